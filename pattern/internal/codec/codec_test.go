@@ -1,0 +1,49 @@
+package codec_test
+
+import (
+	"encoding/json"
+	"errors"
+	"math"
+	"reflect"
+	"testing"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/pattern/internal/codec"
+)
+
+func roundTrip[T any](t *testing.T, v T, stored string) {
+	t.Helper()
+	text, err := codec.Encode(v)
+	if err != nil || text != stored {
+		t.Fatalf("%#v is stored as %q, %v; want %q", v, text, err, stored)
+	}
+	if back, err := codec.Decode[T](text); err != nil || !reflect.DeepEqual(back, v) {
+		t.Errorf("%#v comes back as %#v, %v", v, back, err)
+	}
+}
+
+func TestValuesComeBackExactly(t *testing.T) {
+	type id string
+	type order struct {
+		ID   int64
+		Note string
+	}
+	roundTrip(t, "a\x00\xff\n", "a\x00\xff\n")
+	roundTrip(t, id(""), "")
+	roundTrip(t, []byte{0, 255}, "\x00\xff")
+	roundTrip(t, order{math.MaxInt64, "<书>"}, `{"ID":9223372036854775807,"Note":"<书>"}`)
+	roundTrip[any](t, json.Number("9007199254740993"), "9007199254740993")
+	roundTrip[any](t, "text", `"text"`)
+	roundTrip[*order](t, nil, "null")
+}
+
+func TestFailures(t *testing.T) {
+	if _, err := codec.Encode(math.NaN()); !errors.Is(err, fault.ErrInvalid) {
+		t.Errorf("NaN: got %v", err)
+	}
+	for _, text := range []string{"", "x", `"1"`, "1 2", "1}"} {
+		if _, err := codec.Decode[int](text); !errors.Is(err, fault.ErrDamaged) {
+			t.Errorf("%q: got %v", text, err)
+		}
+	}
+}
