@@ -1,0 +1,64 @@
+package keys
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Null stands for NULL in a key. No escaped value can spell it.
+const Null = "%N"
+
+const hexDigits = "0123456789ABCDEF"
+
+func reserved(b byte) bool {
+	switch b {
+	case ':', ',', '%', '#', '{', '}', 0x7f:
+		return true
+	}
+	return b < ' '
+}
+
+// Escape percent-escapes the bytes that give a key its structure, and control
+// bytes. All else stays readable.
+func Escape(s string) string {
+	clean := 0
+	for clean < len(s) && !reserved(s[clean]) {
+		clean++
+	}
+	if clean == len(s) {
+		return s
+	}
+	out := append(make([]byte, 0, len(s)+8), s[:clean]...)
+	for _, b := range []byte(s[clean:]) {
+		if reserved(b) {
+			out = append(out, '%', hexDigits[b>>4], hexDigits[b&15])
+		} else {
+			out = append(out, b)
+		}
+	}
+	return string(out)
+}
+
+// Unescape reverses Escape. It reports false for text that Escape does not produce.
+func Unescape(s string) (string, bool) {
+	if !strings.Contains(s, "%") {
+		return s, Escape(s) == s
+	}
+	out := make([]byte, 0, len(s))
+	for i := 0; i < len(s); i++ {
+		if s[i] != '%' {
+			out = append(out, s[i])
+			continue
+		}
+		if i+2 >= len(s) {
+			return "", false
+		}
+		b, err := strconv.ParseUint(s[i+1:i+3], 16, 8)
+		if err != nil {
+			return "", false
+		}
+		out = append(out, byte(b))
+		i += 2
+	}
+	return string(out), Escape(string(out)) == s
+}
