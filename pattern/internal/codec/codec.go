@@ -12,17 +12,22 @@ import (
 
 // Encode returns the stored form of v, or fault.ErrInvalid if it has none.
 func Encode[T any](v T) (string, error) {
-	switch t := reflect.TypeFor[T](); {
-	case t.Kind() == reflect.String:
-		return reflect.ValueOf(v).String(), nil
-	case isBytes(t):
-		return string(reflect.ValueOf(v).Bytes()), nil
+	return EncodeValue(reflect.ValueOf(&v).Elem())
+}
+
+// EncodeValue is Encode for an addressable value, such as a field of a struct.
+func EncodeValue(v reflect.Value) (string, error) {
+	switch {
+	case v.Kind() == reflect.String:
+		return v.String(), nil
+	case isBytes(v.Type()):
+		return string(v.Bytes()), nil
 	}
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	// Through a pointer, so that a MarshalJSON with a pointer receiver is found.
-	if err := encoder.Encode(&v); err != nil {
+	if err := encoder.Encode(v.Addr().Interface()); err != nil {
 		return "", fault.New(fault.ErrInvalid, "value cannot be stored: %v", err)
 	}
 	return strings.TrimSuffix(text.String(), "\n"), nil
@@ -32,25 +37,32 @@ func Encode[T any](v T) (string, error) {
 // text is not a T.
 func Decode[T any](text string) (T, error) {
 	var v, zero T
-	t := reflect.TypeFor[T]()
+	if err := DecodeValue(text, reflect.ValueOf(&v).Elem()); err != nil {
+		return zero, err
+	}
+	return v, nil
+}
+
+// DecodeValue is Decode into an addressable zero value.
+func DecodeValue(text string, v reflect.Value) error {
 	switch {
-	case t.Kind() == reflect.String:
-		reflect.ValueOf(&v).Elem().SetString(text)
-		return v, nil
-	case isBytes(t):
-		reflect.ValueOf(&v).Elem().SetBytes([]byte(text))
-		return v, nil
+	case v.Kind() == reflect.String:
+		v.SetString(text)
+		return nil
+	case isBytes(v.Type()):
+		v.SetBytes([]byte(text))
+		return nil
 	}
 	decoder := json.NewDecoder(strings.NewReader(text))
 	// A float64 would round the integers above 2^53 that an interface holds.
 	decoder.UseNumber()
-	if err := decoder.Decode(&v); err != nil {
-		return zero, fault.New(fault.ErrDamaged, "stored value is not a %v: %v", t, err)
+	if err := decoder.Decode(v.Addr().Interface()); err != nil {
+		return fault.New(fault.ErrDamaged, "stored value is not a %v: %v", v.Type(), err)
 	}
 	if strings.TrimSpace(text[decoder.InputOffset():]) != "" {
-		return zero, fault.New(fault.ErrDamaged, "stored value is not a %v: text follows the JSON value", t)
+		return fault.New(fault.ErrDamaged, "stored value is not a %v: text follows the JSON value", v.Type())
 	}
-	return v, nil
+	return nil
 }
 
 func isBytes(t reflect.Type) bool {
