@@ -1,0 +1,228 @@
+package schema
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/value"
+)
+
+// Row holds one value per column of a Table, or per column of an index.
+type Row = []value.Value
+
+// Table is a checked definition with its storage decided. It is immutable. The
+// catalog stores the decisions too, so a later release cannot move a table's keys
+// by deciding differently.
+type Table struct {
+	Def    Definition `json:"definition"`
+	Layout Layout     `json:"layout"`
+	// Indexes are the structures that exist in Redis. Several declared indexes may
+	// share one, and foreign keys and link tables add their own.
+	Indexes []*Index `json:"structures,omitempty"`
+	// Key lists the columns that identify a row, as positions in Columns.
+	Key []int `json:"key"`
+	// Stage, if set, keeps the table's keys aside under this name until it replaces another.
+	Stage string `json:"stage,omitempty"`
+
+	// Stored is the table's name in keys.
+	Stored string `json:"-"`
+	// Columns are the declared columns, then the hidden one of a keyless table:
+	// a row id, or in a link table the number that tells copies of a pair apart.
+	Columns []Column `json:"-"`
+	// Primary orders all rows by Key.
+	Primary *Index `json:"-"`
+
+	positions map[string]int
+	auto      int
+}
+
+// State is where an index is in its life.
+type State string
+
+// The states of an index.
+const (
+	Ready    State = ""         // complete; queries use it
+	Building State = "building" // writes keep it, and older rows are being added
+	Dropping State = "dropping" // writes only remove its entries
+)
+
+// Index is one structure in Redis.
+type Index struct {
+	// Name is that of the first declared index that it serves.
+	Name     string `json:"name"`
+	Stored   string `json:"stored,omitempty"`
+	Kind     Kind   `json:"kind"`
+	Columns  []int  `json:"columns"`
+	Template string `json:"template,omitempty"`
+	State    State  `json:"state,omitempty"`
+	// Build identifies one attempt to build or drop the index.
+	Build string `json:"build,omitempty"`
+}
+
+// Ready reports whether queries may use the index.
+func (ix *Index) Ready() bool { return ix.State == Ready }
+
+// Tuple returns a row's values for the index's columns.
+func (ix *Index) Tuple(row Row) Row { return Pick(row, ix.Columns) }
+
+// Pick returns the values of the given columns.
+func Pick(row Row, columns []int) Row {
+	out := make(Row, len(columns))
+	for i, column := range columns {
+		out[i] = row[column]
+	}
+	return out
+}
+
+// Name returns the table's SQL name.
+func (t *Table) Name() string { return t.Def.Name }
+
+// Column finds a declared column by its SQL name, in any case.
+func (t *Table) Column(name string) (int, bool) {
+	if i, ok := t.positions[name]; ok {
+		return i, true
+	}
+	i, ok := t.positions[strings.ToLower(name)]
+	return i, ok
+}
+
+// Positions finds several columns, and names the first that is unknown or repeated.
+func (t *Table) Positions(names []string) ([]int, error) {
+	out := make([]int, 0, len(names))
+	for _, name := range names {
+		i, ok := t.Column(name)
+		if !ok {
+			return nil, fault.New(fault.ErrSchema, "unknown column %q", name).InTable(t.Name())
+		}
+		if slices.Contains(out, i) {
+			return nil, fault.New(fault.ErrInvalid, "named twice in one key").InColumn(t.Name(), name)
+		}
+		out = append(out, i)
+	}
+	return out, nil
+}
+
+// Visible returns the number of declared columns.
+func (t *Table) Visible() int { return len(t.Def.Columns) }
+
+// Keyless reports whether the last column is a hidden one.
+func (t *Table) Keyless() bool { return len(t.Columns) > t.Visible() }
+
+// Auto returns the position of the AUTO_INCREMENT column, or -1.
+func (t *Table) Auto() int { return t.auto }
+
+// KeyOf returns the values that identify a row.
+func (t *Table) KeyOf(row Row) Row { return Pick(row, t.Key) }
+
+// Rest returns the key columns that an index does not hold already. A link
+// table's sets hold pairs, not copies, so there the copy number is left out.
+func (t *Table) Rest(ix *Index) []int {
+	return slices.DeleteFunc(slices.Clone(t.Key), func(column int) bool {
+		return slices.Contains(ix.Columns, column) || t.Layout == Link && ix.Kind == Set && t.Columns[column].Hidden
+	})
+}
+
+// Finder returns an index that finds the rows with given values in these
+// columns, whatever their order, or nil.
+func (t *Table) Finder(columns []int) *Index {
+	for _, ix := range append([]*Index{t.Primary}, t.Indexes...) {
+		ordered := ix.Kind == Primary || ix.Kind == Sorted
+		whole := (ix.Kind == Unique || ix.Kind == Set) && len(ix.Columns) == len(columns)
+		if ix.Ready() && (ordered || whole) && leads(columns, ix.Columns) {
+			return ix
+		}
+	}
+	return nil
+}
+
+// leads reports whether columns, in some order, are the first ones of all.
+func leads(columns, all []int) bool {
+	return len(columns) <= len(all) && !slices.ContainsFunc(all[:len(columns)], func(column int) bool {
+		return !slices.Contains(columns, column)
+	})
+}
+
+// NewRow returns a row of default values. A column with no default is NULL.
+func (t *Table) NewRow(now time.Time) Row {
+	row := make(Row, len(t.Columns))
+	for i := range t.Columns {
+		row[i] = t.Columns[i].DefaultValue(now)
+	}
+	return row
+}
+
+// DefaultValue returns the column's default, or NULL if it has none.
+func (c *Column) DefaultValue(now time.Time) value.Value {
+	// Resolve has checked that both kinds of default fit the type.
+	var v value.Value
+	if c.DefaultNow {
+		v, _ = c.Type.Coerce(value.DateTime(now, c.Type.Scale))
+	} else if c.Default != nil {
+		v, _ = c.Type.Parse(*c.Default)
+	}
+	return v
+}
+
+// WithIndexes returns a copy of t that has other structures.
+func (t *Table) WithIndexes(indexes []*Index) *Table {
+	out := *t
+	out.Indexes = indexes
+	return &out
+}
+
+// Staged returns a copy of t whose keys lie aside under the given name. An empty
+// name gives the table in its real place.
+func (t *Table) Staged(name string) *Table {
+	out := *t
+	out.Stage = name
+	return &out
+}
+
+// UnmarshalJSON reads a table from the catalog.
+func (t *Table) UnmarshalJSON(data []byte) error {
+	type fields Table
+	if err := json.Unmarshal(data, (*fields)(t)); err != nil {
+		return err
+	}
+	t.derive()
+	lists := [][]int{t.Key}
+	for _, ix := range t.Indexes {
+		if ix == nil || ix.Kind.check() != nil {
+			return fault.New(fault.ErrDamaged, "an index is of an unknown kind").InTable(t.Name())
+		}
+		lists = append(lists, ix.Columns)
+	}
+	for _, list := range lists {
+		if len(list) == 0 || slices.Min(list) < 0 || slices.Max(list) >= len(t.Columns) {
+			return fault.New(fault.ErrDamaged, "a key refers to a column that does not exist").InTable(t.Name())
+		}
+	}
+	if t.Layout == "" || t.Layout.check() != nil {
+		return fault.New(fault.ErrDamaged, "unknown layout %q", string(t.Layout)).InTable(t.Name())
+	}
+	return nil
+}
+
+// derive fills the fields that the catalog does not store.
+func (t *Table) derive() {
+	t.Stored = t.Def.Stored
+	t.Columns = slices.Clone(t.Def.Columns)
+	t.Primary = &Index{Name: "PRIMARY", Kind: Primary, Columns: t.Key}
+	t.positions = make(map[string]int, 2*len(t.Columns))
+	t.auto = -1
+	for i := range t.Columns {
+		c := &t.Columns[i]
+		t.positions[c.Name], t.positions[strings.ToLower(c.Name)] = i, i
+		if c.Auto {
+			t.auto = i
+		}
+	}
+	if slices.Contains(t.Key, t.Visible()) {
+		t.Columns = append(t.Columns, Column{
+			Name: hiddenName, Stored: hiddenName, Type: value.Type{Base: value.TypeBigInt}, NotNull: true, Hidden: true,
+		})
+	}
+}
