@@ -1,0 +1,165 @@
+// Package query defines the logical statements that SQL and the Go builder
+// both produce. They are plain data with unresolved names: package plan binds
+// them to a schema, and package exec runs them. Neither changes a statement,
+// so one may be shared between goroutines.
+package query
+
+import "github.com/relkey/relkey/internal/query/expr"
+
+// Statement is a *Select, *Insert, *Update, *Delete or *Explain.
+type Statement interface{ statement() }
+
+// Select is a query. With Compound set, only With, OrderBy, After, Limit and
+// Offset apply besides. A query in parentheses that is ordered or limited twice
+// is written as a Derived table.
+type Select struct {
+	With     []With
+	Compound *Compound
+
+	Distinct bool
+	Items    []Item
+	// From is nil for a query without tables.
+	From  Source
+	Where expr.Expr
+	// In GroupBy and OrderBy a bare integer literal is a position in Items,
+	// counted from 1.
+	GroupBy []expr.Expr
+	Having  expr.Expr
+
+	OrderBy []Order
+	// After continues from a cursor. It holds one constant or placeholder for
+	// each OrderBy term, and keeps the rows that sort strictly after them.
+	// Unlike a row comparison it follows each term's direction, and NULL.
+	After []expr.Expr
+	// Limit and Offset are nil, literals or placeholders.
+	Limit, Offset expr.Expr
+}
+
+// With names a query for the rest of its statement.
+type With struct {
+	Name string
+	// Columns, if any, rename the query's columns.
+	Columns []string
+	Query   *Select
+}
+
+// SetOp is a way to combine two queries.
+type SetOp uint8
+
+// The set operations.
+const (
+	Union SetOp = iota
+	Intersect
+	Except
+)
+
+// Compound combines the rows of two queries. The left one names the columns.
+type Compound struct {
+	Op          SetOp
+	All         bool
+	Left, Right *Select
+}
+
+// Item is one entry of a select list. With a nil Expr it is *, or Table.*.
+type Item struct {
+	Expr  expr.Expr
+	Table string
+	// Alias is the name given with AS.
+	Alias string
+	// Text is the expression as it was written. It names the result column of
+	// an item that has no alias and is not a bare column.
+	Text string
+}
+
+// Order is one term of ORDER BY. NULL sorts before all values.
+type Order struct {
+	Expr expr.Expr
+	Desc bool
+}
+
+// Source is a *Table, *Derived or *Join.
+type Source interface{ source() }
+
+// Table reads a stored table, or a query named by With.
+type Table struct{ Name, Alias string }
+
+// Derived reads the rows of a query.
+type Derived struct {
+	Query *Select
+	Alias string
+}
+
+// JoinKind says which side of a join keeps its unmatched rows.
+type JoinKind uint8
+
+// The kinds of join. A comma or CROSS JOIN is an Inner join with no condition.
+const (
+	Inner JoinKind = iota
+	Left
+	Right
+)
+
+// Join combines two sources by at most one of On, Using and Natural.
+type Join struct {
+	Kind        JoinKind
+	Left, Right Source
+	On          expr.Expr
+	Using       []string
+	Natural     bool
+}
+
+// Insert adds the rows of either Rows or Query.
+type Insert struct {
+	Table string
+	// Columns is nil for all columns. An empty row takes every default.
+	Columns []string
+	Rows    [][]expr.Expr
+	Query   *Select
+	// Ignore skips rows that would be duplicates.
+	Ignore bool
+	// Replace first deletes the rows that a new row would duplicate.
+	Replace bool
+	// OnDuplicate is applied to the row that a new row would duplicate.
+	OnDuplicate []Assignment
+}
+
+// Assignment sets a column. Table is its qualifier, and may be empty.
+type Assignment struct {
+	Table, Column string
+	Value         expr.Expr
+}
+
+// Target is the rows of one table that an Update or Delete works on.
+type Target struct {
+	With    []With
+	Table   Table
+	Where   expr.Expr
+	OrderBy []Order
+	Limit   expr.Expr
+}
+
+// Update changes rows. Each assignment sees the ones before it, as in MySQL.
+type Update struct {
+	Target
+	Set []Assignment
+}
+
+// Delete removes rows.
+type Delete struct{ Target }
+
+// Explain returns the plan of a statement as one column of text, a line a row.
+// With Analyze the statement is also run, and its writes take effect.
+type Explain struct {
+	Statement Statement
+	Analyze   bool
+}
+
+func (*Select) statement()  {}
+func (*Insert) statement()  {}
+func (*Update) statement()  {}
+func (*Delete) statement()  {}
+func (*Explain) statement() {}
+
+func (*Table) source()   {}
+func (*Derived) source() {}
+func (*Join) source()    {}
