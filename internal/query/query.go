@@ -163,3 +163,6 @@ func (*Explain) statement() {}
 func (*Table) source()   {}
 func (*Derived) source() {}
 func (*Join) source()    {}
+
+// String stands for the query inside an expression's text.
+func (*Select) String() string { return "SELECT ..." }
