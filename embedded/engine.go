@@ -1,0 +1,258 @@
+package embedded
+
+import (
+	"bufio"
+	"bytes"
+	"net"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/alicebob/miniredis/v2"
+	"github.com/alicebob/miniredis/v2/server"
+)
+
+// engine is miniredis behind a front server that runs one command at a time,
+// keeps the clock, and notes which keys change.
+type engine struct {
+	front *server.Server
+	redis *miniredis.Miniredis
+	inner *server.Server
+
+	mu sync.Mutex
+	// now is the clock, in Unix milliseconds, as of the command that is running.
+	now int64
+	// deadlines has each key that expires. Miniredis's own clock would sort all
+	// keys for every command.
+	deadlines map[string]int64
+	// touched has the keys that the running command or transaction may have changed.
+	touched map[string]bool
+	// unsaved collects the same since the last save. It is nil without a file.
+	unsaved map[string]bool
+	// changed wakes the blocked commands.
+	changed chan struct{}
+	queued  map[*server.Peer][]string // keys named by each open MULTI
+}
+
+func newEngine() (*engine, error) {
+	e := &engine{
+		front:     server.NewServerConn(),
+		redis:     miniredis.NewMiniRedis(),
+		deadlines: map[string]int64{},
+		touched:   map[string]bool{},
+		changed:   make(chan struct{}),
+		queued:    map[*server.Peer][]string{},
+	}
+	// The first connection makes miniredis build its server, without a port.
+	first, err := e.redis.Dial()
+	if err != nil {
+		return nil, err
+	}
+	e.inner = e.redis.Server()
+	e.inner.SetPreHook(e.observe)
+	e.front.SetPreHook(e.serve)
+	return e, first.Close()
+}
+
+// Dial returns a connection through memory.
+func (e *engine) Dial() (net.Conn, error) {
+	if e.redis.Ctx.Err() != nil {
+		return nil, net.ErrClosed
+	}
+	client, served := net.Pipe()
+	e.front.ServeConn(served)
+	return client, nil
+}
+
+// Close stops the engine and waits for its connections to end.
+func (e *engine) Close() error {
+	e.redis.Close()
+	e.front.Close()
+	return nil
+}
+
+func (e *engine) serve(peer *server.Peer, name string, args ...string) bool {
+	words := append([]string{name}, args...)
+	if timeout, ok := blockingTimeout(name, args); ok && e.block(peer, words, timeout) {
+		return true
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.tick()
+	e.inner.Dispatch(peer, words)
+	e.followTransaction(peer, name)
+	e.settle()
+	return true
+}
+
+// observe sees every command that reaches miniredis, those from scripts too.
+func (e *engine) observe(peer *server.Peer, name string, args ...string) bool {
+	switch name {
+	case "SELECT", "SWAPDB", "MOVE":
+		peer.WriteError("ERR the embedded engine has only one database")
+		return true
+	case "FLUSHDB", "FLUSHALL":
+		for _, key := range e.redis.Keys() {
+			e.touched[key] = true
+		}
+	}
+	if !e.inner.IsReadOnlyCommand(name) {
+		for _, key := range writtenKeys(name, args) {
+			e.touched[key] = true
+		}
+	}
+	return false
+}
+
+// writtenKeys returns the arguments that a command may write to. Too many is harmless.
+func writtenKeys(name string, args []string) []string {
+	switch name {
+	case "EVAL", "EVALSHA", "SCRIPT", "PING", "ECHO", "HELLO", "CLIENT", "PUBLISH", "SUBSCRIBE", "UNSUBSCRIBE":
+		return nil
+	case "DEL", "UNLINK", "RENAME", "RENAMENX", "COPY", "MSET", "MSETNX", "BITOP", "SMOVE",
+		"LMOVE", "BLMOVE", "RPOPLPUSH", "BRPOPLPUSH", "BLPOP", "BRPOP", "LMPOP",
+		"ZMPOP", "BZMPOP", "BZPOPMIN", "BZPOPMAX", "GEORADIUS", "GEORADIUSBYMEMBER", "XGROUP", "XREADGROUP":
+		return args
+	default:
+		return args[:min(1, len(args))]
+	}
+}
+
+// followTransaction counts the keys of queued commands as touched by their EXEC.
+func (e *engine) followTransaction(peer *server.Peer, name string) {
+	keys, open := e.queued[peer]
+	switch {
+	case name == "MULTI" && !open:
+		e.queued[peer] = nil
+	case name == "EXEC" || name == "DISCARD":
+		for _, key := range keys {
+			e.touched[key] = true
+		}
+		delete(e.queued, peer)
+	case open:
+		for key := range e.touched {
+			e.queued[peer] = append(e.queued[peer], key)
+		}
+	}
+}
+
+// tick moves the clock to the present and expires what is due.
+func (e *engine) tick() {
+	now := time.Now()
+	e.redis.SetTime(now)
+	if now.UnixMilli() == e.now {
+		return
+	}
+	e.now = now.UnixMilli()
+	for key, deadline := range e.deadlines {
+		if deadline > e.now {
+			e.redis.SetTTL(key, time.Duration(deadline-e.now)*time.Millisecond)
+			continue
+		}
+		e.redis.Del(key)
+		delete(e.deadlines, key)
+		if e.unsaved != nil {
+			e.unsaved[key] = true
+		}
+	}
+}
+
+// settle takes note of what the last command did.
+func (e *engine) settle() {
+	if len(e.touched) == 0 {
+		return
+	}
+	for key := range e.touched {
+		if ttl := e.redis.TTL(key); ttl > 0 {
+			e.deadlines[key] = e.now + (ttl - 1).Milliseconds() + 1
+		} else {
+			delete(e.deadlines, key)
+		}
+		if e.unsaved != nil {
+			e.unsaved[key] = true
+		}
+	}
+	// A cleared map keeps its size, and would slow every later command.
+	e.touched = map[string]bool{}
+	close(e.changed)
+	e.changed = make(chan struct{})
+}
+
+// do runs commands for the engine itself and returns their raw replies.
+func (e *engine) do(resp3 bool, commands ...[]string) []byte {
+	var replies bytes.Buffer
+	peer := server.NewPeer(bufio.NewWriter(&replies))
+	peer.Resp3 = resp3
+	for _, words := range commands {
+		e.inner.Dispatch(peer, words)
+	}
+	peer.Flush()
+	return replies.Bytes()
+}
+
+// blockingTimeout returns how long a well-formed blocking command may wait.
+func blockingTimeout(name string, args []string) (time.Duration, bool) {
+	if len(args) == 0 {
+		return 0, false
+	}
+	text, unit := args[len(args)-1], time.Second
+	switch name {
+	case "BLPOP", "BRPOP", "BLMOVE", "BRPOPLPUSH", "BZPOPMIN", "BZPOPMAX":
+	case "BZMPOP":
+		text = args[0]
+	default:
+		return 0, false
+	}
+	n, err := strconv.ParseFloat(text, 64)
+	return time.Duration(n * float64(unit)), err == nil && n >= 0
+}
+
+// block tries a blocking command after each change, so that it never waits with
+// the engine locked. It reports false inside MULTI, where commands do not wait.
+func (e *engine) block(peer *server.Peer, words []string, timeout time.Duration) bool {
+	const lookForHangUp = 100 * time.Millisecond
+	end := time.Now().Add(timeout)
+	for !peer.Closed() && e.redis.Ctx.Err() == nil {
+		reply, changed := e.try(peer, words)
+		if reply == "" {
+			return false
+		}
+		wait := lookForHangUp
+		if timeout > 0 {
+			wait = min(wait, time.Until(end))
+		}
+		if changed == nil || wait <= 0 {
+			peer.WriteRaw(reply)
+			break
+		}
+		select {
+		case <-changed:
+		case <-time.After(wait):
+		case <-e.redis.Ctx.Done():
+		}
+	}
+	return true
+}
+
+// try runs a blocking command without waiting. If it found nothing, the channel
+// closes at the next change.
+func (e *engine) try(peer *server.Peer, words []string) (reply string, changed <-chan struct{}) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if _, open := e.queued[peer]; open {
+		return "", nil
+	}
+	e.tick()
+	replies := string(e.do(peer.Resp3, []string{"MULTI"}, words, []string{"EXEC"}))
+	reply, queued := strings.CutPrefix(replies, "+OK\r\n+QUEUED\r\n*1\r\n")
+	if !queued {
+		reply = strings.SplitAfter(replies, "\r\n")[1]
+	}
+	if reply == "_\r\n" || reply == "*-1\r\n" || reply == "$-1\r\n" {
+		clear(e.touched)
+		return reply, e.changed
+	}
+	e.settle()
+	return reply, nil
+}

@@ -1,0 +1,32 @@
+package relkey
+
+import "github.com/relkey/relkey/internal/fault"
+
+// The kinds of failure, for errors.Is.
+var (
+	// ErrNotFound means that the row or item does not exist.
+	ErrNotFound = fault.ErrNotFound
+	// ErrDuplicate means that a primary key, a unique value or a name is taken.
+	ErrDuplicate = fault.ErrDuplicate
+	// ErrConstraint means that a write breaks a foreign key or NOT NULL.
+	ErrConstraint = fault.ErrConstraint
+	// ErrConflict means that another writer changed what this one had read.
+	ErrConflict = fault.ErrConflict
+	// ErrOutcomeUnknown means that a write was sent and its reply was lost. It
+	// was applied either whole or not at all.
+	ErrOutcomeUnknown = fault.ErrOutcomeUnknown
+	// ErrInvalid means that an argument, a value or a statement is wrong.
+	ErrInvalid = fault.ErrInvalid
+	// ErrSchema means that a table, column or index is unknown, or differs from
+	// what the caller described.
+	ErrSchema = fault.ErrSchema
+	// ErrLimit means that a request is beyond one of the stated limits.
+	ErrLimit = fault.ErrLimit
+	// ErrUnsupported means that the request is understood and refused.
+	ErrUnsupported = fault.ErrUnsupported
+	// ErrDamaged means that a key holds something that relkey did not write.
+	ErrDamaged = fault.ErrDamaged
+)
+
+// Error is a failure with its table, index and column, for errors.As.
+type Error = fault.Error

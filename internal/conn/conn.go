@@ -1,0 +1,193 @@
+// Package conn is the only way to a server. It decides what may be sent again,
+// loads scripts, words the errors and counts the round trips.
+package conn
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/rueidis"
+
+	"github.com/relkey/relkey/internal/fault"
+)
+
+const oldestMajorVersion = 7
+
+// Options tune a connection. The zero value is ready to use.
+type Options struct {
+	// TLS turns TLS on, and replaces the settings that rediss:// implies.
+	TLS *tls.Config
+	// Credentials is asked for the user and password of each new connection,
+	// in place of those in the URL.
+	Credentials func(ctx context.Context) (user, password string, err error)
+	// DialTimeout bounds connecting and logging in. The default is 5 s.
+	DialTimeout time.Duration
+	// IOTimeout is how long a server may stay silent before its connection is
+	// given up. The default is 10 s.
+	IOTimeout time.Duration
+	// CacheBytes is the size of the client-side cache for each server. Zero
+	// turns the cache off. The embedded engine has none.
+	CacheBytes int
+}
+
+// Conn is a client of one server or one Cluster. It is safe for concurrent use.
+// All callers share one pipelined connection to each node.
+type Conn struct {
+	client  rueidis.Client
+	addr    string
+	version string
+	caching bool
+	// failsOver is set where another node can take the place of a lost one.
+	failsOver bool
+
+	engine Engine
+	saving *saver // nil unless the engine is durable
+
+	closed    atomic.Bool
+	done      chan struct{} // closed by Close
+	closeOnce sync.Once
+}
+
+// Open connects to a redis://, rediss:// or unix:// URL, or starts the engine
+// registered for the URL's scheme. ctx bounds only the opening.
+func Open(ctx context.Context, url string, o Options) (*Conn, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if o.DialTimeout < 0 || o.IOTimeout < 0 || o.CacheBytes < 0 {
+		return nil, fault.New(fault.ErrInvalid, "time-outs and the cache size cannot be negative")
+	}
+	if scheme, rest, ok := strings.Cut(url, ":"); ok && (scheme == "mem" || scheme == "file") {
+		return openEngine(ctx, scheme, rest)
+	}
+	option, err := clientOption(url, o)
+	if err != nil {
+		return nil, err
+	}
+	c := &Conn{addr: option.InitAddress[0], caching: !option.DisableCache}
+	if err := c.connect(ctx, option); err != nil {
+		return nil, err
+	}
+	if err := c.checkVersion(ctx); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+// connect starts the client, which cannot itself be cancelled.
+func (c *Conn) connect(ctx context.Context, option rueidis.ClientOption) error {
+	// The background reader notices a closed idle connection before a write is
+	// sent into it, and lets a cancelled call return at once.
+	option.AlwaysPipelining = true
+	// One connection keeps replies, and invalidations of the cache, in order.
+	option.PipelineMultiplex, option.BlockingPipeline = -1, -1
+	option.BlockingPoolCleanup = time.Minute
+	option.RetryDelay = func(attempt int, _ rueidis.Completed, err error) time.Duration {
+		return c.retryDelay(attempt, err)
+	}
+	type outcome struct {
+		client rueidis.Client
+		err    error
+	}
+	done := make(chan outcome)
+	go func() {
+		client, err := rueidis.NewClient(option)
+		select {
+		case done <- outcome{client, err}:
+		case <-ctx.Done():
+			if client != nil {
+				client.Close()
+			}
+		}
+	}()
+	select {
+	case <-ctx.Done():
+		return c.describe(&dialError{ctx.Err()})
+	case got := <-done:
+		if got.err != nil {
+			if got.client != nil {
+				got.client.Close()
+			}
+			return c.describe(&dialError{got.err})
+		}
+		c.client, c.done = got.client, make(chan struct{})
+		c.failsOver = c.client.Mode() != rueidis.ClientModeStandalone
+		return nil
+	}
+}
+
+// checkVersion asks with HELLO, which no ACL can deny.
+func (c *Conn) checkVersion(ctx context.Context) error {
+	reply, err := c.client.Do(ctx, c.B().Hello().Build()).AsMap()
+	if _, refused := rueidis.IsRedisErr(err); err != nil && (!refused || Code(err) != "") {
+		return c.describe(err)
+	}
+	version := reply["version"]
+	if c.version, err = version.ToString(); err != nil {
+		c.version = "below 6.2"
+	}
+	major, _, _ := strings.Cut(c.version, ".")
+	if n, err := strconv.Atoi(major); err != nil || n < oldestMajorVersion {
+		return fault.New(fault.ErrUnsupported, "%s: the server's version is %s; relkey needs Redis 7.0 or later, or Valkey", c.addr, c.version)
+	}
+	return nil
+}
+
+// Close ends the connection, and stops an embedded engine. Calls in progress
+// fail. Closing again does nothing.
+func (c *Conn) Close() error {
+	var err error
+	c.closeOnce.Do(func() {
+		c.closed.Store(true)
+		close(c.done)
+		if c.saving != nil {
+			c.saving.mu.Lock()
+			defer c.saving.mu.Unlock()
+		}
+		c.client.Close()
+		if c.engine != nil {
+			err = c.engine.Close()
+		}
+	})
+	return err
+}
+
+// Addr names the server in messages. It holds no password.
+func (c *Conn) Addr() string { return c.addr }
+
+// Version is the server's version, or empty for the embedded engine.
+func (c *Conn) Version() string { return c.version }
+
+// Cluster reports whether the server is a Redis Cluster.
+func (c *Conn) Cluster() bool { return c.client.Mode() == rueidis.ClientModeCluster }
+
+// Embedded reports whether the server is the in-process engine.
+func (c *Conn) Embedded() bool { return c.engine != nil }
+
+// Caching reports whether ReadCached can answer from the client-side cache.
+func (c *Conn) Caching() bool { return c.caching }
+
+// B builds commands. A command is used up by the call that sends it.
+func (c *Conn) B() rueidis.Builder { return c.client.B() }
+
+// dialer returns a dial function whose failures are known to have sent nothing.
+func dialer(network string) func(context.Context, string, *net.Dialer, *tls.Config) (net.Conn, error) {
+	return func(ctx context.Context, addr string, d *net.Dialer, config *tls.Config) (net.Conn, error) {
+		dial := d.DialContext
+		if config != nil {
+			dial = (&tls.Dialer{NetDialer: d, Config: config}).DialContext
+		}
+		socket, err := dial(ctx, network, addr)
+		if err != nil {
+			return nil, &dialError{err}
+		}
+		return socket, nil
+	}
+}
