@@ -95,3 +95,8 @@ func First(errs ...error) error {
 	}
 	return nil
 }
+
+// Lease refuses an Options.Lease that is too short to be renewed in time.
+func Lease(lease time.Duration) error {
+	return Between("Lease", lease, 10*time.Millisecond, 365*24*time.Hour)
+}

@@ -1,0 +1,57 @@
+package base
+
+import (
+	"context"
+	"embed"
+	"io/fs"
+
+	"github.com/redis/rueidis"
+
+	"github.com/relkey/relkey/internal/conn"
+)
+
+//go:embed lua/*.lua
+var includes embed.FS
+
+// withIncludes is a package's scripts, with the shared includes behind them.
+type withIncludes struct{ own fs.FS }
+
+func (w withIncludes) Open(name string) (fs.File, error) {
+	if file, err := w.own.Open(name); err == nil {
+		return file, nil
+	}
+	return includes.Open(name)
+}
+
+// Script loads lua/NAME.lua from embedded files. It panics if a file is missing.
+func Script(files fs.FS, name string) *conn.Script {
+	return conn.NewScript(conn.MustLua(withIncludes{files}, "lua/"+name))
+}
+
+// ReadScript is Script for one that writes nothing, and so may be retried.
+func ReadScript(files fs.FS, name string) *conn.Script {
+	return conn.NewReadScript(conn.MustLua(withIncludes{files}, "lua/"+name))
+}
+
+// Run runs a script. A nil reply is not an error.
+func (h *Handle) Run(ctx context.Context, s *conn.Script, keys []string, args ...string) (rueidis.RedisMessage, error) {
+	reply, err := h.Conn.Run(ctx, s, keys, args)
+	return reply, h.Wrap(err)
+}
+
+// RunInt runs a script that replies with an integer.
+func (h *Handle) RunInt(ctx context.Context, s *conn.Script, keys []string, args ...string) (int64, error) {
+	return h.Integer(h.Run(ctx, s, keys, args...))
+}
+
+// RunMany runs scripts in one round trip, and returns the first error if any fails.
+func (h *Handle) RunMany(ctx context.Context, calls []conn.Call) ([]rueidis.RedisMessage, error) {
+	replies := make([]rueidis.RedisMessage, len(calls))
+	for i, result := range h.Conn.RunMany(ctx, calls...) {
+		if result.Err != nil {
+			return nil, h.Wrap(result.Err)
+		}
+		replies[i] = result.Reply
+	}
+	return replies, nil
+}
