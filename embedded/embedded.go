@@ -13,6 +13,7 @@ package embedded
 
 import (
 	"context"
+	"strings"
 
 	"github.com/relkey/relkey/internal/conn"
 	"github.com/relkey/relkey/internal/fault"
@@ -24,5 +25,8 @@ func init() {
 			return nil, fault.New(fault.ErrInvalid, "bad server URL: nothing may follow mem:")
 		}
 		return newEngine()
+	})
+	conn.Register("file", func(ctx context.Context, rest string) (conn.Engine, error) {
+		return openFile(ctx, strings.TrimPrefix(rest, "//"))
 	})
 }

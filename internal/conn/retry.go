@@ -40,7 +40,7 @@ func (c *Conn) retryDelay(attempt int, err error) time.Duration {
 		return -1
 	}
 	delay := min(time.Millisecond<<min(attempt, 10), longestDelay)
-	return delay/2 + rand.N(delay/2) //nolint:gosec // Jitter is no secret.
+	return delay/2 + rand.N(delay/2)
 }
 
 // resendable reports whether a write is known not to have run, and may work later.

@@ -104,7 +104,7 @@ func (p *process) startAnywhere(start func() error) (err error) {
 // the port, cannot be some other server's.
 func (p *process) start(readyText, program string, args ...string) error {
 	logPath := filepath.Join(p.dir, "log")
-	log, err := os.Create(logPath) //nolint:gosec // The directory is ours.
+	log, err := os.Create(logPath)
 	if err != nil {
 		return err
 	}
@@ -134,10 +134,10 @@ func (p *process) await(logPath, readyText string) error {
 	err := poll(func() (bool, error) {
 		select {
 		case <-p.exited:
-			log, _ = os.ReadFile(logPath) //nolint:gosec // The directory is ours.
+			log, _ = os.ReadFile(logPath)
 			return false, errExited
 		default:
-			log, _ = os.ReadFile(logPath) //nolint:gosec // The directory is ours.
+			log, _ = os.ReadFile(logPath)
 			return bytes.Contains(log, []byte(readyText)), nil
 		}
 	})
