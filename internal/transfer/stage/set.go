@@ -1,0 +1,192 @@
+// Package stage holds what an import has read before Redis is touched: table
+// definitions in memory and their rows in a temporary file. Readers fill a Set,
+// and may change a definition after its rows, as dumps do.
+package stage
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/schema"
+)
+
+// Name is a table's name in its source. Schema, which is a database in MySQL,
+// may be empty.
+type Name struct{ Schema, Table string }
+
+func (n Name) String() string {
+	if n.Schema == "" {
+		return n.Table
+	}
+	return n.Schema + "." + n.Table
+}
+
+// Filter selects tables by shell patterns, which match the name with or without
+// its schema, in any case. The zero Filter selects all.
+type Filter struct{ Include, Exclude []string }
+
+// Selects reports whether the table passes the filter.
+func (f Filter) Selects(name Name) bool {
+	return (len(f.Include) == 0 || slices.ContainsFunc(f.Include, name.matches)) && !slices.ContainsFunc(f.Exclude, name.matches)
+}
+
+func (n Name) matches(pattern string) bool {
+	pattern = strings.ToLower(pattern)
+	return slices.ContainsFunc([]string{n.Table, n.String()}, func(name string) bool {
+		matched, _ := path.Match(pattern, strings.ToLower(name))
+		return matched || strings.EqualFold(pattern, name)
+	})
+}
+
+// Set is the tables of one import. It is not safe for concurrent use.
+type Set struct {
+	// Live returns the table of that name in Redis, or nil.
+	Live func(name string) *schema.Table
+	// Reject gets each bad row, and returns an error to end the import.
+	Reject func(*BadRow) error
+	Filter Filter
+
+	tables []*Table
+	// offered lists the names that the filter has judged.
+	offered map[Name]bool
+	spool   spool
+	notes   []string
+	noted   map[string]bool
+	skipped []Skipped
+}
+
+// Skipped lists the objects of one kind that an import leaves out.
+type Skipped struct {
+	Kind  string
+	Names []string
+}
+
+// NewSet returns an empty Set that sees no live table and refuses bad rows.
+func NewSet() *Set {
+	return &Set{
+		Live:    func(string) *schema.Table { return nil },
+		Reject:  func(bad *BadRow) error { return bad },
+		offered: map[Name]bool{},
+		noted:   map[string]bool{},
+	}
+}
+
+// Close removes the temporary file.
+func (s *Set) Close() { s.spool.close() }
+
+// Tables returns the tables in the order they were defined.
+func (s *Set) Tables() []*Table { return s.tables }
+
+// Wants reports whether the filter selects the table.
+func (s *Set) Wants(name Name) bool {
+	wanted, known := s.offered[name]
+	if !known {
+		wanted = s.Filter.Selects(name)
+		s.offered[name] = wanted
+	}
+	return wanted
+}
+
+// CheckFilter reports a pattern that selected nothing, which is likely a typo.
+func (s *Set) CheckFilter() error {
+	for _, pattern := range s.Filter.Include {
+		found := false
+		for name := range s.offered {
+			found = found || name.matches(pattern)
+		}
+		if !found {
+			return fault.New(fault.ErrSchema, "no table of the source matches --tables %q", pattern)
+		}
+	}
+	return nil
+}
+
+// Find returns the table that a source calls by this name, or nil. Spelling and
+// a missing schema matter only where they tell tables apart.
+func (s *Set) Find(name Name) *Table {
+	if t := s.Exact(name); t != nil {
+		return t
+	}
+	for _, t := range s.tables {
+		if strings.EqualFold(t.Name.Table, name.Table) && (t.Name.Schema == name.Schema || t.Name.Schema == "" || name.Schema == "") {
+			return t
+		}
+	}
+	return nil
+}
+
+// Exact returns the table of exactly this name, or nil.
+func (s *Set) Exact(name Name) *Table {
+	if i := slices.IndexFunc(s.tables, func(t *Table) bool { return t.Name == name }); i >= 0 {
+		return s.tables[i]
+	}
+	return nil
+}
+
+// Define adds a table. If another schema's table has the name, this one gets
+// its schema as a prefix.
+func (s *Set) Define(name Name, def schema.Definition) (*Table, error) {
+	if s.Exact(name) != nil {
+		return nil, fault.New(fault.ErrDuplicate, "defined twice").InTable(name.Table)
+	}
+	taken := func(local string) bool {
+		return slices.ContainsFunc(s.tables, func(t *Table) bool { return strings.EqualFold(t.Def.Name, local) })
+	}
+	if def.Name = name.Table; taken(def.Name) {
+		def.Name = schema.FreeName(strings.ReplaceAll(name.String(), ".", "_"), taken)
+		s.Note("%s is imported as %s, since its name is taken", name, def.Name)
+	}
+	t := &Table{Name: name, Def: def, set: s}
+	s.tables = append(s.tables, t)
+	return t, nil
+}
+
+// Target returns the table that a source writes to: one that it has defined,
+// or else the live one.
+func (s *Set) Target(name Name) (*Table, error) {
+	if t := s.Find(name); t != nil {
+		return t, nil
+	}
+	live := s.Live(name.Table)
+	if live == nil {
+		return nil, fault.New(fault.ErrSchema, "not defined; name the file with its CREATE TABLE first").InTable(name.Table)
+	}
+	t := &Table{Name: name, Def: live.Def.Clone(), Borrowed: true, set: s}
+	s.tables = append(s.tables, t)
+	return t, nil
+}
+
+// Remove forgets a table and its rows.
+func (s *Set) Remove(t *Table) {
+	t.Clear()
+	s.tables = slices.DeleteFunc(s.tables, func(other *Table) bool { return other == t })
+}
+
+// Note records something that the user should know, once.
+func (s *Set) Note(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !s.noted[note] {
+		s.noted[note] = true
+		s.notes = append(s.notes, note)
+	}
+}
+
+// Notes returns what Note recorded.
+func (s *Set) Notes() []string { return s.notes }
+
+// Skip records an object that is left out, such as a "view".
+func (s *Set) Skip(kind, name string) {
+	i := slices.IndexFunc(s.skipped, func(group Skipped) bool { return group.Kind == kind })
+	if i < 0 {
+		i, s.skipped = len(s.skipped), append(s.skipped, Skipped{Kind: kind})
+	}
+	if key := kind + "\x00" + name; !s.noted[key] {
+		s.noted[key] = true
+		s.skipped[i].Names = append(s.skipped[i].Names, name)
+	}
+}
+
+// Skipped returns what Skip recorded.
+func (s *Set) Skipped() []Skipped { return s.skipped }

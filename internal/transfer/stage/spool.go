@@ -1,0 +1,197 @@
+package stage
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+)
+
+// Kind says how a source wrote a cell.
+type Kind uint8
+
+// The kinds of cell.
+const (
+	// Absent is a value that the source left out: the column's default applies.
+	Absent Kind = iota
+	Null
+	// Blank is an empty field, which a CSV file does not tell from NULL.
+	Blank
+	// Text is a value in the source's spelling, and Quoted one that the source
+	// marked as text.
+	Text
+	Quoted
+	// Number is a number in JSON's spelling.
+	Number
+	// Nested is a JSON object or array.
+	Nested
+	// Binary is bytes that are not text.
+	Binary
+)
+
+// Cell is one value as the source wrote it.
+type Cell struct {
+	Kind Kind
+	Text string
+}
+
+// Record is one row as the source wrote it.
+type Record struct {
+	Shape *Shape
+	// Line is where the row starts in a file, or its number in a database.
+	Line int
+	// Cells follow Shape.Columns. Those missing at the end are absent.
+	Cells []Cell
+}
+
+const (
+	blockSize = 128 << 10
+	// bufferBudget bounds the unwritten rows of all tables together.
+	bufferBudget = 8 << 20
+)
+
+// spool is one temporary file that holds blocks of rows of all tables.
+type spool struct {
+	file     *os.File
+	size     int64
+	buffered int
+	// linked says that the file still has a name, which close must remove.
+	linked bool
+}
+
+type extent struct{ offset, length int64 }
+
+func (s *spool) write(block []byte) (extent, error) {
+	if s.file == nil {
+		file, err := os.CreateTemp("", "relkey-import-")
+		if err != nil {
+			return extent{}, spoolError(err)
+		}
+		// Where an open file can be unlinked, a killed import leaves nothing behind.
+		s.file, s.linked = file, os.Remove(file.Name()) != nil
+	}
+	if _, err := s.file.Write(block); err != nil {
+		return extent{}, spoolError(err)
+	}
+	written := extent{s.size, int64(len(block))}
+	s.size += written.length
+	return written, nil
+}
+
+func (s *spool) read(at extent, buffer []byte) ([]byte, error) {
+	if int64(cap(buffer)) < at.length {
+		buffer = make([]byte, at.length)
+	}
+	buffer = buffer[:at.length]
+	if _, err := io.ReadFull(io.NewSectionReader(s.file, at.offset, at.length), buffer); err != nil {
+		return nil, spoolError(err)
+	}
+	return buffer, nil
+}
+
+func (s *spool) close() {
+	if s.file == nil {
+		return
+	}
+	_ = s.file.Close()
+	if s.linked {
+		_ = os.Remove(s.file.Name())
+	}
+}
+
+func spoolError(err error) error {
+	return fmt.Errorf("keeping rows in a temporary file (TMPDIR sets the folder): %w", err)
+}
+
+// Add appends a row. The shape must come from this table's NewShape.
+func (t *Table) Add(shape *Shape, line int, cells []Cell) error {
+	block := t.buffer
+	block = binary.AppendUvarint(block, shape.number)
+	block = binary.AppendVarint(block, int64(line))
+	block = binary.AppendUvarint(block, uint64(len(cells)))
+	for _, cell := range cells {
+		block = binary.AppendUvarint(block, uint64(len(cell.Text))<<3|uint64(cell.Kind))
+		block = append(block, cell.Text...)
+	}
+	t.set.spool.buffered += len(block) - len(t.buffer)
+	t.buffer = block
+	t.count++
+	if len(block) >= blockSize {
+		return t.flush()
+	}
+	if t.set.spool.buffered > bufferBudget {
+		return t.set.flush()
+	}
+	return nil
+}
+
+func (t *Table) flush() error {
+	if len(t.buffer) == 0 {
+		return nil
+	}
+	block, err := t.set.spool.write(t.buffer)
+	if err != nil {
+		return err
+	}
+	t.blocks = append(t.blocks, block)
+	t.set.spool.buffered -= len(t.buffer)
+	t.buffer = nil
+	return nil
+}
+
+func (s *Set) flush() error {
+	for _, t := range s.tables {
+		if err := t.flush(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Records yields the rows in the order they were added. It may be called again.
+// A record's slice of cells is reused for the next.
+func (t *Table) Records() iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		var buffer []byte
+		for _, at := range t.blocks {
+			var err error
+			if buffer, err = t.set.spool.read(at, buffer); err != nil {
+				yield(Record{}, err)
+				return
+			}
+			if !t.yieldBlock(buffer, yield) {
+				return
+			}
+		}
+		t.yieldBlock(t.buffer, yield)
+	}
+}
+
+func (t *Table) yieldBlock(block []byte, yield func(Record, error) bool) bool {
+	// One copy serves every cell of the block as a substring.
+	text := string(block)
+	at := 0
+	next := func() uint64 {
+		number, size := binary.Uvarint(block[at:])
+		at += size
+		return number
+	}
+	var record Record
+	for at < len(block) {
+		record.Shape = t.shapes[next()]
+		line, size := binary.Varint(block[at:])
+		at += size
+		record.Line, record.Cells = int(line), record.Cells[:0]
+		for range next() {
+			head := next()
+			length := int(head >> 3) //nolint:gosec // it was the length of a string
+			record.Cells = append(record.Cells, Cell{Kind(head & 7), text[at : at+length]})
+			at += length
+		}
+		if !yield(record, nil) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,189 @@
+package stage
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/value"
+)
+
+// Table is a definition with its rows.
+type Table struct {
+	Name Name
+	Def  schema.Definition
+	// NextID is the least value that AUTO_INCREMENT may give after the import.
+	NextID uint64
+	// Dropped says that the source drops or empties the table before it fills it.
+	Dropped bool
+	// Borrowed says that Def is the live table's, and Altered that the source changed it.
+	Borrowed, Altered bool
+
+	set    *Set
+	shapes []*Shape
+	blocks []extent
+	buffer []byte
+	count  int64
+}
+
+// Duplicates says what becomes of a row whose key is taken.
+type Duplicates uint8
+
+// The choices, in the order of INSERT, INSERT IGNORE and REPLACE.
+const (
+	Refuse Duplicates = iota
+	Ignore
+	Overwrite
+)
+
+// Decoder turns the cell at a position of its record into a value of the type.
+// It gets no Absent or Null cell.
+type Decoder func(position int, cell Cell, column *schema.Column) (value.Value, error)
+
+// Shape is what a run of records has in common.
+type Shape struct {
+	// Source names the file or database in messages.
+	Source string
+	// Numbered says that a record's Line is its number, since the source has no lines.
+	Numbered bool
+	// Columns names the column of each cell. An empty name drops the cell.
+	Columns    []string
+	Decode     Decoder
+	Duplicates Duplicates
+	// Spell writes a record as its source would, for the file of bad rows, and
+	// Heading is what must stand above such records.
+	Spell   func(cells []Cell) string
+	Heading string
+	// Positional says that messages give a bad cell's position, as in a CSV file.
+	Positional bool
+
+	number uint64
+}
+
+// NewShape registers a shape for Add.
+func (t *Table) NewShape(shape Shape) *Shape {
+	shape.number = uint64(len(t.shapes))
+	t.shapes = append(t.shapes, &shape)
+	return &shape
+}
+
+// Shapes returns the shapes of the table's records.
+func (t *Table) Shapes() []*Shape { return t.shapes }
+
+// Count returns the number of records.
+func (t *Table) Count() int64 { return t.count }
+
+// Clear forgets the records.
+func (t *Table) Clear() {
+	t.set.spool.buffered -= len(t.buffer)
+	t.blocks, t.buffer, t.count = nil, nil, 0
+}
+
+// Column returns the column of that name, in any case, or nil.
+func (t *Table) Column(name string) *schema.Column {
+	i := slices.IndexFunc(t.Def.Columns, func(c schema.Column) bool { return strings.EqualFold(c.Name, name) })
+	if i < 0 {
+		return nil
+	}
+	return &t.Def.Columns[i]
+}
+
+// ColumnNames returns the names of the columns, in order.
+func (t *Table) ColumnNames() []string {
+	names := make([]string, len(t.Def.Columns))
+	for i, column := range t.Def.Columns {
+		names[i] = column.Name
+	}
+	return names
+}
+
+// Generate returns the next automatic id.
+func (t *Table) Generate() uint64 {
+	id := max(t.NextID, 1)
+	t.NextID = id + 1
+	return id
+}
+
+// Observe moves NextID past an id that a row brings along.
+func (t *Table) Observe(id value.Value) {
+	if id.Sign() > 0 {
+		t.NextID = max(t.NextID, id.Uint64()+1)
+	}
+}
+
+// Stored decodes cells that hold a value's stored text, as StoredCell makes them.
+func Stored(_ int, cell Cell, column *schema.Column) (value.Value, error) {
+	v, err := column.Type.Parse(cell.Text)
+	if err != nil {
+		// The column's type has changed since the row was read.
+		v = value.Text(cell.Text)
+	}
+	return column.Type.Coerce(v)
+}
+
+// StoredCell returns the cell for a value of the type.
+func StoredCell(typ value.Type, v value.Value) Cell {
+	if v.IsNull() {
+		return Cell{Kind: Null}
+	}
+	return Cell{Text, typ.Format(v)}
+}
+
+// Lossless is Coerce, except that it refuses to round a number or cut a time.
+func Lossless(typ value.Type, v value.Value) (value.Value, error) {
+	out, err := typ.Coerce(v)
+	kind := typ.Kind()
+	rounds := kind.IsTemporal() || kind.IsNumber() && (kind != value.KindFloat || typ.Length > 0)
+	if err != nil || !rounds || out == v {
+		return out, err
+	}
+	if value.Compare(out, v, value.Binary) != 0 {
+		return out, fault.New(fault.ErrInvalid, "%s would be stored as %s in %s", v.Brief(), out.Brief(), typ)
+	}
+	return out, nil
+}
+
+// BadRow is a row that cannot be imported, with its place.
+type BadRow struct {
+	// Shape gives the source and the heading.
+	Shape *Shape
+	// Line is as in Record. Column counts from 1, and is 0 if unknown.
+	Line, Column int
+	// Text is the row as its source spells it.
+	Text string
+	Err  error
+}
+
+// Error returns the place, then the cause.
+func (b *BadRow) Error() string {
+	place := fmt.Sprintf("%s: line %d", b.Shape.Source, b.Line)
+	if b.Shape.Numbered {
+		place = fmt.Sprintf("%s: row %d", b.Shape.Source, b.Line)
+	}
+	if b.Column > 0 {
+		place += fmt.Sprintf(", column %d", b.Column)
+	}
+	return place + ": " + b.Err.Error()
+}
+
+// Unwrap returns the cause.
+func (b *BadRow) Unwrap() error { return b.Err }
+
+// At puts a place in front of an error, unless it is a bad row, which has one.
+func At(place string, err error) error {
+	if _, placed := errors.AsType[*BadRow](err); placed || err == nil {
+		return err
+	}
+	return fmt.Errorf("%s: %w", place, err)
+}
+
+// AtLine is At for a line of a file.
+func AtLine(line int, err error) error {
+	if err == nil {
+		return nil
+	}
+	return At(fmt.Sprintf("line %d", line), err)
+}
