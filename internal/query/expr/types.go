@@ -1,5 +1,12 @@
 package expr
 
+import (
+	"time"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/value"
+)
+
 // Derivation is how firmly text holds its collation when it meets other text.
 // The greater one wins.
 type Derivation int8
@@ -17,3 +24,194 @@ const (
 	// DerivationExplicit comes from COLLATE.
 	DerivationExplicit
 )
+
+// Info is what is known of an expression's values before it runs.
+type Info struct {
+	Type value.Type
+	// NotNull is true only if the expression is never NULL.
+	NotNull    bool
+	Derivation Derivation
+	// constant marks a value that is the same for a whole statement.
+	constant bool
+	// hex marks bytes that are a number where one is needed.
+	hex bool
+}
+
+var (
+	intType      = value.Type{Base: value.TypeInt}
+	bigintType   = value.Type{Base: value.TypeBigInt}
+	unsignedType = value.Type{Base: value.TypeBigInt, Unsigned: true}
+	doubleType   = value.Type{Base: value.TypeDouble}
+	textType     = value.Type{Base: value.TypeVarChar, Collation: value.GeneralCI}
+	bytesType    = value.Type{Base: value.TypeVarBinary}
+	dateType     = value.Type{Base: value.TypeDate}
+)
+
+// floating is the scale of a value whose digits after the point are not fixed.
+const floating = value.MaxScale + 1
+
+func decimalType(scale int) value.Type {
+	return value.Type{Base: value.TypeDecimal, Length: value.MaxPrecision, Scale: max(0, min(scale, value.MaxScale))}
+}
+
+// doubleOf returns the DOUBLE that prints with the given scale.
+func doubleOf(scale int) value.Type {
+	const width = 17
+	if scale > 30 {
+		return doubleType
+	}
+	return value.Type{Base: value.TypeDouble, Length: width + max(scale, 0), Scale: max(scale, 0)}
+}
+
+func timeType(digits int) value.Type {
+	return value.Type{Base: value.TypeTime, Scale: min(digits, value.MaxDigits)}
+}
+
+func dateTimeType(digits int) value.Type {
+	return value.Type{Base: value.TypeDateTime, Scale: min(digits, value.MaxDigits)}
+}
+
+// TypeOf returns the type that v has as an argument of a statement.
+func TypeOf(v value.Value) value.Type {
+	switch v.Kind() {
+	case value.KindInt:
+		return bigintType
+	case value.KindUint:
+		return unsignedType
+	case value.KindDecimal:
+		return decimalType(v.Scale())
+	case value.KindFloat:
+		return doubleType
+	case value.KindText:
+		return textType
+	case value.KindBytes:
+		return bytesType
+	case value.KindDate:
+		return dateType
+	case value.KindTime:
+		return timeType(v.Scale())
+	case value.KindDateTime:
+		return dateTimeType(v.Scale())
+	}
+	return value.Type{}
+}
+
+// Slot returns a node that reads a value of this kind from row[index].
+func (i Info) Slot(index int, name string) *Slot {
+	return &Slot{Index: index, Type: i.Type, NotNull: i.NotNull, Derivation: i.Derivation, Name: name}
+}
+
+func (i Info) kind() value.Kind { return i.Type.Kind() }
+
+func (i Info) hasMembers() bool { return i.Type.Base == value.TypeEnum || i.Type.Base == value.TypeSet }
+
+// scale returns the digits after the point, or floating.
+func (i Info) scale() int {
+	if kind := i.kind(); !i.hex && (kind.IsString() || kind == value.KindFloat && i.Type.Length == 0) {
+		return floating
+	}
+	return i.Type.Scale
+}
+
+// numberKind returns the kind that the values have in arithmetic.
+func (i Info) numberKind() value.Kind {
+	switch kind := i.kind(); {
+	case i.hex || i.Type.Base == value.TypeYear:
+		return value.KindUint
+	case kind.IsNumber():
+		return kind
+	case kind.IsTemporal() && i.Type.Scale == 0:
+		return value.KindInt
+	case kind.IsTemporal():
+		return value.KindDecimal
+	}
+	return value.KindFloat
+}
+
+// number replaces a value whose number does not follow from its content.
+func (i Info) number(v value.Value) value.Value {
+	switch {
+	case !v.Kind().IsString():
+	case i.hex:
+		n, _ := v.BigEndian()
+		return value.Uint(n)
+	case i.hasMembers():
+		return value.Uint(i.Type.Ordinal(v))
+	}
+	return v
+}
+
+// SortKey returns what stands for v in ORDER BY, to be ordered by value.Compare
+// under the type's collation. ENUM and SET values sort by their numbers.
+func (i Info) SortKey(v value.Value) value.Value {
+	if i.hasMembers() {
+		return i.number(v)
+	}
+	return v
+}
+
+// Convert returns v as a value of this type, without checking range or length.
+// It serves the types that Merge gives.
+func (i Info) Convert(v value.Value) value.Value {
+	switch kind := i.kind(); {
+	case v.IsNull():
+		return v
+	case kind == value.KindDecimal:
+		return v.Round(i.Type.Scale)
+	case kind == value.KindFloat:
+		return i.Type.Float(v.Float64())
+	case kind.IsTemporal():
+		if kind != value.KindTime && v.Kind() == value.KindTime {
+			v = onDay(time.Now(), v)
+		}
+		v, _ = i.Type.Temporal(v)
+	case kind == v.Kind():
+	case kind == value.KindInt:
+		return value.Int(v.Int64())
+	case kind == value.KindUint:
+		return value.Uint(v.Uint64())
+	case kind == value.KindText:
+		return value.Text(v.String())
+	case kind == value.KindBytes:
+		return value.Bytes(v.String())
+	}
+	return v
+}
+
+// onDay returns the DATETIME that a TIME means on the day of now.
+func onDay(now time.Time, clock value.Value) value.Value {
+	midnight := now.UTC().Truncate(24 * time.Hour)
+	return value.DateTime(midnight.Add(time.Duration(clock.Micros())*time.Microsecond), clock.Scale())
+}
+
+// stringInfo returns the string type that the values have when turned into text.
+func (i Info) stringInfo() Info {
+	switch i.kind() {
+	case value.KindText:
+		return Info{Type: value.Type{Base: value.TypeVarChar, Collation: i.Type.Collation}, Derivation: i.Derivation}
+	case value.KindBytes:
+		return Info{Type: bytesType, Derivation: i.Derivation}
+	case value.KindNull:
+		return Info{Type: textType, Derivation: DerivationNull}
+	}
+	return Info{Type: textType, Derivation: DerivationNumber}
+}
+
+// mergeStrings returns the string type in which several values meet. Between
+// equal derivations, bytes win over text, and the stricter collation wins.
+func mergeStrings(infos ...Info) (Info, error) {
+	merged := Info{}.stringInfo()
+	for _, info := range infos {
+		next := info.stringInfo()
+		switch {
+		case next.Derivation < merged.Derivation:
+		case next.Derivation > merged.Derivation, next.kind() == value.KindBytes:
+			merged = next
+		case next.Derivation == DerivationExplicit && next.Type.Collation != merged.Type.Collation:
+			return Info{}, fault.New(fault.ErrInvalid, "illegal mix of collations %s and %s", merged.Type.Collation, next.Type.Collation)
+		case next.Type.Collation < merged.Type.Collation:
+			merged = next
+		}
+	}
+	return merged, nil
+}

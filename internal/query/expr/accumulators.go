@@ -1,0 +1,208 @@
+package expr
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/relkey/relkey/internal/value"
+)
+
+type count struct{ n int64 }
+
+func (s *count) add([]value.Value) int { s.n++; return 0 }
+func (s *count) result() value.Value   { return value.Int(s.n) }
+
+func countAggregate(g *Aggregator, _ *Aggregate) error {
+	g.Info = Info{Type: bigintType, NotNull: true}
+	g.start = func() state { return &count{} }
+	return nil
+}
+
+type sum struct {
+	total   value.Value
+	n       int64
+	double  bool
+	average bool
+}
+
+func (s *sum) add(v []value.Value) int {
+	s.n++
+	if s.double {
+		s.total = value.Float(s.total.Float64() + v[0].Float64())
+	} else {
+		s.total = s.total.Add(v[0])
+	}
+	return 0
+}
+
+func (s *sum) result() value.Value {
+	switch {
+	case !s.average || s.n == 0:
+		return s.total
+	case s.double:
+		return value.Float(s.total.Float64() / float64(s.n))
+	}
+	return divide(s.total, value.Int(s.n))
+}
+
+func sumAggregate(average bool) func(*Aggregator, *Aggregate) error {
+	return func(g *Aggregator, e *Aggregate) error {
+		x := g.operands[0]
+		scale, double := x.scale(), x.numberKind() == value.KindFloat
+		if average {
+			scale += divisionDigits
+		}
+		if g.Type = decimalType(scale); double {
+			g.Type = doubleOf(scale)
+		}
+		if g.operands[0] = asNumber(x); e.Distinct {
+			// Repeats are told by their numbers: '1' and '1.0' are one.
+			number := Info{Type: numberType(x.Info)}
+			g.operands[0], g.distinct[0] = apply(number, first, asNumber(x)), number.Comparer()
+		}
+		g.start = func() state { return &sum{double: double, average: average} }
+		return nil
+	}
+}
+
+type best struct {
+	v         value.Value
+	sign      int
+	collation value.Collation
+}
+
+func (s *best) add(v []value.Value) int {
+	if !s.v.IsNull() && value.Compare(v[0], s.v, s.collation) != s.sign {
+		return 0
+	}
+	grown := v[0].Size() - s.v.Size()
+	s.v = v[0]
+	return grown
+}
+
+func (s *best) result() value.Value { return s.v }
+
+func extremeAggregate(sign int) func(*Aggregator, *Aggregate) error {
+	return func(g *Aggregator, _ *Aggregate) error {
+		x := g.operands[0]
+		g.Info, g.distinct = Info{Type: x.Type, Derivation: x.Derivation}, nil
+		if x.hasMembers() {
+			g.Info = x.stringInfo()
+		}
+		g.operands[0] = &Compiled{Eval: x.exact()}
+		g.start = func() state { return &best{sign: sign, collation: g.Type.Collation} }
+		return nil
+	}
+}
+
+type bitFold struct {
+	bits    uint64
+	combine func(a, b uint64) uint64
+}
+
+func (s *bitFold) add(v []value.Value) int {
+	s.bits = s.combine(s.bits, uint64(v[0].Int64()))
+	return 0
+}
+
+func (s *bitFold) result() value.Value { return value.Uint(s.bits) }
+
+func bitAggregate(op Op, initial uint64) func(*Aggregator, *Aggregate) error {
+	return func(g *Aggregator, _ *Aggregate) error {
+		g.Info, g.operands[0] = Info{Type: unsignedType, NotNull: true}, asNumber(g.operands[0])
+		g.start = func() state { return &bitFold{initial, bitOperations[op]} }
+		return nil
+	}
+}
+
+// spread computes a variance by Welford's method, as MariaDB does.
+type spread struct {
+	n, mean, squares float64
+	sample, root     bool
+}
+
+func (s *spread) add(v []value.Value) int {
+	x := v[0].Float64()
+	delta := x - s.mean
+	s.n++
+	s.mean += delta / s.n
+	s.squares += float64(delta * (x - s.mean))
+	return 0
+}
+
+func (s *spread) result() value.Value {
+	n := s.n
+	if s.sample {
+		n--
+	}
+	switch {
+	case n <= 0:
+		return null
+	case s.root:
+		return value.Float(math.Sqrt(s.squares / n))
+	}
+	return value.Float(s.squares / n)
+}
+
+func spreadAggregate(initial spread) func(*Aggregator, *Aggregate) error {
+	return func(g *Aggregator, _ *Aggregate) error {
+		g.Type, g.operands[0] = doubleOf(g.operands[0].scale()+divisionDigits), asNumber(g.operands[0])
+		g.start = func() state {
+			s := initial
+			return &s
+		}
+		return nil
+	}
+}
+
+type concatenation struct {
+	of *Aggregator
+	e  *Aggregate
+	// rows hold each row's text, then its sort keys.
+	rows [][]value.Value
+}
+
+func (s *concatenation) add(v []value.Value) int {
+	var text []byte
+	for _, part := range v[:s.of.arguments] {
+		text = part.AppendText(text)
+	}
+	row := append(make([]value.Value, 0, 1+len(s.e.OrderBy)), value.Text(string(text)))
+	for i := s.of.arguments; i < len(v); i++ {
+		row = append(row, s.of.operands[i].SortKey(v[i]))
+	}
+	s.rows = append(s.rows, row)
+	return sizeOf(row) + len(s.e.Separator)
+}
+
+func (s *concatenation) compare(a, b []value.Value) int {
+	for i, term := range s.e.OrderBy {
+		order := value.Compare(a[1+i], b[1+i], s.of.operands[s.of.arguments+i].Type.Collation)
+		if term.Desc {
+			order = -order
+		}
+		if order != 0 {
+			return order
+		}
+	}
+	return 0
+}
+
+func (s *concatenation) result() value.Value {
+	if len(s.rows) == 0 {
+		return null
+	}
+	slices.SortStableFunc(s.rows, s.compare)
+	parts := make([]string, len(s.rows))
+	for i, row := range s.rows {
+		parts[i] = row[0].String()
+	}
+	return value.Text(strings.Join(parts, s.e.Separator))
+}
+
+func concatAggregate(g *Aggregator, e *Aggregate) (err error) {
+	g.Info, err = mergeStrings(infosOf(g.operands[:g.arguments])...)
+	g.start = func() state { return &concatenation{of: g, e: e} }
+	return err
+}

@@ -1,0 +1,290 @@
+package expr
+
+import (
+	"math"
+	"time"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/value"
+)
+
+// Env is the state of one run of a statement. It serves one goroutine, and its
+// Args and Now must not change once it has been used.
+type Env struct {
+	Args []value.Value
+	// Now is the statement's time.
+	Now time.Time
+	// LastInsertID is what LAST_INSERT_ID() gives, and LAST_INSERT_ID(n) sets.
+	LastInsertID uint64
+	// Strict makes an error of what MariaDB only warns of in a SELECT, such as a
+	// division by zero. It is for the values that a statement writes.
+	Strict bool
+	// State belongs to the caller's own evaluators.
+	State any
+
+	// stack holds the arguments of the calls in progress.
+	stack []value.Value
+	// failure is the error of the function that has just returned.
+	failure error
+	// memo holds what has been derived from constants, such as compiled patterns.
+	memo map[*int]any
+	// peek stands in for Args while compiling.
+	peek func(index int) value.Value
+}
+
+// Evaluator computes an expression for one row.
+type Evaluator = func(env *Env, row []value.Value) (value.Value, error)
+
+// Compiled is an expression that is ready to run. It is safe for concurrent use.
+type Compiled struct {
+	Info
+	// Eval gives NULL or a value of Type.
+	Eval Evaluator
+	// unrounded, if set, gives a decimal before it is brought to the type's
+	// scale. MariaDB computes on with those digits, so that 1/3*3 is 1.0000.
+	unrounded Evaluator
+	// plain marks a slot, which costs nothing to read again.
+	plain bool
+}
+
+// Holds reports whether the expression is true, which NULL is not.
+func (x *Compiled) Holds(env *Env, row []value.Value) (bool, error) {
+	v, err := x.exact()(env, row)
+	if v.Kind().IsString() {
+		v = x.number(v)
+	}
+	return err == nil && v.Sign() != 0, err
+}
+
+func (x *Compiled) exact() Evaluator {
+	if x.unrounded != nil {
+		return x.unrounded
+	}
+	return x.Eval
+}
+
+// Compiler turns trees into evaluators.
+type Compiler struct {
+	// Params are the types of the placeholders; see TypeOf.
+	Params []value.Type
+	// Resolve, if set, is offered each node from the top down. It returns nil to
+	// leave the node to the compiler.
+	Resolve func(Expr) (*Compiled, error)
+	// Arg, if set, gives a placeholder's value where a result's type depends on
+	// it, as in ROUND(x, ?). Once it is called, the result serves only that value.
+	// Without it such a placeholder is treated like a column.
+	Arg func(index int) value.Value
+}
+
+// Compile checks e and returns its evaluator.
+func (c *Compiler) Compile(e Expr) (*Compiled, error) {
+	return (&compilation{Compiler: c}).compile(e)
+}
+
+// Eval computes an expression that reads no row.
+func Eval(e Expr, env *Env) (value.Value, error) {
+	var c Compiler
+	for _, arg := range env.Args {
+		c.Params = append(c.Params, TypeOf(arg))
+	}
+	c.Arg = func(index int) value.Value { return env.Args[index] }
+	x, err := c.Compile(e)
+	if err != nil {
+		return value.Value{}, err
+	}
+	return x.Eval(env, nil)
+}
+
+// compilation is the state of one call of Compile.
+type compilation struct {
+	*Compiler
+	depth int
+	// variables counts the nodes so far that may differ from row to row.
+	variables int
+}
+
+func (c *compilation) compile(e Expr) (*Compiled, error) {
+	c.depth++
+	defer func() { c.depth-- }()
+	if c.depth > MaxDepth {
+		return nil, fault.New(fault.ErrLimit, "an expression is nested more than %d levels deep", MaxDepth)
+	}
+	if c.Resolve != nil {
+		if x, err := c.Resolve(e); x != nil || err != nil {
+			c.variables++
+			return x, err
+		}
+	}
+	before := c.variables
+	x, err := c.node(e)
+	if err != nil {
+		return nil, err
+	}
+	result := *x
+	result.constant = c.variables == before
+	return &result, nil
+}
+
+func (c *compilation) compileAll(list ...Expr) ([]*Compiled, error) {
+	all := make([]*Compiled, len(list))
+	for i, e := range list {
+		var err error
+		if all[i], err = c.compile(e); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// with compiles the operands and hands them to build.
+func (c *compilation) with(build func(x []*Compiled) (*Compiled, error), operands ...Expr) (*Compiled, error) {
+	x, err := c.compileAll(operands...)
+	if err != nil {
+		return nil, err
+	}
+	return build(x)
+}
+
+func (c *compilation) node(e Expr) (*Compiled, error) {
+	switch e := e.(type) {
+	case *Slot:
+		c.variables++
+		return slot(e), nil
+	case *Literal:
+		return literal(e), nil
+	case *Param:
+		return c.param(e.Index)
+	case *Unary:
+		return c.with(func(x []*Compiled) (*Compiled, error) { return c.unary(e.Op, x[0]) }, e.X)
+	case *Binary:
+		return c.binary(e)
+	case *Logic:
+		return c.with(func(x []*Compiled) (*Compiled, error) { return logic(e.Op, x), nil }, e.Args...)
+	case *Is:
+		return c.with(func(x []*Compiled) (*Compiled, error) { return is(x[0], e.Test, e.Not), nil }, e.X)
+	case *In:
+		return negated(e.Not)(c.in(e))
+	case *Between:
+		return negated(e.Not)(c.with(between, e.X, e.Low, e.High))
+	case *Like:
+		return negated(e.Not)(c.with(func(x []*Compiled) (*Compiled, error) { return like(x, e.Escape) }, e.X, e.Pattern))
+	case *Regexp:
+		return negated(e.Not)(c.call(&Call{Name: "regexp_like", Args: []Expr{e.X, e.Pattern}}))
+	case *Has:
+		return c.with(has, e.List, e.Element)
+	case *Call:
+		return c.call(e)
+	case *Case:
+		return c.caseOf(e)
+	case *Cast:
+		return c.with(func(x []*Compiled) (*Compiled, error) { return cast(x[0], e.Type) }, e.X)
+	case *Collate:
+		return c.with(func(x []*Compiled) (*Compiled, error) { return collate(x[0], e.Collation) }, e.X)
+	case *Column:
+		return nil, fault.New(fault.ErrSchema, "unknown column %s", e)
+	case *Row:
+		return nil, fault.New(fault.ErrInvalid, "operand should contain 1 column, not %d", len(e.Items))
+	case nil:
+		return nil, fault.New(fault.ErrInvalid, "an operand is missing")
+	}
+	return nil, fault.New(fault.ErrInvalid, "%s is not allowed here", e)
+}
+
+func slot(e *Slot) *Compiled {
+	index := e.Index
+	x := computed(Info{Type: e.Type, NotNull: e.NotNull, Derivation: e.Derivation},
+		func(_ *Env, row []value.Value) (value.Value, error) { return row[index], nil })
+	x.plain = true
+	return x
+}
+
+// computed returns an expression whose decimals may have any scale.
+func computed(info Info, eval Evaluator) *Compiled {
+	if info.kind() != value.KindDecimal {
+		return &Compiled{Info: info, Eval: eval}
+	}
+	scale := info.Type.Scale
+	return &Compiled{Info: info, unrounded: eval, Eval: func(env *Env, row []value.Value) (value.Value, error) {
+		v, err := eval(env, row)
+		if v.IsNull() {
+			return v, err
+		}
+		return v.Round(scale), err
+	}}
+}
+
+func literal(e *Literal) *Compiled {
+	v := e.Value
+	info := Info{Type: TypeOf(v), NotNull: !v.IsNull(), Derivation: DerivationLiteral, constant: true, hex: e.Hex}
+	switch {
+	case v.Kind() == value.KindInt && math.Abs(v.Float64()) < 1e9:
+		info.Type = intType
+	case v.Kind() == value.KindDecimal:
+		info.Type.Length = min(max(v.IntegerDigits(), 1)+v.Scale(), value.MaxPrecision)
+	}
+	return computed(info, func(*Env, []value.Value) (value.Value, error) { return v, nil })
+}
+
+func (c *compilation) param(index int) (*Compiled, error) {
+	missing := func() error { return fault.New(fault.ErrInvalid, "placeholder %d has no argument", index+1) }
+	if index < 0 || index >= len(c.Params) {
+		return nil, missing()
+	}
+	info := Info{Type: c.Params[index], Derivation: DerivationLiteral}
+	return computed(info, func(env *Env, _ []value.Value) (value.Value, error) {
+		switch {
+		case index < len(env.Args):
+			return env.Args[index], nil
+		case env.peek != nil:
+			return env.peek(index), nil
+		}
+		return value.Value{}, missing()
+	}), nil
+}
+
+// known returns the value of a constant while compiling, for a type that depends on it.
+func (c *compilation) known(x *Compiled) (value.Value, bool) {
+	if !x.constant {
+		return value.Value{}, false
+	}
+	v, err := x.Eval(&Env{Now: time.Now(), peek: c.Arg}, nil)
+	return v, err == nil
+}
+
+// remembered returns build, made to run only once for each Env if constant is true.
+func remembered[T any](constant bool, build func(*Env, []value.Value) (T, error)) func(*Env, []value.Value) (T, error) {
+	if !constant {
+		return build
+	}
+	key := new(int)
+	return func(env *Env, row []value.Value) (T, error) {
+		if result, ok := env.memo[key].(T); ok {
+			return result, nil
+		}
+		result, err := build(env, row)
+		if err == nil {
+			if env.memo == nil {
+				env.memo = map[*int]any{}
+			}
+			env.memo[key] = result
+		}
+		return result, err
+	}
+}
+
+func infosOf(list []*Compiled) []Info {
+	infos := make([]Info, len(list))
+	for i, x := range list {
+		infos[i] = x.Info
+	}
+	return infos
+}
+
+func noneNull(list ...*Compiled) bool {
+	for _, x := range list {
+		if !x.NotNull {
+			return false
+		}
+	}
+	return true
+}

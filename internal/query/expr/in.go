@@ -1,0 +1,128 @@
+package expr
+
+import (
+	"slices"
+
+	"github.com/relkey/relkey/internal/value"
+)
+
+// candidates are the values that IN or CASE compares one row with.
+type candidates struct {
+	left      []*Compiled
+	rows      [][]*Compiled
+	comparers [][]Comparer
+}
+
+func (c *compilation) candidates(e Expr, list []Expr) (*candidates, error) {
+	left, err := c.columns(e)
+	if err != nil {
+		return nil, err
+	}
+	all := &candidates{left: left}
+	for _, item := range list {
+		row, comparers, err := c.against(left, item)
+		if err != nil {
+			return nil, err
+		}
+		all.rows, all.comparers = append(all.rows, row), append(all.comparers, comparers)
+	}
+	// All text in one column is compared under one collation.
+	for column, x := range left {
+		infos := []Info{x.Info}
+		for _, row := range all.rows {
+			infos = append(infos, row[column].Info)
+		}
+		text, err := mergeStrings(infos...)
+		if err != nil {
+			return nil, err
+		}
+		for _, comparers := range all.comparers {
+			if comparers[column].class == classString {
+				comparers[column].collation = text.Type.Collation
+			}
+		}
+	}
+	return all, nil
+}
+
+// tests returns one equality for each candidate. The left side is computed once
+// for each row, by the first, since it may be volatile or deeply nested.
+func (all *candidates) tests(round bool) []*Compiled {
+	left := slices.Clone(all.left)
+	again := slices.Clone(all.left)
+	for i, x := range all.left {
+		if !x.plain && len(all.rows) > 1 {
+			left[i], again[i] = shared(x)
+		}
+	}
+	tests := make([]*Compiled, len(all.rows))
+	for i, row := range all.rows {
+		tests[i] = compareColumns(Eq, all.comparers[i], left, row, round)
+		left = again
+	}
+	return tests
+}
+
+// shared returns x, and an expression that repeats its latest value.
+func shared(x *Compiled) (first, again *Compiled) {
+	latest := remembered(true, func(*Env, []value.Value) (*value.Value, error) { return new(value.Value), nil })
+	info := x.Info
+	info.constant = false
+	first = computed(info, func(env *Env, row []value.Value) (v value.Value, err error) {
+		cell, _ := latest(env, row)
+		*cell, err = x.exact()(env, row)
+		return *cell, err
+	})
+	return first, computed(info, func(env *Env, row []value.Value) (value.Value, error) {
+		cell, err := latest(env, row)
+		return *cell, err
+	})
+}
+
+// hashable reports whether the candidates are constants that all compare alike.
+func (all *candidates) hashable() bool {
+	const worthwhile = 8
+	for i, row := range all.rows {
+		for column, x := range row {
+			first, this := &all.comparers[0][column], &all.comparers[i][column]
+			if !x.constant || x.hex || this.class != first.class || this.class == classDouble && this.scale != first.scale {
+				return false
+			}
+		}
+	}
+	return len(all.rows) >= worthwhile
+}
+
+func (c *compilation) in(e *In) (*Compiled, error) {
+	all, err := c.candidates(e.X, e.List)
+	if err != nil {
+		return nil, err
+	}
+	if !all.hashable() {
+		return logic(Or, all.tests(len(e.List) == 1)), nil
+	}
+	set := remembered(true, func(env *Env, _ []value.Value) (*Set, error) {
+		set, values := NewSet(all.comparers[0]), make([]value.Value, len(all.left))
+		for _, row := range all.rows {
+			for i, x := range row {
+				var err error
+				if values[i], err = x.exact()(env, nil); err != nil {
+					return nil, err
+				}
+			}
+			set.Add(values)
+		}
+		return set, nil
+	})
+	left := make([]*Compiled, len(all.left))
+	for i, x := range all.left {
+		left[i] = &Compiled{Eval: x.exact()}
+	}
+	return applyTo(boolInfo(false), func(a args) value.Value {
+		members, err := set(a.env, nil)
+		if err != nil {
+			return a.fail(err)
+		}
+		return members.Contains(a.v)
+	}, left, true), nil
+}

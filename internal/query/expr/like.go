@@ -1,0 +1,109 @@
+package expr
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/relkey/relkey/internal/value"
+)
+
+// The wildcards among the characters of a parsed pattern.
+const (
+	anyOne  rune = -1
+	anyMany rune = -2
+)
+
+// alphabet says what a string is made of: bytes, or characters under a collation.
+type alphabet struct {
+	bytes     bool
+	collation value.Collation
+}
+
+func alphabetOf(i Info) alphabet {
+	return alphabet{i.kind() == value.KindBytes, i.Type.Collation}
+}
+
+// next returns the first character of s, which is not empty, and its size.
+func (a alphabet) next(s string) (rune, int) {
+	if a.bytes || s[0] < utf8.RuneSelf {
+		return rune(s[0]), 1
+	}
+	return utf8.DecodeRuneInString(s)
+}
+
+// patternItem returns the first wildcard or literal character of a pattern, and its size.
+func (a alphabet) patternItem(pattern string, escape rune) (item rune, size int) {
+	if escape == 0 {
+		escape = '\\'
+	}
+	switch r, size := a.next(pattern); {
+	case r == '%':
+		return anyMany, size
+	case r == escape && size < len(pattern):
+		escaped, more := a.next(pattern[size:])
+		return escaped, size + more
+	case r == '_':
+		return anyOne, size
+	default:
+		return r, size
+	}
+}
+
+// matches backtracks to the latest % only, so its time is at worst the product
+// of the two lengths.
+func (a alphabet) matches(s, pattern string, escape rune) bool {
+	var retryText, retryPattern string
+	canRetry := false
+	for s != "" {
+		if pattern != "" {
+			item, itemSize := a.patternItem(pattern, escape)
+			if item == anyMany {
+				if pattern = pattern[itemSize:]; pattern == "" {
+					return true
+				}
+				retryText, retryPattern, canRetry = s, pattern, true
+				continue
+			}
+			if r, size := a.next(s); item == anyOne || r == item || a.collation.Weight(r) == a.collation.Weight(item) {
+				s, pattern = s[size:], pattern[itemSize:]
+				continue
+			}
+		}
+		if !canRetry {
+			return false
+		}
+		_, size := a.next(retryText)
+		retryText = retryText[size:]
+		s, pattern = retryText, retryPattern
+	}
+	return strings.TrimLeft(pattern, "%") == ""
+}
+
+func like(x []*Compiled, escape rune) (*Compiled, error) {
+	text, err := mergeStrings(infosOf(x)...)
+	letters := alphabetOf(text)
+	return apply(boolInfo(noneNull(x...)), func(a args) value.Value {
+		return value.Bool(letters.matches(a.text(0), a.text(1), escape))
+	}, x...), err
+}
+
+// LikePrefix returns the text that every match of a LIKE pattern starts with,
+// under the collation's weights, and whether the pattern has no wildcard. In
+// LIKE trailing spaces count, so the prefix may end with some.
+func LikePrefix(pattern string, escape rune) (prefix string, whole bool) {
+	letters := alphabet{bytes: !utf8.ValidString(pattern)}
+	var b []byte
+	for pattern != "" {
+		item, size := letters.patternItem(pattern, escape)
+		switch {
+		case item < 0:
+			return string(b), false
+		case letters.bytes:
+			b = append(b, byte(item))
+		default:
+			b = utf8.AppendRune(b, item)
+		}
+		pattern = pattern[size:]
+	}
+	return string(b), true
+}

@@ -1,0 +1,202 @@
+package expr
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/value"
+)
+
+func boolInfo(notNull bool) Info { return Info{Type: intType, NotNull: notNull} }
+
+func not(x *Compiled) *Compiled {
+	return apply(boolInfo(x.NotNull), func(a args) value.Value { return value.Bool(a.v[0].Sign() == 0) }, asNumber(x))
+}
+
+// negated returns a step that puts NOT in front of a compiled predicate, if asked.
+func negated(negate bool) func(*Compiled, error) (*Compiled, error) {
+	return func(x *Compiled, err error) (*Compiled, error) {
+		if err != nil || !negate {
+			return x, err
+		}
+		return not(x), nil
+	}
+}
+
+func logic(op Op, conditions []*Compiled) *Compiled {
+	decisive := op == Or
+	evals := make([]Evaluator, len(conditions))
+	for i, x := range conditions {
+		evals[i] = asNumber(x).Eval
+	}
+	return computed(boolInfo(noneNull(conditions...)), func(env *Env, row []value.Value) (value.Value, error) {
+		result := value.Bool(!decisive)
+		for _, eval := range evals {
+			switch v, err := eval(env, row); {
+			case err != nil:
+				return null, err
+			case v.IsNull():
+				result = null
+			case (v.Sign() != 0) == decisive:
+				return value.Bool(decisive), nil
+			}
+		}
+		return result, nil
+	})
+}
+
+func is(x *Compiled, test Test, negate bool) *Compiled {
+	if test != IsNull {
+		x = asNumber(x)
+	}
+	return computed(boolInfo(true), func(env *Env, row []value.Value) (value.Value, error) {
+		v, err := x.Eval(env, row)
+		holds := v.IsNull()
+		if test != IsNull {
+			holds = !v.IsNull() && (v.Sign() != 0) == (test == IsTrue)
+		}
+		return value.Bool(holds != negate), err
+	})
+}
+
+// side returns the evaluator of x's normalized values.
+func (c *Comparer) side(x *Compiled, round bool) Evaluator {
+	eval := x.Eval
+	if c.class == classDouble || c.class == classExact && !round {
+		eval = x.exact()
+	}
+	own := classOf(x.Info)
+	if own == c.class && !c.shortYears && c.class != classDouble && x.kind() != value.KindBytes {
+		return eval
+	}
+	return remembered(x.constant && own == classString, func(env *Env, row []value.Value) (value.Value, error) {
+		v, err := eval(env, row)
+		return c.normalize(v), err
+	})
+}
+
+// compare applies a comparison operator. MariaDB's operators round decimals to
+// their type's scale, and its IN, BETWEEN and CASE do not.
+func (c *Comparer) compare(op Op, left, right *Compiled, round bool) *Compiled {
+	evalLeft, evalRight := c.side(left, round), c.side(right, round)
+	outcomes := [...]value.Value{value.Bool(op.accepts(-1)), value.Bool(op.accepts(0)), value.Bool(op.accepts(1))}
+	nullSafe, collation := op == NullSafeEq, c.collation
+	info := boolInfo(nullSafe || noneNull(left, right) && c.class != classUUID)
+	return computed(info, func(env *Env, row []value.Value) (value.Value, error) {
+		a, err := evalLeft(env, row)
+		if err != nil || a.IsNull() && !nullSafe {
+			return null, err
+		}
+		b, err := evalRight(env, row)
+		if err != nil || b.IsNull() && !nullSafe {
+			return null, err
+		}
+		return outcomes[value.Compare(a, b, collation)+1], nil
+	})
+}
+
+// columns compiles the items of a Row, or a single value.
+func (c *compilation) columns(e Expr) ([]*Compiled, error) {
+	if row, ok := e.(*Row); ok && len(row.Items) > 0 {
+		return c.compileAll(row.Items...)
+	}
+	return c.compileAll(e)
+}
+
+// against compiles the right side of a comparison, and its comparers.
+func (c *compilation) against(left []*Compiled, e Expr) ([]*Compiled, []Comparer, error) {
+	right, err := c.columns(e)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(right) != len(left) {
+		return nil, nil, fault.New(fault.ErrInvalid, "operand should contain %d column(s), not %d", len(left), len(right))
+	}
+	comparers := make([]Comparer, len(left))
+	for i := range left {
+		if comparers[i], err = newComparer(left[i].Info, right[i].Info); err != nil {
+			return nil, nil, err
+		}
+	}
+	return right, comparers, nil
+}
+
+func (c *compilation) comparison(op Op, leftSide, rightSide Expr) (*Compiled, error) {
+	left, err := c.columns(leftSide)
+	if err != nil {
+		return nil, err
+	}
+	right, comparers, err := c.against(left, rightSide)
+	if err != nil {
+		return nil, err
+	}
+	return compareColumns(op, comparers, left, right, true), nil
+}
+
+func compareColumns(op Op, comparers []Comparer, left, right []*Compiled, round bool) *Compiled {
+	if len(left) == 1 {
+		return comparers[0].compare(op, left[0], right[0], round)
+	}
+	return applyTo(boolInfo(op == NullSafeEq), func(a args) value.Value {
+		return CompareRows(op, comparers, a.v[:len(left)], a.v[len(left):])
+	}, slices.Concat(left, right), true)
+}
+
+func between(x []*Compiled) (*Compiled, error) {
+	comparer, err := newComparer(infosOf(x)...)
+	if err != nil {
+		return nil, err
+	}
+	sides := make([]*Compiled, len(x))
+	for i := range x {
+		sides[i] = &Compiled{Eval: comparer.side(x[i], false)}
+	}
+	return applyTo(boolInfo(noneNull(x...) && comparer.class != classUUID), func(a args) value.Value {
+		v, low, high := a.v[0], a.v[1], a.v[2]
+		switch {
+		case v.IsNull():
+			return null
+		case !low.IsNull() && value.Compare(v, low, comparer.collation) < 0,
+			!high.IsNull() && value.Compare(v, high, comparer.collation) > 0:
+			return value.Bool(false)
+		case low.IsNull() || high.IsNull():
+			return null
+		}
+		return value.Bool(true)
+	}, sides, true), nil
+}
+
+func has(x []*Compiled) (*Compiled, error) {
+	return apply(boolInfo(false), func(a args) value.Value {
+		elements, err := a.v[0].Elements()
+		if err != nil {
+			return a.fail(err)
+		}
+		return value.Bool(slices.Contains(elements, a.text(1)))
+	}, x...), nil
+}
+
+// AsHas returns e as a test for membership in a TypeList column, if it is one:
+// a Has, or JSON_CONTAINS of such a Slot and a JSON string literal or JSON_QUOTE.
+func AsHas(e Expr) (*Has, bool) {
+	call, ok := e.(*Call)
+	if !ok || !strings.EqualFold(call.Name, "json_contains") || len(call.Args) != 2 {
+		has, ok := e.(*Has)
+		return has, ok
+	}
+	if list, ok := call.Args[0].(*Slot); !ok || list.Type.Base != value.TypeList {
+		return nil, false
+	}
+	switch arg := call.Args[1].(type) {
+	case *Literal:
+		if elements, err := value.Text("[" + arg.Value.String() + "]").Elements(); err == nil && len(elements) == 1 {
+			return &Has{List: call.Args[0], Element: &Literal{Value: value.Text(elements[0])}}, true
+		}
+	case *Call:
+		if strings.EqualFold(arg.Name, "json_quote") && len(arg.Args) == 1 {
+			return &Has{List: call.Args[0], Element: arg.Args[0]}, true
+		}
+	}
+	return nil, false
+}
