@@ -1,0 +1,58 @@
+package patterntest
+
+import (
+	"iter"
+	"testing"
+
+	"github.com/relkey/relkey"
+	"github.com/relkey/relkey/internal/fault"
+)
+
+// Collect returns what a sequence yields up to its first error.
+func Collect[T any](seq iter.Seq2[T, error]) ([]T, error) {
+	var all []T
+	for v, err := range seq {
+		if err != nil {
+			return all, err
+		}
+		all = append(all, v)
+	}
+	return all, nil
+}
+
+// EachKeyDamaged puts a key of another type in the place of each key in turn. The
+// test fails unless call then reports damage and changes nothing. It needs a real
+// server.
+func EachKeyDamaged(t testing.TB, db *relkey.DB, call func() error) {
+	t.Helper()
+	keys := dump(t, db)
+	if len(keys) == 0 {
+		t.Fatal("there is no key to damage")
+	}
+	for key, content := range keys {
+		Do(t, db, "DEL", key)
+		Do(t, db, "SADD", key, "foreign") // No pattern keeps a set.
+		before := dump(t, db)
+		Is(t, call(), fault.ErrDamaged)
+		Equal(t, dump(t, db), before)
+		Do(t, db, "RESTORE", key, "0", content, "REPLACE")
+	}
+}
+
+// RefusedWhole fails the test unless a full server refuses call and nothing changes.
+func RefusedWhole(t testing.TB, db *relkey.DB, call func() error) {
+	t.Helper()
+	before := dump(t, db)
+	Refused(t, call())
+	Equal(t, dump(t, db), before)
+}
+
+func dump(t testing.TB, db *relkey.DB) map[string]string {
+	t.Helper()
+	contents := map[string]string{}
+	for _, key := range Keys(t, db) {
+		reply := Do(t, db, "DUMP", key)
+		contents[key] = Must(reply.ToString())
+	}
+	return contents
+}
