@@ -1,0 +1,183 @@
+// Package feed keeps the latest items of each subject, newest first: a user's
+// posts, a page's comments, the last logins, or a history without a cap.
+//
+// Adding an item and dropping the oldest are one atomic step, so no reader sees
+// more than the cap. Order is the order in which the server received the items.
+package feed
+
+import (
+	"context"
+	"embed"
+	"iter"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/relkey/relkey"
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/pattern/internal/base"
+	"github.com/relkey/relkey/pattern/internal/check"
+	"github.com/relkey/relkey/pattern/internal/codec"
+)
+
+// Unlimited is the Cap of a history: a feed that only grows.
+const Unlimited = math.MaxInt
+
+const (
+	// maxCap bounds the calls that search a whole feed.
+	maxCap = 10_000
+	// maxUniqueBatch bounds the searches of one Add.
+	maxUniqueBatch = 100
+)
+
+//go:embed lua/*.lua
+var lua embed.FS
+
+var addScript = base.Script(lua, "add")
+
+// Options configures a Feed.
+type Options struct {
+	// Cap is how many items each subject keeps: 1 to 10,000, or Unlimited. It is
+	// required.
+	Cap int
+	// Unique moves an item that is added again to the front instead of repeating
+	// it. Items are the same if their stored forms are. It needs a limited Cap.
+	Unique bool
+	// TTL removes a subject's feed this long after its last Add. Zero keeps it.
+	TTL time.Duration
+}
+
+// Feed is a family of lists, one per subject.
+type Feed[T any] struct {
+	h    *base.Handle
+	opts Options
+}
+
+// New returns the feeds called name.
+func New[T any](db *relkey.DB, name string, opts Options) (*Feed[T], error) {
+	h, err := base.New(db, "feed", name,
+		check.That(opts.Cap == Unlimited || 1 <= opts.Cap && opts.Cap <= maxCap,
+			"Cap must be from 1 to %d, or Unlimited, got %d", maxCap, opts.Cap),
+		check.That(!opts.Unique || opts.Cap != Unlimited, "Unique needs a limited Cap"),
+		check.NotNegative("TTL", opts.TTL))
+	if err != nil {
+		return nil, err
+	}
+	return &Feed[T]{h: h, opts: opts}, nil
+}
+
+// Add puts items at the front, the last of them foremost, and drops the oldest
+// beyond the cap. It takes up to 1,000 items, or 100 if the feed is Unique.
+func (f *Feed[T]) Add(ctx context.Context, subject string, items ...T) error {
+	key, err := f.key(subject, check.Batch("items", len(items)))
+	if err != nil || len(items) == 0 {
+		return err
+	}
+	if f.opts.Unique && len(items) > maxUniqueBatch {
+		return f.h.Errorf(fault.ErrLimit, "items: one call takes at most %d when Unique, got %d", maxUniqueBatch, len(items))
+	}
+	last := f.opts.Cap - 1
+	if f.opts.Cap == Unlimited {
+		last = -1
+	}
+	args := []string{strconv.Itoa(last), strconv.FormatBool(f.opts.Unique), base.Millis(f.opts.TTL)}
+	for _, item := range items {
+		text, err := codec.Encode(item)
+		if err != nil {
+			return f.h.Wrap(err)
+		}
+		args = append(args, text)
+	}
+	_, err = f.h.Run(ctx, addScript, []string{key}, args...)
+	return err
+}
+
+// Latest returns the newest n items, newest first.
+func (f *Feed[T]) Latest(ctx context.Context, subject string, n int) ([]T, error) {
+	return f.Page(ctx, subject, 0, n)
+}
+
+// Page returns up to limit items after the newest offset, newest first.
+func (f *Feed[T]) Page(ctx context.Context, subject string, offset, limit int) ([]T, error) {
+	key, err := f.key(subject, check.Page(offset, limit))
+	if err != nil {
+		return nil, err
+	}
+	return f.read(ctx, key, int64(offset), int64(offset+limit-1))
+}
+
+// All yields every item, oldest first. A capped feed is read as one snapshot. A
+// history is read in pages, and items added meanwhile neither repeat nor hide
+// others. An error ends the sequence.
+func (f *Feed[T]) All(ctx context.Context, subject string) iter.Seq2[T, error] {
+	size := int64(maxCap)
+	if f.opts.Cap == Unlimited {
+		size = check.MaxBatch
+	}
+	return base.Walk(func(yield func([]T) bool) error {
+		key, err := f.key(subject)
+		if err != nil {
+			return err
+		}
+		// Counted from the oldest end, an item of a history keeps its position.
+		for end := int64(-1); ; end -= size {
+			items, err := f.read(ctx, key, end-size+1, end)
+			slices.Reverse(items)
+			if err != nil || !yield(items) || int64(len(items)) < size || f.opts.Cap != Unlimited {
+				return err
+			}
+		}
+	})
+}
+
+// Count returns how many items the subject has.
+func (f *Feed[T]) Count(ctx context.Context, subject string) (int64, error) {
+	key, err := f.key(subject)
+	if err != nil {
+		return 0, err
+	}
+	return f.h.ReadInt(ctx, f.h.Conn.B().Llen().Key(key).Build())
+}
+
+// Remove deletes every copy of item and reports whether there was one. A
+// history refuses with ErrUnsupported, because searching it is unbounded work.
+func (f *Feed[T]) Remove(ctx context.Context, subject string, item T) (bool, error) {
+	if f.opts.Cap == Unlimited {
+		return false, f.h.Errorf(fault.ErrUnsupported, "Remove needs a limited Cap")
+	}
+	text, err := codec.Encode(item)
+	key, err := f.key(subject, err)
+	if err != nil {
+		return false, err
+	}
+	return f.h.Changed(ctx, f.h.Conn.B().Lrem().Key(key).Count(0).Element(text).Build())
+}
+
+// Clear deletes the subject's feed.
+func (f *Feed[T]) Clear(ctx context.Context, subject string) error {
+	key, err := f.key(subject)
+	if err != nil {
+		return err
+	}
+	return f.h.Unlink(ctx, key)
+}
+
+// key returns the subject's key, unless the subject or one of checks is wrong.
+func (f *Feed[T]) key(subject string, checks ...error) (string, error) {
+	return f.h.Tag(subject).Key(), f.h.Check(check.NotEmpty("subject", subject), check.First(checks...))
+}
+
+func (f *Feed[T]) read(ctx context.Context, key string, first, last int64) ([]T, error) {
+	texts, err := f.h.ReadStrings(ctx, f.h.Conn.B().Lrange().Key(key).Start(first).Stop(last).Build())
+	if err != nil {
+		return nil, err
+	}
+	items := make([]T, len(texts))
+	for i, text := range texts {
+		if items[i], err = codec.Decode[T](text); err != nil {
+			return nil, f.h.Wrap(err)
+		}
+	}
+	return items, nil
+}
