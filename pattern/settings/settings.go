@@ -1,0 +1,188 @@
+// Package settings keeps a struct per subject in a hash, one field to each of
+// its fields: a user's preferences, a tenant's configuration, feature switches.
+//
+// Fields are read and written on their own, so changing one never undoes a
+// concurrent change of another. A field that was never set has its default.
+// Stored fields that the struct lacks are left alone, so programs with an older
+// and a newer struct can share the settings.
+package settings
+
+import (
+	"context"
+	"embed"
+	"reflect"
+	"strconv"
+	"time"
+
+	"github.com/relkey/relkey"
+	"github.com/relkey/relkey/pattern/internal/base"
+	"github.com/relkey/relkey/pattern/internal/check"
+	"github.com/relkey/relkey/pattern/internal/wait"
+)
+
+//go:embed lua/*.lua
+var lua embed.FS
+
+var writeScript = base.Script(lua, "write")
+
+// Options configures Settings.
+type Options[T any] struct {
+	// Defaults supplies each field that is not stored.
+	Defaults T
+	// TTL removes a subject's settings this long after they were last set. Zero
+	// keeps them.
+	TTL time.Duration
+}
+
+// Settings is a family of structs, one per subject.
+//
+// Each exported field of T is stored under its name, or under the name in its
+// json tag; the tag "-" leaves it out. A nested or embedded struct is one field.
+type Settings[T any] struct {
+	h      *base.Handle
+	layout layout
+	ttl    time.Duration
+}
+
+// New returns the settings called name. T must be a struct.
+func New[T any](db *relkey.DB, name string, opts Options[T]) (*Settings[T], error) {
+	fields, err := newLayout(reflect.ValueOf(&opts.Defaults).Elem())
+	h, err := base.New(db, "settings", name, err, check.NotNegative("TTL", opts.TTL))
+	if err != nil {
+		return nil, err
+	}
+	return &Settings[T]{h: h, layout: fields, ttl: opts.TTL}, nil
+}
+
+// Get returns the subject's settings, with defaults for what is not stored.
+func (s *Settings[T]) Get(ctx context.Context, subject string) (T, error) {
+	value, _, err := s.load(ctx, subject)
+	return value, err
+}
+
+// Set stores every field of value. To change only some, use Update or a Field.
+func (s *Settings[T]) Set(ctx context.Context, subject string, value T) error {
+	texts, err := s.layout.encode(reflect.ValueOf(&value).Elem())
+	if err != nil {
+		return s.h.Wrap(err)
+	}
+	var pairs []string
+	for i, f := range s.layout {
+		pairs = append(pairs, f.name, texts[i])
+	}
+	_, err = s.write(ctx, subject, nil, pairs)
+	return err
+}
+
+// Update reads the settings, calls change, stores the fields that it changed and
+// returns the result. If another writer gets in between, Update starts again
+// until ctx ends, so change may run more than once. An error from change stores
+// nothing and is returned as it is. An attempt takes two round trips.
+func (s *Settings[T]) Update(ctx context.Context, subject string, change func(*T) error) (T, error) {
+	var zero T
+	if err := s.h.Check(check.That(change != nil, "change must not be nil")); err != nil {
+		return zero, err
+	}
+	for attempt := 1; ; attempt++ {
+		value, stored, err := s.load(ctx, subject)
+		if err != nil {
+			return zero, err
+		}
+		pairs, err := s.changes(&value, change)
+		if err != nil {
+			return zero, err
+		}
+		if len(pairs) == 0 {
+			return value, nil
+		}
+		switch written, err := s.write(ctx, subject, s.layout.expectations(stored), pairs); {
+		case err != nil:
+			return zero, err
+		case written:
+			return value, nil
+		}
+		if err := wait.Sleep(ctx, wait.Backoff(attempt, time.Millisecond, 50*time.Millisecond)); err != nil {
+			return zero, s.h.Wrap(err)
+		}
+	}
+}
+
+// Clear deletes the subject's settings, which puts every default back.
+func (s *Settings[T]) Clear(ctx context.Context, subject string) error {
+	key, err := s.key(subject)
+	if err != nil {
+		return err
+	}
+	return s.h.Unlink(ctx, key)
+}
+
+func (s *Settings[T]) key(subject string) (string, error) {
+	return s.h.Tag(subject).Key(), s.h.Check(check.NotEmpty("subject", subject))
+}
+
+// read returns those of the named fields that are stored.
+func (s *Settings[T]) read(ctx context.Context, subject string, names ...string) (map[string]string, error) {
+	key, err := s.key(subject)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := s.h.Read(ctx, s.h.Conn.B().Hmget().Key(key).Field(names...).Build())
+	if err != nil {
+		return nil, err
+	}
+	values, err := reply.ToArray()
+	stored := map[string]string{}
+	for i := 0; err == nil && i < len(values); i++ {
+		if !values[i].IsNil() {
+			stored[names[i]], err = values[i].ToString()
+		}
+	}
+	return stored, s.h.Wrap(err)
+}
+
+func (s *Settings[T]) load(ctx context.Context, subject string) (T, map[string]string, error) {
+	var value, zero T
+	stored, err := s.read(ctx, subject, s.layout.names()...)
+	if err != nil {
+		return zero, nil, err
+	}
+	for _, f := range s.layout {
+		if err := f.decode(stored, reflect.ValueOf(&value).Elem().Field(f.index)); err != nil {
+			return zero, nil, s.h.Wrap(err)
+		}
+	}
+	return value, stored, nil
+}
+
+// changes applies change, and returns the names and texts of what it changed.
+func (s *Settings[T]) changes(value *T, change func(*T) error) ([]string, error) {
+	before, err := s.layout.encode(reflect.ValueOf(value).Elem())
+	if err != nil {
+		return nil, s.h.Wrap(err)
+	}
+	if err := change(value); err != nil {
+		return nil, err
+	}
+	after, err := s.layout.encode(reflect.ValueOf(value).Elem())
+	if err != nil {
+		return nil, s.h.Wrap(err)
+	}
+	var pairs []string
+	for i, f := range s.layout {
+		if after[i] != before[i] {
+			pairs = append(pairs, f.name, after[i])
+		}
+	}
+	return pairs, nil
+}
+
+// write stores pairs of names and texts, if the hash is as expected.
+func (s *Settings[T]) write(ctx context.Context, subject string, expected, pairs []string) (bool, error) {
+	key, err := s.key(subject)
+	if err != nil {
+		return false, err
+	}
+	args := append([]string{base.Millis(s.ttl), strconv.Itoa(len(expected))}, expected...)
+	written, err := s.h.RunInt(ctx, writeScript, []string{key}, append(args, pairs...)...)
+	return written == 1, err
+}
