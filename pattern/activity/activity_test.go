@@ -2,7 +2,7 @@ package activity_test
 
 import (
 	"context"
-	"github.com/relkey/relkey/pattern"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"sync/atomic"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/relkey/relkey"
 	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/pattern"
 	"github.com/relkey/relkey/pattern/activity"
 	pt "github.com/relkey/relkey/pattern/internal/patterntest"
 )
@@ -36,36 +37,42 @@ func TestCountsAgainstAModel(t *testing.T) {
 			}
 		}
 		for _, span := range [][2]int{{1, 20}, {3, 3}, {2, 5}, {4, 20}, {19, 22}, {30, 31}} {
-			from, to := day(span[0]), day(span[1])
-			var onAny, onAll []int64
-			retention := make([]int64, span[1]-span[0]+1)
-			for _, id := range ids {
-				var days []time.Time
-				for _, n := range active[id] {
-					if span[0] <= n && n <= span[1] {
-						days = append(days, day(n).Add(-12*time.Hour))
-						if slices.Contains(active[id], span[0]) {
-							retention[n-span[0]]++
-						}
-					}
-				}
-				pt.Equal(t, pt.Must(logins.Calendar(ctx, id, from, to)), days)
-				if len(days) > 0 {
-					onAny = append(onAny, id)
-				}
-				if len(days) == len(retention) {
-					onAll = append(onAll, id)
-				}
-			}
-			pt.Equal(t, pt.Must(pt.Collect(logins.OnAny(ctx, from, to))), onAny)
-			pt.Equal(t, pt.Must(pt.Collect(logins.OnAll(ctx, from, to))), onAll)
-			pt.Equal(t, pt.Must(logins.CountOnAny(ctx, from, to)), int64(len(onAny)))
-			pt.Equal(t, pt.Must(logins.CountOnAll(ctx, from, to)), int64(len(onAll)))
-			pt.Equal(t, pt.Must(logins.Retention(ctx, from, to)), retention)
+			checkRange(t, logins, active, span)
 		}
 		// The clean-up finds any derived key.
 		pt.OK(t, logins.Clear(ctx, day(1), day(20)))
 	})
+}
+
+// checkRange compares every answer about a range with one worked out from active.
+func checkRange(t *testing.T, logins *activity.Tracker, active map[int64][]int, span [2]int) {
+	ctx := t.Context()
+	from, to := day(span[0]), day(span[1])
+	var onAny, onAll []int64
+	retention := make([]int64, span[1]-span[0]+1)
+	for _, id := range slices.Sorted(maps.Keys(active)) {
+		var days []time.Time
+		for _, n := range active[id] {
+			if span[0] <= n && n <= span[1] {
+				days = append(days, day(n).Add(-12*time.Hour))
+				if slices.Contains(active[id], span[0]) {
+					retention[n-span[0]]++
+				}
+			}
+		}
+		pt.Equal(t, pt.Must(logins.Calendar(ctx, id, from, to)), days)
+		if len(days) > 0 {
+			onAny = append(onAny, id)
+		}
+		if len(days) == len(retention) {
+			onAll = append(onAll, id)
+		}
+	}
+	pt.Equal(t, pt.Must(pt.Collect(logins.OnAny(ctx, from, to))), onAny)
+	pt.Equal(t, pt.Must(pt.Collect(logins.OnAll(ctx, from, to))), onAll)
+	pt.Equal(t, pt.Must(logins.CountOnAny(ctx, from, to)), int64(len(onAny)))
+	pt.Equal(t, pt.Must(logins.CountOnAll(ctx, from, to)), int64(len(onAll)))
+	pt.Equal(t, pt.Must(logins.Retention(ctx, from, to)), retention)
 }
 
 func TestWeeksAreISOAndDaysAreLocal(t *testing.T) {

@@ -3,7 +3,6 @@ package activity_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"time"
 
 	"github.com/relkey/relkey"
@@ -16,13 +15,13 @@ func Example() {
 	ctx := context.Background()
 	db, err := relkey.Open(ctx, "mem:")
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer db.Close()
 
 	logins, err := activity.New(db, "logins", activity.Options{MaxID: 1_000_000})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	// Without At, the server's clock says what day it is.
 	monday := time.Date(2024, 12, 30, 9, 0, 0, 0, time.UTC)
@@ -30,7 +29,7 @@ func Example() {
 	for day, ids := range [][]int64{{1, 2, 3}, {1, 2}, {1, 900_000}} {
 		for _, id := range ids {
 			if _, err := logins.At(monday.AddDate(0, 0, day)).Mark(ctx, id); err != nil {
-				log.Fatal(err)
+				panic(err)
 			}
 		}
 	}
@@ -47,13 +46,13 @@ func ExampleFlags() {
 	ctx := context.Background()
 	db, err := relkey.Open(ctx, "mem:")
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer db.Close()
 
 	coupons, err := activity.NewFlags(db, "coupons", activity.FlagOptions{})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Println(coupons.Claim(ctx, "WELCOME", 42))
 	fmt.Println(coupons.Claim(ctx, "WELCOME", 42))

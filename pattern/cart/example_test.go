@@ -3,7 +3,6 @@ package cart_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"time"
 
 	"github.com/relkey/relkey"
@@ -15,13 +14,13 @@ func Example() {
 	ctx := context.Background()
 	db, err := relkey.Open(ctx, "mem:")
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer db.Close()
 
 	carts, err := cart.New(db, "shop", cart.Options{TTL: 30 * 24 * time.Hour})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Println(carts.Add(ctx, "ann", "pen", 1))
 	fmt.Println(carts.Add(ctx, "guest-7", "pen", 2))
@@ -29,7 +28,7 @@ func Example() {
 
 	// The guest logs in as Ann, and checks out.
 	if err := carts.Merge(ctx, "ann", "guest-7"); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Println(carts.Take(ctx, "ann"))
 	// Output:

@@ -3,7 +3,6 @@ package feed_test
 import (
 	"context"
 	"fmt"
-	"log"
 
 	"github.com/relkey/relkey"
 	_ "github.com/relkey/relkey/embedded"
@@ -14,16 +13,16 @@ func Example() {
 	ctx := context.Background()
 	db, err := relkey.Open(ctx, "mem:")
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer db.Close()
 
 	viewed, err := feed.New[string](db, "viewed", feed.Options{Cap: 3, Unique: true})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	if err := viewed.Add(ctx, "ann", "Emma", "Dune", "Ulysses", "Dune", "Beloved"); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Println(viewed.Latest(ctx, "ann", 10))
 	// Output: [Beloved Dune Ulysses] <nil>

@@ -93,9 +93,9 @@ func (f *Feed[T]) Add(ctx context.Context, subject string, items ...T) error {
 	return err
 }
 
-// Latest returns the newest n items, newest first.
-func (f *Feed[T]) Latest(ctx context.Context, subject string, n int) ([]T, error) {
-	return f.Page(ctx, subject, 0, n)
+// Latest returns the newest limit items, newest first.
+func (f *Feed[T]) Latest(ctx context.Context, subject string, limit int) ([]T, error) {
+	return f.Page(ctx, subject, 0, limit)
 }
 
 // Page returns up to limit items after the newest offset, newest first.

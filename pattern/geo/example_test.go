@@ -3,7 +3,6 @@ package geo_test
 import (
 	"context"
 	"fmt"
-	"log"
 
 	"github.com/relkey/relkey"
 	_ "github.com/relkey/relkey/embedded"
@@ -14,13 +13,13 @@ func Example() {
 	ctx := context.Background()
 	db, err := relkey.Open(ctx, "mem:")
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer db.Close()
 
 	shops, err := geo.New(db, "shops", geo.Options{})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	err = shops.AddAll(ctx, map[string]geo.Point{
 		"north":  {Lon: 116.3956, Lat: 39.9299},
@@ -28,12 +27,12 @@ func Example() {
 		"east":   {Lon: 116.43, Lat: 39.90},
 	})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	here := geo.Point{Lon: 116.40, Lat: 39.90}
 	hits, err := shops.Nearest(ctx, geo.Circle(here, 3*geo.Kilometer), 10)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	for _, hit := range hits {
 		fmt.Println(hit.Member, hit.Distance)

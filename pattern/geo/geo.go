@@ -151,13 +151,14 @@ func (x *Index) positions(ctx context.Context, members ...string) ([]Point, erro
 		return nil, err
 	}
 	points := make([]Point, len(members))
-	for i, text := range scores {
+	for i, member := range members {
+		text := scores[i]
 		if text == "" {
-			return nil, x.h.Errorf(fault.ErrNotFound, "member %q has no position", members[i])
+			return nil, x.h.Errorf(fault.ErrNotFound, "member %q has no position", member)
 		}
 		score, err := strconv.ParseFloat(text, 64)
 		if err != nil || score < 0 || score >= 1<<52 {
-			return nil, x.h.Errorf(fault.ErrDamaged, "member %q has the score %s, which is no position", members[i], text)
+			return nil, x.h.Errorf(fault.ErrDamaged, "member %q has the score %s, which is no position", member, text)
 		}
 		points[i] = pointOf(geosearch.At(uint64(score)))
 	}

@@ -3,7 +3,6 @@ package leaderboard_test
 import (
 	"context"
 	"fmt"
-	"log"
 
 	"github.com/relkey/relkey"
 	_ "github.com/relkey/relkey/embedded"
@@ -14,22 +13,22 @@ func Example() {
 	ctx := context.Background()
 	db, err := relkey.Open(ctx, "mem:")
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer db.Close()
 
 	board, err := leaderboard.New(db, "arcade", leaderboard.Options{})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	for player, score := range map[string]float64{"ann": 101, "bob": 100, "cy": 100, "di": 99} {
 		if _, err := board.KeepBest(ctx, player, score); err != nil {
-			log.Fatal(err)
+			panic(err)
 		}
 	}
 	top, err := board.Top(ctx, 10)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	for _, entry := range top {
 		fmt.Println(entry.Rank, entry.Member, entry.Score)

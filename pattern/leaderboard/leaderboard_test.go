@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"github.com/relkey/relkey/pattern"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/relkey/relkey"
 	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/pattern"
 	pt "github.com/relkey/relkey/pattern/internal/patterntest"
 	"github.com/relkey/relkey/pattern/leaderboard"
 )

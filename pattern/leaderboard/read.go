@@ -34,9 +34,9 @@ func (b *Board) Around(ctx context.Context, member string, n int) ([]Entry, erro
 	return entries, err
 }
 
-// Top returns the best n entries, best first.
-func (b *Board) Top(ctx context.Context, n int) ([]Entry, error) {
-	return b.Page(ctx, 0, n)
+// Top returns the best limit entries, best first.
+func (b *Board) Top(ctx context.Context, limit int) ([]Entry, error) {
+	return b.Page(ctx, 0, limit)
 }
 
 // Page returns up to limit entries after the best offset, best first.

@@ -3,7 +3,6 @@ package lottery_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"slices"
 
 	"github.com/relkey/relkey"
@@ -15,26 +14,26 @@ func Example() {
 	ctx := context.Background()
 	db, err := relkey.Open(ctx, "mem:")
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer db.Close()
 
 	raffle, err := lottery.New(db, "spring", lottery.Options{})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	for _, entrant := range []string{"ann", "bob", "ann", "cy"} {
 		if _, err := raffle.Enter(ctx, entrant); err != nil {
-			log.Fatal(err)
+			panic(err)
 		}
 	}
 	first, err := raffle.Draw(ctx, "gold", 2)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	again, err := raffle.Draw(ctx, "gold", 2)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Println(first.Entrants, "entrants; same winners:", slices.Equal(first.Winners, again.Winners))
 

@@ -3,7 +3,6 @@ package relation_test
 import (
 	"context"
 	"fmt"
-	"log"
 
 	"github.com/relkey/relkey"
 	_ "github.com/relkey/relkey/embedded"
@@ -14,23 +13,23 @@ func Example() {
 	ctx := context.Background()
 	db, err := relkey.Open(ctx, "mem:")
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer db.Close()
 
 	follows, err := relation.New(db, "follows", relation.Options{Kind: relation.Follows})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	for _, link := range [][2]string{{"ann", "bob"}, {"bob", "ann"}, {"bob", "cy"}, {"cy", "ann"}} {
 		if _, err := follows.Add(ctx, link[0], link[1]); err != nil {
-			log.Fatal(err)
+			panic(err)
 		}
 	}
 	fmt.Println(follows.To("ann").Count(ctx))
 	for id, err := range follows.From("ann").Mutual(ctx, follows.To("ann")) {
 		if err != nil {
-			log.Fatal(err)
+			panic(err)
 		}
 		fmt.Println(id, "follows back")
 	}

@@ -47,8 +47,10 @@ func TestBothDirectionsAndSetAlgebra(t *testing.T) {
 		pt.Equal(t, sorted(r.From("a").Mutual(ctx, r.To("a"))), "b")
 		pt.Equal(t, sorted(r.From("a").Either(ctx, r.From("b"))), "a b c d e")
 		pt.Equal(t, sorted(r.From("a").Except(ctx, r.From("b"))), "b d")
-		for range r.From("a").Either(ctx, r.From("b")) {
-			break // Yielding again would panic.
+		for id, err := range r.From("a").Either(ctx, r.From("b")) {
+			pt.OK(t, err)
+			pt.Equal(t, id, "d")
+			break
 		}
 		pt.Equal(t, pt.Must(r.Remove(ctx, "a", "c")), true)
 		pt.Equal(t, pt.Must(r.Remove(ctx, "a", "c")), false)

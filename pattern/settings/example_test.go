@@ -3,7 +3,6 @@ package settings_test
 import (
 	"context"
 	"fmt"
-	"log"
 
 	"github.com/relkey/relkey"
 	_ "github.com/relkey/relkey/embedded"
@@ -14,7 +13,7 @@ func Example() {
 	ctx := context.Background()
 	db, err := relkey.Open(ctx, "mem:")
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer db.Close()
 
@@ -24,14 +23,14 @@ func Example() {
 	}
 	prefs, err := settings.New(db, "prefs", settings.Options[Prefs]{Defaults: Prefs{Theme: "light", PageSize: 20}})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	theme, err := settings.FieldOf(prefs, func(p *Prefs) *string { return &p.Theme })
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	if err := theme.Set(ctx, "ann", "dark"); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Println(prefs.Update(ctx, "ann", func(p *Prefs) error {
 		p.PageSize *= 2

@@ -23,7 +23,7 @@ func FieldOf[T, V any](s *Settings[T], pick func(*T) *V) (*Field[T, V], error) {
 	var probe T
 	picked := pick(&probe)
 	for _, f := range s.layout {
-		if address, ok := reflect.ValueOf(&probe).Elem().Field(f.index).Addr().Interface().(*V); ok && address == picked {
+		if address, ok := reflect.TypeAssert[*V](reflect.ValueOf(&probe).Elem().Field(f.index).Addr()); ok && address == picked {
 			return &Field[T, V]{settings: s, slot: f}, nil
 		}
 	}
