@@ -1,0 +1,168 @@
+package sqlfront
+
+import (
+	"strings"
+
+	"github.com/pingcap/tidb/pkg/parser/ast"
+
+	"github.com/relkey/relkey/internal/query"
+	"github.com/relkey/relkey/internal/query/expr"
+	"github.com/relkey/relkey/internal/sqlfront/ddl"
+	"github.com/relkey/relkey/internal/sqlfront/lower"
+	"github.com/relkey/relkey/internal/sqlfront/script"
+	"github.com/relkey/relkey/internal/sqlfront/syntax"
+	"github.com/relkey/relkey/internal/value"
+)
+
+// The steps that package ddl gives.
+type (
+	// Step is a *CreateTable, *AlterTable, *DropTables, *Truncate, *Insert,
+	// *Skipped or *Other.
+	Step = ddl.Step
+	// CreateTable makes a table.
+	CreateTable = ddl.CreateTable
+	// AlterTable changes a table's definition.
+	AlterTable = ddl.AlterTable
+	// DropTables removes tables.
+	DropTables = ddl.DropTables
+	// Truncate empties a table.
+	Truncate = ddl.Truncate
+)
+
+// Skipped is a statement that an import has no use for.
+type Skipped struct {
+	// Kind is in lower case: view, trigger, database, lock, set and so on.
+	Kind, Name string
+	// Matters says that something is lost, which the user should be told.
+	Matters bool
+}
+
+// Other is a statement that only a Session can run, such as UPDATE.
+type Other struct{ Verb string }
+
+// IsStep implements Step.
+func (*Skipped) IsStep() {}
+
+// IsStep implements Step.
+func (*Other) IsStep() {}
+
+// Dump translates the statements of a MySQL or MariaDB dump, in order. It keeps
+// the variables that they set, and ignores the database in a table's name.
+type Dump struct{ settings settings }
+
+// NewDump returns a Dump with the default settings.
+func NewDump() *Dump { return &Dump{settings: newSettings()} }
+
+// skippedVerbs gives the kind of the statements that change no row.
+var skippedVerbs = map[string]string{
+	"LOCK": "lock", "UNLOCK": "lock", "BEGIN": "transaction", "START": "transaction", "COMMIT": "transaction",
+	"SELECT": "query", "SHOW": "query", "DO": "query", "FLUSH": "maintenance", "ANALYZE": "maintenance",
+	"OPTIMIZE": "maintenance", "CHECK": "maintenance", "CHANGE": "replication", "STOP": "replication",
+	"RESET": "replication", "GRANT": "grant", "REVOKE": "grant",
+}
+
+// Translate returns what a statement asks for. Its errors name their line.
+func (d *Dump) Translate(st script.Statement) (Step, error) {
+	source := charsetOf(d.settings.text("character_set_client"))
+	text, transcoded := source.decode(st.Text)
+	st.Text = text
+	if rows, ok := lower.ScanInsert(text, d.settings.mode); ok && !hasOnDuplicate(text, rows) {
+		insert := d.newInsert(st, &rows.Head)
+		if insert.rows = &rows; transcoded {
+			insert.source = source
+		}
+		return insert, nil
+	}
+	switch h := readHeading(text); {
+	case skippedVerbs[h.verb] != "":
+		kind := skippedVerbs[h.verb]
+		return &Skipped{Kind: kind, Matters: kind == "grant"}, nil
+	case h.object != "" && !h.definesTables():
+		return &Skipped{Kind: strings.ToLower(h.object), Name: h.name, Matters: h.verb == "CREATE" && h.object != "DATABASE"}, nil
+	case h.isForeign():
+		return &Other{Verb: h.verb}, nil
+	default:
+		tree, err := syntax.Parse(st, d.settings.mode)
+		if err != nil {
+			return nil, err
+		}
+		l := lower.New(tree)
+		step := d.translate(st, l, tree)
+		if l.Err != nil {
+			return nil, syntax.AtLine(st, l.Err)
+		}
+		if step == nil {
+			step = &Other{Verb: h.String()}
+		}
+		return step, nil
+	}
+}
+
+// hasOnDuplicate reports whether a clause follows the rows. It reads them only
+// if the text has the word at all.
+func hasOnDuplicate(text string, rows lower.Rows) bool {
+	if !strings.Contains(text, "UPLICATE") && !strings.Contains(text, "uplicate") {
+		return false
+	}
+	for row := (lower.Row{}); rows.Next(&row); {
+	}
+	return rows.Rest().Kind == script.Word
+}
+
+func (d *Dump) translate(st script.Statement, l *lower.Lowering, tree *syntax.Tree) Step {
+	switch n := tree.Node.(type) {
+	case *ast.SetStmt:
+		l.Fail(d.set(l, assignments(l, n)))
+		return &Skipped{Kind: "set"}
+	case *ast.InsertStmt:
+		if n.Select != nil {
+			return &Other{Verb: "INSERT ... SELECT"}
+		} else if len(n.OnDuplicate) > 0 {
+			return &Other{Verb: "INSERT ... ON DUPLICATE KEY UPDATE"}
+		}
+		parsed, _ := l.Statement(n).(*query.Insert)
+		insert := d.newInsert(st, parsed)
+		insert.parsed, insert.args = parsed.Rows, d.settings.arguments(l.Variables)
+		return insert
+	case *ast.CreateTableStmt:
+		if n.Select != nil {
+			return &Other{Verb: "CREATE TABLE ... SELECT"}
+		}
+	}
+	return ddl.Translate(l, tree, true)
+}
+
+// set takes any variable: a dump sets many that mean nothing to its rows.
+func (d *Dump) set(l *lower.Lowering, list []assignment) error {
+	args := d.settings.arguments(l.Variables)
+	for _, a := range list {
+		if a.global || l.Err != nil {
+			continue
+		}
+		if !expr.Constant(a.value) {
+			return syntax.Unsupported("setting %s from a query in a dump", a.variable.Name)
+		}
+		literal, err := lower.Constant(a.value, args)
+		if err != nil {
+			return err
+		}
+		v := literal.Value
+		if initial, known := systemDefaults[a.variable.Name]; v.IsNull() && a.variable.System && known {
+			// The end of a dump restores what its start saved, even if that was cut away.
+			v = initial
+		}
+		if d.settings, err = d.settings.with(a.variable, v); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// arguments returns the values of variables; one that is unknown is NULL.
+func (s *settings) arguments(variables []lower.Variable) []value.Value {
+	args := make([]value.Value, len(variables))
+	for i, v := range variables {
+		args[i], _ = s.get(v)
+	}
+	return args
+}

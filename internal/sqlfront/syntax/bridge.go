@@ -1,0 +1,119 @@
+package syntax
+
+import (
+	"strings"
+
+	"github.com/relkey/relkey/internal/sqlfront/script"
+	"github.com/relkey/relkey/internal/value"
+)
+
+// HexMark is put before each x'..' literal.
+const HexMark = " _BiNaRy "
+
+// Words returns the set of the words in a list that spaces separate.
+func Words(list string) map[string]bool {
+	set := map[string]bool{}
+	for _, word := range strings.Fields(list) {
+		set[word] = true
+	}
+	return set
+}
+
+// unreserved are the words that the grammar reserves and MariaDB does not.
+var unreserved = Words(`ARRAY DATABASE GENERATED ILIKE LATERAL OF OPTION ROW SCHEMA STORED TABLESAMPLE
+	TIDB_CURRENT_TSO UNTIL VIRTUAL`)
+
+// charsets are the names of MySQL's and MariaDB's character sets, but for binary.
+var charsets = Words(`armscii8 ascii big5 cp1250 cp1251 cp1256 cp1257 cp850 cp852 cp866 cp932 dec8 eucjpms
+	euckr gb18030 gb2312 gbk geostd8 greek hebrew hp8 keybcs2 koi8r koi8u latin1 latin2 latin5 latin7 macce
+	macroman sjis swe7 tis620 ucs2 ujis utf16 utf16le utf32 utf8 utf8mb3 utf8mb4`)
+
+// The names under which every collation reaches the grammar, by what it stands for.
+var collationNames = map[value.Collation]string{
+	value.GeneralCI: "utf8mb4_general_ci",
+	value.PadBinary: "utf8mb4_bin",
+	value.Binary:    "utf8mb4_0900_bin",
+}
+
+// bridge respells what the grammar lacks.
+func (r *rewriter) bridge() error {
+	for i, token := range r.tokens {
+		switch {
+		case token.Kind != script.Word, r.match(i-1, "."):
+		case token.Is("COLLATE"):
+			r.bridgeCollation(r.skip(i+1, "="))
+		case token.Is("_utf8mb3"):
+			r.edits[i] = "_utf8"
+		case token.Is("X") && r.at(i+1).Kind == script.String && r.at(i+1).Offset == token.End():
+			// Unlike 0x41, x'41' is never a number, but the grammar gives one node for both.
+			if !strings.HasPrefix(r.at(i-1).Text, "_") && !r.match(0, "CREATE") && !r.match(0, "ALTER") {
+				r.edits[i] = HexMark + token.Text
+			}
+		case r.match(i, "CAST", "("), r.match(i, "CONVERT", "("):
+			r.bridgeCast(r.closing(i))
+		case r.match(i, "FULL", "JOIN"), r.match(i, "FULL", "OUTER"):
+			// Left alone, FULL would be an alias and the join an inner one.
+			return r.unsupported(i, "FULL JOIN")
+		}
+	}
+	switch r.at(0).Keyword() {
+	case "CREATE", "ALTER":
+		r.bridgeDefinition()
+	case "SET":
+		r.bridgeNames()
+	case "BEGIN", "COMMIT", "ROLLBACK":
+		if r.match(1, "WORK") {
+			r.drop(1, 1)
+		}
+	}
+	return nil
+}
+
+func (r *rewriter) bridgeCollation(i int) {
+	name := strings.ToLower(r.at(i).Value())
+	if charset, _, found := strings.Cut(name, "_"); found && (charsets[charset] || charset == "uca1400") {
+		r.edits[i] = collationNames[value.CollationByName(name)]
+	}
+}
+
+// bridgeCast respells MariaDB's own cast types, given the closing parenthesis.
+func (r *rewriter) bridgeCast(end int) {
+	introduced := func(i int) bool { return r.match(i-1, "AS") || r.match(i-1, ",") }
+	if (r.match(end-1, "INT") || r.match(end-1, "INTEGER")) && introduced(end-1) {
+		r.edits[end-1] = "SIGNED"
+	}
+	if r.match(end-4, "VARCHAR", "(") && introduced(end-4) {
+		r.edits[end-4] = "CHAR"
+	}
+}
+
+// bridgeNames turns SET NAMES and SET CHARACTER SET into the assignments that
+// they stand for, which take any character set.
+func (r *rewriter) bridgeNames() {
+	for i := range r.tokens {
+		name := max(r.skip(i, "NAMES"), r.skip(i, "CHARSET"), r.skip(i, "CHARACTER", "SET"))
+		if name == i || i != 1 && !r.match(i-1, ",") || r.at(name).Kind == script.Symbol {
+			continue
+		}
+		r.drop(i, name-i)
+		r.edits[i] = "character_set_client ="
+		if r.match(name+1, "COLLATE") {
+			r.edits[name+1] = ", collation_connection ="
+		}
+	}
+}
+
+// quoteName puts backquotes around token i, and the same word wherever it is no
+// function, if MariaDB would have taken it for a name.
+func (r *rewriter) quoteName(i int) bool {
+	word := r.at(i).Keyword()
+	if _, edited := r.edits[i]; edited || !unreserved[word] {
+		return false
+	}
+	for j, token := range r.tokens {
+		if j == i || token.Is(word) && !r.match(j+1, "(") {
+			r.edits[j] = "`" + token.Text + "`"
+		}
+	}
+	return true
+}

@@ -1,0 +1,142 @@
+package syntax
+
+import (
+	"strings"
+
+	"github.com/relkey/relkey/internal/sqlfront/script"
+	"github.com/relkey/relkey/internal/value"
+)
+
+// DefaultCall is the function that a default's expression is wrapped in, since
+// the grammar takes a call there but no other expression.
+const DefaultCall = "relkey_default"
+
+// lackingTypes are the column types that the grammar does not know.
+var lackingTypes = map[string]value.Base{
+	"UUID": value.TypeUUID, "POINT": value.TypePoint, "GEOMETRY": value.TypeGeometry,
+	"LINESTRING": value.TypeGeometry, "POLYGON": value.TypeGeometry, "MULTIPOINT": value.TypeGeometry,
+	"MULTILINESTRING": value.TypeGeometry, "MULTIPOLYGON": value.TypeGeometry,
+	"GEOMETRYCOLLECTION": value.TypeGeometry, "GEOMCOLLECTION": value.TypeGeometry,
+}
+
+// notColumns are the reserved words that start a clause which defines no column.
+var notColumns = Words(`ADD ALTER CHECK CONSTRAINT DROP FOREIGN FULLTEXT INDEX KEY LIKE PRIMARY RENAME SPATIAL UNIQUE`)
+
+// bridgeDefinition respells CREATE TABLE and ALTER TABLE.
+func (r *rewriter) bridgeDefinition() {
+	i := r.skip(1, "OR", "REPLACE")
+	r.tree.OrReplace = i > 1
+	i = r.skip(i, "ONLINE")
+	r.drop(1, i-1)
+	if !r.match(r.skip(i, "TEMPORARY"), "TABLE") {
+		return
+	}
+	altering, depth := r.match(0, "ALTER"), 0
+	for ; i < len(r.tokens) && !r.match(i, "SELECT"); i++ {
+		if r.match(i, "(") {
+			depth++
+		} else if r.match(i, ")") {
+			depth--
+		}
+		if depth > 1 {
+			continue
+		}
+		switch word := r.at(i).Keyword(); {
+		case altering && depth == 0 && (word == "ADD" || word == "MODIFY" || word == "CHANGE"):
+			name := r.skip(r.skip(r.skip(i+1, "COLUMN"), "IF", "EXISTS"), "IF", "NOT", "EXISTS")
+			if word == "CHANGE" {
+				name++
+			}
+			r.bridgeColumn(name)
+		case depth == 1 && (r.match(i, "(") || r.match(i, ",")):
+			r.bridgeColumn(i + 1)
+		case depth == 0 && !altering && r.at(i).Kind == script.Name && r.match(i+1, "="):
+			// An option of a storage engine, such as `PAGE_COMPRESSED`='ON'.
+			r.drop(i, 3)
+		default:
+			r.bridgeClause(i)
+		}
+	}
+}
+
+// bridgeColumn respells the type and attributes of the column named at i, if
+// a column is defined there.
+func (r *rewriter) bridgeColumn(i int) {
+	name := r.at(i)
+	if name.Kind == script.Symbol || notColumns[name.Keyword()] {
+		return
+	}
+	switch word := r.at(i + 1).Keyword(); {
+	case lackingTypes[word] != value.TypeNull:
+		if r.tree.Types == nil {
+			r.tree.Types = map[string]value.Base{}
+		}
+		r.tree.Types[strings.ToLower(name.Value())], r.edits[i+1] = lackingTypes[word], "BLOB"
+	case word == "INET4", word == "INET6":
+		r.edits[i+1] = "VARCHAR(45)"
+		r.tree.Omitted = append(r.tree.Omitted, "the type "+word+" of column "+name.Value())
+	}
+	for i += 2; i < len(r.tokens) && !r.match(i, ",") && !r.match(i, ")"); i++ {
+		switch word := r.at(i).Keyword(); {
+		case r.match(i, "("):
+			i = r.closing(i)
+		case word == "AFTER", word == "REFERENCES":
+			i++
+		default:
+			r.bridgeAttribute(i, name.Value())
+		}
+	}
+}
+
+func (r *rewriter) bridgeAttribute(i int, column string) {
+	switch r.at(i).Keyword() {
+	case "SRID":
+		// Each geometry carries its own.
+		r.drop(i, 2)
+	case "REF_SYSTEM_ID", "COMPRESSED":
+		r.drop(i, 1)
+		if r.match(i+1, "=") {
+			r.drop(i+1, 2)
+		}
+	case "PERSISTENT":
+		r.edits[i] = "STORED"
+	case "VISIBLE":
+		r.drop(i, 1)
+	case "INVISIBLE":
+		r.drop(i, 1)
+		r.tree.Omitted = append(r.tree.Omitted, "INVISIBLE on column "+column)
+	}
+}
+
+// bridgeClause respells what starts at i, outside any expression.
+func (r *rewriter) bridgeClause(i int) {
+	switch r.at(i).Keyword() {
+	case "SPATIAL":
+		r.edits[i] = "KEY"
+		if r.match(i+1, "KEY") || r.match(i+1, "INDEX") {
+			r.drop(i+1, 1)
+		}
+		r.edits[r.closing(i)] = ") USING RTREE"
+	case "CHARSET", "SET":
+		name := r.skip(i+1, "=")
+		if charsets[strings.ToLower(r.at(name).Value())] {
+			// Text is always kept as UTF-8.
+			r.edits[name] = "utf8mb4"
+		}
+	case "DEFAULT":
+		if r.match(i+1, "(") || r.at(i+1).Kind == script.Word && r.match(i+2, "(") {
+			end := r.closing(i)
+			r.edits[i], r.edits[end] = "DEFAULT "+DefaultCall+"(", r.text(end)+")"
+		}
+	case "CONSTRAINT":
+		// Of two names, a unique key takes the second.
+		name := r.skip(r.skip(i+3, "KEY"), "INDEX")
+		if r.match(i+2, "UNIQUE") && !r.match(name, "(") && !r.match(name, "USING") {
+			r.drop(i, 2)
+		}
+	case "IGNORED":
+		if r.match(i-1, ")") {
+			r.drop(i, 1)
+		}
+	}
+}
