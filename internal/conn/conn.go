@@ -130,7 +130,7 @@ func (c *Conn) checkVersion(ctx context.Context) error {
 		return c.describe(err)
 	}
 	version := reply["version"]
-	if c.version, err = version.ToString(); err != nil {
+	if c.version, _ = version.ToString(); c.version == "" {
 		c.version = "below 6.2"
 	}
 	major, _, _ := strings.Cut(c.version, ".")

@@ -10,6 +10,9 @@ import (
 // Read sends a command that changes nothing, again if the connection fails.
 // A nil reply is a message for which IsNil holds, not an error.
 func (c *Conn) Read(ctx context.Context, cmd rueidis.Completed) (rueidis.RedisMessage, error) {
+	if err := c.ready(ctx); err != nil {
+		return rueidis.RedisMessage{}, err
+	}
 	traceOf(ctx).add(cmd)
 	return c.readResult(ctx, c.client.Do(ctx, cmd.ToRetryable()))
 }
@@ -18,6 +21,9 @@ func (c *Conn) Read(ctx context.Context, cmd rueidis.Completed) (rueidis.RedisMe
 // error is the first command's that failed. Every reply is returned with it, and
 // one that the server refused tells so through its Error method.
 func (c *Conn) ReadMany(ctx context.Context, cmds ...rueidis.Completed) ([]rueidis.RedisMessage, error) {
+	if err := c.ready(ctx); err != nil {
+		return make([]rueidis.RedisMessage, len(cmds)), err
+	}
 	traceOf(ctx).add(cmds...)
 	for i := range cmds {
 		cmds[i] = cmds[i].ToRetryable()
@@ -29,7 +35,7 @@ func (c *Conn) ReadMany(ctx context.Context, cmds ...rueidis.Completed) ([]rueid
 // is kept until its key changes, and for ttl at most. This Conn's own writes
 // have always reached the cache by the time they return.
 func (c *Conn) ReadCached(ctx context.Context, ttl time.Duration, cmds ...rueidis.Cacheable) ([]rueidis.RedisMessage, error) {
-	if !c.caching {
+	if !c.caching || c.ready(ctx) != nil {
 		plain := make([]rueidis.Completed, len(cmds))
 		for i, cmd := range cmds {
 			plain[i] = rueidis.Completed(cmd)

@@ -1,0 +1,28 @@
+GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT := bin/$(GOLANGCI_LINT_VERSION)/golangci-lint
+# For example: make test TESTFLAGS='-race -run Login'
+TESTFLAGS :=
+
+.PHONY: build test lint clean
+
+# Builds bin/relkey.
+build:
+	CGO_ENABLED=0 go build -o bin/relkey ./cmd/relkey
+
+# Installs missing servers where it can, then runs every test. The tests start
+# their own servers, on free loopback ports.
+test:
+	@scripts/install-servers
+	go test -timeout 20m $(TESTFLAGS) ./...
+	@INSTALL=0 scripts/install-servers
+
+lint: $(GOLANGCI_LINT)
+	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "Run gofmt on: $$unformatted" >&2; exit 1; }
+	go vet ./...
+	$(GOLANGCI_LINT) run
+
+$(GOLANGCI_LINT):
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+
+clean:
+	rm -rf bin
