@@ -13,8 +13,6 @@ var null value.Value
 type args struct {
 	env *Env
 	v   []value.Value
-	// row is the row that they were computed for.
-	row []value.Value
 }
 
 func (a args) has(i int) bool      { return i < len(a.v) }
@@ -72,7 +70,7 @@ func applyTo(info Info, op operation, operands []*Compiled, takesNull bool) *Com
 			}
 			env.stack = append(env.stack, v)
 		}
-		result := op(args{env, env.stack[base:], row})
+		result := op(args{env, env.stack[base:]})
 		err := env.failure
 		env.stack, env.failure = env.stack[:base], nil
 		if err != nil || result.IsNull() {

@@ -34,7 +34,8 @@ type call struct {
 }
 
 var functionTables = []map[string]function{
-	controlFunctions,
+	controlFunctions, stringFunctions, encodingFunctions, regexpFunctions, numberFunctions,
+	dateFunctions, timeFunctions, jsonFunctions, geometryFunctions,
 }
 
 func findFunction(name string) (function, bool) {

@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"math"
 	"strings"
 
 	"github.com/relkey/relkey/internal/fault"
@@ -43,7 +42,7 @@ func cast(x *Compiled, to value.Type) (*Compiled, error) {
 func (a args) clamped(to value.Type) value.Value {
 	v := a.v[0].Decimal()
 	if to.Kind() == value.KindFloat {
-		v = value.Float(max(-math.MaxFloat64, a.float(0)))
+		v = value.Float(a.float(0))
 	}
 	if result, err := to.Coerce(v); err == nil {
 		return result

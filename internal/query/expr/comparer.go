@@ -50,15 +50,20 @@ func (i Info) Comparer() Comparer {
 
 func newComparer(sides ...Info) (Comparer, error) {
 	c := Comparer{left: sides[0]}
-	hasYear, others := false, true
+	hasYear, others, hasDecimal, variableText := false, true, false, false
 	for _, side := range sides {
 		c.class = mergeClasses(c.class, classOf(side))
 		c.scale = max(c.scale, side.scale())
 		year := side.Type.Base == value.TypeYear
-		if year || side.hex || side.hasMembers() {
+		if year || side.hex || side.extracted || side.hasMembers() {
 			c.special = side
 		}
+		hasDecimal = hasDecimal || side.kind() == value.KindDecimal
+		variableText = variableText || side.kind().IsString() && !side.constant
 		hasYear, others = hasYear || year, others && (year || side.constant)
+	}
+	if c.class == classExact && hasDecimal && variableText {
+		c.class = classDouble
 	}
 	c.shortYears = hasYear && others && (c.class == classExact || c.class == classDouble)
 	if c.class != classString {
@@ -101,7 +106,7 @@ func (c *Comparer) normalize(v value.Value) value.Value {
 	}
 	switch c.class {
 	case classString:
-		if v.Kind() == value.KindBytes {
+		if v.Kind() != value.KindText {
 			return value.Text(v.String())
 		}
 	case classUUID:

@@ -215,7 +215,7 @@ func computed(info Info, eval Evaluator) *Compiled {
 
 func literal(e *Literal) *Compiled {
 	v := e.Value
-	info := Info{Type: TypeOf(v), NotNull: !v.IsNull(), Derivation: DerivationLiteral, constant: true, hex: e.Hex}
+	info := Info{Type: TypeOf(v), NotNull: !v.IsNull(), Derivation: DerivationLiteral, constant: true, hex: e.Hex, boolean: e.Bool}
 	switch {
 	case v.Kind() == value.KindInt && math.Abs(v.Float64()) < 1e9:
 		info.Type = intType

@@ -37,6 +37,8 @@ type Literal struct {
 	Value value.Value
 	// Hex marks the bytes of 0x1F or b'101', which are a number where one is needed.
 	Hex bool
+	// Bool marks TRUE and FALSE, which are 1 and 0 everywhere but in JSON.
+	Bool bool
 }
 
 // Param is a placeholder; the first has Index 0.

@@ -63,6 +63,8 @@ func (e *Slot) String() string {
 
 func (e *Literal) String() string {
 	switch kind := e.Value.Kind(); {
+	case e.Bool:
+		return [...]string{"FALSE", "TRUE"}[e.Value.Sign()&1]
 	case e.Hex:
 		return fmt.Sprintf("0x%X", e.Value.String())
 	case kind == value.KindDate:

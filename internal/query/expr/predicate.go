@@ -8,7 +8,7 @@ import (
 	"github.com/relkey/relkey/internal/value"
 )
 
-func boolInfo(notNull bool) Info { return Info{Type: intType, NotNull: notNull} }
+func boolInfo(notNull bool) Info { return Info{Type: intType, NotNull: notNull, boolean: true} }
 
 func not(x *Compiled) *Compiled {
 	return apply(boolInfo(x.NotNull), func(a args) value.Value { return value.Bool(a.v[0].Sign() == 0) }, asNumber(x))
@@ -79,6 +79,9 @@ func (c *Comparer) side(x *Compiled, round bool) Evaluator {
 // compare applies a comparison operator. MariaDB's operators round decimals to
 // their type's scale, and its IN, BETWEEN and CASE do not.
 func (c *Comparer) compare(op Op, left, right *Compiled, round bool) *Compiled {
+	if c.class == classString && (op == Eq || op == Ne || op == NullSafeEq) && left.extracted != right.extracted {
+		left, right = unquoted(left), unquoted(right)
+	}
 	evalLeft, evalRight := c.side(left, round), c.side(right, round)
 	outcomes := [...]value.Value{value.Bool(op.accepts(-1)), value.Bool(op.accepts(0)), value.Bool(op.accepts(1))}
 	nullSafe, collation := op == NullSafeEq, c.collation

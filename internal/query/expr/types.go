@@ -35,6 +35,10 @@ type Info struct {
 	constant bool
 	// hex marks bytes that are a number where one is needed.
 	hex bool
+	// boolean marks a truth value, which JSON writes as true or false.
+	boolean bool
+	// extracted marks the result of JSON_EXTRACT, whose strings compare without their quotes.
+	extracted bool
 }
 
 var (
@@ -137,6 +141,8 @@ func (i Info) number(v value.Value) value.Value {
 		return value.Uint(n)
 	case i.hasMembers():
 		return value.Uint(i.Type.Ordinal(v))
+	case i.extracted:
+		return jsonScalar(v)
 	}
 	return v
 }

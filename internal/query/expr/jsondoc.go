@@ -1,0 +1,179 @@
+package expr
+
+import (
+	"encoding/json"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/value"
+)
+
+// maxJSONDepth is MariaDB's limit on the nesting of arrays and objects.
+const maxJSONDepth = 31
+
+// document is a JSON value that keeps the order of keys and the spelling of scalars.
+type document struct {
+	// raw is a scalar as written, or the opening bracket of an array or object.
+	raw string
+	// source is the whole value as written.
+	source string
+	// keys are an object's keys as written, with their quotes.
+	keys  []string
+	items []*document
+}
+
+func (d *document) isArray() bool  { return d.raw == "[" }
+func (d *document) isObject() bool { return d.raw == "{" }
+func (d *document) isString() bool { return d.raw[0] == '"' }
+func (d *document) isNumber() bool { return d.raw[0] == '-' || isDigit(rune(d.raw[0])) }
+
+// parseJSON returns nil if text is not valid.
+func parseJSON(text string) *document {
+	if !json.Valid([]byte(text)) {
+		return nil
+	}
+	d, _ := readJSON(text, 0)
+	return d
+}
+
+// readJSON takes the first value from text that is known to be valid.
+func readJSON(text string, depth int) (d *document, rest string) {
+	const filler = " \t\r\n,:"
+	text = strings.TrimLeft(text, filler)
+	if text[0] != '[' && text[0] != '{' {
+		end := scalarEnd(text)
+		return &document{raw: text[:end], source: text[:end]}, text[end:]
+	}
+	if depth == maxJSONDepth {
+		return nil, ""
+	}
+	d, rest = &document{raw: text[:1]}, text[1:]
+	for {
+		if rest = strings.TrimLeft(rest, filler); rest[0] == ']' || rest[0] == '}' {
+			d.source = text[:len(text)-len(rest)+1]
+			return d, rest[1:]
+		}
+		if d.isObject() {
+			end := scalarEnd(rest)
+			d.keys, rest = append(d.keys, rest[:end]), rest[end:]
+		}
+		var item *document
+		if item, rest = readJSON(rest, depth+1); item == nil {
+			return nil, ""
+		}
+		d.items = append(d.items, item)
+	}
+}
+
+func scalarEnd(text string) int {
+	if text[0] != '"' {
+		if end := strings.IndexAny(text, " \t\r\n,]}"); end >= 0 {
+			return end
+		}
+		return len(text)
+	}
+	end := 1
+	for ; text[end] != '"'; end++ {
+		if text[end] == '\\' {
+			end++
+		}
+	}
+	return end + 1
+}
+
+// unquoteJSON returns the content of a valid JSON string.
+func unquoteJSON(quoted string) string {
+	s := quoted[1 : len(quoted)-1]
+	if strings.Contains(s, `\`) {
+		_ = json.Unmarshal([]byte(quoted), &s) // it is valid
+	}
+	return s
+}
+
+func quoteJSON(s string) string { return string(value.AppendJSONString(nil, s)) }
+
+// append adds d as MariaDB prints results, with a space after each comma and colon.
+func (d *document) append(b []byte) []byte {
+	b = append(b, d.raw...)
+	for i, item := range d.items {
+		if i > 0 {
+			b = append(b, ", "...)
+		}
+		if d.isObject() {
+			b = append(append(b, d.keys[i]...), ": "...)
+		}
+		b = item.append(b)
+	}
+	return append(b, keyword(d.isArray(), "]")+keyword(d.isObject(), "}")...)
+}
+
+func (d *document) value() value.Value { return value.Text(string(d.append(nil))) }
+
+// step is one leg of a JSON path.
+type step struct {
+	key           string
+	index         int
+	inArray, each bool
+}
+
+var stepSyntax = regexp.MustCompile(`^\s*(?:\.(\*|"(?:[^"\\]|\\.)*"|[^.\[*"\s]+)|\[\s*(\*|last|-?\d{1,9})\s*\])`)
+
+func parsePath(path value.Value) ([]step, error) {
+	rest, ok := strings.CutPrefix(strings.TrimSpace(path.String()), "$")
+	var steps []step
+	for ok && rest != "" {
+		match := stepSyntax.FindStringSubmatch(rest)
+		if ok = match != nil; !ok {
+			break
+		}
+		s := step{key: match[1], inArray: match[2] != "", each: match[1] == "*" || match[2] == "*"}
+		s.index, _ = strconv.Atoi(strings.Replace(match[2], "last", "-1", 1))
+		if strings.HasPrefix(s.key, `"`) {
+			s.key = unquoteJSON(s.key)
+		}
+		steps, rest = append(steps, s), rest[len(match[0]):]
+	}
+	if !ok {
+		return nil, fault.New(fault.ErrUnsupported, "the JSON path %s is not supported: write $ and then .key, .*, [n] or [*]", path.Brief())
+	}
+	return steps, nil
+}
+
+// position returns the first item of d that s selects, or -1.
+func (s step) position(d *document) int {
+	for i := range d.items {
+		if s.selects(d, i) {
+			return i
+		}
+	}
+	return -1
+}
+
+func (s step) selects(d *document, i int) bool {
+	if s.inArray {
+		return d.isArray() && (s.each || i == s.index || i == len(d.items)+s.index)
+	}
+	return d.isObject() && (s.each || unquoteJSON(d.keys[i]) == s.key)
+}
+
+// wraps reports whether s is [0] on what is no array, which selects the value itself.
+func (s step) wraps(d *document) bool { return s.inArray && !s.each && s.index == 0 && !d.isArray() }
+
+// find returns the values at a path.
+func (d *document) find(path []step) []*document {
+	switch {
+	case len(path) == 0:
+		return []*document{d}
+	case path[0].wraps(d):
+		return d.find(path[1:])
+	}
+	var found []*document
+	for i, item := range d.items {
+		if path[0].selects(d, i) {
+			found = append(found, item.find(path[1:])...)
+		}
+	}
+	return found
+}

@@ -1,0 +1,123 @@
+package expr
+
+import (
+	"slices"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/value"
+)
+
+// toJSON returns a value of the given type as JSON.
+func toJSON(v value.Value, info Info) *document {
+	switch {
+	case v.IsNull():
+		return &document{raw: "null"}
+	case info.boolean:
+		return &document{raw: [...]string{"false", "true"}[v.Sign()&1]}
+	case v.Kind().IsNumber():
+		return &document{raw: v.String()}
+	case info.Type.Base == value.TypeJSON || info.Type.Base == value.TypeList:
+		if d := parseJSON(v.String()); d != nil {
+			return d
+		}
+	}
+	return &document{raw: quoteJSON(v.String())}
+}
+
+// jsonInfo returns the type of JSON that is made from the given values.
+func jsonInfo(from ...*Compiled) (Info, error) {
+	info, err := mergeStrings(infosOf(from)...)
+	info.Type.Base = value.TypeJSON
+	return info, err
+}
+
+// jsonBuild builds JSON_ARRAY or JSON_OBJECT, by the opening bracket.
+func jsonBuild(bracket string) builder {
+	return func(c *call) (*Compiled, error) {
+		if bracket == "{" && len(c.args)%2 != 0 {
+			return nil, fault.New(fault.ErrInvalid, "JSON_OBJECT takes pairs of a key and a value")
+		}
+		info, err := jsonInfo(c.args...)
+		return applyTo(info, func(a args) value.Value {
+			d := &document{raw: bracket}
+			for i, v := range a.v {
+				if d.isObject() && i%2 == 0 {
+					d.keys = append(d.keys, quoteJSON(keyword(!v.IsNull(), v.String())))
+					continue
+				}
+				item := toJSON(v, c.args[i].Info)
+				if item.source != "" {
+					// MariaDB keeps the spacing of nested JSON here.
+					item = &document{raw: a.text(i)}
+				}
+				d.items = append(d.items, item)
+			}
+			return d.value()
+		}, c.args, true), err
+	}
+}
+
+// jsonModify builds JSON_SET and its kin, which add missing values, replace present ones, or both.
+func jsonModify(add, replace bool) builder {
+	return func(c *call) (*Compiled, error) {
+		if len(c.args)%2 != 1 {
+			return nil, fault.New(fault.ErrInvalid, "%s takes a document and then pairs of a path and a value", c.name)
+		}
+		info, err := jsonInfo(c.args[0])
+		return applyTo(info, func(a args) value.Value {
+			if a.v[0].IsNull() {
+				return null
+			}
+			d := a.document(0)
+			for i := 1; i < len(a.v); i += 2 {
+				if d == nil || a.v[i].IsNull() {
+					return null
+				}
+				if path, ok := a.path(i, false); ok {
+					d.set(path, toJSON(a.v[i+1], c.args[i+1].Info), add, replace)
+				}
+			}
+			return d.value()
+		}, c.args, true), err
+	}
+}
+
+func (d *document) set(path []step, item *document, add, replace bool) {
+	if found := d.find(path); len(found) > 0 {
+		if replace {
+			*found[0] = *item
+		}
+		return
+	}
+	parents, last := d.find(path[:len(path)-1]), path[len(path)-1]
+	if !add || len(parents) == 0 {
+		return
+	}
+	switch parent := parents[0]; {
+	case !last.inArray && parent.isObject():
+		parent.keys, parent.items = append(parent.keys, quoteJSON(last.key)), append(parent.items, item)
+	case last.inArray && parent.isArray():
+		parent.items = append(parent.items, item)
+	case last.inArray:
+		wrapped := *parent
+		*parent = document{raw: "[", items: []*document{&wrapped, item}}
+	}
+}
+
+func jsonRemove(d *document, a args) value.Value {
+	for i := 1; i < len(a.v); i++ {
+		path, ok := a.path(i, false)
+		if !ok || len(path) == 0 {
+			return null
+		}
+		for _, parent := range d.find(path[:len(path)-1]) {
+			if at := path[len(path)-1].position(parent); at >= 0 {
+				parent.items = slices.Delete(parent.items, at, at+1)
+				if parent.isObject() {
+					parent.keys = slices.Delete(parent.keys, at, at+1)
+				}
+			}
+		}
+	}
+	return d.value()
+}
