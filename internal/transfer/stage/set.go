@@ -51,16 +51,16 @@ type Set struct {
 
 	tables []*Table
 	// offered lists the names that the filter has judged.
-	offered map[Name]bool
-	spool   spool
-	notes   []string
-	noted   map[string]bool
-	skipped []Skipped
+	offered         map[Name]bool
+	spool           spool
+	notes           []string
+	noted           map[string]bool
+	skipped, listed []Group
 }
 
-// Skipped lists the objects of one kind that an import leaves out.
-type Skipped struct {
-	Kind  string
+// Group is the names that one line of a summary is about.
+type Group struct {
+	Title string
 	Names []string
 }
 
@@ -173,20 +173,32 @@ func (s *Set) Note(format string, args ...any) {
 	}
 }
 
-// Notes returns what Note recorded.
-func (s *Set) Notes() []string { return s.notes }
-
-// Skip records an object that is left out, such as a "view".
-func (s *Set) Skip(kind, name string) {
-	i := slices.IndexFunc(s.skipped, func(group Skipped) bool { return group.Kind == kind })
-	if i < 0 {
-		i, s.skipped = len(s.skipped), append(s.skipped, Skipped{Kind: kind})
+// Notes returns what Note and List recorded.
+func (s *Set) Notes() []string {
+	notes := slices.Clone(s.notes)
+	for _, group := range s.listed {
+		notes = append(notes, group.Title+": "+strings.Join(group.Names, ", "))
 	}
-	if key := kind + "\x00" + name; !s.noted[key] {
-		s.noted[key] = true
-		s.skipped[i].Names = append(s.skipped[i].Names, name)
-	}
+	return notes
 }
 
-// Skipped returns what Skip recorded.
-func (s *Set) Skipped() []Skipped { return s.skipped }
+// Skip records an object that is left out, such as a "view".
+func (s *Set) Skip(kind, name string) { s.skipped = s.group(s.skipped, kind, name) }
+
+// List adds a name to those that one remark is about.
+func (s *Set) List(remark, name string) { s.listed = s.group(s.listed, remark, name) }
+
+func (s *Set) group(groups []Group, title, name string) []Group {
+	i := slices.IndexFunc(groups, func(group Group) bool { return group.Title == title })
+	if i < 0 {
+		i, groups = len(groups), append(groups, Group{Title: title})
+	}
+	if key := title + "\x00" + name; !s.noted[key] {
+		s.noted[key] = true
+		groups[i].Names = append(groups[i].Names, name)
+	}
+	return groups
+}
+
+// Skipped returns what Skip recorded, by kind.
+func (s *Set) Skipped() []Group { return s.skipped }

@@ -73,6 +73,15 @@ func (t *Table) NewShape(shape Shape) *Shape {
 // Shapes returns the shapes of the table's records.
 func (t *Table) Shapes() []*Shape { return t.shapes }
 
+// RenameCells sends the cells of one column to another, or with "" to none.
+func (t *Table) RenameCells(from, to string) {
+	for _, shape := range t.shapes {
+		if i := slices.Index(shape.Columns, from); i >= 0 {
+			shape.Columns[i] = to
+		}
+	}
+}
+
 // Count returns the number of records.
 func (t *Table) Count() int64 { return t.count }
 
@@ -171,6 +180,14 @@ func (b *BadRow) Error() string {
 
 // Unwrap returns the cause.
 func (b *BadRow) Unwrap() error { return b.Err }
+
+// NotRun is the bad row for a statement of a dump that changes data in a way
+// that import does not follow, such as an UPDATE.
+func NotRun(source string, line int, statement string) *BadRow {
+	start := strings.Join(strings.Fields(statement[:min(len(statement), 200)]), " ")
+	return &BadRow{Shape: &Shape{Source: source}, Line: line, Text: statement + ";", Err: fault.New(fault.ErrUnsupported,
+		"import does not run %.50q; give --skip-bad FILE to set such statements aside for relkey sql", start)}
+}
 
 // At puts a place in front of an error, unless it is a bad row, which has one.
 func At(place string, err error) error {
