@@ -1,0 +1,145 @@
+package lock
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/relkey/relkey/pattern/internal/base"
+	"github.com/relkey/relkey/pattern/internal/wait"
+)
+
+// Lock is one hold on a subject. It is safe for concurrent use.
+type Lock struct {
+	locker              *Locker
+	subject, key, owner string
+	fence               int64
+
+	// sent is when the request for the lock left. The lease is known to last for
+	// valid after it, because the server started counting later.
+	sent  time.Time
+	valid atomic.Int64
+
+	ctx    context.Context //nolint:containedctx // It is what Context returns.
+	cancel context.CancelCauseFunc
+
+	mu       sync.Mutex
+	renewal  *time.Timer
+	released bool
+}
+
+// Fence returns a number that is higher than that of every earlier hold on the
+// subject. It comes from the server's clock, so it also rises after a restart or
+// a failover, unless the new server's clock is behind by more than that took.
+func (l *Lock) Fence() int64 { return l.fence }
+
+// Context returns a context that is cancelled when the lock is released or lost.
+// After a loss, its [context.Cause] matches ErrLost. It has the values of the
+// context that acquired the lock.
+func (l *Lock) Context() context.Context { return leaseContext{l.ctx, l} }
+
+// Release cancels the lock's context, stops its renewal and frees it. If the
+// server cannot be told, the lock ends with its lease. Release returns ErrLost if
+// the lock had ended already, and never frees a later holder's lock. After it has
+// returned nil, further calls do nothing.
+func (l *Lock) Release(ctx context.Context) error {
+	l.checkLease()
+	l.cancel(nil)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.released {
+		return nil
+	}
+	l.renewal.Stop()
+	freed, err := l.free(ctx)
+	if cause := context.Cause(l.ctx); cause != context.Canceled { //nolint:errorlint // cancel(nil) stores this very value.
+		return cause
+	}
+	if err != nil {
+		return err
+	}
+	if !freed {
+		return l.lost("its key is gone or another's")
+	}
+	l.released = true
+	return nil
+}
+
+func (l *Lock) hold(ctx context.Context, fence int64) {
+	l.fence = fence
+	l.ctx, l.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
+	l.extend(0)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.renewal = time.AfterFunc(l.locker.lease/3-time.Since(l.sent), l.keep)
+}
+
+// extend records a lease that was asked for at the given time after l.sent. It
+// leaves room for clocks that run at different rates, and for the server's
+// rounding to milliseconds.
+func (l *Lock) extend(askedAt time.Duration) {
+	lease := l.locker.lease
+	l.valid.Store(int64(askedAt + lease - lease/50 - 2*time.Millisecond))
+}
+
+func (l *Lock) remaining() time.Duration {
+	return time.Duration(l.valid.Load()) - time.Since(l.sent)
+}
+
+func (l *Lock) checkLease() {
+	if l.remaining() <= 0 {
+		l.cancel(l.lost("it was not renewed in time"))
+	}
+}
+
+// keep renews the lease until the lock ends. The expiry has a timer of its own,
+// because a renewal can hang.
+func (l *Lock) keep() {
+	expiry := time.AfterFunc(l.remaining(), l.checkLease)
+	defer expiry.Stop()
+	for ctx := l.Context(); ctx.Err() == nil; {
+		askedAt, pause := time.Since(l.sent), l.locker.lease/3
+		reply, err := l.locker.h.RunInt(ctx, renewScript, []string{l.key}, l.owner, base.Millis(l.locker.lease))
+		switch {
+		case err != nil:
+			pause /= 5
+		case reply == 0:
+			l.cancel(l.lost("its key is gone or another's"))
+		default:
+			l.extend(askedAt)
+			expiry.Reset(l.remaining())
+		}
+		_ = wait.Sleep(ctx, pause) // The loop's condition reads the error.
+	}
+}
+
+func (l *Lock) free(ctx context.Context) (bool, error) {
+	reply, err := l.locker.h.RunInt(ctx, releaseScript, []string{l.key}, l.owner, l.locker.h.Channel(), l.subject)
+	return reply == 1, err
+}
+
+// abandon frees a lock that the server may have granted to a caller who never
+// learnt of it.
+func (l *Lock) abandon(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, l.locker.lease)
+	defer cancel()
+	_, _ = l.free(ctx) // If this fails, the lease ends it.
+}
+
+func (l *Lock) lost(reason string) error {
+	return l.locker.h.Errorf(ErrLost, "%q was lost: %s", l.subject, reason)
+}
+
+// leaseContext reads the clock in Err. A process that wakes from a pause may run
+// before its timers do, and must not take an expired lease for a valid one.
+type leaseContext struct {
+	context.Context //nolint:containedctx // It wraps a context.
+
+	lock *Lock
+}
+
+func (c leaseContext) Err() error {
+	c.lock.checkLease()
+	return c.Context.Err()
+}

@@ -1,0 +1,140 @@
+// Package lock gives one process at a time the use of a named resource.
+//
+// A lock is a lease that renews itself. If its holder dies, it is free again
+// after Options.Lease. If it cannot be renewed in time, its context is cancelled
+// before the server gives it to anyone else.
+//
+// Two things can still make two processes act as holders: a process that is paused
+// between checking the context and acting, and a restart or failover that loses
+// the lock's key, which the holder notices at its next renewal. Where that would
+// do harm, pass [Lock.Fence] to the resource, and have it refuse any number below
+// the highest that it has seen.
+//
+// Locks are not re-entrant, and waiters in different processes have no order.
+package lock
+
+import (
+	"cmp"
+	"context"
+	"embed"
+	"errors"
+	"time"
+
+	"github.com/relkey/relkey"
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/pattern/internal/base"
+	"github.com/relkey/relkey/pattern/internal/check"
+)
+
+var (
+	// ErrHeld means that someone else holds the lock.
+	ErrHeld = errors.New("lock is held")
+	// ErrLost means that a lock ended before it was released.
+	ErrLost = errors.New("lock was lost")
+)
+
+//go:embed lua/*.lua
+var lua embed.FS
+
+var (
+	acquireScript = base.Script(lua, "acquire")
+	renewScript   = base.Script(lua, "renew")
+	releaseScript = base.Script(lua, "release")
+)
+
+// Options configures a Locker.
+type Options struct {
+	// Lease is how long a lock outlives a holder that died. A lock is renewed
+	// after each third of it. The default is 10 seconds, and the least is 10 ms.
+	Lease time.Duration
+}
+
+// Locker is a family of locks, one for each subject.
+type Locker struct {
+	h     *base.Handle
+	lease time.Duration
+}
+
+// New returns the family of locks with the given name.
+func New(db *relkey.DB, name string, opts Options) (*Locker, error) {
+	lease := cmp.Or(opts.Lease, 10*time.Second)
+	h, err := base.New(db, "lock", name, check.Lease(lease))
+	if err != nil {
+		return nil, err
+	}
+	return &Locker{h: h, lease: lease}, nil
+}
+
+// TryAcquire takes the subject's lock, or returns ErrHeld at once. The lock
+// outlives ctx: it is renewed until it is released.
+func (l *Locker) TryAcquire(ctx context.Context, subject string) (*Lock, error) {
+	if err := l.h.Check(check.NotEmpty("subject", subject)); err != nil {
+		return nil, err
+	}
+	lock, _, err := l.attempt(ctx, subject, false)
+	if lock == nil && err == nil {
+		return nil, l.h.Errorf(ErrHeld, "%q is held", subject)
+	}
+	return lock, err
+}
+
+// Acquire takes the subject's lock, and waits for it as long as ctx lasts. The
+// lock outlives ctx: it is renewed until it is released.
+func (l *Locker) Acquire(ctx context.Context, subject string) (*Lock, error) {
+	if err := l.h.Check(check.NotEmpty("subject", subject)); err != nil {
+		return nil, err
+	}
+	var lock *Lock
+	err := l.h.AwaitTurn(ctx, subject, func() (done bool, left time.Duration, err error) {
+		lock, left, err = l.attempt(ctx, subject, true)
+		return lock != nil, left, err
+	})
+	return lock, err
+}
+
+// Do acquires the subject's lock, calls fn and releases the lock, also if fn
+// panics. fn's context ends with ctx or when the lock is lost. Do returns fn's
+// error joined with that of Release, so ErrLost tells that fn did not have the
+// lock throughout.
+func (l *Locker) Do(ctx context.Context, subject string, fn func(ctx context.Context, fence int64) error) (err error) {
+	if fn == nil {
+		return l.h.Errorf(fault.ErrInvalid, "fn must not be nil")
+	}
+	lock, err := l.Acquire(ctx, subject)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		releaseCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), l.lease)
+		defer cancel()
+		if releaseErr := lock.Release(releaseCtx); releaseErr != nil {
+			err = errors.Join(err, releaseErr)
+		}
+	}()
+	work, cancel := context.WithCancelCause(lock.Context())
+	defer cancel(nil)
+	defer context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })()
+	return fn(leaseContext{work, lock}, lock.fence)
+}
+
+// attempt returns the lock, or else how much of the holder's lease is left.
+func (l *Locker) attempt(ctx context.Context, subject string, willWait bool) (*Lock, time.Duration, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, 0, l.h.Wrap(err)
+	}
+	tag := l.h.Tag(subject)
+	lock := &Lock{locker: l, subject: subject, key: tag.Key(), owner: base.NewID(), sent: time.Now()}
+	reply, err := l.h.RunInt(ctx, acquireScript, []string{lock.key, tag.Key("fence")},
+		lock.owner, base.Millis(l.lease), base.Flag(willWait))
+	switch {
+	case err != nil:
+		if ctx.Err() != nil || errors.Is(err, fault.ErrOutcomeUnknown) {
+			go lock.abandon(context.WithoutCancel(ctx))
+		}
+		return nil, 0, err
+	case reply <= 0:
+		return nil, time.Duration(1-reply) * time.Millisecond, nil
+	}
+	lock.hold(ctx, reply)
+	return lock, 0, nil
+}
