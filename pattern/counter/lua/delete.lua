@@ -1,0 +1,9 @@
+-- Removes a counter.
+--
+-- KEYS   the counter
+-- ARGV   see period.lua
+-- Reply  1, or 0 if there was none
+-- Retry  not safe: it would remove later additions
+-- include: period
+
+return redis.call('UNLINK', KEYS[1])
