@@ -1,0 +1,23 @@
+-- Removes a job that was done, or moves a repeating one to its next tick.
+--
+-- KEYS   see job.lua
+-- ARGV   channel; id; receipt
+-- Reply  1, or 0 if the receipt is no longer the job's
+-- Retry  harmless, but a second run replies 0
+-- include: job
+
+local id = ARGV[2]
+local job = load_job(id)
+if job.receipt ~= ARGV[3] then return 0 end
+
+if job.interval > 0 then
+  expect(DUE, 'zset')
+  redis.call('ZREM', TAKEN, id)
+  schedule_next_tick(id, job, now_ms(), ARGV[1])
+else
+  expect(DATA, 'hash')
+  redis.call('ZREM', TAKEN, id)
+  redis.call('HDEL', DATA, id)
+  redis.call('HDEL', STATE, id)
+end
+return 1

@@ -1,0 +1,37 @@
+-- Sets a timer, in place of any with the same id. A repeating timer that is set
+-- again with the same ticks only gets the new payload.
+--
+-- KEYS   see job.lua
+-- ARGV   channel; id; payload; Unix ms or empty; else ms from now; interval in ms or 0
+-- Reply  1
+-- Retry  not safe: the timer may have fired in between
+-- include: job
+
+local channel, id, at, interval = ARGV[1], ARGV[2], tonumber(ARGV[4]), tonumber(ARGV[6])
+local now = now_ms()
+
+local function has_these_ticks(job)
+  if interval == 0 or job.interval ~= interval then return false end
+  if not at then return true end
+  if at > now then return job.due == at end
+  return job.due >= at and (job.due - at) % interval == 0 and job.due - interval <= now
+end
+
+expect(DUE, 'zset')
+expect(TAKEN, 'zset')
+expect(DEAD, 'zset')
+local old = redis.call('HGET', STATE, id)
+redis.call('HSET', DATA, id, ARGV[3])
+
+if old then
+  if has_these_ticks(parse(old)) then return 1 end
+  redis.call('ZREM', TAKEN, id)
+  redis.call('ZREM', DEAD, id)
+end
+
+-- The present millisecond has begun, so a delay counts from its end.
+local delay = tonumber(ARGV[5])
+local job = new_job(at or now + delay + math.min(delay, 1), interval)
+if interval > 0 and job.due < now then job.due = next_tick(job, now) end
+schedule(id, job, job.due, now, channel)
+return 1

@@ -1,0 +1,179 @@
+// Package jobs is the engine behind queues and timers: jobs that are leased to a
+// worker, retried when it fails or dies, and kept as dead letters in the end.
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"embed"
+	"errors"
+	"hash/crc32"
+	"log/slog"
+	"time"
+
+	"github.com/relkey/relkey"
+	"github.com/relkey/relkey/internal/conn"
+	"github.com/relkey/relkey/internal/keys"
+	"github.com/relkey/relkey/pattern/internal/base"
+	"github.com/relkey/relkey/pattern/internal/check"
+	"github.com/relkey/relkey/pattern/internal/codec"
+)
+
+// ErrNoRetry marks a failure that another attempt would not mend.
+var ErrNoRetry = errors.New("do not retry")
+
+//go:embed lua/*.lua
+var lua embed.FS
+
+var (
+	pushScript   = base.Script(lua, "push")
+	putScript    = base.Script(lua, "put")
+	moveScript   = base.Script(lua, "move")
+	takeScript   = base.Script(lua, "take")
+	finishScript = base.Script(lua, "finish")
+	failScript   = base.Script(lua, "fail")
+	extendScript = base.Script(lua, "extend")
+	peekScript   = base.ReadScript(lua, "peek")
+	countScript  = base.ReadScript(lua, "count")
+	readScript   = base.ReadScript(lua, "read")
+)
+
+// Config has the options of a queue or of timers. Those packages document them.
+type Config struct {
+	Lease, Backoff, MaxBackoff time.Duration
+	MaxAttempts                int
+	OnError                    func(error)
+	// Shards is zero for a queue, which has one shard and a list.
+	Shards int
+	Stack  bool
+}
+
+// Store holds the jobs of one name. Its errors start with the kind and the name.
+type Store[T any] struct {
+	*base.Handle
+
+	config Config
+	// shards has each shard's keys, in the order of job.lua.
+	shards [][]string
+}
+
+// The positions of two of a shard's keys.
+const (
+	dataKey  = 3
+	readyKey = 5
+)
+
+// New returns a store, with defaults in place of the zero options.
+func New[T any](db *relkey.DB, kind, name string, c Config, checks ...error) (*Store[T], error) {
+	c.Lease = cmp.Or(c.Lease, 30*time.Second)
+	c.MaxAttempts = cmp.Or(c.MaxAttempts, 10)
+	c.Backoff = cmp.Or(c.Backoff, min(time.Second, cmp.Or(max(c.MaxBackoff, 0), time.Second)))
+	c.MaxBackoff = cmp.Or(c.MaxBackoff, max(10*time.Minute, c.Backoff))
+	if c.OnError == nil {
+		c.OnError = func(err error) { slog.Warn("relkey: " + err.Error()) }
+	}
+	h, err := base.New(db, kind, name, check.First(checks...), check.Lease(c.Lease),
+		check.Positive("MaxAttempts", c.MaxAttempts), check.Positive("Backoff", c.Backoff),
+		check.That(c.MaxBackoff >= c.Backoff, "MaxBackoff must be at least Backoff, got %v", c.MaxBackoff))
+	if err != nil {
+		return nil, err
+	}
+	s := &Store[T]{Handle: h, config: c}
+	if c.Shards == 0 {
+		s.shards = [][]string{append(shardKeys(h.Tag()), h.Tag().Key("ready"))}
+	}
+	for i := range c.Shards {
+		s.shards = append(s.shards, shardKeys(h.Tag(base.Int(i))))
+	}
+	return s, nil
+}
+
+func shardKeys(tag keys.Tag) []string {
+	return []string{tag.Key("due"), tag.Key("taken"), tag.Key("dead"), tag.Key("data"), tag.Key("state")}
+}
+
+// keysOf is part of the stored format: other programs find a timer the same way.
+func (s *Store[T]) keysOf(id string) []string {
+	return s.shards[int64(crc32.ChecksumIEEE([]byte(id)))%int64(len(s.shards))]
+}
+
+// change runs a script on one job, and reports whether it applied.
+func (s *Store[T]) change(ctx context.Context, script *conn.Script, id string, args ...string) (bool, error) {
+	if err := s.Check(check.NotEmpty("id", id)); err != nil {
+		return false, err
+	}
+	n, err := s.RunInt(ctx, script, s.keysOf(id), append([]string{s.Channel(), id}, args...)...)
+	return n == 1, err
+}
+
+// Push adds all the values to a queue, or none, and returns their ids.
+func (s *Store[T]) Push(ctx context.Context, values []T) ([]string, error) {
+	if err := s.Check(check.Batch("values", len(values))); err != nil || len(values) == 0 {
+		return nil, err
+	}
+	ids := make([]string, len(values))
+	args := append(make([]string, 0, 1+2*len(values)), s.Channel())
+	for i, value := range values {
+		payload, err := codec.Encode(value)
+		if err != nil {
+			return nil, s.Wrap(err)
+		}
+		ids[i] = base.NewID()
+		args = append(args, ids[i], payload)
+	}
+	if _, err := s.Run(ctx, pushScript, []string{s.shards[0][dataKey], s.shards[0][readyKey]}, args...); err != nil {
+		return nil, err
+	}
+	return ids, nil
+}
+
+// Schedule says when a timer fires: at At, or else Delay from now, and then after
+// each Interval if that is not zero.
+type Schedule struct {
+	At              time.Time
+	Delay, Interval time.Duration
+}
+
+// Put sets a timer.
+func (s *Store[T]) Put(ctx context.Context, id string, when Schedule, value T) error {
+	payload, err := codec.Encode(value)
+	if err != nil {
+		return s.Wrap(err)
+	}
+	at := ""
+	if !when.At.IsZero() {
+		at = base.UnixMillis(when.At)
+	}
+	_, err = s.change(ctx, putScript, id, payload, at, base.Millis(when.Delay), base.Millis(when.Interval))
+	return err
+}
+
+// Scope says which jobs Move and Remove may touch.
+type Scope bool
+
+// The scopes.
+const (
+	AnyTimer Scope = false
+	DeadOnly Scope = true
+)
+
+// Move makes a job due at the given time, with all its attempts, and reports
+// whether the job exists.
+func (s *Store[T]) Move(ctx context.Context, id string, scope Scope, at time.Time) (bool, error) {
+	return s.change(ctx, moveScript, id, base.Flag(bool(scope)), base.UnixMillis(at))
+}
+
+// Remove deletes a job, and reports whether it existed.
+func (s *Store[T]) Remove(ctx context.Context, id string, scope Scope) (bool, error) {
+	return s.change(ctx, moveScript, id, base.Flag(bool(scope)), "")
+}
+
+// Clear deletes every job, one shard at a time.
+func (s *Store[T]) Clear(ctx context.Context) error {
+	for _, shard := range s.shards {
+		if err := s.Unlink(ctx, shard...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
