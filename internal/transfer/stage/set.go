@@ -133,7 +133,7 @@ func (s *Set) Define(name Name, def schema.Definition) (*Table, error) {
 		return nil, fault.New(fault.ErrDuplicate, "defined twice").InTable(name.Table)
 	}
 	taken := func(local string) bool {
-		return slices.ContainsFunc(s.tables, func(t *Table) bool { return strings.EqualFold(t.Def.Name, local) })
+		return slices.ContainsFunc(s.tables, func(t *Table) bool { return t.Def.Name == local })
 	}
 	if def.Name = name.Table; taken(def.Name) {
 		def.Name = schema.FreeName(strings.ReplaceAll(name.String(), ".", "_"), taken)

@@ -1,8 +1,10 @@
 package stage
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -80,6 +82,33 @@ func (t *Table) RenameCells(from, to string) {
 			shape.Columns[i] = to
 		}
 	}
+}
+
+// Alter changes the definition. The cells that were added stay with their
+// columns through renames, and go with those that are dropped.
+func (t *Table) Alter(apply func(*schema.Definition) error) error {
+	before, def := t.Def, t.Def.Clone()
+	// A rename keeps a column's stored name, which so identifies it.
+	identity := func(c schema.Column) string { return cmp.Or(c.Stored, c.Name) }
+	for i := range def.Columns {
+		def.Columns[i].Stored = identity(def.Columns[i])
+	}
+	if err := apply(&def); err != nil {
+		return err
+	}
+	renamed := map[string]string{}
+	for i, c := range def.Columns {
+		if at := slices.IndexFunc(before.Columns, func(old schema.Column) bool { return identity(old) == c.Stored }); at >= 0 {
+			renamed[before.Columns[at].Name], def.Columns[i].Stored = c.Name, before.Columns[at].Stored
+		}
+	}
+	for _, shape := range t.shapes {
+		for i, name := range shape.Columns {
+			shape.Columns[i] = renamed[name]
+		}
+	}
+	t.Def, t.Altered = def, t.Altered || !reflect.DeepEqual(def, before)
+	return nil
 }
 
 // Count returns the number of records.
