@@ -125,8 +125,7 @@ func extreme(sign int) builder {
 				if !info.kind().IsTemporal() {
 					v, _ = fit(v) // the result is checked again
 				}
-				// Of equal strings LEAST gives the first, and GREATEST the last.
-				if order := value.Compare(v, best, info.Type.Collation); best.IsNull() || order == sign || order == 0 && sign > 0 {
+				if best.IsNull() || value.Compare(v, best, info.Type.Collation) == sign {
 					best = v
 				}
 			}

@@ -209,7 +209,7 @@ func convertZone(c *call) (*Compiled, error) {
 			return a.fail(err)
 		}
 		at, _ := a.v[0].Time()
-		if !isTimestamp(at.Add(-from).UnixMicro()) {
+		if micros := at.Add(-from).UnixMicro(); micros == 0 || !isTimestamp(micros) {
 			return a.v[0]
 		}
 		return value.DateTime(at.Add(to-from), value.MaxDigits)

@@ -145,6 +145,8 @@ func (c *call) shiftedType(x, amount *Compiled, u unit) value.Type {
 // shift returns x plus or minus an interval.
 func (c *call) shift(x, amount *Compiled, u unit, sign int64) *Compiled {
 	info := Info{Type: c.shiftedType(x, amount, u), Derivation: DerivationLiteral}
+	// MariaDB cannot tell the digits of text that is no constant, and shows all.
+	padded := x.kind().IsString() && !x.constant
 	if x.kind() != value.KindTime {
 		x = asFullDate(x)
 	}
@@ -162,6 +164,8 @@ func (c *call) shift(x, amount *Compiled, u unit, sign int64) *Compiled {
 			return a.warn("date arithmetic on %s is out of range", a.v[0].Brief())
 		case a.v[0].Kind() == value.KindDate && !u.hasClock():
 			return result.Date()
+		case padded:
+			return result.WithDigits(value.MaxDigits)
 		}
 		return result
 	}, x, amount)

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -35,7 +36,7 @@ func matching(kind func(int, textOperation, ...param) builder, op func(*regexp.R
 		return kind(many, func(letters alphabet, a args) value.Value {
 			pattern, _ := latest(a.env, nil)
 			if source := a.text(1); pattern.re == nil || pattern.source != source {
-				re, err := regexp.Compile(keyword(letters.collation == value.GeneralCI, "(?i)") + source)
+				re, err := regexp.Compile(keyword(letters.collation == value.GeneralCI, "(?i)") + unicodeClasses(source))
 				if err != nil {
 					return a.fail(fault.New(fault.ErrInvalid, "%s is not a regular expression in RE2 syntax", a.v[1].Brief()))
 				}
@@ -81,4 +82,30 @@ func backReference(c byte, s string, match []int) string {
 		return s[match[2*group]:match[2*group+1]]
 	}
 	return ""
+}
+
+// wideClasses are the classes that cover all of Unicode in MariaDB, and only ASCII in RE2.
+var wideClasses = map[string]string{
+	`\w`: `\pL\pN_`, "[:word:]": `\pL\pN_`, `\d`: `\p{Nd}`, "[:digit:]": `\p{Nd}`,
+	`\s`: `\s\v\pZ`, "[:space:]": `\s\v\pZ`,
+	"[:alpha:]": `\pL`, "[:alnum:]": `\pL\pN`, "[:upper:]": `\p{Lu}`, "[:lower:]": `\p{Ll}`,
+}
+
+var (
+	// setOrEscape finds a whole [set], or an escape outside one.
+	setOrEscape   = regexp.MustCompile(`\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]`)
+	classOrEscape = regexp.MustCompile(`\\.|\[:\w+:\]`)
+)
+
+// unicodeClasses respells the wide classes in a pattern.
+func unicodeClasses(pattern string) string {
+	return setOrEscape.ReplaceAllStringFunc(pattern, func(item string) string {
+		if item[0] == '[' {
+			return "[" + classOrEscape.ReplaceAllStringFunc(item[1:], func(class string) string { return cmp.Or(wideClasses[class], class) })
+		}
+		if wide, ok := wideClasses[strings.ToLower(item)]; ok {
+			return "[" + keyword(wideClasses[item] == "", "^") + wide + "]"
+		}
+		return item
+	})
 }

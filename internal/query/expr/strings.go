@@ -227,7 +227,7 @@ func replace(_ alphabet, a args) value.Value {
 
 func insert(letters alphabet, a args) value.Value {
 	s, position, length := a.text(0), a.int(1), a.int(2)
-	if position < 1 || position > len(s) || position > letters.count(s)+1 {
+	if position < 1 || position > letters.count(s) {
 		return a.v[0]
 	}
 	if length < 0 {
@@ -258,19 +258,33 @@ func charLength(letters alphabet, a args) value.Value { return integer(letters.c
 func locate(whole, part int) textOperation {
 	return func(letters alphabet, a args) value.Value {
 		s, wanted, skipped := a.text(whole), a.text(part), a.intOr(2, 1)-1
-		if skipped < 0 || skipped > letters.count(s) {
+		if skipped < 0 || a.has(2) && skipped >= len(s) {
 			return integer(0)
 		}
-		s = s[letters.offset(s, skipped):]
-		if letters.collation == value.GeneralCI {
-			s, wanted = strings.Map(value.GeneralCI.Weight, s), strings.Map(value.GeneralCI.Weight, wanted)
-		}
-		before, _, found := strings.Cut(s, wanted)
-		if !found {
+		at := letters.index(s[letters.offset(s, skipped):], wanted)
+		if at < 0 {
 			return integer(0)
 		}
-		return integer(skipped + letters.count(before) + 1)
+		return integer(skipped + at + 1)
 	}
+}
+
+// index returns how many characters of s come before part, or -1. As in
+// MariaDB, a match has as many bytes as part, so that é finds É but not e.
+func (a alphabet) index(s, part string) int {
+	if a.collation != value.GeneralCI {
+		if before, _, found := strings.Cut(s, part); found {
+			return a.count(before)
+		}
+		return -1
+	}
+	for n := 0; len(s) >= len(part); n++ {
+		if a.collation.Compare(s[:len(part)], part) == 0 {
+			return n
+		}
+		s = s[a.offset(s, 1):]
+	}
+	return -1
 }
 
 func strcmp(letters alphabet, a args) value.Value {
