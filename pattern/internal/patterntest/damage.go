@@ -25,16 +25,16 @@ func Collect[T any](seq iter.Seq2[T, error]) ([]T, error) {
 // server.
 func EachKeyDamaged(t testing.TB, db *relkey.DB, call func() error) {
 	t.Helper()
-	keys := dump(t, db)
+	keys := Snapshot(t, db)
 	if len(keys) == 0 {
 		t.Fatal("there is no key to damage")
 	}
 	for key, content := range keys {
 		Do(t, db, "DEL", key)
 		Do(t, db, "SADD", key, "foreign") // No pattern keeps a set.
-		before := dump(t, db)
+		before := Snapshot(t, db)
 		Is(t, call(), fault.ErrDamaged)
-		Equal(t, dump(t, db), before)
+		Equal(t, Snapshot(t, db), before)
 		Do(t, db, "RESTORE", key, "0", content, "REPLACE")
 	}
 }
@@ -42,17 +42,7 @@ func EachKeyDamaged(t testing.TB, db *relkey.DB, call func() error) {
 // RefusedWhole fails the test unless a full server refuses call and nothing changes.
 func RefusedWhole(t testing.TB, db *relkey.DB, call func() error) {
 	t.Helper()
-	before := dump(t, db)
+	before := Snapshot(t, db)
 	Refused(t, call())
-	Equal(t, dump(t, db), before)
-}
-
-func dump(t testing.TB, db *relkey.DB) map[string]string {
-	t.Helper()
-	contents := map[string]string{}
-	for _, key := range Keys(t, db) {
-		reply := Do(t, db, "DUMP", key)
-		contents[key] = Must(reply.ToString())
-	}
-	return contents
+	Equal(t, Snapshot(t, db), before)
 }
