@@ -30,12 +30,17 @@ type Reader struct {
 	// dropped lists the tables that were dropped, and with no Table the databases.
 	dropped map[stage.Name]bool
 	targets map[*stage.Table]*target
-	ending  ending
+	// triggered holds, for a table that a trigger inserts into, that trigger.
+	triggered map[stage.Name]string
+	ending    ending
 }
 
 // NewReader returns a Reader that fills set.
 func NewReader(set *stage.Set) *Reader {
-	return &Reader{set: set, dump: sqlfront.NewDump(), dropped: map[stage.Name]bool{}, targets: map[*stage.Table]*target{}}
+	return &Reader{
+		set: set, dump: sqlfront.NewDump(), dropped: map[stage.Name]bool{},
+		targets: map[*stage.Table]*target{}, triggered: map[stage.Name]string{},
+	}
 }
 
 // Read stages one file. It reports whether the file lacks the ending that its
@@ -92,7 +97,12 @@ func (r *Reader) execute(st script.Statement) error {
 	return stage.AtLine(st.Line, r.define(step, st))
 }
 
-func verb(st script.Statement) string { return script.NewLexer(st.Text).Next().Keyword() }
+func verb(st script.Statement) string {
+	lexer := script.NewLexer(st.Text)
+	return lexer.Next().Keyword()
+}
+
+var insertInto = regexp.MustCompile("(?i)\\b(?:INSERT|REPLACE)\\s+(?:IGNORE\\s+)?INTO\\s+`?(\\w+)")
 
 func (r *Reader) skip(step *sqlfront.Skipped, st script.Statement) {
 	switch {
@@ -102,6 +112,9 @@ func (r *Reader) skip(step *sqlfront.Skipped, st script.Statement) {
 		r.dropped[stage.Name{Schema: step.Name}] = true
 	case step.Matters && !r.inSystem():
 		r.set.Skip(step.Kind, cmp.Or(step.Name, "line "+strconv.Itoa(st.Line)))
+		if into := insertInto.FindStringSubmatch(st.Text); into != nil && step.Kind == "trigger" {
+			r.triggered[r.name(into[1])] = step.Name
+		}
 	}
 }
 
@@ -197,9 +210,13 @@ func (r *Reader) alter(step *sqlfront.AlterTable) error {
 	return nil
 }
 
-// Finish points foreign keys at the names that their parents have in relkey.
+// Finish points foreign keys at the names that their parents have in relkey,
+// and explains the tables that only a trigger would fill.
 func (r *Reader) Finish() {
 	for _, t := range r.set.Tables() {
+		if trigger := r.triggered[t.Name]; trigger != "" && t.Count() == 0 {
+			r.set.Note("%s is empty: the dump has no rows for it, and the trigger %s that would fill it is skipped", t.Def.Name, trigger)
+		}
 		for i, fk := range t.Def.ForeignKeys {
 			if parent := r.set.Find(stage.Name{Schema: t.Name.Schema, Table: fk.Parent}); parent != nil && !t.Borrowed {
 				t.Def.ForeignKeys[i].Parent = parent.Def.Name

@@ -45,8 +45,15 @@ func (r *Reader) shape(t *stage.Table, into *target, insert *sqlfront.Insert) *s
 		key.duplicates = stage.Ignore
 	}
 	if into.shapes[key] == nil {
+		names := t.ColumnNames()
+		for i, name := range names {
+			// An upsert must leave alone the columns that the statement does not name.
+			if t.Borrowed && insert.Columns != nil && !insert.Replace && !slices.ContainsFunc(insert.Columns, func(given string) bool { return strings.EqualFold(given, name) }) {
+				names[i] = ""
+			}
+		}
 		into.shapes[key] = t.NewShape(stage.Shape{
-			Source: r.source, Columns: t.ColumnNames(), Decode: stage.Stored, Duplicates: key.duplicates, Spell: speller(into.resolved),
+			Source: r.source, Columns: names, Decode: stage.Stored, Duplicates: key.duplicates, Spell: speller(into.resolved),
 		})
 	}
 	return into.shapes[key]
