@@ -137,8 +137,9 @@ func (t *Table) nameStructure(ix *Index, old *Table, stored names) {
 
 // sharedBy returns the structure that makes ix redundant, or nil.
 func (t *Table) sharedBy(ix *Index) *Index {
-	byValue := ix.Kind == Unique || ix.Kind == Set
-	if byValue && len(t.Rest(ix)) == 0 && len(ix.Columns) <= len(t.Key) ||
+	// A unique index wider than the key stays, since a foreign key may refer to it.
+	if ix.Kind == Set && len(t.Rest(ix)) == 0 ||
+		ix.Kind == Unique && len(ix.Columns) == len(t.Key) && leads(ix.Columns, t.Key) ||
 		ix.Kind == Sorted && slices.Equal(ix.Columns, t.Key[:min(len(t.Key), len(ix.Columns))]) {
 		return t.Primary
 	}

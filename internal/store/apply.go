@@ -1,0 +1,158 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/redis/rueidis"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/schema"
+)
+
+// Apply runs the operations in order, in one round trip. They take effect all
+// together or not at all. The failure of one is an *OpError.
+func (v *View) Apply(ctx context.Context, ops ...Op) ([]Result, error) {
+	results, err := v.apply(ctx, ops, nil)
+	if errors.Is(err, errSpelling) {
+		digests, err := v.storedDigests(ctx, ops)
+		if err != nil {
+			return nil, err
+		}
+		return v.apply(ctx, ops, digests)
+	}
+	return results, err
+}
+
+// errSpelling fails a Check on a row that has the expected values in another
+// spelling, such as 1.5 from before its column was widened to 1.50.
+var errSpelling = fault.New(fault.ErrConflict, "a row was written again after it was read")
+
+func (v *View) apply(ctx context.Context, ops []Op, digests map[int]string) ([]Result, error) {
+	b := v.newBatch(len(ops))
+	for i := range ops {
+		if err := b.add(i, &ops[i]); err != nil {
+			return nil, &OpError{i, err}
+		}
+		if digest, found := digests[i]; found {
+			b.args[len(b.args)-1] = digest
+		}
+		if b.size > MaxBatchBytes {
+			return nil, fault.New(fault.ErrLimit, "one atomic write carries at most %d MiB", MaxBatchBytes>>20)
+		}
+	}
+	results := make([]Result, len(ops))
+	if len(b.sent) == 0 {
+		return results, nil
+	}
+	for _, place := range b.sent {
+		if t := v.tables[ops[place].Table]; t.Frozen && ops[place].Kind != Check {
+			return nil, t.busy()
+		}
+	}
+	replies, err := b.run(ctx, nil)
+	if failed, ok := errors.AsType[*refusal](err); ok {
+		place := b.sent[min(failed.op, len(b.sent)-1)]
+		return nil, &OpError{place, failed.explain(&ops[place])}
+	} else if err != nil {
+		return nil, err
+	}
+	for i, place := range b.sent {
+		if results[place], err = v.tables[ops[place].Table].result(&replies[i]); err != nil {
+			// The write has happened, so this must not read as a refusal.
+			return nil, fault.New(fault.ErrOutcomeUnknown, "the write was applied, but its row cannot be read: %v", err)
+		}
+	}
+	return results, nil
+}
+
+// run sends the batch and returns a reply for each operation, or a *refusal.
+func (b *batch) run(ctx context.Context, only *schema.Index) ([]rueidis.RedisMessage, error) {
+	if len(b.tables) > maxSlots {
+		return nil, fault.New(fault.ErrLimit, "one atomic write names at most %d tables", maxSlots)
+	}
+	if len(b.view.denied) > 0 && b.uses&^readOnly != 0 {
+		return nil, fmt.Errorf("nothing was written: to write tables, the server's ACL must allow this user %s", strings.Join(b.view.denied, ", "))
+	}
+	s, err := b.view.script(b.tables, b.uses, only)
+	if err != nil {
+		return nil, err
+	}
+	b.args[0] = strconv.Itoa(len(b.args) - 1)
+	reply, err := b.view.submit(ctx, s, b)
+	if err != nil {
+		return nil, err
+	}
+	replies, err := reply.ToArray()
+	if err != nil {
+		return nil, err
+	}
+	if len(replies) > 4 && replies[0].IsString() {
+		if mark, _ := replies[0].ToString(); mark == "!" {
+			return nil, readRefusal(s, replies)
+		}
+	}
+	return replies, nil
+}
+
+// runOwn is run for operations that the store makes itself.
+func (b *batch) runOwn(ctx context.Context, only *schema.Index) ([]rueidis.RedisMessage, error) {
+	replies, err := b.run(ctx, only)
+	if failed, ok := errors.AsType[*refusal](err); ok {
+		return nil, failed.explain(&Op{Table: b.tables[0].Table})
+	}
+	return replies, err
+}
+
+func (t *table) result(reply *rueidis.RedisMessage) (result Result, err error) {
+	parts := []rueidis.RedisMessage{*reply}
+	if reply.IsArray() {
+		parts, _ = reply.ToArray()
+	}
+	outcome, err := parts[0].AsInt64()
+	result.Outcome = Outcome(outcome) //nolint:gosec // The script's outcomes are 0 to 5.
+	if err == nil && len(parts) > 1 && parts[1].IsString() {
+		id, _ := parts[1].ToString()
+		result.ID, err = t.Table.Columns[t.Table.Auto()].Type.Parse(id)
+	}
+	if err == nil && len(parts) > 2 {
+		result.Row, err = t.decodeTexts(&parts[2])
+	}
+	return result, err
+}
+
+// storedDigests reads the rows that ops check, and returns the digest of each as
+// it is spelled, provided that all have the expected values.
+func (v *View) storedDigests(ctx context.Context, ops []Op) (map[int]string, error) {
+	b := v.newBatch(len(ops))
+	for i := range ops {
+		if op := &ops[i]; op.Kind == Check && op.Row != nil {
+			if key, _ := ExactKey(op.Table, op.Index(), op.Key); key != nil {
+				b.begin(opRead, v.tables[op.Table], 0)
+				b.putTarget(v.tables[op.Table], op.Index(), key)
+				b.sent = append(b.sent, i)
+			}
+		}
+	}
+	replies, err := b.runOwn(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	digests := map[int]string{}
+	for i, place := range b.sent {
+		op := &ops[place]
+		if row, err := v.tables[op.Table].decodeTexts(&replies[i]); err != nil || !slices.Equal(row, op.Row) {
+			return nil, &OpError{place, ConflictError(op.Table)}
+		}
+		texts, _ := replies[i].ToArray()
+		digests[place] = digest(len(texts), func(column int) (string, bool) {
+			text, err := texts[column].ToString()
+			return text, err == nil
+		})
+	}
+	return digests, nil
+}

@@ -1,0 +1,114 @@
+-- The json layout. cjson would round numbers and reorder members, so the object
+-- is cut into its members as text, and only those that change are respelled.
+-- t.shapes has a letter per column: s for a string, n for a number or list, and
+-- j for a JSON document, which is kept to the byte.
+
+local function skip_string(text, position)
+  while true do
+    position = find(text, '["\\]', position + 1) or error('an unclosed string in JSON')
+    if byte(text, position) == 34 then
+      return position + 1
+    end
+    position = position + 1
+  end
+end
+
+-- skip_value returns the position of the comma or brace that ends a member.
+local function skip_value(text, position)
+  local level = 0
+  while true do
+    position = find(text, '[",{}%[%]]', position) or error('an unclosed object in JSON')
+    local c = byte(text, position)
+    if c == 34 then
+      position = skip_string(text, position)
+    elseif level == 0 and (c == 44 or c == 125) then
+      return position
+    else
+      level, position = level + (c == 44 and 0 or (c == 123 or c == 91) and 1 or -1), position + 1
+    end
+  end
+end
+
+local function json_text(token)
+  if find(token, '^%s') or find(token, '^%s', -1) then
+    token = match(token, '^%s*(.*%S)')
+  end
+  if byte(token) == 34 then
+    return find(token, '\\', 1, true) and cjson.decode('[' .. token .. ']')[1] or sub(token, 2, -2)
+  end
+  return token ~= 'null' and (token == 'true' and '1' or token == 'false' and '0' or token)
+end
+
+local function json_string(text)
+  if find(text, '[%c"\\]') then
+    text = gsub(text, '[%c"\\]', function(c)
+      local short = find('"\\\n\r\t', c, 1, true)
+      return short and '\\' .. sub('"\\nrt', short, short) or format('\\u%04x', byte(c))
+    end)
+  end
+  return '"' .. text .. '"'
+end
+
+local function read_json(t, probe)
+  at = t.name(probe)
+  local text = call('GET', at)
+  if not text then
+    return nil
+  end
+  local row, members, columns = {}, {}, {}
+  for column, field in ipairs(t.fields) do
+    row[column], columns[field] = false, column
+  end
+  local _, position = find(text, '^%s*{')
+  while byte(text, position or error('not a JSON object')) ~= 125 do
+    local start = find(text, '%S', position + 1)
+    if byte(text, start) == 125 then
+      break
+    end
+    local colon = find(text, ':', skip_string(text, start), true)
+    position = skip_value(text, colon + 1)
+    local label, token = sub(text, start, colon - 1), sub(text, colon + 1, position - 1)
+    local column = columns[json_text(label)]
+    if column then
+      row[column] = byte(t.shapes, column) == 106 and token or json_text(token)
+    end
+    members[#members + 1] = {label, token, column, column and row[column]}
+  end
+  row.original, row.whole = text, members
+  return complete(t, row, probe)
+end
+
+local function taken_json(t, probe)
+  return taken_hash(t, probe)
+end
+
+local function json_object(t, row)
+  local out, written = {}, {}
+  local function token_of(column)
+    return byte(t.shapes, column) == 115 and json_string(row[column]) or row[column]
+  end
+  for _, member in ipairs(row.whole or {}) do
+    local column = member[3]
+    if not column or row[column] == member[4] then
+      out[#out + 1] = member[1] .. ':' .. member[2]
+    elseif row[column] then
+      out[#out + 1] = member[1] .. ':' .. token_of(column)
+    end
+    written[column or 0] = true
+  end
+  for column, field in ipairs(t.fields) do
+    if row[column] and not written[column] then
+      out[#out + 1] = json_string(field) .. ':' .. token_of(column)
+    end
+  end
+  return '{' .. table.concat(out, ',') .. '}'
+end
+
+local function write_json(t, key, _, new)
+  at = key
+  if new then
+    call('SET', key, new.original or json_object(t, new))
+  else
+    call('UNLINK', key)
+  end
+end

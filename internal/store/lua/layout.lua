@@ -1,0 +1,116 @@
+-- The hash, columns and link layouts. For each layout:
+--   read_*(t, probe)          returns the stored row, or nil
+--   taken_*(t, probe)         says whether any key of such a row exists
+--   write_*(t, key, old, new) replaces the row's own keys
+
+-- complete takes from the probe the key columns that are stored only in the key name.
+local function complete(t, row, probe)
+  for _, column in ipairs(t.primary) do
+    row[column] = row[column] or probe[column]
+  end
+  return row
+end
+
+local function read_hash(t, probe)
+  at = t.name(probe)
+  local row = call('HMGET', at, unpack(t.fields))
+  for column = 1, t.width do
+    if row[column] then
+      return complete(t, row, probe)
+    end
+  end
+end
+
+local function taken_hash(t, probe)
+  return call('EXISTS', t.name(probe)) == 1
+end
+
+-- A hash may have fields that no column describes. `whole` keeps them when the
+-- row moves to another key, or a delete is undone.
+local function write_hash(t, key, old, new)
+  at = key
+  if not new then
+    old.whole = call('HGETALL', key)
+    call('UNLINK', key)
+    return
+  end
+  local restored = not old and new.whole
+  if restored then
+    for i = 1, #restored, 2 do
+      call('HSET', key, restored[i], restored[i + 1])
+    end
+  end
+  local fields, pairs, count, nulls = t.fields, {}, 0, nil
+  for column = 1, #fields do
+    local text = new[column]
+    if text and (not old or old[column] ~= text) then
+      pairs[count + 1], pairs[count + 2], count = fields[column], text, count + 2
+    elseif not text and (restored or old and old[column]) then
+      nulls = nulls or {}
+      nulls[#nulls + 1] = fields[column]
+    end
+  end
+  if count > 0 then
+    call('HSET', key, unpack(pairs))
+  end
+  if nulls then
+    call('HDEL', key, unpack(nulls))
+  end
+end
+
+local function is_listed(t, probe)
+  at = t.rows
+  return call('ZSCORE', at, t.place(probe))
+end
+
+local function read_columns(t, probe)
+  local row, found = {}, false
+  for column = 1, t.width do
+    row[column] = false
+  end
+  local texts = t.held[1] and call('MGET', unpack(t.name(probe)))
+  for i, column in ipairs(t.held) do
+    row[column], found = texts[i], found or texts[i]
+  end
+  if found or is_listed(t, probe) then
+    return complete(t, row, probe)
+  end
+end
+
+local function taken_columns(t, probe)
+  return t.held[1] and call('EXISTS', unpack(t.name(probe))) > 0 or is_listed(t, probe)
+end
+
+-- MGET reads a key of another type as NULL. With GET, SET refuses to replace it.
+local function write_columns(t, keys, old, new)
+  for i, column in ipairs(t.held) do
+    if new and new[column] and (not old or old[column] ~= new[column]) then
+      at = keys[i]
+      call('SET', at, new[column], 'GET')
+    end
+  end
+  for i, column in ipairs(t.held) do
+    if old and old[column] and not (new and new[column]) then
+      at = keys[i]
+      call('GETDEL', at)
+    end
+  end
+end
+
+-- A probe with no copy number finds the last copy of its pair.
+local function read_link(t, probe)
+  if not t.pair then
+    return is_listed(t, probe) and {probe[1], probe[2]} or nil
+  end
+  local member = last_with(t.rows, t.pair(probe) .. (probe[3] and order_number(probe[3]) .. '\t' or ''))
+  return member and t.unplace(member)
+end
+
+local function taken_link(t, probe)
+  return read_link(t, probe)
+end
+
+local function next_copy(t, row)
+  local last = read_link(t, {row[1], row[2]})
+  return format('%d', last and tonumber(last[3]) + 1 or 1)
+end

@@ -1,0 +1,133 @@
+-- The operations on rows. Flags: 1 skips foreign keys, 2 returns the row, 4 says
+-- that a time to live follows, 8 raises the id counter to the row's id, or
+-- deletes every copy of a link table's pair.
+-- A reply is an outcome, or {outcome, generated id, row}. The outcomes are those
+-- of store.Outcome: 0 missing, 1 unmatched, 2 unchanged, 3 inserted, 4 updated, 5 deleted.
+
+local function reply(outcome, flags, row, id)
+  row = flagged(flags, 2) and row
+  return (row or id) and {outcome, id or false, row} or outcome
+end
+
+-- number_row fills the columns that count up, and returns the id that it generated.
+local function number_row(t, row, flags)
+  local id
+  if t.auto and not row[t.auto] then
+    id = next_id(t.seq)
+    if exceeds(id, take()) then
+      fail('range', t.slot, t.auto)
+    end
+    row[t.auto] = id
+  elseif flagged(flags, 8) then
+    raise_counter(t.seq, row[t.auto])
+  end
+  if t.rowids and not row[t.width] then
+    row[t.width] = next_id(t.rowids)
+  elseif t.rowids then
+    raise_counter(t.rowids, row[t.width])
+  end
+  return id
+end
+
+-- insert: row, [greatest id, if it is to be generated], [time to live]
+local function op_insert(t, flags)
+  local row = take_row(t)
+  local id = number_row(t, row, flags)
+  row.deadline = flags % 8 >= 4 and take_deadline() or nil
+  add_row(t, row)
+  return reply(3, flags, row, id)
+end
+
+-- reserve: row, [greatest id]. It returns the row with its counting columns filled.
+local function op_reserve(t, flags)
+  local row = take_row(t)
+  return reply(2, 2, row, number_row(t, row, flags))
+end
+
+local function update_row(t, flags, old, first, last, deadline)
+  local new = assign(t, old, first, last)
+  if deadline ~= nil then
+    new.deadline = deadline
+  end
+  local different = differs(t, old, new)
+  if different or old.deadline ~= new.deadline then
+    change_row(t, old, new)
+  end
+  return reply(different and 4 or 2, flags, new)
+end
+
+-- merge: as insert, then assignments for a row that holds one of its keys, and
+-- whether that row gets the time to live too.
+local function op_merge(t, flags)
+  local row, mark = take_row(t), journalled
+  local id = number_row(t, row, flags)
+  local deadline = flagged(flags, 4) and take_deadline()
+  local first, last = take_terms()
+  local renew = take() == 'true'
+  local rival = find_rival(t, row, true)
+  if not rival then
+    row.deadline = deadline
+    add_row(t, row)
+    return reply(3, flags, row, id)
+  end
+  if id then
+    record(set_counter, t.seq, id, false)
+    set_counter(t.seq, nil, journal[mark + 3])
+  end
+  if not renew then
+    deadline = nil
+  end
+  return update_row(t, flags, rival, first, last, deadline)
+end
+
+-- update: target, conditions, assignments, [time to live]
+local function op_update(t, flags)
+  local row = take_target(t, apply)
+  local from, to = take_terms()
+  local first, last = take_terms()
+  local deadline
+  if flagged(flags, 4) then
+    deadline = take_deadline()
+  end
+  if not row or not meets(row, from, to) then
+    return reply(row and 1 or 0, flags, row)
+  end
+  return update_row(t, flags, row, first, last, deadline)
+end
+
+-- delete: target, conditions
+local function op_delete(t, flags)
+  local row = take_target(t, apply)
+  local from, to = take_terms()
+  if not row or not meets(row, from, to) then
+    return reply(row and 1 or 0, flags, row)
+  end
+  local copy = row
+  while copy do
+    remove_row(t, copy)
+    copy = flagged(flags, 8) and t.read(t, {row[1], row[2]})
+  end
+  return reply(5, flags, row)
+end
+
+-- read: target. It returns the row, or 0.
+local function op_read(t)
+  return take_target(t) or 0
+end
+
+-- check: target, digest. It fails the script unless the row has that digest, which
+-- is empty for no row.
+local function op_check(t)
+  local row, digest = take_target(t), ''
+  if row then
+    local parts = {}
+    for column = 1, t.width do
+      parts[column] = row[column] and #row[column] .. ':' .. row[column] or '-'
+    end
+    digest = redis.sha1hex(table.concat(parts))
+  end
+  if digest ~= take() then
+    fail('conflict', t.slot, 0, row or nil)
+  end
+  return 2
+end

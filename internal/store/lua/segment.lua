@@ -1,0 +1,76 @@
+-- Spelling of values in key names and set members. The twin of keys.Segment.
+
+local function escape(s)
+  if not find(s, '[%c:,%%#{}]') then
+    return s
+  end
+  return (gsub(s, '[%c:,%%#{}]', function(c) return format('%%%02X', byte(c)) end))
+end
+
+local function unescape(s)
+  return (gsub(s, '%%(%x%x)', function(hex) return string.char(tonumber(hex, 16)) end))
+end
+
+local function split(s, separator)
+  local parts, from = {}, 1
+  while true do
+    local stop = find(s, separator, from, true)
+    parts[#parts + 1] = sub(s, from, (stop or 0) - 1)
+    if not stop then
+      return parts
+    end
+    from = stop + 1
+  end
+end
+
+local function trim_end(s, code)
+  local stop = #s
+  while stop > 0 and byte(s, stop) == code do
+    stop = stop - 1
+  end
+  return stop == #s and s or sub(s, 1, stop)
+end
+
+local function trim_spaces(s)
+  return trim_end(s, 32)
+end
+
+local function trim_fraction(s)
+  return find(s, '.', 1, true) and trim_end(trim_end(s, 48), 46) or s
+end
+
+-- Arithmetic reads every number; the embedded engine's tonumber misses 1e20.
+local function to_float(s)
+  return s + 0
+end
+
+local function float_text(s)
+  local number = to_float(s)
+  for digits = 15, 17 do
+    s = format('%.' .. digits .. 'g', number)
+    if to_float(s) == number then
+      break
+    end
+  end
+  return s
+end
+
+-- recase changes ASCII letters with `ascii`, and other characters to their weight
+-- (form 1) or its lower-case representative (form 2), from the pinned table.
+local function recase(s, ascii, form)
+  s = trim_end(s, 32)
+  if not find(s, '[\128-\255]') then
+    return ascii(s)
+  end
+  return (gsub(gsub(s, '[A-Za-z]+', ascii), FOLD_PATTERN, function(c)
+    local _, stop = find(FOLD_TABLE, c .. '=', 1, true)
+    return stop and (select(form, match(FOLD_TABLE, '(.-),(.-);', stop + 1)))
+  end))
+end
+
+local function fold(s)
+  if not find(s, '[^%w_@.%-]') then
+    return string.lower(s)
+  end
+  return escape(recase(s, string.lower, 2))
+end

@@ -1,0 +1,113 @@
+-- The fields of a table's descriptor, filled in from its definition. A row is an
+-- array of stored texts, with false for NULL. A probe is a row that has only its
+-- key columns. Every field that does not apply to a table is left out.
+
+{{define "slot"}}{{.Slot}}{{end}}
+{{define "revision"}}{{.Revision}}{{end}}
+{{define "width"}}{{.Width}}{{end}}
+{{define "primary"}}{{.KeyColumns}}{{end}}
+{{define "rows"}}{{.Rows}}{{end}}
+{{define "fields"}}{{.FieldNames}}{{end}}
+{{define "shapes"}}{{.Shapes}}{{end}}
+{{define "held"}}{{.CellColumns}}{{end}}
+{{define "auto"}}{{.Auto}}{{end}}
+{{define "seq"}}{{.Seq}}{{end}}
+{{define "rowids"}}{{.RowIDs}}{{end}}
+{{define "expiry"}}{{.Expiry}}{{end}}
+{{define "read"}}read_{{.Layout}}{{end}}
+{{define "taken"}}taken_{{.Layout}}{{end}}
+{{define "due"}}{{if .Expiry}}is_due{{end}}{{end}}
+{{define "evict"}}{{if .Expiry}}find_rival{{end}}{{end}}
+{{define "copy"}}{{if .Repeats}}next_copy{{end}}{{end}}
+
+-- The row's key, or in the columns layout its keys.
+{{define "name"}}{{if .RowKey "r"}}function(r) return {{.RowKey "r"}} end{{end}}{{end}}
+-- The primary key as sets hold it, and back.
+{{define "identify"}}function(r) return {{.ID "r"}} end{{end}}
+{{define "parse"}}function(id) {{.ParseID "id"}} end{{end}}
+-- The primary key as ##rows holds it, and back.
+{{define "place"}}function(r) return {{.Place "r"}} end{{end}}
+{{define "unplace"}}function(member) {{.ParsePlace "member"}} end{{end}}
+-- What all copies of a link table's pair start with, unless its members are just that.
+{{define "pair"}}{{if .Pair "r"}}function(r) return {{.Pair "r"}} end{{end}}{{end}}
+
+-- The key that a row has in each unique index, or false.
+{{define "uniques"}}{
+  {{range .Uniques}}function(r) return {{.Entry "r"}} end,
+  {{end}}
+}{{end}}
+
+-- sync makes the keys hold `new` where they held `old`. Either may be false; if
+-- neither is, they have the same primary key. It is the only code that writes rows.
+{{define "sync"}}function(t, old, new)
+  local r, both = new or old, old and new
+  local id = {{.ID "r"}}
+  {{if .Listed}}
+  if {{if eq .Layout "link"}}true{{else}}not both{{end}} then
+    move_member({{.Rows}}, old and {{.Place "old"}}, new and {{.Place "new"}})
+  end
+  {{end}}
+  {{range .Indexes}}
+  if not both or {{.Changed}} then
+    local was, is = old and {{.Entry "old"}}, {{if .Dropping}}false{{else}}new and {{.Entry "new"}}{{end}}
+    {{if .List}}
+    move_elements(was, is, id, function(element) return {{.ElementKey "element"}} end)
+    {{else if eq .Kind "unique"}}
+    if not move_unique(was, is, id) then
+      fail('duplicate', {{$.Slot}}, {{.Number}}, new)
+    end
+    {{else if eq .Kind "set"}}
+    move_set({{if $.Repeats}}was and not last_with({{$.Rows}}, {{$.Pair "old"}}) and {{end}}was, is, {{.Member}})
+    {{else if eq .Kind "sorted"}}
+    move_member({{.Key}}, was, is)
+    {{else if eq .Kind "score"}}
+    move_score({{.Key}}, was, is and ({{.Score "is"}} or not lenient and fail('score', {{$.Slot}}, {{.Number}}, new)), id)
+    {{else}}
+    move_point({{.Key}}, was, is, id)
+    {{end}}
+  end
+  {{end}}
+  {{if .Body}}
+  {{if .Expiry}}
+  if not both or old.deadline ~= new.deadline then
+    move_score({{.Expiry}}, old and old.deadline, new and new.deadline, id)
+  end
+  {{end}}
+  {{if ne .Layout "link"}}
+  write_{{.Layout}}(t, {{.RowKey "r"}}, old, new)
+  {{end}}
+  {{end}}
+end{{end}}
+
+-- refer checks that a written row's parents exist.
+{{define "refer"}}{{with .Parents}}function(old, new)
+  {{range .}}
+  if {{.Given "new"}} and (not old or {{.Changed}}) and not {{.ParentExists "new"}} then
+    fail('orphan', {{$.Slot}}, {{.Number}}, new)
+  end
+  {{end}}
+end{{end}}{{end}}
+
+-- release deals with the children of a row that is gone or has another key.
+{{define "release"}}{{with .Children}}function(old, new)
+  {{range .}}
+  if {{.Given "old"}} and (not new or {{.Reference "old"}} ~= {{.Reference "new"}}) then
+    {{if .Follows}}
+    follow({
+      parent = {{$.Slot}}, number = {{.Number}}, slot = {{.ChildSlot}}, columns = {{.ChildColumns}},
+      action = new and '{{.OnUpdate}}' or '{{.OnDelete}}', values = new and {{.ChildValues "new"}},
+      lengths = {{.ChildLengths}}, required = {{.ChildRequired}}, reference = {{.Reference "old"}},
+      reference_of = function(r) return {{.ChildReference "r"}} end,
+      next_child = function()
+        local member = {{.FirstChild "old"}}
+        if member then {{.ParseChild "member" "old"}} end
+      end,
+    }, old)
+    {{else}}
+    if {{.FirstChild "old"}} then
+      fail('restrict', {{$.Slot}}, {{.Number}}, old)
+    end
+    {{end}}
+  end
+  {{end}}
+end{{end}}{{end}}

@@ -1,0 +1,175 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/schema"
+)
+
+// stepRows is how many rows one maintenance call handles, so that it keeps the
+// server for a few milliseconds.
+const stepRows = 200
+
+// Sweep removes a table's expired rows and their index entries.
+func (v *View) Sweep(ctx context.Context, t *schema.Table) error {
+	own, err := v.bound(t)
+	for removed := int64(stepRows); err == nil && t.Def.Options.Expires && removed == stepRows; {
+		b := v.newBatch(1)
+		b.begin(opSweep, own, 0)
+		b.put(strconv.Itoa(stepRows))
+		replies, err := b.runOwn(ctx, nil)
+		if err != nil {
+			return err
+		}
+		removed, _ = replies[0].AsInt64()
+	}
+	return err
+}
+
+// TTLs returns how long each row has left by the server's clock: Forever for one
+// with no deadline, and zero for one that has expired. Rows need only their key columns.
+func (v *View) TTLs(ctx context.Context, t *schema.Table, rows []schema.Row) ([]time.Duration, error) {
+	own, err := v.bound(t)
+	left := slices.Repeat([]time.Duration{Forever}, len(rows))
+	if err != nil || len(rows) == 0 || !t.Def.Options.Expires {
+		return left, err
+	}
+	scores := v.conn.B().Zmscore().Key(own.keys.Expiry()).Member(each(rows, own.keys.ID)...).Build()
+	replies, err := v.Read(ctx, t, scores, v.conn.B().Time().Build())
+	if err != nil {
+		return nil, err
+	}
+	deadlines, _ := replies[0].ToArray()
+	clock, err := replies[1].AsIntSlice()
+	for i := 0; err == nil && i < len(deadlines); i++ {
+		if millis, absent := deadlines[i].AsFloat64(); absent == nil {
+			left[i] = max(0, time.UnixMilli(int64(millis)).Sub(time.Unix(clock[0], clock[1]*int64(time.Microsecond))))
+		}
+	}
+	return left, err
+}
+
+// TTL returns how long the row with a primary key has left, or Forever. It fails
+// with fault.ErrNotFound if there is no such row.
+func (v *View) TTL(ctx context.Context, t *schema.Table, key schema.Row) (time.Duration, error) {
+	rows, err := v.Get(ctx, t, t.Primary, []schema.Row{key})
+	if err != nil {
+		return 0, err
+	}
+	if rows[0] != nil {
+		left, err := v.TTLs(ctx, t, rows)
+		if err != nil {
+			return 0, err
+		} else if left[0] != 0 {
+			return left[0], nil
+		}
+	}
+	return 0, fault.New(fault.ErrNotFound, "no such row").InTable(t.Name())
+}
+
+// walkWith runs a routine over the whole table, a step at a time.
+func (v *View) walkWith(ctx context.Context, t *table, r routine, only *schema.Index) error {
+	for after := ""; ; {
+		b := v.newBatch(1)
+		b.begin(r, t, 0)
+		b.put(after, strconv.Itoa(stepRows))
+		replies, err := b.runOwn(ctx, only)
+		if err != nil {
+			return err
+		}
+		if after, _ = replies[0].ToString(); after == "" {
+			return nil
+		}
+	}
+}
+
+func (v *View) unlink(ctx context.Context, t *table, names ...string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	b := v.newBatch(len(names))
+	for _, name := range names {
+		b.begin(opUnlink, t, 0)
+		b.put(name)
+	}
+	_, err := b.runOwn(ctx, nil)
+	return err
+}
+
+// Build adds every row to an index that writers already keep. It may be run
+// again, and beside another run.
+func (v *View) Build(ctx context.Context, t *schema.Table, ix *schema.Index) error {
+	own, err := v.bound(t)
+	if err != nil {
+		return err
+	}
+	return v.walkWith(ctx, own, opIndex, ix)
+}
+
+// Unbuild removes the entries of an index that is Dropping.
+func (v *View) Unbuild(ctx context.Context, t *schema.Table, ix *schema.Index) error {
+	own, err := v.bound(t)
+	switch {
+	case err != nil:
+		return err
+	case ix.NamedColumns() == nil:
+		return v.unlink(ctx, own, own.keys.Index(ix, nil))
+	}
+	return v.walkWith(ctx, own, opUnindex, ix)
+}
+
+// Purge removes all keys of a table that nobody writes to any more. It finds them
+// through the rows, so it touches no other key. It may be run again, and beside another run.
+func (v *View) Purge(ctx context.Context, t *schema.Table) error {
+	own, err := v.bound(t)
+	if err != nil {
+		return err
+	}
+	var whole []string
+	for _, ix := range t.Indexes {
+		if ix.NamedColumns() == nil {
+			whole = append(whole, own.keys.Index(ix, nil))
+		}
+	}
+	for _, entry := range own.keys.Bookkeeping() {
+		whole = append(whole, entry.Key)
+	}
+	if err := v.unlink(ctx, own, whole...); err != nil {
+		return err
+	}
+	return v.walkWith(ctx, own, opPurge, nil)
+}
+
+// NextID returns the AUTO_INCREMENT value that the next insert would get.
+func (v *View) NextID(ctx context.Context, t *schema.Table) (uint64, error) {
+	own, err := v.bound(t)
+	if err != nil || t.Auto() < 0 {
+		return 1, err
+	}
+	replies, err := v.Read(ctx, t, v.conn.B().Get().Key(own.keys.Seq()).Build())
+	if err != nil || replies[0].IsNil() {
+		return 1, err
+	}
+	last, err := replies[0].AsUint64()
+	if err != nil {
+		return 0, fault.New(fault.ErrDamaged, "key %q does not hold a number", own.keys.Seq()).InTable(t.Name())
+	}
+	return max(last, last+1), nil
+}
+
+// RaiseNextID makes the next AUTO_INCREMENT value at least next.
+func (v *View) RaiseNextID(ctx context.Context, t *schema.Table, next uint64) error {
+	own, err := v.bound(t)
+	if err != nil || t.Auto() < 0 || next <= 1 {
+		return err
+	}
+	b := v.newBatch(1)
+	b.begin(opRaise, own, 0)
+	b.put(strconv.FormatUint(next-1, 10))
+	_, err = b.runOwn(ctx, nil)
+	return err
+}

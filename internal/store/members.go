@@ -1,0 +1,213 @@
+package store
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/redis/rueidis"
+
+	"github.com/relkey/relkey/internal/keys"
+	"github.com/relkey/relkey/internal/schema"
+)
+
+// pageRows bounds the members that one command reads.
+const pageRows = 1000
+
+// Resolve returns the rows of members that were read from the index key for
+// tuple: none for a row that has gone or expired since, and several for a
+// repeated pair in a link table's set. A row may have changed since, too.
+func (v *View) Resolve(ctx context.Context, t *schema.Table, ix *schema.Index, tuple schema.Row, members []string) ([][]schema.Row, error) {
+	own, err := v.bound(t)
+	located := make([]schema.Row, len(members))
+	for i := 0; err == nil && i < len(members); i++ {
+		located[i], err = own.keys.Locate(ix, tuple, members[i])
+	}
+	if err != nil {
+		return nil, err
+	}
+	if t.Layout == schema.Link && ix.Kind == schema.Primary {
+		return singles(located), nil
+	}
+	return v.Load(ctx, t, located)
+}
+
+// Load is Resolve for members that keys.Table.Locate has read, from any of t's indexes.
+func (v *View) Load(ctx context.Context, t *schema.Table, located []schema.Row) ([][]schema.Row, error) {
+	own, err := v.bound(t)
+	var rows []schema.Row
+	switch {
+	case err != nil:
+	case own.plain():
+		rows, err = v.readPlain(ctx, own, located)
+	case t.Layout != schema.Link:
+		tuples := make([]schema.Row, len(located))
+		for i, probe := range located {
+			tuples[i] = t.KeyOf(probe)
+		}
+		rows, err = v.readScripted(ctx, own, t.Primary, tuples)
+	case own.repeats() || len(own.keys.Spelled()) > 0:
+		return v.loadPairs(ctx, own, located)
+	default:
+		rows = located
+	}
+	if err != nil {
+		return nil, err
+	}
+	return singles(rows), nil
+}
+
+func singles(rows []schema.Row) [][]schema.Row {
+	out := make([][]schema.Row, len(rows))
+	for i, row := range rows {
+		if row != nil {
+			out[i] = rows[i : i+1 : i+1]
+		}
+	}
+	return out
+}
+
+// loadPairs reads from ##rows the spelling and the copies of a link table's pairs.
+func (v *View) loadPairs(ctx context.Context, t *table, located []schema.Row) ([][]schema.Row, error) {
+	prefixes := make([]string, len(located))
+	for i, probe := range located {
+		key := t.Table.KeyOf(probe)
+		if key[len(key)-1].IsNull() {
+			key = key[:len(key)-1]
+		}
+		prefixes[i] = t.keys.Prefix(t.Table.Primary, key)
+	}
+	lists, err := v.membersWith(ctx, t, t.Table.Primary, prefixes, 0)
+	out := make([][]schema.Row, len(located))
+	for i := 0; err == nil && i < len(out); i++ {
+		for _, member := range lists[i] {
+			row, err := t.keys.Locate(t.Table.Primary, nil, member)
+			if err != nil {
+				return nil, err
+			}
+			out[i] = append(out[i], row)
+		}
+	}
+	return out, err
+}
+
+func (v *View) page(key, lo, hi string) rueidis.Completed {
+	return v.conn.B().Zrangebylex().Key(key).Min(lo).Max(hi).Limit(0, pageRows).Build()
+}
+
+// membersWith returns the members of an ordered index that start with each
+// prefix. It stops once it has more than most in all, unless that is zero.
+func (v *View) membersWith(ctx context.Context, t *table, ix *schema.Index, prefixes []string, most int) ([][]string, error) {
+	key, lists := t.keys.Index(ix, nil), make([][]string, len(prefixes))
+	open := make([]int, len(prefixes))
+	for i := range open {
+		open[i] = i
+	}
+	for total := 0; len(open) > 0 && (most == 0 || total <= most); {
+		cmds := make([]rueidis.Completed, len(open))
+		for i, place := range open {
+			from := "[" + prefixes[place]
+			if list := lists[place]; len(list) > 0 {
+				from = "(" + list[len(list)-1]
+			}
+			cmds[i] = v.page(key, from, "("+keys.After(prefixes[place]))
+		}
+		replies, err := v.Read(ctx, t.Table, cmds...)
+		if err != nil {
+			return nil, err
+		}
+		var unfinished []int
+		for i, place := range open {
+			members, _ := replies[i].AsStrSlice()
+			lists[place], total = append(lists[place], members...), total+len(members)
+			if len(members) == pageRows {
+				unfinished = append(unfinished, place)
+			}
+		}
+		open = unfinished
+	}
+	return lists, nil
+}
+
+// Find returns the rows that an index lists under the same values as like has in
+// the given columns, which must suit Table.Finder. It may stop after MaxRows+1.
+func (v *View) Find(ctx context.Context, t *schema.Table, columns []int, like schema.Row) ([]schema.Row, error) {
+	own, err := v.bound(t)
+	if err != nil {
+		return nil, err
+	}
+	ix := t.Finder(columns)
+	tuple := schema.Pick(like, ix.Columns[:len(columns)])
+	var members []string
+	switch ix.Kind {
+	case schema.Unique:
+		rows, err := v.Get(ctx, t, ix, []schema.Row{tuple})
+		return slices.DeleteFunc(rows, func(row schema.Row) bool { return row == nil }), err
+	case schema.Set:
+		cmd := v.conn.B().Srandmember().Key(own.keys.Index(ix, tuple)).Count(MaxRows + 1).Build()
+		replies, err := v.Read(ctx, t, cmd)
+		if err != nil {
+			return nil, err
+		}
+		members, _ = replies[0].AsStrSlice()
+	default:
+		lists, err := v.membersWith(ctx, own, ix, []string{own.keys.Prefix(ix, tuple)}, MaxRows)
+		if err != nil {
+			return nil, err
+		}
+		members = lists[0]
+	}
+	groups, err := v.Resolve(ctx, t, ix, tuple, members)
+	return slices.Concat(groups...), err
+}
+
+// Walk yields all of a table's rows in key order, a batch at a time. It is no
+// snapshot, but a row that keeps its key throughout is yielded exactly once.
+func (v *View) Walk(ctx context.Context, t *schema.Table) iter.Seq2[[]schema.Row, error] {
+	return func(yield func([]schema.Row, error) bool) {
+		for from := "-"; from != ""; {
+			var rows []schema.Row
+			var err error
+			if rows, from, err = v.walkPage(ctx, t, from); err != nil {
+				yield(nil, err)
+				return
+			}
+			if len(rows) > 0 && !yield(rows, nil) {
+				return
+			}
+		}
+	}
+}
+
+func (v *View) walkPage(ctx context.Context, t *schema.Table, from string) (rows []schema.Row, next string, err error) {
+	own, err := v.bound(t)
+	if err != nil {
+		return nil, "", err
+	}
+	replies, err := v.Read(ctx, t, v.page(own.keys.Index(t.Primary, nil), from, "+"))
+	if err != nil {
+		return nil, "", err
+	}
+	members, _ := replies[0].AsStrSlice()
+	if len(members) == pageRows {
+		next = "(" + members[pageRows-1]
+	}
+	groups, err := v.Resolve(ctx, t, t.Primary, nil, members)
+	return slices.Concat(groups...), next, err
+}
+
+// Count returns the number of rows, in constant time once expired ones are swept.
+func (v *View) Count(ctx context.Context, t *schema.Table) (int64, error) {
+	own, err := v.bound(t)
+	if err == nil {
+		err = v.Sweep(ctx, t)
+	}
+	if err != nil {
+		return 0, err
+	}
+	replies, err := v.Read(ctx, t, v.conn.B().Zcard().Key(own.keys.Index(t.Primary, nil)).Build())
+	if err != nil {
+		return 0, err
+	}
+	return replies[0].AsInt64()
+}

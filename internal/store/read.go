@@ -1,0 +1,236 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/redis/rueidis"
+
+	"github.com/relkey/relkey/internal/conn"
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/keys"
+	"github.com/relkey/relkey/internal/schema"
+)
+
+const (
+	// Lease is how long Lookup goes on trusting a table's revision. Asking with
+	// each row would double the commands of the commonest read.
+	Lease = 100 * time.Millisecond
+	// scriptRows bounds the rows that one call of a script reads.
+	scriptRows = 1000
+	// cacheAge bounds how long a cached row can outlive a lost invalidation.
+	cacheAge = time.Minute
+)
+
+var started = time.Now()
+
+// Read sends commands that read t's keys as one pipeline, with a check of t's
+// revision behind them.
+func (v *View) Read(ctx context.Context, t *schema.Table, cmds ...rueidis.Completed) ([]rueidis.RedisMessage, error) {
+	own, err := v.bound(t)
+	if err != nil {
+		return nil, err
+	}
+	asked := time.Since(started)
+	check := v.conn.B().Hget().Key(v.guards[0]).Field(own.field).Build()
+	replies, err := v.conn.ReadMany(ctx, append(slices.Clip(cmds), check)...)
+	if err != nil && conn.Code(err) != "WRONGTYPE" {
+		return nil, err
+	}
+	if revision, _ := replies[len(cmds)].ToString(); revision != own.Revision {
+		return nil, ErrStale
+	}
+	if err != nil {
+		return nil, fault.New(fault.ErrDamaged, "%v", err).InTable(t.Name())
+	}
+	own.confirmed.Store(int64(asked))
+	return replies[:len(cmds)], nil
+}
+
+// plain reports whether one ordinary command reads a row and shows that it exists.
+func (t *table) plain() bool {
+	def := t.Table
+	switch {
+	case def.Def.Options.Expires || def.Layout == schema.Link:
+		return false
+	case def.Layout == schema.Columns:
+		return slices.ContainsFunc(t.keys.Cells(), func(cell keys.Cell) bool { return def.Columns[cell.Column].NotNull })
+	default:
+		return true
+	}
+}
+
+func (v *View) rowCommand(t *table, probe schema.Row) rueidis.Completed {
+	switch t.Table.Layout {
+	case schema.Columns:
+		return v.conn.B().Mget().Key(t.cellKeys(probe)...).Build()
+	case schema.JSON:
+		return v.conn.B().Get().Key(t.keys.Row().Key(probe)).Build()
+	default:
+		return v.conn.B().Hmget().Key(t.keys.Row().Key(probe)).Field(t.fields...).Build()
+	}
+}
+
+func (t *table) cellKeys(probe schema.Row) []string {
+	return each(t.keys.Cells(), func(cell keys.Cell) string { return cell.Pattern.Key(probe) })
+}
+
+// Get reads the row that each tuple identifies in the primary or a unique index,
+// or nil. Each row is read whole at one moment.
+func (v *View) Get(ctx context.Context, t *schema.Table, ix *schema.Index, tuples []schema.Row) ([]schema.Row, error) {
+	own, err := v.bound(t)
+	if err != nil {
+		return nil, err
+	}
+	exact, places := make([]schema.Row, 0, len(tuples)), make([]int, 0, len(tuples))
+	for i, tuple := range tuples {
+		if tuple, err = ExactKey(t, ix, tuple); err != nil {
+			return nil, err
+		} else if tuple != nil {
+			exact, places = append(exact, tuple), append(places, i)
+		}
+	}
+	var found []schema.Row
+	if ix.Kind == schema.Primary && own.plain() {
+		for i, tuple := range exact {
+			exact[i] = own.keys.Spread(t.Key, tuple)
+		}
+		found, err = v.readPlain(ctx, own, exact)
+	} else {
+		found, err = v.readScripted(ctx, own, ix, exact)
+	}
+	if err != nil || len(found) == len(tuples) {
+		return found, err
+	}
+	rows := make([]schema.Row, len(tuples))
+	for i, place := range places {
+		rows[place] = found[i]
+	}
+	return rows, nil
+}
+
+func (v *View) readPlain(ctx context.Context, t *table, probes []schema.Row) ([]schema.Row, error) {
+	if len(probes) == 0 {
+		return nil, nil
+	}
+	cmds := make([]rueidis.Completed, len(probes), len(probes)+1)
+	for i, probe := range probes {
+		cmds[i] = v.rowCommand(t, probe)
+	}
+	replies, err := v.Read(ctx, t.Table, cmds...)
+	rows := make([]schema.Row, len(probes))
+	for i := 0; err == nil && i < len(rows); i++ {
+		rows[i], err = t.decodeRow(&replies[i], probes[i])
+	}
+	return rows, err
+}
+
+func (v *View) readScripted(ctx context.Context, t *table, ix *schema.Index, tuples []schema.Row) ([]schema.Row, error) {
+	rows := make([]schema.Row, 0, len(tuples))
+	for chunk := range slices.Chunk(tuples, scriptRows) {
+		b := v.newBatch(len(chunk))
+		for _, tuple := range chunk {
+			b.begin(opRead, t, 0)
+			b.putTarget(t, ix, tuple)
+		}
+		replies, err := b.runOwn(ctx, nil)
+		if err != nil {
+			return nil, err
+		}
+		for i := range replies {
+			row, err := t.decodeTexts(&replies[i])
+			if err != nil {
+				return nil, err
+			}
+			rows = append(rows, row)
+		}
+	}
+	return rows, nil
+}
+
+// Lookup is Get for one row. By primary key it is one bare command while the
+// table's revision is within its Lease.
+func (v *View) Lookup(ctx context.Context, t *schema.Table, ix *schema.Index, tuple schema.Row) (schema.Row, error) {
+	own := v.tables[t]
+	if own != nil && ix.Kind == schema.Primary && own.leased() && own.plain() {
+		key, err := ExactKey(t, ix, tuple)
+		if key == nil {
+			return nil, err
+		}
+		probe := own.keys.Spread(t.Key, key)
+		reply, err := v.conn.Read(ctx, v.rowCommand(own, probe))
+		if err != nil && conn.Code(err) != "WRONGTYPE" {
+			return nil, err
+		}
+		// A row that cannot be read may belong to a newer definition, which Get will notice.
+		if row, undecoded := own.decodeRow(&reply, probe); err == nil && undecoded == nil {
+			return row, nil
+		}
+	}
+	rows, err := v.Get(ctx, t, ix, []schema.Row{tuple})
+	if err != nil {
+		return nil, err
+	}
+	return rows[0], nil
+}
+
+func (t *table) leased() bool {
+	confirmed := time.Duration(t.confirmed.Load())
+	return confirmed != 0 && time.Since(started)-confirmed < Lease
+}
+
+// Cached is Lookup through the connection's client-side cache, where there is one.
+// It serves the hash and json layouts, whose rows are one key each, unless rows expire.
+func (v *View) Cached(ctx context.Context, t *schema.Table, ix *schema.Index, tuple schema.Row) (schema.Row, error) {
+	own, err := v.bound(t)
+	if err != nil || !v.conn.Caching() || !own.plain() || t.Layout == schema.Columns {
+		return v.Lookup(ctx, t, ix, tuple)
+	}
+	key, err := ExactKey(t, ix, tuple)
+	if key == nil {
+		return nil, err
+	}
+	if row, sure := v.readCached(ctx, own, ix, key); sure {
+		return row, nil
+	}
+	return v.Lookup(ctx, t, ix, key)
+}
+
+// readCached reports false whenever it cannot answer; the uncached read then finds the reason.
+func (v *View) readCached(ctx context.Context, t *table, ix *schema.Index, key schema.Row) (schema.Row, bool) {
+	get := func(cmd rueidis.Cacheable) (*rueidis.RedisMessage, bool) {
+		replies, err := v.conn.ReadCached(ctx, cacheAge, cmd, v.conn.B().Hget().Key(v.guards[0]).Field(t.field).Cache())
+		if err != nil {
+			return nil, false
+		}
+		revision, _ := replies[1].ToString()
+		return &replies[0], revision == t.Revision
+	}
+	probe := t.keys.Spread(ix.Columns, key)
+	name := ""
+	if ix.Kind == schema.Unique {
+		name = t.keys.Pattern(ix).Key(probe)
+		holder, ok := get(v.conn.B().Get().Key(name).Cache())
+		if !ok || holder.IsNil() {
+			return nil, ok
+		}
+		id, _ := holder.ToString()
+		var err error
+		if probe, err = t.keys.Locate(ix, key, id); err != nil {
+			return nil, false
+		}
+	}
+	var cmd rueidis.Cacheable
+	if rowKey := t.keys.Row().Key(probe); t.Table.Layout == schema.JSON {
+		cmd = v.conn.B().Get().Key(rowKey).Cache()
+	} else {
+		cmd = v.conn.B().Hmget().Key(rowKey).Field(t.fields...).Cache()
+	}
+	reply, ok := get(cmd)
+	if !ok {
+		return nil, false
+	}
+	row, err := t.decodeRow(reply, probe)
+	return row, err == nil && (name == "" || row != nil && t.keys.Pattern(ix).Key(row) == name)
+}

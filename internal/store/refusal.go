@@ -1,0 +1,159 @@
+package store
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/redis/rueidis"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/keys"
+	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/value"
+)
+
+// refusal is a batch that the script has undone. Its causes are put into words here.
+type refusal struct {
+	cause      string
+	op, number int
+	table      *table
+	detail     rueidis.RedisMessage
+}
+
+func (r *refusal) Error() string { return r.cause }
+
+func readRefusal(s *script, reply []rueidis.RedisMessage) *refusal {
+	r := &refusal{}
+	r.cause, _ = reply[1].ToString()
+	op, _ := reply[2].AsInt64()
+	slot, _ := reply[3].AsInt64()
+	number, _ := reply[4].AsInt64()
+	r.op, r.number, r.table = int(op), int(number), s.tables[max(slot, 1)-1]
+	if len(reply) > 5 {
+		r.detail = reply[5]
+	}
+	return r
+}
+
+func (r *refusal) explain(op *Op) error {
+	t := r.table.Table
+	if r.cause == "server" {
+		return serverError(op.Table, &r.detail)
+	}
+	row, err := r.table.decodeTexts(&r.detail)
+	if err != nil {
+		return err
+	}
+	switch r.cause {
+	case "stale":
+		return ErrStale
+	case "conflict":
+		if row != nil && slices.Equal(row, op.Row) {
+			return errSpelling
+		}
+		return ConflictError(t)
+	case "taken":
+		return DuplicateError(t, t.Primary, row)
+	case "foreign":
+		return fault.New(fault.ErrDuplicate, `key "%s" exists but is no row of the table; remove it, or take it over with relkey adopt`,
+			r.table.rowKey(row)).InIndex(t.Name(), t.Primary.Name)
+	case "duplicate":
+		return DuplicateError(t, t.Indexes[r.number-1], row)
+	case "score":
+		return scoreError(t, t.Indexes[r.number-1], row)
+	case "orphan":
+		return OrphanError(r.table.parents[r.number-1], row)
+	case "restrict":
+		return RestrictError(r.table.children[r.number-1], row)
+	case "depth":
+		return DepthError(r.table.children[r.number-1])
+	case "dangling":
+		child := r.table.children[r.number-1]
+		return fault.New(fault.ErrDamaged, "the index has an entry that no row matches").InIndex(child.Child.Name(), child.Name)
+	case "null":
+		_, err := Admit(t, r.number-1, value.Value{})
+		return err
+	case "range":
+		c := t.Columns[r.number-1]
+		return fault.New(fault.ErrInvalid, "the new value is out of range for %s", c.Type).InColumn(t.Name(), c.Name)
+	default:
+		return RowLimitError(t)
+	}
+}
+
+// scriptPlace matches the line numbers that the two engines put around a message.
+var scriptPlace = regexp.MustCompile(`^(?:ERR )?(?:(?:user_script|<string>):\d+: )*| script: .*$`)
+
+func serverError(t *schema.Table, detail *rueidis.RedisMessage) error {
+	texts, _ := detail.AsStrSlice()
+	texts = append(texts, "", "")
+	message, key := scriptPlace.ReplaceAllString(strings.SplitN(texts[0], "\n", 2)[0], ""), texts[1]
+	switch {
+	case strings.HasPrefix(message, "OOM "):
+		return fault.New(fault.ErrLimit, "the server is out of memory (maxmemory), so nothing was written").InTable(t.Name())
+	case strings.Contains(message, "WRONGTYPE"):
+		return fault.New(fault.ErrDamaged, "key %q is of the wrong type, so nothing was changed", key).InTable(t.Name())
+	case strings.Contains(message, "overflow"):
+		return fault.New(fault.ErrLimit, "the id counter %q cannot go past 2^63-1", key).InTable(t.Name())
+	case strings.Contains(message, "longitude"):
+		return fault.New(fault.ErrInvalid, "a geo index cannot hold the point: %s", message).InTable(t.Name())
+	case refusedByServer.MatchString(message):
+		return fmt.Errorf("table %s: the server refused, so nothing was written: %s", t.Name(), message)
+	default:
+		return fault.New(fault.ErrDamaged, "cannot use what key %q holds, so nothing was changed: %s", key, message).InTable(t.Name())
+	}
+}
+
+var refusedByServer = regexp.MustCompile(`^[A-Z]{5,} |ACL|can't (run|access)|no permissions`)
+
+func spellValues(row schema.Row, columns []int) string {
+	return strings.Join(each(columns, func(column int) string { return row[column].Brief() }), ", ")
+}
+
+// DuplicateError says that another row has this row's values in an index.
+func DuplicateError(t *schema.Table, ix *schema.Index, row schema.Row) error {
+	return fault.New(fault.ErrDuplicate, "duplicate entry %s", spellValues(row, ix.Columns)).InIndex(t.Name(), ix.Name)
+}
+
+// OrphanError says that a row's parent does not exist.
+func OrphanError(r *schema.Reference, row schema.Row) error {
+	return fault.New(fault.ErrConstraint, "the foreign key finds no row %s in %s", spellValues(row, r.From), r.Parent).
+		InIndex(r.Child.Name(), r.Name)
+}
+
+// RestrictError says that a parent still has children.
+func RestrictError(r *schema.Reference, parent schema.Row) error {
+	return fault.New(fault.ErrConstraint, "the foreign key still refers to row %s of %s", spellValues(parent, r.To), r.Parent).
+		InIndex(r.Child.Name(), r.Name)
+}
+
+// DepthError says that a cascade went beyond MaxDepth.
+func DepthError(r *schema.Reference) error {
+	return fault.New(fault.ErrLimit, "a cascade goes deeper than %d rows", MaxDepth).InIndex(r.Child.Name(), r.Name)
+}
+
+// RowLimitError says that a write would change more than MaxRows rows.
+func RowLimitError(t *schema.Table) error {
+	return fault.New(fault.ErrLimit, "one atomic write changes at most %d rows, cascades included; nothing was changed", MaxRows).
+		InTable(t.Name())
+}
+
+// ConflictError says that a row is no longer as it was read.
+func ConflictError(t *schema.Table) error {
+	return fault.New(fault.ErrConflict, "another writer changed a row after it was read").InTable(t.Name())
+}
+
+func scoreError(t *schema.Table, ix *schema.Index, row schema.Row) error {
+	return fault.New(fault.ErrInvalid, "%s has no exact score; a sorted index can hold it", spellValues(row, ix.Columns)).
+		InIndex(t.Name(), ix.Name)
+}
+
+// rowKey names a row's key, or in the columns layout all of them.
+func (t *table) rowKey(row schema.Row) string {
+	if cells := t.keys.Cells(); len(cells) > 0 {
+		return strings.Join(each(cells, func(cell keys.Cell) string { return cell.Pattern.Key(row) }), `" or "`)
+	}
+	return t.keys.Row().Key(row)
+}
