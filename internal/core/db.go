@@ -3,13 +3,17 @@ package core
 
 import (
 	"context"
+	"time"
 
+	"github.com/relkey/relkey/internal/catalog"
 	"github.com/relkey/relkey/internal/conn"
 	"github.com/relkey/relkey/internal/keys"
 )
 
 // clusterNamespace keeps all tables in one slot when the caller names no namespace.
 const clusterNamespace = "relkey"
+
+const sweepEvery = time.Second
 
 // Options say how to open a database. The zero value is ready to use.
 type Options struct {
@@ -23,6 +27,10 @@ type Options struct {
 type DB struct {
 	conn  *conn.Conn
 	space keys.Space
+
+	catalog *catalog.Catalog
+	stop    context.CancelFunc
+	stopped chan struct{}
 }
 
 // Open connects to the server at url.
@@ -41,8 +49,31 @@ func Open(ctx context.Context, url string, o Options) (*DB, error) {
 			return nil, err
 		}
 	}
-	return &DB{conn: c, space: space}, nil
+	db := &DB{conn: c, space: space, catalog: catalog.New(c, space), stopped: make(chan struct{})}
+	var background context.Context
+	background, db.stop = context.WithCancel(context.Background())
+	go db.sweep(background) //nolint:contextcheck // It lives as long as the DB, and counts into no caller's trace.
+	return db, nil
 }
+
+// sweep frees the memory of expired rows. No read or write depends on it, so a
+// failure, such as on a read-only connection, only waits for the next turn.
+func (db *DB) sweep(ctx context.Context) {
+	defer close(db.stopped)
+	ticker := time.NewTicker(sweepEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			_ = db.catalog.Sweep(ctx)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// Catalog returns the namespace's tables.
+func (db *DB) Catalog() *catalog.Catalog { return db.catalog }
 
 // Conn returns the connection.
 func (db *DB) Conn() *conn.Conn { return db.conn }
@@ -51,4 +82,8 @@ func (db *DB) Conn() *conn.Conn { return db.conn }
 func (db *DB) Space() keys.Space { return db.space }
 
 // Close ends the connection.
-func (db *DB) Close() error { return db.conn.Close() }
+func (db *DB) Close() error {
+	db.stop()
+	<-db.stopped
+	return db.conn.Close()
+}

@@ -1,0 +1,163 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/relkey/relkey/internal/keys"
+	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/store"
+)
+
+// Alter changes a table's definition; edit may be called more than once. Where the
+// stored rows can stay as they are, indexes are built and dropped while others
+// write. Any other change copies the table, and writers wait meanwhile. A change
+// that fails leaves the table as it was.
+func (c *Catalog) Alter(ctx context.Context, name string, o Options, edit func(*schema.Definition) error) error {
+	var a *alteration
+	err := c.again(ctx, func(s *snapshot) (err error) {
+		if a, err = c.planAlter(s, name, o, edit); err != nil {
+			return err
+		}
+		return a.run(ctx)
+	})
+	if a != nil {
+		// This is also how a failed build goes, so it must outlive a cancelled context.
+		cleanup := ctx
+		if err != nil {
+			cleanup = context.WithoutCancel(ctx)
+		}
+		if failure := c.finishDrops(cleanup, a.old.Stored); err == nil {
+			err = failure
+		}
+	}
+	if err == nil && a.recheck {
+		err = a.confirmReferences(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return c.raiseNextID(ctx, a.next.Name(), o.NextID)
+}
+
+// alteration is one attempt to get from old to next.
+type alteration struct {
+	catalog   *Catalog
+	base      *snapshot
+	old, next *schema.Table
+	// future has next in old's place.
+	future *store.View
+	// added are the new foreign keys that the rows must meet.
+	added []schema.ForeignKey
+	// recheck is set when rows could be written between their check and the switch.
+	recheck bool
+}
+
+func (c *Catalog) planAlter(s *snapshot, name string, o Options, edit func(*schema.Definition) error) (*alteration, error) {
+	old, err := s.view.Table(name)
+	if err != nil {
+		return nil, err
+	} else if s.entries[old.Stored].Frozen {
+		return nil, &store.BusyError{Stored: old.Stored}
+	}
+	def := old.Def.Clone()
+	if err := edit(&def); err != nil {
+		return nil, err
+	}
+	def.Stored = old.Stored
+	a := &alteration{catalog: c, base: s, old: old}
+	if a.next, err = schema.Revise(old, def); err != nil {
+		return nil, err
+	}
+	for _, fk := range a.next.Def.ForeignKeys {
+		if !o.Unchecked && !slices.ContainsFunc(old.Def.ForeignKeys, func(was schema.ForeignKey) bool { return text(was) == text(fk) }) {
+			a.added = append(a.added, fk)
+		}
+	}
+	es := maps.Clone(s.entries)
+	if err := a.switchTo(es, a.next); err != nil {
+		return nil, err
+	}
+	a.next = es[old.Stored].Table
+	if err := es.checkParents(slices.DeleteFunc(slices.Clone(a.added), func(fk schema.ForeignKey) bool { return fk.Parent == name }), a.next, o); err != nil {
+		return nil, err
+	}
+	a.future, err = c.preview(s, es)
+	return a, err
+}
+
+// switchTo puts a revision of the table in place, provided that its definition is still the old one.
+func (a *alteration) switchTo(es entries, t *schema.Table) error {
+	e := es[a.old.Stored]
+	if e.Table == nil || e.Frozen || e.busy() || text(e.Table.Def) != text(a.old.Def) {
+		return errRaced
+	}
+	if other := es.find(t.Name()); other != nil && other != e.Table {
+		return existsError(t.Name())
+	}
+	e.Table = t
+	es[a.old.Stored] = e
+	es.followRename(a.old, t)
+	return nil
+}
+
+func (a *alteration) run(ctx context.Context) error {
+	if slices.ContainsFunc(a.old.Indexes, func(ix *schema.Index) bool { return ix.State == schema.Dropping }) {
+		return errors.Join(a.catalog.finishDrops(ctx, a.old.Stored), errRaced)
+	}
+	rows, err := a.base.view.Count(ctx, a.old)
+	switch {
+	case err != nil:
+		return err
+	case rows == 0 && a.old.Def.Options.Seq == a.next.Def.Options.Seq:
+		return a.replaceEmpty(ctx)
+	case a.fitsInPlace():
+		return a.inPlace(ctx)
+	default:
+		return a.rebuild(ctx)
+	}
+}
+
+// replaceEmpty switches definitions while the table has no rows to convert.
+func (a *alteration) replaceEmpty(ctx context.Context) error {
+	old := a.base.view.Keys(a.old)
+	_, err := a.catalog.change(ctx, func(d *draft) error {
+		d.empty = old.Index(a.old.Primary, nil)
+		for _, was := range old.Bookkeeping() {
+			if !slices.ContainsFunc(a.future.Keys(a.next).Bookkeeping(), func(is keys.Entry) bool { return is.Key == was.Key }) {
+				d.unlink = append(d.unlink, was.Key)
+			}
+		}
+		return a.switchTo(d.entries, a.next)
+	})
+	return err
+}
+
+func (a *alteration) isAdded(r *schema.Reference) bool {
+	return r.Child.Stored == a.old.Stored && slices.ContainsFunc(a.added, func(fk schema.ForeignKey) bool { return fk.Name == r.Name })
+}
+
+// confirmReferences checks the new foreign keys again, now that writers keep
+// them, and takes them away if a row slipped in before that.
+func (a *alteration) confirmReferences(ctx context.Context) error {
+	c := a.catalog
+	err := c.Do(ctx, func(v *store.View) error {
+		t, err := v.Table(a.next.Name())
+		if err != nil {
+			return err
+		}
+		added := slices.DeleteFunc(slices.Clone(v.Parents(t)), func(r *schema.Reference) bool { return !a.isAdded(r) })
+		return checkReferences(ctx, added, func(t *schema.Table) place { return place{v, t} })
+	})
+	if err == nil {
+		return nil
+	}
+	return errors.Join(err, c.Alter(context.WithoutCancel(ctx), a.next.Name(), Options{}, func(def *schema.Definition) error {
+		def.ForeignKeys = slices.DeleteFunc(def.ForeignKeys, func(fk schema.ForeignKey) bool {
+			return a.isAdded(&schema.Reference{ForeignKey: fk, Child: a.next})
+		})
+		return nil
+	}))
+}

@@ -1,0 +1,227 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"time"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/store"
+)
+
+// leaseTime is how long a table stays frozen after its rebuild has died.
+const leaseTime = 10 * time.Second
+
+// Load is a table that is being filled and that nobody else sees yet. If its
+// process dies, the next load, create or drop of that name removes it. Its
+// methods are safe for concurrent use.
+type Load struct {
+	catalog *Catalog
+	token   string
+	// table is where the rows go now, and target where they end up.
+	table, target *schema.Table
+	view          *store.View
+	// future has target among the other tables, to check values against all templates.
+	future *store.View
+	stop   context.CancelFunc
+}
+
+// Load starts a new table, or the replacement of the one with that name, which
+// stays in use until Publish.
+func (c *Catalog) Load(ctx context.Context, def schema.Definition) (l *Load, err error) {
+	err = c.again(ctx, func(s *snapshot) error {
+		target, err := s.entries.resolve(def)
+		if err == nil {
+			l, err = c.begin(ctx, s, target, false)
+		}
+		return err
+	})
+	return l, err
+}
+
+// Extend starts a load that already has a table's rows. Writers of that table wait
+// until it is published or aborted.
+func (c *Catalog) Extend(ctx context.Context, name string) (l *Load, err error) {
+	err = c.again(ctx, func(s *snapshot) error {
+		old, err := s.view.Table(name)
+		if err != nil {
+			return err
+		}
+		target, err := schema.Revise(old, old.Def)
+		if err == nil {
+			l, err = c.copyOf(ctx, s, target)
+		}
+		return err
+	})
+	return l, err
+}
+
+// begin enters a load in the catalog, provided that its table is as in s.
+func (c *Catalog) begin(ctx context.Context, s *snapshot, target *schema.Table, freeze bool) (*Load, error) {
+	stored, e := target.Stored, s.entries[target.Stored]
+	if e.Frozen || e.Source != nil || len(e.Remains) > 0 {
+		return nil, &store.BusyError{Stored: stored}
+	}
+	if e.Load != nil {
+		return nil, errors.Join(c.cancel(ctx, stored, e.Token), errRaced)
+	}
+	l := &Load{catalog: c, token: newToken(), table: target, target: target, stop: func() {}}
+	if e.Table != nil {
+		l.table = target.Staged(l.token)
+	}
+	// Foreign keys are left out until Publish, since the other ends may be replaced too.
+	future, err := c.private(s, append([]*schema.Table{target}, s.view.Tables()...)...)
+	if err == nil {
+		err = future.CheckTemplates()
+	}
+	if l.future = future; err == nil && freeze {
+		err = l.holdLease(ctx, future.Keys(target).Lease())
+	}
+	if err == nil {
+		s, err = c.change(ctx, func(d *draft) error {
+			if text(d.entries[stored]) != text(e) {
+				return errRaced
+			}
+			d.entries[stored] = entry{Table: e.Table, Load: l.table, Token: l.token, Frozen: freeze}
+			return nil
+		})
+	}
+	if err == nil && s.entries[stored].Token != l.token {
+		err = errRaced
+	}
+	if err == nil {
+		l.view, err = c.private(s, l.table)
+	}
+	if err != nil {
+		l.stop()
+		return nil, err
+	}
+	return l, nil
+}
+
+// holdLease shows, until l.stop, that the process is alive.
+func (l *Load) holdLease(ctx context.Context, key string) error {
+	c := l.catalog.conn
+	reply, err := c.Write(ctx, c.B().Set().Key(key).Value(l.token).Nx().Px(leaseTime).Build())
+	if err == nil && reply.IsNil() {
+		// Another process is about to freeze the table, or died just before it could.
+		err = errors.Join(sleep(ctx, leaseTime/100), errRaced)
+	}
+	if err != nil {
+		return err
+	}
+	held, release := context.WithCancel(context.WithoutCancel(ctx))
+	released := make(chan struct{})
+	l.stop = func() { release(); <-released }
+	go func() {
+		defer close(released)
+		// If these fail the lease runs out, and Publish finds the load cancelled.
+		for sleep(held, leaseTime/5) == nil {
+			_, _ = c.Write(held, c.B().Pexpire().Key(key).Milliseconds(leaseTime.Milliseconds()).Build())
+		}
+		_, _ = c.Write(context.WithoutCancel(held), c.B().Unlink().Key(key).Build())
+	}()
+	return nil
+}
+
+// Table returns the table to make rows and operations for.
+func (l *Load) Table() *schema.Table { return l.table }
+
+// View returns a view in which Table can be read.
+func (l *Load) View() *store.View { return l.view }
+
+// Insert adds rows, all or none.
+func (l *Load) Insert(ctx context.Context, rows []schema.Row) error {
+	ops := make([]store.Op, len(rows))
+	for i, row := range rows {
+		ops[i] = store.Op{Kind: store.Insert, Table: l.table, Row: row}
+	}
+	_, err := l.Apply(ctx, ops...)
+	return err
+}
+
+// Apply is store.View.Apply on Table, where foreign keys are not checked.
+func (l *Load) Apply(ctx context.Context, ops ...store.Op) ([]store.Result, error) {
+	for i := 0; l.future.Custom() && i < len(ops); i++ {
+		if ops[i].Kind == store.Insert {
+			if _, err := l.future.AdmitRow(l.target, ops[i].Row); err != nil {
+				return nil, &store.OpError{Op: i, Err: err}
+			}
+		}
+	}
+	results, err := l.view.Apply(ctx, ops...)
+	return results, l.explain(err)
+}
+
+// SetNextID makes the table's next AUTO_INCREMENT value at least next.
+func (l *Load) SetNextID(ctx context.Context, next uint64) error {
+	return l.explain(l.view.RaiseNextID(ctx, l.table, next))
+}
+
+func (l *Load) explain(err error) error {
+	if errors.Is(err, store.ErrStale) {
+		return l.cancelled()
+	}
+	return err
+}
+
+func (l *Load) cancelled() error {
+	return fault.New(fault.ErrConflict, "another process has dropped, created or loaded the table meanwhile").InTable(l.target.Name())
+}
+
+// Abort removes the load and its rows. After Publish it does nothing.
+func (l *Load) Abort(ctx context.Context) error {
+	defer l.stop()
+	if err := l.catalog.cancel(ctx, l.target.Stored, l.token); err != nil {
+		return err
+	}
+	return l.catalog.settle(ctx, l.target.Stored)
+}
+
+// Publish makes loads visible, all at once. Replacements are then moved into
+// place; until that is done, whoever uses such a table helps to finish it.
+func (c *Catalog) Publish(ctx context.Context, loads ...*Load) error {
+	_, err := c.change(ctx, func(d *draft) error { return d.entries.publish(loads) })
+	if err != nil {
+		return err
+	}
+	for _, l := range loads {
+		l.stop()
+	}
+	for i := 0; err == nil && i < len(loads); i++ {
+		err = c.settle(ctx, loads[i].target.Stored)
+	}
+	return err
+}
+
+func (es entries) publish(loads []*Load) error {
+	for _, l := range loads {
+		e := es[l.target.Stored]
+		if e.Token != l.token {
+			return l.cancelled()
+		}
+		if other := es.find(l.target.Name()); other != nil && other != e.Table {
+			return existsError(l.target.Name())
+		}
+		next := entry{Table: l.target, Remains: e.discard(e.Table).Remains}
+		if l.table.Stage != "" {
+			next.Source = l.table
+		}
+		es[l.target.Stored] = next
+		if e.Frozen {
+			es.followRename(e.Table, l.target)
+		}
+	}
+	return nil
+}
+
+// published returns the view that publishing the loads would give.
+func (c *Catalog) published(s *snapshot, loads []*Load) (*store.View, error) {
+	es := maps.Clone(s.entries)
+	if err := es.publish(loads); err != nil {
+		return nil, err
+	}
+	return c.preview(s, es)
+}

@@ -1,0 +1,32 @@
+-- Changes the catalog, unless someone else has.
+--
+-- KEYS    ##version, a key that never exists, ##catalog
+-- ARGV    the version that the change is based on, then triples: 'empty' KEY '' (a
+--         condition; these come first), 'unlink' KEY '', and 'version' or
+--         'catalog' FIELD VALUE, where an empty value removes the field
+-- Reply   1 if it was applied, 0 if the version has moved or a key is not empty
+-- Retry   safe, but the second run answers 0
+
+if (redis.call('HGET', KEYS[1], '##catalog') or '') ~= ARGV[1] then
+  return 0
+end
+-- This changes nothing. It fails if the key is no hash, and as a first write that
+-- frees memory it lets tables be dropped on a full server.
+redis.call('HDEL', KEYS[3], '')
+
+for i = 2, #ARGV, 3 do
+  local what, name, text = ARGV[i], ARGV[i + 1], ARGV[i + 2]
+  local hash = what == 'version' and KEYS[1] or KEYS[3]
+  if what == 'empty' then
+    if redis.call('EXISTS', name) == 1 then
+      return 0
+    end
+  elseif what == 'unlink' then
+    redis.call('UNLINK', name)
+  elseif text == '' then
+    redis.call('HDEL', hash, name)
+  else
+    redis.call('HSET', hash, name, text)
+  end
+end
+return 1

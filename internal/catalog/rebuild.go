@@ -1,0 +1,99 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/store"
+)
+
+// rebuild copies the table into its new form, and publishes the copy.
+func (a *alteration) rebuild(ctx context.Context) error {
+	c := a.catalog
+	l, err := c.copyOf(ctx, a.base, a.next)
+	if err != nil {
+		return err
+	}
+	if err = c.checkLoads(ctx, []*Load{l}, a.isAdded); err == nil {
+		err = c.Publish(ctx, l)
+	}
+	if err != nil {
+		_ = l.Abort(context.WithoutCancel(ctx)) // What it leaves, the next change removes.
+	}
+	a.recheck = err == nil && len(a.added) > 0
+	return err
+}
+
+// copyOf freezes a table and starts a load of next that holds its rows.
+func (c *Catalog) copyOf(ctx context.Context, s *snapshot, next *schema.Table) (*Load, error) {
+	l, err := c.begin(ctx, s, next, true)
+	if err != nil {
+		return nil, err
+	}
+	if err = l.copyRows(ctx); err != nil {
+		// A refusal of one row is about the table, not about an operation of the caller's.
+		if failed, ok := errors.AsType[*store.OpError](err); ok {
+			err = failed.Err
+		}
+		_ = l.Abort(context.WithoutCancel(ctx)) // What it leaves, the next change removes.
+		return nil, err
+	}
+	return l, nil
+}
+
+func (l *Load) copyRows(ctx context.Context) error {
+	s, err := l.catalog.fresh(ctx)
+	if err != nil {
+		return err
+	}
+	e := s.entries[l.target.Stored]
+	if e.Token != l.token {
+		return l.cancelled()
+	}
+	old, convert := e.Table, converter(e.Table, l.table)
+	if old.Auto() >= 0 {
+		next, err := s.view.NextID(ctx, old)
+		if err == nil {
+			err = l.SetNextID(ctx, next)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return copyRows(ctx, s.view, old, func(rows []schema.Row, ttls []time.Duration) error {
+		ops := make([]store.Op, len(rows))
+		for i, row := range rows {
+			ops[i] = store.Op{Kind: store.Insert, Table: l.table, Row: convert(row), TTL: store.Forever}
+			if l.table.Def.Options.Expires {
+				ops[i].TTL = ttls[i]
+			}
+		}
+		_, err := l.Apply(ctx, ops...)
+		return err
+	})
+}
+
+// converter returns a function that moves a row's values to their columns in
+// next. As in MySQL, a new NOT NULL column with no default gets its type's zero.
+func converter(old, next *schema.Table) func(schema.Row) schema.Row {
+	defaults := next.NewRow(time.Now())
+	from := make([]int, len(next.Columns))
+	for i, c := range next.Columns {
+		if from[i] = position(old, c.Stored); c.Hidden {
+			from[i] = -1
+		} else if c.NotNull && !c.Auto && defaults[i].IsNull() {
+			defaults[i] = c.Type.Zero()
+		}
+	}
+	return func(row schema.Row) schema.Row {
+		out := make(schema.Row, len(from))
+		for i, column := range from {
+			if out[i] = defaults[i]; column >= 0 {
+				out[i] = row[column]
+			}
+		}
+		return out
+	}
+}

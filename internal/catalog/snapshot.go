@@ -1,0 +1,150 @@
+package catalog
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/redis/rueidis"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/store"
+)
+
+// The fields of the ##catalog hash, and the one of ##version that guards it.
+const (
+	formatField  = "format"
+	format       = "1"
+	tablePrefix  = "table:"
+	versionField = "##catalog"
+)
+
+// entry is everything that lives, or still lies, under one stored table name.
+type entry struct {
+	// Table is what users see. It is nil after a drop and during a first load.
+	Table *schema.Table `json:"table,omitempty"`
+	// Load is being filled by the holder of Token: staged if there is a Table, and else in place.
+	Load  *schema.Table `json:"load,omitempty"`
+	Token string        `json:"token,omitempty"`
+	// Frozen keeps writers off Table while it is copied to Load.
+	Frozen bool `json:"frozen,omitempty"`
+	// Source is a staged table whose rows are to move into Table.
+	Source *schema.Table `json:"source,omitempty"`
+	// Remains are earlier tables whose keys are to be removed.
+	Remains []*schema.Table `json:"remains,omitempty"`
+}
+
+// busy reports whether the table's own keys are not yet what Table says.
+func (e entry) busy() bool {
+	return e.Source != nil || slices.ContainsFunc(e.Remains, func(t *schema.Table) bool { return t.Stage == "" })
+}
+
+func (e entry) empty() bool {
+	return e.Table == nil && e.Load == nil && e.Source == nil && len(e.Remains) == 0
+}
+
+// all returns the entry's tables, the visible one first.
+func (e entry) all() []*schema.Table {
+	return slices.DeleteFunc(append([]*schema.Table{e.Table, e.Load, e.Source}, e.Remains...), func(t *schema.Table) bool { return t == nil })
+}
+
+// discard returns the entry with some of its tables added to the remains.
+func (e entry) discard(tables ...*schema.Table) entry {
+	e.Remains = slices.Clone(e.Remains)
+	for _, t := range tables {
+		if t != nil {
+			e.Remains = append(e.Remains, t.Staged(t.Stage))
+		}
+	}
+	return e
+}
+
+// cancelLoad returns the entry without its load.
+func (e entry) cancelLoad() entry {
+	e = e.discard(e.Load)
+	e.Load, e.Token, e.Frozen = nil, "", false
+	return e
+}
+
+// entries maps stored names to what they hold.
+type entries map[string]entry
+
+// find returns the visible table with a SQL name, or nil.
+func (es entries) find(name string) *schema.Table {
+	for _, e := range es {
+		if e.Table != nil && e.Table.Name() == name {
+			return e.Table
+		}
+	}
+	return nil
+}
+
+// snapshot is one version of the catalog. It is immutable.
+type snapshot struct {
+	version   string
+	entries   entries
+	revisions map[string]string
+	denied    []string
+	view      *store.View
+}
+
+func (c *Catalog) readSnapshot(reply []rueidis.RedisMessage) (*snapshot, error) {
+	s := &snapshot{entries: entries{}}
+	s.version, _ = reply[0].ToString()
+	s.revisions, _ = reply[1].AsStrMap()
+	fields, _ := reply[2].AsStrMap()
+	s.denied, _ = reply[3].AsStrSlice()
+	if found := fields[formatField]; len(fields) > 0 && found != format {
+		return nil, fault.New(fault.ErrUnsupported, "the catalog in %q has format %q, and this release of relkey reads format %s; upgrade relkey",
+			c.space.Catalog(), found, format)
+	}
+	for field, text := range fields {
+		stored, isTable := strings.CutPrefix(field, tablePrefix)
+		var e entry
+		if !isTable {
+			continue
+		} else if err := json.Unmarshal([]byte(text), &e); err != nil || slices.Contains(e.Remains, nil) {
+			return nil, fault.New(fault.ErrDamaged, "field %q of %q is not a table's definition: %v", field, c.space.Catalog(), err)
+		}
+		s.entries[stored] = e
+	}
+	var err error
+	s.view, err = c.view(s, s.entries)
+	return s, err
+}
+
+// view binds the given entries with a snapshot's revisions.
+func (c *Catalog) view(s *snapshot, es entries) (*store.View, error) {
+	var bindings []store.Binding
+	for _, stored := range slices.Sorted(maps.Keys(es)) {
+		e := es[stored]
+		for _, t := range e.all() {
+			visible := t == e.Table
+			bindings = append(bindings, store.Binding{
+				Table: t, Revision: s.revisions[store.RevisionField(t)],
+				Hidden: !visible, Busy: visible && e.busy(), Frozen: visible && e.Frozen,
+			})
+		}
+	}
+	return c.bind(s, bindings)
+}
+
+// private binds tables that users cannot reach now, for the job that works on them.
+func (c *Catalog) private(s *snapshot, tables ...*schema.Table) (*store.View, error) {
+	bindings := make([]store.Binding, len(tables))
+	for i, t := range tables {
+		bindings[i] = store.Binding{Table: t, Revision: s.revisions[store.RevisionField(t)], Hidden: true}
+	}
+	return c.bind(s, bindings)
+}
+
+func (c *Catalog) bind(s *snapshot, bindings []store.Binding) (*store.View, error) {
+	v, err := store.NewView(c.conn, c.space, bindings)
+	if err != nil {
+		return nil, err
+	}
+	v.Deny(s.denied)
+	return v, nil
+}
