@@ -113,7 +113,8 @@ func splitName(path string) (stem, extension string) {
 }
 
 func (f *File) start(source io.Reader, extension string, opts Options) error {
-	raw, err := decompress(bufio.NewReaderSize(source, headSize))
+	packed := bufio.NewReaderSize(source, headSize)
+	raw, err := decompress(packed)
 	if err != nil {
 		return err
 	}
@@ -122,7 +123,9 @@ func (f *File) start(source io.Reader, extension string, opts Options) error {
 		return err
 	}
 	if bytes.HasPrefix(head, []byte(sqliteMagic)) {
-		f.Reader, f.Format = raw, SQLite
+		if f.Reader, f.Format = raw, SQLite; f.Stem == "" || raw != packed {
+			return fault.New(fault.ErrUnsupported, "an SQLite database must be a plain file; save or unpack it first")
+		}
 		return nil
 	}
 	if err := refuseBinary(head); err != nil {

@@ -38,8 +38,8 @@ type Options struct {
 	Verbatim bool
 }
 
-// declares reports whether the options say anything about a table's definition.
-func (o *Options) declares() bool {
+// Declares reports whether the options say anything about a table's definition.
+func (o *Options) Declares() bool {
 	return len(o.PrimaryKey)+len(o.Unique)+len(o.Indexes)+len(o.Types) > 0
 }
 
@@ -116,7 +116,7 @@ func (r *Reader) open(name stage.Name, names []string, whole bool) (*sheet, erro
 		return r.sheets[i], nil
 	}
 	live := r.set.Live(name.Table)
-	s := &sheet{fixed: table != nil || live != nil && (r.reuse == Always || r.reuse == IfSame && !r.opts.declares() && sameColumns(live, names, whole))}
+	s := &sheet{fixed: table != nil || live != nil && (r.reuse == Always || r.reuse == IfSame && !r.opts.Declares() && sameColumns(live, names, whole))}
 	var err error
 	if s.fixed {
 		s.table, err = r.set.Target(name)

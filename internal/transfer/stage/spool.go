@@ -195,3 +195,12 @@ func (t *Table) yieldBlock(block []byte, yield func(Record, error) bool) bool {
 	}
 	return true
 }
+
+// Size returns about how many bytes the records hold.
+func (t *Table) Size() int64 {
+	size := int64(len(t.buffer))
+	for _, block := range t.blocks {
+		size += block.length
+	}
+	return size
+}
