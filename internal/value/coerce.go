@@ -88,7 +88,7 @@ func (t Type) coerceInteger(v Value) (Value, error) {
 		n = Uint(v.Uint64())
 	case v.kind.IsTemporal():
 		n = Int(v.Int64())
-	case v.kind == KindDecimal && t.Unsigned && v.Sign() < 0:
+	case v.kind == KindDecimal && t.Kind() == KindUint && v.Sign() < 0:
 		return Value{}, t.outOfRange(v)
 	default:
 		var ok bool
@@ -138,6 +138,9 @@ func (t Type) coerceFloat(v Value) (Value, error) {
 }
 
 func (t Type) coerceBit(v Value) (Value, error) {
+	if v.kind == KindFloat {
+		v = Float(math.Trunc(v.Float64()))
+	}
 	if !v.kind.IsString() {
 		return t.coerceInteger(v)
 	}
@@ -161,8 +164,8 @@ func (v Value) BigEndian() (n uint64, fits bool) {
 func (t Type) coerceYear(v Value) (Value, error) {
 	n := v
 	switch {
-	case v.hasDate():
-		n = Int(int64(v.Civil().Year))
+	case v.Sign() < 0:
+		return Value{}, t.outOfRange(v)
 	case v.kind == KindFloat:
 		n = v.Truncate(0)
 	case !v.IsNumeric():

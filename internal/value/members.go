@@ -60,10 +60,10 @@ func (t Type) coerceMembers(v Value) (Value, error) {
 	var n uint64
 	known := true
 	if v.kind.IsNumber() {
-		n, known = v.Truncate(0).Uint64(), v.Sign() >= 0
+		n, known = v.Truncate(0).Uint64(), v.Truncate(0).Sign() >= 0
 	} else if n, known = t.ordinal(strings.TrimRight(v.String(), " ")); !known {
 		var err error
-		n, err = strconv.ParseUint(strings.Trim(v.String(), " "), 10, 64)
+		n, err = strconv.ParseUint(strings.TrimPrefix(strings.Trim(v.String(), " "), "+"), 10, 64)
 		known = err == nil
 	}
 	if result, ok := t.FromOrdinal(n); ok && known {

@@ -193,9 +193,6 @@ func numberToDateTime(d Value) Value {
 func numberToTime(d Value) (Value, bool) {
 	n, micro := splitNumber(d)
 	if n > 9999999 && n <= 99991231235959 && d.Sign() > 0 {
-		if n <= 99991231 {
-			return Value{}, false
-		}
 		return numberToDateTime(d).ToTime()
 	}
 	if n > 8385959 {
@@ -225,7 +222,7 @@ func parseTime(text string) (Value, bool) {
 	s.skip("+")
 	first, digits := s.number(len(s.rest))
 	switch {
-	case digits == 0 && !strings.HasPrefix(s.rest, ".") && !strings.HasPrefix(s.rest, ":"):
+	case digits == 0:
 		return Value{}, false
 	case s.separator(" "):
 		c.Hour = first*24 + s.field()

@@ -19,6 +19,9 @@ func countAggregate(g *Aggregator, _ *Aggregate) error {
 	return nil
 }
 
+// sumDigits is how many digits a sum may have beyond those of its terms.
+const sumDigits = 22
+
 type sum struct {
 	total   value.Value
 	n       int64
@@ -50,10 +53,11 @@ func sumAggregate(average bool) func(*Aggregator, *Aggregate) error {
 	return func(g *Aggregator, e *Aggregate) error {
 		x := g.operands[0]
 		scale, double := x.scale(), x.numberKind() == value.KindFloat
+		whole := wholeDigits(x.Type) + sumDigits
 		if average {
-			scale += divisionDigits
+			whole, scale = wholeDigits(x.Type), scale+divisionDigits
 		}
-		if g.Type = decimalType(scale); double {
+		if g.Type = decimalType(whole, scale); double {
 			g.Type = doubleOf(scale)
 		}
 		if g.operands[0] = asNumber(x); e.Distinct {

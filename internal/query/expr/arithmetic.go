@@ -35,7 +35,7 @@ func numberType(x Info) value.Type {
 	case value.KindUint:
 		return unsignedType
 	case value.KindDecimal:
-		return decimalType(x.scale())
+		return decimalType(wholeDigits(x.Type), x.scale())
 	}
 	return doubleOf(x.scale())
 }
@@ -47,9 +47,9 @@ func (c *compilation) negation(x *Compiled) *Compiled {
 		if x.Type.IsInteger() && x.Type.Base < value.TypeInt || x.constant && x.Type.Base == value.TypeInt {
 			info.Type = intType
 		}
-		if x.numberKind() == value.KindUint || x.Type.Base == value.TypeBigInt && c.Arg == nil {
+		if x.numberKind() == value.KindUint {
 			if v, ok := c.known(asNumber(x)); ok && v.Uint64() > 1<<63 && v.Sign() > 0 {
-				info.Type = decimalType(0)
+				info.Type = decimalType(wholeDigits(unsignedType), 0)
 			}
 		}
 	}
@@ -135,6 +135,7 @@ func bitwise(op Op, left, right *Compiled) (*Compiled, error) {
 func arithmeticType(op Op, left, right Info) value.Type {
 	x, y := left.numberKind(), right.numberKind()
 	scale := max(left.scale(), right.scale())
+	wholeLeft, wholeRight := wholeDigits(left.Type), wholeDigits(right.Type)
 	unsigned := x == value.KindUint || y == value.KindUint && op != Mod
 	switch {
 	case op == IntDiv, op != Div && x.IsInteger() && y.IsInteger():
@@ -144,11 +145,11 @@ func arithmeticType(op Op, left, right Info) value.Type {
 	case x == value.KindFloat || y == value.KindFloat:
 		return doubleOf(scale)
 	case op == Div:
-		return decimalType(left.scale() + divisionDigits)
+		return decimalType(wholeLeft+right.scale()+1, left.scale()+divisionDigits)
 	case op == Mul:
-		return decimalType(left.scale() + right.scale())
+		return decimalType(wholeLeft+wholeRight, left.scale()+right.scale())
 	}
-	return decimalType(scale)
+	return decimalType(max(wholeLeft, wholeRight)+1, scale)
 }
 
 func arithmetic(op Op, left, right *Compiled) *Compiled {

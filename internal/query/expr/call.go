@@ -110,7 +110,10 @@ func returning(t value.Type, op operation, params ...param) builder {
 // digits returns how many digits x has after the seconds once it is converted
 // to the given temporal kind.
 func (c *call) digits(x *Compiled, kind value.Kind) int {
-	if !x.kind().IsString() {
+	switch {
+	case x.dated:
+		return x.Type.Scale
+	case !x.kind().IsString():
 		return min(x.scale(), value.MaxDigits)
 	}
 	convert := asDateTime

@@ -220,7 +220,7 @@ func literal(e *Literal) *Compiled {
 	case v.Kind() == value.KindInt && math.Abs(v.Float64()) < 1e9:
 		info.Type = intType
 	case v.Kind() == value.KindDecimal:
-		info.Type.Length = min(max(v.IntegerDigits(), 1)+v.Scale(), value.MaxPrecision)
+		info.Type = decimalType(max(v.IntegerDigits(), 1), v.Scale())
 	}
 	return computed(info, func(*Env, []value.Value) (value.Value, error) { return v, nil })
 }

@@ -138,7 +138,7 @@ func secondsType(digits int) value.Type {
 	if digits == 0 {
 		return bigintType
 	}
-	return decimalType(digits)
+	return decimalType(wholeDigits(intType), digits)
 }
 
 // inSeconds returns microseconds as seconds, cut to the scale of t.

@@ -123,14 +123,18 @@ func timestampAdd(c *call) (*Compiled, error) {
 	return c.shift(c.args[1], c.args[0], u, 1), nil
 }
 
-func (c *call) shiftedType(x, amount *Compiled, u unit) value.Type {
-	digits := x.Type.Scale
+// digits returns how many digits an amount of u has after the seconds.
+func (u unit) digits(amount *Compiled) int {
 	switch {
 	case u.smallest().micros == 1:
-		digits = value.MaxDigits
+		return value.MaxDigits
 	case len(u) == 1 && u[0].name == "SECOND":
-		digits = max(digits, amount.scale())
+		return amount.scale()
 	}
+	return 0
+}
+
+func shiftedType(x *Compiled, u unit, digits int) value.Type {
 	switch kind := x.kind(); {
 	case kind == value.KindTime:
 		return timeType(digits)
@@ -139,14 +143,15 @@ func (c *call) shiftedType(x, amount *Compiled, u unit) value.Type {
 	case kind.IsTemporal():
 		return dateTimeType(digits)
 	}
-	return textType
+	text := textType
+	text.Scale = min(digits, value.MaxDigits)
+	return text
 }
 
 // shift returns x plus or minus an interval.
 func (c *call) shift(x, amount *Compiled, u unit, sign int64) *Compiled {
-	info := Info{Type: c.shiftedType(x, amount, u), Derivation: DerivationLiteral}
-	// MariaDB cannot tell the digits of text that is no constant, and shows all.
-	padded := x.kind().IsString() && !x.constant
+	digits := max(c.digits(x, value.KindDateTime), u.digits(amount))
+	info := Info{Type: shiftedType(x, u, digits), Derivation: DerivationLiteral, dated: true}
 	if x.kind() != value.KindTime {
 		x = asFullDate(x)
 	}
@@ -164,10 +169,8 @@ func (c *call) shift(x, amount *Compiled, u unit, sign int64) *Compiled {
 			return a.warn("date arithmetic on %s is out of range", a.v[0].Brief())
 		case a.v[0].Kind() == value.KindDate && !u.hasClock():
 			return result.Date()
-		case padded:
-			return result.WithDigits(value.MaxDigits)
 		}
-		return result
+		return result.WithDigits(digits)
 	}, x, amount)
 }
 
@@ -185,10 +188,9 @@ func shifted(v value.Value, p period) value.Value {
 	case !ok:
 		return null
 	case p.micros == 0:
-		return c.DateTime(digitsOf(int64(c.Micro)))
+		return c.DateTime(value.MaxDigits)
 	}
-	sum := instant(c) + p.micros
-	return fromInstant(sum, digitsOf(sum))
+	return fromInstant(instant(c)+p.micros, value.MaxDigits)
 }
 
 func timestampDiff(c *call) (*Compiled, error) {

@@ -19,10 +19,10 @@ var jsonFunctions = map[string]function{
 	"json_value":         {2, 2, ofJSON(textType, 1, jsonValue)},
 	"json_query":         {2, 2, ofJSON(jsonType, 1, jsonQuery)},
 	"json_exists":        {2, 2, ofJSON(intType, 1, func(found []*document, _ args) value.Value { return value.Bool(len(found) > 0) })},
-	"json_type":          {1, 1, ofJSON(textType, 1, ofFirst(jsonTypeName))},
+	"json_type":          {1, 1, returning(textType, jsonTypeName, asIs)},
 	"json_length":        {1, 2, ofJSON(intType, 1, ofFirst(jsonLength))},
 	"json_keys":          {1, 2, ofJSON(jsonType, 1, ofFirst(jsonKeys))},
-	"json_contains":      {2, 3, jsonContains},
+	"json_contains":      {2, 3, ofJSON(intType, 2, jsonContains)},
 	"json_contains_path": {3, many, ofJSON(intType, many, ofFirst(jsonContainsPath))},
 	"json_array":         {0, many, jsonBuild("[")},
 	"json_object":        {0, many, jsonBuild("{")},
@@ -167,8 +167,10 @@ func jsonQuery(found []*document, _ args) value.Value {
 
 var jsonTypeNames = map[byte]string{'{': "OBJECT", '[': "ARRAY", '"': "STRING", 't': "BOOLEAN", 'f': "BOOLEAN", 'n': "NULL"}
 
-func jsonTypeName(d *document, _ args) value.Value {
-	switch {
+func jsonTypeName(a args) value.Value {
+	switch d := a.document(0); {
+	case d == nil:
+		return null
 	case !d.isNumber():
 		return value.Text(jsonTypeNames[d.raw[0]])
 	case strings.Contains(d.raw, "."):
@@ -197,13 +199,11 @@ func jsonKeys(d *document, _ args) value.Value {
 	return keys.value()
 }
 
-func jsonContains(c *call) (*Compiled, error) {
-	return ofJSON(intType, 2, ofFirst(func(d *document, a args) value.Value {
-		if part := a.document(1); part != nil {
-			return value.Bool(d.contains(part))
-		}
-		return null
-	}))(c)
+func jsonContains(found []*document, a args) value.Value {
+	if part := a.document(1); part != nil {
+		return value.Bool(len(found) > 0 && found[0].contains(part))
+	}
+	return null
 }
 
 func (d *document) contains(part *document) bool {

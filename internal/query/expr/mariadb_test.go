@@ -44,7 +44,7 @@ func TestExpressionsMatchMariaDB(t *testing.T) {
 	conn := loadMariaDB(t, f)
 	r := rand.New(rand.NewPCG(uint64(sqltest.Setting(t, "RELKEY_TEST_SEED", 1)), 0))
 	tries, depth := sqltest.Setting(t, "RELKEY_TEST_TRIES", 20), sqltest.Setting(t, "RELKEY_TEST_DEPTH", 0)
-	for _, symbol := range []string{"num", "bool", "str", "date", "time", "json", "aggregate", "grouped"} {
+	for _, symbol := range []string{"num", "bool", "str", "date", "time", "json", "aggregate", "grouped", "outer"} {
 		for _, rule := range grammar[symbol] {
 			shortest, failures := "", 0
 			for range tries {

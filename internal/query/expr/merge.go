@@ -60,18 +60,10 @@ func mergeNumbers(a, b value.Type) value.Type {
 			merged.Base = value.TypeFloat
 		}
 		return merged
-	case x == value.KindDecimal || y == value.KindDecimal:
-		return decimalType(max(a.Scale, b.Scale))
+	case x == value.KindDecimal || x != y:
+		return decimalType(max(wholeDigits(a), wholeDigits(b)), max(a.Scale, b.Scale))
 	}
-	leastA, greatestA := a.Range()
-	leastB, greatestB := b.Range()
-	for base := value.TypeTinyInt; base <= value.TypeBigInt; base++ {
-		merged := value.Type{Base: base, Unsigned: leastA == 0 && leastB == 0}
-		if _, greatest := merged.Range(); greatest >= max(greatestA, greatestB) {
-			return merged
-		}
-	}
-	return decimalType(0)
+	return value.Type{Base: min(max(a.Base, b.Base), value.TypeBigInt), Unsigned: a.Kind() == value.KindUint}
 }
 
 func fitsSingle(t value.Type) bool {

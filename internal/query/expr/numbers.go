@@ -103,12 +103,12 @@ func toWhole(direction int, ofFloat func(float64) float64) builder {
 		x := c.args[0]
 		info := Info{Type: numberType(x.Info), NotNull: x.NotNull}
 		switch {
-		case info.kind() == value.KindFloat && x.scale() < floating:
+		case info.kind() == value.KindFloat:
 			info.Type = doubleOf(0)
-		case x.kind() == value.KindDecimal && x.Type.Length-x.Type.Scale < 18:
+		case x.kind() == value.KindDecimal && wholeDigits(x.Type) < wholeDigits(bigintType)-1:
 			info.Type = bigintType
 		case info.kind() == value.KindDecimal:
-			info.Type = decimalType(0)
+			info.Type = decimalType(wholeDigits(x.Type)+1, 0)
 		}
 		return c.apply(info, func(a args) value.Value {
 			if info.kind() == value.KindFloat {
@@ -116,9 +116,9 @@ func toWhole(direction int, ofFloat func(float64) float64) builder {
 			}
 			whole := a.v[0].Truncate(0)
 			if value.Compare(a.v[0].Decimal(), whole, value.Binary) == direction {
-				return whole.Add(integer(direction))
+				whole = whole.Add(integer(direction))
 			}
-			return whole
+			return a.inRange(info.kind(), whole)
 		}, asNumber), nil
 	}
 }
@@ -139,13 +139,13 @@ func rounding(ofDecimal func(value.Value, int) value.Value, ofFloat func(float64
 		case info.kind() == value.KindFloat:
 			info.Type = doubleOf(scale)
 		case info.kind() == value.KindDecimal, scale < 0 && x.Type.Base == value.TypeBigInt:
-			info.Type = decimalType(scale)
+			info.Type = decimalType(wholeDigits(x.Type)+1, scale)
 		}
 		return c.apply(info, func(a args) value.Value {
 			if info.kind() == value.KindFloat {
 				return value.Float(roundFloat(a.float(0), a.intOr(1, 0), ofFloat))
 			}
-			return ofDecimal(a.v[0], min(a.intOr(1, 0), info.Type.Scale))
+			return a.inRange(info.kind(), ofDecimal(a.v[0], min(a.intOr(1, 0), info.Type.Scale)))
 		}, asNumber), nil
 	}
 }

@@ -39,6 +39,8 @@ type Info struct {
 	boolean bool
 	// extracted marks the result of JSON_EXTRACT, whose strings compare without their quotes.
 	extracted bool
+	// dated marks text that spells a date with Type.Scale digits after the seconds.
+	dated bool
 }
 
 var (
@@ -54,8 +56,22 @@ var (
 // floating is the scale of a value whose digits after the point are not fixed.
 const floating = value.MaxScale + 1
 
-func decimalType(scale int) value.Type {
-	return value.Type{Base: value.TypeDecimal, Length: value.MaxPrecision, Scale: max(0, min(scale, value.MaxScale))}
+// decimalType returns the DECIMAL with so many digits before and after the point, within its limits.
+func decimalType(whole, scale int) value.Type {
+	scale = max(0, min(scale, value.MaxScale))
+	return value.Type{Base: value.TypeDecimal, Length: max(1, min(whole+scale, value.MaxPrecision)), Scale: scale}
+}
+
+// wholeDigits returns how many digits a number of type t can have before the point.
+func wholeDigits(t value.Type) int {
+	switch {
+	case t.Base == value.TypeDecimal && t.Length < value.MaxPrecision:
+		return t.Length - t.Scale
+	case t.IsInteger(), t.Base == value.TypeYear:
+		_, greatest := t.Range()
+		return value.Uint(greatest).IntegerDigits()
+	}
+	return value.MaxPrecision
 }
 
 // doubleOf returns the DOUBLE that prints with the given scale.
@@ -83,7 +99,7 @@ func TypeOf(v value.Value) value.Type {
 	case value.KindUint:
 		return unsignedType
 	case value.KindDecimal:
-		return decimalType(v.Scale())
+		return decimalType(value.MaxPrecision, v.Scale())
 	case value.KindFloat:
 		return doubleType
 	case value.KindText:
@@ -111,7 +127,7 @@ func (i Info) hasMembers() bool { return i.Type.Base == value.TypeEnum || i.Type
 
 // scale returns the digits after the point, or floating.
 func (i Info) scale() int {
-	if kind := i.kind(); !i.hex && (kind.IsString() || kind == value.KindFloat && i.Type.Length == 0) {
+	if kind := i.kind(); !i.hex && !i.hasMembers() && (kind.IsString() || kind == value.KindFloat && i.Type.Length == 0) {
 		return floating
 	}
 	return i.Type.Scale
@@ -124,7 +140,7 @@ func (i Info) numberKind() value.Kind {
 		return value.KindUint
 	case kind.IsNumber():
 		return kind
-	case kind.IsTemporal() && i.Type.Scale == 0:
+	case kind.IsTemporal() && i.Type.Scale == 0, i.hasMembers():
 		return value.KindInt
 	case kind.IsTemporal():
 		return value.KindDecimal
