@@ -113,7 +113,7 @@ func (c *call) digits(x *Compiled, kind value.Kind) int {
 	switch {
 	case x.dated:
 		return x.Type.Scale
-	case !x.kind().IsString():
+	case x.kind() != value.KindNull && !x.kind().IsString():
 		return min(x.scale(), value.MaxDigits)
 	}
 	convert := asDateTime

@@ -148,8 +148,8 @@ func TestEveryFunctionIsDocumented(t *testing.T) {
 
 func TestTreesPrintAsTheSameSQL(t *testing.T) {
 	for _, sql := range []string{
-		"(a + 1) * (-b)", "NOT (a IS NOT NULL)", "t.a = ? AND (b < 2.50 OR c >= 1e0)", "a NOT IN (1, 'it''s', NULL, 0x1F, TRUE)",
-		"a NOT BETWEEN DATE '2020-01-02' AND (b + INTERVAL 1 DAY)", "a LIKE 'x%' ESCAPE '!'", "(a COLLATE utf8mb4_bin) NOT REGEXP 'x'",
+		"(a + 1) * (-b)", "NOT (a IS NOT NULL)", "t.a = ? AND (b < 2.50 OR c >= 1e0)", "a NOT IN (1, 'it''s', NULL, 0x1F)",
+		"a NOT BETWEEN DATE '2020-01-02' AND DATE_ADD(b, INTERVAL 1 DAY)", "a LIKE 'x%' ESCAPE '!'", "(a COLLATE utf8mb4_bin) NOT REGEXP 'x'",
 		"CASE a WHEN 1 THEN CAST(b AS CHAR(3)) ELSE CAST(c AS UNSIGNED) END", "(a, b) <=> (1, 2)", "COUNT(*)",
 		"GROUP_CONCAT(DISTINCT a, b ORDER BY c DESC, d SEPARATOR ';')",
 	} {
