@@ -31,6 +31,8 @@ type Definition struct {
 	Indexes     []IndexDef   `json:"indexes,omitempty"`
 	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
 	Options     Options      `json:"options,omitzero"`
+	// Collation is what SQL gives a text column that is added without one; nil is its usual default.
+	Collation *value.Collation `json:"collation,omitempty"`
 }
 
 // Column is one column of a table.

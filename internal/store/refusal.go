@@ -78,13 +78,15 @@ func (r *refusal) explain(op *Op) error {
 	case "range":
 		c := t.Columns[r.number-1]
 		return fault.New(fault.ErrInvalid, "the new value is out of range for %s", c.Type).InColumn(t.Name(), c.Name)
-	default:
+	case "rows":
 		return RowLimitError(t)
+	default:
+		return fmt.Errorf("table %s: the script failed for an unknown cause: %q", t.Name(), r.cause)
 	}
 }
 
 // scriptPlace matches the line numbers that the two engines put around a message.
-var scriptPlace = regexp.MustCompile(`^(?:ERR )?(?:(?:user_script|<string>):\d+: )*| script: .*$`)
+var scriptPlace = regexp.MustCompile(`^(?:ERR )?(?:(?:user_script|<string>)?:\d+: )*| script: .*$`)
 
 func serverError(t *schema.Table, detail *rueidis.RedisMessage) error {
 	texts, _ := detail.AsStrSlice()

@@ -70,7 +70,8 @@ local function read_columns(t, probe)
   end
   local texts = t.held[1] and call('MGET', unpack(t.name(probe)))
   for i, column in ipairs(t.held) do
-    row[column], found = texts[i], found or texts[i]
+    row[column] = texts[i]
+    found = found or texts[i]
   end
   if found or is_listed(t, probe) then
     return complete(t, row, probe)

@@ -8,6 +8,9 @@
 -- Reply   for each batch, an array with an element per operation; or, after
 --         undoing the batch, {'!', cause, operation, table, number, detail}
 -- Retry   safe only if every operation is a read
+--
+-- The embedded engine's compiler gets two things wrong, so no file here uses them:
+-- assigning `a and b` to a local that exists already, and `a, b = b, a` on locals.
 
 local call, unpack, tonumber, ARGV = redis.call, unpack, tonumber, ARGV
 local byte, find, format, gsub, match, sub = string.byte, string.find, string.format, string.gsub, string.match, string.sub
@@ -53,29 +56,41 @@ local function run(last)
   end
 end
 
-local results, last, full = {}, {{len .Tables}}, nil
-while last < #ARGV do
-  cursor, last = last + 2, last + 1 + ARGV[last + 1]
-  replies, failure, journalled, changed, depth = {}, full, 0, 0, 0
-  local ok, problem = not full, nil
-  if ok then
-    ok, problem = pcall(run, last)
+-- Redis keeps what a failed script wrote, so each step is taken back, last first.
+-- A step may have been cut short; its reverse is right from any point in between.
+local function undo()
+  call, lenient = redis.pcall, true
+  for i = journalled, 4, -4 do
+    pcall(journal[i - 3], journal[i - 2], journal[i], journal[i - 1])
   end
-  if not ok then
-    if not failure then
-      problem = type(problem) == 'table' and problem.err or tostring(problem)
-      failure = {'!', 'server', #replies, 0, 0, {problem, at}}
-      -- After the undo below, a full server would no longer refuse this script's writes.
-      full = find(problem, 'OOM ', 1, true) and {'!', 'server', 0, 0, 0, {problem}}
-    end
-    -- Redis keeps what a failed script wrote, so each step is taken back, last first.
-    -- A step may have been cut short; its reverse is right from any point in between.
-    call, lenient = redis.pcall, true
-    for i = journalled, 4, -4 do
-      pcall(journal[i - 3], journal[i - 2], journal[i], journal[i - 1])
-    end
-    call, lenient = redis.call, false
-  end
-  results[#results + 1] = ok and replies or failure
+  call, lenient = redis.call, false
 end
-return results
+
+-- After an error the embedded engine parts a running function's locals from the
+-- closures that share them, so the shared ones are used only inside functions.
+local function main()
+  local results, last, full = {}, {{len .Tables}}, nil
+  while last < #ARGV do
+    cursor = last + 2
+    last = last + 1 + ARGV[last + 1]
+    replies, failure, journalled, changed, depth = {}, full, 0, 0, 0
+    if not full then
+      local ok, raised = pcall(run, last)
+      if not ok and not failure then
+        local problem = type(raised) == 'table' and raised.err or tostring(raised)
+        failure = {'!', 'server', #replies, 0, 0, {problem, at}}
+        -- After the undo, a full server would no longer refuse this script's writes.
+        if find(problem, 'OOM ', 1, true) then
+          full = {'!', 'server', 0, 0, 0, {problem}}
+        end
+      end
+      if not ok then
+        undo()
+      end
+    end
+    results[#results + 1] = failure or replies
+  end
+  return results
+end
+
+return main()

@@ -5,8 +5,8 @@
 -- of store.Outcome: 0 missing, 1 unmatched, 2 unchanged, 3 inserted, 4 updated, 5 deleted.
 
 local function reply(outcome, flags, row, id)
-  row = flagged(flags, 2) and row
-  return (row or id) and {outcome, id or false, row} or outcome
+  local wanted = flagged(flags, 2) and row
+  return (wanted or id) and {outcome, id or false, wanted} or outcome
 end
 
 -- number_row fills the columns that count up, and returns the id that it generated.
@@ -103,10 +103,13 @@ local function op_delete(t, flags)
     return reply(row and 1 or 0, flags, row)
   end
   local copy = row
-  while copy do
+  repeat
     remove_row(t, copy)
-    copy = flagged(flags, 8) and t.read(t, {row[1], row[2]})
-  end
+    copy = nil
+    if flagged(flags, 8) then
+      copy = t.read(t, {row[1], row[2]})
+    end
+  until not copy
   return reply(5, flags, row)
 end
 

@@ -90,7 +90,9 @@ local function find_rival(t, row, is_new)
   local rival = is_new and fetch(t, row, apply)
   for number, key_of in ipairs(t.uniques) do
     local key = not rival and key_of(row)
-    rival = rival or key and fetch_unique(t, number, key, apply)
+    if key then
+      rival = fetch_unique(t, number, key, apply)
+    end
   end
   return rival
 end

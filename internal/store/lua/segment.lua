@@ -39,9 +39,10 @@ local function trim_fraction(s)
   return find(s, '.', 1, true) and trim_end(trim_end(s, 48), 46) or s
 end
 
--- Arithmetic reads every number; the embedded engine's tonumber misses 1e20.
+-- The embedded engine's tonumber misses a number with no point, such as 1e20, and
+-- one that is too large.
 local function to_float(s)
-  return s + 0
+  return tonumber(s) or tonumber((gsub(s, '^%-?%d+', '%0.0'))) or 1 / 0
 end
 
 local function float_text(s)
