@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -78,6 +79,7 @@ func (im *importer) choose(ctx context.Context, j *job) (Action, error) {
 
 // resolve applies the storage options and checks the definition.
 func (im *importer) resolve(j *job) (err error) {
+	im.restrictNotNull(j)
 	if j.Table, err = schema.Resolve(j.def); err != nil {
 		return err
 	}
@@ -138,4 +140,22 @@ func unbound(child *schema.Table, fk schema.ForeignKey, parent *schema.Table) st
 		return cause.Message
 	}
 	return ""
+}
+
+// restrictNotNull respells SET NULL on a NOT NULL column, which PostgreSQL and
+// SQLite accept. There too it can only ever refuse.
+func (im *importer) restrictNotNull(j *job) {
+	for i := range j.def.ForeignKeys {
+		fk := &j.def.ForeignKeys[i]
+		required := slices.ContainsFunc(fk.Columns, func(name string) bool {
+			column := j.source.Column(name)
+			return column != nil && column.NotNull || slices.Contains(j.def.PrimaryKey, name)
+		})
+		for _, action := range []*schema.Action{&fk.OnDelete, &fk.OnUpdate} {
+			if required && *action == schema.SetNull {
+				*action = schema.Restrict
+				im.set.List("foreign keys that restrict, since they cannot SET NULL a NOT NULL column", j.def.Name+"."+cmp.Or(fk.Name, fk.Columns[0]))
+			}
+		}
+	}
 }

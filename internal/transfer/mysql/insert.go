@@ -27,7 +27,11 @@ type shapeKey struct {
 
 func (r *Reader) target(t *stage.Table) (*target, error) {
 	if r.targets[t] == nil {
-		resolved, err := schema.Resolve(t.Def)
+		def := t.Def.Clone()
+		for i := 0; i < len(def.Columns) && !t.Borrowed; i++ {
+			addEmptyMember(&def.Columns[i].Type)
+		}
+		resolved, err := schema.Resolve(def)
 		if err != nil {
 			return nil, err
 		}
@@ -87,13 +91,32 @@ func (r *Reader) insert(insert *sqlfront.Insert, st script.Statement) error {
 			for i := range cells {
 				cells[i] = stage.StoredCell(table.Columns[i].Type, row[i])
 			}
-			err = t.Add(shape, st.Line, cells)
+			err = r.add(t, shape, st.Line, cells)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// add stages a row. Outside strict mode MySQL stores a value that an ENUM does
+// not list as the empty text, which then has to become a member.
+func (r *Reader) add(t *stage.Table, shape *stage.Shape, line int, cells []stage.Cell) error {
+	for i, cell := range cells {
+		if cell == (stage.Cell{Kind: stage.Text}) && addEmptyMember(&t.Def.Columns[i].Type) {
+			r.set.List("ENUM columns that get the member '', which their rows hold", t.Def.Name+"."+t.Def.Columns[i].Name)
+		}
+	}
+	return t.Add(shape, line, cells)
+}
+
+func addEmptyMember(typ *value.Type) bool {
+	if typ.Base != value.TypeEnum || slices.Contains(typ.Members, "") {
+		return false
+	}
+	typ.Members = append(slices.Clip(typ.Members), "")
+	return true
 }
 
 func insertHead(table string, columns []string) string {

@@ -153,7 +153,7 @@ func (r *Reader) readTable(ctx context.Context, conn *sql.Conn, name string, tic
 				cells[i].Kind = stage.Null
 			}
 		}
-		return cmp.Or(t.Add(shape, int(t.Count()+1), cells), tick())
+		return cmp.Or(r.add(t, shape, int(t.Count()+1), cells), tick())
 	})
 }
 

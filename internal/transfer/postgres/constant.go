@@ -153,12 +153,7 @@ func (c *cursor) typeName() Type {
 	if name == "" {
 		name = c.name().String()
 	}
-	t := Type{Name: name}
-	for _, item := range c.group() {
-		if n, ok := item.integer(); ok {
-			t.Modifiers = append(t.Modifiers, n)
-		}
-	}
+	t := Type{Name: name, Modifiers: c.modifiers()}
 	if alias, ok := typeAliases[name]; ok && bare {
 		t.Name = alias
 	}
@@ -174,11 +169,25 @@ func (c *cursor) typeName() Type {
 	}
 	c.accept("without time zone")
 	for name == "interval" && c.acceptAny("year", "month", "day", "hour", "minute", "second", "to") != "" {
-		c.group()
+		c.modifiers()
 	}
 	for c.accept("array") || c.peek().is("[") {
 		t.Array = true
 		c.group()
 	}
 	return t
+}
+
+// modifiers takes the numbers in brackets after a type's name.
+func (c *cursor) modifiers() []int {
+	if !c.peek().is("(") {
+		return nil
+	}
+	var numbers []int
+	for _, item := range c.group() {
+		if n, ok := item.integer(); ok {
+			numbers = append(numbers, n)
+		}
+	}
+	return numbers
 }
