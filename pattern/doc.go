@@ -11,7 +11,8 @@
 //   - The server's clock decides what "now" is. Durations are rounded up to whole
 //     milliseconds.
 //   - A payload of a string or []byte type is stored as it is, any other as JSON.
-//     A number that is decoded into an interface arrives as a json.Number.
+//     There a string must be UTF-8, and a number that is decoded into an
+//     interface arrives as a json.Number.
 //   - Errors match the kinds in package relkey: ErrInvalid for a wrong argument,
 //     ErrNotFound for an absent item, ErrLimit for a request that is too large,
 //     ErrDamaged for a key that holds something else, and ErrOutcomeUnknown for a

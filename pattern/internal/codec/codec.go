@@ -23,6 +23,30 @@ func EncodeValue(v reflect.Value) (string, error) {
 	case isBytes(v.Type()):
 		return string(v.Bytes()), nil
 	}
+	text, err := marshal(v)
+	if err == nil && losesBytes(text, v.Type()) {
+		return "", fault.New(fault.ErrInvalid, "value cannot be stored: one of its strings is not UTF-8; use []byte")
+	}
+	return text, err
+}
+
+// losesBytes reports whether JSON has replaced bytes that are not UTF-8. It writes
+// an escape for those, but the character itself once the value has been read back.
+func losesBytes(text string, t reflect.Type) bool {
+	const replacement = `\ufffd`
+	n := strings.Count(text, replacement)
+	if n == 0 {
+		return false
+	}
+	back := reflect.New(t).Elem()
+	if DecodeValue(text, back) != nil {
+		return false
+	}
+	again, err := marshal(back)
+	return err == nil && strings.Count(again, replacement) < n
+}
+
+func marshal(v reflect.Value) (string, error) {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)

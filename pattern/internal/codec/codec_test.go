@@ -34,12 +34,17 @@ func TestValuesComeBackExactly(t *testing.T) {
 	roundTrip(t, order{math.MaxInt64, "<书>"}, `{"ID":9223372036854775807,"Note":"<书>"}`)
 	roundTrip[any](t, json.Number("9007199254740993"), "9007199254740993")
 	roundTrip[any](t, "text", `"text"`)
+	roundTrip(t, order{Note: "\ufffd\\ufffd"}, "{\"ID\":0,\"Note\":\"\ufffd\\\\ufffd\"}")
+	roundTrip(t, []json.RawMessage{[]byte(`"\ufffd"`)}, `["\ufffd"]`)
 	roundTrip[*order](t, nil, "null")
 }
 
 func TestFailures(t *testing.T) {
 	if _, err := codec.Encode(math.NaN()); !errors.Is(err, fault.ErrInvalid) {
 		t.Errorf("NaN: got %v", err)
+	}
+	if _, err := codec.Encode([]string{"\xff"}); !errors.Is(err, fault.ErrInvalid) {
+		t.Errorf("a string that JSON would change: got %v", err)
 	}
 	for _, text := range []string{"", "x", `"1"`, "1 2", "1}"} {
 		if _, err := codec.Decode[int](text); !errors.Is(err, fault.ErrDamaged) {
