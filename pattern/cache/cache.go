@@ -105,7 +105,7 @@ func (c *Cache[T]) key(key string) string { return c.h.Tag(key).Key() }
 
 // life returns a value's TTL with jitter, in milliseconds.
 func (c *Cache[T]) life() int64 {
-	return base.CeilMillis(c.opts.TTL) + rand.Int64N(base.CeilMillis(c.opts.Jitter)+1) //nolint:gosec // Jitter is no secret.
+	return base.CeilMillis(c.opts.TTL) + rand.Int64N(base.CeilMillis(c.opts.Jitter)+1)
 }
 
 // read returns the key's entry, or "" if there is none.

@@ -37,7 +37,7 @@ func (l *Lock) Fence() int64 { return l.fence }
 // Context returns a context that is cancelled when the lock is released or lost.
 // After a loss, its [context.Cause] matches ErrLost. It has the values of the
 // context that acquired the lock.
-func (l *Lock) Context() context.Context { return leaseContext{l.ctx, l} }
+func (l *Lock) Context() context.Context { return leaseContext{l.ctx, l.cancel, l} }
 
 // Release cancels the lock's context, stops its renewal and frees it. If the
 // server cannot be told, the lock ends with its lease. Release returns ErrLost if
@@ -136,10 +136,13 @@ func (l *Lock) lost(reason string) error {
 type leaseContext struct {
 	context.Context //nolint:containedctx // It wraps a context.
 
-	lock *Lock
+	cancel context.CancelCauseFunc
+	lock   *Lock
 }
 
 func (c leaseContext) Err() error {
-	c.lock.checkLease()
+	if c.lock.checkLease(); c.lock.ctx.Err() != nil {
+		c.cancel(context.Cause(c.lock.ctx))
+	}
 	return c.Context.Err()
 }

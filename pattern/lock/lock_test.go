@@ -260,6 +260,23 @@ func TestDoReleasesAfterAnErrorAPanicAndACancellation(t *testing.T) {
 	pt.OK(t, pt.Must(locks.TryAcquire(t.Context(), "a")).Release(t.Context()))
 }
 
+func TestDoPassesOnTheDeadline(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+	defer cancel()
+	want, _ := ctx.Deadline()
+	pt.OK(t, locker(pt.Redis(t), time.Hour).Do(ctx, "a", func(ctx context.Context, _ int64) error {
+		got, _ := ctx.Deadline()
+		pt.Equal(t, got, want)
+		return nil
+	}))
+}
+
+func TestALockThatArrivesAfterItsLeaseIsNotHandedOut(t *testing.T) {
+	db := pt.Open(t, servertest.StartRedis(t).URL)
+	pt.Do(t, db, "CLIENT", "PAUSE", "1500")
+	pt.Is(t, pt.Err(locker(db, 10*time.Millisecond).TryAcquire(t.Context(), "a")), lock.ErrLost)
+}
+
 func TestAFullServerStillReleases(t *testing.T) {
 	db, fill := pt.Full(t)
 	locks := locker(db, time.Hour)
@@ -272,7 +289,7 @@ func TestAFullServerStillReleases(t *testing.T) {
 
 func TestDamageChangesNothing(t *testing.T) {
 	db := pt.Redis(t)
-	pt.Damage(t, db, []string{key(db), key(db) + ":fence"}, func() func() error {
+	pt.AnyKeyDamaged(t, db, []string{key(db), key(db) + ":fence"}, func() func() error {
 		return func() error { return pt.Err(locker(db, 0).TryAcquire(t.Context(), "a")) }
 	})
 }

@@ -29,7 +29,8 @@ import (
 var (
 	// ErrHeld means that someone else holds the lock.
 	ErrHeld = errors.New("lock is held")
-	// ErrLost means that a lock ended before it was released.
+	// ErrLost means that a lock ended before it was released. Acquiring returns it
+	// if the server's reply took longer than the lease.
 	ErrLost = errors.New("lock was lost")
 )
 
@@ -111,10 +112,10 @@ func (l *Locker) Do(ctx context.Context, subject string, fn func(ctx context.Con
 			err = errors.Join(err, releaseErr)
 		}
 	}()
-	work, cancel := context.WithCancelCause(lock.Context())
+	work, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	defer context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })()
-	return fn(leaseContext{work, lock}, lock.fence)
+	defer context.AfterFunc(lock.ctx, func() { cancel(context.Cause(lock.ctx)) })()
+	return fn(leaseContext{work, cancel, lock}, lock.fence)
 }
 
 // attempt returns the lock, or else how much of the holder's lease is left.
@@ -136,5 +137,8 @@ func (l *Locker) attempt(ctx context.Context, subject string, willWait bool) (*L
 		return nil, time.Duration(1-reply) * time.Millisecond, nil
 	}
 	lock.hold(ctx, reply)
+	if lock.remaining() <= 0 {
+		return nil, 0, lock.Release(ctx)
+	}
 	return lock, 0, nil
 }

@@ -19,8 +19,8 @@ import (
 	"github.com/relkey/relkey/pattern/internal/jobs"
 )
 
-// ErrNoRetry, wrapped in a handler's error or in the cause given to Fail, makes
-// the item a dead letter at once.
+// ErrNoRetry makes an item a dead letter at once, when it is wrapped in a handler's
+// error or in the cause given to Fail.
 var ErrNoRetry = jobs.ErrNoRetry
 
 // Options configures a Queue. They all concern those who take items.

@@ -111,6 +111,22 @@ func TestASilentTakersItemComesBack(t *testing.T) {
 	})
 }
 
+func TestTryTakeDoesNotWaitBehindABlockedTake(t *testing.T) {
+	db := pt.Redis(t)
+	q := numbers(db, queue.Options{})
+	stop := pt.Background(t, func(ctx context.Context) error {
+		pt.Is(t, pt.Err(q.Take(ctx)), context.Canceled)
+		return nil
+	})
+	time.Sleep(50 * time.Millisecond)
+	// An id without a payload makes the first look come back empty-handed.
+	pt.Do(t, db, "RPUSH", tag(db)+":ready", "orphan")
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	pt.Is(t, pt.Err(q.TryTake(ctx)), relkey.ErrNotFound)
+	stop()
+}
+
 func TestExtendKeepsAnItem(t *testing.T) {
 	pt.Each(t, func(t *testing.T, db *relkey.DB) {
 		ctx, q := t.Context(), numbers(db, queue.Options{})
@@ -207,7 +223,7 @@ func TestDamageChangesNothing(t *testing.T) {
 		func(_ queue.Item[int], id string) error { return pt.Err(q.Revive(ctx, id)) },
 		func(_ queue.Item[int], id string) error { return pt.Err(q.Discard(ctx, id)) },
 	} {
-		pt.Damage(t, db, keys, func() func() error {
+		pt.AnyKeyDamaged(t, db, keys, func() func() error {
 			ids := pt.Must(q.PushMany(ctx, upTo(3)))
 			pt.OK(t, q.Fail(ctx, pt.Must(q.Take(ctx)), queue.ErrNoRetry))
 			taken := pt.Must(q.Take(ctx))

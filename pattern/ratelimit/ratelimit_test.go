@@ -201,7 +201,7 @@ func TestWait(t *testing.T) {
 func TestAFullServerOrDamageAdmitsNothing(t *testing.T) {
 	db, fill := pt.Full(t)
 	for suffix, algorithm := range algorithms {
-		pt.Damage(t, db, []string{key(db, suffix)}, func() func() error {
+		pt.AnyKeyDamaged(t, db, []string{key(db, suffix)}, func() func() error {
 			return func() error { return pt.Err(limiter(db, algorithm, 5, time.Hour).Allow(t.Context(), "a")) }
 		})
 	}

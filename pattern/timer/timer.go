@@ -20,7 +20,7 @@ import (
 	"github.com/relkey/relkey/pattern/internal/jobs"
 )
 
-// ErrNoRetry, wrapped in a handler's error, gives the task up at once.
+// ErrNoRetry gives a task up at once, when it is wrapped in a handler's error.
 var ErrNoRetry = jobs.ErrNoRetry
 
 // Options configures Timers.

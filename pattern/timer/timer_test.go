@@ -240,7 +240,7 @@ func TestDamageChangesNothing(t *testing.T) {
 		func() error { return pt.Err(timers.Reschedule(ctx, "a", time.Now())) },
 		func() error { return pt.Err(timers.Cancel(ctx, "a")) },
 	} {
-		pt.Damage(t, db, keys, func() func() error {
+		pt.AnyKeyDamaged(t, db, keys, func() func() error {
 			pt.OK(t, timers.After(ctx, "a", time.Hour, 1))
 			return op
 		})

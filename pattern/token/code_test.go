@@ -109,7 +109,7 @@ func TestAFullServerCountsGuesses(t *testing.T) {
 func TestDamageChangesNothing(t *testing.T) {
 	db := pt.Redis(t)
 	tag := "#token:{" + pt.Namespace(db) + ":sms:login:a}"
-	pt.Damage(t, db, []string{tag + ":code", tag + ":sent"}, func() func() error {
+	pt.AnyKeyDamaged(t, db, []string{tag + ":code", tag + ":sent"}, func() func() error {
 		return func() error { return pt.Err(codes(db, token.CodeOptions{}).Issue(t.Context(), "login", "a")) }
 	})
 }

@@ -39,7 +39,7 @@ var idEncoding = base32.HexEncoding.WithPadding(base32.NoPadding)
 // hold the time and 80 random bits, so ids sort roughly by age.
 func NewID() string {
 	var id [16]byte
-	binary.BigEndian.PutUint64(id[:], uint64(time.Now().UnixMilli())<<16) //nolint:gosec // Any bits will do.
-	_, _ = rand.Read(id[6:])                                              // It never fails.
+	binary.BigEndian.PutUint64(id[:], uint64(time.Now().UnixMilli())<<16)
+	_, _ = rand.Read(id[6:]) // It never fails.
 	return idEncoding.EncodeToString(id[:])
 }

@@ -56,8 +56,7 @@ func TestScriptsCompareAndSpellIntegersExactly(t *testing.T) {
 	})
 }
 
-// A message cannot be told from a poll without a clock, so the test counts tries:
-// polling alone would need a hundred seconds for these.
+// Polling alone would need a hundred seconds for these tries.
 func TestMessagesWakeTheFirstWaiterOfTheirTopic(t *testing.T) {
 	publish := script("-- include: wake\nwake(ARGV[1], ARGV[2])")
 	publish = conn.NewScript(publish.Source())

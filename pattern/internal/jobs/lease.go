@@ -29,8 +29,11 @@ const (
 func (s *Store[T]) Take(ctx context.Context, waiting bool) (Job[T], error) {
 	var taken []Job[T]
 	err := s.Await(ctx, "", func() (done bool, retryIn time.Duration, err error) {
-		taken, retryIn, err = s.take(ctx, s.shards[0], 1)
-		return len(taken) > 0 || !waiting && retryIn > 0, retryIn, err
+		// No job and no wait: the script only made a dead letter, and more may follow.
+		for len(taken) == 0 && retryIn <= 0 && err == nil {
+			taken, retryIn, err = s.take(ctx, s.shards[0], 1)
+		}
+		return len(taken) > 0 || !waiting, retryIn, err
 	})
 	switch {
 	case err != nil:

@@ -39,7 +39,7 @@ func Work[T, V any](ctx context.Context, s *Store[T], workers int, view func(Job
 			_ = wait.Sleep(ctx, wait.Backoff(failures, 50*time.Millisecond, base.PollInterval)) // The loop's condition reads the error.
 		}
 	}
-	return nil //nolint:nilerr // Being told to stop is no failure.
+	return nil
 }
 
 type worker[T any] struct {

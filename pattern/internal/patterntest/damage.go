@@ -1,7 +1,9 @@
 package patterntest
 
 import (
+	"errors"
 	"iter"
+	"maps"
 	"testing"
 
 	"github.com/relkey/relkey"
@@ -36,6 +38,29 @@ func EachKeyDamaged(t testing.TB, db *relkey.DB, call func() error) {
 		Is(t, call(), fault.ErrDamaged)
 		Equal(t, Snapshot(t, db), before)
 		Do(t, db, "RESTORE", key, "0", content, "REPLACE")
+	}
+}
+
+// AnyKeyDamaged is EachKeyDamaged for the given keys, which need not exist, and for
+// a call that need not touch them all. setUp runs on an empty namespace for each.
+func AnyKeyDamaged(t testing.TB, db *relkey.DB, keys []string, setUp func() (op func() error)) {
+	t.Helper()
+	noticed := false
+	for _, key := range keys {
+		op := setUp()
+		Do(t, db, "UNLINK", key)
+		Do(t, db, "SADD", key, "foreign")
+		before := dump(t, db)
+		if err := op(); errors.Is(err, relkey.ErrDamaged) {
+			noticed = true
+			if !maps.Equal(before, dump(t, db)) {
+				t.Errorf("with %s damaged, the call failed half-way: %v", key, err)
+			}
+		}
+		Purge(t, db)
+	}
+	if !noticed {
+		t.Errorf("no damage to %q was reported", keys)
 	}
 }
 

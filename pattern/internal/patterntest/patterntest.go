@@ -4,8 +4,6 @@ package patterntest
 
 import (
 	"context"
-	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -105,41 +103,6 @@ func Purge(t testing.TB, db *relkey.DB) {
 	t.Helper()
 	for _, key := range Keys(t, db) {
 		Do(t, db, "UNLINK", key)
-	}
-}
-
-// Snapshot returns the contents of the namespace's pattern keys on a real server.
-func Snapshot(t testing.TB, db *relkey.DB) map[string]string {
-	t.Helper()
-	contents := map[string]string{}
-	for _, key := range Keys(t, db) {
-		reply := Do(t, db, "DUMP", key)
-		contents[key] = Must(reply.ToString())
-	}
-	return contents
-}
-
-// Damage puts a set, a type that the caller's pattern does not use, in place of
-// each of the keys in turn. It fails the test if op then reports damage and yet has
-// changed something, or never reports any. setUp runs on an empty namespace.
-func Damage(t testing.TB, db *relkey.DB, keys []string, setUp func() (op func() error)) {
-	t.Helper()
-	noticed := false
-	for _, key := range keys {
-		op := setUp()
-		Do(t, db, "UNLINK", key)
-		Do(t, db, "SADD", key, "foreign")
-		before := Snapshot(t, db)
-		if err := op(); errors.Is(err, relkey.ErrDamaged) {
-			noticed = true
-			if !maps.Equal(before, Snapshot(t, db)) {
-				t.Errorf("with %s damaged, the call failed half-way: %v", key, err)
-			}
-		}
-		Purge(t, db)
-	}
-	if !noticed {
-		t.Errorf("no damage to %q was reported", keys)
 	}
 }
 

@@ -32,5 +32,5 @@ func Backoff(attempt int, first, most time.Duration) time.Duration {
 	if doublings := max(attempt, 1) - 1; first <= most>>doublings {
 		pause = first << doublings
 	}
-	return pause - rand.N(pause/4+1) //nolint:gosec // Jitter is no secret.
+	return pause - rand.N(pause/4+1)
 }
