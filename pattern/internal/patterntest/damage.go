@@ -50,10 +50,10 @@ func AnyKeyDamaged(t testing.TB, db *relkey.DB, keys []string, setUp func() (op 
 		op := setUp()
 		Do(t, db, "UNLINK", key)
 		Do(t, db, "SADD", key, "foreign")
-		before := dump(t, db)
+		before := Snapshot(t, db)
 		if err := op(); errors.Is(err, relkey.ErrDamaged) {
 			noticed = true
-			if !maps.Equal(before, dump(t, db)) {
+			if !maps.Equal(before, Snapshot(t, db)) {
 				t.Errorf("with %s damaged, the call failed half-way: %v", key, err)
 			}
 		}
@@ -70,4 +70,15 @@ func RefusedWhole(t testing.TB, db *relkey.DB, call func() error) {
 	before := Snapshot(t, db)
 	Refused(t, call())
 	Equal(t, Snapshot(t, db), before)
+}
+
+// Snapshot returns the contents of the namespace's pattern keys on a real server.
+func Snapshot(t testing.TB, db *relkey.DB) map[string]string {
+	t.Helper()
+	contents := map[string]string{}
+	for _, key := range Keys(t, db) {
+		reply := Do(t, db, "DUMP", key)
+		contents[key] = Must(reply.ToString())
+	}
+	return contents
 }
