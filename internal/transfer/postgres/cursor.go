@@ -120,17 +120,21 @@ func (c *cursor) names() []string {
 	return names
 }
 
-// name takes a name with its schema. The schema public is left out, so that the
-// name is the same with and without it.
+// name takes a name with its schema.
 func (c *cursor) name() stage.Name {
 	name := stage.Name{Table: c.take().text}
 	for c.accept(".") {
-		name = stage.Name{Schema: name.Table, Table: c.take().text}
-	}
-	if name.Schema == "public" || name.Schema == "pg_catalog" {
-		name.Schema = ""
+		name = stage.Name{Schema: shortSchema(name.Table), Table: c.take().text}
 	}
 	return name
+}
+
+// shortSchema leaves out the default schemas, so that a name is the same with and without one.
+func shortSchema(schema string) string {
+	if schema == "public" || schema == "pg_catalog" || schema == "$user" {
+		return ""
+	}
+	return schema
 }
 
 func (c *cursor) integer() (int, bool) {

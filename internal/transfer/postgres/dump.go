@@ -23,8 +23,9 @@ type Reader struct {
 	types  map[string]*userType
 	// sequences holds the next value of each sequence.
 	sequences map[string]uint64
-	dropped   map[stage.Name]bool
-	// droppedAll is set by DROP DATABASE and DROP SCHEMA.
+	// dropped lists the tables that were dropped, and with no Table the schemas.
+	dropped map[stage.Name]bool
+	// droppedAll is set by DROP DATABASE.
 	droppedAll bool
 	// schema is where a name without one belongs, and database what psql's
 	// \connect chose, if it is not the first to have tables.
@@ -217,8 +218,13 @@ func (r *Reader) create(c *cursor) error {
 // drop never removes a live table by itself: it lets the dump's own definition replace it.
 func (r *Reader) drop(c *cursor) {
 	switch {
-	case c.acceptAny("database", "schema") != "":
+	case c.accept("database"):
 		r.droppedAll = true
+	case c.accept("schema"):
+		c.accept("if exists")
+		for _, item := range c.items() {
+			r.dropped[stage.Name{Schema: shortSchema(item.take().text)}] = true
+		}
 	case c.accept("table"):
 		c.accept("if exists")
 		for _, item := range c.items() {
@@ -254,9 +260,7 @@ func (r *Reader) setting(c *cursor) error {
 	case "standard_conforming_strings":
 		r.lexer.backslashes = !truths[strings.ToLower(setting)]
 	case "search_path":
-		if r.schema = setting; setting == "public" || setting == "pg_catalog" || setting == "$user" {
-			r.schema = ""
-		}
+		r.schema = shortSchema(setting)
 	case "client_encoding":
 		return r.useEncoding(strings.ToLower(setting))
 	}

@@ -123,7 +123,7 @@ func (r *Reader) createTable(c *cursor) error {
 		if staged, err = r.set.Define(name, schema.Definition{}); err != nil {
 			return err
 		}
-		staged.Dropped = r.droppedAll || r.dropped[name]
+		staged.Dropped = r.droppedAll || r.dropped[name] || r.dropped[stage.Name{Schema: name.Schema}]
 	}
 	t, elements := r.register(name, staged), c.group()
 	if t.partitioned = c.has("partition by"); c.accept("inherits") {

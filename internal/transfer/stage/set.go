@@ -126,18 +126,23 @@ func (s *Set) Exact(name Name) *Table {
 	return nil
 }
 
-// Define adds a table. If another schema's table has the name, this one gets
-// its schema as a prefix.
+// Define adds a table. Of two that share a name, the later gets its schema as a
+// prefix, unless it has none.
 func (s *Set) Define(name Name, def schema.Definition) (*Table, error) {
 	if s.Exact(name) != nil {
 		return nil, fault.New(fault.ErrDuplicate, "defined twice").InTable(name.Table)
 	}
-	taken := func(local string) bool {
-		return slices.ContainsFunc(s.tables, func(t *Table) bool { return t.Def.Name == local })
+	holder := func(local string) int {
+		return slices.IndexFunc(s.tables, func(t *Table) bool { return t.Def.Name == local })
 	}
-	if def.Name = name.Table; taken(def.Name) {
-		def.Name = schema.FreeName(strings.ReplaceAll(name.String(), ".", "_"), taken)
-		s.Note("%s is imported as %s, since its name is taken", name, def.Name)
+	def.Name = name.Table
+	if at := holder(def.Name); at >= 0 {
+		source, local := name, &def.Name
+		if other := s.tables[at]; name.Schema == "" && !other.Borrowed {
+			source, local = other.Name, &other.Def.Name
+		}
+		*local = schema.FreeName(strings.ReplaceAll(source.String(), ".", "_"), func(local string) bool { return holder(local) >= 0 })
+		s.Note("%s is imported as %s, since its name is taken", source, *local)
 	}
 	t := &Table{Name: name, Def: def, set: s}
 	s.tables = append(s.tables, t)
