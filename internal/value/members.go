@@ -58,7 +58,7 @@ func (t Type) FromOrdinal(n uint64) (Value, bool) {
 
 func (t Type) coerceMembers(v Value) (Value, error) {
 	var n uint64
-	known := true
+	var known bool
 	if v.kind.IsNumber() {
 		n, known = v.Truncate(0).Uint64(), v.Truncate(0).Sign() >= 0
 	} else if n, known = t.ordinal(strings.TrimRight(v.String(), " ")); !known {

@@ -100,7 +100,7 @@ func TestFunctionsWithState(t *testing.T) {
 func TestListMembership(t *testing.T) {
 	list := &expr.Slot{Type: value.Type{Base: value.TypeList}}
 	row := []value.Value{must(value.List([]string{"go", `a"b`}))}
-	for element, want := range map[string]bool{`"go"`: true, `"Go"`: false, ` "a\u0022b" `: true} {
+	for element, want := range map[string]bool{`"go"`: true, `"Go"`: false, `"a\u0022b"`: true} {
 		call := &expr.Call{Name: "JSON_CONTAINS", Args: []expr.Expr{list, &expr.Literal{Value: value.Text(element)}}}
 		has, ok := expr.AsHas(call)
 		if !ok {

@@ -25,9 +25,9 @@ func formatDate(a args) value.Value {
 		}
 		i++
 		switch specifier := layout[i : i+1]; {
-		case a.v[0].Kind() == value.KindTime && strings.Contains("abDjMUuVvWwXx", specifier),
-			c.Month == 0 && strings.Contains("bM", specifier),
-			c.Month == 0 && c.Year == 0 && strings.Contains("aWwj", specifier):
+		case a.v[0].Kind() == value.KindTime && strings.ContainsAny(specifier, "abDjMUuVvWwXx"),
+			c.Month == 0 && strings.ContainsAny(specifier, "bM"),
+			c.Month == 0 && c.Year == 0 && strings.ContainsAny(specifier, "aWwj"):
 			return null
 		}
 		b = append(b, formatField(c, layout[i])...)

@@ -135,11 +135,11 @@ func (e *Cast) String() string {
 
 func (e *Aggregate) String() string {
 	text := keyword(e.Distinct, "DISTINCT ") + joinSQL(e.Args, ", ", Expr.String) + keyword(len(e.Args) == 0, "*")
-	lead := " ORDER BY "
-	for _, term := range e.OrderBy {
-		text += lead + term.Expr.String() + keyword(term.Desc, " DESC")
-		lead = ", "
+	terms := make([]string, len(e.OrderBy))
+	for i, term := range e.OrderBy {
+		terms[i] = term.Expr.String() + keyword(term.Desc, " DESC")
 	}
+	text += keyword(len(terms) > 0, " ORDER BY ") + strings.Join(terms, ", ")
 	name := strings.ToUpper(e.Name)
 	if name == "GROUP_CONCAT" && e.Separator != "," {
 		text += " SEPARATOR " + value.Text(e.Separator).SQL()

@@ -191,7 +191,7 @@ func (g *generator) next() float64 {
 func random(c *call) (*Compiled, error) {
 	info := Info{Type: doubleType, NotNull: true}
 	if len(c.args) == 0 {
-		return apply(info, func(args) value.Value { return value.Float(rand.Float64()) }), nil //nolint:gosec // not for secrets
+		return apply(info, func(args) value.Value { return value.Float(rand.Float64()) }), nil
 	}
 	seeded := remembered(c.args[0].constant, func(env *Env, row []value.Value) (*generator, error) {
 		v, err := c.args[0].Eval(env, row)
