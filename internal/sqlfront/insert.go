@@ -30,13 +30,18 @@ type Insert struct {
 	rows   *lower.Rows
 	parsed [][]expr.Expr
 	args   []value.Value
+
+	// rowAt is the offset of the row that is being read. rest is the statement
+	// from restAt on, with its place, so that lines are counted only once.
+	rowAt, restAt int
+	rest          script.Statement
 }
 
 // IsStep implements Step.
 func (*Insert) IsStep() {}
 
 func (d *Dump) newInsert(st script.Statement, head *query.Insert) *Insert {
-	return &Insert{Table: head.Table, Columns: head.Columns, Ignore: head.Ignore, Replace: head.Replace, st: st, settings: d.settings}
+	return &Insert{Table: head.Table, Columns: head.Columns, Ignore: head.Ignore, Replace: head.Replace, st: st, rest: st, settings: d.settings}
 }
 
 // RowError is a fault of one row. The rows after it can still be read.
@@ -82,27 +87,21 @@ func (in *Insert) Rows(t *schema.Table) iter.Seq2[schema.Row, error] {
 
 func (in *Insert) scan(b *rowBuilder, yield func(schema.Row, error) bool) {
 	rows := *in.rows
-	// rest starts at a known place, so that lines are counted once.
-	rest, restAt := in.st, 0
-	locate := func(written *lower.Row) script.Statement {
-		rest.Line, rest.Column = rest.Place(written.Start - restAt)
-		rest.Text, restAt = in.st.Text[written.Start:], written.Start
-		return script.Statement{Text: in.st.Text[written.Start:written.End], Line: rest.Line, Column: rest.Column}
-	}
+	in.rest, in.restAt, in.rowAt = in.st, 0, 0
 	var written lower.Row
 	for n := 1; rows.Next(&written); n++ {
 		var (
 			row schema.Row
 			err error
 		)
-		if written.Plain {
+		if in.rowAt = written.Start; written.Plain {
 			row, err = b.build(written.Values)
-		} else if row, err = b.parse(locate(&written)); err != nil && b.unreadable {
+		} else if row, err = b.parse(in.locate(&written)); err != nil && b.unreadable {
 			yield(nil, err)
 			return
 		}
 		if err != nil {
-			st := locate(&written)
+			st := in.locate(&written)
 			err = &RowError{Line: st.Line, Row: n, Text: st.Text, Err: err}
 		}
 		if !yield(row, err) {
@@ -112,6 +111,19 @@ func (in *Insert) scan(b *rowBuilder, yield func(schema.Row, error) bool) {
 	if after := rows.Rest(); after.Kind != script.End {
 		yield(nil, syntax.Unexpected(in.st, after.Offset))
 	}
+}
+
+// Line returns the line of the row that Rows has just given.
+func (in *Insert) Line() int {
+	in.rest.Line, in.rest.Column = in.rest.Place(in.rowAt - in.restAt)
+	in.rest.Text, in.restAt = in.st.Text[in.rowAt:], in.rowAt
+	return in.rest.Line
+}
+
+// locate returns the text and place of the row that is being read.
+func (in *Insert) locate(row *lower.Row) script.Statement {
+	line := in.Line()
+	return script.Statement{Text: in.st.Text[row.Start:row.End], Line: line, Column: in.rest.Column}
 }
 
 // rowBuilder makes the rows of one statement.

@@ -22,7 +22,6 @@ import (
 type column struct {
 	schema.Column
 	ownCollation bool
-	inherited    *value.Collation
 	initial      initial
 }
 
@@ -37,7 +36,7 @@ type initial struct {
 func (c *column) in(def *schema.Definition) (schema.Column, error) {
 	out := c.Column
 	if !c.ownCollation && sqltext.HasCollation(c.Type) {
-		out.Type.Collation = *c.inherited
+		out.Type.Collation = sqltext.Collation(def)
 	}
 	if err := out.Type.Validate(); err != nil {
 		return out, schema.PlaceError(err, def.Name, c.Name)
@@ -70,7 +69,7 @@ func (d initial) apply(def *schema.Definition, c *schema.Column) error {
 
 // column reads a column's definition, and adds the keys that it declares to p.
 func (t *translator) column(p *plan, n *ast.ColumnDef) *column {
-	c := &column{Column: schema.Column{Name: n.Name.Name.O}, inherited: &t.collation}
+	c := &column{Column: schema.Column{Name: n.Name.Name.O}}
 	t.columnType(c, n.Tp)
 	generated := false
 	for _, option := range n.Options {

@@ -68,8 +68,6 @@ type translator struct {
 	tree    *syntax.Tree
 	lenient bool
 	notices []string
-	// collation is that of the columns that name none.
-	collation value.Collation
 }
 
 // Translate returns the step of a statement that defines tables, and nil for
@@ -77,7 +75,7 @@ type translator struct {
 // answer or a write's outcome are refused; with lenient, which suits a dump
 // whose rows are already made, they are left out with a notice.
 func Translate(l *lower.Lowering, tree *syntax.Tree, lenient bool) Step {
-	t := &translator{Lowering: l, tree: tree, lenient: lenient, collation: value.GeneralCI}
+	t := &translator{Lowering: l, tree: tree, lenient: lenient}
 	for _, feature := range tree.Omitted {
 		t.omit("%s", feature)
 	}
@@ -205,7 +203,6 @@ func (t *translator) tableOptions(p *plan, options []*ast.TableOption) {
 		}
 	}
 	if collation != nil {
-		t.collation = *collation
 		p.setCollation(*collation, convert)
 	}
 }

@@ -51,6 +51,9 @@ func (p *plan) apply(def *schema.Definition) error {
 // setCollation sets the table's default, and with convert that of every column.
 func (p *plan) setCollation(collation value.Collation, convert bool) {
 	p.add(setOptions, func(def *schema.Definition) error {
+		if def.Collation = nil; collation != value.GeneralCI {
+			def.Collation = &collation
+		}
 		for i := range def.Columns {
 			if c := &def.Columns[i]; convert && sqltext.HasCollation(c.Type) {
 				c.Type.Collation = collation

@@ -111,7 +111,7 @@ func (l *Lowering) literal(n *driver.ValueExpr) expr.Expr {
 	var v value.Value
 	switch x := n.GetValue().(type) {
 	case int64:
-		v = value.Int(x)
+		return &expr.Literal{Value: value.Int(x), Bool: n.Type.GetFlag()&mysql.IsBooleanFlag != 0}
 	case uint64:
 		v = value.Uint(x)
 	case float64:

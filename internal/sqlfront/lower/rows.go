@@ -176,7 +176,7 @@ func (r *Rows) word(token *script.Token) (expr.Literal, bool) {
 	case word.Is("NULL"):
 		return expr.Literal{}, true
 	case word.Is("TRUE"), word.Is("FALSE"):
-		return expr.Literal{Value: value.Bool(word.Is("TRUE"))}, true
+		return expr.Literal{Value: value.Bool(word.Is("TRUE")), Bool: true}, true
 	case strings.HasPrefix(word.Text, "0x"):
 		bytes, err := hex.DecodeString(word.Text[2:])
 		return expr.Literal{Value: value.Bytes(string(bytes)), Hex: true}, err == nil && len(bytes) > 0

@@ -18,7 +18,7 @@ const keyCharacters = 768
 // CreateTable returns the CREATE TABLE statement of a definition, without a
 // delimiter. A nextID above 1 is given as AUTO_INCREMENT.
 func CreateTable(def schema.Definition, nextID uint64) string {
-	collation := value.GeneralCI
+	collation := Collation(&def)
 	var lines []string
 	for i := range def.Columns {
 		lines = append(lines, column(&def.Columns[i], collation))
@@ -26,12 +26,8 @@ func CreateTable(def schema.Definition, nextID uint64) string {
 	if len(def.PrimaryKey) > 0 {
 		lines = append(lines, "PRIMARY KEY "+keyParts(&def, def.PrimaryKey))
 	}
-	for _, unique := range []bool{true, false} {
-		for i := range def.Indexes {
-			if ix := &def.Indexes[i]; (ix.Kind == schema.Unique) == unique {
-				lines = append(lines, index(&def, ix))
-			}
-		}
+	for _, ix := range UniqueFirst(def.Indexes) {
+		lines = append(lines, index(&def, &ix))
 	}
 	for _, fk := range def.ForeignKeys {
 		lines = append(lines, foreignKey(fk))
@@ -41,6 +37,27 @@ func CreateTable(def schema.Definition, nextID uint64) string {
 		text += fmt.Sprintf(" AUTO_INCREMENT=%d", nextID)
 	}
 	return text + " DEFAULT CHARSET=utf8mb4 COLLATE=" + collation.String() + comment(" COMMENT=", def.FullComment())
+}
+
+// UniqueFirst returns indexes in the order in which MariaDB lists them.
+func UniqueFirst(indexes []schema.IndexDef) []schema.IndexDef {
+	var unique, others []schema.IndexDef
+	for _, ix := range indexes {
+		if ix.Kind == schema.Unique {
+			unique = append(unique, ix)
+		} else {
+			others = append(others, ix)
+		}
+	}
+	return append(unique, others...)
+}
+
+// Collation returns the collation of a table's columns that name none.
+func Collation(def *schema.Definition) value.Collation {
+	if def.Collation == nil {
+		return value.GeneralCI
+	}
+	return *def.Collation
 }
 
 func comment(keyword, text string) string {

@@ -51,6 +51,9 @@ func (r *rewriter) bridge() error {
 			}
 		case r.match(i, "CAST", "("), r.match(i, "CONVERT", "("):
 			r.bridgeCast(r.closing(i))
+		case r.match(i, "INTERVAL", "(") && !r.holdsList(i+1):
+			// The grammar would take this for the function INTERVAL(n, ...).
+			r.edits[i] = token.Text + " +"
 		case r.match(i, "FULL", "JOIN"), r.match(i, "FULL", "OUTER"):
 			// Left alone, FULL would be an alias and the join an inner one.
 			return r.unsupported(i, "FULL JOIN")
@@ -59,6 +62,10 @@ func (r *rewriter) bridge() error {
 	switch r.at(0).Keyword() {
 	case "CREATE", "ALTER":
 		r.bridgeDefinition()
+	case "SHOW":
+		if r.tree.RedisKeys = r.match(1, "REDIS", "KEYS"); r.tree.RedisKeys {
+			r.edits[0], r.edits[1], r.edits[2] = "SELECT", "*", ""
+		}
 	case "SET":
 		r.bridgeNames()
 	case "BEGIN", "COMMIT", "ROLLBACK":
@@ -67,6 +74,18 @@ func (r *rewriter) bridge() error {
 		}
 	}
 	return nil
+}
+
+// holdsList reports whether the parentheses that open at i hold a comma of their own.
+func (r *rewriter) holdsList(i int) bool {
+	for j := i + 1; j < r.closing(i); j++ {
+		if r.match(j, ",") {
+			return true
+		} else if r.match(j, "(") {
+			j = r.closing(j)
+		}
+	}
+	return false
 }
 
 func (r *rewriter) bridgeCollation(i int) {

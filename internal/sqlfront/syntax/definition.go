@@ -76,8 +76,13 @@ func (r *rewriter) bridgeColumn(i int) {
 		r.edits[i+1] = "VARCHAR(45)"
 		r.tree.Omitted = append(r.tree.Omitted, "the type "+word+" of column "+name.Value())
 	}
-	for i += 2; i < len(r.tokens) && !r.match(i, ",") && !r.match(i, ")"); i++ {
+	const mostAttributeWords = 64
+	i++
+	for range mostAttributeWords {
+		i++
 		switch word := r.at(i).Keyword(); {
+		case i >= len(r.tokens), r.match(i, ","), r.match(i, ")"):
+			return
 		case r.match(i, "("):
 			i = r.closing(i)
 		case word == "AFTER", word == "REFERENCES":

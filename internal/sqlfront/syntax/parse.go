@@ -40,6 +40,8 @@ type Tree struct {
 	Params []int
 	// OrReplace marks CREATE OR REPLACE.
 	OrReplace bool
+	// RedisKeys marks SHOW REDIS KEYS FROM, which is parsed as SELECT * FROM.
+	RedisKeys bool
 	// Types gives, by lower-case name, the columns that were parsed as BLOB in
 	// place of a type that the grammar lacks.
 	Types map[string]value.Base
@@ -118,6 +120,8 @@ type rewriter struct {
 	tokens []script.Token
 	edits  map[int]string
 	tree   Tree
+	// closings holds the results of closing, once one is needed.
+	closings []int
 }
 
 func tokenize(st script.Statement) (*rewriter, error) {
@@ -227,16 +231,21 @@ func (r *rewriter) drop(i, count int) {
 // closing returns the position of the parenthesis that closes the first one at
 // or after i, or the number of tokens.
 func (r *rewriter) closing(i int) int {
-	for depth := 0; i < len(r.tokens); i++ {
-		if r.tokens[i].Is("(") {
-			depth++
-		} else if r.tokens[i].Is(")") {
-			if depth--; depth <= 0 {
-				break
+	if r.closings == nil {
+		r.closings = make([]int, len(r.tokens))
+		next, unopened := len(r.tokens), []int(nil)
+		for j, token := range slices.Backward(r.tokens) {
+			if token.Is(")") {
+				next, unopened = j, append(unopened, j)
+			} else if last := len(unopened) - 1; token.Is("(") && last >= 0 {
+				next, unopened = unopened[last], unopened[:last]
+			} else if token.Is("(") {
+				next = len(r.tokens)
 			}
+			r.closings[j] = next
 		}
 	}
-	return i
+	return r.closings[i]
 }
 
 // Keywords returns the reserved words of the grammar, in upper case.
