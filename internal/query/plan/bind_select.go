@@ -1,0 +1,233 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/query"
+	"github.com/relkey/relkey/internal/query/expr"
+)
+
+// bindSelect resolves a query that stands at outer.
+func (p *planner) bindSelect(q *query.Select, outer *scope) (*block, error) {
+	s, err := p.enter(q.With, outer)
+	if err != nil {
+		return nil, err
+	}
+	if q.Compound != nil {
+		err = p.bindCompound(q.Compound, s)
+	} else {
+		err = p.bindCore(q, s)
+	}
+	if err == nil {
+		err = p.bindTail(q, s)
+	}
+	return s.block, err
+}
+
+// enter starts a new block.
+func (p *planner) enter(with []query.With, outer *scope) (*scope, error) {
+	if p.queries++; p.queries > MaxQueries {
+		return nil, fault.New(fault.ErrLimit, "a statement has at most %d SELECTs", MaxQueries)
+	}
+	if outer.depth > MaxNesting {
+		return nil, fault.New(fault.ErrLimit, "queries nest at most %d deep", MaxNesting)
+	}
+	s := &scope{parent: outer, block: &block{}, with: outer.with, depth: outer.depth + 1}
+	for i, w := range with {
+		if slices.ContainsFunc(with[:i], func(other query.With) bool { return strings.EqualFold(other.Name, w.Name) }) {
+			return nil, fault.New(fault.ErrInvalid, "duplicate query name %q in WITH", w.Name)
+		}
+		s.with = &named{With: w, earlier: s.with}
+	}
+	return s, nil
+}
+
+func (p *planner) bindCore(q *query.Select, s *scope) (err error) {
+	b := s.block
+	b.distinct = q.Distinct
+	if b.from, s.names, err = p.bindSource(q.From, s, false); err != nil {
+		return err
+	}
+	for _, item := range q.Items {
+		if err := p.bindItem(item, s.in(inFields)); err != nil {
+			return err
+		}
+	}
+	if err := p.bindWhere(q.Where, s); err != nil {
+		return err
+	}
+	for _, e := range q.GroupBy {
+		bound, err := p.bindTerm(e, s.in(inGroup))
+		if err != nil {
+			return err
+		}
+		if p.readsAny(bound, func(from origin) bool { return from.aggregate && from.block == b }) {
+			return fault.New(fault.ErrInvalid, "cannot group on %s, which is an aggregate", e)
+		}
+		b.groupBy = append(b.groupBy, bound)
+	}
+	b.having, err = p.bind(q.Having, s.in(inHaving))
+	return err
+}
+
+func (p *planner) bindWhere(where expr.Expr, s *scope) error {
+	bound, err := p.bind(where, s.in(inWhere))
+	if err != nil {
+		return err
+	}
+	s.block.from.conds = append(s.block.from.conds, conjuncts(bound)...)
+	p.tighten(s.block, &s.block.from)
+	return nil
+}
+
+func (p *planner) bindItem(item query.Item, s *scope) error {
+	if item.Expr == nil {
+		return p.bindStar(item.Table, s)
+	}
+	e, err := p.bind(item.Expr, s)
+	if err == nil {
+		e, err = p.once(e, s.block)
+	}
+	if err != nil {
+		return err
+	}
+	name := cmp.Or(item.Alias, item.Text, item.Expr.String())
+	if c, ok := item.Expr.(*expr.Column); ok && item.Alias == "" {
+		name = c.Name
+	}
+	return p.addOutput(s.block, name, e)
+}
+
+func (p *planner) bindStar(table string, s *scope) error {
+	fields := s.of(table)
+	if len(fields) == 0 && table != "" {
+		return fault.New(fault.ErrSchema, "unknown table %q in the field list", table)
+	}
+	if len(fields) == 0 {
+		return fault.New(fault.ErrInvalid, "SELECT * has no tables")
+	}
+	for _, f := range fields {
+		if err := p.addOutput(s.block, f.name(), p.slotOf(f.relation, f.column)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *planner) addOutput(b *block, name string, e expr.Expr) error {
+	compiled, err := p.tryCompile(e)
+	b.outputs = append(b.outputs, output{name: name, value: compiled})
+	return err
+}
+
+// bindTerm resolves a term of GROUP BY or ORDER BY, which may be a position.
+func (p *planner) bindTerm(e expr.Expr, s *scope) (expr.Expr, error) {
+	switch n := e.(type) {
+	case *expr.Literal:
+		if !n.Value.Kind().IsInteger() {
+			break
+		}
+		if at := n.Value.Int64(); at >= 1 && at <= int64(len(s.block.outputs)) {
+			return s.block.outputs[at-1].value.Source, nil
+		}
+		return nil, fault.New(fault.ErrSchema, "unknown column %q in %s", n.String(), s.clause)
+	case *expr.Column:
+		// A bare name means the select list first in ORDER BY, and in GROUP BY only
+		// where the tables do not settle it.
+		if f, err := s.find(n, s.clause); s.clause == inOrder || f.relation == nil || err != nil {
+			if found, err := p.lookUpOutput(n, s); found != nil || err != nil {
+				return found, err
+			}
+		}
+	}
+	return p.bind(e, s)
+}
+
+// bindTail resolves ORDER BY, the cursor and LIMIT.
+func (p *planner) bindTail(q *query.Select, s *scope) (err error) {
+	b := s.block
+	grouped := b.grouped()
+	for _, term := range q.OrderBy {
+		if term.Expr, err = p.bindTerm(term.Expr, s.in(inOrder)); err != nil {
+			return err
+		}
+		b.order = append(b.order, term)
+	}
+	if q.Compound != nil && b.grouped() != grouped {
+		return fault.New(fault.ErrInvalid, "ORDER BY of a set operation cannot hold an aggregate function")
+	}
+	if len(q.After) > 0 && len(q.After) != len(q.OrderBy) {
+		return fault.New(fault.ErrInvalid, "a cursor has %d values for %d terms of ORDER BY", len(q.After), len(q.OrderBy))
+	}
+	for _, e := range slices.Concat(q.After, []expr.Expr{q.Limit, q.Offset}) {
+		if e != nil && !expr.Constant(e) {
+			return fault.New(fault.ErrInvalid, "LIMIT, OFFSET and cursors take constants, not %s", e)
+		}
+	}
+	if len(q.After) > 0 {
+		b.after = q.After
+	}
+	b.limit, b.offset = q.Limit, q.Offset
+	p.loosenOutputs(b)
+	return nil
+}
+
+// loosenOutputs allows for the row that an aggregate of no rows yields, in which
+// every column is NULL.
+func (p *planner) loosenOutputs(b *block) {
+	for i, out := range b.outputs {
+		if len(b.aggregates) > 0 && len(b.groupBy) == 0 && p.needs(b, out.value.Source) != 0 {
+			compiled := *out.value.Compiled
+			compiled.NotNull = false
+			b.outputs[i].value = &Expr{Compiled: &compiled, Source: out.value.Source}
+		}
+	}
+}
+
+// bindCompound makes a set operation the only relation of a block.
+func (p *planner) bindCompound(c *query.Compound, s *scope) error {
+	r := &relation{compound: &compound{op: c.Op, all: c.All}}
+	// The operands see the queries around the set operation, and not its result.
+	around := &scope{parent: s.parent, block: s.block, with: s.with, depth: s.depth}
+	for _, q := range operandsOf(c) {
+		b, err := p.bindSelect(q, around)
+		if err != nil {
+			return err
+		}
+		r.compound.inputs = append(r.compound.inputs, b)
+	}
+	if err := mergeColumns(r); err != nil {
+		return err
+	}
+	u, err := s.block.addRelation(r)
+	if err != nil {
+		return err
+	}
+	s.block.from.units, s.names = []*unit{u}, namesOf(r)
+	return p.bindStar("", s)
+}
+
+func mergeColumns(r *relation) error {
+	first := r.compound.inputs[0]
+	for i, out := range first.outputs {
+		var infos []expr.Info
+		for _, b := range r.compound.inputs {
+			if len(b.outputs) != len(first.outputs) {
+				return fault.New(fault.ErrInvalid, "the SELECTs of a set operation have different numbers of columns")
+			}
+			infos = append(infos, b.outputs[i].value.Info)
+		}
+		if len(infos) == 1 {
+			infos = append(infos, infos[0])
+		}
+		info, err := expr.Merge(infos...)
+		if err != nil {
+			return err
+		}
+		r.columns = append(r.columns, column{name: out.name, info: info})
+	}
+	return nil
+}

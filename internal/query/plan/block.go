@@ -1,0 +1,234 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/query"
+	"github.com/relkey/relkey/internal/query/expr"
+	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/value"
+)
+
+// block is one SELECT with its names resolved to slots.
+type block struct {
+	relations  []*relation
+	from       region
+	groupBy    []expr.Expr
+	aggregates []*aggregate
+	having     expr.Expr
+	distinct   bool
+	outputs    []output
+	order      []query.Order
+	after      []expr.Expr
+	limit      expr.Expr
+	offset     expr.Expr
+	// outer lists the slots of enclosing blocks that this one reads.
+	outer []*expr.Slot
+	// usual is the route for a plain request, once it has been chosen.
+	usual *route
+}
+
+type output struct {
+	name    string
+	value   *Expr
+}
+
+type aggregate struct {
+	call *expr.Aggregate
+	Function
+}
+
+// tables is a set of the relations of one block.
+type tables uint64
+
+func (t tables) has(other tables) bool { return other&^t == 0 }
+
+// relation is a stored table, a derived one, or the result of a set operation.
+type relation struct {
+	block   *block
+	bit     tables
+	alias   string
+	columns []column
+	// One of these is set.
+	table    *schema.Table
+	derived  *block
+	compound *compound
+}
+
+type column struct {
+	name string
+	info expr.Info
+	// slot is nil until the statement uses the column, and uses counts how often it does.
+	slot *expr.Slot
+	uses int
+}
+
+type compound struct {
+	op     query.SetOp
+	all    bool
+	inputs []*block
+}
+
+// region is an inner join: units that may be read in any order, and conditions.
+type region struct {
+	units []*unit
+	conds []expr.Expr
+}
+
+// unit is a relation, or the optional side of an outer join with its ON conditions.
+type unit struct {
+	relation *relation
+	optional *region
+	bits     tables
+}
+
+// origin says what fills a slot.
+type origin struct {
+	block    *block
+	relation *relation
+	column   int
+	// lazy is set for a slot that is filled just before its first use.
+	lazy *lazy
+	// aggregate marks the result of an aggregate function.
+	aggregate bool
+}
+
+// lazy is a subquery, or a volatile expression that is used more than once.
+type lazy struct {
+	name  string
+	slots []*expr.Slot
+	// reads are the expressions of the enclosing block that it needs.
+	reads []expr.Expr
+
+	volatile expr.Expr
+
+	kind   expr.SubqueryKind
+	op     expr.Op
+	left   []expr.Expr
+	query  *block
+	excess int
+	// condition is set if the subquery is a whole condition, so that NULL is as good as false.
+	condition bool
+}
+
+func (b *block) grouped() bool { return len(b.groupBy)+len(b.aggregates) > 0 }
+
+// plain reports whether the block's rows are those of its FROM and WHERE.
+func (b *block) plain() bool {
+	return !b.grouped() && b.having == nil && b.limit == nil && b.offset == nil && b.after == nil
+}
+
+func (b *block) outputExprs() []expr.Expr {
+	list := make([]expr.Expr, len(b.outputs))
+	for i, out := range b.outputs {
+		list[i] = out.value.Source
+	}
+	return list
+}
+
+func (b *block) addRelation(r *relation) (*unit, error) {
+	if len(b.relations) == MaxTables {
+		return nil, fault.New(fault.ErrLimit, "a join has at most %d tables", MaxTables)
+	}
+	if slices.ContainsFunc(b.relations, func(other *relation) bool { return other.alias == r.alias }) {
+		return nil, fault.New(fault.ErrInvalid, "not unique table or alias %q", r.alias)
+	}
+	r.block, r.bit = b, 1<<len(b.relations)
+	b.relations = append(b.relations, r)
+	return &unit{relation: r, bits: r.bit}, nil
+}
+
+func (r *region) bits() (all tables) {
+	for _, u := range r.units {
+		all |= u.bits
+	}
+	return all
+}
+
+func (p *planner) newSlot(from origin, info expr.Info, name string) *expr.Slot {
+	p.slots = append(p.slots, from)
+	return &expr.Slot{Index: len(p.slots) - 1, Type: info.Type, NotNull: info.NotNull, Derivation: info.Derivation, Name: name}
+}
+
+// slotOf returns the slot of a relation's column, and counts the use.
+func (p *planner) slotOf(r *relation, i int) *expr.Slot {
+	c := &r.columns[i]
+	if c.slot == nil {
+		name := c.name
+		if r.alias != "" {
+			name = r.alias + "." + name
+		}
+		c.slot = p.newSlot(origin{block: r.block, relation: r, column: i}, c.info, name)
+	}
+	c.uses++
+	return c.slot
+}
+
+// columnOf returns the relation and column that e is a bare reference to.
+func (p *planner) columnOf(e expr.Expr) (*relation, int) {
+	if s, ok := e.(*expr.Slot); ok {
+		return p.slots[s.Index].relation, p.slots[s.Index].column
+	}
+	return nil, 0
+}
+
+// lazyOf returns the subquery whose result e is, or nil.
+func (p *planner) lazyOf(e expr.Expr) *lazy {
+	if s, ok := e.(*expr.Slot); ok {
+		return p.slots[s.Index].lazy
+	}
+	return nil
+}
+
+// eachSlot visits the slots that e reads, also through its subqueries.
+func (p *planner) eachSlot(e expr.Expr, visit func(*expr.Slot, origin)) {
+	expr.Walk(e, func(node expr.Expr) bool {
+		if s, ok := node.(*expr.Slot); ok {
+			from := p.slots[s.Index]
+			visit(s, from)
+			if from.lazy != nil {
+				for _, read := range from.lazy.reads {
+					p.eachSlot(read, visit)
+				}
+			}
+		}
+		return true
+	})
+}
+
+// needs returns the relations of b that e reads.
+func (p *planner) needs(b *block, e expr.Expr) (all tables) {
+	p.eachSlot(e, func(_ *expr.Slot, from origin) {
+		if from.relation != nil && from.block == b {
+			all |= from.relation.bit
+		}
+	})
+	return all
+}
+
+// readsAny reports whether e reads a slot that match accepts.
+func (p *planner) readsAny(e expr.Expr, match func(origin) bool) (found bool) {
+	p.eachSlot(e, func(_ *expr.Slot, from origin) { found = found || match(from) })
+	return found
+}
+
+// closed reports whether e reads nothing of the blocks around b.
+func (p *planner) closed(b *block, e expr.Expr) bool {
+	return !p.readsAny(e, func(from origin) bool { return from.block != b })
+}
+
+// resolve compiles the slots of a scalar subquery, which fail if it had several rows.
+func (p *planner) resolve(e expr.Expr) (*expr.Compiled, error) {
+	s, ok := e.(*expr.Slot)
+	if l := p.lazyOf(e); !ok || l == nil || l.query == nil || l.kind != expr.SubqueryScalar {
+		return nil, nil
+	}
+	excess := p.lazyOf(e).excess
+	return &expr.Compiled{Info: infoOf(s), Eval: func(_ *expr.Env, frame []value.Value) (value.Value, error) {
+		if !frame[excess].IsNull() {
+			return value.Value{}, fault.New(fault.ErrInvalid, "subquery returns more than 1 row")
+		}
+		return frame[s.Index], nil
+	}}, nil
+}

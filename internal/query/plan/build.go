@@ -1,0 +1,275 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/relkey/relkey/internal/query"
+	"github.com/relkey/relkey/internal/query/expr"
+	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/value"
+)
+
+// request is how a block is going to be used.
+type request struct {
+	// wanted are the expressions that will be read from its frames.
+	wanted []expr.Expr
+	// extra are conditions on top of its own, which may read the enclosing blocks.
+	extra []expr.Expr
+	// seeds estimates how often it runs.
+	seeds float64
+	// exists is set if only its first row matters, and no order.
+	exists bool
+}
+
+// build plans a block that is read in full.
+func (p *planner) build(b *block, wanted []expr.Expr) *line {
+	return p.buildFor(b, request{wanted: wanted, seeds: 1})
+}
+
+// resultOrder is the order of a block's rows. Like MariaDB, GROUP BY sorts.
+func resultOrder(b *block) []query.Order {
+	order := b.order
+	for i := 0; len(b.order) == 0 && i < len(b.groupBy); i++ {
+		order = append(order, query.Order{Expr: b.groupBy[i]})
+	}
+	return order
+}
+
+// goalOf says what a block wants of its joined rows.
+func (p *planner) goalOf(b *block, exists bool) *goal {
+	g := &goal{order: resultOrder(b), after: b.after, sortCost: sortCost}
+	for _, e := range []expr.Expr{b.limit, b.offset} {
+		if b.limit != nil && e != nil {
+			n, _ := p.sample(p.compile(e))
+			g.limit += max(n.Float64(), 1)
+		}
+	}
+	if exists && b.plain() {
+		return &goal{limit: 1}
+	}
+	if b.distinct || b.grouped() || b.having != nil {
+		g.limit *= fanOut
+	}
+	if !b.grouped() {
+		return g
+	}
+	if len(b.groupBy) == 0 || !slices.EqualFunc(g.order, b.groupBy, func(term query.Order, e expr.Expr) bool { return expr.Equal(term.Expr, e) }) {
+		return &goal{}
+	}
+	g.sortCost = 0
+	return g
+}
+
+func (p *planner) route(b *block, req request, g *goal) *route {
+	usual := req.extra == nil && !req.exists && req.seeds == 1
+	if usual && b.usual != nil {
+		return b.usual
+	}
+	j := p.newJoiner(b, b.from.units, slices.Concat(b.from.conds, req.extra))
+	r := j.best(req.seeds, len(b.outer)+len(req.extra) > 0, g)
+	if usual {
+		b.usual = r
+	}
+	return r
+}
+
+// estimateBlock returns how many rows a block yields, and at what cost.
+func (p *planner) estimateBlock(b *block) (rows, cost float64) {
+	g := p.goalOf(b, false)
+	r := p.route(b, request{seeds: 1}, g)
+	rows = r.rows
+	if b.grouped() {
+		rows = min(rows/fanOut, rows*float64(len(b.groupBy)))
+	}
+	if b.limit != nil {
+		n, _ := p.sample(p.compile(b.limit))
+		rows = min(rows, n.Float64())
+	}
+	return max(rows, 1), min(r.total(g), forbidden/1e10)
+}
+
+func (p *planner) buildFor(b *block, req request) *line {
+	l := p.newLine(b)
+	l.rows = req.seeds
+	order, sorted := resultOrder(b), 0
+	var r *route
+	if !l.summarize(req) {
+		g := p.goalOf(b, req.exists)
+		r = p.route(b, req, g)
+		l.follow(r)
+		if sorted = r.sorted; b.grouped() {
+			l.aggregate(len(g.order) > 0 && sorted == len(g.order))
+			sorted = min(sorted, len(g.order))
+		}
+	}
+	l.filter(b.having)
+	if b.distinct && (!req.exists || b.offset != nil) {
+		l.ensure(b.outputExprs()...)
+		l.node = &Distinct{Input: l.node, Keys: p.compileAll(b.outputExprs())}
+	}
+	if b.grouped() && len(b.groupBy) == 0 || req.exists && b.plain() {
+		sorted = len(order)
+	}
+	l.orderAndLimit(order, sorted, r)
+	l.ensure(req.wanted...)
+	return l
+}
+
+func (l *line) aggregate(sorted bool) {
+	node := &Aggregate{Keys: l.p.compileAll(l.block.groupBy), Sorted: sorted}
+	l.ensure(l.block.groupBy...)
+	for _, a := range l.block.aggregates {
+		l.ensure(a.call)
+		node.Functions = append(node.Functions, a.Function)
+	}
+	node.Input, l.node = l.node, node
+	l.rows = max(1, l.rows/fanOut)
+}
+
+func (l *line) orderAndLimit(order []query.Order, sorted int, r *route) {
+	b, p := l.block, l.p
+	keys := make([]SortKey, len(order))
+	for i, term := range order {
+		if sorted < len(order) || b.after != nil {
+			l.ensure(term.Expr)
+		}
+		keys[i] = SortKey{Expr: p.compile(term.Expr), Desc: term.Desc}
+	}
+	if b.after != nil {
+		l.seek(keys)
+	}
+	var limit *Limit
+	if b.limit != nil || b.offset != nil {
+		limit = &Limit{Count: p.compile(b.limit), Offset: p.compile(b.offset)}
+	}
+	if sorted < len(order) {
+		l.node = &Sort{Input: l.node, Keys: keys, Presorted: sorted, Top: limit}
+	}
+	if limit == nil {
+		return
+	}
+	if scan, ok := l.node.(*Scan); ok && r.skippable() {
+		scan.Skip, limit.Offset = limit.Offset, nil
+	}
+	limit.Input, l.node = l.node, limit
+	if b.limit != nil {
+		n, _ := p.sample(limit.Count)
+		l.rows = min(l.rows, max(1, n.Float64()))
+	}
+}
+
+func (l *line) seek(keys []SortKey) {
+	node := &Seek{Input: l.node, Keys: keys}
+	for i, e := range l.block.after {
+		k := &Key{Expr: l.p.compile(e), Column: keys[i].Type, Null: true}
+		var err error
+		k.Comparer, err = expr.NewComparer(keys[i].Info, k.Info)
+		l.p.fail(err)
+		node.After = append(node.After, k)
+	}
+	l.node = node
+}
+
+// exact returns the only path of a route over one table, if the rows that it covers
+// are just those that pass the conditions.
+func (r *route) exact() *Path {
+	if r == nil || r.driver != nil || len(r.steps) != 1 {
+		return nil
+	}
+	s := r.steps[0]
+	if s.access == nil || s.hashed || len(s.access.paths) != 1 || r.dirty(s.unit.relation.table) ||
+		slices.ContainsFunc(r.conds, func(c *cond) bool { return !c.implied && !s.access.serves(s.unit.relation, c) }) {
+		return nil
+	}
+	if path := s.access.paths[0]; !path.Lookup && path.Near == nil {
+		return path
+	}
+	return nil
+}
+
+// skippable reports whether an OFFSET can be taken by rank in the scan's index.
+func (r *route) skippable() bool {
+	path := r.exact()
+	return path != nil && !r.many && path.probes() == 1 && path.Index.Kind != schema.Set
+}
+
+// summarize answers a block of COUNT, MIN and MAX over one table from its indexes.
+// It reports false, and adds nothing, if it cannot.
+func (l *line) summarize(req request) bool {
+	b, p := l.block, l.p
+	if len(b.aggregates) == 0 || len(b.groupBy) > 0 || len(b.relations) != 1 || b.relations[0].table == nil ||
+		slices.ContainsFunc(append(b.outputExprs(), b.having), func(e expr.Expr) bool { return p.needs(b, e) != 0 }) {
+		return false
+	}
+	var parts []func()
+	for _, a := range b.aggregates {
+		part := l.summary(a, req)
+		if part == nil {
+			return false
+		}
+		parts = append(parts, part)
+	}
+	for _, part := range parts {
+		part()
+	}
+	return true
+}
+
+// summary returns what builds one aggregate from an index, or nil.
+func (l *line) summary(a *aggregate, req request) func() {
+	b, p := l.block, l.p
+	name, conds := strings.ToUpper(a.call.Name), b.from.conds
+	var column *expr.Slot
+	if len(a.call.Args) > 1 || a.call.Distinct && name == "COUNT" {
+		return nil
+	}
+	for _, arg := range a.call.Args {
+		if literal, ok := arg.(*expr.Literal); ok && name == "COUNT" && !literal.Value.IsNull() {
+			break
+		}
+		r, i := p.columnOf(arg)
+		if r != b.relations[0] {
+			return nil
+		}
+		if column = r.columns[i].slot; !column.NotNull {
+			conds = append(slices.Clip(conds), &expr.Is{X: column, Test: expr.IsNull, Not: true})
+		}
+	}
+	j := p.newJoiner(b, b.from.units, conds)
+	start := j.start(0, req.seeds, len(b.outer) > 0)
+	if name == "COUNT" {
+		return l.count(a, start)
+	}
+	if name != "MIN" && name != "MAX" || column.Type.Base == value.TypeUUID {
+		return nil
+	}
+	r := j.search(start, &goal{order: []query.Order{{Expr: column, Desc: name == "MAX"}}, limit: 1, sortCost: sortCost})
+	if r.steps[0].order == nil {
+		return nil
+	}
+	return func() {
+		first := l.fork()
+		first.follow(r)
+		one := &Limit{Input: first.node, Count: p.compile(&expr.Literal{Value: value.Int(1)})}
+		l.join(&Aggregate{Input: one, Functions: []Function{a.Function}})
+	}
+}
+
+func (l *line) count(a *aggregate, start *route) func() {
+	u := l.block.from.units[0]
+	t := u.relation.table
+	for _, access := range start.accessesOf(u.relation, 0, false) {
+		path := start.then(&step{unit: u, access: access}).exact()
+		// The sets of a keyless link table hold a repeated pair once.
+		if path == nil || path.Nulls || t.Layout == schema.Link && t.Keyless() && path.Index.Kind == schema.Set {
+			continue
+		}
+		return func() {
+			l.ensure(keysOf(access.paths)...)
+			l.p.guard(path.Equal, path.Bounds)
+			l.join(&Count{Table: t, Alias: u.relation.alias, Path: path, Slot: a.Slot})
+		}
+	}
+	return nil
+}

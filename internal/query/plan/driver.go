@@ -1,0 +1,198 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/relkey/relkey/internal/query/expr"
+	"github.com/relkey/relkey/internal/schema"
+)
+
+// smallWork is a cost below which set algebra is preferred to any other plan.
+const smallWork = 100
+
+// driver lists the distinct values that a column can have, so that the tables are
+// then read by look-up. The values come from set algebra or from an IN subquery.
+type driver struct {
+	column *expr.Slot
+	set    *formula
+	query  *block
+	// settles are the conditions that hold for every value.
+	settles []*cond
+	// absorbs are link tables of which the query needs nothing but that value.
+	absorbs []*relation
+	// algebra is set if several sets are combined.
+	algebra bool
+
+	slot   *expr.Slot
+	order  *Order
+	bounds []Bound
+	rows   float64
+}
+
+// best chooses the route for the rows of a block.
+func (j *joiner) best(seeds float64, many bool, g *goal) *route {
+	best := j.search(j.start(0, seeds, many), g)
+	if many || best.single {
+		return best
+	}
+	for _, d := range j.drivers(g) {
+		j.plan.Sized = true
+		r := j.drive(d, g)
+		if total := r.total(g); total < best.total(g) || d.algebra && best.driver == nil && total < max(2*best.total(g), smallWork) {
+			best = r
+		}
+	}
+	return best
+}
+
+// direct reports whether a slot is a column of a relation that the region joins itself.
+func (j *joiner) direct(slot *expr.Slot) bool {
+	r, _ := j.columnOf(slot)
+	return r != nil && slices.ContainsFunc(j.units, func(u *unit) bool { return u.relation == r })
+}
+
+func (j *joiner) drivers(g *goal) (list []*driver) {
+	var seen []*expr.Slot
+	for _, c := range j.conds {
+		if m := c.member; m != nil && j.direct(m.slot) && !slices.Contains(seen, m.slot) {
+			seen = append(seen, j.classes.of(m.slot)...)
+			if d := j.setDriver(m.slot, g); d != nil {
+				list = append(list, d)
+			}
+		}
+		if l := j.lazyOf(c.Expr); c.member == nil && l != nil && l.kind == expr.SubqueryIn && len(l.left) == 1 && len(l.query.outer) == 0 {
+			if slot, ok := l.left[0].(*expr.Slot); ok && j.direct(slot) && alike(slot.Type, l.query.outputs[0].value.Type) {
+				list = append(list, &driver{column: slot, query: l.query, settles: []*cond{c}})
+			}
+		}
+	}
+	return list
+}
+
+// setDriver intersects all that the conditions say of one class of columns.
+func (j *joiner) setDriver(column *expr.Slot, g *goal) *driver {
+	d := &driver{column: column, set: &formula{op: SetAnd}}
+	for _, c := range j.conds {
+		m := c.member
+		if m == nil || !j.classes.same(m.slot, column) {
+			continue
+		}
+		d.set.args = append(d.set.args, m.set)
+		if r := j.absorbable(c); r != nil {
+			d.absorbs, d.settles = append(d.absorbs, r), append(d.settles, c)
+		} else if m.exact {
+			d.settles = append(d.settles, c)
+		}
+	}
+	sets := 0.0
+	d.set.each(func(f *formula) {
+		if f.op == SetLeaf {
+			sets += f.path.probes()
+		}
+	})
+	// A long list of values is better served by reading each set in turn.
+	const mostAlternatives = 8
+	lone := len(d.set.args) == 1 && d.set.args[0].op == SetLeaf
+	d.algebra = sets > 1 && (!lone || sets <= mostAlternatives || len(d.settles) > 0)
+	first := j.fixedTerms(g, 0, 0)
+	if first < len(g.order) && j.classes.same(column, g.order[first].Expr) {
+		d.order = &Order{Desc: g.order[first].Desc}
+	}
+	if !d.set.finite() || !d.algebra && d.order == nil && len(d.settles) == len(d.absorbs) {
+		return nil
+	}
+	return d
+}
+
+// absorbable returns the link table that a condition picks sets of, if the query
+// would get nothing more from reading it.
+func (j *joiner) absorbable(c *cond) *relation {
+	m := c.member
+	r, member := j.columnOf(m.slot)
+	if m.exact || c.implied || m.set.op != SetLeaf || m.set.source != nil || r.table.Layout != schema.Link || !j.direct(m.slot) || !spelled(m.slot.Type) {
+		return nil
+	}
+	mentions := 0
+	expr.Walk(c.Expr, func(node expr.Expr) bool {
+		if _, ok := node.(*expr.Slot); ok {
+			mentions++
+		}
+		return true
+	})
+	repeats := r.table.Keyless() || m.set.path.probes() > 1
+	if r.columns[1-member].uses != mentions || repeats && (!j.block.distinct || j.block.grouped()) {
+		return nil
+	}
+	return r
+}
+
+// drive plans the region again, with the driver's value as if it were a constant.
+func (j *joiner) drive(d *driver, g *goal) *route {
+	info := infoOf(d.column)
+	work := 0.0
+	if d.query != nil {
+		info = d.query.outputs[0].value.Info
+		d.rows, _ = j.estimateBlock(d.query)
+	} else {
+		d.rows, work = j.measure(d.set)
+	}
+	d.slot = j.newSlot(origin{}, info, "member")
+	var known tables
+	for _, r := range d.absorbs {
+		known |= r.bit
+	}
+	var conds []expr.Expr
+	for _, c := range j.conds {
+		if !c.implied && !slices.Contains(d.settles, c) {
+			conds = append(conds, c.Expr)
+		}
+	}
+	rest := j.newJoiner(j.block, j.units, append(conds, &expr.Binary{Op: expr.Eq, Left: d.column, Right: d.slot}))
+	r := rest.start(known, d.rows, false)
+	r.driver, r.single, r.cost = d, false, work*memberCost
+	r.sorted = j.fixedTerms(g, 0, 0)
+	if d.order != nil {
+		j.orderDriver(d, r, g)
+	}
+	return rest.finish(r)
+}
+
+func (j *joiner) orderDriver(d *driver, r *route, g *goal) {
+	if k := (*Key)(nil); r.sorted == 0 && g.after != nil {
+		if k = j.newKey(d.column, g.after[0]); k != nil {
+			k.Null = true
+			d.order.Cursor = finishCursor(&Bound{Keys: []*Key{k}}, g)
+		}
+	}
+	var decided tables
+	for _, slot := range j.classes.of(d.column) {
+		rel, column := j.columnOf(slot)
+		if rel.table != nil && slices.Equal(rel.table.Key, []int{column}) {
+			decided |= rel.bit
+		}
+		for _, t := range termsOn(rel, j.conds, 0) {
+			if bound, ok := j.boundOf(t, &schema.Index{}, []int{column}, 0); ok && t.op != Like && (&Path{Bounds: []Bound{bound}}).constant() {
+				d.bounds = append(d.bounds, bound)
+			}
+		}
+	}
+	r.sorted = j.fixedTerms(g, r.sorted+1, decided)
+}
+
+func (l *line) drive(d *driver) {
+	if d.query != nil {
+		out := d.query.outputs[0].value
+		values := l.p.build(d.query, []expr.Expr{out.Source})
+		values.node = &Compute{Input: values.node, Values: []*Expr{out}, Slots: []int{d.slot.Index}}
+		l.join(&Distinct{Input: values.node, Keys: []*Expr{l.p.compile(d.slot)}})
+		return
+	}
+	scan := &SetScan{Set: l.p.buildSet(d.set), Type: d.slot.Type, Slots: []int{d.slot.Index}, Order: d.order, Bounds: d.bounds, Rows: d.rows}
+	l.p.guard(nil, d.bounds)
+	for _, c := range d.settles {
+		if r, _ := l.p.columnOf(c.member.slot); slices.Contains(d.absorbs, r) {
+			scan.Slots = append(scan.Slots, c.member.slot.Index)
+		}
+	}
+	l.join(scan)
+}

@@ -1,0 +1,344 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/relkey/relkey/internal/query/expr"
+)
+
+// maxHashed is the most rows that are put in a hash table when an index would do.
+const maxHashed = 100_000
+
+// joiner chooses how to read one region.
+type joiner struct {
+	*planner
+	block   *block
+	units   []*unit
+	conds   []*cond
+	classes classes
+	// inner holds the joiners of the optional units.
+	inner map[*unit]*joiner
+	// ways remembers the accesses of a relation, by the known tables that matter to it.
+	ways map[way][]*access
+}
+
+type way struct {
+	relation *relation
+	known    tables
+}
+
+// route is an order of steps, with its estimates.
+type route struct {
+	*joiner
+	// driver, if set, runs before the steps.
+	driver *driver
+	steps  []*step
+	known  tables
+	// rows and cost are for all seeds. The work of once is done even if few rows are taken.
+	rows, cost, once float64
+	// single is set while there is one row for each seed, and many if there are several seeds.
+	single, many bool
+	// sorted is the number of terms of the goal that the rows are in order by.
+	sorted int
+	// stops is set if a limit ends the first step before any filter can drop a row.
+	stops bool
+}
+
+// step reads one unit.
+type step struct {
+	unit   *unit
+	access *access
+	order  *Order
+	// hashed is set if the unit is read once, with its local conditions, and kept.
+	hashed bool
+	inner  *route
+	// scan is the node, once it has been built.
+	scan *Scan
+	// rows and cost are for one seed.
+	rows, cost, once float64
+}
+
+func (p *planner) newJoiner(b *block, units []*unit, conds []expr.Expr) *joiner {
+	j := &joiner{planner: p, block: b, units: units, inner: map[*unit]*joiner{}, ways: map[way][]*access{}}
+	for _, e := range conds {
+		if l := p.lazyOf(e); l != nil {
+			l.condition = true
+		}
+		j.conds = append(j.conds, p.analyse(b, e))
+	}
+	j.classes = p.classesOf(b, j.conds)
+	j.conds = append(j.conds, p.imply(b, j.conds, j.classes)...)
+	for _, c := range j.conds {
+		c.member = j.membershipOf(c.Expr)
+	}
+	for _, u := range units {
+		if u.optional != nil {
+			j.inner[u] = p.newJoiner(b, u.optional.units, u.optional.conds)
+		}
+	}
+	if len(units) > 1 {
+		p.plan.Sized = true
+	}
+	return j
+}
+
+// start returns the route that has read nothing yet.
+func (j *joiner) start(known tables, seeds float64, many bool) *route {
+	return &route{joiner: j, known: known, rows: seeds, single: true, many: many}
+}
+
+// total is the cost of the rows that the goal takes.
+func (r *route) total(g *goal) float64 {
+	share, sorting := 1.0, 0.0
+	switch {
+	case r.sorted < len(g.order) && r.sorted == 0:
+		sorting = r.rows * g.sortCost
+	case g.limit > 0 && r.sorted < len(g.order):
+		share = min(1, 2*g.limit/r.rows)
+	case g.limit > 0:
+		share = min(1, g.limit/r.rows)
+	}
+	total := r.once + share*r.cost + sorting
+	for i, s := range r.steps {
+		if r.NoFullScan && s.access != nil && s.access.full && (i > 0 || !r.stops) {
+			total += forbidden
+		}
+	}
+	return total
+}
+
+// search completes a route. Every choice is tried for the first step that yields
+// several rows, which decides the order; the others are chosen greedily.
+func (j *joiner) search(r *route, g *goal) *route {
+	for r.single {
+		options := j.options(r, g)
+		if len(options) == 0 {
+			r.sorted = len(g.order)
+			break
+		}
+		if at := slices.IndexFunc(options, func(s *step) bool { return s.access != nil && s.access.single() }); at >= 0 {
+			r = r.then(options[at])
+			continue
+		}
+		return j.branch(r, options, g)
+	}
+	return j.finish(r)
+}
+
+func (j *joiner) branch(r *route, options []*step, g *goal) (best *route) {
+	serious := 0
+	for _, s := range options {
+		found := ordering{terms: j.fixedTerms(g, 0, r.known)}
+		if s.access != nil && !s.hashed {
+			found = j.orderOf(s.unit.relation, s.access, g, r.known)
+		}
+		s.order = found.order
+		if s.access == nil || !s.access.full || s.order != nil {
+			serious++
+		} else if s.access.paths[0].Index != s.unit.relation.table.Primary {
+			continue
+		}
+		next := r.then(s)
+		next.sorted = found.terms
+		next = j.finish(next)
+		next.stops = g.limit > 0 && found.terms >= min(1, len(g.order)) && j.unfiltered(s)
+		if best == nil || next.total(g) < best.total(g) {
+			best = next
+		}
+	}
+	j.plan.Sized = j.plan.Sized || serious > 1
+	return best
+}
+
+// unfiltered reports whether nothing but joins stands between a step and the result.
+func (j *joiner) unfiltered(s *step) bool {
+	return s.access != nil && !slices.ContainsFunc(j.conds, func(c *cond) bool {
+		left, _ := j.equated(j.block, c.Expr)
+		return left == nil && !c.implied && !s.access.narrows(c) && (s.access.paths[0].Near == nil || !isNullTest(c.Expr))
+	})
+}
+
+func isNullTest(e expr.Expr) bool {
+	is, ok := e.(*expr.Is)
+	return ok && is.Test == expr.IsNull && is.Not
+}
+
+// finish adds the remaining units, the cheapest next.
+func (j *joiner) finish(r *route) *route {
+	weight := func(s *step) float64 {
+		w := s.once + r.rows*(s.cost+s.rows)
+		if j.NoFullScan && s.access != nil && s.access.full {
+			w += forbidden
+		}
+		return w
+	}
+	for {
+		var best *step
+		for _, s := range j.options(r, &goal{}) {
+			if best == nil || weight(s) < weight(best) {
+				best = s
+			}
+		}
+		if best == nil {
+			return r
+		}
+		r = r.then(best)
+	}
+}
+
+func (r *route) then(s *step) *route {
+	next := *r
+	next.steps = append(slices.Clip(r.steps), s)
+	next.known |= s.unit.bits
+	next.cost += r.rows * s.cost
+	next.once += s.once
+	next.rows = min(max(r.rows*s.rows, 0.5), forbidden)
+	next.single = r.single && s.access != nil && s.access.single() && !s.hashed
+	return &next
+}
+
+// options lists the steps that can come next.
+func (j *joiner) options(r *route, g *goal) (options []*step) {
+	for _, u := range j.units {
+		switch {
+		case r.known.has(u.bits):
+		case u.optional != nil:
+			if s := j.optionalStep(u, r); s != nil {
+				options = append(options, s)
+			}
+		case u.relation.table != nil:
+			options = append(options, j.tableSteps(u, r, g)...)
+		default:
+			options = append(options, j.derivedStep(u, r))
+		}
+	}
+	return options
+}
+
+// optionalStep returns nil until all that the ON conditions read is known.
+func (j *joiner) optionalStep(u *unit, r *route) *step {
+	inner := j.inner[u]
+	if !(r.known | u.bits).has(inner.reads()) {
+		return nil
+	}
+	route := inner.search(inner.start(r.known, r.rows, r.many || !r.single), &goal{})
+	return &step{unit: u, inner: route, rows: max(1, route.rows/r.rows), cost: route.cost / r.rows, once: route.once}
+}
+
+// reads returns the tables that the region's conditions read.
+func (j *joiner) reads() (all tables) {
+	for _, c := range j.conds {
+		all |= j.needs(j.block, c.Expr)
+	}
+	for _, inner := range j.inner {
+		all |= inner.reads()
+	}
+	return all
+}
+
+// kept returns the share of a unit's rows that pass the conditions which become
+// checkable with it, apart from those that skip accepts.
+func (j *joiner) kept(u *unit, known tables, skip func(*cond) bool) float64 {
+	share := 1.0
+	for _, c := range j.conds {
+		if c.needs&u.bits != 0 && (known | u.bits).has(c.needs) && !skip(c) {
+			share *= c.selectivity()
+		}
+	}
+	return share
+}
+
+func (j *joiner) accessesOf(r *relation, known tables, local bool) []*access {
+	key := way{relation: r}
+	for _, c := range j.conds {
+		if c.needs&r.bit != 0 {
+			key.known |= c.needs & known
+		}
+	}
+	conds := j.conds
+	if local {
+		key.known, conds = r.bit, j.local(r)
+	}
+	if j.ways[key] == nil {
+		j.ways[key] = j.accesses(r, conds, key.known&^r.bit)
+	}
+	return j.ways[key]
+}
+
+// local returns the conditions that read r and nothing else.
+func (j *joiner) local(r *relation) []*cond {
+	return slices.DeleteFunc(slices.Clone(j.conds), func(c *cond) bool {
+		return c.needs != r.bit || !j.closed(j.block, c.Expr) || j.volatile(c.Expr)
+	})
+}
+
+func (j *joiner) tableSteps(u *unit, r *route, g *goal) (steps []*step) {
+	once := r.single && !r.many
+	list := j.accessesOf(u.relation, r.known, false)
+	if near := j.nearAccess(u.relation, g); near != nil && once && !list[0].single() && !j.dirty(u.relation.table) {
+		list = append(slices.Clip(list), near)
+	}
+	rows := forbidden
+	for _, a := range list {
+		rows = min(rows, a.entries*j.kept(u, r.known, a.narrows))
+	}
+	for _, a := range list {
+		// What is the same for every seed is read once, below.
+		if once || j.seeded(j.block, a) {
+			steps = append(steps, &step{unit: u, access: a, rows: rows, cost: a.cost})
+		}
+	}
+	if once {
+		return steps
+	}
+	local := slices.MinFunc(j.accessesOf(u.relation, 0, true), func(a, b *access) int { return int(a.cost - b.cost) })
+	if len(steps) > 0 && (local.entries > maxHashed || j.Dirty != nil) {
+		return steps
+	}
+	cost := hashCost * local.entries
+	if len(j.hashConds(u.relation, r.known)) > 0 {
+		rows = min(rows, max(1, local.entries/leastTable)*fanOut)
+		cost = hashCost * (1 + rows)
+	}
+	return append(steps, &step{unit: u, access: local, hashed: true, rows: rows, cost: cost, once: local.cost + local.entries*sortCost})
+}
+
+func (j *joiner) derivedStep(u *unit, r *route) *step {
+	inputs := []*block{u.relation.derived}
+	if u.relation.compound != nil {
+		inputs = u.relation.compound.inputs
+	}
+	var rows, cost float64
+	for _, b := range inputs {
+		n, work := j.estimateBlock(b)
+		rows, cost = rows+n, cost+work
+	}
+	s := &step{unit: u, rows: rows * j.kept(u, r.known, func(*cond) bool { return false }), cost: cost}
+	// A set operation is alone in its block, and may read the queries around it.
+	if u.relation.compound == nil && (r.many || !r.single) {
+		s.hashed, s.once, s.cost = true, cost+rows*sortCost, hashCost*rows
+		if len(j.hashConds(u.relation, r.known)) > 0 {
+			s.rows = min(s.rows, 1)
+			s.cost = hashCost * 2
+		}
+	}
+	return s
+}
+
+// hashConds returns the equalities between r and what is known, with r on the left.
+func (j *joiner) hashConds(r *relation, known tables) (list []*expr.Binary) {
+	for _, c := range j.conds {
+		eq, ok := c.Expr.(*expr.Binary)
+		if !ok || eq.Op != expr.Eq || j.volatile(eq) || len(itemsOf(eq.Left))+len(itemsOf(eq.Right)) != 2 {
+			continue
+		}
+		for _, sides := range [][2]expr.Expr{{eq.Left, eq.Right}, {eq.Right, eq.Left}} {
+			own, other := sides[0], sides[1]
+			needs := j.needs(j.block, other)
+			if j.needs(j.block, own) == r.bit && j.closed(j.block, own) && known.has(needs) && (needs != 0 || !j.closed(j.block, other)) {
+				list = append(list, &expr.Binary{Op: expr.Eq, Left: own, Right: other})
+			}
+		}
+	}
+	return list
+}

@@ -1,0 +1,327 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/query"
+	"github.com/relkey/relkey/internal/query/expr"
+	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/value"
+)
+
+// line is a chain of nodes under construction.
+type line struct {
+	p     *planner
+	block *block
+	node  Node
+	// have holds the lazy slots that its frames have filled.
+	have map[*lazy]bool
+	// rows estimates how many frames it yields.
+	rows float64
+}
+
+func (p *planner) newLine(b *block) *line {
+	return &line{p: p, block: b, have: map[*lazy]bool{}, rows: 1}
+}
+
+// fork starts a line that will be seeded with the frames of l.
+func (l *line) fork() *line {
+	return &line{p: l.p, block: l.block, have: maps.Clone(l.have), rows: l.rows}
+}
+
+func (l *line) join(n Node) {
+	if l.node == nil {
+		l.node = n
+	} else if n != nil {
+		l.node = &Join{Left: l.node, Right: n}
+	}
+}
+
+// ensure fills the lazy slots that expressions read.
+func (l *line) ensure(list ...expr.Expr) {
+	for _, e := range list {
+		for _, z := range l.missing(e) {
+			if l.ensure(z.reads...); l.have[z] {
+				continue
+			}
+			l.have[z] = true
+			if z.volatile != nil {
+				l.node = &Compute{Input: l.node, Values: []*Expr{l.p.compile(z.volatile)}, Slots: []int{z.slots[0].Index}}
+			} else {
+				l.node = l.p.apply(z, l.node, l.rows)
+			}
+		}
+	}
+}
+
+func (l *line) missing(e expr.Expr) (list []*lazy) {
+	expr.Walk(e, func(node expr.Expr) bool {
+		if slot, ok := node.(*expr.Slot); ok {
+			if from := l.p.slots[slot.Index]; from.lazy != nil && from.block == l.block && !l.have[from.lazy] {
+				list = append(list, from.lazy)
+			}
+		}
+		return true
+	})
+	return list
+}
+
+// split separates the conditions that can be checked at once from those that first
+// need a subquery.
+func (l *line) split(conds []*cond) (ready expr.Expr, later []*cond) {
+	var list []expr.Expr
+	for _, c := range conds {
+		if len(l.missing(c.Expr)) == 0 {
+			list = append(list, c.Expr)
+		} else {
+			later = append(later, c)
+		}
+	}
+	return expr.AllOf(list...), later
+}
+
+// check keeps the frames that pass conditions, the cheap ones first.
+func (l *line) check(conds []*cond) {
+	ready, later := l.split(conds)
+	l.filter(ready)
+	for _, c := range later {
+		if m := c.member; m != nil && m.exact {
+			l.node = &SetFilter{Input: l.node, Set: l.p.buildSet(m.set), Member: l.p.compile(m.slot)}
+		} else {
+			l.filter(c.Expr)
+		}
+	}
+}
+
+func (l *line) filter(e expr.Expr) {
+	if e != nil {
+		l.ensure(e)
+		l.node = &Filter{Input: l.node, Cond: l.p.compile(e)}
+	}
+}
+
+// follow builds the steps of a route, checking each condition as early as it can.
+func (l *line) follow(r *route) {
+	var all tables
+	for _, s := range r.steps {
+		all |= s.unit.bits
+	}
+	known := r.known &^ all
+	pending := slices.DeleteFunc(slices.Clone(r.conds), func(c *cond) bool { return c.implied })
+	take := func() (due []*cond) {
+		pending = slices.DeleteFunc(pending, func(c *cond) bool {
+			if !known.has(c.needs & r.known) {
+				return false
+			}
+			due = append(due, c)
+			return true
+		})
+		return due
+	}
+	if r.driver != nil {
+		l.drive(r.driver)
+		l.rows = r.driver.rows
+	}
+	l.check(take())
+	for i, s := range r.steps {
+		before := known
+		known |= s.unit.bits
+		rest := l.step(r, s, before, take())
+		if s.access != nil && s.access.full && (!r.stops || slices.ContainsFunc(r.steps[:i], (*step).spreads)) {
+			l.p.fullScan(r, s, before)
+		}
+		l.rows *= s.rows
+		l.check(rest)
+	}
+}
+
+func (s *step) spreads() bool { return s.access == nil || !s.access.single() }
+
+// step joins one unit, and returns the conditions that it has left unchecked.
+func (l *line) step(r *route, s *step, known tables, conds []*cond) []*cond {
+	if s.inner != nil {
+		inner := l.fork()
+		inner.follow(s.inner)
+		l.join(&Optional{Input: inner.node})
+		return conds
+	}
+	if !s.hashed {
+		return l.read(s, conds)
+	}
+	rel, local := s.unit.relation, r.local(s.unit.relation)
+	build := l.p.newLine(l.block)
+	build.check(build.read(s, local))
+	hash := &Hash{}
+	for _, m := range movesOf(rel) {
+		hash.Slots = append(hash.Slots, m.Slot)
+	}
+	for _, eq := range r.hashConds(rel, known) {
+		build.ensure(eq.Left)
+		l.ensure(eq.Right)
+		key := HashKey{Build: l.p.compile(eq.Left), Probe: l.p.compile(eq.Right)}
+		var err error
+		if key.Comparer, err = expr.NewComparer(key.Build.Info, key.Probe.Info); err == nil && !l.p.inexact(key.Build) && !l.p.inexact(key.Probe) {
+			hash.Keys = append(hash.Keys, key)
+		}
+	}
+	hash.Build = build.node
+	l.join(hash)
+	return slices.DeleteFunc(conds, func(c *cond) bool { return slices.Contains(local, c) })
+}
+
+func movesOf(r *relation) (moves []Move) {
+	for i, c := range r.columns {
+		if c.slot != nil {
+			moves = append(moves, Move{Column: i, Slot: c.slot.Index})
+		}
+	}
+	return moves
+}
+
+// read joins the rows of a relation, and returns the conditions that it has left unchecked.
+func (l *line) read(s *step, conds []*cond) []*cond {
+	r := s.unit.relation
+	switch {
+	case r.derived != nil:
+		l.join(l.p.project(r.derived, r, false))
+		return conds
+	case r.compound != nil:
+		l.join(l.p.combine(r))
+		return conds
+	}
+	l.ensure(keysOf(s.access.paths)...)
+	ready, later := l.split(conds)
+	s.scan = &Scan{Table: r.table, Alias: r.alias, Paths: s.access.paths, Filter: l.p.compile(ready), Order: s.order, Rows: s.rows}
+	s.scan.Columns = movesOf(r)
+	s.scan.Covered = l.p.Dirty == nil && l.p.plan.Write == nil && covered(s.scan)
+	for _, path := range s.access.paths {
+		l.p.guard(path.Equal, path.Bounds)
+	}
+	l.join(s.scan)
+	return later
+}
+
+// covered reports whether a scan's index entries hold all that it must yield.
+func covered(s *Scan) bool {
+	t := s.Table
+	return !t.Def.Options.Expires && !slices.ContainsFunc(s.Paths, func(path *Path) bool {
+		ix := path.Index
+		if t.Layout == schema.Link && ix == t.Primary {
+			return false
+		}
+		if path.Lookup || ix.Kind == schema.Score || ix.Kind == schema.Geo || t.Layout == schema.Link && t.Keyless() && ix.Kind == schema.Set {
+			return true
+		}
+		return slices.ContainsFunc(s.Columns, func(m Move) bool {
+			return !slices.Contains(IndexColumns(t, ix), m.Column) || !spelled(t.Columns[m.Column].Type)
+		})
+	})
+}
+
+// project builds a query whose outputs go to the columns of r.
+func (p *planner) project(b *block, r *relation, convert bool) Node {
+	compute := &Compute{Name: r.alias}
+	var wanted []expr.Expr
+	for _, m := range movesOf(r) {
+		out := b.outputs[m.Column].value
+		wanted = append(wanted, out.Source)
+		compute.Values, compute.Slots = append(compute.Values, out), append(compute.Slots, m.Slot)
+		if convert {
+			compute.As = append(compute.As, r.columns[m.Column].info)
+		}
+	}
+	compute.Input = p.build(b, wanted).node
+	return compute
+}
+
+func (p *planner) combine(r *relation) Node {
+	c, first := r.compound, r.columns[0].slot
+	if !c.all && spelled(first.Type) {
+		if f := p.compoundFormula(c, first); f != nil && len(r.block.outer) == 0 {
+			rows, _ := p.measure(f)
+			return &SetScan{Set: p.buildSet(f), Type: first.Type, Slots: []int{first.Index}, Rows: rows}
+		}
+	}
+	node := &Combine{Op: c.op, All: c.all}
+	for _, b := range c.inputs {
+		node.Inputs = append(node.Inputs, p.project(b, r, true))
+	}
+	for _, column := range r.columns {
+		node.Keys = append(node.Keys, p.compile(column.slot))
+	}
+	if len(node.Inputs) == 1 && c.op == query.Union {
+		return node.Inputs[0] // The operands were joined into one DISTINCT query.
+	}
+	return node
+}
+
+// fullScan notes that a step reads a whole table, and what would avoid it.
+func (p *planner) fullScan(r *route, s *step, known tables) {
+	rel := s.unit.relation
+	s.scan.Advice = r.advice(rel, known)
+	p.plan.FullScans = append(p.plan.FullScans, s.scan)
+	if !p.NoFullScan {
+		return
+	}
+	message := "the query would scan the whole table, and full scans are refused"
+	if s.scan.Advice != "" {
+		message += "; this avoids it: " + s.scan.Advice
+	}
+	p.fail(fault.New(fault.ErrLimit, "%s", message).InTable(rel.table.Name()))
+}
+
+// advice returns the index on the columns that are tested for equality, and then
+// on one that is bounded or on those that are sorted by.
+func (r *route) advice(rel *relation, known tables) string {
+	var columns []int
+	add := func(column int) {
+		if !slices.Contains(columns, column) && !rel.table.Columns[column].Hidden {
+			columns = append(columns, column)
+		}
+	}
+	terms := termsOn(rel, r.conds, known)
+	for _, t := range terms {
+		if t.op == expr.Eq && len(t.keys) > 0 && t.keys[0].Element {
+			return createIndex("", rel.table, t.columns, " USING HASH")
+		} else if t.op == expr.Eq {
+			add(t.columns[0])
+		}
+	}
+	for i, c := range rel.columns {
+		if distance, _, _ := r.radiusOn(c.slot); c.info.Type.Base == value.TypePoint &&
+			(distance != nil || len(r.block.order) > 0 && centreOf(r.block.order[0].Expr, c.slot) != nil) {
+			return createIndex("SPATIAL ", rel.table, []int{i}, "")
+		}
+	}
+	if at := slices.IndexFunc(terms, func(t *term) bool { return t.op != expr.Eq && !t.keys[0].Null }); at >= 0 {
+		add(terms[at].columns[0])
+	} else if r.block.limit != nil && !r.block.grouped() {
+		for _, term := range r.block.order {
+			owner, column := r.columnOf(term.Expr)
+			if owner != rel || !sortable(rel.columns[column].info.Type) || slices.Equal(rel.table.Key, []int{column}) {
+				break
+			}
+			add(column)
+		}
+	}
+	return createIndex("", rel.table, columns, "")
+}
+
+// createIndex returns "" if there are no columns, or an index on them exists.
+func createIndex(kind string, t *schema.Table, columns []int, using string) string {
+	if len(columns) == 0 || slices.ContainsFunc(t.Indexes, func(ix *schema.Index) bool {
+		return slices.Equal(ix.Columns, columns) && (ix.Kind == schema.Sorted || kind+using != "")
+	}) {
+		return ""
+	}
+	quote := func(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
+	var names, quoted []string
+	for _, column := range columns {
+		names, quoted = append(names, t.Columns[column].Name), append(quoted, quote(t.Columns[column].Name))
+	}
+	return fmt.Sprintf("CREATE %sINDEX %s ON %s (%s)%s", kind, quote("by_"+strings.Join(names, "_")), quote(t.Name()), strings.Join(quoted, ", "), using)
+}

@@ -1,0 +1,175 @@
+// Package plan turns a logical statement into a tree of nodes that package exec
+// runs. It resolves names by MariaDB's rules, and chooses indexes, join order and
+// set algebra by cost. It sends nothing to a server.
+//
+// All nodes of a statement work on one kind of row, the frame, which has a slot for
+// each column, subquery and aggregate that the statement uses. A node is given a
+// batch of frames, its seeds, and extends each to any number of frames. So a join,
+// an outer join and a correlated subquery are the same thing: a node that is seeded
+// with the rows of another, a batch at a time.
+package plan
+
+import (
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/query"
+	"github.com/relkey/relkey/internal/query/expr"
+	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/value"
+)
+
+// Limits of a statement.
+const (
+	// MaxTables is the most tables in one join.
+	MaxTables = 61
+	// MaxNesting is how deeply queries may nest.
+	MaxNesting = 63
+	// MaxQueries is the most SELECTs in a statement, counting each use of a WITH.
+	MaxQueries = 4096
+)
+
+// Context is what a plan is made for.
+type Context struct {
+	// Table finds a table by its SQL name.
+	Table func(name string) (*schema.Table, error)
+	// Size returns how many index entries a path with constant keys covers. It
+	// reports false if it does not know yet.
+	Size func(t *schema.Table, p *Path) (float64, bool)
+	// Dirty reports whether a transaction holds writes to the table that its
+	// indexes do not show. It is nil outside a transaction.
+	Dirty func(t *schema.Table) bool
+	// Env holds sample arguments. The plan is right for all arguments of the same
+	// types that pass its Guards.
+	Env *expr.Env
+	// NoFullScan refuses a statement that would read a whole table.
+	NoFullScan bool
+}
+
+// Plan is a statement ready to run. It is immutable.
+type Plan struct {
+	// Width is the number of slots in a frame.
+	Width int
+	// Root produces the frames of a query's result, or those that a write works on.
+	Root Node
+	// Columns describe a query's result.
+	Columns []Column
+	// Write is nil for a query.
+	Write *Write
+	// Guards are the keys that an index can take with some arguments only.
+	Guards []*Key
+	// Narrow is set if the plan serves only the sample arguments.
+	Narrow bool
+	// Sized is set if other index sizes might have given another plan.
+	Sized bool
+	// FullScans are the scans that may read a whole table.
+	FullScans []*Scan
+}
+
+// Column is one column of a result.
+type Column struct {
+	Name  string
+	Value *Expr
+}
+
+// Expr is a compiled expression over a frame.
+type Expr struct {
+	*expr.Compiled
+	Source expr.Expr
+}
+
+// String returns the expression as SQL.
+func (e *Expr) String() string { return e.Source.String() }
+
+// planner holds the state of one Build.
+type planner struct {
+	Context
+	plan     Plan
+	compiler expr.Compiler
+	slots    []origin
+	queries  int
+	// err is the first failure after binding, where few things can fail and
+	// carrying on does no harm.
+	err error
+}
+
+// Build plans a statement other than an Explain.
+func Build(statement query.Statement, c Context) (*Plan, error) {
+	p := &planner{Context: c}
+	p.compiler.Resolve = p.resolve
+	p.compiler.Arg = func(index int) value.Value {
+		p.plan.Narrow = true
+		return c.Env.Args[index]
+	}
+	for _, arg := range c.Env.Args {
+		p.compiler.Params = append(p.compiler.Params, expr.TypeOf(arg))
+	}
+	var err error
+	switch s := statement.(type) {
+	case *query.Select:
+		err = p.query(s)
+	case *query.Insert:
+		err = p.insert(s)
+	case *query.Update:
+		err = p.change(Update, &s.Target, s.Set)
+	case *query.Delete:
+		err = p.change(Delete, &s.Target, nil)
+	default:
+		err = fault.New(fault.ErrUnsupported, "only SELECT, INSERT, UPDATE and DELETE have a plan")
+	}
+	if p.fail(err); p.err != nil {
+		return nil, p.err
+	}
+	p.plan.Width = len(p.slots)
+	return &p.plan, nil
+}
+
+func (p *planner) query(s *query.Select) error {
+	b, err := p.bindSelect(s, &scope{})
+	if err != nil {
+		return err
+	}
+	p.plan.Root = p.build(b, b.outputExprs()).node
+	for _, out := range b.outputs {
+		p.plan.Columns = append(p.plan.Columns, Column{Name: out.name, Value: out.value})
+	}
+	return nil
+}
+
+func (p *planner) fail(err error) {
+	if p.err == nil {
+		p.err = err
+	}
+}
+
+func (p *planner) tryCompile(e expr.Expr) (*Expr, error) {
+	compiled, err := p.compiler.Compile(e)
+	return &Expr{Compiled: compiled, Source: e}, err
+}
+
+// compile returns nil for nil. After a failure it returns a stand-in.
+func (p *planner) compile(e expr.Expr) *Expr {
+	if e == nil {
+		return nil
+	}
+	compiled, err := p.tryCompile(e)
+	if err != nil {
+		p.fail(err)
+		compiled.Compiled = &expr.Compiled{Eval: func(*expr.Env, []value.Value) (value.Value, error) { return value.Value{}, err }}
+	}
+	return compiled
+}
+
+func (p *planner) compileAll(list []expr.Expr) []*Expr {
+	out := make([]*Expr, len(list))
+	for i, e := range list {
+		out[i] = p.compile(e)
+	}
+	return out
+}
+
+// sample evaluates a constant with the sample arguments.
+func (p *planner) sample(e *Expr) (value.Value, bool) {
+	v, err := e.Eval(p.Env, nil)
+	return v, err == nil
+}
+
+func (p *planner) dirty(t *schema.Table) bool { return p.Dirty != nil && p.Dirty(t) }

@@ -1,0 +1,329 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/query"
+	"github.com/relkey/relkey/internal/query/expr"
+	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/value"
+)
+
+// Verb is the kind of a write.
+type Verb string
+
+// The verbs.
+const (
+	Insert  Verb = "Insert"
+	Replace Verb = "Replace"
+	Update  Verb = "Update"
+	Delete  Verb = "Delete"
+)
+
+// Write is what a statement does with the frames of its root. The first slots of
+// a frame are the columns of Table.
+type Write struct {
+	Verb  Verb
+	Table *schema.Table
+	// Rows are made from each frame of an Insert or Replace. They give the values
+	// of Columns, or are empty.
+	Columns []int
+	Rows    [][]Cell
+	Ignore  bool
+	// Set is the work of an Update, or of ON DUPLICATE KEY UPDATE.
+	Set []Assignment
+	// Values is the first slot of the row that VALUES() reads, and Prepare fills the
+	// slots of the subqueries in ON DUPLICATE KEY UPDATE.
+	Values  int
+	Prepare Node
+	// Blind is set if Set can be applied without reading the row.
+	Blind bool
+	// Point is set if the statement names one row by a key, and asks nothing else of it.
+	Point *Path
+}
+
+// Cell is one value of an inserted row: Value, unless Expr or Default is set.
+type Cell struct {
+	Value   value.Value
+	Expr    *Expr
+	Default bool
+}
+
+// Assignment gives a column a new value.
+type Assignment struct {
+	Column int
+	Value  *Expr
+	// Delta is set if Value is the column plus Delta, and Delta does not read the row.
+	Delta  *Expr
+	Negate bool
+}
+
+// target binds the written table to the first slots.
+func (p *planner) target(name, alias string, with []query.With) (*scope, *relation, error) {
+	s, err := p.enter(with, &scope{})
+	if err != nil {
+		return nil, nil, err
+	}
+	// A WITH of the same name does not hide the table that is written.
+	if s.block.from, s.names, err = p.bindSource(&query.Table{Name: name, Alias: alias}, &scope{block: s.block}, false); err != nil {
+		return nil, nil, err
+	}
+	r := s.relations[0]
+	for i := range r.columns {
+		p.slotOf(r, i)
+	}
+	return s, r, nil
+}
+
+func (p *planner) change(verb Verb, target *query.Target, set []query.Assignment) error {
+	s, r, err := p.target(target.Table.Name, target.Table.Alias, target.With)
+	if err != nil {
+		return err
+	}
+	w := &Write{Verb: verb, Table: r.table}
+	needed, err := p.bindSet(w, set, s, r)
+	if err == nil {
+		err = p.bindWhere(target.Where, s)
+	}
+	if err == nil {
+		err = p.bindTail(&query.Select{OrderBy: target.OrderBy, Limit: target.Limit}, s)
+	}
+	if err != nil {
+		return err
+	}
+	if s.block.grouped() {
+		return fault.New(fault.ErrInvalid, "invalid use of a group function in ORDER BY")
+	}
+	// Which row breaks a unique key, and which rows a LIMIT takes, must not depend
+	// on the index that finds them.
+	for _, column := range r.table.Key {
+		if target.Limit != nil || len(target.OrderBy) > 0 || w.movesKeys() {
+			s.block.order = append(s.block.order, query.Order{Expr: r.columns[column].slot})
+		}
+	}
+	p.plan.Write, p.plan.Root = w, p.build(s.block, needed).node
+	if w.Blind {
+		w.Point = p.pointOf(s.block, p.plan.Root)
+	}
+	return nil
+}
+
+// movesKeys reports whether Set changes a primary or unique key.
+func (w *Write) movesKeys() bool {
+	return slices.ContainsFunc(w.Set, func(a Assignment) bool {
+		return slices.Contains(w.Table.Key, a.Column) || slices.ContainsFunc(w.Table.Indexes, func(ix *schema.Index) bool {
+			return ix.Kind == schema.Unique && slices.Contains(ix.Columns, a.Column)
+		})
+	})
+}
+
+// pointOf returns the path of a plan that is one look-up with no other condition.
+func (p *planner) pointOf(b *block, root Node) *Path {
+	if limit, ok := root.(*Limit); ok {
+		if count, literal := b.limit.(*expr.Literal); !literal || count.Value.Sign() <= 0 {
+			return nil
+		}
+		root = limit.Input
+	}
+	scan, ok := root.(*Scan)
+	if !ok || len(scan.Paths) != 1 {
+		return nil
+	}
+	if path := scan.Paths[0]; path.Lookup && path.probes() == 1 && len(path.Equal) == len(b.from.conds) {
+		return path
+	}
+	return nil
+}
+
+// bindSet fills w.Set, and returns its expressions.
+func (p *planner) bindSet(w *Write, set []query.Assignment, s *scope, r *relation) (bound []expr.Expr, err error) {
+	w.Blind = true
+	for _, a := range set {
+		name := &expr.Column{Table: a.Table, Name: a.Column}
+		f, err := namesOf(r).find(name, inSet)
+		if err != nil || f.relation == nil {
+			return nil, fault.New(fault.ErrSchema, "unknown column %q in SET", name.String()).InTable(r.table.Name())
+		}
+		e := a.Value
+		if d, ok := e.(*expr.Default); ok && d.Column == "" {
+			e, err = p.defaultOf(r.table, f.column)
+		} else {
+			e, err = p.bind(e, s.in(inSet))
+		}
+		if err != nil {
+			return nil, err
+		}
+		assigned := func(column int) bool {
+			return slices.ContainsFunc(w.Set, func(a Assignment) bool { return a.Column == column })
+		}
+		if w.Verb == Update && p.subqueryReads(e, r, assigned) {
+			return nil, fault.New(fault.ErrUnsupported, "a subquery in SET cannot read a column that the same SET has changed before it")
+		}
+		next := p.assignment(r, f.column, e)
+		w.Blind = w.Blind && !assigned(f.column) && (next.Delta != nil || p.blind(r, e))
+		w.Set, bound = append(w.Set, next), append(bound, e)
+	}
+	return bound, nil
+}
+
+// subqueryReads reports whether a subquery in e reads certain columns of r.
+func (p *planner) subqueryReads(e expr.Expr, r *relation, columns func(int) bool) bool {
+	return expr.Contains(e, func(node expr.Expr) bool {
+		return p.lazyOf(node) != nil && p.readsAny(node, func(from origin) bool { return from.relation == r && columns(from.column) })
+	})
+}
+
+func (p *planner) blind(r *relation, e expr.Expr) bool {
+	return !p.readsAny(e, func(from origin) bool { return from.relation == r || from.lazy != nil })
+}
+
+func (p *planner) assignment(r *relation, column int, e expr.Expr) Assignment {
+	a := Assignment{Column: column, Value: p.compile(e)}
+	sum, ok := e.(*expr.Binary)
+	if !ok || sum.Op != expr.Add && sum.Op != expr.Sub {
+		return a
+	}
+	own, delta := sum.Left, sum.Right
+	if sum.Op == expr.Add && expr.Equal(delta, r.columns[column].slot) {
+		own, delta = delta, own
+	}
+	if expr.Equal(own, r.columns[column].slot) && p.blind(r, delta) {
+		if compiled, err := p.tryCompile(delta); err == nil {
+			a.Delta, a.Negate = compiled, sum.Op == expr.Sub
+		}
+	}
+	return a
+}
+
+func (p *planner) defaultOf(t *schema.Table, column int) (expr.Expr, error) {
+	c := &t.Columns[column]
+	switch {
+	case c.DefaultNow:
+		return &expr.Call{Name: "NOW", Args: []expr.Expr{&expr.Literal{Value: value.Int(int64(c.Type.Scale))}}}, nil
+	case c.Auto:
+		return &expr.Literal{Value: c.Type.Zero()}, nil
+	case c.Default == nil && c.NotNull:
+		return nil, NoDefault(t, column)
+	}
+	return &expr.Literal{Value: c.DefaultValue(p.Env.Now)}, nil
+}
+
+// NoDefault is the error for a NOT NULL column that is given no value.
+func NoDefault(t *schema.Table, column int) error {
+	return fault.New(fault.ErrConstraint, "needs a value: it is NOT NULL and has no default").InColumn(t.Name(), t.Columns[column].Name)
+}
+
+func (p *planner) insert(q *query.Insert) error {
+	s, r, err := p.target(q.Table, "", nil)
+	if err != nil {
+		return err
+	}
+	w := &Write{Verb: Insert, Table: r.table, Ignore: q.Ignore}
+	if q.Replace {
+		w.Verb = Replace
+	}
+	if w.Columns, err = insertColumns(r.table, q.Columns); err != nil {
+		return err
+	}
+	var source *block
+	if q.Query != nil {
+		if source, err = p.bindSelect(q.Query, &scope{}); err != nil {
+			return err
+		}
+	}
+	if len(q.OnDuplicate) > 0 {
+		if err := p.bindOnDuplicate(w, q.OnDuplicate, s, source); err != nil {
+			return err
+		}
+	}
+	p.plan.Write = w
+	if source == nil {
+		return p.bindRows(w, q, s)
+	}
+	if len(source.outputs) != len(w.Columns) {
+		return miscount(w, len(source.outputs), 0)
+	}
+	w.Rows = [][]Cell{make([]Cell, len(w.Columns))}
+	for i, out := range source.outputs {
+		w.Rows[0][i].Expr = out.value
+	}
+	p.plan.Root = p.build(source, source.outputExprs()).node
+	return nil
+}
+
+func insertColumns(t *schema.Table, names []string) ([]int, error) {
+	var columns []int
+	for i := 0; names == nil && i < t.Visible(); i++ {
+		columns = append(columns, i)
+	}
+	for _, name := range names {
+		i, ok := t.Column(name)
+		if !ok {
+			return nil, fault.New(fault.ErrSchema, "unknown column %q in INSERT", name).InTable(t.Name())
+		}
+		if slices.Contains(columns, i) {
+			return nil, fault.New(fault.ErrInvalid, "named twice in INSERT").InColumn(t.Name(), name)
+		}
+		columns = append(columns, i)
+	}
+	return columns, nil
+}
+
+func miscount(w *Write, values, row int) error {
+	return fault.New(fault.ErrInvalid, "row %d has %d values for %d columns", row+1, values, len(w.Columns)).InTable(w.Table.Name())
+}
+
+func (p *planner) bindRows(w *Write, q *query.Insert, s *scope) error {
+	s = s.in("VALUES")
+	setup := p.newLine(s.block)
+	w.Rows = make([][]Cell, len(q.Rows))
+	for i, row := range q.Rows {
+		if len(row) != len(w.Columns) && (len(q.Columns) > 0 || len(q.Rows[0]) > 0) || len(row) != len(q.Rows[0]) {
+			return miscount(w, len(row), i)
+		}
+		w.Rows[i] = make([]Cell, len(row))
+		for j, e := range row {
+			cell := &w.Rows[i][j]
+			if literal, ok := e.(*expr.Literal); ok && !literal.Hex {
+				cell.Value = literal.Value
+				continue
+			}
+			if d, ok := e.(*expr.Default); ok && d.Column == "" {
+				cell.Default = true
+				continue
+			}
+			bound, err := p.bind(e, s)
+			if err != nil {
+				return err
+			}
+			if p.subqueryReads(bound, s.relations[0], func(int) bool { return true }) {
+				return fault.New(fault.ErrUnsupported, "a subquery in VALUES cannot read the row that is being inserted")
+			}
+			setup.ensure(bound)
+			cell.Expr = p.compile(bound)
+		}
+	}
+	p.plan.Root = setup.node
+	return nil
+}
+
+func (p *planner) bindOnDuplicate(w *Write, set []query.Assignment, s *scope, source *block) error {
+	r := s.relations[0]
+	s = s.in(inSet)
+	s.values, w.Values = tableRelation(r.table, "VALUES"), len(p.slots)
+	for i := range s.values.columns {
+		s.values.columns[i].info.NotNull = false
+		p.slotOf(s.values, i)
+	}
+	for i := 0; source != nil && !source.grouped() && i < len(source.relations); i++ {
+		if other := source.relations[i]; other.compound == nil {
+			s.names = names{append(slices.Clip(s.relations), other), slices.Concat(s.fields, namesOf(other).fields)}
+		}
+	}
+	bound, err := p.bindSet(w, set, s, r)
+	prepare := p.newLine(s.block)
+	prepare.ensure(bound...)
+	w.Prepare = prepare.node
+	return err
+}
