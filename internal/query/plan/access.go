@@ -81,9 +81,7 @@ func (p *planner) accesses(r *relation, conds []*cond, known tables) (list []*ac
 	return list
 }
 
-func (a *access) single() bool {
-	return len(a.paths) == 1 && a.paths[0].Lookup && a.paths[0].probes() == 1
-}
+func (a *access) single() bool { return len(a.paths) == 1 && a.paths[0].Single() }
 
 // serves reports whether every row that the access finds passes c.
 func (a *access) serves(r *relation, c *cond) bool {
@@ -201,7 +199,7 @@ func (p *planner) estimate(r *relation, a *access) {
 		a.entries, known = size, true
 	case path.Lookup:
 		a.entries, known = path.probes(), true
-	case path.constant():
+	case path.Constant():
 		a.entries, known = p.Size(r.table, path)
 	}
 	if !known {
@@ -225,7 +223,7 @@ func (p *planner) guess(r *relation, a *access, size float64) float64 {
 		// Rows that refer to another table's key are taken to be spread evenly over it.
 		if other, column := p.columnOf(first.keys[0].Source); other != nil && other.table != nil && slices.Equal(other.table.Key, []int{column}) {
 			each = size / p.size(other.table)
-		} else if head := (&Path{Index: path.Index, Equal: path.Equal[:1]}); head.constant() && path.Index.Kind != schema.Set {
+		} else if head := (&Path{Index: path.Index, Equal: path.Equal[:1]}); head.Constant() && path.Index.Kind != schema.Set {
 			if n, ok := p.Size(r.table, head); ok {
 				each = n
 			}

@@ -171,7 +171,7 @@ func (j *joiner) orderDriver(d *driver, r *route, g *goal) {
 			decided |= rel.bit
 		}
 		for _, t := range termsOn(rel, j.conds, 0) {
-			if bound, ok := j.boundOf(t, &schema.Index{}, []int{column}, 0); ok && t.op != Like && (&Path{Bounds: []Bound{bound}}).constant() {
+			if bound, ok := j.boundOf(t, &schema.Index{}, []int{column}, 0); ok && t.op != Like && (&Path{Bounds: []Bound{bound}}).Constant() {
 				d.bounds = append(d.bounds, bound)
 			}
 		}

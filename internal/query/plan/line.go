@@ -22,6 +22,8 @@ type line struct {
 	have map[*lazy]bool
 	// rows estimates how many frames it yields.
 	rows float64
+	// ordered is set once its frames are in an order that matters.
+	ordered bool
 }
 
 func (p *planner) newLine(b *block) *line {
@@ -37,7 +39,7 @@ func (l *line) join(n Node) {
 	if l.node == nil {
 		l.node = n
 	} else if n != nil {
-		l.node = &Join{Left: l.node, Right: n}
+		l.node = &Join{Left: l.node, Right: n, Ordered: l.ordered}
 	}
 }
 
@@ -111,6 +113,7 @@ func (l *line) follow(r *route) {
 		all |= s.unit.bits
 	}
 	known := r.known &^ all
+	l.ordered = r.sorted > 0
 	pending := slices.DeleteFunc(slices.Clone(r.conds), func(c *cond) bool { return c.implied })
 	take := func() (due []*cond) {
 		pending = slices.DeleteFunc(pending, func(c *cond) bool {

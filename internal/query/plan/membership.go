@@ -130,7 +130,7 @@ func (j *joiner) termMembership(e expr.Expr) *membership {
 	}
 	for _, t := range j.analyse(j.block, e).terms {
 		leaf, member := j.leafOf(t)
-		if leaf == nil || !leaf.path.constant() && !j.addSource(leaf, t) {
+		if leaf == nil || !leaf.path.Constant() && !j.addSource(leaf, t) {
 			continue
 		}
 		leaf.shared = len(t.relation.table.Key) > 1 || leaf.source != nil
@@ -243,7 +243,7 @@ func (p *planner) formulaOf(b *block, column expr.Expr, conds []expr.Expr, like 
 	c := p.analyse(b, own[0])
 	for _, t := range termsOn(r, []*cond{c}, ^r.bit) {
 		if leaf, rests := p.leafOf(t); leaf != nil && rests == member && c.whole {
-			if len(others)+len(rest) > 0 || !leaf.path.constant() {
+			if len(others)+len(rest) > 0 || !leaf.path.Constant() {
 				leaf.source = p.newJoiner(b, others, rest)
 			}
 			return leaf

@@ -7,8 +7,7 @@ import (
 	"github.com/relkey/relkey/internal/value"
 )
 
-// Node is one step of a plan. It yields the frames of each seed together, and in
-// the order of the seeds. A nil Node yields each seed once. An operator such as
+// Node is one step of a plan. A nil Node yields each seed once. An operator such as
 // Sort or Limit treats the frames of each seed on their own.
 type Node interface{ node() }
 
@@ -97,7 +96,11 @@ type SetFilter struct {
 }
 
 // Join seeds Right with the frames of Left.
-type Join struct{ Left, Right Node }
+type Join struct {
+	Left, Right Node
+	// Ordered is set if the plan relies on the order of Left being kept.
+	Ordered bool
+}
 
 // Optional yields the frames of Input, or the seed itself if there are none.
 type Optional struct{ Input Node }

@@ -178,8 +178,11 @@ func (p *planner) guard(equal [][]*Key, bounds []Bound) {
 	}
 }
 
-// constant reports whether the path is the same for every seed.
-func (path *Path) constant() bool {
+// Single reports whether the path names at most one row.
+func (path *Path) Single() bool { return path.Lookup && path.probes() == 1 }
+
+// Constant reports whether the path is the same for every seed.
+func (path *Path) Constant() bool {
 	return !slices.ContainsFunc(keysOf([]*Path{path}), func(e expr.Expr) bool { return !expr.Constant(e) })
 }
 

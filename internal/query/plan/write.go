@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"time"
 
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/query"
@@ -130,7 +131,7 @@ func (p *planner) pointOf(b *block, root Node) *Path {
 	if !ok || len(scan.Paths) != 1 {
 		return nil
 	}
-	if path := scan.Paths[0]; path.Lookup && path.probes() == 1 && len(path.Equal) == len(b.from.conds) {
+	if path := scan.Paths[0]; path.Single() && len(path.Equal) == len(b.from.conds) {
 		return path
 	}
 	return nil
@@ -203,15 +204,24 @@ func (p *planner) defaultOf(t *schema.Table, column int) (expr.Expr, error) {
 		return &expr.Call{Name: "NOW", Args: []expr.Expr{&expr.Literal{Value: value.Int(int64(c.Type.Scale))}}}, nil
 	case c.Auto:
 		return &expr.Literal{Value: c.Type.Zero()}, nil
-	case c.Default == nil && c.NotNull:
-		return nil, NoDefault(t, column)
 	}
-	return &expr.Literal{Value: c.DefaultValue(p.Env.Now)}, nil
+	v, err := DefaultOf(t, column, p.Env.Now)
+	return &expr.Literal{Value: v}, err
 }
 
-// NoDefault is the error for a NOT NULL column that is given no value.
-func NoDefault(t *schema.Table, column int) error {
-	return fault.New(fault.ErrConstraint, "needs a value: it is NOT NULL and has no default").InColumn(t.Name(), t.Columns[column].Name)
+// DefaultOf returns what a column gets when it is given no value. For one that
+// counts up, that is NULL.
+func DefaultOf(t *schema.Table, column int, now time.Time) (value.Value, error) {
+	c := &t.Columns[column]
+	v := c.DefaultValue(now)
+	switch {
+	case !v.IsNull() || !c.NotNull || c.Auto || c.Hidden:
+		return v, nil
+	case c.Type.Base == value.TypeEnum:
+		v, _ = c.Type.FromOrdinal(1)
+		return v, nil
+	}
+	return v, fault.New(fault.ErrConstraint, "needs a value: it is NOT NULL and has no default").InColumn(t.Name(), c.Name)
 }
 
 func (p *planner) insert(q *query.Insert) error {

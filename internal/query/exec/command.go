@@ -1,0 +1,92 @@
+package exec
+
+import (
+	"embed"
+	"strconv"
+	"strings"
+
+	"github.com/redis/rueidis"
+
+	"github.com/relkey/relkey/internal/conn"
+	"github.com/relkey/relkey/internal/schema"
+)
+
+//go:embed lua/*.lua
+var lua embed.FS
+
+// The scripts are short and seldom needed, so they are sent whole. That lets them
+// share a pipeline with plain commands, with no reloading after a restart.
+var scripts = map[string]string{
+	"page":     conn.MustLua(lua, "lua/page"),
+	"rank":     conn.MustLua(lua, "lua/rank"),
+	"unscored": conn.MustLua(lua, "lua/unscored"),
+}
+
+// command is a read of one table's keys, in a form that EXPLAIN can print.
+type command struct {
+	table *schema.Table
+	// name is that of a Redis command, or in lower case that of a script.
+	name       string
+	keys, args []string
+}
+
+func newCommand(t *schema.Table, name, key string, args ...string) command {
+	return command{table: t, name: name, keys: []string{key}, args: args}
+}
+
+func (c command) build(b rueidis.Builder) rueidis.Completed {
+	if source, ok := scripts[c.name]; ok {
+		return b.EvalRo().Script(source).Numkeys(int64(len(c.keys))).Key(c.keys...).Arg(c.args...).Build()
+	}
+	return b.Arbitrary(c.name).Keys(c.keys...).Args(c.args...).ReadOnly()
+}
+
+// String quotes the words that need it as redis-cli reads them.
+func (c command) String() string {
+	words := []string{c.name}
+	if scripts[c.name] != "" {
+		words = []string{"EVAL_RO", c.name + ".lua", strconv.Itoa(len(c.keys))}
+	}
+	for _, list := range [][]string{c.keys, c.args} {
+		for _, word := range list {
+			if quoted := strconv.Quote(word); word == "" || len(quoted) != len(word)+2 || strings.ContainsAny(word, " '") {
+				word = quoted
+			}
+			words = append(words, word)
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// read sends commands, in one round trip for each table and batch.
+func (r *run) read(cmds []command) ([]rueidis.RedisMessage, error) {
+	const pipeline = 4 * batchSize
+	replies, sent := make([]rueidis.RedisMessage, len(cmds)), make([]bool, len(cmds))
+	for first := range cmds {
+		if sent[first] {
+			continue
+		}
+		t := cmds[first].table
+		var built []rueidis.Completed
+		var places []int
+		for i := first; i < len(cmds) && len(built) < pipeline; i++ {
+			if cmds[i].table == t && !sent[i] {
+				built, places, sent[i] = append(built, cmds[i].build(r.view.Conn().B())), append(places, i), true
+			}
+		}
+		got, err := r.view.Read(r.ctx, t, built...)
+		if err != nil {
+			return nil, err
+		}
+		for i, place := range places {
+			replies[place] = got[i]
+		}
+	}
+	return replies, nil
+}
+
+// integer reads a reply that has been checked for errors.
+func integer(reply *rueidis.RedisMessage) int {
+	n, _ := reply.AsInt64()
+	return int(n)
+}

@@ -1,0 +1,121 @@
+// Package exec runs logical statements: it has package plan bind them to the current
+// tables, keeps the plans, and carries them out in batches of Redis commands.
+package exec
+
+import (
+	"context"
+	"time"
+
+	"github.com/relkey/relkey/internal/catalog"
+	"github.com/relkey/relkey/internal/query"
+	"github.com/relkey/relkey/internal/query/expr"
+	"github.com/relkey/relkey/internal/store"
+	"github.com/relkey/relkey/internal/txn"
+	"github.com/relkey/relkey/internal/value"
+)
+
+// DefaultMemoryLimit is what a statement may hold in sorts, groups and hash tables
+// unless Env says otherwise.
+const DefaultMemoryLimit = 256 << 20
+
+// Env is where and how a statement runs.
+type Env struct {
+	Catalog *catalog.Catalog
+	// Tx is the transaction to read and write in. Without one, each write commits.
+	Tx *txn.Tx
+	// MemoryLimit is in bytes; 0 means DefaultMemoryLimit.
+	MemoryLimit int64
+	// NoFullScan refuses, with fault.ErrLimit, a statement that would scan a whole table.
+	NoFullScan bool
+	// NoForeignKeys skips foreign keys and their actions.
+	NoForeignKeys bool
+	// KeepZeroID stores a 0 in an AUTO_INCREMENT column instead of generating an id.
+	KeepZeroID bool
+	// LastInsertID is what LAST_INSERT_ID() gives.
+	LastInsertID uint64
+	// TTL is given to each row that is inserted or updated; see store.Op.
+	TTL time.Duration
+}
+
+// Prepared is a statement that can be run many times, also at once.
+type Prepared struct {
+	statement query.Statement
+	explain   *query.Explain
+	plans     planCache
+}
+
+// Prepare sends nothing and checks nothing: a statement is planned when it is first
+// run, and again for other tables or other types of arguments.
+func Prepare(statement query.Statement) *Prepared {
+	p := &Prepared{statement: statement}
+	if p.explain, _ = statement.(*query.Explain); p.explain != nil {
+		p.statement = p.explain.Statement
+	}
+	return p
+}
+
+// Columns checks the statement against the tables without running it, and describes
+// its result. That is nil for a write.
+func (p *Prepared) Columns(ctx context.Context, env Env, args ...value.Value) (columns []Column, err error) {
+	env.NoFullScan = false
+	err = env.do(ctx, func(v *store.View) error {
+		chosen, err := p.build(env.newRun(ctx, v, args), &env, &sizes{})
+		if err == nil {
+			columns = chosen.columns
+		}
+		return err
+	})
+	if err == nil && p.explain != nil {
+		columns = explainColumns
+	}
+	return columns, err
+}
+
+// Run carries the statement out. A write is atomic, also within a transaction. The
+// rows of a query may be read as the result is, so ctx must last until it is closed.
+func (p *Prepared) Run(ctx context.Context, env Env, args ...value.Value) (result *Result, err error) {
+	err = env.do(ctx, func(v *store.View) (err error) {
+		r := env.newRun(ctx, v, args)
+		if p.explain != nil {
+			result, err = p.runExplain(r, &env)
+			return err
+		}
+		chosen, err := p.planFor(r, &env)
+		if err == nil {
+			result, err = r.start(chosen, &env)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+// do calls fn with the tables of the transaction, or with the current ones until
+// they prove to be so.
+func (env *Env) do(ctx context.Context, fn func(*store.View) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if env.Tx != nil {
+		return fn(env.Tx.View())
+	}
+	return env.Catalog.Do(ctx, fn)
+}
+
+func (env *Env) newRun(ctx context.Context, v *store.View, args []value.Value) *run {
+	r := &run{ctx: ctx, view: v, tx: env.Tx, memory: memory{limit: env.MemoryLimit}}
+	r.env = expr.Env{Args: args, Now: time.Now(), LastInsertID: env.LastInsertID}
+	if r.memory.limit <= 0 {
+		r.memory.limit = DefaultMemoryLimit
+	}
+	return r
+}
+
+func (r *run) start(p *prepared, env *Env) (*Result, error) {
+	if r.width = p.Width; p.Write != nil {
+		return r.write(p.Plan, env)
+	}
+	return r.query(p)
+}

@@ -1,0 +1,309 @@
+package exec
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/relkey/relkey/internal/keys"
+	"github.com/relkey/relkey/internal/query/plan"
+	"github.com/relkey/relkey/internal/schema"
+)
+
+// shownCommands is how many commands of one kind a plan lists.
+const shownCommands = 4
+
+func (p *printer) commands(depth int, cmds []command) {
+	for _, cmd := range cmds[:min(len(cmds), shownCommands)] {
+		p.line(depth+2, "> %s", cmd)
+	}
+	if len(cmds) > shownCommands {
+		p.line(depth+2, "> and %d more like these", len(cmds)-shownCommands)
+	}
+}
+
+func tableText(t *schema.Table, alias string) string {
+	return t.Name() + when(alias != t.Name(), " AS "+alias)
+}
+
+func rowsText(rows float64) string {
+	if rows < 1.5 {
+		return "about 1 row"
+	}
+	return fmt.Sprintf("about %.0f rows", math.Min(rows, 1e15))
+}
+
+// describePath names a path's index, and says what it is asked for.
+func describePath(t *schema.Table, path *plan.Path) string {
+	name := "primary key"
+	if path.Index != t.Primary {
+		name = fmt.Sprintf("%s index %s", path.Index.Kind, path.Index.Name)
+	}
+	columns := plan.IndexColumns(t, path.Index)
+	nameOf := func(column int) string { return t.Columns[column].Name }
+	keyText := func(k *plan.Key) string { return brief(k.Expr) }
+	var conds []string
+	for i, alternatives := range path.Equal {
+		format := "%s = %s"
+		if len(alternatives) != 1 {
+			format = "%s IN (%s)"
+		} else if alternatives[0].Element {
+			format = "%s has %s"
+		}
+		conds = append(conds, fmt.Sprintf(format, nameOf(columns[i]), list(alternatives, keyText)))
+	}
+	for _, b := range path.Bounds {
+		format := "%s %s %s"
+		if len(b.Keys) > 1 {
+			format = "(%s) %s (%s)"
+		}
+		conds = append(conds, fmt.Sprintf(format, list(columns[b.After:][:len(b.Keys)], nameOf), b.Op, list(b.Keys, keyText)))
+	}
+	if near := path.Near; near != nil {
+		conds = append(conds, "nearest to "+brief(near.Centre))
+	}
+	return name + when(len(conds) > 0, " ("+strings.Join(conds, " AND ")+")")
+}
+
+func (p *printer) scan(n *plan.Scan, depth, want int) {
+	verb, full := "Scan", slices.Contains(p.plan.FullScans, n)
+	if full {
+		verb = "Full scan of"
+	} else if lookupsOnly(n) {
+		verb = "Look up"
+	}
+	by := list(n.Paths, func(path *plan.Path) string { return describePath(n.Table, path) })
+	if o := n.Order; o != nil {
+		by += ", in order" + when(o.Desc, " backwards") + when(o.Split > 0, ", ties by key") + when(o.Cursor != nil, ", from the cursor")
+	}
+	p.heading(n, depth, "%s %s by %s%s%s%s", verb, tableText(n.Table, n.Alias), when(len(n.Paths) > 1, "the union of "), by,
+		when(n.Covered, ", index only"), when(n.Rows > 0 && verb != "Look up", " ("+rowsText(n.Rows)+")"))
+	if n.Filter != nil {
+		p.line(depth+2, "check %s", brief(n.Filter))
+	}
+	p.commands(depth, p.indexCommands(n, want))
+	if !n.Covered && !lookupsOnly(n) {
+		p.commands(depth, p.rowCommands(n.Table, nil))
+	}
+	if full && n.Advice != "" {
+		p.line(depth+2, "to avoid the full scan: %s", n.Advice)
+	}
+}
+
+// indexCommands returns the first commands of a scan.
+func (p *printer) indexCommands(n *plan.Scan, want int) (cmds []command) {
+	x := p.index(n.Table, n.Paths[0].Index)
+	if n.Paths[0].Near != nil {
+		return []command{x.command("ZRANGE", nil, "<cell>", "<next-cell>", "BYSCORE", "WITHSCORES")}
+	}
+	if slices.ContainsFunc(n.Paths, func(path *plan.Path) bool { return !path.Constant() }) {
+		for _, path := range n.Paths {
+			cmds = append(cmds, p.template(n.Table, path, n.Order != nil && n.Order.Desc)...)
+		}
+		return cmds
+	}
+	o, err := p.opener(n, want)
+	p.check(err)
+	if lookupsOnly(n) {
+		return p.lookupCommands(&o, x)
+	}
+	parts, err := o.open(nil)
+	p.check(err)
+	skip, err := p.amount(n.Skip, 0)
+	p.check(err)
+	size := firstSize(want, len(parts), true)
+	for _, part := range parts {
+		cmds = append(cmds, skipping(part[0], skip).request(size)...)
+	}
+	return cmds
+}
+
+func (p *printer) lookupCommands(o *opener, x index) (cmds []command) {
+	all, err := o.wantedBy(x, 0, nil)
+	p.check(err)
+	for _, w := range all {
+		if x.Kind == schema.Unique {
+			cmds = append(cmds, x.command("GET", w.tuple))
+		} else {
+			cmds = append(cmds, p.rowCommands(x.table, x.keys.Spread(x.Columns, w.tuple))...)
+		}
+	}
+	if x.Kind == schema.Unique {
+		cmds = append(cmds, p.rowCommands(x.table, nil)...)
+	}
+	return cmds
+}
+
+// template returns the commands of a path whose values come from other rows.
+func (p *printer) template(t *schema.Table, path *plan.Path, desc bool) []command {
+	x := p.index(t, path.Index)
+	key := x.keys.Pattern(x.Index).String()
+	switch {
+	case x.Kind == schema.Unique:
+		return append([]command{newCommand(t, "GET", key)}, p.rowCommands(t, nil)...)
+	case x.Kind == schema.Set:
+		return []command{newCommand(t, "SSCAN", key, "0", "COUNT", "<n>")}
+	case path.Lookup && t.Layout != schema.Link:
+		return p.rowCommands(t, nil)
+	}
+	cmd := x.rangeCommand(map[bool]string{true: "BYSCORE", false: "BYLEX"}[x.Kind == schema.Score], "<min>", "<max>", desc, 0, 0)
+	cmd.args[slices.Index(cmd.args, "LIMIT")+2] = "<n>"
+	return []command{cmd}
+}
+
+// rowCommands returns what reads the row with a key, or any row if that is nil.
+func (p *printer) rowCommands(t *schema.Table, key schema.Row) []command {
+	k := p.view.Keys(t)
+	name := func(pattern keys.Pattern) string {
+		if key == nil {
+			return pattern.String()
+		}
+		return pattern.Key(key)
+	}
+	switch t.Layout {
+	case schema.Link:
+		if key == nil {
+			return nil
+		}
+		s := prefixSpan(k.Prefix(t.Primary, t.KeyOf(key)))
+		return lexCursor{index: p.index(t, t.Primary), span: s}.request(1)
+	case schema.Columns:
+		cmd := command{name: "MGET"}
+		for _, cell := range k.Cells() {
+			cmd.keys = append(cmd.keys, name(cell.Pattern))
+		}
+		return []command{cmd}
+	case schema.JSON:
+		return []command{newCommand(t, "GET", name(k.Row()))}
+	default:
+		cmd := newCommand(t, "HMGET", name(k.Row()))
+		for i := range t.Columns {
+			cmd.args = append(cmd.args, t.Columns[i].Stored)
+		}
+		return []command{cmd}
+	}
+}
+
+func (p *printer) count(n *plan.Count, depth int) {
+	p.heading(n, depth, "Count %s by %s", tableText(n.Table, n.Alias), describePath(n.Table, n.Path))
+	if !n.Path.Constant() {
+		x := p.index(n.Table, n.Path.Index)
+		cmd := newCommand(n.Table, "ZLEXCOUNT", x.keys.Pattern(x.Index).String(), "<min>", "<max>")
+		if x.Kind == schema.Set {
+			cmd.name, cmd.args = "SCARD", nil
+		} else if x.Kind == schema.Score {
+			cmd.name = "ZCOUNT"
+		}
+		p.commands(depth, []command{cmd})
+		return
+	}
+	cmds, err := p.countCommands(n.Table, n.Path, nil)
+	p.check(err)
+	p.commands(depth, cmds)
+}
+
+// setText writes a set as a formula, and collects the queries that feed it.
+func setText(s *plan.Set, sources *[]plan.Node) string {
+	if s.Op == plan.SetLeaf {
+		if s.Source != nil {
+			*sources = append(*sources, s.Source)
+		}
+		_, conds, _ := strings.Cut(describePath(s.Table, s.Path), s.Path.Index.Name+" ")
+		return s.Table.Name() + conds
+	}
+	var texts []string
+	for _, arg := range s.Args {
+		text := setText(arg, sources)
+		if len(arg.Args) > 1 && len(s.Args) > 1 || len(arg.Args) > 1 && s.Op == plan.SetNot {
+			text = "[" + text + "]"
+		}
+		texts = append(texts, text)
+	}
+	return when(s.Op == plan.SetNot, "NOT ") + strings.Join(texts, map[plan.SetOp]string{plan.SetAnd: " AND ", plan.SetOr: " OR "}[s.Op])
+}
+
+func (p *printer) setScan(n *plan.SetScan, depth, want int) {
+	s, err := p.resolve(n.Set)
+	if err == nil {
+		err = p.measure(s)
+	}
+	if p.check(err); err != nil {
+		return
+	}
+	var sources []plan.Node
+	order := when(n.Order != nil, ", in order") + when(n.Order != nil && n.Order.Desc, " backwards")
+	p.heading(n, depth, "Set %s: %s%s (%s)", operationOf(n.Set), setText(n.Set, &sources), order, rowsText(n.Rows))
+	var cmds []command
+	for _, leaf := range s.leaves() {
+		cmds = append(cmds, newCommand(leaf.table, "SCARD", leaf.key))
+	}
+	p.commands(depth, cmds)
+	p.listing(n, s, depth, want)
+	for _, source := range sources {
+		p.node(source, depth+1, 0)
+	}
+}
+
+// operationOf names what a set does at its top.
+func operationOf(s *plan.Set) string {
+	switch {
+	case s.Op == plan.SetLeaf && len(s.Path.Equal[0]) == 1 && s.Source == nil:
+		return "members"
+	case s.Op == plan.SetLeaf || s.Op == plan.SetOr && len(s.Args) > 1:
+		return "union"
+	case len(s.Args) == 1:
+		return operationOf(s.Args[0])
+	case slices.ContainsFunc(s.Args, func(arg *plan.Set) bool { return arg.Op == plan.SetNot }):
+		return "difference"
+	}
+	return "intersection"
+}
+
+// listing prints how the members are read at the sets' present sizes.
+func (p *printer) listing(n *plan.SetScan, s *set, depth, want int) {
+	cover, size := s.cover()
+	if lanes, _ := p.lanes(n, s, want, position{}); lanes != nil {
+		var cmds []command
+		for _, l := range lanes {
+			cmds = append(cmds, l.cursor.request(stride(want, 0, 0))...)
+		}
+		p.commands(depth, cmds)
+		p.tests(s, givenBy(lanes, cover), depth)
+		if size > algebraLimit {
+			return
+		}
+		p.line(depth+2, "and if that finds too few:")
+	}
+	if cmd, rest := s.native(); cmd.name != "" && s.work(cmd) <= algebraLimit {
+		p.commands(depth, []command{cmd})
+		p.tests(rest, nil, depth)
+		return
+	}
+	p.commands(depth, scansOf(cover))
+	rest, given := s.unproven(cover)
+	p.tests(rest, given, depth)
+}
+
+func (p *printer) tests(s, given *set, depth int) {
+	var cmds []command
+	for _, leaf := range s.leaves() {
+		if leaf != given {
+			cmds = append(cmds, newCommand(leaf.table, "SMISMEMBER", leaf.key, "<members>"))
+		}
+	}
+	p.commands(depth, cmds)
+}
+
+func (p *printer) setFilter(n *plan.SetFilter, depth, want int) {
+	var sources []plan.Node
+	p.heading(n, depth, "Set filter: %s in %s", brief(n.Member), setText(n.Set, &sources))
+	if s, err := p.resolve(n.Set); err == nil {
+		p.tests(s, nil, depth)
+	} else {
+		p.check(err)
+	}
+	for _, input := range append([]plan.Node{n.Input}, sources...) {
+		p.node(input, depth+1, want)
+	}
+}

@@ -1,0 +1,208 @@
+package exec
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/relkey/relkey/internal/query"
+	"github.com/relkey/relkey/internal/query/expr"
+	"github.com/relkey/relkey/internal/query/plan"
+)
+
+// keyer makes keys that are equal for the frames of one seed that agree in some values.
+type keyer struct {
+	run       *run
+	list      []*plan.Expr
+	comparers []expr.Comparer
+	buffer    []byte
+}
+
+func (r *run) keyer(list []*plan.Expr) *keyer {
+	k := &keyer{run: r, list: list}
+	for _, e := range list {
+		k.comparers = append(k.comparers, e.Comparer())
+	}
+	return k
+}
+
+// key is valid until the next call.
+func (k *keyer) key(f frame) ([]byte, error) {
+	k.buffer = binary.AppendUvarint(k.buffer[:0], uint64(f.seed))
+	for i, e := range k.list {
+		v, err := e.Eval(&k.run.env, f.row)
+		if err != nil {
+			return nil, err
+		}
+		k.buffer = k.comparers[i].AppendKey(k.buffer, v)
+	}
+	return k.buffer, nil
+}
+
+// accumulatorSize is about what an empty accumulator takes.
+const accumulatorSize = 200
+
+type group struct {
+	first        frame
+	accumulators []*expr.Accumulator
+}
+
+// grouping is the state of an Aggregate.
+type grouping struct {
+	*keyer
+	node   *plan.Aggregate
+	held   *hold
+	byKey  map[string]*group
+	groups []*group
+}
+
+func (r *run) aggregate(n *plan.Aggregate, s *seeds, emit sink) error {
+	g := &grouping{keyer: r.keyer(n.Keys), node: n, held: r.hold("group rows"), byKey: map[string]*group{}}
+	defer g.held.release()
+	streams, want := n.Sorted && len(s.rows) == 1, 0
+	if streams && s.want > 0 {
+		want = s.want + 1
+	}
+	err := r.exec(n.Input, s.scope(want), func(frames []frame) error {
+		var done []frame
+		for _, f := range frames {
+			key, err := g.key(f)
+			if err == nil && streams && g.byKey[string(key)] == nil {
+				done, err = g.finish(done)
+			}
+			if err == nil {
+				err = g.add(key, f)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return emit(done)
+	})
+	for i := 0; err == nil && len(n.Keys) == 0 && i < len(s.rows); i++ {
+		f := s.copyOf(i)
+		key, _ := g.key(f)
+		_, err = g.groupOf(key, f)
+	}
+	if err != nil {
+		return err
+	}
+	slices.SortStableFunc(g.groups, func(a, b *group) int { return cmp.Compare(a.first.seed, b.first.seed) })
+	frames, err := g.finish(nil)
+	if err != nil {
+		return err
+	}
+	return r.emitAll(frames, s, emit)
+}
+
+func (g *grouping) groupOf(key []byte, f frame) (*group, error) {
+	if found := g.byKey[string(key)]; found != nil {
+		return found, nil
+	}
+	fresh := &group{first: f, accumulators: make([]*expr.Accumulator, len(g.node.Functions))}
+	for i, function := range g.node.Functions {
+		fresh.accumulators[i] = function.New()
+	}
+	g.byKey[string(key)], g.groups = fresh, append(g.groups, fresh)
+	return fresh, g.held.add(len(key) + 2*entrySize + sizeOf(f.row) + accumulatorSize*len(fresh.accumulators))
+}
+
+func (g *grouping) add(key []byte, f frame) error {
+	found, err := g.groupOf(key, f)
+	for i := 0; err == nil && i < len(found.accumulators); i++ {
+		var grown int
+		if grown, err = found.accumulators[i].Add(&g.run.env, f.row); err == nil && grown != 0 {
+			err = g.held.add(grown)
+		}
+	}
+	return err
+}
+
+// finish appends a frame for each group, and forgets the groups.
+func (g *grouping) finish(frames []frame) (_ []frame, err error) {
+	for _, each := range g.groups {
+		for i, function := range g.node.Functions {
+			if each.first.row[function.Slot], err = each.accumulators[i].Result(); err != nil {
+				return nil, err
+			}
+		}
+		frames = append(frames, each.first)
+	}
+	clear(g.byKey)
+	clear(g.groups)
+	g.groups = g.groups[:0]
+	g.held.release()
+	return frames, nil
+}
+
+// counter counts frames by key.
+type counter struct {
+	*keyer
+	held   *hold
+	counts map[string]int
+}
+
+func (r *run) counter(keys []*plan.Expr, purpose string) *counter {
+	return &counter{keyer: r.keyer(keys), held: r.hold(purpose), counts: map[string]int{}}
+}
+
+// add changes a frame's count, and returns what it was.
+func (c *counter) add(f frame, delta int) (int, error) {
+	key, err := c.key(f)
+	before, known := c.counts[string(key)]
+	if err != nil || !known && delta <= 0 {
+		return 0, err
+	}
+	if c.counts[string(key)] = before + delta; !known {
+		err = c.held.add(len(key) + entrySize)
+	}
+	return before, err
+}
+
+// first reports whether no frame with the same key has come before.
+func (c *counter) first(f frame) (bool, error) {
+	before, err := c.add(f, 1)
+	return before == 0, err
+}
+
+func (r *run) distinct(n *plan.Distinct, s *seeds, emit sink) error {
+	seen := r.counter(n.Keys, "find distinct rows")
+	defer seen.held.release()
+	return r.filter(n.Input, s, emit, seen.first)
+}
+
+func (r *run) combine(n *plan.Combine, s *seeds, emit sink) error {
+	const purpose = "combine queries"
+	seen, right := r.counter(n.Keys, purpose), r.counter(n.Keys, purpose)
+	defer seen.held.release()
+	defer right.held.release()
+	inputs := n.Inputs
+	if n.Op != query.Union {
+		inputs = inputs[:1]
+		err := r.each(n.Inputs[1], s.scope(0), func(f frame) error {
+			_, err := right.add(f, 1)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	keep := func(f frame) (bool, error) {
+		if !n.All {
+			if first, err := seen.first(f); !first || err != nil {
+				return false, err
+			}
+		}
+		if n.Op == query.Union {
+			return true, nil
+		}
+		matches, err := right.add(f, -1)
+		return (matches > 0) == (n.Op == query.Intersect), err
+	}
+	for _, input := range inputs {
+		if err := r.filter(input, s, emit, keep); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,234 @@
+package exec
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/relkey/relkey/internal/query/plan"
+	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/store"
+	"github.com/relkey/relkey/internal/txn"
+	"github.com/relkey/relkey/internal/value"
+)
+
+func (w *writer) insert() error {
+	frames, err := w.newRows()
+	switch {
+	case err != nil:
+		return err
+	case w.Verb == plan.Replace:
+		return w.replace(frames)
+	}
+	ops := make([]store.Op, len(frames))
+	for i, frame := range frames {
+		if ops[i] = w.insertOp(frame); w.Ignore {
+			ops[i].OnDuplicate = store.Skip
+		}
+		if len(w.Set) == 0 {
+			continue
+		}
+		ok := w.Blind
+		if ops[i].OnDuplicate = store.Merge; ok {
+			ops[i].Set, ok = w.blindSet(frame)
+		}
+		if !ok {
+			return w.atomically(func(tx *txn.Tx) error { return w.merge(tx, frames) })
+		}
+	}
+	results, err := w.send(ops...)
+	w.tallyInserts(results...)
+	if failed, ok := errors.AsType[*store.OpError](err); ok {
+		return atRow(err, failed.Op, len(frames) > 1)
+	}
+	return err
+}
+
+func (w *writer) insertOp(frame schema.Row) store.Op {
+	op := w.op(store.Insert)
+	op.Row = frame[:len(w.Table.Columns)]
+	return op
+}
+
+func (w *writer) tallyInserts(results ...store.Result) {
+	w.tally(results)
+	for _, result := range results {
+		if result.Outcome == store.Updated {
+			w.result.Affected++
+		}
+		if result.Outcome == store.Inserted && w.result.LastInsertID == 0 && !result.ID.IsNull() {
+			w.result.LastInsertID = result.ID.Uint64()
+		}
+	}
+}
+
+func atRow(err error, row int, several bool) error {
+	if err == nil || !several {
+		return err
+	}
+	return fmt.Errorf("row %d: %w", row+1, err)
+}
+
+// newRows returns a frame for each row to insert, which starts with that row.
+func (w *writer) newRows() (frames []schema.Row, err error) {
+	held := w.hold("collect the rows to insert")
+	err = w.each(w.root, w.oneSeed(), func(f frame) error {
+		for _, cells := range w.Rows {
+			if len(frames) == store.MaxRows {
+				return store.RowLimitError(w.Table)
+			}
+			frame := slices.Clone(f.row)
+			if err := w.fillRow(frame, cells); err != nil {
+				return atRow(err, len(frames), len(w.Rows) > 1 || len(frames) > 0)
+			}
+			if len(w.Set) > 0 {
+				copy(frame[w.Values:], frame[:len(w.Table.Columns)])
+			} else {
+				frame = frame[:len(w.Table.Columns)]
+			}
+			frames = append(frames, frame)
+			if err := held.add(sizeOf(frame)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return frames, err
+}
+
+func (w *writer) fillRow(frame schema.Row, cells []plan.Cell) (err error) {
+	t := w.Table
+	for column := range t.Columns {
+		frame[column], err = plan.DefaultOf(t, column, w.env.Now)
+		if at := slices.Index(w.Columns, column); err != nil && (at < 0 || at >= len(cells) || cells[at].Default) {
+			return err
+		}
+	}
+	for i, cell := range cells {
+		column, v := w.Columns[i], cell.Value
+		if cell.Default {
+			continue
+		}
+		if cell.Expr != nil {
+			if v, err = w.strictly(cell.Expr, frame); err != nil {
+				return schema.PlaceError(err, t.Name(), t.Columns[column].Name)
+			}
+		}
+		auto := column == t.Auto()
+		if !auto || !v.IsNull() {
+			if v, err = store.Admit(t, column, v); err != nil {
+				return err
+			}
+		}
+		if frame[column] = v; auto && v.Sign() == 0 && !w.options.KeepZeroID {
+			frame[column] = value.Value{}
+		}
+	}
+	return nil
+}
+
+// uniqueKeys returns the indexes in which a new row can meet an old one.
+func uniqueKeys(t *schema.Table) (list []*schema.Index) {
+	if !t.Keyless() {
+		list = append(list, t.Primary)
+	}
+	for _, ix := range t.Indexes {
+		if ix.Kind == schema.Unique && ix.Ready() {
+			list = append(list, ix)
+		}
+	}
+	return list
+}
+
+// tupleOf returns a row's values in an index, or nil if one is NULL.
+func tupleOf(ix *schema.Index, row schema.Row) schema.Row {
+	if tuple := ix.Tuple(row); !slices.ContainsFunc(tuple, value.Value.IsNull) {
+		return tuple
+	}
+	return nil
+}
+
+// replace deletes by each key and then inserts, all in one batch and with no reading.
+func (w *writer) replace(rows []schema.Row) error {
+	indexes := uniqueKeys(w.Table)
+	var ops []store.Op
+	var rowOf []int
+	for i, row := range rows {
+		for _, ix := range indexes {
+			op := w.op(store.Delete)
+			// Where MariaDB can overwrite in place, it does not count an identical row twice.
+			op.Return = ix == indexes[len(indexes)-1] && len(w.view.Children(w.Table)) == 0
+			if op.Key = tupleOf(ix, row); ix != w.Table.Primary {
+				op.By = ix
+			}
+			if op.Key != nil {
+				ops, rowOf = append(ops, op), append(rowOf, i)
+			}
+		}
+		ops, rowOf = append(ops, w.insertOp(row)), append(rowOf, i)
+	}
+	results, err := w.send(ops...)
+	w.tallyInserts(results...)
+	for i, result := range results {
+		if n := w.Table.Visible(); result.Row != nil && slices.Equal(result.Row[:n], rows[rowOf[i]][:n]) {
+			w.result.Affected--
+		}
+	}
+	if failed, ok := errors.AsType[*store.OpError](err); ok {
+		return atRow(err, rowOf[failed.Op], len(rows) > 1)
+	}
+	return err
+}
+
+// merge does ON DUPLICATE KEY UPDATE with expressions that need the old row.
+func (w *writer) merge(tx *txn.Tx, frames []schema.Row) error {
+	indexes := uniqueKeys(w.Table)
+	// The transaction remembers what it has read, so this spares a round trip for each row.
+	for _, ix := range indexes {
+		var tuples []schema.Row
+		for _, frame := range frames {
+			if tuple := tupleOf(ix, frame); tuple != nil {
+				tuples = append(tuples, tuple)
+			}
+		}
+		if _, err := tx.Get(w.ctx, w.Table, ix, tuples); err != nil {
+			return err
+		}
+	}
+	for i, frame := range frames {
+		op, err := w.mergeOp(tx, indexes, slices.Clone(frame))
+		var results []store.Result
+		if err == nil {
+			results, err = tx.Apply(w.ctx, op)
+		}
+		if err != nil {
+			return atRow(err, i, len(frames) > 1)
+		}
+		w.tallyInserts(results...)
+	}
+	return nil
+}
+
+func (w *writer) mergeOp(tx *txn.Tx, indexes []*schema.Index, row schema.Row) (op store.Op, err error) {
+	var old schema.Row
+	for _, ix := range indexes {
+		if tuple := tupleOf(ix, row); tuple != nil && old == nil {
+			found, err := tx.Get(w.ctx, w.Table, ix, []schema.Row{tuple})
+			if err != nil {
+				return op, err
+			}
+			old = found[0]
+		}
+	}
+	if old == nil {
+		return w.insertOp(row), nil
+	}
+	op = w.op(store.Update)
+	op.Key = w.Table.KeyOf(old)
+	copy(row, old)
+	err = w.each(w.Prepare, &seeds{rows: []schema.Row{row}}, func(f frame) (err error) {
+		op.Set, err = w.assign(f.row)
+		return err
+	})
+	return op, err
+}

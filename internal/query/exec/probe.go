@@ -1,0 +1,400 @@
+package exec
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/relkey/relkey/internal/keys"
+	"github.com/relkey/relkey/internal/query/expr"
+	"github.com/relkey/relkey/internal/query/plan"
+	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/value"
+)
+
+// tuples returns the combinations of a path's leading values for one seed, leaving
+// out those that no row can have.
+func (r *run) tuples(path *plan.Path, seed schema.Row) ([]schema.Row, error) {
+	tuples := []schema.Row{nil}
+	for _, alternatives := range path.Equal {
+		longer := make([]schema.Row, 0, len(tuples)*len(alternatives))
+		for _, k := range alternatives {
+			place, ok, err := k.Place(&r.env, seed)
+			if err != nil {
+				return nil, err
+			}
+			for i := 0; ok && !place.None && place.Order == 0 && i < len(tuples); i++ {
+				longer = append(longer, append(slices.Clip(tuples[i]), place.Value))
+			}
+		}
+		tuples = longer
+	}
+	return tuples, nil
+}
+
+// position is a place in an index's order: at the entries that start with values.
+type position struct {
+	values schema.Row
+	// strict leaves those entries out.
+	strict bool
+	// none is set if no entry can pass the bound.
+	none bool
+}
+
+// position evaluates a bound that keeps what comes later, where desc says for each
+// key whether later means less. It may stop short, and then keeps more than the bound.
+func (r *run) position(b *plan.Bound, seed schema.Row, desc func(key int) bool) (position, error) {
+	p := position{strict: b.Op == expr.Lt || b.Op == expr.Gt}
+	for i, k := range b.Keys {
+		place, ok, err := k.Place(&r.env, seed)
+		if err != nil || !ok || place.None {
+			return position{values: p.values, none: place.None && i == 0}, err
+		}
+		if p.values = append(p.values, place.Value); place.Order != 0 {
+			p.strict = directed(place.Order, desc(i)) < 0
+			break
+		}
+	}
+	return p, nil
+}
+
+// cursorPosition evaluates where an ordered scan continues.
+func (r *run) cursorPosition(o *plan.Order) (position, error) {
+	if o == nil || o.Cursor == nil {
+		return position{}, nil
+	}
+	return r.position(o.Cursor, nil, func(key int) bool {
+		if o.Split > 0 && o.Cursor.After+key >= o.Split {
+			return o.TiesDesc
+		}
+		return o.Desc
+	})
+}
+
+// onwards returns the members that are read from a position on, which follows the
+// values of prefix.
+func (x index) onwards(prefix schema.Row, p position, desc bool) span {
+	if len(p.values) == 0 {
+		return span{}
+	}
+	at := prefixSpan(x.keys.Prefix(x.Index, slices.Concat(prefix, p.values)))
+	switch {
+	case p.strict:
+		return at.beyond(desc)
+	case desc:
+		return span{hi: at.hi}
+	}
+	return span{lo: at.lo}
+}
+
+func upper(b *plan.Bound) bool { return b.Op == expr.Lt || b.Op == expr.Le }
+
+// nothing is a span without members.
+var nothing = span{"\xff", "\x00"}
+
+// spanOf returns the members that start with a tuple and pass the bounds.
+func (r *run) spanOf(x index, tuple schema.Row, bounds []plan.Bound, seed schema.Row) (span, error) {
+	prefix := x.keys.Prefix(x.Index, tuple)
+	s := prefixSpan(prefix)
+	for i := range bounds {
+		b := &bounds[i]
+		if !b.Keys[0].Null {
+			s = s.within(x.onwards(tuple, position{values: schema.Row{{}}, strict: true}, false))
+		}
+		if b.Op == plan.Like {
+			like, err := r.likeSpan(b, prefix, seed)
+			if s = s.within(like); err != nil {
+				return s, err
+			}
+			continue
+		}
+		p, err := r.position(b, seed, func(int) bool { return upper(b) })
+		if err != nil || p.none {
+			return nothing, err
+		}
+		s = s.within(x.onwards(tuple, p, upper(b)))
+	}
+	return s, nil
+}
+
+func (r *run) likeSpan(b *plan.Bound, prefix string, seed schema.Row) (span, error) {
+	pattern, err := b.Keys[0].Eval(&r.env, seed)
+	if err != nil || pattern.IsNull() {
+		return nothing, err
+	}
+	start, _ := expr.LikePrefix(pattern.String(), b.Escape)
+	lo, hi := keys.TextPrefix(b.Keys[0].Column, start)
+	if hi != "" {
+		hi = prefix + hi
+	}
+	return span{prefix + lo, hi}, nil
+}
+
+// stretch is a span, and the leading values that all its members have.
+type stretch struct {
+	span
+	tuple schema.Row
+}
+
+// stretches returns what paths cover of one primary or sorted index: in order, and
+// each member once.
+func (r *run) stretches(x index, paths []*plan.Path, seed schema.Row) ([]stretch, error) {
+	var all []stretch
+	for _, path := range paths {
+		tuples, err := r.tuples(path, seed)
+		for i := 0; err == nil && i < len(tuples); i++ {
+			var s span
+			if s, err = r.spanOf(x, tuples[i], path.Bounds, seed); !s.empty() {
+				all = append(all, stretch{s, tuples[i]})
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(all, func(a, b stretch) int { return strings.Compare(a.lo, b.lo) })
+	merged := all[:0]
+	for _, s := range all {
+		if n := len(merged) - 1; n < 0 || !merged[n].holds(s.lo) {
+			merged = append(merged, s)
+		} else if merged[n].hi != "" && (s.hi == "" || s.hi > merged[n].hi) {
+			merged[n].hi = s.hi
+		}
+	}
+	return merged, nil
+}
+
+// score reports false for a value that a score index cannot hold.
+func (x index) score(v value.Value) (float64, bool) {
+	if v.IsNull() {
+		return noScore, true
+	}
+	return keys.Score(x.table.Columns[x.Columns[0]].Type, v)
+}
+
+// scoreRanges returns what a path covers of a score index, in order.
+func (r *run) scoreRanges(x index, path *plan.Path, seed schema.Row) ([]scores, error) {
+	tuples, err := r.tuples(path, seed)
+	if err != nil {
+		return nil, err
+	}
+	var ranges []scores
+	for _, tuple := range tuples {
+		if len(tuple) == 0 {
+			ranges = append(ranges, allScores)
+		} else if score, ok := x.score(tuple[0]); ok && score != noScore {
+			ranges = append(ranges, scores{score, score})
+		}
+	}
+	for i := 0; len(ranges) > 0 && i < len(path.Bounds); i++ {
+		b := &path.Bounds[i]
+		p, err := r.position(b, seed, func(int) bool { return upper(b) })
+		if err != nil || p.none {
+			return nil, err
+		}
+		if len(p.values) > 0 && !p.values[0].IsNull() {
+			score, _ := x.score(p.values[0])
+			ranges[0] = ranges[0].within(from(score, upper(b), p.strict))
+		}
+	}
+	slices.SortFunc(ranges, func(a, b scores) int { return cmp.Compare(a.lo, b.lo) })
+	return slices.DeleteFunc(slices.Compact(ranges), func(s scores) bool { return s.lo > s.hi }), nil
+}
+
+// setTuples returns the values of each distinct key that a path names.
+func (r *run) setTuples(x index, path *plan.Path, seed schema.Row) ([]schema.Row, error) {
+	tuples, err := r.tuples(path, seed)
+	if len(tuples) < 2 {
+		return tuples, err
+	}
+	seen := make(map[string]bool, len(tuples))
+	return slices.DeleteFunc(tuples, func(tuple schema.Row) bool {
+		key := x.keys.Index(x.Index, tuple)
+		defer func() { seen[key] = true }()
+		return seen[key]
+	}), nil
+}
+
+// opener makes the cursors of a scan.
+type opener struct {
+	*run
+	node  *plan.Scan
+	order plan.Order
+	start position
+	want  int
+	held  *hold
+}
+
+func (r *run) opener(n *plan.Scan, want int) (o opener, err error) {
+	o = opener{run: r, node: n, want: want, held: r.hold("scan an index")}
+	if n.Order != nil {
+		o.order = *n.Order
+	}
+	o.start, err = r.cursorPosition(n.Order)
+	return o, err
+}
+
+// open returns the parts that a scan reads for one seed, in the order of their rows.
+// The cursors of one part are read one after the other.
+func (o *opener) open(seed schema.Row) (parts [][]cursor, err error) {
+	for paths := o.node.Paths; len(paths) > 0 && err == nil; {
+		x, n := o.index(o.node.Table, paths[0].Index), 1
+		var more [][]cursor
+		switch {
+		case x.Kind == schema.Score:
+			more, err = o.openScores(x, paths[0], seed)
+		case x.Kind == schema.Set || paths[0].Lookup && o.node.Order == nil && x.table.Layout != schema.Link:
+			more, err = o.openKeys(x, paths[0], seed)
+		default:
+			for n < len(paths) && paths[n].Index == x.Index {
+				n++
+			}
+			more, err = o.openStretches(x, paths[:n], seed)
+		}
+		parts, paths = append(parts, more...), paths[n:]
+	}
+	parts = slices.DeleteFunc(parts, func(part []cursor) bool { return len(part) == 0 })
+	if o.order.Desc {
+		slices.Reverse(parts)
+	}
+	return parts, err
+}
+
+func (o *opener) openKeys(x index, path *plan.Path, seed schema.Row) (parts [][]cursor, err error) {
+	tuples, err := o.setTuples(x, path, seed)
+	for _, tuple := range tuples {
+		if x.Kind == schema.Set {
+			parts = append(parts, []cursor{setCursor{index: x, tuple: tuple}})
+		} else if !slices.ContainsFunc(tuple, value.Value.IsNull) {
+			parts = append(parts, []cursor{keyCursor{index: x, tuple: tuple}})
+		}
+	}
+	return parts, err
+}
+
+// resume returns the cursor's position with the fixed values before it.
+func (o *opener) resume(tuple schema.Row) position {
+	p := o.start
+	if len(p.values) > 0 {
+		p.values = slices.Concat(tuple[:o.order.Cursor.After], p.values)
+	}
+	return p
+}
+
+func (o *opener) openStretches(x index, paths []*plan.Path, seed schema.Row) (parts [][]cursor, err error) {
+	stretches, err := o.stretches(x, paths, seed)
+	split := o.order.Split
+	// Stretches that divide a run of ties cannot be read one after the other.
+	if split > 0 && len(paths) > 1 && len(stretches) > 1 {
+		stretches = []stretch{{span: span{stretches[0].lo, stretches[len(stretches)-1].hi}}}
+	}
+	for _, s := range stretches {
+		c, p := lexCursor{index: x, span: s.span, desc: o.order.Desc, split: split}, o.resume(s.tuple)
+		if split == 0 || len(p.values) <= split {
+			parts = append(parts, c.over(x.onwards(nil, p, c.desc)))
+			continue
+		}
+		run := prefixSpan(x.keys.Prefix(x.Index, p.values[:split]))
+		parts = append(parts, append(c.ties().over(run.within(x.onwards(nil, p, !c.desc))), c.over(run.beyond(c.desc))...))
+	}
+	return parts, err
+}
+
+func (o *opener) openScores(x index, path *plan.Path, seed schema.Row) (parts [][]cursor, err error) {
+	ranges, err := o.scoreRanges(x, path, seed)
+	for _, s := range ranges {
+		c := scoreCursor{index: x, scores: s, order: o.order, want: o.want, held: o.held}
+		p := o.start
+		score, ok := s.lo, len(p.values) > 0
+		if ok && o.order.Cursor.After == 0 {
+			score, ok = x.score(p.values[0])
+			p.values = p.values[1:]
+		}
+		parts = append(parts, c.resumed(path.Nulls, score, p, ok))
+	}
+	return parts, err
+}
+
+// resumed returns the cursors for a range, and for the NULLs before it if they are
+// wanted. If ok is set, they start at a score, and among its ties at a key.
+func (c scoreCursor) resumed(nulls bool, score float64, key position, ok bool) (part []cursor) {
+	desc := c.order.Desc
+	rest := allScores
+	if ok {
+		rest = from(score, desc, key.strict || len(key.values) > 0)
+	}
+	if ok && len(key.values) > 0 && c.lo <= score && score <= c.hi && (score != noScore || nulls) {
+		part = append(part, c.ties(score, c.primary().onwards(nil, key, c.order.TiesDesc)))
+	}
+	passed := ok && score == noScore && (key.strict || len(key.values) > 0)
+	if nulls = nulls && !passed && rest.lo == noScore; nulls && !desc {
+		part = append(part, c.ties(noScore, span{}))
+	}
+	if rest.hi != noScore {
+		part = append(part, c.over(rest)...)
+	}
+	if nulls && desc {
+		part = append(part, c.ties(noScore, span{}))
+	}
+	return part
+}
+
+// countCommands returns commands whose replies add up to the entries that a path covers.
+func (r *run) countCommands(t *schema.Table, path *plan.Path, seed schema.Row) (cmds []command, err error) {
+	switch x := r.index(t, path.Index); x.Kind {
+	case schema.Set:
+		var tuples []schema.Row
+		tuples, err = r.setTuples(x, path, seed)
+		for _, tuple := range tuples {
+			cmds = append(cmds, x.command("SCARD", tuple))
+		}
+	case schema.Score:
+		var ranges []scores
+		ranges, err = r.scoreRanges(x, path, seed)
+		for _, s := range ranges {
+			lo, hi := s.ends()
+			cmds = append(cmds, x.command("ZCOUNT", nil, lo, hi))
+		}
+	default:
+		var stretches []stretch
+		stretches, err = r.stretches(x, []*plan.Path{path}, seed)
+		for _, s := range stretches {
+			if lo, hi := s.ends(); s.span == (span{}) {
+				cmds = append(cmds, x.command("ZCARD", nil))
+			} else {
+				cmds = append(cmds, x.command("ZLEXCOUNT", nil, lo, hi))
+			}
+		}
+	}
+	return cmds, err
+}
+
+func (r *run) count(n *plan.Count, s *seeds, emit sink) error {
+	if err := r.view.Sweep(r.ctx, n.Table); err != nil {
+		return err
+	}
+	var cmds []command
+	ends := make([]int, len(s.rows))
+	for i, seed := range s.rows {
+		more, err := r.countCommands(n.Table, n.Path, seed)
+		if err != nil {
+			return err
+		}
+		cmds = append(cmds, more...)
+		ends[i] = len(cmds)
+	}
+	replies, err := r.read(cmds)
+	if err != nil {
+		return err
+	}
+	frames, at := make([]frame, len(s.rows)), 0
+	for i := range frames {
+		total := 0
+		for ; at < ends[i]; at++ {
+			total += integer(&replies[at])
+		}
+		frames[i] = s.copyOf(i)
+		frames[i].row[n.Slot] = value.Int(int64(total))
+	}
+	return emit(frames)
+}

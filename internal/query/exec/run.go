@@ -1,0 +1,277 @@
+package exec
+
+import (
+	"context"
+	"slices"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/query/expr"
+	"github.com/relkey/relkey/internal/query/plan"
+	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/store"
+	"github.com/relkey/relkey/internal/txn"
+	"github.com/relkey/relkey/internal/value"
+)
+
+// batchSize is the most frames that a node hands on at once, and the most members
+// that one command reads.
+const batchSize = 1000
+
+// run is the state of one execution of a plan.
+type run struct {
+	ctx  context.Context
+	view *store.View
+	// tx is the caller's transaction, through which rows are read, or nil.
+	tx     *txn.Tx
+	env    expr.Env
+	width  int
+	memory memory
+	// kept holds what a node computes once for the statement.
+	kept map[plan.Node]any
+	// tallies is nil unless the plan is being analysed.
+	tallies map[plan.Node]*tally
+}
+
+// tally counts the frames that a node yielded, and the rows that it fetched for them.
+type tally struct{ yielded, fetched int }
+
+// frame is a row of a plan, and the number of the seed that it comes from.
+type frame struct {
+	row  schema.Row
+	seed int
+}
+
+// sink takes a batch of frames, and may change and keep them.
+type sink func([]frame) error
+
+// seeds are the frames that a node extends. Closing a seed tells every node below
+// that no more of its frames are needed.
+type seeds struct {
+	rows []schema.Row
+	// want is the number of frames that will probably do for a seed, or 0 for all.
+	want int
+	// inOrder asks for the frames of one seed after those of the one before.
+	inOrder bool
+	done    []bool
+	// The seed i was made from the parent's seed origin[i], or i if origin is nil.
+	parent *seeds
+	origin []int
+}
+
+func (r *run) oneSeed() *seeds {
+	return &seeds{rows: []schema.Row{make(schema.Row, r.width)}, inOrder: true}
+}
+
+// scope returns the same seeds, to be closed without closing those of s.
+func (s *seeds) scope(want int) *seeds {
+	return &seeds{rows: s.rows, want: want, inOrder: s.inOrder, parent: s}
+}
+
+func (s *seeds) close(i int) {
+	if s.done == nil {
+		s.done = make([]bool, len(s.rows))
+	}
+	s.done[i] = true
+}
+
+func (s *seeds) closed(i int) bool {
+	for ; s != nil; s = s.parent {
+		if s.done != nil && s.done[i] {
+			return true
+		}
+		if s.origin != nil {
+			i = s.origin[i]
+		}
+	}
+	return false
+}
+
+// copyOf returns a seed as a frame of its own.
+func (s *seeds) copyOf(i int) frame { return frame{row: slices.Clone(s.rows[i]), seed: i} }
+
+// exec runs a node.
+func (r *run) exec(node plan.Node, s *seeds, emit sink) error {
+	inner := emit
+	t := r.tallyOf(node)
+	emit = func(frames []frame) error {
+		if len(frames) == 0 {
+			return nil
+		}
+		if t != nil {
+			t.yielded += len(frames)
+		}
+		return inner(frames)
+	}
+	switch n := node.(type) {
+	case *plan.Scan:
+		return r.scan(n, s, emit)
+	case *plan.Count:
+		return r.count(n, s, emit)
+	case *plan.SetScan:
+		return r.setScan(n, s, emit)
+	case *plan.SetFilter:
+		return r.setFilter(n, s, emit)
+	case *plan.Join:
+		return r.join(n, s, emit)
+	case *plan.Optional:
+		return r.optional(n, s, emit)
+	case *plan.Hash:
+		return r.hash(n, s, emit)
+	case *plan.Apply:
+		return r.apply(n, s, emit)
+	case *plan.Filter:
+		return r.filter(n.Input, s, emit, func(f frame) (bool, error) { return n.Cond.Holds(&r.env, f.row) })
+	case *plan.Compute:
+		return r.compute(n, s, emit)
+	case *plan.Aggregate:
+		return r.aggregate(n, s, emit)
+	case *plan.Distinct:
+		return r.distinct(n, s, emit)
+	case *plan.Combine:
+		return r.combine(n, s, emit)
+	case *plan.Sort:
+		return r.sort(n, s, emit)
+	case *plan.Seek:
+		return r.seek(n, s, emit)
+	case *plan.Limit:
+		return r.limit(n, s, emit)
+	}
+	frames := make([]frame, len(s.rows))
+	for i := range frames {
+		frames[i] = s.copyOf(i)
+	}
+	return emit(frames)
+}
+
+func (r *run) tallyOf(node plan.Node) *tally {
+	if r.tallies != nil && r.tallies[node] == nil {
+		r.tallies[node] = &tally{}
+	}
+	return r.tallies[node]
+}
+
+// each calls visit with every frame of a node.
+func (r *run) each(node plan.Node, s *seeds, visit func(frame) error) error {
+	return r.exec(node, s, func(frames []frame) error {
+		for _, f := range frames {
+			if err := visit(f); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// filter hands on the frames of a node that keep accepts.
+func (r *run) filter(node plan.Node, s *seeds, emit sink, keep func(frame) (bool, error)) error {
+	return r.exec(node, s, func(frames []frame) error {
+		kept := frames[:0]
+		for _, f := range frames {
+			if s.closed(f.seed) {
+				continue
+			}
+			if ok, err := keep(f); err != nil {
+				return err
+			} else if ok {
+				kept = append(kept, f)
+			}
+		}
+		return emit(kept)
+	})
+}
+
+// emitAll hands on frames that have been collected, a batch at a time.
+func (r *run) emitAll(frames []frame, s *seeds, emit sink) error {
+	for batch := range slices.Chunk(frames, batchSize) {
+		if err := r.ctx.Err(); err != nil {
+			return err
+		}
+		if err := emit(slices.DeleteFunc(batch, func(f frame) bool { return s.closed(f.seed) })); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// once returns what build gave the first time that it was called for a node.
+func once[T any](r *run, node plan.Node, build func() (T, error)) (T, error) {
+	if result, ok := r.kept[node].(T); ok {
+		return result, nil
+	}
+	result, err := build()
+	if err == nil {
+		if r.kept == nil {
+			r.kept = map[plan.Node]any{}
+		}
+		r.kept[node] = result
+	}
+	return result, err
+}
+
+// values appends the results of expressions for a frame.
+func (r *run) values(dst []value.Value, list []*plan.Expr, row schema.Row) ([]value.Value, error) {
+	for _, e := range list {
+		v, err := e.Eval(&r.env, row)
+		if err != nil {
+			return nil, err
+		}
+		dst = append(dst, v)
+	}
+	return dst, nil
+}
+
+func (r *run) compute(n *plan.Compute, s *seeds, emit sink) error {
+	return r.filter(n.Input, s, emit, func(f frame) (bool, error) {
+		for i, e := range n.Values {
+			v, err := e.Eval(&r.env, f.row)
+			if err != nil {
+				return false, err
+			}
+			if n.As != nil {
+				v = n.As[i].Convert(v)
+			}
+			f.row[n.Slots[i]] = v
+		}
+		return true, nil
+	})
+}
+
+// memory is what a statement may hold in sorts, groups and hash tables.
+type memory struct{ used, peak, limit int64 }
+
+// entrySize is the bookkeeping for one entry of a slice or a map.
+const entrySize = 48
+
+// hold is the share of the memory that one node has taken.
+type hold struct {
+	memory *memory
+	// purpose completes "memory to ...".
+	purpose string
+	size    int64
+}
+
+func (r *run) hold(purpose string) *hold { return &hold{memory: &r.memory, purpose: purpose} }
+
+func (h *hold) add(size int) error {
+	m := h.memory
+	h.size += int64(size)
+	m.used += int64(size)
+	if m.peak = max(m.peak, m.used); m.used > m.limit {
+		return fault.New(fault.ErrLimit, "the statement needs more than its %s of memory to %s; narrow it, add an index, or raise the limit",
+			byteSize(m.limit), h.purpose)
+	}
+	return nil
+}
+
+func (h *hold) release() {
+	h.memory.used -= h.size
+	h.size = 0
+}
+
+func sizeOf(row []value.Value) int {
+	size := entrySize
+	for _, v := range row {
+		size += v.Size()
+	}
+	return size
+}

@@ -1,0 +1,207 @@
+package exec
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/query/plan"
+	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/value"
+)
+
+// sorted is a frame with its sort keys and its place in the input.
+type sorted struct {
+	frame
+	keys  []value.Value
+	place int
+}
+
+// sorter is the state of a Sort.
+type sorter struct {
+	node *plan.Sort
+	held *hold
+	// top is how many frames of a seed can matter.
+	top     int
+	pending [][]sorted
+	count   int
+}
+
+func (r *run) sort(n *plan.Sort, s *seeds, emit sink) error {
+	z := &sorter{node: n, held: r.hold("sort rows"), top: everything, pending: make([][]sorted, len(s.rows))}
+	defer z.held.release()
+	if n.Top != nil {
+		count, offset, err := r.window(n.Top)
+		if z.top = min(count+offset, everything); err != nil {
+			return err
+		}
+	}
+	want := 0
+	if n.Presorted > 0 && s.want > 0 {
+		want = s.want + 1
+	}
+	err := r.exec(n.Input, s.scope(want), func(frames []frame) error {
+		var done []frame
+		for _, f := range frames {
+			keys, err := r.sortKeys(n.Keys, f.row)
+			if err != nil {
+				return err
+			}
+			if list := z.pending[f.seed]; len(list) > 0 && compareKeys(n.Keys[:n.Presorted], list[0].keys, keys) != 0 {
+				done = z.flush(done, f.seed)
+			}
+			if err := z.add(f, keys); err != nil {
+				return err
+			}
+		}
+		return r.emitAll(done, s, emit)
+	})
+	if err != nil {
+		return err
+	}
+	var done []frame
+	for seed := range z.pending {
+		done = z.flush(done, seed)
+	}
+	return r.emitAll(done, s, emit)
+}
+
+func (r *run) sortKeys(terms []plan.SortKey, row schema.Row) ([]value.Value, error) {
+	keys := make([]value.Value, len(terms))
+	for i, term := range terms {
+		v, err := term.Eval(&r.env, row)
+		if err != nil {
+			return nil, err
+		}
+		keys[i] = term.SortKey(v)
+	}
+	return keys, nil
+}
+
+func compareKeys(terms []plan.SortKey, a, b []value.Value) int {
+	for i, term := range terms {
+		if order := value.Compare(a[i], b[i], term.Type.Collation); order != 0 {
+			return directed(order, term.Desc)
+		}
+	}
+	return 0
+}
+
+func directed(order int, desc bool) int {
+	if desc {
+		return -order
+	}
+	return order
+}
+
+func (e *sorted) size() int { return sizeOf(e.row) + sizeOf(e.keys) }
+
+func (z *sorter) add(f frame, keys []value.Value) error {
+	z.count++
+	entry := sorted{frame: f, keys: keys, place: z.count}
+	if z.pending[f.seed] = append(z.pending[f.seed], entry); len(z.pending[f.seed]) > 2*z.top+16 {
+		z.trim(f.seed)
+	}
+	return z.held.add(entry.size())
+}
+
+// trim sorts a seed's frames and drops those beyond the top.
+func (z *sorter) trim(seed int) {
+	list := z.pending[seed]
+	slices.SortFunc(list, func(a, b sorted) int {
+		return cmp.Or(compareKeys(z.node.Keys, a.keys, b.keys), cmp.Compare(a.place, b.place))
+	})
+	keep := min(len(list), z.top)
+	z.forget(list[keep:])
+	z.pending[seed] = list[:keep]
+}
+
+func (z *sorter) forget(list []sorted) {
+	for i := range list {
+		_ = z.held.add(-list[i].size()) // Giving memory back cannot pass the limit.
+	}
+	clear(list)
+}
+
+func (z *sorter) flush(done []frame, seed int) []frame {
+	z.trim(seed)
+	list := z.pending[seed]
+	for i := range list {
+		done = append(done, list[i].frame)
+	}
+	z.forget(list)
+	z.pending[seed] = list[:0]
+	return done
+}
+
+func (r *run) seek(n *plan.Seek, s *seeds, emit sink) error {
+	after := make([]value.Value, len(n.After))
+	for i, k := range n.After {
+		var err error
+		if after[i], err = k.Eval(&r.env, nil); err != nil {
+			return err
+		}
+	}
+	want := s.want
+	if want > 0 {
+		want++ // The cursor's own row may come again.
+	}
+	return r.filter(n.Input, s.scope(want), emit, func(f frame) (bool, error) {
+		for i, term := range n.Keys {
+			v, err := term.Eval(&r.env, f.row)
+			order := n.After[i].Comparer.Compare(v, after[i])
+			if len(term.Type.Members) > 0 {
+				order = value.Compare(term.SortKey(v), term.SortKey(after[i]), value.Binary)
+			}
+			if order != 0 || err != nil {
+				return directed(order, term.Desc) > 0, err
+			}
+		}
+		return false, nil
+	})
+}
+
+// everything stands for no limit. Sums of a few of it do not overflow.
+const everything = math.MaxInt / 8
+
+// amount evaluates a LIMIT or an OFFSET.
+func (r *run) amount(e *plan.Expr, otherwise int) (int, error) {
+	if e == nil {
+		return otherwise, nil
+	}
+	v, err := e.Eval(&r.env, nil)
+	if err != nil {
+		return 0, err
+	}
+	n, whole := v.Integer()
+	if v.IsNull() || !v.IsNumeric() || !whole || n.Sign() < 0 {
+		return 0, fault.New(fault.ErrInvalid, "LIMIT and OFFSET take a whole number that is not negative, not %s", v.Brief())
+	}
+	return int(min(n.Uint64(), everything)), nil
+}
+
+func (r *run) window(n *plan.Limit) (count, offset int, err error) {
+	if count, err = r.amount(n.Count, everything); err == nil {
+		offset, err = r.amount(n.Offset, 0)
+	}
+	return count, offset, err
+}
+
+func (r *run) limit(n *plan.Limit, s *seeds, emit sink) error {
+	count, offset, err := r.window(n)
+	if err != nil || count == 0 {
+		return err
+	}
+	inner := s.scope(0)
+	if count < everything {
+		inner.want = count + offset
+	}
+	taken := make([]int, len(s.rows))
+	return r.filter(n.Input, inner, emit, func(f frame) (bool, error) {
+		if taken[f.seed]++; taken[f.seed] == count+offset {
+			inner.close(f.seed)
+		}
+		return taken[f.seed] > offset, nil
+	})
+}
