@@ -1,0 +1,103 @@
+package sqlfront
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/relkey/relkey/internal/catalog"
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/sqlfront/ddl"
+)
+
+// define runs a statement that changes the schema. As in MySQL, it first
+// commits the open transaction.
+func (s *Session) define(ctx context.Context, step Step) (*Result, error) {
+	if err := s.checkWritable(); err != nil {
+		return nil, err
+	}
+	if err := s.Commit(ctx); err != nil {
+		return nil, err
+	}
+	d := definer{cat: s.engine.db.Catalog(), options: catalog.Options{Unchecked: !s.settings.on("foreign_key_checks")}}
+	err := s.engine.db.Conn().Bulk(ctx, func(ctx context.Context) error { return d.run(ctx, step) })
+	return &Result{Notices: d.notices}, err
+}
+
+type definer struct {
+	cat     *catalog.Catalog
+	options catalog.Options
+	notices []string
+}
+
+func (d *definer) run(ctx context.Context, step Step) error {
+	switch st := step.(type) {
+	case *CreateTable:
+		d.options.NextID, d.notices = st.NextID, slices.Clone(st.Notices)
+		return d.create(ctx, st)
+	case *AlterTable:
+		d.options.NextID, d.notices = st.NextID, slices.Clone(st.Notices)
+		return d.cat.Alter(ctx, st.Table, d.options, st.Apply)
+	case *DropTables:
+		return d.drop(ctx, st)
+	case *Truncate:
+		return d.cat.Truncate(ctx, st.Table, d.options)
+	}
+	return fmt.Errorf("unexpected step %T", step)
+}
+
+func (d *definer) create(ctx context.Context, st *CreateTable) error {
+	def := st.Def
+	if st.Like != "" {
+		_, original, err := freshTable(ctx, d.cat, st.Like)
+		if err != nil {
+			return err
+		}
+		def = ddl.Copy(&original.Def, def.Name)
+	}
+	if st.Replace {
+		// A definition that is wrong must not cost the old table.
+		if _, err := schema.Resolve(def); err != nil {
+			return err
+		}
+		if err := d.drop(ctx, &DropTables{Tables: []string{def.Name}, IfExists: true}); err != nil {
+			return err
+		}
+	}
+	err := d.cat.Create(ctx, def, d.options)
+	if st.IfNotExists && errors.Is(err, fault.ErrDuplicate) {
+		if _, _, absent := freshTable(ctx, d.cat, def.Name); absent == nil {
+			d.notices = nil
+			return nil
+		}
+	}
+	return err
+}
+
+func (d *definer) drop(ctx context.Context, st *DropTables) error {
+	if !st.IfExists {
+		return d.cat.Drop(ctx, st.Tables, d.options)
+	}
+	// Another client may drop one of the tables first; then there are fewer to try.
+	var err error
+	for names := st.Tables; ; {
+		view, refreshErr := d.cat.Refresh(ctx)
+		if refreshErr != nil {
+			return refreshErr
+		}
+		present := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+			_, err := view.Table(name)
+			return errors.Is(err, fault.ErrSchema)
+		})
+		if len(present) == 0 {
+			return nil
+		} else if err != nil && len(present) == len(names) {
+			return err
+		}
+		if names, err = present, d.cat.Drop(ctx, present, d.options); !errors.Is(err, fault.ErrSchema) {
+			return err
+		}
+	}
+}

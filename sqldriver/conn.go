@@ -1,0 +1,175 @@
+package sqldriver
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"io"
+	"math"
+
+	"github.com/relkey/relkey/internal/core"
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/sqlfront"
+	"github.com/relkey/relkey/internal/sqlfront/script"
+)
+
+// conn is one session. It never returns driver.ErrBadConn, on which
+// database/sql would send a write again.
+type conn struct {
+	db      *core.DB
+	session *sqlfront.Session
+	// release closes a client that this connection has to itself.
+	release func() error
+}
+
+var (
+	_ driver.ConnBeginTx       = (*conn)(nil)
+	_ driver.ExecerContext     = (*conn)(nil)
+	_ driver.QueryerContext    = (*conn)(nil)
+	_ driver.NamedValueChecker = (*conn)(nil)
+	_ driver.Pinger            = (*conn)(nil)
+	_ driver.StmtExecContext   = (*stmt)(nil)
+	_ driver.StmtQueryContext  = (*stmt)(nil)
+)
+
+func (c *conn) Close() error {
+	if c.session.Close(); c.release != nil {
+		return c.release()
+	}
+	return nil
+}
+
+func (c *conn) Ping(ctx context.Context) error {
+	_, err := c.db.Catalog().Refresh(ctx)
+	return err
+}
+
+func (c *conn) prepare(query string) (*stmt, error) {
+	p, err := c.session.Prepare(script.Text(query))
+	if err != nil {
+		return nil, err
+	}
+	return &stmt{session: c.session, prepared: p}, nil
+}
+
+func (c *conn) Prepare(query string) (driver.Stmt, error) {
+	s, err := c.prepare(query)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	s, err := c.prepare(query)
+	if err != nil {
+		return nil, err
+	}
+	return s.ExecContext(ctx, args)
+}
+
+func (c *conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	s, err := c.prepare(query)
+	if err != nil {
+		return nil, err
+	}
+	return s.QueryContext(ctx, args)
+}
+
+func (c *conn) Begin() (driver.Tx, error) { return c.BeginTx(context.Background(), driver.TxOptions{}) }
+
+func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
+	switch level := sql.IsolationLevel(options.Isolation); level {
+	case sql.LevelDefault, sql.LevelReadUncommitted, sql.LevelReadCommitted, sql.LevelRepeatableRead:
+	default:
+		return nil, fault.New(fault.ErrUnsupported, "the isolation level %s is not supported", level)
+	}
+	if err := c.session.Begin(ctx, options.ReadOnly); err != nil {
+		return nil, err
+	}
+	return tx{ctx: ctx, session: c.session}, nil
+}
+
+// tx keeps the context of BeginTx, which database/sql says lasts until the commit.
+type tx struct {
+	ctx     context.Context
+	session *sqlfront.Session
+}
+
+func (t tx) Commit() error { return t.session.Commit(t.ctx) }
+
+func (t tx) Rollback() error {
+	t.session.Rollback()
+	return nil
+}
+
+type stmt struct {
+	session  *sqlfront.Session
+	prepared *sqlfront.Prepared
+}
+
+func (s *stmt) Close() error  { return nil }
+func (s *stmt) NumInput() int { return s.prepared.Params() }
+
+func (s *stmt) Exec(args []driver.Value) (driver.Result, error) {
+	return s.ExecContext(context.Background(), numbered(args))
+}
+
+func (s *stmt) Query(args []driver.Value) (driver.Rows, error) {
+	return s.QueryContext(context.Background(), numbered(args))
+}
+
+func numbered(args []driver.Value) []driver.NamedValue {
+	named := make([]driver.NamedValue, len(args))
+	for i, arg := range args {
+		named[i] = driver.NamedValue{Ordinal: i + 1, Value: arg}
+	}
+	return named
+}
+
+func (s *stmt) run(ctx context.Context, args []driver.NamedValue) (*sqlfront.Result, error) {
+	values, err := arguments(args)
+	if err != nil {
+		return nil, err
+	}
+	return s.session.Exec(ctx, s.prepared, values...)
+}
+
+func (s *stmt) QueryContext(ctx context.Context, args []driver.NamedValue) (driver.Rows, error) {
+	r, err := s.run(ctx, args)
+	if err != nil {
+		return nil, err
+	}
+	return rows{r}, nil
+}
+
+// ExecContext reads a query to its end, since that may fail, and since in a
+// transaction it is what makes FOR UPDATE cover the rows.
+func (s *stmt) ExecContext(ctx context.Context, args []driver.NamedValue) (driver.Result, error) {
+	r, err := s.run(ctx, args)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	for err == nil {
+		_, err = r.Next()
+	}
+	if err != io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection, not the end.
+		return nil, err
+	}
+	return result{affected: r.Affected, id: r.LastInsertID}, nil
+}
+
+type result struct {
+	affected int64
+	id       uint64
+}
+
+func (r result) RowsAffected() (int64, error) { return r.affected, nil }
+
+func (r result) LastInsertId() (int64, error) {
+	if r.id > math.MaxInt64 {
+		return 0, fault.New(fault.ErrLimit, "the id %d does not fit in an int64; use SELECT LAST_INSERT_ID()", r.id)
+	}
+	return int64(r.id), nil
+}
