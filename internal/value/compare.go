@@ -37,7 +37,7 @@ func Compare(a, b Value, c Collation) int {
 func compareTemporal(a, b Value) int {
 	convert := Value.ToTime
 	if a.hasDate() || b.hasDate() {
-		convert = Value.ToDateTime
+		convert = Value.ToDateBound
 	}
 	a, _ = convert(a)
 	b, _ = convert(b)

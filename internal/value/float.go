@@ -6,13 +6,12 @@ import (
 	"strconv"
 )
 
-// floatStyle says how a floating-point value is printed.
-type floatStyle uint8
-
+// A float that does not print as a plain double has one of these as its scale.
 const (
-	styleDouble floatStyle = iota
-	styleSingle
-	styleFixed
+	// styleFixed is added to the number of digits after the point.
+	styleFixed = 0x80
+	// styleSingle is beyond any such sum.
+	styleSingle = 0xFF
 )
 
 // Float returns a double.
@@ -21,24 +20,24 @@ func Float(f float64) Value { return Value{kind: KindFloat, n: math.Float64bits(
 // SingleFloat returns f rounded to single precision. It prints with six
 // significant digits, as a FLOAT column does.
 func SingleFloat(f float64) Value {
-	return Value{kind: KindFloat, n: math.Float64bits(float64(float32(f))), style: styleSingle}
+	return Value{kind: KindFloat, n: math.Float64bits(float64(float32(f))), scale: styleSingle}
 }
 
 // FixedFloat returns a double that prints with scale digits after the point.
 func FixedFloat(f float64, scale int) Value {
-	return Value{kind: KindFloat, n: math.Float64bits(f), style: styleFixed, scale: uint8(scale)}
+	return Value{kind: KindFloat, n: math.Float64bits(f), scale: styleFixed + uint8(scale)}
 }
 
 func (v Value) appendFloat(b []byte) []byte {
 	f := v.Float64()
-	switch v.style {
-	case styleSingle:
+	switch scale := int(v.scale) - styleFixed; {
+	case v.scale == styleSingle:
 		f, _ = strconv.ParseFloat(strconv.FormatFloat(f, 'e', 5, 64), 64)
-	case styleFixed:
-		if d := v.Decimal(); d.Scale() <= v.Scale() {
-			return d.Round(v.Scale()).appendDecimal(b)
+	case scale >= 0:
+		if d := v.Decimal(); d.Scale() <= scale && math.Abs(f) < 1e80 {
+			return d.Round(scale).appendDecimal(b)
 		}
-		return strconv.AppendFloat(b, f, 'f', v.Scale(), 64)
+		return strconv.AppendFloat(b, f, 'f', scale, 64)
 	}
 	return appendShortest(b, f, 64)
 }

@@ -83,8 +83,6 @@ var knownDifferences = map[string]bool{
 	"1.005e0 into TIME(3)": true,
 	// MariaDB ignores trailing spaces in every other value of a SET.
 	"' ' into SET('b','a','abc')": true,
-	// MariaDB checks that a number is a date, except for the day.
-	"20210229 into TIME": true, "20210229 into TIME(3)": true,
 }
 
 func TestCoerceMatchesMariaDB(t *testing.T) {

@@ -26,9 +26,11 @@ type Civil struct {
 }
 
 // Valid reports whether a DATETIME column accepts c.
-func (c Civil) Valid() bool {
+func (c Civil) Valid() bool { return c.inRange() && c.Day <= DaysIn(c.Year, c.Month) }
+
+func (c Civil) inRange() bool {
 	return !c.Negative && min(c.Year, c.Month, c.Day, c.Hour, c.Minute, c.Second, c.Micro) >= 0 &&
-		c.Year <= maxYear && c.Month <= 12 && c.Day <= DaysIn(c.Year, c.Month) &&
+		c.Year <= maxYear && c.Month <= 12 && c.Day <= 31 &&
 		c.Hour < 24 && c.Minute < 60 && c.Second < 60 && c.Micro < microsPerSecond
 }
 

@@ -6,6 +6,15 @@ import "strings"
 // The result is NULL if v is no date. Clean is false then, and also when
 // trailing text was ignored.
 func (v Value) ToDateTime() (result Value, clean bool) {
+	if result, clean = v.ToDateBound(); !v.hasDate() && !result.Civil().Valid() {
+		return Value{}, false
+	}
+	return result, clean
+}
+
+// ToDateBound is like ToDateTime, but lets any month have 31 days, as MariaDB
+// does in day <= '2020-02-31'. Its result serves only for comparing.
+func (v Value) ToDateBound() (result Value, clean bool) {
 	switch {
 	case v.hasDate():
 		return v, true
@@ -95,7 +104,7 @@ func parseDateTime(text string) (Value, bool) {
 		c.Year = FullYear(c.Year)
 	}
 	switch {
-	case !c.Valid():
+	case !c.inRange():
 		return Value{}, false
 	case count == 3:
 		return c.Date(), s.rest == ""
@@ -182,7 +191,7 @@ func numberToDateTime(d Value) Value {
 		c.Year = FullYear(c.Year)
 	}
 	switch {
-	case !c.Valid() || dateOnly && c.Year < 1000:
+	case !c.inRange() || dateOnly && c.Year < 1000:
 		return Value{}
 	case dateOnly:
 		return c.Date()

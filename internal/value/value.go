@@ -51,10 +51,11 @@ type Value struct {
 	s string
 	// n holds an integer, a decimal's coefficient, a float's bits, a time's
 	// microseconds, or a packed date.
-	n     uint64
-	kind  Kind
+	n    uint64
+	kind Kind
+	// scale also says how a float prints. With a fifth field, the compiler would
+	// no longer keep a Value in registers.
 	scale uint8
-	style floatStyle
 }
 
 // Int returns a signed integer.
@@ -84,6 +85,7 @@ func (v Value) Kind() Kind { return v.kind }
 func (v Value) IsNull() bool { return v.kind == KindNull }
 
 // Scale returns the number of digits after the point of a decimal or a time.
+// It means nothing for a float.
 func (v Value) Scale() int { return int(v.scale) }
 
 // Size returns about how many bytes of memory v occupies.

@@ -10,7 +10,8 @@ const (
 	microsPerSecond = int64(time.Second / time.Microsecond)
 	secondsPerDay   = 24 * 3600
 	microsPerDay    = secondsPerDay * microsPerSecond
-	// epochDay is the day number of 1970-01-01, and lastDay that of 9999-12-31.
+	// The day numbers of 0001-01-01, 1970-01-01 and 9999-12-31.
+	firstDay = 366
 	epochDay = 719528
 	lastDay  = 3652424
 )
@@ -32,14 +33,10 @@ func dayNumber(c value.Civil) int {
 // instant returns the microseconds from day 0 to c.
 func instant(c value.Civil) int64 { return int64(dayNumber(c))*microsPerDay + c.ClockMicros() }
 
-// fromInstant is the inverse of instant. It returns NULL beyond year 9999. As
-// in MariaDB, the days of year 0 all become the zero date.
+// fromInstant is the inverse of instant. It returns NULL outside the years 1 to 9999.
 func fromInstant(micros int64, digits int) value.Value {
-	switch day := micros / microsPerDay; {
-	case micros < 0 || day > lastDay:
+	if day := micros / microsPerDay; day < firstDay || day > lastDay {
 		return null
-	case day <= 365:
-		return value.TimeOf(micros%microsPerDay, digits).Civil().DateTime(digits)
 	}
 	return value.DateTime(time.UnixMicro(micros-epochDay*microsPerDay), digits)
 }

@@ -151,7 +151,7 @@ func (c *Comparer) normalizeDateTime(v value.Value) value.Value {
 	case v.Kind().IsInteger() && c.special.Type.Base == value.TypeYear:
 		return value.Civil{Year: int(v.Int64())}.Date()
 	}
-	if v, _ = v.ToDateTime(); v.IsNull() {
+	if v, _ = v.ToDateBound(); v.IsNull() {
 		return dateType.Zero()
 	}
 	return v
@@ -232,7 +232,7 @@ func (c Comparer) Bound(v value.Value) (bound value.Value, order int, ok bool) {
 	case kind.IsString():
 		return c.left.Convert(v), 0, kind == value.KindBytes || utf8.ValidString(v.String())
 	case kind.IsTemporal():
-		bound, _ = column.Temporal(v)
+		bound, _ = column.Temporal(latestValid(v))
 	case v.Kind() == value.KindFloat && kind != value.KindFloat && math.Abs(v.Float64())*math.Pow10(column.Scale) >= 1<<52:
 		// Up there, several of the column's values are the same double.
 		return null, 0, false
@@ -240,6 +240,16 @@ func (c Comparer) Bound(v value.Value) (bound value.Value, order int, ok bool) {
 		bound = nearestNumber(column, v)
 	}
 	return bound, value.Compare(c.normalize(bound), v, c.collation), true
+}
+
+// latestValid moves a day beyond the end of its month back to that end.
+func latestValid(v value.Value) value.Value {
+	c := v.Civil()
+	if v.Kind() == value.KindTime || c.Valid() {
+		return v
+	}
+	c.Day, c.Hour, c.Minute, c.Second, c.Micro = value.DaysIn(c.Year, c.Month), 23, 59, 59, int(microsPerSecond-1)
+	return c.DateTime(value.MaxDigits)
 }
 
 // nearestNumber rounds v to a numeric type, and clamps it to the type's range.

@@ -154,12 +154,12 @@ func (c *call) extremeType() (Info, param, error) {
 			digits = max(digits, c.digits(x, info.kind()))
 		}
 		if info.kind() == value.KindTime {
-			return Info{Type: timeType(digits)}, asTime, err
+			return Info{Type: timeType(digits)}, orZero(asTime, timeType(0)), err
 		}
 		if info.kind() == value.KindDateTime {
 			info.Type = dateTimeType(digits)
 		}
-		return info, asDateTime, err
+		return info, orZero(asDateTime, dateType), err
 	case len(numbers) > 0 && hasText:
 		return Info{Type: doubleType}, asNumber, nil
 	case len(numbers) > 0:
@@ -168,4 +168,22 @@ func (c *call) extremeType() (Info, param, error) {
 	}
 	info, err := Merge(infosOf(c.args)...)
 	return info, asIs, err
+}
+
+// orZero returns convert, made to give the zero of t for what it cannot convert.
+func orZero(convert param, t value.Type) param {
+	return func(x *Compiled) *Compiled {
+		once, again := shared(x)
+		converted := convert(again)
+		return &Compiled{Info: x.Info, Eval: func(env *Env, row []value.Value) (value.Value, error) {
+			v, err := once.Eval(env, row)
+			if v.IsNull() {
+				return v, err
+			}
+			if v, err = converted.Eval(env, row); v.IsNull() {
+				v = t.Zero()
+			}
+			return v, err
+		}}
+	}
 }

@@ -53,7 +53,7 @@ var dateFunctions = map[string]function{
 	"timestampadd":   {3, 3, timestampAdd},
 	"timestampdiff":  {3, 3, timestampDiff},
 	"extract":        {2, 2, extract},
-	"date_format":    {2, 2, returning(textType, formatDate, asDateTime, asIs)},
+	"date_format":    {2, 2, returning(textType, formatDate, asDateTimeUnlessTime, asIs)},
 	"str_to_date":    {2, 2, strToDate},
 }
 
@@ -78,6 +78,13 @@ func asFullDate(x *Compiled) *Compiled {
 		}
 		return v, true
 	})
+}
+
+func asDateTimeUnlessTime(x *Compiled) *Compiled {
+	if x.kind() == value.KindTime {
+		return x
+	}
+	return asDateTime(x)
 }
 
 func datePart(convert param, part func(value.Civil) int) function {
@@ -112,10 +119,10 @@ func lastDayOfMonth(a args) value.Value {
 }
 
 func fromDays(a args) value.Value {
-	if day := a.int(0); day >= 0 && day <= lastDay {
+	if day := a.int(0); day >= firstDay && day <= lastDay {
 		return fromInstant(int64(day)*microsPerDay, 0)
 	}
-	return null
+	return dateType.Zero()
 }
 
 func makeDate(a args) value.Value {

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"strings"
 
+	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/value"
 )
 
@@ -97,9 +98,19 @@ func abs(c *call) (*Compiled, error) {
 	}, asNumber), nil
 }
 
+// notOfTimes refuses a time, which MariaDB would round as a time and not as a number.
+func notOfTimes(build builder) builder {
+	return func(c *call) (*Compiled, error) {
+		if kind := c.args[0].kind(); kind == value.KindTime || kind == value.KindDateTime {
+			return nil, fault.New(fault.ErrUnsupported, "%s of a %s is not supported", c.name, c.args[0].Type.Base)
+		}
+		return build(c)
+	}
+}
+
 // toWhole builds CEIL for direction 1 and FLOOR for -1.
 func toWhole(direction int, ofFloat func(float64) float64) builder {
-	return func(c *call) (*Compiled, error) {
+	return notOfTimes(func(c *call) (*Compiled, error) {
 		x := c.args[0]
 		info := Info{Type: numberType(x.Info), NotNull: x.NotNull}
 		switch {
@@ -120,12 +131,12 @@ func toWhole(direction int, ofFloat func(float64) float64) builder {
 			}
 			return a.inRange(info.kind(), whole)
 		}, asNumber), nil
-	}
+	})
 }
 
 // rounding builds ROUND or TRUNCATE from its rules for decimals and for doubles.
 func rounding(ofDecimal func(value.Value, int) value.Value, ofFloat func(float64) float64) builder {
-	return func(c *call) (*Compiled, error) {
+	return notOfTimes(func(c *call) (*Compiled, error) {
 		x := c.args[0]
 		scale := 0
 		if len(c.args) == 2 {
@@ -147,7 +158,7 @@ func rounding(ofDecimal func(value.Value, int) value.Value, ofFloat func(float64
 			}
 			return a.inRange(info.kind(), ofDecimal(a.v[0], min(a.intOr(1, 0), info.Type.Scale)))
 		}, asNumber), nil
-	}
+	})
 }
 
 func roundFloat(x float64, digits int, round func(float64) float64) float64 {

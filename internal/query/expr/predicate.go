@@ -70,9 +70,11 @@ func (c *Comparer) side(x *Compiled, round bool) Evaluator {
 	if own == c.class && !c.shortYears && c.class != classDouble && x.kind() != value.KindBytes {
 		return eval
 	}
+	forSide := *c
+	forSide.special = x.Info
 	return remembered(x.constant && own == classString, func(env *Env, row []value.Value) (value.Value, error) {
 		v, err := eval(env, row)
-		return c.normalize(v), err
+		return forSide.normalize(v), err
 	})
 }
 

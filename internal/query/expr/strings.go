@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"math/bits"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -41,7 +42,7 @@ var stringFunctions = map[string]function{
 	"position":         {2, 2, measuring(2, locate(1, 0), asIs)},
 	"instr":            {2, 2, measuring(2, locate(0, 1), asIs)},
 	"strcmp":           {2, 2, measuring(2, strcmp, asIs)},
-	"find_in_set":      {2, 2, measuring(2, findInSet, asIs)},
+	"find_in_set":      {2, 2, findInSet},
 	"field":            {2, many, field},
 	"elt":              {2, many, elt},
 }
@@ -291,7 +292,21 @@ func strcmp(letters alphabet, a args) value.Value {
 	return integer(letters.collation.Compare(a.text(0), a.text(1)))
 }
 
-func findInSet(letters alphabet, a args) value.Value {
+// findInSet gives, for a constant in a SET, its place among the type's members.
+func findInSet(c *call) (*Compiled, error) {
+	set := c.args[1].Type
+	if set.Base != value.TypeSet || !c.args[0].constant {
+		return measuring(2, findInList, asIs)(c)
+	}
+	return c.apply(Info{Type: intType}, func(a args) value.Value {
+		if strings.Contains(a.text(0), ",") {
+			return integer(0)
+		}
+		return integer(bits.Len64(set.Ordinal(value.Text(a.text(0))) & set.Ordinal(a.v[1])))
+	}, asIs), nil
+}
+
+func findInList(letters alphabet, a args) value.Value {
 	wanted, position := a.text(0), 0
 	for item := range strings.SplitSeq(a.text(1), ",") {
 		position++

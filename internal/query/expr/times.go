@@ -98,9 +98,6 @@ func addTime(sign int64) builder {
 			if a.v[0].Kind() == value.KindTime {
 				return value.TimeOf(sum, digitsOf(sum))
 			}
-			if sum < 366*microsPerDay {
-				return null
-			}
 			return fromInstant(sum, digitsOf(sum))
 		}, asTimeOrDateTime), nil
 	}
