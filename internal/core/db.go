@@ -21,12 +21,27 @@ type Options struct {
 	// Namespace is the hash tag in front of every key. The default is none,
 	// except on Cluster.
 	Namespace string
+	// Hook, if set, is told of each call of the typed API.
+	Hook func(context.Context, Event)
+	// NoFullScan and MemoryLimit bound the typed API's queries, as in exec.Env.
+	NoFullScan  bool
+	MemoryLimit int64
+}
+
+// Event is relkey.Event.
+type Event struct {
+	Operation, Table string
+	Start            time.Time
+	Duration         time.Duration
+	RoundTrips       int
+	Err              error
 }
 
 // DB is an open database. It is safe for concurrent use.
 type DB struct {
-	conn  *conn.Conn
-	space keys.Space
+	conn    *conn.Conn
+	space   keys.Space
+	options Options
 
 	catalog *catalog.Catalog
 	stop    context.CancelFunc
@@ -49,7 +64,7 @@ func Open(ctx context.Context, url string, o Options) (*DB, error) {
 			return nil, err
 		}
 	}
-	db := &DB{conn: c, space: space, catalog: catalog.New(c, space), stopped: make(chan struct{})}
+	db := &DB{conn: c, space: space, options: o, catalog: catalog.New(c, space), stopped: make(chan struct{})}
 	var background context.Context
 	background, db.stop = context.WithCancel(context.Background())
 	go db.sweep(background) //nolint:contextcheck // It lives as long as the DB, and counts into no caller's trace.
@@ -74,6 +89,9 @@ func (db *DB) sweep(ctx context.Context) {
 
 // Catalog returns the namespace's tables.
 func (db *DB) Catalog() *catalog.Catalog { return db.catalog }
+
+// Options returns what the database was opened with. The caller must not change them.
+func (db *DB) Options() *Options { return &db.options }
 
 // Conn returns the connection.
 func (db *DB) Conn() *conn.Conn { return db.conn }

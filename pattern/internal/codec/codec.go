@@ -3,11 +3,9 @@
 package codec
 
 import (
-	"encoding/json"
 	"reflect"
-	"strings"
 
-	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/exactjson"
 )
 
 // Encode returns the stored form of v, or fault.ErrInvalid if it has none.
@@ -23,38 +21,7 @@ func EncodeValue(v reflect.Value) (string, error) {
 	case isBytes(v.Type()):
 		return string(v.Bytes()), nil
 	}
-	text, err := marshal(v)
-	if err == nil && losesBytes(text, v.Type()) {
-		return "", fault.New(fault.ErrInvalid, "value cannot be stored: one of its strings is not UTF-8; use []byte")
-	}
-	return text, err
-}
-
-// losesBytes reports whether JSON has replaced bytes that are not UTF-8. It writes
-// an escape for those, but the character itself once the value has been read back.
-func losesBytes(text string, t reflect.Type) bool {
-	const replacement = `\ufffd`
-	n := strings.Count(text, replacement)
-	if n == 0 {
-		return false
-	}
-	back := reflect.New(t).Elem()
-	if DecodeValue(text, back) != nil {
-		return false
-	}
-	again, err := marshal(back)
-	return err == nil && strings.Count(again, replacement) < n
-}
-
-func marshal(v reflect.Value) (string, error) {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	// Through a pointer, so that a MarshalJSON with a pointer receiver is found.
-	if err := encoder.Encode(v.Addr().Interface()); err != nil {
-		return "", fault.New(fault.ErrInvalid, "value cannot be stored: %v", err)
-	}
-	return strings.TrimSuffix(text.String(), "\n"), nil
+	return exactjson.Marshal(v)
 }
 
 // Decode returns the value that Encode stored as text, or fault.ErrDamaged if
@@ -77,16 +44,7 @@ func DecodeValue(text string, v reflect.Value) error {
 		v.SetBytes([]byte(text))
 		return nil
 	}
-	decoder := json.NewDecoder(strings.NewReader(text))
-	// A float64 would round the integers above 2^53 that an interface holds.
-	decoder.UseNumber()
-	if err := decoder.Decode(v.Addr().Interface()); err != nil {
-		return fault.New(fault.ErrDamaged, "stored value is not a %v: %v", v.Type(), err)
-	}
-	if strings.TrimSpace(text[decoder.InputOffset():]) != "" {
-		return fault.New(fault.ErrDamaged, "stored value is not a %v: text follows the JSON value", v.Type())
-	}
-	return nil
+	return exactjson.Unmarshal(text, v)
 }
 
 func isBytes(t reflect.Type) bool {
