@@ -100,6 +100,19 @@ func TestNoTaskIsEarly(t *testing.T) {
 	})
 }
 
+// A dispatcher that is awake for one task must leave the next millisecond's alone.
+func TestNoNeighbourIsEarly(t *testing.T) {
+	pt.Each(t, func(t *testing.T, db *relkey.DB) {
+		timers, start := orders(db, timer.Options{Shards: 1}), time.Now().Add(100*time.Millisecond)
+		fired := fire(t, timers, 2, nil)
+		setMany(t, timers, 200, func(i int) time.Time { return start.Add(time.Duration(i) * time.Millisecond) })
+		for range 200 {
+			pt.Receive(t, fired)
+		}
+		awaitStats(t, timers, timer.Stats{})
+	})
+}
+
 func TestReplaceRescheduleAndCancel(t *testing.T) {
 	pt.Each(t, func(t *testing.T, db *relkey.DB) {
 		ctx, timers := t.Context(), orders(db, timer.Options{})
