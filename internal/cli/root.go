@@ -91,6 +91,8 @@ Exit status: 0 done, 1 failed or damage found, 2 wrong usage.`,
 	flags.StringVar(&a.url, "url", "", "`URL` of the data: redis://, rediss://, unix://, mem: or file:PATH (default $RELKEY_URL, or "+defaultURL+")")
 	flags.StringVar(&a.namespace, "namespace", "", "`NAME` in front of every key, as {NAME}: (default $RELKEY_NAMESPACE)")
 	root.AddCommand(
+		a.sqlCommand(),
+		a.keysCommand(),
 		a.importCommand(),
 		a.exportCommand(),
 		a.versionCommand(),

@@ -88,6 +88,10 @@ func (w *Writer) Close() error {
 	return w.out.Flush()
 }
 
+// Abandon flushes the whole rows written so far and leaves the result unended,
+// so that a JSON reader cannot take it for complete.
+func (w *Writer) Abandon() error { return w.out.Flush() }
+
 func (w *Writer) emit(b []byte) error {
 	_, err := w.out.Write(b)
 	return err

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/relkey/relkey/internal/rowtext"
+	"github.com/relkey/relkey/internal/sqlfront"
+	"github.com/relkey/relkey/internal/sqlfront/script"
+	"github.com/relkey/relkey/internal/value"
+)
+
+// printer shows results as the flags ask.
+type printer struct {
+	*app
+	format  rowtext.Format
+	options rowtext.Options
+}
+
+func (p *printer) addFlags(cmd *cobra.Command) {
+	p.format = rowtext.Table
+	cmd.Flags().Var((*formatFlag)(&p.format), "format", "print rows as table, tsv, csv, json or jsonl")
+	cmd.Flags().BoolVar(&p.options.Formulas, "allow-formulas", false, "in CSV, put no ' before text that a spreadsheet would run as a formula")
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(resultFormats, cobra.ShellCompDirectiveNoFileComp))
+}
+
+var resultFormats = []string{"table", "tsv", "csv", "json", "jsonl"}
+
+type formatFlag rowtext.Format
+
+func (f *formatFlag) String() string { return string(*f) }
+func (*formatFlag) Type() string     { return "FORMAT" }
+
+func (f *formatFlag) Set(name string) error {
+	if !slices.Contains(resultFormats, name) {
+		return errors.New("choose table, tsv, csv, json or jsonl")
+	}
+	*f = formatFlag(name)
+	return nil
+}
+
+// print writes a result's notices and rows, and returns the number of rows.
+func (p *printer) print(result *sqlfront.Result) (rows int64, err error) {
+	for _, text := range result.Notices {
+		p.notice("notice: %s", text)
+	}
+	if result.Columns == nil {
+		return 0, nil
+	}
+	// A query that fails before its first row prints no heading.
+	row, err := result.Next()
+	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection.
+		return 0, err
+	}
+	return p.printFrom(row, result)
+}
+
+// printFrom writes a result whose first row, or nil for none, has been read.
+func (p *printer) printFrom(row []value.Value, result *sqlfront.Result) (rows int64, err error) {
+	columns := make([]rowtext.Column, len(result.Columns))
+	for i, column := range result.Columns {
+		columns[i] = rowtext.Column{Name: column.Name, Type: column.Type}
+	}
+	w, err := rowtext.New(p.stdout, p.format, columns, p.options)
+	if err != nil {
+		return 0, err
+	}
+	for ; row != nil && err == nil; row, err = result.Next() {
+		if err := w.Write(row); err != nil {
+			return rows, err
+		}
+		rows++
+	}
+	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection.
+		return rows, errors.Join(err, w.Abandon())
+	}
+	return rows, w.Close()
+}
+
+func changesRows(statement script.Statement) bool {
+	lexer := script.NewLexer(statement.Text)
+	return slices.Contains([]string{"INSERT", "REPLACE", "UPDATE", "DELETE"}, lexer.Next().Keyword())
+}
+
+// summary says in a few words what a statement did.
+func summary(o executed, rows int64) string {
+	switch {
+	case o.result.Columns != nil:
+		return countRows(rows)
+	case changesRows(o.statement):
+		return countRows(o.result.Affected) + " affected"
+	default:
+		return "OK"
+	}
+}
+
+func countRows(n int64) string {
+	if n == 1 {
+		return "1 row"
+	}
+	return fmt.Sprintf("%d rows", n)
+}
