@@ -67,7 +67,9 @@ func typable(text string) string {
 	}
 	quoted := []byte{'"'}
 	for _, c := range []byte(text) {
-		if c < ' ' || c > '~' || c == '"' || c == '\\' {
+		if c == '\t' {
+			quoted = append(quoted, `\t`...)
+		} else if c < ' ' || c > '~' || c == '"' || c == '\\' {
 			quoted = fmt.Appendf(quoted, `\x%02x`, c)
 		} else {
 			quoted = append(quoted, c)

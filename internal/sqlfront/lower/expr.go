@@ -25,10 +25,10 @@ var operators = map[opcode.Op]expr.Op{
 
 // Expr converts an expression. A nil node gives nil.
 func (l *Lowering) Expr(node ast.ExprNode) expr.Expr {
-	defer l.ascend()
 	if node == nil {
 		return nil
 	}
+	defer l.ascend()
 	if l.descend() {
 		node = bare(node)
 		for _, convert := range []func(*Lowering, ast.ExprNode) expr.Expr{
@@ -56,7 +56,7 @@ func (l *Lowering) exprs(nodes []ast.ExprNode) []expr.Expr {
 func (l *Lowering) operand(node ast.ExprNode) expr.Expr {
 	switch n := node.(type) {
 	case *driver.ParamMarkerExpr:
-		index, _ := slices.BinarySearch(l.params, n.Offset)
+		index, _ := slices.BinarySearch(l.tree.Params, n.Offset)
 		return &expr.Param{Index: index}
 	case *driver.ValueExpr:
 		return l.literal(n)

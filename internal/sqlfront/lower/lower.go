@@ -29,12 +29,12 @@ type Lowering struct {
 	// Databases are the qualifiers of table names, which the caller must judge.
 	Databases []string
 
-	params []int
-	depth  int
+	tree  *syntax.Tree
+	depth int
 }
 
 // New returns a Lowering for the nodes of tree.
-func New(tree *syntax.Tree) *Lowering { return &Lowering{params: tree.Params} }
+func New(tree *syntax.Tree) *Lowering { return &Lowering{tree: tree} }
 
 // Fail records an error, unless it is nil or there is one already.
 func (l *Lowering) Fail(err error) {
@@ -109,5 +109,5 @@ func (l *Lowering) variable(v Variable) expr.Expr {
 	if i < 0 {
 		i, l.Variables = len(l.Variables), append(l.Variables, v)
 	}
-	return &expr.Param{Index: len(l.params) + i}
+	return &expr.Param{Index: len(l.tree.Params) + i}
 }

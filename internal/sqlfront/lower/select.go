@@ -10,7 +10,6 @@ import (
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/sqlfront/syntax"
 )
 
 // Select converts a query of any form.
@@ -144,8 +143,7 @@ func (l *Lowering) item(field *ast.SelectField) query.Item {
 		return query.Item{Table: field.WildCard.Table.O}
 	}
 	item := query.Item{Expr: l.Expr(field.Expr), Alias: field.AsName.O}
-	item.Text = strings.TrimSpace(strings.ReplaceAll(" "+field.OriginalText(), syntax.HexMark, ""))
-	item.Text = strings.TrimPrefix(item.Text, strings.TrimLeft(syntax.HexMark, " "))
+	item.Text = l.tree.Written(field.Offset, len(field.OriginalText()))
 	if literal, ok := bare(field.Expr).(ast.ValueExpr); ok {
 		// MariaDB names a string after its content, and a constant without its parentheses.
 		switch text, isString := literal.GetValue().(string); {

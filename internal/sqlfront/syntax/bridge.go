@@ -7,9 +7,6 @@ import (
 	"github.com/relkey/relkey/internal/value"
 )
 
-// HexMark is put before each x'..' literal.
-const HexMark = " _BiNaRy "
-
 // Words returns the set of the words in a list that spaces separate.
 func Words(list string) map[string]bool {
 	set := map[string]bool{}
@@ -47,7 +44,7 @@ func (r *rewriter) bridge() error {
 		case token.Is("X") && r.at(i+1).Kind == script.String && r.at(i+1).Offset == token.End():
 			// Unlike 0x41, x'41' is never a number, but the grammar gives one node for both.
 			if !strings.HasPrefix(r.at(i-1).Text, "_") && !r.match(0, "CREATE") && !r.match(0, "ALTER") {
-				r.edits[i] = HexMark + token.Text
+				r.edits[i] = " _binary " + token.Text
 			}
 		case r.match(i, "CAST", "("), r.match(i, "CONVERT", "("):
 			r.bridgeCast(r.closing(i))
@@ -65,6 +62,10 @@ func (r *rewriter) bridge() error {
 	case "SHOW":
 		if r.tree.RedisKeys = r.match(1, "REDIS", "KEYS"); r.tree.RedisKeys {
 			r.edits[0], r.edits[1], r.edits[2] = "SELECT", "*", ""
+		}
+	case "DESC", "DESCRIBE":
+		if last := len(r.tokens) - 1; last == 2 && r.at(last).Kind == script.String && !r.match(1, "SELECT") {
+			r.edits[last] = "`" + strings.ReplaceAll(r.at(last).Value(), "`", "``") + "`"
 		}
 	case "SET":
 		r.bridgeNames()

@@ -129,10 +129,7 @@ func (r *rewriter) bridgeClause(i int) {
 			r.edits[name] = "utf8mb4"
 		}
 	case "DEFAULT":
-		if r.match(i+1, "(") || r.at(i+1).Kind == script.Word && r.match(i+2, "(") {
-			end := r.closing(i)
-			r.edits[i], r.edits[end] = "DEFAULT "+DefaultCall+"(", r.text(end)+")"
-		}
+		r.bridgeDefault(i)
 	case "CONSTRAINT":
 		// Of two names, a unique key takes the second.
 		name := r.skip(r.skip(i+3, "KEY"), "INDEX")
@@ -143,5 +140,21 @@ func (r *rewriter) bridgeClause(i int) {
 		if r.match(i-1, ")") {
 			r.drop(i, 1)
 		}
+	}
+}
+
+// bridgeDefault wraps the expression after DEFAULT in what the grammar expects
+// there: a call in a column's definition, and parentheses after SET.
+func (r *rewriter) bridgeDefault(i int) {
+	word, altered, end := r.at(i+1).Kind == script.Word, r.match(i-1, "SET"), i+1
+	switch {
+	case r.match(i+1, "("), word && r.match(i+2, "("):
+		end = r.closing(i)
+	case !altered || !strings.HasPrefix(r.at(i+1).Keyword(), "CURRENT_"):
+		return
+	}
+	r.edits[i], r.edits[end] = "DEFAULT "+DefaultCall+"(", r.text(end)+")"
+	if altered {
+		r.edits[i] = "DEFAULT ("
 	}
 }

@@ -47,6 +47,24 @@ type Tree struct {
 	Types map[string]value.Base
 	// Omitted names the features that were taken out and that change meaning.
 	Omitted []string
+
+	// The parser's text had the tokens of rewriter at starts.
+	rewriter *rewriter
+	starts   []int
+}
+
+// Written returns a part of the parser's text as it was before any respelling.
+func (t *Tree) Written(offset, length int) string {
+	first, _ := slices.BinarySearch(t.starts, offset+1)
+	end, _ := slices.BinarySearch(t.starts, offset+length)
+	var out strings.Builder
+	for i := max(0, first-1); i < end; i++ {
+		if i >= first {
+			out.WriteString(t.rewriter.gap(i))
+		}
+		out.WriteString(t.rewriter.tokens[i].Text)
+	}
+	return out.String()
 }
 
 var parsers = sync.Pool{New: func() any { return parser.New() }}
@@ -69,6 +87,7 @@ func Parse(st script.Statement, mode Mode) (*Tree, error) {
 					r.tree.Params = append(r.tree.Params, starts[i])
 				}
 			}
+			r.tree.rewriter, r.tree.starts = r, starts
 			return &r.tree, nil
 		}
 		offset, placed := failedAt(err, source)
@@ -175,17 +194,25 @@ func fitsParser(number string) bool {
 func (r *rewriter) source() (string, []int) {
 	var out strings.Builder
 	out.Grow(len(r.st.Text))
-	starts, end := make([]int, len(r.tokens)), r.tokens[0].Offset
-	for i, token := range r.tokens {
-		gap := r.st.Text[end:token.Offset]
-		if strings.TrimSpace(gap) != "" {
-			gap = " "
-		}
-		out.WriteString(gap)
-		starts[i], end = out.Len(), token.End()
+	starts := make([]int, len(r.tokens))
+	for i := range r.tokens {
+		out.WriteString(r.gap(i))
+		starts[i] = out.Len()
 		out.WriteString(r.text(i))
 	}
 	return out.String(), starts
+}
+
+// gap returns the white space before a token; one space stands for comments.
+func (r *rewriter) gap(i int) string {
+	if i == 0 {
+		return ""
+	}
+	gap := r.st.Text[r.tokens[i-1].End():r.tokens[i].Offset]
+	if strings.TrimSpace(gap) != "" {
+		return " "
+	}
+	return gap
 }
 
 // text returns a token as the parser will see it.
