@@ -14,6 +14,12 @@ import (
 	"github.com/relkey/relkey/internal/schema"
 )
 
+// A batch within these bounds, with no cascade, may share its call with others.
+const (
+	smallArgs  = 128
+	smallBytes = 16 << 10
+)
+
 // Apply runs the operations in order, in one round trip. They take effect all
 // together or not at all. The failure of one is an *OpError.
 func (v *View) Apply(ctx context.Context, ops ...Op) ([]Result, error) {
@@ -83,7 +89,11 @@ func (b *batch) run(ctx context.Context, only *schema.Index) ([]rueidis.RedisMes
 		return nil, err
 	}
 	b.args[0] = strconv.Itoa(len(b.args) - 1)
-	reply, err := b.view.submit(ctx, s, b)
+	send := s.Alone
+	if len(b.args) <= smallArgs && b.size <= smallBytes && b.uses&stepwise == 0 && len(s.tables) == len(b.tables) {
+		send = s.Run
+	}
+	reply, err := send(ctx, b.args)
 	if err != nil {
 		return nil, err
 	}
@@ -109,18 +119,21 @@ func (b *batch) runOwn(ctx context.Context, only *schema.Index) ([]rueidis.Redis
 }
 
 func (t *table) result(reply *rueidis.RedisMessage) (result Result, err error) {
-	parts := []rueidis.RedisMessage{*reply}
+	outcome, id := reply, reply
 	if reply.IsArray() {
-		parts, _ = reply.ToArray()
+		parts, _ := reply.ToArray()
+		outcome, id = &parts[0], &parts[1]
+		if result.Row, err = t.decodeTexts(&parts[2]); err != nil {
+			return result, err
+		}
 	}
-	outcome, err := parts[0].AsInt64()
-	result.Outcome = Outcome(outcome) //nolint:gosec // The script's outcomes are 0 to 5.
-	if err == nil && len(parts) > 1 && parts[1].IsString() {
-		id, _ := parts[1].ToString()
-		result.ID, err = t.Table.Columns[t.Table.Auto()].Type.Parse(id)
+	if id.IsString() {
+		text, _ := id.ToString()
+		result.ID, err = t.Table.Columns[t.Table.Auto()].Type.Parse(text)
 	}
-	if err == nil && len(parts) > 2 {
-		result.Row, err = t.decodeTexts(&parts[2])
+	if result.Outcome = Inserted; outcome.IsInt64() {
+		n, _ := outcome.AsInt64()
+		result.Outcome = Outcome(n) //nolint:gosec // The script's outcomes are 0 to 5.
 	}
 	return result, err
 }

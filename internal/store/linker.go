@@ -2,6 +2,7 @@ package store
 
 import (
 	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
 	"math/bits"
@@ -45,6 +46,8 @@ const (
 	addDouble
 
 	readOnly = opRead | opCheck
+	// stepwise routines work on many rows for few arguments.
+	stepwise = opSweep | opIndex | opUnindex | opPurge
 )
 
 var routineNames = [...]string{
@@ -66,10 +69,8 @@ type scriptKey struct {
 // script is a linked script. Its tables are those that operations name, then
 // those that cascades may reach.
 type script struct {
-	*conn.Script
-	tables    []*table
-	revisions []string
-	queue     queue
+	*conn.Joiner
+	tables []*table
 }
 
 func (v *View) script(tables []*table, uses routine, only *schema.Index) (*script, error) {
@@ -97,8 +98,8 @@ func (v *View) script(tables []*table, uses routine, only *schema.Index) (*scrip
 
 // library is the lua directory, cut into its top-level definitions.
 type library struct {
-	chunks      map[string]string
-	main, table *template.Template
+	chunks               map[string]string
+	main, table, express *template.Template
 }
 
 var (
@@ -120,6 +121,8 @@ var loadLibrary = sync.OnceValues(func() (*library, error) {
 			lib.main, err = template.New("main").Parse(source)
 		case "table.lua":
 			lib.table, err = template.New("table").Parse(source)
+		case "express.lua":
+			lib.express, err = template.New("express").Parse(source)
 		default:
 			lib.cut(source)
 		}
@@ -190,25 +193,30 @@ func (l *linker) link() (*script, error) {
 		return nil, l.err
 	}
 	l.linked, l.fields = map[string]bool{}, []string{"revision"}
+	var express strings.Builder
+	if l.express() {
+		l.err = errors.Join(l.lib.express.Execute(&express, l.describe(0)), l.err)
+		l.need(express.String())
+	}
+	head := l.text.String() + express.String()
+	l.text.Reset()
 	operations := l.entryPoints("op_", "[%d] = %s,", 'a'-1)
 	l.need(operations)
 	tables := l.describeTables()
 	var source strings.Builder
 	if l.err == nil {
 		l.err = l.lib.main.Execute(&source, struct {
-			Library, Operations string
-			Tables              []linkedTable
-		}{l.text.String(), operations, tables})
+			Express, Library, Operations string
+			Tables                       []linkedTable
+		}{head, l.text.String(), operations, tables})
 	}
 	text := blankSpace.ReplaceAllString(source.String(), "\n")
-	s := &script{Script: conn.NewScript(text), tables: l.tables}
+	s := conn.NewScript(text)
 	if l.uses&^readOnly == 0 {
-		s.Script = conn.NewReadScript(text)
+		s = conn.NewReadScript(text)
 	}
-	for _, t := range l.tables {
-		s.revisions = append(s.revisions, t.Revision)
-	}
-	return s, l.err
+	revisions := each(l.tables, func(t *table) string { return t.Revision })
+	return &script{l.view.conn.Joiner(s, l.view.guards, revisions), l.tables}, l.err
 }
 
 // entryPoints lists the routines in use whose names have a prefix, each keyed by its code less base.

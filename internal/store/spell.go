@@ -41,7 +41,7 @@ func each[T any](items []T, spell func(T) string) []string {
 // spellings has, for each class, the Lua that turns a stored text into a key
 // segment and into a field of a sorted member, and that turns the field back.
 var spellings = map[keys.Class]struct{ segment, field, back string }{
-	keys.ClassInteger: {"%s", "order_number(%s)", "number_of(%s)"},
+	keys.ClassInteger: {"%s", "order_integer(%s)", "number_of(%s)"},
 	keys.ClassDecimal: {"trim_fraction(%s)", "order_number(trim_fraction(%s))", "number_of(%s)"},
 	keys.ClassFloat:   {"float_text(%s)", "order_float(%s)", "suffix_of(%s)"},
 	keys.ClassDate:    {"escape(trim_fraction(%s))", "trim_fraction(%s)", "%s"},

@@ -14,10 +14,13 @@
 
 local call, unpack, tonumber, ARGV = redis.call, unpack, tonumber, ARGV
 local byte, find, format, gsub, match, sub = string.byte, string.find, string.format, string.gsub, string.match, string.sub
-local define, opened, journal = {}, {}, {}
 -- `at` is the key being worked on, for error messages. While `lenient` is set,
 -- commands that fail are passed over.
 local cursor, replies, failure, journalled, changed, depth, at, lenient, unchecked
+
+{{.Express}}
+
+local define, opened, journal = {}, {}, {}
 
 local function fail(cause, slot, number, detail)
   failure = {'!', cause, #replies, slot, number or 0, detail}

@@ -14,6 +14,10 @@ local function order_number(s)
   return (whole <= 25 and string.char(91 - whole) or 'A' .. (99 - whole)) .. complement(sub(s, 2)) .. '~'
 end
 
+local function order_integer(s)
+  return byte(s) ~= 45 and string.char(96 + #s) .. s or order_number(s)
+end
+
 local function order_float(s)
   local number, head = to_float(s), 'N'
   if number ~= 0 then

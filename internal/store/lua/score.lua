@@ -6,19 +6,21 @@ local function score_number(s)
 end
 
 local function score_date(s)
-  local year, month, day = tonumber(sub(s, 1, 4)), tonumber(sub(s, 6, 7)), tonumber(sub(s, 9, 10))
+  local y1, y2, y3, y4, _, m1, m2, _, d1, d2, _, h1, h2, _, i1, i2, _, s1, s2 = byte(s, 1, 19)
+  -- Each digit's byte is 48 too high.
+  local year, month, day = y1 * 1000 + y2 * 100 + y3 * 10 + y4 - 53328, m1 * 10 + m2 - 528, d1 * 10 + d2 - 528
   if month == 0 or day == 0 then
     return false
   end
   -- Years count from March, so that the leap day comes last.
   if month < 3 then
-    year, month = year - 1, month + 12
+    year = year - 1
+    month = month + 12
   end
-  local floor = math.floor
-  local days = year * 365 + floor(year / 4) - floor(year / 100) + floor(year / 400) + floor((153 * month - 457) / 5) + day - 719469
-  local seconds = days * 86400
-  if #s > 10 then
-    seconds = seconds + sub(s, 12, 13) * 3600 + sub(s, 15, 16) * 60 + sub(s, 18, 19)
+  local leaps, earlier = (year - year % 4) / 4 - (year - year % 100) / 100 + (year - year % 400) / 400, 153 * month - 457
+  local seconds = (year * 365 + leaps + (earlier - earlier % 5) / 5 + day - 719469) * 86400
+  if h1 then
+    seconds = seconds + (h1 * 10 + h2 - 528) * 3600 + (i1 * 10 + i2 - 528) * 60 + s1 * 10 + s2 - 528
   end
   if #s <= 19 then
     return format('%d', seconds)
