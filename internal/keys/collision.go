@@ -64,10 +64,24 @@ func NewTerritory(tables []*Table) *Territory {
 	return y
 }
 
-// rival returns another template under which a key of claim i parses.
+// rank orders templates that overlap: a fixed key wins over one with escaped
+// values, and that over one with a raw value. The loser's value is refused.
+func (c Claim) rank() int {
+	switch parts := c.Pattern.parts; {
+	case len(parts) == 1:
+		return 2
+	case parts[1].Raw:
+		return 0
+	default:
+		return 1
+	}
+}
+
+// rival returns another template that a key of claim i belongs to as well, or instead.
 func (y *Territory) rival(i int, key string) (Claim, bool) {
 	for j, other := range y.claims {
-		if j != i && (other.Custom || y.claims[i].Custom) && y.matchers[j].MatchString(key) {
+		own := y.claims[i]
+		if j != i && (other.Custom || own.Custom) && other.rank() >= own.rank() && y.matchers[j].MatchString(key) {
 			return other, true
 		}
 	}
@@ -78,15 +92,11 @@ func (y *Territory) rival(i int, key string) (Claim, bool) {
 func (y *Territory) CheckTemplates() error {
 	for i, claim := range y.claims {
 		// No template has these samples in its fixed text, so they match only through placeholders.
-		sample := make(schema.Row, len(claim.Table.Columns))
-		for column, c := range claim.Table.Columns {
-			sample[column] = value.Text("\uFFFF")
-			if ClassOf(c.Type) == ClassInteger {
-				sample[column] = value.Text("918273645546372819")
-			}
-		}
 		key := claim.Pattern.spell(func(literal string) string { return literal }, func(part schema.Part) string {
-			return sample[part.Column].String()
+			if ClassOf(claim.Table.Columns[part.Column].Type) == ClassInteger {
+				return "918273645546372819"
+			}
+			return "\uFFFF"
 		})
 		if other, found := y.rival(i, key); found {
 			return fault.New(fault.ErrInvalid, "key template %s collides with %s of table %s",

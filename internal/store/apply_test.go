@@ -126,18 +126,13 @@ func TestAKeyOfTheWrongTypeLeavesNothingHalfWritten(t *testing.T) {
 			all := maps.Clone(before)
 			maps.Copy(all, after)
 			for key := range all {
-				unchanged := maps.Equal(before[key].Content, after[key].Content)
-				// MGET takes a list for NULL, so a delete has no such cell to remove.
-				cell := strings.Contains(key, "login:1:") && name != "update"
-				if key = strings.TrimPrefix(key, f.db.Space().Prefix()); unchanged || cell {
+				if maps.Equal(before[key].Content, after[key].Content) {
 					continue
 				}
+				key = strings.TrimPrefix(key, f.db.Space().Prefix())
 				damaged := start()
 				damaged.do("DEL", key)
 				damaged.do("RPUSH", key, "x")
-				if strings.Contains(key, "login:1:login_times") {
-					continue // NULL plus one is NULL.
-				}
 				snapshot := tabletest.Dump(t, damaged.db)
 				_, err := damaged.view.Apply(t.Context(), batch(damaged)...)
 				if !errors.Is(err, fault.ErrDamaged) && !errors.Is(err, fault.ErrDuplicate) || !strings.Contains(err.Error(), key) {
@@ -333,7 +328,7 @@ func TestCascades(t *testing.T) {
 	}
 	servertest.Each(t, func(t *testing.T, url string) {
 		f := create(t, tabletest.Open(t, url), tree)
-		f.refuses(fault.ErrConstraint, "finds no row '2' in node", f.insert("1", "2"))
+		f.refuses(fault.ErrConstraint, "finds no row 2 in node", f.insert("1", "2"))
 		f.apply(f.insert("1", "1"), f.insert("2", "1"), f.insert("3", "2"), f.insert("4"))
 		f.apply(f.update(1, set(0, "9")))
 		f.has("2 9; 3 2; 4 NULL; 9 9")

@@ -13,7 +13,7 @@ end
 
 local denied, key = {}, KEYS[3]
 for _, command in ipairs(redis.acl_check_cmd and {
-  {'GET', key}, {'MGET', key}, {'SET', key, ''}, {'GETDEL', key}, {'INCR', key}, {'DECR', key}, {'UNLINK', key},
+  {'GET', key}, {'MGET', key}, {'SET', key, ''}, {'INCR', key}, {'DECR', key}, {'UNLINK', key},
   {'HMGET', key, ''}, {'HSET', key, '', ''}, {'HDEL', key, ''}, {'SADD', key, ''}, {'SREM', key, ''},
   {'ZADD', key, '0', ''}, {'ZREM', key, ''}, {'ZREVRANGEBYLEX', key, '+', '-'},
 } or {}) do

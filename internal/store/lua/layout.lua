@@ -64,16 +64,23 @@ local function is_listed(t, probe)
 end
 
 local function read_columns(t, probe)
-  local row, found = {}, false
+  local row, keys, found = {}, t.name(probe), 0
   for column = 1, t.width do
     row[column] = false
   end
-  local texts = t.held[1] and call('MGET', unpack(t.name(probe)))
+  local texts = keys[1] and call('MGET', unpack(keys))
   for i, column in ipairs(t.held) do
     row[column] = texts[i]
-    found = found or texts[i]
+    found = found + (texts[i] and 1 or 0)
   end
-  if found or is_listed(t, probe) then
+  -- MGET reads a key of another type as NULL, where GET fails.
+  if found < #keys and call('EXISTS', unpack(keys)) > found then
+    for _, key in ipairs(keys) do
+      at = key
+      call('GET', key)
+    end
+  end
+  if found > 0 or is_listed(t, probe) then
     return complete(t, row, probe)
   end
 end
@@ -82,18 +89,17 @@ local function taken_columns(t, probe)
   return t.held[1] and call('EXISTS', unpack(t.name(probe))) > 0 or is_listed(t, probe)
 end
 
--- MGET reads a key of another type as NULL. With GET, SET refuses to replace it.
 local function write_columns(t, keys, old, new)
   for i, column in ipairs(t.held) do
     if new and new[column] and (not old or old[column] ~= new[column]) then
       at = keys[i]
-      call('SET', at, new[column], 'GET')
+      call('SET', at, new[column])
     end
   end
   for i, column in ipairs(t.held) do
     if old and old[column] and not (new and new[column]) then
       at = keys[i]
-      call('GETDEL', at)
+      call('UNLINK', at)
     end
   end
 end
