@@ -217,6 +217,9 @@ func (f *fileEngine) revert(before map[string]string) error {
 // write replaces the file with the saved keys, and reports whether it got as far
 // as the rename.
 func (f *fileEngine) write() (replaced bool, err error) {
+	if f.mode&0o200 == 0 { // A rename would pass over the protection.
+		return false, errors.New("the file is read-only")
+	}
 	// The lock makes one fixed name safe, so crashes leave one stray file at most.
 	temporary := f.path + ".saving"
 	_ = os.Remove(temporary)

@@ -218,3 +218,16 @@ func TestNeedlessSavesAreLeftOut(t *testing.T) {
 		t.Error("saved with no change")
 	}
 }
+
+func TestReadOnlyFileIsReadAndNotReplaced(t *testing.T) {
+	path, c := newFile(t)
+	do(t, c, "SET", "n", "1")
+	if err := errors.Join(c.Close(), os.Chmod(path, 0o400)); err != nil {
+		t.Fatal(err)
+	}
+	c = open(t, "file:"+path)
+	_, err := c.Write(t.Context(), c.B().Incr().Key("n").Build())
+	if n := number(t, c, "GET", "n"); n != 1 || !strings.Contains(fmt.Sprint(err), "read-only") {
+		t.Errorf("got %d and %v", n, err)
+	}
+}

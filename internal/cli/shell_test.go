@@ -28,7 +28,7 @@ type terminal struct {
 
 // relkeyProcess returns a command that is killed if it hangs.
 func relkeyProcess(t *testing.T, home string, args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, "relkey", args...)
 	cmd.Dir, cmd.Env = home, []string{"HOME=" + home, "TERM=xterm", "GORACE=atexit_sleep_ms=0"}
@@ -85,7 +85,7 @@ func TestShell(t *testing.T) {
 	term.send("\theadline TEXT);\r", "OK (", "relkey> ")
 	term.send("INSERT INTO nov\t VALUES (1, '红楼梦'), (2, CONCAT('a', CHAR(27 USING utf8mb4), '[2J'));\r", "2 rows affected", "relkey> ")
 	term.send("SELECT headl\t FROM novel;\r", "| 红楼梦   |", `| a\x1b[2J |`, "2 rows", "relkey> ")
-	term.send("SELECT nothing FROM novel;\r", "relkey: ", "column nothing", "relkey> ")
+	term.send("SELECT nothing FROM novel;\r", "relkey: ", `column "nothing"`, "relkey> ")
 	term.send("DELETE FROM novel\r", "     -> ")
 	term.send("\x03", "relkey> ")
 	term.send("BEGIN; DELETE FROM novel;\r", "2 rows affected", "relkey*> ")

@@ -1,0 +1,71 @@
+package embedded_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/relkey/relkey/internal/core"
+	"github.com/relkey/relkey/internal/sqlfront"
+	"github.com/relkey/relkey/internal/sqlfront/script"
+)
+
+// BenchmarkFile shows how a file's costs grow with its rows.
+func BenchmarkFile(b *testing.B) {
+	for _, rows := range []int{1000, 10_000, 100_000} {
+		b.Run(fmt.Sprint(rows), func(b *testing.B) {
+			ctx, path := b.Context(), filepath.Join(b.TempDir(), "data.resp")
+			db := must(core.Open(ctx, "file:"+path, core.Options{}))
+			session := sqlfront.NewEngine(db).Session()
+			if err := db.Conn().Bulk(ctx, func(ctx context.Context) error { fillUsers(ctx, session, rows); return nil }); err != nil {
+				b.Fatal(err)
+			}
+			for _, c := range [][2]string{
+				{"get", "SELECT * FROM user WHERE id = 7"},
+				{"top10", "SELECT * FROM user ORDER BY points DESC LIMIT 10"},
+				{"update", "UPDATE user SET points = points + 1 WHERE id = 7"},
+			} {
+				b.Run(c[0], func(b *testing.B) {
+					for b.Loop() {
+						run(ctx, session, c[1])
+					}
+				})
+			}
+			db.Close()
+			b.Run("open", func(b *testing.B) {
+				for b.Loop() {
+					must(core.Open(ctx, "file:"+path, core.Options{})).Close()
+				}
+				b.ReportMetric(float64(must(os.Stat(path)).Size())/1e6, "file-MB")
+			})
+		})
+	}
+}
+
+func fillUsers(ctx context.Context, session *sqlfront.Session, rows int) {
+	run(ctx, session, "CREATE TABLE user (id INT PRIMARY KEY, email VARCHAR(60) UNIQUE, points INT, KEY (points))")
+	values := make([]string, 1000)
+	for first := 0; first < rows; first += len(values) {
+		for i := range values {
+			values[i] = fmt.Sprintf("(%d, 'user%[1]d@example.com', %d)", first+i, i)
+		}
+		run(ctx, session, "INSERT INTO user VALUES "+strings.Join(values, ","))
+	}
+}
+
+func run(ctx context.Context, session *sqlfront.Session, sql string) {
+	result := must(session.Run(ctx, script.Text(sql)))
+	defer result.Close()
+	for {
+		if _, err := result.Next(); errors.Is(err, io.EOF) {
+			return
+		} else if err != nil {
+			panic(err)
+		}
+	}
+}
