@@ -91,7 +91,7 @@ func (r *Reader) insert(insert *sqlfront.Insert, st script.Statement) error {
 			for i := range cells {
 				cells[i] = stage.StoredCell(table.Columns[i].Type, row[i])
 			}
-			err = r.add(t, shape, st.Line, cells)
+			err = r.add(t, shape, insert.Line(), cells)
 		}
 		if err != nil {
 			return err
