@@ -18,7 +18,7 @@ func (c *conn) CheckNamedValue(arg *driver.NamedValue) error {
 		return fault.New(fault.ErrUnsupported, "named arguments are not supported; use ?")
 	}
 	for v := reflect.ValueOf(arg.Value); v.IsValid(); v = v.Elem() {
-		if _, converts := v.Interface().(driver.Valuer); converts {
+		if _, converts := reflect.TypeAssert[driver.Valuer](v); converts {
 			break
 		}
 		if v.CanUint() {

@@ -58,13 +58,7 @@ func (d *definer) create(ctx context.Context, st *CreateTable) error {
 		def = ddl.Copy(&original.Def, def.Name)
 	}
 	if st.Replace {
-		// A definition that is wrong must not cost the old table.
-		if _, err := schema.Resolve(def); err != nil {
-			return err
-		}
-		if err := d.drop(ctx, &DropTables{Tables: []string{def.Name}, IfExists: true}); err != nil {
-			return err
-		}
+		return d.replace(ctx, def)
 	}
 	err := d.cat.Create(ctx, def, d.options)
 	if st.IfNotExists && errors.Is(err, fault.ErrDuplicate) {
@@ -72,6 +66,34 @@ func (d *definer) create(ctx context.Context, st *CreateTable) error {
 			d.notices = nil
 			return nil
 		}
+	}
+	return err
+}
+
+// replace swaps an empty table in at once, so that a failure does not cost the old one.
+func (d *definer) replace(ctx context.Context, def schema.Definition) error {
+	for _, fk := range def.ForeignKeys {
+		if fk.Parent != def.Name && !d.options.Unchecked {
+			if _, _, err := freshTable(ctx, d.cat, fk.Parent); err != nil {
+				return err
+			}
+		}
+	}
+	load, err := d.cat.Load(ctx, def)
+	if err != nil {
+		return err
+	}
+	if !d.options.Unchecked {
+		err = catalog.CheckForeignKeys(ctx, load)
+	}
+	if err == nil && d.options.NextID > 0 {
+		err = load.SetNextID(ctx, d.options.NextID)
+	}
+	if err == nil {
+		err = d.cat.Publish(ctx, load)
+	}
+	if err != nil {
+		_ = load.Abort(ctx) // The next load cleans up what this cannot.
 	}
 	return err
 }

@@ -104,7 +104,9 @@ func hasOnDuplicate(text string, rows lower.Rows) bool {
 	if !strings.Contains(text, "UPLICATE") && !strings.Contains(text, "uplicate") {
 		return false
 	}
-	for row := (lower.Row{}); rows.Next(&row); {
+	var row lower.Row
+	for more := true; more; {
+		more = rows.Next(&row)
 	}
 	return rows.Rest().Kind == script.Word
 }

@@ -67,6 +67,8 @@ func (s *settings) checkForSession() error {
 	switch {
 	case s.foreignMode != "":
 		return syntax.Unsupported("sql_mode %s", value.Text(s.foreignMode).Brief())
+	case s.on("sql_auto_is_null"):
+		return syntax.Unsupported("sql_auto_is_null")
 	case s.zone != time.UTC:
 		return syntax.Unsupported("a time_zone other than UTC")
 	case value.CollationByName(s.text("collation_connection")) != value.GeneralCI:

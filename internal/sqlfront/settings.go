@@ -19,7 +19,7 @@ import (
 var systemDefaults = map[string]value.Value{
 	"autocommit": value.Int(1), "foreign_key_checks": value.Int(1), "time_zone": value.Text("+00:00"),
 	"sql_mode":     value.Text("STRICT_TRANS_TABLES,ERROR_FOR_DIVISION_BY_ZERO,NO_AUTO_CREATE_USER,NO_ENGINE_SUBSTITUTION"),
-	"tx_isolation": value.Text("REPEATABLE-READ"), "tx_read_only": value.Int(0),
+	"tx_isolation": value.Text("REPEATABLE-READ"), "tx_read_only": value.Int(0), "sql_auto_is_null": value.Int(0),
 
 	"character_set_client": value.Text("utf8mb4"), "character_set_connection": value.Text("utf8mb4"),
 	"character_set_results": value.Text("utf8mb4"), "character_set_database": value.Text("utf8mb4"),
@@ -38,7 +38,7 @@ var systemAliases = map[string]string{
 }
 
 // switches are the variables that are on or off.
-var switches = syntax.Words("autocommit foreign_key_checks unique_checks tx_read_only")
+var switches = syntax.Words("autocommit foreign_key_checks unique_checks tx_read_only sql_auto_is_null")
 
 // harmlessModes are the parts of sql_mode that only choose what is an error, or
 // how SHOW prints. Values are always checked as in strict mode.

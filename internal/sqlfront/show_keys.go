@@ -67,11 +67,12 @@ func typable(text string) string {
 	}
 	quoted := []byte{'"'}
 	for _, c := range []byte(text) {
-		if c == '\t' {
+		switch {
+		case c == '\t':
 			quoted = append(quoted, `\t`...)
-		} else if c < ' ' || c > '~' || c == '"' || c == '\\' {
+		case c < ' ' || c > '~' || c == '"' || c == '\\':
 			quoted = fmt.Appendf(quoted, `\x%02x`, c)
-		} else {
+		default:
 			quoted = append(quoted, c)
 		}
 	}

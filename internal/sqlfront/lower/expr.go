@@ -144,8 +144,8 @@ func (l *Lowering) predicate(node ast.ExprNode) expr.Expr {
 	case *ast.BetweenExpr:
 		return &expr.Between{X: l.Expr(n.Expr), Low: l.Expr(n.Left), High: l.Expr(n.Right), Not: n.Not}
 	case *ast.PatternInExpr:
-		if n.Sel != nil {
-			return negated(&expr.Subquery{Kind: expr.SubqueryIn, Left: l.Expr(n.Expr), Query: l.Select(n.Sel)}, n.Not)
+		if rows := inQuery(n); rows != nil {
+			return negated(&expr.Subquery{Kind: expr.SubqueryIn, Left: l.Expr(n.Expr), Query: l.Select(rows)}, n.Not)
 		}
 		return &expr.In{X: l.Expr(n.Expr), List: l.exprs(n.List), Not: n.Not}
 	case *ast.PatternLikeOrIlikeExpr:
@@ -160,6 +160,17 @@ func (l *Lowering) predicate(node ast.ExprNode) expr.Expr {
 		return &expr.Regexp{X: l.Expr(n.Expr), Pattern: l.Expr(n.Pattern), Not: n.Not}
 	}
 	return nil
+}
+
+// inQuery returns the query of an IN, or nil if it has a list. The grammar
+// takes a query in two pairs of parentheses for a list of one value.
+func inQuery(n *ast.PatternInExpr) ast.ExprNode {
+	if len(n.List) == 1 {
+		if rows, ok := bare(n.List[0]).(*ast.SubqueryExpr); ok {
+			return rows
+		}
+	}
+	return n.Sel
 }
 
 func (l *Lowering) subquery(node ast.ExprNode) expr.Expr {

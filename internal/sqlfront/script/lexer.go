@@ -61,9 +61,10 @@ func unescape(text string, quote byte) string {
 	out.Grow(len(text))
 	for i := 0; i < len(text); i++ {
 		c := text[i]
-		if c == quote {
+		switch c {
+		case quote:
 			i++
-		} else if c == '\\' {
+		case '\\':
 			i++
 			c = text[i]
 			if j := strings.IndexByte("0bnrtZ", c); j >= 0 {

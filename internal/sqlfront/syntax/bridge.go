@@ -10,7 +10,7 @@ import (
 // Words returns the set of the words in a list that spaces separate.
 func Words(list string) map[string]bool {
 	set := map[string]bool{}
-	for _, word := range strings.Fields(list) {
+	for word := range strings.FieldsSeq(list) {
 		set[word] = true
 	}
 	return set
@@ -35,25 +35,12 @@ var collationNames = map[value.Collation]string{
 // bridge respells what the grammar lacks.
 func (r *rewriter) bridge() error {
 	for i, token := range r.tokens {
-		switch {
-		case token.Kind != script.Word, r.match(i-1, "."):
-		case token.Is("COLLATE"):
-			r.bridgeCollation(r.skip(i+1, "="))
-		case token.Is("_utf8mb3"):
-			r.edits[i] = "_utf8"
-		case token.Is("X") && r.at(i+1).Kind == script.String && r.at(i+1).Offset == token.End():
-			// Unlike 0x41, x'41' is never a number, but the grammar gives one node for both.
-			if !strings.HasPrefix(r.at(i-1).Text, "_") && !r.match(0, "CREATE") && !r.match(0, "ALTER") {
-				r.edits[i] = " _binary " + token.Text
-			}
-		case r.match(i, "CAST", "("), r.match(i, "CONVERT", "("):
-			r.bridgeCast(r.closing(i))
-		case r.match(i, "INTERVAL", "(") && !r.holdsList(i+1):
-			// The grammar would take this for the function INTERVAL(n, ...).
-			r.edits[i] = token.Text + " +"
-		case r.match(i, "FULL", "JOIN"), r.match(i, "FULL", "OUTER"):
+		if r.match(i, "FULL", "JOIN") || r.match(i, "FULL", "OUTER") {
 			// Left alone, FULL would be an alias and the join an inner one.
 			return r.unsupported(i, "FULL JOIN")
+		}
+		if token.Kind == script.Word && !r.match(i-1, ".") {
+			r.bridgeWord(i)
 		}
 	}
 	switch r.at(0).Keyword() {
@@ -75,6 +62,58 @@ func (r *rewriter) bridge() error {
 		}
 	}
 	return nil
+}
+
+// bridgeWord respells what starts with the word at i, in any statement.
+func (r *rewriter) bridgeWord(i int) {
+	switch token := r.at(i); {
+	case token.Is("COLLATE"):
+		r.bridgeCollation(r.skip(i+1, "="))
+	case token.Is("_utf8mb3"):
+		r.edits[i] = "_utf8"
+	case token.Is("X") && r.at(i+1).Kind == script.String && r.at(i+1).Offset == token.End():
+		// Unlike 0x41, x'41' is never a number, but the grammar gives one node for both.
+		if !strings.HasPrefix(r.at(i-1).Text, "_") && !r.match(0, "CREATE") && !r.match(0, "ALTER") {
+			r.edits[i] = " _binary " + token.Text
+		}
+	case r.match(i, "CAST", "("), r.match(i, "CONVERT", "("):
+		r.bridgeCast(r.closing(i))
+	case r.match(i, "INTERVAL", "(") && !r.holdsList(i+1):
+		// The grammar would take this for the function INTERVAL(n, ...).
+		r.edits[i] = token.Text + " +"
+	case r.match(i, "VALUE", "(") && r.match(0, "INSERT") && r.at(i-1).Kind == script.Symbol:
+		r.edits[i] = "VALUES"
+	case r.match(i, "JOIN", "("):
+		r.bridgeNestedJoin(i)
+	case token.Is("OFFSET") && r.isRows(i+2):
+		r.bridgeOffset(i)
+	}
+}
+
+var (
+	sidedJoins = Words("LEFT RIGHT OUTER NATURAL")
+	joinStarts = Words("JOIN INNER CROSS LEFT RIGHT NATURAL STRAIGHT_JOIN")
+)
+
+// bridgeNestedJoin gives a JOIN (...) without a condition one that always holds,
+// if another join follows. The grammar would otherwise move the left side into
+// the parentheses, which is wrong where they hold a RIGHT JOIN.
+func (r *rewriter) bridgeNestedJoin(i int) {
+	if end := r.closing(i); joinStarts[r.at(end+1).Keyword()] && !sidedJoins[r.at(i-1).Keyword()] && !r.match(i-2, "NATURAL") {
+		r.edits[end] = ") ON 1"
+	}
+}
+
+func (r *rewriter) isRows(i int) bool { return r.match(i, "ROWS") || r.match(i, "ROW") }
+
+// bridgeOffset turns OFFSET a ROWS [FETCH FIRST b ROWS ONLY] into LIMIT a, b.
+func (r *rewriter) bridgeOffset(i int) {
+	r.edits[i], r.edits[i+2] = "LIMIT", ", 18446744073709551615"
+	if r.match(i+3, "FETCH") && r.isRows(i+6) && r.match(i+7, "ONLY") {
+		r.edits[i+2] = ","
+		r.drop(i+3, 2)
+		r.drop(i+6, 2)
+	}
 }
 
 // holdsList reports whether the parentheses that open at i hold a comma of their own.
@@ -101,6 +140,10 @@ func (r *rewriter) bridgeCast(end int) {
 	introduced := func(i int) bool { return r.match(i-1, "AS") || r.match(i-1, ",") }
 	if (r.match(end-1, "INT") || r.match(end-1, "INTEGER")) && introduced(end-1) {
 		r.edits[end-1] = "SIGNED"
+	}
+	if r.match(end-2, "CHAR", "BINARY") || r.match(end-5, "CHAR", "(") && r.match(end-1, "BINARY") {
+		// This is text with a binary collation, not bytes.
+		r.edits[end-1], r.edits[end] = "", ") COLLATE utf8mb4_bin"
 	}
 	if r.match(end-4, "VARCHAR", "(") && introduced(end-4) {
 		r.edits[end-4] = "CHAR"

@@ -139,6 +139,12 @@ func (r *rewriter) bridgeClause(i int) {
 	case "IGNORED":
 		if r.match(i-1, ")") {
 			r.drop(i, 1)
+		} else if r.match(i-1, "NOT") {
+			r.drop(i-1, 2)
+		}
+	case "NOCOPY":
+		if r.match(i-2, "ALGORITHM", "=") {
+			r.edits[i] = "DEFAULT"
 		}
 	}
 }
