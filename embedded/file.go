@@ -137,7 +137,10 @@ func (f *fileEngine) read() (string, error) {
 	switch start, _ := in.Peek(len(header)); {
 	case len(start) == 0:
 		return "", fault.New(fault.ErrDamaged, "the file is empty; remove it to start a new database")
-	case !strings.HasPrefix(header, string(start)):
+	case strings.HasPrefix(header, string(start)):
+	case strings.Contains(string(start), formatName):
+		return "", damaged(errors.New("its header was changed, as by a program that converts line ends, or is from a later relkey"))
+	default:
 		return "", fault.New(fault.ErrDamaged, "it is not a relkey database; the file is left as it is")
 	}
 	data, err := io.ReadAll(in)

@@ -11,10 +11,12 @@ import (
 	"strings"
 )
 
+const formatName = "relkey file"
+
 // A file is a header, the commands that rebuild each key, and a trailer with the
 // SHA-256 of all before it. Header and trailer are ECHO commands.
 var (
-	header      = string(appendCommand(nil, "ECHO", "relkey file 1"))
+	header      = string(appendCommand(nil, "ECHO", formatName+" 1"))
 	trailerSize = len(trailer(make([]byte, sha256.Size)))
 )
 
