@@ -380,4 +380,3 @@ func (z *scanner) compare(x index, a, b entry) int {
 	}
 	return 0
 }
-

@@ -30,8 +30,8 @@ type block struct {
 }
 
 type output struct {
-	name    string
-	value   *Expr
+	name  string
+	value *Expr
 }
 
 type aggregate struct {

@@ -1,0 +1,57 @@
+package exec_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/internal/transfer"
+)
+
+func TestChinookQueriesGiveMariaDBsRows(t *testing.T) {
+	dump := servertest.Shared(t, "data/chinook/mariadb-dump.sql.gz")
+	recorded, err := os.ReadFile(servertest.Shared(t, "data/chinook/queries.jsonl"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	servertest.Each(t, func(t *testing.T, url string) {
+		c := openLarge(t, url)
+		if _, err := transfer.Import(t.Context(), c.db, []string{dump}, transfer.Options{}); err != nil {
+			t.Fatal(err)
+		}
+		count := 0
+		for line := range bytes.Lines(recorded) {
+			var q struct {
+				Name, SQL string
+				Rows      [][]*string
+			}
+			if err := json.Unmarshal(line, &q); err != nil {
+				t.Fatal(err)
+			}
+			count++
+			if got, want := c.run(q.SQL), joinCells(q.Rows); !slices.Equal(got, want) {
+				t.Errorf("%s: %s\ngot  %q\nwant %q\n%s", q.Name, q.SQL, got, want, c.explain(q.SQL))
+			}
+		}
+		if count != 60 {
+			t.Errorf("ran %d queries, want 60", count)
+		}
+	})
+}
+
+func joinCells(rows [][]*string) (joined []string) {
+	for _, row := range rows {
+		texts := make([]string, len(row))
+		for i, cell := range row {
+			if texts[i] = "NULL"; cell != nil {
+				texts[i] = *cell
+			}
+		}
+		joined = append(joined, strings.Join(texts, " | "))
+	}
+	return joined
+}
