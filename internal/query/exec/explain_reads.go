@@ -2,7 +2,6 @@ package exec
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -27,11 +26,28 @@ func tableText(t *schema.Table, alias string) string {
 	return t.Name() + when(alias != t.Name(), " AS "+alias)
 }
 
-func rowsText(rows float64) string {
-	if rows < 1.5 {
-		return "about 1 row"
+// entriesText says how many index entries a scan would cover now, if that does not
+// depend on other rows.
+func (p *printer) entriesText(n *plan.Scan) string {
+	var cmds []command
+	for _, path := range n.Paths {
+		if path.Lookup || path.Near != nil || !path.Constant() {
+			return ""
+		}
+		more, err := p.countCommands(n.Table, path, nil)
+		p.check(err)
+		cmds = append(cmds, more...)
 	}
-	return fmt.Sprintf("about %.0f rows", math.Min(rows, 1e15))
+	replies, err := p.read(cmds)
+	p.check(err)
+	total := 0
+	for i := range replies {
+		total += integer(&replies[i])
+	}
+	if total == 1 {
+		return ": 1 entry"
+	}
+	return fmt.Sprintf(": %d entries", total)
 }
 
 // describePath names a path's index, and says what it is asked for.
@@ -50,10 +66,16 @@ func describePath(t *schema.Table, path *plan.Path) string {
 			format = "%s IN (%s)"
 		} else if alternatives[0].Element {
 			format = "%s has %s"
+		} else if alternatives[0].Null {
+			format = "%s <=> %s"
 		}
 		conds = append(conds, fmt.Sprintf(format, nameOf(columns[i]), list(alternatives, keyText)))
 	}
 	for _, b := range path.Bounds {
+		if b.Keys[0].Null {
+			conds = append(conds, nameOf(columns[b.After])+" IS NOT NULL")
+			continue
+		}
 		format := "%s %s %s"
 		if len(b.Keys) > 1 {
 			format = "(%s) %s (%s)"
@@ -78,7 +100,7 @@ func (p *printer) scan(n *plan.Scan, depth, want int) {
 		by += ", in order" + when(o.Desc, " backwards") + when(o.Split > 0, ", ties by key") + when(o.Cursor != nil, ", from the cursor")
 	}
 	p.heading(n, depth, "%s %s by %s%s%s%s", verb, tableText(n.Table, n.Alias), when(len(n.Paths) > 1, "the union of "), by,
-		when(n.Covered, ", index only"), when(n.Rows > 0 && verb != "Look up", " ("+rowsText(n.Rows)+")"))
+		when(n.Covered && !lookupsOnly(n), ", index only"), p.entriesText(n))
 	if n.Filter != nil {
 		p.line(depth+2, "check %s", brief(n.Filter))
 	}
@@ -233,7 +255,7 @@ func (p *printer) setScan(n *plan.SetScan, depth, want int) {
 	}
 	var sources []plan.Node
 	order := when(n.Order != nil, ", in order") + when(n.Order != nil && n.Order.Desc, " backwards")
-	p.heading(n, depth, "Set %s: %s%s (%s)", operationOf(n.Set), setText(n.Set, &sources), order, rowsText(n.Rows))
+	p.heading(n, depth, "Set %s: %s%s", operationOf(n.Set), setText(n.Set, &sources), order)
 	var cmds []command
 	for _, leaf := range s.leaves() {
 		cmds = append(cmds, newCommand(leaf.table, "SCARD", leaf.key))

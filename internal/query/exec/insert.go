@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/query/plan"
 	"github.com/relkey/relkey/internal/schema"
 	"github.com/relkey/relkey/internal/store"
@@ -38,10 +39,19 @@ func (w *writer) insert() error {
 	}
 	results, err := w.send(ops...)
 	w.tallyInserts(results...)
+	if w.ignores(err) {
+		return w.atomically(func(tx *txn.Tx) error { return w.merge(tx, frames) })
+	}
 	if failed, ok := errors.AsType[*store.OpError](err); ok {
 		return atRow(err, failed.Op, len(frames) > 1)
 	}
 	return err
+}
+
+// ignores reports whether a row that fails so is skipped. Its values have been
+// checked, so the only constraints left are foreign keys.
+func (w *writer) ignores(err error) bool {
+	return w.Ignore && (errors.Is(err, fault.ErrDuplicate) || errors.Is(err, fault.ErrConstraint))
 }
 
 func (w *writer) insertOp(frame schema.Row) store.Op {
@@ -180,7 +190,8 @@ func (w *writer) replace(rows []schema.Row) error {
 	return err
 }
 
-// merge does ON DUPLICATE KEY UPDATE with expressions that need the old row.
+// merge inserts row by row, for what one batch cannot do: ON DUPLICATE KEY UPDATE
+// with expressions that need the old row, and IGNORE of more than duplicates.
 func (w *writer) merge(tx *txn.Tx, frames []schema.Row) error {
 	indexes := uniqueKeys(w.Table)
 	// The transaction remembers what it has read, so this spares a round trip for each row.
@@ -199,7 +210,9 @@ func (w *writer) merge(tx *txn.Tx, frames []schema.Row) error {
 		op, err := w.mergeOp(tx, indexes, slices.Clone(frame))
 		var results []store.Result
 		if err == nil {
-			results, err = tx.Apply(w.ctx, op)
+			if results, err = tx.Apply(w.ctx, op); w.ignores(err) {
+				continue
+			}
 		}
 		if err != nil {
 			return atRow(err, i, len(frames) > 1)
@@ -212,7 +225,7 @@ func (w *writer) merge(tx *txn.Tx, frames []schema.Row) error {
 func (w *writer) mergeOp(tx *txn.Tx, indexes []*schema.Index, row schema.Row) (op store.Op, err error) {
 	var old schema.Row
 	for _, ix := range indexes {
-		if tuple := tupleOf(ix, row); tuple != nil && old == nil {
+		if tuple := tupleOf(ix, row); tuple != nil && old == nil && len(w.Set) > 0 {
 			found, err := tx.Get(w.ctx, w.Table, ix, []schema.Row{tuple})
 			if err != nil {
 				return op, err

@@ -34,7 +34,11 @@ func open(t testing.TB, url string) *client { return clientOf(t, tabletest.Open(
 
 // openLarge is open without the audit of every key at the end.
 func openLarge(t testing.TB, url string) *client {
-	return clientOf(t, tabletest.Connect(t, url, servertest.Namespace(t)))
+	return connect(t, url, servertest.Namespace(t))
+}
+
+func connect(t testing.TB, url, namespace string) *client {
+	return clientOf(t, tabletest.Connect(t, url, namespace))
 }
 
 func clientOf(t testing.TB, db *core.DB) *client {

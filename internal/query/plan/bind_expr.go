@@ -109,6 +109,9 @@ func (p *planner) bindSubquery(sub *expr.Subquery, s *scope) (expr.Expr, error) 
 		in, err := p.bindSubquery(&expr.Subquery{Kind: expr.SubqueryIn, Query: inner, Left: sub.Left}, s)
 		return &expr.Unary{Op: expr.Not, X: in}, err
 	}
+	if sub.Kind == expr.SubqueryExists {
+		inner = withoutStar(inner)
+	}
 	l := &lazy{kind: sub.Kind, op: sub.Op, name: fmt.Sprintf("subquery %d", p.queries)}
 	if l.kind == expr.SubqueryIn || l.kind == expr.SubqueryAny && l.op == expr.Eq {
 		l.kind, l.op = expr.SubqueryIn, expr.Eq
@@ -129,6 +132,16 @@ func (p *planner) bindSubquery(sub *expr.Subquery, s *scope) (expr.Expr, error) 
 		l.reads = append(l.reads, slot)
 	}
 	return p.subquerySlots(l, origin{block: s.block, lazy: l}), nil
+}
+
+// withoutStar spares EXISTS (SELECT * ...) the columns, so that an index may answer it.
+func withoutStar(q *query.Select) *query.Select {
+	if len(q.Items) != 1 || q.Items[0] != (query.Item{}) || q.From == nil || !bare(q) || len(q.GroupBy) > 0 || q.Having != nil {
+		return q
+	}
+	plain := *q
+	plain.Items = []query.Item{{Expr: &expr.Literal{Value: value.Int(1)}}}
+	return &plain
 }
 
 // subquerySlots makes the slots for a subquery's result, and returns what reads them.

@@ -148,6 +148,13 @@ func (j *joiner) drive(d *driver, g *goal) *route {
 		}
 	}
 	rest := j.newJoiner(j.block, j.units, append(conds, &expr.Binary{Op: expr.Eq, Left: d.column, Right: d.slot}))
+	for _, c := range rest.conds {
+		// The driver gives its value to the column of each absorbed table.
+		left, _ := j.equated(j.block, c.Expr)
+		if eq, ok := c.Expr.(*expr.Binary); ok && known.has(c.needs) && c.needs != 0 && (left != nil || eq.Right == d.slot && eq.Op == expr.Eq) {
+			c.implied = true
+		}
+	}
 	r := rest.start(known, d.rows, false)
 	r.driver, r.single, r.cost = d, false, work*memberCost
 	r.sorted = j.fixedTerms(g, 0, 0)
@@ -187,7 +194,7 @@ func (l *line) drive(d *driver) {
 		l.join(&Distinct{Input: values.node, Keys: []*Expr{l.p.compile(d.slot)}})
 		return
 	}
-	scan := &SetScan{Set: l.p.buildSet(d.set), Type: d.slot.Type, Slots: []int{d.slot.Index}, Order: d.order, Bounds: d.bounds, Rows: d.rows}
+	scan := &SetScan{Set: l.p.buildSet(d.set), Type: d.slot.Type, Slots: []int{d.slot.Index}, Order: d.order, Bounds: d.bounds}
 	l.p.guard(nil, d.bounds)
 	for _, c := range d.settles {
 		if r, _ := l.p.columnOf(c.member.slot); slices.Contains(d.absorbs, r) {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/relkey/relkey/internal/query/expr"
@@ -291,7 +292,7 @@ func (j *joiner) tableSteps(u *unit, r *route, g *goal) (steps []*step) {
 	if once {
 		return steps
 	}
-	local := slices.MinFunc(j.accessesOf(u.relation, 0, true), func(a, b *access) int { return int(a.cost - b.cost) })
+	local := slices.MinFunc(j.accessesOf(u.relation, 0, true), func(a, b *access) int { return cmp.Compare(a.cost, b.cost) })
 	if len(steps) > 0 && (local.entries > maxHashed || j.Dirty != nil) {
 		return steps
 	}
@@ -300,7 +301,11 @@ func (j *joiner) tableSteps(u *unit, r *route, g *goal) (steps []*step) {
 		rows = min(rows, max(1, local.entries/leastTable)*fanOut)
 		cost = hashCost * (1 + rows)
 	}
-	return append(steps, &step{unit: u, access: local, hashed: true, rows: rows, cost: cost, once: local.cost + local.entries*sortCost})
+	build := local.cost + local.entries*sortCost
+	if len(steps) > 0 {
+		build *= 2 // An index is left aside only for a clear gain.
+	}
+	return append(steps, &step{unit: u, access: local, hashed: true, rows: rows, cost: cost, once: build})
 }
 
 func (j *joiner) derivedStep(u *unit, r *route) *step {

@@ -198,7 +198,7 @@ func (l *line) read(s *step, conds []*cond) []*cond {
 	}
 	l.ensure(keysOf(s.access.paths)...)
 	ready, later := l.split(conds)
-	s.scan = &Scan{Table: r.table, Alias: r.alias, Paths: s.access.paths, Filter: l.p.compile(ready), Order: s.order, Rows: s.rows}
+	s.scan = &Scan{Table: r.table, Alias: r.alias, Paths: s.access.paths, Filter: l.p.compile(ready), Order: s.order}
 	s.scan.Columns = movesOf(r)
 	s.scan.Covered = l.p.Dirty == nil && l.p.plan.Write == nil && covered(s.scan)
 	for _, path := range s.access.paths {
@@ -245,8 +245,7 @@ func (p *planner) combine(r *relation) Node {
 	c, first := r.compound, r.columns[0].slot
 	if !c.all && spelled(first.Type) {
 		if f := p.compoundFormula(c, first); f != nil && len(r.block.outer) == 0 {
-			rows, _ := p.measure(f)
-			return &SetScan{Set: p.buildSet(f), Type: first.Type, Slots: []int{first.Index}, Rows: rows}
+			return &SetScan{Set: p.buildSet(f), Type: first.Type, Slots: []int{first.Index}}
 		}
 	}
 	node := &Combine{Op: c.op, All: c.all}

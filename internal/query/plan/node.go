@@ -26,8 +26,6 @@ type Scan struct {
 	Skip *Expr
 	// Covered is set if the index entries hold all of Columns.
 	Covered bool
-	// Rows is the estimate for one seed.
-	Rows float64
 	// Advice, on a full scan, is a CREATE INDEX that would avoid it, if there is one.
 	Advice string
 }
@@ -85,7 +83,6 @@ type SetScan struct {
 	Order *Order
 	// Bounds may leave out members that a later filter would drop.
 	Bounds []Bound
-	Rows   float64
 }
 
 // SetFilter keeps the frames whose Member is in a set that is the same for all.

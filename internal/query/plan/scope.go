@@ -99,6 +99,12 @@ func (n names) find(c *expr.Column, where clause) (found field, err error) {
 			found = f
 		}
 	}
+	if found.relation == nil && len(n.relations) == 1 && (c.Table == "" || n.of(c.Table) != nil) {
+		// The hidden column of a keyless table can be named, though * leaves it out.
+		if r := n.relations[0]; r.table != nil && r.table.Keyless() && strings.EqualFold(c.Name, r.columns[r.table.Visible()].name) {
+			found = field{r, r.table.Visible()}
+		}
+	}
 	return found, nil
 }
 

@@ -143,7 +143,7 @@ func (p *planner) bindSet(w *Write, set []query.Assignment, s *scope, r *relatio
 	for _, a := range set {
 		name := &expr.Column{Table: a.Table, Name: a.Column}
 		f, err := namesOf(r).find(name, inSet)
-		if err != nil || f.relation == nil {
+		if err != nil || f.relation == nil || r.table.Columns[f.column].Hidden {
 			return nil, fault.New(fault.ErrSchema, "unknown column %q in SET", name.String()).InTable(r.table.Name())
 		}
 		e := a.Value
