@@ -21,6 +21,8 @@ type joiner struct {
 	inner map[*unit]*joiner
 	// ways remembers the accesses of a relation, by the known tables that matter to it.
 	ways map[way][]*access
+	// hashable lists equalities by the tables that one of their sides reads.
+	hashable map[tables][]hashCond
 }
 
 type way struct {
@@ -60,7 +62,8 @@ type step struct {
 }
 
 func (p *planner) newJoiner(b *block, units []*unit, conds []expr.Expr) *joiner {
-	j := &joiner{planner: p, block: b, units: units, inner: map[*unit]*joiner{}, ways: map[way][]*access{}}
+	j := &joiner{planner: p, block: b, units: units}
+	j.inner, j.ways, j.hashable = map[*unit]*joiner{}, map[way][]*access{}, map[tables][]hashCond{}
 	for _, e := range conds {
 		if l := p.lazyOf(e); l != nil {
 			l.condition = true
@@ -71,6 +74,7 @@ func (p *planner) newJoiner(b *block, units []*unit, conds []expr.Expr) *joiner 
 	j.conds = append(j.conds, p.imply(b, j.conds, j.classes)...)
 	for _, c := range j.conds {
 		c.member = j.membershipOf(c.Expr)
+		j.noteHashable(c.Expr)
 	}
 	for _, u := range units {
 		if u.optional != nil {
@@ -117,7 +121,7 @@ func (j *joiner) search(r *route, g *goal) *route {
 			r.sorted = len(g.order)
 			break
 		}
-		if at := slices.IndexFunc(options, func(s *step) bool { return s.access != nil && s.access.single() }); at >= 0 {
+		if at := slices.IndexFunc(options, func(s *step) bool { return !s.spreads() }); at >= 0 {
 			r = r.then(options[at])
 			continue
 		}
@@ -127,7 +131,10 @@ func (j *joiner) search(r *route, g *goal) *route {
 }
 
 func (j *joiner) branch(r *route, options []*step, g *goal) (best *route) {
-	serious := 0
+	// Trying each start takes the cube of the number of tables, so a long join tries the cheapest.
+	const mostStarts = 8
+	slices.SortStableFunc(options, func(a, b *step) int { return cmp.Compare(a.cost+a.rows, b.cost+b.rows) })
+	serious, tried := 0, 0
 	for _, s := range options {
 		found := ordering{terms: j.fixedTerms(g, 0, r.known)}
 		if s.access != nil && !s.hashed {
@@ -137,6 +144,9 @@ func (j *joiner) branch(r *route, options []*step, g *goal) (best *route) {
 		if s.access == nil || !s.access.full || s.order != nil {
 			serious++
 		} else if s.access.paths[0].Index != s.unit.relation.table.Primary {
+			continue
+		}
+		if tried++; tried > mostStarts && len(j.units) > mostStarts && (s.order == nil || tried > 2*mostStarts) {
 			continue
 		}
 		next := r.then(s)
@@ -194,7 +204,7 @@ func (r *route) then(s *step) *route {
 	next.cost += r.rows * s.cost
 	next.once += s.once
 	next.rows = min(max(r.rows*s.rows, 0.5), forbidden)
-	next.single = r.single && s.access != nil && s.access.single() && !s.hashed
+	next.single = r.single && !s.spreads()
 	return &next
 }
 
@@ -253,15 +263,16 @@ func (j *joiner) accessesOf(r *relation, known tables, local bool) []*access {
 	key := way{relation: r}
 	for _, c := range j.conds {
 		if c.needs&r.bit != 0 {
-			key.known |= c.needs & known
+			key.known |= c.needs & known &^ r.bit
 		}
 	}
-	conds := j.conds
 	if local {
-		key.known, conds = r.bit, j.local(r)
+		key.known = r.bit
 	}
-	if j.ways[key] == nil {
-		j.ways[key] = j.accesses(r, conds, key.known&^r.bit)
+	if j.ways[key] == nil && local {
+		j.ways[key] = j.accesses(r, j.local(r), 0)
+	} else if j.ways[key] == nil {
+		j.ways[key] = j.accesses(r, j.conds, key.known)
 	}
 	return j.ways[key]
 }
@@ -330,20 +341,32 @@ func (j *joiner) derivedStep(u *unit, r *route) *step {
 	return s
 }
 
-// hashConds returns the equalities between r and what is known, with r on the left.
-func (j *joiner) hashConds(r *relation, known tables) (list []*expr.Binary) {
-	for _, c := range j.conds {
-		eq, ok := c.Expr.(*expr.Binary)
-		if !ok || eq.Op != expr.Eq || j.volatile(eq) || len(itemsOf(eq.Left))+len(itemsOf(eq.Right)) != 2 {
-			continue
-		}
-		for _, sides := range [][2]expr.Expr{{eq.Left, eq.Right}, {eq.Right, eq.Left}} {
-			own, other := sides[0], sides[1]
-			needs := j.needs(j.block, other)
-			if j.needs(j.block, own) == r.bit && j.closed(j.block, own) && known.has(needs) && (needs != 0 || !j.closed(j.block, other)) {
-				list = append(list, &expr.Binary{Op: expr.Eq, Left: own, Right: other})
-			}
+// hashCond is an equality that a hash table on one relation could serve.
+type hashCond struct {
+	own, other expr.Expr
+	// needs are the tables that other reads.
+	needs tables
+}
+
+// hashConds returns the equalities between r and what is known.
+func (j *joiner) hashConds(r *relation, known tables) (list []hashCond) {
+	for _, h := range j.hashable[r.bit] {
+		if known.has(h.needs) {
+			list = append(list, h)
 		}
 	}
 	return list
+}
+
+func (j *joiner) noteHashable(e expr.Expr) {
+	eq, ok := e.(*expr.Binary)
+	if !ok || eq.Op != expr.Eq || j.volatile(eq) || len(itemsOf(eq.Left))+len(itemsOf(eq.Right)) != 2 {
+		return
+	}
+	for _, h := range []hashCond{{own: eq.Left, other: eq.Right}, {own: eq.Right, other: eq.Left}} {
+		h.needs = j.needs(j.block, h.other)
+		if own := j.needs(j.block, h.own); j.closed(j.block, h.own) && (h.needs != 0 || !j.closed(j.block, h.other)) {
+			j.hashable[own] = append(j.hashable[own], h)
+		}
+	}
 }

@@ -142,6 +142,7 @@ func (l *line) follow(r *route) {
 	}
 }
 
+// spreads reports whether a step may yield several rows for a seed.
 func (s *step) spreads() bool { return s.access == nil || !s.access.single() }
 
 // step joins one unit, and returns the conditions that it has left unchecked.
@@ -163,9 +164,9 @@ func (l *line) step(r *route, s *step, known tables, conds []*cond) []*cond {
 		hash.Slots = append(hash.Slots, m.Slot)
 	}
 	for _, eq := range r.hashConds(rel, known) {
-		build.ensure(eq.Left)
-		l.ensure(eq.Right)
-		key := HashKey{Build: l.p.compile(eq.Left), Probe: l.p.compile(eq.Right)}
+		build.ensure(eq.own)
+		l.ensure(eq.other)
+		key := HashKey{Build: l.p.compile(eq.own), Probe: l.p.compile(eq.other)}
 		var err error
 		if key.Comparer, err = expr.NewComparer(key.Build.Info, key.Probe.Info); err == nil && !l.p.inexact(key.Build) && !l.p.inexact(key.Probe) {
 			hash.Keys = append(hash.Keys, key)

@@ -103,4 +103,7 @@ SELECT COUNT(*), MIN(n) FROM t;
 -- IGNORE also skips a row that has no parent. A keyless table's rows have a hidden id.
 CREATE TABLE child (parent INT, note TEXT, FOREIGN KEY (parent) REFERENCES t (id));
 INSERT IGNORE INTO child VALUES (2, 'kept'), (99, 'orphan'), (3, 'kept');
+    affected 2, id 0
 SELECT *, _rowid FROM child;
+    2 | kept | 1
+    3 | kept | 3
