@@ -72,9 +72,14 @@ func sphereDistance(p []value.Point, a args) value.Value {
 			return a.fail(fault.New(fault.ErrInvalid, "%s is not a longitude from -180 to 180 and a latitude from -90 to 90", point.Value()))
 		}
 	}
+	return value.Float(SphereDistance(p[0], p[1], radius))
+}
+
+// SphereDistance returns the length of the shortest arc between two positions.
+func SphereDistance(a, b value.Point, radius float64) float64 {
 	radians := func(degrees float64) float64 { return degrees * math.Pi / 180 }
-	lat1, lat2 := radians(p[0].Y), radians(p[1].Y)
-	sinLat, sinLon := math.Sin((lat2-lat1)/2), math.Sin((radians(p[1].X)-radians(p[0].X))/2)
+	lat1, lat2 := radians(a.Y), radians(b.Y)
+	sinLat, sinLon := math.Sin((lat2-lat1)/2), math.Sin((radians(b.X)-radians(a.X))/2)
 	haversine := sinLat*sinLat + math.Cos(lat1)*math.Cos(lat2)*sinLon*sinLon
-	return value.Float(2 * radius * math.Asin(math.Sqrt(min(haversine, 1))))
+	return 2 * radius * math.Asin(math.Sqrt(min(haversine, 1)))
 }

@@ -1,0 +1,192 @@
+package relkey
+
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+	"math"
+	"sync"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/query"
+	"github.com/relkey/relkey/internal/query/exec"
+	"github.com/relkey/relkey/internal/query/expr"
+	"github.com/relkey/relkey/internal/value"
+)
+
+const (
+	// maxStatements bounds the plans that a table keeps, and maxShape the size of one.
+	maxStatements = 256
+	maxShape      = 4 << 10
+	// maxNesting leaves room for the levels that a condition adds by itself.
+	maxNesting = expr.MaxDepth / 2
+)
+
+// never is the condition that no row meets. Nil is the one that all meet.
+var never expr.Expr = &expr.Literal{Value: value.Bool(false), Bool: true}
+
+// builder makes a logical statement whose values are all placeholders. It keeps
+// the first error, and after one its results mean nothing.
+type builder struct {
+	call call
+	// table is the one whose columns are being named: the call's, or a subquery's.
+	table *binding
+	args  []value.Value
+	// shape records every choice that was made, so it identifies the statement.
+	shape []byte
+	depth int
+	err   error
+}
+
+func (c call) newBuilder(verb string) *builder {
+	b := &builder{call: c, table: c.binding, shape: make([]byte, 0, 64)}
+	b.note(verb, 0)
+	return b
+}
+
+func (b *builder) note(word string, n int) {
+	b.shape = binary.AppendUvarint(append(append(b.shape, word...), 0), uint64(n))
+}
+
+// fail keeps err, and reports whether there is one.
+func (b *builder) fail(err error) bool {
+	if b.err == nil {
+		b.err = err
+	}
+	return err != nil
+}
+
+func (b *builder) column(position int) *expr.Column {
+	b.note("column", position)
+	return &expr.Column{Name: b.table.Table.Columns[position].Name}
+}
+
+func (b *builder) argument(v value.Value, err error) expr.Expr {
+	b.fail(err)
+	b.note("?", 0)
+	b.args = append(b.args, v)
+	return &expr.Param{Index: len(b.args) - 1}
+}
+
+func (b *builder) number(n int) expr.Expr { return b.argument(value.Int(int64(n)), nil) }
+
+func (b *builder) condition(c Condition) expr.Expr {
+	switch {
+	case c.build == nil:
+		b.fail(fault.New(ErrInvalid, "a Condition is zero; And() is the one that always holds").InTable(b.table.Table.Name()))
+		return nil
+	case b.depth == maxNesting:
+		b.fail(fault.New(ErrLimit, "conditions nest at most %d deep", maxNesting).InTable(b.table.Table.Name()))
+		return nil
+	}
+	b.depth++
+	b.note(c.name, 0)
+	e := c.build(b)
+	b.note(")", 0)
+	b.depth--
+	return e
+}
+
+func (b *builder) all(conditions []Condition) expr.Expr {
+	parts := make([]expr.Expr, len(conditions))
+	for i, c := range conditions {
+		parts[i] = b.condition(c)
+	}
+	return expr.AllOf(parts...)
+}
+
+// oneOf is IN for Go values, among which nil finds NULL.
+func (b *builder) oneOf(position int, values []any) expr.Expr {
+	column := b.column(position)
+	var list []expr.Expr
+	var null expr.Expr
+	for _, arg := range values {
+		if v, err := b.table.Value(position, arg); err != nil || !v.IsNull() {
+			list = append(list, b.argument(v, err))
+		} else {
+			b.note("null", 0)
+			null = &expr.Is{X: column, Test: expr.IsNull}
+		}
+	}
+	if len(list) == 0 && null != nil {
+		return null
+	}
+	return expr.AnyOf(among(column, list), null)
+}
+
+func among(x expr.Expr, list []expr.Expr) expr.Expr {
+	switch len(list) {
+	case 0:
+		return never
+	case 1:
+		return &expr.Binary{Op: expr.Eq, Left: x, Right: list[0]}
+	}
+	return &expr.In{X: x, List: list}
+}
+
+func (b *builder) distance(column int, from Point) expr.Expr {
+	t := b.table.Table
+	if c := &t.Columns[column]; c.Type.Base != value.TypePoint {
+		b.fail(fault.New(ErrInvalid, "it is a %s, not a POINT", c.Type).InColumn(t.Name(), c.Name))
+	} else if !(math.Abs(from.Lon) <= 180 && math.Abs(from.Lat) <= 90) {
+		b.fail(fault.New(ErrInvalid, "%v is not a longitude from -180 to 180 and a latitude from -90 to 90", from).InColumn(t.Name(), c.Name))
+	}
+	centre := &expr.Call{Name: "POINT", Args: []expr.Expr{b.argument(value.Float(from.Lon), nil), b.argument(value.Float(from.Lat), nil)}}
+	return &expr.Call{Name: "ST_Distance_Sphere", Args: []expr.Expr{b.column(column), centre}}
+}
+
+// fields returns the items that a struct is decoded from.
+func (b *binding) fields(qualifier string) []query.Item {
+	items := make([]query.Item, len(b.Columns))
+	for i, column := range b.Columns {
+		items[i].Expr = &expr.Column{Table: qualifier, Name: b.Table.Columns[column].Name}
+	}
+	return items
+}
+
+// run runs what has been built. It calls finish only for a shape that has no plan yet.
+func (b *builder) run(env exec.Env, finish func() query.Statement) (*exec.Result, error) {
+	if b.err != nil {
+		return nil, b.err
+	}
+	return b.call.statements.prepare(b.shape, finish).Run(b.call.ctx, env, b.args...)
+}
+
+// drain passes each row of a result to use, until that fails, and closes it.
+func drain(result *exec.Result, use func([]value.Value) error) error {
+	defer result.Close()
+	for {
+		values, err := result.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		} else if err := use(values); err != nil {
+			return err
+		}
+	}
+}
+
+// statementCache keeps statements, and with them their plans, by shape.
+type statementCache struct {
+	mu    sync.RWMutex
+	known map[string]*exec.Prepared
+}
+
+func (c *statementCache) prepare(shape []byte, build func() query.Statement) *exec.Prepared {
+	c.mu.RLock()
+	p := c.known[string(shape)]
+	c.mu.RUnlock()
+	if p != nil {
+		return p
+	}
+	if p = exec.Prepare(build()); len(shape) <= maxShape {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.known == nil || len(c.known) == maxStatements {
+			c.known = map[string]*exec.Prepared{}
+		}
+		c.known[string(shape)] = p
+	}
+	return p
+}

@@ -1,0 +1,156 @@
+package relkey
+
+import (
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/store"
+)
+
+// Clause is a part of a write. A call refuses, with ErrInvalid, those that it has
+// no use for.
+type Clause struct {
+	kind    clauseKind
+	column  string
+	value   any
+	columns []string
+	ttl     time.Duration
+}
+
+// clauseKind has a bit for each function that makes a Clause.
+type clauseKind uint8
+
+const (
+	setClause clauseKind = 1 << iota
+	addClause
+	ifClause
+	onlyClause
+	expireClause
+	persistClause
+
+	assignClauses = setClause | addClause
+	expiryClauses = expireClause | persistClause
+	allClauses    = assignClauses | ifClause | onlyClause | expiryClauses
+)
+
+var clauseNames = map[clauseKind]string{
+	0: "zero", setClause: "Set", addClause: "Add", ifClause: "If", onlyClause: "Only", expireClause: "ExpireIn", persistClause: "Persist",
+}
+
+// Set gives a column a value.
+func Set(column string, value any) Clause {
+	return Clause{kind: setClause, column: column, value: value}
+}
+
+// Add adds a number, which may be negative, to a column. The server does the sum,
+// so none is lost and none is retried, however many callers add at once. A sum
+// beyond the column's range fails with ErrInvalid, and NULL stays NULL.
+func Add(column string, delta any) Clause {
+	return Clause{kind: addClause, column: column, value: delta}
+}
+
+// If makes a write to one row fail with ErrConflict, and change nothing, unless a
+// column has exactly this value. It is compare-and-set:
+//
+//	err := docs.Update(ctx, &doc, relkey.If("version", doc.Version), relkey.Add("version", 1))
+func If(column string, value any) Clause { return Clause{kind: ifClause, column: column, value: value} }
+
+// Only limits the fields that Update or Upsert writes to an existing row to those
+// of these columns.
+func Only(columns ...string) Clause { return Clause{kind: onlyClause, columns: slices.Clone(columns)} }
+
+// ExpireIn gives a row a positive time to live, from now by the server's clock.
+// The table must have been defined with [WithExpiry] or [WithTTL].
+func ExpireIn(ttl time.Duration) Clause { return Clause{kind: expireClause, ttl: ttl} }
+
+// Persist takes a row's time to live away.
+func Persist() Clause { return Clause{kind: persistClause, ttl: store.Forever} }
+
+// write is an operation with its clauses worked in.
+type write struct {
+	store.Op
+	// only is nil unless there is an Only clause.
+	only []int
+}
+
+func (b *binding) newWrite(kind store.Kind, operation string, allowed clauseKind, clauses []Clause) (write, error) {
+	w := write{Op: store.Op{Kind: kind, Table: b.Table}}
+	for i := range clauses {
+		if c := &clauses[i]; c.kind&allowed == 0 {
+			return w, fault.New(ErrInvalid, "%s takes no %s clause", operation, clauseNames[c.kind]).InTable(b.Table.Name())
+		} else if err := w.add(b, c); err != nil {
+			return w, err
+		}
+	}
+	return w, nil
+}
+
+func (w *write) add(b *binding, c *Clause) error {
+	switch c.kind {
+	case expireClause, persistClause:
+		if c.kind == expireClause && c.ttl <= 0 {
+			return fault.New(ErrInvalid, "a time to live must be positive, not %v", c.ttl).InTable(b.Table.Name())
+		} else if c.kind == expireClause && !b.Table.Def.Options.Expires {
+			return fault.New(ErrSchema, "its rows cannot expire; define it with WithExpiry or WithTTL").InTable(b.Table.Name())
+		}
+		w.TTL = c.ttl
+		return nil
+	case onlyClause:
+		columns, err := b.Positions(c.columns)
+		w.only = append(columns, w.only...)
+		return err
+	}
+	column, err := b.Column(c.column)
+	if err != nil {
+		return err
+	}
+	a := store.Assignment{Column: column, Add: c.kind == addClause}
+	switch c.kind {
+	case ifClause:
+		a.Value, err = b.Value(column, c.value)
+		w.If = append(w.If, store.Condition{Column: column, Value: a.Value})
+		return err
+	case setClause:
+		a.Value, err = b.Assigned(column, c.value)
+	default:
+		if a.Value, err = b.Operand(column, c.value); err == nil {
+			err = a.CheckSum(b.Table)
+		}
+	}
+	w.Set = append(w.Set, a)
+	return err
+}
+
+func (w *write) assigns(column int) bool {
+	return slices.ContainsFunc(w.Set, func(a store.Assignment) bool { return a.Column == column })
+}
+
+// addFields makes an update write a struct's fields. It returns the columns whose
+// new values only the server knows.
+func (w *write) addFields(b *binding, row reflect.Value) (computed []int, err error) {
+	columns := w.only
+	if columns == nil {
+		columns = b.Columns
+	}
+	fields := make([]store.Assignment, 0, len(columns)+len(w.Set))
+	for _, column := range columns {
+		byTable := b.Table.Columns[column].OnUpdateNow || b.Unset(row, column)
+		if w.assigns(column) || w.only == nil && (byTable || slices.Contains(b.Table.Key, column)) {
+			continue
+		}
+		v, err := b.Field(row, column)
+		if err != nil {
+			return nil, err
+		}
+		fields = append(fields, store.Assignment{Column: column, Value: v})
+	}
+	for _, column := range b.Columns {
+		if b.Table.Columns[column].OnUpdateNow || w.assigns(column) {
+			computed = append(computed, column)
+		}
+	}
+	w.Set = append(fields, w.Set...)
+	return computed, nil
+}

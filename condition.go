@@ -1,0 +1,175 @@
+package relkey
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/query/expr"
+	"github.com/relkey/relkey/internal/value"
+)
+
+// Condition selects rows for [Query.Where]. Text compares by its column's
+// collation. As in SQL, a comparison with a column that is NULL neither holds nor
+// fails, so [Not] leaves such a row out too.
+type Condition struct {
+	// name and the builder's record of columns and values identify what build returns.
+	name  string
+	build func(*builder) expr.Expr
+}
+
+// onColumn makes a condition about one column.
+func onColumn(name, column string, build func(b *builder, column int) expr.Expr) Condition {
+	return Condition{name, func(b *builder) expr.Expr {
+		position, err := b.table.Column(column)
+		if b.fail(err) {
+			return nil
+		}
+		return build(b, position)
+	}}
+}
+
+// Eq holds if a column equals a value. With nil it is [IsNull].
+func Eq(column string, value any) Condition {
+	return onColumn("Eq", column, func(b *builder, column int) expr.Expr { return b.oneOf(column, []any{value}) })
+}
+
+// Ne holds if a column differs from a value. With nil it holds if it is not NULL.
+func Ne(column string, value any) Condition { return Not(Eq(column, value)) }
+
+// Lt holds if a column is less than a value.
+func Lt(column string, value any) Condition { return compare(column, expr.Lt, value) }
+
+// Le holds if a column is at most a value.
+func Le(column string, value any) Condition { return compare(column, expr.Le, value) }
+
+// Gt holds if a column is greater than a value.
+func Gt(column string, value any) Condition { return compare(column, expr.Gt, value) }
+
+// Ge holds if a column is at least a value.
+func Ge(column string, value any) Condition { return compare(column, expr.Ge, value) }
+
+func compare(column string, op expr.Op, value any) Condition {
+	return onColumn(string(op), column, func(b *builder, column int) expr.Expr {
+		return &expr.Binary{Op: op, Left: b.column(column), Right: b.argument(b.table.Operand(column, value))}
+	})
+}
+
+// Between holds if a column is at least low and at most high.
+func Between(column string, low, high any) Condition { return And(Ge(column, low), Le(column, high)) }
+
+// In holds if a column equals one of the values. With none it never holds.
+func In(column string, values ...any) Condition {
+	values = spread(values)
+	return onColumn("In", column, func(b *builder, column int) expr.Expr { return b.oneOf(column, values) })
+}
+
+// IsNull holds if a column is NULL.
+func IsNull(column string) Condition { return Eq(column, nil) }
+
+var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
+
+// HasPrefix holds if a column of text or bytes starts with prefix, in which no
+// character is special.
+func HasPrefix(column, prefix string) Condition {
+	return onColumn("HasPrefix", column, func(b *builder, column int) expr.Expr {
+		if c := &b.table.Table.Columns[column]; !c.Type.Kind().IsString() {
+			b.fail(fault.New(ErrInvalid, "a %s has no prefix", c.Type).InColumn(b.table.Table.Name(), c.Name))
+		}
+		pattern := likeEscaper.Replace(prefix) + "%"
+		return &expr.Like{X: b.column(column), Pattern: b.argument(b.table.Operand(column, []byte(pattern)))}
+	})
+}
+
+// HasAll holds if a slice column has every one of the elements.
+func HasAll(column string, elements ...any) Condition {
+	return And(hasEach(column, elements)...)
+}
+
+// HasAny holds if a slice column has at least one of the elements.
+func HasAny(column string, elements ...any) Condition {
+	return Or(hasEach(column, elements)...)
+}
+
+// HasNone holds if a slice column has none of the elements, or is NULL.
+func HasNone(column string, elements ...any) Condition {
+	return orNull(column, Not(HasAny(column, elements...)))
+}
+
+func hasEach(column string, elements []any) []Condition {
+	elements = spread(elements)
+	conditions := make([]Condition, len(elements))
+	for i, element := range elements {
+		conditions[i] = onColumn("Has", column, func(b *builder, column int) expr.Expr {
+			return &expr.Has{List: b.column(column), Element: b.argument(b.table.Element(column, element))}
+		})
+	}
+	return conditions
+}
+
+// orNull also lets through the rows in which a column is NULL, if there can be any.
+func orNull(column string, c Condition) Condition {
+	return onColumn("orNull", column, func(b *builder, position int) expr.Expr {
+		if b.table.Table.Columns[position].NotNull {
+			return b.condition(c)
+		}
+		return b.condition(Or(IsNull(column), c))
+	})
+}
+
+// notNull leaves out the rows in which a column is NULL, if there can be any.
+func notNull(column string) Condition {
+	return onColumn("notNull", column, func(b *builder, position int) expr.Expr {
+		if b.table.Table.Columns[position].NotNull {
+			return nil
+		}
+		return b.condition(Ne(column, nil))
+	})
+}
+
+// Within holds if a Point column is at most so many metres from a centre.
+func Within(column string, centre Point, metres float64) Condition {
+	return onColumn("Within", column, func(b *builder, column int) expr.Expr {
+		if !(metres >= 0 && metres-metres == 0) {
+			b.fail(fault.New(ErrInvalid, "%v is not a distance", metres).InTable(b.table.Table.Name()))
+		}
+		return &expr.Binary{Op: expr.Le, Left: b.distance(column, centre), Right: b.argument(value.Float(metres), nil)}
+	})
+}
+
+// And holds if all the conditions do. With none it always holds.
+func And(conditions ...Condition) Condition {
+	conditions = slices.Clone(conditions)
+	return Condition{"And", func(b *builder) expr.Expr { return b.all(conditions) }}
+}
+
+// Or holds if one of the conditions does. With none it never holds.
+func Or(conditions ...Condition) Condition {
+	conditions = slices.Clone(conditions)
+	return Condition{"Or", func(b *builder) expr.Expr {
+		parts := make([]expr.Expr, len(conditions))
+		for i, c := range conditions {
+			parts[i] = b.condition(c)
+		}
+		if len(parts) == 0 {
+			return never
+		} else if slices.Contains(parts, nil) {
+			return nil
+		}
+		return expr.AnyOf(parts...)
+	}}
+}
+
+// Not holds if a condition fails.
+func Not(condition Condition) Condition {
+	return Condition{"Not", func(b *builder) expr.Expr {
+		switch e := b.condition(condition).(type) {
+		case nil:
+			return never
+		case *expr.Is:
+			return &expr.Is{X: e.X, Test: e.Test, Not: !e.Not}
+		default:
+			return &expr.Unary{Op: expr.Not, X: e}
+		}
+	}}
+}

@@ -1,0 +1,205 @@
+package relkey
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/relkey/relkey/internal/catalog"
+	"github.com/relkey/relkey/internal/core"
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/mapping"
+	"github.com/relkey/relkey/internal/schema"
+)
+
+// Define returns the named table with rows of the struct type T, and creates it if
+// there is none. Call it once, when the program starts.
+//
+// A table that exists, whoever made it, must have what T and the options declare,
+// and may have more. A mismatch is an ErrSchema that names the field; see
+// [WithMigration].
+//
+// Each exported field is a column, also in embedded structs. Its tag gives the
+// column's name, by default the field's in snake_case, and then options:
+//
+//	relkey:"-"        not a column
+//	pk                the primary key, or a part of it
+//	auto              zero is replaced by the next id
+//	unique            no two rows have one value; see Table.By
+//	index             a sorted index: equality, ranges, prefixes and order
+//	set               a set of rows for each value, or for each element of a slice
+//	score             a sorted set by number or time: ranges, order and Table.Rank
+//	geo               an index on a Point, for Within and Query.Nearest
+//	ref=TABLE         a foreign key to that table's primary key
+//	ondelete=ACTION   restrict (the default), cascade or setnull
+//	nocase            text compares without regard to case and accents
+//	nullzero          the zero value is stored as NULL, and NULL is read as zero
+//	json              stored as JSON, whatever its type
+//	created           a zero time is replaced by the time of the insert
+//	updated           as created, and set to the time of each change
+//	type=TYPE         the SQL type, such as varchar(40) or decimal(12,2)
+//	default=VALUE     the value in rows that are written without this field
+//
+// Pointers and database/sql's Null types can be NULL. A time.Time is stored in
+// UTC, cut to microseconds. Types with Value and Scan, or MarshalText and
+// UnmarshalText, convert themselves. Other structs, maps and slices are JSON.
+func Define[T any](ctx context.Context, db *DB, name string, options ...TableOption) (*Table[T], error) {
+	settings := tableSettings{create: true}
+	for _, option := range options {
+		if option.apply != nil {
+			option.apply(&settings)
+		}
+	}
+	return newTable[T](ctx, db, "Define", name, &settings)
+}
+
+// Bind is Define for a table that must exist: it never creates or changes one. T
+// may have just some of its columns, and its tags need only name them.
+func Bind[T any](ctx context.Context, db *DB, name string) (*Table[T], error) {
+	return newTable[T](ctx, db, "Bind", name, &tableSettings{})
+}
+
+// TableOption declares what the tags of a struct cannot.
+type TableOption struct{ apply func(*tableSettings) }
+
+type tableSettings struct {
+	mapping.Declaration
+	create, migrate bool
+	err             *Error
+}
+
+// Layout is how a table keeps each row in Redis. No answer depends on it.
+type Layout string
+
+// The layouts.
+const (
+	// LayoutHash is a hash for each row. It is the default.
+	LayoutHash Layout = "hash"
+	// LayoutJSON is a JSON object for each row.
+	LayoutJSON Layout = "json"
+	// LayoutColumns is a string for each value.
+	LayoutColumns Layout = "columns"
+	// LayoutLink is for two columns that form pairs: a set for each value of
+	// either. Without a primary key, a pair may be repeated.
+	LayoutLink Layout = "link"
+)
+
+// WithLayout chooses the table's layout.
+func WithLayout(layout Layout) TableOption {
+	return TableOption{func(s *tableSettings) { s.Options.Layout = schema.Layout(layout) }}
+}
+
+// WithNamedKeys puts the primary key's name into row keys: book:book_id:5 for book:5.
+func WithNamedKeys() TableOption {
+	return TableOption{func(s *tableSettings) { s.Options.Named = true }}
+}
+
+// WithIndex declares a sorted index on several columns. It serves conditions and
+// orders on its leading columns.
+func WithIndex(columns ...string) TableOption { return withIndex(schema.Sorted, columns) }
+
+// WithUnique declares that no two rows have the same values in these columns.
+func WithUnique(columns ...string) TableOption { return withIndex(schema.Unique, columns) }
+
+func withIndex(kind schema.Kind, columns []string) TableOption {
+	index := schema.IndexDef{Kind: kind, Columns: slices.Clone(columns)}
+	return TableOption{func(s *tableSettings) { s.Indexes = append(s.Indexes, index) }}
+}
+
+// WithExpiry lets rows be given a time to live; see [ExpireIn]. An expired row is
+// never returned or counted, and its unique values are free.
+func WithExpiry() TableOption {
+	return TableOption{func(s *tableSettings) { s.Options.Expires = true }}
+}
+
+// WithTTL is WithExpiry that also gives each new row this time to live.
+func WithTTL(ttl time.Duration) TableOption {
+	return TableOption{func(s *tableSettings) {
+		s.Options.Expires, s.Options.TTL = true, ttl
+		if ttl < time.Millisecond {
+			s.err = fault.New(ErrInvalid, "the time to live must be at least 1ms, not %v", ttl)
+		}
+	}}
+}
+
+// WithMigration lets Define add the columns, indexes, foreign keys and expiry that
+// an existing table lacks. It never drops or changes anything, so programs with an
+// older struct keep working.
+//
+// Indexes, and columns that can be NULL, are added while others write. For any
+// other column the table is copied, and writers wait until that is done.
+func WithMigration() TableOption {
+	return TableOption{func(s *tableSettings) { s.migrate = true }}
+}
+
+func newTable[T any](ctx context.Context, db *DB, operation, name string, s *tableSettings) (*Table[T], error) {
+	if db == nil {
+		return nil, fault.New(ErrInvalid, "the DB is nil").InTable(name)
+	}
+	if s.err != nil {
+		return nil, s.err.InTable(name)
+	}
+	var err error
+	s.Table = name
+	if s.Struct, err = mapping.Examine(name, reflect.TypeFor[T]()); err != nil {
+		return nil, err
+	}
+	src := &source{db: (*core.DB)(db), name: name, shape: s.Struct, ttl: s.Options.TTL}
+	if err := src.administer(ctx, operation, s.establish); err != nil {
+		return nil, err
+	}
+	return &Table[T]{source: src}, nil
+}
+
+// establish makes sure that the table exists and has all that is declared.
+func (s *tableSettings) establish(ctx context.Context, cat *catalog.Catalog) error {
+	create := s.Definition
+	if !s.create {
+		create = nil
+	}
+	t, err := findOrCreate(ctx, cat, s.Table, create)
+	if err != nil {
+		return err
+	}
+	gaps, err := s.Compare(&t.Def)
+	// Columns and indexes are added apart, since only then can both be done in place.
+	for stage := range gaps {
+		switch {
+		case err != nil || len(gaps[stage]) == 0:
+		case !s.migrate:
+			err = gaps[stage][0].Missing
+		default:
+			err = cat.Alter(ctx, s.Table, catalog.Options{}, func(def *schema.Definition) error { return s.Extend(def, stage) })
+			if errors.Is(err, mapping.ErrComplete) {
+				err = nil // Another process has just done it.
+			}
+		}
+	}
+	return err
+}
+
+// findOrCreate returns a table as it is now. If there is none, it creates one, provided that define is not nil.
+func findOrCreate(ctx context.Context, cat *catalog.Catalog, name string, define func() (schema.Definition, error)) (*schema.Table, error) {
+	if _, err := cat.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	t, err := findTable(ctx, cat, name)
+	if define == nil || !errors.Is(err, ErrSchema) {
+		return t, err
+	}
+	def, err := define()
+	if err == nil {
+		err = cat.Create(ctx, def, catalog.Options{})
+	}
+	if err != nil && !errors.Is(err, ErrDuplicate) {
+		return nil, err
+	}
+	// Whoever won a race to create it, the table is there now.
+	t, missing := findTable(ctx, cat, name)
+	if missing != nil && err != nil {
+		return nil, err
+	}
+	return t, missing
+}

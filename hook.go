@@ -1,0 +1,55 @@
+package relkey
+
+import (
+	"context"
+	"time"
+
+	"github.com/relkey/relkey/internal/conn"
+	"github.com/relkey/relkey/internal/core"
+)
+
+// Event describes a call that has ended.
+type Event struct {
+	// Operation is the name of the method or function, such as "Get" or "Transact".
+	// Table is empty for Transact.
+	Operation, Table string
+	Start            time.Time
+	Duration         time.Duration
+	// RoundTrips counts the waits for the server. A transaction's include those
+	// of the calls in it, which are also reported on their own.
+	RoundTrips int
+	// Err is the error that the call returned.
+	Err error
+}
+
+// WithHook has hook called after each call on a table, query or relation and each
+// transaction, on the caller's goroutine and with its context. Hooks add up.
+func WithHook(hook func(context.Context, Event)) Option {
+	if hook == nil {
+		return Option{}
+	}
+	return Option{func(o *core.Options) {
+		earlier := o.Hook
+		o.Hook = func(ctx context.Context, e core.Event) {
+			if earlier != nil {
+				earlier(ctx, e)
+			}
+			hook(ctx, Event(e))
+		}
+	}}
+}
+
+// observe runs one public call, and tells the hook of it.
+func observe(ctx context.Context, db *core.DB, operation, table string, fn func(context.Context) error) error {
+	hook := db.Options().Hook
+	if hook == nil {
+		return fn(ctx)
+	}
+	start := time.Now()
+	traced, trace := conn.WithTrace(ctx)
+	err := fn(traced)
+	hook(ctx, core.Event{
+		Operation: operation, Table: table, Start: start, Duration: time.Since(start), RoundTrips: trace.RoundTrips(), Err: err,
+	})
+	return err
+}

@@ -1,0 +1,199 @@
+package mapping
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/value"
+)
+
+// Declaration is what a program asks of a table: a struct, and what its tags cannot say.
+type Declaration struct {
+	Table   string
+	Struct  *Struct
+	Options schema.Options
+	// Indexes are those beside the tags'.
+	Indexes []schema.IndexDef
+}
+
+// Definition returns the table to create if there is none.
+func (d *Declaration) Definition() (schema.Definition, error) {
+	def := schema.Definition{Name: d.Table, Options: d.Options, PrimaryKey: d.primaryKey()}
+	if len(def.PrimaryKey) == 0 && d.Options.Layout != schema.Link {
+		return def, fault.New(fault.ErrInvalid, "no field has the option pk, as in `relkey:\"id,pk,auto\"`").InTable(d.Table)
+	}
+	for i := range d.Struct.fields {
+		f := &d.Struct.fields[i]
+		c, err := f.declare()
+		if err != nil {
+			return def, d.place(err)
+		}
+		def.Columns = append(def.Columns, c)
+		def.Indexes = append(def.Indexes, f.indexDefs()...)
+		def.ForeignKeys = append(def.ForeignKeys, f.foreignKeys()...)
+	}
+	def.Indexes = append(def.Indexes, d.Indexes...)
+	return def, nil
+}
+
+func (d *Declaration) place(err error) error { return inTable(err, d.Table) }
+
+func (d *Declaration) primaryKey() (columns []string) {
+	for i := range d.Struct.fields {
+		if f := &d.Struct.fields[i]; f.primary {
+			columns = append(columns, f.column)
+		}
+	}
+	return columns
+}
+
+func (f *field) indexDefs() (defs []schema.IndexDef) {
+	for _, kind := range f.indexes {
+		defs = append(defs, schema.IndexDef{Kind: kind, Columns: []string{f.column}})
+	}
+	return defs
+}
+
+func (f *field) foreignKeys() []schema.ForeignKey {
+	if f.parent == "" {
+		return nil
+	}
+	return []schema.ForeignKey{{Columns: []string{f.column}, Parent: f.parent, OnDelete: f.onDelete}}
+}
+
+// Addition is something that a declaration has and its table lacks.
+type Addition struct {
+	// Missing is the error for a caller that allows no migration.
+	Missing error
+	apply   func(*schema.Definition) error
+}
+
+// ErrComplete means that Extend has nothing to add.
+var ErrComplete = errors.New("the table lacks nothing")
+
+// Extend makes the additions that Compare lists for one stage.
+func (d *Declaration) Extend(def *schema.Definition, stage int) error {
+	stages, err := d.Compare(def)
+	if err == nil && len(stages[stage]) == 0 {
+		return ErrComplete
+	}
+	for i := 0; err == nil && i < len(stages[stage]); i++ {
+		err = stages[stage][i].apply(def)
+	}
+	return err
+}
+
+// Compare returns what a table lacks, in two stages: columns, and then all that
+// may depend on them. It fails on a difference that no addition mends.
+func (d *Declaration) Compare(def *schema.Definition) ([2][]Addition, error) {
+	var columns, others []Addition
+	t, err := schema.Resolve(*def)
+	if err == nil {
+		err = d.compareStorage(t)
+	}
+	for i := 0; err == nil && i < len(d.Struct.fields); i++ {
+		f := &d.Struct.fields[i]
+		if column, found := t.Column(f.column); found {
+			err = f.compare(t, column)
+		} else {
+			columns = append(columns, d.lack(f, "the table has no such column", f.addColumn))
+		}
+		others = append(others, d.missingKeys(t, f, f.indexDefs(), f.foreignKeys())...)
+	}
+	others = append(others, d.missingKeys(t, nil, d.Indexes, nil)...)
+	if d.Options.Expires && !def.Options.Expires {
+		others = append(others, d.lack(nil, "its rows cannot expire", func(def *schema.Definition) error {
+			def.Options.Expires, def.Options.TTL = true, d.Options.TTL
+			return nil
+		}))
+	}
+	return [2][]Addition{columns, others}, d.place(err)
+}
+
+func (d *Declaration) lack(f *field, what string, apply func(*schema.Definition) error) Addition {
+	err := fault.New(fault.ErrSchema, "%s; Define with WithMigration adds what is missing", what)
+	if f != nil {
+		err = f.errorf(fault.ErrSchema, "%s", err.Message)
+	}
+	return Addition{err.InTable(d.Table), apply}
+}
+
+func (f *field) addColumn(def *schema.Definition) error {
+	c, err := f.declare()
+	def.Columns = append(def.Columns, c)
+	return inTable(err, def.Name)
+}
+
+func (d *Declaration) compareStorage(t *schema.Table) error {
+	key := d.primaryKey()
+	switch {
+	case d.Options.Layout != "" && d.Options.Layout != t.Layout:
+		return fault.New(fault.ErrSchema, "its layout is %s, not %s", t.Layout, d.Options.Layout)
+	case d.Options.Named && !t.Def.Options.Named:
+		return fault.New(fault.ErrSchema, "its keys are not named")
+	case len(key) > 0 && !sameNames(key, t.Def.PrimaryKey):
+		first := slices.IndexFunc(d.Struct.fields, func(f field) bool { return f.primary })
+		return d.Struct.fields[first].errorf(fault.ErrSchema, "the table's primary key is (%s), not (%s)",
+			strings.Join(t.Def.PrimaryKey, ", "), strings.Join(key, ", "))
+	}
+	return nil
+}
+
+func sameNames(a, b []string) bool { return slices.EqualFunc(a, b, strings.EqualFold) }
+
+// compare checks that a column keeps the promises of the field's tag.
+func (f *field) compare(t *schema.Table, column int) error {
+	c, problem := &t.Columns[column], ""
+	switch {
+	case f.auto && !c.Auto:
+		problem = "the column is not AUTO_INCREMENT"
+	case f.nocase && c.Type.Collation != value.GeneralCI:
+		problem = "the column's collation tells cases apart"
+	case f.created && !c.DefaultNow:
+		problem = "the column lacks DEFAULT CURRENT_TIMESTAMP"
+	case f.updated && !c.OnUpdateNow:
+		problem = "the column lacks ON UPDATE CURRENT_TIMESTAMP"
+	}
+	for _, fk := range t.Def.ForeignKeys {
+		if fk.Parent == f.parent && sameNames(fk.Columns, []string{f.column}) && fk.OnDelete != f.onDelete {
+			problem = fmt.Sprintf("foreign key %s has another ON DELETE action", fk.Name)
+		}
+	}
+	if problem != "" {
+		return f.errorf(fault.ErrSchema, "%s", problem)
+	}
+	_, err := f.bind(c)
+	return err
+}
+
+func (d *Declaration) missingKeys(t *schema.Table, f *field, indexes []schema.IndexDef, fks []schema.ForeignKey) (out []Addition) {
+	for _, ix := range indexes {
+		add := func(def *schema.Definition) error {
+			def.Indexes = append(def.Indexes, ix)
+			return nil
+		}
+		// An index that would share a structure, such as the primary key's, is there already.
+		def := t.Def.Clone()
+		_ = add(&def)
+		if with, err := schema.Resolve(def); err != nil || slices.ContainsFunc(with.Indexes, func(made *schema.Index) bool { return !hasStructure(t, made) }) {
+			out = append(out, d.lack(f, fmt.Sprintf("the table has no %s index on (%s)", ix.Kind, strings.Join(ix.Columns, ", ")), add))
+		}
+	}
+	for _, fk := range fks {
+		if !slices.ContainsFunc(t.Def.ForeignKeys, func(has schema.ForeignKey) bool { return has.Parent == fk.Parent && sameNames(has.Columns, fk.Columns) }) {
+			out = append(out, d.lack(f, "the table has no foreign key to "+fk.Parent, func(def *schema.Definition) error {
+				def.ForeignKeys = append(def.ForeignKeys, fk)
+				return nil
+			}))
+		}
+	}
+	return out
+}
+
+func hasStructure(t *schema.Table, ix *schema.Index) bool {
+	return slices.ContainsFunc(t.Indexes, func(own *schema.Index) bool { return own.Kind == ix.Kind && slices.Equal(own.Columns, ix.Columns) })
+}

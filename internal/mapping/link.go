@@ -1,0 +1,19 @@
+package mapping
+
+import "github.com/relkey/relkey/internal/schema"
+
+// LinkTable returns the definition of a table that pairs the primary keys of two
+// others, and follows their deletions.
+func LinkTable(name string, parents [2]*schema.Table, columns [2]string) schema.Definition {
+	def := schema.Definition{Name: name, PrimaryKey: columns[:], Options: schema.Options{Layout: schema.Link}}
+	for i, parent := range parents {
+		def.Columns = append(def.Columns, schema.Column{Name: columns[i], Type: parent.Columns[parent.Key[0]].Type, NotNull: true})
+		def.ForeignKeys = append(def.ForeignKeys, schema.ForeignKey{
+			Columns: []string{columns[i]}, Parent: parent.Name(), OnDelete: schema.Cascade, OnUpdate: schema.Cascade,
+		})
+	}
+	if _, err := schema.Resolve(def); err != nil {
+		def.Options.Layout = "" // Keys such as dates need rows of their own.
+	}
+	return def
+}

@@ -1,0 +1,132 @@
+package relkey
+
+import (
+	"context"
+	"time"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/query/exec"
+	"github.com/relkey/relkey/internal/schema"
+)
+
+// Get returns the row with a key, or ErrNotFound.
+func (t *Table[T]) Get(ctx context.Context, key any) (T, error) {
+	var row T
+	err := t.source.do(ctx, "Get", func(c call) error {
+		l, tuple, err := c.locate(t.by, key)
+		if err != nil {
+			return err
+		}
+		stored, err := c.lookup(l, tuple, t.cached)
+		if err != nil {
+			return err
+		}
+		return c.Decode(structOf(&row), stored)
+	})
+	return orZero(row, err)
+}
+
+func (c call) lookup(l locator, tuple schema.Row, cached bool) (row schema.Row, err error) {
+	switch {
+	case c.tx != nil:
+		var rows []schema.Row
+		if rows, err = c.tx.Get(c.ctx, c.Table, l.index, []schema.Row{tuple}); err == nil {
+			row = rows[0]
+		}
+	case cached:
+		row, err = c.view.Cached(c.ctx, c.Table, l.index, tuple)
+	default:
+		row, err = c.view.Lookup(c.ctx, c.Table, l.index, tuple)
+	}
+	if err == nil && row == nil {
+		err = l.notFound(tuple)
+	}
+	return row, err
+}
+
+// GetMany returns one entry for each key, in their order: its row, or nil if there
+// is none. It takes one round trip for up to 1,000 keys. Each row is whole, but
+// only in a transaction are they all of one moment.
+func (t *Table[T]) GetMany(ctx context.Context, keys ...any) ([]*T, error) {
+	keys = spread(keys)
+	var rows []*T
+	err := t.source.do(ctx, "GetMany", func(c call) error {
+		stored, err := c.getMany(t.by, keys)
+		rows = make([]*T, len(keys))
+		for i := 0; err == nil && i < len(stored); i++ {
+			if stored[i] != nil {
+				rows[i] = new(T)
+				err = c.Decode(structOf(rows[i]), stored[i])
+			}
+		}
+		return err
+	})
+	return orZero(rows, err)
+}
+
+func (c call) getMany(by []string, keys []any) ([]schema.Row, error) {
+	l, err := c.locator(by)
+	tuples := make([]schema.Row, len(keys))
+	for i := 0; err == nil && i < len(keys); i++ {
+		tuples[i], err = l.tuple(keys[i])
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case c.tx != nil:
+		return c.tx.Get(c.ctx, c.Table, l.index, tuples)
+	}
+	return c.view.Get(c.ctx, c.Table, l.index, tuples)
+}
+
+// TTL returns how long the row with a key has left, or 0 if it does not expire.
+func (t *Table[T]) TTL(ctx context.Context, key any) (time.Duration, error) {
+	var ttl time.Duration
+	err := t.source.do(ctx, "TTL", func(c call) error {
+		if c.tx != nil && c.tx.Dirty(c.Table) {
+			return fault.New(ErrUnsupported, "a time to live cannot be read in a transaction that has written to the table").InTable(c.Table.Name())
+		}
+		primary, err := c.primaryKey(t.by, key)
+		if err == nil {
+			ttl, err = c.view.TTL(c.ctx, c.Table, primary)
+		}
+		return err
+	})
+	return orZero(max(ttl, 0), err)
+}
+
+// Rank returns the place of a row when the table is ordered by a column that has
+// a score index. The least value has rank 1, and equal values share a rank: 1, 2,
+// 2, 4. It fails with ErrNotFound if there is no such row, or its value is NULL.
+func (t *Table[T]) Rank(ctx context.Context, key any, column string) (int64, error) {
+	return t.rank(ctx, "Rank", key, column, false)
+}
+
+// RankDesc is Rank with the greatest value first.
+func (t *Table[T]) RankDesc(ctx context.Context, key any, column string) (int64, error) {
+	return t.rank(ctx, "RankDesc", key, column, true)
+}
+
+func (t *Table[T]) rank(ctx context.Context, operation string, key any, column string, desc bool) (rank int64, err error) {
+	err = t.source.do(ctx, operation, func(c call) error {
+		primary, err := c.primaryKey(t.by, key)
+		if err == nil {
+			rank, err = exec.Rank(c.ctx, c.env(), c.Table.Name(), column, primary, desc)
+		}
+		return err
+	})
+	return orZero(rank, err)
+}
+
+// primaryKey returns the primary key of the row with any key.
+func (c call) primaryKey(by []string, key any) (schema.Row, error) {
+	l, tuple, err := c.locate(by, key)
+	if err != nil || l.index == c.Table.Primary {
+		return tuple, err
+	}
+	row, err := c.lookup(l, tuple, false)
+	if err != nil {
+		return nil, err
+	}
+	return c.Table.KeyOf(row), nil
+}

@@ -1,0 +1,143 @@
+package relkey
+
+import (
+	"context"
+	"slices"
+
+	"github.com/relkey/relkey/internal/catalog"
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/mapping"
+	"github.com/relkey/relkey/internal/schema"
+)
+
+// Relation leads from each row of a table of A to some rows of a table of B. Make
+// one with [OneToMany] or [ManyToMany]. Its keys are primary keys, which must have
+// one column each.
+type Relation[A, B any] struct{ path path }
+
+// path is a Relation without its types. Each row of the table via pairs the key of
+// a near row with that of a far row. In a one-to-many relation via is the table
+// of the many, and one of the two columns is its own primary key.
+type path struct {
+	near, far end
+	via       *source
+}
+
+// end is one side of a relation.
+type end struct {
+	source *source
+	// key is the table's primary key, and column the one in via that holds its values.
+	key, column string
+	// isVia says that this is the side of the many in a one-to-many relation.
+	isVia bool
+}
+
+// OneToMany returns the relation from parents to the children that hold their key
+// in a column. That column should have the option ref, which keeps it valid and
+// gives it an index.
+func OneToMany[A, B any](ctx context.Context, parents *Table[A], children *Table[B], column string) (*Relation[A, B], error) {
+	return relate(ctx, "OneToMany", parents, children, func(_ context.Context, _ *catalog.Catalog, p *path, near, far *schema.Table) error {
+		p.via, p.near.column, p.far.column, p.far.isVia = p.far.source, column, p.far.key, true
+		return checkReference(far, column, near)
+	})
+}
+
+// ManyToMany returns the relation whose pairs of keys are the rows of the table
+// named link, in the given columns. If there is no such table it creates one, with
+// foreign keys by which a deleted row takes its links along.
+func ManyToMany[A, B any](ctx context.Context, a *Table[A], b *Table[B], link, aColumn, bColumn string) (*Relation[A, B], error) {
+	return relate(ctx, "ManyToMany", a, b, func(ctx context.Context, cat *catalog.Catalog, p *path, near, far *schema.Table) error {
+		if err := p.far.checkKey(); err != nil {
+			return err
+		}
+		p.via, p.near.column, p.far.column = &source{db: a.source.db, name: link, shape: &mapping.Struct{}}, aColumn, bColumn
+		via, err := findOrCreate(ctx, cat, link, func() (schema.Definition, error) {
+			return mapping.LinkTable(link, [2]*schema.Table{near, far}, [2]string{aColumn, bColumn}), nil
+		})
+		if err == nil {
+			err = checkReference(via, aColumn, near)
+		}
+		if err == nil {
+			err = checkReference(via, bColumn, far)
+		}
+		if err == nil {
+			_, err = via.Positions([]string{aColumn, bColumn})
+		}
+		return err
+	})
+}
+
+func relate[A, B any](
+	ctx context.Context, operation string, a *Table[A], b *Table[B],
+	connect func(ctx context.Context, cat *catalog.Catalog, p *path, near, far *schema.Table) error,
+) (*Relation[A, B], error) {
+	if a == nil || b == nil || a.source == nil || b.source == nil {
+		return nil, errZero
+	} else if a.source.db != b.source.db {
+		return nil, fault.New(ErrInvalid, "tables %s and %s belong to different DBs", a.source.name, b.source.name)
+	}
+	p := path{near: end{source: a.source}, far: end{source: b.source}}
+	err := a.source.administer(ctx, operation, func(ctx context.Context, cat *catalog.Catalog) error {
+		near, err := p.near.resolve(ctx, cat)
+		if err != nil {
+			return err
+		}
+		far, err := p.far.resolve(ctx, cat)
+		if err == nil {
+			// Children need no key of their own until the relation is used to name one.
+			err = p.near.checkKey()
+		}
+		if err != nil {
+			return err
+		}
+		return connect(ctx, cat, &p, near, far)
+	})
+	return orZero(&Relation[A, B]{p}, err)
+}
+
+func (e *end) resolve(ctx context.Context, cat *catalog.Catalog) (*schema.Table, error) {
+	t, err := findTable(ctx, cat, e.source.name)
+	if err != nil {
+		return nil, err
+	}
+	if len(t.Def.PrimaryKey) == 1 {
+		e.key = t.Def.PrimaryKey[0]
+	}
+	return t, nil
+}
+
+func (e *end) checkKey() error {
+	if e.key == "" {
+		return fault.New(ErrSchema, "this use of a relation needs a primary key of one column").InTable(e.source.name)
+	}
+	return nil
+}
+
+// checkReference makes sure that a column can hold the keys of a parent, and is not meant for others.
+func checkReference(child *schema.Table, column string, parent *schema.Table) error {
+	own, err := schema.Bind(child, schema.ForeignKey{Columns: []string{column}, Parent: parent.Name()}, unexpiring(parent))
+	if err != nil {
+		return err
+	}
+	for _, fk := range child.Def.ForeignKeys {
+		if from, _ := child.Positions(fk.Columns); !slices.Equal(from, own.From) {
+			continue
+		}
+		if to, _ := parent.Positions(fk.ParentColumns); fk.Parent != parent.Name() || len(to) > 0 && !slices.Equal(to, own.To) {
+			return fault.New(ErrSchema, "foreign key %s does not refer to the primary key of %s", fk.Name, parent.Name()).InColumn(child.Name(), column)
+		}
+	}
+	return nil
+}
+
+// unexpiring lets a table pass as a parent, since only a real foreign key minds expiry.
+func unexpiring(t *schema.Table) *schema.Table {
+	t = t.WithIndexes(t.Indexes)
+	t.Def.Options.Expires = false
+	return t
+}
+
+// Reverse returns the same relation, leading the other way.
+func (r *Relation[A, B]) Reverse() *Relation[B, A] { return &Relation[B, A]{r.path.reverse()} }
+
+func (p path) reverse() path { return path{p.far, p.near, p.via} }

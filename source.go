@@ -1,0 +1,129 @@
+package relkey
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/relkey/relkey/internal/catalog"
+	"github.com/relkey/relkey/internal/core"
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/mapping"
+	"github.com/relkey/relkey/internal/query/exec"
+	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/store"
+	"github.com/relkey/relkey/internal/txn"
+)
+
+// source is a struct and its table: what a Table shares with its views and queries.
+type source struct {
+	db    *core.DB
+	name  string
+	shape *mapping.Struct
+	// ttl is what WithTTL asked for, which an older table need not have.
+	ttl     time.Duration
+	current atomic.Pointer[binding]
+}
+
+// binding is a source as one view of the catalog has it.
+type binding struct {
+	*mapping.Binding
+	view       *store.View
+	statements statementCache
+}
+
+func (s *source) bind(v *store.View) (*binding, error) {
+	if b := s.current.Load(); b != nil && b.view == v {
+		return b, nil
+	}
+	t, err := v.Table(s.name)
+	if err != nil {
+		return nil, err
+	}
+	fields, err := s.shape.Bind(t)
+	if err != nil {
+		return nil, err
+	}
+	b := &binding{Binding: fields, view: v}
+	s.current.Store(b)
+	return b, nil
+}
+
+// call is one attempt at an operation, in a transaction or, if tx is nil, on its own.
+type call struct {
+	*binding
+	ctx context.Context
+	db  *core.DB
+	tx  *txn.Tx
+}
+
+var errZero = fault.New(ErrInvalid, "a Table, Query or Relation is used that no function of this package has made")
+
+// observe reports a public call to the hook.
+func (s *source) observe(ctx context.Context, operation string, fn func(context.Context) error) error {
+	if s == nil {
+		return errZero
+	}
+	return observe(ctx, s.db, operation, s.name, fn)
+}
+
+// do runs a public call; see attempt.
+func (s *source) do(ctx context.Context, operation string, fn func(call) error) error {
+	return s.observe(ctx, operation, func(ctx context.Context) error { return s.attempt(ctx, fn) })
+}
+
+// attempt calls fn, and again if it fails because the table's definition has changed.
+func (s *source) attempt(ctx context.Context, fn func(call) error) error {
+	run := func(v *store.View, tx *txn.Tx) error {
+		b, err := s.bind(v)
+		if err != nil {
+			return err
+		}
+		return fn(call{b, ctx, s.db, tx})
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if t := transactionOf(ctx); t != nil {
+		return t.use(s.db, func() error { return run(t.tx.View(), t.tx) })
+	}
+	return s.db.Catalog().Do(ctx, func(v *store.View) error { return run(v, nil) })
+}
+
+// administer runs a public call that changes the catalog, which no transaction can take back.
+func (s *source) administer(ctx context.Context, operation string, fn func(context.Context, *catalog.Catalog) error) error {
+	return s.observe(ctx, operation, func(ctx context.Context) error {
+		if transactionOf(ctx) != nil {
+			return fault.New(ErrInvalid, "%s cannot be part of a transaction", operation).InTable(s.name)
+		}
+		return fn(ctx, s.db.Catalog())
+	})
+}
+
+func findTable(ctx context.Context, cat *catalog.Catalog, name string) (t *schema.Table, err error) {
+	err = cat.Do(ctx, func(v *store.View) (err error) {
+		t, err = v.Table(name)
+		return err
+	})
+	return t, err
+}
+
+func (c call) apply(ops ...store.Op) ([]store.Result, error) {
+	if c.tx != nil {
+		return c.tx.Apply(c.ctx, ops...)
+	}
+	return c.view.Apply(c.ctx, ops...)
+}
+
+func (c call) env() exec.Env {
+	o := c.db.Options()
+	return exec.Env{Catalog: c.db.Catalog(), Tx: c.tx, MemoryLimit: o.MemoryLimit, NoFullScan: o.NoFullScan}
+}
+
+// afterWrite marks a failure to decode what a write returned, which must not read as a refusal.
+func (c call) afterWrite(err error) error {
+	if err == nil || c.tx != nil {
+		return err
+	}
+	return fault.New(ErrOutcomeUnknown, "the write was applied, but its row cannot be read: %v", err)
+}

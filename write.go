@@ -1,0 +1,273 @@
+package relkey
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/store"
+	"github.com/relkey/relkey/internal/value"
+)
+
+// Insert adds a row, and fills in its id and the times that the table sets. Columns
+// that T lacks get their defaults. It fails with ErrDuplicate if the primary key or
+// a unique value is taken. It takes the clauses ExpireIn and Persist.
+func (t *Table[T]) Insert(ctx context.Context, row *T, clauses ...Clause) error {
+	return t.source.do(ctx, "Insert", func(c call) error {
+		if row == nil {
+			return c.nilRow()
+		}
+		w, err := t.source.newInsert(c, "Insert", clauses)
+		if err == nil {
+			w.Row, err = c.NewRow(structOf(row))
+		}
+		if err != nil {
+			return err
+		}
+		results, err := c.apply(w.Op)
+		if err != nil {
+			return err
+		}
+		return c.afterWrite(c.fillGenerated(structOf(row), w.Row, results[0].ID))
+	})
+}
+
+// InsertMany is Insert for up to 10,000 rows, all or none, in one round trip. The
+// server does nothing else meanwhile, so load more in chunks of about 1,000.
+func (t *Table[T]) InsertMany(ctx context.Context, rows []T, clauses ...Clause) error {
+	return t.source.do(ctx, "InsertMany", func(c call) error {
+		w, err := t.source.newInsert(c, "InsertMany", clauses)
+		if err != nil {
+			return err
+		} else if len(rows) > store.MaxRows {
+			return store.RowLimitError(c.Table)
+		}
+		ops := make([]store.Op, len(rows))
+		for i := range rows {
+			if w.Row, err = c.NewRow(structOf(&rows[i])); err != nil {
+				return fmt.Errorf("rows[%d]: %w", i, err)
+			}
+			ops[i] = w.Op
+		}
+		results, err := c.apply(ops...)
+		if failed, ok := errors.AsType[*store.OpError](err); ok {
+			return fmt.Errorf("rows[%d]: %w", failed.Op, err)
+		}
+		for i := 0; err == nil && i < len(rows); i++ {
+			err = c.afterWrite(c.fillGenerated(structOf(&rows[i]), ops[i].Row, results[i].ID))
+		}
+		return err
+	})
+}
+
+func (s *source) newInsert(c call, operation string, clauses []Clause) (write, error) {
+	w, err := c.newWrite(store.Insert, operation, expiryClauses, clauses)
+	if w.TTL == 0 {
+		w.TTL = s.ttl
+	}
+	return w, err
+}
+
+func (b *binding) nilRow() error {
+	return fault.New(ErrInvalid, "the row is nil").InTable(b.Table.Name())
+}
+
+// fillGenerated gives a struct the id and the times of the row that was inserted for it.
+func (b *binding) fillGenerated(dst reflect.Value, row schema.Row, id value.Value) (err error) {
+	if !id.IsNull() {
+		err = b.Fill(dst, b.Table.Auto(), id)
+	}
+	for _, column := range b.Clocks {
+		if err == nil && b.Unset(dst, column) {
+			err = b.Fill(dst, column, row[column])
+		}
+	}
+	return err
+}
+
+// Update writes a struct's fields to the row that has its key, or fails with
+// ErrNotFound. It leaves the primary key, and the columns that T lacks.
+//
+// It takes every clause. Set and Add take the place of their column's field, which
+// then gets the new value, as does a field with the option updated.
+func (t *Table[T]) Update(ctx context.Context, row *T, clauses ...Clause) error {
+	return t.source.do(ctx, "Update", func(c call) error {
+		if row == nil {
+			return c.nilRow()
+		}
+		u, err := c.newUpdate("Update", t.by, structOf(row), clauses)
+		if err != nil {
+			return err
+		}
+		u.Return = len(u.computed) > 0
+		stored, err := c.change(u.locator, &u.Op)
+		for i := 0; err == nil && i < len(u.computed); i++ {
+			err = c.afterWrite(c.Fill(structOf(row), u.computed[i], stored[u.computed[i]]))
+		}
+		return err
+	})
+}
+
+// update is the write of a struct to an existing row.
+type update struct {
+	write
+	locator  locator
+	computed []int
+}
+
+func (c call) newUpdate(operation string, by []string, row reflect.Value, clauses []Clause) (u update, err error) {
+	if u.locator, err = c.locator(by); err != nil {
+		return u, err
+	}
+	if u.write, err = c.newWrite(store.Update, operation, allClauses, clauses); err != nil {
+		return u, err
+	}
+	if u.Key, err = u.locator.tupleOf(row); err != nil {
+		return u, err
+	}
+	u.By = u.locator.index
+	u.computed, err = u.addFields(c.binding, row)
+	return u, err
+}
+
+// Patch changes the row with a key and returns it as it then is, or fails with
+// ErrNotFound. It takes the clauses Set, Add, If, ExpireIn and Persist:
+//
+//	user, err := users.Patch(ctx, id, relkey.Add("logins", 1), relkey.Set("seen", time.Now()))
+func (t *Table[T]) Patch(ctx context.Context, key any, clauses ...Clause) (T, error) {
+	var row T
+	err := t.source.do(ctx, "Patch", func(c call) error {
+		w, err := c.newWrite(store.Update, "Patch", allClauses&^onlyClause, clauses)
+		if err != nil {
+			return err
+		}
+		w.Return = true
+		stored, err := c.changeKey(t.by, key, &w.Op)
+		if err != nil {
+			return err
+		}
+		return c.afterWrite(c.Decode(structOf(&row), stored))
+	})
+	return orZero(row, err)
+}
+
+// Delete removes the row with a key, or fails with ErrNotFound. Rows that refer to
+// it are treated as their foreign keys say, in the same step. It takes the clause If.
+func (t *Table[T]) Delete(ctx context.Context, key any, clauses ...Clause) error {
+	return t.source.do(ctx, "Delete", func(c call) error {
+		w, err := c.newWrite(store.Delete, "Delete", ifClause, clauses)
+		if err == nil {
+			_, err = c.changeKey(t.by, key, &w.Op)
+		}
+		return err
+	})
+}
+
+func (c call) changeKey(by []string, key any, op *store.Op) (schema.Row, error) {
+	l, tuple, err := c.locate(by, key)
+	if err != nil {
+		return nil, err
+	}
+	op.By, op.Key = l.index, tuple
+	return c.change(l, op)
+}
+
+// change applies an update or a delete, and fails unless it finds its row.
+func (c call) change(l locator, op *store.Op) (schema.Row, error) {
+	results, err := c.apply(*op)
+	switch {
+	case err != nil:
+		return nil, err
+	case results[0].Outcome == store.Missing:
+		return nil, l.notFound(op.Key)
+	case results[0].Outcome == store.Unmatched:
+		return nil, unmet(op)
+	}
+	return results[0].Row, nil
+}
+
+func unmet(op *store.Op) error {
+	err := fault.New(ErrConflict, "the row does not meet every If").InTable(op.Table.Name())
+	if c := op.If[0]; len(op.If) == 1 {
+		err.Column, err.Message = op.Table.Columns[c.Column].Name, "the row's value is not "+c.Value.Brief()
+	}
+	return &unmetError{err}
+}
+
+// Upsert is Update if there is a row with the struct's key, and Insert otherwise,
+// in one step. The struct then holds the stored row. A clash in any other unique
+// index is ErrDuplicate: it never changes a row that has another key.
+//
+// ExpireIn and Persist apply either way, and the other clauses to an existing row.
+func (t *Table[T]) Upsert(ctx context.Context, row *T, clauses ...Clause) (inserted bool, err error) {
+	err = t.source.do(ctx, "Upsert", func(c call) error {
+		if row == nil {
+			return c.nilRow()
+		}
+		u, err := c.newUpdate("Upsert", t.by, structOf(row), clauses)
+		if err != nil {
+			return err
+		}
+		insert := store.Op{Kind: store.Insert, Table: c.Table, OnDuplicate: store.Once, TTL: u.TTL, Return: true}
+		if insert.TTL == 0 {
+			insert.TTL = t.source.ttl
+		}
+		if insert.Row, err = c.NewRow(structOf(row)); err != nil {
+			return err
+		}
+		result, err := c.upsert(&u, insert)
+		if err != nil {
+			return err
+		}
+		inserted = result.Outcome == store.Inserted
+		return c.afterWrite(c.Decode(structOf(row), result.Row))
+	})
+	return orZero(inserted, err)
+}
+
+// upsert sends the update, and behind it an insert that gives way to any row that
+// has one of its keys. So at most one of them changes anything.
+func (c call) upsert(u *update, insert store.Op) (store.Result, error) {
+	for _, a := range u.Set {
+		if i := slices.Index(u.By.Columns, a.Column); i >= 0 && (a.Add || a.Value != u.Key[i]) {
+			return store.Result{}, fault.New(ErrInvalid, "Upsert cannot change the key that it finds the row by").
+				InColumn(c.Table.Name(), c.Table.Columns[a.Column].Name)
+		}
+	}
+	// The key is the one that the row would be stored under: NULL for an id to
+	// come, and a time or a decimal cut to its column's digits.
+	admitted, err := c.view.AdmitRow(c.Table, insert.Row)
+	if err != nil {
+		return store.Result{}, err
+	}
+	u.Key, u.Return = u.By.Tuple(admitted), true
+	results, err := c.apply(u.Op, insert)
+	switch {
+	case err != nil:
+		return store.Result{}, err
+	case results[0].Outcome == store.Unmatched:
+		return store.Result{}, unmet(&u.Op)
+	case results[0].Outcome != store.Missing:
+		return results[0], nil
+	case results[1].Outcome == store.Inserted:
+		return results[1], nil
+	}
+	return store.Result{}, c.duplicate(admitted, results[1].Row)
+}
+
+// duplicate names the index in which a row clashes with its rival.
+func (c call) duplicate(row, rival schema.Row) error {
+	for _, ix := range c.Table.Indexes {
+		differs := func(column int) bool {
+			return row[column].IsNull() || value.Compare(row[column], rival[column], c.Table.Columns[column].Type.Collation) != 0
+		}
+		if ix.Kind == schema.Unique && !slices.ContainsFunc(ix.Columns, differs) {
+			return store.DuplicateError(c.Table, ix, row)
+		}
+	}
+	return store.DuplicateError(c.Table, c.Table.Primary, row)
+}
