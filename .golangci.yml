@@ -53,6 +53,9 @@ linters:
         - G115 # Integer conversions: the value codecs reinterpret bits on purpose.
         - G304 # Opening the file that the user names is the job.
         - G404 # Jitter and sampling; secrets use crypto/rand.
+    modernize:
+      disable:
+        - stringsbuilder # Joining a few short parts with += reads better.
     nolintlint:
       require-explanation: true
       require-specific: true

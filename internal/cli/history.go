@@ -23,7 +23,7 @@ func loadHistory(editor *liner.State) *history {
 	if home, err := os.UserHomeDir(); !chosen && err == nil {
 		path = filepath.Join(home, ".relkey_history")
 	}
-	data, _ := os.ReadFile(path) //nolint:gosec // The user names the file.
+	data, _ := os.ReadFile(path)
 	for line := range bytes.Lines(data) {
 		editor.AppendHistory(strings.TrimSuffix(string(line), "\n"))
 	}
