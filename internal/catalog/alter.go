@@ -1,8 +1,8 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
@@ -11,30 +11,34 @@ import (
 	"github.com/relkey/relkey/internal/store"
 )
 
-// Alter changes a table's definition; edit may be called more than once. Where the
-// stored rows can stay as they are, indexes are built and dropped while others
-// write. Any other change copies the table, and writers wait meanwhile. A change
-// that fails leaves the table as it was.
+// Alter changes a table's definition; edit may be called more than once. Indexes
+// and columns are added and dropped, and types widened, while others write. Any
+// other change copies the table, and writers wait meanwhile. A change that is
+// refused leaves the table as it was. One that is cut short can be run again.
 func (c *Catalog) Alter(ctx context.Context, name string, o Options, edit func(*schema.Definition) error) error {
 	var a *alteration
+	var held *lease
+	defer func() {
+		if held != nil {
+			held.release()
+		}
+	}()
 	err := c.again(ctx, func(s *snapshot) (err error) {
 		if a, err = c.planAlter(s, name, o, edit); err != nil {
 			return err
 		}
-		return a.run(ctx)
+		if done, err := a.replaceEmpty(ctx); done || err != nil {
+			return err
+		}
+		if held == nil {
+			// Two changes at once would each keep making the other start again.
+			held, err = c.acquire(ctx, s.view.Keys(a.old).Lease())
+			return cmp.Or(err, error(errRaced))
+		}
+		return a.run(ctx, held.token)
 	})
-	if a != nil {
-		// This is also how a failed build goes, so it must outlive a cancelled context.
-		cleanup := ctx
-		if err != nil {
-			cleanup = context.WithoutCancel(ctx)
-		}
-		if failure := c.finishDrops(cleanup, a.old.Stored); err == nil {
-			err = failure
-		}
-	}
 	if err == nil && a.recheck {
-		err = a.confirmReferences(ctx)
+		err = a.confirmReferences(ctx, held.token)
 	}
 	if err != nil {
 		return err
@@ -46,7 +50,10 @@ func (c *Catalog) Alter(ctx context.Context, name string, o Options, edit func(*
 type alteration struct {
 	catalog   *Catalog
 	base      *snapshot
+	options   Options
 	old, next *schema.Table
+	// filled is the revision whose new indexes and riders have been filled.
+	filled *schema.Table
 	// future has next in old's place.
 	future *store.View
 	// added are the new foreign keys that the rows must meet.
@@ -67,7 +74,7 @@ func (c *Catalog) planAlter(s *snapshot, name string, o Options, edit func(*sche
 		return nil, err
 	}
 	def.Stored = old.Stored
-	a := &alteration{catalog: c, base: s, old: old}
+	a := &alteration{catalog: c, base: s, options: o, old: old}
 	if a.next, err = schema.Revise(old, def); err != nil {
 		return nil, err
 	}
@@ -103,25 +110,21 @@ func (a *alteration) switchTo(es entries, t *schema.Table) error {
 	return nil
 }
 
-func (a *alteration) run(ctx context.Context) error {
-	if slices.ContainsFunc(a.old.Indexes, func(ix *schema.Index) bool { return ix.State == schema.Dropping }) {
-		return errors.Join(a.catalog.finishDrops(ctx, a.old.Stored), errRaced)
+func (a *alteration) run(ctx context.Context, token string) error {
+	if a.hasLeftovers() {
+		return cmp.Or(a.catalog.abandon(ctx, a.old.Stored, a.wanted), error(errRaced))
 	}
-	rows, err := a.base.view.Count(ctx, a.old)
-	switch {
-	case err != nil:
-		return err
-	case rows == 0 && a.old.Def.Options.Seq == a.next.Def.Options.Seq:
-		return a.replaceEmpty(ctx)
-	case a.fitsInPlace():
-		return a.inPlace(ctx)
-	default:
-		return a.rebuild(ctx)
+	if steps := a.steps(); steps != nil {
+		return a.online(ctx, token, steps)
 	}
+	return a.rebuild(ctx, token)
 }
 
-// replaceEmpty switches definitions while the table has no rows to convert.
-func (a *alteration) replaceEmpty(ctx context.Context) error {
+// replaceEmpty switches definitions if the table has no rows to convert.
+func (a *alteration) replaceEmpty(ctx context.Context) (bool, error) {
+	if rows, err := a.base.view.Count(ctx, a.old); err != nil || rows > 0 || a.old.Def.Options.Seq != a.next.Def.Options.Seq {
+		return false, err
+	}
 	old := a.base.view.Keys(a.old)
 	_, err := a.catalog.change(ctx, func(d *draft) error {
 		d.empty = old.Index(a.old.Primary, nil)
@@ -132,7 +135,7 @@ func (a *alteration) replaceEmpty(ctx context.Context) error {
 		}
 		return a.switchTo(d.entries, a.next)
 	})
-	return err
+	return true, err
 }
 
 func (a *alteration) isAdded(r *schema.Reference) bool {
@@ -141,7 +144,7 @@ func (a *alteration) isAdded(r *schema.Reference) bool {
 
 // confirmReferences checks the new foreign keys again, now that writers keep
 // them, and takes them away if a row slipped in before that.
-func (a *alteration) confirmReferences(ctx context.Context) error {
+func (a *alteration) confirmReferences(ctx context.Context, token string) error {
 	c := a.catalog
 	err := c.Do(ctx, func(v *store.View) error {
 		t, err := v.Table(a.next.Name())
@@ -154,10 +157,9 @@ func (a *alteration) confirmReferences(ctx context.Context) error {
 	if err == nil {
 		return nil
 	}
-	return errors.Join(err, c.Alter(context.WithoutCancel(ctx), a.next.Name(), Options{}, func(def *schema.Definition) error {
-		def.ForeignKeys = slices.DeleteFunc(def.ForeignKeys, func(fk schema.ForeignKey) bool {
-			return a.isAdded(&schema.Reference{ForeignKey: fk, Child: a.next})
-		})
-		return nil
-	}))
+	def := a.next.Def.Clone()
+	def.ForeignKeys = slices.DeleteFunc(def.ForeignKeys, func(fk schema.ForeignKey) bool {
+		return a.isAdded(&schema.Reference{ForeignKey: fk, Child: a.next})
+	})
+	return cmp.Or(c.step(context.WithoutCancel(ctx), token, a.next.Def, def, Options{}), err)
 }

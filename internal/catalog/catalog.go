@@ -22,6 +22,7 @@ var luaFiles embed.FS
 var (
 	loadScript   = conn.NewReadScript(conn.MustLua(luaFiles, "lua/load"))
 	commitScript = conn.NewScript(conn.MustLua(luaFiles, "lua/commit"))
+	leaseScript  = conn.NewScript(conn.MustLua(luaFiles, "lua/lease"))
 )
 
 // maxAttempts bounds how often one call starts again because the schema changed under it.

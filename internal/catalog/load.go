@@ -1,18 +1,15 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
-	"time"
 
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/schema"
 	"github.com/relkey/relkey/internal/store"
 )
-
-// leaseTime is how long a table stays frozen after its rebuild has died.
-const leaseTime = 10 * time.Second
 
 // Load is a table that is being filled and that nobody else sees yet. If its
 // process dies, the next load, create or drop of that name removes it. Its
@@ -25,7 +22,8 @@ type Load struct {
 	view          *store.View
 	// future has target among the other tables, to check values against all templates.
 	future *store.View
-	stop   context.CancelFunc
+	// stop gives up the lease that the load holds, if any.
+	stop func()
 }
 
 // Load starts a new table, or the replacement of the one with that name, which
@@ -34,7 +32,7 @@ func (c *Catalog) Load(ctx context.Context, def schema.Definition) (l *Load, err
 	err = c.again(ctx, func(s *snapshot) error {
 		target, err := s.entries.resolve(def)
 		if err == nil {
-			l, err = c.begin(ctx, s, target, false)
+			l, err = c.begin(ctx, s, target, "")
 		}
 		return err
 	})
@@ -50,24 +48,34 @@ func (c *Catalog) Extend(ctx context.Context, name string) (l *Load, err error) 
 			return err
 		}
 		target, err := schema.Revise(old, old.Def)
-		if err == nil {
-			l, err = c.copyOf(ctx, s, target)
+		if err != nil {
+			return err
 		}
-		return err
+		held, err := c.acquire(ctx, s.view.Keys(old).Lease())
+		if err != nil {
+			return err
+		}
+		if l, err = c.copyOf(ctx, s, target, held.token); err != nil {
+			held.release()
+			return err
+		}
+		l.stop = held.release
+		return nil
 	})
 	return l, err
 }
 
-// begin enters a load in the catalog, provided that its table is as in s.
-func (c *Catalog) begin(ctx context.Context, s *snapshot, target *schema.Table, freeze bool) (*Load, error) {
+// begin enters a load in the catalog, provided that its table is as in s. Given
+// the token of the table's lease, it freezes the table.
+func (c *Catalog) begin(ctx context.Context, s *snapshot, target *schema.Table, leased string) (*Load, error) {
 	stored, e := target.Stored, s.entries[target.Stored]
 	if e.Frozen || e.Source != nil || len(e.Remains) > 0 {
 		return nil, &store.BusyError{Stored: stored}
 	}
 	if e.Load != nil {
-		return nil, errors.Join(c.cancel(ctx, stored, e.Token), errRaced)
+		return nil, cmp.Or(c.cancel(ctx, stored, e.Token), error(errRaced))
 	}
-	l := &Load{catalog: c, token: newToken(), table: target, target: target, stop: func() {}}
+	l := &Load{catalog: c, token: cmp.Or(leased, newToken()), table: target, target: target, stop: func() {}}
 	if e.Table != nil {
 		l.table = target.Staged(l.token)
 	}
@@ -76,15 +84,12 @@ func (c *Catalog) begin(ctx context.Context, s *snapshot, target *schema.Table, 
 	if err == nil {
 		err = future.CheckTemplates()
 	}
-	if l.future = future; err == nil && freeze {
-		err = l.holdLease(ctx, future.Keys(target).Lease())
-	}
-	if err == nil {
+	if l.future = future; err == nil {
 		s, err = c.change(ctx, func(d *draft) error {
 			if text(d.entries[stored]) != text(e) {
 				return errRaced
 			}
-			d.entries[stored] = entry{Table: e.Table, Load: l.table, Token: l.token, Frozen: freeze}
+			d.entries[stored] = entry{Table: e.Table, Load: l.table, Token: l.token, Frozen: leased != ""}
 			return nil
 		})
 	}
@@ -95,35 +100,9 @@ func (c *Catalog) begin(ctx context.Context, s *snapshot, target *schema.Table, 
 		l.view, err = c.private(s, l.table)
 	}
 	if err != nil {
-		l.stop()
 		return nil, err
 	}
 	return l, nil
-}
-
-// holdLease shows, until l.stop, that the process is alive.
-func (l *Load) holdLease(ctx context.Context, key string) error {
-	c := l.catalog.conn
-	reply, err := c.Write(ctx, c.B().Set().Key(key).Value(l.token).Nx().Px(leaseTime).Build())
-	if err == nil && reply.IsNil() {
-		// Another process is about to freeze the table, or died just before it could.
-		err = errors.Join(sleep(ctx, leaseTime/100), errRaced)
-	}
-	if err != nil {
-		return err
-	}
-	held, release := context.WithCancel(context.WithoutCancel(ctx))
-	released := make(chan struct{})
-	l.stop = func() { release(); <-released }
-	go func() {
-		defer close(released)
-		// If these fail the lease runs out, and Publish finds the load cancelled.
-		for sleep(held, leaseTime/5) == nil {
-			_, _ = c.Write(held, c.B().Pexpire().Key(key).Milliseconds(leaseTime.Milliseconds()).Build())
-		}
-		_, _ = c.Write(context.WithoutCancel(held), c.B().Unlink().Key(key).Build())
-	}()
-	return nil
 }
 
 // Table returns the table to make rows and operations for.

@@ -1,69 +1,63 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 
+	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/schema"
 	"github.com/relkey/relkey/internal/store"
-	"github.com/relkey/relkey/internal/value"
 )
 
-// fitsInPlace reports whether every stored row and kept index entry is already right for next.
-func (a *alteration) fitsInPlace() bool {
-	old, next := a.old, a.next
-	was, is := old.Def.Options, next.Def.Options
-	if old.Layout != next.Layout || was.Named != is.Named || was.Row != is.Row || was.Seq != is.Seq || was.Expires && !is.Expires ||
-		!slices.Equal(old.StoredNames(old.Key), next.StoredNames(next.Key)) {
-		return false
-	}
-	for _, c := range old.Columns {
-		if i := position(next, c.Stored); i < 0 || !holdsAll(next.Columns[i], c) {
-			return false
+// errOvertaken ends a change whose lease ran out while it was between two steps.
+var errOvertaken = fault.New(fault.ErrConflict, "another process has changed the table's definition meanwhile")
+
+// online takes the steps in turn. Only one that builds indexes or checks foreign
+// keys can be refused, and before that one the table has only gained columns.
+func (a *alteration) online(ctx context.Context, token string, steps []schema.Definition) error {
+	from := a.old.Def
+	for _, to := range steps {
+		if err := a.catalog.step(ctx, token, from, to, a.options); err != nil {
+			if text(from) != text(a.old.Def) && ctx.Err() == nil {
+				_ = a.catalog.step(ctx, token, from, a.old.Def, Options{Unchecked: true}) // The refusal matters more.
+			}
+			return err
 		}
+		from = to
 	}
-	for _, c := range next.Columns {
-		// A column that old rows lack reads as NULL.
-		if position(old, c.Stored) < 0 && (c.NotNull || c.Default != nil || c.DefaultNow) {
-			return false
-		}
-	}
-	return !slices.ContainsFunc(next.Indexes, a.cannotBuild)
+	a.recheck = len(a.added) > 0
+	return nil
 }
 
-// cannotBuild reports whether a new index needs a new column, or the keys of an index that is still in use.
-func (a *alteration) cannotBuild(ix *schema.Index) bool {
-	if a.old.Counterpart(a.next, ix) != nil {
-		return false
-	}
-	return slices.Contains(moved(a.next, ix, a.old).Columns, -1) || slices.ContainsFunc(a.old.Indexes, func(other *schema.Index) bool {
-		return a.base.view.Keys(a.old).Pattern(other).String() == a.future.Keys(a.next).Pattern(ix).String()
+// step goes from one definition to another that fits in place. Writers first keep
+// the new indexes and columns, then those are filled, and only then does the
+// definition switch. So after a crash users see the table as it was.
+func (c *Catalog) step(ctx context.Context, token string, from, to schema.Definition, o Options) error {
+	err := c.again(ctx, func(s *snapshot) error {
+		a, err := c.planAlter(s, from.Name, o, func(def *schema.Definition) error {
+			if text(*def) != text(from) {
+				return errOvertaken
+			}
+			*def = to.Clone()
+			return nil
+		})
+		if err == nil {
+			s, err = a.start(ctx, token)
+		}
+		if err == nil {
+			err = a.fill(ctx, s)
+		}
+		if err == nil {
+			_, err = c.change(ctx, func(d *draft) error { return a.finish(d, token) })
+		}
+		return err
 	})
-}
-
-// holdsAll reports whether column c takes every value of old, spelled the same.
-func holdsAll(c, old schema.Column) bool {
-	to, from := c.Type, old.Type
-	switch {
-	case c.NotNull && !old.NotNull || c.Auto != old.Auto:
-		return false
-	case to.IsInteger() && from.IsInteger():
-		least, greatest := to.Range()
-		low, high := from.Range()
-		return least <= low && greatest >= high
-	case to.Collation != from.Collation || to.Scale != from.Scale || to.Unsigned != from.Unsigned:
-		return false
-	case to.Base == value.TypeText && from.Base == value.TypeVarChar:
-		const bytesPerCharacter = 4
-		return to.Length == 0 || from.Length > 0 && to.Length >= bytesPerCharacter*from.Length
-	case to.Base != from.Base || len(to.Members) < len(from.Members) || !slices.Equal(to.Members[:len(from.Members)], from.Members):
-		return false
-	case to.Base == value.TypeBinary || to.Kind() == value.KindFloat:
-		return to.Length == from.Length
-	default:
-		return to.Length == from.Length || to.Length == 0 || from.Length > 0 && to.Length > from.Length
+	if ctx.Err() != nil || errors.Is(err, errOvertaken) {
+		return cmp.Or(err, ctx.Err())
 	}
+	return cmp.Or(err, c.abandon(ctx, from.Stored, func(*schema.Table, *schema.Index) bool { return false }))
 }
 
 // moved returns a copy of an index of one revision of a table for another.
@@ -76,107 +70,69 @@ func moved(from *schema.Table, ix *schema.Index, to *schema.Table) *schema.Index
 	return &out
 }
 
-// inPlace has writers keep the new indexes, fills them, and only then switches the
-// definition. So after a crash the table is as it was, and the same change can be run again.
-func (a *alteration) inPlace(ctx context.Context) error {
-	token := newToken()
-	s, err := a.startBuilds(ctx, token)
-	if err == nil {
-		err = a.fill(ctx, s)
-	}
-	if err == nil {
-		_, err = a.catalog.change(ctx, func(d *draft) error { return a.finish(d, token) })
-	}
-	if err != nil && !errors.Is(err, errRaced) && !store.Retryable(err) {
-		_, _ = a.catalog.change(context.WithoutCancel(ctx), func(d *draft) error {
-			d.editIndexes(a.old.Stored, func(ix *schema.Index) {
-				if ix.Build == token {
-					ix.State = schema.Dropping
-				}
-			})
-			return nil
-		})
-	}
-	a.recheck = err == nil && len(a.added) > 0
-	return err
-}
-
-// editIndexes changes copies of a table's structures. One that loses its kind goes.
-func (d *draft) editIndexes(stored string, edit func(*schema.Index)) {
-	e := d.entries[stored]
-	if e.Table == nil {
-		return
-	}
-	var indexes []*schema.Index
-	for _, ix := range e.Table.Indexes {
-		ix = moved(e.Table, ix, e.Table)
-		if edit(ix); ix.Kind != "" {
-			indexes = append(indexes, ix)
-		}
-	}
-	e.Table = e.Table.WithIndexes(indexes)
-	d.entries[stored] = e
-}
-
-func (a *alteration) startBuilds(ctx context.Context, token string) (*snapshot, error) {
-	indexes, building := slices.Clone(a.old.Indexes), false
+// start has writers keep what next adds.
+func (a *alteration) start(ctx context.Context, token string) (*snapshot, error) {
+	indexes := slices.Clone(a.old.Indexes)
 	for _, ix := range a.next.Indexes {
-		existing := a.old.Counterpart(a.next, ix)
-		if existing != nil && existing.Ready() {
-			continue
+		if existing := a.old.Counterpart(a.next, ix); existing == nil || !existing.Ready() {
+			ix = moved(a.next, ix, a.old)
+			ix.State, ix.Build = schema.Building, token
+			indexes = append(slices.DeleteFunc(indexes, func(other *schema.Index) bool { return other == existing }), ix)
 		}
-		ix = moved(a.next, ix, a.old)
-		ix.State, ix.Build, building = schema.Building, token, true
-		indexes = append(slices.DeleteFunc(indexes, func(other *schema.Index) bool { return other == existing }), ix)
 	}
-	if !building {
+	var riders []schema.Column
+	for _, c := range a.next.Columns {
+		// A column that old rows lack reads as NULL by itself.
+		if v := initial(c); position(a.old, c.Stored) < 0 && !v.IsNull() {
+			riders = append(riders, schema.Column{Name: c.Name, Stored: c.Stored, Type: c.Type, Default: new(c.Type.Format(v))})
+		}
+	}
+	started := a.old.WithIndexes(indexes).WithRiders(riders)
+	if text(started) == text(a.old) {
 		return a.base, nil
 	}
 	return a.catalog.change(ctx, func(d *draft) error {
 		if text(d.entries[a.old.Stored].Table) != text(a.old) {
 			return errRaced
 		}
-		return a.switchTo(d.entries, a.old.WithIndexes(indexes))
+		return a.switchTo(d.entries, started)
 	})
 }
 
-// fill builds the new indexes and checks the new foreign keys.
+// fill brings the older rows up to date, and checks the new foreign keys.
 func (a *alteration) fill(ctx context.Context, s *snapshot) error {
 	t := s.entries[a.old.Stored].Table
 	if t == nil || text(t.Def) != text(a.old.Def) {
 		return errRaced
 	}
-	for _, ix := range t.Indexes {
-		if ix.State == schema.Building && a.next.Counterpart(t, ix) != nil {
-			if err := s.view.Build(ctx, t, ix); err != nil {
-				return err
-			}
+	a.filled = t
+	err := s.view.Ride(ctx, t)
+	for i := 0; err == nil && i < len(t.Indexes); i++ {
+		if ix := t.Indexes[i]; ix.State == schema.Building && a.next.Counterpart(t, ix) != nil {
+			err = s.view.Build(ctx, t, ix)
 		}
+	}
+	if err != nil {
+		return err
 	}
 	var references []*schema.Reference
 	for _, r := range a.future.Parents(a.next) {
-		bound := *r
-		bound.From = moved(a.next, &schema.Index{Columns: r.From}, t).Columns
-		// A new column is NULL in every row, so it refers to nothing.
-		if bound.Child = t; a.isAdded(r) && !slices.Contains(bound.From, -1) {
+		// A key to the table itself may refer to an index that is not ready yet; it is checked after the switch.
+		if bound := *r; a.isAdded(r) && r.Owner != a.next {
+			bound.Child, bound.From = t, moved(a.next, &schema.Index{Columns: r.From}, t).Columns
 			references = append(references, &bound)
 		}
 	}
 	return checkReferences(ctx, references, func(of *schema.Table) place { return place{s.view, s.entries[of.Stored].Table} })
 }
 
-// finish switches to the new definition, and marks the structures that it lacks as Dropping.
+// finish switches to the new definition, and marks for removal what it lacks.
 func (a *alteration) finish(d *draft, token string) error {
 	current := d.entries[a.old.Stored].Table
-	if current == nil || text(current.Def) != text(a.old.Def) {
+	if text(current) != text(a.filled) {
 		return errRaced
 	}
 	indexes := slices.Clone(a.next.Indexes)
-	for _, ix := range indexes {
-		if built := current.Counterpart(a.next, ix); built == nil || !built.Ready() && (built.Build != token || built.State != schema.Building) {
-			return errRaced
-		}
-	}
 	for _, ix := range current.Indexes {
 		if a.next.Counterpart(current, ix) == nil {
 			ix = moved(current, ix, a.next)
@@ -184,33 +140,82 @@ func (a *alteration) finish(d *draft, token string) error {
 			indexes = append(indexes, ix)
 		}
 	}
-	return a.switchTo(d.entries, a.next.WithIndexes(indexes))
+	var riders []schema.Column
+	for _, c := range current.Columns {
+		if position(a.next, c.Stored) < 0 {
+			riders = append(riders, schema.Column{Name: c.Name, Stored: c.Stored, Type: c.Type})
+		}
+	}
+	return a.switchTo(d.entries, a.next.WithIndexes(indexes).WithRiders(riders))
 }
 
-// finishDrops removes the entries of a table's Dropping indexes, and then the indexes.
-func (c *Catalog) finishDrops(ctx context.Context, stored string) error {
+// wanted reports whether an unfinished index is one that this change would build too.
+func (a *alteration) wanted(t *schema.Table, ix *schema.Index) bool {
+	return ix.State == schema.Building && a.next.Counterpart(t, ix) != nil
+}
+
+// hasLeftovers reports whether an earlier change was cut short.
+func (a *alteration) hasLeftovers() bool {
+	return len(a.old.Riders) > 0 || slices.ContainsFunc(a.old.Indexes, func(ix *schema.Index) bool { return !ix.Ready() && !a.wanted(a.old, ix) })
+}
+
+// abandon removes a table's riders and unfinished indexes, with all that they have stored.
+func (c *Catalog) abandon(ctx context.Context, stored string, spare func(*schema.Table, *schema.Index) bool) error {
 	return c.again(ctx, func(s *snapshot) error {
 		t := s.entries[stored].Table
-		var emptied []string
-		for i := 0; t != nil && i < len(t.Indexes); i++ {
-			if ix := t.Indexes[i]; ix.State == schema.Dropping {
-				if err := s.view.Unbuild(ctx, t, ix); err != nil {
-					return err
-				}
-				emptied = append(emptied, text(ix))
+		if t == nil {
+			return nil
+		}
+		marked, clean := abandoned(t, spare)
+		if text(t) == text(clean) {
+			return nil
+		}
+		// Writers must have stopped adding entries before the entries are removed.
+		next, err := marked, error(errRaced)
+		if text(t) == text(marked) {
+			if next, err = clean, removeMarked(ctx, s.view, t); err != nil {
+				return err
 			}
 		}
-		if len(emptied) == 0 {
-			return nil
-		}
-		_, err := c.change(ctx, func(d *draft) error {
-			d.editIndexes(stored, func(ix *schema.Index) {
-				if slices.Contains(emptied, text(ix)) {
-					ix.Kind = ""
-				}
-			})
+		_, failure := c.change(ctx, func(d *draft) error {
+			e := d.entries[stored]
+			if text(e.Table) != text(t) {
+				return errRaced
+			}
+			e.Table = next
+			d.entries[stored] = e
 			return nil
 		})
-		return err
+		return cmp.Or(failure, err)
 	})
+}
+
+// abandoned returns t with its unfinished parts marked for removal, and without them.
+func abandoned(t *schema.Table, spare func(*schema.Table, *schema.Index) bool) (marked, clean *schema.Table) {
+	var all, kept []*schema.Index
+	for _, ix := range t.Indexes {
+		if ix.Ready() || spare(t, ix) {
+			kept = append(kept, ix)
+		} else {
+			ix = moved(t, ix, t)
+			ix.State = schema.Dropping
+		}
+		all = append(all, ix)
+	}
+	riders := slices.Clone(t.Riders)
+	for i := range riders {
+		riders[i].Default = nil
+	}
+	return t.WithIndexes(all).WithRiders(riders), t.WithIndexes(kept).WithRiders(nil)
+}
+
+func removeMarked(ctx context.Context, v *store.View, t *schema.Table) error {
+	for _, ix := range t.Indexes {
+		if ix.State == schema.Dropping {
+			if err := v.Unbuild(ctx, t, ix); err != nil {
+				return err
+			}
+		}
+	}
+	return v.Ride(ctx, t)
 }

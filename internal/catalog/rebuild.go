@@ -7,12 +7,13 @@ import (
 
 	"github.com/relkey/relkey/internal/schema"
 	"github.com/relkey/relkey/internal/store"
+	"github.com/relkey/relkey/internal/value"
 )
 
 // rebuild copies the table into its new form, and publishes the copy.
-func (a *alteration) rebuild(ctx context.Context) error {
+func (a *alteration) rebuild(ctx context.Context, token string) error {
 	c := a.catalog
-	l, err := c.copyOf(ctx, a.base, a.next)
+	l, err := c.copyOf(ctx, a.base, a.next, token)
 	if err != nil {
 		return err
 	}
@@ -27,8 +28,8 @@ func (a *alteration) rebuild(ctx context.Context) error {
 }
 
 // copyOf freezes a table and starts a load of next that holds its rows.
-func (c *Catalog) copyOf(ctx context.Context, s *snapshot, next *schema.Table) (*Load, error) {
-	l, err := c.begin(ctx, s, next, true)
+func (c *Catalog) copyOf(ctx context.Context, s *snapshot, next *schema.Table, token string) (*Load, error) {
+	l, err := c.begin(ctx, s, next, token)
 	if err != nil {
 		return nil, err
 	}
@@ -75,16 +76,25 @@ func (l *Load) copyRows(ctx context.Context) error {
 	})
 }
 
-// converter returns a function that moves a row's values to their columns in
-// next. As in MySQL, a new NOT NULL column with no default gets its type's zero.
+// initial returns what a new column holds in the rows that exist. As in MySQL, that
+// is its type's zero if it is NOT NULL and has no default.
+func initial(c schema.Column) value.Value {
+	v := c.DefaultValue(time.Now())
+	if v.IsNull() && c.NotNull && !c.Auto {
+		return c.Type.Zero()
+	}
+	return v
+}
+
+// converter returns a function that moves a row's values to their columns in next.
 func converter(old, next *schema.Table) func(schema.Row) schema.Row {
-	defaults := next.NewRow(time.Now())
+	defaults := make(schema.Row, len(next.Columns))
 	from := make([]int, len(next.Columns))
 	for i, c := range next.Columns {
 		if from[i] = position(old, c.Stored); c.Hidden {
 			from[i] = -1
-		} else if c.NotNull && !c.Auto && defaults[i].IsNull() {
-			defaults[i] = c.Type.Zero()
+		} else {
+			defaults[i] = initial(c)
 		}
 	}
 	return func(row schema.Row) schema.Row {

@@ -11,9 +11,6 @@ import (
 	"github.com/relkey/relkey/internal/store"
 )
 
-// pollEvery is how often a writer looks whether a rebuild has ended.
-const pollEvery = 25 * time.Millisecond
-
 func sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-time.After(d):

@@ -41,11 +41,11 @@ func (p Pattern) with(parts ...schema.Part) Pattern {
 }
 
 // field replaces <column> by one column's name.
-func (p Pattern) field(column int) Pattern {
+func (p Pattern) field(stored string) Pattern {
 	out := Pattern{table: p.table}
 	for _, part := range p.parts {
 		if part.Field {
-			part = schema.Part{Literal: Escape(p.table.Columns[column].Stored)}
+			part = schema.Part{Literal: Escape(stored)}
 		}
 		out = out.with(part)
 	}

@@ -56,7 +56,7 @@ func (s Space) Table(t *schema.Table) (*Table, error) {
 	for i := range t.Columns {
 		// An integer in the key name needs no key of its own; any other value may have lost its spelling there.
 		if t.Layout == schema.Columns && (!slices.Contains(t.Key, i) || ClassOf(t.Columns[i].Type) != ClassInteger) {
-			k.cells = append(k.cells, Cell{i, k.row.field(i)})
+			k.cells = append(k.cells, Cell{i, k.row.field(t.Columns[i].Stored)})
 		}
 	}
 	for _, ix := range append([]*schema.Index{t.Primary}, t.Indexes...) {
@@ -65,7 +65,9 @@ func (s Space) Table(t *schema.Table) (*Table, error) {
 	return k, failure
 }
 
-func (k *Table) start(text string) Pattern { return Pattern{table: k.table}.literal(k.base + ":" + text) }
+func (k *Table) start(text string) Pattern {
+	return Pattern{table: k.table}.literal(k.base + ":" + text)
+}
 
 func (k *Table) names(columns []int) string {
 	names := k.table.StoredNames(columns)
@@ -129,6 +131,16 @@ func (k *Table) Row() Pattern { return k.row }
 
 // Cells returns the keys of a row in the columns layout.
 func (k *Table) Cells() []Cell { return k.cells }
+
+// StoredCells returns Cells and then the keys of the table's riders, which are
+// numbered on from its columns.
+func (k *Table) StoredCells() []Cell {
+	cells := slices.Clone(k.cells)
+	for i, rider := range k.table.Riders {
+		cells = append(cells, Cell{len(k.table.Columns) + i, k.row.field(rider.Stored)})
+	}
+	return cells
+}
 
 // Pattern returns the pattern of an index's keys.
 func (k *Table) Pattern(ix *schema.Index) Pattern { return k.indexes[ix].pattern }

@@ -24,6 +24,9 @@ type Table struct {
 	Indexes []*Index `json:"structures,omitempty"`
 	// Key lists the columns that identify a row, as positions in Columns.
 	Key []int `json:"key"`
+	// Riders are columns that rows store and users do not see: one that is being
+	// added, which writes fill with its Default, or one being dropped, which has none.
+	Riders []Column `json:"riders,omitempty"`
 	// Stage, if set, keeps the table's keys aside under this name until it replaces another.
 	Stage string `json:"stage,omitempty"`
 
@@ -170,6 +173,13 @@ func (c *Column) DefaultValue(now time.Time) value.Value {
 func (t *Table) WithIndexes(indexes []*Index) *Table {
 	out := *t
 	out.Indexes = indexes
+	return &out
+}
+
+// WithRiders returns a copy of t that has other riders.
+func (t *Table) WithRiders(riders []Column) *Table {
+	out := *t
+	out.Riders = riders
 	return &out
 }
 

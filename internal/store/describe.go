@@ -17,7 +17,7 @@ type description struct {
 	linker *linker
 	table  *table
 
-	Slot, Width                         int
+	Slot, Width, Span                   int
 	Layout                              schema.Layout
 	Revision, Rows, Seq, RowIDs, Expiry string
 	KeyColumns, Auto                    string
@@ -44,14 +44,15 @@ func (l *linker) describe(i int) *description {
 	if def.Def.Options.Expires {
 		d.Expiry = quote(k.Expiry())
 	}
-	switch def.Layout {
+	stored := slices.Concat(def.Columns, def.Riders)
+	switch d.Span = len(stored); def.Layout {
 	case schema.JSON:
-		d.Shapes = quote(strings.Join(each(def.Columns, func(c schema.Column) string { return string(shape(c.Type)) }), ""))
+		d.Shapes = quote(strings.Join(each(stored, func(c schema.Column) string { return string(shape(c.Type)) }), ""))
 		fallthrough
 	case schema.Hash:
-		d.FieldNames = luaList(each(t.fields, quote))
+		d.FieldNames = luaList(each(stored, func(c schema.Column) string { return quote(c.Stored) }))
 	case schema.Columns:
-		d.CellColumns = luaList(each(k.Cells(), func(cell keys.Cell) string { return strconv.Itoa(cell.Column + 1) }))
+		d.CellColumns = luaList(each(k.StoredCells(), func(cell keys.Cell) string { return strconv.Itoa(cell.Column + 1) }))
 	case schema.Link:
 	}
 	return d
@@ -64,10 +65,23 @@ func (d *description) RowKey(row string) string {
 	case schema.Link:
 		return ""
 	case schema.Columns:
-		return luaList(each(k.Cells(), func(cell keys.Cell) string { return get.key(cell.Pattern) }))
+		return luaList(each(k.StoredCells(), func(cell keys.Cell) string { return get.key(cell.Pattern) }))
 	default:
 		return get.key(k.Row())
 	}
+}
+
+// Ride spells the statements that give a row its riders' values.
+func (d *description) Ride(row string) string {
+	var code strings.Builder
+	for i, rider := range d.table.Table.Riders {
+		text := "false"
+		if rider.Default != nil {
+			text = quote(wireText(d.Layout, rider.Type, *rider.Default))
+		}
+		fmt.Fprintf(&code, "%s[%d] = %s ", row, d.Width+i+1, text)
+	}
+	return code.String()
 }
 
 // ID spells the primary key as sets hold it.

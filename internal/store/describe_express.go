@@ -24,7 +24,7 @@ func (l *linker) express() bool {
 		return ix.Kind == schema.Geo || ix.State == schema.Dropping || def.Columns[ix.Columns[0]].Type.Base == value.TypeList
 	}
 	simple := t.plain() || def.Layout == schema.Link && !t.repeats() && len(t.keys.Spelled()) == 0
-	return l.uses == opInsert && len(l.tables) == 1 && simple && len(def.Indexes) <= expressIndexes &&
+	return l.uses == opInsert && len(l.tables) == 1 && simple && len(def.Riders) == 0 && len(def.Indexes) <= expressIndexes &&
 		(def.Layout != schema.JSON || len(def.Columns) <= expressColumns) && !slices.ContainsFunc(def.Indexes, special)
 }
 

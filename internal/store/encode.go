@@ -70,8 +70,12 @@ func (b *batch) put(texts ...string) {
 
 // wire returns a value as its layout stores it.
 func (t *table) wire(column int, v value.Value) string {
-	text := t.Table.Columns[column].Type.Format(v)
-	if t.base64(column) {
+	typ := &t.Table.Columns[column].Type
+	return wireText(t.Table.Layout, *typ, typ.Format(v))
+}
+
+func wireText(layout schema.Layout, typ value.Type, text string) string {
+	if layout == schema.JSON && typ.Kind() == value.KindBytes {
 		return base64.StdEncoding.EncodeToString([]byte(text))
 	}
 	return text

@@ -41,18 +41,19 @@ const (
 	opPurge
 	opUnlink
 	opRaise
+	opRide
 	addExact
 	addSingle
 	addDouble
 
 	readOnly = opRead | opCheck
 	// stepwise routines work on many rows for few arguments.
-	stepwise = opSweep | opIndex | opUnindex | opPurge
+	stepwise = opSweep | opIndex | opUnindex | opPurge | opRide
 )
 
 var routineNames = [...]string{
 	"op_insert", "op_update", "op_delete", "op_read", "op_check", "op_merge", "op_reserve", "op_sweep",
-	"op_index", "op_unindex", "op_purge", "op_unlink", "op_raise", "add_exact", "add_single", "add_double",
+	"op_index", "op_unindex", "op_purge", "op_unlink", "op_raise", "op_ride", "add_exact", "add_single", "add_double",
 }
 
 // code returns the letter that stands for a single routine in the arguments.

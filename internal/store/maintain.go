@@ -110,6 +110,16 @@ func (v *View) Build(ctx context.Context, t *schema.Table, ix *schema.Index) err
 	return v.walkWith(ctx, own, opIndex, ix)
 }
 
+// Ride gives every row the values of the table's riders, which new rows get by
+// themselves. It may be run again, and beside another run.
+func (v *View) Ride(ctx context.Context, t *schema.Table) error {
+	own, err := v.bound(t)
+	if err != nil || len(t.Riders) == 0 {
+		return err
+	}
+	return v.walkWith(ctx, own, opRide, nil)
+}
+
 // Unbuild removes the entries of an index that is Dropping.
 func (v *View) Unbuild(ctx context.Context, t *schema.Table, ix *schema.Index) error {
 	own, err := v.bound(t)

@@ -65,7 +65,7 @@ end
 
 local function read_columns(t, probe)
   local row, keys, found = {}, t.name(probe), 0
-  for column = 1, t.width do
+  for column = 1, t.span do
     row[column] = false
   end
   local texts = keys[1] and call('MGET', unpack(keys))

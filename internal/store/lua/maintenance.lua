@@ -37,6 +37,18 @@ local function op_index(t)
   end)
 end
 
+-- ride: after, most. It gives each row its riders' values.
+local function op_ride(t)
+  return walk(t, function(member)
+    local old = fetch(t, t.unplace(member), apply)
+    if old then
+      local new = copy_row(t, old)
+      t.ride(new)
+      apply(t, old, new)
+    end
+  end)
+end
+
 -- erase removes what it can of a row: damage must not keep a table from being dropped.
 local function erase(t, member)
   local _, row = pcall(function() return t.read(t, t.unplace(member)) end)

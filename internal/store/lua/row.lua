@@ -98,6 +98,9 @@ local function find_rival(t, row, is_new)
 end
 
 local function admit(t, row)
+  if t.ride then
+    t.ride(row)
+  end
   if t.copy then
     row[3] = t.copy(t, row)
   else
@@ -128,7 +131,7 @@ local function remove_row(t, row)
 end
 
 local function copy_row(t, row)
-  local new = {unpack(row, 1, t.width)}
+  local new = {unpack(row, 1, t.span)}
   new.deadline, new.whole = row.deadline, row.whole
   return new
 end

@@ -5,6 +5,7 @@
 {{define "slot"}}{{.Slot}}{{end}}
 {{define "revision"}}{{.Revision}}{{end}}
 {{define "width"}}{{.Width}}{{end}}
+{{define "span"}}{{.Span}}{{end}}
 {{define "primary"}}{{.KeyColumns}}{{end}}
 {{define "rows"}}{{.Rows}}{{end}}
 {{define "fields"}}{{.FieldNames}}{{end}}
@@ -19,6 +20,9 @@
 {{define "due"}}{{if .Expiry}}is_due{{end}}{{end}}
 {{define "evict"}}{{if .Expiry}}find_rival{{end}}{{end}}
 {{define "copy"}}{{if .Repeats}}next_copy{{end}}{{end}}
+
+-- Past its `width` columns, up to `span`, a stored row has the table's riders.
+{{define "ride"}}{{with .Ride "r"}}function(r) {{.}} end{{end}}{{end}}
 
 -- The row's key, or in the columns layout its keys.
 {{define "name"}}{{if .RowKey "r"}}function(r) return {{.RowKey "r"}} end{{end}}{{end}}

@@ -1,0 +1,94 @@
+package catalog
+
+import (
+	"slices"
+
+	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/value"
+)
+
+// steps returns the definitions that lead from old to next while others write, or
+// nil if the table must be copied. An index can be built or emptied only while its
+// columns are declared, so new columns come first and dropped ones go last.
+func (a *alteration) steps() []schema.Definition {
+	extended, kept := a.old.Def.Clone(), a.next.Def.Clone()
+	for _, c := range a.next.Def.Columns {
+		if position(a.old, c.Stored) < 0 {
+			extended.Columns = append(extended.Columns, c)
+		}
+	}
+	for _, c := range a.old.Def.Columns {
+		if position(a.next, c.Stored) < 0 {
+			c.NotNull = false
+			kept.Columns = append(kept.Columns, c)
+		}
+	}
+	var steps []schema.Definition
+	from := a.old
+	for _, def := range []schema.Definition{extended, kept, a.next.Def} {
+		to, err := schema.Revise(from, def)
+		if err != nil || !fitsInPlace(from, to) {
+			return nil
+		}
+		if text(to.Def) != text(from.Def) {
+			steps, from = append(steps, to.Def), to
+		}
+	}
+	if steps == nil {
+		return []schema.Definition{a.next.Def}
+	}
+	return steps
+}
+
+// fitsInPlace reports whether the stored rows and kept index entries are right for next.
+func fitsInPlace(old, next *schema.Table) bool {
+	was, is := old.Def.Options, next.Def.Options
+	if old.Layout != next.Layout || was.Named != is.Named || was.Row != is.Row || was.Seq != is.Seq || was.Expires && !is.Expires ||
+		!slices.Equal(old.StoredNames(old.Key), next.StoredNames(next.Key)) || autoColumn(old) != autoColumn(next) {
+		return false
+	}
+	for _, c := range old.Columns {
+		if i := position(next, c.Stored); i >= 0 && !holdsAll(next.Columns[i], c) {
+			return false
+		}
+	}
+	// A new index cannot be built in the keys of one that is still in use.
+	return !slices.ContainsFunc(next.Indexes, func(ix *schema.Index) bool {
+		return old.Counterpart(next, ix) == nil && slices.ContainsFunc(old.Indexes, func(other *schema.Index) bool {
+			byValue := ix.NamedColumns() != nil && other.NamedColumns() != nil
+			return other.Ready() && other.Template == ix.Template &&
+				(ix.Template != "" || byValue && slices.Equal(old.StoredNames(other.Columns), next.StoredNames(ix.Columns)))
+		})
+	})
+}
+
+func autoColumn(t *schema.Table) string {
+	if t.Auto() < 0 {
+		return ""
+	}
+	return t.Columns[t.Auto()].Stored
+}
+
+// holdsAll reports whether column c takes every value of old, spelled the same.
+func holdsAll(c, old schema.Column) bool {
+	to, from := c.Type, old.Type
+	switch {
+	case c.NotNull && !old.NotNull:
+		return false
+	case to.IsInteger() && from.IsInteger():
+		least, greatest := to.Range()
+		low, high := from.Range()
+		return least <= low && greatest >= high
+	case to.Collation != from.Collation || to.Scale != from.Scale || to.Unsigned != from.Unsigned:
+		return false
+	case to.Base == value.TypeText && from.Base == value.TypeVarChar:
+		const bytesPerCharacter = 4
+		return to.Length == 0 || from.Length > 0 && to.Length >= bytesPerCharacter*from.Length
+	case to.Base != from.Base || len(to.Members) < len(from.Members) || !slices.Equal(to.Members[:len(from.Members)], from.Members):
+		return false
+	case to.Base == value.TypeBinary || to.Kind() == value.KindFloat:
+		return to.Length == from.Length
+	default:
+		return to.Length == from.Length || to.Length == 0 || from.Length > 0 && to.Length > from.Length
+	}
+}
