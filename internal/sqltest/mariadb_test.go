@@ -1,0 +1,226 @@
+package sqltest_test
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/internal/sqlfront"
+	"github.com/relkey/relkey/internal/sqlfront/script"
+	"github.com/relkey/relkey/internal/sqltest"
+	"github.com/relkey/relkey/internal/tabletest"
+	"github.com/relkey/relkey/internal/value"
+)
+
+func TestMain(m *testing.M) { servertest.Main(m) }
+
+const queriesPerSchema = 100
+
+// Each schema is a subtest that can be run alone. One that fails leaves a script
+// of its writes among the test's artifacts (go test -artifacts).
+func TestStatementsMatchMariaDB(t *testing.T) {
+	grammar := sqltest.ReadGrammar(t, "testdata/statements.txt")
+	seed := sqltest.Setting(t, "RELKEY_TEST_SEED", 1)
+	for round := range sqltest.Setting(t, "RELKEY_TEST_QUERIES", 1500) / queriesPerSchema {
+		t.Run(fmt.Sprint("schema", round), func(t *testing.T) {
+			g, p := newGenerator(grammar, uint64(seed), uint64(round)), newPair(t)
+			for _, statement := range g.setUp() {
+				if err := p.write(statement); err != nil {
+					t.Fatalf("%s: %v", statement, err)
+				}
+			}
+			p.compareTables(g)
+			for range queriesPerSchema {
+				if g.chance(30) {
+					p.change(g)
+				}
+				p.read(g.read(), g.chance(30))
+			}
+		})
+	}
+}
+
+// pair is the same database in relkey and in MariaDB.
+type pair struct {
+	*testing.T
+	relkey  *sqlfront.Session
+	mariadb *sql.Conn
+	history []string
+}
+
+func newPair(t *testing.T) *pair {
+	database := servertest.MariaDB(t)
+	conn, err := database.Open(t).Conn(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := &pair{T: t, mariadb: conn, relkey: sqlfront.NewEngine(tabletest.Open(t, servertest.Redis(t))).Session()}
+	t.Cleanup(func() {
+		p.relkey.Close()
+		_, err := conn.ExecContext(context.Background(), "DROP DATABASE "+database.Name)
+		if t.Failed() {
+			err = errors.Join(err, os.WriteFile(filepath.Join(t.ArtifactDir(), "writes.sql"), []byte(strings.Join(p.history, ";\n")+";\n"), 0o600))
+		}
+		if err := errors.Join(err, conn.Close()); err != nil {
+			t.Error(err)
+		}
+	})
+	return p
+}
+
+// change makes one write, or a few in a transaction, and compares the tables.
+func (p *pair) change(g *generator) {
+	statements := []string{g.write()}
+	if g.chance(15) {
+		statements = []string{"BEGIN", statements[0], g.write(), "", g.write(), pick(g, "COMMIT", "COMMIT", "ROLLBACK")}
+	}
+	for _, statement := range statements {
+		if statement == "" {
+			p.read(g.read(), false)
+		} else {
+			_ = p.write(statement) // both sides may refuse it
+		}
+	}
+	p.compareTables(g)
+}
+
+// write runs a statement on both sides, and returns the error if both refuse it.
+func (p *pair) write(statement string) error {
+	p.history = append(p.history, statement)
+	result, wantErr := p.mariadb.ExecContext(p.Context(), statement)
+	got, err := p.relkey.Run(p.Context(), script.Text(statement))
+	if (err == nil) != (wantErr == nil) {
+		p.Fatalf("%s\nerror %v, want %v", statement, err, wantErr)
+	}
+	if err != nil {
+		return err
+	}
+	defer got.Close()
+	if want, _ := result.RowsAffected(); got.Affected != want {
+		p.Errorf("%s\n%d rows affected, want %d", statement, got.Affected, want)
+	}
+	return nil
+}
+
+func (p *pair) compareTables(g *generator) {
+	for _, t := range g.tables {
+		if !p.read(query{sql: "SELECT * FROM " + t.name}, false) {
+			p.Fatalf("the tables differ after %s", p.history[len(p.history)-1])
+		}
+	}
+}
+
+// read reports whether both sides give the same answer.
+func (p *pair) read(q query, placeholders bool) bool {
+	want, wantErr := sqltest.Ask(p.Context(), p.mariadb, q.sql)
+	got, err := p.ask(q.sql, placeholders)
+	if err == nil && wantErr == nil {
+		if err = difference(q.canonical(got), q.canonical(want)); err == nil {
+			return true
+		}
+		if difference(q.canonical(got), q.canonical(p.secondOpinion(q.sql))) == nil {
+			p.Logf("MariaDB agrees only without its indexes and rewrites: %s", q.sql)
+			return true
+		}
+	}
+	p.history = append(p.history, "-- "+q.sql+"\nDO 0")
+	p.Errorf("%s\nwith placeholders: %t; %v; MariaDB's error: %v", q.sql, placeholders, err, wantErr)
+	return false
+}
+
+// secondOpinion asks MariaDB again, on copies of the tables that have no indexes
+// and with its rewrites off, since each of those has bugs that change answers.
+func (p *pair) secondOpinion(text string) [][]string {
+	const plain = "semijoin=off,materialization=off,exists_to_in=off,subquery_cache=off,derived_merge=off,derived_with_keys=off," +
+		"split_materialized=off,condition_pushdown_for_derived=off,condition_pushdown_for_subquery=off,condition_pushdown_from_having=off"
+	run := func(statement string) {
+		if _, err := p.mariadb.ExecContext(p.Context(), statement); err != nil {
+			p.Fatal(err)
+		}
+	}
+	for _, name := range tableNames {
+		run(fmt.Sprintf("CREATE TEMPORARY TABLE %s AS SELECT * FROM %[1]s", name))
+		defer run("DROP TEMPORARY TABLE " + name)
+	}
+	answer, err := sqltest.Ask(p.Context(), p.mariadb, "SET STATEMENT join_cache_level=0, optimizer_switch='"+plain+"' FOR "+text)
+	if err != nil {
+		p.Fatal(err)
+	}
+	return answer
+}
+
+var comparedConstant = regexp.MustCompile(`[=<>] (-?\d{1,18}|'[^'\\]*')( |\)|$)`)
+
+// ask runs a query on relkey, if asked with arguments in place of some constants.
+func (p *pair) ask(text string, placeholders bool) ([][]string, error) {
+	var args []value.Value
+	if placeholders {
+		text = comparedConstant.ReplaceAllStringFunc(text, func(match string) string {
+			constant := comparedConstant.FindStringSubmatch(match)[1]
+			arg := value.Text(strings.Trim(constant, "'"))
+			if constant[0] != '\'' {
+				arg = value.Int(arg.Int64())
+			}
+			args = append(args, arg)
+			return strings.Replace(match, constant, "?", 1)
+		})
+	}
+	result, err := p.relkey.Run(p.Context(), script.Text(text), args...)
+	if err != nil {
+		return nil, err
+	}
+	defer result.Close()
+	var answer [][]string
+	for {
+		row, err := result.Next()
+		if errors.Is(err, io.EOF) {
+			return answer, nil
+		} else if err != nil {
+			return nil, err
+		}
+		cells := make([]string, len(row))
+		for i, v := range row {
+			cells[i] = sqltest.Cell(v)
+		}
+		answer = append(answer, cells)
+	}
+}
+
+// canonical removes from an answer what SQL leaves open.
+func (q query) canonical(answer [][]string) []string {
+	rows := make([]string, len(answer))
+	for i, cells := range answer {
+		for j, cell := range cells {
+			if text, err := strconv.Unquote(cell); err == nil && q.merges && (q.families == nil || q.families[j] == "str") {
+				cells[j] = strconv.Quote(value.GeneralCI.Fold(text))
+			}
+		}
+		rows[i] = strings.Join(cells, ",")
+	}
+	if !q.ordered {
+		slices.Sort(rows)
+	}
+	return rows
+}
+
+func difference(got, want []string) error {
+	if slices.Equal(got, want) {
+		return nil
+	}
+	same := 0
+	for same < min(len(got), len(want)) && got[same] == want[same] {
+		same++
+	}
+	excerpt := func(rows []string) []string { return rows[same:min(same+3, len(rows))] }
+	return fmt.Errorf("%d rows, want %d; from row %d: %v, want %v", len(got), len(want), same+1, excerpt(got), excerpt(want))
+}
