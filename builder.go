@@ -127,7 +127,7 @@ func among(x expr.Expr, list []expr.Expr) expr.Expr {
 func (b *builder) distance(column int, from Point) expr.Expr {
 	t := b.table.Table
 	if c := &t.Columns[column]; c.Type.Base != value.TypePoint {
-		b.fail(fault.New(ErrInvalid, "it is a %s, not a POINT", c.Type).InColumn(t.Name(), c.Name))
+		b.fail(fault.New(ErrInvalid, "its type is %s, not POINT", c.Type).InColumn(t.Name(), c.Name))
 	} else if !(math.Abs(from.Lon) <= 180 && math.Abs(from.Lat) <= 90) {
 		b.fail(fault.New(ErrInvalid, "%v is not a longitude from -180 to 180 and a latitude from -90 to 90", from).InColumn(t.Name(), c.Name))
 	}

@@ -74,7 +74,7 @@ var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 func HasPrefix(column, prefix string) Condition {
 	return onColumn("HasPrefix", column, func(b *builder, column int) expr.Expr {
 		if c := &b.table.Table.Columns[column]; !c.Type.Kind().IsString() {
-			b.fail(fault.New(ErrInvalid, "a %s has no prefix", c.Type).InColumn(b.table.Table.Name(), c.Name))
+			b.fail(fault.New(ErrInvalid, "a value of type %s has no prefix", c.Type).InColumn(b.table.Table.Name(), c.Name))
 		}
 		pattern := likeEscaper.Replace(prefix) + "%"
 		return &expr.Like{X: b.column(column), Pattern: b.argument(b.table.Operand(column, []byte(pattern)))}

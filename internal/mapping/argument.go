@@ -43,9 +43,9 @@ func (b *Binding) Assigned(column int, arg any) (value.Value, error) {
 // Element converts a Go value that is looked for in a list column.
 func (b *Binding) Element(column int, arg any) (value.Value, error) {
 	src := reflect.ValueOf(arg)
-	err := fmt.Errorf("a list cannot hold a %T", arg)
+	err := fmt.Errorf("%T cannot be the element of a list", arg)
 	if typ := b.Table.Columns[column].Type; typ.Base != value.TypeList {
-		err = fmt.Errorf("it is a %s, not a list of tags", typ)
+		err = fmt.Errorf("its type is %s, not a list of tags", typ)
 	} else if arg != nil && canList(reflect.SliceOf(src.Type())) {
 		var v value.Value
 		if v, err = formOf(src.Type()).codec(src.Type(), textType).encode(src); err == nil {
@@ -84,7 +84,7 @@ func (b *Binding) encode(column int, typ value.Type, arg any) (value.Value, erro
 		}
 		if form == formNone || (form == formJSON || form == formPoint) && !form.fits(base, typ) ||
 			form == formJSON && !tagged && typ.Base != value.TypeJSON && (f.field == nil || f.form().within(f.typ, typ) != formJSON) {
-			return value.Value{}, fmt.Errorf("a %T is no value for a %s column", arg, typ)
+			return value.Value{}, fmt.Errorf("%T does not fit the column type %s", arg, typ)
 		}
 		known, _ = f.arguments.LoadOrStore(src.Type(), newCodec(src.Type(), form, typ, !b.Table.Columns[column].NotNull))
 	}
@@ -111,7 +111,7 @@ func adapt(v value.Value, typ value.Type) (value.Value, error) {
 			return t, nil
 		}
 	}
-	return v, fmt.Errorf("%s is no value for a %s column", v.Brief(), typ)
+	return v, fmt.Errorf("%s does not fit the column type %s", v.Brief(), typ)
 }
 
 // Spread replaces each slice among args by its elements, unless it is one value

@@ -124,7 +124,7 @@ func (f form) codec(t reflect.Type, column value.Type) codec {
 }
 
 func misfit(dst reflect.Value, v value.Value) error {
-	return fmt.Errorf("a %v cannot hold %s", dst.Type(), v.Brief())
+	return fmt.Errorf("%v cannot hold %s", dst.Type(), v.Brief())
 }
 
 func encodeBool(src reflect.Value) (value.Value, error) { return value.Bool(src.Bool()), nil }

@@ -118,7 +118,7 @@ func (f *field) bind(c *schema.Column) (codec, error) {
 	base, wrapped := unwrap(f.typ)
 	form := f.form().within(base, c.Type)
 	if !form.fits(base, c.Type) {
-		return codec{}, f.errorf(fault.ErrSchema, "a %v does not fit a %s column", f.typ, c.Type)
+		return codec{}, f.errorf(fault.ErrSchema, "%v does not fit the column type %s", f.typ, c.Type)
 	}
 	out := newCodec(f.typ, form, c.Type, !c.NotNull)
 	switch {

@@ -97,11 +97,11 @@ func (f *field) checkType() error {
 	form := f.form()
 	switch {
 	case form == formNone:
-		return f.errorf(fault.ErrInvalid, "a %v cannot be stored; leave it out with the tag `relkey:\"-\"`", f.typ)
+		return f.errorf(fault.ErrInvalid, "%v cannot be stored; leave it out with the tag `relkey:\"-\"`", f.typ)
 	case form == formValuer && !(implements(base, valuerType) && implements(base, scannerType)):
 		return f.errorf(fault.ErrInvalid, "%v needs both a Value and a Scan method", base)
 	case (f.created || f.updated) && form != formTime:
-		return f.errorf(fault.ErrInvalid, "created and updated are for a time.Time, not a %v", f.typ)
+		return f.errorf(fault.ErrInvalid, "created and updated are for time.Time, not %v", f.typ)
 	case f.primary && !f.auto && (nullable || f.nullZero):
 		return f.errorf(fault.ErrInvalid, "a primary key cannot be NULL")
 	}
