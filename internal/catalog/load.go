@@ -23,7 +23,8 @@ type Load struct {
 	// future has target among the other tables, to check values against all templates.
 	future *store.View
 	// stop gives up the lease that the load holds, if any.
-	stop func()
+	stop   func()
+	filler *store.Filler
 }
 
 // Load starts a new table, or the replacement of the one with that name, which
@@ -102,6 +103,7 @@ func (c *Catalog) begin(ctx context.Context, s *snapshot, target *schema.Table, 
 	if err != nil {
 		return nil, err
 	}
+	l.filler = l.view.NewFiller(l.table)
 	return l, nil
 }
 
@@ -111,8 +113,11 @@ func (l *Load) Table() *schema.Table { return l.table }
 // View returns a view in which Table can be read.
 func (l *Load) View() *store.View { return l.view }
 
-// Insert adds rows, all or none.
+// Insert adds rows, all or none. It must not run at the same time as Apply.
 func (l *Load) Insert(ctx context.Context, rows []schema.Row) error {
+	if !l.future.Custom() {
+		return l.explain(l.filler.Insert(ctx, rows))
+	}
 	ops := make([]store.Op, len(rows))
 	for i, row := range rows {
 		ops[i] = store.Op{Kind: store.Insert, Table: l.table, Row: row}

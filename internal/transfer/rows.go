@@ -15,7 +15,7 @@ import (
 
 // A batch ends at whichever limit it reaches first. It keeps Redis busy for a few milliseconds.
 const (
-	batchRows  = 250
+	batchRows  = 500
 	batchBytes = 1 << 20
 )
 
