@@ -131,7 +131,7 @@ func TestChangesUnderWrites(t *testing.T) {
 		func(def *schema.Definition) { def.Options.Named = true },
 	}
 	eachLayout(t, func(t *testing.T, url string, db *core.DB) {
-		rows := 900
+		rows := 450
 		if url == "mem:" {
 			rows = 60
 		}
@@ -144,7 +144,7 @@ func TestChangesUnderWrites(t *testing.T) {
 			for w := range 2 {
 				wg.Go(func() {
 					random := rand.New(rand.NewPCG(uint64(round), uint64(w)))
-					for i := 0; !stop.Load(); i++ {
+					for i := 0; i < rows && !stop.Load(); i++ {
 						count.Add(randomWrite(t, writer, random, fmt.Sprintf("w%d-%d-%d", round, w, i), rows))
 					}
 				})

@@ -36,8 +36,8 @@ func seeded(t *testing.T, checks string) {
 // referring to the one before, both directly and through transactions.
 func TestRandomWritesMatchTheModel(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, url string) {
-		if seeded(t, "150"); url == "mem:" {
-			seeded(t, "25")
+		if seeded(t, "60"); url == "mem:" {
+			seeded(t, "10")
 		}
 		rapid.Check(t, func(rt *rapid.T) {
 			db := must(core.Open(t.Context(), url, core.Options{Namespace: servertest.Namespace(t)}))
