@@ -147,7 +147,7 @@ var dumpCases = []struct{ name, text, want string }{
 		row 'é' x''
 		('', 'é') line 1, row 2: table t, column b: binary data cannot be read from latin1 text; make the dump with --hex-blob`,
 	},
-	{"ANSI quotes", `SET sql_mode = 'ANSI'; CREATE TABLE "t" ("a" TEXT); INSERT INTO "t" ("a") VALUES ('x'), ('y' 'z')`, "row 'x'\nrow 'yz'"},
+	{"ANSI quotes", `SET sql_mode = 'ANSI'; CREATE TABLE "t" ("a" TEXT); INSERT INTO "t" ("a") VALUES ('x'), ('y' || 'z')`, "row 'x'\nrow 'yz'"},
 	{
 		"no escapes", `CREATE TABLE t (a TEXT); SET sql_mode = 'NO_BACKSLASH_ESCAPES'; INSERT t VALUES ('\n')`,
 		"line 1: sql_mode NO_BACKSLASH_ESCAPES is not supported",

@@ -58,6 +58,11 @@ func TestErrorsNameTheirPlaceInTheInput(t *testing.T) {
 	}
 }
 
+func TestPastedSpacesSeparateWords(t *testing.T) {
+	s := openEngine(t, "mem:", "").Session()
+	expect(t, s, "SELECT\u00a01\u00a0AS\u3000名,\u00a0'a\u00a0b' b --\u00a0it's", "名 | b\n1 | a\u00a0b\n")
+}
+
 func TestPlaceholdersAreNumberedAsWritten(t *testing.T) {
 	s := openEngine(t, "mem:", "").Session()
 	expect(t, s, "SET @v = 'v'", "")

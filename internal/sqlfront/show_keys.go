@@ -12,6 +12,7 @@ import (
 	"github.com/relkey/relkey/internal/query/exec"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/sqlfront/lower"
+	"github.com/relkey/relkey/internal/sqlfront/syntax"
 	"github.com/relkey/relkey/internal/value"
 )
 
@@ -39,6 +40,9 @@ func redisKeysAction(l *lower.Lowering, rows *query.Select) action {
 		whole := *rows
 		whole.Items = nil
 		for _, c := range t.Columns {
+			if _, shadowed := t.Column(c.Name); c.Hidden && shadowed {
+				return nil, syntax.Unsupported("SHOW REDIS KEYS for rows of a keyless table with a column named %s", c.Name)
+			}
 			whole.Items = append(whole.Items, query.Item{Expr: &expr.Column{Name: c.Name}})
 		}
 		r, err := s.query(ctx, exec.Prepare(&whole), args)

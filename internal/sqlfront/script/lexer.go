@@ -1,6 +1,9 @@
 package script
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // Kind is the class of a token.
 type Kind uint8
@@ -128,7 +131,7 @@ func (l *Lexer) Next() Token {
 	case isDigit(c), c == '.' && l.pos+1 < len(l.text) && isDigit(l.text[l.pos+1]):
 		return l.number()
 	case isWordByte(c):
-		return l.emit(Word, l.span(l.pos, isWordByte))
+		return l.emit(Word, l.wordEnd(l.pos))
 	default:
 		return l.emit(Symbol, l.pos+1)
 	}
@@ -147,6 +150,13 @@ func (l *Lexer) span(from int, in func(byte) bool) int {
 	return from
 }
 
+func (l *Lexer) wordEnd(from int) int {
+	for from < len(l.text) && isWordByte(l.text[from]) && (l.text[from] < utf8.RuneSelf || wideSpace(l.text[from:]) == 0) {
+		from++
+	}
+	return from
+}
+
 // skipBlank passes spaces and comments; false means that one is never closed.
 func (l *Lexer) skipBlank() bool {
 	for l.pos < len(l.text) {
@@ -154,6 +164,8 @@ func (l *Lexer) skipBlank() bool {
 		switch c := rest[0]; {
 		case isSpace(c):
 			l.pos++
+		case c >= utf8.RuneSelf && wideSpace(rest) > 0:
+			l.pos += wideSpace(rest)
 		case c == '#', c == '-' && isDashComment(rest):
 			l.pos = l.span(l.pos, func(c byte) bool { return c != '\n' })
 		case c == '*' && l.inVersion && strings.HasPrefix(rest, "*/"):
@@ -205,8 +217,8 @@ func (l *Lexer) number() Token {
 			end = after
 		}
 	}
-	if end == whole && end < len(l.text) && isWordByte(l.text[end]) {
-		return l.emit(Word, l.span(end, isWordByte))
+	if end == whole && l.wordEnd(end) > end {
+		return l.emit(Word, l.wordEnd(end))
 	}
 	return l.emit(Number, end)
 }
@@ -233,7 +245,18 @@ func versionMarker(text string) int {
 }
 
 func isDashComment(text string) bool {
-	return strings.HasPrefix(text, "--") && (len(text) == 2 || text[2] <= ' ')
+	return strings.HasPrefix(text, "--") && (len(text) == 2 || text[2] <= ' ' || wideSpace(text[2:]) > 0)
+}
+
+// wideSpace returns the length of the no-break or ideographic space that text
+// starts with, or 0. SQL that is pasted from a web page has them for spaces.
+func wideSpace(text string) int {
+	for _, space := range [...]string{"\u00A0", "\u3000"} {
+		if strings.HasPrefix(text, space) {
+			return len(space)
+		}
+	}
+	return 0
 }
 
 func isSpace(c byte) bool { return c == ' ' || c >= '\t' && c <= '\r' }

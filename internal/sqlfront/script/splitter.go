@@ -117,6 +117,8 @@ func (s *splitter) step() error {
 	case !s.open && s.at(byteOrderMark):
 		// Files joined by cat keep their marks.
 		s.pos += len(byteOrderMark) - 1
+	case !s.open && wideSpace(s.ahead()) > 0:
+		s.pos += wideSpace(s.ahead()) - 1
 	case !s.open && isDelimiterCommand(s.ahead()):
 		return s.setDelimiter()
 	default:
@@ -134,7 +136,7 @@ func (s *splitter) step() error {
 
 // ahead returns enough of the coming text to tell what starts there.
 func (s *splitter) ahead() string {
-	return string(s.buf[s.pos:min(s.pos+len("/*M!999999 "), len(s.buf))])
+	return string(s.buf[s.pos:min(s.pos+len("delimiter\u3000"), len(s.buf))])
 }
 
 func (s *splitter) enter(what byte) {
@@ -170,7 +172,7 @@ func (s *splitter) skipInside(limit int) {
 
 func isDelimiterCommand(text string) bool {
 	const word = "delimiter"
-	return len(text) > len(word) && strings.EqualFold(text[:len(word)], word) && isSpace(text[len(word)])
+	return len(text) > len(word) && strings.EqualFold(text[:len(word)], word) && (isSpace(text[len(word)]) || wideSpace(text[len(word):]) > 0)
 }
 
 func (s *splitter) setDelimiter() error {

@@ -209,7 +209,7 @@ func (r *rewriter) gap(i int) string {
 		return ""
 	}
 	gap := r.st.Text[r.tokens[i-1].End():r.tokens[i].Offset]
-	if strings.TrimSpace(gap) != "" {
+	if strings.Trim(gap, " \t\r\n") != "" {
 		return " "
 	}
 	return gap
