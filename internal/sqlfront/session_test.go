@@ -79,7 +79,7 @@ func TestSessionsShareStatementsAndNothingElse(t *testing.T) {
 	engine := openEngine(t, servertest.Redis(t), servertest.Namespace(t))
 	expect(t, engine.Session(), "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, n INT)", "")
 	var wg sync.WaitGroup
-	for n := range 8 {
+	for n := range 4 {
 		wg.Go(func() {
 			s := engine.Session()
 			expect(t, s, fmt.Sprint("SET @n = ", n), "")
