@@ -134,7 +134,7 @@ func (p *printer) indexCommands(n *plan.Scan, want int) (cmds []command) {
 	p.check(err)
 	skip, err := p.amount(n.Skip, 0)
 	p.check(err)
-	size := firstSize(want, len(parts), true)
+	size := firstSize(want, len(parts))
 	for _, part := range parts {
 		cmds = append(cmds, skipping(part[0], skip).request(size)...)
 	}

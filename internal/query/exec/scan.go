@@ -13,6 +13,8 @@ const (
 	// roundRows and roundBytes bound what one round trip of a scan fetches.
 	roundRows  = 4 * batchSize
 	roundBytes = 8 << 20
+	// roundEntries bounds the index entries that are read ahead of their rows.
+	roundEntries = 32 * batchSize
 	// firstRound is how many rows are fetched before their size is known.
 	firstRound = 256
 )
@@ -28,6 +30,7 @@ type scanner struct {
 	skip   int
 	// budget is the most rows that the next round fetches.
 	budget int
+	rounds int
 	seen   seenRows
 	dirty  bool
 	// spare is a frame whose row failed the filter.
@@ -103,50 +106,58 @@ func (z *scanner) fill() error {
 		}
 	}
 	for _, p := range z.window[fresh:] {
-		p.size = firstSize(z.seeds.want, len(z.window), z.seeds.inOrder)
+		p.size = firstSize(z.seeds.want, len(z.window))
 	}
 	return nil
 }
 
 // firstSize is the first page of each of several parts.
-func firstSize(want, parts int, inOrder bool) int {
+func firstSize(want, parts int) int {
+	size := max(2*firstRound/(parts+1), 32)
 	switch {
 	case want == 0:
-		return max(2*firstRound/(parts+1), 4)
-	case parts > 1 && inOrder:
-		return min(want/parts+2, batchSize)
-	default:
-		return min(want, batchSize)
+		return size
+	case parts > 1:
+		return min(want, size)
 	}
+	return min(want, batchSize)
 }
 
 // round moves the first parts forward by a page each.
 func (z *scanner) round() error {
-	var chosen []*part
-	for i, load := 0, 0; i < len(z.window) && (len(chosen) == 0 || load < z.room()); i++ {
-		p := z.window[i]
-		if load += len(p.frames); !p.exhausted() {
-			chosen, load = append(chosen, p), load+p.size
-		}
-	}
+	reading := z.first(roundEntries, func(p *part) int { return max(p.size, len(p.entries)) })
 	// A cursor may need a few steps to fill a page: around ties, or to pass an offset.
 	for range 4 {
-		if sent, err := z.readEntries(chosen); err != nil {
+		if sent, err := z.readEntries(reading); err != nil {
 			return err
 		} else if !sent {
 			break
 		}
 	}
-	return z.fetch(chosen)
+	room := z.budget
+	if len(z.window) > 1 && z.rounds == 0 {
+		room = batchSize
+	}
+	// In order, the first parts may give all that is wanted.
+	if want := z.seeds.want; want > 0 && z.seeds.inOrder {
+		room = min(room, want<<min(2*z.rounds, 12))
+	}
+	z.rounds++
+	return z.fetch(z.first(room, (*part).due))
 }
 
-// room is the number of entries that a round may ask for. Many parts may ask for more
-// than the budget at first, since most will not fill their page.
-func (z *scanner) room() int {
-	if len(z.window) > 1 && !z.window[0].started {
-		return roundRows
+// due is the number of entries that the part's next round takes.
+func (p *part) due() int { return min(p.size, len(p.entries)) }
+
+// first returns the leading parts that have more to give, as many as there is room for.
+func (z *scanner) first(room int, size func(*part) int) (chosen []*part) {
+	for i := 0; i < len(z.window) && (len(chosen) == 0 || room > 0); i++ {
+		p := z.window[i]
+		if room -= len(p.frames); !p.exhausted() {
+			chosen, room = append(chosen, p), room-size(p)
+		}
 	}
-	return z.budget
+	return chosen
 }
 
 // readEntries takes one step with the cursor of each part that lacks entries.
@@ -209,14 +220,17 @@ func skipping(c cursor, skip int) cursor {
 func (z *scanner) fetch(parts []*part) error {
 	var located []schema.Row
 	for _, p := range parts {
-		for _, e := range p.entries[:min(p.size, len(p.entries))] {
+		for _, e := range p.entries[:p.due()] {
 			located = append(located, e.row)
 		}
 	}
 	groups, err := z.load(located)
 	for i := 0; err == nil && i < len(parts); i++ {
 		p := parts[i]
-		n := min(p.size, len(p.entries))
+		n := p.due()
+		if n == 0 {
+			continue
+		}
 		entries := p.entries[:n]
 		p.entries = p.entries[n:]
 		err = z.accept(p, entries, groups[:n])

@@ -22,22 +22,11 @@ type setScanner struct {
 	yielded int
 }
 
-func (r *run) setScan(n *plan.SetScan, s *seeds, emit sink) error {
-	// The planner gives it one seed, but a compound query may be run for several.
-	for i := range s.rows {
-		one := &seeds{rows: s.rows[i : i+1], want: s.want, parent: s, origin: []int{i}}
-		z := &setScanner{run: r, node: n, seeds: one, emit: emit, size: batchSize}
-		if s.want > 0 {
-			z.size = min(s.want, batchSize)
-		}
-		if err := z.scan(); err != nil {
-			return err
-		}
+func (r *run) setScan(n *plan.SetScan, s *seeds, emit sink) (err error) {
+	z := &setScanner{run: r, node: n, seeds: s, emit: emit, size: batchSize}
+	if s.want > 0 {
+		z.size = min(s.want, batchSize)
 	}
-	return nil
-}
-
-func (z *setScanner) scan() (err error) {
 	if z.set, err = z.prepare(z.node.Set); err != nil {
 		return err
 	}
@@ -76,18 +65,16 @@ func (z *setScanner) yield(values []value.Value) (bool, error) {
 	for len(values) > 0 && !z.seeds.closed(0) {
 		frames := make([]frame, min(z.size, len(values)))
 		for i := range frames {
-			frames[i] = frame{row: slices.Clone(z.seeds.rows[0]), seed: z.seeds.origin[0]}
+			frames[i] = z.seeds.copyOf(0)
 			for _, slot := range z.node.Slots {
 				frames[i].row[slot] = values[i]
 			}
 		}
 		values, z.yielded = values[len(frames):], z.yielded+len(frames)
-		if z.size = z.seeds.want - z.yielded; z.size <= 0 {
-			z.size = z.yielded
-		}
-		z.size = min(z.size, batchSize)
-		if z.seeds.want == 0 {
-			z.size = batchSize
+		if missing := z.seeds.want - z.yielded; missing > 0 {
+			z.size = min(missing, batchSize)
+		} else if z.seeds.want > 0 {
+			z.size = min(max(z.yielded, lookahead), batchSize)
 		}
 		if err := z.emit(frames); err != nil {
 			return false, err
@@ -194,20 +181,26 @@ func (z *setScanner) walk(start *position) (over bool, err error) {
 	if size > algebraLimit && !slices.ContainsFunc(lanes, func(l *lane) bool { return !l.exact }) {
 		budget = everything
 	}
-	for seen := 0; seen < budget; {
-		n := stride(z.seeds.want, z.yielded, seen)
+	var found []value.Value
+	for seen := 0; seen < budget && !over; {
+		n := stride(z.seeds.want, z.yielded+len(found), seen)
 		values, err := z.advance(lanes, n)
-		if err != nil || len(values) == 0 {
+		if over = len(values) == 0; !over {
+			seen, *start = seen+n, position{values: schema.Row{values[len(values)-1]}, strict: true}
+			found, err = z.test(found, values, given)
+		}
+		if err != nil {
 			return true, err
 		}
-		seen, *start = seen+n, position{values: schema.Row{values[len(values)-1]}, strict: true}
-		for batch := range slices.Chunk(values, batchSize) {
-			if more, err := z.test(batch, given); !more || err != nil {
+		// Members are gathered until they may do, since each batch costs round trips above.
+		if over || seen >= budget || len(found) >= min(z.size, firstRound) {
+			if more, err := z.yield(found); !more {
 				return true, err
 			}
+			found = nil
 		}
 	}
-	return false, nil
+	return over, nil
 }
 
 // givenBy returns the leaf that holds every value of the lanes, if there is one.
@@ -231,16 +224,20 @@ func stride(want, found, seen int) int {
 	return min(3*missing*(seen/found)/2+lookahead, batchSize)
 }
 
-func (z *setScanner) test(values []value.Value, given *set) (bool, error) {
-	members := make([]string, len(values))
-	for i, v := range values {
-		members[i] = keys.Segment(z.node.Type, v)
+// test appends the values that the set has.
+func (z *setScanner) test(found, values []value.Value, given *set) ([]value.Value, error) {
+	for batch := range slices.Chunk(values, batchSize) {
+		members := make([]string, len(batch))
+		for i, v := range batch {
+			members[i] = keys.Segment(z.node.Type, v)
+		}
+		has, err := z.contains(z.set, members, given)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, chosen(batch, has)...)
 	}
-	found, err := z.contains(z.set, members, given)
-	if err != nil {
-		return false, err
-	}
-	return z.yield(chosen(values, found))
+	return found, nil
 }
 
 // advance returns the next distinct values of all lanes in order, or none at the end.

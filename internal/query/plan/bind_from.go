@@ -191,3 +191,64 @@ func (p *planner) rejectsNull(b *block, e expr.Expr) (all tables) {
 	}
 	return all
 }
+
+// pushDown copies conditions on the bare columns of a derived table into its query,
+// where an index may serve them.
+func (p *planner) pushDown(b *block, r *region, conds []expr.Expr) {
+	for _, u := range r.units {
+		if u.optional != nil {
+			p.pushDown(b, u.optional, u.optional.conds)
+			continue
+		}
+		inner := u.relation.derived
+		if inner == nil || inner.limit != nil || inner.offset != nil || inner.after != nil {
+			continue
+		}
+		var pushed []expr.Expr
+		for _, e := range conds {
+			if moved := p.within(u.relation, e); moved != nil && p.needs(b, e) == u.bits {
+				pushed = append(pushed, moved)
+			}
+		}
+		inner.from.conds = append(inner.from.conds, pushed...)
+		p.tighten(inner, &inner.from)
+		if len(pushed) > 0 {
+			p.pushDown(inner, &inner.from, pushed)
+		}
+	}
+}
+
+// within returns a condition on a derived table in terms of its query's tables, or
+// nil if that could change which rows pass.
+func (p *planner) within(r *relation, e expr.Expr) expr.Expr {
+	inner, safe := r.derived, !expr.Volatile(e)
+	x, _ := alternatives(e)
+	moved, _ := expr.Rewrite(e, func(node expr.Expr) (expr.Expr, error) {
+		if _, ok := node.(*expr.Slot); !ok {
+			return nil, nil
+		}
+		owner, column := p.columnOf(node)
+		if safe = safe && owner == r; !safe {
+			return node, nil
+		}
+		out := inner.outputs[column].value
+		source, _ := p.columnOf(out.Source)
+		// One spelling stands for a group of texts, and only equality treats them all alike.
+		merges := inner.distinct || inner.grouped()
+		safe = source != nil && source.compound == nil && (!inner.grouped() || slices.Contains(inner.groupBy, out.Source)) &&
+			(!merges || spelled(out.Type) || x == node && p.comparesAsItself(out, e))
+		return out.Source, nil
+	})
+	if !safe {
+		return nil
+	}
+	return moved
+}
+
+func (p *planner) comparesAsItself(column *Expr, equality expr.Expr) bool {
+	_, values := alternatives(equality)
+	return !slices.ContainsFunc(values, func(e expr.Expr) bool {
+		value, err := p.tryCompile(e)
+		return err != nil || !value.Type.IsText() || value.Derivation >= column.Derivation
+	})
+}

@@ -80,6 +80,7 @@ func (p *planner) bindWhere(where expr.Expr, s *scope) error {
 	}
 	s.block.from.conds = append(s.block.from.conds, conjuncts(bound)...)
 	p.tighten(s.block, &s.block.from)
+	p.pushDown(s.block, &s.block.from, s.block.from.conds)
 	return nil
 }
 
@@ -199,6 +200,7 @@ func (p *planner) bindCompound(c *query.Compound, s *scope) error {
 		}
 		r.compound.inputs = append(r.compound.inputs, b)
 	}
+	r.compound.repeatFor(s.block.outer)
 	if err := mergeColumns(r); err != nil {
 		return err
 	}
@@ -208,6 +210,15 @@ func (p *planner) bindCompound(c *query.Compound, s *scope) error {
 	}
 	s.block.from.units, s.names = []*unit{u}, namesOf(r)
 	return p.bindStar("", s)
+}
+
+// repeatFor marks every operand as run for each outer row, if any one is.
+func (c *compound) repeatFor(outer []*expr.Slot) {
+	for _, b := range c.inputs {
+		if b.outer = outer; len(b.relations) == 1 && b.relations[0].compound != nil {
+			b.relations[0].compound.repeatFor(outer)
+		}
+	}
 }
 
 func mergeColumns(r *relation) error {

@@ -25,8 +25,9 @@ type block struct {
 	offset     expr.Expr
 	// outer lists the slots of enclosing blocks that this one reads.
 	outer []*expr.Slot
-	// usual is the route for a plain request, once it has been chosen.
-	usual *route
+	// usual and unlinked are the routes for a plain request and for a listing, once
+	// they have been chosen.
+	usual, unlinked *route
 }
 
 type output struct {
@@ -50,6 +51,8 @@ type relation struct {
 	bit     tables
 	alias   string
 	columns []column
+	// written is set if a write reads its columns, besides the block.
+	written bool
 	// One of these is set.
 	table    *schema.Table
 	derived  *block
@@ -59,9 +62,8 @@ type relation struct {
 type column struct {
 	name string
 	info expr.Info
-	// slot is nil until the statement uses the column, and uses counts how often it does.
+	// slot is nil until the statement uses the column.
 	slot *expr.Slot
-	uses int
 }
 
 type compound struct {
@@ -127,6 +129,29 @@ func (b *block) outputExprs() []expr.Expr {
 	return list
 }
 
+// exprs returns every expression of the block.
+func (b *block) exprs() []expr.Expr {
+	list := slices.Concat(b.outputExprs(), b.groupBy, []expr.Expr{b.having}, b.from.allConds())
+	for _, a := range b.aggregates {
+		list = append(list, a.call)
+	}
+	for _, term := range b.order {
+		list = append(list, term.Expr)
+	}
+	return list
+}
+
+// allConds returns the region's conditions and those of its outer joins.
+func (r *region) allConds() []expr.Expr {
+	list := slices.Clone(r.conds)
+	for _, u := range r.units {
+		if u.optional != nil {
+			list = append(list, u.optional.allConds()...)
+		}
+	}
+	return list
+}
+
 func (b *block) addRelation(r *relation) (*unit, error) {
 	if len(b.relations) == MaxTables {
 		return nil, fault.New(fault.ErrLimit, "a join has at most %d tables", MaxTables)
@@ -151,7 +176,7 @@ func (p *planner) newSlot(from origin, info expr.Info, name string) *expr.Slot {
 	return &expr.Slot{Index: len(p.slots) - 1, Type: info.Type, NotNull: info.NotNull, Derivation: info.Derivation, Name: name}
 }
 
-// slotOf returns the slot of a relation's column, and counts the use.
+// slotOf returns the slot of a relation's column.
 func (p *planner) slotOf(r *relation, i int) *expr.Slot {
 	c := &r.columns[i]
 	if c.slot == nil {
@@ -161,7 +186,6 @@ func (p *planner) slotOf(r *relation, i int) *expr.Slot {
 		}
 		c.slot = p.newSlot(origin{block: r.block, relation: r, column: i}, c.info, name)
 	}
-	c.uses++
 	return c.slot
 }
 

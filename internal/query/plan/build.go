@@ -16,6 +16,8 @@ type request struct {
 	wanted []expr.Expr
 	// extra are conditions on top of its own, which may read the enclosing blocks.
 	extra []expr.Expr
+	// only, if set, replaces its conditions with some that do not read those blocks.
+	only *[]expr.Expr
 	// seeds estimates how often it runs.
 	seeds float64
 	// exists is set if only its first row matters, and no order.
@@ -62,22 +64,22 @@ func (p *planner) goalOf(b *block, exists bool) *goal {
 }
 
 func (p *planner) route(b *block, req request, g *goal) *route {
-	usual := req.extra == nil && !req.exists && req.seeds == 1
-	if usual && b.usual != nil {
-		return b.usual
+	conds, many, kept := slices.Concat(b.from.conds, req.extra), len(b.outer)+len(req.extra) > 0, new(*route)
+	if req.only != nil {
+		conds, many, kept = *req.only, false, &b.unlinked
+	} else if req.extra == nil && !req.exists && req.seeds == 1 {
+		kept = &b.usual
 	}
-	j := p.newJoiner(b, b.from.units, slices.Concat(b.from.conds, req.extra))
-	r := j.best(req.seeds, len(b.outer)+len(req.extra) > 0, g)
-	if usual {
-		b.usual = r
+	if *kept == nil {
+		*kept = p.newJoiner(b, b.from.units, conds).best(req.seeds, many, g)
 	}
-	return r
+	return *kept
 }
 
 // estimateBlock returns how many rows a block yields, and at what cost.
-func (p *planner) estimateBlock(b *block) (rows, cost float64) {
+func (p *planner) estimateBlock(b *block, req request) (rows, cost float64) {
 	g := p.goalOf(b, false)
-	r := p.route(b, request{seeds: 1}, g)
+	r := p.route(b, req, g)
 	rows = r.rows
 	if b.grouped() {
 		rows = min(rows/fanOut, rows*float64(len(b.groupBy)))

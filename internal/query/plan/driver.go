@@ -11,11 +11,11 @@ import (
 const smallWork = 100
 
 // driver lists the distinct values that a column can have, so that the tables are
-// then read by look-up. The values come from set algebra or from an IN subquery.
+// then read by look-up. The values come from set algebra or from a subquery.
 type driver struct {
 	column *expr.Slot
 	set    *formula
-	query  *block
+	query  *listing
 	// settles are the conditions that hold for every value.
 	settles []*cond
 	// absorbs are link tables of which the query needs nothing but that value.
@@ -38,7 +38,7 @@ func (j *joiner) best(seeds float64, many bool, g *goal) *route {
 	for _, d := range j.drivers(g) {
 		j.plan.Sized = true
 		r := j.drive(d, g)
-		if total := r.total(g); total < best.total(g) || d.algebra && best.driver == nil && total < max(2*best.total(g), smallWork) {
+		if own, other := r.versus(best, g); own < other || d.algebra && best.driver == nil && own < max(2*other, smallWork) {
 			best = r
 		}
 	}
@@ -60,10 +60,8 @@ func (j *joiner) drivers(g *goal) (list []*driver) {
 				list = append(list, d)
 			}
 		}
-		if l := j.lazyOf(c.Expr); c.member == nil && l != nil && l.kind == expr.SubqueryIn && len(l.left) == 1 && len(l.query.outer) == 0 {
-			if slot, ok := l.left[0].(*expr.Slot); ok && j.direct(slot) && alike(slot.Type, l.query.outputs[0].value.Type) {
-				list = append(list, &driver{column: slot, query: l.query, settles: []*cond{c}})
-			}
+		if q := j.listingOf(j.lazyOf(c.Expr)); c.member == nil && q != nil && j.direct(q.slot) && alike(q.slot.Type, j.compile(q.value).Type) {
+			list = append(list, &driver{column: q.slot, query: q, settles: []*cond{c}})
 		}
 	}
 	return list
@@ -112,15 +110,11 @@ func (j *joiner) absorbable(c *cond) *relation {
 	if m.exact || c.implied || m.set.op != SetLeaf || m.set.source != nil || r.table.Layout != schema.Link || !j.direct(m.slot) || !spelled(m.slot.Type) {
 		return nil
 	}
-	mentions := 0
-	expr.Walk(c.Expr, func(node expr.Expr) bool {
-		if _, ok := node.(*expr.Slot); ok {
-			mentions++
-		}
-		return true
-	})
 	repeats := r.table.Keyless() || m.set.path.probes() > 1
-	if r.columns[1-member].uses != mentions || repeats && (!j.block.distinct || j.block.grouped()) {
+	readsMore := func(e expr.Expr) bool {
+		return e != c.Expr && j.readsAny(e, func(from origin) bool { return from.relation == r && from.column != member })
+	}
+	if r.written || repeats && (!j.block.distinct || j.block.grouped()) || slices.ContainsFunc(j.block.exprs(), readsMore) {
 		return nil
 	}
 	return r
@@ -131,8 +125,8 @@ func (j *joiner) drive(d *driver, g *goal) *route {
 	info := infoOf(d.column)
 	work := 0.0
 	if d.query != nil {
-		info = d.query.outputs[0].value.Info
-		d.rows, _ = j.estimateBlock(d.query)
+		info = j.compile(d.query.value).Info
+		d.rows, _ = j.estimateBlock(d.query.block, d.query.request())
 	} else {
 		d.rows, work = j.measure(d.set)
 	}
@@ -188,10 +182,9 @@ func (j *joiner) orderDriver(d *driver, r *route, g *goal) {
 
 func (l *line) drive(d *driver) {
 	if d.query != nil {
-		out := d.query.outputs[0].value
-		values := l.p.build(d.query, []expr.Expr{out.Source})
-		values.node = &Compute{Input: values.node, Values: []*Expr{out}, Slots: []int{d.slot.Index}}
-		l.join(&Distinct{Input: values.node, Keys: []*Expr{l.p.compile(d.slot)}})
+		rows := l.p.buildFor(d.query.block, d.query.request()).node
+		values := &Compute{Input: rows, Values: []*Expr{l.p.compile(d.query.value)}, Slots: []int{d.slot.Index}}
+		l.join(&Distinct{Input: values, Keys: []*Expr{l.p.compile(d.slot)}})
 		return
 	}
 	scan := &SetScan{Set: l.p.buildSet(d.set), Type: d.slot.Type, Slots: []int{d.slot.Index}, Order: d.order, Bounds: d.bounds}

@@ -93,20 +93,38 @@ func (j *joiner) start(known tables, seeds float64, many bool) *route {
 }
 
 // total is the cost of the rows that the goal takes.
-func (r *route) total(g *goal) float64 {
+func (r *route) total(g *goal) float64 { return r.totalOf(r.rows, g) }
+
+// versus returns the totals of two routes. They yield the same rows, however their
+// estimates differ, and taking the smaller one guards against a long walk for a few.
+func (r *route) versus(other *route, g *goal) (own, others float64) {
+	rows := min(r.rows, other.rows)
+	return r.totalOf(rows, g), other.totalOf(rows, g)
+}
+
+func (r *route) beats(other *route, g *goal) bool {
+	own, others := r.versus(other, g)
+	return own < others
+}
+
+func (r *route) totalOf(rows float64, g *goal) float64 {
 	share, sorting := 1.0, 0.0
 	switch {
 	case r.sorted < len(g.order) && r.sorted == 0:
-		sorting = r.rows * g.sortCost
+		sorting = rows * g.sortCost
 	case g.limit > 0 && r.sorted < len(g.order):
-		share = min(1, 2*g.limit/r.rows)
+		share = min(1, 2*g.limit/rows)
 	case g.limit > 0:
-		share = min(1, g.limit/r.rows)
+		share = min(1, g.limit/rows)
 	}
 	total := r.once + share*r.cost + sorting
 	for i, s := range r.steps {
-		if r.NoFullScan && s.access != nil && s.access.full && (i > 0 || !r.stops) {
+		switch {
+		case s.access == nil || !s.access.full || r.stops && !slices.ContainsFunc(r.steps[:i], (*step).spreads):
+		case r.NoFullScan:
 			total += forbidden
+		case share < 1 && !s.hashed:
+			total += share * r.cost // The rows that pass may all lie at the far end.
 		}
 	}
 	return total
@@ -153,7 +171,7 @@ func (j *joiner) branch(r *route, options []*step, g *goal) (best *route) {
 		next.sorted = found.terms
 		next = j.finish(next)
 		next.stops = g.limit > 0 && found.terms >= min(1, len(g.order)) && j.unfiltered(s)
-		if best == nil || next.total(g) < best.total(g) {
+		if best == nil || next.beats(best, g) {
 			best = next
 		}
 	}
@@ -251,9 +269,23 @@ func (j *joiner) reads() (all tables) {
 // checkable with it, apart from those that skip accepts.
 func (j *joiner) kept(u *unit, known tables, skip func(*cond) bool) float64 {
 	share := 1.0
-	for _, c := range j.conds {
-		if c.needs&u.bits != 0 && (known | u.bits).has(c.needs) && !skip(c) {
-			share *= c.selectivity()
+	// Equalities within one class say the same thing, so they count once.
+	var counted []*expr.Slot
+	for _, served := range []bool{true, false} {
+		for _, c := range j.conds {
+			if c.needs&u.bits == 0 || !(known | u.bits).has(c.needs) || skip(c) != served {
+				continue
+			}
+			var class *expr.Slot
+			if len(c.terms) > 0 && c.terms[0].op == expr.Eq {
+				class = j.classes.of(c.terms[0].relation.columns[c.terms[0].columns[0]].slot)[0]
+			}
+			if !served && (class == nil || !slices.Contains(counted, class)) {
+				share *= c.selectivity()
+			}
+			if served || !c.implied {
+				counted = append(counted, class)
+			}
 		}
 	}
 	return share
@@ -326,7 +358,7 @@ func (j *joiner) derivedStep(u *unit, r *route) *step {
 	}
 	var rows, cost float64
 	for _, b := range inputs {
-		n, work := j.estimateBlock(b)
+		n, work := j.estimateBlock(b, request{seeds: 1})
 		rows, cost = rows+n, cost+work
 	}
 	s := &step{unit: u, rows: rows * j.kept(u, r.known, func(*cond) bool { return false }), cost: cost}

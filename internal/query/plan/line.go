@@ -1,16 +1,12 @@
 package plan
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
-	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/value"
 )
 
 // line is a chain of nodes under construction.
@@ -201,7 +197,7 @@ func (l *line) read(s *step, conds []*cond) []*cond {
 	ready, later := l.split(conds)
 	s.scan = &Scan{Table: r.table, Alias: r.alias, Paths: s.access.paths, Filter: l.p.compile(ready), Order: s.order}
 	s.scan.Columns = movesOf(r)
-	s.scan.Covered = l.p.Dirty == nil && l.p.plan.Write == nil && covered(s.scan)
+	s.scan.Covered = l.p.Dirty == nil && !r.written && covered(s.scan)
 	for _, path := range s.access.paths {
 		l.p.guard(path.Equal, path.Bounds)
 	}
@@ -260,71 +256,4 @@ func (p *planner) combine(r *relation) Node {
 		return node.Inputs[0] // The operands were joined into one DISTINCT query.
 	}
 	return node
-}
-
-// fullScan notes that a step reads a whole table, and what would avoid it.
-func (p *planner) fullScan(r *route, s *step, known tables) {
-	rel := s.unit.relation
-	s.scan.Advice = r.advice(rel, known)
-	p.plan.FullScans = append(p.plan.FullScans, s.scan)
-	if !p.NoFullScan {
-		return
-	}
-	message := "the query would scan the whole table, and full scans are refused"
-	if s.scan.Advice != "" {
-		message += "; this avoids it: " + s.scan.Advice
-	}
-	p.fail(fault.New(fault.ErrLimit, "%s", message).InTable(rel.table.Name()))
-}
-
-// advice returns the index on the columns that are tested for equality, and then
-// on one that is bounded or on those that are sorted by.
-func (r *route) advice(rel *relation, known tables) string {
-	var columns []int
-	add := func(column int) {
-		if !slices.Contains(columns, column) && !rel.table.Columns[column].Hidden {
-			columns = append(columns, column)
-		}
-	}
-	terms := termsOn(rel, r.conds, known)
-	for _, t := range terms {
-		if t.op == expr.Eq && len(t.keys) > 0 && t.keys[0].Element {
-			return createIndex("", rel.table, t.columns, " USING HASH")
-		} else if t.op == expr.Eq {
-			add(t.columns[0])
-		}
-	}
-	for i, c := range rel.columns {
-		if distance, _, _ := r.radiusOn(c.slot); c.info.Type.Base == value.TypePoint &&
-			(distance != nil || len(r.block.order) > 0 && centreOf(r.block.order[0].Expr, c.slot) != nil) {
-			return createIndex("SPATIAL ", rel.table, []int{i}, "")
-		}
-	}
-	if at := slices.IndexFunc(terms, func(t *term) bool { return t.op != expr.Eq && !t.keys[0].Null }); at >= 0 {
-		add(terms[at].columns[0])
-	} else if r.block.limit != nil && !r.block.grouped() {
-		for _, term := range r.block.order {
-			owner, column := r.columnOf(term.Expr)
-			if owner != rel || !sortable(rel.columns[column].info.Type) || slices.Equal(rel.table.Key, []int{column}) {
-				break
-			}
-			add(column)
-		}
-	}
-	return createIndex("", rel.table, columns, "")
-}
-
-// createIndex returns "" if there are no columns, or an index on them exists.
-func createIndex(kind string, t *schema.Table, columns []int, using string) string {
-	if len(columns) == 0 || slices.ContainsFunc(t.Indexes, func(ix *schema.Index) bool {
-		return slices.Equal(ix.Columns, columns) && (ix.Kind == schema.Sorted || kind+using != "")
-	}) {
-		return ""
-	}
-	quote := func(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
-	var names, quoted []string
-	for _, column := range columns {
-		names, quoted = append(names, t.Columns[column].Name), append(quoted, quote(t.Columns[column].Name))
-	}
-	return fmt.Sprintf("CREATE %sINDEX %s ON %s (%s)%s", kind, quote("by_"+strings.Join(names, "_")), quote(t.Name()), strings.Join(quoted, ", "), using)
 }

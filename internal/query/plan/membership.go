@@ -134,9 +134,7 @@ func (j *joiner) termMembership(e expr.Expr) *membership {
 			continue
 		}
 		leaf.shared = len(t.relation.table.Key) > 1 || leaf.source != nil
-		slot := j.slotOf(t.relation, member)
-		t.relation.columns[member].uses--
-		return &membership{slot: slot, set: leaf}
+		return &membership{slot: j.slotOf(t.relation, member), set: leaf}
 	}
 	return nil
 }
@@ -174,42 +172,12 @@ func (j *joiner) addSource(leaf *formula, t *term) bool {
 // subqueryMembership reads x IN (SELECT b FROM link WHERE a = ...), and the EXISTS
 // that says the same.
 func (j *joiner) subqueryMembership(l *lazy) *membership {
-	var outer, inner expr.Expr
-	b := l.query
-	var conds []expr.Expr
-	switch {
-	case b == nil:
-		return nil
-	case l.kind == expr.SubqueryIn && len(l.left) == 1 && len(b.outer) == 0:
-		outer, inner, conds = l.left[0], b.outputs[0].value.Source, b.from.conds
-	case l.kind == expr.SubqueryExists && len(b.outer) == 1:
-		outer = b.outer[0]
-		inner, conds = correlation(b.from.conds, outer)
-	}
-	slot, ok := outer.(*expr.Slot)
-	if r, _ := j.columnOf(outer); !ok || r == nil || r.block != j.block || inner == nil {
-		return nil
-	}
-	if set := j.formulaOf(b, inner, conds, slot); set != nil {
-		return &membership{slot: slot, set: set, exact: true}
-	}
-	return nil
-}
-
-// correlation takes the equality with an outer slot out of conditions, and returns its other side.
-func correlation(conds []expr.Expr, outer expr.Expr) (inner expr.Expr, rest []expr.Expr) {
-	for _, e := range conds {
-		eq, ok := e.(*expr.Binary)
-		switch ok = ok && eq.Op == expr.Eq && inner == nil; {
-		case ok && eq.Left == outer:
-			inner = eq.Right
-		case ok && eq.Right == outer:
-			inner = eq.Left
-		default:
-			rest = append(rest, e)
+	if q := j.listingOf(l); q != nil {
+		if set := j.formulaOf(q.block, q.value, q.conds, q.slot); set != nil {
+			return &membership{slot: q.slot, set: set, exact: true}
 		}
 	}
-	return inner, rest
+	return nil
 }
 
 // formulaOf returns the set of the values that a column of b has under some

@@ -63,6 +63,72 @@ func (p *planner) probing(z *lazy, left []*Expr, rows float64) (request, bool) {
 		return req, true
 	}
 	p.plan.Sized = true
-	_, listing := p.estimateBlock(b)
-	return req, p.route(b, req, &goal{}).total(&goal{}) < listing
+	_, whole := p.estimateBlock(b, request{seeds: 1})
+	return req, p.route(b, req, &goal{}).total(&goal{}) < whole
+}
+
+// listing is a subquery that says: a column's value is among those that a query
+// lists, which reads nothing from outside.
+type listing struct {
+	slot  *expr.Slot
+	block *block
+	value expr.Expr
+	// conds stand in for the block's own.
+	conds []expr.Expr
+	// unlinked is set if they lack the one that read the column.
+	unlinked bool
+}
+
+func (q *listing) request() request {
+	req := request{wanted: []expr.Expr{q.value}, seeds: 1}
+	if q.unlinked {
+		req.only = &q.conds
+	}
+	return req
+}
+
+// listingOf reads x IN (SELECT y ...), and EXISTS (SELECT ... AND y = x), or returns nil.
+func (j *joiner) listingOf(l *lazy) *listing {
+	if l == nil || l.query == nil {
+		return nil
+	}
+	b := l.query
+	q := &listing{block: b}
+	switch {
+	case l.kind == expr.SubqueryIn && len(l.left) == 1 && len(b.outer) == 0:
+		q.slot, _ = l.left[0].(*expr.Slot)
+		q.value, q.conds = b.outputs[0].value.Source, b.from.conds
+	case l.kind == expr.SubqueryExists && len(b.outer) == 1 && b.plain() && !b.distinct && len(b.order) == 0:
+		q.slot, q.unlinked = b.outer[0], true
+		q.value, q.conds = correlation(b.from.conds, q.slot)
+		rest := append((&region{b.from.units, q.conds}).allConds(), q.value)
+		if q.value == nil || slices.ContainsFunc(rest, func(e expr.Expr) bool { return !j.closed(b, e) }) {
+			return nil
+		}
+	default:
+		return nil
+	}
+	if q.slot == nil {
+		return nil
+	}
+	if r, _ := j.columnOf(q.slot); r == nil || r.block != j.block {
+		return nil
+	}
+	return q
+}
+
+// correlation takes the equality with an outer slot out of conditions, and returns its other side.
+func correlation(conds []expr.Expr, outer expr.Expr) (inner expr.Expr, rest []expr.Expr) {
+	for _, e := range conds {
+		eq, ok := e.(*expr.Binary)
+		switch ok = ok && eq.Op == expr.Eq && inner == nil; {
+		case ok && eq.Left == outer:
+			inner = eq.Right
+		case ok && eq.Right == outer:
+			inner = eq.Left
+		default:
+			rest = append(rest, e)
+		}
+	}
+	return inner, rest
 }

@@ -71,6 +71,7 @@ func (p *planner) target(name, alias string, with []query.With) (*scope, *relati
 		return nil, nil, err
 	}
 	r := s.relations[0]
+	r.written = true
 	for i := range r.columns {
 		p.slotOf(r, i)
 	}
@@ -328,6 +329,7 @@ func (p *planner) bindOnDuplicate(w *Write, set []query.Assignment, s *scope, so
 	}
 	for i := 0; source != nil && !source.grouped() && i < len(source.relations); i++ {
 		if other := source.relations[i]; other.compound == nil {
+			other.written = true
 			s.names = names{append(slices.Clip(s.relations), other), slices.Concat(s.fields, namesOf(other).fields)}
 		}
 	}

@@ -261,3 +261,27 @@ SELECT a.id, COUNT(*) FROM big a JOIN big b USING (odd) GROUP BY a.id;
     232787661235170482 | 1
     232787661235170483 | 1
     232787661235170484 | 1
+
+-- A condition reaches into a derived table, and a selective EXISTS leads the way.
+PLAN SELECT total FROM (SELECT shop, SUM(price) AS total FROM item GROUP BY shop) totals WHERE shop = 2;
+    Filter totals.shop = 2
+      Derived table totals
+        Aggregate SUM(item.price) by item.shop, group by group
+          Scan item by sorted index by_shop (shop = 2), index only: 2 entries
+              check item.shop = 2
+              > ZRANGE item:#by:by_shop "[a2\t" "(a2\n" BYLEX LIMIT 0 256
+    ----
+    12.50
+SELECT id FROM (SELECT * FROM item ORDER BY id LIMIT 2) few WHERE shop = 2;
+PLAN SELECT city FROM shop s WHERE EXISTS (SELECT * FROM item WHERE shop = s.id AND name = 'bell');
+    Join, a batch at a time
+      Distinct
+        Scan item by sorted index name (name = 'bell'): 1 entry
+            check item.name = 'bell'
+            > ZRANGE item:#by:name "[BELL\t" "(BELL\n" BYLEX LIMIT 0 256
+            > HMGET item:<id> id shop name colour size price weight
+      Look up shop AS s by primary key (id = member)
+          check s.id = member
+          > GET shop:<id>
+    ----
+    Lima
