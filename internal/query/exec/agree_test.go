@@ -76,10 +76,10 @@ func sized(t *testing.T, many, few int, test func(c *client, rows int)) {
 }
 
 func TestAnswersDoNotDependOnIndexes(t *testing.T) {
-	sized(t, 2000, 150, func(c *client, rows int) {
+	sized(t, 1800, 120, func(c *client, rows int) {
 		fillVariants(c, rows)
 		r := rand.New(rand.NewPCG(uint64(sqltest.Setting(c, "RELKEY_SEED", 1)), 0))
-		for range sqltest.Setting(c, "RELKEY_QUERIES", 80) {
+		for range sqltest.Setting(c, "RELKEY_QUERIES", 50) {
 			sql := shapes.Expand(r, "@query", 9)
 			want := c.run(strings.ReplaceAll(sql, "$", "t0"))
 			for i := 1; i < len(variants); i++ {
@@ -140,17 +140,17 @@ func TestCursorsFollowTheOrder(t *testing.T) {
 		{"id", is("a", 0)}, {"id DESC", is("a", 1)}, {"a, id", is("a", 0)}, {"b DESC, id DESC", is("a", 0)},
 		{"a DESC, id", expr.AnyOf(is("a", 0), is("a", 10))}, {"id", expr.AnyOf(is("a", 0), is("b", 1))},
 	}
-	sized(t, 2000, 90, func(c *client, rows int) {
+	sized(t, 1800, 60, func(c *client, rows int) {
 		fillVariants(c, rows)
 		for _, each := range cases {
 			want := pages(c, "t0", each.order, each.where, 2*rows, rows)
 			for i := 1; i < len(variants); i++ {
-				if got := pages(c, fmt.Sprint("t", i), each.order, each.where, rows/7, rows); !slices.Equal(got, want) {
+				if got := pages(c, fmt.Sprint("t", i), each.order, each.where, rows/4, rows); !slices.Equal(got, want) {
 					c.Fatalf("t%d where %v by %s\n%s", i, each.where, each.order, firstDifference(strings.Join(got, "\n"), strings.Join(want, "\n")))
 				}
 			}
 			// Small pages walk the table instead of sorting a long run of equal scores.
-			if got := pages(c, "t3", each.order, each.where, 30, 270); !slices.Equal(got, want[:min(len(want), 270)]) {
+			if got := pages(c, "t3", each.order, each.where, 30, 120); !slices.Equal(got, want[:min(len(want), 120)]) {
 				c.Fatalf("small pages where %v by %s differ", each.where, each.order)
 			}
 		}

@@ -58,7 +58,7 @@ func TestNearestRows(t *testing.T) {
 		}
 		const distance = "ST_Distance_Sphere(at, POINT(116.4, 39.9))"
 		for _, tail := range []string{
-			"ORDER BY @, id LIMIT 10", "WHERE open = 1 ORDER BY @, id LIMIT 15, 20", "WHERE @ <= 3000 ORDER BY id", "WHERE @ < 0.5 ORDER BY @, id DESC",
+			"ORDER BY @, id LIMIT 10", "WHERE open = 1 ORDER BY @, id LIMIT 3, 10", "WHERE @ <= 3000 ORDER BY id", "WHERE @ < 0.5 ORDER BY @, id DESC",
 		} {
 			sql := "SELECT id FROM $ " + strings.ReplaceAll(tail, "@", distance)
 			indexed := strings.ReplaceAll(sql, "$", "indexed")

@@ -143,7 +143,7 @@ func (s *set) native() (command, *set) {
 	case len(in) == 1 && len(out) > 0:
 		name, in, all.args = "SDIFF", append(in, (&set{op: plan.SetAnd, args: out}).leaves()...), rest
 	default:
-		all.args = append(out, rest...)
+		all.args = slices.Concat(out, rest)
 	}
 	if len(in) == 0 || len(in) > batchSize/10 || slices.ContainsFunc(in, func(leaf *set) bool { return slotOf(leaf.key) != slotOf(in[0].key) }) {
 		return command{}, nil

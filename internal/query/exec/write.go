@@ -122,10 +122,12 @@ func (w *writer) changeBlindly(kind store.Kind) (done bool, err error) {
 	if w.Point == nil {
 		return false, nil
 	}
-	op, ok := w.op(kind), false
-	if op.Set, ok = w.blindSet(nil); !ok {
+	set, ok := w.blindSet(nil)
+	if !ok {
 		return false, nil
 	}
+	op := w.op(kind)
+	op.Set = set
 	if op.Key, err = w.keyOf(w.Point); op.Key == nil {
 		return true, err
 	}

@@ -159,8 +159,8 @@ func (j *joiner) drive(d *driver, g *goal) *route {
 }
 
 func (j *joiner) orderDriver(d *driver, r *route, g *goal) {
-	if k := (*Key)(nil); r.sorted == 0 && g.after != nil {
-		if k = j.newKey(d.column, g.after[0]); k != nil {
+	if r.sorted == 0 && g.after != nil {
+		if k := j.newKey(d.column, g.after[0]); k != nil {
 			k.Null = true
 			d.order.Cursor = finishCursor(&Bound{Keys: []*Key{k}}, g)
 		}

@@ -166,10 +166,11 @@ func (p *planner) compileAll(list []expr.Expr) []*Expr {
 	return out
 }
 
-// sample evaluates a constant with the sample arguments.
-func (p *planner) sample(e *Expr) (value.Value, bool) {
-	v, err := e.Eval(p.Env, nil)
-	return v, err == nil
+// sample returns a LIMIT or an OFFSET for the sample arguments. A bad one is
+// reported when the plan runs.
+func (p *planner) sample(e expr.Expr) float64 {
+	v, _ := p.compile(e).Eval(p.Env, nil)
+	return max(v.Float64(), 1)
 }
 
 func (p *planner) dirty(t *schema.Table) bool { return p.Dirty != nil && p.Dirty(t) }

@@ -252,5 +252,11 @@ PLAN SELECT id FROM book WHERE id IN (SELECT book_id FROM label_book JOIN label 
 
 -- A link table is still read where more than its member is needed.
 SELECT * FROM (SELECT x.label_id, x.book_id FROM label_book x JOIN label_book y USING (book_id) WHERE y.label_id = 3) d WHERE label_id = 2;
+    2 | 2
 SELECT DISTINCT label_id FROM label_book WHERE (label_id, book_id) IN ((2, 2), (3, 2)) ORDER BY 1;
+    2
+    3
 SELECT id, 3 IN (SELECT b.id UNION (SELECT id FROM book ORDER BY id LIMIT 2, 1)) FROM book b;
+    1 | 1
+    2 | 1
+    3 | 1

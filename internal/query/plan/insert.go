@@ -1,0 +1,125 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/query"
+	"github.com/relkey/relkey/internal/query/expr"
+	"github.com/relkey/relkey/internal/schema"
+)
+
+func (p *planner) insert(q *query.Insert) error {
+	s, r, err := p.target(q.Table, "", nil)
+	if err != nil {
+		return err
+	}
+	w := &Write{Verb: Insert, Table: r.table, Ignore: q.Ignore}
+	if q.Replace {
+		w.Verb = Replace
+	}
+	if w.Columns, err = insertColumns(r.table, q.Columns); err != nil {
+		return err
+	}
+	var source *block
+	if q.Query != nil {
+		if source, err = p.bindSelect(q.Query, &scope{}); err != nil {
+			return err
+		}
+	}
+	if len(q.OnDuplicate) > 0 {
+		if err := p.bindOnDuplicate(w, q.OnDuplicate, s, source); err != nil {
+			return err
+		}
+	}
+	p.plan.Write = w
+	if source == nil {
+		return p.bindRows(w, q, s)
+	}
+	if len(source.outputs) != len(w.Columns) {
+		return miscount(w, len(source.outputs), 0)
+	}
+	w.Rows = [][]Cell{make([]Cell, len(w.Columns))}
+	for i, out := range source.outputs {
+		w.Rows[0][i].Expr = out.value
+	}
+	p.plan.Root = p.build(source, source.outputExprs()).node
+	return nil
+}
+
+func insertColumns(t *schema.Table, names []string) ([]int, error) {
+	var columns []int
+	for i := 0; names == nil && i < t.Visible(); i++ {
+		columns = append(columns, i)
+	}
+	for _, name := range names {
+		i, ok := t.Column(name)
+		if !ok {
+			return nil, fault.New(fault.ErrSchema, "unknown column %q in INSERT", name).InTable(t.Name())
+		}
+		if slices.Contains(columns, i) {
+			return nil, fault.New(fault.ErrInvalid, "named twice in INSERT").InColumn(t.Name(), name)
+		}
+		columns = append(columns, i)
+	}
+	return columns, nil
+}
+
+func miscount(w *Write, values, row int) error {
+	return fault.New(fault.ErrInvalid, "row %d has %d values for %d columns", row+1, values, len(w.Columns)).InTable(w.Table.Name())
+}
+
+func (p *planner) bindRows(w *Write, q *query.Insert, s *scope) error {
+	s = s.in("VALUES")
+	setup := p.newLine(s.block)
+	w.Rows = make([][]Cell, len(q.Rows))
+	for i, row := range q.Rows {
+		if len(row) != len(w.Columns) && (len(q.Columns) > 0 || len(q.Rows[0]) > 0) || len(row) != len(q.Rows[0]) {
+			return miscount(w, len(row), i)
+		}
+		w.Rows[i] = make([]Cell, len(row))
+		for j, e := range row {
+			cell := &w.Rows[i][j]
+			if literal, ok := e.(*expr.Literal); ok && !literal.Hex {
+				cell.Value = literal.Value
+				continue
+			}
+			if d, ok := e.(*expr.Default); ok && d.Column == "" {
+				cell.Default = true
+				continue
+			}
+			bound, err := p.bind(e, s)
+			if err != nil {
+				return err
+			}
+			if p.subqueryReads(bound, s.relations[0], func(int) bool { return true }) {
+				return fault.New(fault.ErrUnsupported, "a subquery in VALUES cannot read the row that is being inserted")
+			}
+			setup.ensure(bound)
+			cell.Expr = p.compile(bound)
+		}
+	}
+	p.plan.Root = setup.node
+	return nil
+}
+
+func (p *planner) bindOnDuplicate(w *Write, set []query.Assignment, s *scope, source *block) error {
+	r := s.relations[0]
+	s = s.in(inSet)
+	s.values, w.Values = tableRelation(r.table, "VALUES"), len(p.slots)
+	for i := range s.values.columns {
+		s.values.columns[i].info.NotNull = false
+		p.slotOf(s.values, i)
+	}
+	for i := 0; source != nil && !source.grouped() && i < len(source.relations); i++ {
+		if other := source.relations[i]; other.compound == nil {
+			other.written = true
+			s.names = names{append(slices.Clip(s.relations), other), slices.Concat(s.fields, namesOf(other).fields)}
+		}
+	}
+	bound, err := p.bindSet(w, set, s, r)
+	prepare := p.newLine(s.block)
+	prepare.ensure(bound...)
+	w.Prepare = prepare.node
+	return err
+}
