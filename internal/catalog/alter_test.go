@@ -229,7 +229,7 @@ func TestAWriterCancelsARebuildWhoseProcessIsGone(t *testing.T) {
 	if !errors.Is(err, context.DeadlineExceeded) {
 		t.Fatalf("a write to a frozen table got %v", err)
 	}
-	has(t, db, "user", "[[1 a NULL]]")
+	has(t, db, "[[1 a NULL]]")
 	ok(t, dying.Close())
 	_ = l.Abort(t.Context()) // It only stops the lease's keeper.
 	tabletest.Do(t, db, "DEL", db.Space().Prefix()+"user:##lease")

@@ -102,10 +102,10 @@ func manyUsers(n int) []string {
 	return rows
 }
 
-func has(t *testing.T, db *core.DB, table, want string) {
+func has(t *testing.T, db *core.DB, want string) {
 	t.Helper()
-	if got := fmt.Sprint(tabletest.Rows(t, db, table)); got != want {
-		t.Fatalf("table %s has %s, want %s", table, got, want)
+	if got := fmt.Sprint(tabletest.Rows(t, db, "user")); got != want {
+		t.Fatalf("the table has %s, want %s", got, want)
 	}
 }
 
@@ -127,7 +127,7 @@ func TestAClientWithAnOldSchemaReloads(t *testing.T) {
 		fails(t, db.Catalog().Create(ctx, users(schema.Hash), none), fault.ErrDuplicate, "already exists")
 		fails(t, insert(stale, "User", "name=a"), fault.ErrSchema, "did you mean user?")
 		ok(t, insert(stale, "user", "name=a"))
-		has(t, db, "user", "[[7 a NULL]]")
+		has(t, db, "[[7 a NULL]]")
 
 		ok(t, db.Catalog().Drop(ctx, []string{"user"}, none))
 		if left := tabletest.Dump(t, db); len(left) > 0 {
@@ -137,7 +137,7 @@ func TestAClientWithAnOldSchemaReloads(t *testing.T) {
 		ok(t, insert(stale, "user", "name=b"))
 		ok(t, db.Catalog().Truncate(ctx, "user", none))
 		ok(t, insert(stale, "user", "name=c"))
-		has(t, stale, "user", "[[1 c NULL]]")
+		has(t, stale, "[[1 c NULL]]")
 
 		tabletest.Do(t, db, "DEL", db.Space().Version())
 		ok(t, insert(stale, "user", "name=d"))
@@ -242,11 +242,11 @@ func TestLoadsShowOnlyWhenPublished(t *testing.T) {
 		broken := load(t, db, users(schema.Columns), "name=z")
 		fails(t, catalog.CheckForeignKeys(ctx, broken), fault.ErrConstraint, "finds no row 2")
 		ok(t, errors.Join(insert(db, "user", "name=c"), broken.Abort(ctx)))
-		has(t, db, "user", "[[1 a NULL] [2 b NULL] [3 c NULL]]")
+		has(t, db, "[[1 a NULL] [2 b NULL] [3 c NULL]]")
 
 		second := load(t, db, users(schema.Columns), "id=2 name=z")
 		ok(t, errors.Join(second.SetNextID(ctx, 40), c.Publish(ctx, second), insert(db, "user", "name=a")))
-		has(t, db, "user", "[[2 z NULL] [40 a NULL]]")
+		has(t, db, "[[2 z NULL] [40 a NULL]]")
 	})
 }
 

@@ -101,7 +101,7 @@ func union(a, b map[string]string) []string {
 
 func text[T any](v T) string {
 	// Definitions hold nothing that JSON cannot.
-	data, _ := json.Marshal(v) //nolint:errchkjson // See above.
+	data, _ := json.Marshal(v)
 	return string(data)
 }
 

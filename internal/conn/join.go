@@ -61,7 +61,7 @@ func (j *Joiner) Run(ctx context.Context, args []string) (rueidis.RedisMessage, 
 		j.mu.Unlock()
 		defer func() {
 			if parts := j.next(); parts != nil {
-				go j.drain(parts) //nolint:contextcheck // The parts belong to other callers.
+				go j.drain(parts)
 			}
 		}()
 		return j.Alone(ctx, args)
@@ -69,7 +69,7 @@ func (j *Joiner) Run(ctx context.Context, args []string) (rueidis.RedisMessage, 
 	p := &part{args: args, done: make(chan struct{})}
 	if j.waiting = append(j.waiting, p); len(j.waiting) == joinMost {
 		j.running++
-		go j.drain(j.waiting) //nolint:contextcheck // As above.
+		go j.drain(j.waiting) //nolint:gosec // The parts belong to several callers.
 		j.waiting = nil
 	}
 	j.mu.Unlock()

@@ -67,7 +67,7 @@ func Open(ctx context.Context, url string, o Options) (*DB, error) {
 	db := &DB{conn: c, space: space, options: o, catalog: catalog.New(c, space), stopped: make(chan struct{})}
 	var background context.Context
 	background, db.stop = context.WithCancel(context.Background())
-	go db.sweep(background) //nolint:contextcheck // It lives as long as the DB, and counts into no caller's trace.
+	go db.sweep(background)
 	return db, nil
 }
 

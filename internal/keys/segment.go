@@ -38,14 +38,10 @@ func ClassOf(t value.Type) Class {
 	case value.KindTime:
 		return ClassTime
 	case value.KindText:
-		if t.Collation == value.GeneralCI {
-			return ClassFolded
-		} else if t.Collation == value.PadBinary {
-			return ClassPadded
-		}
+		return [...]Class{value.Binary: ClassBinary, value.PadBinary: ClassPadded, value.GeneralCI: ClassFolded}[t.Collation]
 	default:
+		return ClassBinary
 	}
-	return ClassBinary
 }
 
 // Segment spells a value for a key name or a set member. Values that compare as

@@ -128,7 +128,7 @@ func splitComment(comment string, set func(name, setting string) *fault.Error) (
 	if !found {
 		return comment, nil
 	}
-	for _, option := range strings.Fields(options) {
+	for option := range strings.FieldsSeq(options) {
 		name, setting, _ := strings.Cut(option, "=")
 		if setting == "" {
 			return "", fault.New(fault.ErrInvalid, "option %q after %q is not of the form name=value", option, optionMark)

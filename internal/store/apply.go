@@ -133,7 +133,7 @@ func (t *table) result(reply *rueidis.RedisMessage) (result Result, err error) {
 	}
 	if result.Outcome = Inserted; outcome.IsInt64() {
 		n, _ := outcome.AsInt64()
-		result.Outcome = Outcome(n) //nolint:gosec // The script's outcomes are 0 to 5.
+		result.Outcome = Outcome(n)
 	}
 	return result, err
 }

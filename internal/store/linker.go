@@ -256,7 +256,7 @@ func (l *linker) describeTables() []linkedTable {
 	var out []linkedTable
 	for progress := true; progress && l.err == nil; {
 		progress = false
-		for i := 0; i < len(l.tables); i++ {
+		for i := range l.tables {
 			if i == len(out) {
 				out = append(out, linkedTable{Slot: i + 1})
 			}

@@ -88,7 +88,7 @@ func Run(ctx context.Context, c *catalog.Catalog, fn func(*Tx) error) error {
 			return err
 		}
 		select {
-		case <-time.After(rand.N(wait)): //nolint:gosec // Jitter needs no secrecy.
+		case <-time.After(rand.N(wait)):
 			wait = min(2*wait, longestWait)
 		case <-ctx.Done():
 			return ctx.Err()
