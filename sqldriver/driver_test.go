@@ -269,3 +269,15 @@ func BenchmarkPointQuery(b *testing.B) {
 		}
 	}
 }
+
+func TestPingNoticesALostServer(t *testing.T) {
+	server := servertest.StartRedis(t)
+	db := open(t, server.URL)
+	is(t, db.Ping(), nil)
+	server.Kill()
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	if db.PingContext(ctx) == nil {
+		t.Error("no error")
+	}
+}

@@ -139,6 +139,12 @@ var dumpCases = []struct{ name, text, want string }{
 		`row '2019-12-31 19:00:00' '2020-01-01 03:00:00'
 		row '0000-00-00 00:00:00' NULL`,
 	},
+	{"unknown time zone", "SET time_zone = 'UTC'; SET time_zone = 'Mars/Olympus'", "line 1: unknown time zone 'Mars/Olympus'"},
+	{
+		"storage attributes",
+		"CREATE TABLE t (a TEXT /*M!100301 COMPRESSED*/, b BLOB COMPRESSED=zlib VISIBLE, p POINT REF_SYSTEM_ID=4326); INSERT t (a) VALUES (1)",
+		"row '1' NULL NULL",
+	},
 	{
 		"character sets",
 		"SET NAMES gb2312; CREATE TABLE t (a TEXT CHARSET gb2312, b BLOB) CHARSET=gb2312 COLLATE=gb2312_chinese_ci;" +
