@@ -40,11 +40,16 @@ func TestStatementsMatchMariaDB(t *testing.T) {
 				}
 			}
 			p.compareTables(g)
+			var asked []query
 			for range queriesPerSchema {
 				if g.chance(30) {
 					p.change(g)
 				}
-				p.read(g.read(), g.chance(30))
+				asked = append(asked, g.read())
+				p.read(asked[len(asked)-1], g.chance(30))
+				if g.chance(10) {
+					p.read(pick(g, asked...), g.chance(30)) // on a cached plan, after other writes
+				}
 			}
 		})
 	}
@@ -78,11 +83,13 @@ func newPair(t *testing.T) *pair {
 	return p
 }
 
-// change makes one write, or a few in a transaction, and compares the tables.
+// change makes one write, a few in a transaction, or an index, and compares the tables.
 func (p *pair) change(g *generator) {
 	statements := []string{g.write()}
 	if g.chance(15) {
 		statements = []string{"BEGIN", statements[0], g.write(), "", g.write(), pick(g, "COMMIT", "COMMIT", "ROLLBACK")}
+	} else if t := pick(g, g.tables...); g.indexed && g.chance(4) {
+		statements = []string{"ALTER TABLE " + t.name + " ADD " + g.index(t)}
 	}
 	for _, statement := range statements {
 		if statement == "" {

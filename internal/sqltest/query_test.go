@@ -27,7 +27,7 @@ func (g *generator) within(s scope, text string) string {
 	grammar := maps.Clone(g.grammar)
 	maps.Copy(grammar, map[string][]string{
 		"intcol": {"(2 + 0)"}, "bigcol": {"(2 + 0)"}, "deccol": {"1.5"}, "dblcol": {"2e0"}, "strcol": {"'b'"}, "bincol": {"x'61'"},
-		"datecol": {"DATE '2020-02-29'"}, "timecol": {"TIME '08:30:00'"}, "enumcol": {"'small'"},
+		"datecol": {"DATE '2020-02-29'"}, "timecol": {"TIME '08:30:00'"}, "enumcol": {"'small'"}, "yearcol": {"(2000 + 0)"},
 	})
 	seen := map[string]bool{}
 	for _, c := range s {
@@ -71,6 +71,9 @@ func (g *generator) condition(s scope, depth int) string {
 }
 
 func (g *generator) test(s scope) string {
+	if g.reading && g.chance(6) {
+		return g.within(s, "@loose")
+	}
 	return g.within(s, strings.ReplaceAll(pick(g, g.grammar["test"]...), "$", pick(g, s...).family))
 }
 
@@ -124,8 +127,11 @@ func (g *generator) subqueryTest(outer scope, depth int) string {
 	return g.within(outer, "@intcol @compare ") + g.scalar(s, rest)
 }
 
-// scalar always aggregates a column of its own, so that the aggregate stays in the subquery.
+// scalar returns a subquery that gives at most one integer.
 func (g *generator) scalar(s scope, rest string) string {
+	if g.chance(30) {
+		return g.within(s, "(SELECT @intcol FROM ") + rest + g.expand(" ORDER BY 1 @direction LIMIT 1)")
+	}
 	return g.within(s, "(SELECT "+pick(g, "COUNT(*)", "MAX(@intcol)", "MIN(@intcol)")+" FROM ") + rest + ")"
 }
 
@@ -153,12 +159,18 @@ func (g *generator) from(tables, depth int) (string, scope) {
 	text, s := g.source(depth)
 	for range tables - 1 {
 		next, columns := g.source(depth)
+		if tables == 2 && depth > 0 && g.chance(12) {
+			next, columns = g.from(2, 0)
+			next = "(" + next + ")"
+		}
 		a, b := g.pair(s, columns)
 		s = slices.Concat(s, columns)
 		on := a.name + " = " + b.name
 		switch n := g.IntN(10); {
 		case n < 3:
 			on += " AND " + g.test(s)
+		case n < 4 && depth > 1 && g.chance(50):
+			on += " AND " + g.subqueryTest(s, 0)
 		case n < 4 && tables == 2:
 			on = pick(g, a.name+" < "+b.name, a.name+" <=> "+b.name, on+" OR "+g.test(s))
 		}
@@ -219,70 +231,4 @@ func (g *generator) query(depth int) query {
 		q.ordered, q.merges = true, true
 	}
 	return q
-}
-
-// page returns the first rows of one table in an order that an index may give.
-func (g *generator) page() query {
-	t := pick(g, g.tables...)
-	s := t.scope(t.name)
-	terms := g.totalOrder(t)
-	sql := "SELECT * FROM " + t.name
-	if g.chance(60) {
-		// Rows are compared by order only here: after an outer join MariaDB loses those with a NULL.
-		sql += " WHERE " + pick(g, g.condition(s, 0), g.condition(s, 0), g.within(s, "(@intcol, @strcol) @compare (@intval, @strval)"))
-	}
-	return query{sql: sql + terms + g.expand(" @limit"), ordered: true, merges: t.key == nil}
-}
-
-// totalOrder returns an ORDER BY under which only equal rows tie.
-func (g *generator) totalOrder(t *table) string {
-	names := t.key
-	if names == nil {
-		for _, c := range t.columns {
-			names = append(names, c.name)
-		}
-	}
-	names = slices.Concat(slices.Repeat([]string{pick(g, t.columns...).name}, g.IntN(2)), names)
-	direction := pick(g, " ASC", " DESC", " @direction")
-	return g.expand(" ORDER BY " + strings.Join(names, direction+", ") + direction)
-}
-
-// tagged returns one of the ways to ask for rows with and without tags.
-func (g *generator) tagged() query {
-	tag := "@" + g.tables[3].columns[0].family + "val"
-	if g.chance(35) {
-		return query{sql: g.expand("SELECT " + pick(g, "t1.id, t1.s", "COUNT(*)", "DISTINCT a.p") +
-			" FROM link a, link b, t1 WHERE a.tag = " + tag + " AND b.tag = " + tag + " AND a.p = b.p AND t1.id = a.p")}
-	}
-	members := "SELECT p FROM link WHERE tag " + pick(g, "= "+tag, "= "+tag, "IN ("+tag+", "+tag+")")
-	if g.chance(20) {
-		return query{sql: g.expand(members + " @setoperator " + members)}
-	}
-	return query{sql: g.expand("SELECT "+pick(g, "id, i", "COUNT(*)")+" FROM t1 WHERE ") + g.several(1, 3, pick(g, " AND ", " AND ", " OR "), func() string {
-		return g.expand(pick(g, "id @not IN ("+members+")", "@not EXISTS ("+members+" AND p = t1.id)"))
-	})}
-}
-
-// joinedByName returns a join with USING or a WITH, whose column names matter.
-func (g *generator) joinedByName() query {
-	a, b := pick(g, g.tables[:3]...), pick(g, g.tables[:3]...)
-	if g.chance(50) {
-		using := pick(g, "id", "i", "id, i")
-		return query{sql: g.expand(fmt.Sprintf("SELECT %s, a.s, b.x FROM %s a @join %s b USING (%s) WHERE ", using, a.name, b.name, using)) + g.test(a.scope("a"))}
-	}
-	q := g.block(0, []string{"int", "int"})
-	return query{sql: "WITH w AS (" + q.sql + ") SELECT u.c1, v.c2 FROM w u JOIN w v ON u.c2 = v.c1 WHERE u.c1 = " + g.expand("@intval")}
-}
-
-func (g *generator) read() query {
-	g.aliases = 0
-	switch n := g.IntN(100); {
-	case n < 15:
-		return g.page()
-	case n < 23:
-		return g.tagged()
-	case n < 27:
-		return g.joinedByName()
-	}
-	return g.query(2)
 }

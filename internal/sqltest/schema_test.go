@@ -11,7 +11,7 @@ import (
 )
 
 // families are the groups of column types in testdata/statements.txt.
-var families = []string{"int", "str", "dec", "date", "big", "dbl", "bin", "time", "enum"}
+var families = []string{"int", "str", "dec", "date", "big", "dbl", "bin", "time", "enum", "year"}
 
 var tableNames = [...]string{"t1", "t2", "t3", "link"}
 
@@ -39,6 +39,8 @@ type generator struct {
 	variants bool
 	indexed  bool
 	aliases  int
+	// reading says that the statement being made is a query.
+	reading bool
 }
 
 func newGenerator(grammar sqltest.Grammar, seed, round uint64) *generator {
@@ -108,31 +110,29 @@ func (g *generator) createTable(name string) string {
 	if t.key != nil {
 		parts = append(parts, "PRIMARY KEY ("+strings.Join(t.key, ", ")+")")
 	}
+	for n := g.IntN(5) + 1; n > 0 && g.indexed; n-- {
+		parts = append(parts, g.index(t))
+	}
 	g.tables = append(g.tables, t)
-	return fmt.Sprintf("CREATE TABLE %s (%s) COMMENT='relkey: %s'", name, strings.Join(append(parts, g.indexes(t)...), ", "), g.expand("@layout"))
+	return fmt.Sprintf("CREATE TABLE %s (%s) COMMENT='relkey: %s'", name, strings.Join(parts, ", "), g.expand("@layout"))
 }
 
-func (g *generator) indexes(t *table) []string {
-	var indexes []string
-	for n := g.IntN(5) + 1; n > 0 && g.indexed; n-- {
-		order := g.Perm(len(t.columns))
-		first := t.columns[order[0]]
-		columns := first.name
-		if g.chance(35) {
-			columns += ", " + t.columns[order[1]].name
-		}
-		switch kind := g.IntN(10); {
-		case kind < 1 && t.size < 100:
-			indexes = append(indexes, "UNIQUE KEY ("+columns+")")
-		case kind < 4:
-			indexes = append(indexes, "KEY ("+columns+") USING HASH")
-		case kind < 7 && slices.Contains([]string{"int", "dec", "dbl", "date", "time"}, first.family):
-			indexes = append(indexes, "KEY ("+first.name+") COMMENT 'relkey: kind=score'")
-		default:
-			indexes = append(indexes, "KEY ("+columns+")")
-		}
+func (g *generator) index(t *table) string {
+	order := g.Perm(len(t.columns))
+	first := t.columns[order[0]]
+	columns := first.name
+	if g.chance(35) {
+		columns += ", " + t.columns[order[1]].name
 	}
-	return indexes
+	switch kind := g.IntN(10); {
+	case kind < 1 && t.size < 100 && len(t.columns) > 2:
+		return "UNIQUE KEY (" + columns + ")"
+	case kind < 4:
+		return "KEY (" + columns + ") USING HASH"
+	case kind < 7 && slices.Contains([]string{"int", "dec", "dbl", "date", "time", "year"}, first.family) && len(t.columns) > 2:
+		return "KEY (" + first.name + ") COMMENT 'relkey: kind=score'"
+	}
+	return "KEY (" + columns + ")"
 }
 
 func (g *generator) createLink(name string) string {

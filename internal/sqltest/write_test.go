@@ -8,7 +8,7 @@ import (
 
 // write returns an INSERT, REPLACE, UPDATE or DELETE, which may well break a key.
 func (g *generator) write() string {
-	g.aliases = 0
+	g.aliases, g.reading = 0, false
 	t := pick(g, g.tables...)
 	rows := " " + t.name + " VALUES " + g.several(1, 3, ", ", func() string { return g.row(t, 1+g.IntN(t.size+20)) })
 	switch n := g.IntN(100); {
