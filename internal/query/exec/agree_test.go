@@ -78,8 +78,8 @@ func sized(t *testing.T, many, few int, test func(c *client, rows int)) {
 func TestAnswersDoNotDependOnIndexes(t *testing.T) {
 	sized(t, 1800, 120, func(c *client, rows int) {
 		fillVariants(c, rows)
-		r := rand.New(rand.NewPCG(uint64(sqltest.Setting(c, "RELKEY_SEED", 1)), 0))
-		for range sqltest.Setting(c, "RELKEY_QUERIES", 50) {
+		r := rand.New(rand.NewPCG(uint64(sqltest.Setting(c, "RELKEY_TEST_SEED", 1)), 0))
+		for range sqltest.Setting(c, "RELKEY_TEST_SHAPES", 50) {
 			sql := shapes.Expand(r, "@query", 9)
 			want := c.run(strings.ReplaceAll(sql, "$", "t0"))
 			for i := 1; i < len(variants); i++ {

@@ -22,9 +22,6 @@ import (
 	"github.com/relkey/relkey/internal/value"
 )
 
-// twin is a second session on the same tables.
-func (c *client) twin() *client { return clientOf(c.TB, c.db) }
-
 var orderedKinds = []string{"", "COMMENT 'relkey: kind=score'"}
 
 func TestRowsThatMoveDuringAScanComeOnce(t *testing.T) {

@@ -27,6 +27,7 @@ func TestMain(m *testing.M) { servertest.Main(m) }
 type client struct {
 	testing.TB
 	db      *core.DB
+	engine  *sqlfront.Engine
 	session *sqlfront.Session
 }
 
@@ -42,7 +43,12 @@ func connect(t testing.TB, url, namespace string) *client {
 }
 
 func clientOf(t testing.TB, db *core.DB) *client {
-	return &client{TB: t, db: db, session: sqlfront.NewEngine(db).Session()}
+	return (&client{TB: t, db: db, engine: sqlfront.NewEngine(db)}).twin()
+}
+
+// twin is another session on the same tables.
+func (c *client) twin() *client {
+	return &client{TB: c.TB, db: c.db, engine: c.engine, session: c.engine.Session()}
 }
 
 type rowSource interface {

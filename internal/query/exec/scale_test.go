@@ -69,9 +69,9 @@ func indexedCosts(c *client) map[string][3]int {
 	return costs
 }
 
-// TestCostsDoNotGrowWithTheTable compares a table of RELKEY_ROWS rows with a smaller one.
+// TestCostsDoNotGrowWithTheTable compares a table of RELKEY_TEST_ROWS rows with a smaller one.
 func TestCostsDoNotGrowWithTheTable(t *testing.T) {
-	rows := sqltest.Setting(t, "RELKEY_ROWS", 10_000)
+	rows := sqltest.Setting(t, "RELKEY_TEST_ROWS", 10_000)
 	url := servertest.StartRedis(t).URL
 	small, large := openLarge(t, url), openLarge(t, url)
 	fillUsers(small, max(rows/100, 2000))
