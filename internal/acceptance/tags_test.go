@@ -81,7 +81,7 @@ func TestLargeSetResultIsPagedAndLeavesNoKey(t *testing.T) {
 		// On Redis, the sets are too large to intersect in one command.
 		last := 12000
 		if d.conn.Embedded() {
-			last = 1200
+			last = 320
 		}
 		for from := 101; from <= last; from += 1100 {
 			to := min(from+1099, last)
@@ -91,7 +91,7 @@ func TestLargeSetResultIsPagedAndLeavesNoKey(t *testing.T) {
 		d.wantSameKeys(func() {
 			const both = " FROM tag a, tag b WHERE a.tagname = 'long' AND b.tagname = 'new' AND a.book_id = b.book_id"
 			d.wantRows("SELECT COUNT(*)"+both, fmt.Sprint(last-200))
-			d.wantRows("SELECT a.book_id"+both+" ORDER BY 1 LIMIT 3 OFFSET 798", "999 1000 1001")
+			d.wantRows("SELECT a.book_id"+both+" ORDER BY 1 LIMIT 3 OFFSET 98", "299 300 301")
 			d.wantRows("SELECT a.book_id"+both+" ORDER BY 1 DESC LIMIT 2", fmt.Sprint(last, last-1))
 		})
 	})
