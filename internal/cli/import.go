@@ -94,7 +94,7 @@ func (f *importFlags) declare(cmd *cobra.Command) {
 	flags.IntVar(&sheet.CSV.SkipLast, "skip-last", 0, "CSV: the `N` rows at the end that are not data")
 	flags.BoolVar(&sheet.CSV.NoHeader, "no-header", false, "CSV: the first row is data")
 	flags.BoolVar(&sheet.CSV.NoQuotes, "no-quotes", false, "CSV: quotes are ordinary characters")
-	flags.BoolVar(&sheet.Verbatim, "verbatim", false, "CSV: keep spaces around fields, and apostrophes before formulas")
+	flags.BoolVar(&sheet.Verbatim, "verbatim", false, "CSV: keep spaces around fields, apostrophes before formulas, and a row of totals")
 	cmd.MarkFlagsMutuallyExclusive("append", "upsert", "replace")
 }
 

@@ -43,7 +43,7 @@ func newBadRows(opts Options, sources []string) (*badRows, error) {
 // reject returns the row's error, unless it can be set aside.
 func (b *badRows) reject(bad *stage.BadRow) error {
 	if b.path == "" {
-		return bad
+		return fmt.Errorf("%w (--skip-bad FILE sets it aside)", bad)
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -76,11 +76,15 @@ func (b *badRows) flush() error {
 	return b.out.Flush()
 }
 
-func (b *badRows) close() error {
-	if b.file == nil {
-		return nil
+// close ends the file. After an import with no bad row, one that an earlier run left is emptied.
+func (b *badRows) close(imported bool) error {
+	if b.file != nil {
+		return cmp.Or(b.flush(), b.file.Close())
 	}
-	return cmp.Or(b.flush(), b.file.Close())
+	if info, err := os.Stat(b.path); err == nil && info.Mode().IsRegular() && imported && !b.dryRun {
+		return os.Truncate(b.path, 0)
+	}
+	return nil
 }
 
 func (b *badRows) notes() []string {

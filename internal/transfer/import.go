@@ -124,7 +124,7 @@ func Import(ctx context.Context, db *core.DB, sources []string, opts Options) (*
 	}
 	im.set.Live, im.set.Reject, im.set.Filter = im.live, im.bad.reject, opts.Filter
 	jobs, err := im.run(ctx, sources)
-	if err := cmp.Or(err, im.bad.close()); err != nil {
+	if err := cmp.Or(err, im.bad.close(err == nil)); err != nil {
 		return nil, err
 	}
 	summary := &Summary{Skipped: im.set.Skipped(), Notes: append(im.set.Notes(), im.bad.notes()...), BadRows: im.bad.count}
@@ -136,6 +136,11 @@ func Import(ctx context.Context, db *core.DB, sources []string, opts Options) (*
 
 func (im *importer) run(ctx context.Context, sources []string) ([]*job, error) {
 	if err := im.read(ctx, sources); err != nil {
+		return nil, err
+	}
+	// Reading may have taken long, and a table that has appeared since must not be replaced unasked.
+	var err error
+	if im.view, err = im.db.Catalog().Refresh(ctx); err != nil {
 		return nil, err
 	}
 	jobs, err := im.plan(ctx)

@@ -87,10 +87,11 @@ func isTitle(records []Record, at int, isValue func(string) bool) bool {
 	if values(fuller, isValue)*2 >= fuller.filled() {
 		return false
 	}
-	// A header with a single gap or a field too few is still a header.
+	names := values(fuller, isValue) == 0
+	// A header with a single gap is still a header, unless the data starts a row further down.
+	overNames := next == 0 && len(below) > 1 && values(&below[1], isValue) > 0 && len(record.Fields) == len(fuller.Fields) && record.Fields[0].Text != ""
 	return filled == 1 && (len(record.Fields) == 1 || record.Fields[0].Text != "") ||
-		isCaption(record, isValue) ||
-		filled+2 <= fuller.filled() && values(fuller, isValue) == 0
+		isCaption(record, isValue) || names && (filled+2 <= fuller.filled() || overNames)
 }
 
 // isCaption reports whether a record is a comment, or a label with its value.

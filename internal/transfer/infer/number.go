@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 )
@@ -159,4 +160,15 @@ func (n number) written() string {
 	all = strings.Repeat("0", max(-point, 0)) + all + strings.Repeat("0", max(point-len(all), 0))
 	point = max(point, 0)
 	return number{negative: n.negative, whole: all[:point], fraction: all[point:]}.text()
+}
+
+// Amount returns roughly the number that s spells, trying the likely mark first.
+func Amount(s string, likely Mark) (float64, bool) {
+	for _, mark := range []Mark{cmp.Or(likely, Comma), Point, Comma} {
+		if n, ok := parseNumber(s, mark); ok {
+			f, err := strconv.ParseFloat(n.text(), 64)
+			return f, err == nil
+		}
+	}
+	return 0, false
 }

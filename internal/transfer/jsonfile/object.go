@@ -79,8 +79,13 @@ func (r *Record) describeSyntax(text []byte) {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		r.Line, r.Column = placeAfter(text[:max(syntax.Offset-1, 0)], r.Line, r.Column)
 	}
-	if strings.Contains(r.Problem, "unexpected end") {
+	switch {
+	case strings.Contains(r.Problem, "unexpected end"):
 		r.Problem = "the row is not complete; is the file truncated?"
+	case strings.Contains(r.Problem, "character 'N'"), strings.Contains(r.Problem, "character 'I'"):
+		r.Problem = "not valid JSON: it has no NaN, Infinity or None; write null"
+	case strings.Contains(r.Problem, "character '}' looking for beginning of object key"):
+		r.Problem = "not valid JSON: there is a comma before the closing brace"
 	}
 }
 

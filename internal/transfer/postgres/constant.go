@@ -68,7 +68,9 @@ func (c *cursor) primary(depth int) (constant, bool) {
 	if c.accept("array") || c.peek().is("[") {
 		return array(c.group(), depth)
 	}
-	c.accept("pg_catalog .")
+	if len(c.rest) > 2 && c.peek().text == "pg_catalog" && c.rest[1].is(".") {
+		c.rest = c.rest[2:]
+	}
 	switch t := c.take(); {
 	case t.kind == text, t.kind == number, t.is("true"), t.is("false"):
 		return literal(t.text)
@@ -82,7 +84,7 @@ func (c *cursor) primary(depth int) (constant, bool) {
 		return constant{}, true
 	case t.kind == word && c.peek().kind == text && t.text != "x":
 		return literal(c.take().text) // DATE '2025-01-31'
-	case t.kind == word:
+	case t.kind == word, t.kind == quoted:
 		return call(t.text, c.group(), depth)
 	}
 	return constant{}, false

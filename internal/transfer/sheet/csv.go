@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -28,6 +27,8 @@ type csvRows struct {
 	required          int
 	trimmed, undefuse int
 	cells             []stage.Cell
+	// totalsLine, if set, is the line of the cells, which wait because they may be the last row's totals.
+	totalsLine int
 }
 
 func (r *Reader) readCSV(file *input.File, name stage.Name) error {
@@ -43,20 +44,22 @@ func (r *Reader) readCSV(file *input.File, name stage.Name) error {
 	if err != nil {
 		return stage.AtLine(in.Header.Line, err)
 	}
-	line := 0
 	for {
 		record, err := in.Next()
 		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err == nil {
-			line, err = record.Line, rows.take(record)
+			err = rows.take(record)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	rows.report(in.Notes, line)
+	rows.report(in.Notes)
+	if err := rows.settleTotals(); err != nil {
+		return err
+	}
 	return r.checkExtra(rows.layout)
 }
 
@@ -105,9 +108,16 @@ func (c *csvRows) take(record *csvfile.Record) error {
 			Shape: c.shape, Line: record.Line, Column: column, Text: record.Raw, Err: fault.New(fault.ErrInvalid, "%s", problem),
 		})
 	}
+	if err := c.releaseTotals(); err != nil {
+		return err
+	}
 	c.cells = c.cells[:0]
 	for _, field := range record.Fields[:min(len(record.Fields), len(c.layout.columns))] {
 		c.cells = append(c.cells, c.cell(field, record.Line))
+	}
+	if !c.opts.Verbatim && looksLikeTotals(c.cells) {
+		c.totalsLine = record.Line
+		return nil
 	}
 	return c.put(record.Line, c.cells)
 }
@@ -153,17 +163,12 @@ func (c *csvRows) cell(field csvfile.Field, line int) stage.Cell {
 	return stage.Cell{Kind: kind, Text: text}
 }
 
-var totalLabel = regexp.MustCompile(`(?i)^((grand )?totals?|sum|summe|gesamt|totale?|合计|总计|合計|итого):?$`)
-
-func (c *csvRows) report(notes []string, lastLine int) {
+func (c *csvRows) report(notes []string) {
 	if c.trimmed > 0 {
 		notes = append(notes, fmt.Sprintf("spaces around unquoted fields are removed, first on line %d (--verbatim keeps them)", c.trimmed))
 	}
 	if c.undefuse > 0 {
 		notes = append(notes, fmt.Sprintf("the apostrophe that guards a formula is removed, first on line %d (--verbatim keeps it)", c.undefuse))
-	}
-	if i := slices.IndexFunc(c.cells, func(cell stage.Cell) bool { return cell.Text != "" }); i >= 0 && totalLabel.MatchString(c.cells[i].Text) {
-		notes = append(notes, fmt.Sprintf("line %d looks like a row of totals and is imported as data (--skip-last 1 leaves it out)", lastLine))
 	}
 	for _, note := range notes {
 		c.set.Note("%s: %s", c.shape.Source, note)

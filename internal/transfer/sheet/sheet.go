@@ -33,8 +33,8 @@ type Options struct {
 	Style infer.Style
 	// Nulls are further spellings of NULL.
 	Nulls []string
-	// Verbatim keeps the spaces around unquoted fields, and the apostrophe that
-	// keeps a spreadsheet from running a formula.
+	// Verbatim keeps the spaces around unquoted fields, the apostrophe that
+	// keeps a spreadsheet from running a formula, and a last row of totals.
 	Verbatim bool
 }
 

@@ -215,7 +215,7 @@ func (b *BadRow) Unwrap() error { return b.Err }
 func NotRun(source string, line int, statement string) *BadRow {
 	start := strings.Join(strings.Fields(statement[:min(len(statement), 200)]), " ")
 	return &BadRow{Shape: &Shape{Source: source}, Line: line, Text: statement + ";", Err: fault.New(fault.ErrUnsupported,
-		"import does not run %.50q; give --skip-bad FILE to set such statements aside for relkey sql", start)}
+		"import does not run %.50q; relkey sql can run it afterwards", start)}
 }
 
 // At puts a place in front of an error, unless it is a bad row, which has one.
