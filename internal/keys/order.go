@@ -35,13 +35,13 @@ func AppendField(dst []byte, t value.Type, v value.Value) []byte {
 	text := t.Format(v)
 	switch ClassOf(t) {
 	case ClassInteger, ClassDecimal:
-		dst = appendNumber(dst, trimFraction(text))
+		dst = appendNumber(dst, TrimFraction(text))
 	case ClassFloat:
 		dst = append(append(appendFloat(dst, text), ' '), floatText(text)...)
 	case ClassDate:
-		dst = append(dst, trimFraction(text)...)
+		dst = append(dst, TrimFraction(text)...)
 	case ClassTime:
-		text = trimFraction(text)
+		text = TrimFraction(text)
 		dst = append(append(appendNumber(dst, timeNumber(text)), ' '), text...)
 	case ClassBinary:
 		dst = appendText(dst, text)

@@ -83,8 +83,7 @@ func (p Pattern) String() string {
 
 // Glob returns a SCAN pattern that matches every key of the template, and maybe others.
 func (p Pattern) Glob() string {
-	quote := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
-	return p.spell(quote.Replace, func(schema.Part) string { return "*" })
+	return p.spell(QuoteGlob, func(schema.Part) string { return "*" })
 }
 
 // Regexp returns an expression that matches exactly the keys that parse under the

@@ -58,7 +58,7 @@ func plain(t value.Type, v value.Value) string {
 	text := t.Format(v)
 	switch ClassOf(t) {
 	case ClassDecimal, ClassDate, ClassTime:
-		return trimFraction(text)
+		return TrimFraction(text)
 	case ClassFloat:
 		return floatText(text)
 	case ClassPadded, ClassFolded:
@@ -81,7 +81,8 @@ func ParseSegment(t value.Type, segment string) (value.Value, error) {
 	return value.Value{}, fault.New(fault.ErrDamaged, "%.60q in an index is not a %s", segment, t)
 }
 
-func trimFraction(text string) string {
+// TrimFraction drops the trailing zeros of a fraction, and then a bare point.
+func TrimFraction(text string) string {
 	if !strings.Contains(text, ".") {
 		return text
 	}

@@ -189,6 +189,12 @@ func (k *Table) Spelled() []int {
 // ID returns text that two rows share exactly when they have the same primary key.
 func (k *Table) ID(row schema.Row) string { return k.join(k.table.Key, row) }
 
+// ParseID reverses ID. It returns a row that has the key columns filled.
+func (k *Table) ParseID(id string) (schema.Row, error) {
+	row := make(schema.Row, len(k.table.Columns))
+	return row, k.readSegments(k.table.Key, id, row)
+}
+
 func (k *Table) join(columns []int, row schema.Row) string {
 	text := Segment(k.table.Columns[columns[0]].Type, row[columns[0]])
 	for _, column := range columns[1:] {

@@ -265,7 +265,7 @@ func (b *batch) putConditions(t *table, conditions []Condition) {
 	b.put(strconv.Itoa(3 * len(conditions)))
 	for _, c := range conditions {
 		if exact, ok := c.Exact(t.Table); ok {
-			b.putTerm(t, "=", c.Column, exact)
+			b.putTerm(t, equalSign(t.Table.Columns[c.Column].Type), c.Column, exact)
 		} else {
 			// A row has no column 0, and nil is neither a text nor false.
 			b.put("=", "0", "")

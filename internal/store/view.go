@@ -183,6 +183,37 @@ func (v *View) Tables() []*schema.Table {
 	return out
 }
 
+// Choose finds each of the named tables once, or all if there are no names.
+func (v *View) Choose(names []string) ([]*schema.Table, error) {
+	if len(names) == 0 {
+		names = each(v.Tables(), (*schema.Table).Name)
+	}
+	var out []*schema.Table
+	for _, name := range names {
+		t, err := v.Table(name)
+		if err != nil {
+			return nil, err
+		} else if !slices.Contains(out, t) {
+			out = append(out, t)
+		}
+	}
+	return out, nil
+}
+
+// Atlas returns the templates of every table, hidden ones last.
+func (v *View) Atlas() *keys.Atlas {
+	var visible, hidden []*keys.Table
+	for _, t := range v.Tables() {
+		visible = append(visible, v.Keys(t))
+	}
+	for _, t := range v.tables {
+		if t.Hidden {
+			hidden = append(hidden, t.keys)
+		}
+	}
+	return keys.NewAtlas(append(visible, hidden...))
+}
+
 // Keys returns a table's key names.
 func (v *View) Keys(t *schema.Table) *keys.Table { return v.tables[t].keys }
 

@@ -56,9 +56,21 @@ local function take_terms()
   return first, cursor - 1
 end
 
+-- figures drops the padding of a number, a date or a time. The twin of figures in loose.go.
+local function figures(s)
+  s = gsub(gsub(' ' .. trim_fraction(s), '([^.%d])0+(%d)', '%1%2'), '(%d)[-/T: ]', '%1 ')
+  while sub(s, -2) == ' 0' do
+    s = sub(s, 1, -3)
+  end
+  return s
+end
+
+-- An adopted row may spell a value otherwise: % compares by figures, and ^ as floats.
 local function meets(row, first, last)
   for i = first, last, 3 do
-    if row[tonumber(ARGV[i + 1])] ~= (ARGV[i] == '=' and ARGV[i + 2]) then
+    local sign, text = ARGV[i], row[tonumber(ARGV[i + 1])]
+    local form = text and (sign == '%' and figures or sign == '^' and to_float)
+    if text ~= (sign ~= '!' and ARGV[i + 2]) and not (form and form(text) == form(ARGV[i + 2])) then
       return false
     end
   end

@@ -55,6 +55,10 @@ local function write_hash(t, key, old, new)
   end
   if nulls then
     call('HDEL', key, unpack(nulls))
+    -- An adopted hash may lack its key column, and must not vanish with its last value.
+    if count == 0 and call('EXISTS', key) == 0 then
+      call('HSET', key, fields[t.primary[1]], new[t.primary[1]])
+    end
   end
 end
 
