@@ -111,6 +111,23 @@ linters:
             - github.com/relkey/relkey/internal/store
             - github.com/relkey/relkey/internal/catalog
           deny: *upward
+        upkeep:
+          list-mode: lax
+          files: ["**/internal/verify/**", "**/internal/adopt/**", "**/internal/keyspace/**", "**/internal/doctor/**", "!$test"]
+          allow:
+            - github.com/relkey/relkey/internal/fault
+            - github.com/relkey/relkey/internal/value
+            - github.com/relkey/relkey/internal/schema
+            - github.com/relkey/relkey/internal/keys
+            - github.com/relkey/relkey/internal/conn
+            - github.com/relkey/relkey/internal/geosearch
+            - github.com/relkey/relkey/internal/store
+            - github.com/relkey/relkey/internal/catalog
+            - github.com/relkey/relkey/internal/verify
+            - github.com/relkey/relkey/internal/adopt
+            - github.com/relkey/relkey/internal/keyspace
+            - github.com/relkey/relkey/internal/doctor
+          deny: *upward
         transactions:
           list-mode: lax
           files: ["**/internal/txn/**", "!$test"]

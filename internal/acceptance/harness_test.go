@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,7 +17,7 @@ import (
 	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/servertest"
 	"github.com/relkey/relkey/internal/sqlfront"
-	"github.com/relkey/relkey/internal/sqlfront/script"
+	"github.com/relkey/relkey/internal/tabletest/sqlrun"
 )
 
 func TestMain(m *testing.M) { servertest.Main(m) }
@@ -68,48 +67,8 @@ func (d database) load(file string) {
 	d.sql("%s", text)
 }
 
-// try runs statements in a new session, and returns the last one's rows with
-// their values joined by commas.
-func (d database) try(ctx context.Context, sql string) (rows []string, err error) {
-	session, reader := d.engine.Session(), script.NewReader(strings.NewReader(sql))
-	defer session.Close()
-	for {
-		statement, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			return rows, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		result, err := session.Run(ctx, statement)
-		if err != nil {
-			return nil, err
-		}
-		if rows, err = collect(result); err != nil {
-			return nil, err
-		}
-	}
-}
-
-func collect(result *sqlfront.Result) (rows []string, err error) {
-	defer result.Close()
-	for result.Columns != nil {
-		row, err := result.Next()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			return nil, err
-		}
-		texts := make([]string, len(row))
-		for i, v := range row {
-			if texts[i] = "NULL"; !v.IsNull() {
-				texts[i] = v.String()
-			}
-		}
-		rows = append(rows, strings.Join(texts, ","))
-	}
-	return rows, nil
+func (d database) try(ctx context.Context, sql string) ([]string, error) {
+	return sqlrun.Try(ctx, d.engine, sql)
 }
 
 func (d database) sql(format string, args ...any) []string {

@@ -95,6 +95,7 @@ Exit status: 0 done, 1 failed or damage found, 2 wrong usage.`,
 		a.keysCommand(),
 		a.importCommand(),
 		a.exportCommand(),
+		a.verifyCommand(),
 		a.versionCommand(),
 	)
 	return root

@@ -76,6 +76,10 @@ func rounded(t value.Type, v value.Value, text string) bool {
 func (t *table) tolerates(column int, text, proper string) bool {
 	def := t.Table
 	typ := def.Columns[column].Type
+	bareDate := len(text) == len(time.DateOnly) && strings.HasPrefix(proper, text)
+	spells := func(ix *schema.Index) bool {
+		return slices.Contains(ix.Columns, column) && (ix.Kind != schema.Score || !bareDate)
+	}
 	switch kind := typ.Kind(); {
 	case text == proper || typ.Base == value.TypeList:
 		return true
@@ -83,8 +87,7 @@ func (t *table) tolerates(column int, text, proper string) bool {
 		return plainFloat.MatchString(text)
 	case kind.IsNumber() && !plainNumber.MatchString(text), !kind.IsNumber() && !kind.IsTemporal():
 		return false
-	case slices.Contains(def.Key, column) ||
-		slices.ContainsFunc(def.Indexes, func(ix *schema.Index) bool { return slices.Contains(ix.Columns, column) }):
+	case slices.Contains(def.Key, column) || slices.ContainsFunc(def.Indexes, spells):
 		return keys.TrimFraction(text) == keys.TrimFraction(proper)
 	default:
 		return figures(text) == figures(proper)

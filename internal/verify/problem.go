@@ -7,40 +7,37 @@ import (
 	"github.com/relkey/relkey/internal/schema"
 )
 
-// Kind is a class of damage.
-type Kind string
-
 // The kinds of damage.
 const (
 	// Unlisted is a row that is missing from the list of all rows.
-	Unlisted Kind = "unlisted row"
+	Unlisted = "unlisted row"
 	// Missing is an index entry that a row should have.
-	Missing Kind = "missing entry"
+	Missing = "missing entry"
 	// Dangling is an index entry that leads to no row.
-	Dangling Kind = "dangling entry"
+	Dangling = "dangling entry"
 	// Wrong is an index entry that disagrees with its row.
-	Wrong Kind = "wrong entry"
+	Wrong = "wrong entry"
 	// Duplicate is a unique value that two rows have.
-	Duplicate Kind = "duplicate value"
+	Duplicate = "duplicate value"
 	// Orphan is a row whose foreign key finds no parent.
-	Orphan Kind = "broken foreign key"
+	Orphan = "broken foreign key"
 	// BadValue is a text that its column cannot hold, or none in a NOT NULL column.
-	BadValue Kind = "bad value"
+	BadValue = "bad value"
 	// Misspelled is a good value in a spelling that writes would misread.
-	Misspelled Kind = "misspelled value"
+	Misspelled = "misspelled value"
 	// BadName is a key whose name spells a value in another way than its template does.
-	BadName Kind = "misspelled key"
+	BadName = "misspelled key"
 	// WrongType is a key of another Redis type.
-	WrongType Kind = "wrong type"
+	WrongType = "wrong type"
 	// Expiring is a key that has a Redis TTL.
-	Expiring Kind = "expiring key"
+	Expiring = "expiring key"
 	// Behind is an id counter below the highest id.
-	Behind Kind = "counter behind"
+	Behind = "counter behind"
 )
 
 // Problem is one piece of damage. It held at one moment on the server.
 type Problem struct {
-	Kind Kind
+	Kind string
 	// Table, Index and Column are SQL names. Index also names a foreign key.
 	Table, Index, Column string
 	Key                  string
@@ -61,7 +58,7 @@ func (p Problem) String() string {
 	return fmt.Sprintf("%s: %s: key %q: %s", strings.Join(place, ", "), p.Kind, p.Key, p.Message)
 }
 
-func newProblem(kind Kind, t *schema.Table, ix *schema.Index, key, format string, args ...any) Problem {
+func newProblem(kind string, t *schema.Table, ix *schema.Index, key, format string, args ...any) Problem {
 	p := Problem{Kind: kind, Table: t.Name(), Key: key, Message: fmt.Sprintf(format, args...)}
 	if ix != nil {
 		p.Index = ix.Name

@@ -9,7 +9,7 @@ import (
 	"github.com/relkey/relkey/internal/value"
 )
 
-var flawKinds = [...]Kind{store.FlawType: WrongType, store.FlawValue: BadValue, store.FlawSpelling: Misspelled}
+var flawKinds = [...]string{store.FlawType: WrongType, store.FlawValue: BadValue, store.FlawSpelling: Misspelled}
 
 // locate reads an index member, or returns nil if it is no row's.
 func (c *checker) locate(ix *schema.Index, tuple schema.Row, member string) schema.Row {

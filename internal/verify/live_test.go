@@ -1,0 +1,97 @@
+package verify_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/relkey/relkey/internal/core"
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/internal/sqlfront"
+	"github.com/relkey/relkey/internal/tabletest"
+	"github.com/relkey/relkey/internal/tabletest/sqlrun"
+)
+
+// churn has writers fight over a few rows of the shop until stop is called, and counts their writes.
+func churn(t *testing.T, db *core.DB) (writes *atomic.Int64, stop func()) {
+	var writers sync.WaitGroup
+	var done atomic.Bool
+	writes = &atomic.Int64{}
+	engine := sqlfront.NewEngine(db)
+	for seed := range uint64(4) {
+		writers.Go(func() {
+			for r := rand.New(rand.NewPCG(seed, 1)); !done.Load(); writes.Add(1) {
+				a, b := 1+r.IntN(8), 1+r.IntN(8)
+				sql := pick(r,
+					fmt.Sprintf("REPLACE INTO item VALUES (%d, 'Item #%d', %s)", a, b, itemValues(r)),
+					fmt.Sprintf("UPDATE item SET name = 'Item #%d', price = price + 1 WHERE id = %d", b, a),
+					fmt.Sprintf("DELETE FROM item WHERE id = %d", a),
+					fmt.Sprintf("INSERT INTO item (name) VALUES ('Item #%d')", a),
+					fmt.Sprintf("INSERT INTO label VALUES ('L%d', %d)", a, b),
+					fmt.Sprintf("INSERT INTO note VALUES ('item #%d', '')", a),
+					fmt.Sprintf("INSERT INTO visit VALUES (%d, %d)", a%3, b%3),
+					fmt.Sprintf("DELETE FROM visit WHERE who = %d LIMIT 2", a%3),
+					fmt.Sprintf("REPLACE INTO session VALUES ('t', %d, %d)", a, b))
+				_, err := sqlrun.Try(context.Background(), engine, sql)
+				if err != nil && !errors.Is(err, fault.ErrDuplicate) && !errors.Is(err, fault.ErrConstraint) && !errors.Is(err, fault.ErrConflict) {
+					t.Errorf("%s: %v", sql, err)
+				}
+			}
+		})
+	}
+	stop = func() { done.Store(true); writers.Wait() }
+	t.Cleanup(stop)
+	return writes, stop
+}
+
+func TestWritersCauseNoAlarm(t *testing.T) {
+	everywhere(t, func(t *testing.T, url string) {
+		for _, layout := range layouts {
+			db := openShop(t, url, layout, rand.New(rand.NewPCG(1, 1)), 8)
+			writes, stop := churn(t, db)
+			for i := 0; i < 2 || writes.Load() < 400; i++ {
+				if problems := check(t, db, i%2 == 1); len(problems) > 0 {
+					t.Fatalf("%s: %v", layout, problems)
+				}
+			}
+			stop()
+			tabletest.Audit(t, db)
+		}
+	})
+}
+
+func TestRepairBesideWriters(t *testing.T) {
+	db := openShop(t, servertest.Redis(t), "hash", rand.New(rand.NewPCG(1, 1)), 600)
+	_, stop := churn(t, db)
+	for range 3 {
+		send(t, db, "DEL item:#by:cheap; DEL item:#sold; DEL item:colour:red:id; ZADD item:#sold 5 1 5 2 5 3; DEL item:##rows")
+		if len(check(t, db, true, "item")) < 1000 {
+			t.Fatal("the damage was not found")
+		}
+	}
+	stop()
+	tabletest.Audit(t, db)
+}
+
+func TestChangeOfDefinitionMidway(t *testing.T) {
+	url := servertest.Redis(t)
+	db := openShop(t, url, "hash", rand.New(rand.NewPCG(1, 1)), 300)
+	other, altered := tabletest.Connect(t, url, db.Space().Namespace()), make(chan error, 1)
+	go func() {
+		_, err := sqlrun.Try(t.Context(), sqlfront.NewEngine(other), `
+			ALTER TABLE item ADD KEY heavy (weight, price); ALTER TABLE item DROP KEY colour;
+			ALTER TABLE item COMMENT='relkey: layout=json'; TRUNCATE visit; DROP TABLE note`)
+		altered <- err
+	}()
+	for len(altered) == 0 {
+		wantClean(t, db)
+	}
+	if err := <-altered; err != nil {
+		t.Fatal(err)
+	}
+}
