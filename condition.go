@@ -83,12 +83,12 @@ func HasPrefix(column, prefix string) Condition {
 
 // HasAll holds if a slice column has every one of the elements.
 func HasAll(column string, elements ...any) Condition {
-	return And(hasEach(column, elements)...)
+	return hasEach(column, elements, And)
 }
 
 // HasAny holds if a slice column has at least one of the elements.
 func HasAny(column string, elements ...any) Condition {
-	return Or(hasEach(column, elements)...)
+	return hasEach(column, elements, Or)
 }
 
 // HasNone holds if a slice column has none of the elements, or is NULL.
@@ -96,7 +96,7 @@ func HasNone(column string, elements ...any) Condition {
 	return orNull(column, Not(HasAny(column, elements...)))
 }
 
-func hasEach(column string, elements []any) []Condition {
+func hasEach(column string, elements []any, join func(...Condition) Condition) Condition {
 	elements = spread(elements)
 	conditions := make([]Condition, len(elements))
 	for i, element := range elements {
@@ -104,7 +104,8 @@ func hasEach(column string, elements []any) []Condition {
 			return &expr.Has{List: b.column(column), Element: b.argument(b.table.Element(column, element))}
 		})
 	}
-	return conditions
+	// The column is checked even if there are no elements.
+	return onColumn("hasEach", column, func(b *builder, _ int) expr.Expr { return b.condition(join(conditions...)) })
 }
 
 // orNull also lets through the rows in which a column is NULL, if there can be any.

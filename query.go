@@ -109,8 +109,8 @@ func (s *selection) terms(b *binding) []term {
 	desc := len(terms) > 0 && terms[len(terms)-1].desc
 	for _, column := range b.Table.Key {
 		if !slices.ContainsFunc(terms, func(t term) bool {
-			position, found := b.Table.Column(t.column)
-			return found && position == column && t.from == nil
+			position, err := t.position(b)
+			return err == nil && position == column && t.from == nil
 		}) {
 			terms = append(terms, term{column: b.Table.Columns[column].Name, desc: desc})
 		}

@@ -181,13 +181,13 @@ func (s *selection) read(b *builder, statement query.Statement, use func([]value
 // the clauses Set, Add, ExpireIn and Persist. It fails with ErrLimit beyond 10,000
 // rows, and with ErrInvalid if the query has neither a condition nor a limit.
 func (q Query[T]) Patch(ctx context.Context, clauses ...Clause) (int64, error) {
-	return q.selection.change(ctx, store.Update, "Patch", clauses)
+	return q.selection.change(ctx, store.Update, "Query.Patch", clauses)
 }
 
 // Delete removes the rows as Patch changes them. Rows that their foreign keys take
 // along count towards the limit, but not towards the result.
 func (q Query[T]) Delete(ctx context.Context) (int64, error) {
-	return q.selection.change(ctx, store.Delete, "Delete", nil)
+	return q.selection.change(ctx, store.Delete, "Query.Delete", nil)
 }
 
 func (s *selection) change(ctx context.Context, kind store.Kind, operation string, clauses []Clause) (matched int64, err error) {

@@ -1,0 +1,69 @@
+package relkey_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/relkey/relkey"
+	"github.com/relkey/relkey/internal/servertest"
+)
+
+func TestCacheSeesOwnWrites(t *testing.T) {
+	each(t, func(t *testing.T, db *relkey.DB) {
+		accounts := define[account](t, db, "account").Cached()
+		race(t, 8, func(i int) error {
+			row := account{ID: int64(i + 1), Owner: fmt.Sprint(i)}
+			sees := func(found bool) bool {
+				byID, _ := accounts.Get(ctx, row.ID)
+				byOwner, _ := accounts.By("owner").Get(ctx, row.Owner)
+				return byID == byOwner && (byID == row) == found
+			}
+			writes := []func() error{
+				func() error { return accounts.Insert(ctx, &row) },
+				func() error { return accounts.Update(ctx, &row, relkey.Add("balance", 1)) },
+				func() error {
+					return db.Transact(ctx, func(ctx context.Context) error { return accounts.Update(ctx, &row, relkey.Add("balance", 1)) })
+				},
+				func() error {
+					row.Balance++
+					return errOf(accounts.Where(relkey.Eq("id", row.ID)).Patch(ctx, relkey.Add("balance", 1)))
+				},
+				func() error { return accounts.Delete(ctx, row.ID) },
+			}
+			for n := range 10 * len(writes) {
+				if err := writes[n%len(writes)](); err != nil {
+					return err
+				} else if !sees(n%len(writes) != len(writes)-1) {
+					return fmt.Errorf("write %d of %+v is not seen", n, row)
+				}
+			}
+			return nil
+		})
+	}, relkey.WithCache(1<<20))
+}
+
+func TestCacheAnswersFromMemory(t *testing.T) {
+	db := open(t, servertest.Redis(t), relkey.WithCache(256<<10))
+	users := define[User](t, db, "login")
+	ok(t, users.Insert(ctx, &User{Name: "a", Tags: []string{"x"}}))
+	trips := func(table *relkey.Table[User], key any) int {
+		return traced(func(ctx context.Context) { must(table.Get(ctx, key)) }).RoundTrips()
+	}
+	cached := users.Cached()
+	must(cached.By("name").Get(ctx, "a")).Tags[0] = "a caller's change"
+	equal(t, []int{trips(cached, 1), trips(cached.By("name"), "a"), trips(users, 1)}, []int{0, 0, 1})
+	equal(t, must(cached.Get(ctx, 1)).Tags, []string{"x"})
+
+	must(define[User](t, twin(t, db), "login").Patch(ctx, 1, relkey.Set("name", "b")))
+	eventually(t, func() bool { return must(cached.Get(ctx, 1)).Name == "b" })
+	fails(t, errOf(cached.By("name").Get(ctx, "a")), relkey.ErrNotFound)
+
+	// Rows of twice the cap push the first one out.
+	for id := 2; id < 130; id++ {
+		ok(t, users.Insert(ctx, &User{Name: fmt.Sprint(id, strings.Repeat("x", 4<<10))}))
+		must(cached.Get(ctx, id))
+	}
+	equal(t, []int{trips(cached, 129), trips(cached, 2)}, []int{0, 1})
+}
