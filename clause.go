@@ -12,11 +12,12 @@ import (
 // Clause is a part of a write. A call refuses, with ErrInvalid, those that it has
 // no use for.
 type Clause struct {
-	kind    clauseKind
-	column  string
-	value   any
-	columns []string
-	ttl     time.Duration
+	kind      clauseKind
+	column    string
+	value     any
+	columns   []string
+	ttl       time.Duration
+	condition *Condition
 }
 
 // clauseKind has a bit for each function that makes a Clause.
@@ -51,14 +52,18 @@ func Add(column string, delta any) Clause {
 	return Clause{kind: addClause, column: column, value: delta}
 }
 
-// If makes a write to one row fail with ErrConflict, and change nothing, unless a
-// column has exactly this value. It is compare-and-set:
+// If makes a write to one row fail with ErrConflict, and change nothing, unless the
+// row meets a condition on its own columns. It is compare-and-set:
 //
-//	err := docs.Update(ctx, &doc, relkey.If("version", doc.Version), relkey.Add("version", 1))
-func If(column string, value any) Clause { return Clause{kind: ifClause, column: column, value: value} }
+//	err := docs.Update(ctx, &doc, relkey.If(relkey.Eq("version", doc.Version)), relkey.Add("version", 1))
+//
+// The server checks [Eq] and [IsNull] within the write's one round trip, unless the
+// column's collation ignores case or trailing spaces. For any other condition the
+// row is read first, as in [DB.Transact].
+func If(condition Condition) Clause { return Clause{kind: ifClause, condition: &condition} }
 
 // Only limits the fields that Update or Upsert writes to an existing row to those
-// of these columns.
+// of these columns. With none, Upsert inserts a row or else reads it.
 func Only(columns ...string) Clause { return Clause{kind: onlyClause, columns: slices.Clone(columns)} }
 
 // ExpireIn gives a row a positive time to live, from now by the server's clock.
@@ -73,6 +78,8 @@ type write struct {
 	store.Op
 	// only is nil unless there is an Only clause.
 	only []int
+	// guards are the conditions of If that the server cannot check.
+	guards []Condition
 }
 
 func (b *binding) newWrite(kind store.Kind, operation string, allowed clauseKind, clauses []Clause) (write, error) {
@@ -97,6 +104,8 @@ func (w *write) add(b *binding, c *Clause) error {
 		}
 		w.TTL = c.ttl
 		return nil
+	case ifClause:
+		return w.addCondition(b, c.condition)
 	case onlyClause:
 		columns, err := b.Positions(c.columns)
 		w.only = append(columns, w.only...)
@@ -107,17 +116,10 @@ func (w *write) add(b *binding, c *Clause) error {
 		return err
 	}
 	a := store.Assignment{Column: column, Add: c.kind == addClause}
-	switch c.kind {
-	case ifClause:
-		a.Value, err = b.Value(column, c.value)
-		w.If = append(w.If, store.Condition{Column: column, Value: a.Value})
-		return err
-	case setClause:
+	if !a.Add {
 		a.Value, err = b.Assigned(column, c.value)
-	default:
-		if a.Value, err = b.Operand(column, c.value); err == nil {
-			err = a.CheckSum(b.Table)
-		}
+	} else if a.Value, err = b.Operand(column, c.value); err == nil {
+		err = a.CheckSum(b.Table)
 	}
 	w.Set = append(w.Set, a)
 	return err

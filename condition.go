@@ -9,18 +9,25 @@ import (
 	"github.com/relkey/relkey/internal/value"
 )
 
-// Condition selects rows for [Query.Where]. Text compares by its column's
-// collation. As in SQL, a comparison with a column that is NULL neither holds nor
+// Condition selects rows for [Query.Where] and [If]. Text compares by its
+// column's collation. As in SQL, a comparison with a column that is NULL neither holds nor
 // fails, so [Not] leaves such a row out too.
 type Condition struct {
 	// name and the builder's record of columns and values identify what build returns.
 	name  string
 	build func(*builder) expr.Expr
+	// equality is set by Eq, which the server can check as part of a write.
+	equality *equality
+}
+
+type equality struct {
+	column string
+	value  any
 }
 
 // onColumn makes a condition about one column.
 func onColumn(name, column string, build func(b *builder, column int) expr.Expr) Condition {
-	return Condition{name, func(b *builder) expr.Expr {
+	return Condition{name: name, build: func(b *builder) expr.Expr {
 		position, err := b.table.Column(column)
 		if b.fail(err) {
 			return nil
@@ -31,7 +38,9 @@ func onColumn(name, column string, build func(b *builder, column int) expr.Expr)
 
 // Eq holds if a column equals a value. With nil it is [IsNull].
 func Eq(column string, value any) Condition {
-	return onColumn("Eq", column, func(b *builder, column int) expr.Expr { return b.oneOf(column, []any{value}) })
+	c := onColumn("Eq", column, func(b *builder, column int) expr.Expr { return b.oneOf(column, []any{value}) })
+	c.equality = &equality{column, value}
+	return c
 }
 
 // Ne holds if a column differs from a value. With nil it holds if it is not NULL.
@@ -141,13 +150,13 @@ func Within(column string, centre Point, metres float64) Condition {
 // And holds if all the conditions do. With none it always holds.
 func And(conditions ...Condition) Condition {
 	conditions = slices.Clone(conditions)
-	return Condition{"And", func(b *builder) expr.Expr { return b.all(conditions) }}
+	return Condition{name: "And", build: func(b *builder) expr.Expr { return b.all(conditions) }}
 }
 
 // Or holds if one of the conditions does. With none it never holds.
 func Or(conditions ...Condition) Condition {
 	conditions = slices.Clone(conditions)
-	return Condition{"Or", func(b *builder) expr.Expr {
+	return Condition{name: "Or", build: func(b *builder) expr.Expr {
 		parts := make([]expr.Expr, len(conditions))
 		for i, c := range conditions {
 			parts[i] = b.condition(c)
@@ -163,7 +172,7 @@ func Or(conditions ...Condition) Condition {
 
 // Not holds if a condition fails.
 func Not(condition Condition) Condition {
-	return Condition{"Not", func(b *builder) expr.Expr {
+	return Condition{name: "Not", build: func(b *builder) expr.Expr {
 		switch e := b.condition(condition).(type) {
 		case nil:
 			return never

@@ -123,9 +123,9 @@ func TestMigration(t *testing.T) {
 		finds(t, old.Where(relkey.Eq("points", 10)).OrderBy("user_id"), 2, 3)
 
 		runSQL(t, db, "ALTER TABLE login DROP COLUMN active")
-		fails(t, errOf(users.Query().All(ctx)), relkey.ErrSchema, "newerUser.Active")
+		fails(t, errOf(users.Get(ctx, 1)), relkey.ErrSchema, "newerUser.Active")
 		ok(t, old.Truncate(ctx))
-		finds(t, old.Query())
+		finds(t, old.Query().AllowFullScan())
 		ok(t, old.Drop(ctx))
 		fails(t, old.Insert(ctx, &User{}), relkey.ErrSchema, "no such table")
 	}, relkey.WithoutFullScans())
@@ -151,7 +151,9 @@ func TestRollingDeploy(t *testing.T) {
 		return err
 	})
 	equal(t, must(define[newerUser](t, db, "login").Get(ctx, 1)).Logins, logins)
-	equal(t, len(runSQL(t, db, "SHOW INDEX FROM login")), 7)
+	once := open(t, "mem:")
+	define[newerUser](t, once, "login")
+	equal(t, runSQL(t, db, "SHOW INDEX FROM login"), runSQL(t, once, "SHOW INDEX FROM login"))
 }
 
 func TestTimesToLive(t *testing.T) {

@@ -219,7 +219,7 @@ func ExampleIf() {
 	check(docs.Insert(ctx, &Doc{ID: 1}))
 
 	for _, doc := range []Doc{{1, "mine", 0}, {1, "theirs", 0}} {
-		err := docs.Update(ctx, &doc, relkey.If("version", doc.Version), relkey.Add("version", 1))
+		err := docs.Update(ctx, &doc, relkey.If(relkey.Eq("version", doc.Version)), relkey.Add("version", 1))
 		fmt.Println(doc, errors.Is(err, relkey.ErrConflict))
 	}
 	// Output:

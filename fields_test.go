@@ -113,7 +113,7 @@ func TestEveryFieldComesBackExactly(t *testing.T) {
 			} {
 				t.Run(column, func(t *testing.T) {
 					finds(t, table.Where(relkey.Eq(column, value)), 1)
-					equal(t, must(table.Patch(ctx, 1, relkey.If(column, value), relkey.Set(column, value))), full)
+					equal(t, must(table.Patch(ctx, 1, relkey.If(relkey.Eq(column, value)), relkey.Set(column, value))), full)
 				})
 			}
 			finds(t, table.Where(relkey.Eq("optional", "")), 2)

@@ -61,7 +61,7 @@ func (op registerOp) run(accounts *relkey.Table[account]) (output int64, err err
 	case "set":
 		err = accounts.Update(ctx, &row)
 	case "swap":
-		err = accounts.Update(ctx, &row, relkey.If("balance", op.old))
+		err = accounts.Update(ctx, &row, relkey.If(relkey.Eq("balance", op.old)))
 	case "upsert":
 		_, err = accounts.Upsert(ctx, &row)
 	case "delete":

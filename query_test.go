@@ -127,6 +127,12 @@ func TestConditionsAgreeWithAModel(t *testing.T) {
 			condition, model := randomCondition(r, 3)
 			want := slices.DeleteFunc(slices.Clone(rows), func(s sample) bool { return model(s) != 1 })
 			finds(t, samples.Where(condition).OrderBy("id"), idsOf(want)...)
+			row := rows[r.IntN(len(rows))]
+			if _, err := samples.Patch(ctx, row.ID, relkey.If(condition)); model(row) == 1 {
+				ok(t, err)
+			} else {
+				fails(t, err, relkey.ErrConflict)
+			}
 		}
 	})
 }
@@ -199,10 +205,12 @@ func TestNearest(t *testing.T) {
 		ok(t, places.InsertMany(ctx, rows))
 		rows = slices.DeleteFunc(rows, func(p place) bool { return p.At == nil || !p.Open })
 		slices.SortFunc(rows, func(a, b place) int { return cmp.Compare(here.Distance(*a.At), here.Distance(*b.At)) })
+		equal(t, len(must(places.Query().Nearest("at", here).Limit(5).All(ctx))), 5)
 		nearest := places.Where(relkey.Eq("open", true)).Nearest("at", here)
-		equal(t, must(nearest.Limit(5).All(ctx)), rows[:5])
 		finds(t, nearest.Where(relkey.Within("at", here, here.Distance(*rows[9].At))), idsOf(rows[:10])...)
-		walkPages(t, nearest, 10, idsOf(rows))
+		// With no radius, a filter that few rows meet makes the search read them all.
+		equal(t, must(nearest.AllowFullScan().Limit(5).All(ctx)), rows[:5])
+		walkPages(t, nearest.AllowFullScan(), 10, idsOf(rows))
 
 		fails(t, places.Insert(ctx, &place{At: &relkey.Point{Lon: 39.9, Lat: 116.4}}), relkey.ErrInvalid, "latitude")
 		fails(t, errOf(places.Query().Nearest("at", relkey.Point{Lat: 116}).All(ctx)), relkey.ErrInvalid, "latitude")

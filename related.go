@@ -48,7 +48,7 @@ func (r *Relation[A, B]) HasWhere(conditions ...Condition) Condition {
 }
 
 func (p path) hasAny(keys []any) Condition {
-	return p.has(Condition{"keys", func(b *builder) expr.Expr {
+	return p.has(Condition{name: "keys", build: func(b *builder) expr.Expr {
 		if b.fail(p.far.checkKey()) {
 			return nil
 		}
@@ -59,7 +59,7 @@ func (p path) hasAny(keys []any) Condition {
 // has returns the condition that a near row has a pair in via that meets where. It
 // is never NULL, so that Not gives exactly the other rows.
 func (p path) has(where Condition) Condition {
-	return Condition{"has", func(b *builder) expr.Expr {
+	return Condition{name: "has", build: func(b *builder) expr.Expr {
 		switch own := b.table.Table.Name(); {
 		case p.via == nil:
 			b.fail(errZero)

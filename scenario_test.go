@@ -231,7 +231,9 @@ func TestRoundTrips(t *testing.T) {
 				func(ctx context.Context) error { return errOf(users.GetMany(ctx, 1, 2, 3)) },
 				func(ctx context.Context) error { return errOf(byName.GetMany(ctx, "a", "b")) },
 				func(ctx context.Context) error { user.Logins++; return users.Update(ctx, &user) },
-				func(ctx context.Context) error { return users.Update(ctx, &user, relkey.If("login_times", 1)) },
+				func(ctx context.Context) error {
+					return users.Update(ctx, &user, relkey.If(relkey.Eq("login_times", 1)))
+				},
 				func(ctx context.Context) error { return errOf(byName.Patch(ctx, "a", relkey.Add("login_times", 1))) },
 				func(ctx context.Context) error { return errOf(byName.Upsert(ctx, &User{Name: "b"})) },
 				func(ctx context.Context) error { return errOf(byName.Upsert(ctx, &User{Name: "b", Logins: 2})) },

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -25,7 +26,7 @@ func TestUpsertChangesOnlyTheRowWithItsKey(t *testing.T) {
 		fails(t, errOf(accounts.Upsert(ctx, &account{5, "a", 3})), relkey.ErrDuplicate, "index owner")
 		fails(t, errOf(byOwner.Upsert(ctx, &account{5, "c", 3})), relkey.ErrDuplicate, "PRIMARY")
 		fails(t, errOf(byOwner.Upsert(ctx, &account{Owner: "a"}, relkey.Set("owner", "z"))), relkey.ErrInvalid, "owner")
-		fails(t, errOf(byOwner.Upsert(ctx, &account{Owner: "a"}, relkey.If("balance", 0))), relkey.ErrConflict)
+		fails(t, errOf(byOwner.Upsert(ctx, &account{Owner: "a"}, relkey.If(relkey.Eq("balance", 0)))), relkey.ErrConflict)
 		equal(t, must(accounts.OrderBy("id").All(ctx)), []account{{1, "a", 1}, {5, "b", 2}})
 
 		row := account{5, "a", 4}
@@ -33,6 +34,31 @@ func TestUpsertChangesOnlyTheRowWithItsKey(t *testing.T) {
 		equal(t, row, account{1, "a", 4})
 		race(t, 20, func(int) error { return errOf(byOwner.Upsert(ctx, &account{0, "hits", 1}, relkey.Add("balance", 1))) })
 		equal(t, must(byOwner.Get(ctx, "hits")).Balance, 20)
+	})
+}
+
+func TestIf(t *testing.T) {
+	each(t, func(t *testing.T, db *relkey.DB) {
+		accounts := newAccounts(t, db, 5)
+		var taken atomic.Int64
+		race(t, 12, func(int) error {
+			_, err := accounts.Patch(ctx, 1, relkey.If(relkey.Ge("balance", 2)), relkey.Add("balance", -2))
+			if err == nil {
+				taken.Add(1)
+			} else if errors.Is(err, relkey.ErrConflict) {
+				return nil
+			}
+			return err
+		})
+		equal(t, []int64{taken.Load(), must(accounts.Get(ctx, 1)).Balance}, []int64{2, 1})
+		rich := relkey.If(relkey.Gt("balance", 100))
+		fails(t, accounts.Delete(ctx, 2, rich), relkey.ErrNotFound)
+		fails(t, errOf(accounts.Upsert(ctx, &account{ID: 1}, rich)), relkey.ErrConflict)
+		equal(t, must(accounts.Upsert(ctx, &account{ID: 2}, rich)), true)
+
+		l := newLibrary(t, db)
+		fails(t, l.books.Delete(ctx, 1, relkey.If(l.tagged.HasNone(3))), relkey.ErrUnsupported)
+		ok(t, l.tags.Delete(ctx, 1, relkey.If(relkey.Eq("name", "RUBY"))))
 	})
 }
 
@@ -94,7 +120,7 @@ func TestMisuseIsRefusedAndChangesNothing(t *testing.T) {
 			remove(relkey.HasNone("name", "x")), remove(relkey.HasNone("tags", nil)), remove(relkey.HasPrefix("user_id", "1")),
 			remove(relkey.Within("name", relkey.Point{}, 1)), remove(new(relkey.Relation[User, User]).HasNone(1)),
 			errOf(users.Query().Delete(ctx)), errOf(users.Query().Limit(1).Offset(1).Delete(ctx)),
-			errOf(users.Query().Limit(1).Patch(ctx, relkey.If("name", "abc"))),
+			errOf(users.Query().Limit(1).Patch(ctx, relkey.If(relkey.Eq("name", "abc")))),
 			errOf(users.Query().Limit(-1).All(ctx)), errOf(users.Query().Limit(-1).Count(ctx)), errOf(users.Query().Offset(-1).Exists(ctx)),
 			errOf(users.Query().Page(ctx, 0, "")), errOf(users.Query().Limit(1).Page(ctx, 1, "")),
 			errOf(relkey.Query[User]{}.All(ctx)), errOf(new(relkey.Table[User]).Get(ctx, 1)), new(relkey.Relation[User, User]).Link(ctx, 1, 1),

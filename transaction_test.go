@@ -227,7 +227,7 @@ func TestTransactionEndings(t *testing.T) {
 		attempts := 0
 		fails(t, db.Transact(ctx, func(ctx context.Context) error {
 			attempts++
-			return accounts.Delete(ctx, 1, relkey.If("balance", 0))
+			return accounts.Delete(ctx, 1, relkey.If(relkey.Eq("balance", 0)))
 		}), relkey.ErrConflict, "balance")
 		equal(t, attempts, 1)
 

@@ -104,7 +104,7 @@ func (t *Table[T]) Update(ctx context.Context, row *T, clauses ...Clause) error 
 			return err
 		}
 		u.Return = len(u.computed) > 0
-		stored, err := c.change(u.locator, &u.Op)
+		stored, err := c.change(u.locator, &u.write)
 		for i := 0; err == nil && i < len(u.computed); i++ {
 			err = c.afterWrite(c.Fill(structOf(row), u.computed[i], stored[u.computed[i]]))
 		}
@@ -146,7 +146,7 @@ func (t *Table[T]) Patch(ctx context.Context, key any, clauses ...Clause) (T, er
 			return err
 		}
 		w.Return = true
-		stored, err := c.changeKey(t.by, key, &w.Op)
+		stored, err := c.changeKey(t.by, key, &w)
 		if err != nil {
 			return err
 		}
@@ -161,41 +161,33 @@ func (t *Table[T]) Delete(ctx context.Context, key any, clauses ...Clause) error
 	return t.source.do(ctx, "Delete", func(c call) error {
 		w, err := c.newWrite(store.Delete, "Delete", ifClause, clauses)
 		if err == nil {
-			_, err = c.changeKey(t.by, key, &w.Op)
+			_, err = c.changeKey(t.by, key, &w)
 		}
 		return err
 	})
 }
 
-func (c call) changeKey(by []string, key any, op *store.Op) (schema.Row, error) {
+func (c call) changeKey(by []string, key any, w *write) (schema.Row, error) {
 	l, tuple, err := c.locate(by, key)
 	if err != nil {
 		return nil, err
 	}
-	op.By, op.Key = l.index, tuple
-	return c.change(l, op)
+	w.By, w.Key = l.index, tuple
+	return c.change(l, w)
 }
 
 // change applies an update or a delete, and fails unless it finds its row.
-func (c call) change(l locator, op *store.Op) (schema.Row, error) {
-	results, err := c.apply(*op)
+func (c call) change(l locator, w *write) (schema.Row, error) {
+	results, err := c.applyGuarded(w.guards, w.Op)
 	switch {
 	case err != nil:
 		return nil, err
 	case results[0].Outcome == store.Missing:
-		return nil, l.notFound(op.Key)
+		return nil, l.notFound(w.Key)
 	case results[0].Outcome == store.Unmatched:
-		return nil, unmet(op)
+		return nil, w.unmet()
 	}
 	return results[0].Row, nil
-}
-
-func unmet(op *store.Op) error {
-	err := fault.New(ErrConflict, "the row does not meet every If").InTable(op.Table.Name())
-	if c := op.If[0]; len(op.If) == 1 {
-		err.Column, err.Message = op.Table.Columns[c.Column].Name, "the row's value is not "+c.Value.Brief()
-	}
-	return &unmetError{err}
 }
 
 // Upsert is Update if there is a row with the struct's key, and Insert otherwise,
@@ -245,12 +237,12 @@ func (c call) upsert(u *update, insert store.Op) (store.Result, error) {
 		return store.Result{}, err
 	}
 	u.Key, u.Return = u.By.Tuple(admitted), true
-	results, err := c.apply(u.Op, insert)
+	results, err := c.applyGuarded(u.guards, u.Op, insert)
 	switch {
 	case err != nil:
 		return store.Result{}, err
 	case results[0].Outcome == store.Unmatched:
-		return store.Result{}, unmet(&u.Op)
+		return store.Result{}, u.unmet()
 	case results[0].Outcome != store.Missing:
 		return results[0], nil
 	case results[1].Outcome == store.Inserted:

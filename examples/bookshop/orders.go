@@ -124,7 +124,7 @@ func (s *shop) pay(r *http.Request, userID int64) (any, error) {
 	ctx := context.WithoutCancel(r.Context())
 	// The conditions decide between a payment, a second one and the deadline.
 	o, err := s.orders.Patch(ctx, r.PathValue("id"),
-		relkey.If("user_id", userID), relkey.If("status", unpaid), relkey.Set("status", paid))
+		relkey.If(relkey.Eq("user_id", userID)), relkey.If(relkey.Eq("status", unpaid)), relkey.Set("status", paid))
 	if errors.Is(err, relkey.ErrConflict) {
 		return nil, refuse(http.StatusConflict, "that is not an unpaid order of yours")
 	} else if err != nil {
