@@ -74,6 +74,9 @@ func (c *Catalog) planAlter(s *snapshot, name string, o Options, edit func(*sche
 		return nil, err
 	}
 	def.Stored = old.Stored
+	if err := guardFollowed(old, &def, o); err != nil {
+		return nil, err
+	}
 	a := &alteration{catalog: c, base: s, options: o, old: old}
 	if a.next, err = schema.Revise(old, def); err != nil {
 		return nil, err

@@ -43,6 +43,8 @@ type Options struct {
 	Unchecked bool
 	// NextID is the least AUTO_INCREMENT value that the table hands out afterwards.
 	NextID uint64
+	// Follower allows any change of a followed table.
+	Follower bool
 }
 
 // New returns the catalog of a namespace. It is first read when it is first needed.

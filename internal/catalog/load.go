@@ -31,6 +31,9 @@ type Load struct {
 // stays in use until Publish.
 func (c *Catalog) Load(ctx context.Context, def schema.Definition) (l *Load, err error) {
 	err = c.again(ctx, func(s *snapshot) error {
+		if err := guardFollowed(s.entries.find(def.Name), nil, Options{Follower: def.Options.Follow != ""}); err != nil {
+			return err
+		}
 		target, err := s.entries.resolve(def)
 		if err == nil {
 			l, err = c.begin(ctx, s, target, "")
@@ -45,7 +48,7 @@ func (c *Catalog) Load(ctx context.Context, def schema.Definition) (l *Load, err
 func (c *Catalog) Extend(ctx context.Context, name string) (l *Load, err error) {
 	err = c.again(ctx, func(s *snapshot) error {
 		old, err := s.view.Table(name)
-		if err != nil {
+		if err = cmp.Or(err, guardFollowed(old, nil, Options{})); err != nil {
 			return err
 		}
 		target, err := schema.Revise(old, old.Def)

@@ -91,6 +91,8 @@ func (c *Catalog) clear(ctx context.Context, names []string, o Options, keep boo
 			if t == nil {
 				_, err := d.base.view.Table(name)
 				return err
+			} else if err := guardFollowed(t, nil, o); err != nil {
+				return err
 			}
 			for _, r := range d.base.view.Children(t) {
 				if !o.Unchecked && !slices.Contains(names, r.Child.Name()) {

@@ -38,6 +38,9 @@ func (s Space) Catalog() string { return s.prefix + "##catalog" }
 // Version names the hash that holds the current revision of each table.
 func (s Space) Version() string { return s.prefix + "##version" }
 
+// Follower names the hash that holds a follower's lease and its position in the source.
+func (s Space) Follower(name string) string { return s.prefix + "##follow:" + Escape(name) }
+
 // Guards returns the keys that every table script declares: one that exists and
 // one that never does. While a Cluster slot migrates, that mix makes both nodes
 // answer TRYAGAIN before the script starts, instead of running it on half the keys.

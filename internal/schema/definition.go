@@ -149,6 +149,8 @@ type Options struct {
 	// Expires lets rows have a deadline. TTL, which implies it, gives each new row one.
 	Expires bool          `json:"expires,omitempty"`
 	TTL     time.Duration `json:"ttl_ns,omitempty"`
+	// Follow names the follower that alone may write the table.
+	Follow string `json:"follow,omitempty"`
 }
 
 // Clone returns a copy that shares nothing with d that a caller may change.

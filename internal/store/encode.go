@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"crypto/sha1" //nolint:gosec // It is the hash that scripts have; it detects changes and guards no secret.
 	"encoding/base64"
 	"encoding/hex"
@@ -90,7 +91,7 @@ func (b *batch) add(place int, op *Op) error {
 	if err != nil {
 		return err
 	}
-	if err := op.CheckTTL(); err != nil {
+	if err := cmp.Or(t.guard(op), op.CheckTTL()); err != nil {
 		return err
 	}
 	before := len(b.args)
@@ -101,6 +102,8 @@ func (b *batch) add(place int, op *Op) error {
 		err = b.addChange(t, op)
 	case Check:
 		err = b.addCheck(t, op, t.digest(op.Row))
+	case advance:
+		b.addAdvance(t, op.mark)
 	default:
 		err = fault.New(fault.ErrInvalid, "unknown kind of operation %d", op.Kind)
 	}

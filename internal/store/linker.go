@@ -42,6 +42,7 @@ const (
 	opUnlink
 	opRaise
 	opRide
+	opAdvance
 	addExact
 	addSingle
 	addDouble
@@ -53,7 +54,7 @@ const (
 
 var routineNames = [...]string{
 	"op_insert", "op_update", "op_delete", "op_read", "op_check", "op_merge", "op_reserve", "op_sweep",
-	"op_index", "op_unindex", "op_purge", "op_unlink", "op_raise", "op_ride", "add_exact", "add_single", "add_double",
+	"op_index", "op_unindex", "op_purge", "op_unlink", "op_raise", "op_ride", "op_advance", "add_exact", "add_single", "add_double",
 }
 
 // code returns the letter that stands for a single routine in the arguments.

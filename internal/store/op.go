@@ -75,6 +75,9 @@ type Op struct {
 	Return bool
 	// Unchecked skips foreign keys and their actions.
 	Unchecked bool
+
+	// mark is set on the operations of View.Advance.
+	mark *Mark
 }
 
 // Assignment sets a column, or with Add, adds to it; see CanAdd.

@@ -49,6 +49,10 @@ func (r *refusal) explain(op *Op) error {
 	switch r.cause {
 	case "stale":
 		return ErrStale
+	case "overtaken":
+		return ErrOvertaken
+	case "astray":
+		return ErrAstray
 	case "conflict":
 		if row != nil && slices.Equal(row, op.Row) {
 			return errSpelling

@@ -156,6 +156,7 @@ func (t *translator) createTable(n *ast.CreateTableStmt) *CreateTable {
 func Copy(original *schema.Definition, name string) schema.Definition {
 	def := original.Clone()
 	def.Name, def.Stored, def.ForeignKeys, def.Options.Row, def.Options.Seq = name, "", nil, "", ""
+	def.Options.Follow = ""
 	for i := range def.Columns {
 		def.Columns[i].Stored = ""
 	}

@@ -1,0 +1,18 @@
+-- advance: key, holder, from, to, stale, exact. It ends a follower's batch. Nothing
+-- can fail after its one write, which therefore needs no place in the journal.
+local function op_advance(t)
+  at = take()
+  local state = call('HMGET', at, 'holder', 'position')
+  if state[1] ~= take() or state[2] ~= take() then
+    fail('overtaken', t.slot)
+  end
+  local position = take()
+  local stale = take()
+  for i = 1, take() == 'true' and #replies or 0 do
+    if replies[i] == 0 or replies[i] == 1 then
+      fail('astray', t.slot)
+    end
+  end
+  call('HSET', at, 'position', position, 'stale', stale)
+  return 2
+end
