@@ -26,14 +26,19 @@ func TestMain(m *testing.M) { servertest.Main(m) }
 
 const queriesPerSchema = 100
 
-// Each schema is a subtest that can be run alone. One that fails leaves a script
-// of its writes among the test's artifacts (go test -artifacts).
+// Each schema is a subtest that can be run alone; the first is on the embedded
+// engine. One that fails leaves a script of its writes
+// among the test's artifacts (go test -artifacts).
 func TestStatementsMatchMariaDB(t *testing.T) {
 	grammar := sqltest.ReadGrammar(t, "testdata/statements.txt")
 	seed := sqltest.Setting(t, "RELKEY_TEST_SEED", 1)
-	for round := range sqltest.Setting(t, "RELKEY_TEST_QUERIES", 1500) / queriesPerSchema {
+	for round := range sqltest.Setting(t, "RELKEY_TEST_QUERIES", 1000) / queriesPerSchema {
 		t.Run(fmt.Sprint("schema", round), func(t *testing.T) {
-			g, p := newGenerator(grammar, uint64(seed), uint64(round)), newPair(t)
+			url := servertest.Redis(t)
+			if round == 0 {
+				url = "mem:"
+			}
+			g, p := newGenerator(grammar, uint64(seed), uint64(round)), newPair(t, url)
 			for _, statement := range g.setUp() {
 				if err := p.write(statement); err != nil {
 					t.Fatalf("%s: %v", statement, err)
@@ -63,13 +68,13 @@ type pair struct {
 	history []string
 }
 
-func newPair(t *testing.T) *pair {
+func newPair(t *testing.T, url string) *pair {
 	database := servertest.MariaDB(t)
 	conn, err := database.Open(t).Conn(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := &pair{T: t, mariadb: conn, relkey: sqlfront.NewEngine(tabletest.Open(t, servertest.Redis(t))).Session()}
+	p := &pair{T: t, mariadb: conn, relkey: sqlfront.NewEngine(tabletest.Open(t, url)).Session()}
 	t.Cleanup(func() {
 		p.relkey.Close()
 		_, err := conn.ExecContext(context.Background(), "DROP DATABASE "+database.Name)

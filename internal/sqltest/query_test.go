@@ -63,6 +63,8 @@ func (g *generator) condition(s scope, depth int) string {
 	case n < 28:
 		return "(" + g.condition(s, depth) + " OR " + g.test(s) + ")"
 	case n < 32:
+		g.negations++
+		defer func() { g.negations-- }()
 		return "NOT (" + g.condition(s, depth) + ")"
 	case n < 50 && depth > 0:
 		return g.several(1, 2, pick(g, " AND ", " AND ", " OR "), func() string { return g.subqueryTest(s, depth-1) })
@@ -74,7 +76,11 @@ func (g *generator) test(s scope) string {
 	if g.reading && g.chance(6) {
 		return g.within(s, "@loose")
 	}
-	return g.within(s, strings.ReplaceAll(pick(g, g.grammar["test"]...), "$", pick(g, s...).family))
+	tests := g.grammar["test"]
+	if g.negations == 0 && g.chance(10) {
+		tests = g.grammar["rowtest"]
+	}
+	return g.within(s, strings.ReplaceAll(pick(g, tests...), "$", pick(g, s...).family))
 }
 
 // pair returns a column of each scope, both of one family.

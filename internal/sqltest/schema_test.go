@@ -41,6 +41,8 @@ type generator struct {
 	aliases  int
 	// reading says that the statement being made is a query.
 	reading bool
+	// negations counts the NOTs around the condition being made.
+	negations int
 }
 
 func newGenerator(grammar sqltest.Grammar, seed, round uint64) *generator {

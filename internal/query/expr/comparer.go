@@ -36,10 +36,16 @@ type Comparer struct {
 	special Info
 	// shortYears makes the constant 99 mean 1999.
 	shortYears bool
+	// unquote takes the quotes off JSON strings.
+	unquote bool
 }
 
 // NewComparer returns the comparer for left = right and its kin.
-func NewComparer(left, right Info) (Comparer, error) { return newComparer(left, right) }
+func NewComparer(left, right Info) (Comparer, error) {
+	c, err := newComparer(left, right)
+	c.unquote = left.extracted != right.extracted
+	return c, err
+}
 
 // Comparer returns the comparer for two values of this type.
 func (i Info) Comparer() Comparer {
@@ -106,6 +112,9 @@ func (c *Comparer) normalize(v value.Value) value.Value {
 	}
 	switch c.class {
 	case classString:
+		if c.unquote {
+			v = jsonUnquote(args{v: []value.Value{v}})
+		}
 		if v.Kind() != value.KindText {
 			return value.Text(v.String())
 		}
@@ -202,7 +211,7 @@ func (c Comparer) AppendKey(b []byte, v value.Value) []byte {
 func (c Comparer) Indexable() bool {
 	switch own := classOf(c.left); {
 	case c.class == classString:
-		return c.collation == c.left.stringInfo().Type.Collation
+		return !c.unquote && c.collation == c.left.stringInfo().Type.Collation
 	case c.class == classDouble && own == classExact:
 		return true
 	default:
