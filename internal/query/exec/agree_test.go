@@ -31,7 +31,7 @@ func fillVariants(c *client, rows int) {
 		pick := func(list ...string) string { return list[r.IntN(len(list))] }
 		c.run(fmt.Sprintf("CREATE TABLE t%d (id INT PRIMARY KEY, a INT, b INT NOT NULL, s VARCHAR(8), d DECIMAL(5,1)%s", i, keys))
 		c.fill(fmt.Sprint("t", i), rows, func(id int) string {
-			return fmt.Sprintf("%d, %s, %d, %s, %s", id-20, pick("0", "0", "0", "0", "0", "0", "1", "-2", "10", "NULL"), r.IntN(rows/30),
+			return fmt.Sprintf("%d, %s, %d, %s, %s", id-20, pick("0", "0", "0", "0", "0", "0", "1", "-2", "10", "NULL"), r.IntN(rows/30+12),
 				pick("'a'", "'ab'", "'a_'", "'b'", "''", "'é'", "NULL"), pick("NULL", fmt.Sprint(float64(r.IntN(400)-100)/10), fmt.Sprint(r.IntN(9))))
 		})
 	}
@@ -48,12 +48,16 @@ var shapes = sqltest.Grammar{
 		"SELECT id, (SELECT id FROM $ WHERE b = x.id AND @test ORDER BY @order LIMIT 1) FROM $ x WHERE id < 60 ORDER BY id",
 		"SELECT id, (SELECT COUNT(*) FROM $ WHERE b = x.id), (SELECT MAX(b) FROM $ WHERE a = x.a) FROM $ x WHERE id < 9 ORDER BY id",
 		"SELECT id FROM $ x WHERE id < 90 AND @not EXISTS (SELECT * FROM $ WHERE b = x.id AND @test) ORDER BY id",
+		"SELECT id FROM $ x WHERE @not EXISTS (SELECT 1 FROM $ WHERE x.b = id AND @test) AND @test ORDER BY @order LIMIT 30",
+		"SELECT * FROM (SELECT DISTINCT id, a, b, d, s FROM $ WHERE @test) x WHERE @where ORDER BY @order @limit",
+		"SELECT id FROM $ WHERE @test UNION SELECT id FROM $ WHERE @test ORDER BY id @limit",
 		"SELECT id FROM $ WHERE @test AND id @not IN (SELECT b FROM $ WHERE @test) ORDER BY @order @limit",
 	},
 	"where": {"@test", "@test AND @test", "@test OR @test", "@test AND (@test OR @test)", "@test AND NOT (@test)"},
 	"test": {
 		"a = @a", "a @op @a", "a IN (@a, @a)", "a IS @not NULL", "a <=> @a", "b = @b", "b @op @b", "b BETWEEN @b AND @b", "b IN (@b, @b, @b)",
 		"s = @s", "s @op @s", "s LIKE 'a%'", "s IN (@s, @s)", "s IS NULL", "d @op @b", "d = @b", "id @op @b", "id IN (@b, @b)", "(a, b) @op (@a, @b)",
+		"(a, b) IN ((@a, @b), (@a, @b))", "id = @b",
 	},
 	"order": {"@term, id@way", "@term, id@way", "@term, @term, id@way", "id@way", "a@way, b@way, id@way"},
 	"term":  {"@column@way"}, "column": {"a", "b", "s", "d"}, "way": {"", " DESC"}, "not": {"", "NOT"},
@@ -75,21 +79,29 @@ func sized(t *testing.T, many, few int, test func(c *client, rows int)) {
 	})
 }
 
+// Many queries on few rows try the planner, and few on many try the paging.
 func TestAnswersDoNotDependOnIndexes(t *testing.T) {
-	sized(t, 1800, 120, func(c *client, rows int) {
-		fillVariants(c, rows)
-		r := rand.New(rand.NewPCG(uint64(sqltest.Setting(c, "RELKEY_TEST_SEED", 1)), 0))
-		for range sqltest.Setting(c, "RELKEY_TEST_SHAPES", 50) {
-			sql := shapes.Expand(r, "@query", 9)
-			want := c.run(strings.ReplaceAll(sql, "$", "t0"))
-			for i := 1; i < len(variants); i++ {
-				sql := strings.ReplaceAll(sql, "$", fmt.Sprint("t", i))
-				if got := c.run(sql); !slices.Equal(got, want) {
-					c.Fatalf("%s\n%s\n%s", sql, c.explain(sql), firstDifference(strings.Join(got, "\n"), strings.Join(want, "\n")))
-				}
+	queries := sqltest.Setting(t, "RELKEY_TEST_SHAPES", 300)
+	sized(t, 1800, 60, func(c *client, rows int) { compareVariants(c, rows, queries/10) })
+	t.Run("few rows", func(t *testing.T) {
+		t.Parallel()
+		compareVariants(open(t, servertest.Redis(t)), 90, queries)
+	})
+}
+
+func compareVariants(c *client, rows, queries int) {
+	fillVariants(c, rows)
+	r := rand.New(rand.NewPCG(uint64(sqltest.Setting(c, "RELKEY_TEST_SEED", 1)), uint64(rows)))
+	for range queries {
+		sql := shapes.Expand(r, "@query", 9)
+		want := c.run(strings.ReplaceAll(sql, "$", "t0"))
+		for i := 1; i < len(variants); i++ {
+			sql := strings.ReplaceAll(sql, "$", fmt.Sprint("t", i))
+			if got := c.run(sql); !slices.Equal(got, want) {
+				c.Fatalf("%s\n%s\n%s", sql, c.explain(sql), firstDifference(strings.Join(got, "\n"), strings.Join(want, "\n")))
 			}
 		}
-	})
+	}
 }
 
 // pages follows cursors through a table, and returns its first rows.

@@ -209,7 +209,7 @@ func (r *run) setTuples(x index, path *plan.Path, seed schema.Row) ([]schema.Row
 	}
 	seen := make(map[string]bool, len(tuples))
 	return slices.DeleteFunc(tuples, func(tuple schema.Row) bool {
-		key := x.keys.Index(x.Index, tuple)
+		key := x.nameOf(tuple)
 		defer func() { seen[key] = true }()
 		return seen[key]
 	}), nil

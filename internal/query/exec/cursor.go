@@ -48,6 +48,15 @@ func (r *run) index(t *schema.Table, ix *schema.Index) index { return index{t, r
 
 func (x index) primary() index { return index{x.table, x.keys, x.table.Primary} }
 
+// nameOf is equal for tuples that find the same entries. In the primary index it
+// sorts as they do.
+func (x index) nameOf(tuple schema.Row) string {
+	if x.Kind == schema.Primary {
+		return x.keys.Prefix(x.Index, tuple)
+	}
+	return x.keys.Index(x.Index, tuple)
+}
+
 func (x index) command(name string, tuple schema.Row, args ...string) command {
 	return newCommand(x.table, name, x.keys.Index(x.Index, tuple), args...)
 }

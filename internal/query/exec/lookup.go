@@ -18,8 +18,7 @@ func lookupsOnly(n *plan.Scan) bool {
 type wanted struct {
 	seed  int
 	tuple schema.Row
-	// name is equal for tuples that find the same row, and sorts as the primary key does.
-	name string
+	name  string
 }
 
 func (z *scanner) lookUp(emit sink) error {
@@ -50,13 +49,7 @@ func (o *opener) wantedBy(x index, seed int, row schema.Row) (own []wanted, err 
 			return nil, err
 		}
 		for _, tuple := range tuples {
-			w := wanted{seed: seed, tuple: tuple}
-			if x.Kind == schema.Primary {
-				w.name = x.keys.Prefix(x.Index, tuple)
-			} else {
-				w.name = x.keys.Index(x.Index, tuple)
-			}
-			own = append(own, w)
+			own = append(own, wanted{seed: seed, tuple: tuple, name: x.nameOf(tuple)})
 		}
 	}
 	slices.SortFunc(own, func(a, b wanted) int { return directed(strings.Compare(a.name, b.name), o.order.Desc) })

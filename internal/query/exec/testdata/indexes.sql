@@ -285,3 +285,33 @@ PLAN SELECT city FROM shop s WHERE EXISTS (SELECT * FROM item WHERE shop = s.id 
           > GET shop:<id>
     ----
     Lima
+SELECT id FROM item WHERE name = 'bell' OR id IN (1, 10) ORDER BY id;
+    1
+    3
+    10
+PLAN SELECT n FROM (SELECT name, COUNT(*) AS n FROM item GROUP BY name) counts WHERE name = 'BELL';
+    Filter counts.name = 'BELL'
+      Derived table counts
+        Aggregate COUNT(*) by item.name, group by group
+          Scan item by sorted index name (name = 'BELL'): 1 entry
+              check item.name = 'BELL'
+              > ZRANGE item:#by:name "[BELL\t" "(BELL\n" BYLEX LIMIT 0 256
+              > HMGET item:<id> id shop name colour size price weight
+    ----
+    1
+
+-- A condition that drops the unmatched rows makes an outer join an inner one.
+PLAN SELECT s.city FROM shop s LEFT JOIN item i ON i.shop = s.id WHERE i.name LIKE 'bel%';
+    Join, a batch at a time
+      Scan item AS i by sorted index name (name LIKE 'bel%'): 1 entry
+          check i.name LIKE 'bel%'
+          > ZRANGE item:#by:name [BEL (BEM BYLEX LIMIT 0 256
+          > HMGET item:<id> id shop name colour size price weight
+      Look up shop AS s by primary key (id = i.shop)
+          check i.shop = s.id
+          > GET shop:<id>
+    ----
+    Lima
+SELECT s.city FROM shop s LEFT JOIN item i ON i.shop = s.id WHERE i.name <=> NULL ORDER BY 1;
+    Lima
+    Pune

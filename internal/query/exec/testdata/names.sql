@@ -84,3 +84,11 @@ SELECT 1 FROM a WHERE id IN (SELECT id, x FROM b);
     error: operand should contain 1 column(s)
 SELECT id FROM a UNION SELECT id, x FROM b;
     error: the SELECTs of a set operation have different numbers of columns
+
+-- A volatile item has one value for a row, however often it is used.
+SELECT COUNT(*) FROM (SELECT RAND() AS r FROM a HAVING r = r) d;
+    3
+SELECT a.x FROM a JOIN b USING (id) GROUP BY a.x, b.x HAVING x > 0;
+    error: column "x" in HAVING is ambiguous
+SELECT a.x AS k FROM a GROUP BY k HAVING a.x > 0 AND SUM(y) > 0;
+    1

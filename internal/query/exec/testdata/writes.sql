@@ -107,3 +107,17 @@ INSERT IGNORE INTO child VALUES (2, 'kept'), (99, 'orphan'), (3, 'kept');
 SELECT *, _rowid FROM child;
     2 | kept | 1
     3 | kept | 3
+
+CREATE TABLE d (id INT PRIMARY KEY, n INT DEFAULT 7, e ENUM('x', 'y') NOT NULL, must INT NOT NULL, at DATETIME DEFAULT CURRENT_TIMESTAMP);
+INSERT INTO d (id, n, must, at) VALUES (1, DEFAULT(n) + 1, 1, NULL);
+    affected 1, id 0
+UPDATE d SET must = n, n = DEFAULT, at = DEFAULT;
+    affected 1, id 0
+SELECT n, e, must, at > '2020-01-01' FROM d;
+    7 | x | 8 | 1
+UPDATE d SET must = DEFAULT;
+    error: table d, column must: needs a value: it is NOT NULL and has no default
+UPDATE d SET n = 1, must = (SELECT COUNT(*) FROM t WHERE t.n = d.n);
+    error: a subquery in SET cannot read a column that the same SET has changed before it
+UPDATE d SET n = VALUES(n);
+    error: VALUES(n) is valid only in ON DUPLICATE KEY UPDATE
