@@ -78,7 +78,7 @@ func (c *Catalog) planAlter(s *snapshot, name string, o Options, edit func(*sche
 		return nil, err
 	}
 	a := &alteration{catalog: c, base: s, options: o, old: old}
-	if a.next, err = schema.Revise(old, def); err != nil {
+	if a.next, err = c.revise(old, def); err != nil {
 		return nil, err
 	}
 	for _, fk := range a.next.Def.ForeignKeys {
@@ -125,10 +125,14 @@ func (a *alteration) run(ctx context.Context, token string) error {
 
 // replaceEmpty switches definitions if the table has no rows to convert.
 func (a *alteration) replaceEmpty(ctx context.Context) (bool, error) {
-	if rows, err := a.base.view.Count(ctx, a.old); err != nil || rows > 0 || a.old.Def.Options.Seq != a.next.Def.Options.Seq {
+	// The catalog's script can see that a table is empty only in its own slot.
+	old, home := a.base.view.Keys(a.old), a.catalog.space
+	if old.Space() != home || a.old.Partitioned() || old.Seq() != a.future.Keys(a.next).Seq() {
+		return false, nil
+	}
+	if rows, err := a.base.view.Count(ctx, a.old); err != nil || rows > 0 {
 		return false, err
 	}
-	old := a.base.view.Keys(a.old)
 	_, err := a.catalog.change(ctx, func(d *draft) error {
 		d.empty = old.Index(a.old.Primary, nil)
 		for _, was := range old.Bookkeeping() {

@@ -92,8 +92,7 @@ func (c *Catalog) recover(ctx context.Context, seen *snapshot, cause error) (*sn
 	}
 	s, err := c.reload(ctx, seen, true)
 	if err == nil && s.version == seen.version && maps.Equal(s.revisions, seen.revisions) {
-		// The ##version hash has lost a field, which any change restores.
-		return c.change(ctx, func(*draft) error { return nil })
+		return c.restore(ctx, s)
 	}
 	return s, err
 }

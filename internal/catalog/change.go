@@ -47,7 +47,11 @@ func (c *Catalog) change(ctx context.Context, edit func(*draft) error) (*snapsho
 			return nil, err
 		}
 		if applied, _ := reply.AsBool(); applied {
-			return c.fresh(ctx)
+			now, err := c.fresh(ctx)
+			if err == nil {
+				err = c.announce(ctx, s, now)
+			}
+			return now, err
 		} else if d.empty != "" {
 			break
 		}
@@ -88,7 +92,7 @@ func (d *draft) arguments() []string {
 		}
 	}
 	if len(d.entries) > 0 {
-		args = append(args, "version", versionField, newToken())
+		args = append(args, "version", versionField, "next")
 	}
 	return args
 }
@@ -159,7 +163,11 @@ func (c *Catalog) again(ctx context.Context, job func(*snapshot) error) error {
 			if err := c.await(ctx, busy.Stored); err != nil {
 				return err
 			}
-		} else if !errors.Is(err, errRaced) && !errors.Is(err, store.ErrStale) {
+		} else if errors.Is(err, store.ErrStale) {
+			if _, err := c.recover(ctx, s, err); err != nil {
+				return err
+			}
+		} else if !errors.Is(err, errRaced) {
 			return err
 		}
 	}

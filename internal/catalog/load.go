@@ -34,7 +34,7 @@ func (c *Catalog) Load(ctx context.Context, def schema.Definition) (l *Load, err
 		if err := guardFollowed(s.entries.find(def.Name), nil, Options{Follower: def.Options.Follow != ""}); err != nil {
 			return err
 		}
-		target, err := s.entries.resolve(def)
+		target, err := c.resolve(s.entries, def)
 		if err == nil {
 			l, err = c.begin(ctx, s, target, "")
 		}
@@ -51,7 +51,7 @@ func (c *Catalog) Extend(ctx context.Context, name string) (l *Load, err error) 
 		if err = cmp.Or(err, guardFollowed(old, nil, Options{})); err != nil {
 			return err
 		}
-		target, err := schema.Revise(old, old.Def)
+		target, err := c.revise(old, old.Def)
 		if err != nil {
 			return err
 		}
@@ -129,7 +129,7 @@ func (l *Load) Insert(ctx context.Context, rows []schema.Row) error {
 	return err
 }
 
-// Apply is store.View.Apply on Table, where foreign keys are not checked.
+// Apply is store.View.Scatter on Table, where foreign keys are not checked.
 func (l *Load) Apply(ctx context.Context, ops ...store.Op) ([]store.Result, error) {
 	for i := 0; l.future.Custom() && i < len(ops); i++ {
 		if ops[i].Kind == store.Insert {
@@ -138,7 +138,7 @@ func (l *Load) Apply(ctx context.Context, ops ...store.Op) ([]store.Result, erro
 			}
 		}
 	}
-	results, err := l.view.Apply(ctx, ops...)
+	results, err := l.view.Scatter(ctx, ops...)
 	return results, l.explain(err)
 }
 

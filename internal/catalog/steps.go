@@ -43,6 +43,9 @@ func (a *alteration) steps() []schema.Definition {
 // fitsInPlace reports whether the stored rows and kept index entries are right for next.
 func fitsInPlace(old, next *schema.Table) bool {
 	was, is := old.Def.Options, next.Def.Options
+	if was.Group != is.Group || text(old.Def.Partitioning) != text(next.Def.Partitioning) {
+		return false
+	}
 	if old.Layout != next.Layout || was.Named != is.Named || was.Row != is.Row || was.Seq != is.Seq || was.Expires && !is.Expires ||
 		!slices.Equal(old.StoredNames(old.Key), next.StoredNames(next.Key)) || autoColumn(old) != autoColumn(next) {
 		return false

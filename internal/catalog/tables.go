@@ -16,7 +16,7 @@ func (c *Catalog) Create(ctx context.Context, def schema.Definition, o Options) 
 		if d.entries.find(def.Name) != nil {
 			return existsError(def.Name)
 		}
-		if t, err = d.entries.resolve(def); err != nil {
+		if t, err = c.resolve(d.entries, def); err != nil {
 			return err
 		}
 		e := d.entries[t.Stored].cancelLoad()
@@ -39,7 +39,7 @@ func existsError(name string) error {
 
 // resolve resolves the definition of a new table, or of one that replaces
 // another. Its stored name is its own name, unless a renamed table has kept that.
-func (es entries) resolve(def schema.Definition) (*schema.Table, error) {
+func (c *Catalog) resolve(es entries, def schema.Definition) (*schema.Table, error) {
 	def.Stored = schema.FreeName(def.Name, func(stored string) bool {
 		e := es[stored]
 		return e.Table != nil || e.Load != nil && e.Load.Name() != def.Name
@@ -47,7 +47,19 @@ func (es entries) resolve(def schema.Definition) (*schema.Table, error) {
 	if old := es.find(def.Name); old != nil {
 		def.Stored = old.Stored
 	}
-	return schema.Resolve(def)
+	return c.revise(&schema.Table{}, def)
+}
+
+// revise is schema.Revise that also gives partitions their tags, or leaves them theirs.
+func (c *Catalog) revise(old *schema.Table, def schema.Definition) (*schema.Table, error) {
+	t, err := schema.Revise(old, def)
+	if err != nil {
+		return nil, err
+	}
+	if p := def.Partitioning; p != nil && p.Count == len(old.Tags) && def.Options.Group == old.Def.Options.Group {
+		return t.Tagged(old.Tags), nil
+	}
+	return c.space.Place(t), nil
 }
 
 func (es entries) checkParents(fks []schema.ForeignKey, child *schema.Table, o Options) error {

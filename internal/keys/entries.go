@@ -49,6 +49,13 @@ func indexEntry(ix *schema.Index, key, member string) Entry {
 func (k *Table) Templates() []Entry {
 	t := k.table
 	var out []Entry
+	if k.parts != nil {
+		out = k.parts[0].Templates()
+		for i := range out {
+			out[i].Key = strings.Replace(out[i].Key, t.Tags[0]+"}", "<partition>}", 1)
+		}
+		return append(out, k.Bookkeeping()...)
+	}
 	switch t.Layout {
 	case schema.Hash:
 		out = append(out, Entry{What: "row", Type: "hash", Key: k.row.String(), Member: "column to value"})
@@ -72,17 +79,18 @@ func (k *Table) Templates() []Entry {
 	return append(out, k.Bookkeeping()...)
 }
 
-// Bookkeeping returns the table's counters and its set of deadlines, where it has them.
+// Bookkeeping returns the table's counters and its set of deadlines, where it has
+// them. Partitions share one counter, and each has its own deadlines.
 func (k *Table) Bookkeeping() []Entry {
 	t := k.table
 	var out []Entry
-	if t.Auto() >= 0 {
+	if t.Auto() >= 0 && t.Part == 0 {
 		out = append(out, Entry{What: "id counter", Type: "string", Key: k.Seq(), Member: "last " + t.Columns[t.Auto()].Stored})
 	}
 	if t.Keyless() && t.Layout != schema.Link {
 		out = append(out, Entry{What: "row id counter", Type: "string", Key: k.RowIDs(), Member: "last row id"})
 	}
-	if t.Def.Options.Expires {
+	if t.Def.Options.Expires && k.parts == nil {
 		out = append(out, Entry{What: "deadlines", Type: "zset", Key: k.Expiry(), Member: "primary key scored by deadline"})
 	}
 	return out
@@ -90,6 +98,9 @@ func (k *Table) Bookkeeping() []Entry {
 
 // Entries returns every key and index entry that a row should have.
 func (k *Table) Entries(row schema.Row) []Entry {
+	if k.parts != nil {
+		return k.parts[k.PartOf(row)].Entries(row)
+	}
 	t := k.table
 	var out []Entry
 	switch t.Layout {

@@ -12,11 +12,15 @@ import (
 // Table names the keys of one table. It is immutable.
 type Table struct {
 	table   *schema.Table
+	space   Space
 	base    string
 	seq     string
 	row     Pattern
 	cells   []Cell
 	indexes map[*schema.Index]*index
+	// parts and partitionKey are set for the whole of a partitioned table.
+	parts        []*Table
+	partitionKey []int
 }
 
 // Cell is the key of one column in the columns layout.
@@ -34,7 +38,8 @@ type index struct {
 // Table returns the key names of a table. A staged table ignores its templates,
 // which belong to the place that it will move to.
 func (s Space) Table(t *schema.Table) (*Table, error) {
-	k := &Table{table: t, base: s.prefix + Escape(t.Stored), indexes: map[*schema.Index]*index{}}
+	s = s.Of(t)
+	k := &Table{table: t, space: s, base: s.prefix + Escape(t.Stored), indexes: map[*schema.Index]*index{}}
 	if t.Stage != "" {
 		k.base = s.prefix + "##stage:" + t.Stage
 	}
@@ -62,6 +67,12 @@ func (s Space) Table(t *schema.Table) (*Table, error) {
 	for _, ix := range append([]*schema.Index{t.Primary}, t.Indexes...) {
 		k.indexes[ix] = &index{choose(ix.Template, ix.NamedColumns(), false, k.usualIndex(ix)), memberColumns(t, ix)}
 	}
+	for n := 1; t.Partitioned() && n <= len(t.Tags) && failure == nil; n++ {
+		var part *Table
+		part, failure = s.Table(t.Partition(n))
+		k.parts = append(k.parts, part)
+	}
+	k.partitionKey = t.PartitionKey()
 	return k, failure
 }
 

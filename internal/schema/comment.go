@@ -35,6 +35,8 @@ func (o *Options) set(name, setting string) *fault.Error {
 		o.Row = setting
 	case "seq":
 		o.Seq = setting
+	case "group":
+		o.Group = setting
 	case "ttl":
 		o.Expires = true
 		if setting != "rows" {
@@ -45,7 +47,7 @@ func (o *Options) set(name, setting string) *fault.Error {
 			o.TTL = ttl
 		}
 	default:
-		return fault.New(fault.ErrInvalid, "unknown option %q; a table takes layout, keys, row, seq and ttl", name)
+		return fault.New(fault.ErrInvalid, "unknown option %q; a table takes layout, keys, row, seq, group and ttl", name)
 	}
 	return nil
 }
@@ -70,7 +72,7 @@ func (d *Definition) FullComment() string {
 		ttl = "rows"
 	}
 	return joinComment(d.Comment, [][2]string{
-		{"layout", string(o.Layout)}, {"keys", named}, {"row", o.Row}, {"seq", o.Seq}, {"ttl", ttl},
+		{"layout", string(o.Layout)}, {"keys", named}, {"row", o.Row}, {"seq", o.Seq}, {"group", o.Group}, {"ttl", ttl},
 	})
 }
 

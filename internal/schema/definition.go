@@ -31,6 +31,8 @@ type Definition struct {
 	Indexes     []IndexDef   `json:"indexes,omitempty"`
 	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
 	Options     Options      `json:"options,omitzero"`
+	// Partitioning is nil for a table in one hash slot.
+	Partitioning *Partitioning `json:"partitioning,omitempty"`
 	// Collation is what SQL gives a text column that is added without one; nil is its usual default.
 	Collation *value.Collation `json:"collation,omitempty"`
 }
@@ -146,6 +148,8 @@ type Options struct {
 	// Row and Seq override the key templates of rows and of the id counter.
 	Row string `json:"row,omitempty"`
 	Seq string `json:"seq,omitempty"`
+	// Group moves the table to a hash slot that it shares with the tables of that group.
+	Group string `json:"group,omitempty"`
 	// Expires lets rows have a deadline. TTL, which implies it, gives each new row one.
 	Expires bool          `json:"expires,omitempty"`
 	TTL     time.Duration `json:"ttl_ns,omitempty"`
@@ -157,6 +161,9 @@ type Options struct {
 func (d *Definition) Clone() Definition {
 	out := *d
 	out.PrimaryKey = slices.Clone(d.PrimaryKey)
+	if p := d.Partitioning; p != nil {
+		out.Partitioning = &Partitioning{slices.Clone(p.Columns), p.Count}
+	}
 	out.Columns = slices.Clone(d.Columns)
 	for i := range out.Columns {
 		out.Columns[i].Type.Members = slices.Clone(out.Columns[i].Type.Members)

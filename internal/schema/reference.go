@@ -44,6 +44,10 @@ func Bind(child *Table, fk ForeignKey, parent *Table) (*Reference, error) {
 		return refuse(fault.ErrUnsupported, "a foreign key must refer to a primary or unique key, and %s (%s) is neither",
 			parent.Name(), strings.Join(names, ", "))
 	}
+	if !r.colocated() {
+		return refuse(fault.ErrUnsupported, "a foreign key cannot span hash slots: give both tables the same group and number of "+
+			"partitions, and partition this one by the columns that refer to those of %s", parent.Name())
+	}
 	if parent.Def.Options.Expires {
 		return refuse(fault.ErrUnsupported, "a foreign key cannot refer to %s, whose rows expire", parent.Name())
 	}

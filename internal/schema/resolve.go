@@ -23,7 +23,7 @@ func Resolve(def Definition) (*Table, error) { return Revise(&Table{}, def) }
 // stored names that old does not use, so they never inherit its data.
 func Revise(old *Table, def Definition) (*Table, error) {
 	t := &Table{Def: def.Clone()}
-	steps := []func(*Table) error{t.checkOptions, t.checkColumns, t.checkKeys, t.nameIndexes, t.chooseLayout, t.planIndexes}
+	steps := []func(*Table) error{t.checkOptions, t.checkColumns, t.checkKeys, t.nameIndexes, t.chooseLayout, t.planIndexes, t.checkPartitioning}
 	for _, step := range steps {
 		if err := step(old); err != nil {
 			if placed, ok := errors.AsType[*fault.Error](err); ok {

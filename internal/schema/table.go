@@ -27,6 +27,8 @@ type Table struct {
 	// Riders are columns that rows store and users do not see: one that is being
 	// added, which writes fill with its Default, or one being dropped, which has none.
 	Riders []Column `json:"riders,omitempty"`
+	// Tags end the hash tags of a partitioned table's partitions.
+	Tags []string `json:"tags,omitempty"`
 	// Stage, if set, keeps the table's keys aside under this name until it replaces another.
 	Stage string `json:"stage,omitempty"`
 
@@ -35,6 +37,8 @@ type Table struct {
 	// Columns are the declared columns, then the hidden one of a keyless table:
 	// a row id, or in a link table the number that tells copies of a pair apart.
 	Columns []Column `json:"-"`
+	// Part is the number, from 1, of the partition that this Table stands for, or 0.
+	Part int `json:"-"`
 	// Primary orders all rows by Key.
 	Primary *Index `json:"-"`
 
@@ -209,6 +213,9 @@ func (t *Table) UnmarshalJSON(data []byte) error {
 		if len(list) == 0 || slices.Min(list) < 0 || slices.Max(list) >= len(t.Columns) {
 			return fault.New(fault.ErrDamaged, "a key refers to a column that does not exist").InTable(t.Name())
 		}
+	}
+	if p := t.Def.Partitioning; p != nil && (p.Count < 1 || len(t.Tags) != p.Count || len(t.PartitionKey()) == 0) {
+		return fault.New(fault.ErrDamaged, "its partitions lack their columns or tags").InTable(t.Name())
 	}
 	if t.Layout == "" || t.Layout.check() != nil {
 		return fault.New(fault.ErrDamaged, "unknown layout %q", string(t.Layout)).InTable(t.Name())

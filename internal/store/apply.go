@@ -21,8 +21,21 @@ const (
 )
 
 // Apply runs the operations in order, in one round trip. They take effect all
-// together or not at all. The failure of one is an *OpError.
+// together or not at all, and so must lie in one hash slot. The failure of one is an *OpError.
 func (v *View) Apply(ctx context.Context, ops ...Op) ([]Result, error) {
+	if !v.scattered {
+		return v.applyChecked(ctx, ops)
+	}
+	ops, generated, err := v.place(ctx, ops)
+	if err != nil {
+		return nil, err
+	}
+	results, err := v.applyChecked(ctx, ops)
+	return withIDs(results, generated), err
+}
+
+// applyChecked tries again if a Check fails only for a row's spelling.
+func (v *View) applyChecked(ctx context.Context, ops []Op) ([]Result, error) {
 	results, err := v.apply(ctx, ops, nil)
 	if errors.Is(err, errSpelling) {
 		digests, err := v.storedDigests(ctx, ops)
@@ -71,6 +84,9 @@ func (v *View) apply(ctx context.Context, ops []Op, digests map[int]string) ([]R
 		if results[place], err = v.tables[ops[place].Table].result(&replies[i]); err != nil {
 			// The write has happened, so this must not read as a refusal.
 			return nil, fault.New(fault.ErrOutcomeUnknown, "the write was applied, but its row cannot be read: %v", err)
+		}
+		if t := ops[place].Table; ops[place].Kind == Reserve && t.Auto() >= 0 && results[place].Row[t.Auto()].Sign() > 0 {
+			v.tables[t].count(results[place].Row[t.Auto()].Uint64())
 		}
 	}
 	return results, nil
@@ -145,8 +161,9 @@ func (v *View) storedDigests(ctx context.Context, ops []Op) (map[int]string, err
 	for i := range ops {
 		if op := &ops[i]; op.Kind == Check && op.Row != nil {
 			if key, _ := ExactKey(op.Table, op.Index(), op.Key); key != nil {
-				b.begin(opRead, v.tables[op.Table], 0)
-				b.putTarget(v.tables[op.Table], op.Index(), key)
+				t := v.tables[op.Table].partFor(op.Index(), key)
+				b.begin(opRead, t, 0)
+				b.putTarget(t, op.Index(), key)
 				b.sent = append(b.sent, i)
 			}
 		}

@@ -35,7 +35,7 @@ func (l *linker) describe(i int) *description {
 		Revision: quote(t.field), Rows: quote(k.Index(def.Primary, nil)), KeyColumns: luaColumns(def.Key),
 		Repeats: t.repeats(), Listed: l.only == nil, Body: l.only == nil,
 	}
-	if def.Auto() >= 0 {
+	if def.Auto() >= 0 && def.Part == 0 {
 		d.Auto, d.Seq = strconv.Itoa(def.Auto()+1), quote(k.Seq())
 	}
 	if def.Keyless() && !d.Repeats {

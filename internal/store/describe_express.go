@@ -49,7 +49,7 @@ type counterDescription struct {
 func (d *description) Counters() []counterDescription {
 	const exact = 1<<53 - 1
 	var out []counterDescription
-	if auto := d.table.Table.Auto(); auto >= 0 {
+	if auto := d.table.Table.Auto(); d.Auto != "" {
 		_, greatest := d.table.Table.Columns[auto].Type.Range()
 		out = append(out, counterDescription{auto + 1, d.Seq, true, min(greatest, exact)})
 	}

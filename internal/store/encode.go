@@ -87,8 +87,8 @@ func (t *table) base64(column int) bool {
 }
 
 func (b *batch) add(place int, op *Op) error {
-	t, err := b.view.bound(op.Table)
-	if err != nil {
+	t, err := b.view.target(op)
+	if t == nil {
 		return err
 	}
 	if err := cmp.Or(t.guard(op), op.CheckTTL()); err != nil {
@@ -137,7 +137,7 @@ func (b *batch) putTTL(flags byte, ttl time.Duration) {
 }
 
 func (b *batch) addInsert(t *table, op *Op) error {
-	row, err := b.view.AdmitRow(t.Table, op.Row)
+	row, err := b.view.admitRow(op.Table, op.Row, op.Kind == Reserve)
 	if err != nil {
 		return err
 	}
@@ -147,18 +147,13 @@ func (b *batch) addInsert(t *table, op *Op) error {
 	}
 	if op.Kind == Reserve {
 		r, ttl = opReserve, 0
-		for i := range row {
-			if c := &t.Table.Columns[i]; !c.Auto && !c.Hidden {
-				row[i] = value.Value{}
-			}
-		}
 	} else if op.OnDuplicate == Once || op.OnDuplicate != Refuse && !t.repeats() {
 		r = opMerge
 	}
 	flags := op.flags(ttl)
 	header := b.begin(r, t, flags)
 	b.putRow(t, row)
-	if auto := t.Table.Auto(); auto >= 0 {
+	if auto := t.Table.Auto(); auto >= 0 && t.Table.Part == 0 {
 		b.number(t, header, row[auto])
 	}
 	b.putTTL(flags, ttl)
@@ -309,7 +304,7 @@ func (b *batch) putAssignments(t *table, op *Op) error {
 		b.putTerm(t, "~", a.Column, a.Value)
 	}
 	b.args[at] = strconv.Itoa(len(b.args) - at - 1)
-	return b.view.territory.CheckRow(t.Table, given)
+	return b.view.territory.CheckRow(op.Table, given)
 }
 
 // CheckSum refuses an addition that the server cannot do.

@@ -43,7 +43,7 @@ func (f *Filler) Insert(ctx context.Context, rows []schema.Row) error {
 	for i, row := range rows {
 		ops[i] = Op{Kind: Insert, Table: f.table.Table, Row: row}
 	}
-	_, err := f.view.Apply(ctx, ops...)
+	_, err := f.view.Scatter(ctx, ops...)
 	return err
 }
 
@@ -51,7 +51,7 @@ func (f *Filler) Insert(ctx context.Context, rows []schema.Row) error {
 // a link table that keep their text's spelling would not show a duplicate.
 func (f *Filler) suits() bool {
 	t := f.table
-	return len(f.view.denied) == 0 && len(t.parents) == 0 && len(t.keys.Spelled()) == 0 && !t.repeats() &&
+	return len(f.view.denied) == 0 && len(t.parents) == 0 && t.parts == nil && len(t.keys.Spelled()) == 0 && !t.repeats() &&
 		t.Table.Layout != schema.JSON && !t.Table.Def.Options.Expires &&
 		!slices.ContainsFunc(t.Table.Indexes, func(ix *schema.Index) bool { return ix.Kind == schema.Geo || !ix.Ready() })
 }

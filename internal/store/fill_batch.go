@@ -128,7 +128,7 @@ func (p *plainBatch) command(name, key string, rest ...string) rueidis.Completed
 }
 
 func (p *plainBatch) transaction() conn.Transaction {
-	version := p.view.space.Version()
+	version := p.guards[0]
 	tx := conn.Transaction{Watch: version}
 	// Each read comes with the test of its reply.
 	var tests []func(*rueidis.RedisMessage) bool

@@ -218,7 +218,7 @@ func (l *linker) link() (*script, error) {
 		s = conn.NewReadScript(text)
 	}
 	revisions := each(l.tables, func(t *table) string { return t.Revision })
-	return &script{l.view.conn.Joiner(s, l.view.guards, revisions), l.tables}, l.err
+	return &script{l.view.conn.Joiner(s, l.tables[0].guards, revisions), l.tables}, l.err
 }
 
 // entryPoints lists the routines in use whose names have a prefix, each keyed by its code less base.
@@ -289,11 +289,15 @@ func (l *linker) slot(t *table) int {
 	return slices.Index(l.tables, t) + 1
 }
 
-// other returns a table whose keys the script reads for a foreign key.
+// other returns a table whose keys the script reads for a foreign key: if it is
+// partitioned, then its partition in the script's slot.
 func (l *linker) other(t *schema.Table) *table {
 	own := l.view.tables[t]
 	if own.Busy {
 		l.err = own.busy()
+	}
+	if part := l.tables[0].Table.Part; part > 0 {
+		return own.parts[part-1]
 	}
 	return own
 }

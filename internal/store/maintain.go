@@ -17,6 +17,9 @@ const stepRows = 200
 // Sweep removes a table's expired rows and their index entries.
 func (v *View) Sweep(ctx context.Context, t *schema.Table) error {
 	own, err := v.bound(t)
+	if err == nil && own.parts != nil && t.Def.Options.Expires {
+		return own.eachPart(ctx, func(ctx context.Context, part *table) error { return v.Sweep(ctx, part.Table) })
+	}
 	for removed := int64(stepRows); err == nil && t.Def.Options.Expires && removed == stepRows; {
 		b := v.newBatch(1)
 		b.begin(opSweep, own, 0)
@@ -37,6 +40,11 @@ func (v *View) TTLs(ctx context.Context, t *schema.Table, rows []schema.Row) ([]
 	left := slices.Repeat([]time.Duration{Forever}, len(rows))
 	if err != nil || len(rows) == 0 || !t.Def.Options.Expires {
 		return left, err
+	}
+	if own.parts != nil {
+		return spread(ctx, rows, own.partOf, func(ctx context.Context, part *table, share []schema.Row) ([]time.Duration, error) {
+			return v.TTLs(ctx, part.Table, share)
+		})
 	}
 	scores := v.conn.B().Zmscore().Key(own.keys.Expiry()).Member(each(rows, own.keys.ID)...).Build()
 	replies, err := v.Read(ctx, t, scores, v.conn.B().Time().Build())
@@ -73,6 +81,9 @@ func (v *View) TTL(ctx context.Context, t *schema.Table, key schema.Row) (time.D
 
 // walkWith runs a routine over the whole table, a step at a time.
 func (v *View) walkWith(ctx context.Context, t *table, r routine, only *schema.Index) error {
+	if t.parts != nil {
+		return t.eachPart(ctx, func(ctx context.Context, part *table) error { return v.walkWith(ctx, part, r, only) })
+	}
 	for after := ""; ; {
 		b := v.newBatch(1)
 		b.begin(r, t, 0)
@@ -127,7 +138,7 @@ func (v *View) Unbuild(ctx context.Context, t *schema.Table, ix *schema.Index) e
 	case err != nil:
 		return err
 	case ix.NamedColumns() == nil:
-		return v.unlink(ctx, own, own.keys.Index(ix, nil))
+		return own.eachPart(ctx, func(ctx context.Context, part *table) error { return v.unlink(ctx, part, part.keys.Index(ix, nil)) })
 	}
 	return v.walkWith(ctx, own, opUnindex, ix)
 }
@@ -141,7 +152,7 @@ func (v *View) Purge(ctx context.Context, t *schema.Table) error {
 	}
 	var whole []string
 	for _, ix := range t.Indexes {
-		if ix.NamedColumns() == nil {
+		if ix.NamedColumns() == nil && own.parts == nil {
 			whole = append(whole, own.keys.Index(ix, nil))
 		}
 	}
@@ -150,6 +161,9 @@ func (v *View) Purge(ctx context.Context, t *schema.Table) error {
 	}
 	if err := v.unlink(ctx, own, whole...); err != nil {
 		return err
+	}
+	if own.parts != nil {
+		return own.eachPart(ctx, func(ctx context.Context, part *table) error { return v.Purge(ctx, part.Table) })
 	}
 	return v.walkWith(ctx, own, opPurge, nil)
 }
@@ -160,7 +174,7 @@ func (v *View) NextID(ctx context.Context, t *schema.Table) (uint64, error) {
 	if err != nil || t.Auto() < 0 {
 		return 1, err
 	}
-	replies, err := v.Read(ctx, t, v.conn.B().Get().Key(own.keys.Seq()).Build())
+	replies, err := v.read(ctx, own, v.conn.B().Get().Key(own.keys.Seq()).Build())
 	if err != nil || replies[0].IsNil() {
 		return 1, err
 	}
@@ -180,6 +194,8 @@ func (v *View) RaiseNextID(ctx context.Context, t *schema.Table, next uint64) er
 	b := v.newBatch(1)
 	b.begin(opRaise, own, 0)
 	b.put(strconv.FormatUint(next-1, 10))
-	_, err = b.runOwn(ctx, nil)
+	if _, err = b.runOwn(ctx, nil); err == nil {
+		own.count(next - 1)
+	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"sync/atomic"
 
 	"github.com/redis/rueidis"
 
@@ -38,6 +39,10 @@ func (v *View) Load(ctx context.Context, t *schema.Table, located []schema.Row) 
 	var rows []schema.Row
 	switch {
 	case err != nil:
+	case own.parts != nil:
+		return spread(ctx, located, own.partOf, func(ctx context.Context, part *table, share []schema.Row) ([][]schema.Row, error) {
+			return v.Load(ctx, part.Table, share)
+		})
 	case own.plain():
 		rows, err = v.readPlain(ctx, own, located)
 	case t.Layout != schema.Link:
@@ -131,12 +136,14 @@ func (v *View) membersWith(ctx context.Context, t *table, ix *schema.Index, pref
 
 // Find returns the rows that an index lists under the same values as like has in
 // the given columns, which must suit Table.Finder. It may stop after MaxRows+1.
+// In a partitioned table they must include the partition columns.
 func (v *View) Find(ctx context.Context, t *schema.Table, columns []int, like schema.Row) ([]schema.Row, error) {
 	own, err := v.bound(t)
 	if err != nil {
 		return nil, err
 	}
-	ix := t.Finder(columns)
+	own = own.partOf(like)
+	t, ix := own.Table, t.Finder(columns)
 	tuple := schema.Pick(like, ix.Columns[:len(columns)])
 	var members []string
 	switch ix.Kind {
@@ -161,19 +168,26 @@ func (v *View) Find(ctx context.Context, t *schema.Table, columns []int, like sc
 	return slices.Concat(groups...), err
 }
 
-// Walk yields all of a table's rows in key order, a batch at a time. It is no
-// snapshot, but a row that keeps its key throughout is yielded exactly once.
+// Walk yields all of a table's rows a batch at a time, one partition after another
+// and each in key order. It is no snapshot,
+// but a row that keeps its key throughout is yielded exactly once.
 func (v *View) Walk(ctx context.Context, t *schema.Table) iter.Seq2[[]schema.Row, error] {
 	return func(yield func([]schema.Row, error) bool) {
-		for from := "-"; from != ""; {
-			var rows []schema.Row
-			var err error
-			if rows, from, err = v.walkPage(ctx, t, from); err != nil {
-				yield(nil, err)
-				return
-			}
-			if len(rows) > 0 && !yield(rows, nil) {
-				return
+		if _, err := v.bound(t); err != nil {
+			yield(nil, err)
+			return
+		}
+		for _, part := range v.Parts(t) {
+			for from := "-"; from != ""; {
+				var rows []schema.Row
+				var err error
+				if rows, from, err = v.walkPage(ctx, part, from); err != nil {
+					yield(nil, err)
+					return
+				}
+				if len(rows) > 0 && !yield(rows, nil) {
+					return
+				}
 			}
 		}
 	}
@@ -205,9 +219,15 @@ func (v *View) Count(ctx context.Context, t *schema.Table) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	replies, err := v.Read(ctx, t, v.conn.B().Zcard().Key(own.keys.Index(t.Primary, nil)).Build())
-	if err != nil {
-		return 0, err
-	}
-	return replies[0].AsInt64()
+	var total atomic.Int64
+	err = own.eachPart(ctx, func(ctx context.Context, part *table) error {
+		replies, err := v.read(ctx, part, v.conn.B().Zcard().Key(part.keys.Index(t.Primary, nil)).Build())
+		if err != nil {
+			return err
+		}
+		n, err := replies[0].AsInt64()
+		total.Add(n)
+		return err
+	})
+	return total.Load(), err
 }

@@ -61,12 +61,17 @@ func checkPoint(t *schema.Table, column int, v value.Value) error {
 
 // AdmitRow is Admit for a new row. The columns that count up may be NULL.
 func (v *View) AdmitRow(t *schema.Table, row schema.Row) (schema.Row, error) {
+	return v.admitRow(t, row, false)
+}
+
+// admitRow leaves out all but the columns that count up if idsOnly is set.
+func (v *View) admitRow(t *schema.Table, row schema.Row, idsOnly bool) (schema.Row, error) {
 	if len(row) != len(t.Columns) && len(row) != t.Visible() {
 		return nil, fault.New(fault.ErrInvalid, "a row has %d values for %d columns", len(row), t.Visible()).InTable(t.Name())
 	}
 	out := make(schema.Row, len(t.Columns))
 	for i, cell := range row {
-		if cell.IsNull() && (t.Columns[i].Auto || t.Columns[i].Hidden) {
+		if counts := t.Columns[i].Auto || t.Columns[i].Hidden; counts && cell.IsNull() || !counts && idsOnly {
 			continue
 		}
 		var err error

@@ -26,14 +26,20 @@ const (
 var started = time.Now()
 
 // Read sends commands that read t's keys as one pipeline, with a check of t's
-// revision behind them.
+// revision behind them. Of a partitioned table, read each of its Parts.
 func (v *View) Read(ctx context.Context, t *schema.Table, cmds ...rueidis.Completed) ([]rueidis.RedisMessage, error) {
 	own, err := v.bound(t)
 	if err != nil {
 		return nil, err
+	} else if own.parts != nil {
+		return nil, fault.New(fault.ErrUnsupported, "this cannot be done on a partitioned table").InTable(t.Name())
 	}
+	return v.read(ctx, own, cmds...)
+}
+
+func (v *View) read(ctx context.Context, own *table, cmds ...rueidis.Completed) ([]rueidis.RedisMessage, error) {
 	asked := time.Since(started)
-	check := v.conn.B().Hget().Key(v.guards[0]).Field(own.field).Build()
+	check := v.conn.B().Hget().Key(own.guards[0]).Field(own.field).Build()
 	replies, err := v.conn.ReadMany(ctx, append(slices.Clip(cmds), check)...)
 	if err != nil && conn.Code(err) != "WRONGTYPE" {
 		return nil, err
@@ -42,7 +48,7 @@ func (v *View) Read(ctx context.Context, t *schema.Table, cmds ...rueidis.Comple
 		return nil, ErrStale
 	}
 	if err != nil {
-		return nil, fault.New(fault.ErrDamaged, "%v", err).InTable(t.Name())
+		return nil, fault.New(fault.ErrDamaged, "%v", err).InTable(own.Table.Name())
 	}
 	own.confirmed.Store(int64(asked))
 	return replies[:len(cmds)], nil
@@ -92,12 +98,18 @@ func (v *View) Get(ctx context.Context, t *schema.Table, ix *schema.Index, tuple
 		}
 	}
 	var found []schema.Row
-	if ix.Kind == schema.Primary && own.plain() {
+	switch {
+	case own.parts != nil:
+		partOf := func(key schema.Row) *table { return own.partFor(ix, key) }
+		found, err = spread(ctx, exact, partOf, func(ctx context.Context, part *table, share []schema.Row) ([]schema.Row, error) {
+			return v.Get(ctx, part.Table, ix, share)
+		})
+	case ix.Kind == schema.Primary && own.plain():
 		for i, tuple := range exact {
 			exact[i] = own.keys.Spread(t.Key, tuple)
 		}
 		found, err = v.readPlain(ctx, own, exact)
-	} else {
+	default:
 		found, err = v.readScripted(ctx, own, ix, exact)
 	}
 	if err != nil || len(found) == len(tuples) {
@@ -153,6 +165,13 @@ func (v *View) readScripted(ctx context.Context, t *table, ix *schema.Index, tup
 // table's revision is within its Lease.
 func (v *View) Lookup(ctx context.Context, t *schema.Table, ix *schema.Index, tuple schema.Row) (schema.Row, error) {
 	own := v.tables[t]
+	if own != nil && own.parts != nil {
+		key, err := ExactKey(t, ix, tuple)
+		if key == nil {
+			return nil, err
+		}
+		return v.Lookup(ctx, own.partFor(ix, key).Table, ix, key)
+	}
 	if own != nil && ix.Kind == schema.Primary && own.leased() && own.plain() {
 		key, err := ExactKey(t, ix, tuple)
 		if key == nil {
@@ -191,7 +210,7 @@ func (v *View) Cached(ctx context.Context, t *schema.Table, ix *schema.Index, tu
 	if key == nil {
 		return nil, err
 	}
-	if row, sure := v.readCached(ctx, own, ix, key); sure {
+	if row, sure := v.readCached(ctx, own.partFor(ix, key), ix, key); sure {
 		return row, nil
 	}
 	return v.Lookup(ctx, t, ix, key)
@@ -200,7 +219,7 @@ func (v *View) Cached(ctx context.Context, t *schema.Table, ix *schema.Index, tu
 // readCached reports false whenever it cannot answer; the uncached read then finds the reason.
 func (v *View) readCached(ctx context.Context, t *table, ix *schema.Index, key schema.Row) (schema.Row, bool) {
 	get := func(cmd rueidis.Cacheable) (*rueidis.RedisMessage, bool) {
-		replies, err := v.conn.ReadCached(ctx, cacheAge, cmd, v.conn.B().Hget().Key(v.guards[0]).Field(t.field).Cache())
+		replies, err := v.conn.ReadCached(ctx, cacheAge, cmd, v.conn.B().Hget().Key(t.guards[0]).Field(t.field).Cache())
 		if err != nil {
 			return nil, false
 		}

@@ -62,6 +62,8 @@ type View struct {
 	tables    map[*schema.Table]*table
 	territory *keys.Territory
 	denied    []string
+	// scattered is set if some table lies outside the namespace's own slot.
+	scattered bool
 
 	mu      sync.RWMutex
 	scripts map[scriptKey]*script
@@ -70,6 +72,7 @@ type View struct {
 type table struct {
 	Binding
 	keys    *keys.Table
+	guards  []string
 	field   string
 	fields  []string // the columns' stored names
 	uniques []*schema.Index
@@ -77,6 +80,12 @@ type table struct {
 	parents, children []*schema.Reference
 	// confirmed is when the server last showed this revision; see Lookup.
 	confirmed atomic.Int64
+
+	// For the whole of a partitioned table: its partitions, their columns, and an id
+	// that its counter is known to have reached.
+	parts        []*table
+	partitionKey []int
+	counted      atomic.Uint64
 }
 
 // NewView binds tables to a connection. It fails if their foreign keys do not fit
@@ -89,11 +98,14 @@ func NewView(c *conn.Conn, space keys.Space, bindings []Binding) (*View, error) 
 	placed := map[string]*keys.Table{}
 	var claimed []*keys.Table
 	for _, b := range bindings {
-		t, err := newTable(space, b)
+		k, err := space.Table(b.Table)
 		if err != nil {
 			return nil, err
 		}
-		v.tables[b.Table] = t
+		t := v.add(b, k)
+		for i := 0; b.Table.Partitioned() && i < len(k.Parts()); i++ {
+			t.parts = append(t.parts, v.add(b, k.Parts()[i]))
+		}
 		if !b.Hidden {
 			v.named[b.Table.Name()] = t
 		}
@@ -107,9 +119,11 @@ func NewView(c *conn.Conn, space keys.Space, bindings []Binding) (*View, error) 
 	return v, v.bindReferences()
 }
 
-func newTable(space keys.Space, b Binding) (*table, error) {
-	k, err := space.Table(b.Table)
-	t := &table{Binding: b, keys: k, field: RevisionField(b.Table)}
+// add binds a table, or one of its partitions.
+func (v *View) add(b Binding, k *keys.Table) *table {
+	b.Table = k.Table()
+	t := &table{Binding: b, keys: k, guards: k.Space().Guards(), field: RevisionField(b.Table), partitionKey: b.Table.PartitionKey()}
+	v.tables[b.Table], v.scattered = t, v.scattered || k.Space() != v.space
 	for _, c := range b.Table.Columns {
 		t.fields = append(t.fields, c.Stored)
 	}
@@ -118,7 +132,7 @@ func newTable(space keys.Space, b Binding) (*table, error) {
 			t.uniques = append(t.uniques, ix)
 		}
 	}
-	return t, err
+	return t
 }
 
 func (v *View) bindReferences() error {
@@ -137,6 +151,11 @@ func (v *View) bindReferences() error {
 			if parent != nil {
 				parent.children = append(parent.children, r)
 			}
+		}
+	}
+	for _, t := range v.named {
+		for _, part := range t.parts {
+			part.parents, part.children = t.parents, t.children
 		}
 	}
 	return nil

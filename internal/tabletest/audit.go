@@ -102,21 +102,37 @@ type Key struct {
 // Dump reads every key of the database's namespace that is not a pattern's.
 func Dump(t Reporter, db *core.DB) Keyspace {
 	t.Helper()
-	c, space := db.Conn(), Keyspace{}
-	// The first key routes SCAN to the namespace's node on Cluster.
+	space, glob := Keyspace{}, "*"
+	if prefix := db.Space().Prefix(); prefix != "" {
+		glob = strings.NewReplacer(`*`, `\*`, `?`, `\?`, `[`, `\[`).Replace(strings.TrimSuffix(prefix, "}:")) + "[:}]*"
+	}
+	// These tags lie on the first, second and third of a test Cluster's primaries.
+	for _, route := range []string{"b", "c", "a"} {
+		if space.scan(t, db, route, glob); !db.Conn().Cluster() {
+			break
+		}
+	}
+	return space
+}
+
+func (want Keyspace) scan(t Reporter, db *core.DB, route, glob string) {
+	t.Helper()
 	const scan = "return redis.call('SCAN', ARGV[1], 'MATCH', ARGV[2], 'COUNT', 10000)"
-	glob := strings.NewReplacer(`*`, `\*`, `?`, `\?`, `[`, `\[`).Replace(db.Space().Prefix()) + "*"
-	for cursor := "0"; ; {
-		cmd := c.B().Eval().Script(scan).Numkeys(1).Key(db.Space().Version()).Arg(cursor, glob).Build()
+	for c, cursor := db.Conn(), "0"; ; {
+		cmd := c.B().Eval().Script(scan).Numkeys(1).Key(route).Arg(cursor, glob).Build()
 		reply := must(c.Read(context.Background(), cmd))(t)
 		page := flatten(must(reply.ToAny())(t))
 		for _, name := range page[1:] {
-			if !strings.HasPrefix(name, "#") || strings.HasPrefix(name, "##") {
-				space[name] = readKey(t, db, name)
+			if strings.HasPrefix(name, "#") && !strings.HasPrefix(name, "##") {
+				continue
+			}
+			// A slot that has lost its last table keeps its version for a while.
+			if key := readKey(t, db, name); !strings.HasSuffix(name, "##version") || len(key.Content) > 1 {
+				want[name] = key
 			}
 		}
 		if cursor = page[0]; cursor == "0" {
-			return space
+			return
 		}
 	}
 }
@@ -181,6 +197,11 @@ func Rows(t Reporter, db *core.DB, name string) (rows []schema.Row) {
 			}
 			rows = append(rows, page...)
 		}
+		if k := v.Keys(table); table.Partitioned() {
+			slices.SortFunc(rows, func(a, b schema.Row) int {
+				return strings.Compare(k.Member(table.Primary, a), k.Member(table.Primary, b))
+			})
+		}
 		return nil
 	}))(t)
 	return rows
@@ -204,7 +225,11 @@ func Audit(t Reporter, db *core.DB) {
 				want.add(t, entry, row)
 			}
 		}
-		for _, entry := range k.Bookkeeping() {
+		var bookkeeping []keys.Entry
+		for _, part := range append([]*keys.Table{k}, k.Parts()...) {
+			want[part.Space().Version()], bookkeeping = Key{Type: "hash"}, append(bookkeeping, part.Bookkeeping()...)
+		}
+		for _, entry := range bookkeeping {
 			if key, found := got[entry.Key]; found {
 				key.Content = maps.Clone(key.Content)
 				maps.DeleteFunc(key.Content, func(id, _ string) bool { return entry.Type == "zset" && !ids[id] })

@@ -66,7 +66,7 @@ func (tx *Tx) number(ctx context.Context, ops []store.Op, results []store.Result
 			reserve, places = append(reserve, store.Op{Kind: store.Reserve, Table: t, Row: op.Row}), append(places, i)
 		}
 	}
-	ids, err := tx.view.Apply(ctx, reserve...)
+	ids, err := tx.view.Scatter(ctx, reserve...)
 	for i := 0; err == nil && i < len(ids); i++ {
 		results[places[i]].ID = ids[i].ID
 		for column, id := range ids[i].Row {

@@ -182,7 +182,7 @@ func (tx *Tx) validate(ctx context.Context) error {
 	if tx.overflow || len(tx.pins) < 2 {
 		return nil
 	}
-	_, err := tx.view.Apply(ctx, slices.Collect(maps.Values(tx.pins))...)
+	_, err := tx.view.Scatter(ctx, slices.Collect(maps.Values(tx.pins))...)
 	return err
 }
 

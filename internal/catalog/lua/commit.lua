@@ -4,6 +4,7 @@
 -- ARGV    the version that the change is based on, then triples: 'empty' KEY '' (a
 --         condition; these come first), 'unlink' KEY '', and 'version' or
 --         'catalog' FIELD VALUE, where an empty value removes the field
+--         ('version' '##catalog' gets the next version, whatever the value)
 -- Reply   1 if it was applied, 0 if the version has moved or a key is not empty
 -- Retry   safe, but the second run answers 0
 
@@ -25,6 +26,11 @@ for i = 2, #ARGV, 3 do
     redis.call('UNLINK', name)
   elseif text == '' then
     redis.call('HDEL', hash, name)
+  elseif what == 'version' and name == '##catalog' then
+    -- Versions rise, so that other slots can tell the later of two. Starting from
+    -- the clock, they do so even after the catalog was emptied.
+    local time = redis.call('TIME')
+    redis.call('HSET', hash, name, string.format('%d', math.max(time[1] * 1e6 + time[2], (tonumber(ARGV[1]) or 0) + 1)))
   else
     redis.call('HSET', hash, name, text)
   end

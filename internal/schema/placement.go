@@ -1,0 +1,109 @@
+package schema
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/relkey/relkey/internal/fault"
+)
+
+// MaxPartitions is the most partitions that a table can have.
+const MaxPartitions = 1024
+
+// Partitioning spreads a table's rows over hash slots, by a hash of some columns.
+type Partitioning struct {
+	// Columns may be empty, for the primary key. Resolve replaces them by their
+	// stored names, which no rename changes.
+	Columns []string `json:"columns"`
+	Count   int      `json:"count"`
+}
+
+// PartitionColumns returns the SQL names of the columns that a resolved definition is partitioned by.
+func (d *Definition) PartitionColumns() []string {
+	var out []string
+	for i := 0; d.Partitioning != nil && i < len(d.Partitioning.Columns); i++ {
+		if at := storedPosition(d.Columns, d.Partitioning.Columns[i]); at >= 0 {
+			out = append(out, d.Columns[at].Name)
+		}
+	}
+	return out
+}
+
+func storedPosition(columns []Column, stored string) int {
+	return slices.IndexFunc(columns, func(c Column) bool { return c.Stored == stored })
+}
+
+// PartitionKey returns the positions of the columns that choose a row's partition, or nil.
+func (t *Table) PartitionKey() []int {
+	columns, _ := t.Positions(t.Def.PartitionColumns())
+	return slices.Clip(columns)
+}
+
+// Partitioned reports whether t stands for all partitions of a table, and so has no keys for rows itself.
+func (t *Table) Partitioned() bool { return t.Def.Partitioning != nil && t.Part == 0 }
+
+// Partition returns partition number n of t, from 1, as a table with the same columns and indexes.
+func (t *Table) Partition(n int) *Table {
+	out := *t
+	out.Part = n
+	return &out
+}
+
+// Tagged returns a copy of t with the given Tags.
+func (t *Table) Tagged(tags []string) *Table {
+	out := *t
+	out.Tags = tags
+	return &out
+}
+
+// checkPartitioning requires what MySQL does, for the same reason: a key can be
+// kept unique only among the rows that one script can reach.
+func (t *Table) checkPartitioning(*Table) error {
+	if group := t.Def.Options.Group; len(group) > MaxNameLength || strings.ContainsAny(group, " \t\r\n") {
+		return fault.New(fault.ErrInvalid, "a group's name is one word of at most %d bytes", MaxNameLength)
+	}
+	p := t.Def.Partitioning
+	if p == nil {
+		return nil
+	}
+	if p.Count < 1 || p.Count > MaxPartitions {
+		return fault.New(fault.ErrLimit, "%d partitions; a table has 1 to %d", p.Count, MaxPartitions)
+	}
+	if t.Keyless() && (t.Layout != Link || len(p.Columns) == 0) {
+		return fault.New(fault.ErrUnsupported, "a partitioned table needs a primary key")
+	}
+	columns := t.Key
+	if len(p.Columns) > 0 {
+		for i, name := range p.Columns {
+			if at := storedPosition(t.Def.Columns, name); at >= 0 {
+				p.Columns[i] = t.Columns[at].Name
+			}
+		}
+		var err error
+		if columns, err = t.keyColumns(p.Columns); err != nil {
+			return err
+		}
+	}
+	p.Columns = t.StoredNames(columns)
+	for _, ix := range append([]*Index{t.Primary}, t.Indexes...) {
+		for _, column := range columns {
+			if (ix.Kind == Primary || ix.Kind == Unique) && !slices.Contains(ix.Columns, column) {
+				return fault.New(fault.ErrUnsupported, "each unique key of a partitioned table must include the partition column %s; "+
+					"keep the value in a second table that is partitioned by it", t.Columns[column].Name).InIndex("", ix.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// colocated reports whether each child lies in the same hash slot as its parent.
+func (r *Reference) colocated() bool {
+	child, parent := r.Child, r.Owner
+	if child.Def.Options.Group != parent.Def.Options.Group || !slices.Equal(child.Tags, parent.Tags) {
+		return false
+	}
+	return slices.EqualFunc(child.PartitionKey(), parent.PartitionKey(), func(from, to int) bool {
+		i := slices.Index(r.From, from)
+		return i >= 0 && r.To[i] == to
+	})
+}
