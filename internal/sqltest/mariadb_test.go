@@ -125,9 +125,10 @@ func (p *pair) write(statement string) error {
 }
 
 func (p *pair) compareTables(g *generator) {
+	last := p.history[len(p.history)-1]
 	for _, t := range g.tables {
 		if !p.read(query{sql: "SELECT * FROM " + t.name}, false) {
-			p.Fatalf("the tables differ after %s", p.history[len(p.history)-1])
+			p.Fatalf("the tables differ after %s", last)
 		}
 	}
 }

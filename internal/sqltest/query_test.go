@@ -100,12 +100,20 @@ func (g *generator) inner(outer scope, depth int, correlated bool) (string, scop
 	var conditions []string
 	if correlated {
 		a, b := g.pair(s, outer)
-		conditions = append(conditions, a.name+pick(g, " = ", " = ", " = ", " < ", " <=> ")+b.name)
+		conditions = append(conditions, a.name+pick(g, " = ", " = ", " = ", " < ", nullSafe(a))+b.name)
 	}
 	if g.chance(60) {
 		conditions = append(conditions, "("+g.condition(s, depth)+")")
 	}
 	return from + where(conditions), s
+}
+
+// nullSafe avoids <=> between two YEAR columns, where MariaDB can find no rows.
+func nullSafe(c column) string {
+	if c.family == "year" {
+		return " = "
+	}
+	return " <=> "
 }
 
 func where(conditions []string) string {
@@ -150,6 +158,10 @@ func (g *generator) source(depth int) (string, scope) {
 		}
 	}
 	t := pick(g, g.tables...)
+	// If a subquery reads the updated table, MariaDB can compute a row from another's values.
+	for t == g.updated {
+		t = pick(g, g.tables...)
+	}
 	return t.name + " " + alias, t.scope(alias)
 }
 
@@ -178,7 +190,7 @@ func (g *generator) from(tables, depth int) (string, scope) {
 		case n < 4 && depth > 1 && g.chance(50):
 			on += " AND " + g.subqueryTest(s, 0)
 		case n < 4 && tables == 2:
-			on = pick(g, a.name+" < "+b.name, a.name+" <=> "+b.name, on+" OR "+g.test(s))
+			on = pick(g, a.name+" < "+b.name, a.name+nullSafe(a)+b.name, on+" OR "+g.test(s))
 		}
 		text += g.expand(" @join ") + next + " ON " + on
 	}

@@ -43,6 +43,8 @@ type generator struct {
 	reading bool
 	// negations counts the NOTs around the condition being made.
 	negations int
+	// updated is the table of the UPDATE being made.
+	updated *table
 }
 
 func newGenerator(grammar sqltest.Grammar, seed, round uint64) *generator {
@@ -127,7 +129,8 @@ func (g *generator) index(t *table) string {
 		columns += ", " + t.columns[order[1]].name
 	}
 	switch kind := g.IntN(10); {
-	case kind < 1 && t.size < 100 && len(t.columns) > 2:
+	// A second copy of the primary key would change how MariaDB counts a REPLACE.
+	case kind < 1 && t.size < 100 && len(t.columns) > 2 && columns != strings.Join(t.key, ", "):
 		return "UNIQUE KEY (" + columns + ")"
 	case kind < 4:
 		return "KEY (" + columns + ") USING HASH"

@@ -22,6 +22,8 @@ func (g *generator) write() string {
 	case n < 50:
 		return g.copyRows(t)
 	case n < 85:
+		g.updated = t
+		defer func() { g.updated = nil }()
 		return "UPDATE " + t.name + " SET " + g.assignment(t) + g.victims(t)
 	}
 	return "DELETE FROM " + t.name + g.victims(t)
