@@ -33,7 +33,7 @@ func (a *app) importCommand() *cobra.Command {
 		Short: "Bring in dumps, CSV and JSON files, or a live database",
 		Long: `Import reads MySQL, MariaDB and plain pg_dump files, CSV, TSV, JSON and JSON
 Lines, plain or gzip, from files or from standard input (-). It also reads
-mysql://USER:PASSWORD@HOST/DATABASE, postgres://... and sqlite:FILE.
+live databases: mysql://USER@HOST/DATABASE, postgres://... and sqlite:FILE.
 
 All sources make one import, which changes all its tables or none.`,
 		Example: `  relkey import dump.sql.gz

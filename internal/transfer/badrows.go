@@ -41,7 +41,7 @@ func newBadRows(opts Options, sources []string) (*badRows, error) {
 }
 
 // reject returns the row's error, unless it can be set aside.
-func (b *badRows) reject(bad *stage.BadRow) error {
+func (b *badRows) reject(bad *stage.RowError) error {
 	if b.path == "" {
 		return fmt.Errorf("%w (--skip-bad FILE sets it aside)", bad)
 	}

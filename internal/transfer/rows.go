@@ -32,10 +32,10 @@ type converter struct {
 	defaults schema.Row
 	// positions gives, for each shape, the column of each cell, or -1.
 	positions map[*stage.Shape][]int
-	reject    func(*stage.BadRow) error
+	reject    func(*stage.RowError) error
 }
 
-func newConverter(source *stage.Table, table *schema.Table, reject func(*stage.BadRow) error) (*converter, error) {
+func newConverter(source *stage.Table, table *schema.Table, reject func(*stage.RowError) error) (*converter, error) {
 	c := &converter{table: table, defaults: table.NewRow(time.Now()), positions: map[*stage.Shape][]int{}, reject: reject}
 	for _, shape := range source.Shapes() {
 		for _, name := range shape.Columns {
@@ -126,9 +126,9 @@ func (c *converter) fill(it item) error {
 }
 
 // badRow gives an error about a row its place in the source.
-func (c *converter) badRow(it item, err error) *stage.BadRow {
+func (c *converter) badRow(it item, err error) *stage.RowError {
 	shape := it.record.Shape
-	bad := &stage.BadRow{Shape: shape, Line: it.record.Line, Err: err}
+	bad := &stage.RowError{Shape: shape, Line: it.record.Line, Err: err}
 	if cause, ok := errors.AsType[*fault.Error](err); ok && shape.Positional {
 		if name := cmp.Or(cause.Column, c.firstColumn(cause.Index)); name != "" {
 			bad.Column = slices.Index(shape.Columns, name) + 1

@@ -27,7 +27,7 @@ const (
 
 func edited(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(cleanCSV) }
 
-func encoded(e encoding.Encoding, text string) string { return must(e.NewEncoder().String(text)) }
+func encoded(e encoding.Encoding) string { return must(e.NewEncoder().String(cleanCSV)) }
 
 func zipped(text string) string {
 	var out bytes.Buffer
@@ -43,10 +43,10 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for name, content := range map[string]string{
 		"clean": cleanCSV, "gzip": zipped(cleanCSV), "mark": "\uFEFF" + cleanCSV, "no last line end": strings.TrimSpace(cleanCSV),
 		"crlf": edited("\n", "\r\n"), "cr": edited("\n", "\r"),
-		"utf-16":           encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), cleanCSV),
-		"unmarked utf-16":  encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), cleanCSV),
-		"windows-1252":     encoded(charmap.Windows1252, cleanCSV),
-		"gbk":              encoded(simplifiedchinese.GBK, cleanCSV),
+		"utf-16":           encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
+		"unmarked utf-16":  encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)),
+		"windows-1252":     encoded(charmap.Windows1252),
+		"gbk":              encoded(simplifiedchinese.GBK),
 		"tabs":             strings.ReplaceAll(semicolons, ";", "\t"),
 		"decimal commas":   strings.NewReplacer("1234.50", "1.234,50", "20.25", "20,25").Replace(semicolons),
 		"thousands":        edited("1234.50", `"1,234.50"`, "-20.25", "(20.25)"),

@@ -72,7 +72,7 @@ func (p *Profile) class() class {
 		return nested
 	}
 	if found := slices.Index(p.count[:], p.seen); found >= 0 {
-		return class(found) //nolint:gosec // an index into count
+		return class(found)
 	}
 	return texts
 }

@@ -76,7 +76,7 @@ func Open(path string, opts Options) (*File, error) {
 func (f *File) Close() { _ = f.closer.Close() }
 
 func openPath(path string) (*os.File, int64, error) {
-	file, err := os.Open(path) //nolint:gosec // the user names the file to import
+	file, err := os.Open(path)
 	if err != nil {
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathErr.Err

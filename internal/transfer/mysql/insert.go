@@ -79,7 +79,7 @@ func (r *Reader) insert(insert *sqlfront.Insert, st script.Statement) error {
 	cells := make([]stage.Cell, table.Visible())
 	for row, err := range insert.Rows(table) {
 		if bad, ok := errors.AsType[*sqlfront.RowError](err); ok {
-			err = r.set.Reject(&stage.BadRow{Shape: shape, Line: bad.Line, Text: asStatement(insert, bad.Text), Err: fmt.Errorf("row %d of the statement: %w", bad.Row, bad.Err)})
+			err = r.set.Reject(&stage.RowError{Shape: shape, Line: bad.Line, Text: asStatement(insert, bad.Text), Err: fmt.Errorf("row %d of the statement: %w", bad.Row, bad.Err)})
 		} else if err == nil {
 			// A live table's counter gives its own ids, when the rows get there.
 			if auto := table.Auto(); auto >= 0 && !t.Borrowed {

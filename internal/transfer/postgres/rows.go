@@ -126,7 +126,7 @@ func (s *rowShape) widen(col *column, typ *value.Type, text string) {
 }
 
 func (s *rowShape) reject(line int, text string, err *fault.Error) error {
-	return s.set.Reject(&stage.BadRow{Shape: s.Shape, Line: line, Text: text, Err: err.InTable(s.table.Def.Name)})
+	return s.set.Reject(&stage.RowError{Shape: s.Shape, Line: line, Text: text, Err: err.InTable(s.table.Def.Name)})
 }
 
 // copyIn reads COPY ... FROM stdin with the rows that follow it.

@@ -101,10 +101,10 @@ func (c *csvRows) take(record *csvfile.Record) error {
 	// A wrong encoding is the file's fault, and no reason to set rows aside.
 	if !utf8.ValidString(record.Raw) {
 		i := slices.IndexFunc(record.Fields, func(f csvfile.Field) bool { return !utf8.ValidString(f.Text) })
-		return &stage.BadRow{Shape: c.shape, Line: record.Line, Column: i + 1, Err: notUTF8(record.Fields[max(i, 0)].Text)}
+		return &stage.RowError{Shape: c.shape, Line: record.Line, Column: i + 1, Err: notUTF8(record.Fields[max(i, 0)].Text)}
 	}
 	if problem, column := c.check(record); problem != "" {
-		return c.set.Reject(&stage.BadRow{
+		return c.set.Reject(&stage.RowError{
 			Shape: c.shape, Line: record.Line, Column: column, Text: record.Raw, Err: fault.New(fault.ErrInvalid, "%s", problem),
 		})
 	}
@@ -112,7 +112,7 @@ func (c *csvRows) take(record *csvfile.Record) error {
 		return err
 	}
 	c.cells = c.cells[:0]
-	for _, field := range record.Fields[:min(len(record.Fields), len(c.layout.columns))] {
+	for _, field := range record.Fields[:min(len(record.Fields), len(c.columns))] {
 		c.cells = append(c.cells, c.cell(field, record.Line))
 	}
 	if !c.opts.Verbatim && looksLikeTotals(c.cells) {
@@ -123,7 +123,7 @@ func (c *csvRows) take(record *csvfile.Record) error {
 }
 
 func (c *csvRows) check(record *csvfile.Record) (problem string, column int) {
-	width, have := len(c.layout.columns), len(record.Fields)
+	width, have := len(c.columns), len(record.Fields)
 	if record.Problem != "" {
 		return record.Problem, record.Column
 	}

@@ -55,7 +55,7 @@ func newColumn(declared string) column {
 		first = []value.Type{text}
 	case has("BLOB"):
 		first = []value.Type{blob}
-	case has("REAL", "FLOA", "DOUB"):
+	case has("REAL", "FLOAT", "DOUBLE"):
 		first = []value.Type{double}
 	case has("DATETIME", "TIMESTAMP"):
 		first = []value.Type{{Base: value.TypeDateTime}, {Base: value.TypeDateTime, Scale: value.MaxDigits}}

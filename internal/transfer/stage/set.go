@@ -46,7 +46,7 @@ type Set struct {
 	// Live returns the table of that name in Redis, or nil.
 	Live func(name string) *schema.Table
 	// Reject gets each bad row, and returns an error to end the import.
-	Reject func(*BadRow) error
+	Reject func(*RowError) error
 	Filter Filter
 
 	tables []*Table
@@ -68,7 +68,7 @@ type Group struct {
 func NewSet() *Set {
 	return &Set{
 		Live:    func(string) *schema.Table { return nil },
-		Reject:  func(bad *BadRow) error { return bad },
+		Reject:  func(bad *RowError) error { return bad },
 		offered: map[Name]bool{},
 		noted:   map[string]bool{},
 	}

@@ -185,7 +185,7 @@ func (t *Table) yieldBlock(block []byte, yield func(Record, error) bool) bool {
 		record.Line, record.Cells = int(line), record.Cells[:0]
 		for range next() {
 			head := next()
-			length := int(head >> 3) //nolint:gosec // it was the length of a string
+			length := int(head >> 3)
 			record.Cells = append(record.Cells, Cell{Kind(head & 7), text[at : at+length]})
 			at += length
 		}

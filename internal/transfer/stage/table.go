@@ -184,8 +184,8 @@ func Lossless(typ value.Type, v value.Value) (value.Value, error) {
 	return out, nil
 }
 
-// BadRow is a row that cannot be imported, with its place.
-type BadRow struct {
+// RowError is a row that cannot be imported, with its place.
+type RowError struct {
 	// Shape gives the source and the heading.
 	Shape *Shape
 	// Line is as in Record. Column counts from 1, and is 0 if unknown.
@@ -196,7 +196,7 @@ type BadRow struct {
 }
 
 // Error returns the place, then the cause.
-func (b *BadRow) Error() string {
+func (b *RowError) Error() string {
 	place := fmt.Sprintf("%s: line %d", b.Shape.Source, b.Line)
 	if b.Shape.Numbered {
 		place = fmt.Sprintf("%s: row %d", b.Shape.Source, b.Line)
@@ -208,19 +208,19 @@ func (b *BadRow) Error() string {
 }
 
 // Unwrap returns the cause.
-func (b *BadRow) Unwrap() error { return b.Err }
+func (b *RowError) Unwrap() error { return b.Err }
 
 // NotRun is the bad row for a statement of a dump that changes data in a way
 // that import does not follow, such as an UPDATE.
-func NotRun(source string, line int, statement string) *BadRow {
+func NotRun(source string, line int, statement string) *RowError {
 	start := strings.Join(strings.Fields(statement[:min(len(statement), 200)]), " ")
-	return &BadRow{Shape: &Shape{Source: source}, Line: line, Text: statement + ";", Err: fault.New(fault.ErrUnsupported,
+	return &RowError{Shape: &Shape{Source: source}, Line: line, Text: statement + ";", Err: fault.New(fault.ErrUnsupported,
 		"import does not run %.50q; relkey sql can run it afterwards", start)}
 }
 
 // At puts a place in front of an error, unless it is a bad row, which has one.
 func At(place string, err error) error {
-	if _, placed := errors.AsType[*BadRow](err); placed || err == nil {
+	if _, placed := errors.AsType[*RowError](err); placed || err == nil {
 		return err
 	}
 	return fmt.Errorf("%s: %w", place, err)
