@@ -29,7 +29,7 @@ func (a *app) exportCommand() *cobra.Command {
 		Use:   "export [TABLE]...",
 		Short: "Write tables as SQL, CSV or JSON Lines",
 		Long: `Export writes the named tables, or all. SQL holds definitions and rows, and
-loads into MariaDB, MySQL and relkey. CSV and JSON Lines hold one table each, so
+loads into MariaDB and relkey. CSV and JSON Lines hold one table each, so
 for several tables --output names a folder.`,
 		Example: `  relkey export > backup.sql
   relkey export users --format csv

@@ -113,6 +113,7 @@ func (t *translator) columnOption(c *column, option *ast.ColumnOption) {
 		}
 	case ast.ColumnOptionGenerated:
 		t.omit("the expression of generated column %s", c.Name)
+		t.generated = append(t.generated, c.Name)
 	case ast.ColumnOptionColumnFormat, ast.ColumnOptionStorage, ast.ColumnOptionSecondaryEngineAttribute:
 	default:
 		t.Refuse("an attribute of column %s", c.Name)

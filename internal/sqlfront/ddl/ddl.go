@@ -26,8 +26,10 @@ type CreateTable struct {
 	// Like names a table to copy with Copy; Def then has only its name.
 	Like string
 	// NextID is the AUTO_INCREMENT option, or 0.
-	NextID  uint64
-	Notices []string
+	NextID uint64
+	// Generated names the columns whose expressions were left out.
+	Generated []string
+	Notices   []string
 }
 
 // AlterTable changes a table's definition, and perhaps its name.
@@ -65,9 +67,9 @@ func (*Truncate) IsStep() {}
 // translator holds the state of one statement. Errors go to its Lowering.
 type translator struct {
 	*lower.Lowering
-	tree    *syntax.Tree
-	lenient bool
-	notices []string
+	tree               *syntax.Tree
+	lenient            bool
+	notices, generated []string
 }
 
 // Translate returns the step of a statement that defines tables, and nil for
@@ -147,7 +149,7 @@ func (t *translator) createTable(n *ast.CreateTableStmt) *CreateTable {
 	if t.Err == nil {
 		t.Fail(p.apply(&create.Def))
 	}
-	create.NextID, create.Notices = p.nextID, t.noticesOf(create.Def.Name)
+	create.NextID, create.Generated, create.Notices = p.nextID, t.generated, t.noticesOf(create.Def.Name)
 	return create
 }
 

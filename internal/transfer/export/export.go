@@ -1,4 +1,4 @@
-// Package export writes tables as SQL that MariaDB and MySQL load, as CSV, or as
+// Package export writes tables as SQL that MariaDB loads, as CSV, or as
 // JSON Lines. It reads in batches, so a table that is written meanwhile is not
 // exported as of one moment.
 package export

@@ -32,6 +32,8 @@ type Reader struct {
 	targets map[*stage.Table]*target
 	// triggered holds, for a table that a trigger inserts into, that trigger.
 	triggered map[stage.Name]string
+	// generated holds each table's generated columns, and whether an INSERT has left them out.
+	generated map[*stage.Table]map[string]bool
 	ending    ending
 }
 
@@ -39,7 +41,7 @@ type Reader struct {
 func NewReader(set *stage.Set) *Reader {
 	return &Reader{
 		set: set, dump: sqlfront.NewDump(), dropped: map[stage.Name]bool{},
-		targets: map[*stage.Table]*target{}, triggered: map[stage.Name]string{},
+		targets: map[*stage.Table]*target{}, triggered: map[stage.Name]string{}, generated: map[*stage.Table]map[string]bool{},
 	}
 }
 
@@ -176,6 +178,10 @@ func (r *Reader) create(step *sqlfront.CreateTable) (*stage.Table, error) {
 	if err == nil {
 		t.NextID, t.Dropped = step.NextID, r.dropped[name] || r.dropped[stage.Name{Schema: r.database}]
 		r.note(step.Notices)
+		r.generated[t] = map[string]bool{}
+		for _, column := range step.Generated {
+			r.generated[t][column] = false
+		}
 	}
 	return t, err
 }
@@ -210,12 +216,17 @@ func (r *Reader) alter(step *sqlfront.AlterTable) error {
 	return nil
 }
 
-// Finish points foreign keys at the names that their parents have in relkey,
-// and explains the tables that only a trigger would fill.
+// Finish completes the definitions, once every file is read, and explains the
+// tables that only a trigger would fill.
 func (r *Reader) Finish() {
 	for _, t := range r.set.Tables() {
 		if trigger := r.triggered[t.Name]; trigger != "" && t.Count() == 0 {
 			r.set.Note("%s is empty: the dump has no rows for it, and the trigger %s that would fill it is skipped", t.Def.Name, trigger)
+		}
+		for _, column := range t.ColumnNames() {
+			if r.generated[t][column] {
+				t.DropGenerated(column)
+			}
 		}
 		for i, fk := range t.Def.ForeignKeys {
 			if parent := r.set.Find(stage.Name{Schema: t.Name.Schema, Table: fk.Parent}); parent != nil && !t.Borrowed {

@@ -51,9 +51,13 @@ func (r *Reader) shape(t *stage.Table, into *target, insert *sqlfront.Insert) *s
 	if into.shapes[key] == nil {
 		names := t.ColumnNames()
 		for i, name := range names {
-			// An upsert must leave alone the columns that the statement does not name.
-			if t.Borrowed && insert.Columns != nil && !insert.Replace && !slices.ContainsFunc(insert.Columns, func(given string) bool { return strings.EqualFold(given, name) }) {
-				names[i] = ""
+			if insert.Columns == nil || slices.ContainsFunc(insert.Columns, func(given string) bool { return strings.EqualFold(given, name) }) {
+				continue
+			}
+			if _, generated := r.generated[t][name]; generated {
+				r.generated[t][name] = true
+			} else if t.Borrowed && !insert.Replace {
+				names[i] = "" // An upsert must leave the column alone.
 			}
 		}
 		into.shapes[key] = t.NewShape(stage.Shape{

@@ -66,10 +66,7 @@ func (r *Reader) newShape(t *table, names []string) (*rowShape, error) {
 	}
 	shape := stage.Shape{Source: r.source, Decode: s.decode, Spell: s.spell, Numbered: r.lexer == nil}
 	for _, col := range s.columns {
-		s.positions = append(s.positions, slices.Index(t.columns, col))
-		if shape.Columns = append(shape.Columns, col.name); col.generated {
-			shape.Columns[len(shape.Columns)-1] = ""
-		}
+		s.positions, shape.Columns = append(s.positions, slices.Index(t.columns, col)), append(shape.Columns, col.name)
 	}
 	s.Shape = t.NewShape(shape)
 	return s, nil

@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -265,8 +264,7 @@ func (r *Reader) finishTable(t *table) {
 		}
 		switch {
 		case col.generated:
-			r.set.Skip("generated column", t.place(col.name))
-			r.dropColumn(t, col.name)
+			t.DropGenerated(col.name)
 		case col.sequence != "" && def.Type.IsInteger() && (def.Auto || !slices.ContainsFunc(t.Def.Columns, func(c schema.Column) bool { return c.Auto })):
 			def.Auto, t.NextID = true, max(t.NextID, r.sequences[col.sequence])
 		case col.sequence != "", def.DefaultNow && def.Type.Kind() != value.KindDate && def.Type.Kind() != value.KindDateTime:
@@ -286,21 +284,4 @@ func (r *Reader) finishTable(t *table) {
 			fk.Parent = r.tables[t.parents[fk.Name]].Def.Name
 		}
 	}
-}
-
-// dropColumn removes a column, and the keys that need it.
-func (r *Reader) dropColumn(t *table, name string) {
-	def := &t.Def
-	def.Columns = slices.DeleteFunc(def.Columns, func(c schema.Column) bool { return c.Name == name })
-	needs := func(kind, key string, columns []string) bool {
-		if slices.Contains(columns, name) {
-			r.set.Skip(kind, t.place(cmp.Or(key, name)))
-		}
-		return slices.Contains(columns, name)
-	}
-	if needs("index", "PRIMARY", def.PrimaryKey) {
-		def.PrimaryKey = nil
-	}
-	def.Indexes = slices.DeleteFunc(def.Indexes, func(ix schema.IndexDef) bool { return needs("index", ix.Name, ix.Columns) })
-	def.ForeignKeys = slices.DeleteFunc(def.ForeignKeys, func(fk schema.ForeignKey) bool { return needs("foreign key", fk.Name, fk.Columns) })
 }

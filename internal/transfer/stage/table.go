@@ -111,6 +111,26 @@ func (t *Table) Alter(apply func(*schema.Definition) error) error {
 	return nil
 }
 
+// DropGenerated removes a generated column whose values the source lacks, with
+// the keys that need it, and lists them as skipped.
+func (t *Table) DropGenerated(name string) {
+	def := &t.Def
+	needs := func(kind, key string, columns ...string) bool {
+		found := slices.ContainsFunc(columns, func(column string) bool { return strings.EqualFold(column, name) })
+		if found {
+			t.set.Skip(kind, def.Name+"."+cmp.Or(key, name))
+		}
+		return found
+	}
+	t.RenameCells(name, "")
+	def.Columns = slices.DeleteFunc(def.Columns, func(c schema.Column) bool { return needs("generated column", name, c.Name) })
+	if needs("index", "PRIMARY", def.PrimaryKey...) {
+		def.PrimaryKey = nil
+	}
+	def.Indexes = slices.DeleteFunc(def.Indexes, func(ix schema.IndexDef) bool { return needs("index", ix.Name, ix.Columns...) })
+	def.ForeignKeys = slices.DeleteFunc(def.ForeignKeys, func(fk schema.ForeignKey) bool { return needs("foreign key", fk.Name, fk.Columns...) })
+}
+
 // Count returns the number of records.
 func (t *Table) Count() int64 { return t.count }
 

@@ -12,6 +12,8 @@ CREATE TABLE `item` (
   `name` varchar(9) NOT NULL,
   `doc` json DEFAULT (json_object()),
   `raw` varbinary(9) DEFAULT NULL,
+  `twice` int GENERATED ALWAYS AS ((`id` * 2)) STORED NOT NULL,
+  KEY `by_twice` (`twice`),
   PRIMARY KEY (`id`),
   UNIQUE KEY `name` (`name`),
   KEY `lowered` ((lower(`name`))) /*!80000 INVISIBLE */,
@@ -20,7 +22,7 @@ CREATE TABLE `item` (
 
 LOCK TABLES `item` WRITE;
 /*!40000 ALTER TABLE `item` DISABLE KEYS */;
-INSERT INTO `item` VALUES (1,'a ','{\"k\": 1}',_binary '\0\\\''),(2,'a',NULL,NULL);
+INSERT INTO `item` (`id`, `name`, `doc`, `raw`) VALUES (1,'a ','{\"k\": 1}',_binary '\0\\\''),(2,'a',NULL,NULL);
 /*!40000 ALTER TABLE `item` ENABLE KEYS */;
 UNLOCK TABLES;
 SET @@SESSION.SQL_LOG_BIN = @MYSQLDUMP_TEMP_LOG_BIN;
