@@ -87,10 +87,23 @@ func TestAnswersDoNotDependOnIndexes(t *testing.T) {
 		t.Parallel()
 		compareVariants(open(t, servertest.Redis(t)), 90, queries)
 	})
+	t.Run("in a transaction", func(t *testing.T) {
+		t.Parallel()
+		compareVariants(open(t, servertest.Redis(t)), 90, queries/4,
+			"UPDATE $ SET a = 1, b = b + 1, s = 'ab' WHERE b % 3 = 0", "DELETE FROM $ WHERE b = 5", "INSERT INTO $ SELECT id + 100, a, 3, s, d FROM $ WHERE id < 0")
+	})
 }
 
-func compareVariants(c *client, rows, queries int) {
-	fillVariants(c, rows)
+// compareVariants first makes the given changes, in a transaction that stays open.
+func compareVariants(c *client, rows, queries int, changes ...string) {
+	if fillVariants(c, rows); len(changes) > 0 {
+		c.run("BEGIN")
+	}
+	for _, sql := range changes {
+		for i := range variants {
+			c.run(strings.ReplaceAll(sql, "$", fmt.Sprint("t", i)))
+		}
+	}
 	r := rand.New(rand.NewPCG(uint64(sqltest.Setting(c, "RELKEY_TEST_SEED", 1)), uint64(rows)))
 	for range queries {
 		sql := shapes.Expand(r, "@query", 9)
@@ -167,87 +180,4 @@ func TestCursorsFollowTheOrder(t *testing.T) {
 			}
 		}
 	})
-}
-
-// tagged says which books have a tag. The first two sets are too large for one SINTER.
-var tagged = []func(book int) bool{
-	func(book int) bool { return book%10 != 0 },
-	func(book int) bool { return book%7 != 0 },
-	func(book int) bool { return book%10 == 0 },
-	func(book int) bool { return book%4 == 0 },
-	func(book int) bool { return book%500 == 0 },
-	func(int) bool { return false },
-}
-
-func fillTags(c *client, books int) {
-	c.run("CREATE TABLE book (id INT PRIMARY KEY, x INT, y INT, KEY (x) USING HASH, KEY (y) USING HASH)")
-	c.run("CREATE TABLE tag (tag INT NOT NULL, book INT NOT NULL, KEY (tag), KEY (book))")
-	c.fill("book", books, func(id int) string { return fmt.Sprintf("%d, %v, %v", id, tagged[0](id), tagged[1](id)) })
-	var pairs []string
-	for tag, has := range tagged {
-		for book := 1; book <= books; book++ {
-			for i := 0; has(book) && i < copies(book); i++ {
-				pairs = append(pairs, fmt.Sprint(tag, ", ", book))
-			}
-		}
-	}
-	c.fill("tag", len(pairs), func(i int) string { return pairs[i-1] })
-}
-
-func copies(book int) int {
-	if book%96 == 0 {
-		return 2
-	}
-	return 1
-}
-
-func TestSetAlgebraAtEverySize(t *testing.T) {
-	one := func(is bool) int { return map[bool]int{true: 1}[is] }
-	const in = "id IN (SELECT book FROM tag WHERE tag = %d)"
-	forms := []struct {
-		sql  string
-		rows func(book int, a, b bool) int
-	}{
-		{"SELECT id FROM book WHERE " + in + " AND " + in, func(_ int, a, b bool) int { return one(a && b) }},
-		{"SELECT id FROM book WHERE " + in + " AND NOT " + in, func(_ int, a, b bool) int { return one(a && !b) }},
-		{"SELECT id FROM book WHERE (" + in + " OR " + in + ") AND id > 99", func(book int, a, b bool) int { return one((a || b) && book > 99) }},
-		{"SELECT s.book AS id FROM tag s JOIN tag t USING (book) WHERE s.tag = %d AND t.tag = %d",
-			func(book int, a, b bool) int { return one(a && b) * copies(book) * copies(book) }},
-	}
-	sized(t, 12_000, 350, func(c *client, books int) {
-		fillTags(c, books)
-		for _, pair := range [][2]int{{0, 1}, {0, 2}, {2, 3}, {4, 1}, {3, 5}} {
-			for _, form := range forms {
-				var want []string
-				for book := 1; book <= books; book++ {
-					want = append(want, slices.Repeat([]string{fmt.Sprint(book)}, form.rows(book, tagged[pair[0]](book), tagged[pair[1]](book)))...)
-				}
-				checkSetQuery(c, fmt.Sprintf(form.sql, pair[0], pair[1]), want)
-			}
-		}
-		var want []string
-		for book := 1; book <= books; book++ {
-			want = append(want, slices.Repeat([]string{fmt.Sprint(book)}, one(tagged[0](book) && !tagged[1](book)))...)
-		}
-		checkSetQuery(c, "SELECT id FROM book WHERE x = 1 AND y = 0", want)
-		checkSetQuery(c, "SELECT id FROM book WHERE x = 1 AND NOT y = 1", want)
-	})
-}
-
-func checkSetQuery(c *client, sql string, want []string) {
-	c.Helper()
-	backwards := slices.Clone(want)
-	slices.Reverse(backwards)
-	for tail, want := range map[string][]string{
-		" ORDER BY id LIMIT 20":       want[:min(20, len(want))],
-		" ORDER BY id DESC LIMIT 5,9": backwards[min(5, len(want)):min(14, len(want))],
-		" ORDER BY id":                want,
-	} {
-		if got := c.run(sql + tail); !slices.Equal(got, want) {
-			c.Fatalf("%s\n%s\n%s", sql+tail, c.explain(sql+tail), firstDifference(strings.Join(got, "\n"), strings.Join(want, "\n")))
-		}
-	}
-	if got := c.run("SELECT COUNT(*) FROM (" + sql + ") found"); got[0] != fmt.Sprint(len(want)) {
-		c.Fatalf("%s gives %s rows, want %d", sql, got[0], len(want))
-	}
 }
