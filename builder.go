@@ -136,10 +136,10 @@ func (b *builder) distance(column int, from Point) expr.Expr {
 }
 
 // fields returns the items that a struct is decoded from.
-func (b *binding) fields(qualifier string) []query.Item {
+func (b *binding) fields() []query.Item {
 	items := make([]query.Item, len(b.Columns))
 	for i, column := range b.Columns {
-		items[i].Expr = &expr.Column{Table: qualifier, Name: b.Table.Columns[column].Name}
+		items[i].Expr = &expr.Column{Name: b.Table.Columns[column].Name}
 	}
 	return items
 }

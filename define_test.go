@@ -43,6 +43,9 @@ func TestBadDeclarationsCreateNothing(t *testing.T) {
 			User
 			Email string `relkey:"unique"`
 		}](db, "t"),
+		`write ",pk,auto"`: defineErr[struct {
+			ID int `relkey:"pk,auto"`
+		}](db, "t"),
 		"score index": defineErr[struct {
 			ID string `relkey:"id,pk,score"`
 		}](db, "t"),
@@ -109,6 +112,11 @@ func TestMigration(t *testing.T) {
 		ok(t, old.InsertMany(ctx, []User{{Name: "a", Logins: 1}, {Name: "b", Logins: 1}}))
 		fails(t, defineErr[newerUser](db, "login"), relkey.ErrSchema, "newerUser.Email", "WithMigration")
 		fails(t, defineErr[User](db, "login", relkey.WithMigration(), relkey.WithUnique("login_times")), relkey.ErrDuplicate)
+
+		type required struct {
+			Email string `relkey:"email,unique"`
+		}
+		fails(t, defineErr[required](db, "login", relkey.WithMigration()), relkey.ErrSchema, "required.Email", "nullzero")
 
 		users := define[newerUser](t, db, "login", relkey.WithMigration(), relkey.WithIndex("login_times", "points"))
 		equal(t, must(users.Get(ctx, 1)), newerUser{User{ID: 1, Name: "a", Logins: 1}, nil, 10, true, nil})

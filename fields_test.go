@@ -9,6 +9,7 @@ import (
 	"math"
 	"math/big"
 	"net/netip"
+	"strings"
 	"testing"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/relkey/relkey"
+	"github.com/relkey/relkey/internal/servertest"
 )
 
 type (
@@ -127,6 +129,29 @@ func TestEveryFieldComesBackExactly(t *testing.T) {
 			third.ID = 2
 			equal(t, third, must(table.Get(ctx, 2)))
 		})
+	}
+}
+
+func TestSQLCanMakeAStructsTableAgain(t *testing.T) {
+	type row struct {
+		everything
+		Place   relkey.Point `relkey:",geo"`
+		Changed time.Time    `relkey:",updated"`
+		Kind    string       `relkey:",type=enum(a,b),default=b"`
+	}
+	first, second := open(t, "mem:"), open(t, "mem:")
+	define[row](t, first, "t", relkey.WithTTL(time.Hour))
+	shown := runSQL(t, first, "SHOW CREATE TABLE t")
+	statement := strings.TrimPrefix(shown[0], "t|")
+	equal(t, runSQL(t, second, statement, "SHOW CREATE TABLE t"), shown)
+	full := row{everything: filled(), Kind: "a"}
+	table := define[row](t, second, "t", relkey.WithTTL(time.Hour))
+	ok(t, table.Insert(ctx, &full))
+	equal(t, must(table.Get(ctx, 1)), full)
+
+	_, err := servertest.MariaDB(t).Open(t).Exec(statement)
+	if err != nil {
+		t.Fatalf("%v in\n%s", err, statement)
 	}
 }
 

@@ -46,7 +46,7 @@ func (c call) applyGuarded(guards []Condition, ops ...store.Op) ([]store.Result,
 	}
 	var results []store.Result
 	err = c.atomically(func(c call) error {
-		rows, err := c.tx.Get(c.ctx, c.Table, ops[0].By, []schema.Row{ops[0].Key})
+		rows, err := c.get(ops[0].By, []schema.Row{ops[0].Key})
 		met := true
 		if err == nil && rows[0] != nil {
 			met, err = holds(rows[0])

@@ -104,7 +104,7 @@ func (s selection) readFrom(c call, place cursor.Place) (rows [][]value.Value, e
 		s.order[i].desc = s.order[i].desc != place.Backward
 	}
 	b := c.newBuilder("page")
-	statement, items := s.build(b), c.fields("")
+	statement, items := s.build(b), c.fields()
 	for _, order := range statement.OrderBy {
 		items = append(items, query.Item{Expr: order.Expr})
 	}

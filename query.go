@@ -159,7 +159,7 @@ func (s *selection) build(b *builder) query.Select {
 func (s *selection) start(c call) (*exec.Result, error) {
 	b := c.newBuilder("rows")
 	statement := s.build(b)
-	return b.run(s.env(c), func() query.Statement { return withItems(statement, c.fields("")...) })
+	return b.run(s.env(c), func() query.Statement { return withItems(statement, c.fields()...) })
 }
 
 func withItems(statement query.Select, items ...query.Item) *query.Select {

@@ -30,7 +30,7 @@ func (c call) lookup(l locator, tuple schema.Row, cached bool) (row schema.Row, 
 	switch {
 	case c.tx != nil:
 		var rows []schema.Row
-		if rows, err = c.tx.Get(c.ctx, c.Table, l.index, []schema.Row{tuple}); err == nil {
+		if rows, err = c.get(l.index, []schema.Row{tuple}); err == nil {
 			row = rows[0]
 		}
 	case cached:
@@ -70,13 +70,10 @@ func (c call) getMany(by []string, keys []any) ([]schema.Row, error) {
 	for i := 0; err == nil && i < len(keys); i++ {
 		tuples[i], err = l.tuple(keys[i])
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case c.tx != nil:
-		return c.tx.Get(c.ctx, c.Table, l.index, tuples)
 	}
-	return c.view.Get(c.ctx, c.Table, l.index, tuples)
+	return c.get(l.index, tuples)
 }
 
 // TTL returns how long the row with a key has left, or 0 if it does not expire.

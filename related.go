@@ -1,15 +1,9 @@
 package relkey
 
 import (
-	"context"
-	"slices"
-
 	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/keys"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/value"
 )
 
 // Of returns the query for the rows that are related to the row of A with a key.
@@ -94,89 +88,4 @@ func isAmong(column string, other *source, selected string, where Condition) Con
 			Where: b.condition(And(notNull(selected), where)),
 		}}
 	})
-}
-
-// Load returns, for each of the rows, its related rows in the order of their keys.
-// It reads them all together, so the number of round trips does not grow with the
-// number of rows until there are about a thousand.
-func (r *Relation[A, B]) Load(ctx context.Context, rows []A) ([][]B, error) {
-	var related [][]B
-	err := r.path.near.source.do(ctx, "Load", func(c call) error {
-		if err := r.path.near.checkKey(); err != nil {
-			return err
-		}
-		column, err := c.Column(r.path.near.key)
-		owners := make([]value.Value, len(rows))
-		for i := 0; err == nil && i < len(rows); i++ {
-			owners[i], err = c.Field(structOf(&rows[i]), column)
-		}
-		if err != nil {
-			return err
-		}
-		far, groups, err := r.path.load(c, c.Table.Columns[column].Type, owners)
-		related = make([][]B, len(rows))
-		for i, group := range groups {
-			for j := 0; err == nil && j < len(group); j++ {
-				related[i], err = appendRow(related[i], far, group[j])
-			}
-		}
-		return err
-	})
-	return orZero(related, err)
-}
-
-// load returns the far rows of each owner. Each has the struct's values, then the
-// owner's key, then its own.
-func (p path) load(c call, key value.Type, owners []value.Value) (*binding, [][]schema.Row, error) {
-	far, err := p.far.source.bind(c.view)
-	if err != nil || len(owners) == 0 {
-		return nil, nil, err
-	}
-	b := call{far, c.ctx, c.db, c.tx}.newBuilder("load")
-	byOwner, at := map[string][]schema.Row{}, len(far.Columns)
-	err = new(selection).read(b, p.join(b, owners), func(row []value.Value) {
-		owner := keys.Segment(key, row[at])
-		byOwner[owner] = append(byOwner[owner], row)
-	})
-	byKey := func(x, y schema.Row) (order int) {
-		for i := 0; order == 0 && i < len(far.Table.Key); i++ {
-			order = value.Compare(x[at+1+i], y[at+1+i], far.Table.Columns[far.Table.Key[i]].Type.Collation)
-		}
-		return order
-	}
-	groups := make([][]schema.Row, len(owners))
-	for i, owner := range owners {
-		if exact, ok := key.Exact(owner); ok {
-			group := slices.SortedFunc(slices.Values(byOwner[keys.Segment(key, exact)]), byKey)
-			// A link table without a key may repeat a pair.
-			groups[i] = slices.CompactFunc(group, func(x, y schema.Row) bool { return byKey(x, y) == 0 })
-		}
-	}
-	return far, groups, err
-}
-
-func (p path) join(b *builder, owners []value.Value) *query.Select {
-	far, via := "far", "via"
-	var from query.Source = &query.Table{Name: p.far.source.name, Alias: far}
-	if p.far.isVia {
-		via = far
-		b.note("own", 0)
-	} else {
-		from = &query.Join{Left: &query.Table{Name: p.via.name, Alias: via}, Right: from, On: &expr.Binary{
-			Op: expr.Eq, Left: &expr.Column{Table: far, Name: p.far.key}, Right: &expr.Column{Table: via, Name: p.far.column},
-		}}
-	}
-	for _, name := range []string{p.via.name, p.near.column, p.far.column} {
-		b.note(name, len(name))
-	}
-	owner := &expr.Column{Table: via, Name: p.near.column}
-	items := append(b.table.fields(far), query.Item{Expr: owner})
-	for _, column := range b.table.Table.Key {
-		items = append(items, query.Item{Expr: &expr.Column{Table: far, Name: b.table.Table.Columns[column].Name}})
-	}
-	list := make([]expr.Expr, len(owners))
-	for i, key := range owners {
-		list[i] = b.argument(key, nil)
-	}
-	return &query.Select{Items: items, From: from, Where: among(owner, list)}
 }

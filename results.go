@@ -119,7 +119,8 @@ func (q Query[T]) stream(ctx context.Context, yield func(T, error) bool) error {
 	})
 }
 
-// Count returns how many rows All would. It reads none where indexes can tell.
+// Count returns how many rows All would. It reads none where indexes can tell,
+// except in a transaction, which protects the rows that meet a condition.
 func (q Query[T]) Count(ctx context.Context) (int64, error) {
 	s := q.selection
 	var count int64
@@ -127,6 +128,12 @@ func (q Query[T]) Count(ctx context.Context) (int64, error) {
 		b := c.newBuilder("count")
 		statement := s.build(b)
 		statement.OrderBy, statement.Limit, statement.Offset = nil, nil, nil
+		if c.tx != nil && statement.Where != nil {
+			// An index's count would leave the rows unprotected.
+			count = 0
+			b.note("each", 0)
+			return s.read(b, withItems(statement, oneItem), func([]value.Value) { count++ })
+		}
 		return s.read(b, withItems(statement, countItem), func(values []value.Value) { count = values[0].Int64() })
 	})
 	if count = max(count-int64(s.offset), 0); s.limited {
@@ -159,7 +166,7 @@ func (q Query[T]) Explain(ctx context.Context) (string, error) {
 	err := s.source.do(ctx, "Explain", func(c call) error {
 		b := c.newBuilder("explain")
 		lines = nil
-		return s.read(b, &query.Explain{Statement: withItems(s.build(b), c.fields("")...)}, func(values []value.Value) {
+		return s.read(b, &query.Explain{Statement: withItems(s.build(b), c.fields()...)}, func(values []value.Value) {
 			lines = append(lines, values[0].String())
 		})
 	})

@@ -108,6 +108,19 @@ func findTable(ctx context.Context, cat *catalog.Catalog, name string) (t *schem
 	return t, err
 }
 
+// on returns the same call for another table.
+func (c call) on(other *source) (_ call, err error) {
+	c.binding, err = other.bind(c.view)
+	return c, err
+}
+
+func (c call) get(ix *schema.Index, tuples []schema.Row) ([]schema.Row, error) {
+	if c.tx != nil {
+		return c.tx.Get(c.ctx, c.Table, ix, tuples)
+	}
+	return c.view.Get(c.ctx, c.Table, ix, tuples)
+}
+
 func (c call) apply(ops ...store.Op) ([]store.Result, error) {
 	if c.tx != nil {
 		return c.tx.Apply(c.ctx, ops...)

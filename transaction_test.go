@@ -167,9 +167,10 @@ func TestIsolation(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			each(t, func(t *testing.T, db *relkey.DB) {
 				accounts := newAccounts(t, db, 1, 1)
-				equal(t, c.commits, interleave(t, db,
+				commits := interleave(t, db,
 					func(ctx context.Context, i int) bool { return c.allowed(ctx, accounts, i) },
-					func(ctx context.Context, i int) error { return c.write(ctx, accounts, i) }))
+					func(ctx context.Context, i int) error { return c.write(ctx, accounts, i) })
+				equal(t, commits, c.commits)
 			}, relkey.WithCache(1<<20))
 		})
 	}

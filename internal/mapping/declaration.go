@@ -124,6 +124,9 @@ func (d *Declaration) lack(f *field, what string, apply func(*schema.Definition)
 
 func (f *field) addColumn(def *schema.Definition) error {
 	c, err := f.declare()
+	if err == nil && c.NotNull && c.Default == nil && !c.DefaultNow && !c.Auto {
+		err = f.errorf(fault.ErrSchema, "existing rows and older programs have no value for it; make it a pointer, or add the option nullzero")
+	}
 	def.Columns = append(def.Columns, c)
 	return inTable(err, def.Name)
 }

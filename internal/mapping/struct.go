@@ -74,11 +74,8 @@ func isGroup(t reflect.Type) bool {
 }
 
 func (s *Struct) add(f field, text string) (err error) {
-	if f.tag, err = parseTag(text); err != nil {
+	if f.tag, err = parseTag(text, snakeCase(f.goName)); err != nil {
 		return f.errorf(fault.ErrInvalid, "%v", err)
-	}
-	if f.column == "" {
-		f.column = snakeCase(f.goName)
 	}
 	for i := range s.fields {
 		if other := &s.fields[i]; strings.EqualFold(other.column, f.column) {

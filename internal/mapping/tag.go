@@ -34,12 +34,14 @@ var (
 	typeSyntax = regexp.MustCompile(`(?i)^([a-z]+)(?:\((.+)\))?( unsigned)?$`)
 )
 
-func parseTag(text string) (tag, error) {
+// parseTag reads the tag of a field whose column has the given name by default.
+func parseTag(text, column string) (tag, error) {
 	parts := splitTag(text)
 	t := tag{column: strings.TrimSpace(parts[0])}
 	// `relkey:"unique"` would otherwise name a column, and enforce nothing.
-	if len(parts) == 1 && t.column != "score" && t.column != "index" && t.column != "geo" && t.column != "created" &&
-		t.column != "updated" && new(tag).set(t.column) == nil || strings.Contains(t.column, "=") {
+	if t.column == "" {
+		t.column = column
+	} else if t.column != column && !strings.HasSuffix(text, ",") && new(tag).set(t.column) == nil {
 		return t, fmt.Errorf("a tag starts with the column's name; write %q for the option, or %q for a column of that name", ","+text, text+",")
 	}
 	for _, option := range parts[1:] {
