@@ -157,7 +157,7 @@ func (s *stmt) ExecContext(ctx context.Context, args []driver.NamedValue) (drive
 	if err != io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection, not the end.
 		return nil, err
 	}
-	return result{affected: r.Affected, id: r.LastInsertID}, nil
+	return result{affected: r.Affected, id: r.InsertID}, nil
 }
 
 type result struct {

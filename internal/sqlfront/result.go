@@ -21,6 +21,8 @@ type Result struct {
 	Affected int64
 	// LastInsertID is the first id that the statement generated, or 0.
 	LastInsertID uint64
+	// InsertID is that, or else the id of the last row that an INSERT wrote.
+	InsertID uint64
 	// Notices say what was accepted and not carried out.
 	Notices []string
 

@@ -170,7 +170,7 @@ func (s *Session) query(ctx context.Context, p *exec.Prepared, args []value.Valu
 	if err != nil {
 		return nil, err
 	}
-	return &Result{Columns: r.Columns, Affected: r.Affected, LastInsertID: r.LastInsertID, stream: r}, nil
+	return &Result{Columns: r.Columns, Affected: r.Affected, LastInsertID: r.LastInsertID, InsertID: r.InsertID, stream: r}, nil
 }
 
 // Names returns the columns of each table, for completion.

@@ -30,6 +30,7 @@ func (w *writer) insert() error {
 			continue
 		}
 		ok := w.Blind
+		ops[i].Return = w.Table.Auto() >= 0
 		if ops[i].OnDuplicate = store.Merge; ok {
 			ops[i].Set, ok = w.blindSet(frame)
 		}
@@ -38,7 +39,7 @@ func (w *writer) insert() error {
 		}
 	}
 	results, err := w.send(ops...)
-	w.tallyInserts(results...)
+	w.tallyInserts(ops, results)
 	if w.ignores(err) {
 		return w.atomically(func(tx *txn.Tx) error { return w.merge(tx, frames) })
 	}
@@ -60,9 +61,16 @@ func (w *writer) insertOp(frame schema.Row) store.Op {
 	return op
 }
 
-func (w *writer) tallyInserts(results ...store.Result) {
+func (w *writer) tallyInserts(ops []store.Op, results []store.Result) {
 	w.tally(results)
-	for _, result := range results {
+	for i, result := range results {
+		row := ops[i].Row
+		if result.Row != nil {
+			row = result.Row
+		}
+		if auto := w.Table.Auto(); auto >= 0 && (result.Outcome == store.Inserted || result.Outcome == store.Updated) {
+			w.result.InsertID = row[auto].Uint64()
+		}
 		if result.Outcome == store.Updated {
 			w.result.Affected++
 		}
@@ -178,7 +186,7 @@ func (w *writer) replace(rows []schema.Row) error {
 		ops, rowOf = append(ops, w.insertOp(row)), append(rowOf, i)
 	}
 	results, err := w.send(ops...)
-	w.tallyInserts(results...)
+	w.tallyInserts(ops, results)
 	for i, result := range results {
 		if n := w.Table.Visible(); result.Row != nil && slices.Equal(result.Row[:n], rows[rowOf[i]][:n]) {
 			w.result.Affected--
@@ -217,7 +225,7 @@ func (w *writer) merge(tx *txn.Tx, frames []schema.Row) error {
 		if err != nil {
 			return atRow(err, i, len(frames) > 1)
 		}
-		w.tallyInserts(results...)
+		w.tallyInserts([]store.Op{op}, results)
 	}
 	return nil
 }
@@ -237,7 +245,7 @@ func (w *writer) mergeOp(tx *txn.Tx, indexes []*schema.Index, row schema.Row) (o
 		return w.insertOp(row), nil
 	}
 	op = w.op(store.Update)
-	op.Key = w.Table.KeyOf(old)
+	op.Key, op.Return = w.Table.KeyOf(old), true
 	copy(row, old)
 	err = w.each(w.Prepare, &seeds{rows: []schema.Row{row}}, func(f frame) (err error) {
 		op.Set, err = w.assign(f.row)

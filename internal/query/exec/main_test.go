@@ -81,7 +81,7 @@ func (c *client) try(ctx context.Context, sql string, args ...value.Value) ([]st
 	}
 	if res.Columns == nil {
 		defer res.Close()
-		return []string{fmt.Sprintf("affected %d, id %d", res.Affected, res.LastInsertID)}, nil
+		return []string{fmt.Sprintf("affected %d, id %d", res.Affected, res.InsertID)}, nil
 	}
 	return drain(res)
 }

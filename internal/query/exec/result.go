@@ -28,6 +28,9 @@ type Result struct {
 	Affected, Matched int64
 	// LastInsertID is the first id generated, or the value given to LAST_INSERT_ID(n), or 0.
 	LastInsertID uint64
+	// InsertID is what MySQL tells its clients: LastInsertID, or else the id of the
+	// last row that an INSERT stored or changed.
+	InsertID uint64
 
 	rows []schema.Row
 	// more reads the next batch. It is nil once there is none.

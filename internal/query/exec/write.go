@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -38,6 +39,7 @@ func (r *run) write(p *plan.Plan, env *Env) (*Result, error) {
 	if w.result.LastInsertID == 0 && r.env.LastInsertID != env.LastInsertID {
 		w.result.LastInsertID = r.env.LastInsertID
 	}
+	w.result.InsertID = cmp.Or(w.result.LastInsertID, w.result.InsertID)
 	return &w.result, err
 }
 

@@ -26,9 +26,9 @@ PLAN INSERT INTO t (u, must) VALUES ('a', 2), ('f', 6), ('f', 3) ON DUPLICATE KE
 INSERT INTO t (u, must) VALUES ('b', 0) ON DUPLICATE KEY UPDATE id = LAST_INSERT_ID(id);
     affected 0, id 2
 REPLACE INTO t VALUES (2, 'c', 1, 1);
-    affected 3, id 0
+    affected 3, id 2
 REPLACE INTO t VALUES (2, 'c', 1, 1);
-    affected 2, id 0
+    affected 2, id 2
 INSERT INTO t (u, must) SELECT CONCAT(u, u), id FROM t WHERE id < 3 ORDER BY id;
     affected 2, id 7
 SELECT * FROM t;
@@ -81,7 +81,7 @@ SELECT * FROM t;
 -- A transaction reads its own writes through every kind of plan, and a failed statement leaves it as it was.
 BEGIN;
 INSERT INTO t VALUES (50, 'tx', 1, 1);
-    affected 1, id 0
+    affected 1, id 50
 UPDATE t SET n = 500 WHERE u = 'c';
     affected 1, id 0
 DELETE FROM t WHERE u = 'a';
