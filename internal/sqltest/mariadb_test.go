@@ -14,6 +14,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-sql-driver/mysql"
+
 	"github.com/relkey/relkey/internal/servertest"
 	"github.com/relkey/relkey/internal/sqlfront"
 	"github.com/relkey/relkey/internal/sqlfront/script"
@@ -24,7 +26,10 @@ import (
 
 func TestMain(m *testing.M) { servertest.Main(m) }
 
-const queriesPerSchema = 100
+const (
+	queriesPerSchema = 100
+	notSupportedYet  = 1235
+)
 
 // Each schema is a subtest that can be run alone; the first is on the embedded
 // engine. One that fails leaves a script of its writes
@@ -137,6 +142,10 @@ func (p *pair) compareTables(g *generator) {
 func (p *pair) read(q query, placeholders bool) bool {
 	want, wantErr := sqltest.Ask(p.Context(), p.mariadb, q.sql)
 	got, err := p.ask(q.sql, placeholders)
+	if refusal, ok := errors.AsType[*mysql.MySQLError](wantErr); ok && refusal.Number == notSupportedYet {
+		p.Logf("MariaDB cannot run %s", q.sql)
+		return true
+	}
 	if err == nil && wantErr == nil {
 		if err = difference(q.canonical(got), q.canonical(want)); err == nil {
 			return true

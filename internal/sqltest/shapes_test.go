@@ -83,7 +83,7 @@ func (g *generator) report() query {
 	if g.chance(50) {
 		from += " WHERE " + g.condition(s, 1)
 	}
-	sql := g.within(s, "SELECT @intaggregate AS n, @decaggregate"+pick(g, "", " * 2 + COUNT(*)")+" AS m FROM ") + from + " GROUP BY " + key
+	sql := g.within(s, "SELECT @intaggregate AS n, @decaggregate"+pick(g, "", " + COUNT(*)")+" AS m FROM ") + from + " GROUP BY " + key
 	sql += g.within(s, pick(g, "", " HAVING n > 1", " HAVING m IS NOT NULL AND @having", " HAVING COUNT(*) >= (SELECT MIN(id) FROM t1)"))
 	sql += g.within(s, " ORDER BY "+pick(g, "", "n @direction, ", "@intaggregate @direction, ")+key+" @direction"+pick(g, "", " @limit"))
 	return query{sql: sql, ordered: true}

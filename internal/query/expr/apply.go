@@ -60,7 +60,7 @@ func apply(info Info, op operation, operands ...*Compiled) *Compiled {
 
 func applyTo(info Info, op operation, operands []*Compiled, takesNull bool) *Compiled {
 	fit := fitting(info)
-	return computed(info, func(env *Env, row []value.Value) (value.Value, error) {
+	return Computed(info, func(env *Env, row []value.Value) (value.Value, error) {
 		base := len(env.stack)
 		for _, x := range operands {
 			v, err := x.Eval(env, row)

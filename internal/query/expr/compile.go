@@ -56,6 +56,12 @@ func (x *Compiled) Holds(env *Env, row []value.Value) (bool, error) {
 	return err == nil && v.Sign() != 0, err
 }
 
+// Unrounded is like Eval, but keeps the digits of a decimal beyond its type's
+// scale. Its result is for a Slot or for Computed, which round it for output.
+func (x *Compiled) Unrounded(env *Env, row []value.Value) (value.Value, error) {
+	return x.exact()(env, row)
+}
+
 func (x *Compiled) exact() Evaluator {
 	if x.unrounded != nil {
 		return x.unrounded
@@ -192,14 +198,15 @@ func (c *compilation) node(e Expr) (*Compiled, error) {
 
 func slot(e *Slot) *Compiled {
 	index := e.Index
-	x := computed(Info{Type: e.Type, NotNull: e.NotNull, Derivation: e.Derivation},
+	x := Computed(Info{Type: e.Type, NotNull: e.NotNull, Derivation: e.Derivation},
 		func(_ *Env, row []value.Value) (value.Value, error) { return row[index], nil })
 	x.plain = true
 	return x
 }
 
-// computed returns an expression whose decimals may have any scale.
-func computed(info Info, eval Evaluator) *Compiled {
+// Computed returns the expression that eval computes. A decimal from eval may
+// have any scale: Eval rounds it to the type's, and further arithmetic does not.
+func Computed(info Info, eval Evaluator) *Compiled {
 	if info.kind() != value.KindDecimal {
 		return &Compiled{Info: info, Eval: eval}
 	}
@@ -222,7 +229,7 @@ func literal(e *Literal) *Compiled {
 	case v.Kind() == value.KindDecimal:
 		info.Type = decimalType(max(v.IntegerDigits(), 1), v.Scale())
 	}
-	return computed(info, func(*Env, []value.Value) (value.Value, error) { return v, nil })
+	return Computed(info, func(*Env, []value.Value) (value.Value, error) { return v, nil })
 }
 
 func (c *compilation) param(index int) (*Compiled, error) {
@@ -231,7 +238,7 @@ func (c *compilation) param(index int) (*Compiled, error) {
 		return nil, missing()
 	}
 	info := Info{Type: c.Params[index], Derivation: DerivationLiteral}
-	return computed(info, func(env *Env, _ []value.Value) (value.Value, error) {
+	return Computed(info, func(env *Env, _ []value.Value) (value.Value, error) {
 		switch {
 		case index < len(env.Args):
 			return env.Args[index], nil

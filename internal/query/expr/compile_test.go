@@ -182,3 +182,16 @@ func BenchmarkEval(b *testing.B) {
 		})
 	}
 }
+
+func TestHiddenDigitsPassThroughComputed(t *testing.T) {
+	third := must(new(expr.Compiler).Compile(must(parse("1 / 3"))))
+	compiler := expr.Compiler{Resolve: func(e expr.Expr) (*expr.Compiled, error) {
+		if _, ok := e.(*expr.Column); ok {
+			return expr.Computed(third.Info, third.Unrounded), nil
+		}
+		return nil, nil
+	}}
+	if got := must(must(compiler.Compile(must(parse("CONCAT(q, ' ', q * 3)")))).Eval(&expr.Env{}, nil)); got.String() != "0.3333 1.0000" {
+		t.Errorf("got %s", got)
+	}
+}

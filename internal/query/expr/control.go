@@ -51,7 +51,7 @@ func alternatives(results []*Compiled) (Info, []Evaluator, error) {
 // choose gives the result of the first condition that holds, or the last result.
 func choose(conditions, results []*Compiled) (*Compiled, error) {
 	info, evals, err := alternatives(results)
-	return computed(info, func(env *Env, row []value.Value) (value.Value, error) {
+	return Computed(info, func(env *Env, row []value.Value) (value.Value, error) {
 		for i, condition := range conditions {
 			if holds, err := condition.Holds(env, row); err != nil {
 				return null, err
@@ -94,7 +94,7 @@ func coalesce(c *call) (*Compiled, error) {
 	for _, x := range c.args {
 		info.NotNull = info.NotNull || x.NotNull
 	}
-	return computed(info, func(env *Env, row []value.Value) (value.Value, error) {
+	return Computed(info, func(env *Env, row []value.Value) (value.Value, error) {
 		for _, eval := range evals {
 			if v, err := eval(env, row); err != nil || !v.IsNull() {
 				return v, err

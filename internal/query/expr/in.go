@@ -68,12 +68,12 @@ func shared(x *Compiled) (first, again *Compiled) {
 	latest := remembered(true, func(*Env, []value.Value) (*value.Value, error) { return new(value.Value), nil })
 	info := x.Info
 	info.constant = false
-	first = computed(info, func(env *Env, row []value.Value) (v value.Value, err error) {
+	first = Computed(info, func(env *Env, row []value.Value) (v value.Value, err error) {
 		cell, _ := latest(env, row)
 		*cell, err = x.exact()(env, row)
 		return *cell, err
 	})
-	return first, computed(info, func(env *Env, row []value.Value) (value.Value, error) {
+	return first, Computed(info, func(env *Env, row []value.Value) (value.Value, error) {
 		cell, err := latest(env, row)
 		return *cell, err
 	})

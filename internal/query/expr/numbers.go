@@ -209,7 +209,7 @@ func random(c *call) (*Compiled, error) {
 		seed := uint32(v.Int64())
 		return &generator{uint64(seed*0x10001+55555555) % generatorModulus, uint64(seed*0x10000001) % generatorModulus}, err
 	})
-	return computed(info, func(env *Env, row []value.Value) (value.Value, error) {
+	return Computed(info, func(env *Env, row []value.Value) (value.Value, error) {
 		g, err := seeded(env, row)
 		return value.Float(g.next()), err
 	}), nil

@@ -30,7 +30,7 @@ func logic(op Op, conditions []*Compiled) *Compiled {
 	for i, x := range conditions {
 		evals[i] = asNumber(x).Eval
 	}
-	return computed(boolInfo(noneNull(conditions...)), func(env *Env, row []value.Value) (value.Value, error) {
+	return Computed(boolInfo(noneNull(conditions...)), func(env *Env, row []value.Value) (value.Value, error) {
 		result := value.Bool(!decisive)
 		for _, eval := range evals {
 			switch v, err := eval(env, row); {
@@ -50,7 +50,7 @@ func is(x *Compiled, test Test, negate bool) *Compiled {
 	if test != IsNull {
 		x = asNumber(x)
 	}
-	return computed(boolInfo(true), func(env *Env, row []value.Value) (value.Value, error) {
+	return Computed(boolInfo(true), func(env *Env, row []value.Value) (value.Value, error) {
 		v, err := x.Eval(env, row)
 		holds := v.IsNull()
 		if test != IsNull {
@@ -88,7 +88,7 @@ func (c *Comparer) compare(op Op, left, right *Compiled, round bool) *Compiled {
 	outcomes := [...]value.Value{value.Bool(op.accepts(-1)), value.Bool(op.accepts(0)), value.Bool(op.accepts(1))}
 	nullSafe, collation := op == NullSafeEq, c.collation
 	info := boolInfo(nullSafe || noneNull(left, right) && c.class != classUUID)
-	return computed(info, func(env *Env, row []value.Value) (value.Value, error) {
+	return Computed(info, func(env *Env, row []value.Value) (value.Value, error) {
 		a, err := evalLeft(env, row)
 		if err != nil || a.IsNull() && !nullSafe {
 			return null, err
