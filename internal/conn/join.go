@@ -12,7 +12,7 @@ import (
 
 const (
 	// joinFrom is how many calls of a script may be on their way before others wait to go together.
-	joinFrom = 3
+	joinFrom = 2
 	// joinMost bounds the parts of one call, and so how long it keeps the server.
 	joinMost = 32
 )

@@ -41,6 +41,10 @@ func dateScore(text string) (float64, bool) {
 		return 0, false
 	}
 	seconds := float64(at.Unix())
+	if seconds >= 0 && seconds < 1<<33 {
+		score, err := strconv.ParseFloat(strconv.FormatInt(at.Unix(), 10)+"."+fraction, 64)
+		return score, err == nil
+	}
 	score := seconds + fractionOf(fraction)
 	return score, fraction == "" || strconv.FormatFloat(score-seconds, 'f', len(fraction), 64) == "0."+fraction
 }

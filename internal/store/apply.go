@@ -113,14 +113,18 @@ func (b *batch) run(ctx context.Context, only *schema.Index) ([]rueidis.RedisMes
 	if err != nil {
 		return nil, err
 	}
-	replies, err := reply.ToArray()
-	if err != nil {
-		return nil, err
+	var replies []rueidis.RedisMessage
+	if reply.IsArray() {
+		replies, _ = reply.ToArray()
 	}
-	if len(replies) > 4 && replies[0].IsString() {
+	// A row's first cell may be anything, but only a refusal has a number in third place.
+	if len(replies) > 4 && replies[0].IsString() && replies[2].IsInt64() {
 		if mark, _ := replies[0].ToString(); mark == "!" {
 			return nil, readRefusal(s, replies)
 		}
+	}
+	if b.ops == 1 {
+		return []rueidis.RedisMessage{reply}, nil
 	}
 	return replies, nil
 }
@@ -139,7 +143,7 @@ func (t *table) result(reply *rueidis.RedisMessage) (result Result, err error) {
 	if reply.IsArray() {
 		parts, _ := reply.ToArray()
 		outcome, id = &parts[0], &parts[1]
-		if result.Row, err = t.decodeTexts(&parts[2]); err != nil {
+		if result.Row, err = t.decodeCellTexts(parts[2:]); err != nil {
 			return result, err
 		}
 	}

@@ -40,6 +40,10 @@ func (t *table) decodeTexts(reply *rueidis.RedisMessage) (schema.Row, error) {
 		return nil, nil
 	}
 	texts, _ := reply.ToArray()
+	return t.decodeCellTexts(texts)
+}
+
+func (t *table) decodeCellTexts(texts []rueidis.RedisMessage) (schema.Row, error) {
 	row := make(schema.Row, len(t.fields))
 	for column := range min(len(row), len(texts)) {
 		if err := t.fill(row, column, &texts[column]); err != nil {

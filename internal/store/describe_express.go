@@ -9,8 +9,8 @@ import (
 	"github.com/relkey/relkey/internal/value"
 )
 
-// Bounds of a table that express.lua takes. It has locals for each index, of which
-// Lua allows 200 in a function, and one expression for a JSON row.
+// Bounds of a table that express.lua takes. It has locals for each index and
+// column, of which Lua allows 200 in a function.
 const (
 	expressIndexes = 32
 	expressColumns = 48
@@ -25,7 +25,7 @@ func (l *linker) express() bool {
 	}
 	simple := t.plain() || def.Layout == schema.Link && !t.repeats() && len(t.keys.Spelled()) == 0
 	return l.uses == opInsert && len(l.tables) == 1 && simple && len(def.Riders) == 0 && len(def.Indexes) <= expressIndexes &&
-		(def.Layout != schema.JSON || len(def.Columns) <= expressColumns) && !slices.ContainsFunc(def.Indexes, special)
+		len(def.Columns) <= expressColumns && (def.Auto() < 0 || !def.Keyless()) && !slices.ContainsFunc(def.Indexes, special)
 }
 
 // Ordered lists the indexes that are one sorted set each.
@@ -41,22 +41,47 @@ func (d *description) Unordered() []indexDescription {
 type counterDescription struct {
 	Column   int
 	Key      string
-	Auto     bool
 	Greatest uint64
 }
 
-// Counters lists the columns that count up, with the last value that a double counts exactly.
-func (d *description) Counters() []counterDescription {
+// Counter describes the column that counts up, with the last value that a double counts exactly.
+func (d *description) Counter() *counterDescription {
 	const exact = 1<<53 - 1
-	var out []counterDescription
 	if auto := d.table.Table.Auto(); d.Auto != "" {
 		_, greatest := d.table.Table.Columns[auto].Type.Range()
-		out = append(out, counterDescription{auto + 1, d.Seq, true, min(greatest, exact)})
+		return &counterDescription{auto + 1, d.Seq, min(greatest, exact)}
+	} else if d.RowIDs != "" {
+		return &counterDescription{d.Width, d.RowIDs, exact}
 	}
-	if d.RowIDs != "" {
-		out = append(out, counterDescription{d.Width, d.RowIDs, false, exact})
+	return nil
+}
+
+// GeneratedKey reports whether a generated value makes a row's primary key a new one.
+func (d *description) GeneratedKey() bool {
+	return d.Counter() != nil && slices.Contains(d.table.Table.Key, d.Counter().Column-1)
+}
+
+func (d *description) eachCell(row, separator string, spell func(field, cell string) string) string {
+	parts := make([]string, d.Width)
+	for i := range parts {
+		parts[i] = spell(quote(d.table.fields[i]), d.table.in(row)(i).stored)
 	}
-	return out
+	return strings.Join(parts, separator)
+}
+
+// Cells lists a row's cells.
+func (d *description) Cells(row string) string {
+	return d.eachCell(row, ", ", func(_, cell string) string { return cell })
+}
+
+// AllGiven spells whether a row has no NULL.
+func (d *description) AllGiven(row string) string {
+	return d.eachCell(row, " and ", func(_, cell string) string { return cell })
+}
+
+// FieldPairs lists the arguments of HSET for such a row.
+func (d *description) FieldPairs(row string) string {
+	return d.eachCell(row, ", ", func(field, cell string) string { return field + ", " + cell })
 }
 
 type bodyDescription struct{ Key, Text string }

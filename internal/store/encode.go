@@ -34,8 +34,8 @@ type batch struct {
 	tables []*table
 	uses   routine
 	// args starts with a place for their number.
-	args []string
-	size int
+	args      []string
+	size, ops int
 	// sent gives, for each operation on the wire, its place among the caller's.
 	sent []int
 	// highest is, for each table, the insert with the highest explicit id since the last generated one.
@@ -58,6 +58,7 @@ func (b *batch) begin(r routine, t *table, flags byte) int {
 		slot, b.tables = len(b.tables), append(b.tables, t)
 	}
 	b.uses |= r
+	b.ops++
 	b.args = append(b.args, string([]byte{r.code(), byte('1' + min(slot, maxSlots)), '0' + flags}))
 	return len(b.args) - 1
 }

@@ -4,19 +4,18 @@
 -- and the rest of the script takes the same arguments one row at a time.
 
 local function express()
-  -- `fresh` lists the keys that must not exist yet; `texts` and `members` hold pairs.
-  local fresh, texts, members, starts, known, listed = {}, {}, {}, {}, {}, {}
+  -- `fresh` lists the keys that must not exist yet, and `known` those that two rows
+  -- might share. `texts` and `members` hold pairs, and `starts` each row's place.
+  local fresh, known, texts, members, starts, listed = {}, {}, {}, {}, {}, {}
   local zsets = { {{range .Ordered}}{}, {{end}} }
   local freshes, strings, links, rows, r = 0, 0, 0, 0, {}
-  {{range .Counters}}
-  local before{{.Column}}, last{{.Column}}, numbers{{.Column}} = nil, 0, {}
+  {{with .Counter}}
+  local before, last
   {{end}}
 
   local function load(start)
+    {{.Cells "r"}} = unpack(ARGV, start + 1, start + {{.Width}})
     local mask = ARGV[start]
-    for column = 1, {{.Width}} do
-      r[column] = ARGV[start + column]
-    end
     for column = 1, #mask do
       if byte(mask, column) == 48 then
         r[column] = false
@@ -24,48 +23,43 @@ local function express()
     end
   end
 
-  local function claim(key, text)
-    if known[key] then
-      error('taken')
+  -- plan returns a row's reply, and where the next operation starts.
+  local function plan(start, flags)
+    local generated
+    load(start)
+    {{with .Counter}}
+    if r[{{.Column}}] then
+      local id = to_float(r[{{.Column}}])
+      assert(id <= before or id > last)
+      last = math.max(last, id)
+    else
+      last = last + 1
+      generated = format('%d', last)
+      r[{{.Column}}] = generated
     end
+    {{end}}
+    local id, place, n = {{.ID "r"}}, {{.Place "r"}}, 2 * rows + 2
+    if {{if .GeneratedKey}}not generated{{else}}true{{end}} then
+      assert(not known[place] {{if eq .Layout "link"}}and not call('ZSCORE', {{.Rows}}, place){{end}})
+      known[place] = true
+    end
+    rows, listed[n - 1], listed[n], starts[n - 1], starts[n] = rows + 1, '0', place, start, generated or false
+    {{range .Bodies "r"}}
+    local key, text = {{.Key}}, {{.Text}}
     freshes = freshes + 1
-    known[key], fresh[freshes] = true, key
+    fresh[freshes] = key
     if text then
       strings = strings + 2
       texts[strings - 1], texts[strings] = key, text
     end
-  end
-
-  local function plan_row(position, flags)
-    local generated
-    rows = rows + 1
-    starts[rows] = position
-    load(position)
-    {{range .Counters}}
-    if r[{{.Column}}] then
-      last{{.Column}} = math.max(last{{.Column}}, to_float(r[{{.Column}}]))
-    else
-      last{{.Column}} = last{{.Column}} + 1
-      r[{{.Column}}] = format('%d', last{{.Column}})
-      {{if .Auto}}generated = r[{{.Column}}]{{end}}
-    end
-    numbers{{.Column}}[rows] = r[{{.Column}}]
-    assert(last{{.Column}} <= {{.Greatest}})
-    {{end}}
-    local id, place, n = {{.ID "r"}}, {{.Place "r"}}, 2 * rows
-    listed[n - 1], listed[n] = '0', place
-    {{if eq .Layout "link"}}
-    assert(not known[place] and not call('ZSCORE', {{.Rows}}, place))
-    known[place] = true
-    {{end}}
-    {{range .Bodies "r"}}
-    claim({{.Key}}, {{.Text}})
     {{end}}
     {{range .Unordered}}
     local key = {{.Entry "r"}}
     {{if eq .Kind "unique"}}
     if key then
-      claim(key, id)
+      assert(not known[key])
+      freshes, strings = freshes + 1, strings + 2
+      known[key], fresh[freshes], texts[strings - 1], texts[strings] = true, key, key, id
     end
     {{else}}
     links = links + 2
@@ -76,14 +70,14 @@ local function express()
     local list, entry = zsets[{{$i}} + 1], {{.Entry "r"}}
     if entry then
       n = #list + 2
-      list[n - 1] = {{if eq .Kind "sorted"}}'0'{{else}}assert({{.Score "entry"}}){{end}}
-      list[n] = {{if eq .Kind "sorted"}}entry{{else}}id{{end}}
+      list[n - 1], list[n] = {{if eq .Kind "sorted"}}'0', entry{{else}}{{.Score "entry"}} or error('score'), {{.Member}}{{end}}
     end
     {{end}}
     {{range .Parents}}
     assert(flags % 2 == 1 or not ({{.Given "r"}}) or {{.ParentExists "r"}})
     {{end}}
-    return flags % 4 >= 2 and {3, generated or false, {unpack(r)}} or generated or 3, generated and 1 or 0
+    local id = {{if .Auto}}generated{{else}}nil{{end}}
+    return flags % 4 >= 2 and {3, id or false, unpack(r)} or id or 3, start + {{.Width}} + (id and 2 or 1)
   end
 
   -- unpack fails near 8,000 values.
@@ -100,31 +94,27 @@ local function express()
   local results, written = {}, false
   local ok = pcall(function()
     assert(call('HGET', KEYS[1], {{.Revision}}) == ARGV[1])
-    {{range .Counters}}
-    before{{.Column}} = call('GET', {{.Key}})
-    last{{.Column}} = tonumber(before{{.Column}} or '0') + 0
+    {{with .Counter}}
+    before = tonumber(call('GET', {{.Key}}) or '0') + 0
+    last = before
     {{end}}
-    local position = 2
-    while position < #ARGV do
-      local stop, answers, done = position + ARGV[position], {}, 0
-      position = position + 1
+    local position, size, answer = 2, #ARGV, nil
+    while position < size do
+      local stop, answers = position + ARGV[position], nil
+      answer, position = plan(position + 2, byte(ARGV[position + 1], 3) - 48)
       while position < stop do
-        local answer, extra = plan_row(position + 1, byte(ARGV[position], 3) - 48)
-        done = done + 1
-        answers[done] = answer
-        position = position + {{.Width}} + 2 + extra
+        answers = answers or {answer}
+        answer, position = plan(position + 1, byte(ARGV[position], 3) - 48)
+        answers[#answers + 1] = answer
       end
-      results[#results + 1] = answers
+      results[#results + 1] = answers or answer
     end
-    assert(rows <= MAX_ROWS and each_part(fresh, 'EXISTS') == 0)
+    assert(rows <= MAX_ROWS {{with .Counter}}and last <= {{.Greatest}}{{end}} and each_part(fresh, 'EXISTS') == 0)
 
     -- If the first write fails there is nothing to undo, and an undo would get the
-    -- rest of the script past a full server's limit.
-    call('ZADD', {{.Rows}}, '0', listed[2])
+    -- rest of the script past a full server's limit. Later parts of it cannot fail.
+    each_part(listed, 'ZADD', {{.Rows}})
     written = true
-    if rows > 1 then
-      each_part(listed, 'ZADD', {{.Rows}})
-    end
     {{range $i, $_ := .Ordered}}
     each_part(zsets[{{$i}} + 1], 'ZADD', {{.Key}})
     {{end}}
@@ -134,26 +124,28 @@ local function express()
     each_part(texts, 'MSET')
     {{if eq .Layout "hash"}}
     local fields, words = {{.FieldNames}}, {}
-    for row = 1, rows do
-      local count = 0
-      if rows > 1 then
-        load(starts[row])
-        {{range .Counters}}
-        r[{{.Column}}] = numbers{{.Column}}[row]
-        {{end}}
-      end
-      for column = 1, {{.Width}} do
-        if r[column] then
-          count = count + 2
-          words[count - 1], words[count] = fields[column], r[column]
+    for n = 2, 2 * rows, 2 do
+      load(starts[n - 1])
+      {{with .Counter}}
+      r[{{.Column}}] = starts[n] or r[{{.Column}}]
+      {{end}}
+      if {{.AllGiven "r"}} then
+        call('HSET', {{.RowKey "r"}}, {{.FieldPairs "r"}})
+      else
+        local count = 0
+        for column = 1, {{.Width}} do
+          if r[column] then
+            count = count + 2
+            words[count - 1], words[count] = fields[column], r[column]
+          end
         end
+        call('HSET', {{.RowKey "r"}}, unpack(words, 1, count))
       end
-      call('HSET', {{.RowKey "r"}}, unpack(words, 1, count))
     end
     {{end}}
-    {{range .Counters}}
-    if last{{.Column}} > tonumber(before{{.Column}} or '0') then
-      call('SET', {{.Key}}, format('%d', last{{.Column}}))
+    {{with .Counter}}
+    if last > before then
+      call('SET', {{.Key}}, format('%d', last))
     end
     {{end}}
   end)

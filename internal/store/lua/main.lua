@@ -5,7 +5,7 @@
 -- ARGV    the expected revision of each table, then one or more batches, which
 --         succeed or fail apart. A batch is its number of arguments, then its
 --         operations: three bytes (operation, table, flags), then their arguments.
--- Reply   for each batch, an array with an element per operation; or, after
+-- Reply   for each batch, its operation's reply or an array of them; or, after
 --         undoing the batch, {'!', cause, operation, table, number, detail}
 -- Retry   safe only if every operation is a read
 --
@@ -16,7 +16,7 @@ local call, unpack, tonumber, ARGV = redis.call, unpack, tonumber, ARGV
 local byte, find, format, gsub, match, sub = string.byte, string.find, string.format, string.gsub, string.match, string.sub
 -- `at` is the key being worked on, for error messages. While `lenient` is set,
 -- commands that fail are passed over.
-local cursor, replies, failure, journalled, changed, depth, at, lenient, unchecked
+local cursor, replies, done, failure, journalled, changed, depth, at, lenient, unchecked
 
 {{.Express}}
 
@@ -50,7 +50,6 @@ end
 local operations = { {{.Operations}} }
 
 local function run(last)
-  local done = 0
   while cursor <= last do
     local operation, slot, flags = byte(ARGV[cursor], 1, 3)
     cursor, done, slot, flags = cursor + 1, done + 1, slot - 48, flags - 48
@@ -76,7 +75,7 @@ local function main()
   while last < #ARGV do
     cursor = last + 2
     last = last + 1 + ARGV[last + 1]
-    replies, failure, journalled, changed, depth = {}, full, 0, 0, 0
+    replies, done, failure, journalled, changed, depth = {}, 0, full, 0, 0, 0
     if not full then
       local ok, raised = pcall(run, last)
       if not ok and not failure then
@@ -91,7 +90,7 @@ local function main()
         undo()
       end
     end
-    results[#results + 1] = failure or replies
+    results[#results + 1] = failure or done == 1 and replies[1] or replies
   end
   return results
 end

@@ -1,11 +1,11 @@
 -- The operations on rows. Flags: 1 skips foreign keys, 2 returns the row, 4 says
 -- that a time to live follows, 8 raises the id counter to the row's id, or
 -- deletes every copy of a link table's pair.
--- A reply is an outcome, the id that an insert generated, or {outcome, id, row}.
+-- A reply is an outcome, the id that an insert generated, or {outcome, id, cells...}.
 -- The outcomes: 0 missing, 1 unmatched, 2 unchanged, 3 inserted, 4 updated, 5 deleted.
 
 local function reply(outcome, flags, row, id)
-  return flags % 4 >= 2 and row and {outcome, id or false, row} or id or outcome
+  return flags % 4 >= 2 and row and {outcome, id or false, unpack(row, 1, #row)} or id or outcome
 end
 
 -- number_row fills the columns that count up, and returns the id that it generated.

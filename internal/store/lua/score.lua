@@ -25,6 +25,10 @@ local function score_date(s)
   if #s <= 19 then
     return format('%d', seconds)
   end
+  -- Below 2^33 seconds, doubles are less than a microsecond apart.
+  if seconds >= 0 and seconds < 2 ^ 33 then
+    return format('%d', seconds) .. sub(s, 20)
+  end
   local fraction = '0' .. sub(s, 20)
   local score = seconds + tonumber(fraction)
   return format('%.' .. (#s - 20) .. 'f', score - seconds) == fraction and format('%.17g', score)

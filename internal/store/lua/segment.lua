@@ -1,7 +1,7 @@
 -- Spelling of values in key names and set members. The twin of keys.Segment.
 
 local function escape(s)
-  if not find(s, '[%c:,%%#{}]') then
+  if find(s, '^[%w_@.%- ]*$') then
     return s
   end
   return (gsub(s, '[%c:,%%#{}]', function(c) return format('%%%02X', byte(c)) end))
@@ -70,7 +70,7 @@ local function recase(s, ascii, form)
 end
 
 local function fold(s)
-  if not find(s, '[^%w_@.%-]') then
+  if find(s, '^[%w_@.%-]*$') then
     return string.lower(s)
   end
   return escape(recase(s, string.lower, 2))
