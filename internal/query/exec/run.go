@@ -207,10 +207,17 @@ func once[T any](r *run, node plan.Node, build func() (T, error)) (T, error) {
 	return result, err
 }
 
-// values appends the results of expressions for a frame.
-func (r *run) values(dst []value.Value, list []*plan.Expr, row schema.Row) ([]value.Value, error) {
+func (r *run) eval(e *plan.Expr, row schema.Row, unrounded bool) (value.Value, error) {
+	if unrounded {
+		return e.Unrounded(&r.env, row)
+	}
+	return e.Eval(&r.env, row)
+}
+
+// values returns the results of expressions for a frame.
+func (r *run) values(list []*plan.Expr, row schema.Row, unrounded bool) (dst []value.Value, err error) {
 	for _, e := range list {
-		v, err := e.Eval(&r.env, row)
+		v, err := r.eval(e, row, unrounded)
 		if err != nil {
 			return nil, err
 		}
@@ -222,7 +229,7 @@ func (r *run) values(dst []value.Value, list []*plan.Expr, row schema.Row) ([]va
 func (r *run) compute(n *plan.Compute, s *seeds, emit sink) error {
 	return r.filter(n.Input, s, emit, func(f frame) (bool, error) {
 		for i, e := range n.Values {
-			v, err := e.Eval(&r.env, f.row)
+			v, err := r.eval(e, f.row, n.Unrounded)
 			if err != nil {
 				return false, err
 			}

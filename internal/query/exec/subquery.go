@@ -91,7 +91,7 @@ func (r *run) ask(n *plan.Apply, s *seeds, answers []*answer, held *hold) error 
 			s.close(f.seed)
 			return nil
 		}
-		row, err := r.values(nil, n.Outputs, f.row)
+		row, err := r.values(n.Outputs, f.row, n.Unrounded)
 		if err != nil {
 			return err
 		}
@@ -117,7 +117,7 @@ func (r *run) conclude(n *plan.Apply, a *answer, row schema.Row) error {
 		}
 		return nil
 	}
-	left, err := r.values(nil, n.Left, row)
+	left, err := r.values(n.Left, row, false)
 	switch result := &row[n.Slots[0]]; {
 	case err != nil:
 	case n.Kind == expr.SubqueryExists || n.Kind == expr.SubqueryIn && a.count == 0:

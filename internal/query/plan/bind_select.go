@@ -204,6 +204,7 @@ func (p *planner) bindCompound(c *query.Compound, s *scope) error {
 	if err := mergeColumns(r); err != nil {
 		return err
 	}
+	p.retypeChain(r)
 	u, err := s.block.addRelation(r)
 	if err != nil {
 		return err
@@ -219,6 +220,22 @@ func (c *compound) repeatFor(outer []*expr.Slot) {
 			b.relations[0].compound.repeatFor(outer)
 		}
 	}
+}
+
+// retypeChain gives the earlier operations of a chain the types of the whole, under
+// which MariaDB compares their rows too.
+func (p *planner) retypeChain(r *relation) {
+	b := r.compound.inputs[0]
+	if len(b.relations) != 1 || b.relations[0].compound == nil || !b.plain() || len(b.order) > 0 {
+		return
+	}
+	for i := range r.columns {
+		c := &b.relations[0].columns[i]
+		c.info = r.columns[i].info
+		c.slot.Type, c.slot.NotNull, c.slot.Derivation = c.info.Type, c.info.NotNull, c.info.Derivation
+		b.outputs[i].value = p.compile(c.slot)
+	}
+	p.retypeChain(b.relations[0])
 }
 
 func mergeColumns(r *relation) error {

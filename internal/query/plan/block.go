@@ -121,6 +121,10 @@ func (b *block) plain() bool {
 	return !b.grouped() && b.having == nil && b.limit == nil && b.offset == nil && b.after == nil
 }
 
+// merged reports whether MariaDB would merge the block, as a derived table, into the
+// query around it. Otherwise it stores the rows, which rounds them.
+func (b *block) merged() bool { return b.plain() && !b.distinct && len(b.relations) > 0 }
+
 func (b *block) outputExprs() []expr.Expr {
 	list := make([]expr.Expr, len(b.outputs))
 	for i, out := range b.outputs {
@@ -249,10 +253,10 @@ func (p *planner) resolve(e expr.Expr) (*expr.Compiled, error) {
 		return nil, nil
 	}
 	excess := p.lazyOf(e).excess
-	return &expr.Compiled{Info: infoOf(s), Eval: func(_ *expr.Env, frame []value.Value) (value.Value, error) {
+	return expr.Computed(infoOf(s), func(_ *expr.Env, frame []value.Value) (value.Value, error) {
 		if !frame[excess].IsNull() {
 			return value.Value{}, fault.New(fault.ErrInvalid, "subquery returns more than 1 row")
 		}
 		return frame[s.Index], nil
-	}}, nil
+	}), nil
 }

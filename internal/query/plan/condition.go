@@ -226,7 +226,7 @@ func (p *planner) addTerm(b *block, c *cond, columns []expr.Expr, op expr.Op, va
 	}
 	for i, e := range values {
 		k := p.newKey(t.relation.columns[t.columns[min(i, len(columns)-1)]].slot, e)
-		if t.needs |= p.needs(b, e); k == nil || t.needs&t.relation.bit != 0 {
+		if t.needs |= p.needs(b, e); k == nil || t.needs&t.relation.bit != 0 || p.inexact(k.Expr) && !rounds(c.Expr, k.Column) {
 			return nil
 		}
 		k.Null = op == expr.NullSafeEq
@@ -234,6 +234,13 @@ func (p *planner) addTerm(b *block, c *cond, columns []expr.Expr, op expr.Op, va
 	}
 	c.terms = append(c.terms, t)
 	return t
+}
+
+// rounds reports whether a condition compares a column with a decimal at that
+// decimal's own scale.
+func rounds(e expr.Expr, column value.Type) bool {
+	comparison, ok := e.(*expr.Binary)
+	return ok && len(itemsOf(comparison.Left)) == 1 && (column.IsInteger() || column.Kind() == value.KindDecimal)
 }
 
 // selectivity guesses the share of rows that a condition keeps.

@@ -164,7 +164,8 @@ func (l *line) step(r *route, s *step, known tables, conds []*cond) []*cond {
 		l.ensure(eq.other)
 		key := HashKey{Build: l.p.compile(eq.own), Probe: l.p.compile(eq.other)}
 		var err error
-		if key.Comparer, err = expr.NewComparer(key.Build.Info, key.Probe.Info); err == nil && !l.p.inexact(key.Build) && !l.p.inexact(key.Probe) {
+		if key.Comparer, err = expr.NewComparer(key.Build.Info, key.Probe.Info); err == nil &&
+			(!l.p.inexact(key.Build) || rounds(eq.cond, key.Probe.Type)) && (!l.p.inexact(key.Probe) || rounds(eq.cond, key.Build.Type)) {
 			hash.Keys = append(hash.Keys, key)
 		}
 	}
@@ -224,7 +225,7 @@ func covered(s *Scan) bool {
 
 // project builds a query whose outputs go to the columns of r.
 func (p *planner) project(b *block, r *relation, convert bool) Node {
-	compute := &Compute{Name: r.alias}
+	compute := &Compute{Name: r.alias, Unrounded: !convert && b.merged()}
 	var wanted []expr.Expr
 	for _, m := range movesOf(r) {
 		out := b.outputs[m.Column].value

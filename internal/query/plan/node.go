@@ -129,6 +129,8 @@ type Compute struct {
 	Slots  []int
 	// As, if set, gives the type that each value is converted to.
 	As []expr.Info
+	// Unrounded keeps the digits that a quotient has beyond its scale.
+	Unrounded bool
 	// Name is that of the derived table whose columns the slots are.
 	Name string
 }
@@ -145,6 +147,8 @@ type Apply struct {
 	Comparers     []expr.Comparer
 	// Slots receive a scalar subquery's columns, or the truth of any other.
 	Slots []int
+	// Unrounded is as in Compute.
+	Unrounded bool
 	// Excess is set to true when a scalar subquery has several rows. That fails
 	// only the expressions that go on to use it.
 	Excess int

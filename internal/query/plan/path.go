@@ -115,7 +115,7 @@ func spelled(t value.Type) bool {
 // cannot serve it.
 func (p *planner) newKey(column *expr.Slot, e expr.Expr) *Key {
 	compiled, err := p.tryCompile(e)
-	if err != nil || p.volatile(e) || p.inexact(compiled) {
+	if err != nil || p.volatile(e) {
 		return nil
 	}
 	comparer, err := expr.NewComparer(infoOf(column), compiled.Info)
@@ -142,8 +142,11 @@ func (p *planner) newKey(column *expr.Slot, e expr.Expr) *Key {
 func (p *planner) inexact(e *Expr) bool {
 	return e.Type.Kind() == value.KindDecimal && expr.Contains(e.Source, func(node expr.Expr) bool {
 		quotient, ok := node.(*expr.Binary)
-		slot, _ := node.(*expr.Slot)
-		return ok && quotient.Op == expr.Div || slot != nil && p.slots[slot.Index].aggregate
+		if slot, _ := node.(*expr.Slot); slot != nil {
+			from := p.slots[slot.Index]
+			return from.aggregate || from.lazy != nil || from.relation != nil && from.relation.derived != nil
+		}
+		return ok && quotient.Op == expr.Div
 	})
 }
 

@@ -156,7 +156,7 @@ func (j *joiner) derivedStep(u *unit, r *route) *step {
 
 // hashCond is an equality that a hash table on one relation could serve.
 type hashCond struct {
-	own, other expr.Expr
+	cond, own, other expr.Expr
 	// needs are the tables that other reads.
 	needs tables
 }
@@ -177,7 +177,7 @@ func (j *joiner) noteHashable(e expr.Expr) {
 		return
 	}
 	for _, h := range []hashCond{{own: eq.Left, other: eq.Right}, {own: eq.Right, other: eq.Left}} {
-		h.needs = j.needs(j.block, h.other)
+		h.cond, h.needs = e, j.needs(j.block, h.other)
 		if own := j.needs(j.block, h.own); j.closed(j.block, h.own) && (h.needs != 0 || !j.closed(j.block, h.other)) {
 			j.hashable[own] = append(j.hashable[own], h)
 		}

@@ -10,6 +10,7 @@ import (
 func (p *planner) apply(z *lazy, input Node, rows float64) Node {
 	b := z.query
 	node := &Apply{Input: input, Name: z.name, Kind: z.kind, Op: z.op, Excess: z.excess}
+	node.Unrounded = z.kind == expr.SubqueryScalar && !b.distinct
 	for _, slot := range z.slots {
 		node.Slots = append(node.Slots, slot.Index)
 	}

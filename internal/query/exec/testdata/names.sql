@@ -92,3 +92,15 @@ SELECT a.x FROM a JOIN b USING (id) GROUP BY a.x, b.x HAVING x > 0;
     error: column "x" in HAVING is ambiguous
 SELECT a.x AS k FROM a GROUP BY k HAVING a.x > 0 AND SUM(y) > 0;
     1
+
+-- A quotient keeps its further digits through a subquery, unless MariaDB would store the rows.
+SELECT (SELECT AVG(id = 1) FROM a) * 3, (SELECT DISTINCT id / 3 FROM a WHERE id = 1) * 3;
+    1.0000 | 0.9999
+SELECT p * 3, q * 3 FROM (SELECT id / 3 AS p FROM a WHERE id = 1) merged, (SELECT id / 3 AS q FROM a LIMIT 1) kept;
+    1.0000 | 0.9999
+
+-- A chain of set operations compares under the types of the whole.
+SELECT 'a' UNION SELECT 'A' UNION ALL SELECT 'b' COLLATE utf8mb4_bin;
+    a
+    A
+    b
