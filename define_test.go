@@ -29,7 +29,7 @@ func TestBadDeclarationsCreateNothing(t *testing.T) {
 		"chan int":              defineErr[keyed[chan int]](db, "t"),
 		"**int":                 defineErr[keyed[**int]](db, "t"),
 		"interface {}":          defineErr[keyed[any]](db, "t"),
-		"struct { hidden int }": defineErr[keyed[struct{ hidden int }]](db, "t"), //nolint:unused // That is what is wrong with it.
+		"struct { hidden int }": defineErr[keyed[struct{ hidden int }]](db, "t"),
 		"decimal(12,2)":         defineErr[keyed[decimal.Decimal]](db, "t"),
 		"not a pointer":         defineErr[struct{ *User }](db, "t"),
 		"has this column": defineErr[struct {

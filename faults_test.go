@@ -105,21 +105,26 @@ func TestReadsDuringUpdates(t *testing.T) {
 				for n := int64(1); n <= 25 && err == nil; n++ {
 					if worker%2 == 0 {
 						err = items.Update(ctx, version(id, n))
-						continue
-					}
-					if row := must(items.Get(ctx, id)); row.Label != fmt.Sprint(row.Size) {
-						return fmt.Errorf("half-written: %+v", row)
-					}
-					for _, row := range must(items.Where(relkey.Eq("colour", "1")).All(ctx)) {
-						if *row.Colour != "1" || row.Size%2 != 1 {
-							return fmt.Errorf("does not match: %+v", row)
-						}
+					} else {
+						err = readWholeRows(items, id)
 					}
 				}
 				return err
 			})
 		})
 	}
+}
+
+func readWholeRows(items *relkey.Table[item], id int64) error {
+	if row := must(items.Get(ctx, id)); row.Label != fmt.Sprint(row.Size) {
+		return fmt.Errorf("half-written: %+v", row)
+	}
+	for _, row := range must(items.Where(relkey.Eq("colour", "1")).All(ctx)) {
+		if *row.Colour != "1" || row.Size%2 != 1 {
+			return fmt.Errorf("does not match: %+v", row)
+		}
+	}
+	return nil
 }
 
 func TestStaleCopyOfDeletedRow(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -33,13 +34,14 @@ func command(t *testing.T, dir, name string, args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
-func TestTheRootPackageLinksOnlyItsRedisClient(t *testing.T) {
+func TestTheRootPackageLinksNoParserEngineOrDriver(t *testing.T) {
 	modules := strings.Fields(command(t, ".", "go", "list", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}", module))
 	if len(modules) == 0 {
 		t.Fatal("no modules are listed")
 	}
+	allowed := []string{module, "github.com/redis/rueidis", "github.com/shopspring/decimal"}
 	for _, path := range modules {
-		if path != module && path != "github.com/redis/rueidis" && !strings.HasPrefix(path, "golang.org/x/") {
+		if !slices.Contains(allowed, path) && !strings.HasPrefix(path, "golang.org/x/") {
 			t.Errorf("it links %s", path)
 		}
 	}

@@ -61,7 +61,7 @@ func (s *Struct) Bind(t *schema.Table) (*Binding, error) {
 
 func inTable(err error, table string) error {
 	if placed, ok := errors.AsType[*fault.Error](err); ok {
-		placed.InTable(table)
+		placed.Table = table
 	}
 	return err
 }

@@ -48,6 +48,10 @@ var (
 
 func implements(t, iface reflect.Type) bool { return reflect.PointerTo(t).Implements(iface) }
 
+func goesBothWays(t reflect.Type) bool {
+	return implements(t, valuerType) && implements(t, scannerType)
+}
+
 // hasValid reports whether t is shaped like sql.NullString.
 func hasValid(t reflect.Type) bool {
 	return t.Kind() == reflect.Struct && t.NumField() == 2 && t.Field(1).Name == "Valid" && t.Field(1).Type.Kind() == reflect.Bool
@@ -132,7 +136,7 @@ func canList(t reflect.Type) bool {
 	case formInt, formUint, formString, formText:
 		return true
 	case formValuer:
-		return implements(t.Elem(), valuerType) && implements(t.Elem(), scannerType)
+		return goesBothWays(t.Elem())
 	}
 	return false
 }

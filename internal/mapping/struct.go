@@ -95,7 +95,7 @@ func (f *field) checkType() error {
 	switch {
 	case form == formNone:
 		return f.errorf(fault.ErrInvalid, "%v cannot be stored; leave it out with the tag `relkey:\"-\"`", f.typ)
-	case form == formValuer && !(implements(base, valuerType) && implements(base, scannerType)):
+	case form == formValuer && !goesBothWays(base):
 		return f.errorf(fault.ErrInvalid, "%v needs both a Value and a Scan method", base)
 	case (f.created || f.updated) && form != formTime:
 		return f.errorf(fault.ErrInvalid, "created and updated are for time.Time, not %v", f.typ)
