@@ -22,6 +22,8 @@ type draft struct {
 	// empty is a key that must not exist, and unlink are keys that go with the change.
 	empty  string
 	unlink []string
+	// adopted is set when the change publishes an Adoption.
+	adopted bool
 }
 
 func newToken() string { return rand.Text()[:10] }
@@ -38,6 +40,7 @@ func (c *Catalog) change(ctx context.Context, edit func(*draft) error) (*snapsho
 		if err := edit(d); err != nil {
 			return nil, err
 		}
+		d.endOvertakenAdoptions()
 		maps.DeleteFunc(d.entries, func(_ string, e entry) bool { return e.empty() })
 		if _, err := c.preview(s, d.entries); err != nil {
 			return nil, err

@@ -34,6 +34,8 @@ type entry struct {
 	Source *schema.Table `json:"source,omitempty"`
 	// Remains are earlier tables whose keys are to be removed.
 	Remains []*schema.Table `json:"remains,omitempty"`
+	// Adoption is set while existing keys are being taken over; see Adoption.
+	Adoption *adopting `json:"adoption,omitempty"`
 }
 
 // busy reports whether the table's own keys are not yet what Table says.
@@ -42,7 +44,7 @@ func (e entry) busy() bool {
 }
 
 func (e entry) empty() bool {
-	return e.Table == nil && e.Load == nil && e.Source == nil && len(e.Remains) == 0
+	return e.Table == nil && e.Load == nil && e.Source == nil && len(e.Remains) == 0 && e.Adoption == nil
 }
 
 // all returns the entry's tables, the visible one first.

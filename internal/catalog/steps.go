@@ -60,7 +60,7 @@ func fitsInPlace(old, next *schema.Table) bool {
 		return old.Counterpart(next, ix) == nil && slices.ContainsFunc(old.Indexes, func(other *schema.Index) bool {
 			byValue := ix.NamedColumns() != nil && other.NamedColumns() != nil
 			return other.Ready() && other.Template == ix.Template &&
-				(ix.Template != "" || byValue && slices.Equal(old.StoredNames(other.Columns), next.StoredNames(ix.Columns)))
+				(ix.Template != "" || (byValue || ix.Kind == schema.Score && other.Kind == schema.Score) && slices.Equal(old.StoredNames(other.Columns), next.StoredNames(ix.Columns)))
 		})
 	})
 }

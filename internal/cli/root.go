@@ -96,6 +96,10 @@ Exit status: 0 done, 1 failed or damage found, 2 wrong usage.`,
 		a.importCommand(),
 		a.exportCommand(),
 		a.verifyCommand(),
+		a.adoptCommand(),
+		a.scanCommand(),
+		a.statsCommand(),
+		a.doctorCommand(),
 		a.versionCommand(),
 	)
 	return root

@@ -67,6 +67,9 @@ func (k *Table) Templates() []Entry {
 	}
 	for _, ix := range slices.Concat(t.Indexes, []*schema.Index{t.Primary}) {
 		content := strings.Join(t.StoredNames(k.Order(ix)), ", ")
+		if label, ok := k.Label(ix); ok {
+			content = label.String()
+		}
 		switch ix.Kind {
 		case schema.Primary, schema.Sorted:
 			content += " in order"

@@ -1,6 +1,7 @@
 package keys
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -33,6 +34,9 @@ type index struct {
 	pattern Pattern
 	// member lists the columns that a member spells.
 	member []int
+	// label has parts if the members are spelled by a template, and unlabel reads them.
+	label   Pattern
+	unlabel *regexp.Regexp
 }
 
 // Table returns the key names of a table. A staged table ignores its templates,
@@ -65,7 +69,11 @@ func (s Space) Table(t *schema.Table) (*Table, error) {
 		}
 	}
 	for _, ix := range append([]*schema.Index{t.Primary}, t.Indexes...) {
-		k.indexes[ix] = &index{choose(ix.Template, ix.NamedColumns(), false, k.usualIndex(ix)), memberColumns(t, ix)}
+		own := &index{pattern: choose(ix.Template, ix.NamedColumns(), false, k.usualIndex(ix)), member: memberColumns(t, ix)}
+		if own.label = choose(ix.Member, t.Key, false, Pattern{}); own.label.parts != nil {
+			own.unlabel = own.label.Regexp()
+		}
+		k.indexes[ix] = own
 	}
 	for n := 1; t.Partitioned() && n <= len(t.Tags) && failure == nil; n++ {
 		var part *Table
@@ -156,6 +164,11 @@ func (k *Table) StoredCells() []Cell {
 // Pattern returns the pattern of an index's keys.
 func (k *Table) Pattern(ix *schema.Index) Pattern { return k.indexes[ix].pattern }
 
+// Label returns the template of an index's members, if it has one.
+func (k *Table) Label(ix *schema.Index) (Pattern, bool) {
+	return k.indexes[ix].label, k.indexes[ix].unlabel != nil
+}
+
 // Index returns the key that holds an index's entries: for a unique or set index,
 // those with the given values.
 func (k *Table) Index(ix *schema.Index, tuple schema.Row) string {
@@ -216,7 +229,9 @@ func (k *Table) join(columns []int, row schema.Row) string {
 
 // Member returns a row's member in an index, or for a unique index the key's value.
 func (k *Table) Member(ix *schema.Index, row schema.Row) string {
-	if ix.Kind != schema.Primary && ix.Kind != schema.Sorted {
+	if label, ok := k.Label(ix); ok {
+		return label.Key(row)
+	} else if ix.Kind != schema.Primary && ix.Kind != schema.Sorted {
 		return k.join(k.Order(ix), row)
 	}
 	member := k.Prefix(ix, schema.Pick(row, k.Order(ix)))
@@ -237,6 +252,8 @@ func (k *Table) Locate(ix *schema.Index, tuple schema.Row, member string) (schem
 	var err error
 	if ix.Kind == schema.Primary || ix.Kind == schema.Sorted {
 		err = k.readFields(ix, member, row)
+	} else if k.indexes[ix].unlabel != nil {
+		row, err = k.indexes[ix].readLabel(member)
 	} else {
 		err = k.readSegments(k.Order(ix), member, row)
 	}
@@ -244,6 +261,15 @@ func (k *Table) Locate(ix *schema.Index, tuple schema.Row, member string) (schem
 		return nil, fault.New(fault.ErrDamaged, "%v", err).InIndex(k.table.Name(), ix.Name)
 	}
 	return row, nil
+}
+
+func (ix *index) readLabel(member string) (schema.Row, error) {
+	if texts := ix.unlabel.FindStringSubmatch(member); texts != nil {
+		if row := ix.label.read(texts[1:]); row != nil {
+			return row, nil
+		}
+	}
+	return nil, fault.New(fault.ErrDamaged, "%.60q in an index does not fit %s", member, ix.label)
 }
 
 func (k *Table) readFields(ix *schema.Index, member string, row schema.Row) (err error) {

@@ -100,8 +100,10 @@ func (ix *IndexDef) set(name, setting string) *fault.Error {
 		ix.Kind = kind
 	case "key":
 		ix.Template = setting
+	case "member":
+		ix.Member = setting
 	default:
-		return fault.New(fault.ErrInvalid, "unknown option %q; an index takes kind and key", name)
+		return fault.New(fault.ErrInvalid, "unknown option %q; an index takes kind, key and member", name)
 	}
 	return nil
 }
@@ -122,7 +124,7 @@ func (ix *IndexDef) FullComment() string {
 	if ix.Kind == Score {
 		kind = string(Score)
 	}
-	return joinComment(ix.Comment, [][2]string{{"kind", kind}, {"key", ix.Template}})
+	return joinComment(ix.Comment, [][2]string{{"kind", kind}, {"key", ix.Template}, {"member", ix.Member}})
 }
 
 func splitComment(comment string, set func(name, setting string) *fault.Error) (string, *fault.Error) {

@@ -104,7 +104,9 @@ type IndexDef struct {
 	Columns []string `json:"columns"`
 	// Template overrides the default key name.
 	Template string `json:"template,omitempty"`
-	Comment  string `json:"comment,omitempty"`
+	// Member is a template for the members of a score index, in place of the bare primary key.
+	Member  string `json:"member,omitempty"`
+	Comment string `json:"comment,omitempty"`
 }
 
 // Action is what happens to child rows when their parent goes or changes its key.

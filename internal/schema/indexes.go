@@ -98,7 +98,10 @@ func (t *Table) planIndexes(old *Table) error {
 
 func (t *Table) planDeclared(def *IndexDef, old *Table, stored names) error {
 	columns, _ := t.Positions(def.Columns)
-	ix := &Index{Name: def.Name, Stored: def.Stored, Kind: def.Kind, Columns: columns, Template: def.Template}
+	ix := &Index{Name: def.Name, Stored: def.Stored, Kind: def.Kind, Columns: columns, Template: def.Template, Member: def.Member}
+	if def.Member != "" && def.Kind != Score {
+		return fault.New(fault.ErrInvalid, "only kind=score takes a member template").InIndex("", def.Name)
+	}
 	if t.Layout == Link && len(columns) == 1 {
 		ix.Kind = Set
 	}
@@ -106,7 +109,7 @@ func (t *Table) planDeclared(def *IndexDef, old *Table, stored names) error {
 		ix.Kind, ix.Columns = Sorted, t.Key[:2]
 	}
 	if shared := t.sharedBy(ix); shared != nil {
-		if def.Template != "" && def.Template != shared.Template {
+		if def.Template != "" && def.Template != shared.Template || def.Member != "" && def.Member != shared.Member {
 			return fault.New(fault.ErrInvalid, "it shares the keys of index %s, so it cannot have a template of its own", shared.Name).InIndex("", def.Name)
 		}
 		ix = shared
@@ -163,7 +166,7 @@ func (t *Table) Counterpart(other *Table, ix *Index) *Index {
 }
 
 func (t *Table) sameStructure(own *Index, other *Table, ix *Index) bool {
-	return own.Kind == ix.Kind && own.Template == ix.Template &&
+	return own.Kind == ix.Kind && own.Template == ix.Template && own.Member == ix.Member &&
 		slices.Equal(t.StoredNames(own.Columns), other.StoredNames(ix.Columns))
 }
 

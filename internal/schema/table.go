@@ -64,6 +64,7 @@ type Index struct {
 	Kind     Kind   `json:"kind"`
 	Columns  []int  `json:"columns"`
 	Template string `json:"template,omitempty"`
+	Member   string `json:"member,omitempty"`
 	State    State  `json:"state,omitempty"`
 	// Build identifies one attempt to build or drop the index.
 	Build string `json:"build,omitempty"`

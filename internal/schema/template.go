@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -129,7 +130,7 @@ func (t *Table) checkTemplates() error {
 		return err
 	}
 	for _, ix := range t.Indexes {
-		if err := check(ix.Template, ix.NamedColumns(), false); err != nil {
+		if err := cmp.Or(check(ix.Template, ix.NamedColumns(), false), check(ix.Member, t.Key, false)); err != nil {
 			return err
 		}
 	}

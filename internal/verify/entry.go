@@ -48,9 +48,7 @@ func (c *checker) entry(e store.Entry, probe schema.Row) *question {
 		s := c.examine(probe, seen[1:])
 		if seen[0].WrongType {
 			v := c.wrongType(e.Index, e.Key, e.Type)
-			if c.Repair {
-				v.next = append(v.next, c.entry(e, probe))
-			}
+			v.mended = []*question{c.entry(e, probe)}
 			return v
 		} else if !s.Knows(e.Index.Columns) {
 			return verdict{}
@@ -162,9 +160,7 @@ func (c *checker) pair(e store.Entry, probe schema.Row) *question {
 			return c.stray(e, nil, seen[0])
 		}
 		v := found(newProblem(Unlisted, c.table, nil, listing.Key, "row %s is only in the sets", c.name(row)), listing.Add())
-		if c.Repair {
-			v.next = append(v.next, c.row(row, nil))
-		} else if c.unlisted.add(listing.Member) {
+		if v.mended = []*question{c.row(row, nil)}; !c.Repair && c.unlisted.add(listing.Member) {
 			c.summary.Rows++
 			v.next = c.parents(&store.Specimen{Row: row}, true)
 		}

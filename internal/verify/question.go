@@ -31,6 +31,8 @@ type verdict struct {
 	fix []store.Command
 	// next are asked afterwards, the last first. Any may be nil.
 	next []*question
+	// mended are asked too if the fix was written.
+	mended []*question
 }
 
 func ask(judge func(seen []store.Reading) verdict, reads ...store.Command) *question {
@@ -68,7 +70,10 @@ func (c *checker) askAll(ctx context.Context, round []*question) (next []*questi
 		return nil, err
 	}
 	for _, q := range round {
-		if q.verdict = q.judge(q.Seen); c.Repair && len(q.verdict.fix) > 0 {
+		if q.verdict = q.judge(q.Seen); !c.Repair || len(q.verdict.fix) == 0 {
+			continue
+		}
+		if c.Spare == nil || !slices.ContainsFunc(q.verdict.problems, c.Spare) {
 			q.Fix, fixes = q.verdict.fix, append(fixes, &q.Inspection)
 		}
 	}
@@ -85,7 +90,9 @@ func (c *checker) askAll(ctx context.Context, round []*question) (next []*questi
 				return nil, err
 			}
 		}
-		next = append(next, q.verdict.next...)
+		if next = append(next, q.verdict.next...); q.Mended {
+			next = append(next, q.verdict.mended...)
+		}
 	}
 	return next, failure
 }

@@ -22,6 +22,8 @@ import (
 type Options struct {
 	// Repair mends what can be derived from the rows.
 	Repair bool
+	// Spare, if set, picks problems that Repair leaves alone.
+	Spare func(Problem) bool
 	// Report is called once for each problem, after any repair. Its error ends the run.
 	Report func(Problem) error
 	// Adopt takes the keys for hand-made ones: a pair in one set of a link table is

@@ -163,7 +163,7 @@ func Copy(original *schema.Definition, name string) schema.Definition {
 		def.Columns[i].Stored = ""
 	}
 	for i := range def.Indexes {
-		def.Indexes[i].Stored, def.Indexes[i].Template = "", ""
+		def.Indexes[i].Stored, def.Indexes[i].Template, def.Indexes[i].Member = "", "", ""
 	}
 	return def
 }

@@ -1,0 +1,69 @@
+package doctor_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/relkey/relkey/internal/core"
+	"github.com/relkey/relkey/internal/doctor"
+	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/internal/tabletest"
+	"github.com/relkey/relkey/internal/tabletest/sqlrun"
+	"github.com/relkey/relkey/internal/value"
+)
+
+func TestMain(m *testing.M) { servertest.Main(m) }
+
+// complaints returns the findings that are not OK, as grade and check, and all their text.
+func complaints(t *testing.T, db *core.DB) (list []string, text string) {
+	t.Helper()
+	findings, err := doctor.Examine(t.Context(), db.Conn(), db.Space(), db.Catalog())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, f := range findings {
+		if (f.Grade == doctor.OK) != (f.Remedy == "") {
+			t.Errorf("%+v", f)
+		} else if f.Grade != doctor.OK {
+			list, text = append(list, string(f.Grade)+" "+f.Check), text+f.Message+"; "+f.Remedy+"\n"
+		}
+	}
+	return list, text
+}
+
+func TestSoundServer(t *testing.T) {
+	db := tabletest.Connect(t, servertest.StartRedis(t, "--appendonly", "yes").URL, "")
+	sqlrun.Must(t, db, "CREATE TABLE u (id INT PRIMARY KEY); INSERT INTO u VALUES (1)")
+	if list, text := complaints(t, db); list != nil {
+		t.Error(text)
+	}
+}
+
+func TestEveryComplaint(t *testing.T) {
+	server := servertest.StartRedis(t, "--maxmemory", "100mb", "--maxmemory-policy", "allkeys-lru")
+	db := tabletest.Connect(t, server.URL, "")
+	sqlrun.Must(t, db, "CREATE TABLE u (id INT PRIMARY KEY, body LONGTEXT); INSERT INTO u VALUES (1, REPEAT('x', 2000000))")
+	if _, err := db.Catalog().Load(t.Context(), schema.Definition{Name: "late", Columns: []schema.Column{{Name: "n", Type: value.Type{Base: value.TypeInt}}}}); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct{ rule, want, mention string }{
+		{"-zrem", "danger eviction, warning persistence, danger rights, warning jobs, warning key sizes", `+zrem ~*`},
+		{"-@dangerous", "warning settings, warning jobs, warning key sizes", `key "u:1" takes 2`},
+		{"-@scripting", "danger eviction, warning persistence, danger rights, danger jobs, danger key sizes", "+@scripting"},
+	} {
+		tabletest.Do(t, db, "ACL", "SETUSER", "app", "on", ">pw", "~*", "+@all", c.rule)
+		list, text := complaints(t, tabletest.Connect(t, "redis://app:pw@"+server.Addr, ""))
+		if strings.Join(list, ", ") != c.want || !strings.Contains(text, c.mention) {
+			t.Errorf("with %s: got %v\n%s", c.rule, list, text)
+		}
+	}
+}
+
+func TestEveryPrimaryIsExamined(t *testing.T) {
+	list, text := complaints(t, tabletest.Connect(t, servertest.Cluster(t), ""))
+	if !slices.Equal(list, slices.Repeat([]string{"warning persistence"}, 3)) {
+		t.Error(text)
+	}
+}
