@@ -53,7 +53,10 @@ func (c *Catalog) Adopt(ctx context.Context, defs []schema.Definition) (a *Adopt
 }
 
 func (a *Adoption) add(s *snapshot, es entries, def schema.Definition) error {
-	t, err := es.resolve(def)
+	if def.Partitioning != nil || def.Options.Group != "" {
+		return fault.New(fault.ErrUnsupported, "groups and partitions have keys of their own; adopt the table without, then ALTER it").InTable(def.Name)
+	}
+	t, err := a.catalog.resolve(es, def)
 	if err != nil {
 		return err
 	}
