@@ -38,7 +38,7 @@ func (p *printer) printStats(ctx context.Context, db *core.DB, names []string) e
 	if err := db.Catalog().Do(ctx, func(v *store.View) error {
 		tables, err := v.Choose(names)
 		if err == nil {
-			usages, err = keyspace.Tally(ctx, v, db.Space().Prefix(), tables)
+			usages, err = keyspace.Tally(ctx, v, db.Space(), tables)
 		}
 		return err
 	}); err != nil {

@@ -87,7 +87,7 @@ func sizes(ctx context.Context, c *conn.Conn, space keys.Space, cat *catalog.Cat
 	}
 	var usages []keyspace.Usage
 	err = cat.Do(ctx, func(v *store.View) (err error) {
-		usages, err = keyspace.Tally(ctx, v, space.Prefix(), v.Tables())
+		usages, err = keyspace.Tally(ctx, v, space, v.Tables())
 		return err
 	})
 	for _, usage := range usages {

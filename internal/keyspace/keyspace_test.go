@@ -77,7 +77,7 @@ func TestTallyCountsOnlyTheTablesKeys(t *testing.T) {
 		INSERT INTO u (name, n) VALUES ('a', 1), (REPEAT('b', 9000), 2), ('c', NULL)`)
 	tabletest.Do(t, db, "SET", db.Space().Prefix()+"u:other", "x")
 	v, _ := db.Catalog().Refresh(t.Context())
-	usages, err := keyspace.Tally(t.Context(), v, db.Space().Prefix(), v.Tables())
+	usages, err := keyspace.Tally(t.Context(), v, db.Space(), v.Tables())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -3,6 +3,7 @@ package keyspace
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/relkey/relkey/internal/keys"
 	"github.com/relkey/relkey/internal/schema"
@@ -26,38 +27,42 @@ type Part struct {
 	Largest   Key
 }
 
-// Tally measures every key of the given tables, in one SCAN.
-func Tally(ctx context.Context, v *store.View, prefix string, tables []*schema.Table) ([]Usage, error) {
-	usages, parts := make([]Usage, len(tables)), map[*schema.Table][]*Part{}
+// Tally measures every key of the given tables, in one SCAN of each primary. The
+// partitions of a table are added up.
+func Tally(ctx context.Context, v *store.View, space keys.Space, tables []*schema.Table) ([]Usage, error) {
+	usages, parts := make([]Usage, len(tables)), map[string][]*Part{}
 	for i, t := range tables {
 		for _, entry := range v.Keys(t).Templates() {
-			parts[t] = append(parts[t], &Part{Entry: entry, Encodings: map[string]int64{}})
+			parts[t.Stored] = append(parts[t.Stored], &Part{Entry: entry, Encodings: map[string]int64{}})
 		}
 		rows, err := v.Count(ctx, t)
 		if err != nil {
 			return nil, err
 		}
-		usages[i] = Usage{t.Name(), rows, parts[t]}
+		usages[i] = Usage{t.Name(), rows, parts[t.Stored]}
 	}
 	if len(tables) == 0 {
 		return nil, nil
 	}
-	// A key is looked up before it is measured, and wanted again afterwards.
-	atlas, pending := v.Atlas(), map[string]*Part{}
-	owned := func(name string) bool {
-		s, _ := atlas.Find(name)
-		if s.Claim == nil {
-			return false
+	var all []*keys.Table
+	for _, t := range v.Tables() {
+		if all = append(all, v.Keys(t).Parts()...); t.Def.Partitioning != nil {
+			all = append(all, v.Keys(t))
 		}
-		at := slices.IndexFunc(parts[s.Table], func(p *Part) bool {
-			return p.Index == s.Index && (s.Index != nil || s.Row == (p.What == "row") && (s.Row || p.Key == name))
-		})
-		if at >= 0 {
-			pending[name] = parts[s.Table][at]
-		}
-		return at >= 0
 	}
-	for key, err := range Measure(ctx, v.Conn(), Filter{Pattern: keys.QuoteGlob(prefix) + "*"}, owned) {
+	// A key is looked up before it is measured, and wanted again afterwards.
+	atlas, pending := keys.NewAtlas(all), map[string]*Part{}
+	owned := func(name string) bool {
+		if s, found := atlas.Find(name); found {
+			if at := slices.IndexFunc(parts[s.Table.Stored], func(p *Part) bool { return p.holds(name, s) }); at >= 0 {
+				pending[name] = parts[s.Table.Stored][at]
+			}
+		}
+		return pending[name] != nil
+	}
+	// The tags of groups and partitions extend the namespace's.
+	glob := keys.QuoteGlob(strings.TrimSuffix(space.Prefix(), "}:")) + "*"
+	for key, err := range Measure(ctx, v.Conn(), Filter{Pattern: glob}, owned) {
 		if err != nil {
 			return nil, err
 		}
@@ -76,4 +81,16 @@ func (p *Part) count(key Key) {
 	if key.Bytes > p.Largest.Bytes {
 		p.Largest = key
 	}
+}
+
+func (p *Part) holds(name string, s keys.Sighting) bool {
+	switch {
+	case s.Index != nil:
+		return p.Index != nil && p.Index.Name == s.Index.Name && p.Index.Kind == s.Index.Kind
+	case s.Row:
+		return p.What == "row"
+	}
+	// A counter or the deadlines, whose names differ between partitions only in the tag.
+	untagged := func(key string) string { return key[strings.LastIndexByte(key, '}')+1:] }
+	return untagged(p.Key) == untagged(name)
 }
