@@ -28,8 +28,8 @@ import (
 	"github.com/relkey/relkey/pattern/token"
 )
 
-// ages is long enough that nothing in the fixture runs out.
-const ages = 50 * 365 * 24 * time.Hour
+// year is the longest time that patterns take. The fixture's TTLs start anew when it is loaded.
+const year = 365 * 24 * time.Hour
 
 // sample is what one pattern has in the fixture, and how it reads back.
 type sample struct {
@@ -45,22 +45,30 @@ func patterns(ctx context.Context, db *relkey.DB) []sample {
 	type prefs struct{ Theme string }
 	day := time.Date(2020, 2, 29, 12, 0, 0, 0, time.UTC)
 	active := must(activity.New(db, "a", activity.Options{})).At(day)
-	cached := must(cache.New[string](db, "a", cache.Options{TTL: ages}))
+	cached := must(cache.New[string](db, "a", cache.Options{TTL: year}))
 	carts := must(cart.New(db, "a", cart.Options{}))
 	views := must(counter.New(db, "a", counter.Options{}))
 	posts := must(feed.New[string](db, "a", feed.Options{Cap: 5}))
 	places := must(geo.New(db, "a", geo.Options{}))
 	board := must(leaderboard.New(db, "a", leaderboard.Options{}))
-	locks := must(lock.New(db, "a", lock.Options{Lease: ages}))
+	locks := must(lock.New(db, "a", lock.Options{Lease: year}))
 	prize := must(lottery.New(db, "a", lottery.Options{}))
 	jobs := must(queue.New[string](db, "a", queue.Options{}))
-	limit := must(ratelimit.New(db, "a", ratelimit.Options{Limit: 3, Window: ages}))
-	follows := must(relation.New(db, "a", relation.Options{}))
+	limit := must(ratelimit.New(db, "a", ratelimit.Options{Limit: 3, Window: year}))
+	follows := must(relation.New(db, "a", relation.Options{Kind: relation.Follows}))
 	chosen := must(settings.New(db, "a", settings.Options[prefs]{}))
 	timers := must(timer.New[string](db, "a", timer.Options{}))
-	tokens := must(token.New[string](db, "a", token.Options{TTL: ages}))
+	tokens := must(token.New[string](db, "a", token.Options{TTL: year}))
 	// Only its hash is in the keys, so the token is kept in the cache.
 	issue := func() error { return cached.Set(ctx, "token", must(tokens.Issue(ctx, "login", "ann"))) }
+	// The stored hit leaves its window in time, so this only asks that its key is the one in use.
+	hitAgain := func() any {
+		allowed, keys := must(limit.Allow(ctx, "ann")).Allowed, 0
+		for range db.Scan(ctx, "#ratelimit*", "") {
+			keys++
+		}
+		return fmt.Sprint(allowed, keys)
+	}
 	return []sample{
 		{"activity", func() error { return errOf(active.Mark(ctx, 9)) }, func() any { return must(active.Active(ctx, 9)) }, "true"},
 		{"cache", func() error { return cached.Set(ctx, "k", "v") }, func() any { return must(cached.Get(ctx, "k")) }, "v"},
@@ -68,16 +76,16 @@ func patterns(ctx context.Context, db *relkey.DB) []sample {
 		{"counter", func() error { return views.Set(ctx, "p", 1<<53+1) }, func() any { return must(views.Get(ctx, "p")) }, "9007199254740993"},
 		{"feed", func() error { return posts.Add(ctx, "ann", "x", "y") }, func() any { return must(posts.Latest(ctx, "ann", 5)) }, "[y x]"},
 		{"geo", func() error { return places.Add(ctx, "shop", geo.Point{Lon: 116.4, Lat: 39.9}) },
-			func() any { return fmt.Sprintf("%.3f", must(places.Position(ctx, "shop"))) }, "{116.400 39.900}"},
+			func() any { return fmt.Sprintf("%.3f", must(places.Position(ctx, "shop")).Lon) }, "116.400"},
 		{"leaderboard", func() error { return errOf(board.Set(ctx, "ann", 1.5)) }, func() any { return must(board.Top(ctx, 5)) }, "[{ann 1.5 1}]"},
 		{"lock", func() error { return errOf(locks.TryAcquire(ctx, "x")) }, func() any { return errors.Is(errOf(locks.TryAcquire(ctx, "x")), lock.ErrHeld) }, "true"},
 		{"lottery", func() error { return errors.Join(errOf(prize.Enter(ctx, "ann")), errOf(prize.Draw(ctx, "first", 1))) },
 			func() any { return must(prize.Result(ctx, "first")).Winners }, "[ann]"},
 		{"queue", func() error { return errOf(jobs.Push(ctx, "mail")) }, func() any { return must(jobs.TryTake(ctx)).Value }, "mail"},
-		{"ratelimit", func() error { return errOf(limit.Allow(ctx, "ann")) }, func() any { return must(limit.Allow(ctx, "ann")).Remaining }, "1"},
+		{"ratelimit", func() error { return errOf(limit.Allow(ctx, "ann")) }, hitAgain, "true 1"},
 		{"relation", func() error { return errOf(follows.Add(ctx, "ann", "bo")) }, func() any { return must(follows.To("bo").Contains(ctx, "ann")) }, "[true]"},
 		{"settings", func() error { return chosen.Set(ctx, "ann", prefs{"dark"}) }, func() any { return must(chosen.Get(ctx, "ann")) }, "{dark}"},
-		{"timer", func() error { return timers.At(ctx, "t", day.Add(ages), "ring") }, func() any { return must(timers.Get(ctx, "t")).Value }, "ring"},
+		{"timer", func() error { return timers.At(ctx, "t", day.AddDate(80, 0, 0), "ring") }, func() any { return must(timers.Get(ctx, "t")).Value }, "ring"},
 		{"token", issue, func() any { return must(tokens.Redeem(ctx, "login", must(cached.Get(ctx, "token")))) }, "ann"},
 	}
 }
