@@ -93,6 +93,8 @@ func (c *checker) askAll(ctx context.Context, round []*question) (next []*questi
 		if next = append(next, q.verdict.next...); q.Mended {
 			next = append(next, q.verdict.mended...)
 		}
+		// Else the first question would keep alive all that it has led to.
+		q.verdict = verdict{}
 	}
 	return next, failure
 }
