@@ -12,7 +12,7 @@ import (
 
 const module = "github.com/relkey/relkey"
 
-var outside = flag.Bool("outside", false, "build the last commit as a dependency of another module; takes about a minute")
+var outside = flag.Bool("outside", false, "build the last commit as a dependency of another module; compiles every dependency afresh")
 
 func Example() {
 	_ = os.Unsetenv("RELKEY_URL")
