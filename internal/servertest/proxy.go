@@ -18,6 +18,7 @@ type Proxy struct {
 
 	target string
 	trap   atomic.Pointer[[]byte]
+	tear   atomic.Bool
 }
 
 // StartProxy starts a proxy for a test server's URL. It stops when the test ends.
@@ -57,6 +58,9 @@ func (p *Proxy) CutAfter(text string) {
 	p.trap.Store(&trap)
 }
 
+// Tear passes on half of the next bytes from the server, and cuts their connection.
+func (p *Proxy) Tear() { p.tear.Store(true) }
+
 func (p *Proxy) relay(ctx context.Context, client net.Conn) {
 	defer client.Close()
 	server, err := new(net.Dialer).DialContext(ctx, "tcp", p.target)
@@ -79,6 +83,10 @@ func (p *Proxy) relay(ctx context.Context, client net.Conn) {
 		// The client's keep-alive may be answered just ahead of the request.
 		if doomed.Load() && string(reply) != "+PONG\r\n" {
 			return 0, net.ErrClosed
+		}
+		if p.tear.CompareAndSwap(true, false) {
+			n, _ := client.Write(reply[:len(reply)/2])
+			return n, net.ErrClosed
 		}
 		return client.Write(reply)
 	}), server)

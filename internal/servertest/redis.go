@@ -3,6 +3,8 @@ package servertest
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"strconv"
@@ -21,8 +23,14 @@ type Server struct {
 	t       testing.TB
 	process *process
 	program string
-	args    func() ([]string, error)
+	args    arguments
+	// sentinel marks a Sentinel, and bus is a Cluster node's second port.
+	sentinel bool
+	bus      string
 }
+
+// arguments gives the extra arguments for each start of a server.
+type arguments func(*Server) ([]string, error)
 
 var sharedRedis = sync.OnceValues(func() (*Server, error) {
 	s, err := startRedis(fixed(nil))
@@ -47,9 +55,13 @@ func StartRedis(t testing.TB, args ...string) *Server {
 	t.Helper()
 	s, err := startRedis(fixed(args))
 	check(t, err)
+	s.belongTo(t)
+	return s
+}
+
+func (s *Server) belongTo(t testing.TB) {
 	s.t = t
 	t.Cleanup(s.process.remove)
-	return s
 }
 
 // Kill stops the server with SIGKILL.
@@ -59,11 +71,18 @@ func (s *Server) Kill() { s.process.kill() }
 func (s *Server) Restart() {
 	s.t.Helper()
 	s.Kill()
-	check(s.t, s.start())
+	// Some outgoing connection may have the port for a while.
+	check(s.t, poll(func() (bool, error) {
+		err := s.start()
+		if errors.Is(err, errExited) && strings.Contains(err.Error(), "already in use") {
+			return false, nil
+		}
+		return true, err
+	}))
 }
 
-func fixed(args []string) func() ([]string, error) {
-	return func() ([]string, error) { return args, nil }
+func fixed(args []string) arguments {
+	return func(*Server) ([]string, error) { return args, nil }
 }
 
 func redisProgram() (string, error) {
@@ -77,7 +96,7 @@ func redisProgram() (string, error) {
 	return "", err
 }
 
-func startRedis(args func() ([]string, error)) (*Server, error) {
+func startRedis(args arguments) (*Server, error) {
 	program, err := redisProgram()
 	if err != nil {
 		return nil, err
@@ -95,69 +114,60 @@ func startRedis(args func() ([]string, error)) (*Server, error) {
 }
 
 func (s *Server) start() error {
-	extra, err := s.args()
+	extra, err := s.args(s)
 	if err != nil {
 		return err
 	}
-	args := []string{"--bind", "127.0.0.1", "--port", strconv.Itoa(s.process.port), "--save", ""}
+	args := []string{"--bind", "127.0.0.1", "--port", s.Port(), "--save", ""}
+	if s.sentinel {
+		// Its first argument must be the file that it keeps its state in.
+		return s.process.start("+monitor master", s.program, append(extra, args[:4]...)...)
+	}
 	return s.process.start("eady to accept connections", s.program, append(args, extra...)...)
 }
 
-var sharedCluster = sync.OnceValues(startCluster)
-
-// Cluster returns the URL of a Cluster of three primaries that the whole test
-// binary shares.
-func Cluster(t testing.TB) string {
+// Do sends one command, and returns its reply as text: the elements of a list or
+// map are joined by spaces. An error fails the test.
+func (s *Server) Do(t testing.TB, words ...string) string {
 	t.Helper()
-	url, err := sharedCluster()
+	reply, err := s.ask(words...)
 	check(t, err)
-	return url
+	return reply
 }
 
-func startCluster() (string, error) {
-	const nodes, slots = 3, 16384
-	var servers []*Server
-	var firstBus string
-	for i := range nodes {
-		var bus string
-		s, err := startRedis(func() ([]string, error) {
-			port, err := freePort()
-			bus = strconv.Itoa(port)
-			return []string{"--cluster-enabled", "yes", "--cluster-port", bus}, err
-		})
-		if err != nil {
-			return "", err
-		}
-		share(s.process)
-		servers, firstBus = append(servers, s), cmp.Or(firstBus, bus)
-		for _, command := range [][]string{
-			{"CLUSTER", "SET-CONFIG-EPOCH", strconv.Itoa(i + 1)},
-			{"CLUSTER", "ADDSLOTSRANGE", strconv.Itoa(i * slots / nodes), strconv.Itoa((i+1)*slots/nodes - 1)},
-			{"CLUSTER", "MEET", "127.0.0.1", strconv.Itoa(servers[0].process.port), firstBus},
-		} {
-			if _, err := s.ask(command...); err != nil {
-				return "", err
-			}
-		}
-	}
-	for _, s := range servers {
-		err := poll(func() (bool, error) {
-			info, err := s.ask("CLUSTER", "INFO")
-			return strings.Contains(info, "cluster_state:ok"), err
-		})
-		if err != nil {
-			return "", err
-		}
-	}
-	return servers[0].URL, nil
+// Await repeats a command until its reply holds text.
+func (s *Server) Await(t testing.TB, text string, words ...string) {
+	t.Helper()
+	check(t, s.await(text, words...))
 }
 
-// ask sends one command whose reply is text.
+func (s *Server) await(text string, words ...string) error {
+	var reply string
+	var failure error
+	if poll(func() (bool, error) {
+		reply, failure = s.ask(words...)
+		return failure == nil && strings.Contains(reply, text), nil
+	}) != nil {
+		return errors.Join(fmt.Errorf("%s: %v did not come to hold %q: %s", s.Addr, words, text, reply), failure)
+	}
+	return nil
+}
+
+// Port returns the port of Addr.
+func (s *Server) Port() string { return strconv.Itoa(s.process.port) }
+
 func (s *Server) ask(words ...string) (string, error) {
-	client, err := rueidis.NewClient(rueidis.ClientOption{InitAddress: []string{s.Addr}, ForceSingleClient: true, DisableCache: true})
+	client, err := rueidis.NewClient(rueidis.ClientOption{
+		InitAddress: []string{s.Addr}, ForceSingleClient: true, DisableCache: true, ConnWriteTimeout: startLimit,
+		RingScaleEachConn: 1, ReadBufferEachConn: 4096, WriteBufferEachConn: 4096,
+	})
 	if err != nil {
 		return "", err
 	}
 	defer client.Close()
-	return client.Do(context.Background(), client.B().Arbitrary(words...).Build()).ToString()
+	reply, err := client.Do(context.Background(), client.B().Arbitrary(words...).Build()).ToAny()
+	if err != nil {
+		return "", fmt.Errorf("%s: %s: %w", s.Addr, words[0], err)
+	}
+	return strings.Trim(fmt.Sprint(reply), "[]"), nil
 }
