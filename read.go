@@ -17,6 +17,9 @@ func (t *Table[T]) Get(ctx context.Context, key any) (T, error) {
 		if err != nil {
 			return err
 		}
+		if !t.cached {
+			c = c.allowReplica()
+		}
 		stored, err := c.lookup(l, tuple, t.cached)
 		if err != nil {
 			return err
@@ -51,7 +54,7 @@ func (t *Table[T]) GetMany(ctx context.Context, keys ...any) ([]*T, error) {
 	keys = spread(keys)
 	var rows []*T
 	err := t.source.do(ctx, "GetMany", func(c call) error {
-		stored, err := c.getMany(t.by, keys)
+		stored, err := c.allowReplica().getMany(t.by, keys)
 		rows = make([]*T, len(keys))
 		for i := 0; err == nil && i < len(stored); i++ {
 			if stored[i] != nil {

@@ -3,6 +3,7 @@
 package conn
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -35,6 +36,19 @@ type Options struct {
 	// CacheBytes is the size of the client-side cache for each server. Zero
 	// turns the cache off. The embedded engine has none.
 	CacheBytes int
+
+	// MasterSet makes the URL's address, and Sentinels, those of Sentinels that
+	// know the primary by this name.
+	MasterSet string
+	Sentinels []string
+	// WaitReplicas is how many replicas must have a write, and WaitAOF whether the
+	// primary's disk must, before it is acknowledged. After WaitTimeout, 5 s by
+	// default, its outcome is unknown.
+	WaitReplicas int
+	WaitAOF      bool
+	WaitTimeout  time.Duration
+	// ReadReplicas gives AllowReplica its effect, on Cluster and under Sentinel.
+	ReadReplicas bool
 }
 
 // Conn is a client of one server or one Cluster. It is safe for concurrent use.
@@ -46,6 +60,8 @@ type Conn struct {
 	caching bool
 	// failsOver is set where another node can take the place of a lost one.
 	failsOver bool
+	confirm   *confirmation // nil unless writes wait
+	replicas  *replicas     // nil unless reads may go to replicas
 
 	engine Engine
 	saving *saver // nil unless the engine is durable
@@ -61,28 +77,40 @@ func Open(ctx context.Context, url string, o Options) (*Conn, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if o.DialTimeout < 0 || o.IOTimeout < 0 || o.CacheBytes < 0 {
-		return nil, fault.New(fault.ErrInvalid, "time-outs and the cache size cannot be negative")
+	if o.DialTimeout < 0 || o.IOTimeout < 0 || o.CacheBytes < 0 || o.WaitReplicas < 0 || o.WaitTimeout < 0 {
+		return nil, fault.New(fault.ErrInvalid, "time-outs, the cache size and the number of replicas cannot be negative")
 	}
 	if scheme, rest, ok := strings.Cut(url, ":"); ok && (scheme == "mem" || scheme == "file") {
+		if o.MasterSet != "" || o.WaitReplicas > 0 || o.WaitAOF {
+			return nil, fault.New(fault.ErrUnsupported, "the embedded engine has no Sentinel, replicas or append-only file")
+		}
 		return openEngine(ctx, scheme, rest)
 	}
-	option, err := clientOption(url, o)
+	option, err := clientOption(url, &o)
 	if err != nil {
 		return nil, err
 	}
 	c := &Conn{addr: option.InitAddress[0], caching: !option.DisableCache}
-	if err := c.connect(ctx, option); err != nil {
+	if o.WaitReplicas > 0 || o.WaitAOF {
+		c.confirm = &confirmation{o.WaitReplicas, o.WaitAOF, cmp.Or(o.WaitTimeout, defaultWaitTimeout), option.ConnWriteTimeout}
+	}
+	if err := c.connect(ctx, &option); err != nil {
 		return nil, err
 	}
 	if err := c.checkVersion(ctx); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
+	if err := c.checkConfirmation(ctx); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	if o.ReadReplicas && c.failsOver {
+		c.replicas = openReplicas(ctx, option)
+	}
 	return c, nil
 }
 
-// connect starts the client, which cannot itself be cancelled.
-func (c *Conn) connect(ctx context.Context, option rueidis.ClientOption) error {
+// connect completes option and starts the client.
+func (c *Conn) connect(ctx context.Context, option *rueidis.ClientOption) error {
 	// The background reader notices a closed idle connection before a write is
 	// sent into it, and lets a cancelled call return at once.
 	option.AlwaysPipelining = true
@@ -92,6 +120,17 @@ func (c *Conn) connect(ctx context.Context, option rueidis.ClientOption) error {
 	option.RetryDelay = func(attempt int, _ rueidis.Completed, err error) time.Duration {
 		return c.retryDelay(attempt, err)
 	}
+	client, err := newClient(ctx, *option)
+	if err != nil {
+		return c.describe(&dialError{err})
+	}
+	c.client, c.done = client, make(chan struct{})
+	c.failsOver = client.Mode() != rueidis.ClientModeStandalone
+	return nil
+}
+
+// newClient gives up on rueidis.NewClient when ctx ends, since that cannot be cancelled.
+func newClient(ctx context.Context, option rueidis.ClientOption) (rueidis.Client, error) {
 	type outcome struct {
 		client rueidis.Client
 		err    error
@@ -99,6 +138,10 @@ func (c *Conn) connect(ctx context.Context, option rueidis.ClientOption) error {
 	done := make(chan outcome)
 	go func() {
 		client, err := rueidis.NewClient(option)
+		if err != nil && client != nil {
+			client.Close()
+			client = nil
+		}
 		select {
 		case done <- outcome{client, err}:
 		case <-ctx.Done():
@@ -109,27 +152,23 @@ func (c *Conn) connect(ctx context.Context, option rueidis.ClientOption) error {
 	}()
 	select {
 	case <-ctx.Done():
-		return c.describe(&dialError{ctx.Err()})
+		return nil, ctx.Err()
 	case got := <-done:
-		if got.err != nil {
-			if got.client != nil {
-				got.client.Close()
-			}
-			return c.describe(&dialError{got.err})
-		}
-		c.client, c.done = got.client, make(chan struct{})
-		c.failsOver = c.client.Mode() != rueidis.ClientModeStandalone
-		return nil
+		return got.client, got.err
 	}
 }
 
 // checkVersion asks with HELLO, which no ACL can deny.
 func (c *Conn) checkVersion(ctx context.Context) error {
-	reply, err := c.client.Do(ctx, c.B().Hello().Build()).AsMap()
+	// On Cluster it goes to any node, and so again if that one is down.
+	reply, err := c.client.Do(ctx, c.B().Hello().Build().ToRetryable()).AsMap()
 	if _, refused := rueidis.IsRedisErr(err); err != nil && (!refused || Code(err) != "") {
 		return c.describe(err)
 	}
-	version := reply["version"]
+	version, mode := reply["version"], reply["mode"]
+	if text, _ := mode.ToString(); text == "sentinel" {
+		return fault.New(fault.ErrInvalid, "%s is a Sentinel; add ?master_set=NAME to the URL", c.addr)
+	}
 	if c.version, _ = version.ToString(); c.version == "" {
 		c.version = "below 6.2"
 	}
@@ -152,6 +191,9 @@ func (c *Conn) Close() error {
 			defer c.saving.mu.Unlock()
 		}
 		c.client.Close()
+		if c.replicas != nil {
+			c.replicas.close()
+		}
 		if c.engine != nil {
 			err = c.engine.Close()
 		}

@@ -50,7 +50,7 @@ func openEngine(ctx context.Context, scheme, rest string) (*Conn, error) {
 		c.saving = &saver{engine: durable}
 	}
 	const buffer = 32 << 10
-	err = c.connect(ctx, rueidis.ClientOption{
+	err = c.connect(ctx, &rueidis.ClientOption{
 		InitAddress:         []string{c.addr},
 		DialCtxFn:           func(context.Context, string, *net.Dialer, *tls.Config) (net.Conn, error) { return engine.Dial() },
 		ForceSingleClient:   true,

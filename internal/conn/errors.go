@@ -48,6 +48,8 @@ var explanations = map[string]string{
 	"LOADING":     "the server is still loading its data",
 	"BUSY":        "the server is busy with another client's script",
 	"TRYAGAIN":    "the keys are moving between Cluster nodes",
+	"ASK":         "the keys are moving between Cluster nodes",
+	"NOREPLICAS":  "the primary has too few replicas (min-replicas-to-write) and refuses writes",
 	"CLUSTERDOWN": "the Cluster is down",
 	"MASTERDOWN":  "the replica has lost its primary",
 	"CROSSSLOT":   "the keys of one call lie in different Cluster slots",
@@ -157,6 +159,9 @@ func (c *Conn) writeResult(ctx context.Context, result rueidis.RedisResult) (rue
 	message, err := c.readResult(ctx, result)
 	if lost := result.NonRedisError(); lost != nil && !unsent(lost) {
 		text := c.addr + ": outcome unknown: a write was sent and no reply came (" + networkReason(lost) + ")"
+		if _, ran := errors.AsType[*unconfirmedError](lost); ran {
+			text = c.addr + ": outcome unknown: the primary ran a write that was not confirmed (" + lost.Error() + ")"
+		}
 		return message, &callError{text: text, kind: fault.ErrOutcomeUnknown, cause: err}
 	}
 	return message, err

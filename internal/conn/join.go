@@ -51,8 +51,8 @@ func (j *Joiner) Alone(ctx context.Context, args []string) (rueidis.RedisMessage
 
 // Run is Alone for a small part, which may share its call.
 func (j *Joiner) Run(ctx context.Context, args []string) (rueidis.RedisMessage, error) {
-	// A file is saved according to its caller's context; see Bulk.
-	if j.conn.Embedded() || ctx.Err() != nil {
+	// The caller's context says when a file is saved, and whether a replica may answer.
+	if j.conn.Embedded() || ctx.Err() != nil || j.conn.MayLag(ctx) {
 		return j.Alone(ctx, args)
 	}
 	j.mu.Lock()

@@ -45,6 +45,8 @@ func TestBadURLsAreRefusedUnquoted(t *testing.T) {
 		"", "ADDR", ":PW@ADDR", "http://u:PW@ADDR", "redis://u:PW%zz@ADDR", "redis://ADDR/PW@ADDR", "redis://u:PW/x@ADDR",
 		"redis://ADDR?PW@ADDR", "redis://ADDR#PW@ADDR", "redis://u:PW", "redis://:PW@ADDR/x", "redis://:PW@ADDR/1/2",
 		"redis://ADDR?password=PW", "redis://ADDR?dial_timeout=soon", "unix://", "unix://relative", "mem:x", "file:",
+		"redis://ADDR?wait_replicas=PW", "redis://ADDR?wait_replicas=-1", "redis://ADDR?wait_replicas=1;x", "redis://ADDR?wait_timeout=5",
+		"redis://ADDR?wait_aof=PW", "redis://ADDR?read_replicas=2", "redis://ADDR?sentinel_password=PW", "redis://ADDR?master_set=",
 	} {
 		_, err := conn.Open(t.Context(), strings.NewReplacer("ADDR", addr, "PW", password).Replace(url), conn.Options{})
 		if wantError(t, err, "bad server URL"); !errors.Is(err, fault.ErrInvalid) {

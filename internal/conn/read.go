@@ -19,20 +19,22 @@ func (c *Conn) Read(ctx context.Context, cmd rueidis.Completed) (rueidis.RedisMe
 
 // ReadMany is Read for a pipeline: one round trip, in order on each node. The
 // error is the first command's that failed. Every reply is returned with it, and
-// one that the server refused tells so through its Error method.
+// one that the server refused tells so through its Error method. It and Run are the
+// reads that AllowReplica affects.
 func (c *Conn) ReadMany(ctx context.Context, cmds ...rueidis.Completed) ([]rueidis.RedisMessage, error) {
-	return c.readFrom(ctx, c.client, cmds)
-}
-
-func (c *Conn) readFrom(ctx context.Context, client rueidis.Client, cmds []rueidis.Completed) ([]rueidis.RedisMessage, error) {
 	if err := c.ready(ctx); err != nil {
 		return make([]rueidis.RedisMessage, len(cmds)), err
+	}
+	if c.MayLag(ctx) {
+		if results := c.fromReplica(ctx, cmds...); results != nil {
+			return c.readResults(ctx, results)
+		}
 	}
 	traceOf(ctx).add(cmds...)
 	for i := range cmds {
 		cmds[i] = cmds[i].ToRetryable()
 	}
-	return c.readResults(ctx, client.DoMulti(ctx, cmds...))
+	return c.readResults(ctx, c.client.DoMulti(ctx, cmds...))
 }
 
 // ReadCached is ReadMany through the client-side cache, if there is one. A reply

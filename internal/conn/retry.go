@@ -22,17 +22,21 @@ const (
 // for a reason that ends by itself.
 func passing(err error) bool {
 	switch Code(err) {
-	case "TRYAGAIN", "LOADING", "CLUSTERDOWN", "MASTERDOWN", "BUSY":
+	case "TRYAGAIN", "LOADING", "CLUSTERDOWN", "MASTERDOWN", "BUSY", "MOVED", "ASK":
 		return true
 	}
 	return false
 }
 
+// demoted reports whether a write met a primary that has just been replaced. A
+// replica refuses a script's first write, so nothing has changed.
+func (c *Conn) demoted(err error) bool { return c.failsOver && Code(err) == "READONLY" }
+
 // retryDelay is the pause after a failed attempt (the first is 1), or negative
 // when there have been enough.
 func (c *Conn) retryDelay(attempt int, err error) time.Duration {
 	limit := quickAttempts
-	if _, answered := Reply(err); passing(err) || c.failsOver && !answered {
+	if _, answered := Reply(err); passing(err) || c.demoted(err) || c.failsOver && !answered {
 		limit = patientAttempts
 	}
 	var timeout interface{ Timeout() bool }
@@ -44,12 +48,12 @@ func (c *Conn) retryDelay(attempt int, err error) time.Duration {
 }
 
 // resendable reports whether a write is known not to have run, and may work later.
-func resendable(result rueidis.RedisResult) bool {
+func (c *Conn) resendable(result rueidis.RedisResult) bool {
 	if lost := result.NonRedisError(); lost != nil {
 		return unsent(lost)
 	}
 	err := result.Error()
-	return err != nil && passing(err)
+	return err != nil && (passing(err) || c.demoted(err))
 }
 
 // pause waits before another attempt, and reports whether to make it.

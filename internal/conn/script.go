@@ -43,16 +43,21 @@ type Call struct {
 func (c *Conn) Run(ctx context.Context, s *Script, keys, args []string) (rueidis.RedisMessage, error) {
 	call := Call{s, keys, args}
 	refused := false
-	if s.readOnly || !c.caching && c.saving == nil {
+	if s.readOnly || !c.caching && c.saving == nil && c.confirm == nil {
 		// The usual case needs none of a batch's bookkeeping.
 		if err := c.ready(ctx); err != nil {
 			return rueidis.RedisMessage{}, err
+		}
+		if s.readOnly && c.MayLag(ctx) {
+			if results := c.runOnReplica(ctx, call); results != nil {
+				return c.readResult(ctx, results[0])
+			}
 		}
 		cmd := c.command(call, false)
 		traceOf(ctx).add(cmd)
 		result := c.client.Do(ctx, cmd)
 		reply, err := c.result(ctx, result, !s.readOnly)
-		if err == nil || !missingScript(result) && (s.readOnly && !passing(err) || !resendable(result)) {
+		if err == nil || !missingScript(result) && (s.readOnly && !passing(err) || !c.resendable(result)) {
 			return reply, err
 		}
 		refused = true

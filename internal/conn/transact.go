@@ -51,8 +51,13 @@ func (c *Conn) transact(ctx context.Context, tx Transaction) ([]rueidis.RedisMes
 		send([]rueidis.Completed{c.B().Unwatch().Build()})
 		return nil, nil
 	}
-	results := send(slices.Concat([]rueidis.Completed{c.B().Multi().Build()}, tx.Writes, []rueidis.Completed{c.B().Exec().Build()}))
+	cmds := slices.Concat([]rueidis.Completed{c.B().Multi().Build()}, tx.Writes, []rueidis.Completed{c.B().Exec().Build()})
+	traceOf(ctx).add(cmds...)
+	results, unconfirmed := c.confirm.send(ctx, client, cmds)
 	last := results[len(results)-1]
+	if unconfirmed != nil && last.Error() == nil {
+		last = rueidis.NewErrorResult(unconfirmed)
+	}
 	if last.NonRedisError() != nil {
 		_, err := c.writeResult(ctx, last)
 		return nil, err

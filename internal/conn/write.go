@@ -41,7 +41,7 @@ func (c *Conn) WriteMany(ctx context.Context, cmds ...rueidis.Completed) ([]ruei
 
 // Block is Write for a command that waits, such as BLMOVE. It takes a connection
 // of its own, which is dropped when ctx ends; the command may have taken its
-// item by then, so that outcome is unknown too.
+// item by then, so that outcome is unknown too. It waits for no replica or disk.
 func (c *Conn) Block(ctx context.Context, cmd rueidis.Completed) (rueidis.RedisMessage, error) {
 	if err := c.ready(ctx); err != nil {
 		return rueidis.RedisMessage{}, err
@@ -124,7 +124,7 @@ func (c *Conn) exchange(ctx context.Context, b batch, entries []int, results []R
 			case results[entry].Err == nil:
 			case missingScript(replies[i]):
 				again = append(again, entry)
-			case resendable(replies[i]):
+			case c.resendable(replies[i]):
 				again, reason = append(again, entry), replies[i].Error()
 			}
 		}
@@ -155,16 +155,28 @@ func (c *Conn) result(ctx context.Context, result rueidis.RedisResult, writes bo
 func (c *Conn) roundTrip(ctx context.Context, b batch, entries []int) []rueidis.RedisResult {
 	cmds := b.build(c, entries)
 	traceOf(ctx).add(cmds...)
-	if c.caching {
-		// The server sends a write's invalidations after its reply. They have
-		// arrived once a PING behind the write is answered.
-		pinged := map[uint16]bool{}
-		for i, entry := range entries {
-			if slot := cmds[i].Slot(); b.writes(entry) && !pinged[slot] {
-				pinged[slot] = true
-				cmds = append(cmds, c.B().Arbitrary("PING").Build().SetSlot(b.route(entry)))
-			}
+	pings := c.pings(b, entries, cmds)
+	if c.confirm == nil || !slices.ContainsFunc(entries, b.writes) {
+		return c.client.DoMulti(ctx, append(cmds, pings...)...)
+	}
+	results := c.confirmed(ctx, cmds)
+	// The cache belongs to the shared connection, which these writes did not take.
+	c.client.DoMulti(ctx, pings...)
+	return results
+}
+
+// pings returns the commands that bring the cache up to date with cmds. The server sends
+// a write's invalidations after its reply; they have arrived once a later PING is answered.
+func (c *Conn) pings(b batch, entries []int, cmds []rueidis.Completed) (pings []rueidis.Completed) {
+	if !c.caching {
+		return nil
+	}
+	pinged := map[uint16]bool{}
+	for i, entry := range entries {
+		if slot := cmds[i].Slot(); b.writes(entry) && !pinged[slot] {
+			pinged[slot] = true
+			pings = append(pings, c.B().Arbitrary("PING").Build().SetSlot(b.route(entry)))
 		}
 	}
-	return c.client.DoMulti(ctx, cmds...)
+	return pings
 }

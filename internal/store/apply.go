@@ -10,6 +10,7 @@ import (
 
 	"github.com/redis/rueidis"
 
+	"github.com/relkey/relkey/internal/conn"
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/schema"
 )
@@ -120,7 +121,12 @@ func (b *batch) run(ctx context.Context, only *schema.Index) ([]rueidis.RedisMes
 	// A row's first cell may be anything, but only a refusal has a number in third place.
 	if len(replies) > 4 && replies[0].IsString() && replies[2].IsInt64() {
 		if mark, _ := replies[0].ToString(); mark == "!" {
-			return nil, readRefusal(s, replies)
+			refused := readRefusal(s, replies)
+			if refused.cause == "stale" && b.view.conn.MayLag(ctx) {
+				// As in View.read, only the primary can say so.
+				return b.run(conn.FromPrimary(ctx), only)
+			}
+			return nil, refused
 		}
 	}
 	if b.ops == 1 {

@@ -45,12 +45,18 @@ func (v *View) read(ctx context.Context, own *table, cmds ...rueidis.Completed) 
 		return nil, err
 	}
 	if revision, _ := replies[len(cmds)].ToString(); revision != own.Revision {
+		if v.conn.MayLag(ctx) {
+			// The replica may be the one that is behind, and no reload would help.
+			return v.read(conn.FromPrimary(ctx), own, cmds...)
+		}
 		return nil, ErrStale
 	}
 	if err != nil {
 		return nil, fault.New(fault.ErrDamaged, "%v", err).InTable(own.Table.Name())
 	}
-	own.confirmed.Store(int64(asked))
+	if !v.conn.MayLag(ctx) {
+		own.confirmed.Store(int64(asked))
+	}
 	return replies[:len(cmds)], nil
 }
 
@@ -172,7 +178,7 @@ func (v *View) Lookup(ctx context.Context, t *schema.Table, ix *schema.Index, tu
 		}
 		return v.Lookup(ctx, own.partFor(ix, key).Table, ix, key)
 	}
-	if own != nil && ix.Kind == schema.Primary && own.leased() && own.plain() {
+	if own != nil && ix.Kind == schema.Primary && own.leased() && own.plain() && !v.conn.MayLag(ctx) {
 		key, err := ExactKey(t, ix, tuple)
 		if key == nil {
 			return nil, err

@@ -117,5 +117,8 @@ func (r *run) start(p *prepared, env *Env) (*Result, error) {
 	if r.width = p.Width; p.Write != nil {
 		return r.write(p.Plan, env)
 	}
+	if r.tx == nil {
+		r.ctx = r.view.Conn().AllowReplica(r.ctx)
+	}
 	return r.query(p)
 }

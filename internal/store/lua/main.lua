@@ -7,7 +7,7 @@
 --         operations: three bytes (operation, table, flags), then their arguments.
 -- Reply   for each batch, its operation's reply or an array of them; or, after
 --         undoing the batch, {'!', cause, operation, table, number, detail}
--- Retry   safe only if every operation is a read
+-- Retry   safe only if every operation is a read, or after the error READONLY
 --
 -- The embedded engine's compiler gets two things wrong, so no file here uses them:
 -- assigning `a and b` to a local that exists already, and `a, b = b, a` on locals.
@@ -80,6 +80,10 @@ local function main()
       local ok, raised = pcall(run, last)
       if not ok and not failure then
         local problem = type(raised) == 'table' and raised.err or tostring(raised)
+        -- A replica has refused the first write, so the caller may take the call to the new primary.
+        if find(problem, '^READONLY ') then
+          return {err = problem}
+        end
         failure = {'!', 'server', #replies, 0, 0, {problem, at}}
         -- After the undo, a full server would no longer refuse this script's writes.
         if find(problem, 'OOM ', 1, true) then
