@@ -43,32 +43,34 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for name, content := range map[string]string{
 		"clean": cleanCSV, "gzip": zipped(cleanCSV), "mark": "\uFEFF" + cleanCSV, "no last line end": strings.TrimSpace(cleanCSV),
 		"crlf": edited("\n", "\r\n"), "cr": edited("\n", "\r"),
-		"utf-16":           encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
-		"unmarked utf-16":  encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)),
-		"windows-1252":     encoded(charmap.Windows1252),
-		"gbk":              encoded(simplifiedchinese.GBK),
-		"tabs":             strings.ReplaceAll(semicolons, ";", "\t"),
-		"decimal commas":   strings.NewReplacer("1234.50", "1.234,50", "20.25", "20,25").Replace(semicolons),
-		"thousands":        edited("1234.50", `"1,234.50"`, "-20.25", "(20.25)"),
-		"exponents":        edited("1234.50", "1.2345E+03"),
-		"separator line":   "sep=;\n" + semicolons,
-		"title":            "Report,,,,\n,,,,\n" + cleanCSV,
-		"export details":   "Exported:,2025-01-31\n# Source: shop\n\n" + cleanCSV,
-		"groups":           "Who,,,What,\n" + cleanCSV,
-		"empty rows":       edited("\n2,", "\n\n  \n,,,,\n2,") + "\n,,,,\n",
-		"totals":           cleanCSV + "Total,,,1214.25,\n",
-		"last separator":   edited("\n", ",\n"),
-		"spaces":           edited(",B", ", B", "Zoé,", "Zoé ,", `,"`, `, "`),
-		"header":           edited("id,full_name,born", " ID ,Full Name,BORN"),
-		"all quoted":       `"id","full_name","born","balance","note"` + "\n" + `"1","Zoé","1990-03-04","1234.50","a, b"` + "\n" + `"2","Bob","1985-12-25","-20.25",""`,
-		"fence":            "```csv\n" + cleanCSV + "```\n",
-		"day first":        edited("1990-03-04", "04/03/1990", "1985-12-25", "25/12/1985"),
-		"month first":      edited("1990-03-04", "3/4/1990", "1985-12-25", "12/25/1985"),
-		"dots and names":   edited("1990-03-04", "04.03.1990", "1985-12-25", `"December 25, 1985"`),
-		"year first":       edited("1990-03-04", "1990年3月4日", "1985-12-25", "1985/12/25"),
-		"json":             "[\n" + one + ",\n" + two + ",\n]\n",
-		"json lines":       one + "\r\n\r\n" + two,
-		"json in a member": "// rows\n" + `{"count": 2, "data": [` + one + "," + two + "]}",
+		"utf-16":             encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
+		"unmarked utf-16":    encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)),
+		"windows-1252":       encoded(charmap.Windows1252),
+		"gbk":                encoded(simplifiedchinese.GBK),
+		"tabs":               strings.ReplaceAll(semicolons, ";", "\t"),
+		"decimal commas":     strings.NewReplacer("1234.50", "1.234,50", "20.25", "20,25").Replace(semicolons),
+		"thousands":          edited("1234.50", `"1,234.50"`, "-20.25", "(20.25)"),
+		"exponents":          edited("1234.50", "1.2345E+03"),
+		"separator line":     "sep=;\n" + semicolons,
+		"title":              "Report,,,,\n,,,,\n" + cleanCSV,
+		"title with a comma": "Who, when, how much, why\n" + cleanCSV,
+		"ctrl-z":             cleanCSV + "\x1a",
+		"export details":     "Exported:,2025-01-31\n# Source: shop\n\n" + cleanCSV,
+		"groups":             "Who,,,What,\n" + cleanCSV,
+		"empty rows":         edited("\n2,", "\n\n  \n,,,,\n2,") + "\n,,,,\n",
+		"totals":             cleanCSV + "Total,,,1214.25,\n",
+		"last separator":     edited("\n", ",\n"),
+		"spaces":             edited(",B", ", B", "Zoé,", "Zoé ,", `,"`, `, "`),
+		"header":             edited("id,full_name,born", " ID ,Full Name,BORN"),
+		"all quoted":         `"id","full_name","born","balance","note"` + "\n" + `"1","Zoé","1990-03-04","1234.50","a, b"` + "\n" + `"2","Bob","1985-12-25","-20.25",""`,
+		"fence":              "```csv\n" + cleanCSV + "```\n",
+		"day first":          edited("1990-03-04", "04/03/1990", "1985-12-25", "25/12/1985"),
+		"month first":        edited("1990-03-04", "3/4/1990", "1985-12-25", "12/25/1985"),
+		"dots and names":     edited("1990-03-04", "04.03.1990", "1985-12-25", `"December 25, 1985"`),
+		"year first":         edited("1990-03-04", "1990年3月4日", "1985-12-25", "1985/12/25"),
+		"json":               "[\n" + one + ",\n" + two + ",\n]\n",
+		"json lines":         one + "\r\n\r\n" + two,
+		"json in a member":   "// rows\n" + `{"count": 2, "data": [` + one + "," + two + "]}",
 	} {
 		t.Run(name, func(t *testing.T) {
 			f, opts := newFixture(t), transfer.Options{}
@@ -216,4 +218,10 @@ func TestWideSheetLoadsIntoMariaDB(t *testing.T) {
 	f := newFixture(t)
 	f.load(transfer.Options{}, f.file("t.csv", strings.Repeat("c,", 99)+"c\n"+strings.Repeat("x,", 99)+"x\n"))
 	equal(t, len(newMariaDB(t, strings.NewReader(f.export())).values()["t"]), 1)
+}
+
+func TestEmptyLineInOneColumnIsNoted(t *testing.T) {
+	f := newFixture(t)
+	contains(t, remarks(f.load(transfer.Options{}, f.file("t.csv", "a\nx\n\n\"\"\n\\N\n\n"))), "empty lines, such as line 3")
+	equal(t, f.rows("t"), "'x' '' NULL")
 }

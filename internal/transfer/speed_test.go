@@ -9,6 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"syscall"
 	"testing"
 	"time"
@@ -25,6 +27,11 @@ const loginTable = `CREATE TABLE login (id BIGINT PRIMARY KEY, name VARCHAR(255)
 	city VARCHAR(255), logins BIGINT, balance DECIMAL(38,2), seen DATETIME, KEY (seen));
 `
 
+var usedCPU = regexp.MustCompile(`used_cpu_(?:sys|user):([\d.]+)`)
+
+// cost is in seconds: on the clock, and of the server's processor.
+type cost struct{ wall, server float64 }
+
 // BenchmarkImport compares the relkey command with redis-cli --pipe, which sends
 // the same rows and index entries, one command each, from a file made beforehand.
 func BenchmarkImport(b *testing.B) {
@@ -36,28 +43,36 @@ func BenchmarkImport(b *testing.B) {
 	cli := func(args ...string) *exec.Cmd {
 		return exec.Command("redis-cli", append([]string{"-u", server.URL}, args...)...)
 	}
-	timed := func(b *testing.B, cmd *exec.Cmd) time.Duration {
+	serverSeconds := func(b *testing.B) (seconds float64) {
+		for _, used := range usedCPU.FindAllStringSubmatch(run(b, cli("info", "cpu")), -1) {
+			seconds += must(strconv.ParseFloat(used[1], 64))
+		}
+		return seconds
+	}
+	measure := func(b *testing.B, cmd *exec.Cmd, total *cost) {
 		run(b, cli("flushall", "sync"))
-		start := time.Now()
+		before, start := serverSeconds(b), time.Now()
 		run(b, cmd)
-		return time.Since(start)
+		total.wall += time.Since(start).Seconds()
+		total.server += serverSeconds(b) - before
 	}
 	for _, args := range [][]string{{"login.csv", "--pk", "id", "--unique", "name", "--index", "seen"}, {"login.sql"}} {
 		b.Run(args[0], func(b *testing.B) {
-			var piped, imported time.Duration
+			var piped, imported cost
 			var peak int64
 			for b.Loop() {
 				pipe := cli("--pipe")
 				pipe.Stdin = must(os.Open(filepath.Join(dir, "login.resp")))
-				piped += timed(b, pipe)
+				measure(b, pipe, &piped)
 				load := exec.Command(program, append([]string{"--url", server.URL, "import"}, args...)...)
 				load.Dir = dir
-				imported += timed(b, load)
+				measure(b, load, &imported)
 				peak = max(peak, load.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
 			}
-			b.ReportMetric(imported.Seconds()/float64(b.N), "import-s")
-			b.ReportMetric(piped.Seconds()/float64(b.N), "pipe-s")
-			b.ReportMetric(float64(imported)/float64(piped), "import/pipe")
+			b.ReportMetric(imported.wall/float64(b.N), "import-s")
+			b.ReportMetric(piped.wall/float64(b.N), "pipe-s")
+			b.ReportMetric(imported.wall/piped.wall, "import/pipe")
+			b.ReportMetric(imported.server/piped.server, "server-import/pipe")
 			b.ReportMetric(float64(peak)/1024, "peak-MB")
 		})
 	}

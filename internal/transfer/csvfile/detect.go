@@ -89,7 +89,7 @@ func isTitle(records []Record, at int, isValue func(string) bool) bool {
 	}
 	names := values(fuller, isValue) == 0
 	// A header with a single gap is still a header, unless the data starts a row further down.
-	overNames := next == 0 && len(below) > 1 && values(&below[1], isValue) > 0 && len(record.Fields) == len(fuller.Fields) && record.Fields[0].Text != ""
+	overNames := next == 0 && len(below) > 1 && values(&below[1], isValue) > 0 && len(below[1].Fields) == len(fuller.Fields) && record.Fields[0].Text != ""
 	return filled == 1 && (len(record.Fields) == 1 || record.Fields[0].Text != "") ||
 		isCaption(record, isValue) || names && (filled+2 <= fuller.filled() || overNames)
 }

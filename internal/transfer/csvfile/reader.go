@@ -41,9 +41,9 @@ type Reader struct {
 	ahead    []Record
 	skipLast int
 	// held holds the rows that may turn out to be the last ones.
-	held   []Record
-	record Record
-	fenced bool
+	held           []Record
+	record         Record
+	fenced, sawGap bool
 }
 
 // sampleRecords is how many records are looked at to find the header.
@@ -152,7 +152,7 @@ func (r *Reader) Next() (*Record, error) {
 }
 
 func (r *Reader) read(record *Record) error {
-	for {
+	for gap := 0; ; gap = record.Line {
 		if len(r.ahead) > 0 {
 			*record, r.ahead = r.ahead[0], r.ahead[1:]
 		} else if err := r.scanner.next(record); errors.Is(err, io.EOF) {
@@ -160,9 +160,15 @@ func (r *Reader) read(record *Record) error {
 		} else if err != nil {
 			return fmt.Errorf("line %d: %w", record.Line, err)
 		}
-		if !record.empty() && (!r.fenced || record.Raw != "```") {
-			return nil
+		// DOS ends a file with Ctrl-Z.
+		if record.empty() || r.fenced && record.Raw == "```" || record.Raw == "\x1a" {
+			continue
 		}
+		// With one column, an empty line is also how a row with no value is written.
+		if gap > 0 && len(r.Header.Fields) == 1 && !r.sawGap {
+			r.Notes, r.sawGap = append(r.Notes, fmt.Sprintf(`empty lines, such as line %d, are not rows (\N is a row with NULL)`, gap)), true
+		}
+		return nil
 	}
 }
 

@@ -132,7 +132,7 @@ func (c *csvRows) check(record *csvfile.Record) (problem string, column int) {
 	}
 	for i := width; i < have; i++ {
 		if strings.TrimSpace(record.Fields[i].Text) != "" {
-			return fmt.Sprintf("the row has %d fields and the table has %d; is a separator inside a field not quoted?", have, width), i + 1
+			return fmt.Sprintf("the row has %d fields and the table has %d; quote the field that holds a separator, or give --delimiter or --skip-lines", have, width), i + 1
 		}
 	}
 	return "", 0
