@@ -52,7 +52,7 @@ func (k *Table) Templates() []Entry {
 	if k.parts != nil {
 		out = k.parts[0].Templates()
 		for i := range out {
-			out[i].Key = strings.Replace(out[i].Key, t.Tags[0]+"}", "<partition>}", 1)
+			out[i].Key = k.AnyPart(out[i].Key)
 		}
 		return append(out, k.Bookkeeping()...)
 	}

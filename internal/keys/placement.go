@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"strconv"
+	"strings"
 
 	"github.com/relkey/relkey/internal/schema"
 )
@@ -80,6 +81,14 @@ func (k *Table) Parts() []*Table {
 		return []*Table{k}
 	}
 	return k.parts
+}
+
+// AnyPart turns a key or template of the first partition into one that stands for all.
+func (k *Table) AnyPart(key string) string {
+	if len(k.table.Tags) == 0 {
+		return key
+	}
+	return strings.Replace(key, k.table.Tags[0]+"}", "<partition>}", 1)
 }
 
 // PartOf returns the position among Parts of the one that holds a row. It looks

@@ -174,7 +174,7 @@ func (v *View) NextID(ctx context.Context, t *schema.Table) (uint64, error) {
 	if err != nil || t.Auto() < 0 {
 		return 1, err
 	}
-	replies, err := v.read(ctx, own, v.conn.B().Get().Key(own.keys.Seq()).Build())
+	replies, err := v.read(ctx, []*table{own}, v.conn.B().Get().Key(own.keys.Seq()).Build())
 	if err != nil || replies[0].IsNil() {
 		return 1, err
 	}

@@ -39,12 +39,12 @@ func (v *View) Load(ctx context.Context, t *schema.Table, located []schema.Row) 
 	var rows []schema.Row
 	switch {
 	case err != nil:
+	case own.plain():
+		rows, err = v.readPlain(ctx, own, located)
 	case own.parts != nil:
 		return spread(ctx, located, own.partOf, func(ctx context.Context, part *table, share []schema.Row) ([][]schema.Row, error) {
 			return v.Load(ctx, part.Table, share)
 		})
-	case own.plain():
-		rows, err = v.readPlain(ctx, own, located)
 	case t.Layout != schema.Link:
 		tuples := make([]schema.Row, len(located))
 		for i, probe := range located {
@@ -221,7 +221,7 @@ func (v *View) Count(ctx context.Context, t *schema.Table) (int64, error) {
 	}
 	var total atomic.Int64
 	err = own.eachPart(ctx, func(ctx context.Context, part *table) error {
-		replies, err := v.read(ctx, part, v.conn.B().Zcard().Key(part.keys.Index(t.Primary, nil)).Build())
+		replies, err := v.read(ctx, []*table{part}, v.conn.B().Zcard().Key(part.keys.Index(t.Primary, nil)).Build())
 		if err != nil {
 			return err
 		}

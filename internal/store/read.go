@@ -28,36 +28,56 @@ var started = time.Now()
 // Read sends commands that read t's keys as one pipeline, with a check of t's
 // revision behind them. Of a partitioned table, read each of its Parts.
 func (v *View) Read(ctx context.Context, t *schema.Table, cmds ...rueidis.Completed) ([]rueidis.RedisMessage, error) {
-	own, err := v.bound(t)
-	if err != nil {
-		return nil, err
-	} else if own.parts != nil {
-		return nil, fault.New(fault.ErrUnsupported, "this cannot be done on a partitioned table").InTable(t.Name())
-	}
-	return v.read(ctx, own, cmds...)
+	return v.ReadAcross(ctx, []*schema.Table{t}, cmds...)
 }
 
-func (v *View) read(ctx context.Context, own *table, cmds ...rueidis.Completed) ([]rueidis.RedisMessage, error) {
-	asked := time.Since(started)
-	check := v.conn.B().Hget().Key(own.guards[0]).Field(own.field).Build()
-	replies, err := v.conn.ReadMany(ctx, append(slices.Clip(cmds), check)...)
+// ReadAcross is Read for the keys of several tables or partitions, which may lie in
+// different hash slots. A table may be listed more than once.
+func (v *View) ReadAcross(ctx context.Context, tables []*schema.Table, cmds ...rueidis.Completed) ([]rueidis.RedisMessage, error) {
+	owners := make([]*table, 0, 4)
+	for _, t := range tables {
+		own, err := v.bound(t)
+		switch {
+		case err != nil:
+			return nil, err
+		case own.parts != nil:
+			return nil, fault.New(fault.ErrUnsupported, "this cannot be done on a partitioned table").InTable(t.Name())
+		case !slices.Contains(owners, own):
+			owners = append(owners, own)
+		}
+	}
+	return v.read(ctx, owners, cmds...)
+}
+
+func (v *View) read(ctx context.Context, owners []*table, cmds ...rueidis.Completed) ([]rueidis.RedisMessage, error) {
+	asked, n := time.Since(started), len(cmds)
+	cmds = slices.Grow(slices.Clip(cmds), len(owners))
+	for _, own := range owners {
+		cmds = append(cmds, v.conn.B().Hget().Key(own.guards[0]).Field(own.field).Build())
+	}
+	replies, err := v.conn.ReadMany(ctx, cmds...)
 	if err != nil && conn.Code(err) != "WRONGTYPE" {
 		return nil, err
 	}
-	if revision, _ := replies[len(cmds)].ToString(); revision != own.Revision {
-		if v.conn.MayLag(ctx) {
+	for i, own := range owners {
+		switch revision, _ := replies[n+i].ToString(); {
+		case revision != own.Revision && v.conn.MayLag(ctx):
 			// The replica may be the one that is behind, and no reload would help.
-			return v.read(conn.FromPrimary(ctx), own, cmds...)
+			return v.read(conn.FromPrimary(ctx), owners, cmds[:n]...)
+		case revision != own.Revision:
+			return nil, ErrStale
+		case !v.conn.MayLag(ctx):
+			own.confirmed.Store(int64(asked))
 		}
-		return nil, ErrStale
 	}
-	if err != nil {
-		return nil, fault.New(fault.ErrDamaged, "%v", err).InTable(own.Table.Name())
+	if err == nil {
+		return replies[:n], nil
 	}
-	if !v.conn.MayLag(ctx) {
-		own.confirmed.Store(int64(asked))
+	damage := fault.New(fault.ErrDamaged, "%v", err)
+	if slices.ContainsFunc(owners, func(own *table) bool { return own.field != owners[0].field }) {
+		return nil, damage
 	}
-	return replies[:len(cmds)], nil
+	return nil, damage.InTable(owners[0].Table.Name())
 }
 
 // plain reports whether one ordinary command reads a row and shows that it exists.
@@ -105,16 +125,16 @@ func (v *View) Get(ctx context.Context, t *schema.Table, ix *schema.Index, tuple
 	}
 	var found []schema.Row
 	switch {
-	case own.parts != nil:
-		partOf := func(key schema.Row) *table { return own.partFor(ix, key) }
-		found, err = spread(ctx, exact, partOf, func(ctx context.Context, part *table, share []schema.Row) ([]schema.Row, error) {
-			return v.Get(ctx, part.Table, ix, share)
-		})
 	case ix.Kind == schema.Primary && own.plain():
 		for i, tuple := range exact {
 			exact[i] = own.keys.Spread(t.Key, tuple)
 		}
 		found, err = v.readPlain(ctx, own, exact)
+	case own.parts != nil:
+		partOf := func(key schema.Row) *table { return own.partFor(ix, key) }
+		found, err = spread(ctx, exact, partOf, func(ctx context.Context, part *table, share []schema.Row) ([]schema.Row, error) {
+			return v.Get(ctx, part.Table, ix, share)
+		})
 	default:
 		found, err = v.readScripted(ctx, own, ix, exact)
 	}
@@ -132,14 +152,17 @@ func (v *View) readPlain(ctx context.Context, t *table, probes []schema.Row) ([]
 	if len(probes) == 0 {
 		return nil, nil
 	}
-	cmds := make([]rueidis.Completed, len(probes), len(probes)+1)
+	cmds, owners := make([]rueidis.Completed, len(probes)), make([]*table, 0, 4)
 	for i, probe := range probes {
-		cmds[i] = v.rowCommand(t, probe)
+		part := t.partOf(probe)
+		if cmds[i] = v.rowCommand(part, probe); !slices.Contains(owners, part) {
+			owners = append(owners, part)
+		}
 	}
-	replies, err := v.Read(ctx, t.Table, cmds...)
+	replies, err := v.read(ctx, owners, cmds...)
 	rows := make([]schema.Row, len(probes))
 	for i := 0; err == nil && i < len(rows); i++ {
-		rows[i], err = t.decodeRow(&replies[i], probes[i])
+		rows[i], err = t.partOf(probes[i]).decodeRow(&replies[i], probes[i])
 	}
 	return rows, err
 }

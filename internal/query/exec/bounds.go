@@ -130,10 +130,11 @@ func (r *run) likeSpan(b *plan.Bound, prefix string, seed schema.Row) (span, err
 	return span{prefix + lo, hi}, nil
 }
 
-// stretch is a span, and the leading values that all its members have.
+// stretch is a span, the leading values that all its members have, and where they lie.
 type stretch struct {
 	span
 	tuple schema.Row
+	among reach
 }
 
 // stretches returns what paths cover of one primary or sorted index: in order, and
@@ -142,10 +143,11 @@ func (r *run) stretches(x index, paths []*plan.Path, seed schema.Row) ([]stretch
 	var all []stretch
 	for _, path := range paths {
 		tuples, err := r.tuples(path, seed)
+		route := r.router(x, path, seed)
 		for i := 0; err == nil && i < len(tuples); i++ {
 			var s span
 			if s, err = r.spanOf(x, tuples[i], path.Bounds, seed); !s.empty() {
-				all = append(all, stretch{s, tuples[i]})
+				all = append(all, stretch{s, tuples[i], route.reach(tuples[i])})
 			}
 		}
 		if err != nil {
@@ -155,9 +157,10 @@ func (r *run) stretches(x index, paths []*plan.Path, seed schema.Row) ([]stretch
 	slices.SortFunc(all, func(a, b stretch) int { return strings.Compare(a.lo, b.lo) })
 	merged := all[:0]
 	for _, s := range all {
-		if n := len(merged) - 1; n < 0 || !merged[n].holds(s.lo) {
+		n := len(merged) - 1
+		if n < 0 || !merged[n].holds(s.lo) {
 			merged = append(merged, s)
-		} else if merged[n].hi != "" && (s.hi == "" || s.hi > merged[n].hi) {
+		} else if merged[n].among = merged[n].among.union(s.among); merged[n].hi != "" && (s.hi == "" || s.hi > merged[n].hi) {
 			merged[n].hi = s.hi
 		}
 	}

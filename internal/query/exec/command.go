@@ -2,6 +2,7 @@ package exec
 
 import (
 	"embed"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -58,29 +59,24 @@ func (c command) String() string {
 	return strings.Join(words, " ")
 }
 
-// read sends commands, in one round trip for each table and batch.
-func (r *run) read(cmds []command) ([]rueidis.RedisMessage, error) {
-	const pipeline = 4 * batchSize
-	replies, sent := make([]rueidis.RedisMessage, len(cmds)), make([]bool, len(cmds))
-	for first := range cmds {
-		if sent[first] {
-			continue
-		}
-		t := cmds[first].table
-		var built []rueidis.Completed
-		var places []int
-		for i := first; i < len(cmds) && len(built) < pipeline; i++ {
-			if cmds[i].table == t && !sent[i] {
-				built, places, sent[i] = append(built, cmds[i].build(r.view.Conn().B())), append(places, i), true
+// pipeline is the most commands in one round trip.
+const pipeline = 4 * batchSize
+
+// read sends commands, for whatever tables and partitions, in one round trip for each batch.
+func (r *run) read(cmds []command) (replies []rueidis.RedisMessage, err error) {
+	for batch := range slices.Chunk(cmds, pipeline) {
+		var tables []*schema.Table
+		built := make([]rueidis.Completed, len(batch))
+		for i, cmd := range batch {
+			if built[i] = cmd.build(r.view.Conn().B()); i == 0 || cmd.table != batch[i-1].table {
+				tables = append(tables, cmd.table)
 			}
 		}
-		got, err := r.view.Read(r.ctx, t, built...)
-		if err != nil {
-			return nil, err
+		got, err := r.view.ReadAcross(r.ctx, tables, built...)
+		if err != nil || len(got) == len(cmds) {
+			return got, err
 		}
-		for i, place := range places {
-			replies[place] = got[i]
-		}
+		replies = append(replies, got...)
 	}
 	return replies, nil
 }

@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"slices"
+
 	"github.com/relkey/relkey/internal/query/plan"
 	"github.com/relkey/relkey/internal/schema"
 	"github.com/relkey/relkey/internal/value"
@@ -12,24 +14,26 @@ func (r *run) countCommands(t *schema.Table, path *plan.Path, seed schema.Row) (
 	case schema.Set:
 		var tuples []schema.Row
 		tuples, err = r.setTuples(x, path, seed)
+		route := r.router(x, path, seed)
 		for _, tuple := range tuples {
-			cmds = append(cmds, x.command("SCARD", tuple))
+			cmds = x.toEach(cmds, route.reach(tuple), "SCARD", tuple)
 		}
 	case schema.Score:
 		var ranges []scores
 		ranges, err = r.scoreRanges(x, path, seed)
+		among := r.within(x, path, seed)
 		for _, s := range ranges {
 			lo, hi := s.ends()
-			cmds = append(cmds, x.command("ZCOUNT", nil, lo, hi))
+			cmds = x.toEach(cmds, among, "ZCOUNT", nil, lo, hi)
 		}
 	default:
 		var stretches []stretch
 		stretches, err = r.stretches(x, []*plan.Path{path}, seed)
 		for _, s := range stretches {
 			if lo, hi := s.ends(); s.span == (span{}) {
-				cmds = append(cmds, x.command("ZCARD", nil))
+				cmds = x.toEach(cmds, s.among, "ZCARD", nil)
 			} else {
-				cmds = append(cmds, x.command("ZLEXCOUNT", nil, lo, hi))
+				cmds = x.toEach(cmds, s.among, "ZLEXCOUNT", nil, lo, hi)
 			}
 		}
 	}
@@ -41,27 +45,30 @@ func (r *run) count(n *plan.Count, s *seeds, emit sink) error {
 		return err
 	}
 	var cmds []command
-	ends := make([]int, len(s.rows))
+	var owners []int
+	totals := make([]int64, len(s.rows))
 	for i, seed := range s.rows {
 		more, err := r.countCommands(n.Table, n.Path, seed)
 		if err != nil {
 			return err
 		}
-		cmds = append(cmds, more...)
-		ends[i] = len(cmds)
-	}
-	replies, err := r.read(cmds)
-	if err != nil {
-		return err
-	}
-	frames, at := make([]frame, len(s.rows)), 0
-	for i := range frames {
-		total := 0
-		for ; at < ends[i]; at++ {
-			total += integer(&replies[at])
+		cmds, owners = append(cmds, more...), append(owners, slices.Repeat([]int{i}, len(more))...)
+		if len(cmds) < pipeline && i < len(s.rows)-1 {
+			continue
 		}
+		replies, err := r.read(cmds)
+		if err != nil {
+			return err
+		}
+		for at, owner := range owners {
+			totals[owner] += int64(integer(&replies[at]))
+		}
+		cmds, owners = cmds[:0], owners[:0]
+	}
+	frames := make([]frame, len(s.rows))
+	for i := range frames {
 		frames[i] = s.copyOf(i)
-		frames[i].row[n.Slot] = value.Int(int64(total))
+		frames[i].row[n.Slot] = value.Int(totals[i])
 	}
 	return emit(frames)
 }

@@ -194,11 +194,17 @@ func (c lexCursor) receive(replies []rueidis.RedisMessage, n int) (p page, err e
 		p.rest = append(c.ties().over(run), c.over(run.beyond(c.desc))...)
 	}
 	if c.split > 0 {
-		slices.SortFunc(p.entries, func(a, b entry) int {
-			return directed(cmp.Or(strings.Compare(leading(a.member, c.split), leading(b.member, c.split)), strings.Compare(b.member, a.member)), c.desc)
-		})
+		slices.SortFunc(p.entries, c.compare)
 	}
 	return p, nil
+}
+
+// compare orders entries as the cursor gives them.
+func (c lexCursor) compare(a, b entry) int {
+	if c.split == 0 {
+		return directed(strings.Compare(a.member, b.member), c.desc)
+	}
+	return directed(cmp.Or(strings.Compare(leading(a.member, c.split), leading(b.member, c.split)), strings.Compare(b.member, a.member)), c.desc)
 }
 
 // over returns a cursor for the part of c within a span, or none if that is empty.
@@ -251,8 +257,10 @@ func (c setCursor) receive(replies []rueidis.RedisMessage, _ int) (p page, err e
 
 // sortMembers puts ids in their natural order, so that a small unordered result
 // does not vary with the server's hash function.
-func sortMembers(members []string) {
-	slices.SortFunc(members, func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b)) })
+func sortMembers(members []string) { slices.SortFunc(members, compareMembers) }
+
+func compareMembers(a, b string) int {
+	return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b))
 }
 
 // keyCursor finds the row of one primary or unique key, as a part of an OR.

@@ -102,7 +102,7 @@ func (p *printer) scan(n *plan.Scan, depth, want int) {
 	}
 	p.heading(n, depth, "%s %s by %s%s%s%s", verb, tableText(n.Table, n.Alias), when(len(n.Paths) > 1, "the union of "), by,
 		when(n.Covered && !lookupsOnly(n), ", index only"), p.entriesText(n))
-	if n.Filter != nil {
+	if p.partitions(depth, n.Table, n.Paths...); n.Filter != nil {
 		p.line(depth+2, "check %s", brief(n.Filter))
 	}
 	p.commands(depth, p.indexCommands(n, want))
@@ -118,7 +118,7 @@ func (p *printer) scan(n *plan.Scan, depth, want int) {
 func (p *printer) indexCommands(n *plan.Scan, want int) (cmds []command) {
 	x := p.index(n.Table, n.Paths[0].Index)
 	if n.Paths[0].Near != nil {
-		return []command{x.command("ZRANGE", nil, "<cell>", "<next-cell>", "BYSCORE", "WITHSCORES")}
+		return []command{newCommand(n.Table, "ZRANGE", x.template(), "<cell>", "<next-cell>", "BYSCORE", "WITHSCORES")}
 	}
 	if slices.ContainsFunc(n.Paths, func(path *plan.Path) bool { return !path.Constant() }) {
 		for _, path := range n.Paths {
@@ -147,7 +147,7 @@ func (p *printer) lookupCommands(o *opener, x index) (cmds []command) {
 	p.check(err)
 	for _, w := range all {
 		if x.Kind == schema.Unique {
-			cmds = append(cmds, x.command("GET", w.tuple))
+			cmds = append(cmds, x.holder(x.keys.Spread(x.Columns, w.tuple)).command("GET", w.tuple))
 		} else {
 			cmds = append(cmds, p.rowCommands(x.table, x.keys.Spread(x.Columns, w.tuple))...)
 		}
@@ -161,7 +161,7 @@ func (p *printer) lookupCommands(o *opener, x index) (cmds []command) {
 // template returns the commands of a path whose values come from other rows.
 func (p *printer) template(t *schema.Table, path *plan.Path, desc bool) []command {
 	x := p.index(t, path.Index)
-	key := x.keys.Pattern(x.Index).String()
+	key := x.template()
 	switch {
 	case x.Kind == schema.Unique:
 		return append([]command{newCommand(t, "GET", key)}, p.rowCommands(t, nil)...)
@@ -171,16 +171,25 @@ func (p *printer) template(t *schema.Table, path *plan.Path, desc bool) []comman
 		return p.rowCommands(t, nil)
 	}
 	cmd := x.rangeCommand(map[bool]string{true: "BYSCORE", false: "BYLEX"}[x.Kind == schema.Score], "<min>", "<max>", desc, 0, 0)
-	cmd.args[slices.Index(cmd.args, "LIMIT")+2] = "<n>"
+	cmd.keys[0], cmd.args[slices.Index(cmd.args, "LIMIT")+2] = key, "<n>"
 	return []command{cmd}
+}
+
+// template spells the index's key with placeholders.
+func (x index) template() string {
+	return x.keys.AnyPart(x.part(nil, 0).keys.Pattern(x.Index).String())
 }
 
 // rowCommands returns what reads the row with a key, or any row if that is nil.
 func (p *printer) rowCommands(t *schema.Table, key schema.Row) []command {
-	k := p.view.Keys(t)
+	x := p.index(t, t.Primary).part(nil, 0)
+	if key != nil {
+		x = p.index(t, t.Primary).holder(key)
+	}
+	k := x.keys
 	name := func(pattern keys.Pattern) string {
 		if key == nil {
-			return pattern.String()
+			return k.AnyPart(pattern.String())
 		}
 		return pattern.Key(key)
 	}
@@ -190,7 +199,7 @@ func (p *printer) rowCommands(t *schema.Table, key schema.Row) []command {
 			return nil
 		}
 		s := prefixSpan(k.Prefix(t.Primary, t.KeyOf(key)))
-		return lexCursor{index: p.index(t, t.Primary), span: s}.request(1)
+		return lexCursor{index: x, span: s}.request(1)
 	case schema.Columns:
 		cmd := command{name: "MGET"}
 		for _, cell := range k.Cells() {
@@ -210,9 +219,9 @@ func (p *printer) rowCommands(t *schema.Table, key schema.Row) []command {
 
 func (p *printer) count(n *plan.Count, depth int) {
 	p.heading(n, depth, "Count %s by %s", tableText(n.Table, n.Alias), describePath(n.Table, n.Path))
-	if !n.Path.Constant() {
+	if p.partitions(depth, n.Table, n.Path); !n.Path.Constant() {
 		x := p.index(n.Table, n.Path.Index)
-		cmd := newCommand(n.Table, "ZLEXCOUNT", x.keys.Pattern(x.Index).String(), "<min>", "<max>")
+		cmd := newCommand(n.Table, "ZLEXCOUNT", x.template(), "<min>", "<max>")
 		switch x.Kind {
 		case schema.Set:
 			cmd.name, cmd.args = "SCARD", nil

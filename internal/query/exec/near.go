@@ -62,7 +62,12 @@ func (z *scanner) near(emit sink) error {
 	}
 	var members []string
 	var pending []nearby
-	for hit, err := range geosearch.Search(z.ctx, z.view.Conn(), x.keys.Index(x.Index, nil), area, z.seeds.want) {
+	among := z.within(x, z.node.Paths[0], nil)
+	names := make([]string, x.width(among))
+	for i := range names {
+		names[i] = x.part(among, i).keys.Index(x.Index, nil)
+	}
+	for hit, err := range geosearch.SearchAll(z.ctx, z.view.Conn(), names, area, z.seeds.want) {
 		if members = append(members, hit.Member); err == nil && len(members) == size {
 			pending, err = z.passNear(x, members, pending, hit.Distance*sphereRatio-geoSlack, emit)
 			members, size = nil, min(2*size, batchSize)
@@ -73,7 +78,7 @@ func (z *scanner) near(emit sink) error {
 	}
 	if len(members) == 0 {
 		// The search does not check that the index is still the table's.
-		if _, err := z.view.Read(z.ctx, x.table); err != nil {
+		if _, err := z.view.Read(z.ctx, x.part(nil, 0).table); err != nil {
 			return err
 		}
 	}

@@ -55,11 +55,12 @@ func (o *opener) open(seed schema.Row) (parts [][]cursor, err error) {
 
 func (o *opener) openKeys(x index, path *plan.Path, seed schema.Row) (parts [][]cursor, err error) {
 	tuples, err := o.setTuples(x, path, seed)
+	route := o.router(x, path, seed)
 	for _, tuple := range tuples {
 		if x.Kind == schema.Set {
-			parts = append(parts, []cursor{setCursor{index: x, tuple: tuple}})
+			parts = append(parts, o.across(x, route.reach(tuple), func(x index) []cursor { return []cursor{setCursor{index: x, tuple: tuple}} }))
 		} else if !slices.ContainsFunc(tuple, value.Value.IsNull) {
-			parts = append(parts, []cursor{keyCursor{index: x, tuple: tuple}})
+			parts = append(parts, []cursor{keyCursor{index: x.part(route.reach(tuple), 0), tuple: tuple}})
 		}
 	}
 	return parts, err
@@ -82,28 +83,33 @@ func (o *opener) openStretches(x index, paths []*plan.Path, seed schema.Row) (pa
 		stretches = []stretch{{span: span{stretches[0].lo, stretches[len(stretches)-1].hi}}}
 	}
 	for _, s := range stretches {
-		c, p := lexCursor{index: x, span: s.span, desc: o.order.Desc, split: split}, o.resume(s.tuple)
-		if split == 0 || len(p.values) <= split {
-			parts = append(parts, c.over(x.onwards(nil, p, c.desc)))
-			continue
-		}
-		run := prefixSpan(x.keys.Prefix(x.Index, p.values[:split]))
-		parts = append(parts, append(c.ties().over(run.within(x.onwards(nil, p, !c.desc))), c.over(run.beyond(c.desc))...))
+		parts = append(parts, o.across(x, s.among, func(x index) []cursor { return o.openStretch(x, s) }))
 	}
 	return parts, err
 }
 
+func (o *opener) openStretch(x index, s stretch) []cursor {
+	c, p := lexCursor{index: x, span: s.span, desc: o.order.Desc, split: o.order.Split}, o.resume(s.tuple)
+	if c.split == 0 || len(p.values) <= c.split {
+		return c.over(x.onwards(nil, p, c.desc))
+	}
+	run := prefixSpan(x.keys.Prefix(x.Index, p.values[:c.split]))
+	return append(c.ties().over(run.within(x.onwards(nil, p, !c.desc))), c.over(run.beyond(c.desc))...)
+}
+
 func (o *opener) openScores(x index, path *plan.Path, seed schema.Row) (parts [][]cursor, err error) {
 	ranges, err := o.scoreRanges(x, path, seed)
+	among := o.within(x, path, seed)
 	for _, s := range ranges {
-		c := scoreCursor{index: x, scores: s, order: o.order, want: o.want, held: o.held}
 		p := o.start
 		score, ok := s.lo, len(p.values) > 0
 		if ok && o.order.Cursor.After == 0 {
 			score, ok = x.score(p.values[0])
 			p.values = p.values[1:]
 		}
-		parts = append(parts, c.resumed(path.Nulls, score, p, ok))
+		parts = append(parts, o.across(x, among, func(x index) []cursor {
+			return scoreCursor{index: x, scores: s, order: o.order, want: o.want, held: o.held}.resumed(path.Nulls, score, p, ok)
+		}))
 	}
 	return parts, err
 }

@@ -49,16 +49,35 @@ func (r *run) rank(x index, key schema.Row, desc bool) (int64, error) {
 		return 0, err
 	}
 	if key != nil {
-		member := x.keys.Member(x.Index, x.keys.Spread(x.table.Key, key))
-		replies, err := r.read([]command{x.command("rank", nil, member, flag(desc))})
-		if err != nil {
-			return 0, err
+		row := x.keys.Spread(x.table.Key, key)
+		member := x.keys.Member(x.Index, row)
+		cmd := x.command("rank", nil, member, flag(desc))
+		if x.table.Partitioned() {
+			cmd = x.holder(row).command("ZSCORE", nil, member)
 		}
-		if !replies[0].IsNil() {
+		switch replies, err := r.read([]command{cmd}); {
+		case err != nil:
+			return 0, err
+		case replies[0].IsNil():
+		case x.table.Partitioned():
+			score, _ := replies[0].AsFloat64()
+			return r.rankAcross(x, score, desc)
+		default:
 			return replies[0].AsInt64()
 		}
 	}
 	return 0, fault.New(fault.ErrNotFound, "no such row, or its value is NULL").InIndex(x.table.Name(), x.Name)
+}
+
+// rankAcross returns 1 plus the entries of all partitions that come before a score.
+func (r *run) rankAcross(x index, score float64, desc bool) (int64, error) {
+	lo, hi := from(score, !desc, true).ends()
+	replies, err := r.read(x.toEach(nil, nil, "ZCOUNT", nil, lo, hi))
+	rank := int64(1)
+	for i := range replies {
+		rank += int64(integer(&replies[i]))
+	}
+	return rank, err
 }
 
 // flag spells a truth value for a script.

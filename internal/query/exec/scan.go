@@ -123,7 +123,7 @@ func firstSize(want, parts int) int {
 
 // round moves the first parts forward by a page each.
 func (z *scanner) round() error {
-	reading := z.first(roundEntries, func(p *part) int { return max(p.size, len(p.entries)) })
+	reading := z.first(roundEntries, (*part).ahead)
 	// A cursor may need a few steps to fill a page: around ties, or to pass an offset.
 	for range 4 {
 		if sent, err := z.readEntries(reading); err != nil {

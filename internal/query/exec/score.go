@@ -111,10 +111,13 @@ func (c scoreCursor) arrange(entries []entry, keys span) []entry {
 		entries[i].member = c.keys.Member(c.table.Primary, entries[i].row)
 	}
 	entries = slices.DeleteFunc(entries, func(e entry) bool { return !keys.holds(e.member) })
-	slices.SortFunc(entries, func(a, b entry) int {
-		return cmp.Or(directed(cmp.Compare(a.score, b.score), c.order.Desc), directed(strings.Compare(a.member, b.member), c.order.TiesDesc))
-	})
+	slices.SortFunc(entries, c.compare)
 	return slices.CompactFunc(entries, func(a, b entry) bool { return a.member == b.member })
+}
+
+// compare orders entries whose members are those of the primary index.
+func (c scoreCursor) compare(a, b entry) int {
+	return cmp.Or(directed(cmp.Compare(a.score, b.score), c.order.Desc), directed(strings.Compare(a.member, b.member), c.order.TiesDesc))
 }
 
 // ties returns the cursor for the rows with one score, or with none, in key order.

@@ -47,6 +47,8 @@ func (r *run) resolveLeaf(s *plan.Set) (*set, error) {
 	err := r.each(s.Source, r.oneSeed(), func(f frame) error {
 		tuples, err := r.tuples(s.Path, f.row)
 		for i := 0; err == nil && i < len(tuples); i++ {
+			// The planner leaves out sets that are spread over partitions.
+			x := x.holder(x.keys.Spread(x.Columns, tuples[i]))
 			if key := x.keys.Index(x.Index, tuples[i]); !seen[key] {
 				seen[key], union.args = true, append(union.args, &set{index: x, tuple: tuples[i], key: key})
 				err = held.add(len(key) + 4*entrySize)

@@ -63,7 +63,7 @@ func (p *planner) accesses(r *relation, conds []*cond, known tables) (list []*ac
 	terms := termsOn(r, conds, known)
 	for _, ix := range append([]*schema.Index{r.table.Primary}, r.table.Indexes...) {
 		if a := p.accessBy(r.table, ix, terms); a != nil && ix.Ready() {
-			if a.single() {
+			if confine(a.paths[0], r.table, terms); a.single() {
 				a.entries, a.cost = 1, probeCost
 				return []*access{a}
 			}
@@ -206,7 +206,7 @@ func (p *planner) estimate(r *relation, a *access) {
 		a.entries = p.guess(r, a, size)
 	}
 	a.entries = max(a.entries, 1)
-	a.cost = path.probes()*probeCost + a.entries
+	a.cost = path.probes()*breadth(r.table, path)*probeCost + a.entries
 	if path.Index != r.table.Primary {
 		a.cost += a.entries * (walkCost - 1)
 	}
@@ -268,7 +268,7 @@ func (p *planner) seeded(b *block, a *access) bool {
 // keysOf returns the expressions that paths evaluate for a seed.
 func keysOf(paths []*Path) (list []expr.Expr) {
 	for _, path := range paths {
-		for _, k := range slices.Concat(path.Equal...) {
+		for _, k := range slices.Concat(slices.Concat(path.Equal, path.Within)...) {
 			list = append(list, k.Source)
 		}
 		for _, bound := range path.Bounds {

@@ -101,7 +101,7 @@ func (j *joiner) combine(logic *expr.Logic) *membership {
 
 // setIndex returns the set index on a column whose members are one other column.
 func (p *planner) setIndex(r *relation, column int) (ix *schema.Index, member int) {
-	if r == nil || r.table == nil || p.dirty(r.table) {
+	if r == nil || r.table == nil || p.dirty(r.table) || !wholeSets(r.table, column) {
 		return nil, 0
 	}
 	for _, ix := range r.table.Indexes {

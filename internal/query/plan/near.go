@@ -28,7 +28,7 @@ func (j *joiner) nearAccess(r *relation, g *goal) *access {
 		}
 		near := &Near{Distance: j.compile(distance), Centre: j.compile(centre), Radius: j.compile(radius)}
 		a := &access{paths: []*Path{{Index: ix, Near: near}}, entries: j.size(r.table), full: by == nil}
-		if by != nil {
+		if confine(a.paths[0], r.table, termsOn(r, j.conds, 0)); by != nil {
 			a.used, a.entries = []*term{{cond: by}}, a.entries/100
 		}
 		a.cost = a.entries * walkCost

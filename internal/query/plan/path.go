@@ -21,6 +21,8 @@ type Path struct {
 	Lookup bool
 	// Nulls is set if the rows that a score index leaves out are wanted too.
 	Nulls bool
+	// Within, if set, holds the values that each partition column may have.
+	Within [][]*Key
 	// Near is set for a geo index.
 	Near *Near
 }
