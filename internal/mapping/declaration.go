@@ -16,13 +16,15 @@ type Declaration struct {
 	Table   string
 	Struct  *Struct
 	Options schema.Options
+	// Partitioning may be nil.
+	Partitioning *schema.Partitioning
 	// Indexes are those beside the tags'.
 	Indexes []schema.IndexDef
 }
 
 // Definition returns the table to create if there is none.
 func (d *Declaration) Definition() (schema.Definition, error) {
-	def := schema.Definition{Name: d.Table, Options: d.Options, PrimaryKey: d.primaryKey()}
+	def := schema.Definition{Name: d.Table, Options: d.Options, PrimaryKey: d.primaryKey(), Partitioning: d.Partitioning}
 	if len(def.PrimaryKey) == 0 && d.Options.Layout != schema.Link {
 		return def, fault.New(fault.ErrInvalid, "no field has the option pk, as in `relkey:\"id,pk,auto\"`").InTable(d.Table)
 	}
@@ -138,12 +140,27 @@ func (d *Declaration) compareStorage(t *schema.Table) error {
 		return fault.New(fault.ErrSchema, "its layout is %s, not %s", t.Layout, d.Options.Layout)
 	case d.Options.Named && !t.Def.Options.Named:
 		return fault.New(fault.ErrSchema, "its keys are not named")
+	case d.Options.Group != "" && d.Options.Group != t.Def.Options.Group:
+		return fault.New(fault.ErrSchema, "it is not in group %s; ALTER TABLE moves it", d.Options.Group)
+	case d.Partitioning != nil && t.Def.Partitioning == nil:
+		return fault.New(fault.ErrSchema, "it is not partitioned; ALTER TABLE ... PARTITION BY KEY does that")
+	case d.Partitioning != nil && !d.samePartitions(&t.Def):
+		return fault.New(fault.ErrSchema, "it has %d partitions by (%s), which is not as declared",
+			t.Def.Partitioning.Count, strings.Join(t.Def.PartitionColumns(), ", "))
 	case len(key) > 0 && !sameNames(key, t.Def.PrimaryKey):
 		first := slices.IndexFunc(d.Struct.fields, func(f field) bool { return f.primary })
 		return d.Struct.fields[first].errorf(fault.ErrSchema, "the table's primary key is (%s), not (%s)",
 			strings.Join(t.Def.PrimaryKey, ", "), strings.Join(key, ", "))
 	}
 	return nil
+}
+
+func (d *Declaration) samePartitions(def *schema.Definition) bool {
+	columns := d.Partitioning.Columns
+	if len(columns) == 0 {
+		columns = def.PrimaryKey
+	}
+	return d.Partitioning.Count == def.Partitioning.Count && sameNames(columns, def.PartitionColumns())
 }
 
 func sameNames(a, b []string) bool { return slices.EqualFunc(a, b, strings.EqualFold) }

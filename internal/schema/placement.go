@@ -29,6 +29,13 @@ func (d *Definition) PartitionColumns() []string {
 	return out
 }
 
+func (d *Definition) partitions() int {
+	if d.Partitioning == nil {
+		return 0
+	}
+	return d.Partitioning.Count
+}
+
 func storedPosition(columns []Column, stored string) int {
 	return slices.IndexFunc(columns, func(c Column) bool { return c.Stored == stored })
 }
@@ -99,7 +106,11 @@ func (t *Table) checkPartitioning(*Table) error {
 // colocated reports whether each child lies in the same hash slot as its parent.
 func (r *Reference) colocated() bool {
 	child, parent := r.Child, r.Owner
-	if child.Def.Options.Group != parent.Def.Options.Group || !slices.Equal(child.Tags, parent.Tags) {
+	if child.Def.Options.Group != parent.Def.Options.Group || child.Def.partitions() != parent.Def.partitions() {
+		return false
+	}
+	// A table that is only planned has no tags yet.
+	if child.Tags != nil && parent.Tags != nil && !slices.Equal(child.Tags, parent.Tags) {
 		return false
 	}
 	return slices.EqualFunc(child.PartitionKey(), parent.PartitionKey(), func(from, to int) bool {

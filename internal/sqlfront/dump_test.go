@@ -161,9 +161,9 @@ var dumpCases = []struct{ name, text, want string }{
 	{
 		"left out",
 		"CREATE TABLE t (a INT ZEROFILL CHECK (a > 0), b INT AS (a + 1) PERSISTENT, c TEXT DEFAULT uuid(), g GEOMETRY /*!80003 SRID 4326 */," +
-			"h INT INVISIBLE, FULLTEXT f (c), SPATIAL KEY s (g), KEY x ((a + 1))) `PAGE_COMPRESSED`='ON' PARTITION BY HASH (a)",
+			"h INT INVISIBLE, FULLTEXT f (c), SPATIAL KEY s (g), KEY x ((a + 1))) `PAGE_COMPRESSED`='ON' PARTITION BY HASH (a + 1)",
 		`table t: INVISIBLE on column h is left out
-		table t: partitions are ignored
+		table t: PARTITION BY HASH of an expression is left out
 		table t: ZEROFILL on column a is left out
 		table t: the CHECK constraint on column a is left out
 		table t: the expression of generated column b is left out

@@ -80,6 +80,7 @@ func (im *importer) choose(ctx context.Context, j *job) (Action, error) {
 // resolve applies the storage options and checks the definition.
 func (im *importer) resolve(j *job) (err error) {
 	im.restrictNotNull(j)
+	im.dropUnfitPartitioning(j)
 	if j.Table, err = schema.Resolve(j.def); err != nil {
 		return err
 	}
@@ -99,6 +100,18 @@ func (im *importer) resolve(j *job) (err error) {
 		return fault.New(fault.ErrSchema, "--upsert needs a primary or unique key to find rows by; declare one with --pk").InTable(j.def.Name)
 	}
 	return err
+}
+
+// dropUnfitPartitioning leaves out a source's partitioning that cannot hold here, and says why.
+func (im *importer) dropUnfitPartitioning(j *job) {
+	if j.def.Partitioning == nil || j.Action == Increase || j.source.Borrowed {
+		return
+	}
+	_, err := schema.Resolve(j.def)
+	if cause, ok := errors.AsType[*fault.Error](err); ok {
+		j.def.Partitioning = nil
+		im.set.Note("table %s: PARTITION BY is left out: %s", j.def.Name, cause.Message)
+	}
 }
 
 // dropUnbound leaves out the foreign keys that relkey cannot enforce, and lists them.

@@ -67,10 +67,11 @@ func (im *importer) alterLive(ctx context.Context, jobs []*job) error {
 }
 
 // fitsOneWrite reports whether the rows can go straight into the live table. In
-// a table that refers to itself, a child may come before its parent.
+// a table that refers to itself, a child may come before its parent, and no one
+// write spans partitions.
 func fitsOneWrite(j *job) bool {
 	const mostBytes = 16 << 20
-	return j.Action == Increase && j.source.Count() <= store.MaxRows && j.source.Size() <= mostBytes &&
+	return j.Action == Increase && j.def.Partitioning == nil && j.source.Count() <= store.MaxRows && j.source.Size() <= mostBytes &&
 		!slices.ContainsFunc(j.def.ForeignKeys, func(fk schema.ForeignKey) bool { return fk.Parent == j.def.Name })
 }
 

@@ -37,8 +37,12 @@ func (t *translator) alterWhole(p *plan, spec *ast.AlterTableSpec) {
 			def.Name = name
 			return nil
 		})
+	case ast.AlterTablePartition:
+		t.partitionBy(p, spec.Partition)
+	case ast.AlterTableRemovePartitioning:
+		p.add(setOptions, removePartitioning)
 	case ast.AlterTableLock, ast.AlterTableAlgorithm, ast.AlterTableForce, ast.AlterTableEnableKeys,
-		ast.AlterTableDisableKeys, ast.AlterTableIndexInvisible, ast.AlterTableRemovePartitioning:
+		ast.AlterTableDisableKeys, ast.AlterTableIndexInvisible:
 		// These say how to do the work, and change no answer.
 	default:
 		var clause strings.Builder
@@ -174,10 +178,13 @@ func (p *plan) replaceColumn(from, to string, c *column) {
 }
 
 func renameColumn(def *schema.Definition, from, to string) {
-	if i := findColumn(def, from); i >= 0 {
-		def.Columns[i].Name = to
-	}
 	lists := [][]string{def.PrimaryKey}
+	if i := findColumn(def, from); i >= 0 {
+		// Partition columns go by their stored names, once they have them.
+		if def.Columns[i].Name = to; def.Columns[i].Stored == "" && def.Partitioning != nil {
+			lists = append(lists, def.Partitioning.Columns)
+		}
+	}
 	for _, ix := range def.Indexes {
 		lists = append(lists, ix.Columns)
 	}
@@ -238,6 +245,9 @@ func dropColumn(def *schema.Definition, name string, ifExists bool) error {
 		if slices.ContainsFunc(fk.Columns, named(name)) {
 			return needed("foreign key " + fk.Name)
 		}
+	}
+	if slices.ContainsFunc(def.PartitionColumns(), named(name)) {
+		return needed("the partitioning")
 	}
 	if len(def.PrimaryKey) > 1 && slices.ContainsFunc(def.PrimaryKey, named(name)) {
 		return needed("the primary key")

@@ -135,10 +135,10 @@ func (t *translator) createTable(n *ast.CreateTableStmt) *CreateTable {
 	if n.ReferTable != nil {
 		create.Like = t.TableName(n.ReferTable)
 	}
-	if n.Partition != nil {
-		t.notice("partitions are ignored")
-	}
 	var p plan
+	if n.Partition != nil {
+		t.partitionBy(&p, n.Partition)
+	}
 	t.tableOptions(&p, n.Options)
 	for _, column := range n.Cols {
 		t.addColumn(&p, column, nil, false)
@@ -159,6 +159,9 @@ func Copy(original *schema.Definition, name string) schema.Definition {
 	def := original.Clone()
 	def.Name, def.Stored, def.ForeignKeys, def.Options.Row, def.Options.Seq = name, "", nil, "", ""
 	def.Options.Follow = ""
+	if columns := def.PartitionColumns(); columns != nil {
+		def.Partitioning.Columns = columns
+	}
 	for i := range def.Columns {
 		def.Columns[i].Stored = ""
 	}

@@ -36,7 +36,15 @@ func CreateTable(def schema.Definition, nextID uint64) string {
 	if nextID > 1 && slices.ContainsFunc(def.Columns, func(c schema.Column) bool { return c.Auto }) {
 		text += fmt.Sprintf(" AUTO_INCREMENT=%d", nextID)
 	}
-	return text + " DEFAULT CHARSET=utf8mb4 COLLATE=" + collation.String() + comment(" COMMENT=", def.FullComment())
+	return text + " DEFAULT CHARSET=utf8mb4 COLLATE=" + collation.String() + comment(" COMMENT=", def.FullComment()) + Partitioning(&def)
+}
+
+// Partitioning returns the clause that ends CREATE TABLE for a resolved definition, or "".
+func Partitioning(def *schema.Definition) string {
+	if def.Partitioning == nil {
+		return ""
+	}
+	return fmt.Sprintf("\nPARTITION BY KEY %s PARTITIONS %d", names(def.PartitionColumns(), ","), def.Partitioning.Count)
 }
 
 // UniqueFirst returns indexes in the order in which MariaDB lists them.

@@ -48,7 +48,7 @@ func Open(ctx context.Context, cat *catalog.Catalog, names []string) (*Source, e
 	return s, err
 }
 
-// walk calls each for every row, in key order.
+// walk calls each for every row, in key order within each partition.
 func (s *Source) walk(ctx context.Context, t *schema.Table, each func(schema.Row) error) error {
 	for rows, err := range s.view.Walk(ctx, t) {
 		if errors.Is(err, store.ErrStale) {

@@ -46,7 +46,7 @@ func (s *Source) SQL(ctx context.Context, out io.Writer) error {
 			nextID, err = s.view.NextID(ctx, t)
 		}
 		if err == nil {
-			_, err = io.WriteString(out, "\nDROP TABLE IF EXISTS "+sqltext.Name(t.Name())+";\n"+sqltext.CreateTable(s.portable(t, constraints), nextID)+";\n")
+			_, err = io.WriteString(out, "\nDROP TABLE IF EXISTS "+sqltext.Name(t.Name())+";\n"+createTable(s.portable(t, constraints), nextID)+";\n")
 		}
 		if err == nil {
 			err = s.inserts(ctx, out, t)
@@ -57,6 +57,18 @@ func (s *Source) SQL(ctx context.Context, out io.Writer) error {
 	}
 	_, err := io.WriteString(out, closing)
 	return err
+}
+
+// createTable puts the partitioning in a comment that only relkey runs: MariaDB
+// partitions no table that has a foreign key or a POINT, or is referred to.
+func createTable(def schema.Definition, nextID uint64) string {
+	clause := strings.TrimSpace(sqltext.Partitioning(&def))
+	// A column's name must not end the comment, or start another.
+	if clause == "" || strings.Contains(clause, "*") {
+		return sqltext.CreateTable(def, nextID)
+	}
+	def.Partitioning = nil
+	return sqltext.CreateTable(def, nextID) + "\n/*M!999998 " + clause + " */"
 }
 
 func (s *Source) inserts(ctx context.Context, out io.Writer, t *schema.Table) error {
