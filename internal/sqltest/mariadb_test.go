@@ -16,6 +16,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/servertest"
 	"github.com/relkey/relkey/internal/sqlfront"
 	"github.com/relkey/relkey/internal/sqlfront/script"
@@ -32,7 +33,8 @@ const (
 )
 
 // Each schema is a subtest that can be run alone; the first is on the embedded
-// engine. One that fails leaves a script of its writes
+// engine. Every other is on a Cluster, and at its end the queries are asked again of
+// partitioned tables. One that fails leaves a script of its writes
 // among the test's artifacts (go test -artifacts).
 func TestStatementsMatchMariaDB(t *testing.T) {
 	grammar := sqltest.ReadGrammar(t, "testdata/statements.txt")
@@ -42,6 +44,8 @@ func TestStatementsMatchMariaDB(t *testing.T) {
 			url := servertest.Redis(t)
 			if round == 0 {
 				url = "mem:"
+			} else if round%2 == 1 {
+				url = servertest.Cluster(t)
 			}
 			g, p := newGenerator(grammar, uint64(seed), uint64(round)), newPair(t, url)
 			for _, statement := range g.setUp() {
@@ -61,6 +65,13 @@ func TestStatementsMatchMariaDB(t *testing.T) {
 					p.read(pick(g, asked...), g.chance(30)) // on a cached plan, after other writes
 				}
 			}
+			if round%2 == 1 {
+				tabletest.Partition(t, p.db, 2+round%5)
+				p.compareTables(g)
+				for _, q := range asked {
+					p.read(q, g.chance(30))
+				}
+			}
 		})
 	}
 }
@@ -68,6 +79,7 @@ func TestStatementsMatchMariaDB(t *testing.T) {
 // pair is the same database in relkey and in MariaDB.
 type pair struct {
 	*testing.T
+	db      *core.DB
 	relkey  *sqlfront.Session
 	mariadb *sql.Conn
 	history []string
@@ -79,7 +91,8 @@ func newPair(t *testing.T, url string) *pair {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := &pair{T: t, mariadb: conn, relkey: sqlfront.NewEngine(tabletest.Open(t, url)).Session()}
+	db := tabletest.Open(t, url)
+	p := &pair{T: t, db: db, mariadb: conn, relkey: sqlfront.NewEngine(db).Session()}
 	t.Cleanup(func() {
 		p.relkey.Close()
 		_, err := conn.ExecContext(context.Background(), "DROP DATABASE "+database.Name)

@@ -34,6 +34,9 @@ func fillVariants(c *client, rows int) {
 			return fmt.Sprintf("%d, %s, %d, %s, %s", id-20, pick("0", "0", "0", "0", "0", "0", "1", "-2", "10", "NULL"), r.IntN(rows/30+12),
 				pick("'a'", "'ab'", "'a_'", "'b'", "''", "'é'", "NULL"), pick("NULL", fmt.Sprint(float64(r.IntN(400)-100)/10), fmt.Sprint(r.IntN(9))))
 		})
+		if i > 0 {
+			c.spread(fmt.Sprint("t", i))
+		}
 	}
 }
 
@@ -66,7 +69,8 @@ var shapes = sqltest.Grammar{
 	"b": {"0", "3", "7", "9.5", "10", "'12'", "40", "-1", "1e1", "99999999999"}, "s": {"'a'", "'A '", "'ab'", "''", "'e'", "'b'"},
 }
 
-// sized runs a test with many rows on Redis, and with fewer on the slow embedded engine.
+// sized runs a test with many rows on Redis, and with fewer on the slow embedded engine
+// and in partitions on a Cluster.
 func sized(t *testing.T, many, few int, test func(c *client, rows int)) {
 	t.Helper()
 	servertest.Each(t, func(t *testing.T, url string) {
@@ -76,6 +80,14 @@ func sized(t *testing.T, many, few int, test func(c *client, rows int)) {
 		} else {
 			test(openLarge(t, url), many)
 		}
+	})
+	t.Run("partitioned", func(t *testing.T) {
+		t.Parallel()
+		rows := max(few, 400)
+		if servertest.Long() {
+			rows = many
+		}
+		test(openPartitioned(t, 3), rows)
 	})
 }
 

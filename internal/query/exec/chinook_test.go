@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/internal/tabletest"
 	"github.com/relkey/relkey/internal/transfer"
 )
 
@@ -18,10 +19,13 @@ func TestChinookQueriesGiveMariaDBsRows(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	servertest.Each(t, func(t *testing.T, url string) {
+	run := func(t *testing.T, url string, partitions int) {
 		c := openLarge(t, url)
 		if _, err := transfer.Import(t.Context(), c.db, []string{dump}, transfer.Options{}); err != nil {
 			t.Fatal(err)
+		}
+		if partitions > 0 && tabletest.Partition(t, c.db, partitions) != 11 {
+			t.Fatal("some tables are not partitioned")
 		}
 		count := 0
 		for line := range bytes.Lines(recorded) {
@@ -40,7 +44,10 @@ func TestChinookQueriesGiveMariaDBsRows(t *testing.T) {
 		if count != 60 {
 			t.Errorf("ran %d queries, want 60", count)
 		}
-	})
+	}
+	servertest.Each(t, func(t *testing.T, url string) { run(t, url, 0) })
+	t.Run("cluster", func(t *testing.T) { run(t, servertest.Cluster(t), 0) })
+	t.Run("partitioned", func(t *testing.T) { run(t, servertest.Cluster(t), 6) })
 }
 
 func joinCells(rows [][]*string) (joined []string) {

@@ -29,6 +29,8 @@ type client struct {
 	db      *core.DB
 	engine  *sqlfront.Engine
 	session *sqlfront.Session
+	// partitions, if set, is the number that spread gives to tables.
+	partitions int
 }
 
 func open(t testing.TB, url string) *client { return clientOf(t, tabletest.Open(t, url)) }
