@@ -62,6 +62,13 @@ func TestPartitionsAndGroupsOnCluster(t *testing.T) {
 	ok(t, err)
 	equal(t, loaded, [][]MemberOrder{{{3, 1}}, {{4, 1}}})
 
+	called, err := relkey.OneToMany(ctx, members, names, "member")
+	ok(t, err)
+	ok(t, names.Insert(ctx, &MemberName{"Ann", 3}))
+	name, err := called.Of(3).First(ctx)
+	ok(t, err)
+	equal(t, name.Name, "Ann")
+
 	fails(t, db.Transact(ctx, func(ctx context.Context) error {
 		if err := names.Insert(ctx, &MemberName{"fk", 1}); err != nil {
 			return err

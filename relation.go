@@ -44,7 +44,8 @@ func OneToMany[A, B any](ctx context.Context, parents *Table[A], children *Table
 
 // ManyToMany returns the relation whose pairs of keys are the rows of the table
 // named link, in the given columns. If there is no such table it creates one, with
-// foreign keys by which a deleted row takes its links along.
+// foreign keys by which a deleted row takes its links along. Those cannot span groups
+// or partitions: between such tables, define the link table first, without them.
 func ManyToMany[A, B any](ctx context.Context, a *Table[A], b *Table[B], link, aColumn, bColumn string) (*Relation[A, B], error) {
 	return relate(ctx, "ManyToMany", a, b, func(ctx context.Context, cat *catalog.Catalog, p *path, near, far *schema.Table) error {
 		if err := p.far.checkKey(); err != nil {
@@ -52,7 +53,9 @@ func ManyToMany[A, B any](ctx context.Context, a *Table[A], b *Table[B], link, a
 		}
 		p.via, p.near.column, p.far.column = &source{db: a.source.db, name: link, shape: &mapping.Struct{}}, aColumn, bColumn
 		via, err := findOrCreate(ctx, cat, link, func() (schema.Definition, error) {
-			return mapping.LinkTable(link, [2]*schema.Table{near, far}, [2]string{aColumn, bColumn}), nil
+			def := mapping.LinkTable(link, [2]*schema.Table{near, far}, [2]string{aColumn, bColumn})
+			def.Options.Group = near.Def.Options.Group
+			return def, nil
 		})
 		if err == nil {
 			err = checkReference(via, aColumn, near)
@@ -115,7 +118,7 @@ func (e *end) checkKey() error {
 
 // checkReference makes sure that a column can hold the keys of a parent, and is not meant for others.
 func checkReference(child *schema.Table, column string, parent *schema.Table) error {
-	own, err := schema.Bind(child, schema.ForeignKey{Columns: []string{column}, Parent: parent.Name()}, unexpiring(parent))
+	own, err := schema.Bind(bare(child), schema.ForeignKey{Columns: []string{column}, Parent: parent.Name()}, bare(parent))
 	if err != nil {
 		return err
 	}
@@ -130,10 +133,10 @@ func checkReference(child *schema.Table, column string, parent *schema.Table) er
 	return nil
 }
 
-// unexpiring lets a table pass as a parent, since only a real foreign key minds expiry.
-func unexpiring(t *schema.Table) *schema.Table {
+// bare leaves out expiry and hash slots, which only a real foreign key minds.
+func bare(t *schema.Table) *schema.Table {
 	t = t.WithIndexes(t.Indexes)
-	t.Def.Options.Expires = false
+	t.Def.Options.Expires, t.Def.Options.Group, t.Def.Partitioning, t.Tags = false, "", nil, nil
 	return t
 }
 

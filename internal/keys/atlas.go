@@ -10,7 +10,11 @@ import (
 )
 
 // Atlas reads key names back: it finds the template that a key belongs to.
-type Atlas struct{ pages []page }
+type Atlas struct {
+	pages []page
+	// parts has the pages of partitions under their prefixes, since there may be thousands.
+	parts map[string][]page
+}
 
 type page struct {
 	claim        *Claim
@@ -28,14 +32,25 @@ type Sighting struct {
 
 // NewAtlas returns the atlas of the given tables.
 func NewAtlas(tables []*Table) *Atlas {
-	a := &Atlas{}
+	a := &Atlas{parts: map[string][]page{}}
 	for _, k := range tables {
-		for _, claim := range k.Claims() {
-			a.pages = append(a.pages, page{&claim, claim.Pattern.Regexp(), claim.Pattern.looseRegexp()})
+		a.pages = k.addPages(a.pages)
+		for _, part := range k.parts {
+			a.parts[part.space.prefix] = part.addPages(a.parts[part.space.prefix])
 		}
 	}
-	slices.SortStableFunc(a.pages, func(x, y page) int { return y.claim.rank() - x.claim.rank() })
 	return a
+}
+
+// addPages keeps the pages in order of rank. The whole of a partitioned table has only its counter.
+func (k *Table) addPages(pages []page) []page {
+	for _, claim := range k.Claims() {
+		if k.parts == nil || !claim.Row && claim.Index == nil {
+			pages = append(pages, page{&claim, claim.Pattern.Regexp(), claim.Pattern.looseRegexp()})
+		}
+	}
+	slices.SortStableFunc(pages, func(x, y page) int { return y.claim.rank() - x.claim.rank() })
+	return pages
 }
 
 // Find returns the template that owns a key.
@@ -50,7 +65,11 @@ func (a *Atlas) Near(key string) (Sighting, bool) {
 }
 
 func (a *Atlas) search(key string, matcher func(page) *regexp.Regexp) (Sighting, bool) {
-	for _, p := range a.pages {
+	pages := a.parts[key[:min(strings.Index(key, "}:")+2, len(key))]]
+	if pages == nil {
+		pages = a.pages
+	}
+	for _, p := range pages {
 		parts := p.claim.Pattern.parts
 		if !strings.HasPrefix(key, parts[0].Literal) || !strings.HasSuffix(key, parts[len(parts)-1].Literal) {
 			continue

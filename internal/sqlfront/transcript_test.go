@@ -131,13 +131,18 @@ func replay(t *testing.T, path string, run func(string) string, normalize func(s
 	return whole.String()
 }
 
+// salt finds the end of a partition's hash tag, which depends on the namespace.
+var salt = regexp.MustCompile(`(:\d+/\d+)\.\w+}`)
+
 func TestTranscripts(t *testing.T) {
 	for _, path := range must(filepath.Glob("testdata/*/*.txt")) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			on := func(t *testing.T, url string) func(string) string {
 				db := tabletest.Open(t, url)
 				s, namespace := sqlfront.NewEngine(db).Session(), db.Space().Namespace()
-				return func(text string) string { return strings.ReplaceAll(output(t, s, text), namespace, "ns") }
+				return func(text string) string {
+					return strings.ReplaceAll(salt.ReplaceAllString(output(t, s, text), "$1.salt}"), namespace, "ns")
+				}
 			}
 			if *update {
 				if err := os.WriteFile(path, []byte(replay(t, path, on(t, "mem:"), nil)), 0o600); err != nil {

@@ -81,7 +81,7 @@ func (v *View) inspect(ctx context.Context, t *schema.Table, script *conn.Script
 			work += len(in.Reads) + 2*len(in.Fix) + in.Members
 		}
 		var reply rueidis.RedisMessage
-		if reply, err = v.conn.Run(ctx, script, v.guards, args); err != nil {
+		if reply, err = v.conn.Run(ctx, script, own.guards, args); err != nil {
 			return err
 		} else if !reply.IsArray() {
 			return ErrStale

@@ -226,7 +226,7 @@ func (v *View) Atlas() *keys.Atlas {
 		visible = append(visible, v.Keys(t))
 	}
 	for _, t := range v.tables {
-		if t.Hidden {
+		if t.Hidden && t.Table.Part == 0 {
 			hidden = append(hidden, t.keys)
 		}
 	}

@@ -35,23 +35,23 @@ func (c *checker) seek(s search) *question {
 		s.final = true
 		return c.withChild(s, nil, func([]store.Reading) (verdict, bool) { return verdict{}, false })
 	}
-	k := c.view.Keys(s.Owner)
+	k := c.view.Keys(c.owner(s))
 	probe := k.Spread(s.Target.Columns, s.Lookup(s.child))
 	if s.Target.Kind == schema.Unique {
 		return c.seekUnique(s, k.Pattern(s.Target).Key(probe))
 	}
-	return c.withChild(s, c.view.RowReads(s.Owner, probe), func(seen []store.Reading) (verdict, bool) {
-		parent := c.view.Examine(s.Owner, probe, seen)
+	return c.withChild(s, c.view.RowReads(c.owner(s), probe), func(seen []store.Reading) (verdict, bool) {
+		parent := c.view.Examine(c.owner(s), probe, seen)
 		return verdict{}, parent.Row != nil || parent.Opaque
 	})
 }
 
 // seekUnique does not trust the parent's unique key: it reads the row that it leads to.
 func (c *checker) seekUnique(s search, key string) *question {
-	k, reads := c.view.Keys(s.Owner), []store.Command{{"GET", key}}
+	k, reads := c.view.Keys(c.owner(s)), []store.Command{{"GET", key}}
 	probe, err := k.ParseID(s.holder.Text)
 	if err == nil && s.holder.Present {
-		reads = append(reads, c.view.RowReads(s.Owner, probe)...)
+		reads = append(reads, c.view.RowReads(c.owner(s), probe)...)
 	}
 	return c.withChild(s, reads, func(seen []store.Reading) (verdict, bool) {
 		if _, wanted := c.wanted[key]; wanted {
@@ -65,7 +65,7 @@ func (c *checker) seekUnique(s search, key string) *question {
 		} else if len(seen) == 1 {
 			return verdict{}, false
 		}
-		parent := c.view.Examine(s.Owner, probe, seen[1:])
+		parent := c.view.Examine(c.owner(s), probe, seen[1:])
 		return verdict{}, !parent.Knows(s.Target.Columns) || parent.Row != nil && k.Pattern(s.Target).Key(parent.Row) == key
 	})
 }

@@ -52,6 +52,7 @@ func (c *checker) row(probe schema.Row, absent func() *question) *question {
 				c.summary.Rows, counted = c.summary.Rows+1, true
 			}
 			c.noteIDs(s.Row)
+			v.problems = append(v.problems, c.misplaced(s.Row)...)
 			v.next = append(c.parents(s, false), c.glance(s))
 		} else if !s.Opaque && absent != nil {
 			v.next = append(v.next, absent())
@@ -96,7 +97,7 @@ func (c *checker) noteIDs(row schema.Row) {
 // counters checks the id counters. One never falls below an id that has been
 // stored, so it does not matter whether that row still exists.
 func (c *checker) counters() (questions []*question) {
-	if auto := c.table.Auto(); auto >= 0 {
+	if auto := c.table.Auto(); auto >= 0 && c.table.Part == 0 {
 		questions = append(questions, c.counter(c.keys.Seq(), c.highest[auto]))
 	}
 	if c.table.Keyless() && c.table.Layout != schema.Link {

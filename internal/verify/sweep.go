@@ -11,12 +11,18 @@ import (
 	"github.com/relkey/relkey/internal/store"
 )
 
-// sweep finds, in one SCAN, what no list leads to: rows outside ##rows, and the keys
-// of unique and set indexes. The script's keys route it to the namespace's node.
+// sweep finds, in one SCAN of each server, what no list leads to: rows outside ##rows,
+// and the keys of unique and set indexes.
 func sweep(ctx context.Context, v *store.View, checkers []*checker) error {
-	if len(checkers) == 0 {
-		return nil
+	nodes, err := byNode(ctx, v, checkers)
+	for i := 0; err == nil && i < len(nodes); i++ {
+		err = sweepNode(ctx, v, nodes[i])
 	}
+	return err
+}
+
+// sweepNode scans the one server that has the checkers' keys. The script's keys route it there.
+func sweepNode(ctx context.Context, v *store.View, checkers []*checker) error {
 	s := newSweeper(v, checkers)
 	page := &store.Inspection{}
 	for cursor := "0"; ; {

@@ -93,13 +93,15 @@ func (s set) add(text string) bool {
 	return len(s) > size
 }
 
-// checker verifies one table.
+// checker verifies one table, or one partition.
 type checker struct {
 	*run
 	view    *store.View
 	table   *schema.Table
 	keys    *keys.Table
 	summary *Summary
+	// whole is set for a partition.
+	whole *keys.Table
 	// indexes are the complete ones, the primary first.
 	indexes []*schema.Index
 	// unlisted are the rows that were found outside ##rows.
@@ -113,15 +115,16 @@ type checker struct {
 }
 
 func (r *run) verify(ctx context.Context, v *store.View, tables []*schema.Table) ([]Summary, error) {
-	checkers, wanted := make([]*checker, len(tables)), map[string]string{}
-	for i, t := range tables {
+	var checkers []*checker
+	wanted := map[string]string{}
+	for _, t := range tables {
 		for _, reference := range v.Parents(t) {
 			// A parent that is being replaced has only some of its rows.
 			if _, err := v.Table(reference.Parent); store.Retryable(err) {
 				return nil, err
 			}
 		}
-		checkers[i] = r.newChecker(v, t, wanted)
+		checkers = append(checkers, r.newChecker(v, t, wanted).withParts()...)
 	}
 	for _, c := range checkers {
 		if err := c.checkListed(ctx); err != nil {
@@ -131,12 +134,14 @@ func (r *run) verify(ctx context.Context, v *store.View, tables []*schema.Table)
 	if err := sweep(ctx, v, checkers); err != nil {
 		return nil, err
 	}
-	summaries := make([]Summary, len(checkers))
-	for i, c := range checkers {
+	var summaries []Summary
+	for _, c := range checkers {
 		if err := c.settle(ctx, append(c.last, c.counters()...)...); err != nil {
 			return nil, err
 		}
-		summaries[i] = *c.summary
+		if c.table.Part == 0 {
+			summaries = append(summaries, *c.summary)
+		}
 	}
 	return summaries, nil
 }
@@ -156,6 +161,9 @@ func (r *run) newChecker(v *store.View, t *schema.Table, wanted map[string]strin
 // checkListed checks all that can be reached without a SCAN. Entries are added
 // before others are removed, so a repair hides no row from a reader.
 func (c *checker) checkListed(ctx context.Context) error {
+	if c.table.Partitioned() {
+		return nil
+	}
 	var steps []*question
 	rows := c.keys.Index(c.table.Primary, nil)
 	if c.table.Layout == schema.Link {

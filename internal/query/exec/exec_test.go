@@ -56,6 +56,7 @@ func TestNearestRows(t *testing.T) {
 				return fmt.Sprintf("%d, %d, POINT(%.7f, %.7f)", id, id%5, 116.4+spread*r.Float64(), 39.9+spread*r.Float64())
 			})
 		}
+		c.spread("indexed")
 		const distance = "ST_Distance_Sphere(at, POINT(116.4, 39.9))"
 		for _, tail := range []string{
 			"ORDER BY @, id LIMIT 10", "WHERE open = 1 ORDER BY @, id LIMIT 3, 10", "WHERE @ <= 3000 ORDER BY id", "WHERE @ < 0.5 ORDER BY @, id DESC",

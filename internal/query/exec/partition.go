@@ -15,10 +15,10 @@ func (a reach) union(b reach) reach {
 	if a == nil || b == nil {
 		return nil
 	}
-	return sorted(append(slices.Clip(a), b...))
+	return ascending(append(slices.Clip(a), b...))
 }
 
-func sorted(a reach) reach {
+func ascending(a reach) reach {
 	slices.Sort(a)
 	return slices.Compact(a)
 }
@@ -64,7 +64,7 @@ func (r *run) within(x index, path *plan.Path, seed schema.Row) reach {
 	for i, tuple := range tuples {
 		found[i] = x.keys.PartOf(x.keys.Spread(columns, tuple))
 	}
-	return sorted(found)
+	return ascending(found)
 }
 
 // width returns the number of partitions in reach.

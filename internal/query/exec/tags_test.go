@@ -58,6 +58,7 @@ func TestSetAlgebraAtEverySize(t *testing.T) {
 	}
 	sized(t, 12_000, 350, func(c *client, books int) {
 		fillTags(c, books)
+		c.spread()
 		for _, pair := range [][2]int{{0, 1}, {0, 2}, {2, 3}, {4, 1}, {3, 5}} {
 			for _, form := range forms {
 				var want []string
