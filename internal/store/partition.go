@@ -96,9 +96,19 @@ func spread[In, Out any](ctx context.Context, items []In, partOf func(In) *table
 	})
 }
 
-func spanError(t *schema.Table, why string) error {
-	return fault.New(fault.ErrUnsupported, "%s, and one atomic write stays in one hash slot; nothing was changed. "+
-		"Write each part on its own, or give tables that change together the same group and partitioning", why).InTable(t.Name())
+func spanError(t *schema.Table, why, remedy string) error {
+	return fault.New(fault.ErrUnsupported, "%s, and an atomic write stays in one hash slot, so nothing was changed; %s", why, remedy).InTable(t.Name())
+}
+
+// apartError names two tables in one order, since a transaction's reads come in none.
+func apartError(a, b *schema.Table) error {
+	if a.Stored == b.Stored {
+		return spanError(a, "the rows lie in different partitions", "write the rows of each partition key on their own")
+	} else if a.Name() < b.Name() {
+		a, b = b, a
+	}
+	return spanError(a, "a row that is written or read lies apart from one of table "+b.Name(),
+		"use separate transactions, or give both tables the same group and partitioning")
 }
 
 // target returns the table or partition that an operation goes to. That is nil
@@ -124,7 +134,8 @@ func (v *View) target(op *Op) (*table, error) {
 			continue
 		}
 		if row[a.Column], err = op.Table.Columns[a.Column].Type.Coerce(a.Value); err == nil && (a.Add || t.partOf(row) != part) {
-			return nil, spanError(op.Table, "changing column "+op.Table.Columns[a.Column].Name+" would move the row to another partition")
+			return nil, spanError(op.Table, "changing column "+op.Table.Columns[a.Column].Name+" would move the row to another partition",
+				"insert the new row, then delete the old")
 		}
 	}
 	return part, nil
@@ -138,13 +149,11 @@ func (v *View) spansSlots(ops []Op) error {
 		switch {
 		case err != nil:
 		case t == nil && ops[i].Kind == Insert && len(ops) > 1:
-			err = spanError(ops[i].Table, "a generated id chooses the row's partition")
+			err = spanError(ops[i].Table, "a generated id chooses the row's partition", "insert one row at a time")
 		case first == nil:
 			first = t
-		case t != nil && t.guards[0] != first.guards[0] && t.Table.Stored == first.Table.Stored:
-			err = spanError(t.Table, "the rows lie in different partitions")
 		case t != nil && t.guards[0] != first.guards[0]:
-			err = spanError(t.Table, "the row lies apart from one of table "+first.Table.Name())
+			err = apartError(t.Table, first.Table)
 		}
 		if err != nil {
 			return &OpError{i, err}

@@ -11,8 +11,8 @@ import (
 	"github.com/relkey/relkey/internal/transfer"
 )
 
-// numbered returns a CSV file's text with the ids from first to last.
-func numbered(first, last int, name string) string {
+// idsAndName returns a CSV file's text with the ids from first to last.
+func idsAndName(first, last int, name string) string {
 	text := "id,name\n"
 	for id := first; id <= last; id++ {
 		text += fmt.Sprintf("%d,%s\n", id, name)
@@ -37,13 +37,13 @@ func TestPartitionedTablesOnCluster(t *testing.T) {
 	equal(t, len(f.table("post").Def.ForeignKeys), 1)
 
 	names := func(f *fixture) string { return sqlrun.Must(t, f.db, "SELECT name, COUNT(*) FROM member GROUP BY name") }
-	f.load(transfer.Options{Existing: transfer.Append}, f.file("member.csv", numbered(5, 20, "b")))
-	f.refuses(transfer.Options{Existing: transfer.Append}, f.file("member.csv", numbered(20, 40, "c")), "20")
+	f.load(transfer.Options{Existing: transfer.Append}, f.file("member.csv", idsAndName(5, 20, "b")))
+	f.refuses(transfer.Options{Existing: transfer.Append}, f.file("member.csv", idsAndName(20, 40, "c")), "20")
 	equal(t, names(f), "a,4 b,16")
-	f.load(transfer.Options{Existing: transfer.Upsert}, f.file("member.csv", numbered(11, 30, "c")))
+	f.load(transfer.Options{Existing: transfer.Upsert}, f.file("member.csv", idsAndName(11, 30, "c")))
 	equal(t, names(f), "a,4 b,6 c,20")
 	skipping := transfer.Options{Existing: transfer.Append, SkipBad: filepath.Join(t.TempDir(), "bad.csv")}
-	f.load(skipping, f.file("member.csv", numbered(26, 40, "d")+"41,too long\n"))
+	f.load(skipping, f.file("member.csv", idsAndName(26, 40, "d")+"41,too long\n"))
 	equal(t, names(f), "a,4 b,6 c,20 d,10")
 	f.load(transfer.Options{Existing: transfer.Append}, f.file("login.csv", "name\nc\n"))
 
