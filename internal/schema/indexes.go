@@ -72,9 +72,9 @@ func (t *Table) planIndexes(old *Table) error {
 	}
 	// Unique indexes come first, so that a set index on the same columns shares one
 	// wherever it is declared, and so that a write meets its likeliest refusal early.
-	for _, unique := range []bool{true, false} {
+	for rank := range 3 {
 		for i := range t.Def.Indexes {
-			if def := &t.Def.Indexes[i]; (def.Kind == Unique) == unique {
+			if def := &t.Def.Indexes[i]; t.rankOf(def) == rank {
 				if err := t.planDeclared(def, old, stored); err != nil {
 					return err
 				}
@@ -94,6 +94,19 @@ func (t *Table) planIndexes(old *Table) error {
 		}
 	}
 	return t.checkTemplates()
+}
+
+// rankOf puts the unique indexes that hold no NULL before the other unique ones, as
+// MariaDB does. That decides which row an upsert changes when it meets two.
+func (t *Table) rankOf(def *IndexDef) int {
+	columns, _ := t.Positions(def.Columns)
+	switch {
+	case def.Kind != Unique:
+		return 2
+	case slices.ContainsFunc(columns, func(column int) bool { return !t.Columns[column].NotNull }):
+		return 1
+	}
+	return 0
 }
 
 func (t *Table) planDeclared(def *IndexDef, old *Table, stored names) error {

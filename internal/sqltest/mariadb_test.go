@@ -48,6 +48,7 @@ func TestStatementsMatchMariaDB(t *testing.T) {
 				url = servertest.Cluster(t)
 			}
 			g, p := newGenerator(grammar, uint64(seed), uint64(round)), newPair(t, url)
+			p.tables = tableNames[:]
 			for _, statement := range g.setUp() {
 				if err := p.write(statement); err != nil {
 					t.Fatalf("%s: %v", statement, err)
@@ -76,6 +77,24 @@ func TestStatementsMatchMariaDB(t *testing.T) {
 	}
 }
 
+// These are differences that long runs have found.
+func TestRareCasesMatchMariaDB(t *testing.T) {
+	p := newPair(t, servertest.Redis(t))
+	for _, statement := range []string{
+		"CREATE TABLE u (a INT, b INT NOT NULL, n INT, s VARCHAR(9), exact VARCHAR(9) COLLATE utf8mb4_bin, UNIQUE (a), UNIQUE (b))",
+		"INSERT u VALUES (1, 1, 0, 'a', 'x'), (2, 2, 0, 'A', 'x')",
+		"INSERT u (a, b) VALUES (1, 2) ON DUPLICATE KEY UPDATE n = 9",
+		"INSERT u (a, b) VALUES (1, 2) ON DUPLICATE KEY UPDATE n = n * 2",
+	} {
+		if err := p.write(statement); err != nil {
+			t.Fatal(err)
+		}
+	}
+	p.read(query{sql: "SELECT * FROM u"}, false)
+	p.read(query{sql: "SELECT s FROM u UNION SELECT s FROM u EXCEPT SELECT exact FROM u"}, false)
+	p.read(query{sql: "SELECT s FROM u UNION SELECT s FROM u UNION ALL SELECT exact FROM u"}, false)
+}
+
 // pair is the same database in relkey and in MariaDB.
 type pair struct {
 	*testing.T
@@ -83,6 +102,8 @@ type pair struct {
 	relkey  *sqlfront.Session
 	mariadb *sql.Conn
 	history []string
+	// tables are those that a second opinion reads copies of.
+	tables []string
 }
 
 func newPair(t *testing.T, url string) *pair {
@@ -183,7 +204,7 @@ func (p *pair) secondOpinion(text string) [][]string {
 			p.Fatal(err)
 		}
 	}
-	for _, name := range tableNames {
+	for _, name := range p.tables {
 		run(fmt.Sprintf("CREATE TEMPORARY TABLE %s AS SELECT * FROM %[1]s", name))
 		defer run("DROP TEMPORARY TABLE " + name)
 	}

@@ -47,12 +47,17 @@ func (m *model) find(t *schema.Table, columns []int, tuple schema.Row) int {
 // rival finds a row that has one of row's keys, in the order that the store looks.
 func (m *model) rival(t *schema.Table, row schema.Row) int {
 	lists := [][]int{positions(t, t.Def.PrimaryKey)}
+	var nullable [][]int
 	for _, ix := range t.Def.Indexes {
-		if ix.Kind == schema.Unique {
-			lists = append(lists, positions(t, ix.Columns))
+		switch columns := positions(t, ix.Columns); {
+		case ix.Kind != schema.Unique:
+		case slices.ContainsFunc(columns, func(column int) bool { return !t.Columns[column].NotNull }):
+			nullable = append(nullable, columns)
+		default:
+			lists = append(lists, columns)
 		}
 	}
-	for _, columns := range lists {
+	for _, columns := range slices.Concat(lists, nullable) {
 		if i := m.find(t, columns, schema.Pick(row, columns)); i >= 0 {
 			return i
 		}
