@@ -30,11 +30,16 @@ func (c *Conn) ReadMany(ctx context.Context, cmds ...rueidis.Completed) ([]rueid
 			return c.readResults(ctx, results)
 		}
 	}
+	return c.readFrom(ctx, c.client, cmds)
+}
+
+// readFrom sends a pipeline of reads through a client of the connection, which must be ready.
+func (c *Conn) readFrom(ctx context.Context, client rueidis.Client, cmds []rueidis.Completed) ([]rueidis.RedisMessage, error) {
 	traceOf(ctx).add(cmds...)
 	for i := range cmds {
 		cmds[i] = cmds[i].ToRetryable()
 	}
-	return c.readResults(ctx, c.client.DoMulti(ctx, cmds...))
+	return c.readResults(ctx, client.DoMulti(ctx, cmds...))
 }
 
 // ReadCached is ReadMany through the client-side cache, if there is one. A reply
