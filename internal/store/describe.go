@@ -186,8 +186,11 @@ func (d indexDescription) ElementKey(element string) string {
 	}).key(d.table.keys.Pattern(d.index))
 }
 
-// Member spells what sync adds to a set.
+// Member spells what sync adds to a set or a score index.
 func (d indexDescription) Member() string {
+	if label, ok := d.table.keys.Label(d.index); ok {
+		return d.table.in("r").key(label)
+	}
 	if columns := d.table.keys.Order(d.index); !slices.Equal(columns, d.table.Table.Key) {
 		return d.table.in("r").segments(columns)
 	}

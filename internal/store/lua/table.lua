@@ -65,7 +65,7 @@
     {{else if eq .Kind "sorted"}}
     move_member({{.Key}}, was, is)
     {{else if eq .Kind "score"}}
-    move_score({{.Key}}, was, is and ({{.Score "is"}} or not lenient and fail('score', {{$.Slot}}, {{.Number}}, new)), id)
+    move_score({{.Key}}, was, is and ({{.Score "is"}} or not lenient and fail('score', {{$.Slot}}, {{.Number}}, new)), {{.Member}})
     {{else}}
     move_point({{.Key}}, was, is, id)
     {{end}}
