@@ -249,6 +249,19 @@ func TestLooseValuesThatWritesCanLiveWith(t *testing.T) {
 	})
 }
 
+func TestLaterIndexOnLooseValues(t *testing.T) {
+	const sql = "CREATE TABLE u (id INT PRIMARY KEY, n INT, m INT)"
+	for _, first := range []string{"", sql} {
+		onSites(t, "HSET u:1 n 007 m 007 other x", func(s site) {
+			s.sql(first, "")
+			s.adopt(sql, "")
+			s.sql("CREATE INDEX n ON u (n); SELECT id FROM u WHERE n = 7", "1")
+			s.equal(s.do("HMGET u:1 n m other"), "7 007 x")
+			s.clean()
+		})
+	}
+}
+
 func TestRespell(t *testing.T) {
 	onSites(t, "HSET u:1 n 007 at 2013-09-26T10:00:00+02:00 other 007", func(s site) {
 		if _, err := s.try("CREATE TABLE u (id INT PRIMARY KEY, n INT, at DATETIME, other INT, KEY (n))", adopt.Options{Respell: true}); err != nil {

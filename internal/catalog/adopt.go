@@ -56,6 +56,8 @@ func (a *Adoption) add(s *snapshot, es entries, def schema.Definition) error {
 	if def.Partitioning != nil || def.Options.Group != "" {
 		return fault.New(fault.ErrUnsupported, "groups and partitions have keys of their own; adopt the table without, then ALTER it").InTable(def.Name)
 	}
+	old := es.find(def.Name)
+	def.Adopted = old == nil || old.Def.Adopted
 	t, err := a.catalog.resolve(es, def)
 	if err != nil {
 		return err
@@ -114,6 +116,16 @@ func (a *Adoption) owns(e entry) bool { return e.Adoption != nil && e.Adoption.T
 
 // Publish makes the tables visible, all at once.
 func (a *Adoption) Publish(ctx context.Context) error {
+	for _, t := range a.tables {
+		if !t.Def.Adopted {
+			if err := a.catalog.Alter(ctx, t.Name(), Options{}, func(def *schema.Definition) error {
+				def.Adopted = true
+				return nil
+			}); err != nil {
+				return err
+			}
+		}
+	}
 	return a.edit(ctx, func(d *draft, t *schema.Table) error {
 		if !a.owns(d.entries[t.Stored]) || d.entries.find(t.Name()) != nil {
 			return errRaced

@@ -33,6 +33,8 @@ type Definition struct {
 	Options     Options      `json:"options,omitzero"`
 	// Partitioning is nil for a table in one hash slot.
 	Partitioning *Partitioning `json:"partitioning,omitempty"`
+	// Adopted says that other programs wrote some rows, whose values may be spelled loosely.
+	Adopted bool `json:"adopted,omitempty"`
 	// Collation is what SQL gives a text column that is added without one; nil is its usual default.
 	Collation *value.Collation `json:"collation,omitempty"`
 }

@@ -115,6 +115,9 @@ func (v *View) unlink(ctx context.Context, t *table, names ...string) error {
 // again, and beside another run.
 func (v *View) Build(ctx context.Context, t *schema.Table, ix *schema.Index) error {
 	own, err := v.bound(t)
+	if err == nil {
+		err = v.respell(ctx, t)
+	}
 	if err != nil {
 		return err
 	}
