@@ -63,8 +63,8 @@ func (w *writer) insertOp(frame schema.Row) store.Op {
 
 func (w *writer) tallyInserts(ops []store.Op, results []store.Result) {
 	w.tally(results)
-	for i, result := range results {
-		row := ops[i].Row
+	for i, op := range ops[:len(results)] {
+		result, row := results[i], op.Row
 		if result.Row != nil {
 			row = result.Row
 		}
