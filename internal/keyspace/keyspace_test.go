@@ -91,3 +91,21 @@ func TestTallyCountsOnlyTheTablesKeys(t *testing.T) {
 		t.Errorf("got %v keys, and rows %+v", counts, rows)
 	}
 }
+
+func TestTallyAddsUpPartitions(t *testing.T) {
+	db := tabletest.Connect(t, servertest.Cluster(t), servertest.Namespace(t))
+	sqlrun.Must(t, db, `CREATE TABLE g (id INT PRIMARY KEY) COMMENT='relkey: group=g'; INSERT g VALUES (1), (2);
+		CREATE TABLE p (id INT AUTO_INCREMENT PRIMARY KEY, n INT, KEY (n)) PARTITION BY KEY () PARTITIONS 3;`+strings.Repeat("INSERT p (n) VALUES (0);", 25))
+	v, _ := db.Catalog().Refresh(t.Context())
+	usages, err := keyspace.Tally(t.Context(), v, db.Space(), v.Tables())
+	var counts []int64
+	for _, usage := range usages {
+		counts = append(counts, usage.Rows)
+		for _, part := range usage.Parts {
+			counts = append(counts, part.Keys)
+		}
+	}
+	if err != nil || !slices.Equal(counts, []int64{2, 2, 1, 25, 25, 3, 3, 1}) {
+		t.Errorf("got %v rows and keys, and %v", counts, err)
+	}
+}

@@ -46,9 +46,7 @@ func Tally(ctx context.Context, v *store.View, space keys.Space, tables []*schem
 	}
 	var all []*keys.Table
 	for _, t := range v.Tables() {
-		if all = append(all, v.Keys(t).Parts()...); t.Def.Partitioning != nil {
-			all = append(all, v.Keys(t))
-		}
+		all = append(all, v.Keys(t))
 	}
 	// A key is looked up before it is measured, and wanted again afterwards.
 	atlas, pending := keys.NewAtlas(all), map[string]*Part{}
