@@ -51,8 +51,9 @@ func Config(address string) (*driver.Config, error) {
 	return config, nil
 }
 
-// session makes values and definitions print in one known way, and every query see one snapshot.
-var session = []string{
+// Session makes values and definitions print in one known way. Its last statement
+// makes every query see one snapshot.
+var Session = []string{
 	"SET NAMES utf8mb4",
 	"SET time_zone = '+00:00', sql_mode = '', sql_quote_show_create = 1, sql_select_limit = 18446744073709551615, net_write_timeout = 3600",
 	"/*M!100100 SET max_statement_time = 0 */ /*!50708 SET max_execution_time = 0 */",
@@ -78,7 +79,7 @@ func ReadServer(ctx context.Context, set *stage.Set, address, source string, tic
 		return err
 	}
 	defer conn.Close()
-	for _, statement := range session {
+	for _, statement := range Session {
 		if _, err := conn.ExecContext(ctx, statement); err != nil {
 			return err
 		}

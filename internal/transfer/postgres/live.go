@@ -19,49 +19,79 @@ import (
 //go:embed catalog.sql
 var catalogQuery string
 
-// session makes values print in one known way, and every query see one snapshot.
-// With row security off, a policy gives an error instead of hiding rows.
-const session = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
-SET LOCAL search_path = pg_catalog; SET LOCAL client_encoding = 'UTF8'; SET LOCAL standard_conforming_strings = on;
+// Settings make values print in one known way, until the transaction ends. With
+// row security off, a policy gives an error instead of hiding rows.
+const Settings = `SET LOCAL search_path = pg_catalog; SET LOCAL client_encoding = 'UTF8'; SET LOCAL standard_conforming_strings = on;
 SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; SET LOCAL TimeZone = 'UTC'; SET LOCAL extra_float_digits = 3;
 SET LOCAL bytea_output = hex; SET LOCAL lc_monetary = 'C'; SET LOCAL row_security = off;
 SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL synchronize_seqscans = off`
 
 const connectTimeout = 10 * time.Second
 
-// ReadServer stages the tables of the database at url, all from one snapshot.
-// source names it in messages, and tick is called for each row.
-func ReadServer(ctx context.Context, set *stage.Set, url, source string, tick func() error) error {
+// Config turns a postgres:// URL into the driver's settings.
+func Config(url string) (*pgconn.Config, error) {
 	config, err := pgconn.ParseConfig(url)
 	if err != nil {
 		// The parser's message quotes the URL, and does not always find the password in it.
-		return fault.New(fault.ErrInvalid, "not a valid URL; the form is postgres://USER:PASSWORD@HOST:PORT/DATABASE")
+		return nil, fault.New(fault.ErrInvalid, "not a valid URL; the form is postgres://USER:PASSWORD@HOST:PORT/DATABASE")
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = connectTimeout
+	}
+	return config, nil
+}
+
+// ReadServer stages the tables of the database at url, all from one snapshot.
+// source names it in messages, and tick is called for each row.
+func ReadServer(ctx context.Context, set *stage.Set, url, source string, tick func() error) error {
+	config, err := Config(url)
+	if err != nil {
+		return err
 	}
 	conn, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil {
 		return fmt.Errorf("%s", strings.Join(strings.Fields(err.Error()), " "))
 	}
-	defer conn.Close(ctx)
-	if _, err := conn.Exec(ctx, session).ReadAll(); err != nil {
+	defer conn.Close(ctx) //nolint:errcheck // it has only read
+	if err := Begin(ctx, conn, ""); err != nil {
 		return err
 	}
+	_, err = ReadSnapshot(ctx, set, conn, source, tick)
+	return err
+}
+
+// Begin opens the transaction for ReadSnapshot, on an exported snapshot if one is named.
+func Begin(ctx context.Context, conn *pgconn.PgConn, snapshot string) error {
+	begin := "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
+	if snapshot != "" {
+		begin += "SET TRANSACTION SNAPSHOT " + quoteWith("'", snapshot) + ";"
+	}
+	_, err := conn.Exec(ctx, begin+Settings).ReadAll()
+	return err
+}
+
+// ReadSnapshot stages the tables as the connection's transaction sees them, and
+// returns the types of their columns. With a nil tick it reads no rows.
+func ReadSnapshot(ctx context.Context, set *stage.Set, conn *pgconn.PgConn, source string, tick func() error) (map[stage.Name]map[string]Type, error) {
 	r := NewReader(set)
 	r.source = source
 	if err := r.readCatalog(ctx, conn); err != nil {
-		return err
+		return nil, err
 	}
+	types := map[stage.Name]map[string]Type{}
 	for _, t := range r.order {
-		if t.staged {
+		types[t.Name] = map[string]Type{}
+		for _, col := range t.columns {
+			types[t.Name][col.name] = col.typ
+		}
+		if t.staged && tick != nil {
 			if err := r.readRows(ctx, conn, t, tick); err != nil {
-				return stage.At("table "+t.Name.String(), err)
+				return nil, stage.At("table "+t.Name.String(), err)
 			}
 		}
 	}
 	r.Finish()
-	return nil
+	return types, nil
 }
 
 func (r *Reader) readCatalog(ctx context.Context, conn *pgconn.PgConn) error {
