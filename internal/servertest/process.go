@@ -28,6 +28,8 @@ type process struct {
 	// quit stops the server and its children at once.
 	quit os.Signal
 
+	// again starts the server on the port that it had.
+	again  func() error
 	cmd    *exec.Cmd
 	exited chan struct{}
 }
@@ -86,6 +88,7 @@ func (p *process) prepare(program string, args ...string) error {
 // startAnywhere starts the server on a free port, and on another if some other
 // program took that one first.
 func (p *process) startAnywhere(start func() error) (err error) {
+	p.again = start
 	for range 5 {
 		if p.port, err = freePort(); err != nil {
 			break

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
@@ -48,12 +49,18 @@ func MariaDB(t testing.TB) Database {
 	t.Helper()
 	p, err := sharedMariaDB()
 	check(t, err)
+	return p.mysqlDatabase(t)
+}
+
+func (p *process) mysqlDatabase(t testing.TB) Database {
 	return create(t, func(name string) Database {
 		return Database{Driver: "mysql", DSN: "root@tcp(" + p.addr() + ")/" + name, URL: "mysql://root@" + p.addr() + "/" + name, Name: name}
 	}, "")
 }
 
-var sharedMariaDB = sync.OnceValues(func() (*process, error) {
+var sharedMariaDB = sync.OnceValues(func() (*process, error) { return startMariaDB() })
+
+func startMariaDB(extra ...string) (*process, error) {
 	server, err := find("mariadbd", "/usr/sbin", "/usr/libexec")
 	if err != nil {
 		return nil, err
@@ -79,11 +86,12 @@ var sharedMariaDB = sync.OnceValues(func() (*process, error) {
 		return nil, err
 	}
 	return p, p.startAnywhere(func() error {
-		return p.start("ready for connections", server, append(common,
-			"--bind-address=127.0.0.1", "--port="+strconv.Itoa(p.port), "--socket="+filepath.Join(p.dir, "socket"),
-			"--character-set-server=utf8mb4", "--collation-server=utf8mb4_general_ci", "--default-time-zone=+00:00")...)
+		return p.start("ready for connections", server, slices.Concat(common, []string{
+			"--bind-address=127.0.0.1", "--port=" + strconv.Itoa(p.port), "--socket=" + filepath.Join(p.dir, "socket"),
+			"--character-set-server=utf8mb4", "--collation-server=utf8mb4_general_ci", "--default-time-zone=+00:00",
+		}, extra)...)
 	})
-})
+}
 
 // Postgres returns a fresh UTF-8 database on a server in UTC. The user is
 // postgres, with no password.
@@ -91,13 +99,19 @@ func Postgres(t testing.TB) Database {
 	t.Helper()
 	p, err := sharedPostgres()
 	check(t, err)
+	return p.postgresDatabase(t)
+}
+
+func (p *process) postgresDatabase(t testing.TB) Database {
 	return create(t, func(name string) Database {
 		url := "postgres://postgres@" + p.addr() + "/" + name + "?sslmode=disable"
 		return Database{Driver: "pgx", DSN: url, URL: url, Name: name}
 	}, "postgres")
 }
 
-var sharedPostgres = sync.OnceValues(func() (*process, error) {
+var sharedPostgres = sync.OnceValues(func() (*process, error) { return startPostgres() })
+
+func startPostgres(extra ...string) (*process, error) {
 	initdb, err := find("initdb", "/usr/lib/postgresql/*/bin", "/opt/homebrew/opt/postgresql*/bin", "/usr/local/opt/postgresql*/bin")
 	if err != nil {
 		return nil, missingError("PostgreSQL")
@@ -113,7 +127,8 @@ var sharedPostgres = sync.OnceValues(func() (*process, error) {
 		return nil, err
 	}
 	return p, p.startAnywhere(func() error {
-		return p.start("ready to accept connections", filepath.Join(filepath.Dir(initdb), "postgres"),
-			"-D", data, "-h", "127.0.0.1", "-p", strconv.Itoa(p.port), "-k", p.dir, "-F", "-c", "timezone=UTC", "-c", "shared_buffers=16MB")
+		return p.start("ready to accept connections", filepath.Join(filepath.Dir(initdb), "postgres"), append([]string{
+			"-D", data, "-h", "127.0.0.1", "-p", strconv.Itoa(p.port), "-k", p.dir, "-F", "-c", "timezone=UTC", "-c", "shared_buffers=16MB",
+		}, extra...)...)
 	})
-})
+}

@@ -1,0 +1,76 @@
+package servertest
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"testing"
+)
+
+// Source is a SQL server that logs its changes for a follower. It lives until
+// StopShared, and its callers must agree on when to restart or configure it.
+type Source struct {
+	process  *process
+	database func(*process, testing.TB) Database
+}
+
+// StartSource starts a server of the kind "mariadb", "postgres" or "mysql". The
+// last is the mysqld that RELKEY_TEST_MYSQL names; without it the test is skipped.
+func StartSource(t testing.TB, kind string) *Source {
+	t.Helper()
+	s := &Source{database: (*process).mysqlDatabase}
+	// With commits handed to the system, a killed server loses none.
+	binlog := []string{"--log-bin=binlog", "--binlog-row-metadata=FULL", "--sync-binlog=0", "--innodb-flush-log-at-trx-commit=2"}
+	var err error
+	switch mysqld := os.Getenv("RELKEY_TEST_MYSQL"); {
+	case kind == "postgres":
+		s.database = (*process).postgresDatabase
+		s.process, err = startPostgres("-c", "wal_level=logical", "-c", "max_replication_slots=40", "-c", "max_wal_senders=40")
+	case kind == "mariadb":
+		s.process, err = startMariaDB(append(binlog, "--binlog-format=ROW")...)
+	case mysqld == "":
+		t.Skip("RELKEY_TEST_MYSQL does not name a mysqld")
+	default:
+		s.process, err = startMySQL(mysqld, binlog)
+	}
+	check(t, err)
+	return s
+}
+
+// Database returns a fresh database.
+func (s *Source) Database(t testing.TB) Database {
+	t.Helper()
+	return s.database(s.process, t)
+}
+
+// Restart kills the server, and starts it again on the same port and files.
+func (s *Source) Restart(t testing.TB) {
+	t.Helper()
+	s.process.kill()
+	check(t, s.process.again())
+}
+
+func startMySQL(server string, extra []string) (*process, error) {
+	p, err := newProcess("", os.Kill)
+	if err != nil {
+		return nil, err
+	}
+	share(p)
+	common := []string{
+		"--no-defaults", "--datadir=" + filepath.Join(p.dir, "data"), "--tmpdir=" + p.dir,
+		"--innodb-buffer-pool-size=64M", "--innodb-use-native-aio=0", "--innodb-flush-method=nosync",
+	}
+	if os.Geteuid() == 0 {
+		common = append(common, "--user=root")
+	}
+	if err := p.prepare(server, append(common, "--initialize-insecure")...); err != nil {
+		return nil, err
+	}
+	return p, p.startAnywhere(func() error {
+		return p.start("ready for connections", server, slices.Concat(common, extra, []string{
+			"--bind-address=127.0.0.1", "--port=" + strconv.Itoa(p.port), "--socket=" + filepath.Join(p.dir, "socket"),
+			"--mysqlx=OFF", "--gtid-mode=ON", "--enforce-gtid-consistency=ON",
+		})...)
+	})
+}
