@@ -3,7 +3,7 @@ GOLANGCI_LINT := bin/$(GOLANGCI_LINT_VERSION)/golangci-lint
 # For example: make test TESTFLAGS='-race -run Login'
 TESTFLAGS :=
 
-.PHONY: build test lint clean
+.PHONY: build test test-all lint clean
 
 # Builds bin/relkey.
 build:
@@ -15,6 +15,11 @@ test:
 	@scripts/install-servers
 	go test -timeout 20m $(TESTFLAGS) ./...
 	@INSTALL=0 scripts/install-servers
+
+# Adds the long forms of the tests, and MySQL if RELKEY_TEST_MYSQL names a mysqld.
+test-all:
+	RELKEY_TEST_LONG=1 $(MAKE) test
+	@test -n "$$RELKEY_TEST_MYSQL" || echo "MySQL was left out: set RELKEY_TEST_MYSQL to its mysqld." >&2
 
 lint: $(GOLANGCI_LINT)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "Run gofmt on: $$unformatted" >&2; exit 1; }

@@ -13,6 +13,7 @@ import (
 
 func (a *app) verifyCommand() *cobra.Command {
 	var repair bool
+	var against string
 	cmd := &cobra.Command{
 		Use:   "verify [TABLE]...",
 		Short: "Check rows against their indexes, and mend them with --repair",
@@ -21,14 +22,24 @@ against its row and back, unique values, foreign keys, stored values, key types
 and id counters. It prints one line for each problem.
 
 --repair mends what can be derived from the rows. It never deletes a row or
-guesses a value. The exit status is 1 if any damage is left.`,
+guesses a value. The exit status is 1 if any damage is left.
+
+--against instead compares followed tables with their source, row by row.`,
 		Example: `  relkey verify
-  relkey verify login --repair`,
+  relkey verify login --repair
+  relkey verify --against postgres://app@db/shop`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.withDB(cmd, func(ctx context.Context, db *core.DB) error { return a.verify(ctx, db, args, repair) })
+			return a.withDB(cmd, func(ctx context.Context, db *core.DB) error {
+				if cmd.Flags().Changed("against") {
+					return a.verifyAgainst(ctx, db, against, args)
+				}
+				return a.verify(ctx, db, args, repair)
+			})
 		},
 	}
 	cmd.Flags().BoolVar(&repair, "repair", false, "mend what can be derived from the rows")
+	cmd.Flags().StringVar(&against, "against", "", "compare followed tables with the database at this `URL`")
+	cmd.MarkFlagsMutuallyExclusive("repair", "against")
 	return cmd
 }
 

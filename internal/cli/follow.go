@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/relkey/relkey/internal/core"
+	"github.com/relkey/relkey/internal/follow"
+	"github.com/relkey/relkey/internal/follow/feed"
+)
+
+// shortestLease leaves time for a renewal to cross a network.
+const shortestLease = 100 * time.Millisecond
+
+type followFlags struct {
+	follow.Options
+	drop         bool
+	metrics, log string
+}
+
+func (a *app) followCommand() *cobra.Command {
+	var f followFlags
+	cmd := &cobra.Command{
+		Use:   "follow [SOURCE-URL]",
+		Short: "Keep tables in step with a live MySQL, MariaDB or PostgreSQL",
+		Long: `Follow copies the database at mysql://USER:PASSWORD@HOST/DATABASE or postgres://...
+(default $RELKEY_SOURCE), then applies its changes until it is stopped. Run again,
+it goes on where it was. A second follower stands by and takes over.
+
+If the source lacks a setting or a right, follow prints the statements that mend it.`,
+		Example: `  relkey --url redis://localhost follow mysql://app@db/shop
+  relkey --url redis://localhost follow postgres://app@db/shop --tables 'order*' --metrics :9187
+  relkey --url redis://localhost follow postgres://app@db/shop --drop`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			source := append(args, os.Getenv("RELKEY_SOURCE"))[0]
+			if source == "" {
+				return usageError("name the source's URL, or set RELKEY_SOURCE")
+			} else if f.Lease < shortestLease {
+				return usageError("--lease takes at least %v", shortestLease)
+			} else if err := oneOf("log", f.log, "text", "json"); err != nil {
+				return err
+			}
+			return a.withDB(cmd, func(ctx context.Context, db *core.DB) error { return a.printFixes(a.follow(ctx, db, source, &f)) })
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringSliceVar(&f.Filter.Include, "tables", nil, "follow only the tables that match these `PATTERNS`, such as user,order*")
+	flags.StringSliceVar(&f.Filter.Exclude, "exclude", nil, "leave out the tables that match these `PATTERNS`")
+	flags.BoolVar(&f.Replace, "replace", false, "replace tables that exist and are not followed")
+	flags.StringVar(&f.Name, "name", "", "the follower's `NAME` (default: the source database's)")
+	flags.DurationVar(&f.Lease, "lease", follow.DefaultLease, "the `TIME` after this follower's death at which another may take over")
+	flags.StringVar(&f.metrics, "metrics", "", "serve /metrics and /healthz at `ADDR`, such as :9187")
+	flags.StringVar(&f.log, "log", "text", "`FORMAT` of the log on standard error: text or json")
+	flags.BoolVar(&f.drop, "drop", false, "end following: remove the slot and the publication, and keep the tables as ordinary ones")
+	return cmd
+}
+
+func (a *app) follow(ctx context.Context, db *core.DB, source string, f *followFlags) error {
+	if f.Log = slog.New(slog.NewTextHandler(a.stderr, nil)); f.log == "json" {
+		f.Log = slog.New(slog.NewJSONHandler(a.stderr, nil))
+	}
+	follower, err := follow.New(db, source, f.Options)
+	if err != nil {
+		return err
+	}
+	if f.drop {
+		tables, err := follower.Drop(ctx)
+		if err == nil {
+			a.notice("no longer following %s; kept %s", follower.Name, quantity(int64(tables), "table", "tables"))
+		}
+		return err
+	}
+	if f.metrics != "" {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", f.metrics)
+		if err != nil {
+			return fmt.Errorf("--metrics: %w", err)
+		}
+		server := &http.Server{Handler: follower.Handler(), ReadHeaderTimeout: 10 * time.Second}
+		defer server.Close()
+		go func() { _ = server.Serve(listener) }() // It ends with Close.
+		f.Log.Info("serving metrics", "address", listener.Addr().String())
+	}
+	return follower.Run(ctx)
+}
+
+// printFixes prints a script that mends the source, if err has one, and returns err.
+func (a *app) printFixes(err error) error {
+	setup, ok := errors.AsType[*feed.SetupError](err)
+	for i := 0; ok && i < len(setup.Problems); i++ {
+		p := setup.Problems[i]
+		_ = a.printLine("-- %s", strings.Join(strings.Fields(p.What), " ")) // The error names it too.
+		for line := range strings.Lines(p.Fix) {
+			_ = a.printLine("%s", strings.TrimSuffix(line, "\n"))
+		}
+	}
+	return err
+}
+
+// verifyAgainst is verify --against.
+func (a *app) verifyAgainst(ctx context.Context, db *core.DB, source string, tables []string) error {
+	results, err := follow.Verify(ctx, db, source, tables, func(line string) error { return a.printLine("%s", line) })
+	if err != nil {
+		return err
+	}
+	var differences int64
+	for _, r := range results {
+		var outcomes []string
+		if differences += r.Differences; r.Differences > 0 {
+			outcomes = append(outcomes, quantity(r.Differences, "difference", "differences"))
+		}
+		if r.Moving > 0 {
+			outcomes = append(outcomes, fmt.Sprintf("%d changing too fast to compare", r.Moving))
+		}
+		a.notice("%s: %s, %s", r.Table, countRows(r.Rows), cmp.Or(strings.Join(outcomes, ", "), "same as the source"))
+	}
+	if differences > 0 {
+		return fmt.Errorf("found %s from the source", quantity(differences, "difference", "differences"))
+	}
+	return nil
+}

@@ -1,0 +1,160 @@
+package follow
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"embed"
+	"encoding/hex"
+	"encoding/json"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/relkey/relkey/internal/conn"
+	"github.com/relkey/relkey/internal/core"
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/follow/feed"
+	"github.com/relkey/relkey/internal/store"
+	"github.com/relkey/relkey/internal/transfer/stage"
+)
+
+//go:embed lua/*.lua
+var luaFiles embed.FS
+
+var holdScript = conn.NewScript(conn.MustLua(luaFiles, "lua/hold"))
+
+// nowhere starts a position from which only a snapshot leads on.
+const nowhere = "?"
+
+// position is a place in the source, and how many changes of the transaction
+// after it have been applied.
+type position struct {
+	at      string
+	applied int
+}
+
+func (p position) String() string {
+	if p.applied == 0 {
+		return p.at
+	}
+	return p.at + " +" + strconv.Itoa(p.applied)
+}
+
+func parsePosition(text string) position {
+	at, count, _ := strings.Cut(text, " +")
+	applied, _ := strconv.Atoi(count)
+	return position{at, applied}
+}
+
+// memo is what a follower has copied.
+type memo struct {
+	feed.Point
+	Source string       `json:"source"`
+	Filter stage.Filter `json:"filter"`
+	// Tables have the source's definitions, without the indexes that only the copy has.
+	Tables []feed.Table `json:"tables"`
+}
+
+// ledger is a follower's hash in Redis, as its holder knows it.
+type ledger struct {
+	db          *core.DB
+	key, holder string
+	lease       time.Duration
+
+	id, stale string
+	position  position
+	memo      memo
+}
+
+func newLedger(db *core.DB, name string, lease time.Duration) *ledger {
+	return &ledger{db: db, key: db.Space().Follower(name), holder: rand.Text(), lease: lease}
+}
+
+func (l *ledger) hold(ctx context.Context, lease time.Duration, id, expected string, fields ...string) error {
+	args := append([]string{l.holder, strconv.FormatInt(lease.Milliseconds(), 10), id, expected}, fields...)
+	reply, err := l.db.Conn().Run(ctx, holdScript, []string{l.key}, args)
+	if held, _ := reply.AsBool(); err == nil && !held {
+		return store.ErrOvertaken
+	}
+	return err
+}
+
+// claim takes the lease and reads the hash, or fails with store.ErrOvertaken.
+func (l *ledger) claim(ctx context.Context) error {
+	// The id is not random, so that a follower finds its slot again after Redis has lost everything.
+	sum := sha256.Sum256([]byte(l.db.Conn().Addr() + " " + l.key))
+	if err := l.hold(ctx, l.lease, hex.EncodeToString(sum[:6]), ""); err != nil {
+		return err
+	}
+	return l.read(ctx)
+}
+
+func (l *ledger) read(ctx context.Context) error {
+	c := l.db.Conn()
+	reply, err := c.Read(ctx, c.B().Hgetall().Key(l.key).Build())
+	if err != nil {
+		return err
+	}
+	fields, _ := reply.AsStrMap()
+	l.id, l.stale, l.position, l.memo = fields["id"], fields["stale"], parsePosition(fields["position"]), memo{}
+	if text := fields["memo"]; text != "" && json.Unmarshal([]byte(text), &l.memo) != nil {
+		return fault.New(fault.ErrDamaged, "field memo of %q is not what relkey wrote; remove the key to start with a new snapshot", l.key)
+	}
+	return nil
+}
+
+// renew may run beside the other methods.
+func (l *ledger) renew(ctx context.Context) error { return l.hold(ctx, l.lease, "", "") }
+
+// release lets a follower that stands by take over at once.
+func (l *ledger) release(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_ = l.hold(ctx, 0, "", "") // The lease also runs out by itself.
+}
+
+// move sets the position with no change of rows.
+func (l *ledger) move(ctx context.Context, to position, stale string, more ...string) error {
+	err := l.hold(ctx, l.lease, "", l.position.String(), append(more, "position", to.String(), "stale", stale)...)
+	if err == nil {
+		l.position, l.stale = to, stale
+	}
+	return err
+}
+
+// unmoor forgets the position, so that whatever happens next, a snapshot is taken
+// unless settle is reached.
+func (l *ledger) unmoor(ctx context.Context, reason string) error {
+	return l.move(ctx, position{at: nowhere + rand.Text()}, reason)
+}
+
+func (l *ledger) moored() bool {
+	return l.position.at != "" && !strings.HasPrefix(l.position.at, nowhere)
+}
+
+// settle records that the tables are the source's at m's position.
+func (l *ledger) settle(ctx context.Context, m memo) error {
+	text, err := json.Marshal(m)
+	if err == nil {
+		err = l.move(ctx, position{at: m.Position}, "", "memo", string(text))
+	}
+	if err == nil {
+		l.memo = m
+	}
+	return err
+}
+
+// write applies operations together with a step to a position.
+func (l *ledger) write(ctx context.Context, v *store.View, ops []store.Op, to position, stale string) error {
+	if len(ops) == 0 {
+		return l.move(ctx, to, stale)
+	}
+	// Only the stream knows exactly which rows the copy must have.
+	mark := store.Mark{Key: l.key, Holder: l.holder, From: l.position.String(), To: to.String(), Stale: stale, Exact: l.moored()}
+	err := v.Advance(ctx, mark, ops)
+	if err == nil {
+		l.position, l.stale = to, stale
+	}
+	return err
+}
