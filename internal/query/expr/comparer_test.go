@@ -81,7 +81,7 @@ func TestIndexable(t *testing.T) {
 	for sql, want := range map[string]bool{
 		"i = '7'": true, "i = 7e0": true, "d = b": true, "da = '2020-01-01'": true, "ts = da": true, "sb = s": true, "e = 'x'": true,
 		"sb = JSON_EXTRACT(j, '$.a')": false,
-		"s = 7": false, "s = sb": false, "s = da": false, "s = BINARY 'a'": false, "tm = dt": false, "e = 1": false,
+		"s = 7":                       false, "s = sb": false, "s = da": false, "s = BINARY 'a'": false, "tm = dt": false, "e = 1": false,
 	} {
 		sides := f.bind(must(parse(sql))).(*expr.Binary)
 		left, right := must(new(expr.Compiler).Compile(sides.Left)), must(new(expr.Compiler).Compile(sides.Right))
