@@ -28,7 +28,14 @@ CREATE TABLE user (
   UNIQUE (mail) COMMENT 'relkey: key=user:<mail:raw>:id',
   KEY (id) COMMENT 'relkey: kind=score key=user:zset member=user:<id>:hset'
 ) COMMENT='relkey: row=user:<id>:hset seq=user:id';
+CREATE TABLE event (id INT AUTO_INCREMENT PRIMARY KEY, n INT, KEY (n)) PARTITION BY KEY (id) PARTITIONS 2;
+CREATE TABLE apart (id INT PRIMARY KEY) COMMENT='relkey: group=own';
 
+INSERT INTO event (n) VALUES (5);
+INSERT INTO event (n) VALUES (6);
+INSERT INTO event (n) VALUES (7);
+INSERT INTO event (n) VALUES (8);
+INSERT INTO apart VALUES (1);
 INSERT INTO item VALUES
   (1, 'Café: #1', 'Red', -12.5, 1e-7, '2013-09-26 10:00:00.250', '-01:02:03', x'00ff09', POINT(116.4, 39.9), '["a", "b,c"]'),
   (9007199254740993, '书', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
