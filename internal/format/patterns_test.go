@@ -64,8 +64,8 @@ func patterns(ctx context.Context, db *relkey.DB) []sample {
 	// The stored hit leaves its window in time, so this only asks that its key is the one in use.
 	hitAgain := func() any {
 		allowed, keys := must(limit.Allow(ctx, "ann")).Allowed, 0
-		for range db.Scan(ctx, "#ratelimit*", "") {
-			keys++
+		for _, err := range db.Scan(ctx, "#ratelimit*", "") {
+			keys += must(1, err)
 		}
 		return fmt.Sprint(allowed, keys)
 	}

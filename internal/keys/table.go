@@ -250,11 +250,12 @@ func (k *Table) Member(ix *schema.Index, row schema.Row) string {
 func (k *Table) Locate(ix *schema.Index, tuple schema.Row, member string) (schema.Row, error) {
 	row := k.Spread(ix.NamedColumns(), tuple)
 	var err error
-	if ix.Kind == schema.Primary || ix.Kind == schema.Sorted {
+	switch {
+	case ix.Kind == schema.Primary || ix.Kind == schema.Sorted:
 		err = k.readFields(ix, member, row)
-	} else if k.indexes[ix].unlabel != nil {
+	case k.indexes[ix].unlabel != nil:
 		row, err = k.indexes[ix].readLabel(member)
-	} else {
+	default:
 		err = k.readSegments(k.Order(ix), member, row)
 	}
 	if err != nil {

@@ -206,12 +206,11 @@ func (e *examiner) judge(column int) {
 		e.Row[column] = e.probe[column]
 	}
 	if !cell.Present {
-		class := keys.ClassOf(c.Type)
-		if !e.Knows([]int{column}) {
-			return
-		} else if inKey && class == keys.ClassFolded {
+		switch {
+		case !e.Knows([]int{column}):
+		case inKey && keys.ClassOf(c.Type) == keys.ClassFolded:
 			e.flaw(FlawValue, column, "only the key's name has the value, and that does not keep its case; store it in the row, or write <%s:raw> in the template", c.Stored)
-		} else if !inKey && c.NotNull {
+		case !inKey && c.NotNull:
 			e.flaw(FlawValue, column, "the NOT NULL column has no value")
 		}
 		return

@@ -149,11 +149,13 @@ type Entry keys.Entry
 func (v *View) Entries(t *schema.Table, ix *schema.Index, row schema.Row) []Entry {
 	var out []Entry
 	for _, e := range v.Keys(t).IndexEntries(ix, row) {
-		if ix.Kind == schema.Geo {
+		switch ix.Kind {
+		case schema.Geo:
 			p, _ := row[ix.Columns[0]].Point()
 			e.Score = strconv.FormatUint(geosearch.Point{Lon: p.X, Lat: p.Y}.Score(), 10)
-		} else if ix.Kind == schema.Primary || ix.Kind == schema.Sorted {
+		case schema.Primary, schema.Sorted:
 			e.Score = "0"
+		default:
 		}
 		out = append(out, Entry(e))
 	}

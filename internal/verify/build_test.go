@@ -77,7 +77,7 @@ func killBuilder(t *testing.T, db *core.DB, url string) bool {
 		entries = must(strconv.Atoi(tabletest.Do(t, db, "ZCARD", "big:#by:by_n")[0]))(t)
 	}
 	_ = builder.Process.Kill()
-	<-ended
+	t.Logf("the builder ended with %v", <-ended)
 	table := must(must(db.Catalog().Refresh(t.Context()))(t).Table("big"))(t)
 	if len(table.Indexes) == 0 {
 		t.Fatal("the builder has not started")
