@@ -53,6 +53,9 @@ func examineServers(ctx context.Context, c *conn.Conn, space keys.Space) ([]Find
 func rights(ctx context.Context, c *conn.Conn, space keys.Space) (Finding, error) {
 	reply, err := c.Run(ctx, rightsScript, []string{space.Version()}, strings.Split(tableCommands, ","))
 	pattern := " ~" + keys.QuoteGlob(space.Prefix()) + "*"
+	if tag, tagged := strings.CutSuffix(space.Prefix(), "}:"); tagged {
+		pattern += " ~" + keys.QuoteGlob(tag) + ":*" // groups and partitions
+	}
 	if text, refused := conn.Reply(err); refused {
 		return Finding{Danger, "rights", "this user cannot run scripts on the tables' keys: " + text, "ACL SETUSER NAME +@scripting" + pattern}, nil
 	} else if err != nil {

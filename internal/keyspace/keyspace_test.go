@@ -71,6 +71,16 @@ func TestTreeFoldsValues(t *testing.T) {
 	}
 }
 
+func TestTreeFoldsPartitions(t *testing.T) {
+	var tree keyspace.Tree
+	for _, name := range []string{"{a::0/2.x}:t:1", "{a::1/2.1y}:t:2", "{a:g}:t:3"} {
+		tree.Add(keyspace.Key{Name: name, Type: "hash"})
+	}
+	if got := spell(&tree); got != "{a::<partition>}:t:<n> hash 2 0, {a:g}:t:<n> hash 1 0" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestTallyCountsOnlyTheTablesKeys(t *testing.T) {
 	db := tabletest.Connect(t, servertest.Redis(t), servertest.Namespace(t))
 	sqlrun.Must(t, db, `CREATE TABLE u (id INT AUTO_INCREMENT PRIMARY KEY, name TEXT, n INT UNIQUE, KEY (n));

@@ -25,6 +25,8 @@ const (
 var (
 	number = regexp.MustCompile(`^-?\d+$`)
 	hexID  = regexp.MustCompile(`^[0-9a-fA-F]{8}[0-9a-fA-F-]{8,}$`)
+	// hashTag has the start of a tag, and the end of a partition's.
+	hashTag = regexp.MustCompile(`^(\{[^}]*?)(:\d+/\d+\.\w+)?}:`)
 )
 
 // Totals add up keys.
@@ -59,7 +61,7 @@ type Tree struct {
 func (t *Tree) Add(key Key) {
 	// First segments, after any hash tag, name applications and tables, of which there can be many.
 	limit := maxBranches * maxBranches
-	for depth, segment := range strings.SplitN(key.Name, ":", maxDepth) {
+	for depth, segment := range segmentsOf(key.Name) {
 		if number.MatchString(segment) {
 			segment = anyNumber
 		} else if hexID.MatchString(segment) {
@@ -74,6 +76,18 @@ func (t *Tree) Add(key Key) {
 		t = t.child(segment)
 	}
 	t.totals(key.Type).add(key)
+}
+
+// segmentsOf cuts a name at its colons. A leading hash tag stays whole, and is the same for all partitions.
+func segmentsOf(name string) []string {
+	tag := hashTag.FindStringSubmatch(name)
+	if tag == nil {
+		return strings.SplitN(name, ":", maxDepth)
+	}
+	if tag[2] != "" {
+		tag[1] += ":<partition>"
+	}
+	return append([]string{tag[1] + "}"}, strings.SplitN(name[len(tag[0]):], ":", maxDepth-1)...)
 }
 
 // structural reports whether a segment is a placeholder or one of relkey's own names.
