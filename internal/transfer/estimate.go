@@ -37,7 +37,7 @@ func (im *importer) rehearse(ctx context.Context, jobs []*job) error {
 		}
 		e := estimate{table: j.Table, names: names, collections: map[string]*collection{}}
 		ids, stride := &numbering{table: j.Table}, j.source.Count()/sampleRows+1
-		for batch, err := range c.batches(j.source, batchRows) {
+		for batch, err := range c.batches(j.source) {
 			if err == nil {
 				err = im.report(ctx, Progress{Step: "checking " + j.def.Name, Done: j.Rows, Total: j.source.Count()})
 			}

@@ -36,7 +36,9 @@ func TestPartitionedTablesOnCluster(t *testing.T) {
 		INSERT INTO post VALUES (1, 1), (2, 1), (3, 1), (3, 2);`))
 	equal(t, len(f.table("post").Def.ForeignKeys), 1)
 
-	names := func(f *fixture) string { return sqlrun.Must(t, f.db, "SELECT name, COUNT(*) FROM member GROUP BY name") }
+	names := func(f *fixture) string {
+		return sqlrun.Must(t, f.db, "SELECT name, COUNT(*) FROM member GROUP BY name")
+	}
 	f.load(transfer.Options{Existing: transfer.Append}, f.file("member.csv", idsAndName(5, 20, "b")))
 	f.refuses(transfer.Options{Existing: transfer.Append}, f.file("member.csv", idsAndName(20, 40, "c")), "20")
 	equal(t, names(f), "a,4 b,16")

@@ -52,7 +52,7 @@ func newConverter(source *stage.Table, table *schema.Table, reject func(*stage.R
 }
 
 // batches yields the source's good rows, and rejects the others.
-func (c *converter) batches(source *stage.Table, size int) iter.Seq2[[]item, error] {
+func (c *converter) batches(source *stage.Table) iter.Seq2[[]item, error] {
 	return func(yield func([]item, error) bool) {
 		var (
 			batch  []item
@@ -63,7 +63,7 @@ func (c *converter) batches(source *stage.Table, size int) iter.Seq2[[]item, err
 		width := len(c.defaults)
 		for record, err := range source.Records() {
 			if batch == nil {
-				room := int(min(int64(size), source.Count(), int64(batchBytes/32/width+1)))
+				room := int(min(batchRows, source.Count(), int64(batchBytes/32/width+1)))
 				batch, values, cells = make([]item, 0, room), make([]value.Value, 0, room*width), make([]stage.Cell, 0, room*len(record.Cells))
 			}
 			values, cells = append(values, c.defaults...), append(cells, record.Cells...)
@@ -83,7 +83,7 @@ func (c *converter) batches(source *stage.Table, size int) iter.Seq2[[]item, err
 			for _, v := range next.row {
 				bytes += v.Size()
 			}
-			if len(batch) == size || bytes >= batchBytes {
+			if len(batch) == batchRows || bytes >= batchBytes {
 				if !yield(batch, nil) {
 					return
 				}

@@ -40,7 +40,7 @@ func Rows(source *stage.Table, table *schema.Table) iter.Seq2[[]schema.Row, erro
 			yield(nil, err)
 			return
 		}
-		for batch, err := range c.batches(source, batchRows) {
+		for batch, err := range c.batches(source) {
 			rows := make([]schema.Row, len(batch))
 			for i := range batch {
 				rows[i] = batch[i].row

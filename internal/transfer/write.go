@@ -81,7 +81,7 @@ func (im *importer) addAtOnce(ctx context.Context, j *job) error {
 		return err
 	}
 	var items []item
-	for batch, err := range c.batches(j.source, batchRows) {
+	for batch, err := range c.batches(j.source) {
 		if err != nil {
 			return err
 		}
@@ -164,7 +164,7 @@ func (im *importer) fill(ctx context.Context, j *job, load *catalog.Load, progre
 		w.insert = load.Insert
 	}
 	ids := numbering{table: load.Table()}
-	for batch, failure := range c.batches(j.source, batchRows) {
+	for batch, failure := range c.batches(j.source) {
 		if err = cmp.Or(failure, im.report(running, progress)); err != nil {
 			break
 		}

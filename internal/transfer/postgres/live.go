@@ -52,7 +52,7 @@ func ReadServer(ctx context.Context, set *stage.Set, url, source string, tick fu
 	if err != nil {
 		return fmt.Errorf("%s", strings.Join(strings.Fields(err.Error()), " "))
 	}
-	defer conn.Close(ctx) //nolint:errcheck // it has only read
+	defer conn.Close(ctx)
 	if err := Begin(ctx, conn, ""); err != nil {
 		return err
 	}
