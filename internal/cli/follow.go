@@ -33,7 +33,7 @@ func (a *app) followCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "follow [SOURCE-URL]",
 		Short: "Keep tables in step with a live MySQL, MariaDB or PostgreSQL",
-		Long: `Follow copies the database at mysql://USER:PASSWORD@HOST/DATABASE or postgres://...
+		Long: `Follow copies the database at a mysql:// or postgres:// URL
 (default $RELKEY_SOURCE), then applies its changes until it is stopped. Run again,
 it goes on where it was. A second follower stands by and takes over.
 

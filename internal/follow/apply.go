@@ -39,7 +39,8 @@ func (f *Follower) stream(parent context.Context) error {
 	}()
 	err := (&applier{Follower: f, queue: q, reached: l.position}).run(ctx)
 	cancel()
-	for range q.pieces { //nolint:revive // It waits for the source to end.
+	for range q.pieces {
+		// This waits for the source to end.
 	}
 	return cmp.Or(err, ended)
 }

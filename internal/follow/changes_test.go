@@ -2,6 +2,7 @@ package follow_test
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -96,7 +97,7 @@ func TestTransactionsAppearWhole(t *testing.T) {
 		}
 		r.await("the rows", func() bool {
 			count := must(r.try("SELECT COUNT(*) FROM item"))
-			if !strings.Contains(" 0 700 1400 2100 2800 3500 ", " "+count+" ") {
+			if must(strconv.Atoi(count))%700 != 0 {
 				t.Errorf("%s rows are part of a transaction", count)
 			}
 			return count == "3500"

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/signal"
@@ -189,7 +190,7 @@ func (r *rig) refusal(o follow.Options) error {
 
 func (f running) get(path string) (int, string) {
 	reply := httptest.NewRecorder()
-	f.Handler().ServeHTTP(reply, httptest.NewRequest("GET", path, nil))
+	f.Handler().ServeHTTP(reply, httptest.NewRequest(http.MethodGet, path, nil))
 	return reply.Code, string(must(io.ReadAll(reply.Body)))
 }
 

@@ -82,8 +82,8 @@ func (c *session) close() {
 	_ = c.pool.Close()
 }
 
-func (c *session) query(ctx context.Context, query string, args ...any) ([][8]string, error) {
-	return stage.QueryText(ctx, c.Conn, query, args...)
+func (c *session) query(ctx context.Context, query string) ([][8]string, error) {
+	return stage.QueryText(ctx, c.Conn, query)
 }
 
 func (c *session) run(ctx context.Context, statements ...string) error {

@@ -116,7 +116,7 @@ func (s *Source) syncerConfig(ctx context.Context, st *stream) replication.Binlo
 			return (&net.Dialer{Timeout: s.config.Timeout}).DialContext(ctx, s.config.Net, s.config.Addr)
 		},
 		TimestampStringLocation: time.UTC, RenderJSONAsMySQLText: true, VerifyChecksum: true,
-		HeartbeatPeriod: heartbeatEvery, ReadTimeout: silenceLimit, EventCacheCount: 256,
+		HeartbeatPeriod: heartbeatEvery, ReadTimeout: silenceLimit, EventCacheCount: 32,
 		// The library would go on in the middle of a transaction.
 		DisableRetrySync: true,
 		Logger:           slog.New(slog.DiscardHandler),
