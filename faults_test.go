@@ -10,9 +10,7 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
-	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/servertest"
-	"github.com/relkey/relkey/internal/tabletest"
 )
 
 // These tests are faults that users of other Redis mappers have reported.
@@ -194,16 +192,11 @@ func TestExpiryWhileNoClientRuns(t *testing.T) {
 		ok(t, users.Insert(ctx, &User{Name: "c"}))
 
 		equal(t, must(users.Where(relkey.And()).Patch(ctx, relkey.ExpireIn(time.Millisecond))), 3)
-		left := func() (keys []string) {
-			for key := range tabletest.Dump(t, (*core.DB)(db)) {
-				if strings.Contains(key, ":login:") && !strings.HasSuffix(key, "##seq") {
-					keys = append(keys, key)
-				}
-			}
-			return keys
-		}
 		// No call is made, so it is the background sweep that removes them.
-		eventually(t, func() bool { return len(left()) == 0 })
+		eventually(t, func() bool {
+			left := redis(t, db, "KEYS", "@login:*")
+			return len(left) == 1 && strings.HasSuffix(left[0], "##seq")
+		})
 	}
 }
 
