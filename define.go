@@ -126,10 +126,7 @@ func WithTTL(ttl time.Duration) TableOption {
 
 // WithMigration lets Define add the columns, indexes, foreign keys and expiry that
 // an existing table lacks. It never drops or changes anything, so programs with an
-// older struct keep working.
-//
-// Indexes, and columns that can be NULL, are added while others write. For any
-// other column the table is copied, and writers wait until that is done.
+// older struct keep working. Others go on writing meanwhile.
 func WithMigration() TableOption {
 	return TableOption{func(s *tableSettings) { s.migrate = true }}
 }
