@@ -16,9 +16,11 @@ test:
 	go test -timeout 20m $(TESTFLAGS) ./...
 	@INSTALL=0 scripts/install-servers
 
-# Adds the long forms of the tests, and MySQL if RELKEY_TEST_MYSQL names a mysqld.
+# Adds the long forms of the tests, Redis 8 and Valkey 9 (which needs micromamba),
+# and MySQL if RELKEY_TEST_MYSQL names a mysqld.
 test-all:
-	RELKEY_TEST_LONG=1 $(MAKE) test
+	@scripts/install-servers
+	scripts/test-all $(TESTFLAGS)
 	@test -n "$$RELKEY_TEST_MYSQL" || echo "MySQL was left out: set RELKEY_TEST_MYSQL to its mysqld." >&2
 
 lint: $(GOLANGCI_LINT)
