@@ -126,8 +126,10 @@ func (want Keyspace) scan(t Reporter, db *core.DB, route, glob string) {
 			if strings.HasPrefix(name, "#") && !strings.HasPrefix(name, "##") {
 				continue
 			}
-			// A slot that has lost its last table keeps its version for a while.
-			if key := readKey(t, db, name); !strings.HasSuffix(name, "##version") || len(key.Content) > 1 {
+			// The sweep may have removed the key since the scan, and a slot that has lost
+			// its last table keeps its version for a while.
+			key := readKey(t, db, name)
+			if key.Type != "none" && (!strings.HasSuffix(name, "##version") || len(key.Content) > 1) {
 				want[name] = key
 			}
 		}
@@ -143,7 +145,9 @@ func readKey(t Reporter, db *core.DB, name string) Key {
 	var pairs []string
 	switch key.Type {
 	case "string":
-		pairs = append([]string{""}, Do(t, db, "GET", name)...)
+		for _, text := range Do(t, db, "GET", name) {
+			pairs = []string{"", text}
+		}
 	case "hash":
 		pairs = Do(t, db, "HGETALL", name)
 	case "zset":
