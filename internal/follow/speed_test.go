@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -76,26 +77,39 @@ func BenchmarkLag(b *testing.B) {
 	})
 }
 
-// BenchmarkBacklog compares a follower that catches up on transactions of 100 rows
-// with an import of the same rows from the same server.
+// BenchmarkBacklog compares a follower that catches up on transactions of 100 rows,
+// first inserts and then updates of an indexed column, with an import of the same
+// rows from the same server.
 func BenchmarkBacklog(b *testing.B) {
 	benchmark(b, func(b *testing.B, r *rig, redis string) {
 		r.exec("CREATE VIEW hundred AS SELECT n FROM " + r.series(100))
-		for i := 0; i < *backlogRows; i += 100 {
-			r.exec(fmt.Sprintf("INSERT INTO login SELECT n + %d, CONCAT('user', n + %[1]d), CONCAT('City ', n), (n * 7919 + %[1]d) %% 1000, n FROM hundred", i))
+		peak := 0
+		drain := func(statement string) float64 {
+			for i := 0; i < *backlogRows; i += 100 {
+				r.exec(fmt.Sprintf(statement, i))
+			}
+			start := time.Now()
+			follower := r.spawn(redis)
+			r.sync()
+			seconds := time.Since(start).Seconds()
+			status := must(os.ReadFile(fmt.Sprintf("/proc/%d/status", follower.Process.Pid)))
+			peak = max(peak, must(strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]))))
+			_ = follower.Process.Signal(syscall.SIGTERM)
+			_ = follower.Wait()
+			return seconds
 		}
-		start := time.Now()
-		follower := r.spawn(redis)
-		r.await("the backlog", func() bool { return r.logins() >= *backlogRows })
-		followed := time.Since(start)
-		status := must(os.ReadFile(fmt.Sprintf("/proc/%d/status", follower.Process.Pid)))
-		peak := must(strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1])))
-		kill(follower)
+		inserts := drain("INSERT INTO login SELECT n + %d, CONCAT('user', n + %[1]d), CONCAT('City ', n), (n * 7919 + %[1]d) %% 1000, n FROM hundred")
+		updates := drain("UPDATE login SET logins = logins + 1 WHERE id > %d AND id <= %[1]d + 100")
+		if r.snapshots() != 1 {
+			b.Fatal("the rows did not come through the stream")
+		}
 		tabletest.Do(b, r.db, "FLUSHALL", "SYNC")
-		start = time.Now()
+		start := time.Now()
 		must(transfer.Import(b.Context(), r.db, []string{r.URL}, transfer.Options{}))
-		b.ReportMetric(float64(*backlogRows)/followed.Seconds(), "rows/s")
-		b.ReportMetric(time.Since(start).Seconds()/followed.Seconds(), "of-import-rate")
+		imported := time.Since(start).Seconds()
+		b.ReportMetric(float64(*backlogRows)/imported, "imported/s")
+		b.ReportMetric(imported/inserts, "inserts/import")
+		b.ReportMetric(imported/updates, "updates/import")
 		b.ReportMetric(float64(peak)/1024, "peak-MB")
 	})
 }

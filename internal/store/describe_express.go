@@ -24,9 +24,12 @@ func (l *linker) express() bool {
 		return ix.Kind == schema.Geo || ix.State == schema.Dropping || def.Columns[ix.Columns[0]].Type.Base == value.TypeList
 	}
 	simple := t.plain() || def.Layout == schema.Link && !t.repeats() && len(t.keys.Spelled()) == 0
-	return l.uses == opInsert && len(l.tables) == 1 && simple && len(def.Riders) == 0 && len(def.Indexes) <= expressIndexes &&
+	return l.uses&^opAdvance == opInsert && len(l.tables) == 1 && simple && len(def.Riders) == 0 && len(def.Indexes) <= expressIndexes &&
 		len(def.Columns) <= expressColumns && (def.Auto() < 0 || !def.Keyless()) && !slices.ContainsFunc(def.Indexes, special)
 }
+
+// Advances reports whether the inserts are a follower's.
+func (d *description) Advances() bool { return d.linker.uses&opAdvance != 0 }
 
 // Ordered lists the indexes that are one sorted set each.
 func (d *description) Ordered() []indexDescription {

@@ -99,8 +99,14 @@ local function express()
     last = before
     {{end}}
     local position, size, answer = 2, #ARGV, nil
+    {{if .Advances}}
+    -- A follower's batch comes alone, and ends with the seven arguments of op_advance.
+    local state = ARGV[2] + 2 == size and call('HMGET', ARGV[size - 5], 'holder', 'position')
+    assert(state[1] == ARGV[size - 4] and state[2] == ARGV[size - 3])
+    size = size - 7
+    {{end}}
     while position < size do
-      local stop, answers = position + ARGV[position], nil
+      local stop, answers = {{if .Advances}}size{{else}}position + ARGV[position]{{end}}, nil
       answer, position = plan(position + 2, byte(ARGV[position + 1], 3) - 48)
       while position < stop do
         answers = answers or {answer}
@@ -147,6 +153,11 @@ local function express()
     if last > before then
       call('SET', {{.Key}}, format('%d', last))
     end
+    {{end}}
+    {{if .Advances}}
+    results[1] = rows > 1 and results[1] or {results[1]}
+    results[1][rows + 1] = 2
+    call('HSET', ARGV[size + 2], 'position', ARGV[size + 5], 'stale', ARGV[size + 6])
     {{end}}
   end)
   if ok or not written then
