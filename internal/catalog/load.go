@@ -170,6 +170,11 @@ func (l *Load) Abort(ctx context.Context) error {
 // Publish makes loads visible, all at once. Replacements are then moved into
 // place; until that is done, whoever uses such a table helps to finish it.
 func (c *Catalog) Publish(ctx context.Context, loads ...*Load) error {
+	for _, l := range loads {
+		if err := l.checkVacant(ctx); err != nil {
+			return err
+		}
+	}
 	_, err := c.change(ctx, func(d *draft) error { return d.entries.publish(loads) })
 	if err != nil {
 		return err
@@ -181,6 +186,25 @@ func (c *Catalog) Publish(ctx context.Context, loads ...*Load) error {
 		err = c.settle(ctx, loads[i].target.Stored)
 	}
 	return err
+}
+
+// checkVacant refuses a replacement whose rows could not move in. After the switch
+// there is no way back, and the table would be out of use until the key was removed.
+func (l *Load) checkVacant(ctx context.Context) error {
+	if l.table.Stage == "" {
+		return nil
+	}
+	return l.catalog.again(ctx, func(s *snapshot) error {
+		e := s.entries[l.target.Stored]
+		if e.Token != l.token || e.Table == nil {
+			return nil
+		}
+		v, err := l.catalog.private(s, l.table, l.target, e.Table)
+		if err != nil {
+			return err
+		}
+		return v.CheckVacant(ctx, l.table, l.target, e.Table)
+	})
 }
 
 func (es entries) publish(loads []*Load) error {
