@@ -78,7 +78,7 @@ func (f *importFlags) declare(cmd *cobra.Command) {
 	flags.StringVar(&f.keys, "keys", "", "with the `STYLE` named, keys hold the key column's name, as in book:book_id:5")
 	flags.StringVar(&f.SkipBad, "skip-bad", "", "write bad rows to `FILE` and import the rest")
 	flags.BoolVar(&f.AllowOrphans, "allow-orphans", false, "import rows whose foreign key finds no parent")
-	flags.BoolVar(&f.AllowIncomplete, "allow-incomplete", false, "import a dump that lacks its ending")
+	flags.BoolVar(&f.AllowIncomplete, "allow-incomplete", false, "import a file that lacks its ending")
 	flags.StringVar(&f.format, "format", "", "`FORMAT` of the files: mysql, postgres, csv, tsv, json or jsonl (default: detected)")
 	flags.StringVar(&f.Encoding, "encoding", "", "`ENCODING` of the files, such as windows-1252 or gbk (default: UTF-8, or UTF-16 if detected)")
 	flags.StringVar(&sheet.Table, "table", "", "CSV, JSON: the table's `NAME` (default: the file's)")

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
+	"golang.org/x/text/encoding"
 
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/expr"
@@ -47,8 +48,30 @@ func (*Skipped) IsStep() {}
 func (*Other) IsStep() {}
 
 // Dump translates the statements of a MySQL or MariaDB dump, in order. It keeps
-// the variables that they set, and ignores the database in a table's name.
-type Dump struct{ settings settings }
+// the variables that they set.
+type Dump struct {
+	settings  settings
+	converted charset
+	databases []string
+}
+
+// ConvertedFrom says that the statements to come were converted to UTF-8 from the
+// named encoding, which their binary strings have not survived. "" says that they were not.
+func (d *Dump) ConvertedFrom(name string) {
+	if d.converted = (charset{}); name != "" {
+		d.converted = charset{name: name, encoding: encoding.Nop}
+	}
+}
+
+// Database returns the database with which the last statement qualifies its
+// table, or "". The position counts the tables of a DROP; the original of
+// CREATE TABLE ... LIKE is at 1.
+func (d *Dump) Database(position int) string {
+	if position >= len(d.databases) {
+		return ""
+	}
+	return d.databases[position]
+}
 
 // NewDump returns a Dump with the default settings.
 func NewDump() *Dump { return &Dump{settings: newSettings()} }
@@ -65,12 +88,12 @@ var skippedVerbs = map[string]string{
 func (d *Dump) Translate(st script.Statement) (Step, error) {
 	source := charsetOf(d.settings.text("character_set_client"))
 	text, transcoded := source.decode(st.Text)
-	st.Text = text
+	if st.Text, d.databases = text, d.databases[:0]; !transcoded {
+		source = d.converted
+	}
 	if rows, ok := lower.ScanInsert(text, d.settings.mode); ok && !hasOnDuplicate(text, rows) {
 		insert := d.newInsert(st, &rows.Head)
-		if insert.rows = &rows; transcoded {
-			insert.source = source
-		}
+		insert.rows, insert.source, d.databases = &rows, source, append(d.databases, rows.Database)
 		return insert, nil
 	}
 	switch h := readHeading(text); {
@@ -91,11 +114,47 @@ func (d *Dump) Translate(st script.Statement) (Step, error) {
 		if l.Err != nil {
 			return nil, syntax.AtLine(st, l.Err)
 		}
+		for _, table := range subjects(tree.Node) {
+			d.databases = append(d.databases, table.Schema.O)
+		}
+		if insert, ok := step.(*Insert); ok {
+			insert.source = source
+		}
 		if step == nil {
 			step = &Other{Verb: h.String()}
 		}
 		return step, nil
 	}
+}
+
+// subjects returns the tables that a statement works on.
+func subjects(node ast.Node) []*ast.TableName {
+	switch n := node.(type) {
+	case *ast.CreateTableStmt:
+		if n.ReferTable != nil {
+			return []*ast.TableName{n.Table, n.ReferTable}
+		}
+		return []*ast.TableName{n.Table}
+	case *ast.AlterTableStmt:
+		return []*ast.TableName{n.Table}
+	case *ast.CreateIndexStmt:
+		return []*ast.TableName{n.Table}
+	case *ast.DropIndexStmt:
+		return []*ast.TableName{n.Table}
+	case *ast.TruncateTableStmt:
+		return []*ast.TableName{n.Table}
+	case *ast.RenameTableStmt:
+		return []*ast.TableName{n.TableToTables[0].OldTable}
+	case *ast.DropTableStmt:
+		return n.Tables
+	case *ast.InsertStmt:
+		return subjects(n.Table.TableRefs.Left)
+	case *ast.TableSource:
+		return subjects(n.Source)
+	case *ast.TableName:
+		return []*ast.TableName{n}
+	}
+	return nil
 }
 
 // hasOnDuplicate reports whether a clause follows the rows. It reads them only

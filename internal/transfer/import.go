@@ -51,7 +51,7 @@ type Options struct {
 	DryRun bool
 	// SkipBad names the file that takes the bad rows, which then do not fail the import.
 	SkipBad string
-	// AllowIncomplete accepts a dump that lacks its ending, and AllowOrphans rows
+	// AllowIncomplete accepts a file that lacks its ending, and AllowOrphans rows
 	// whose parents are missing.
 	AllowIncomplete, AllowOrphans bool
 	// Progress, if set, is called often, and by one goroutine at a time.

@@ -27,6 +27,7 @@ type readers struct {
 var sheetReuse = map[Mode]sheet.Reuse{Append: sheet.Always, Upsert: sheet.Always, Replace: sheet.IfSame}
 
 func (im *importer) read(ctx context.Context, sources []string) error {
+	im.Sheet.AllowIncomplete = im.AllowIncomplete
 	r := &readers{
 		mysql: mysql.NewReader(im.set), postgres: postgres.NewReader(im.set),
 		sheets: sheet.NewReader(im.set, im.Sheet, sheetReuse[im.Existing]),

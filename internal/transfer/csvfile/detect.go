@@ -129,3 +129,27 @@ func looksLikeData(header *Record, below []Record, isValue func(string) bool) bo
 	}
 	return true
 }
+
+// rivalHeader returns the first record if it was passed over as a title and yet
+// may be the header: no rows are left, or most fill just the fields that it fills.
+// That is how a table looks when one row has remarks to its right.
+func rivalHeader(records []Record, at int) *Record {
+	first := &records[0]
+	if at == 0 || first.filled() >= records[at].filled() {
+		return nil
+	}
+	rows, alike := 0, 0
+	for _, record := range records[at+1:] {
+		if record.empty() {
+			continue
+		}
+		rows++
+		if slices.EqualFunc(first.Fields, record.Fields, func(a, b Field) bool { return (a.Text == "") == (b.Text == "") }) {
+			alike++
+		}
+	}
+	if rows == 0 && at > 1 && !records[at-1].empty() || first.filled() > 1 && (rows == 0 || alike*2 > rows) {
+		return first
+	}
+	return nil
+}

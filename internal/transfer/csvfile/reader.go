@@ -127,6 +127,10 @@ func (r *Reader) takeHeader(opts Options) error {
 	if opts.SkipLines == nil {
 		at = findHeader(r.ahead, opts.IsValue)
 	}
+	if rival := rivalHeader(r.ahead, at); rival != nil {
+		line := r.ahead[at].Line
+		return fault.New(fault.ErrInvalid, "the header could be line %d or line %d; give --skip-lines %d or --skip-lines %d", rival.Line, line, rival.Line-1, line-1)
+	}
 	for _, title := range r.ahead[:at] {
 		if !title.empty() {
 			r.Notes = append(r.Notes, fmt.Sprintf("line %d, %.60q, is taken for a title (--skip-lines says where the header is)", title.Line, title.Raw))

@@ -31,6 +31,9 @@ type Record struct {
 	// from 1, where it is. Reading can go on after such a record.
 	Problem string
 	Column  int
+	// Unended says that the file ends with no line end after the record, and
+	// OpenQuote that it ends inside one of the record's quotes.
+	Unended, OpenQuote bool
 }
 
 // filled counts the fields that hold something.
@@ -132,12 +135,14 @@ func (s *scanner) next(r *Record) error {
 	for from, open := 0, false; s.endsInQuotes(from, open); open = true {
 		from = len(s.buffer)
 		if err := s.readLine(); errors.Is(err, io.EOF) {
+			r.OpenQuote = true
 			break
 		} else if err != nil {
 			return err
 		}
 	}
 	r.Raw = string(bytes.TrimSuffix(bytes.TrimSuffix(s.buffer, []byte("\n")), []byte("\r")))
+	r.Unended = len(r.Raw) == len(s.buffer)
 	s.split(r)
 	return nil
 }

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
-	"golang.org/x/text/transform"
 
 	"github.com/relkey/relkey/internal/fault"
 )
@@ -49,7 +48,9 @@ func decode(raw *bufio.Reader, head []byte, name string) (text *bufio.Reader, de
 		return raw, false, err
 	}
 	found := wideEncoding(head)
-	if found == nil && name != "" {
+	if found != nil {
+		name = "UTF-16 or UTF-32"
+	} else if name != "" {
 		if found, err = Encoding(name); err != nil {
 			return nil, false, err
 		}
@@ -57,7 +58,7 @@ func decode(raw *bufio.Reader, head []byte, name string) (text *bufio.Reader, de
 	if found == nil {
 		return raw, false, nil
 	}
-	return bufio.NewReaderSize(transform.NewReader(raw, found.NewDecoder()), headSize), true, nil
+	return bufio.NewReaderSize(Convert(raw, found, name, 1), headSize), true, nil
 }
 
 // wideEncoding recognises UTF-16 and UTF-32 by their mark, and UTF-16 also by

@@ -48,7 +48,9 @@ type File struct {
 	Format Format
 	// Decoded says that the text was converted from another encoding.
 	Decoded bool
-	closer  io.Closer
+	// Encoding is the name from the options, if the text was converted from that.
+	Encoding string
+	closer   io.Closer
 }
 
 // Open opens the file at path. A format that relkey does not read is refused
@@ -131,8 +133,12 @@ func (f *File) start(source io.Reader, extension string, opts Options) error {
 	if err := refuseBinary(head); err != nil {
 		return err
 	}
+	wide := wideEncoding(head) != nil
 	if f.Reader, f.Decoded, err = decode(raw, head, opts.Encoding); err != nil {
 		return err
+	}
+	if f.Decoded && !wide {
+		f.Encoding = opts.Encoding
 	}
 	if head, err = peek(f.Reader); err != nil {
 		return err

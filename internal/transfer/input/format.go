@@ -74,6 +74,7 @@ var (
 	startsAsSQL    = regexp.MustCompile(`(?is)^(\s|--[^\n]*\n|#[^\n]*\n|/\*[^!].*?\*/)*` +
 		`(/\*M?!|\\[a-z]+ |(create|drop|alter|lock)\s+(or\s+replace\s+)?(table|database|schema|type|sequence|extension|unlogged)|` +
 		`(insert|replace)\s+(ignore\s+)?into\s|set\s+(names\s|[@\w.]+\s*=)|use\s+\S+;|begin(\s+transaction)?;|start\s+transaction|pragma\s|copy\s[^\n]*stdin)`)
+	phpMyAdminJSON  = regexp.MustCompile(`(?i)^\s*\[\s*\{\s*"type":\s*"header",[^}]*plugin for phpMyAdmin`)
 	sqliteScript    = regexp.MustCompile(`^PRAGMA foreign_keys=OFF;\s+BEGIN TRANSACTION;`)
 	sqlServerScript = regexp.MustCompile(`(?m)^(CREATE TABLE|INSERT( INTO)?) \[dbo\]\.`)
 	mysqlSigns      = regexp.MustCompile("(?i)-- (MySQL|MariaDB) dump|phpMyAdmin|/\\*M?!\\d|(table|into|exists|use)\\s+`|\\bengine\\s*=|\\bauto_increment\\b|\\bset names\\b")
@@ -93,6 +94,8 @@ func detect(head []byte, extension string, dialect Format) (Format, error) {
 	switch {
 	case startsAsMarkup.Match(start):
 		return "", unreadable("XML or HTML", "export the data as SQL, CSV or JSON")
+	case phpMyAdminJSON.Match(start):
+		return "", unreadable("phpMyAdmin's JSON wrapping", `export as SQL, or take one table's rows with: jq '.[] | select(.name == "TABLE") | .data // empty' FILE`)
 	case known:
 		return named, nil
 	case strings.HasSuffix(extension, "sql") || startsAsSQL.Match(start):

@@ -73,6 +73,8 @@ func (r *Record) parse(raw string, line, column int) {
 	}
 }
 
+const incomplete = "the row is not complete; is the file truncated?"
+
 func (r *Record) describeSyntax(text []byte) {
 	err := json.Unmarshal(text, new(json.RawMessage))
 	r.Problem = "not valid JSON: " + err.Error()
@@ -81,7 +83,7 @@ func (r *Record) describeSyntax(text []byte) {
 	}
 	switch {
 	case strings.Contains(r.Problem, "unexpected end"):
-		r.Problem = "the row is not complete; is the file truncated?"
+		r.Problem = incomplete
 	case strings.Contains(r.Problem, "character 'N'"), strings.Contains(r.Problem, "character 'I'"):
 		r.Problem = "not valid JSON: it has no NaN, Infinity or None; write null"
 	case strings.Contains(r.Problem, "character '}' looking for beginning of object key"):

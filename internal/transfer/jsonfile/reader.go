@@ -27,6 +27,8 @@ type Record struct {
 	// can go on after such a row.
 	Problem string
 	Column  int
+	// Cut says that the file ends inside the row.
+	Cut bool
 }
 
 // Reader yields the rows of a file.
@@ -69,6 +71,10 @@ func (r *Reader) Next() (*Record, error) {
 		return nil, fmt.Errorf("line %d: %w", line, err)
 	}
 	r.record.parse(string(r.buffer), line, column)
+	if r.record.Problem == incomplete {
+		_, err := r.in.Peek(1)
+		r.record.Cut = err != nil
+	}
 	if r.unwrap && !r.inArray && r.record.Problem == "" {
 		r.unwrap = false
 		return r.unwrapRows()

@@ -49,6 +49,7 @@ func NewReader(set *stage.Set) *Reader {
 // start calls for.
 func (r *Reader) Read(file *input.File) (unfinished bool, err error) {
 	r.source, r.ending = file.Name, ending{reader: file}
+	r.dump.ConvertedFrom(file.Encoding)
 	statements := script.NewReader(&r.ending)
 	for {
 		st, err := statements.Next()
@@ -70,9 +71,28 @@ func (r *Reader) Read(file *input.File) (unfinished bool, err error) {
 var systemDatabases = []string{"mysql", "sys", "information_schema", "performance_schema"}
 
 // inSystem reports whether the statements now are for the server's own tables.
-func (r *Reader) inSystem() bool { return slices.Contains(systemDatabases, r.database) }
+func (r *Reader) inSystem() bool { return slices.Contains(systemDatabases, r.name("").Schema) }
 
-func (r *Reader) name(table string) stage.Name { return stage.Name{Schema: r.database, Table: table} }
+// name completes the name of the table that the current statement works on.
+func (r *Reader) name(table string) stage.Name { return r.nameAt(0, table) }
+
+func (r *Reader) nameAt(position int, table string) stage.Name {
+	return stage.Name{Schema: cmp.Or(r.dump.Database(position), r.database), Table: table}
+}
+
+// wasDropped reports whether the dump has dropped the table or its database.
+// Before any USE, a name without a database may mean any.
+func (r *Reader) wasDropped(name stage.Name) bool {
+	if r.dropped[name] || r.dropped[stage.Name{Schema: name.Schema}] {
+		return true
+	}
+	for other := range r.dropped {
+		if other.Table == name.Table && (other.Schema == "" || name.Schema == "") {
+			return true
+		}
+	}
+	return false
+}
 
 // deleteAll is how HeidiSQL and DBeaver empty a table before its rows.
 var deleteAll = regexp.MustCompile("(?i)^DELETE\\s+FROM\\s+(`[^`]+`|\\w+)\\s*$")
@@ -88,7 +108,7 @@ func (r *Reader) execute(st script.Statement) error {
 	}
 	switch {
 	case r.inSystem():
-		r.set.Skip("system database", r.database)
+		r.set.Skip("system database", r.name("").Schema)
 		return nil
 	case err != nil:
 		return err
@@ -128,8 +148,8 @@ func (r *Reader) define(step sqlfront.Step, st script.Statement) error {
 	case *sqlfront.AlterTable:
 		return r.alter(step)
 	case *sqlfront.DropTables:
-		for _, table := range step.Tables {
-			r.drop(r.name(table))
+		for i, table := range step.Tables {
+			r.drop(r.nameAt(i, table))
 		}
 		return nil
 	case *sqlfront.Truncate:
@@ -165,7 +185,7 @@ func (r *Reader) create(step *sqlfront.CreateTable) (*stage.Table, error) {
 		return nil, nil //nolint:nilnil // see above
 	}
 	if step.Like != "" {
-		original := r.set.Find(r.name(step.Like))
+		original := r.set.Find(r.nameAt(1, step.Like))
 		if original == nil {
 			return nil, fault.New(fault.ErrSchema, "not defined").InTable(step.Like)
 		}
@@ -176,7 +196,7 @@ func (r *Reader) create(step *sqlfront.CreateTable) (*stage.Table, error) {
 	}
 	t, err := r.set.Define(name, def)
 	if err == nil {
-		t.NextID, t.Dropped = step.NextID, r.dropped[name] || r.dropped[stage.Name{Schema: r.database}]
+		t.NextID, t.Dropped = step.NextID, r.wasDropped(name)
 		r.note(step.Notices)
 		r.generated[t] = map[string]bool{}
 		for _, column := range step.Generated {
@@ -208,7 +228,7 @@ func (r *Reader) alter(step *sqlfront.AlterTable) error {
 		return fault.New(fault.ErrUnsupported, "import does not rename a table that it has not defined; use relkey sql").InTable(before)
 	} else if t.Def.Name != before {
 		t.Name.Table = t.Def.Name
-		t.Dropped = r.dropped[t.Name] || r.dropped[stage.Name{Schema: r.database}]
+		t.Dropped = r.wasDropped(t.Name)
 	}
 	t.NextID = max(t.NextID, step.NextID)
 	delete(r.targets, t)

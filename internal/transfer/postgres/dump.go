@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/transform"
-
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/transfer/input"
 	"github.com/relkey/relkey/internal/transfer/stage"
@@ -275,7 +273,7 @@ func (r *Reader) useEncoding(name string) error {
 	}
 	encoding, err := input.Encoding(encodingNames.Replace(name))
 	if encoding != nil {
-		r.lexer.in, r.decoded = bufio.NewReader(transform.NewReader(r.lexer.in, encoding.NewDecoder())), true
+		r.lexer.in, r.decoded = bufio.NewReader(input.Convert(r.lexer.in, encoding, name, r.lexer.line)), true
 	}
 	return err
 }

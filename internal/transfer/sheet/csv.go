@@ -104,9 +104,10 @@ func (c *csvRows) take(record *csvfile.Record) error {
 		return &stage.RowError{Shape: c.shape, Line: record.Line, Column: i + 1, Err: notUTF8(record.Fields[max(i, 0)].Text)}
 	}
 	if problem, column := c.check(record); problem != "" {
-		return c.set.Reject(&stage.RowError{
+		cut := record.OpenQuote || record.Unended && len(record.Fields) < c.required
+		return c.rejectRow(&stage.RowError{
 			Shape: c.shape, Line: record.Line, Column: column, Text: record.Raw, Err: fault.New(fault.ErrInvalid, "%s", problem),
-		})
+		}, cut)
 	}
 	if err := c.releaseTotals(); err != nil {
 		return err

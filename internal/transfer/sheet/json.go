@@ -94,7 +94,7 @@ func (j *jsonRows) take(record *jsonfile.Record) error {
 }
 
 func (j *jsonRows) reject(record *jsonfile.Record, err error) error {
-	return j.set.Reject(&stage.RowError{Shape: &stage.Shape{Source: j.source}, Line: record.Line, Column: record.Column, Text: record.Raw, Err: err})
+	return j.rejectRow(&stage.RowError{Shape: &stage.Shape{Source: j.source}, Line: record.Line, Column: record.Column, Text: record.Raw, Err: err}, record.Cut)
 }
 
 func (j *jsonRows) position(name string) (int, error) {

@@ -4,6 +4,7 @@ package sheet
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -36,6 +37,8 @@ type Options struct {
 	// Verbatim keeps the spaces around unquoted fields, the apostrophe that
 	// keeps a spreadsheet from running a formula, and a last row of totals.
 	Verbatim bool
+	// AllowIncomplete makes the row in which a file is cut a bad row like any other.
+	AllowIncomplete bool
 }
 
 // Declares reports whether the options say anything about a table's definition.
@@ -223,6 +226,15 @@ func (l *layout) add(header string, unnamed bool) error {
 
 func notUTF8(text string) error {
 	return fault.New(fault.ErrInvalid, "%s is not valid UTF-8; name the file's encoding with --encoding, such as windows-1252 or gbk", value.Text(text).Brief())
+}
+
+// rejectRow deals with a bad row. One in which the file is cut stands for all
+// the rows that are lost, so setting it aside would hide them.
+func (r *Reader) rejectRow(bad *stage.RowError, cut bool) error {
+	if cut && !r.opts.AllowIncomplete {
+		return fmt.Errorf("%w (the file ends in this row; --allow-incomplete with --skip-bad FILE imports the rows above)", bad)
+	}
+	return r.set.Reject(bad)
 }
 
 // put stages one row.
