@@ -252,3 +252,12 @@ func TestARebuildKeepsDeadlines(t *testing.T) {
 		}
 	})
 }
+
+func TestAnEnumBecomesItsPosition(t *testing.T) {
+	db, def := tabletest.Open(t, "mem:"), users(schema.Hash)
+	def.Columns[1].Type = value.Type{Base: value.TypeEnum, Members: []string{"30", "10"}}
+	def.Columns[2].Type = value.Type{Base: value.TypeSet, Members: []string{"a", "b", "c"}}
+	ok(t, errors.Join(db.Catalog().Create(t.Context(), def, none), insert(db, "user", "name=10 city=a,c", "")))
+	ok(t, alter(db, "user", func(def *schema.Definition) { def.Columns[1].Type, def.Columns[2].Type = integer, integer }))
+	has(t, db, "[[1 2 5] [2 NULL NULL]]")
+}

@@ -86,6 +86,15 @@ func initial(c schema.Column) value.Value {
 	return v
 }
 
+// recast does what an assignment cannot: as in MySQL, an ENUM or SET becomes a
+// number by its position, not by its text.
+func recast(v value.Value, from, to value.Type) value.Value {
+	if listed := from.Base == value.TypeEnum || from.Base == value.TypeSet; listed && to.Kind().IsNumber() && !v.IsNull() {
+		return value.Uint(from.Ordinal(v))
+	}
+	return v
+}
+
 // converter returns a function that moves a row's values to their columns in next.
 func converter(old, next *schema.Table) func(schema.Row) schema.Row {
 	defaults := make(schema.Row, len(next.Columns))
@@ -101,7 +110,7 @@ func converter(old, next *schema.Table) func(schema.Row) schema.Row {
 		out := make(schema.Row, len(from))
 		for i, column := range from {
 			if out[i] = defaults[i]; column >= 0 {
-				out[i] = row[column]
+				out[i] = recast(row[column], old.Columns[column].Type, next.Columns[i].Type)
 			}
 		}
 		return out

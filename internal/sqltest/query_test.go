@@ -236,7 +236,7 @@ func (g *generator) block(depth int, want []string) query {
 // query returns a block or a set operation, perhaps in the order of all its columns.
 func (g *generator) query(depth int) query {
 	q := g.block(depth, nil)
-	for _, operator := range strings.Fields(pick(g, "", "", "", "", "", "", "", "@setoperator", "@setoperator", "@chained @chained")) {
+	for operator := range strings.FieldsSeq(pick(g, "", "", "", "", "", "", "", "@setoperator", "@setoperator", "@chained @chained")) {
 		q.sql += g.expand(" "+operator+" ") + g.block(0, q.families).sql
 		q.merges = true
 	}

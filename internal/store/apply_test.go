@@ -93,8 +93,10 @@ func TestAnInsertNeverOverwritesAKey(t *testing.T) {
 		f.do("SET", "login:1", "mine")
 		f.do("SET", "login:1:login_times", "mine")
 		f.refuses(fault.ErrDuplicate, "relkey adopt", f.insert("NULL", "fk"))
-		f.do("SET", "login:name:fk:user_id", "77")
-		f.refuses(fault.ErrDuplicate, "index name", f.insert("2", "fk"))
+		for _, holder := range []string{"77", "-x", ""} {
+			f.do("SET", "login:name:fk:user_id", holder)
+			f.refuses(fault.ErrDuplicate, `login:name:fk:user_id" exists but names no row`, f.insert("2", "fk"))
+		}
 	})
 }
 

@@ -65,6 +65,10 @@ func (r *refusal) explain(op *Op) error {
 			r.table.rowKey(row)).InIndex(t.Name(), t.Primary.Name)
 	case "duplicate":
 		return DuplicateError(t, t.Indexes[r.number-1], row)
+	case "stray":
+		ix := t.Indexes[r.number-1]
+		return fault.New(fault.ErrDuplicate, "key %q exists but names no row of the table; remove it, or run relkey adopt or relkey verify --repair",
+			r.table.keys.Pattern(ix).Key(row)).InIndex(t.Name(), ix.Name)
 	case "score":
 		return scoreError(t, t.Indexes[r.number-1], row)
 	case "orphan":

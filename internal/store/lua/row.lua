@@ -97,6 +97,12 @@ local function find_rival(t, row, is_new)
   return rival
 end
 
+-- is_held says whether a unique key names a row, rather than being another program's.
+local function is_held(t, key)
+  local ok, listed = pcall(function() return is_listed(t, t.parse(call('GET', key))) end)
+  return ok and listed
+end
+
 local function admit(t, row)
   if t.ride then
     t.ride(row)

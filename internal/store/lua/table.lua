@@ -58,7 +58,7 @@
     move_elements(was, is, id, function(element) return {{.ElementKey "element"}} end)
     {{else if eq .Kind "unique"}}
     if not move_unique(was, is, id) then
-      fail('duplicate', {{$.Slot}}, {{.Number}}, new)
+      fail(is_held(t, is) and 'duplicate' or 'stray', {{$.Slot}}, {{.Number}}, new)
     end
     {{else if eq .Kind "set"}}
     move_set({{if $.Repeats}}was and not last_with({{$.Rows}}, {{$.Pair "old"}}) and {{end}}was, is, {{.Member}})

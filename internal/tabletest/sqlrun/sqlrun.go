@@ -67,4 +67,3 @@ func collect(result *sqlfront.Result) (rows []string, err error) {
 	}
 	return rows, nil
 }
-
