@@ -64,3 +64,16 @@ func TestQualifiedNamesKeepDatabasesApart(t *testing.T) {
 	f.load(transfer.Options{}, f.file("t.sql", "DROP TABLE a.t; CREATE TABLE t (id INT); INSERT INTO a.t VALUES (5);"))
 	equal(t, f.rows("t"), "5")
 }
+
+func TestHeaderThatLooksLikeARowIsNoted(t *testing.T) {
+	f := newFixture(t)
+	contains(t, remarks(f.load(transfer.Options{}, f.file("t.csv", "Ann,1\nBo,2\n"))), `"Ann,1", is taken for the header`, "--no-header")
+	equal(t, len(f.load(transfer.Options{}, f.file("u.csv", "name,n\nBo,2\n")).Notes), 0)
+}
+
+func TestWrappedEmptyListIsNoRow(t *testing.T) {
+	f := newFixture(t)
+	f.load(transfer.Options{}, f.file("t.json", `{"data": [{"id": 1}]}`))
+	f.load(transfer.Options{Existing: transfer.Append}, f.file("t.json", `{"data": [ ]}`))
+	equal(t, f.rows("t"), "1")
+}

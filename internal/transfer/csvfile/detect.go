@@ -111,11 +111,10 @@ func values(record *Record, isValue func(string) bool) int {
 	return count
 }
 
-// looksLikeData reports whether a would-be header starts with a value and has
-// values exactly where the next row has them. Years as column names pass,
-// because they follow a column of labels.
+// looksLikeData reports whether a would-be header has values, and exactly where
+// the next row has them.
 func looksLikeData(header *Record, below []Record, isValue func(string) bool) bool {
-	if !isValue(strings.TrimSpace(header.Fields[0].Text)) {
+	if values(header, isValue) == 0 {
 		return false
 	}
 	if len(below) == 0 || len(below[0].Fields) != len(header.Fields) {

@@ -140,7 +140,11 @@ func (r *Reader) takeHeader(opts Options) error {
 	switch header := &r.Header; {
 	case header.Problem != "":
 		return fault.New(fault.ErrInvalid, "line %d, column %d: %s", header.Line, header.Column, header.Problem)
-	case opts.SkipLines == nil && looksLikeData(header, r.ahead, opts.IsValue):
+	case opts.SkipLines != nil || !looksLikeData(header, r.ahead, opts.IsValue):
+	case !opts.IsValue(strings.TrimSpace(header.Fields[0].Text)):
+		// Years and dates are common as column names, after a column of labels.
+		r.Notes = append(r.Notes, fmt.Sprintf("line %d, %.60q, is taken for the header, though it looks like the rows (--no-header reads it as data)", header.Line, header.Raw))
+	default:
 		return fault.New(fault.ErrInvalid, "line %d looks like data, not column names; give --no-header, or --skip-lines %d if it is the header", header.Line, header.Line-1)
 	}
 	return nil

@@ -171,7 +171,9 @@ func (r *Reader) unwrapRows() (*Record, error) {
 	var arrays, others []string
 	var rows Member
 	for _, member := range r.record.Members {
-		if strings.HasPrefix(member.Raw, "[") && strings.HasPrefix(strings.TrimSpace(member.Raw[1:]), "{") {
+		// An empty array by itself is a list of no rows; among other members it may be a value.
+		items, isArray := strings.CutPrefix(member.Raw, "[")
+		if items = strings.TrimSpace(items); isArray && (items[0] == '{' || items == "]" && len(r.record.Members) == 1) {
 			arrays, rows = append(arrays, member.Name), member
 		} else {
 			others = append(others, member.Name)
