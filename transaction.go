@@ -50,6 +50,8 @@ type transaction struct {
 	mu    sync.Mutex
 	tx    *txn.Tx
 	ended bool
+	// raced says that a call has met another writer, which a new attempt may not.
+	raced bool
 }
 
 type transactionKey struct{}
@@ -69,7 +71,10 @@ func (t *transaction) run(ctx context.Context, fn func(context.Context) error) e
 		return err
 	}
 	err := fn(context.WithValue(ctx, transactionKey{}, t))
-	if errors.As(err, new(*unmetError)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if errors.Is(err, ErrConflict) && !t.raced {
+		// It comes from an If, a pattern or fn itself, and would come again.
 		return &finalError{err}
 	}
 	return err
@@ -85,7 +90,11 @@ func (t *transaction) use(db *core.DB, fn func() error) error {
 	case t.db != db:
 		return fault.New(ErrInvalid, "the context carries a transaction of another DB")
 	}
-	return fn()
+	err := fn()
+	if errors.Is(err, ErrConflict) && !errors.As(err, new(*unmetError)) {
+		t.raced = true
+	}
+	return err
 }
 
 func (t *transaction) nest(ctx context.Context, db *core.DB, fn func(context.Context) error) error {

@@ -237,3 +237,22 @@ func TestTransactionEndings(t *testing.T) {
 		equal(t, must(accounts.Get(ctx, 1)).Balance, 35)
 	})
 }
+
+func TestConflictOfTheCallersOwnIsNotRetried(t *testing.T) {
+	each(t, func(t *testing.T, db *relkey.DB) {
+		accounts, attempts := newAccounts(t, db, 10, 0), 0
+		errEdited := fmt.Errorf("the account was edited meanwhile: %w", relkey.ErrConflict)
+		err := db.Transact(ctx, func(tx context.Context) error {
+			attempts++
+			if must(accounts.Get(tx, 1)).Balance == 10 {
+				// A verdict on rows of different moments does not count.
+				must(accounts.Patch(ctx, 1, relkey.Add("balance", 1)))
+			}
+			must(accounts.Get(tx, 2))
+			return errEdited
+		})
+		if !errors.Is(err, errEdited) || attempts != 2 {
+			t.Errorf("got %v after %d attempts, want the function's error after 2", err, attempts)
+		}
+	})
+}
