@@ -39,13 +39,24 @@ func (d *definer) run(ctx context.Context, step Step) error {
 		return d.create(ctx, st)
 	case *AlterTable:
 		d.options.NextID, d.notices = st.NextID, slices.Clone(st.Notices)
-		return d.cat.Alter(ctx, st.Table, d.options, st.Apply)
+		return d.alter(ctx, st)
 	case *DropTables:
 		return d.drop(ctx, st)
 	case *Truncate:
 		return d.cat.Truncate(ctx, st.Table, d.options)
 	}
 	return fmt.Errorf("unexpected step %T", step)
+}
+
+func (d *definer) alter(ctx context.Context, st *AlterTable) error {
+	err := d.cat.Alter(ctx, st.Table, d.options, st.Apply)
+	if st.IfExists && errors.Is(err, fault.ErrSchema) {
+		if _, _, absent := freshTable(ctx, d.cat, st.Table); errors.Is(absent, fault.ErrSchema) {
+			d.notices = nil
+			return nil
+		}
+	}
+	return err
 }
 
 func (d *definer) create(ctx context.Context, st *CreateTable) error {

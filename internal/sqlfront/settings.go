@@ -27,6 +27,7 @@ var systemDefaults = map[string]value.Value{
 
 	"unique_checks": value.Int(1), "sql_notes": value.Int(1), "sql_warnings": value.Int(0), "sql_log_bin": value.Int(0),
 	"note_verbosity": value.Text("basic"), "gtid_purged": value.Text(""), "innodb_strict_mode": value.Int(1),
+	"group_concat_max_len":   value.Int(16 << 20),
 	"default_storage_engine": value.Text("InnoDB"), "storage_engine": value.Text("InnoDB"),
 	"wait_timeout": value.Int(0), "interactive_timeout": value.Int(0), "net_read_timeout": value.Int(0),
 	"net_write_timeout": value.Int(0), "lock_wait_timeout": value.Int(0), "innodb_lock_wait_timeout": value.Int(0),

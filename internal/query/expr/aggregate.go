@@ -44,6 +44,9 @@ var aggregates = map[string]func(g *Aggregator, e *Aggregate) error{
 	"STDDEV_POP":   spreadAggregate(spread{root: true}),
 	"STDDEV_SAMP":  spreadAggregate(spread{root: true, sample: true}),
 	"GROUP_CONCAT": concatAggregate,
+
+	"JSON_ARRAYAGG":  jsonArrayAggregate,
+	"JSON_OBJECTAGG": jsonObjectAggregate,
 }
 
 // IsAggregate reports whether CompileAggregate knows the name.
@@ -60,6 +63,8 @@ func (c *Compiler) CompileAggregate(e *Aggregate) (*Aggregator, error) {
 		most = many
 	case name == "COUNT":
 		least = 0
+	case name == "JSON_OBJECTAGG":
+		least, most = 2, 2
 	}
 	if err := checkCount(name, len(e.Args), least, most); err != nil {
 		return nil, err

@@ -19,7 +19,7 @@ func (t *translator) alterTable(table string, specs ...*ast.AlterTableSpec) *Alt
 			t.alterWhole(&p, spec)
 		}
 	}
-	return &AlterTable{Table: table, Apply: p.apply, NextID: p.nextID, Notices: t.noticesOf(table)}
+	return &AlterTable{Table: table, IfExists: t.tree.IfExists, Apply: p.apply, NextID: p.nextID, Notices: t.noticesOf(table)}
 }
 
 func (t *translator) alterWhole(p *plan, spec *ast.AlterTableSpec) {
@@ -60,15 +60,17 @@ func (t *translator) alterKeys(p *plan, spec *ast.AlterTableSpec) bool {
 	case ast.AlterTableDropIndex:
 		p.add(dropKeys, func(def *schema.Definition) error { return dropIndex(def, spec.Name, spec.IfExists) })
 	case ast.AlterTableDropForeignKey:
-		p.add(dropForeignKeys, func(def *schema.Definition) error { return dropForeignKey(def, spec.Name, spec.IfExists) })
+		optional := t.tree.Optional[strings.ToLower(spec.Name)]
+		p.add(dropForeignKeys, func(def *schema.Definition) error { return dropForeignKey(def, spec.Name, optional) })
 	case ast.AlterTableDropCheck:
 		// DROP CONSTRAINT, which takes a foreign key or a unique key.
 		name := spec.Constraint.Name
+		optional := t.tree.Optional[strings.ToLower(name)]
 		p.add(dropForeignKeys, func(def *schema.Definition) error {
 			if i := findIndex(def, name); i >= 0 && def.Indexes[i].Kind == schema.Unique && findForeignKey(def, name) < 0 {
 				return dropIndex(def, name, false)
 			}
-			return dropForeignKey(def, name, false)
+			return dropForeignKey(def, name, optional)
 		})
 	case ast.AlterTableRenameIndex:
 		p.add(changeColumns, func(def *schema.Definition) error { return renameIndex(def, spec.FromKey.O, spec.ToKey.O) })

@@ -34,7 +34,8 @@ type CreateTable struct {
 
 // AlterTable changes a table's definition, and perhaps its name.
 type AlterTable struct {
-	Table string
+	Table    string
+	IfExists bool
 	// Apply makes the change. It may be called again on a fresh definition, but
 	// not by two goroutines at once.
 	Apply func(*schema.Definition) error

@@ -145,7 +145,10 @@ func (r *rewriter) bridgeCast(end int) {
 		// This is text with a binary collation, not bytes.
 		r.edits[end-1], r.edits[end] = "", ") COLLATE utf8mb4_bin"
 	}
-	if r.match(end-4, "VARCHAR", "(") && introduced(end-4) {
+	if r.match(end-1, "NCHAR") && introduced(end-1) {
+		r.edits[end-1] = "CHAR"
+	}
+	if (r.match(end-4, "VARCHAR", "(") || r.match(end-4, "NCHAR", "(")) && introduced(end-4) {
 		r.edits[end-4] = "CHAR"
 	}
 }

@@ -32,6 +32,9 @@ func (r *rewriter) bridgeDefinition() {
 		return
 	}
 	altering, depth := r.match(0, "ALTER"), 0
+	if r.tree.IfExists = altering && r.match(i, "TABLE", "IF", "EXISTS"); r.tree.IfExists {
+		r.drop(i+1, 2)
+	}
 	for ; i < len(r.tokens) && !r.match(i, "SELECT"); i++ {
 		if r.match(i, "(") {
 			depth++
@@ -136,6 +139,8 @@ func (r *rewriter) bridgeClause(i int) {
 		if r.match(i+2, "UNIQUE") && !r.match(name, "(") && !r.match(name, "USING") {
 			r.drop(i, 2)
 		}
+	case "DROP":
+		r.bridgeDrop(i)
 	case "IGNORED":
 		if r.match(i-1, ")") {
 			r.drop(i, 1)
@@ -147,6 +152,19 @@ func (r *rewriter) bridgeClause(i int) {
 			r.edits[i] = "DEFAULT"
 		}
 	}
+}
+
+// bridgeDrop takes IF EXISTS out of the DROP of a constraint that starts at i.
+func (r *rewriter) bridgeDrop(i int) {
+	at := max(r.skip(i+1, "FOREIGN", "KEY"), r.skip(i+1, "CONSTRAINT"))
+	if at == i+1 || !r.match(at, "IF", "EXISTS") {
+		return
+	}
+	if r.tree.Optional == nil {
+		r.tree.Optional = map[string]bool{}
+	}
+	r.tree.Optional[strings.ToLower(r.at(at+2).Value())] = true
+	r.drop(at, 2)
 }
 
 // bridgeDefault wraps the expression after DEFAULT in what the grammar expects

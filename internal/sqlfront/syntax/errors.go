@@ -104,7 +104,45 @@ func (r *rewriter) explain(i int) error {
 			}
 		}
 	}
+	if name := r.missingInExpression(i); name != "" {
+		return r.unsupported(i, name)
+	}
 	return Unexpected(r.st, r.at(i).Offset)
+}
+
+var (
+	truths     = Words("TRUE FALSE UNKNOWN")
+	arithmetic = Words("+ - * / % & | ^ DIV MOD")
+	patterns   = Words("LIKE REGEXP RLIKE")
+)
+
+// missingInExpression names the valid part of an expression at which the grammar
+// stopped, or gives "".
+func (r *rewriter) missingInExpression(i int) string {
+	token, function := r.at(i), r.at(r.opening(i)-1).Keyword()
+	switch word := token.Keyword(); {
+	case word == "LIMIT" && function == "GROUP_CONCAT",
+		function == "JSON_ARRAYAGG" && (word == "LIMIT" || word == "ORDER" || word == "DISTINCT"):
+		return strings.Replace(word, "ORDER", "ORDER BY", 1) + " in " + function
+	case r.match(i-1, "DOUBLE", "(") && (function == "CAST" || function == "CONVERT"):
+		return "CAST to DOUBLE(m,d)"
+	case truths[r.at(i-1).Keyword()] && (r.match(i-2, "IS") || r.match(i-3, "IS", "NOT")) &&
+		(word == "IS" || token.Kind == script.Symbol && strings.ContainsAny(token.Text, "=<>")):
+		return "comparing IS " + r.at(i-1).Keyword() + " without parentheses"
+	case arithmetic[strings.ToUpper(token.Text)] && patterns[r.at(i-2).Keyword()]:
+		return "arithmetic without parentheses after " + r.at(i-2).Keyword()
+	}
+	return ""
+}
+
+// opening returns the position of the parenthesis that encloses token i, or -1.
+func (r *rewriter) opening(i int) int {
+	for j := i - 1; j >= 0; j-- {
+		if r.match(j, "(") && r.closing(j) >= i {
+			return j
+		}
+	}
+	return -1
 }
 
 func (r *rewriter) unsupported(i int, name string) error {

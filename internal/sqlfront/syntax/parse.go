@@ -40,6 +40,10 @@ type Tree struct {
 	Params []int
 	// OrReplace marks CREATE OR REPLACE.
 	OrReplace bool
+	// IfExists marks ALTER TABLE IF EXISTS.
+	IfExists bool
+	// Optional holds the lower-case names of the constraints that are dropped IF EXISTS.
+	Optional map[string]bool
 	// RedisKeys marks SHOW REDIS KEYS FROM, which is parsed as SELECT * FROM.
 	RedisKeys bool
 	// Types gives, by lower-case name, the columns that were parsed as BLOB in
