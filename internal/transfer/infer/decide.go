@@ -161,6 +161,8 @@ func (p *Profile) numberType(c Context) (typ value.Type, remark string) {
 	switch {
 	case room.isCode() && c.Given.Mark == "", !room.marked && room.beyondBigInt:
 		return p.TextType(), ""
+	case room.listed && !room.uneven && !room.marked && c.Given.Mark == "":
+		return p.TextType(), "is text, because its values may be lists, such as 101,102,103 (--decimal point reads them as numbers)"
 	case p.mark.only[1-chosen] > 0:
 		return p.TextType(), "is text, because its numbers do not all have a decimal " + string(marks[chosen])
 	case style.Mark == Comma && c.Given.Mark == "" && c.Likely == Point && !p.looksLikeAmounts():

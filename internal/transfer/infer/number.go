@@ -26,6 +26,8 @@ type number struct {
 	odd bool
 	// grouped marks thousands separators that codes have too, as in 192.168.100.200.
 	grouped bool
+	// listed marks what may be a list, as in 101,102,103, and uneven what is not, as in 1,234.
+	listed, uneven bool
 }
 
 // text returns the number in SQL's spelling.
@@ -137,6 +139,7 @@ func (n *number) cutWhole(s, point string) (rest string, ok bool) {
 		}
 		if count > 0 {
 			n.grouped = group == " " || group == "." && count > 1
+			n.listed, n.uneven = group == "," && count > 1, lead < 3
 			break
 		}
 	}

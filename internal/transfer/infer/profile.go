@@ -51,6 +51,8 @@ type extent struct {
 	// marked says that a value had a fraction or an exponent, and grouped that one
 	// had separators that codes have too.
 	marked, grouped bool
+	// listed and uneven say that some value was so; see number.
+	listed, uneven bool
 	// beyondBigInt and beyondDouble say that a value does not fit those types.
 	beyondBigInt, beyondDouble bool
 }
@@ -163,7 +165,7 @@ func (e *extent) add(n number) {
 	whole, scale := n.size()
 	e.whole, e.scale = max(e.whole, whole), max(e.scale, scale)
 	e.marked = e.marked || n.fraction != "" || n.exponent != 0
-	e.grouped = e.grouped || n.grouped
+	e.grouped, e.listed, e.uneven = e.grouped || n.grouped, e.listed || n.listed, e.uneven || n.uneven
 	if whole > 18 && !e.beyondBigInt {
 		_, err := strconv.ParseInt(n.text(), 10, 64)
 		e.beyondBigInt = err != nil
