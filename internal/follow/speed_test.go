@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -42,14 +43,15 @@ func (r *rig) logins() int {
 	return must(strconv.Atoi(tabletest.Do(r.t, r.db, "ZCARD", r.db.Space().Prefix()+"login:##rows")[0]))
 }
 
-// BenchmarkLag commits 1,000 rows a second, each by itself, and times each from
-// just before its INSERT until a reader that polls Redis sees it.
+// BenchmarkLag commits 1,000 rows a second, each by itself unless the writer is late,
+// and times each from just before its INSERT until a reader that polls Redis sees it.
 func BenchmarkLag(b *testing.B) {
 	const changes = 10_000
 	benchmark(b, func(b *testing.B, r *rig, redis string) {
 		defer kill(r.spawn(redis))
 		r.sync()
 		sent, seen, start := make([]time.Time, changes), make([]time.Time, 0, changes), time.Now()
+		due := func(i int) time.Time { return start.Add(time.Duration(i) * time.Millisecond) }
 		var reader sync.WaitGroup
 		reader.Go(func() {
 			for ; len(seen) < changes && b.Context().Err() == nil; time.Sleep(time.Millisecond) {
@@ -59,10 +61,13 @@ func BenchmarkLag(b *testing.B) {
 				}
 			}
 		})
-		for i := range changes {
-			time.Sleep(time.Until(start.Add(time.Duration(i) * time.Millisecond)))
-			sent[i] = time.Now()
-			r.exec(fmt.Sprintf("INSERT INTO login VALUES (%d, 'user%[1]d', 'City', %d, 1.50)", i, i%1000))
+		for i := 0; i < changes; {
+			time.Sleep(time.Until(due(i)))
+			var rows []string
+			for now := time.Now(); i < changes && !due(i).After(now); i++ {
+				sent[i], rows = now, append(rows, fmt.Sprintf("(%d, 'user%[1]d', 'City', %d, 1.50)", i, i%1000))
+			}
+			r.exec("INSERT INTO login VALUES " + strings.Join(rows, ", "))
 		}
 		rate := changes / time.Since(start).Seconds()
 		reader.Wait()
