@@ -215,7 +215,7 @@ func TestALostReplyIsNotSentAgain(t *testing.T) {
 }
 
 func TestTheRowLimit(t *testing.T) {
-	f := create(t, tabletest.Connect(t, servertest.Redis(t), servertest.Namespace(t)), logins())
+	f := create(t, tabletest.Connect(t, servertest.StartRedis(t).URL, ""), logins())
 	ops := make([]store.Op, store.MaxRows+1)
 	for i := range ops {
 		ops[i] = f.insert("NULL", strconv.Itoa(i), "1")
