@@ -95,6 +95,29 @@ func TestRareCasesMatchMariaDB(t *testing.T) {
 	p.read(query{sql: "SELECT s FROM u UNION SELECT s FROM u UNION ALL SELECT exact FROM u"}, false)
 }
 
+// MariaDB answers these wrongly through an index, and the last even without one.
+func TestWhereMariaDBContradictsItself(t *testing.T) {
+	p := newPair(t, servertest.Redis(t))
+	for _, statement := range []string{
+		"CREATE TABLE a (id INT PRIMARY KEY, d DATE, y YEAR, KEY (d), KEY (y))",
+		"INSERT a VALUES (1, '2020-02-29', 2155), (2, '1999-09-09', 2020), (3, '2020-03-01', 1901)",
+	} {
+		if err := p.write(statement); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for text, want := range map[string]string{
+		"SELECT id FROM a WHERE d NOT BETWEEN '2020-02-29 12:30:00' AND '2020-03-01' ORDER BY id": `[["1"] ["2"]]`,
+		"SELECT id FROM a WHERE y > 2020 AND y <= 3000":                                           `[["1"]]`,
+		"SELECT id FROM a WHERE id = 1.5":                                                         `[]`,
+		"SELECT DISTINCT 100 AS c FROM a ORDER BY c LIMIT 2, 5":                                   `[]`,
+	} {
+		if got, err := p.ask(text, false); err != nil || fmt.Sprint(got) != want {
+			t.Errorf("%s gives %v, %v; want %s", text, got, err, want)
+		}
+	}
+}
+
 // pair is the same database in relkey and in MariaDB.
 type pair struct {
 	*testing.T
