@@ -65,7 +65,7 @@ func moved(from *schema.Table, ix *schema.Index, to *schema.Table) *schema.Index
 	out := *ix
 	out.Columns = make([]int, len(ix.Columns))
 	for i, stored := range from.StoredNames(ix.Columns) {
-		out.Columns[i] = position(to, stored)
+		out.Columns[i] = to.Position(stored)
 	}
 	return &out
 }
@@ -83,7 +83,7 @@ func (a *alteration) start(ctx context.Context, token string) (*snapshot, error)
 	var riders []schema.Column
 	for _, c := range a.next.Columns {
 		// A column that old rows lack reads as NULL by itself.
-		if v := initial(c); position(a.old, c.Stored) < 0 && !v.IsNull() {
+		if v := initial(c); a.old.Position(c.Stored) < 0 && !v.IsNull() {
 			riders = append(riders, schema.Column{Name: c.Name, Stored: c.Stored, Type: c.Type, Default: new(c.Type.Format(v))})
 		}
 	}
@@ -142,7 +142,7 @@ func (a *alteration) finish(d *draft, token string) error {
 	}
 	var riders []schema.Column
 	for _, c := range current.Columns {
-		if position(a.next, c.Stored) < 0 {
+		if a.next.Position(c.Stored) < 0 {
 			riders = append(riders, schema.Column{Name: c.Name, Stored: c.Stored, Type: c.Type})
 		}
 	}

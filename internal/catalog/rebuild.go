@@ -100,7 +100,7 @@ func converter(old, next *schema.Table) func(schema.Row) schema.Row {
 	defaults := make(schema.Row, len(next.Columns))
 	from := make([]int, len(next.Columns))
 	for i, c := range next.Columns {
-		if from[i] = position(old, c.Stored); c.Hidden {
+		if from[i] = old.Position(c.Stored); c.Hidden {
 			from[i] = -1
 		} else {
 			defaults[i] = initial(c)

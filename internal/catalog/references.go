@@ -138,17 +138,12 @@ func (es entries) followRename(old, next *schema.Table) {
 				if _, known := next.Column(name); known && e.Table == next {
 					continue
 				}
-				if was, found := old.Column(name); found && position(next, old.Columns[was].Stored) >= 0 {
-					fk.ParentColumns[j] = next.Columns[position(next, old.Columns[was].Stored)].Name
+				if was, found := old.Column(name); found && next.Position(old.Columns[was].Stored) >= 0 {
+					fk.ParentColumns[j] = next.Columns[next.Position(old.Columns[was].Stored)].Name
 				}
 			}
 			e.Table = &renamed
 		}
 		es[stored] = e
 	}
-}
-
-// position finds a column by its stored name, or returns -1.
-func position(t *schema.Table, stored string) int {
-	return slices.IndexFunc(t.Columns, func(c schema.Column) bool { return c.Stored == stored })
 }

@@ -13,12 +13,12 @@ import (
 func (a *alteration) steps() []schema.Definition {
 	extended, kept := a.old.Def.Clone(), a.next.Def.Clone()
 	for _, c := range a.next.Def.Columns {
-		if position(a.old, c.Stored) < 0 {
+		if a.old.Position(c.Stored) < 0 {
 			extended.Columns = append(extended.Columns, c)
 		}
 	}
 	for _, c := range a.old.Def.Columns {
-		if position(a.next, c.Stored) < 0 {
+		if a.next.Position(c.Stored) < 0 {
 			c.NotNull = false
 			kept.Columns = append(kept.Columns, c)
 		}
@@ -51,7 +51,7 @@ func fitsInPlace(old, next *schema.Table) bool {
 		return false
 	}
 	for _, c := range old.Columns {
-		if i := position(next, c.Stored); i >= 0 && !holdsAll(next.Columns[i], c) {
+		if i := next.Position(c.Stored); i >= 0 && !holdsAll(next.Columns[i], c) {
 			return false
 		}
 	}

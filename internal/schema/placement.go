@@ -36,6 +36,9 @@ func (d *Definition) partitions() int {
 	return d.Partitioning.Count
 }
 
+// Position finds a column by its stored name, or returns -1.
+func (t *Table) Position(stored string) int { return storedPosition(t.Columns, stored) }
+
 func storedPosition(columns []Column, stored string) int {
 	return slices.IndexFunc(columns, func(c Column) bool { return c.Stored == stored })
 }

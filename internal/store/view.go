@@ -57,7 +57,6 @@ func RevisionField(t *schema.Table) string {
 type View struct {
 	conn      *conn.Conn
 	space     keys.Space
-	guards    []string
 	named     map[string]*table
 	tables    map[*schema.Table]*table
 	territory *keys.Territory
@@ -92,7 +91,7 @@ type table struct {
 // together or their templates collide.
 func NewView(c *conn.Conn, space keys.Space, bindings []Binding) (*View, error) {
 	v := &View{
-		conn: c, space: space, guards: space.Guards(),
+		conn: c, space: space,
 		named: map[string]*table{}, tables: map[*schema.Table]*table{}, scripts: map[scriptKey]*script{},
 	}
 	placed := map[string]*keys.Table{}
