@@ -87,6 +87,8 @@ func TestShell(t *testing.T) {
 	term.send("SELECT headl\t FROM novel;\r", "| 红楼梦   |", `| a\x1b[2J |`, "2 rows", "relkey> ")
 	term.send("SELECT nothing FROM novel;\r", "relkey: ", `column "nothing"`, "relkey> ")
 	term.send("DELETE FROM novel\r", "     -> ")
+	// The editor prints its prompt before it takes Ctrl-C as a key. Its echo shows that it has.
+	term.send("WHERE", "WHERE")
 	term.send("\x03", "relkey> ")
 	term.send("BEGIN; DELETE FROM novel;\r", "2 rows affected", "relkey*> ")
 	term.leave("\x04", "rolled back")
