@@ -116,7 +116,7 @@ func (l *Load) Table() *schema.Table { return l.table }
 // View returns a view in which Table can be read.
 func (l *Load) View() *store.View { return l.view }
 
-// Insert adds rows, all or none. It must not run at the same time as Apply.
+// Insert adds rows, all or none. Flush must come between it and any other use of the table.
 func (l *Load) Insert(ctx context.Context, rows []schema.Row) error {
 	if !l.future.Custom() {
 		return l.explain(l.filler.Insert(ctx, rows))
@@ -128,6 +128,9 @@ func (l *Load) Insert(ctx context.Context, rows []schema.Row) error {
 	_, err := l.Apply(ctx, ops...)
 	return err
 }
+
+// Flush completes the indexes of the rows that Insert has added. Publish does so too.
+func (l *Load) Flush(ctx context.Context) error { return l.explain(l.filler.Flush(ctx)) }
 
 // Apply is store.View.Scatter on Table, where foreign keys are not checked.
 func (l *Load) Apply(ctx context.Context, ops ...store.Op) ([]store.Result, error) {
@@ -171,6 +174,9 @@ func (l *Load) Abort(ctx context.Context) error {
 // place; until that is done, whoever uses such a table helps to finish it.
 func (c *Catalog) Publish(ctx context.Context, loads ...*Load) error {
 	for _, l := range loads {
+		if err := l.Flush(ctx); err != nil {
+			return err
+		}
 		if err := l.checkVacant(ctx); err != nil {
 			return err
 		}

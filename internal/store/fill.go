@@ -23,6 +23,9 @@ type Filler struct {
 	turn   sync.RWMutex
 	mu     sync.Mutex
 	flying map[string]struct{}
+	// backlogs hold the index entries that are yet to be sent, and waiting counts their bytes.
+	backlogs []*backlog
+	waiting  int
 }
 
 // NewFiller returns a Filler for one of the view's tables.
@@ -30,7 +33,8 @@ func (v *View) NewFiller(t *schema.Table) *Filler {
 	return &Filler{view: v, table: v.tables[t], flying: map[string]struct{}{}}
 }
 
-// Insert adds rows, with the keys and the errors of Apply.
+// Insert adds rows, with the keys and the errors of Apply. Their entries in sorted
+// and score indexes may wait for Flush.
 func (f *Filler) Insert(ctx context.Context, rows []schema.Row) error {
 	if f.suits() {
 		if done, err := f.transact(ctx, rows); done || err != nil {
@@ -62,6 +66,13 @@ func (f *Filler) transact(ctx context.Context, rows []schema.Row) (done bool, er
 	if len(rows) == 0 || len(rows) > MaxRows || slices.ContainsFunc(rows, func(row schema.Row) bool { return !p.add(row) }) {
 		return false, nil
 	}
+	if done, err = f.send(ctx, p); !done {
+		return false, err
+	}
+	return true, f.postpone(ctx, p.collections)
+}
+
+func (f *Filler) send(ctx context.Context, p *plainBatch) (done bool, err error) {
 	tx := p.transaction()
 	f.turn.RLock()
 	defer f.turn.RUnlock()

@@ -36,16 +36,21 @@ type plainBatch struct {
 
 // collection is the arguments of one SADD or ZADD.
 type collection struct {
-	kind  schema.Kind
+	index *schema.Index
 	key   string
 	words []string
+}
+
+// waits reports whether the entries go to a backlog.
+func (c *collection) waits() bool {
+	return c.index.Kind != schema.Primary && c.index.NamedColumns() == nil
 }
 
 func newPlainBatch(v *View, t *table, rows int) *plainBatch {
 	keyed := rows * (1 + len(t.uniques))
 	p := &plainBatch{
 		table: t, view: v, claims: make([]string, 0, keyed), absent: make([]string, 0, keyed),
-		collections: []collection{{schema.Primary, t.keys.Index(t.Table.Primary, nil), make([]string, 0, 2*rows)}},
+		collections: []collection{{t.Table.Primary, t.keys.Index(t.Table.Primary, nil), make([]string, 0, 2*rows)}},
 		positions:   map[string]int{}, highest: map[int]value.Value{},
 	}
 	for i, c := range t.Table.Columns {
@@ -90,7 +95,7 @@ func (p *plainBatch) addEntry(entry keys.Entry) {
 	at, known := p.positions[entry.Key]
 	if !known {
 		at, p.positions[entry.Key] = len(p.collections), len(p.collections)
-		p.collections = append(p.collections, collection{kind: kind, key: entry.Key})
+		p.collections = append(p.collections, collection{index: entry.Index, key: entry.Key})
 	}
 	switch c := &p.collections[at]; kind {
 	case schema.Set:
@@ -119,73 +124,41 @@ func (p *plainBatch) addBody(row schema.Row) {
 			p.scratch = append(p.scratch, p.fields[i], p.wire(i, v))
 		}
 	}
-	p.hashes = append(p.hashes, p.command("HSET", key, p.scratch...))
-}
-
-// command builds a command whose keys all share the slot of the first.
-func (p *plainBatch) command(name, key string, rest ...string) rueidis.Completed {
-	return p.view.conn.B().Arbitrary(name).Keys(key).Args(rest...).Build()
+	p.hashes = append(p.hashes, p.view.command("HSET", key, p.scratch...))
 }
 
 func (p *plainBatch) transaction() conn.Transaction {
-	version := p.guards[0]
-	tx := conn.Transaction{Watch: version}
-	// Each read comes with the test of its reply.
-	var tests []func(*rueidis.RedisMessage) bool
-	expect := func(read rueidis.Completed, test func(*rueidis.RedisMessage) bool) {
-		tx.Reads, tests = append(tx.Reads, read), append(tests, test)
-	}
-	expect(p.command("HGET", version, p.field), isOneOf(p.Revision))
-	if len(p.absent) > 0 {
-		expect(p.command("EXISTS", p.absent[0], p.absent[1:]...), func(reply *rueidis.RedisMessage) bool {
-			found, err := reply.AsInt64()
-			return found == 0 && err == nil
-		})
-	}
+	tx := newGuarded(p.view, p.table)
+	tx.expectAbsent(p.absent)
 	// A row with no hash of its own may show only in ##rows.
 	if rows := p.collections[0]; p.Table.Layout != schema.Hash {
 		var members []string
 		for pair := range slices.Chunk(rows.words, 2) {
 			members = append(members, pair[1])
 		}
-		expect(p.command("ZMSCORE", rows.key, members...), func(reply *rueidis.RedisMessage) bool {
+		tx.expect(func(reply *rueidis.RedisMessage) bool {
 			scores, err := reply.ToArray()
 			return err == nil && !slices.ContainsFunc(scores, func(score rueidis.RedisMessage) bool { return !score.IsNil() })
-		})
+		}, "ZMSCORE", rows.key, members...)
 	}
 	for _, c := range p.collections {
-		name := "ZADD"
-		if c.kind == schema.Set {
-			name = "SADD"
+		tx.expect(isOneOf("none", keys.RedisType(c.index.Kind)), "TYPE", c.key)
+		if c.index.Kind == schema.Set {
+			tx.write("SADD", c.key, c.words...)
+		} else if !c.waits() {
+			tx.write("ZADD", c.key, c.words...)
 		}
-		expect(p.command("TYPE", c.key), isOneOf("none", keys.RedisType(c.kind)))
-		tx.Writes = append(tx.Writes, p.command(name, c.key, c.words...))
 	}
 	if tx.Writes = append(tx.Writes, p.hashes...); len(p.strings) > 0 {
-		tx.Writes = append(tx.Writes, p.command("MSET", p.strings[0], p.strings[1:]...))
+		tx.write("MSET", p.strings[0], p.strings[1:]...)
 	}
 	for column, id := range p.highest {
 		counter := p.keys.Seq()
 		if p.Table.Columns[column].Hidden {
 			counter = p.keys.RowIDs()
 		}
-		expect(p.command("TYPE", counter), isOneOf("none", "string"))
+		tx.expect(isOneOf("none", "string"), "TYPE", counter)
 		tx.Writes = append(tx.Writes, p.view.conn.B().Eval().Script(raiseSource).Numkeys(1).Key(counter).Arg(id.String()).Build())
 	}
-	tx.Allows = func(replies []rueidis.RedisMessage) bool {
-		for i, test := range tests {
-			if !test(&replies[i]) {
-				return false
-			}
-		}
-		return true
-	}
-	return tx
-}
-
-func isOneOf(texts ...string) func(*rueidis.RedisMessage) bool {
-	return func(reply *rueidis.RedisMessage) bool {
-		text, err := reply.ToString()
-		return err == nil && slices.Contains(texts, text)
-	}
+	return tx.Transaction
 }

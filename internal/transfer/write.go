@@ -175,7 +175,10 @@ func (im *importer) fill(ctx context.Context, j *job, load *catalog.Load, progre
 		// A batch is never cancelled half-way, so that none arrives after the clean-up.
 		group.Go(func() error { return w.send(context.WithoutCancel(ctx), batch) })
 	}
-	if err = cmp.Or(group.Wait(), err); err != nil || load.Table().Auto() < 0 || j.source.NextID <= 1 {
+	if err = cmp.Or(group.Wait(), err); err == nil {
+		err = load.Flush(context.WithoutCancel(ctx))
+	}
+	if err != nil || load.Table().Auto() < 0 || j.source.NextID <= 1 {
 		return err
 	}
 	return load.SetNextID(ctx, j.source.NextID)

@@ -1,0 +1,61 @@
+package store
+
+import (
+	"slices"
+
+	"github.com/redis/rueidis"
+
+	"github.com/relkey/relkey/internal/conn"
+)
+
+// guarded builds a transaction of plain commands, which runs only if a table is
+// at its revision and each further read has the expected reply.
+type guarded struct {
+	conn.Transaction
+	view  *View
+	tests []func(*rueidis.RedisMessage) bool
+}
+
+func newGuarded(v *View, t *table) *guarded {
+	g := &guarded{view: v}
+	g.Watch = t.guards[0]
+	g.Allows = func(replies []rueidis.RedisMessage) bool {
+		for i, test := range g.tests {
+			if !test(&replies[i]) {
+				return false
+			}
+		}
+		return true
+	}
+	g.expect(isOneOf(t.Revision), "HGET", t.guards[0], t.field)
+	return g
+}
+
+// command builds a command whose keys all share the slot of the first.
+func (v *View) command(name, key string, rest ...string) rueidis.Completed {
+	return v.conn.B().Arbitrary(name).Keys(key).Args(rest...).Build()
+}
+
+func (g *guarded) expect(test func(*rueidis.RedisMessage) bool, name, key string, rest ...string) {
+	g.Reads, g.tests = append(g.Reads, g.view.command(name, key, rest...)), append(g.tests, test)
+}
+
+func (g *guarded) expectAbsent(keys []string) {
+	if len(keys) > 0 {
+		g.expect(func(reply *rueidis.RedisMessage) bool {
+			found, err := reply.AsInt64()
+			return found == 0 && err == nil
+		}, "EXISTS", keys[0], keys[1:]...)
+	}
+}
+
+func (g *guarded) write(name, key string, rest ...string) {
+	g.Writes = append(g.Writes, g.view.command(name, key, rest...))
+}
+
+func isOneOf(texts ...string) func(*rueidis.RedisMessage) bool {
+	return func(reply *rueidis.RedisMessage) bool {
+		text, err := reply.ToString()
+		return err == nil && slices.Contains(texts, text)
+	}
+}
