@@ -70,7 +70,7 @@ linters:
       rules:
         fault:
           list-mode: lax
-          files: ["**/internal/fault/**", "!$test"]
+          files: ["**/internal/fault/**", "**/internal/wait/**", "!$test"]
           allow:
             - github.com/relkey/relkey/internal/fault
           deny: &upward
@@ -81,6 +81,7 @@ linters:
           files: ["**/internal/value/**", "**/internal/schema/**", "**/internal/keys/**", "**/internal/conn/**", "!$test"]
           allow:
             - github.com/relkey/relkey/internal/fault
+            - github.com/relkey/relkey/internal/wait
             - github.com/relkey/relkey/internal/value
             - github.com/relkey/relkey/internal/schema
             - github.com/relkey/relkey/internal/keys
@@ -91,6 +92,7 @@ linters:
           files: ["**/internal/store/**", "**/internal/geosearch/**", "!$test"]
           allow:
             - github.com/relkey/relkey/internal/fault
+            - github.com/relkey/relkey/internal/wait
             - github.com/relkey/relkey/internal/value
             - github.com/relkey/relkey/internal/schema
             - github.com/relkey/relkey/internal/keys
@@ -103,6 +105,7 @@ linters:
           files: ["**/internal/catalog/**", "!$test"]
           allow:
             - github.com/relkey/relkey/internal/fault
+            - github.com/relkey/relkey/internal/wait
             - github.com/relkey/relkey/internal/value
             - github.com/relkey/relkey/internal/schema
             - github.com/relkey/relkey/internal/keys
@@ -116,6 +119,7 @@ linters:
           files: ["**/internal/verify/**", "**/internal/adopt/**", "**/internal/keyspace/**", "**/internal/doctor/**", "!$test"]
           allow:
             - github.com/relkey/relkey/internal/fault
+            - github.com/relkey/relkey/internal/wait
             - github.com/relkey/relkey/internal/value
             - github.com/relkey/relkey/internal/schema
             - github.com/relkey/relkey/internal/keys
@@ -133,6 +137,7 @@ linters:
           files: ["**/internal/txn/**", "!$test"]
           allow:
             - github.com/relkey/relkey/internal/fault
+            - github.com/relkey/relkey/internal/wait
             - github.com/relkey/relkey/internal/value
             - github.com/relkey/relkey/internal/schema
             - github.com/relkey/relkey/internal/keys
@@ -147,6 +152,7 @@ linters:
           files: ["**/internal/query/**", "!$test"]
           allow:
             - github.com/relkey/relkey/internal/fault
+            - github.com/relkey/relkey/internal/wait
             - github.com/relkey/relkey/internal/value
             - github.com/relkey/relkey/internal/schema
             - github.com/relkey/relkey/internal/keys
@@ -162,6 +168,7 @@ linters:
           files: ["**/internal/core/**", "!$test"]
           allow:
             - github.com/relkey/relkey/internal/fault
+            - github.com/relkey/relkey/internal/wait
             - github.com/relkey/relkey/internal/value
             - github.com/relkey/relkey/internal/schema
             - github.com/relkey/relkey/internal/keys
@@ -178,6 +185,7 @@ linters:
           files: ["**/internal/sqlfront/**", "!$test"]
           allow:
             - github.com/relkey/relkey/internal/fault
+            - github.com/relkey/relkey/internal/wait
             - github.com/relkey/relkey/internal/value
             - github.com/relkey/relkey/internal/schema
             - github.com/relkey/relkey/internal/keys
@@ -195,6 +203,7 @@ linters:
           files: ["**/internal/transfer/**", "**/internal/follow/**", "**/internal/rowtext/**", "!$test"]
           allow:
             - github.com/relkey/relkey/internal/fault
+            - github.com/relkey/relkey/internal/wait
             - github.com/relkey/relkey/internal/value
             - github.com/relkey/relkey/internal/schema
             - github.com/relkey/relkey/internal/keys

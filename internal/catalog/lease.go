@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/relkey/relkey/internal/wait"
 )
 
 const (
@@ -34,7 +36,7 @@ func (c *Catalog) acquire(ctx context.Context, key string) (*lease, error) {
 		if held {
 			break
 		} else if err == nil {
-			err = sleep(ctx, pollEvery)
+			err = wait.Sleep(ctx, pollEvery)
 		}
 		if err != nil {
 			return nil, err
@@ -43,7 +45,7 @@ func (c *Catalog) acquire(ctx context.Context, key string) (*lease, error) {
 	alive, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var keeper sync.WaitGroup
 	keeper.Go(func() {
-		for sleep(alive, leaseTime/5) == nil {
+		for wait.Sleep(alive, leaseTime/5) == nil {
 			_, _ = hold(alive, millis)
 		}
 		_, _ = hold(context.WithoutCancel(alive), "0")

@@ -9,16 +9,8 @@ import (
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/schema"
 	"github.com/relkey/relkey/internal/store"
+	"github.com/relkey/relkey/internal/wait"
 )
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
 
 // await returns once a table can be used: it finishes what was left undone, waits
 // for a running rebuild, and cancels one whose process has gone.
@@ -37,7 +29,7 @@ func (c *Catalog) await(ctx context.Context, stored string) error {
 			return err
 		}
 		if holder, _ := lease.ToString(); holder == e.Token {
-			err = sleep(ctx, pollEvery)
+			err = wait.Sleep(ctx, pollEvery)
 		} else {
 			err = c.cancel(ctx, stored, e.Token)
 		}
@@ -68,7 +60,7 @@ func (c *Catalog) settle(ctx context.Context, stored string) error {
 		}
 		if e.Source != nil {
 			// Until then a reader may take the old table's missing rows for an answer.
-			if err := sleep(ctx, store.Lease); err != nil {
+			if err := wait.Sleep(ctx, store.Lease); err != nil {
 				return err
 			}
 		}

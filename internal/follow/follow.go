@@ -27,6 +27,7 @@ import (
 	"github.com/relkey/relkey/internal/store"
 	"github.com/relkey/relkey/internal/transfer"
 	"github.com/relkey/relkey/internal/transfer/stage"
+	"github.com/relkey/relkey/internal/wait"
 )
 
 // DefaultLease is how long a follower that stands by waits after the other has died.
@@ -104,7 +105,7 @@ func (f *Follower) Run(ctx context.Context) error {
 			pause = firstPause
 		}
 		f.Log.Warn("starting again", "cause", err.Error(), "in", pause)
-		sleep(ctx, pause)
+		_ = wait.Sleep(ctx, pause) // The next term reads the error.
 	}
 }
 
@@ -127,15 +128,6 @@ func full(err error) bool {
 	return errors.Is(err, fault.ErrLimit) && strings.Contains(err.Error(), "(maxmemory)")
 }
 
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
 // term waits for the lease and then works until something fails.
 func (f *Follower) term(parent context.Context) error {
 	if err := f.await(parent); err != nil {
@@ -146,7 +138,7 @@ func (f *Follower) term(parent context.Context) error {
 	defer keeper.Wait()
 	defer cancel(nil)
 	keeper.Go(func() {
-		for sleep(ctx, f.Lease/5) {
+		for wait.Sleep(ctx, f.Lease/5) == nil {
 			// Any other failure shows in the next write, and should not end a long snapshot.
 			if err := f.ledger.renew(ctx); errors.Is(err, store.ErrOvertaken) {
 				cancel(err)
@@ -169,8 +161,8 @@ func (f *Follower) await(ctx context.Context) error {
 		if f.status.enter(standby) {
 			f.Log.Info("standing by: another follower holds the lease")
 		}
-		if !sleep(ctx, f.Lease/20) {
-			return ctx.Err()
+		if err := wait.Sleep(ctx, f.Lease/20); err != nil {
+			return err
 		}
 	}
 }

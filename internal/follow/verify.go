@@ -15,6 +15,7 @@ import (
 	"github.com/relkey/relkey/internal/store"
 	"github.com/relkey/relkey/internal/transfer"
 	"github.com/relkey/relkey/internal/transfer/stage"
+	"github.com/relkey/relkey/internal/wait"
 )
 
 // settleTime is how long a running follower gets to apply what was on its way.
@@ -56,7 +57,7 @@ func Verify(ctx context.Context, db *core.DB, url string, names []string, report
 	})
 	again := slices.DeleteFunc(slices.Clone(all), func(c *verification) bool { return c.suspects.sums == nil })
 	if err == nil && len(again) > 0 {
-		sleep(ctx, settleTime)
+		_ = wait.Sleep(ctx, settleTime) // The next read fails for the same cause.
 		err = look(ctx, source, again, func(c *verification, sum uint64, describe func() string) error {
 			if !c.suspects.take(sum) {
 				c.Moving++

@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/relkey/relkey/internal/wait"
 	"github.com/relkey/relkey/pattern/internal/base"
-	"github.com/relkey/relkey/pattern/internal/wait"
 )
 
 // Lock is one hold on a subject. It is safe for concurrent use.

@@ -14,9 +14,9 @@ import (
 
 	"github.com/relkey/relkey"
 	"github.com/relkey/relkey/internal/conn"
+	"github.com/relkey/relkey/internal/wait"
 	"github.com/relkey/relkey/pattern/internal/base"
 	"github.com/relkey/relkey/pattern/internal/check"
-	"github.com/relkey/relkey/pattern/internal/wait"
 )
 
 // Algorithm is a way of counting hits.

@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
+	"github.com/relkey/relkey/internal/wait"
 	"github.com/relkey/relkey/pattern/internal/base"
 	"github.com/relkey/relkey/pattern/internal/check"
-	"github.com/relkey/relkey/pattern/internal/wait"
 )
 
 //go:embed lua/*.lua

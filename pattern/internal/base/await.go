@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/relkey/relkey/internal/conn"
-	"github.com/relkey/relkey/pattern/internal/wait"
+	"github.com/relkey/relkey/internal/wait"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 
 	"github.com/relkey/relkey/internal/conn"
 	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/wait"
 	"github.com/relkey/relkey/pattern/internal/base"
 	"github.com/relkey/relkey/pattern/internal/check"
-	"github.com/relkey/relkey/pattern/internal/wait"
 )
 
 // Work calls handle for each job, as view shows it, on up to workers goroutines.

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/relkey/relkey/pattern/internal/wait"
+	"github.com/relkey/relkey/internal/wait"
 )
 
 func TestBackoffDoublesUpToItsLimit(t *testing.T) {
