@@ -19,6 +19,7 @@ type Proxy struct {
 	target string
 	trap   atomic.Pointer[[]byte]
 	tear   atomic.Bool
+	watch  atomic.Pointer[func()]
 }
 
 // StartProxy starts a proxy for a test server's URL. It stops when the test ends.
@@ -61,6 +62,9 @@ func (p *Proxy) CutAfter(text string) {
 // Tear passes on half of the next bytes from the server, and cuts their connection.
 func (p *Proxy) Tear() { p.tear.Store(true) }
 
+// Watch calls fn before each piece of a request is passed on.
+func (p *Proxy) Watch(fn func()) { p.watch.Store(&fn) }
+
 func (p *Proxy) relay(ctx context.Context, client net.Conn) {
 	defer client.Close()
 	server, err := new(net.Dialer).DialContext(ctx, "tcp", p.target)
@@ -75,6 +79,9 @@ func (p *Proxy) relay(ctx context.Context, client net.Conn) {
 		_, _ = io.Copy(writerFunc(func(request []byte) (int, error) {
 			if trap := p.trap.Load(); trap != nil && bytes.Contains(request, *trap) && p.trap.CompareAndSwap(trap, nil) {
 				doomed.Store(true)
+			}
+			if watch := p.watch.Load(); watch != nil {
+				(*watch)()
 			}
 			return server.Write(request)
 		}), client)
