@@ -45,11 +45,13 @@ func (c *Catalog) change(ctx context.Context, edit func(*draft) error) (*snapsho
 		if _, err := c.preview(s, d.entries); err != nil {
 			return nil, err
 		}
-		reply, err := c.conn.Run(ctx, commitScript, c.scriptKeys(), d.arguments())
+		reply, err := c.conn.Run(ctx, commitScript, c.scriptKeys(), d.arguments(fenceOf(ctx)))
 		if err != nil {
 			return nil, err
 		}
-		if applied, _ := reply.AsBool(); applied {
+		if outcome, _ := reply.AsInt64(); outcome < 0 {
+			return nil, store.ErrOvertaken
+		} else if outcome > 0 {
 			now, err := c.fresh(ctx)
 			if err == nil {
 				err = c.announce(ctx, s, now)
@@ -72,8 +74,8 @@ func (c *Catalog) preview(s *snapshot, es entries) (*store.View, error) {
 }
 
 // arguments spells the draft for commit.lua.
-func (d *draft) arguments() []string {
-	args := []string{d.base.version}
+func (d *draft) arguments(fence []string) []string {
+	args := append([]string{d.base.version}, fence...)
 	if d.empty != "" {
 		args = append(args, "empty", d.empty, "")
 	}

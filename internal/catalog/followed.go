@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"context"
 	"slices"
 
 	"github.com/relkey/relkey/internal/schema"
@@ -23,4 +24,18 @@ func guardFollowed(old *schema.Table, next *schema.Definition, o Options) error 
 		return store.FollowedError(old)
 	}
 	return nil
+}
+
+type fenceKey struct{}
+
+// Fenced returns a context under which the catalog changes only while the follower's
+// hash at key has this holder and position. Otherwise a change fails with store.ErrOvertaken.
+func Fenced(ctx context.Context, key, holder, position string) context.Context {
+	return context.WithValue(ctx, fenceKey{}, []string{"holder", key, holder, "position", key, position})
+}
+
+// fenceOf returns the conditions of Fenced as commit.lua takes them, or nil.
+func fenceOf(ctx context.Context) []string {
+	conditions, _ := ctx.Value(fenceKey{}).([]string)
+	return conditions
 }

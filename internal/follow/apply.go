@@ -83,7 +83,7 @@ func (a *applier) run(ctx context.Context) error {
 }
 
 func staleAt(p position) string {
-	if p.applied > 0 {
+	if p.midway() {
 		return inPieces
 	}
 	return ""
@@ -200,7 +200,7 @@ func (a *applier) empty(ctx context.Context, v *store.View, t *schema.Table, ops
 	ahead := int(count)+len(ops) > room
 	for rows, err := range v.Walk(ctx, t) {
 		if err == nil && ahead {
-			err = a.ledger.write(ctx, v, deletions(t, rows), a.ledger.position, inPieces)
+			err = a.ledger.write(ctx, v, deletions(t, rows), a.ledger.position.step(), inPieces)
 		} else {
 			ops = append(ops, deletions(t, rows)...)
 		}

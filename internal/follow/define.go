@@ -106,7 +106,7 @@ func (f *Follower) reshape(ctx context.Context, source *schema.Definition) error
 
 // redefine adds and drops columns and indexes where the stream has stopped for it.
 func (f *Follower) redefine(ctx context.Context, change *feed.RedefinedError) error {
-	if f.ledger.position.applied > 0 {
+	if f.ledger.position.midway() {
 		return feed.Resync("a definition changed inside a large transaction")
 	}
 	m := f.ledger.memo

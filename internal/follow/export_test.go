@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/relkey/relkey/internal/follow/feed"
+	"github.com/relkey/relkey/internal/transfer/stage"
 )
 
 // RunFirstPiece follows until the source has sent one change more than a piece holds.
@@ -34,3 +35,19 @@ func (s *cutSink) Change(c feed.Change) error {
 	}
 	return s.Sink.Change(c)
 }
+
+// AfterRead makes each snapshot call do once it has read the source, before it writes anything.
+func (f *Follower) AfterRead(do func()) { f.source = pausedSource{f.source, do} }
+
+type pausedSource struct {
+	feed.Source
+	do func()
+}
+
+func (s pausedSource) Snapshot(ctx context.Context, id string, set *stage.Set) (feed.Point, error) {
+	defer s.do()
+	return s.Source.Snapshot(ctx, id, set)
+}
+
+// Term runs the follower until its first failure.
+func (f *Follower) Term(ctx context.Context) error { return f.term(ctx) }

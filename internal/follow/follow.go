@@ -39,6 +39,8 @@ const (
 	longestPause = 15 * time.Second
 )
 
+const positionLost = "the position is lost"
+
 // Options tune a follower. The zero value follows every table.
 type Options struct {
 	// Name tells the followers of one namespace apart. The default is the source database's.
@@ -112,6 +114,10 @@ func (f *Follower) Run(ctx context.Context) error {
 // abandon marks the copy stale. A slot that no position refers to would only fill
 // the source's disk, so it goes.
 func (f *Follower) abandon(ctx context.Context, cause error) {
+	if f.ledger.position.at == "" {
+		// The hash was never read, so nothing is known of it.
+		return
+	}
 	if f.ledger.move(ctx, f.ledger.position, "the follower has stopped: "+cause.Error()) == nil && !f.ledger.moored() {
 		_ = f.source.Drop(ctx, f.ledger.id) // The cause matters more.
 	}
@@ -140,7 +146,7 @@ func (f *Follower) term(parent context.Context) error {
 	keeper.Go(func() {
 		for wait.Sleep(ctx, f.Lease/5) == nil {
 			// Any other failure shows in the next write, and should not end a long snapshot.
-			if err := f.ledger.renew(ctx); errors.Is(err, store.ErrOvertaken) {
+			if err := f.ledger.renew(ctx, &f.status); errors.Is(err, store.ErrOvertaken) {
 				cancel(err)
 			}
 		}
@@ -188,10 +194,10 @@ func (f *Follower) snapshotReason(ctx context.Context) (string, error) {
 	case m.Source == "":
 		return "the first snapshot is not complete", nil
 	case !f.ledger.moored():
-		return cmp.Or(f.ledger.stale, "the position is lost"), nil
+		return cmp.Or(f.ledger.stale, positionLost), nil
 	case m.Source != f.address:
 		return "the source was " + m.Source, nil
-	case !slices.Equal(m.Filter.Include, f.Filter.Include) || !slices.Equal(m.Filter.Exclude, f.Filter.Exclude):
+	case !slices.Equal(m.Include, f.Filter.Include) || !slices.Equal(m.Exclude, f.Filter.Exclude):
 		return "other tables are selected", nil
 	}
 	owned, err := f.owned(ctx)
@@ -211,7 +217,7 @@ func (f *Follower) owned(ctx context.Context) ([]*schema.Table, error) {
 }
 
 func (f *Follower) alter(ctx context.Context, name string, edit func(*schema.Definition)) error {
-	return f.db.Catalog().Alter(ctx, name, catalog.Options{Follower: true, Unchecked: true}, func(def *schema.Definition) error {
+	return f.db.Catalog().Alter(f.ledger.fenced(ctx), name, catalog.Options{Follower: true, Unchecked: true}, func(def *schema.Definition) error {
 		edit(def)
 		return nil
 	})

@@ -11,12 +11,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/relkey/relkey/internal/catalog"
 	"github.com/relkey/relkey/internal/conn"
 	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/follow/feed"
 	"github.com/relkey/relkey/internal/store"
-	"github.com/relkey/relkey/internal/transfer/stage"
 )
 
 //go:embed lua/*.lua
@@ -27,31 +27,54 @@ var holdScript = conn.NewScript(conn.MustLua(luaFiles, "lua/hold"))
 // nowhere starts a position from which only a snapshot leads on.
 const nowhere = "?"
 
+// format is the version of the hash's fields, the memo and the sources' shapes included.
+const format = "1"
+
 // position is a place in the source, and how many changes of the transaction
 // after it have been applied.
 type position struct {
 	at      string
 	applied int
+	// steps counts the writes made without getting further in the source. It only
+	// makes each change the position, so that the next one notices if Redis has lost it.
+	steps int
+}
+
+// midway reports whether the copy has a part of what comes after the place.
+func (p position) midway() bool { return p.applied > 0 || p.steps > 0 }
+
+func (p position) step() position {
+	p.steps++
+	return p
 }
 
 func (p position) String() string {
-	if p.applied == 0 {
-		return p.at
+	text := p.at
+	if p.applied > 0 {
+		text += " +" + strconv.Itoa(p.applied)
 	}
-	return p.at + " +" + strconv.Itoa(p.applied)
+	if p.steps > 0 {
+		text += " ~" + strconv.Itoa(p.steps)
+	}
+	return text
 }
 
-func parsePosition(text string) position {
-	at, count, _ := strings.Cut(text, " +")
-	applied, _ := strconv.Atoi(count)
-	return position{at, applied}
+// parsePosition reports whether String gives the text back.
+func parsePosition(text string) (p position, ok bool) {
+	rest, steps, _ := strings.Cut(text, " ~")
+	at, applied, _ := strings.Cut(rest, " +")
+	p.at = at
+	p.applied, _ = strconv.Atoi(applied)
+	p.steps, _ = strconv.Atoi(steps)
+	return p, p.String() == text
 }
 
 // memo is what a follower has copied.
 type memo struct {
 	feed.Point
-	Source string       `json:"source"`
-	Filter stage.Filter `json:"filter"`
+	Source  string   `json:"source"`
+	Include []string `json:"include,omitempty"`
+	Exclude []string `json:"exclude,omitempty"`
 	// Tables have the source's definitions, without the indexes that only the copy has.
 	Tables []feed.Table `json:"tables"`
 }
@@ -72,12 +95,19 @@ func newLedger(db *core.DB, name string, lease time.Duration) *ledger {
 }
 
 func (l *ledger) hold(ctx context.Context, lease time.Duration, id, expected string, fields ...string) error {
-	args := append([]string{l.holder, strconv.FormatInt(lease.Milliseconds(), 10), id, expected}, fields...)
+	args := append([]string{l.holder, strconv.FormatInt(lease.Milliseconds(), 10), id, expected, format}, fields...)
 	reply, err := l.db.Conn().Run(ctx, holdScript, []string{l.key}, args)
-	if held, _ := reply.AsBool(); err == nil && !held {
-		return store.ErrOvertaken
+	switch outcome, _ := reply.AsInt64(); {
+	case err != nil || outcome > 0:
+		return err
+	case outcome < 0:
+		return l.newerError()
 	}
-	return err
+	return store.ErrOvertaken
+}
+
+func (l *ledger) newerError() error {
+	return fault.New(fault.ErrUnsupported, "%q is in a newer format than %s; upgrade relkey", l.key, format)
 }
 
 // claim takes the lease and reads the hash, or fails with store.ErrOvertaken.
@@ -87,25 +117,39 @@ func (l *ledger) claim(ctx context.Context) error {
 	if err := l.hold(ctx, l.lease, hex.EncodeToString(sum[:6]), ""); err != nil {
 		return err
 	}
-	return l.read(ctx)
+	_, err := l.read(conn.FromPrimary(ctx))
+	return err
 }
 
-func (l *ledger) read(ctx context.Context) error {
+// read takes in the hash, and returns its fields.
+func (l *ledger) read(ctx context.Context) (map[string]string, error) {
 	c := l.db.Conn()
 	reply, err := c.Read(ctx, c.B().Hgetall().Key(l.key).Build())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	fields, _ := reply.AsStrMap()
-	l.id, l.stale, l.position, l.memo = fields["id"], fields["stale"], parsePosition(fields["position"]), memo{}
-	if text := fields["memo"]; text != "" && json.Unmarshal([]byte(text), &l.memo) != nil {
-		return fault.New(fault.ErrDamaged, "field memo of %q is not what relkey wrote; remove the key to start with a new snapshot", l.key)
+	if is := fields["format"]; is != "" && is != format {
+		return nil, l.newerError()
 	}
-	return nil
+	at, ok := parsePosition(fields["position"])
+	l.id, l.stale, l.position, l.memo = fields["id"], fields["stale"], at, memo{}
+	if text := fields["memo"]; !ok || text != "" && json.Unmarshal([]byte(text), &l.memo) != nil {
+		return nil, fault.New(fault.ErrDamaged, "%q is not what relkey wrote; remove its fields position and memo to start with a new snapshot", l.key)
+	}
+	return fields, nil
 }
 
-// renew may run beside the other methods.
-func (l *ledger) renew(ctx context.Context) error { return l.hold(ctx, l.lease, "", "") }
+// renew extends the lease and tells readers how the follower is doing. It may run beside the other methods.
+func (l *ledger) renew(ctx context.Context, s *status) error {
+	lag := strconv.FormatInt(time.Duration(s.lag.Load()).Milliseconds(), 10)
+	return l.hold(ctx, l.lease, "", "", "state", phaseNames[s.phase.Load()], "lag", lag)
+}
+
+// fenced returns a context in which the catalog refuses changes once the follower is overtaken.
+func (l *ledger) fenced(ctx context.Context) context.Context {
+	return catalog.Fenced(ctx, l.key, l.holder, l.position.String())
+}
 
 // release lets a follower that stands by take over at once.
 func (l *ledger) release(ctx context.Context) {

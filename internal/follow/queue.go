@@ -48,12 +48,14 @@ type queue struct {
 	open piece
 	// skip counts the changes that an earlier run has applied already.
 	skip int
+	// resuming is set until the transaction that an earlier run has begun is back.
+	resuming bool
 }
 
 func newQueue(ctx context.Context, from position, started func()) *queue {
 	q := &queue{
 		ctx: ctx, started: started, pieces: make(chan piece, queuePieces), room: semaphore.NewWeighted(queueBytes),
-		open: piece{to: from}, skip: from.applied,
+		open: piece{to: position{at: from.at, applied: from.applied}}, skip: from.applied, resuming: from.midway(),
 	}
 	q.stored.Store(&from.at)
 	return q
@@ -64,7 +66,7 @@ func (q *queue) Started() { q.started() }
 func (q *queue) Stored() string { return *q.stored.Load() }
 
 func (q *queue) Change(c feed.Change) error {
-	if q.skip > 0 {
+	if q.resuming = false; q.skip > 0 {
 		q.skip--
 		return nil
 	}
@@ -93,8 +95,7 @@ func size(row schema.Row) (bytes int) {
 
 func (q *queue) Commit(at string, when time.Time) error {
 	switch {
-	case q.skip > 0 && q.skip == q.open.to.applied:
-		// The transaction that was begun is still to come.
+	case q.resuming:
 		return nil
 	case q.skip > 0:
 		return feed.Resync("a transaction that was partly applied has come back shorter")

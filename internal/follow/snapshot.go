@@ -41,13 +41,33 @@ func (f *Follower) snapshot(ctx context.Context, reason string) error {
 	if err := f.db.Conn().Bulk(ctx, func(ctx context.Context) error { return f.copyAll(ctx, set, m.Tables) }); err != nil {
 		return err
 	}
+	if err := f.confirm(ctx, set, m.Tables); err != nil {
+		return err
+	}
 	f.status.snapshots.Add(1)
 	return f.ledger.settle(ctx, m)
 }
 
+// confirm counts the copy's rows, since a table is filled without the position, and
+// Redis may have restarted or failed over meanwhile. What it loses after the step
+// takes the step with it.
+func (f *Follower) confirm(ctx context.Context, set *stage.Set, tables []feed.Table) error {
+	err := f.ledger.move(ctx, f.ledger.position.step(), f.ledger.stale)
+	for i := 0; err == nil && i < len(tables); i++ {
+		err = withTable(ctx, f.ledger, tables[i].Def.Name, func(v *store.View, t *schema.Table) error {
+			count, err := v.Count(ctx, t)
+			if want := set.Tables()[i].Count(); err == nil && count != want {
+				return feed.Resync("table %s has %d rows after a snapshot of %d", t.Name(), count, want)
+			}
+			return err
+		})
+	}
+	return err
+}
+
 // plan decides each table's definition, and refuses names that are not the follower's to use.
 func (f *Follower) plan(ctx context.Context, set *stage.Set, point feed.Point) (memo, error) {
-	m := memo{Point: point, Source: f.address, Filter: f.Filter}
+	m := memo{Point: point, Source: f.address, Include: f.Filter.Include, Exclude: f.Filter.Exclude}
 	v, err := f.db.Catalog().Refresh(ctx)
 	if err = cmp.Or(err, transfer.KeepDistinct(set)); err != nil {
 		return m, err
@@ -97,7 +117,7 @@ func (f *Follower) copyAll(ctx context.Context, set *stage.Set, tables []feed.Ta
 	for i := 0; err == nil && i < len(owned); i++ {
 		if name := owned[i].Name(); !slices.ContainsFunc(tables, func(t feed.Table) bool { return t.Def.Name == name }) {
 			f.Log.Info("dropping a table that is no longer followed", "table", name)
-			err = f.db.Catalog().Drop(ctx, []string{name}, catalog.Options{Follower: true, Unchecked: true})
+			err = f.db.Catalog().Drop(f.ledger.fenced(ctx), []string{name}, catalog.Options{Follower: true, Unchecked: true})
 		} else if len(owned[i].Def.ForeignKeys) > 0 {
 			err = f.alter(ctx, name, func(def *schema.Definition) { def.ForeignKeys = nil })
 		}
@@ -128,15 +148,12 @@ func (f *Follower) copyTable(ctx context.Context, staged *stage.Table, def *sche
 	if live != nil {
 		def = new(f.merge(def, &live.Def))
 	}
-	load, err := f.db.Catalog().Load(ctx, *def)
+	load, err := f.db.Catalog().Load(f.ledger.fenced(ctx), *def)
 	if err != nil {
 		return err
 	}
 	if err = transfer.Fill(ctx, load, staged); err == nil {
-		err = f.ledger.renew(ctx)
-	}
-	if err == nil {
-		err = f.db.Catalog().Publish(ctx, load)
+		err = f.db.Catalog().Publish(f.ledger.fenced(ctx), load)
 	}
 	if err != nil {
 		_ = load.Abort(context.WithoutCancel(ctx)) // What it leaves, the next load removes.
@@ -159,7 +176,7 @@ func fitsRows(def *schema.Definition, live *schema.Table) bool {
 func (f *Follower) reconcile(ctx context.Context, staged *stage.Table, name string) error {
 	l, removed, written := f.ledger, 0, 0
 	err := withTable(ctx, l, name, func(v *store.View, t *schema.Table) error {
-		write := func(ops []store.Op) error { return l.write(ctx, v, ops, l.position, l.stale) }
+		write := func(ops []store.Op) error { return l.write(ctx, v, ops, l.position.step(), l.stale) }
 		return compare(ctx, v, t, staged, func(extra []schema.Row) error {
 			removed += len(extra)
 			return write(deletions(t, extra))

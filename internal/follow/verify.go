@@ -90,7 +90,7 @@ func followed(ctx context.Context, db *core.DB, address string, names []string) 
 		}
 		if ledgers[name] == nil {
 			ledgers[name] = newLedger(db, name, 0)
-			if err := ledgers[name].read(ctx); err != nil {
+			if _, err := ledgers[name].read(ctx); err != nil {
 				return nil, err
 			}
 		}

@@ -1,0 +1,49 @@
+package follow
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/relkey/relkey/internal/core"
+)
+
+// Report is what Redis knows of a follower.
+type Report struct {
+	// Source names the database, without a password. It is empty until the first snapshot is in.
+	Source string
+	// Running says that a follower holds the lease, by this machine's clock.
+	Running bool
+	// State is "connecting", "snapshot" or "streaming" while it runs, and else "stopped".
+	State string
+	// Lag is the age of the last transaction when it was applied, and 0 when idle or stopped.
+	Lag time.Duration
+	// Position is empty if a snapshot is due or under way.
+	Position string
+	// Stale says why the tables match no moment of the source, or is empty.
+	Stale string
+}
+
+// Inspect reads the state of the follower that a table's Options.Follow names. It
+// writes nothing. State and Lag are at most a fifth of the lease old.
+func Inspect(ctx context.Context, db *core.DB, name string) (Report, error) {
+	l := newLedger(db, name, 0)
+	fields, err := l.read(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	r := Report{Source: l.memo.Source, State: "stopped", Stale: l.stale}
+	if l.moored() {
+		r.Position = l.position.at
+	} else {
+		r.Stale = cmp.Or(r.Stale, positionLost)
+	}
+	// A field that is missing counts as 0.
+	until, _ := strconv.ParseInt(fields["until"], 10, 64)
+	lag, _ := strconv.ParseInt(fields["lag"], 10, 64)
+	if r.Running = time.Now().UnixMilli() < until; r.Running {
+		r.State, r.Lag = fields["state"], time.Duration(lag)*time.Millisecond
+	}
+	return r, nil
+}
