@@ -30,6 +30,7 @@ var manyRows = flag.Int("rows", 6000, "rows in the test of a killed index build,
 
 const (
 	builderURL = "RELKEY_TEST_BUILDER_URL"
+	createBig  = "CREATE TABLE big (id INT AUTO_INCREMENT PRIMARY KEY, name VARCHAR(20), n INT"
 	addIndex   = "ALTER TABLE big ADD KEY by_n (n)"
 )
 
@@ -43,19 +44,22 @@ func must[T any](v T, err error) func(testing.TB) T {
 	}
 }
 
-// fillBig makes the table big, with the given keys, and its rows.
-func fillBig(t testing.TB, db *core.DB, keys string) {
-	sqlrun.Must(t, db, "CREATE TABLE big (id INT AUTO_INCREMENT PRIMARY KEY, name VARCHAR(20), n INT"+keys+")")
+// fill inserts rows into the table big. Its columns are id, name, n, and then any
+// number that take what rest gives.
+func fill(t testing.TB, db *core.DB, rows int, rest func(id int64) schema.Row) {
 	v := must(db.Catalog().Refresh(t.Context()))(t)
 	table := must(v.Table("big"))(t)
-	for from := 1; from <= *manyRows; from += 1000 {
+	for from := 1; from <= rows; from += 500 {
 		var ops []store.Op
-		for id := int64(from); id < int64(min(from+1000, *manyRows+1)); id++ {
-			ops = append(ops, store.Op{Kind: store.Insert, Table: table, Row: schema.Row{value.Int(id), value.Text(fmt.Sprint("name", id)), value.Int(id % 97)}})
+		for id := int64(from); id < int64(min(from+500, rows+1)); id++ {
+			row := append(schema.Row{value.Int(id), value.Text(fmt.Sprint("name", id)), value.Int(id % 97)}, rest(id)...)
+			ops = append(ops, store.Op{Kind: store.Insert, Table: table, Row: row})
 		}
 		must(v.Apply(t.Context(), ops...))(t)
 	}
 }
+
+func noMore(int64) schema.Row { return nil }
 
 // TestBuilderProcess is the process that TestKilledBuild kills.
 func TestBuilderProcess(t *testing.T) {
@@ -89,7 +93,8 @@ func killBuilder(t *testing.T, db *core.DB, url string) bool {
 func TestKilledBuild(t *testing.T) {
 	url := servertest.StartRedis(t).URL
 	db := tabletest.Connect(t, url, "")
-	fillBig(t, db, "")
+	sqlrun.Must(t, db, createBig+")")
+	fill(t, db, *manyRows, noMore)
 
 	var writer sync.WaitGroup
 	var done atomic.Bool
@@ -115,46 +120,5 @@ func TestKilledBuild(t *testing.T) {
 	rows, entries := tabletest.Do(t, db, "ZCARD", "big:##rows"), tabletest.Do(t, db, "ZCARD", "big:#by:by_n")
 	if summary.Sound["by_n"] < int64(*manyRows/3) || !slices.Equal(rows, entries) {
 		t.Errorf("%d entries were checked; %s rows have %s entries", summary.Sound["by_n"], rows, entries)
-	}
-}
-
-// BenchmarkSlowestCall reads from the SLOWLOG how long one call of each job keeps the
-// server. The log counts wall time, so run it on an idle machine.
-func BenchmarkSlowestCall(b *testing.B) {
-	const (
-		keys  = ", UNIQUE (name), KEY (n) USING HASH, KEY (n) COMMENT 'relkey: kind=score'"
-		limit = 10_000 // microseconds
-	)
-	db := tabletest.Connect(b, servertest.StartRedis(b, "--slowlog-log-slower-than", "200", "--slowlog-max-len", "1000000").URL, "")
-	c := db.Conn()
-	took := map[string][]int64{}
-	measure := func(job string, run func()) {
-		must(c.Write(b.Context(), c.B().SlowlogReset().Build()))(b)
-		run()
-		reply := must(c.Read(b.Context(), c.B().SlowlogGet().Count(-1).Build()))(b)
-		for _, entry := range must(reply.ToArray())(b) {
-			took[job] = append(took[job], must(must(entry.ToArray())(b)[2].AsInt64())(b))
-		}
-	}
-	verifyAll := func(repair bool) {
-		must(verify.Tables(b.Context(), db.Catalog(), nil, verify.Options{Repair: repair}))(b)
-	}
-	for b.Loop() {
-		fillBig(b, db, keys)
-		measure("build", func() { sqlrun.Must(b, db, addIndex) })
-		measure("verify", func() { verifyAll(false) })
-		tabletest.Do(b, db, "UNLINK", "big:#by:by_n")
-		measure("repair", func() { verifyAll(true) })
-		measure("truncate", func() { sqlrun.Must(b, db, "TRUNCATE big") })
-		sqlrun.Must(b, db, "DROP TABLE big")
-		fillBig(b, db, keys)
-		measure("drop", func() { sqlrun.Must(b, db, "DROP TABLE big") })
-	}
-	for job, micros := range took {
-		slices.Sort(micros)
-		within, _ := slices.BinarySearch(micros, limit+1)
-		b.ReportMetric(float64(micros[len(micros)/2])/1000, job+"-median-ms")
-		b.ReportMetric(float64(micros[len(micros)-1])/1000, job+"-max-ms")
-		b.ReportMetric(100*float64(len(micros)-within)/float64(len(micros)), job+"-%-over-10ms")
 	}
 }
