@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/relkey/relkey/internal/cursor"
 	"github.com/relkey/relkey/internal/fault"
@@ -61,23 +60,8 @@ func (s selection) page(c call, size int, from string) (page Page[[]value.Value]
 	if err != nil {
 		return page, err
 	}
-	beyond := func(row []value.Value, backward bool) string {
-		return order.Encode(cursor.Place{Backward: backward, Values: row[len(c.Columns):]})
-	}
-	var onward, back string
-	if len(rows) > size {
-		rows, onward = rows[:size], beyond(rows[size-1], place.Backward)
-	}
-	if place.Values != nil && len(rows) > 0 {
-		back = beyond(rows[0], !place.Backward)
-	} else if place.Values != nil {
-		back = order.Encode(cursor.Place{Backward: !place.Backward})
-	}
-	if place.Backward {
-		slices.Reverse(rows)
-		onward, back = back, onward
-	}
-	return Page[[]value.Value]{rows, onward, back}, nil
+	page.Rows, page.Next, page.Prev = order.Turn(place, rows, size)
+	return page, nil
 }
 
 func (s *selection) cursorOrder(b *binding) (cursor.Order, error) {

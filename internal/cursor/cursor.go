@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"hash/crc32"
+	"slices"
 
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/value"
@@ -85,4 +86,27 @@ func (o *Order) values(data []byte) (values []value.Value, ok bool) {
 		values = append(values, v)
 	}
 	return values, len(values) == 0 || len(values) == len(o.Types)
+}
+
+// Turn makes a page of the rows that lie beyond a place, nearest first, each ending
+// with its values for the order. One row more than size shows that another page
+// follows. A cursor is empty at either end of the result.
+func (o *Order) Turn(from Place, rows [][]value.Value, size int) (page [][]value.Value, next, prev string) {
+	beyond := func(row []value.Value, backward bool) string {
+		return o.Encode(Place{Backward: backward, Values: row[len(row)-len(o.Types):]})
+	}
+	var onward, back string
+	if len(rows) > size {
+		rows, onward = rows[:size], beyond(rows[size-1], from.Backward)
+	}
+	if from.Values != nil && len(rows) > 0 {
+		back = beyond(rows[0], !from.Backward)
+	} else if from.Values != nil {
+		back = o.Encode(Place{Backward: !from.Backward})
+	}
+	if from.Backward {
+		slices.Reverse(rows)
+		return rows, back, onward
+	}
+	return rows, onward, back
 }
