@@ -21,7 +21,9 @@ type action func(ctx context.Context, s *Session, args []value.Value) (*Result, 
 
 // compiled is a statement that is ready to run.
 type compiled struct {
-	run       action
+	run action
+	// logical is set for a query, a write of rows, or an EXPLAIN of one.
+	logical   query.Statement
 	params    int
 	variables []lower.Variable
 	databases []string
@@ -35,7 +37,7 @@ func compile(st script.Statement, mode syntax.Mode) (*compiled, error) {
 	}
 	if rows, ok := lower.ScanInsert(st.Text, mode); ok && rows.Database == "" {
 		if insert, plain := rows.PlainInsert(); plain {
-			return &compiled{run: queryAction(insert)}, nil
+			return &compiled{run: queryAction(insert), logical: insert}, nil
 		}
 	}
 	h := readHeading(st.Text)
@@ -50,7 +52,14 @@ func compile(st script.Statement, mode syntax.Mode) (*compiled, error) {
 		return nil, err
 	}
 	l := lower.New(tree)
-	c := &compiled{run: treeAction(l, tree), params: len(tree.Params), shared: !h.definesTables()}
+	c := &compiled{params: len(tree.Params), shared: !h.definesTables()}
+	if tree.RedisKeys {
+		c.run = redisKeysAction(l, l.Select(tree.Node))
+	} else if c.logical = l.Statement(tree.Node); c.logical != nil {
+		c.run = queryAction(c.logical)
+	} else {
+		c.run = treeAction(l, tree)
+	}
 	if c.run == nil {
 		l.Refuse("%s", firstWords(st.Text))
 	}
@@ -84,14 +93,9 @@ func ignoredAction(h heading) action {
 	return func(context.Context, *Session, []value.Value) (*Result, error) { return notice(text), nil }
 }
 
-// treeAction returns nil for a statement that relkey does not run.
+// treeAction handles the statements that are neither queries nor writes of rows.
+// It returns nil for one that relkey does not run.
 func treeAction(l *lower.Lowering, tree *syntax.Tree) action {
-	if tree.RedisKeys {
-		return redisKeysAction(l, l.Select(tree.Node))
-	}
-	if statement := l.Statement(tree.Node); statement != nil {
-		return queryAction(statement)
-	}
 	if step := ddl.Translate(l, tree, false); step != nil {
 		return func(ctx context.Context, s *Session, _ []value.Value) (*Result, error) { return s.define(ctx, step) }
 	}

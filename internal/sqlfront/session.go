@@ -28,6 +28,8 @@ type Session struct {
 	lastInsertID uint64
 	rowCount     int64
 	notices      []string
+	// refusal, if set, is the answer to every statement that writes.
+	refusal error
 }
 
 // Session starts a session. It does no I/O.

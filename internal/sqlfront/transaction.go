@@ -76,7 +76,7 @@ func (s *Session) checkWritable() error {
 	if s.tx != nil && s.tx.readOnly || s.settings.on("tx_read_only") {
 		return fault.New(fault.ErrInvalid, "a READ ONLY transaction cannot write")
 	}
-	return nil
+	return s.refusal
 }
 
 func transactionAction(l *lower.Lowering, node ast.StmtNode) action {
