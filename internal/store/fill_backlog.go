@@ -14,7 +14,7 @@ import (
 
 const (
 	// backlogBytes bounds the entries that wait, over all indexes of a table.
-	backlogBytes = 10 << 20
+	backlogBytes = 8 << 20
 	// One ZADD ends at whichever limit it reaches first.
 	backlogStep, backlogStepBytes = 2000, 1 << 20
 	// backlogAttempts allows for changes to other tables, which also end a WATCH.

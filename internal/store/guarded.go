@@ -31,9 +31,16 @@ func newGuarded(v *View, t *table) *guarded {
 	return g
 }
 
+const longestRecycled = 128
+
 // command builds a command whose keys all share the slot of the first.
 func (v *View) command(name, key string, rest ...string) rueidis.Completed {
-	return v.conn.B().Arbitrary(name).Keys(key).Args(rest...).Build()
+	command := v.conn.B().Arbitrary(name).Keys(key).Args(rest...).Build()
+	// The client recycles commands, and in time each of its thousands would be as long as the longest.
+	if len(rest) > longestRecycled {
+		return command.Pin()
+	}
+	return command
 }
 
 func (g *guarded) expect(test func(*rueidis.RedisMessage) bool, name, key string, rest ...string) {

@@ -56,6 +56,8 @@ type spool struct {
 	file     *os.File
 	size     int64
 	buffered int
+	// spare is the memory of a written block, for the next.
+	spare []byte
 	// linked says that the file still has a name, which close must remove.
 	linked bool
 }
@@ -107,6 +109,9 @@ func spoolError(err error) error {
 // Add appends a row. The shape must come from this table's NewShape.
 func (t *Table) Add(shape *Shape, line int, cells []Cell) error {
 	block := t.buffer
+	if block == nil {
+		block, t.set.spool.spare = t.set.spool.spare, nil
+	}
 	block = binary.AppendUvarint(block, shape.number)
 	block = binary.AppendVarint(block, int64(line))
 	block = binary.AppendUvarint(block, uint64(len(cells)))
@@ -118,7 +123,11 @@ func (t *Table) Add(shape *Shape, line int, cells []Cell) error {
 	t.buffer = block
 	t.count++
 	if len(block) >= blockSize {
-		return t.flush()
+		err := t.flush()
+		if cap(block) <= 2*blockSize && t.set.spool.spare == nil {
+			t.set.spool.spare = block[:0]
+		}
+		return err
 	}
 	if t.set.spool.buffered > bufferBudget {
 		return t.set.flush()
