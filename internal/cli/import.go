@@ -91,11 +91,14 @@ func (f *importFlags) declare(cmd *cobra.Command) {
 	flags.StringVar(&f.mark, "decimal", "", "CSV: the decimal `MARK`: point or comma")
 	flags.StringVar(&f.delimiter, "delimiter", "", "CSV: the `CHARACTER` between fields, or tab (default: detected)")
 	flags.IntVar(&f.skipLines, "skip-lines", 0, "CSV: the `N` lines above the header (default: detected)")
+	flags.IntVar(&sheet.CSV.SkipFirst, "skip-first", 0, "CSV: the `N` rows under the header that are not data")
 	flags.IntVar(&sheet.CSV.SkipLast, "skip-last", 0, "CSV: the `N` rows at the end that are not data")
 	flags.BoolVar(&sheet.CSV.NoHeader, "no-header", false, "CSV: the first row is data")
 	flags.BoolVar(&sheet.CSV.NoQuotes, "no-quotes", false, "CSV: quotes are ordinary characters")
-	flags.BoolVar(&sheet.Verbatim, "verbatim", false, "CSV: keep spaces around fields, apostrophes before formulas, and a row of totals")
+	flags.BoolVar(&sheet.CSV.Quotes, "quotes", false, "CSV: quotes enclose a field even across lines that look like rows")
+	flags.BoolVar(&sheet.Verbatim, "verbatim", false, "CSV: keep spaces around fields, apostrophes before formulas, and rows of totals, units or repeated headers")
 	cmd.MarkFlagsMutuallyExclusive("append", "upsert", "replace")
+	cmd.MarkFlagsMutuallyExclusive("quotes", "no-quotes")
 }
 
 // oneOf checks a flag that has a fixed set of values, or none.
@@ -126,8 +129,8 @@ func (f *importFlags) parse(cmd *cobra.Command) error {
 	if cmd.Flags().Changed("skip-lines") {
 		f.Sheet.CSV.SkipLines = &f.skipLines
 	}
-	if f.skipLines < 0 || f.Sheet.CSV.SkipLast < 0 {
-		return usageError("--skip-lines and --skip-last cannot be negative")
+	if min(f.skipLines, f.Sheet.CSV.SkipFirst, f.Sheet.CSV.SkipLast) < 0 {
+		return usageError("--skip-lines, --skip-first and --skip-last cannot be negative")
 	}
 	if _, err := input.Encoding(cmp.Or(f.Encoding, "utf-8")); err != nil {
 		return usageError("%v", err)

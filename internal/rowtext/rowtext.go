@@ -39,7 +39,9 @@ type Column struct {
 type Options struct {
 	// Formulas leaves CSV text as it is even where a spreadsheet would run it.
 	Formulas bool
-	// Stored prints a FLOAT with the digits that give it back, not MySQL's six.
+	// Stored prints a FLOAT with the digits that give it back, not MySQL's six. In
+	// CSV it also marks the rows that an import would pass over: one of nothing but
+	// NULL starts with \N, and one that spells the header with a quoted field.
 	Stored bool
 }
 
@@ -66,7 +68,7 @@ func New(out io.Writer, format Format, columns []Column, o Options) (*Writer, er
 	case TSV:
 		w.layout = &separated{cells: c, separator: '\t', null: "NULL", field: appendTSV}
 	case CSV:
-		w.layout = &separated{cells: c, separator: ',', field: c.appendCSV}
+		w.layout = &separated{cells: c, separator: ',', field: c.appendCSV, marks: o.Stored}
 	case JSON, JSONL:
 		w.layout = newObjects(c, format == JSON)
 	default:

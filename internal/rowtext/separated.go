@@ -1,6 +1,8 @@
 package rowtext
 
 import (
+	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/relkey/relkey/internal/value"
@@ -11,6 +13,7 @@ type separated struct {
 	cells
 	separator byte
 	null      string
+	marks     bool
 	field     func(b []byte, kind value.Kind, text string) []byte
 }
 
@@ -22,6 +25,7 @@ func (s *separated) begin(b []byte) []byte {
 }
 
 func (s *separated) row(b []byte, row []value.Value) []byte {
+	start := len(b)
 	for i, v := range row {
 		if b = s.separate(b, i); v.IsNull() {
 			b = append(b, s.null...)
@@ -29,7 +33,27 @@ func (s *separated) row(b []byte, row []value.Value) []byte {
 			b = s.field(b, v.Kind(), s.text(i, v))
 		}
 	}
+	if s.marks {
+		b = s.mark(b, start, row)
+	}
 	return append(b, '\n')
+}
+
+// mark changes the line at b[start:] if it could pass for an empty one or for a header.
+func (s *separated) mark(b []byte, start int, row []value.Value) []byte {
+	if !slices.ContainsFunc(row, func(v value.Value) bool { return !v.IsNull() }) {
+		return slices.Insert(b, start, '\\', 'N')
+	}
+	for _, v := range row {
+		if v.Kind() != value.KindText || !slices.ContainsFunc(s.columns, func(c Column) bool { return strings.EqualFold(c.Name, v.String()) }) {
+			return b
+		}
+	}
+	if b[start] == '"' {
+		return b
+	}
+	end := start + bytes.IndexByte(append(b[start:], s.separator), s.separator)
+	return slices.Insert(slices.Insert(b, end, '"'), start, '"')
 }
 
 func (*separated) end(b []byte) []byte { return b }

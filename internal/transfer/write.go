@@ -87,8 +87,8 @@ func (im *importer) addAtOnce(ctx context.Context, j *job) error {
 		}
 		items = append(items, batch...)
 	}
-	w := im.newWriter(j, c, func(ctx context.Context, ops ...store.Op) (results []store.Result, err error) {
-		err = im.db.Catalog().Do(ctx, func(v *store.View) error {
+	view := func(ctx context.Context, use func(*store.View, *schema.Table) error) error {
+		return im.db.Catalog().Do(ctx, func(v *store.View) error {
 			t, err := v.Table(j.def.Name)
 			if err != nil {
 				return err
@@ -96,6 +96,11 @@ func (im *importer) addAtOnce(ctx context.Context, j *job) error {
 			if !slices.Equal(t.StoredNames(every(t)), j.Table.StoredNames(every(j.Table))) {
 				return fault.New(fault.ErrConflict, "its columns changed during the import").InTable(t.Name())
 			}
+			return use(v, t)
+		})
+	}
+	w := im.newWriter(j, c, func(ctx context.Context, ops ...store.Op) (results []store.Result, err error) {
+		err = view(ctx, func(v *store.View, t *schema.Table) (err error) {
 			for i := range ops {
 				ops[i].Table, ops[i].Unchecked = t, im.AllowOrphans
 			}
@@ -103,7 +108,7 @@ func (im *importer) addAtOnce(ctx context.Context, j *job) error {
 			return err
 		})
 		return results, err
-	})
+	}, view)
 	return cmp.Or(im.bad.flush(), w.send(ctx, items))
 }
 
@@ -157,7 +162,9 @@ func (im *importer) fill(ctx context.Context, j *job, load *catalog.Load, progre
 	if err != nil {
 		return err
 	}
-	w := im.newWriter(j, c, load.Apply)
+	w := im.newWriter(j, c, load.Apply, func(_ context.Context, use func(*store.View, *schema.Table) error) error {
+		return use(load.View(), load.Table())
+	})
 	group, running := errgroup.WithContext(ctx)
 	if group.SetLimit(1); !w.ordered {
 		group.SetLimit(inFlight)

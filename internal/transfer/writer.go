@@ -15,10 +15,16 @@ import (
 
 type applyFunc func(context.Context, ...store.Op) ([]store.Result, error)
 
+// viewFunc calls use with the table that a writer fills.
+type viewFunc func(ctx context.Context, use func(*store.View, *schema.Table) error) error
+
 // writer sends the batches of one table, and counts what became of their rows.
 type writer struct {
 	*converter
 	apply applyFunc
+	view  viewFunc
+	// explained counts the duplicates whose key was looked up.
+	explained int
 	// insert, if set, is the quicker way to add rows that must all be new.
 	insert func(context.Context, []schema.Row) error
 	// ordered says that the result depends on the order of the batches.
@@ -29,8 +35,8 @@ type writer struct {
 	summary *TableSummary
 }
 
-func (im *importer) newWriter(j *job, c *converter, apply applyFunc) *writer {
-	w := &writer{converter: c, apply: apply, upsert: im.Existing == Upsert, skipBad: im.SkipBad != "", summary: &j.TableSummary}
+func (im *importer) newWriter(j *job, c *converter, apply applyFunc, view viewFunc) *writer {
+	w := &writer{converter: c, apply: apply, view: view, upsert: im.Existing == Upsert, skipBad: im.SkipBad != "", summary: &j.TableSummary}
 	w.ordered = w.upsert || w.skipBad || j.Action == Increase ||
 		slices.ContainsFunc(j.source.Shapes(), func(shape *stage.Shape) bool { return shape.Duplicates != stage.Refuse })
 	return w
@@ -79,10 +85,35 @@ func (w *writer) try(ctx context.Context, items []item) error {
 		case items[i].record.Shape.Duplicates == stage.Ignore:
 			w.summary.Ignored++
 		default:
-			err = w.reject(w.badRow(items[i], fault.New(fault.ErrDuplicate, "another row has its primary key or a unique value").InTable(w.table.Name())))
+			err = w.reject(w.badRow(items[i], w.duplicate(ctx, items[i].row)))
 		}
 	}
 	return err
+}
+
+// duplicate names the key for which a row was passed over, as long as the summary will show it.
+func (w *writer) duplicate(ctx context.Context, row schema.Row) error {
+	var cause error = fault.New(fault.ErrDuplicate, "another row has its primary key or a unique value").InTable(w.table.Name())
+	if w.explained++; w.explained > shownBadRows {
+		return cause
+	}
+	// The rows are written by now, so a failed look-up must not fail the import.
+	_ = w.view(ctx, func(v *store.View, t *schema.Table) error {
+		for _, ix := range append([]*schema.Index{t.Primary}, t.Indexes...) {
+			if ix.Kind != schema.Primary && ix.Kind != schema.Unique || slices.ContainsFunc(ix.Tuple(row), value.Value.IsNull) {
+				continue
+			}
+			holders, err := v.Get(ctx, t, ix, []schema.Row{ix.Tuple(row)})
+			if err != nil {
+				return err
+			} else if holders[0] != nil {
+				cause = store.DuplicateError(t, ix, row)
+				break
+			}
+		}
+		return nil
+	})
+	return cause
 }
 
 func (w *writer) operation(it item) store.Op {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/relkey/relkey/internal/fault"
@@ -18,12 +19,15 @@ type Options struct {
 	Separator, Likely byte
 	// SkipLines, if not nil, is the number of lines above the header.
 	SkipLines *int
-	// SkipLast is the number of rows at the end that are not data.
-	SkipLast int
+	// SkipFirst and SkipLast count the rows under the header and at the end that are not data.
+	SkipFirst, SkipLast int
 	// NoHeader says that the first row is data.
 	NoHeader bool
-	// NoQuotes makes quotes ordinary characters.
-	NoQuotes bool
+	// NoQuotes makes quotes ordinary characters, and Quotes lets them enclose even
+	// lines that look like rows.
+	NoQuotes, Quotes bool
+	// Verbatim keeps rows of units, and those that repeat the header or a title.
+	Verbatim bool
 	// IsValue reports whether a text is a number or a date, and so no column name.
 	IsValue func(text string) bool
 }
@@ -36,14 +40,17 @@ type Reader struct {
 	// Notes lists the lines that were passed over.
 	Notes []string
 
+	opts    Options
 	scanner scanner
+	noted   map[string]bool
+	// titles holds the lines above the header.
+	titles []string
 	// ahead holds the records that were read and not yet handed out.
-	ahead    []Record
-	skipLast int
+	ahead []Record
 	// held holds the rows that may turn out to be the last ones.
-	held           []Record
-	record         Record
-	fenced, sawGap bool
+	held   []Record
+	record Record
+	fenced bool
 }
 
 // sampleRecords is how many records are looked at to find the header.
@@ -51,7 +58,7 @@ const sampleRecords = 40
 
 // NewReader reads up to the header.
 func NewReader(in *bufio.Reader, opts Options) (*Reader, error) {
-	r := &Reader{scanner: scanner{in: in, plain: opts.NoQuotes}, skipLast: opts.SkipLast}
+	r := &Reader{scanner: scanner{in: in, plain: opts.NoQuotes}, opts: opts, noted: map[string]bool{}}
 	if err := r.readPreamble(&opts); err != nil {
 		return nil, err
 	}
@@ -105,6 +112,9 @@ func (r *Reader) readPreamble(opts *Options) error {
 		if err := r.scanner.readLine(); err != nil {
 			return err
 		}
+		if r.scanner.line > skip {
+			r.titles = append(r.titles, strings.TrimRight(string(r.scanner.buffer), "\r\n"))
+		}
 	}
 }
 
@@ -133,10 +143,15 @@ func (r *Reader) takeHeader(opts Options) error {
 	}
 	for _, title := range r.ahead[:at] {
 		if !title.empty() {
+			r.titles = append(r.titles, title.Raw)
 			r.Notes = append(r.Notes, fmt.Sprintf("line %d, %.60q, is taken for a title (--skip-lines says where the header is)", title.Line, title.Raw))
 		}
 	}
 	r.Header, r.ahead = r.ahead[at], r.ahead[at+1:]
+	if err := r.checkQuotes(&r.Header); err != nil {
+		return err
+	}
+	r.checkUnits()
 	switch header := &r.Header; {
 	case header.Problem != "":
 		return fault.New(fault.ErrInvalid, "line %d, column %d: %s", header.Line, header.Column, header.Problem)
@@ -153,7 +168,7 @@ func (r *Reader) takeHeader(opts Options) error {
 // Next returns the next row that is not empty, or io.EOF. The record is valid
 // until the next call.
 func (r *Reader) Next() (*Record, error) {
-	if r.skipLast == 0 {
+	if r.opts.SkipLast == 0 {
 		return &r.record, r.read(&r.record)
 	}
 	return r.nextBeforeFooter()
@@ -169,20 +184,39 @@ func (r *Reader) read(record *Record) error {
 			return fmt.Errorf("line %d: %w", record.Line, err)
 		}
 		// DOS ends a file with Ctrl-Z.
-		if record.empty() || r.fenced && record.Raw == "```" || record.Raw == "\x1a" {
+		if record.empty() && !r.holdsEmptyText(record) || r.fenced && record.Raw == "```" || record.Raw == "\x1a" {
+			continue
+		}
+		if err := r.checkQuotes(record); err != nil {
+			return err
+		}
+		if repeated, err := r.repeats(record); err != nil {
+			return err
+		} else if repeated {
+			continue
+		}
+		if r.opts.SkipFirst > 0 {
+			r.opts.SkipFirst--
 			continue
 		}
 		// With one column, an empty line is also how a row with no value is written.
-		if gap > 0 && len(r.Header.Fields) == 1 && !r.sawGap {
-			r.Notes, r.sawGap = append(r.Notes, fmt.Sprintf(`empty lines, such as line %d, are not rows (\N is a row with NULL)`, gap)), true
+		if gap > 0 && len(r.Header.Fields) == 1 {
+			r.note(`empty lines, such as line %d, are not rows (\N is a row with NULL)`, gap)
 		}
 		return nil
 	}
 }
 
-// nextBeforeFooter stays skipLast rows behind the scanner.
+// holdsEmptyText reports whether a record has a "" that is a value, as it is
+// unless the file's writer quotes everything.
+func (r *Reader) holdsEmptyText(record *Record) bool {
+	return slices.ContainsFunc(record.Fields, func(f Field) bool { return f.Quoted }) &&
+		slices.ContainsFunc(r.Header.Fields, func(f Field) bool { return !f.Quoted && f.Text != "" })
+}
+
+// nextBeforeFooter stays SkipLast rows behind the scanner.
 func (r *Reader) nextBeforeFooter() (*Record, error) {
-	for len(r.held) <= r.skipLast {
+	for len(r.held) <= r.opts.SkipLast {
 		var record Record
 		if err := r.read(&record); err != nil {
 			return nil, err

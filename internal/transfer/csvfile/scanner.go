@@ -22,9 +22,9 @@ type Field struct {
 
 // Record is one row of a file.
 type Record struct {
-	// Line is where the record starts.
-	Line   int
-	Fields []Field
+	// Line is where the record starts, and Lines how many it has.
+	Line, Lines int
+	Fields      []Field
 	// Raw is the record's text without its last line end.
 	Raw string
 	// Problem is what is wrong with the record's syntax, and Column the field,
@@ -142,7 +142,7 @@ func (s *scanner) next(r *Record) error {
 		}
 	}
 	r.Raw = string(bytes.TrimSuffix(bytes.TrimSuffix(s.buffer, []byte("\n")), []byte("\r")))
-	r.Unended = len(r.Raw) == len(s.buffer)
+	r.Unended, r.Lines = len(r.Raw) == len(s.buffer), s.line-r.Line+1
 	s.split(r)
 	return nil
 }
@@ -178,7 +178,7 @@ func (s *scanner) split(r *Record) {
 		if inner, quoted := s.opensQuote(rest); quoted {
 			var closed bool
 			if field.Text, rest, closed = unquote(inner); !closed {
-				r.fail("the quote that opens this field is not closed; is the file truncated?")
+				r.fail("the quote that opens this field is not closed; is the file truncated, or does it need --no-quotes?")
 			}
 			var after string
 			if after, rest, more = s.cut(rest); strings.TrimSpace(after) != "" {

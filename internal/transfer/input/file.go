@@ -5,6 +5,7 @@ package input
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/bzip2"
 	"compress/gzip"
 	"errors"
@@ -48,7 +49,7 @@ type File struct {
 	Format Format
 	// Decoded says that the text was converted from another encoding.
 	Decoded bool
-	// Encoding is the name from the options, if the text was converted from that.
+	// Encoding names what the text was converted from, unless that is UTF-16 or UTF-32.
 	Encoding string
 	closer   io.Closer
 }
@@ -134,6 +135,11 @@ func (f *File) start(source io.Reader, extension string, opts Options) error {
 		return err
 	}
 	wide := wideEncoding(head) != nil
+	if !wide && !bytes.HasPrefix(head, []byte(utf8Mark)) {
+		if converted, err := f.startDump(raw, head, extension, opts); converted || err != nil {
+			return err
+		}
+	}
 	if f.Reader, f.Decoded, err = decode(raw, head, opts.Encoding); err != nil {
 		return err
 	}
@@ -150,6 +156,23 @@ func (f *File) start(source io.Reader, extension string, opts Options) error {
 		f.Format, err = detect(head, extension, opts.Dialect)
 	}
 	return err
+}
+
+// startDump reports whether the file is a MySQL dump that needs converting, and prepares that.
+func (f *File) startDump(raw *bufio.Reader, head []byte, extension string, opts Options) (bool, error) {
+	name, format := cmp.Or(opts.Encoding, declaredEncoding(head)), opts.Format
+	if name != "" && format == "" {
+		format, _ = detect(head, extension, opts.Dialect)
+	}
+	if name == "" || format != MySQL {
+		return false, nil
+	}
+	from, err := Encoding(name)
+	if from == nil {
+		return false, err
+	}
+	f.Reader, f.Format, f.Decoded, f.Encoding = newDumpText(raw, from, name, opts.Encoding != ""), MySQL, true, name
+	return true, nil
 }
 
 // peek returns the start of the input, or the error that cut it short.

@@ -33,7 +33,7 @@ type csvRows struct {
 
 func (r *Reader) readCSV(file *input.File, name stage.Name) error {
 	opts := r.opts.CSV
-	if opts.IsValue = infer.IsValue; file.Format == input.TSV {
+	if opts.IsValue, opts.Verbatim = infer.IsValue, r.opts.Verbatim; file.Format == input.TSV {
 		opts.Likely = '\t'
 	}
 	in, err := csvfile.NewReader(file.Reader, opts)

@@ -35,7 +35,7 @@ type Options struct {
 	// Nulls are further spellings of NULL.
 	Nulls []string
 	// Verbatim keeps the spaces around unquoted fields, the apostrophe that
-	// keeps a spreadsheet from running a formula, and a last row of totals.
+	// keeps a spreadsheet from running a formula, and rows of totals, units or repeated headers.
 	Verbatim bool
 	// AllowIncomplete makes the row in which a file is cut a bad row like any other.
 	AllowIncomplete bool
