@@ -2,8 +2,10 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := bin/$(GOLANGCI_LINT_VERSION)/golangci-lint
 # For example: make test TESTFLAGS='-race -run Login'
 TESTFLAGS :=
+# For example: make bench ARGS='-quick -ops get,insert'
+ARGS :=
 
-.PHONY: build test test-all lint clean
+.PHONY: build test test-all bench lint clean
 
 # Builds bin/relkey.
 build:
@@ -14,6 +16,7 @@ build:
 test:
 	@scripts/install-servers
 	go test -timeout 20m $(TESTFLAGS) ./...
+	go test -C bench $(TESTFLAGS) ./...
 	@INSTALL=0 scripts/install-servers
 
 # Adds the long forms of the tests, Redis 8 and Valkey 9 (which needs micromamba),
@@ -23,10 +26,17 @@ test-all:
 	scripts/test-all $(TESTFLAGS)
 	@test -n "$$RELKEY_TEST_MYSQL" || echo "MySQL was left out: set RELKEY_TEST_MYSQL to its mysqld." >&2
 
+# Compares relkey's speed with its peers', on servers of its own. ARGS=-h lists the flags.
+bench:
+	@scripts/install-servers >&2
+	@go build -C bench -o ../bin/bench .
+	@bin/bench $(ARGS)
+
 lint: $(GOLANGCI_LINT)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "Run gofmt on: $$unformatted" >&2; exit 1; }
 	go vet ./...
 	$(GOLANGCI_LINT) run
+	cd bench && go vet ./... && ../$(GOLANGCI_LINT) run
 
 $(GOLANGCI_LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)

@@ -52,6 +52,15 @@ func MariaDB(t testing.TB) Database {
 	return p.mysqlDatabase(t)
 }
 
+// StartMariaDB is MariaDB on a new server, whose extra arguments override the
+// usual ones. The server lives until StopShared.
+func StartMariaDB(t testing.TB, args ...string) Database {
+	t.Helper()
+	p, err := startMariaDB(args...)
+	check(t, err)
+	return p.mysqlDatabase(t)
+}
+
 func (p *process) mysqlDatabase(t testing.TB) Database {
 	return create(t, func(name string) Database {
 		return Database{Driver: "mysql", DSN: "root@tcp(" + p.addr() + ")/" + name, URL: "mysql://root@" + p.addr() + "/" + name, Name: name}

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+)
+
+// checkedCalls is how many calls of each operation are compared between peers.
+const checkedCalls = 30
+
+// checkAnswers makes the same calls on every peer, while their tables are still
+// alike, and fails unless all find what relkey finds.
+func checkAnswers(chosen []op, peers []*peer) error {
+	peers = slices.DeleteFunc(slices.Clone(peers), func(p *peer) bool { return p.name == grown })
+	for _, o := range chosen {
+		var want answer
+		for i, p := range o.among(peers) {
+			got, err := p.answers(o.name)
+			if err != nil {
+				return blame(p, "checking "+o.name, err)
+			}
+			if i == 0 {
+				want = got
+			}
+			if !slices.Equal(got, want) {
+				return blame(p, "checking "+o.name, difference(got, want))
+			}
+		}
+	}
+	for _, p := range peers {
+		p.next = checkedCalls
+	}
+	return nil
+}
+
+// answers shares the calls among the peer's ways, so that each write happens once.
+func (p *peer) answers(op string) (answer, error) {
+	var got answer
+	ways := p.ways[op]
+	for n := range int64(checkedCalls) {
+		if err := ways[n%int64(len(ways))].callAndFinish(n, &got); err != nil {
+			return nil, err
+		}
+		// What a write has done shows in the row that it leaves.
+		if op == "login" || op == "insert" {
+			name := p.rows.name(n)
+			if op == "insert" {
+				name = newcomerName(n)
+			}
+			if err := p.find(name, &got); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return got, nil
+}
+
+func (w way) callAndFinish(n int64, out *answer) error {
+	if err := w.call(n, out); err != nil || w.workers == nil {
+		return err
+	}
+	stop, err := w.workers.start()
+	if err != nil {
+		return err
+	}
+	defer stop()
+	err = w.workers.drain()
+	note(out, w.workers.sum.Load())
+	return err
+}
+
+func difference(got, want answer) error {
+	for i := range min(len(got), len(want)) {
+		if got[i] != want[i] {
+			return fmt.Errorf("it found %s where relkey found %s", got[i], want[i])
+		}
+	}
+	return fmt.Errorf("it found %d things where relkey found %d", len(got), len(want))
+}

@@ -1,0 +1,132 @@
+// Bench compares relkey's speed with that of bare Redis commands, hand-written
+// code, MariaDB and other libraries, on servers that it starts itself.
+// docs/performance.md gives the method and the figures.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	// targetCallers is the number of callers at which the targets apply.
+	targetCallers = 64
+	// minRows leaves every hot row and every pair of tags something to find.
+	minRows = 2000
+)
+
+// config is what the flags ask for.
+type config struct {
+	ops, peers     []string
+	callers        []int
+	rows, grow     int64
+	turns          int
+	turn           time.Duration
+	json, markdown bool
+	profile        string
+}
+
+func main() {
+	c, err := parseFlags(os.Args[1:], os.Stderr)
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		return
+	case err != nil:
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(2)
+	}
+	host := newHost()
+	defer host.close()
+	ok(host, report(os.Stdout, c, run(host, c)))
+}
+
+func parseFlags(args []string, usage io.Writer) (c config, err error) {
+	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
+	flags.SetOutput(usage)
+	quick := flags.Bool("quick", false, "end within a minute: short turns, and 64 callers only")
+	ops := flags.String("ops", strings.Join(opNames(), ","), "the operations to measure")
+	peers := flags.String("peers", strings.Join(peerNames(), ","), "the peers to compare with; none measures relkey alone")
+	callers := flags.String("callers", "", "the numbers of concurrent callers (default 64,1)")
+	flags.Int64Var(&c.rows, "rows", 100_000, "the rows in each table")
+	flags.Int64Var(&c.grow, "grow", 0, "also compare relkey with itself at this many `rows`")
+	flags.IntVar(&c.turns, "turns", 0, "the turns of each contender (default 11)")
+	flags.DurationVar(&c.turn, "turn", 0, "the length of a turn (default 200ms)")
+	flags.BoolVar(&c.json, "json", false, "print only one line of JSON for each ratio")
+	flags.BoolVar(&c.markdown, "markdown", false, "print the table of docs/performance.md")
+	flags.StringVar(&c.profile, "cpuprofile", "", "write the client's CPU profile of the turns to this `file`; best with -peers none")
+	if err := flags.Parse(args); err != nil {
+		return c, err
+	}
+	if flags.NArg() > 0 {
+		return c, fmt.Errorf("unexpected argument %q", flags.Arg(0))
+	}
+	c.fillIn(*quick)
+	if *callers != "" {
+		if c.callers, err = parseCallers(*callers); err != nil {
+			return c, err
+		}
+	}
+	if c.ops, err = choose("-ops", *ops, opNames()); err != nil {
+		return c, err
+	}
+	if c.peers, err = choose("-peers", *peers, append(peerNames(), "none")); err != nil {
+		return c, err
+	}
+	return c, c.check()
+}
+
+func (c *config) fillIn(quick bool) {
+	turns, turn := 11, 200*time.Millisecond
+	c.callers = []int{targetCallers, 1}
+	if quick {
+		turns, turn, c.callers = 5, 70*time.Millisecond, c.callers[:1]
+	}
+	if c.turns == 0 {
+		c.turns = turns
+	}
+	if c.turn == 0 {
+		c.turn = turn
+	}
+}
+
+func (c *config) check() error {
+	switch {
+	case c.rows < minRows:
+		return fmt.Errorf("-rows must be at least %d", minRows)
+	case c.grow != 0 && c.grow <= c.rows:
+		return errors.New("-grow must be more than -rows")
+	case c.turns < 0 || c.turn < 0:
+		return errors.New("-turns and -turn must be positive")
+	case c.json && c.markdown:
+		return errors.New("choose one of -json and -markdown")
+	}
+	return nil
+}
+
+func choose(flag, list string, known []string) ([]string, error) {
+	chosen := strings.Split(list, ",")
+	for _, name := range chosen {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("%s: %q is not one of %s", flag, name, strings.Join(known, ", "))
+		}
+	}
+	return chosen, nil
+}
+
+func parseCallers(list string) (callers []int, _ error) {
+	for text := range strings.SplitSeq(list, ",") {
+		n, err := strconv.Atoi(text)
+		if err != nil || n < 1 || n > maxCallers {
+			return nil, fmt.Errorf("-callers: %q is not a number from 1 to %d", text, maxCallers)
+		}
+		callers = append(callers, n)
+	}
+	return callers, nil
+}

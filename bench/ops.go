@@ -1,0 +1,97 @@
+package main
+
+import (
+	"slices"
+	"testing"
+)
+
+// table is the data that an operation needs.
+type table int
+
+const (
+	noTable table = iota
+	userTable
+	bookTable
+)
+
+// op is an operation, with the peers that it is compared with.
+type op struct {
+	name  string
+	table table
+	// targets has the least ratio wanted against each peer, or 0 for none.
+	targets map[string]float64
+}
+
+type targets = map[string]float64
+
+// The figures that come from loading the users, and not from turns of calls.
+const (
+	loadOp   = "load"
+	memoryOp = "memory"
+)
+
+// ops are in the order of their turns: writes come after the reads of their table.
+var ops = []op{
+	{"get", userTable, targets{"bare": 0.9, "handwritten": 1.3, "mariadb": 4}},
+	{"unique", userTable, targets{"bare": 0.9, "handwritten": 2, "mariadb": 4}},
+	{"top10", userTable, targets{"bare": 0.9, "handwritten": 1.7, "mariadb": 2}},
+	{"cached", userTable, targets{"handwritten": 20, "mariadb": 60}},
+	{"sqlget", userTable, targets{"bare": 0.7}},
+	{"login", userTable, targets{"bare": 0.9, "handwritten": 1.5, "mariadb": 3}},
+	{"insert", userTable, targets{"bare": 0.9, "handwritten": 2, "mariadb": 2.2}},
+	{"tags", bookTable, targets{"handwritten": 4, "mariadb": 2}},
+	{"disjoint", bookTable, targets{"handwritten": 0, "mariadb": 0}},
+	{"tagbits", bookTable, targets{"mariadb": 5}},
+	{"lock", noTable, targets{"redsync": 1.3}},
+	{"ratelimit", noTable, targets{"redis_rate": 1.3}},
+	{"queue", noTable, targets{"asynq": 1.3}},
+	{loadOp, userTable, targets{"bare": 0, "mariadb": 0}},
+	{memoryOp, userTable, targets{"handwritten": 1.1}},
+}
+
+// grown names the peer that is relkey with more rows. Against it the ratio is how
+// much the time of a call grows, and the target is the most that is wanted.
+const (
+	grown        = "grown"
+	growthTarget = 1.5
+)
+
+// rivals has the way to start each peer.
+var rivals = []struct {
+	name  string
+	start func(testing.TB, workload) *peer
+}{
+	{"bare", startBare},
+	{"handwritten", startHandwritten},
+	{"mariadb", startSQL},
+	{"redsync", startRedsync},
+	{"redis_rate", startRedisRate},
+	{"asynq", startAsynq},
+}
+
+func opNames() (names []string) {
+	for _, o := range ops {
+		names = append(names, o.name)
+	}
+	return names
+}
+
+func peerNames() (names []string) {
+	for _, r := range rivals {
+		names = append(names, r.name)
+	}
+	return names
+}
+
+// compares reports whether the peer takes part in the operation.
+func (o op) compares(peer string) bool {
+	_, listed := o.targets[peer]
+	return listed || peer == "relkey" || peer == grown && o.table != noTable && o.name != loadOp
+}
+
+// among returns the peers that take part in the operation.
+func (o op) among(peers []*peer) []*peer {
+	return slices.DeleteFunc(slices.Clone(peers), func(p *peer) bool { return !o.compares(p.name) })
+}
+
+func (o op) timed() bool { return o.name != loadOp && o.name != memoryOp }

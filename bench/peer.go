@@ -1,0 +1,58 @@
+package main
+
+import (
+	"fmt"
+	"time"
+)
+
+// peer is relkey or a rival, with a server of its own.
+type peer struct {
+	name string
+	rows workload
+	// ways has the peer's ways of doing each operation. The fastest one counts.
+	ways map[string][]way
+
+	// find reads a user by name, to show what a write has done.
+	find func(name string, out *answer) error
+
+	loadUsers func([]user) error
+	// loadBooks is told the operations that will read them.
+	loadBooks func(books []book, ops []string) error
+
+	// cpu and memory read what the server has used. Only Redis gives its memory.
+	cpu    func() time.Duration
+	memory func() float64
+
+	// next is the lowest number that no call has had.
+	next int64
+}
+
+type way struct {
+	// name tells the way from the peer's others.
+	name string
+	call call
+	// workers, if not nil, finish in the background what the calls begin.
+	workers *workers
+}
+
+// call does an operation once, with the arguments that belong to the number n.
+type call func(n int64, out *answer) error
+
+// add gives the peer its only way of doing an operation.
+func (p *peer) add(op string, c call) { p.addWay(op, "", c) }
+
+func (p *peer) addWay(op, name string, c call) {
+	p.ways[op] = append(p.ways[op], way{name: name, call: c})
+}
+
+// answer collects what calls have found, as text. It is nil in a timed call.
+type answer []string
+
+func note[T any](out *answer, found ...T) {
+	if out == nil {
+		return
+	}
+	for _, v := range found {
+		*out = append(*out, fmt.Sprint(v))
+	}
+}

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime/pprof"
+	"slices"
+	"testing"
+)
+
+// contest has the results of one operation at one number of callers. relkey's is first.
+type contest struct {
+	op      op
+	callers int
+	results []*result
+}
+
+// run starts the peers, loads their tables, checks their answers and times them.
+func run(t testing.TB, c config) (contests []contest) {
+	chosen := slices.DeleteFunc(slices.Clone(ops), func(o op) bool { return !slices.Contains(c.ops, o.name) })
+	peers := startPeers(t, c, chosen)
+	loaded, err := load(chosen, peers)
+	ok(t, err)
+	chosen = slices.DeleteFunc(chosen, func(o op) bool { return !o.timed() })
+	ok(t, checkAnswers(chosen, peers))
+
+	if c.profile != "" {
+		file, err := os.Create(c.profile)
+		ok(t, err)
+		ok(t, pprof.StartCPUProfile(file))
+		defer func() {
+			pprof.StopCPUProfile()
+			ok(t, file.Close())
+		}()
+	}
+	for _, o := range chosen {
+		for _, callers := range c.callers {
+			results, err := takeTurns(c, o, o.among(peers), callers)
+			ok(t, err)
+			contests = append(contests, contest{o, callers, results})
+		}
+	}
+	return append(contests, loaded...)
+}
+
+func startPeers(t testing.TB, c config, chosen []op) []*peer {
+	peers := []*peer{startRelkey(t, workload(c.rows))}
+	for _, r := range rivals {
+		if slices.Contains(c.peers, r.name) && slices.ContainsFunc(chosen, func(o op) bool { return o.compares(r.name) }) {
+			peers = append(peers, r.start(t, workload(c.rows)))
+		}
+	}
+	for _, p := range peers {
+		p.rows = workload(c.rows)
+	}
+	if c.grow > 0 {
+		p := startRelkey(t, workload(c.grow))
+		p.name, p.rows = grown, workload(c.grow)
+		peers = append(peers, p)
+	}
+	return peers
+}
+
+// takeTurns times every way of every peer, and returns each peer's fastest.
+func takeTurns(c config, o op, peers []*peer, callers int) ([]*result, error) {
+	var all []*result
+	for _, p := range peers {
+		for _, w := range p.ways[o.name] {
+			all = append(all, &result{peer: p, way: w})
+		}
+	}
+	// Round 0 opens connections, prepares statements and fills caches.
+	for round := range c.turns + 1 {
+		for i := range all {
+			r := all[(i+round)%len(all)] // So that none is always first.
+			turn, err := r.peer.turn(r.way, callers, c.turn)
+			if err != nil {
+				return nil, fmt.Errorf("%s by %s: %w", o.name, r.label(), err)
+			}
+			if round > 0 {
+				r.turns = append(r.turns, turn)
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *result) int {
+		if a.peer != b.peer {
+			return slices.Index(peers, a.peer) - slices.Index(peers, b.peer)
+		}
+		return int(b.speed().median - a.speed().median)
+	})
+	return slices.CompactFunc(all, func(a, b *result) bool { return a.peer == b.peer }), nil
+}
