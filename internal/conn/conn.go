@@ -117,6 +117,7 @@ func (c *Conn) connect(ctx context.Context, option *rueidis.ClientOption) error 
 	// One connection keeps replies, and invalidations of the cache, in order.
 	option.PipelineMultiplex, option.BlockingPipeline = -1, -1
 	option.BlockingPoolCleanup = time.Minute
+	option.ClusterOption.MaxMovedRedirections = maxRedirects
 	option.RetryDelay = func(attempt int, _ rueidis.Completed, err error) time.Duration {
 		return c.retryDelay(attempt, err)
 	}

@@ -48,6 +48,7 @@ var explanations = map[string]string{
 	"LOADING":     "the server is still loading its data",
 	"BUSY":        "the server is busy with another client's script",
 	"TRYAGAIN":    "the keys are moving between Cluster nodes",
+	"MOVED":       "the keys are moving between Cluster nodes",
 	"ASK":         "the keys are moving between Cluster nodes",
 	"NOREPLICAS":  "the primary has too few replicas (min-replicas-to-write) and refuses writes",
 	"CLUSTERDOWN": "the Cluster is down",

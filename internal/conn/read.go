@@ -2,6 +2,7 @@ package conn
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/redis/rueidis"
@@ -12,6 +13,10 @@ import (
 func (c *Conn) Read(ctx context.Context, cmd rueidis.Completed) (rueidis.RedisMessage, error) {
 	if err := c.ready(ctx); err != nil {
 		return rueidis.RedisMessage{}, err
+	}
+	if c.Cluster() {
+		replies, err := c.readCluster(ctx, []rueidis.Completed{cmd})
+		return replies[0], err
 	}
 	traceOf(ctx).add(cmd)
 	return c.readResult(ctx, c.client.Do(ctx, cmd.ToRetryable()))
@@ -30,6 +35,9 @@ func (c *Conn) ReadMany(ctx context.Context, cmds ...rueidis.Completed) ([]rueid
 			return c.readResults(ctx, results)
 		}
 	}
+	if c.Cluster() {
+		return c.readCluster(ctx, cmds)
+	}
 	return c.readFrom(ctx, c.client, cmds)
 }
 
@@ -47,17 +55,13 @@ func (c *Conn) readFrom(ctx context.Context, client rueidis.Client, cmds []rueid
 // have always reached the cache by the time they return.
 func (c *Conn) ReadCached(ctx context.Context, ttl time.Duration, cmds ...rueidis.Cacheable) ([]rueidis.RedisMessage, error) {
 	if !c.caching || c.ready(ctx) != nil {
-		plain := make([]rueidis.Completed, len(cmds))
-		for i, cmd := range cmds {
-			plain[i] = rueidis.Completed(cmd)
-		}
-		return c.ReadMany(ctx, plain...)
+		return c.ReadMany(ctx, uncached(cmds)...)
 	}
 	trace := traceOf(ctx)
 	requests := make([]rueidis.CacheableTTL, len(cmds))
 	for i, cmd := range cmds {
-		if trace != nil {
-			cmd = cmd.Pin() // The trace reads it after the call.
+		if trace != nil || c.Cluster() {
+			cmd = cmd.Pin() // It may be needed after the call.
 		}
 		requests[i] = rueidis.CT(cmd, ttl)
 	}
@@ -71,7 +75,18 @@ func (c *Conn) ReadCached(ctx context.Context, ttl time.Duration, cmds ...rueidi
 		}
 		trace.add(misses...)
 	}
+	if slices.ContainsFunc(results, redirected) {
+		return c.ReadMany(ctx, uncached(cmds)...)
+	}
 	return c.readResults(ctx, results)
+}
+
+func uncached(cmds []rueidis.Cacheable) []rueidis.Completed {
+	plain := make([]rueidis.Completed, len(cmds))
+	for i, cmd := range cmds {
+		plain[i] = rueidis.Completed(cmd)
+	}
+	return plain
 }
 
 func (c *Conn) readResults(ctx context.Context, results []rueidis.RedisResult) ([]rueidis.RedisMessage, error) {

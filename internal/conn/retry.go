@@ -1,9 +1,11 @@
 package conn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/redis/rueidis"
@@ -16,6 +18,9 @@ const (
 	// quickAttempts take a few milliseconds: a lone server that is down is
 	// reported at once.
 	quickAttempts = 3
+	// maxRedirects is how many an attempt follows. Two nodes that disagree about a
+	// slot, as after a move that was broken off, send a command back and forth for ever.
+	maxRedirects = 4
 )
 
 // passing reports whether the server turned a command away without running it,
@@ -69,4 +74,30 @@ func (c *Conn) pause(ctx context.Context, attempt int, err error) bool {
 	case <-ctx.Done():
 	}
 	return c.ready(ctx) == nil
+}
+
+// redirected reports whether the client has given up following a command's redirects.
+func redirected(result rueidis.RedisResult) bool {
+	err := result.Error()
+	return err != nil && !rueidis.IsRedisNil(err) && (Code(err) == "MOVED" || Code(err) == "ASK")
+}
+
+// readCluster sends a pipeline of reads until the nodes agree where each belongs.
+func (c *Conn) readCluster(ctx context.Context, cmds []rueidis.Completed) ([]rueidis.RedisMessage, error) {
+	traceOf(ctx).add(cmds...)
+	for i := range cmds {
+		cmds[i] = cmds[i].ToRetryable().Pin()
+	}
+	for attempt := 1; ; attempt++ {
+		results := c.client.DoMulti(ctx, cmds...)
+		at := slices.IndexFunc(results, redirected)
+		if at >= 0 && c.pause(ctx, attempt, results[at].Error()) {
+			continue
+		}
+		replies, err := c.readResults(ctx, results)
+		if at >= 0 {
+			err = cmp.Or(c.ready(ctx), err)
+		}
+		return replies, err
+	}
 }
