@@ -36,6 +36,12 @@ func (c *Catalog) outposts(s *snapshot) map[keys.Space]map[string]string {
 
 // announce brings the copies from what they held under before to what they should under now.
 func (c *Catalog) announce(ctx context.Context, before, now *snapshot) error {
+	_, err := c.copyRevisions(ctx, before, now)
+	return err
+}
+
+// copyRevisions is announce, and also reports whether some slot has a later version.
+func (c *Catalog) copyRevisions(ctx context.Context, before, now *snapshot) (ahead bool, err error) {
 	was, is := c.outposts(before), c.outposts(now)
 	all := maps.Clone(was)
 	maps.Copy(all, is)
@@ -55,23 +61,38 @@ func (c *Catalog) announce(ctx context.Context, before, now *snapshot) error {
 		calls = append(calls, conn.Call{Script: announceScript, Keys: space.Guards(), Args: args})
 	}
 	if len(calls) == 0 {
-		return nil
+		return false, nil
 	}
 	for _, result := range c.conn.RunMany(ctx, calls...) {
 		if result.Err != nil {
-			return result.Err
+			return false, result.Err
 		}
+		taken, _ := result.Reply.AsBool()
+		ahead = ahead || !taken
 	}
-	return nil
+	return ahead, nil
 }
 
 // restore is for a client that was turned away although its catalog is current:
-// some ##version lacks a revision, or has not caught up.
+// some ##version lacks a revision, has not caught up, or has seen a change that a
+// failover has since taken from the catalog.
 func (c *Catalog) restore(ctx context.Context, s *snapshot) (*snapshot, error) {
+	advance := func() (*snapshot, error) { return c.change(ctx, func(*draft) error { return nil }) }
 	for field := range s.entries.signatures() {
 		if s.revisions[field] == "" {
-			return c.change(ctx, func(*draft) error { return nil })
+			return advance()
 		}
 	}
-	return s, c.announce(ctx, &snapshot{}, s)
+	if ahead, err := c.copyRevisions(ctx, &snapshot{}, s); err != nil || !ahead {
+		return s, err
+	}
+	if now, err := c.fresh(ctx); err != nil || now.version != s.version {
+		return now, err
+	}
+	// The change is lost. Versions come from the clock, so a new one outranks it.
+	now, err := advance()
+	if err != nil {
+		return nil, err
+	}
+	return now, c.announce(ctx, &snapshot{}, now)
 }

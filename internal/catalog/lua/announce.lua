@@ -2,11 +2,11 @@
 --
 -- KEYS    that ##version, and a key that never exists
 -- ARGV    the catalog's version, then pairs of a field and a revision
--- Reply   nothing
+-- Reply   1, or 0 if the slot has a later version
 -- Retry   safe; a version older than the one that is there changes nothing
 
 if tonumber(redis.call('HGET', KEYS[1], '##catalog') or '0') > tonumber(ARGV[1]) then
-  return
+  return 0
 end
 redis.call('UNLINK', KEYS[1])
 redis.call('HSET', KEYS[1], '##catalog', ARGV[1])
@@ -17,3 +17,4 @@ end
 if #ARGV == 1 then
   redis.call('EXPIRE', KEYS[1], '600')
 end
+return 1
