@@ -95,13 +95,27 @@ func (t *Table) checkPartitioning(*Table) error {
 		}
 	}
 	p.Columns = t.StoredNames(columns)
-	for _, ix := range append([]*Index{t.Primary}, t.Indexes...) {
-		for _, column := range columns {
-			if (ix.Kind == Primary || ix.Kind == Unique) && !slices.Contains(ix.Columns, column) {
-				return fault.New(fault.ErrUnsupported, "each unique key of a partitioned table must include the partition column %s; "+
-					"keep the value in a second table that is partitioned by it", t.Columns[column].Name).InIndex("", ix.Name)
-			}
+	for _, column := range columns {
+		if err := t.checkPartitionColumn(column); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+func (t *Table) checkPartitionColumn(column int) error {
+	name := t.Columns[column].Name
+	if t.Columns[column].OnUpdateNow {
+		return fault.New(fault.ErrUnsupported, "the partition column %s cannot have ON UPDATE CURRENT_TIMESTAMP, "+
+			"which would move a row to another partition; leave that out, or partition by other columns", name)
+	}
+	remedy := "add it to the primary key"
+	for _, ix := range append([]*Index{t.Primary}, t.Indexes...) {
+		if (ix.Kind == Primary || ix.Kind == Unique) && !slices.Contains(ix.Columns, column) {
+			return fault.New(fault.ErrUnsupported, "each unique key of a partitioned table must include the partition column %s; %s",
+				name, remedy).InIndex("", ix.Name)
+		}
+		remedy = "keep the value in a second table that is partitioned by it"
 	}
 	return nil
 }
@@ -120,4 +134,13 @@ func (r *Reference) colocated() bool {
 		i := slices.Index(r.From, from)
 		return i >= 0 && r.To[i] == to
 	})
+}
+
+// wayToColocate says how a foreign key that is not colocated could be.
+func (r *Reference) wayToColocate() string {
+	way := "give this table the same group as " + r.Owner.Name()
+	if r.Child.Def.Partitioning != nil || r.Owner.Def.Partitioning != nil {
+		way += " and as many partitions, and partition this one by the columns that refer to its partition columns"
+	}
+	return way + "; to move both tables, drop the foreign key and add it again afterwards"
 }

@@ -45,8 +45,7 @@ func Bind(child *Table, fk ForeignKey, parent *Table) (*Reference, error) {
 			parent.Name(), strings.Join(names, ", "))
 	}
 	if !r.colocated() {
-		return refuse(fault.ErrUnsupported, "a foreign key cannot span hash slots: give both tables the same group and number of "+
-			"partitions, and partition this one by the columns that refer to those of %s", parent.Name())
+		return refuse(fault.ErrUnsupported, "a foreign key cannot span hash slots: %s", r.wayToColocate())
 	}
 	if parent.Def.Options.Expires {
 		return refuse(fault.ErrUnsupported, "a foreign key cannot refer to %s, whose rows expire", parent.Name())

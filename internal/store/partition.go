@@ -103,7 +103,8 @@ func spanError(t *schema.Table, why, remedy string) error {
 // apartError names two tables in one order, since a transaction's reads come in none.
 func apartError(a, b *schema.Table) error {
 	if a.Stored == b.Stored {
-		return spanError(a, "the rows lie in different partitions", "write the rows of each partition key on their own")
+		return spanError(a, "the rows that are written or read lie in different partitions",
+			"write the rows of each partition key on their own, and read others before a transaction begins")
 	} else if a.Name() < b.Name() {
 		a, b = b, a
 	}

@@ -91,12 +91,16 @@ func TestPartitioningThatCannotHoldIsRefused(t *testing.T) {
 	db := create(t, tabletest.Open(t, "mem:"), customers()).db
 	for words, edit := range map[string]func(*schema.Definition){
 		"must include the partition column customer": func(def *schema.Definition) { def.Indexes[0].Columns = []string{"code"} },
-		"needs a primary key":                        func(def *schema.Definition) { def.PrimaryKey = nil },
-		"1 to 1024":                                  func(def *schema.Definition) { def.Partitioning.Count = 0 },
-		"cannot span hash slots":                     func(def *schema.Definition) { def.Partitioning.Count = 7 },
-		"cannot span hash slots:":                    func(def *schema.Definition) { def.Partitioning = nil },
-		"same group":                                 func(def *schema.Definition) { def.Options.Group = "g" },
-		"partition this one by":                      func(def *schema.Definition) { def.Partitioning.Columns, def.Indexes = []string{"id"}, nil },
+		"add it to the primary key":                  func(def *schema.Definition) { def.PrimaryKey = []string{"id"} },
+		"cannot have ON UPDATE": func(def *schema.Definition) {
+			def.ForeignKeys, def.Columns[1].Type, def.Columns[1].OnUpdateNow = nil, value.Type{Base: value.TypeDateTime}, true
+		},
+		"needs a primary key":     func(def *schema.Definition) { def.PrimaryKey = nil },
+		"1 to 1024":               func(def *schema.Definition) { def.Partitioning.Count = 0 },
+		"cannot span hash slots":  func(def *schema.Definition) { def.Partitioning.Count = 7 },
+		"cannot span hash slots:": func(def *schema.Definition) { def.Partitioning = nil },
+		"same group":              func(def *schema.Definition) { def.Options.Group = "g" },
+		"partition this one by":   func(def *schema.Definition) { def.Partitioning.Columns, def.Indexes = []string{"id"}, nil },
 	} {
 		def := orders()
 		edit(&def)
@@ -166,6 +170,32 @@ func TestSchemaChangesReachEveryPartition(t *testing.T) {
 		tabletest.Do(t, db, "HSET", f.view.Keys(f.table).Parts()[1].Space().Version(), "customer", "older")
 		if len(tabletest.Rows(t, db, "customer")) != 60 || must(f.view.NextID(ctx, f.table)) != 81 {
 			t.Fatal("rows or the counter are lost")
+		}
+	})
+}
+
+// A failover can take a change from the catalog, and leave it in the other slots.
+func TestPartitionsGoBackWhenTheCatalogLosesAChange(t *testing.T) {
+	everywhere(t, func(t *testing.T, url string) {
+		c := create(t, tabletest.Open(t, url), customers())
+		c.apply(c.insert("1", "a"))
+		saved := map[string]map[string]string{}
+		for _, key := range []string{c.db.Space().Catalog(), c.db.Space().Version()} {
+			reply := must(c.db.Conn().Read(t.Context(), c.db.Conn().B().Hgetall().Key(key).Build()))
+			saved[key] = must(reply.AsStrMap())
+		}
+		ok(t, c.db.Catalog().Alter(t.Context(), "customer", catalog.Options{}, func(def *schema.Definition) error {
+			def.Columns = append(def.Columns, schema.Column{Name: "n", Type: integer})
+			return nil
+		}))
+		for key, fields := range saved {
+			for field, text := range fields {
+				tabletest.Do(t, c.db, "HSET", key, field, text)
+			}
+		}
+		must(c.db.Catalog().Refresh(t.Context()))
+		if got := spell(tabletest.Rows(t, c.db, "customer")...); got != "1 a" {
+			t.Errorf("got %q", got)
 		}
 	})
 }
