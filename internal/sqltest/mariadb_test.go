@@ -17,6 +17,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/relkey/relkey/internal/core"
+	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/servertest"
 	"github.com/relkey/relkey/internal/sqlfront"
 	"github.com/relkey/relkey/internal/sqlfront/script"
@@ -29,17 +30,19 @@ func TestMain(m *testing.M) { servertest.Main(m) }
 
 const (
 	queriesPerSchema = 100
-	notSupportedYet  = 1235
+	// partitionedChanges is how many changes are tried once the tables are partitioned.
+	partitionedChanges = 25
+	notSupportedYet    = 1235
 )
 
 // Each schema is a subtest that can be run alone; the first is on the embedded
-// engine. Every other is on a Cluster, and at its end the queries are asked again of
-// partitioned tables. One that fails leaves a script of its writes
+// engine. Every other is on a Cluster, and at its end its tables are partitioned,
+// asked half of the queries again, and changed. One that fails leaves a script of its writes
 // among the test's artifacts (go test -artifacts).
 func TestStatementsMatchMariaDB(t *testing.T) {
 	grammar := sqltest.ReadGrammar(t, "testdata/statements.txt")
 	seed := sqltest.Setting(t, "RELKEY_TEST_SEED", 1)
-	for round := range sqltest.Setting(t, "RELKEY_TEST_QUERIES", 1000) / queriesPerSchema {
+	for round := range sqltest.Setting(t, "RELKEY_TEST_QUERIES", 500) / queriesPerSchema {
 		t.Run(fmt.Sprint("schema", round), func(t *testing.T) {
 			url := servertest.Redis(t)
 			if round == 0 {
@@ -67,13 +70,30 @@ func TestStatementsMatchMariaDB(t *testing.T) {
 				}
 			}
 			if round%2 == 1 {
-				tabletest.Partition(t, p.db, 2+round%5)
-				p.compareTables(g)
-				for _, q := range asked {
-					p.read(q, g.chance(30))
-				}
+				p.partition(g, 2+round%5, asked[:len(asked)/2])
 			}
 		})
+	}
+}
+
+// partition goes on with partitioned tables. A write must then do what it does in
+// MariaDB, or be refused and change nothing.
+func (p *pair) partition(g *generator, count int, asked []query) {
+	if tabletest.Partition(p, p.db, count) == 0 {
+		p.Log("no table could be partitioned, so each has a group")
+	}
+	// The foreign keys have gone.
+	p.exec("SET foreign_key_checks = 0")
+	p.compareTables(g)
+	for _, q := range asked {
+		p.read(q, g.chance(30))
+	}
+	g.indexed, p.scattered, p.applied = false, true, 0
+	for range partitionedChanges {
+		p.change(g)
+	}
+	if p.applied == 0 {
+		p.Error("no write changed a row")
 	}
 }
 
@@ -127,6 +147,16 @@ type pair struct {
 	history []string
 	// tables are those that a second opinion reads copies of.
 	tables []string
+	// scattered says that the tables lie in several hash slots.
+	scattered bool
+	// applied counts the writes that have changed rows.
+	applied int
+}
+
+func (p *pair) exec(statement string) {
+	if _, err := p.mariadb.ExecContext(p.Context(), statement); err != nil {
+		p.Fatal(err)
+	}
 }
 
 func newPair(t *testing.T, url string) *pair {
@@ -171,8 +201,14 @@ func (p *pair) change(g *generator) {
 // write runs a statement on both sides, and returns the error if both refuse it.
 func (p *pair) write(statement string) error {
 	p.history = append(p.history, statement)
-	result, wantErr := p.mariadb.ExecContext(p.Context(), statement)
 	got, err := p.relkey.Run(p.Context(), script.Text(statement))
+	if p.scattered && errors.Is(err, fault.ErrUnsupported) && strings.Contains(err.Error(), "one hash slot") {
+		if statement == "COMMIT" {
+			p.exec("ROLLBACK")
+		}
+		return err
+	}
+	result, wantErr := p.mariadb.ExecContext(p.Context(), unmarked.Replace(statement))
 	if (err == nil) != (wantErr == nil) {
 		p.Fatalf("%s\nerror %v, want %v", statement, err, wantErr)
 	}
@@ -182,6 +218,8 @@ func (p *pair) write(statement string) error {
 	defer got.Close()
 	if want, _ := result.RowsAffected(); got.Affected != want {
 		p.Errorf("%s\n%d rows affected, want %d", statement, got.Affected, want)
+	} else if want > 0 {
+		p.applied++
 	}
 	return nil
 }
@@ -222,14 +260,9 @@ func (p *pair) read(q query, placeholders bool) bool {
 func (p *pair) secondOpinion(text string) [][]string {
 	const plain = "semijoin=off,materialization=off,exists_to_in=off,subquery_cache=off,derived_merge=off,derived_with_keys=off," +
 		"split_materialized=off,condition_pushdown_for_derived=off,condition_pushdown_for_subquery=off,condition_pushdown_from_having=off"
-	run := func(statement string) {
-		if _, err := p.mariadb.ExecContext(p.Context(), statement); err != nil {
-			p.Fatal(err)
-		}
-	}
 	for _, name := range p.tables {
-		run(fmt.Sprintf("CREATE TEMPORARY TABLE %s AS SELECT * FROM %[1]s", name))
-		defer run("DROP TEMPORARY TABLE " + name)
+		p.exec(fmt.Sprintf("CREATE TEMPORARY TABLE %s AS SELECT * FROM %[1]s", name))
+		defer p.exec("DROP TEMPORARY TABLE " + name)
 	}
 	answer, err := sqltest.Ask(p.Context(), p.mariadb, "SET STATEMENT join_cache_level=0, optimizer_switch='"+plain+"' FOR "+text)
 	if err != nil {

@@ -3,6 +3,7 @@ package sqltest_test
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -53,6 +54,8 @@ type query struct {
 	ordered bool
 	// merges says that any of several equal spellings of a text may come back.
 	merges bool
+	// single says that DISTINCT leaves at most one row, of constants.
+	single bool
 }
 
 // condition returns a predicate over s with subqueries nested up to depth.
@@ -162,6 +165,9 @@ func (g *generator) source(depth int) (string, scope) {
 	for t == g.updated {
 		t = pick(g, g.tables...)
 	}
+	if !g.reading {
+		return t.name + " " + alias + forMariaDB("USE INDEX ()"), t.scope(alias)
+	}
 	return t.name + " " + alias, t.scope(alias)
 }
 
@@ -197,6 +203,8 @@ func (g *generator) from(tables, depth int) (string, scope) {
 	return text, s
 }
 
+var qualified = regexp.MustCompile(`\ba\d+\.`)
+
 // block returns one SELECT without ORDER BY. If want is not nil, it gives the families of the columns.
 func (g *generator) block(depth int, want []string) query {
 	from, s := g.from(pick(g, 1, 1, 1, 2, 2, 3), depth)
@@ -230,6 +238,7 @@ func (g *generator) block(depth int, want []string) query {
 		q.sql += g.within(s, " HAVING @having")
 	}
 	q.merges = grouped || distinct
+	q.single = distinct && !qualified.MatchString(strings.Join(items, ", "))
 	return q
 }
 
@@ -245,7 +254,12 @@ func (g *generator) query(depth int) query {
 		for _, i := range g.Perm(len(q.families)) {
 			terms = append(terms, g.expand(fmt.Sprint(pick(g, "", "c"), i+1, " @direction")))
 		}
-		q.sql += " ORDER BY " + strings.Join(terms, ", ") + g.expand(pick(g, "", " @limit"))
+		limit := g.expand(pick(g, "", " @limit"))
+		// There MariaDB ignores an offset.
+		if q.single && (strings.Contains(limit, ",") || strings.Contains(limit, "OFFSET")) {
+			limit = ""
+		}
+		q.sql += " ORDER BY " + strings.Join(terms, ", ") + limit
 		q.ordered, q.merges = true, true
 	}
 	return q

@@ -6,6 +6,15 @@ import (
 	"strings"
 )
 
+// forMariaDB marks text that only MariaDB is to see. A write cannot get a second
+// opinion, so its rows are chosen without indexes from the start.
+func forMariaDB(text string) string { return "/*<" + text + ">*/" }
+
+var unmarked = strings.NewReplacer("/*<", " ", ">*/", " ")
+
+// opaque keeps a condition from MariaDB's optimizer.
+func opaque(condition string) string { return forMariaDB("IF(") + condition + forMariaDB(", 1, 0)") }
+
 // write returns an INSERT, REPLACE, UPDATE or DELETE, which may well break a key.
 func (g *generator) write() string {
 	g.aliases, g.reading = 0, false
@@ -59,7 +68,7 @@ func (g *generator) victims(t *table) string {
 	if t.key == nil && g.variants {
 		limit = ""
 	}
-	return " WHERE " + g.condition(s, pick(g, 0, 0, 1)) + g.totalOrder(t) + limit
+	return " WHERE " + opaque(g.condition(s, pick(g, 0, 0, 1))) + g.totalOrder(t) + limit
 }
 
 func (g *generator) copyRows(t *table) string {
@@ -71,5 +80,5 @@ func (g *generator) copyRows(t *table) string {
 		}
 	}
 	return fmt.Sprintf("%s INTO %s SELECT %s FROM %[2]s WHERE %[4]s%s", pick(g, "INSERT", "INSERT IGNORE", "REPLACE"),
-		t.name, strings.Join(items, ", "), g.test(t.scope(t.name)), g.totalOrder(t)+map[bool]string{true: " LIMIT 4"}[t.key != nil || !g.variants])
+		t.name, strings.Join(items, ", "), opaque(g.test(t.scope(t.name))), g.totalOrder(t)+map[bool]string{true: " LIMIT 4"}[t.key != nil || !g.variants])
 }
