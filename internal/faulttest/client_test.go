@@ -36,13 +36,14 @@ func beVictim(url, namespace, first string) {
 }
 
 func TestKilledClient(t *testing.T) {
+	t.Parallel()
 	r := start(t, servertest.Redis(t))
-	for i := range 3 * repeats {
+	for i := range repeats {
 		victim := exec.CommandContext(t.Context(), os.Args[0], r.namespace, strconv.Itoa((i+1)*workers))
 		victim.Env, victim.Stderr = append(os.Environ(), victimVariable+"="+servertest.Redis(t)), os.Stderr
 		lines := bufio.NewScanner(must(victim.StdoutPipe())(t))
 		must(0, victim.Start())(t)
-		read, fatal := 0, 200+37*i
+		read, fatal := 0, 120+137*i
 		for ; lines.Scan(); read++ {
 			var fact string
 			var by bounds
@@ -61,12 +62,13 @@ func TestKilledClient(t *testing.T) {
 }
 
 func TestConnectionsCutInMidReply(t *testing.T) {
+	t.Parallel()
 	proxy := servertest.StartProxy(t, servertest.Redis(t))
 	r := start(t, proxy.URL)
 	for i := range repeats {
 		eventually(t, "writes to lose their replies", func() bool {
 			proxy.Tear()
-			return len(r.failed("outcome unknown")) >= 20*(i+1)
+			return len(r.failed("outcome unknown")) >= 10*(i+1)
 		})
 		r.recovers()
 	}

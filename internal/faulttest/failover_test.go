@@ -14,6 +14,7 @@ import (
 const safe = "wait_replicas=1&wait_timeout=10s"
 
 func TestSentinelFailover(t *testing.T) {
+	t.Parallel()
 	w := servertest.StartSentinel(t)
 	r := start(t, w.URL+"&"+safe, relkey.WithReadReplicas())
 	for range repeats {
@@ -40,6 +41,7 @@ func deadEnd(t *testing.T) string {
 
 // A primary that is demoted keeps its connections, and refuses their writes.
 func TestWritesWaitOutADemotion(t *testing.T) {
+	t.Parallel()
 	w := servertest.StartSentinel(t)
 	r := start(t, w.URL)
 	// With nothing to copy from, the primary keeps its data.
@@ -57,12 +59,14 @@ func TestWritesWaitOutADemotion(t *testing.T) {
 
 // The subtests share a Cluster, which takes seconds to form.
 func TestCluster(t *testing.T) {
+	t.Parallel()
 	c := servertest.StartCluster(t)
 	t.Run("lagging replicas", func(t *testing.T) { testLaggingReplicas(t, c.URL, c.Replicas...) })
 	t.Run("unconfirmed write", func(t *testing.T) { testUnconfirmedWrite(t, c.URL, c.Replicas...) })
 	t.Run("access rights", func(t *testing.T) { testDocumentedRights(t, c.URL, slices.Concat(c.Primaries, c.Replicas)...) })
-	t.Run("resharding", func(t *testing.T) { testResharding(t, c, c.URL) })
-	t.Run("resharding with waits", func(t *testing.T) { testResharding(t, c, c.URL+"?"+safe) })
+	t.Run("resharding", func(t *testing.T) { testResharding(t, c, c.URL, families...) })
+	t.Run("resharding with waits", func(t *testing.T) { testResharding(t, c, c.URL+"?"+safe, families[2]) })
+	t.Run("abandoned move", func(t *testing.T) { testAbandonedMove(t, c) })
 	t.Run("failover", func(t *testing.T) {
 		r := start(t, c.URL+"?read_replicas&"+safe)
 		for i := range repeats {

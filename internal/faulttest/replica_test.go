@@ -40,6 +40,7 @@ func hold(t *testing.T, replicas []*servertest.Server) (release func()) {
 }
 
 func TestReplicasUnderSentinel(t *testing.T) {
+	t.Parallel()
 	w := servertest.StartSentinel(t)
 	t.Run("lagging", func(t *testing.T) { testLaggingReplicas(t, w.URL, w.Replica) })
 	t.Run("unconfirmed write", func(t *testing.T) { testUnconfirmedWrite(t, w.URL, w.Replica) })

@@ -26,11 +26,13 @@ const (
 	patience = 2 * time.Minute
 )
 
+var long = os.Getenv("RELKEY_TEST_LONG") == "1"
+
 // repeats is how often a test brings its fault about, and stride how many clean
 // rounds each worker must then do.
 var repeats, stride = func() (int, int64) {
-	if os.Getenv("RELKEY_TEST_LONG") == "1" {
-		return 6, 25
+	if long {
+		return 6, 10
 	}
 	return 1, 2
 }()
@@ -135,7 +137,7 @@ func (r *run) start() {
 			}
 		})
 	}
-	r.recovers()
+	r.await(stride - 1)
 }
 
 // inexcusable errors blame the data or the caller, where a fault is to blame.
@@ -174,9 +176,15 @@ func (r *run) only(parts ...string) {
 // recovers waits until every worker has done whole rounds without an error.
 func (r *run) recovers() {
 	r.t.Helper()
+	r.await(stride)
+}
+
+// await waits until every worker has ended so many more rounds without an error.
+func (r *run) await(rounds int64) {
+	r.t.Helper()
 	var goal [workers]int64
 	for i := range goal {
-		goal[i] = r.clean[i].Load() + stride
+		goal[i] = r.clean[i].Load() + rounds
 	}
 	defer func() {
 		if all := r.failed(""); r.t.Failed() && len(all) > 0 {

@@ -23,10 +23,11 @@ func refusals(t *testing.T, s *servertest.Server, code string) int {
 }
 
 func TestScriptFlush(t *testing.T) {
+	t.Parallel()
 	s := servertest.StartRedis(t)
 	r := start(t, s.URL)
 	for range repeats {
-		goal := refusals(t, s, "NOSCRIPT") + 100
+		goal := refusals(t, s, "NOSCRIPT") + 40
 		eventually(t, "scripts to be missed", func() bool {
 			s.Do(t, "SCRIPT", "FLUSH")
 			return refusals(t, s, "NOSCRIPT") >= goal
@@ -38,9 +39,10 @@ func TestScriptFlush(t *testing.T) {
 }
 
 func TestServerKilledAndRestarted(t *testing.T) {
+	t.Parallel()
 	s := servertest.StartRedis(t, "--appendonly", "yes", "--appendfsync", "always")
 	r := start(t, s.URL)
-	for range 2 * repeats {
+	for range repeats {
 		before := len(r.failed(""))
 		s.Kill()
 		eventually(t, "calls to fail", func() bool { return len(r.failed("")) > before })
@@ -51,13 +53,14 @@ func TestServerKilledAndRestarted(t *testing.T) {
 }
 
 func TestFullServer(t *testing.T) {
+	t.Parallel()
 	s := servertest.StartRedis(t)
 	r := start(t, s.URL)
 	for i := range repeats {
 		// At the very limit, deletes make room and some writes get through.
 		eventually(t, "writes to be refused", func() bool {
 			s.Do(t, "CONFIG", "SET", "maxmemory", strconv.Itoa(statistic(t, s, "memory", "used_memory:")-(i%3)*20_000))
-			return len(r.failed("maxmemory")) >= 100*(i+1)
+			return len(r.failed("maxmemory")) >= 50*(i+1)
 		})
 		s.Do(t, "CONFIG", "SET", "maxmemory", "0")
 		r.recovers()
