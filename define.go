@@ -30,6 +30,7 @@ import (
 //	unique            no two rows have one value; see Table.By
 //	index             a sorted index: equality, ranges, prefixes and order
 //	set               a set of rows for each value, or for each element of a slice
+//	bitmap            as set, for dense integer primary keys; see [WithBitmap]
 //	score             a sorted set by number or time: ranges, order and Table.Rank
 //	geo               an index on a Point, for Within and Query.Nearest
 //	ref=TABLE         a foreign key to that table's primary key
@@ -46,13 +47,17 @@ import (
 // UTC, cut to microseconds. Types with Value and Scan, or MarshalText and
 // UnmarshalText, convert themselves. Other structs, maps and slices are JSON.
 func Define[T any](ctx context.Context, db *DB, name string, options ...TableOption) (*Table[T], error) {
-	settings := tableSettings{create: true}
+	return newTable[T](ctx, db, "Define", name, settingsOf(options))
+}
+
+func settingsOf(options []TableOption) *tableSettings {
+	settings := &tableSettings{create: true}
 	for _, option := range options {
 		if option.apply != nil {
-			option.apply(&settings)
+			option.apply(settings)
 		}
 	}
-	return newTable[T](ctx, db, "Define", name, &settings)
+	return settings
 }
 
 // Bind is Define for a table that must exist: it never creates or changes one. T
@@ -102,6 +107,12 @@ func WithIndex(columns ...string) TableOption { return withIndex(schema.Sorted, 
 
 // WithUnique declares that no two rows have the same values in these columns.
 func WithUnique(columns ...string) TableOption { return withIndex(schema.Unique, columns) }
+
+// WithBitmap declares a bitmap index: for each value of the column, a bit for each
+// id. It combines conditions, counts, and pages by id faster than a set, and suits
+// values that many rows with close ids share. The id is the primary key, or in a
+// link table the other column, and must be an integer.
+func WithBitmap(column string) TableOption { return withIndex(schema.Bitmap, []string{column}) }
 
 func withIndex(kind schema.Kind, columns []string) TableOption {
 	index := schema.IndexDef{Kind: kind, Columns: slices.Clone(columns)}
@@ -160,6 +171,11 @@ func (s *tableSettings) establish(ctx context.Context, cat *catalog.Catalog) err
 	if err != nil {
 		return err
 	}
+	return s.complete(ctx, cat, t)
+}
+
+// complete adds to a table what is declared and missing, if migration is allowed.
+func (s *tableSettings) complete(ctx context.Context, cat *catalog.Catalog, t *schema.Table) error {
 	gaps, err := s.Compare(&t.Def)
 	// Columns and indexes are added apart, since only then can both be done in place.
 	for stage := range gaps {

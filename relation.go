@@ -46,14 +46,23 @@ func OneToMany[A, B any](ctx context.Context, parents *Table[A], children *Table
 // named link, in the given columns. If there is no such table it creates one, with
 // foreign keys by which a deleted row takes its links along. Those cannot span groups
 // or partitions: between such tables, define the link table first, without them.
-func ManyToMany[A, B any](ctx context.Context, a *Table[A], b *Table[B], link, aColumn, bColumn string) (*Relation[A, B], error) {
+//
+// The options are for the link table: [WithBitmap], [WithIndex] and [WithMigration].
+// A bitmap on bColumn speeds up HasAll and its kin, if A's keys are dense integers.
+func ManyToMany[A, B any](
+	ctx context.Context, a *Table[A], b *Table[B], link, aColumn, bColumn string, options ...TableOption,
+) (*Relation[A, B], error) {
+	s := settingsOf(options)
+	if s.Table, s.Struct = link, (&mapping.Struct{}); s.err != nil || s.Options != (schema.Options{}) || s.Partitioning != nil {
+		return nil, fault.New(ErrInvalid, "ManyToMany takes only indexes and WithMigration; for more, define the link table first").InTable(link)
+	}
 	return relate(ctx, "ManyToMany", a, b, func(ctx context.Context, cat *catalog.Catalog, p *path, near, far *schema.Table) error {
 		if err := p.far.checkKey(); err != nil {
 			return err
 		}
-		p.via, p.near.column, p.far.column = &source{db: a.source.db, name: link, shape: &mapping.Struct{}}, aColumn, bColumn
+		p.via, p.near.column, p.far.column = &source{db: a.source.db, name: link, shape: s.Struct}, aColumn, bColumn
 		via, err := findOrCreate(ctx, cat, link, func() (schema.Definition, error) {
-			def := mapping.LinkTable(link, [2]*schema.Table{near, far}, [2]string{aColumn, bColumn})
+			def := mapping.LinkTable(link, [2]*schema.Table{near, far}, [2]string{aColumn, bColumn}, s.Indexes)
 			def.Options.Group = near.Def.Options.Group
 			return def, nil
 		})
@@ -65,6 +74,9 @@ func ManyToMany[A, B any](ctx context.Context, a *Table[A], b *Table[B], link, a
 		}
 		if err == nil {
 			_, err = via.Positions([]string{aColumn, bColumn})
+		}
+		if err == nil {
+			err = s.complete(ctx, cat, via)
 		}
 		return err
 	})

@@ -200,7 +200,7 @@ func TestChangesAtOnceAllTakeEffect(t *testing.T) {
 	db := tabletest.Open(t, url)
 	ok(t, errors.Join(db.Catalog().Create(t.Context(), users(schema.Hash), none), insert(db, "user", manyUsers(1000)...)))
 	var wg sync.WaitGroup
-	for _, kind := range []schema.Kind{schema.Set, schema.Sorted, schema.Sorted, schema.Set} {
+	for _, kind := range []schema.Kind{schema.Set, schema.Sorted, schema.Bitmap, schema.Sorted, schema.Set, schema.Bitmap} {
 		client := other(t, url, db)
 		wg.Go(func() {
 			if err := alter(client, "user", addIndex(kind, "city")); err != nil {

@@ -25,7 +25,8 @@ func documentedRights(t *testing.T, namespace string) (tables, patterns []string
 }
 
 var statements = []string{
-	`CREATE TABLE place (id INT AUTO_INCREMENT PRIMARY KEY, name VARCHAR(20) UNIQUE, kind INT, n INT, KEY (n), KEY (kind) USING HASH)
+	`CREATE TABLE place (id INT AUTO_INCREMENT PRIMARY KEY, name VARCHAR(20) UNIQUE, kind INT, n INT, KEY (n), KEY (kind) USING HASH,
+		KEY (n) COMMENT 'relkey: kind=bitmap')
 		COMMENT='relkey: ttl=1h'`,
 	"INSERT INTO place (name, kind, n) VALUES ('a', 1, 1), ('b', 1, 2), ('c', 2, NULL)",
 	"REPLACE INTO place VALUES (9, 'a', 2, 3)",

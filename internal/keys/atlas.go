@@ -93,7 +93,7 @@ func (p Pattern) looseRegexp() *regexp.Regexp {
 func (p Pattern) read(texts []string) schema.Row {
 	row := make(schema.Row, len(p.table.Columns))
 	for _, part := range p.parts {
-		if !part.IsValue() {
+		if !part.IsValue() || part.Chunk {
 			continue
 		}
 		c, text := &p.table.Columns[part.Column], texts[0]
@@ -126,7 +126,7 @@ func (c Claim) Wide() bool {
 // Type returns the Redis type of the template's keys.
 func (c Claim) Type() string {
 	switch {
-	case c.Index != nil:
+	case c.Index != nil && !c.IsChunk():
 		return RedisType(c.Index.Kind)
 	case c.Row && c.Table.Layout == schema.Hash:
 		return "hash"

@@ -33,6 +33,9 @@ func (k *Table) Claims() []Claim {
 	}
 	for _, ix := range slices.Concat(t.Indexes, []*schema.Index{t.Primary}) {
 		out = append(out, Claim{Table: t, Index: ix, Pattern: k.Pattern(ix), Custom: live && ix.Template != ""})
+		if ix.Kind == schema.Bitmap {
+			out = append(out, Claim{Table: t, Index: ix, Pattern: k.Chunks(ix)})
+		}
 	}
 	for _, entry := range k.Bookkeeping() {
 		custom := live && entry.Key == k.seq && t.Def.Options.Seq != ""

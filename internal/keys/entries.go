@@ -19,13 +19,13 @@ type Entry struct {
 	// Member is the member of a set or sorted set, or the value of a unique key. In
 	// a template it describes the content.
 	Member string
-	// Score is the member's score in a score index.
+	// Score is the member's score in a score index or a list of chunks.
 	Score string
 	// Index is nil for a row's own keys and for bookkeeping.
 	Index *schema.Index
 }
 
-// RedisType returns the type of an index's keys.
+// RedisType returns the type of an index's keys, other than a bitmap's chunks.
 func RedisType(kind schema.Kind) string {
 	switch kind {
 	case schema.Unique:
@@ -71,6 +71,9 @@ func (k *Table) Templates() []Entry {
 			content = label.String()
 		}
 		switch ix.Kind {
+		case schema.Bitmap:
+			out = append(out, k.bitmapTemplates(ix)...)
+			continue
 		case schema.Primary, schema.Sorted:
 			content += " in order"
 		case schema.Score, schema.Geo:
@@ -125,7 +128,7 @@ func (k *Table) Entries(row schema.Row) []Entry {
 }
 
 // IndexEntries returns a row's entries in one index: none if the index leaves out
-// NULL, and one per distinct element of a list.
+// NULL, and one per distinct element of a list. A bitmap has the two of BitEntries for each.
 func (k *Table) IndexEntries(ix *schema.Index, row schema.Row) []Entry {
 	tuple, first := ix.Tuple(row), k.table.Columns[ix.Columns[0]].Type
 	if first.Base == value.TypeList {
@@ -133,17 +136,25 @@ func (k *Table) IndexEntries(ix *schema.Index, row schema.Row) []Entry {
 		slices.Sort(elements)
 		var out []Entry
 		for _, element := range slices.Compact(elements) {
-			out = append(out, indexEntry(ix, k.Index(ix, schema.Row{value.Text(element)}), k.Member(ix, row)))
+			out = append(out, k.entriesIn(ix, k.Index(ix, schema.Row{value.Text(element)}), row)...)
 		}
 		return out
 	}
-	if ix.Kind != schema.Set && ix.Kind != schema.Sorted && slices.ContainsFunc(tuple, value.Value.IsNull) {
+	if !ix.Groups() && ix.Kind != schema.Sorted && slices.ContainsFunc(tuple, value.Value.IsNull) {
 		return nil
 	}
-	entry := indexEntry(ix, k.Pattern(ix).Key(row), k.Member(ix, row))
+	entries := k.entriesIn(ix, k.Pattern(ix).Key(row), row)
 	if ix.Kind == schema.Score {
 		score, _ := Score(first, tuple[0])
-		entry.Score = strconv.FormatFloat(score, 'f', -1, 64)
+		entries[0].Score = strconv.FormatFloat(score, 'f', -1, 64)
 	}
-	return []Entry{entry}
+	return entries
+}
+
+func (k *Table) entriesIn(ix *schema.Index, key string, row schema.Row) []Entry {
+	if ix.Kind == schema.Bitmap {
+		bit, listed := BitEntries(ix, key, BitOf(row[k.Order(ix)[0]]))
+		return []Entry{bit, listed}
+	}
+	return []Entry{indexEntry(ix, key, k.Member(ix, row))}
 }

@@ -2,6 +2,7 @@ package keys
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/relkey/relkey/internal/schema"
@@ -62,6 +63,8 @@ func (p Pattern) Key(row schema.Row) string {
 		switch {
 		case !part.IsValue():
 			key = append(key, part.Literal...)
+		case part.Chunk:
+			key = strconv.AppendInt(key, BitOf(row[part.Column]).Chunk, 10)
 		case part.Raw && !row[part.Column].IsNull():
 			key = append(key, plain(p.table.Columns[part.Column].Type, row[part.Column])...)
 		default:
@@ -74,7 +77,9 @@ func (p Pattern) Key(row schema.Row) string {
 // String returns the template as a user would write it.
 func (p Pattern) String() string {
 	return p.spell(func(literal string) string { return literal }, func(part schema.Part) string {
-		if part.Raw {
+		if part.Chunk {
+			return "<chunk>"
+		} else if part.Raw {
 			return "<" + p.table.Columns[part.Column].Stored + ":raw>"
 		}
 		return "<" + p.table.Columns[part.Column].Stored + ">"

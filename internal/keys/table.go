@@ -117,6 +117,8 @@ func (k *Table) usualIndex(ix *schema.Index) Pattern {
 		return k.start("#" + k.names(ix.Columns))
 	case schema.Geo:
 		return k.start("#geo:" + k.names(ix.Columns))
+	case schema.Bitmap:
+		return k.start("#bits:" + k.names(ix.Columns) + ":").values(ix.Columns)
 	default:
 		return k.start(k.names(ix.Columns) + ":").values(ix.Columns).literal(":" + k.names(memberColumns(k.table, ix)))
 	}
@@ -126,7 +128,7 @@ func memberColumns(t *schema.Table, ix *schema.Index) []int {
 	switch ix.Kind {
 	case schema.Primary, schema.Sorted:
 		return slices.Concat(ix.Columns, t.Rest(ix))
-	case schema.Set:
+	case schema.Set, schema.Bitmap:
 		return t.Rest(ix)
 	default:
 		return t.Key
@@ -170,7 +172,7 @@ func (k *Table) Label(ix *schema.Index) (Pattern, bool) {
 }
 
 // Index returns the key that holds an index's entries: for a unique or set index,
-// those with the given values.
+// those with the given values, and for a bitmap the list of their chunks.
 func (k *Table) Index(ix *schema.Index, tuple schema.Row) string {
 	return k.Pattern(ix).Key(k.Spread(ix.NamedColumns(), tuple))
 }

@@ -84,7 +84,7 @@ func (p *Part) count(key Key) {
 func (p *Part) holds(name string, s keys.Sighting) bool {
 	switch {
 	case s.Index != nil:
-		return p.Index != nil && p.Index.Name == s.Index.Name && p.Index.Kind == s.Index.Kind
+		return p.Index != nil && p.Index.Name == s.Index.Name && p.Index.Kind == s.Index.Kind && p.Type == s.Type()
 	case s.Row:
 		return p.What == "row"
 	}

@@ -29,6 +29,7 @@ type tag struct {
 var (
 	indexKinds = map[string]schema.Kind{
 		"unique": schema.Unique, "index": schema.Sorted, "set": schema.Set, "score": schema.Score, "geo": schema.Geo,
+		"bitmap": schema.Bitmap,
 	}
 	actions    = map[string]schema.Action{"restrict": schema.Restrict, "cascade": schema.Cascade, "setnull": schema.SetNull}
 	typeSyntax = regexp.MustCompile(`(?i)^([a-z]+)(?:\((.+)\))?( unsigned)?$`)
@@ -95,7 +96,7 @@ func (t *tag) set(option string) (err error) {
 	case name == "ondelete" && known:
 		t.onDelete = action
 	default:
-		err = fmt.Errorf("unknown option %q; a tag takes pk, auto, unique, index, set, score, geo, nocase, json, nullzero, "+
+		err = fmt.Errorf("unknown option %q; a tag takes pk, auto, unique, index, set, bitmap, score, geo, nocase, json, nullzero, "+
 			"created, updated, type=TYPE, default=VALUE, ref=TABLE and ondelete=restrict|cascade|setnull", option)
 	}
 	return err
@@ -103,7 +104,7 @@ func (t *tag) set(option string) (err error) {
 
 // listed reports whether the tag asks for a slice to be a set of tags.
 func (t *tag) listed() bool {
-	return slices.Contains(t.indexes, schema.Set) || t.sqlType.Base == value.TypeList
+	return slices.Contains(t.indexes, schema.Set) || slices.Contains(t.indexes, schema.Bitmap) || t.sqlType.Base == value.TypeList
 }
 
 // parseType reads a type such as varchar(40), decimal(10,2), int unsigned or enum(a,b).

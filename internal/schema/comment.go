@@ -110,19 +110,19 @@ func (ix *IndexDef) set(name, setting string) *fault.Error {
 
 func (k Kind) check() *fault.Error {
 	switch k {
-	case Unique, Set, Sorted, Score, Geo:
+	case Unique, Set, Sorted, Score, Geo, Bitmap:
 		return nil
 	default:
-		return fault.New(fault.ErrInvalid, "unknown index kind %q; use unique, set, sorted, score or geo", string(k))
+		return fault.New(fault.ErrInvalid, "unknown index kind %q; use unique, set, sorted, score, geo or bitmap", string(k))
 	}
 }
 
 // FullComment returns the SQL comment that SetComment reads back. Only the score
-// kind is spelled out, since the others have SQL keywords.
+// and bitmap kinds are spelled out, since the others have SQL keywords.
 func (ix *IndexDef) FullComment() string {
 	kind := ""
-	if ix.Kind == Score {
-		kind = string(Score)
+	if ix.Kind == Score || ix.Kind == Bitmap {
+		kind = string(ix.Kind)
 	}
 	return joinComment(ix.Comment, [][2]string{{"kind", kind}, {"key", ix.Template}, {"member", ix.Member}})
 }

@@ -96,6 +96,7 @@ const (
 	Sorted  Kind = "sorted"  // one sorted set in member order
 	Score   Kind = "score"   // one sorted set in score order
 	Geo     Kind = "geo"     // one sorted set of geohashes
+	Bitmap  Kind = "bitmap"  // a bitmap of integer ids per value, in chunks
 )
 
 // IndexDef is an index as declared. Resolve names one that has no name.

@@ -47,8 +47,10 @@ func (t *Table) checkIndexTypes(ix *Index) error {
 		c, single := t.Columns[column], len(ix.Columns) == 1
 		problem := ""
 		switch kind := c.Type.Kind(); {
-		case c.Type.Base == value.TypeList && (ix.Kind != Set || !single):
-			problem = "a list column takes only a set index of its own"
+		case c.Type.Base == value.TypeList && (ix.Kind != Set && ix.Kind != Bitmap || !single):
+			problem = "a list column takes only a set or bitmap index of its own"
+		case ix.Kind == Bitmap && !single:
+			problem = "a bitmap index takes one column; give each its own, and queries combine them"
 		case ix.Kind == Geo && (c.Type.Base != value.TypePoint || !single):
 			problem = "a geo index takes one POINT column"
 		case ix.Kind == Score && (kind == value.KindText || kind == value.KindBytes || !single):
@@ -115,7 +117,11 @@ func (t *Table) planDeclared(def *IndexDef, old *Table, stored names) error {
 	if def.Member != "" && def.Kind != Score {
 		return fault.New(fault.ErrInvalid, "only kind=score takes a member template").InIndex("", def.Name)
 	}
-	if t.Layout == Link && len(columns) == 1 {
+	if def.Kind == Bitmap {
+		if err := t.checkBitmap(ix); err != nil {
+			return err
+		}
+	} else if t.Layout == Link && len(columns) == 1 {
 		ix.Kind = Set
 	}
 	if t.Layout == Link && len(columns) == 2 && ix.Kind != Sorted {
@@ -132,6 +138,20 @@ func (t *Table) planDeclared(def *IndexDef, old *Table, stored names) error {
 	}
 	def.Stored = ix.Stored
 	return nil
+}
+
+// checkBitmap makes sure that one integer tells apart the rows that share a value.
+func (t *Table) checkBitmap(ix *Index) error {
+	problem := ""
+	switch rest := t.Rest(ix); {
+	case ix.Template != "":
+		problem = "a bitmap index takes no key template"
+	case len(rest) != 1 || !t.Columns[rest[0]].Type.IsInteger() || t.Columns[rest[0]].Type.Base == value.TypeBit:
+		problem = "a bitmap index needs a primary key that is one integer, apart from the indexed column; kind=set takes any key"
+	default:
+		return nil
+	}
+	return fault.New(fault.ErrInvalid, "%s", problem).InIndex("", ix.Name)
 }
 
 // nameStructure gives a sorted index its name in keys. The other kinds are named

@@ -82,7 +82,7 @@ func TestRefusedDefinitions(t *testing.T) {
 		{"a:int set(a,a)", "", "named twice"},
 		{"a:name score(a)", "", "a score index takes one number"},
 		{"a:int geo(a)", "", "one POINT column"},
-		{"a:list sorted(a)", "", "only a set index"},
+		{"a:list sorted(a)", "", "only a set or bitmap index"},
 		{"a:int bitmapped(a)", "", "unknown index kind"},
 		{"a:int b:int", "relkey: layout=link", "must be NOT NULL"},
 		{"a:int primary(a)", "relkey: row=t:<b>", "unknown column b"},

@@ -73,6 +73,9 @@ type Index struct {
 // Ready reports whether queries may use the index.
 func (ix *Index) Ready() bool { return ix.State == Ready }
 
+// Groups reports whether the index has, for each value, a collection of its rows.
+func (ix *Index) Groups() bool { return ix.Kind == Set || ix.Kind == Bitmap }
+
 // Tuple returns a row's values for the index's columns.
 func (ix *Index) Tuple(row Row) Row { return Pick(row, ix.Columns) }
 
@@ -126,10 +129,10 @@ func (t *Table) Auto() int { return t.auto }
 func (t *Table) KeyOf(row Row) Row { return Pick(row, t.Key) }
 
 // Rest returns the key columns that an index does not hold already. A link
-// table's sets hold pairs, not copies, so there the copy number is left out.
+// table's sets and bitmaps hold pairs, not copies, so there the copy number is left out.
 func (t *Table) Rest(ix *Index) []int {
 	return slices.DeleteFunc(slices.Clone(t.Key), func(column int) bool {
-		return slices.Contains(ix.Columns, column) || t.Layout == Link && ix.Kind == Set && t.Columns[column].Hidden
+		return slices.Contains(ix.Columns, column) || t.Layout == Link && ix.Groups() && t.Columns[column].Hidden
 	})
 }
 

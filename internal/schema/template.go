@@ -19,6 +19,8 @@ type Part struct {
 	Raw bool
 	// Field stands for <column>.
 	Field bool
+	// Chunk stands for the number of the bitmap chunk that holds the value.
+	Chunk bool
 }
 
 // IsValue reports whether the part is a column's value.
@@ -104,7 +106,7 @@ func (t *Table) templateProblem(parts []Part, columns []int, field bool) string 
 
 // NamedColumns returns the columns whose values are part of an index's key names.
 func (ix *Index) NamedColumns() []int {
-	if ix.Kind == Unique || ix.Kind == Set {
+	if ix.Kind == Unique || ix.Groups() {
 		return ix.Columns
 	}
 	return nil

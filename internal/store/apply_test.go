@@ -104,7 +104,7 @@ func TestAnInsertNeverOverwritesAKey(t *testing.T) {
 func TestAKeyOfTheWrongTypeLeavesNothingHalfWritten(t *testing.T) {
 	eachLayout(t, func(t *testing.T, url string, def schema.Definition) {
 		def.Indexes = append(def.Indexes, schema.IndexDef{Kind: schema.Set, Columns: []string{"login_times"}},
-			schema.IndexDef{Kind: schema.Sorted, Columns: []string{"last_login_time"}})
+			schema.IndexDef{Kind: schema.Sorted, Columns: []string{"last_login_time"}}, schema.IndexDef{Kind: schema.Bitmap, Columns: []string{"login_times"}})
 		batches := map[string]func(f fixture) []store.Op{
 			"insert": func(f fixture) []store.Op {
 				return []store.Op{f.insert("NULL", "b", "2", "2021-01-01"), f.insert("NULL", "c", "3", "2021-01-01")}

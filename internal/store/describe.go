@@ -164,19 +164,30 @@ type indexDescription struct {
 func (d indexDescription) Key() string { return quote(d.table.keys.Index(d.index, nil)) }
 
 // Entry spells what tells a row's entry from others, or false if it has none: the
-// key for unique and set, the member for sorted, and else the value.
+// key for unique, set and bitmap, the member for sorted, and else the value.
 func (d indexDescription) Entry(row string) string {
 	get, k := d.table.in(row), d.table.keys
 	switch {
 	case d.Kind == schema.Unique:
 		return get.given(d.index.Columns) + " and " + get.known().key(k.Pattern(d.index))
-	case d.Kind == schema.Set && !d.List:
+	case d.index.Groups() && !d.List:
 		return get.key(k.Pattern(d.index))
 	case d.Kind == schema.Sorted:
 		return get.fields(k.Order(d.index))
 	default:
 		return get(d.index.Columns[0]).stored
 	}
+}
+
+// Mover names the function that moves a row between the keys of two values.
+func (d indexDescription) Mover() string {
+	switch {
+	case d.Kind == schema.Set:
+		return "move_set"
+	case d.Dropping:
+		return "drop_bit"
+	}
+	return "move_bit"
 }
 
 // ElementKey spells the key of one element of a list.
@@ -186,7 +197,7 @@ func (d indexDescription) ElementKey(element string) string {
 	}).key(d.table.keys.Pattern(d.index))
 }
 
-// Member spells what sync adds to a set or a score index.
+// Member spells what sync adds to a set, a bitmap or a score index.
 func (d indexDescription) Member() string {
 	if label, ok := d.table.keys.Label(d.index); ok {
 		return d.table.in("r").key(label)

@@ -21,7 +21,7 @@ func (l *linker) express() bool {
 	t := l.tables[0]
 	def := t.Table
 	special := func(ix *schema.Index) bool {
-		return ix.Kind == schema.Geo || ix.State == schema.Dropping || def.Columns[ix.Columns[0]].Type.Base == value.TypeList
+		return ix.Kind == schema.Geo || ix.Kind == schema.Bitmap || ix.State == schema.Dropping || def.Columns[ix.Columns[0]].Type.Base == value.TypeList
 	}
 	simple := t.plain() || def.Layout == schema.Link && !t.repeats() && len(t.keys.Spelled()) == 0
 	return l.uses&^opAdvance == opInsert && len(l.tables) == 1 && simple && len(def.Riders) == 0 && len(def.Indexes) <= expressIndexes &&

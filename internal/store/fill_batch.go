@@ -39,6 +39,8 @@ type collection struct {
 	index *schema.Index
 	key   string
 	words []string
+	// bits is set if the key is a bitmap's chunk, and the words are offsets in it.
+	bits bool
 }
 
 // waits reports whether the entries go to a backlog.
@@ -50,7 +52,7 @@ func newPlainBatch(v *View, t *table, rows int) *plainBatch {
 	keyed := rows * (1 + len(t.uniques))
 	p := &plainBatch{
 		table: t, view: v, claims: make([]string, 0, keyed), absent: make([]string, 0, keyed),
-		collections: []collection{{t.Table.Primary, t.keys.Index(t.Table.Primary, nil), make([]string, 0, 2*rows)}},
+		collections: []collection{{t.Table.Primary, t.keys.Index(t.Table.Primary, nil), make([]string, 0, 2*rows), false}},
 		positions:   map[string]int{}, highest: map[int]value.Value{},
 	}
 	for i, c := range t.Table.Columns {
@@ -98,6 +100,12 @@ func (p *plainBatch) addEntry(entry keys.Entry) {
 		p.collections = append(p.collections, collection{index: entry.Index, key: entry.Key})
 	}
 	switch c := &p.collections[at]; kind {
+	case schema.Bitmap:
+		if c.bits = entry.IsBit(); c.bits {
+			c.words = append(c.words, entry.Member)
+		} else if n := len(c.words); n == 0 || c.words[n-1] != entry.Member {
+			c.words = append(c.words, entry.Score, entry.Member)
+		}
 	case schema.Set:
 		c.words = append(c.words, entry.Member)
 	case schema.Score:
@@ -142,6 +150,13 @@ func (p *plainBatch) transaction() conn.Transaction {
 		}, "ZMSCORE", rows.key, members...)
 	}
 	for _, c := range p.collections {
+		if c.bits {
+			tx.expect(isOneOf("none", "string"), "TYPE", c.key)
+			for _, offset := range c.words {
+				tx.write("SETBIT", c.key, offset, "1")
+			}
+			continue
+		}
 		tx.expect(isOneOf("none", keys.RedisType(c.index.Kind)), "TYPE", c.key)
 		if c.index.Kind == schema.Set {
 			tx.write("SADD", c.key, c.words...)

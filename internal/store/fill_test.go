@@ -26,6 +26,7 @@ func fillDefinition(layout schema.Layout) schema.Definition {
 		Columns: []schema.Column{{Name: "id", Type: number, Auto: true}, {Name: "n", Type: number}, {Name: "name", Type: text}},
 		Indexes: []schema.IndexDef{
 			{Kind: schema.Unique, Columns: []string{"name"}}, {Kind: schema.Set, Columns: []string{"n"}},
+			{Kind: schema.Bitmap, Columns: []string{"n"}},
 			{Kind: schema.Score, Columns: []string{"n"}}, {Kind: schema.Sorted, Columns: []string{"name", "n"}},
 		},
 	}

@@ -53,7 +53,7 @@ var (
 	binaryText = domain{typ: value.Type{Base: value.TypeVarChar, Length: 8}, values: awkwardText}
 	bigInts    = domain{
 		value.Type{Base: value.TypeBigInt},
-		numbers("-9223372036854775808", "-10", "0", "7", "9007199254740992", "9007199254740993", "232787661235170481", "232787661235170482", "9223372036854775807"),
+		numbers("-9223372036854775808", "-10000", "-10", "10008", "0", "7", "9007199254740992", "9007199254740993", "232787661235170481", "232787661235170482", "9223372036854775807"),
 		numbers("1", "-1", "-9007199254740993", "9223372036854775807"),
 	}
 
@@ -107,6 +107,7 @@ func drawTable(t *rapid.T, name string) *design {
 		if rapid.Bool().Draw(t, "reverse index") {
 			d.def.Indexes = []schema.IndexDef{{Kind: schema.Sorted, Columns: []string{b, a}}}
 		}
+		d.drawBitmaps(t)
 		return d
 	}
 	o.Named = rapid.Bool().Draw(t, "named")
@@ -124,7 +125,19 @@ func drawTable(t *rapid.T, name string) *design {
 	for range rapid.IntRange(0, 5).Draw(t, "indexes") {
 		d.drawIndex(t)
 	}
+	d.drawBitmaps(t)
 	return d
+}
+
+// drawBitmaps gives bitmap indexes to some of the columns that can have one.
+func (d *design) drawBitmaps(t *rapid.T) {
+	for _, c := range d.def.Columns {
+		with := d.def.Clone()
+		with.Indexes = append(with.Indexes, schema.IndexDef{Kind: schema.Bitmap, Columns: []string{c.Name}})
+		if _, err := schema.Resolve(with); err == nil && rapid.Bool().Draw(t, "bitmap") {
+			d.def.Indexes = with.Indexes
+		}
+	}
 }
 
 func (d *design) drawIndex(t *rapid.T) {

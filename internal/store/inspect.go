@@ -162,9 +162,19 @@ func (v *View) Entries(t *schema.Table, ix *schema.Index, row schema.Row) []Entr
 	return out
 }
 
+// form is the entry's Type, or "bit" for one bit of a string.
+func (e Entry) form() string {
+	if keys.Entry(e).IsBit() {
+		return "bit"
+	}
+	return e.Type
+}
+
 // Read returns the command whose reading Found and Matches take.
 func (e Entry) Read() Command {
-	switch e.Type {
+	switch e.form() {
+	case "bit":
+		return Command{"GETBIT", e.Key, e.Member}
 	case "string":
 		return Command{"GET", e.Key}
 	case "set":
@@ -176,10 +186,10 @@ func (e Entry) Read() Command {
 
 // Found reports whether the entry's key has its member.
 func (e Entry) Found(r Reading) bool {
-	switch cell := r.First(); e.Type {
+	switch cell := r.First(); e.form() {
 	case "string":
 		return cell.Present && cell.Text == e.Member
-	case "set":
+	case "set", "bit":
 		return cell.Text == "1"
 	default:
 		return cell.Present
@@ -198,7 +208,9 @@ func (e Entry) Matches(r Reading) bool {
 
 // Add returns the command that writes the entry.
 func (e Entry) Add() Command {
-	switch e.Type {
+	switch e.form() {
+	case "bit":
+		return Command{"SETBIT", e.Key, e.Member, "1"}
 	case "string":
 		return Command{"SET", e.Key, e.Member}
 	case "set":
@@ -210,7 +222,9 @@ func (e Entry) Add() Command {
 
 // Remove returns the command that takes the entry away.
 func (e Entry) Remove() Command {
-	switch e.Type {
+	switch e.form() {
+	case "bit":
+		return Command{"SETBIT", e.Key, e.Member, "0"}
 	case "string":
 		return Command{"UNLINK", e.Key}
 	case "set":

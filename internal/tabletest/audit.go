@@ -90,7 +90,7 @@ func flatten(reply any) []string {
 }
 
 // Keyspace maps each key to its type and content: a string's value under "", a
-// hash's fields, a set's members, or a sorted set's members with their scores.
+// hash's fields, a set's members, a bitmap chunk's offsets, or a sorted set's members with their scores.
 type Keyspace map[string]Key
 
 // Key is one key of a Keyspace.
@@ -146,7 +146,9 @@ func readKey(t Reporter, db *core.DB, name string) Key {
 	switch key.Type {
 	case "string":
 		for _, text := range Do(t, db, "GET", name) {
-			pairs = []string{"", text}
+			if pairs = []string{"", text}; strings.Contains(name, ":#bits:") {
+				pairs = bitsOf(text)
+			}
 		}
 	case "hash":
 		pairs = Do(t, db, "HGETALL", name)
@@ -164,6 +166,16 @@ func readKey(t Reporter, db *core.DB, name string) Key {
 		key.Content[pair[0]] = pair[1]
 	}
 	return key
+}
+
+// bitsOf lists a chunk's bits as members, since zeros at its end mean nothing.
+func bitsOf(chunk string) (pairs []string) {
+	for offset := range 8 * len(chunk) {
+		if keys.HasBit(chunk, offset) {
+			pairs = append(pairs, strconv.Itoa(offset), "")
+		}
+	}
+	return pairs
 }
 
 // Diff describes the first few differences between two keyspaces, or returns "".
@@ -262,7 +274,7 @@ func (want Keyspace) add(t Reporter, entry keys.Entry, row schema.Row) {
 			t.Fatalf("two rows share %q", entry.Key)
 		}
 		content[""] = entry.Member
-	case schema.Set, schema.Score:
+	case schema.Set, schema.Score, schema.Bitmap:
 		content[entry.Member] = entry.Score
 	case schema.Geo:
 		p := must(row[entry.Index.Columns[0]].Point())(t)

@@ -58,6 +58,8 @@ func (im *importer) rehearse(ctx context.Context, jobs []*job) error {
 
 // estimate adds up the memory of a sample of rows.
 type estimate struct {
+	// chunks counts the sampled bits of each chunk of a bitmap.
+	chunks      map[string]int64
 	table       *schema.Table
 	names       *keys.Table
 	bytes       int64
@@ -112,6 +114,9 @@ func (e *estimate) add(row schema.Row) {
 		switch {
 		case entry.Index == nil:
 			e.bytes += keyCost(entry.Key)
+		case entry.IsBit():
+			e.addBit(entry)
+		case entry.Index.Kind == schema.Bitmap: // A list of chunks is small beside them.
 		case entry.Type == "string":
 			e.bytes += keyCost(entry.Key) + valueCost(entry.Member)
 		default:
@@ -161,9 +166,24 @@ func (e *estimate) addMember(entry keys.Entry) {
 	}
 }
 
+// addBit counts a chunk once, at its full size.
+func (e *estimate) addBit(entry keys.Entry) {
+	if e.chunks == nil {
+		e.chunks = map[string]int64{}
+	}
+	e.chunks[entry.Key]++
+}
+
 // total scales the sample up, given that it holds one row in stride.
 func (e *estimate) total(stride int64) int64 {
 	total := e.bytes * stride
+	for key, bits := range e.chunks {
+		size := keyCost(key) + allocated(keys.ChunkBytes)
+		if bits == 1 { // It stands for others that the sample has missed.
+			size *= stride
+		}
+		total += size
+	}
 	for key, c := range e.collections {
 		switch {
 		case c.members == 1: // It stands for others that the sample has missed.

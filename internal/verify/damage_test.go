@@ -20,6 +20,8 @@ func harm(t *testing.T, db *core.DB, r *rand.Rand, name string, key tabletest.Ke
 	stray := pick(r, "999", "a999\t", "x,y,z", "", "%N", "\x00\t", "007")
 	choices := [][][]string{{{"DEL", name}}, {{"DEL", name}, {"RPUSH", name, "x"}}, {{"EXPIRE", name, "1000"}}}
 	switch {
+	case key.Type == "string" && strings.Contains(name, ":#bits:"):
+		choices = append(choices, [][]string{{"SETBIT", name, member, "0"}}, [][]string{{"SETBIT", name, pick(r, "77", "9999", "10000"), "1"}})
 	case key.Type == "string" && strings.Contains(name, "##"):
 		choices = append(choices, [][]string{{"DECR", name}}, [][]string{{"SET", name, "x"}})
 	case key.Type == "string":
@@ -87,7 +89,11 @@ func damageAndRepair(t *testing.T, db *core.DB, r *rand.Rand, sound tabletest.Ke
 		}
 	}
 	for _, p := range problems {
-		if !p.Repairable || !slices.ContainsFunc(slices.Collect(maps.Keys(done)), func(name string) bool { return about(p, name) }) {
+		// A bitmap's chunk that is gone leaves its list dangling.
+		caused := func(name string) bool {
+			return about(p, name) || p.Kind == verify.Dangling && strings.Contains(name, ":#bits:") && strings.HasPrefix(name, p.Key+":")
+		}
+		if !p.Repairable || !slices.ContainsFunc(slices.Collect(maps.Keys(done)), caused) {
 			t.Fatalf("false alarm, or not repairable: %v\nall damage: %v", p, done)
 		}
 	}
@@ -106,6 +112,7 @@ func TestDamageToRows(t *testing.T) {
 	CREATE TABLE s (id INT PRIMARY KEY) COMMENT='relkey: ttl=1h';
 	CREATE TABLE l (a INT NOT NULL, b INT NOT NULL, PRIMARY KEY (a, b));
 	INSERT INTO h VALUES (1, 'a', 7), (2, 'b', 8); INSERT INTO j VALUES (1, 7, NULL, 1); INSERT INTO c VALUES (1, 'a', 1), (2, NULL, NULL);
+	CREATE TABLE b (id INT PRIMARY KEY, n INT, KEY (n) COMMENT 'relkey: kind=bitmap'); INSERT INTO b VALUES (-1, 1), (20001, 1);
 	INSERT INTO s VALUES (1); INSERT INTO l VALUES (1, 2)`
 	cases := []struct{ name, damage, repair, left, query, rows string }{
 		{"row gone", "DEL h:2", "dangling entry+, dangling entry+, dangling entry+", "", "SELECT COUNT(*) FROM h", "1"},
@@ -132,6 +139,11 @@ func TestDamageToRows(t *testing.T) {
 		{"deadline", "ZADD s:##expiry 99999999999999 5", "dangling entry+", "", "SELECT id FROM s", "1"},
 		{"pair in both sets", "DEL l:##rows", "unlisted row+", "", "SELECT * FROM l", "1,2"},
 		{"pair in one set", "SADD l:a:1:b 3", "dangling entry+", "", "SELECT * FROM l", "1,2"},
+		{"last row of a chunk gone", "DEL b:-1", "dangling entry+, dangling entry+", "", "SELECT id FROM b WHERE n = 1", "20001"},
+		{"chunk unlisted", "ZREM b:#bits:n:1 2", "missing entry+", "", "SELECT id FROM b WHERE n = 1", "-1 20001"},
+		{"chunk of no rows", "SETBIT b:#bits:n:1:5 3 1; ZADD b:#bits:n:1 5 5", "dangling entry+", "", "SELECT COUNT(*) FROM b WHERE n = 1", "2"},
+		{"empty chunk", "SETBIT b:#bits:n:2:0 3 0", "dangling entry+", "", "SELECT id FROM b WHERE n = 2", ""},
+		{"chunk beyond the ids", "SETBIT b:#bits:n:1:99999999999999999999 1 1; SETBIT b:#bits:n:1:999999 1 1", "dangling entry+, dangling entry+", "", "", ""},
 		{"other keys", "SET h:1:extra x; SET h:x x; SADD hh:1 x", "", "", "", ""},
 	}
 	for _, c := range cases {

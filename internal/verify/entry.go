@@ -57,8 +57,11 @@ func (c *checker) entry(e store.Entry, probe schema.Row) *question {
 		switch {
 		case owed && !own.Matches(seen[0]):
 			return c.lacking(own, s.Row, seen[0])
-		case owed || !e.Found(seen[0]):
+		case owed || !e.Found(seen[0]), e.Index.Kind == schema.Bitmap && e.Type == "zset":
+			// A chunk is listed for all its rows, so one of them cannot show that it should not be.
 			return verdict{}
+		case keys.Entry(e).IsBit():
+			return c.strayBit(e, s.Row, seen[0])
 		case s.Row == nil && probe != nil && c.table.Layout == schema.Link && e.Index.Kind == schema.Set:
 			return then(c.pair(e, probe))
 		}
@@ -69,7 +72,9 @@ func (c *checker) entry(e store.Entry, probe schema.Row) *question {
 // stray is the verdict on an entry that its row, if there is one, does not call for.
 func (c *checker) stray(e store.Entry, row schema.Row, seen store.Reading) verdict {
 	what := fmt.Sprintf("%.200q", e.Member)
-	if e.Index.Kind == schema.Score || e.Index.Kind == schema.Geo {
+	if keys.Entry(e).IsBit() {
+		what = "bit " + e.Member
+	} else if e.Index.Kind == schema.Score || e.Index.Kind == schema.Geo {
 		what += " with score " + seen.First().Text
 	}
 	if row == nil {
@@ -83,6 +88,10 @@ func (c *checker) lacking(e store.Entry, row schema.Row, seen store.Reading) ver
 	cell := seen.First()
 	rival, contested := c.wanted[e.Key]
 	switch {
+	case keys.Entry(e).IsBit():
+		return c.missingBit(e, row)
+	case e.Index.Kind == schema.Bitmap:
+		return found(newProblem(Missing, c.table, e.Index, e.Key, "chunk %s is not listed with its number as the score", e.Member), e.Add())
 	case e.Type == "zset" && cell.Present:
 		return found(newProblem(Wrong, c.table, e.Index, e.Key, "row %s has score %s, not %s", c.name(row), cell.Text, e.Score), e.Add())
 	case e.Index.Kind == schema.Primary:

@@ -31,11 +31,12 @@ func shop(layout string) string {
 	  id INT AUTO_INCREMENT PRIMARY KEY, name VARCHAR(20) NOT NULL UNIQUE, colour VARCHAR(9), price DECIMAL(7,2),
 	  sold DATETIME(3), place POINT, tags JSON COMMENT 'relkey: type=list', code VARBINARY(9), weight FLOAT,
 	  KEY colour (colour) USING HASH, KEY cheap (price, name), KEY recent (sold) COMMENT 'relkey: kind=score',
-	  SPATIAL KEY place (place), KEY tags (tags) USING HASH, KEY code (code), KEY weight (weight)
+	  SPATIAL KEY place (place), KEY tags (tags) USING HASH, KEY code (code), KEY weight (weight),
+	  KEY hue (colour) COMMENT 'relkey: kind=bitmap', KEY marks (tags) COMMENT 'relkey: kind=bitmap'
 	) COMMENT='relkey: layout=` + layout + `';
 	CREATE TABLE label (name VARCHAR(9) NOT NULL, item INT NOT NULL, PRIMARY KEY (name, item),
 	  FOREIGN KEY (item) REFERENCES item (id) ON DELETE CASCADE);
-	CREATE TABLE visit (who INT NOT NULL, item INT NOT NULL, KEY (who), KEY (item));
+	CREATE TABLE visit (who INT NOT NULL, item INT NOT NULL, KEY (who) COMMENT 'relkey: kind=bitmap', KEY (item));
 	CREATE TABLE note (item VARCHAR(20), body TEXT, FOREIGN KEY (item) REFERENCES item (name) ON DELETE CASCADE ON UPDATE CASCADE);
 	CREATE TABLE session (token VARCHAR(9), n INT, owner INT UNIQUE, PRIMARY KEY (token, n)) COMMENT='relkey: ttl=1h';`
 }

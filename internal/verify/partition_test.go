@@ -15,7 +15,7 @@ import (
 func TestPartitionsAndGroups(t *testing.T) {
 	everywhere(t, func(t *testing.T, url string) {
 		db := tabletest.Connect(t, url, servertest.Namespace(t))
-		sql := `CREATE TABLE a (id INT AUTO_INCREMENT PRIMARY KEY, s INT, KEY (s) USING HASH) PARTITION BY KEY () PARTITIONS 6;
+		sql := `CREATE TABLE a (id INT AUTO_INCREMENT PRIMARY KEY, s INT, KEY (s) USING HASH, KEY (s) COMMENT 'relkey: kind=bitmap') PARTITION BY KEY () PARTITIONS 6;
 			CREATE TABLE b (a INT, n INT, u INT, PRIMARY KEY (a, n), UNIQUE (a, u), FOREIGN KEY (a) REFERENCES a (id)) PARTITION BY KEY (a) PARTITIONS 6;
 			CREATE TABLE g (id INT PRIMARY KEY, u INT UNIQUE) COMMENT='relkey: group=g'; INSERT g VALUES (1, 1);`
 		for id := 1; id <= 20; id++ {

@@ -15,7 +15,7 @@ var flawKinds = [...]string{store.FlawType: WrongType, store.FlawValue: BadValue
 func (c *checker) locate(ix *schema.Index, tuple schema.Row, member string) schema.Row {
 	probe, err := c.keys.Locate(ix, tuple, member)
 	if err != nil || slices.ContainsFunc(c.table.Key, func(column int) bool {
-		anyCopy := c.table.Layout == schema.Link && c.table.Columns[column].Hidden && ix.Kind == schema.Set
+		anyCopy := c.table.Layout == schema.Link && c.table.Columns[column].Hidden && ix.Groups()
 		return probe[column].IsNull() && !anyCopy
 	}) {
 		return nil

@@ -12,7 +12,7 @@ import (
 )
 
 // sweep finds, in one SCAN of each server, what no list leads to: rows outside ##rows,
-// and the keys of unique and set indexes.
+// and the keys of unique, set and bitmap indexes.
 func sweep(ctx context.Context, v *store.View, checkers []*checker) error {
 	nodes, err := byNode(ctx, v, checkers)
 	for i := 0; err == nil && i < len(nodes); i++ {
@@ -137,10 +137,12 @@ func (c *checker) sighted(key string, s keys.Sighting) *question {
 		case s.Row && s.Values == nil, s.Wide() && (s.Values == nil || kind != s.Type()):
 			// If a row needs this key, the check of that row has said so.
 			return c.foreign(Foreign{Key: key, Type: kind})
-		case (s.Row || c.Adopt) && s.Values != nil && s.Pattern.Key(s.Values) != key:
+		case (s.Row || c.Adopt && !s.IsChunk()) && s.Values != nil && s.Pattern.Key(s.Values) != key:
 			return badName(key, s)
 		case s.Row && !seen[2].First().Present:
 			v = then(c.unlistedRow(key, s))
+		case s.Index != nil && s.Index.Kind == schema.Bitmap:
+			v = then(c.bitmapKey(key, s))
 		case s.Index != nil && s.Index.NamedColumns() != nil:
 			v = then(c.indexKey(key, s, seen[2]))
 		}

@@ -15,6 +15,7 @@ local denied, key = {}, KEYS[3]
 for _, command in ipairs(redis.acl_check_cmd and {
   {'GET', key}, {'MGET', key}, {'SET', key, ''}, {'INCR', key}, {'DECR', key}, {'UNLINK', key},
   {'HMGET', key, ''}, {'HSET', key, '', ''}, {'HDEL', key, ''}, {'SADD', key, ''}, {'SREM', key, ''},
+  {'SETBIT', key, '0', '0'}, {'GETBIT', key, '0'}, {'BITCOUNT', key},
   {'ZADD', key, '0', ''}, {'ZREM', key, ''}, {'ZREVRANGEBYLEX', key, '+', '-'},
 } or {}) do
   if not redis.acl_check_cmd(unpack(command)) then

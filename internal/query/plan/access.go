@@ -112,7 +112,7 @@ func (p *planner) accessBy(t *schema.Table, ix *schema.Index, terms []*term) *ac
 	path := &Path{Index: ix}
 	a := &access{paths: []*Path{path}}
 	switch ix.Kind {
-	case schema.Geo:
+	case schema.Geo, schema.Bitmap:
 		return nil
 	case schema.Unique, schema.Set:
 		a.takeEqual(t, ix.Columns, terms)

@@ -47,16 +47,16 @@ local function move_set(was, is, member)
   end
 end
 
-local function move_elements(was, is, id, key_of)
+local function move_elements(move, was, is, id, key_of)
   local kept = {}
   for _, element in ipairs(is and cjson.decode(is) or {}) do
     local key = key_of(element)
     kept[key] = true
-    move_set(false, key, id)
+    move(false, key, id)
   end
   for _, element in ipairs(was and cjson.decode(was) or {}) do
     local key = key_of(element)
-    move_set(not kept[key] and key, false, id)
+    move(not kept[key] and key, false, id)
   end
 end
 

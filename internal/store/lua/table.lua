@@ -55,13 +55,13 @@
   if not both or {{.Changed}} then
     local was, is = old and {{.Entry "old"}}, {{if .Dropping}}false{{else}}new and {{.Entry "new"}}{{end}}
     {{if .List}}
-    move_elements(was, is, id, function(element) return {{.ElementKey "element"}} end)
+    move_elements({{.Mover}}, was, is, id, function(element) return {{.ElementKey "element"}} end)
     {{else if eq .Kind "unique"}}
     if not move_unique(was, is, id) then
       fail(is_held(t, is) and 'duplicate' or 'stray', {{$.Slot}}, {{.Number}}, new)
     end
-    {{else if eq .Kind "set"}}
-    move_set({{if $.Repeats}}was and not last_with({{$.Rows}}, {{$.Pair "old"}}) and {{end}}was, is, {{.Member}})
+    {{else if eq .Kind "set" "bitmap"}}
+    {{.Mover}}({{if $.Repeats}}was and not last_with({{$.Rows}}, {{$.Pair "old"}}) and {{end}}was, is, {{.Member}})
     {{else if eq .Kind "sorted"}}
     move_member({{.Key}}, was, is)
     {{else if eq .Kind "score"}}

@@ -1,0 +1,50 @@
+-- Moving a row's bit between the bitmaps of two values. A bitmap is named by the
+-- sorted set that lists its chunks. The rules of index.lua hold here too.
+
+-- split_id returns an id's chunk and its offset there. The twin of keys.BitOf.
+local function split_id(id)
+  local negative = byte(id) == 45
+  local digits = negative and sub(id, 2) or id
+  local chunk, offset = #digits > 4 and tonumber(sub(digits, 1, -5)) or 0, tonumber(sub(digits, -4), 10)
+  if negative and offset > 0 then
+    return format('%d', -chunk - 1), format('%d', 10000 - offset)
+  end
+  return format('%d', negative and -chunk or chunk), format('%d', offset)
+end
+
+-- clear_bit removes a chunk with its last bit. With `whole` it does so at once, which
+-- unlike SETBIT works as the first write on a full server.
+local function clear_bit(list, chunk, offset, whole)
+  local key = list .. ':' .. chunk
+  at = key
+  local bit = call('GETBIT', key, offset)
+  if bit == 1 and not whole then
+    call('SETBIT', key, offset, '0')
+  end
+  -- While `lenient` is set, a key of another type answers with an error's table.
+  if type(bit) == 'number' and (whole or call('BITCOUNT', key) == 0) then
+    call('UNLINK', key)
+    at = list
+    call('ZREM', list, chunk)
+  end
+end
+
+local function move_bit(was, is, id, whole)
+  if was ~= is and (was or is) then
+    local chunk, offset = split_id(id)
+    if is then
+      at = is .. ':' .. chunk
+      call('SETBIT', at, offset, '1')
+      at = is
+      call('ZADD', is, chunk, chunk)
+    end
+    if was then
+      clear_bit(was, chunk, offset, whole)
+    end
+  end
+end
+
+-- drop_bit is move_bit for an index that is being dropped.
+local function drop_bit(was, is, id)
+  move_bit(was, is, id, true)
+end
