@@ -72,7 +72,7 @@ type TableOption struct{ apply func(*tableSettings) }
 type tableSettings struct {
 	mapping.Declaration
 	create, migrate bool
-	err             *Error
+	err             *fault.Error
 }
 
 // Layout is how a table keeps each row in Redis. No answer depends on it.

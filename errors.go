@@ -28,5 +28,10 @@ var (
 	ErrDamaged = fault.ErrDamaged
 )
 
-// Error is a failure with its table, index and column, for errors.As.
-type Error = fault.Error
+// Error is a failure with its place, for errors.As on an *Error. Its fields are
+// empty where they do not apply:
+//
+//	Kind                 error  // one of the Err variables
+//	Table, Index, Column string // SQL names; Index also names a foreign key
+//	Message              string // what went wrong, without the place
+type Error = fault.Public

@@ -141,7 +141,7 @@ func (l locator) notFound(tuple schema.Row) error {
 	for i, v := range tuple {
 		values[i] = v.Brief()
 	}
-	return &Error{Kind: ErrNotFound, Table: l.Table.Name(), Message: "no row has " + l.names() + " = " + strings.Join(values, ", ")}
+	return &fault.Error{Kind: ErrNotFound, Table: l.Table.Name(), Message: "no row has " + l.names() + " = " + strings.Join(values, ", ")}
 }
 
 // structOf returns the struct that row points to.

@@ -82,3 +82,21 @@ func (e *Error) Error() string {
 
 // Unwrap returns the kind.
 func (e *Error) Unwrap() error { return e.Kind }
+
+// Public is an Error as users see it: without the methods that build one.
+type Public Error //nolint:errname // Users know it as relkey.Error.
+
+// Error returns the place, then the message.
+func (p *Public) Error() string { return (*Error)(p).Error() }
+
+// Unwrap returns the kind.
+func (p *Public) Unwrap() error { return p.Kind }
+
+// As lets errors.As find e as a *Public.
+func (e *Error) As(target any) bool {
+	public, ok := target.(**Public)
+	if ok {
+		*public = (*Public)(e)
+	}
+	return ok
+}
