@@ -90,7 +90,7 @@ func (x *Index) Distance(ctx context.Context, a, b string) (Distance, error) {
 	if err != nil {
 		return 0, err
 	}
-	return points[0].DistanceTo(points[1]), nil
+	return points[0].Distance(points[1]), nil
 }
 
 // DistanceTo returns how far a member is from p, or an ErrNotFound.
@@ -102,7 +102,7 @@ func (x *Index) DistanceTo(ctx context.Context, member string, p Point) (Distanc
 	if err != nil {
 		return 0, err
 	}
-	return p.DistanceTo(at), nil
+	return p.Distance(at), nil
 }
 
 // Within reports whether a member lies in an area, as a shop does in the circle

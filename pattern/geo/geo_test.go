@@ -67,7 +67,7 @@ func TestPointsAtTheEdgeAreFound(t *testing.T) {
 		ctx, x := t.Context(), open(t, db, "edge", nil)
 		for _, p := range []geo.Point{{Lon: 180}, {Lon: -180}, {Lat: 85.05112878}, {Lon: 180, Lat: -85.05112878}} {
 			pt.OK(t, x.Add(ctx, "it", p))
-			pt.Equal(t, pt.Must(x.Position(ctx, "it")).DistanceTo(p) < geo.Meter/2, true)
+			pt.Equal(t, pt.Must(x.Position(ctx, "it")).Distance(p) < geo.Meter/2, true)
 			p.Lon = -p.Lon
 			pt.Equal(t, len(pt.Must(x.Nearest(ctx, geo.Circle(p, geo.Meter), 1))), 1)
 		}

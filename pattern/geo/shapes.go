@@ -6,19 +6,18 @@ import (
 	"github.com/relkey/relkey/internal/geosearch"
 )
 
-// Point is a place on Earth in degrees. A literal must name its fields, as in
-// geo.Point{Lon: 116.4, Lat: 39.9}, so the two cannot be swapped unseen.
+// Point is a place on Earth in degrees. It converts to and from a table's
+// relkey.Point, whose distances are those of SQL's slightly smaller sphere.
 type Point struct {
-	_ struct{}
 	// Lon is from -180 (west) to 180.
 	Lon float64
 	// Lat is from -90 (south) to 90. A stored point lies within ±85.05112878.
 	Lat float64
 }
 
-// DistanceTo returns the great-circle distance to q, on the sphere that Redis
+// Distance returns the great-circle distance to q, on the sphere that Redis
 // uses. It is up to 0.6% off the distance on the real Earth.
-func (p Point) DistanceTo(q Point) Distance {
+func (p Point) Distance(q Point) Distance {
 	return Distance(geosearch.Distance(p.inner(), q.inner()))
 }
 
