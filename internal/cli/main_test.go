@@ -15,16 +15,8 @@ import (
 	"github.com/relkey/relkey/internal/servertest"
 )
 
-// withServers stops the shared servers before testscript ends the process.
-type withServers struct{ *testing.M }
-
-func (m withServers) Run() int {
-	defer servertest.StopShared()
-	return m.M.Run()
-}
-
 func TestMain(m *testing.M) {
-	testscript.Main(withServers{m}, map[string]func(){"relkey": func() { os.Exit(cli.Main(os.Args[1:])) }})
+	testscript.Main(servertest.Stopping{M: m}, map[string]func(){"relkey": func() { os.Exit(cli.Main(os.Args[1:])) }})
 }
 
 // TestScripts runs testdata/script twice: on Redis, and on the default file.

@@ -90,6 +90,8 @@ Exit status: 0 done, 1 failed or damage found, 2 wrong usage.`,
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.url, "url", "", "`URL` of the data: redis://, rediss://, unix://, mem: or file:PATH (default $RELKEY_URL, or "+defaultURL+")")
 	flags.StringVar(&a.namespace, "namespace", "", "`NAME` in front of every key, as {NAME}: (default $RELKEY_NAMESPACE)")
+	// Cobra's own would take -v too.
+	root.Flags().Bool("version", false, "print the version")
 	root.AddCommand(
 		a.sqlCommand(),
 		a.keysCommand(),
@@ -103,12 +105,18 @@ Exit status: 0 done, 1 failed or damage found, 2 wrong usage.`,
 		a.doctorCommand(),
 		a.versionCommand(),
 	)
+	a.addCompletion(root)
 	return root
 }
 
 // open connects to the database that the flags and the environment name.
 func (a *app) open(ctx context.Context, cmd *cobra.Command) (*core.DB, error) {
-	url, namespace := a.url, a.namespace
+	url, namespace := a.locate(cmd)
+	return core.Open(ctx, url, core.Options{Namespace: namespace})
+}
+
+func (a *app) locate(cmd *cobra.Command) (url, namespace string) {
+	url, namespace = a.url, a.namespace
 	// An empty --url is most often an unset variable, and must not mean another database.
 	if !cmd.Flags().Changed("url") {
 		url = cmp.Or(os.Getenv("RELKEY_URL"), defaultURL)
@@ -116,7 +124,7 @@ func (a *app) open(ctx context.Context, cmd *cobra.Command) (*core.DB, error) {
 	if !cmd.Flags().Changed("namespace") {
 		namespace = os.Getenv("RELKEY_NAMESPACE")
 	}
-	return core.Open(ctx, url, core.Options{Namespace: namespace})
+	return url, namespace
 }
 
 // withDB calls fn with the database open. SIGINT and SIGTERM end fn's context;

@@ -12,6 +12,7 @@ func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
 		Short:   "Print the version",
+		Long:    "Prints relkey's version, and the Go version and platform that it was built with.",
 		Example: "  relkey version",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {

@@ -23,20 +23,20 @@ var shared struct {
 }
 
 // Main runs the tests and then stops the shared servers. Call it from TestMain.
-func Main(m *testing.M) {
-	code := m.Run()
-	StopShared()
-	os.Exit(code)
-}
+func Main(m *testing.M) { os.Exit(Stopping{m}.Run()) }
 
-// StopShared stops the shared servers, for a TestMain that cannot call Main.
-func StopShared() {
+// Stopping is for a TestMain that leaves the exit to a library.
+type Stopping struct{ M *testing.M }
+
+// Run runs the tests and then stops the shared servers.
+func (s Stopping) Run() int {
+	code := s.M.Run()
 	shared.Lock()
 	defer shared.Unlock()
 	for _, p := range shared.processes {
 		p.remove()
 	}
-	shared.processes = nil
+	return code
 }
 
 func share(p *process) {

@@ -9,7 +9,7 @@ import (
 )
 
 // Source is a SQL server that logs its changes for a follower. It lives until
-// StopShared, and its callers must agree on when to restart or configure it.
+// the tests end, and its callers must agree on when to restart or configure it.
 type Source struct {
 	process  *process
 	database func(*process, testing.TB) Database
