@@ -2,14 +2,19 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := bin/$(GOLANGCI_LINT_VERSION)/golangci-lint
 # For example: make test TESTFLAGS='-race -run Login'
 TESTFLAGS :=
-# For example: make bench ARGS='-quick -ops get,insert'
-ARGS :=
-
-.PHONY: build test test-all bench lint clean
+.PHONY: build dist api test test-all bench lint clean
 
 # Builds bin/relkey.
 build:
 	CGO_ENABLED=0 go build -o bin/relkey ./cmd/relkey
+
+# Builds an archive for each platform, in dist/.
+dist:
+	@scripts/dist $(PLATFORMS)
+
+# Adds new exported names and flags to the record in api/, which makes them permanent.
+api:
+	RELKEY_TEST_RECORD=1 go test -count=1 -run RecordedAPI ./internal/apitest ./internal/cli
 
 # Installs missing servers where it can, then runs every test. The tests start
 # their own servers, on free loopback ports.
@@ -42,4 +47,4 @@ $(GOLANGCI_LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 
 clean:
-	rm -rf bin
+	rm -rf bin dist
