@@ -2,6 +2,10 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := bin/$(GOLANGCI_LINT_VERSION)/golangci-lint
 # For example: make test TESTFLAGS='-race -run Login'
 TESTFLAGS :=
+# For example: make bench ARGS='-quick -ops get,insert'
+ARGS :=
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+
 .PHONY: build dist api test test-all bench lint clean
 
 # Builds bin/relkey.

@@ -30,13 +30,18 @@ type Stopping struct{ M *testing.M }
 
 // Run runs the tests and then stops the shared servers.
 func (s Stopping) Run() int {
-	code := s.M.Run()
+	defer StopShared()
+	return s.M.Run()
+}
+
+// StopShared stops the shared servers.
+func StopShared() {
 	shared.Lock()
 	defer shared.Unlock()
 	for _, p := range shared.processes {
 		p.remove()
 	}
-	return code
+	shared.processes = nil
 }
 
 func share(p *process) {
