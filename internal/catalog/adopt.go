@@ -53,8 +53,12 @@ func (c *Catalog) Adopt(ctx context.Context, defs []schema.Definition) (a *Adopt
 }
 
 func (a *Adoption) add(s *snapshot, es entries, def schema.Definition) error {
-	if def.Partitioning != nil || def.Options.Group != "" {
-		return fault.New(fault.ErrUnsupported, "groups and partitions have keys of their own; adopt the table without, then ALTER it").InTable(def.Name)
+	const moves = "; that moves the rows to new keys, where old readers do not look"
+	if def.Partitioning != nil {
+		return fault.New(fault.ErrUnsupported, "hand-made keys are in no partition: adopt the table without PARTITION BY, then run ALTER TABLE ... PARTITION BY KEY"+moves).InTable(def.Name)
+	} else if group := def.Options.Group; group != "" {
+		return fault.New(fault.ErrUnsupported, "hand-made keys are in no group: adopt the table without one, then run ALTER TABLE ... COMMENT='relkey: group=%s' with its other options"+moves,
+			group).InTable(def.Name)
 	}
 	old := es.find(def.Name)
 	def.Adopted = old == nil || old.Def.Adopted

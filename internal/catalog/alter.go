@@ -14,7 +14,8 @@ import (
 // Alter changes a table's definition; edit may be called more than once. Indexes
 // and columns are added and dropped, and types widened, while others write. Any
 // other change copies the table, and writers wait meanwhile. A change that is
-// refused leaves the table as it was. One that is cut short can be run again.
+// refused leaves the table as it was. One that is cut short can be run again, and
+// any later one finishes or removes what it left.
 func (c *Catalog) Alter(ctx context.Context, name string, o Options, edit func(*schema.Definition) error) error {
 	var a *alteration
 	var held *lease
@@ -39,6 +40,9 @@ func (c *Catalog) Alter(ctx context.Context, name string, o Options, edit func(*
 	})
 	if err == nil && a.recheck {
 		err = a.confirmReferences(ctx, held.token)
+	}
+	if err == nil {
+		err = c.pad(ctx, a.next.Stored)
 	}
 	if err != nil {
 		return err
@@ -116,6 +120,9 @@ func (a *alteration) switchTo(es entries, t *schema.Table) error {
 func (a *alteration) run(ctx context.Context, token string) error {
 	if a.hasLeftovers() {
 		return cmp.Or(a.catalog.abandon(ctx, a.old.Stored, a.wanted), error(errRaced))
+	}
+	if err := a.checkIndexKeys(ctx); err != nil {
+		return err
 	}
 	if steps := a.steps(); steps != nil {
 		return a.online(ctx, token, steps)

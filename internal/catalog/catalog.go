@@ -45,6 +45,9 @@ type Options struct {
 	NextID uint64
 	// Follower allows any change of a followed table.
 	Follower bool
+
+	// leave are the stored names of dropped columns whose values stay in the rows.
+	leave []string
 }
 
 // New returns the catalog of a namespace. It is first read when it is first needed.

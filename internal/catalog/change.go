@@ -41,6 +41,7 @@ func (c *Catalog) change(ctx context.Context, edit func(*draft) error) (*snapsho
 			return nil, err
 		}
 		d.endOvertakenAdoptions()
+		d.entries.forgetFinishedWork()
 		maps.DeleteFunc(d.entries, func(_ string, e entry) bool { return e.empty() })
 		if _, err := c.preview(s, d.entries); err != nil {
 			return nil, err

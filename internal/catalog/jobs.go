@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/relkey/relkey/internal/schema"
 )
@@ -34,6 +35,7 @@ func (c *Catalog) Jobs(ctx context.Context) ([]Job, error) {
 			}
 		}
 		const alterAgain = "run the same ALTER TABLE again"
+		force := "run ALTER TABLE `" + strings.ReplaceAll(name, "`", "``") + "` FORCE"
 		add(e.Adoption != nil, "an adoption is unfinished", "run relkey adopt again")
 		add(e.Load != nil && !e.Frozen, "an import is unfinished", "run relkey import again")
 		add(e.Frozen, "a rebuild is unfinished, and writers wait", alterAgain)
@@ -42,10 +44,14 @@ func (c *Catalog) Jobs(ctx context.Context) ([]Job, error) {
 		if e.Table == nil {
 			continue
 		}
-		add(len(e.Table.Riders) > 0, "a column is being added or dropped", alterAgain)
+		adding := slices.ContainsFunc(e.Table.Riders, func(c schema.Column) bool { return c.Default != nil })
+		add(adding, "a column is being added", alterAgain)
+		add(!adding && len(e.Table.Riders) > 0, "the values of a dropped column are not all removed", force)
+		add(len(e.Unpadded) > 0, "some stored values of a widened column lack their trailing zeros", force)
 		for _, ix := range e.Table.Indexes {
-			add(ix.State == schema.Building, "the build of index "+ix.Name+" is unfinished, so queries do not use it", alterAgain)
-			add(ix.State == schema.Dropping, "the entries of dropped index "+ix.Name+" are not all removed", "run any ALTER TABLE on it")
+			add(ix.State == schema.Building, "the build of index "+ix.Name+" is unfinished, so queries do not use it",
+				"add the index again to resume, or "+force+" to give it up")
+			add(ix.State == schema.Dropping, "the entries of dropped index "+ix.Name+" are not all removed", force)
 		}
 	}
 	return jobs, nil

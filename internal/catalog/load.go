@@ -93,7 +93,7 @@ func (c *Catalog) begin(ctx context.Context, s *snapshot, target *schema.Table, 
 			if text(d.entries[stored]) != text(e) {
 				return errRaced
 			}
-			d.entries[stored] = entry{Table: e.Table, Load: l.table, Token: l.token, Frozen: leased != ""}
+			d.entries[stored] = entry{Table: e.Table, Load: l.table, Token: l.token, Frozen: leased != "", Unpadded: e.Unpadded}
 			return nil
 		})
 	}

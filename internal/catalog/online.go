@@ -17,11 +17,15 @@ var errOvertaken = fault.New(fault.ErrConflict, "another process has changed the
 // online takes the steps in turn. Only one that builds indexes or checks foreign
 // keys can be refused, and before that one the table has only gained columns.
 func (a *alteration) online(ctx context.Context, token string, steps []schema.Definition) error {
+	taken, err := a.existingValues(ctx)
+	if err != nil {
+		return err
+	}
 	from := a.old.Def
 	for _, to := range steps {
 		if err := a.catalog.step(ctx, token, from, to, a.options); err != nil {
 			if text(from) != text(a.old.Def) && ctx.Err() == nil {
-				_ = a.catalog.step(ctx, token, from, a.old.Def, Options{Unchecked: true}) // The refusal matters more.
+				_ = a.catalog.step(ctx, token, from, a.old.Def, Options{Unchecked: true, leave: taken}) // The refusal matters more.
 			}
 			return err
 		}
@@ -43,6 +47,10 @@ func (c *Catalog) step(ctx context.Context, token string, from, to schema.Defini
 			*def = to.Clone()
 			return nil
 		})
+		if err == nil && !fitsInPlace(a.old, a.next) {
+			// A step back must not narrow a type that writers have used.
+			err = errOvertaken
+		}
 		if err == nil {
 			s, err = a.start(ctx, token)
 		}
@@ -107,10 +115,8 @@ func (a *alteration) fill(ctx context.Context, s *snapshot) error {
 	}
 	a.filled = t
 	err := s.view.Ride(ctx, t)
-	for i := 0; err == nil && i < len(t.Indexes); i++ {
-		if ix := t.Indexes[i]; ix.State == schema.Building && a.next.Counterpart(t, ix) != nil {
-			err = s.view.Build(ctx, t, ix)
-		}
+	if err == nil {
+		err = a.build(ctx, s, t)
 	}
 	if err != nil {
 		return err
@@ -142,7 +148,11 @@ func (a *alteration) finish(d *draft, token string) error {
 	}
 	var riders []schema.Column
 	for _, c := range current.Columns {
-		if a.next.Position(c.Stored) < 0 {
+		if i := a.next.Position(c.Stored); i >= 0 && a.next.Columns[i].Type.Scale > c.Type.Scale {
+			e := d.entries[a.old.Stored]
+			e.Unpadded = append(slices.Clip(e.Unpadded), c.Stored)
+			d.entries[a.old.Stored] = e
+		} else if i < 0 && !slices.Contains(a.options.leave, c.Stored) {
 			riders = append(riders, schema.Column{Name: c.Name, Stored: c.Stored, Type: c.Type})
 		}
 	}

@@ -71,6 +71,9 @@ func (l *Load) copyRows(ctx context.Context) error {
 				ops[i].TTL = ttls[i]
 			}
 		}
+		if err := s.view.CheckDescribed(ctx, old, rows); err != nil {
+			return err
+		}
 		_, err := l.Apply(ctx, ops...)
 		return err
 	})

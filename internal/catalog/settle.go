@@ -138,14 +138,9 @@ func (c *Catalog) moveIn(ctx context.Context, s *snapshot, e entry) error {
 	return v.Purge(ctx, e.Source)
 }
 
-// Bounds of one batch of copyRows.
-const (
-	copyBatchRows  = 200
-	copyBatchBytes = 4 << 20
-)
-
 // copyRows passes a table's live rows to write in small batches, with the time that each has left.
 func copyRows(ctx context.Context, v *store.View, t *schema.Table, write func([]schema.Row, []time.Duration) error) error {
+	most, room := v.Step(t, len(t.Indexes))
 	for page, err := range v.Walk(ctx, t) {
 		if err != nil {
 			return err
@@ -160,7 +155,7 @@ func copyRows(ctx context.Context, v *store.View, t *schema.Table, write func([]
 			for _, cell := range page[i] {
 				size += cell.Size()
 			}
-			if len(rows) == copyBatchRows || size >= copyBatchBytes || i == len(page)-1 {
+			if len(rows) == most || size >= room || i == len(page)-1 {
 				err, rows, ttls, size = write(rows, ttls), nil, nil, 0
 			}
 		}

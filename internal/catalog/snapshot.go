@@ -36,6 +36,10 @@ type entry struct {
 	Remains []*schema.Table `json:"remains,omitempty"`
 	// Adoption is set while existing keys are being taken over; see Adoption.
 	Adoption *adopting `json:"adoption,omitempty"`
+	// Built says how far the build of each unfinished index, by its buildName, has come.
+	Built map[string]store.Bookmarks `json:"built,omitempty"`
+	// Unpadded are the stored names of columns whose scale has grown, until all values have its digits.
+	Unpadded []string `json:"unpadded,omitempty"`
 }
 
 // busy reports whether the table's own keys are not yet what Table says.

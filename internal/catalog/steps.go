@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/value"
 )
 
 // steps returns the definitions that lead from old to next while others write, or
@@ -51,7 +50,7 @@ func fitsInPlace(old, next *schema.Table) bool {
 		return false
 	}
 	for _, c := range old.Columns {
-		if i := next.Position(c.Stored); i >= 0 && !holdsAll(next.Columns[i], c) {
+		if i := next.Position(c.Stored); i >= 0 && !widens(old, next, c, i) {
 			return false
 		}
 	}
@@ -70,28 +69,4 @@ func autoColumn(t *schema.Table) string {
 		return ""
 	}
 	return t.Columns[t.Auto()].Stored
-}
-
-// holdsAll reports whether column c takes every value of old, spelled the same.
-func holdsAll(c, old schema.Column) bool {
-	to, from := c.Type, old.Type
-	switch {
-	case c.NotNull && !old.NotNull:
-		return false
-	case to.IsInteger() && from.IsInteger():
-		least, greatest := to.Range()
-		low, high := from.Range()
-		return least <= low && greatest >= high
-	case to.Collation != from.Collation || to.Scale != from.Scale || to.Unsigned != from.Unsigned:
-		return false
-	case to.Base == value.TypeText && from.Base == value.TypeVarChar:
-		const bytesPerCharacter = 4
-		return to.Length == 0 || from.Length > 0 && to.Length >= bytesPerCharacter*from.Length
-	case to.Base != from.Base || len(to.Members) < len(from.Members) || !slices.Equal(to.Members[:len(from.Members)], from.Members):
-		return false
-	case to.Base == value.TypeBinary || to.Kind() == value.KindFloat:
-		return to.Length == from.Length
-	default:
-		return to.Length == from.Length || to.Length == 0 || from.Length > 0 && to.Length > from.Length
-	}
 }

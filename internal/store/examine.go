@@ -43,6 +43,8 @@ type Specimen struct {
 	Flaws  []Flaw
 	// Respell rewrites the values that have a FlawSpelling.
 	Respell []Command
+	// cells are the stored texts.
+	cells []Cell
 }
 
 // Knows reports whether the values of some columns, or the row's absence, are certain.
@@ -86,7 +88,8 @@ func (v *View) RowKey(t *schema.Table, probe schema.Row) string {
 
 // Examine judges the readings of RowReads.
 func (v *View) Examine(t *schema.Table, probe schema.Row, seen []Reading) *Specimen {
-	e := &examiner{view: v, table: v.tables[t], probe: probe, cells: make([]Cell, len(t.Columns))}
+	e := &examiner{view: v, table: v.tables[t], probe: probe}
+	e.cells = make([]Cell, len(t.Columns))
 	var exists bool
 	switch t.Layout {
 	case schema.Link:
@@ -111,7 +114,6 @@ type examiner struct {
 	view  *View
 	table *table
 	probe schema.Row
-	cells []Cell
 	// document is the row's text in the json layout.
 	document string
 }
@@ -186,15 +188,21 @@ func (e *examiner) readWhole(r Reading) bool {
 
 // eachMember visits the document's members that are columns, with the offset of each value.
 func (e *examiner) eachMember(visit func(column int, token string, offset int)) {
-	_, rest, ok := strings.Cut(e.document, "{")
+	eachMember(e.document, func(name, token string, offset int) {
+		if column := slices.Index(e.table.fields, name); column >= 0 {
+			visit(column, token, offset)
+		}
+	})
+}
+
+func eachMember(document string, visit func(name, token string, offset int)) {
+	_, rest, ok := strings.Cut(document, "{")
 	for ok {
-		start := len(e.document) - len(rest)
+		start := len(document) - len(rest)
 		var label, token string
 		if label, token, rest, ok = cutMember(rest); ok {
 			name, _, _ := jsonText(label)
-			if column := slices.Index(e.table.fields, name); column >= 0 {
-				visit(column, token, start+len(label)+1)
-			}
+			visit(name, token, start+len(label)+1)
 		}
 	}
 }

@@ -78,7 +78,7 @@ func (v *View) inspect(ctx context.Context, t *schema.Table, script *conn.Script
 		for work := 0; n < len(all) && work < inspectWork; n++ {
 			in := all[n]
 			args = in.appendTo(args, script == mendScript)
-			work += len(in.Reads) + 2*len(in.Fix) + in.Members
+			work += commandWork(in.Reads) + 2*commandWork(in.Fix) + in.Members
 		}
 		var reply rueidis.RedisMessage
 		if reply, err = v.conn.Run(ctx, script, own.guards, args); err != nil {
@@ -90,9 +90,18 @@ func (v *View) inspect(ctx context.Context, t *schema.Table, script *conn.Script
 		for i := range results {
 			all[i].take(&results[i])
 		}
-		all = all[n:]
+		all = all[len(results):]
 	}
 	return err
+}
+
+// commandWork counts commands, and long ones as several.
+func commandWork(commands []Command) (work int) {
+	const wordsPerCommand = 6
+	for _, words := range commands {
+		work += 1 + len(words)/wordsPerCommand
+	}
+	return work
 }
 
 func (in *Inspection) appendTo(args []string, mend bool) []string {

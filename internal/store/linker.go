@@ -43,18 +43,20 @@ const (
 	opRaise
 	opRide
 	opAdvance
+	opPad
 	addExact
 	addSingle
 	addDouble
 
 	readOnly = opRead | opCheck
 	// stepwise routines work on many rows for few arguments.
-	stepwise = opSweep | opIndex | opUnindex | opPurge | opRide
+	stepwise = opSweep | opIndex | opUnindex | opPurge | opRide | opPad
 )
 
 var routineNames = [...]string{
 	"op_insert", "op_update", "op_delete", "op_read", "op_check", "op_merge", "op_reserve", "op_sweep",
-	"op_index", "op_unindex", "op_purge", "op_unlink", "op_raise", "op_ride", "op_advance", "add_exact", "add_single", "add_double",
+	"op_index", "op_unindex", "op_purge", "op_unlink", "op_raise", "op_ride", "op_advance", "op_pad",
+	"add_exact", "add_single", "add_double",
 }
 
 // code returns the letter that stands for a single routine in the arguments.

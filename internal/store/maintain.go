@@ -10,25 +10,21 @@ import (
 	"github.com/relkey/relkey/internal/schema"
 )
 
-// stepRows is how many rows one maintenance call handles, so that it keeps the
-// server for a few milliseconds.
-const stepRows = 200
-
 // Sweep removes a table's expired rows and their index entries.
 func (v *View) Sweep(ctx context.Context, t *schema.Table) error {
 	own, err := v.bound(t)
 	if err == nil && own.parts != nil && t.Def.Options.Expires {
 		return own.eachPart(ctx, func(ctx context.Context, part *table) error { return v.Sweep(ctx, part.Table) })
 	}
-	for removed := int64(stepRows); err == nil && t.Def.Options.Expires && removed == stepRows; {
+	for more := t.Def.Options.Expires; err == nil && more; {
 		b := v.newBatch(1)
 		b.begin(opSweep, own, 0)
-		b.put(strconv.Itoa(stepRows))
+		b.putStep(t, len(t.Indexes))
 		replies, err := b.runOwn(ctx, nil)
 		if err != nil {
 			return err
 		}
-		removed, _ = replies[0].AsInt64()
+		more, _ = replies[0].AsBool()
 	}
 	return err
 }
@@ -79,25 +75,6 @@ func (v *View) TTL(ctx context.Context, t *schema.Table, key schema.Row) (time.D
 	return 0, fault.New(fault.ErrNotFound, "no such row").InTable(t.Name())
 }
 
-// walkWith runs a routine over the whole table, a step at a time.
-func (v *View) walkWith(ctx context.Context, t *table, r routine, only *schema.Index) error {
-	if t.parts != nil {
-		return t.eachPart(ctx, func(ctx context.Context, part *table) error { return v.walkWith(ctx, part, r, only) })
-	}
-	for after := ""; ; {
-		b := v.newBatch(1)
-		b.begin(r, t, 0)
-		b.put(after, strconv.Itoa(stepRows))
-		replies, err := b.runOwn(ctx, only)
-		if err != nil {
-			return err
-		}
-		if after, _ = replies[0].ToString(); after == "" {
-			return nil
-		}
-	}
-}
-
 func (v *View) unlink(ctx context.Context, t *table, names ...string) error {
 	if len(names) == 0 {
 		return nil
@@ -111,19 +88,6 @@ func (v *View) unlink(ctx context.Context, t *table, names ...string) error {
 	return err
 }
 
-// Build adds every row to an index that writers already keep. It may be run
-// again, and beside another run.
-func (v *View) Build(ctx context.Context, t *schema.Table, ix *schema.Index) error {
-	own, err := v.bound(t)
-	if err == nil {
-		err = v.respell(ctx, t)
-	}
-	if err != nil {
-		return err
-	}
-	return v.walkWith(ctx, own, opIndex, ix)
-}
-
 // Ride gives every row the values of the table's riders, which new rows get by
 // themselves. It may be run again, and beside another run.
 func (v *View) Ride(ctx context.Context, t *schema.Table) error {
@@ -131,7 +95,17 @@ func (v *View) Ride(ctx context.Context, t *schema.Table) error {
 	if err != nil || len(t.Riders) == 0 {
 		return err
 	}
-	return v.walkWith(ctx, own, opRide, nil)
+	return v.walkWith(ctx, own, tour{routine: opRide})
+}
+
+// Pad spells a column's stored values with all the digits of its scale, after that
+// has grown. It may be run again, and beside another run.
+func (v *View) Pad(ctx context.Context, t *schema.Table, column int) error {
+	own, err := v.bound(t)
+	if err != nil {
+		return err
+	}
+	return v.walkWith(ctx, own, tour{routine: opPad, args: []string{strconv.Itoa(column + 1), strconv.Itoa(t.Columns[column].Type.Scale)}})
 }
 
 // Unbuild removes the entries of an index that is Dropping.
@@ -143,7 +117,7 @@ func (v *View) Unbuild(ctx context.Context, t *schema.Table, ix *schema.Index) e
 	case ix.NamedColumns() == nil:
 		return own.eachPart(ctx, func(ctx context.Context, part *table) error { return v.unlink(ctx, part, part.keys.Index(ix, nil)) })
 	}
-	return v.walkWith(ctx, own, opUnindex, ix)
+	return v.walkWith(ctx, own, tour{routine: opUnindex, only: ix})
 }
 
 // Purge removes all keys of a table that nobody writes to any more. It finds them
@@ -168,7 +142,7 @@ func (v *View) Purge(ctx context.Context, t *schema.Table) error {
 	if own.parts != nil {
 		return own.eachPart(ctx, func(ctx context.Context, part *table) error { return v.Purge(ctx, part.Table) })
 	}
-	return v.walkWith(ctx, own, opPurge, nil)
+	return v.walkWith(ctx, own, tour{routine: opPurge})
 }
 
 // NextID returns the AUTO_INCREMENT value that the next insert would get.

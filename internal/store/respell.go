@@ -6,31 +6,25 @@ import (
 	"github.com/relkey/relkey/internal/schema"
 )
 
-// respell rewrites the loosely spelled values of an adopted table that its indexes
+// Respell rewrites the loosely spelled values of an adopted table that its indexes
 // would misread. They were harmless until their column got one.
-func (v *View) respell(ctx context.Context, t *schema.Table) error {
+func (v *View) Respell(ctx context.Context, t *schema.Table) error {
 	// Rows reach a group or a partition only by being written anew.
 	if !t.Def.Adopted || t.Layout == schema.Link || t.Def.Partitioning != nil || t.Def.Options.Group != "" {
 		return nil
 	}
-	for rows, err := range v.Walk(ctx, t) {
-		for err == nil && len(rows) > 0 {
-			rows, err = v.respellRows(ctx, t, rows)
+	return v.eachPage(ctx, t, func(_ *schema.Table, probes []schema.Row) (err error) {
+		for err == nil && len(probes) > 0 {
+			probes, err = v.respellRows(ctx, t, probes)
 		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+		return err
+	})
 }
 
 // respellRows returns the rows that a writer changed first.
 func (v *View) respellRows(ctx context.Context, t *schema.Table, rows []schema.Row) (again []schema.Row, err error) {
-	looks := make([]*Inspection, len(rows))
-	for i, row := range rows {
-		looks[i] = &Inspection{Reads: v.RowReads(t, row)}
-	}
-	if err := v.Look(ctx, t, looks); err != nil {
+	looks, err := v.lookAtRows(ctx, t, rows)
+	if err != nil {
 		return nil, err
 	}
 	var fixes []*Inspection

@@ -1,50 +1,72 @@
--- Operations that work through a table in batches. Each can be repeated.
+-- Operations that work through a table in steps; see step.lua. Each can be repeated.
 
--- sweep: most. It removes expired rows and returns how many.
+-- sweep: most, room. It removes expired rows, and returns 1 if there may be more.
 local function op_sweep(t)
+  local most, room = take(), tonumber(take())
   at = t.expiry
-  local ids = call('ZRANGEBYSCORE', at, '-inf', format('%d', now()), 'LIMIT', '0', take())
-  for _, id in ipairs(ids) do
-    fetch(t, t.parse(id), apply)
+  return take_step(t, call('ZRANGEBYSCORE', at, '-inf', format('%d', now()), 'LIMIT', '0', most), most, room, function(id)
+    local row = t.read(t, t.parse(id))
+    if row and t.due(t, row) then
+      apply(t, row, false)
+    end
     call('ZREM', t.expiry, id)
-  end
-  return #ids
+    return row
+  end) and 1 or 0
 end
 
--- walk calls visit for a batch of rows after a member of ##rows, or from the start
--- if that is empty. It returns the last member, or '' at the end of the table.
-local function walk(t, visit)
-  local after, most = take(), take()
-  at = t.rows
-  local members = call('ZRANGEBYLEX', at, after == '' and '-' or '(' .. after, '+', 'LIMIT', '0', most)
-  for _, member in ipairs(members) do
-    visit(member)
-  end
-  return members[tonumber(most)] or ''
-end
-
--- index: after, most. In its script, sync keeps only the index being built. Entries
--- that it adds are right even if it then fails, so they stay out of the journal.
+-- index: the index's number among the unique ones or 0, most, room, after. In its
+-- script, sync keeps only the index being built. Entries that it adds are right even if
+-- it then fails, so they stay out of the journal. The reply ends with a list that has,
+-- for each row whose unique value is taken, the holder and that row.
 local function op_index(t)
-  return walk(t, function(member)
+  local number, clashes = tonumber(take()), {}
+  local reply = walk(t, function(member)
     local row = fetch(t, t.unplace(member), apply)
-    if row then
-      if t.evict then
-        t.evict(t, row, false)
-      end
+    if not row then
+      return nil
+    elseif t.evict then
+      t.evict(t, row, false)
+    end
+    local key = number > 0 and t.uniques[number](row)
+    local holder = key and fetch_unique(t, number, key)
+    if holder and t.identify(holder) ~= t.identify(row) then
+      clashes[#clashes + 1] = {unpack(holder, 1, t.width)}
+      clashes[#clashes + 1] = {unpack(row, 1, t.width)}
+    else
       t.sync(t, false, row)
     end
+    return row
   end)
+  return {reply[1], clashes}
 end
 
--- ride: after, most. It gives each row its riders' values.
-local function op_ride(t)
+-- rewrite_rows walks on, and stores what edit makes of a copy of each row.
+local function rewrite_rows(t, edit)
   return walk(t, function(member)
     local old = fetch(t, t.unplace(member), apply)
     if old then
       local new = copy_row(t, old)
-      t.ride(new)
+      edit(new)
       apply(t, old, new)
+    end
+    return old
+  end)
+end
+
+-- ride: most, room, after. It gives each row its riders' values.
+local function op_ride(t)
+  return rewrite_rows(t, t.ride)
+end
+
+-- pad: column, scale, most, room, after. It fills a number's or a time's fraction with
+-- zeros. An adopted value that has no seconds stays as it is.
+local function op_pad(t)
+  local column, scale = tonumber(take()), tonumber(take())
+  return rewrite_rows(t, function(row)
+    local text = row[column] or ''
+    local fraction = match(text, '^%-?%d+%.?(%d*)$') or match(text, ':%d+:%d+%.?(%d*)$')
+    if fraction and #fraction < scale then
+      row[column] = text .. (find(text, '.', 1, true) and '' or '.') .. string.rep('0', scale - #fraction)
     end
   end)
 end
@@ -56,19 +78,21 @@ local function erase(t, member)
     call, lenient = redis.pcall, true
     pcall(t.sync, t, row, false)
     call, lenient = redis.call, false
+    return row
   end
 end
 
--- unindex: after, most. In its script, sync keeps only the index being dropped.
+-- unindex: most, room, after. In its script, sync keeps only the index being dropped.
 local function op_unindex(t)
-  return walk(t, function(member) erase(t, member) end)
+  return walk(t, function(member) return erase(t, member) end)
 end
 
--- purge: after, most. It removes rows without regard to foreign keys.
+-- purge: most, room, after. It removes rows without regard to foreign keys.
 local function op_purge(t)
   return walk(t, function(member)
-    erase(t, member)
+    local row = erase(t, member)
     call('ZREM', t.rows, member)
+    return row
   end)
 end
 

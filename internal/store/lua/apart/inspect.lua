@@ -9,13 +9,14 @@
 -- Reply   0 if the revision has moved; else for each group without writes, a reading
 --         per read: its flattened reply, or 0 for a key of the wrong type. For a group
 --         with writes: 1 if its readings had the digest and it was written, else 0.
+--         Once it has read 128 KiB it leaves out the remaining groups.
 -- Retry   safe
 
 if (redis.call('HGET', KEYS[1], ARGV[1]) or '') ~= ARGV[2] then
   return 0
 end
 
-local cursor = 3
+local cursor, room = 3, 128 * 1024
 
 local function take_command()
   local first = cursor + 1
@@ -28,6 +29,7 @@ local function flatten(reply, texts)
     texts[#texts + 1] = string.format('%d', reply)
   elseif type(reply) ~= 'table' then
     texts[#texts + 1] = reply or false
+    room = room - (reply and #reply or 0)
   elseif reply.ok then
     texts[#texts + 1] = reply.ok
   else
@@ -59,7 +61,7 @@ local function digest(readings)
 end
 
 local results = {}
-while cursor <= #ARGV do
+while cursor <= #ARGV and room > 0 do
   local reads, writes, expected, readings = tonumber(ARGV[cursor]), tonumber(ARGV[cursor + 1]), ARGV[cursor + 2], {}
   cursor = cursor + 3
   for i = 1, reads do

@@ -1,0 +1,66 @@
+package adopt_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/relkey/relkey/internal/adopt"
+	"github.com/relkey/relkey/internal/sqlfront"
+	"github.com/relkey/relkey/internal/tabletest"
+	"github.com/relkey/relkey/internal/tabletest/sqlrun"
+)
+
+// refused runs a statement that must fail with some words, and leave every key as it was.
+func (s site) refused(sql, words string) {
+	s.Helper()
+	before := tabletest.Dump(s, s.db)
+	if _, err := sqlrun.Try(s.Context(), sqlfront.NewEngine(s.db), sql); err == nil || !strings.Contains(err.Error(), words) {
+		s.Fatalf("%s: got %v, want %q", sql, err, words)
+	}
+	after := tabletest.Dump(s, s.db)
+	delete(before, "##version")
+	delete(after, "##version")
+	s.equal(before.Diff(after), "")
+}
+
+func TestChangesLoseNoFieldOfAnotherProgram(t *testing.T) {
+	for layout, commands := range map[string]string{
+		"hash":    "HSET u:1 n 1; HSET u:2 n 2 city Rome; HSET u:3 n 3 city Rome",
+		"json":    `SET u:1 {"n":1}; SET u:2 {"n":2,"city":"Rome"}; SET u:3 {"city":"Rome","n":3}`,
+		"columns": "MSET u:1:n 1 u:2:n 2 u:2:city Rome u:3:n 3 u:3:city Rome",
+	} {
+		t.Run(layout, func(t *testing.T) {
+			onSites(t, commands+"; ZADD top 5 99", func(s site) {
+				if _, err := s.try("CREATE TABLE u (id INT PRIMARY KEY, n INT) COMMENT='relkey: layout="+layout+"'", adopt.Options{}); err != nil {
+					s.Fatal(err)
+				}
+				if layout != "columns" {
+					s.refused("ALTER TABLE u MODIFY n TINYINT", `would lose field "city" of key "u:2"`)
+				}
+				s.refused("ALTER TABLE u ADD city VARCHAR(9) DEFAULT 'x'", "would be overwritten")
+				s.refused("ALTER TABLE u ADD city INT", "'Rome' is not a")
+				s.refused("ALTER TABLE u ADD city VARCHAR(9) UNIQUE", "duplicate entry 'Rome'")
+				s.refused("ALTER TABLE u ADD KEY (n) COMMENT 'relkey: kind=score key=top'", `key "top" exists`)
+				s.sql("ALTER TABLE u ADD city VARCHAR(9), ADD KEY (city); ALTER TABLE u MODIFY n TINYINT; SELECT id FROM u WHERE city = 'rome'", "2 3")
+				s.clean()
+			})
+		})
+	}
+}
+
+func TestTheWayIntoPartitions(t *testing.T) {
+	const plain = "CREATE TABLE u (id INT PRIMARY KEY, n INT)"
+	for _, c := range []struct{ clause, advice string }{
+		{" PARTITION BY KEY (id) PARTITIONS 2", "ALTER TABLE ... PARTITION BY KEY"},
+		{" COMMENT='relkey: group=g'", "ALTER TABLE ... COMMENT='relkey: group=g'"},
+	} {
+		onSites(t, "HSET u:1 n 1; HSET u:2 n 2", func(s site) {
+			if _, err := s.try(plain+c.clause, adopt.Options{}); err == nil || !strings.Contains(err.Error(), c.advice) {
+				s.Fatal(err)
+			}
+			s.adopt(plain, "")
+			s.sql("ALTER TABLE u"+c.clause+"; SELECT n FROM u ORDER BY id", "1 2")
+			s.clean()
+		})
+	}
+}

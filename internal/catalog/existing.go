@@ -1,0 +1,58 @@
+package catalog
+
+import (
+	"context"
+	"slices"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/schema"
+)
+
+// existingValues returns the stored names of the new columns for which other programs
+// have left values in the rows. A column takes those in, but must not overwrite them.
+func (a *alteration) existingValues(ctx context.Context) (taken []string, err error) {
+	var columns []int
+	for i, c := range a.next.Columns {
+		// In a table that relkey has filled, adding a NULL column is worth no visit to each row.
+		if a.old.Position(c.Stored) < 0 && (a.old.Def.Adopted || !initial(c).IsNull()) {
+			columns = append(columns, i)
+		}
+	}
+	if len(columns) == 0 {
+		return nil, nil
+	}
+	found, err := a.future.Occupied(ctx, a.next, columns)
+	if err != nil {
+		return nil, err
+	}
+	for _, i := range columns {
+		switch c := a.next.Columns[i]; {
+		case found[i] == "":
+		case initial(c).IsNull():
+			taken = append(taken, c.Stored)
+		default:
+			return nil, fault.New(fault.ErrDuplicate, "key %q has a value of that name already, which would be overwritten; "+
+				"add the column as NULL with no default, which takes in such values, and then modify it", found[i]).InColumn(a.old.Name(), c.Name)
+		}
+	}
+	return taken, nil
+}
+
+// checkIndexKeys refuses to build an index in another program's sorted set, whose
+// stale members would stay in it, and which a refused build would remove.
+func (a *alteration) checkIndexKeys(ctx context.Context) error {
+	c := a.catalog.conn
+	for _, ix := range a.next.Indexes {
+		if ix.Template == "" || ix.NamedColumns() != nil || slices.ContainsFunc(a.old.Indexes, func(own *schema.Index) bool { return own.Template == ix.Template }) {
+			continue
+		}
+		key := a.future.Keys(a.next).Index(ix, nil)
+		reply, err := c.Read(ctx, c.B().Exists().Key(key).Build())
+		if err != nil {
+			return err
+		} else if exists, _ := reply.AsBool(); exists {
+			return fault.New(fault.ErrDuplicate, "key %q exists and is not the table's; rename or remove it, and the index is built from the rows", key).InIndex(a.old.Name(), ix.Name)
+		}
+	}
+	return nil
+}
