@@ -80,6 +80,9 @@ func (im *importer) choose(ctx context.Context, j *job) (Action, error) {
 // resolve applies the storage options and checks the definition.
 func (im *importer) resolve(j *job) (err error) {
 	im.restrictNotNull(j)
+	if err := im.dropUnfitGeo(j); err != nil {
+		return err
+	}
 	im.dropUnfitPartitioning(j)
 	if j.Table, err = schema.Resolve(j.def); err != nil {
 		return err

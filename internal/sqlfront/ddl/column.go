@@ -78,6 +78,10 @@ func (t *translator) column(p *plan, n *ast.ColumnDef) *column {
 			t.columnOption(c, option)
 		}
 	}
+	if c.Auto && t.lenient && c.Type.Kind() == value.KindFloat {
+		c.Auto = false
+		t.omit("AUTO_INCREMENT on the %s column %s", c.Type, c.Name)
+	}
 	// A dump may leave out the values of a generated column.
 	c.NotNull = c.NotNull && !generated
 	if text, isList := strings.CutSuffix(c.Comment, sqltext.ListOption); isList && c.Type.Base == value.TypeJSON {
@@ -142,7 +146,13 @@ func (t *translator) initial(column string, node ast.ExprNode) initial {
 	if call, ok := node.(*ast.FuncCallExpr); ok && call.FnName.L == syntax.DefaultCall {
 		node = call.Args[0]
 	}
+	before := t.Err
 	e := t.Expr(node)
+	if t.lenient && before == nil && t.Err != nil {
+		t.Err = nil
+		t.omit("the default expression of column %s", column)
+		return initial{}
+	}
 	if call, ok := e.(*expr.Call); ok && timeFunctions[call.Name] {
 		return initial{now: "time"}
 	} else if ok && dateFunctions[call.Name] {

@@ -52,7 +52,9 @@ func (r *rewriter) bridgeDefinition() {
 			}
 			r.bridgeColumn(name)
 		case depth == 1 && (r.match(i, "(") || r.match(i, ",")):
-			r.bridgeColumn(i + 1)
+			if !r.bridgePeriod(i + 1) {
+				r.bridgeColumn(i + 1)
+			}
 		case depth == 0 && !altering && r.at(i).Kind == script.Name && r.match(i+1, "="):
 			// An option of a storage engine, such as `PAGE_COMPRESSED`='ON'.
 			r.drop(i, 3)
@@ -75,6 +77,9 @@ func (r *rewriter) bridgeColumn(i int) {
 			r.tree.Types = map[string]value.Base{}
 		}
 		r.tree.Types[strings.ToLower(name.Value())], r.edits[i+1] = lackingTypes[word], "BLOB"
+	case word == "VECTOR" && r.match(i+2, "("):
+		r.omit(i+1, r.closing(i), "the type VECTOR of column "+name.Value())
+		r.edits[i+1] = "BLOB"
 	case word == "INET4", word == "INET6":
 		r.edits[i+1] = "VARCHAR(45)"
 		r.tree.Omitted = append(r.tree.Omitted, "the type "+word+" of column "+name.Value())
@@ -133,6 +138,8 @@ func (r *rewriter) bridgeClause(i int) {
 		}
 	case "DEFAULT":
 		r.bridgeDefault(i)
+	case "WITH", "WITHOUT", "GENERATED", "AS":
+		r.bridgeVersioning(i)
 	case "CONSTRAINT":
 		// Of two names, a unique key takes the second.
 		name := r.skip(r.skip(i+3, "KEY"), "INDEX")

@@ -96,7 +96,7 @@ func (d *dumpText) next() ([]byte, error) {
 	d.decoder.line = d.line
 	text, _, err := transform.Bytes(&d.decoder, line)
 	switch {
-	case err != nil && valid && bytes.HasPrefix(line, []byte("-- ")):
+	case err != nil && (d.inDefinition || bytes.HasPrefix(line, []byte("-- "))):
 		return line, end
 	case err != nil:
 		return nil, fmt.Errorf("%w (binary columns need a dump made with --hex-blob)", err)

@@ -97,9 +97,16 @@ func (r *Reader) wasDropped(name stage.Name) bool {
 // deleteAll is how HeidiSQL and DBeaver empty a table before its rows.
 var deleteAll = regexp.MustCompile("(?i)^DELETE\\s+FROM\\s+(`[^`]+`|\\w+)\\s*$")
 
+// serverSetup starts the statements of a whole server's dump that are about accounts and plugins.
+var serverSetup = regexp.MustCompile(`(?i)^(?:/\*M?!\d+ )?(?:EXECUTE IMMEDIATE CONCAT\(')?(SET (DEFAULT )?ROLE|SET PASSWORD|INSTALL (PLUGIN|SONAME|COMPONENT))\b`)
+
 func (r *Reader) execute(st script.Statement) error {
 	if table := deleteAll.FindStringSubmatch(st.Text[:min(len(st.Text), 300)]); table != nil && len(st.Text) < 300 {
 		st.Text = "TRUNCATE " + table[1]
+	}
+	if kind := serverSetup.FindStringSubmatch(st.Text[:min(len(st.Text), 60)]); kind != nil {
+		r.set.Skip("server setting", strings.ToUpper(kind[1]))
+		return nil
 	}
 	step, err := r.dump.Translate(st)
 	if skipped, ok := step.(*sqlfront.Skipped); ok {

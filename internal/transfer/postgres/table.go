@@ -106,12 +106,17 @@ func likelyType(typ value.Type) Type {
 func (r *Reader) createTable(c *cursor) error {
 	optional := c.accept("if not exists")
 	name := r.tableName(c)
+	var composite *userType
 	switch {
 	case r.tables[name] != nil && optional:
 		return nil
 	case c.accept("partition of"):
 		return r.createPartition(name, r.tableName(c))
-	case c.has("as") || c.peek().is("of"):
+	case c.accept("of"):
+		if composite = r.userType(c.name().String()); composite == nil {
+			return errNotRun
+		}
+	case c.has("as"):
 		return errNotRun
 	case !c.peek().is("("):
 		return c.unexpected()
@@ -132,12 +137,30 @@ func (r *Reader) createTable(c *cursor) error {
 			}
 		}
 	}
+	if composite != nil {
+		return r.typedElements(t, composite, elements)
+	}
 	for _, element := range elements {
 		if err := r.element(t, element); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// typedElements reads a table OF a composite type, whose elements give columns no type.
+func (r *Reader) typedElements(t *table, composite *userType, elements []*cursor) (err error) {
+	for i := 0; err == nil && i < len(composite.attributes); i++ {
+		err = r.element(t, new(*composite.attributes[i]))
+	}
+	for i := 0; err == nil && i < len(elements); i++ {
+		col := t.column(elements[i].peek().text)
+		if col != nil {
+			elements[i].take()
+		}
+		err = r.constraints(t, col, elements[i])
+	}
+	return err
 }
 
 func (r *Reader) inherit(t *table, name stage.Name) error {
@@ -256,6 +279,10 @@ func (r *Reader) setType(t *table, col *column, typ Type) error {
 func (r *Reader) finishTable(t *table) {
 	if !t.staged {
 		return
+	}
+	if len(t.columns) == 0 {
+		r.set.Skip("table without columns", t.Def.Name)
+		r.set.Remove(t.Table)
 	}
 	for _, col := range t.columns {
 		def := t.Column(col.name)

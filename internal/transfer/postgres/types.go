@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -44,7 +45,9 @@ func (t Type) Mapped() (value.Type, bool) {
 	case t.Array:
 		return value.Type{Base: value.TypeJSON}, true
 	case t.Labels != nil:
-		typ, known = value.Type{Base: value.TypeEnum, Members: t.Labels}, true
+		// An ENUM drops trailing spaces.
+		typ = value.Type{Base: value.TypeEnum, Members: t.Labels}
+		known = !slices.ContainsFunc(t.Labels, func(label string) bool { return strings.HasSuffix(label, " ") })
 	case len(t.Modifiers) == 0 && typ.Base == value.TypeVarChar:
 		typ = plainText
 	case len(t.Modifiers) == 0:

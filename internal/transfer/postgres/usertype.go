@@ -5,11 +5,13 @@ import (
 	"strings"
 )
 
-// userType is an enum or a domain.
+// userType is an enum, a domain or a composite.
 type userType struct {
 	base Type
 	// constraints are a domain's default and NOT NULL.
 	constraints []token
+	// attributes are a composite's, which a table may take for its columns.
+	attributes []*cursor
 }
 
 // resolve returns the built-in form of a use of the type.
@@ -37,6 +39,8 @@ func (r *Reader) newTypeName(c *cursor) string {
 func (r *Reader) createType(c *cursor) {
 	if name := r.newTypeName(c); c.accept("as enum") {
 		r.types[name] = &userType{base: Type{Name: name, Labels: c.names()}}
+	} else if c.accept("as") && c.peek().is("(") {
+		r.types[name] = &userType{base: Type{Name: name}, attributes: c.group()}
 	}
 }
 
