@@ -181,7 +181,7 @@ func TestUsers(t *testing.T) {
 			s.equal(s.do(shape.read), shape.want)
 			s.equal(s.do("GET user:id; GET user:cy@example.com:id; GET user:bo+x@example.com:id; ZRANGE user:zset 0 -1; LLEN user:list"),
 				"6; 6; ; "+key("1")+" "+key("6")+"; 2")
-			s.sql("ALTER TABLE user ADD age INT; ALTER TABLE user MODIFY name VARCHAR(9); INSERT INTO user (username) VALUES ('di')", "")
+			s.sql("ALTER TABLE user ADD age DECIMAL(3,1); ALTER TABLE user MODIFY name VARCHAR(9); INSERT INTO user (username) VALUES ('di')", "")
 			s.equal(s.do("ZRANGE user:zset -1 -1"), key("7"))
 			s.clean()
 		})
