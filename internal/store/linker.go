@@ -83,21 +83,17 @@ func (v *View) script(tables []*table, uses routine, only *schema.Index) (*scrip
 		key.others += t.field + "\x00"
 	}
 	v.mu.RLock()
-	s := v.scripts[key]
+	link := v.scripts[key]
 	v.mu.RUnlock()
-	if s != nil {
-		return s, nil
+	if link == nil {
+		v.mu.Lock()
+		if link = v.scripts[key]; link == nil {
+			link = sync.OnceValues((&linker{view: v, uses: uses, only: only, tables: slices.Clone(tables)}).link)
+			v.scripts[key] = link
+		}
+		v.mu.Unlock()
 	}
-	s, err := (&linker{view: v, uses: uses, only: only, tables: slices.Clone(tables)}).link()
-	if err != nil {
-		return nil, err
-	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.scripts[key] == nil {
-		v.scripts[key] = s
-	}
-	return v.scripts[key], nil
+	return link()
 }
 
 // library is the lua directory, cut into its top-level definitions.
@@ -108,10 +104,7 @@ type library struct {
 
 var (
 	commentLine = regexp.MustCompile(`(?m)^\s*--.*\n`)
-	blankSpace  = regexp.MustCompile(`\n\s+`)
 	chunkStart  = regexp.MustCompile(`(?m)^local (?:function )?(\w+)`)
-	// mention matches a string, a descriptor's field (1), any other field, or a name (2).
-	mention = regexp.MustCompile(`'(?:[^'\\]|\\.)*'|\bt\.(\w+)|\.\w+|(\w+)`)
 )
 
 var loadLibrary = sync.OnceValues(func() (*library, error) {
@@ -214,7 +207,7 @@ func (l *linker) link() (*script, error) {
 			Tables                       []linkedTable
 		}{head, l.text.String(), operations, tables})
 	}
-	text := blankSpace.ReplaceAllString(source.String(), "\n")
+	text := unindented(source.String())
 	s := conn.NewScript(text)
 	if l.uses&^readOnly == 0 {
 		s = conn.NewReadScript(text)
@@ -236,10 +229,12 @@ func (l *linker) entryPoints(prefix, format string, base byte) string {
 
 // need adds the definitions that code mentions, each after those that it needs itself.
 func (l *linker) need(code string) {
-	for _, found := range mention.FindAllStringSubmatch(code, -1) {
-		field, name := found[1], found[2]
-		if field != "" && !slices.Contains(l.fields, field) {
-			l.fields = append(l.fields, field)
+	for name, field := range mentions(code) {
+		if field {
+			if !slices.Contains(l.fields, name) {
+				l.fields = append(l.fields, name)
+			}
+			continue
 		}
 		chunk := l.lib.chunks[name]
 		if name == "ADDERS" {

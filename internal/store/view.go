@@ -65,7 +65,7 @@ type View struct {
 	scattered bool
 
 	mu      sync.RWMutex
-	scripts map[scriptKey]*script
+	scripts map[scriptKey]func() (*script, error)
 }
 
 type table struct {
@@ -92,7 +92,7 @@ type table struct {
 func NewView(c *conn.Conn, space keys.Space, bindings []Binding) (*View, error) {
 	v := &View{
 		conn: c, space: space,
-		named: map[string]*table{}, tables: map[*schema.Table]*table{}, scripts: map[scriptKey]*script{},
+		named: map[string]*table{}, tables: map[*schema.Table]*table{}, scripts: map[scriptKey]func() (*script, error){},
 	}
 	placed := map[string]*keys.Table{}
 	var claimed []*keys.Table
