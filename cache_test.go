@@ -67,3 +67,24 @@ func TestCacheAnswersFromMemory(t *testing.T) {
 	}
 	equal(t, []int{trips(cached, 129), trips(cached, 2)}, []int{0, 1})
 }
+
+func TestCacheForgetsWhatItCanNoLongerTrust(t *testing.T) {
+	url := servertest.StartRedis(t).URL
+	db, other := connect(t, url, relkey.WithCache(1<<20)), connect(t, url)
+	cached, accounts := define[account](t, db, "account").Cached(), define[account](t, other, "account")
+	balance := func() int64 {
+		row, _ := cached.Get(ctx, 1)
+		return row.Balance
+	}
+	fails(t, errOf(cached.Get(ctx, 1)), relkey.ErrNotFound)
+	ok(t, accounts.Insert(ctx, &account{ID: 1, Owner: "a", Balance: 1}))
+	eventually(t, func() bool { return balance() == 1 })
+
+	// The server tells nobody of a change that follows the end of the connection.
+	redis(t, other, "CLIENT", "KILL", "TYPE", "normal")
+	must(accounts.Patch(ctx, 1, relkey.Add("balance", 1)))
+	eventually(t, func() bool { return balance() == 2 })
+
+	ok(t, db.Close())
+	equal(t, errOf(cached.Get(ctx, 1)).Error(), "the database is closed")
+}

@@ -58,6 +58,7 @@ type Conn struct {
 	addr    string
 	version string
 	caching bool
+	memo    *memo // nil unless caching
 	// failsOver is set where another node can take the place of a lost one.
 	failsOver bool
 	confirm   *confirmation // nil unless writes wait
@@ -91,6 +92,9 @@ func Open(ctx context.Context, url string, o Options) (*Conn, error) {
 		return nil, err
 	}
 	c := &Conn{addr: option.InitAddress[0], caching: !option.DisableCache}
+	if c.caching {
+		c.memo = newMemo(&option)
+	}
 	if o.WaitReplicas > 0 || o.WaitAOF {
 		c.confirm = &confirmation{o.WaitReplicas, o.WaitAOF, cmp.Or(o.WaitTimeout, defaultWaitTimeout), option.ConnWriteTimeout}
 	}

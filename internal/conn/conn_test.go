@@ -147,7 +147,7 @@ func TestCacheSeesOwnWrites(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c, key := open(t, url(t), conn.Options{CacheBytes: 1 << 20}), servertest.Namespace(t)
 			read := func(ctx context.Context) int64 {
-				replies, err := c.ReadCached(ctx, time.Hour, c.B().Get().Key(key).Cache())
+				replies, err := c.ReadCached(ctx, time.Hour, &conn.Basis{}, c.B().Get().Key(key).Cache())
 				if err != nil {
 					t.Fatal(err)
 				}

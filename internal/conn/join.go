@@ -4,139 +4,120 @@ import (
 	"context"
 	"slices"
 	"sync"
-
-	"github.com/redis/rueidis"
-
-	"github.com/relkey/relkey/internal/fault"
 )
+
+// joinMost bounds the parts of one call, and so how long it keeps the server.
+const joinMost = 32
+
+// junction lets concurrent callers share calls, which saves system calls on both
+// sides and whatever the server does once for each. Every caller brings one part.
+//
+// Parts wait for company only while they are fewer than half of those on their way.
+// So three callers never wait, and however far the server is, at most a third of
+// them do. There is no timer: a waiting part leaves when others come or return.
+type junction[P any] struct {
+	// send makes one call, and leaves each part's outcome in it.
+	send func(ctx context.Context, parts []*P)
+
+	mu sync.Mutex
+	// away counts the parts that have been sent and not answered.
+	away    int
+	waiting []*P
+	// answered is closed when the parts that are now waiting have their outcomes.
+	answered chan struct{}
+}
+
+// passage is what became of a part.
+type passage uint8
 
 const (
-	// joinFrom is how many calls of a script may be on their way before others wait to go together.
-	joinFrom = 2
-	// joinMost bounds the parts of one call, and so how long it keeps the server.
-	joinMost = 32
+	// wentAlone means that it was sent under its caller's context.
+	wentAlone passage = iota
+	wentJoined
+	// The caller's context ended before, or after, the part was sent. The caller
+	// must not look at an abandoned part again.
+	withdrawn
+	abandoned
 )
 
-// Joiner runs a script that takes several independent parts in one call: its
-// arguments are a fixed head and then each part's, and it replies with an element
-// per part. Starting a script costs the server as much as several commands, so
-// under load the parts of concurrent callers go together. A lone caller never waits.
-type Joiner struct {
-	conn       *Conn
-	script     *Script
-	keys, head []string
+func (j *junction[P]) due(waiting int) bool { return waiting == joinMost || 2*waiting >= j.away }
 
-	mu      sync.Mutex
-	running int
-	waiting []*part
-}
-
-type part struct {
-	args   []string
-	done   chan struct{}
-	result Result
-}
-
-// Joiner returns a Joiner for a script.
-func (c *Conn) Joiner(s *Script, keys, head []string) *Joiner {
-	return &Joiner{conn: c, script: s, keys: keys, head: head}
-}
-
-// Alone runs one part in a call of its own. Replies and errors are as for Conn.Run.
-func (j *Joiner) Alone(ctx context.Context, args []string) (rueidis.RedisMessage, error) {
-	p := part{args: args}
-	j.send(ctx, &p)
-	return p.result.Reply, p.result.Err
-}
-
-// Run is Alone for a small part, which may share its call.
-func (j *Joiner) Run(ctx context.Context, args []string) (rueidis.RedisMessage, error) {
-	// The caller's context says when a file is saved, and whether a replica may answer.
-	if j.conn.Embedded() || ctx.Err() != nil || j.conn.MayLag(ctx) {
-		return j.Alone(ctx, args)
-	}
+// pass returns once p has its outcome, or ctx has ended.
+func (j *junction[P]) pass(ctx context.Context, p *P, alone func()) passage {
 	j.mu.Lock()
-	if j.running < joinFrom {
-		j.running++
+	if len(j.waiting) == 0 && j.due(1) {
+		j.away++
 		j.mu.Unlock()
-		defer func() {
-			if parts := j.next(); parts != nil {
-				go j.drain(parts)
-			}
-		}()
-		return j.Alone(ctx, args)
+		defer j.finishAlone()
+		alone()
+		return wentAlone
 	}
-	p := &part{args: args, done: make(chan struct{})}
-	if j.waiting = append(j.waiting, p); len(j.waiting) == joinMost {
-		j.running++
-		go j.drain(j.waiting) //nolint:gosec // The parts belong to several callers.
-		j.waiting = nil
+	if j.waiting == nil {
+		j.waiting, j.answered = make([]*P, 0, joinMost), make(chan struct{})
 	}
+	j.waiting = append(j.waiting, p)
+	answered, parts := j.answered, j.take()
 	j.mu.Unlock()
-	return j.wait(ctx, p)
+	if parts != nil {
+		go j.drain(parts, answered)
+	}
+	return j.wait(ctx, p, answered)
 }
 
-func (j *Joiner) wait(ctx context.Context, p *part) (rueidis.RedisMessage, error) {
+func (j *junction[P]) wait(ctx context.Context, p *P, answered <-chan struct{}) passage {
+	// A select costs several times as much as a receive.
+	if ctx.Done() == nil {
+		<-answered
+		return wentJoined
+	}
 	select {
-	case <-p.done:
-		for t := traceOf(ctx); t != nil; t = t.parent {
-			t.roundTrips.Add(1)
-			t.commands.Add(1)
-		}
-		return p.result.Reply, p.result.Err
+	case <-answered:
+		return wentJoined
 	case <-ctx.Done():
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if i := slices.Index(j.waiting, p); i >= 0 {
-		j.waiting = slices.Delete(j.waiting, i, i+1)
-	} else if !j.script.readOnly {
-		text := j.conn.addr + ": outcome unknown: a write was sent and no reply came (" + ctx.Err().Error() + ")"
-		return rueidis.RedisMessage{}, &callError{text: text, kind: fault.ErrOutcomeUnknown, cause: ctx.Err()}
+	i := slices.Index(j.waiting, p)
+	if i < 0 {
+		return abandoned
 	}
-	return rueidis.RedisMessage{}, ctx.Err()
+	j.waiting = slices.Delete(j.waiting, i, i+1)
+	return withdrawn
 }
 
-// next hands a finished call's turn to the waiting parts, or gives it up.
-func (j *Joiner) next() []*part {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if len(j.waiting) == 0 || j.running > joinFrom {
-		j.running--
-		return nil
+// take returns the waiting parts if they should leave now. The lock must be held.
+func (j *junction[P]) take() (parts []*P) {
+	if len(j.waiting) > 0 && j.due(len(j.waiting)) {
+		parts, j.waiting = j.waiting, nil
+		j.away += len(parts)
 	}
-	parts := j.waiting
-	j.waiting = nil
 	return parts
 }
 
-func (j *Joiner) drain(parts []*part) {
-	for ; parts != nil; parts = j.next() {
-		// No one caller's context may end the others' call. The I/O time-out bounds it.
-		j.send(context.Background(), parts...)
-		for _, p := range parts {
-			close(p.done)
-		}
+// finish notes that n parts are back, and returns those that leave in their place.
+func (j *junction[P]) finish(n int) ([]*P, chan struct{}) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.away -= n
+	return j.take(), j.answered
+}
+
+func (j *junction[P]) finishAlone() {
+	if parts, answered := j.finish(1); parts != nil {
+		go j.drain(parts, answered)
 	}
 }
 
-func (j *Joiner) send(ctx context.Context, parts ...*part) {
-	size := len(j.head)
-	for _, p := range parts {
-		size += len(p.args)
+func (j *junction[P]) drain(parts []*P, answered chan struct{}) {
+	for ; parts != nil; parts, answered = j.finish(len(parts)) {
+		// No one caller's context may end the others' call. The I/O time-out bounds it.
+		j.send(context.Background(), parts)
+		close(answered)
 	}
-	args := append(make([]string, 0, size), j.head...)
-	for _, p := range parts {
-		args = append(args, p.args...)
-	}
-	var replies []rueidis.RedisMessage
-	reply, err := j.conn.Run(ctx, j.script, j.keys, args)
-	if err == nil {
-		replies, err = reply.ToArray()
-	}
-	for i, p := range parts {
-		if p.result.Err = err; err == nil {
-			p.result.Reply = replies[i]
-		}
-	}
+}
+
+// joinable reports whether a call can do without its caller's context, which says
+// when a file is saved and whether a replica may answer.
+func (c *Conn) joinable(ctx context.Context) bool {
+	return !c.Embedded() && ctx.Err() == nil && !c.MayLag(ctx)
 }

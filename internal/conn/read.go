@@ -52,20 +52,26 @@ func (c *Conn) readFrom(ctx context.Context, client rueidis.Client, cmds []rueid
 
 // ReadCached is ReadMany through the client-side cache, if there is one. A reply
 // is kept until its key changes, and for ttl at most. This Conn's own writes
-// have always reached the cache by the time they return.
-func (c *Conn) ReadCached(ctx context.Context, ttl time.Duration, cmds ...rueidis.Cacheable) ([]rueidis.RedisMessage, error) {
+// have always reached the cache by the time they return. Each command reads
+// one key, which is added to basis.
+func (c *Conn) ReadCached(ctx context.Context, ttl time.Duration, basis *Basis, cmds ...rueidis.Cacheable) ([]rueidis.RedisMessage, error) {
 	if !c.caching || c.ready(ctx) != nil {
 		return c.ReadMany(ctx, uncached(cmds)...)
 	}
 	trace := traceOf(ctx)
 	requests := make([]rueidis.CacheableTTL, len(cmds))
+	basis.note(&c.memo.losses)
 	for i, cmd := range cmds {
+		basis.note(c.memo.counter(cmd.Commands()[1]))
 		if trace != nil || c.Cluster() {
 			cmd = cmd.Pin() // It may be needed after the call.
 		}
 		requests[i] = rueidis.CT(cmd, ttl)
 	}
 	results := c.client.DoMultiCache(ctx, requests...)
+	for i := range results {
+		basis.endBy(time.Duration(results[i].CachePTTL()) * time.Millisecond)
+	}
 	if trace != nil {
 		var misses []rueidis.Completed
 		for i, result := range results {

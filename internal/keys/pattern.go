@@ -65,6 +65,8 @@ func (p Pattern) Key(row schema.Row) string {
 			key = append(key, part.Literal...)
 		case part.Chunk:
 			key = strconv.AppendInt(key, BitOf(row[part.Column]).Chunk, 10)
+		case row[part.Column].Kind().IsInteger():
+			key = row[part.Column].AppendText(key)
 		case part.Raw && !row[part.Column].IsNull():
 			key = append(key, plain(p.table.Columns[part.Column].Type, row[part.Column])...)
 		default:

@@ -1,6 +1,7 @@
 package keys
 
 import (
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -15,6 +16,9 @@ import (
 func Score(t value.Type, v value.Value) (float64, bool) {
 	if v.IsNull() {
 		return 0, false
+	}
+	if v.Kind().IsInteger() && ClassOf(t) == ClassInteger && math.Abs(v.Float64()) < 1<<53 {
+		return v.Float64(), true
 	}
 	text := t.Format(v)
 	switch ClassOf(t) {

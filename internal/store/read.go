@@ -19,14 +19,13 @@ const (
 	Lease = 100 * time.Millisecond
 	// scriptRows bounds the rows that one call of a script reads.
 	scriptRows = 1000
-	// cacheAge bounds how long a cached row can outlive a lost invalidation.
-	cacheAge = time.Minute
 )
 
 var started = time.Now()
 
 // Read sends commands that read t's keys as one pipeline, with a check of t's
-// revision behind them. Of a partitioned table, read each of its Parts.
+// revision behind them. Of a partitioned table, read each of its Parts. Other callers
+// may get the same replies, so their slices and bytes must not be changed.
 func (v *View) Read(ctx context.Context, t *schema.Table, cmds ...rueidis.Completed) ([]rueidis.RedisMessage, error) {
 	return v.ReadAcross(ctx, []*schema.Table{t}, cmds...)
 }
@@ -49,21 +48,35 @@ func (v *View) ReadAcross(ctx context.Context, tables []*schema.Table, cmds ...r
 	return v.read(ctx, owners, cmds...)
 }
 
-func (v *View) read(ctx context.Context, owners []*table, cmds ...rueidis.Completed) ([]rueidis.RedisMessage, error) {
-	asked, n := time.Since(started), len(cmds)
+func (v *View) revisionCommand(t *table) rueidis.Completed {
+	return v.conn.B().Hget().Key(t.guards[0]).Field(t.field).Build()
+}
+
+// send returns the replies to cmds, and each owner's revision as it is after them.
+func (v *View) send(ctx context.Context, owners []*table, cmds []rueidis.Completed) (replies, revisions []rueidis.RedisMessage, err error) {
+	if len(owners) == 1 {
+		return owners[0].reader.Checked(ctx, cmds)
+	}
+	n := len(cmds)
 	cmds = slices.Grow(slices.Clip(cmds), len(owners))
 	for _, own := range owners {
-		cmds = append(cmds, v.conn.B().Hget().Key(own.guards[0]).Field(own.field).Build())
+		cmds = append(cmds, v.revisionCommand(own))
 	}
-	replies, err := v.conn.ReadMany(ctx, cmds...)
+	replies, err = v.conn.ReadMany(ctx, cmds...)
+	return replies[:n], replies[n:], err
+}
+
+func (v *View) read(ctx context.Context, owners []*table, cmds ...rueidis.Completed) ([]rueidis.RedisMessage, error) {
+	asked := time.Since(started)
+	replies, revisions, err := v.send(ctx, owners, cmds)
 	if err != nil && conn.Code(err) != "WRONGTYPE" {
 		return nil, err
 	}
 	for i, own := range owners {
-		switch revision, _ := replies[n+i].ToString(); {
+		switch revision, _ := revisions[i].ToString(); {
 		case revision != own.Revision && v.conn.MayLag(ctx):
 			// The replica may be the one that is behind, and no reload would help.
-			return v.read(conn.FromPrimary(ctx), owners, cmds[:n]...)
+			return v.read(conn.FromPrimary(ctx), owners, cmds...)
 		case revision != own.Revision:
 			return nil, ErrStale
 		case !v.conn.MayLag(ctx):
@@ -71,7 +84,7 @@ func (v *View) read(ctx context.Context, owners []*table, cmds ...rueidis.Comple
 		}
 	}
 	if err == nil {
-		return replies[:n], nil
+		return replies, nil
 	}
 	damage := fault.New(fault.ErrDamaged, "%v", err)
 	if slices.ContainsFunc(owners, func(own *table) bool { return own.field != owners[0].field }) {
@@ -207,13 +220,13 @@ func (v *View) Lookup(ctx context.Context, t *schema.Table, ix *schema.Index, tu
 			return nil, err
 		}
 		probe := own.keys.Spread(t.Key, key)
-		reply, err := v.conn.Read(ctx, v.rowCommand(own, probe))
-		if err != nil && conn.Code(err) != "WRONGTYPE" {
-			return nil, err
-		}
 		// A row that cannot be read may belong to a newer definition, which Get will notice.
-		if row, undecoded := own.decodeRow(&reply, probe); err == nil && undecoded == nil {
-			return row, nil
+		if reply, err := own.reader.Unchecked(ctx, v.rowCommand(own, probe)); err == nil {
+			if row, err := own.decodeRow(reply, probe); err == nil {
+				return row, nil
+			}
+		} else if conn.Code(err) != "WRONGTYPE" {
+			return nil, err
 		}
 	}
 	rows, err := v.Get(ctx, t, ix, []schema.Row{tuple})
@@ -226,59 +239,4 @@ func (v *View) Lookup(ctx context.Context, t *schema.Table, ix *schema.Index, tu
 func (t *table) leased() bool {
 	confirmed := time.Duration(t.confirmed.Load())
 	return confirmed != 0 && time.Since(started)-confirmed < Lease
-}
-
-// Cached is Lookup through the connection's client-side cache, where there is one.
-// It serves the hash and json layouts, whose rows are one key each, unless rows expire.
-func (v *View) Cached(ctx context.Context, t *schema.Table, ix *schema.Index, tuple schema.Row) (schema.Row, error) {
-	own, err := v.bound(t)
-	if err != nil || !v.conn.Caching() || !own.plain() || t.Layout == schema.Columns {
-		return v.Lookup(ctx, t, ix, tuple)
-	}
-	key, err := ExactKey(t, ix, tuple)
-	if key == nil {
-		return nil, err
-	}
-	if row, sure := v.readCached(ctx, own.partFor(ix, key), ix, key); sure {
-		return row, nil
-	}
-	return v.Lookup(ctx, t, ix, key)
-}
-
-// readCached reports false whenever it cannot answer; the uncached read then finds the reason.
-func (v *View) readCached(ctx context.Context, t *table, ix *schema.Index, key schema.Row) (schema.Row, bool) {
-	get := func(cmd rueidis.Cacheable) (*rueidis.RedisMessage, bool) {
-		replies, err := v.conn.ReadCached(ctx, cacheAge, cmd, v.conn.B().Hget().Key(t.guards[0]).Field(t.field).Cache())
-		if err != nil {
-			return nil, false
-		}
-		revision, _ := replies[1].ToString()
-		return &replies[0], revision == t.Revision
-	}
-	probe := t.keys.Spread(ix.Columns, key)
-	name := ""
-	if ix.Kind == schema.Unique {
-		name = t.keys.Pattern(ix).Key(probe)
-		holder, ok := get(v.conn.B().Get().Key(name).Cache())
-		if !ok || holder.IsNil() {
-			return nil, ok
-		}
-		id, _ := holder.ToString()
-		var err error
-		if probe, err = t.keys.Locate(ix, key, id); err != nil {
-			return nil, false
-		}
-	}
-	var cmd rueidis.Cacheable
-	if rowKey := t.keys.Row().Key(probe); t.Table.Layout == schema.JSON {
-		cmd = v.conn.B().Get().Key(rowKey).Cache()
-	} else {
-		cmd = v.conn.B().Hmget().Key(rowKey).Field(t.fields...).Cache()
-	}
-	reply, ok := get(cmd)
-	if !ok {
-		return nil, false
-	}
-	row, err := t.decodeRow(reply, probe)
-	return row, err == nil && (name == "" || row != nil && t.keys.Pattern(ix).Key(row) == name)
 }

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/redis/rueidis"
+
 	"github.com/relkey/relkey/internal/conn"
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/keys"
@@ -77,6 +79,8 @@ type table struct {
 	uniques []*schema.Index
 	// parents are the table's foreign keys, and children those that refer to it.
 	parents, children []*schema.Reference
+	// reader puts the check of the revision behind reads.
+	reader *conn.Reader
 	// confirmed is when the server last showed this revision; see Lookup.
 	confirmed atomic.Int64
 
@@ -123,6 +127,7 @@ func (v *View) add(b Binding, k *keys.Table) *table {
 	b.Table = k.Table()
 	t := &table{Binding: b, keys: k, guards: k.Space().Guards(), field: RevisionField(b.Table), partitionKey: b.Table.PartitionKey()}
 	v.tables[b.Table], v.scattered = t, v.scattered || k.Space() != v.space
+	t.reader = v.conn.Reader(func() rueidis.Completed { return v.revisionCommand(t) })
 	for _, c := range b.Table.Columns {
 		t.fields = append(t.fields, c.Stored)
 	}

@@ -55,11 +55,44 @@ func (t Type) parse(s string) (Value, bool) {
 		}
 		f, err := strconv.ParseFloat(s, bits)
 		return t.Float(f), err == nil && !math.IsNaN(f) && !math.IsInf(f, 0)
-	case KindDate, KindTime, KindDateTime:
+	case KindDateTime:
+		if c, ok := canonicalDateTime(s); ok {
+			return c.DateTime(t.Scale), true
+		}
+		return t.Temporal(Text(s))
+	case KindDate, KindTime:
 		return t.Temporal(Text(s))
 	default:
 		return Value{kind: kind, s: s}, true
 	}
+}
+
+// canonicalDateTime reads a valid DATETIME that is spelled as Format does, several
+// times faster than the parser that takes every spelling.
+func canonicalDateTime(s string) (c Civil, ok bool) {
+	const whole = len("2006-01-02 15:04:05")
+	if len(s) < whole || len(s) > whole+1+MaxDigits || s[4] != '-' || s[7] != '-' || s[10] != ' ' || s[13] != ':' || s[16] != ':' {
+		return c, false
+	}
+	c = Civil{
+		Year: digitsOf(s[:4]), Month: digitsOf(s[5:7]), Day: digitsOf(s[8:10]),
+		Hour: digitsOf(s[11:13]), Minute: digitsOf(s[14:16]), Second: digitsOf(s[17:whole]),
+	}
+	if len(s) > whole {
+		c.Micro = digitsOf(s[whole+1:]) * int(powersOfTen[whole+1+MaxDigits-len(s)])
+	}
+	return c, (len(s) == whole || s[whole] == '.') && c.Valid()
+}
+
+// digitsOf returns the number that a few digits spell, or -1 for any other text.
+func digitsOf(s string) (n int) {
+	for i := range len(s) {
+		if !isDigit(s[i]) {
+			return -1
+		}
+		n = n*10 + int(s[i]-'0')
+	}
+	return n
 }
 
 var literalEscaper = strings.NewReplacer(`\`, `\\`, `'`, `''`, "\x00", `\0`, "\n", `\n`, "\r", `\r`, "\x1a", `\Z`)

@@ -1,0 +1,129 @@
+package conn
+
+import (
+	"hash/maphash"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/rueidis"
+)
+
+const (
+	// memoShare is the part of the cache's bytes that the memo gets: one in four.
+	memoShare = 4
+	// memoOverhead is the size of an entry, its key and its place in the map.
+	memoOverhead = 320
+	// changeCounters is how many counters the keys are spread over. A change to one
+	// key sends the values of the others on its counter back to the client's cache.
+	changeCounters = 1 << 14
+)
+
+// memo keeps what callers have made of cached replies, since finding the replies in
+// the client's cache and decoding them takes ten times as long. Reading it takes no
+// lock. It has no order of use: when it is full it is emptied.
+type memo struct {
+	entries sync.Map
+	seed    maphash.Seed
+	// changes counts the server's reports of changed keys, and losses the times that
+	// any key may have changed.
+	changes [changeCounters]atomic.Uint32
+	losses  atomic.Uint32
+
+	mu         sync.Mutex
+	size, room int
+}
+
+type memoEntry struct {
+	value any
+	size  int
+	basis Basis
+}
+
+// Basis lists the keys that a value is made from, as they were before ReadCached
+// read them. The zero Basis is empty.
+type Basis struct {
+	counts []count
+	until  time.Time
+}
+
+type count struct {
+	counter *atomic.Uint32
+	was     uint32
+}
+
+func (b *Basis) note(counter *atomic.Uint32) {
+	b.counts = append(b.counts, count{counter, counter.Load()})
+}
+
+// endBy makes the basis last no longer than ttl.
+func (b *Basis) endBy(ttl time.Duration) {
+	if end := time.Now().Add(ttl); b.until.IsZero() || end.Before(b.until) {
+		b.until = end
+	}
+}
+
+func (b *Basis) holds() bool {
+	for _, c := range b.counts {
+		if c.counter.Load() != c.was {
+			return false
+		}
+	}
+	return time.Until(b.until) > 0
+}
+
+// newMemo takes its share of the cache that option asks for, and hears of its changes.
+func newMemo(option *rueidis.ClientOption) *memo {
+	m := &memo{seed: maphash.MakeSeed(), room: option.CacheSizeEachConn / memoShare}
+	option.CacheSizeEachConn -= m.room
+	option.OnInvalidations = m.invalidate
+	return m
+}
+
+func (m *memo) counter(key string) *atomic.Uint32 {
+	return &m.changes[maphash.String(m.seed, key)%changeCounters]
+}
+
+// invalidate runs after the client has dropped the keys from its own cache, and before
+// it reads the next reply. It gets nil for a flush and for a lost connection.
+func (m *memo) invalidate(keys []rueidis.RedisMessage) {
+	if keys == nil {
+		m.losses.Add(1)
+	}
+	for i := range keys {
+		key, _ := keys[i].ToString()
+		m.counter(key).Add(1)
+	}
+}
+
+// Remember keeps a value of about size bytes under a comparable key, until a key of
+// its basis changes. The Conn must be Caching.
+func (c *Conn) Remember(key, value any, size int, basis Basis) {
+	m, entry := c.memo, &memoEntry{value, size + memoOverhead, basis}
+	if entry.size > m.room {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.size+entry.size > m.room {
+		m.entries.Clear()
+		m.size = 0
+	}
+	m.size += entry.size
+	replaced, _ := m.entries.Swap(key, entry)
+	if old, ok := replaced.(*memoEntry); ok {
+		m.size -= old.size
+	}
+}
+
+// Recall returns what Remember keeps under a key, or nil. It is as fresh as ReadCached.
+func (c *Conn) Recall(key any) any {
+	if c.memo == nil || c.closed.Load() {
+		return nil
+	}
+	found, _ := c.memo.entries.Load(key)
+	if entry, ok := found.(*memoEntry); ok && entry.basis.holds() {
+		return entry.value
+	}
+	return nil
+}

@@ -1,0 +1,92 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/redis/rueidis"
+
+	"github.com/relkey/relkey/internal/conn"
+	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/value"
+)
+
+// cacheAge bounds how long a cached row can outlive a lost invalidation.
+const cacheAge = time.Minute
+
+// rowName is what a decoded row is remembered under. A key of several columns has none.
+type rowName struct {
+	table *schema.Table
+	index *schema.Index
+	key   value.Value
+}
+
+// Cached is Lookup through the connection's client-side cache, where there is one.
+// It serves the hash and json layouts, whose rows are one key each, unless rows expire.
+// The row may be shared, and must not be changed.
+func (v *View) Cached(ctx context.Context, t *schema.Table, ix *schema.Index, tuple schema.Row) (schema.Row, error) {
+	if len(tuple) == 1 {
+		if row, found := v.conn.Recall(rowName{t, ix, tuple[0]}).(schema.Row); found {
+			return row, nil
+		}
+	}
+	own, err := v.bound(t)
+	if err != nil || !v.conn.Caching() || !own.plain() || t.Layout == schema.Columns {
+		return v.Lookup(ctx, t, ix, tuple)
+	}
+	key, err := ExactKey(t, ix, tuple)
+	if key == nil {
+		return nil, err
+	}
+	var basis conn.Basis
+	row, sure := v.readCached(ctx, own.partFor(ix, key), ix, key, &basis)
+	if !sure {
+		return v.Lookup(ctx, t, ix, key)
+	}
+	if len(tuple) == 1 {
+		size := tuple[0].Size()
+		for _, cell := range row {
+			size += cell.Size()
+		}
+		v.conn.Remember(rowName{t, ix, tuple[0]}, row, size, basis)
+	}
+	return row, nil
+}
+
+// readCached reports false whenever it cannot answer; the uncached read then finds the reason.
+func (v *View) readCached(ctx context.Context, t *table, ix *schema.Index, key schema.Row, basis *conn.Basis) (schema.Row, bool) {
+	get := func(cmd rueidis.Cacheable) (*rueidis.RedisMessage, bool) {
+		replies, err := v.conn.ReadCached(ctx, cacheAge, basis, cmd, v.conn.B().Hget().Key(t.guards[0]).Field(t.field).Cache())
+		if err != nil {
+			return nil, false
+		}
+		revision, _ := replies[1].ToString()
+		return &replies[0], revision == t.Revision
+	}
+	probe := t.keys.Spread(ix.Columns, key)
+	name := ""
+	if ix.Kind == schema.Unique {
+		name = t.keys.Pattern(ix).Key(probe)
+		holder, ok := get(v.conn.B().Get().Key(name).Cache())
+		if !ok || holder.IsNil() {
+			return nil, ok
+		}
+		id, _ := holder.ToString()
+		var err error
+		if probe, err = t.keys.Locate(ix, key, id); err != nil {
+			return nil, false
+		}
+	}
+	var cmd rueidis.Cacheable
+	if rowKey := t.keys.Row().Key(probe); t.Table.Layout == schema.JSON {
+		cmd = v.conn.B().Get().Key(rowKey).Cache()
+	} else {
+		cmd = v.conn.B().Hmget().Key(rowKey).Field(t.fields...).Cache()
+	}
+	reply, ok := get(cmd)
+	if !ok {
+		return nil, false
+	}
+	row, err := t.decodeRow(reply, probe)
+	return row, err == nil && (name == "" || row != nil && t.keys.Pattern(ix).Key(row) == name)
+}
