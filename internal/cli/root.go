@@ -103,6 +103,7 @@ Exit status: 0 done, 1 failed or damage found, 2 wrong usage.`,
 		a.scanCommand(),
 		a.statsCommand(),
 		a.doctorCommand(),
+		a.uiCommand(),
 		a.versionCommand(),
 	)
 	a.addCompletion(root)

@@ -1,0 +1,27 @@
+// The state of the page lies in its address: #/VIEW?NAME=VALUE.
+
+export function current() {
+  const [, view = '', query] = location.hash.match(/^#\/([^?]*)\??(.*)$/) ?? [];
+  return { view, params: Object.fromEntries(new URLSearchParams(query)) };
+}
+
+/** Returns the address of a view. Empty parameters are left out. */
+export function href(view, params = {}) {
+  const query = new URLSearchParams(Object.entries(params).filter(([, value]) => value)).toString();
+  return `#/${view}${query && `?${query}`}`;
+}
+
+/** Returns the current address with some parameters changed. */
+export function amended(changes) {
+  const { view, params } = current();
+  return href(view, { ...params, ...changes });
+}
+
+/** Shows an address, afresh if it is the current one. */
+export function go(address) {
+  if (address === location.hash) dispatchEvent(new CustomEvent('refresh'));
+  else location.hash = address;
+}
+
+/** Notes in the address what a view has already shown. */
+export const note = changes => history.replaceState(null, '', amended(changes));

@@ -1,0 +1,58 @@
+// What a part of the page shows while it waits, when it fails, and when there is nothing.
+import { call } from './api.js';
+import { h, put } from './dom.js';
+
+export const notice = (tone, text, ...actions) =>
+  h('div.notice', { 'data-tone': tone, role: tone === 'error' ? 'alert' : 'status' }, h('div', {}, text), actions);
+
+export const empty = (title, text, ...more) => h('div.empty', {}, h('h2', {}, title), text && h('p', {}, text), more);
+
+export const button = (label, onclick, attributes) => h('button', { type: 'button', onclick, ...attributes }, label);
+
+/**
+ * Fills box with what render makes of a route's answer, and returns box. Meanwhile it
+ * offers to cancel. With options.every, it asks again after that many milliseconds.
+ */
+export function load(box, signal, route, request, render, options = {}) {
+  const { label = 'Loading…', cancelled = 'Cancelled.', retry = true, every } = options;
+  const own = new AbortController();
+  const either = AbortSignal.any([signal, own.signal]);
+  const again = retry && button('Try again', () => load(box, signal, route, request, render, options));
+
+  async function ask() {
+    let content;
+    try {
+      const data = await call(route, request, either);
+      content = either.aborted ? null : render(data);
+    } catch (error) {
+      content = own.signal.aborted ? notice('warning', cancelled, again) : notice('error', error.message, !every && again);
+    }
+    if (signal.aborted) return;
+    put(box, content).removeAttribute('aria-busy');
+    dispatchEvent(new CustomEvent('filled'));
+    if (every && !either.aborted) setTimeout(askWhenIdle, every);
+  }
+
+  // New content would take away the reader's selection.
+  function askWhenIdle() {
+    if (either.aborted) return;
+    const selection = getSelection();
+    if (document.hidden || !selection.isCollapsed && box.contains(selection.anchorNode)) setTimeout(askWhenIdle, every);
+    else ask();
+  }
+
+  box.setAttribute('aria-busy', 'true');
+  put(box, h('div.loading', {}, label, button('Cancel', () => own.abort())));
+  ask();
+  return box;
+}
+
+/** Returns a function that gives a new signal each time, and aborts the one before. */
+export function latest(signal) {
+  let last;
+  return () => {
+    last?.abort();
+    last = new AbortController();
+    return signal ? AbortSignal.any([signal, last.signal]) : last.signal;
+  };
+}

@@ -1,0 +1,93 @@
+// The view of all the server's keys, folded at their colons.
+import { amended, go, href } from '../address.js';
+import { bar, figures } from '../charts.js';
+import { h, put } from '../dom.js';
+import { bytes, count, counted, sum } from '../format.js';
+import { grid } from '../grid.js';
+import { button, empty, load, notice } from '../states.js';
+import { badge, card, header, keyLink, muted, search, select, step, template } from '../widgets.js';
+
+const types = ['string', 'hash', 'list', 'set', 'zset', 'stream'];
+// A tree of up to this many patterns starts open.
+const fewPatterns = 24;
+
+// A hash tag stays whole, whatever colons it holds.
+const segments = pattern => pattern.split(/:(?![^{}]*\})/);
+
+// Returns the nodes for branches that agree in their first segments, largest first.
+function fold(branches, depth, weight) {
+  const nodes = [...Map.groupBy(branches, branch => branch.path[depth])].flatMap(([segment, group]) => {
+    if (segment === undefined || group.length === 1) return group.map(leaf => ({ label: leaf.pattern, branches: [leaf], leaf }));
+    const children = fold(group, depth + 1, weight);
+    return children.length === 1 ? children : { label: group[0].path.slice(0, depth + 1).join(':'), branches: group, children };
+  });
+  return nodes.sort((a, b) => sum(b.branches, weight) - sum(a.branches, weight));
+}
+
+const visible = (nodes, depth) => nodes.flatMap(node => [{ node, depth }, ...(node.open ? visible(node.children, depth + 1) : [])]);
+
+function openAll(nodes) {
+  for (const node of nodes.filter(candidate => candidate.children)) {
+    node.open = true;
+    openAll(node.children);
+  }
+}
+
+function tree(branches, sized) {
+  const weight = branch => (sized ? branch.bytes : branch.keys);
+  const roots = fold(branches.map(branch => ({ ...branch, path: segments(branch.pattern) })), 0, weight);
+  const most = sum(roots[0].branches, weight), box = h('div');
+  if (branches.length <= fewPatterns) openAll(roots);
+  else if (roots[0].children) roots[0].open = true;
+
+  function name({ node, depth }, i) {
+    const style = { '--depth': depth };
+    if (node.leaf) return h('div.branch.leaf', { style }, h('a', { href: href('keyspace', { match: node.leaf.glob, type: node.leaf.type }) }, template(node.label)));
+    const toggle = () => {
+      node.open = !node.open;
+      draw();
+      document.getElementById(`fold-${i}`).focus();
+    };
+    return h('div.branch', { style },
+      button(node.open ? '▾' : '▸', toggle, { id: `fold-${i}`, class: 'fold', 'aria-expanded': String(Boolean(node.open)), 'aria-label': node.label }),
+      h('b', { onclick: toggle }, template(`${node.label}:`)));
+  }
+
+  function line(entry, i) {
+    const { branches: own, leaf } = entry.node, keys = sum(own, branch => branch.keys), expiring = sum(own, branch => branch.expiring);
+    const byType = types.map(type => ({ tone: type, title: type, amount: sum(own.filter(branch => branch.type === type), weight) }));
+    return [
+      name(entry, i), leaf ? badge(leaf.type) : muted(counted(own.length, 'pattern')), count(keys),
+      sized ? bytes(sum(own, weight)) : '–', bar(byType, most), expiring ? `${Math.ceil((100 * expiring) / keys)}%` : '',
+    ];
+  }
+
+  const columns = [{ name: 'Pattern', wrap: true }, 'Type', { name: 'Keys', number: true }, { name: 'Memory', number: true }, { name: 'Share', wide: true }, { name: 'With TTL', number: true }];
+  const draw = () => put(box, grid(columns, visible(roots, 0).map(line)));
+  return draw();
+}
+
+function render(params, { branches, keys, seen, total, complete }) {
+  const filtered = params.match || params.type, size = sum(branches, branch => branch.bytes);
+  return [
+    !complete && notice('warning', `The scan stopped early, after ${counted(seen, filtered ? 'matching key' : 'key')}. The server has ${count(total)} in all.`,
+      !params.thorough && step('thorough', 'Scan every key', amended({ thorough: 1 }))),
+    !seen ? h('div.card', {}, empty(filtered ? 'No key matches' : 'The server has no keys')) : [
+      figures([['Keys on the server', count(total)], ['Keys folded here', count(seen)], ['Patterns', count(branches.length)], size > 0 && ['Their memory', bytes(size)]]),
+      h('div.card', {}, tree(branches, size > 0)),
+      filtered && card('Keys', keys.length < seen && muted(`${count(keys.length)} of ${count(seen)}`),
+        grid([{ name: 'Key', wrap: true }, 'Type', { name: 'Memory', number: true }], keys.map(key => [keyLink(key.name), badge(key.type), size ? bytes(key.bytes) : '–']))),
+    ],
+  ];
+}
+
+export function keyspace({ params, signal }) {
+  const { match = '', type = '' } = params, thorough = Boolean(params.thorough);
+  return [
+    header('Keyspace', muted('Every key of the server, whoever wrote it.')),
+    search('Match', match, 'A glob, such as user:*', text => go(href('keyspace', { match: text, type })),
+      select('type', 'Type', [['', 'Any type'], ...types.map(name => [name, name])], type, chosen => go(href('keyspace', { match, type: chosen }))),
+      (match || type) && step('clear', 'Clear', href('keyspace'))),
+    load(h('div.stack'), signal, 'keyspace', { match, type, thorough }, data => render(params, data), { label: thorough ? 'Scanning every key…' : 'Scanning…' }),
+  ];
+}

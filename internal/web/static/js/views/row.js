@@ -1,0 +1,41 @@
+// The panel of one row: its values, the keys and index entries that it owns, and its related rows.
+import { amended, go, href } from '../address.js';
+import { h, put } from '../dom.js';
+import { count, relative } from '../format.js';
+import { choosable, value, valueGrid } from '../grid.js';
+import { load } from '../states.js';
+import { badge, fields, keyLink, muted, step } from '../widgets.js';
+
+function place({ what, kind, type, key, member, score }) {
+  return h('li', { 'data-tone': kind },
+    h('div.line', {}, keyLink(key), h('span.push', {}, muted(type))),
+    muted(what, member && [type === 'string' ? ' · holds ' : ' · member ', h('code.key', {}, member)], score && ` · score ${score}`));
+}
+
+function relation(db, { table, parent, via, where, count: total, rows }) {
+  const columns = db.tables.find(candidate => candidate.name === table)?.columns;
+  const title = h('div.line', {},
+    h('h3', {}, parent ? 'Refers to ' : 'Referred to by ', h('a', { href: href('rows', { table, where }) }, table)), muted(via.join(', ')),
+    !parent && h('span.push', {}, badge(total === null ? 'many' : count(total))));
+  if (!rows.length || !columns) return h('section', {}, title, parent && muted('The parent row is missing.'));
+  const related = valueGrid(columns, rows.map(row => row.cells));
+  choosable(related, i => go(href('rows', { table, where, row: rows[i].id })));
+  return h('section', {}, title, related, total !== rows.length && h('a.small', { href: href('rows', { table, where }) }, 'Show all'));
+}
+
+export function rowDetail(db, table, id, signal) {
+  const title = h('h2', {}, table.name);
+  const render = ({ cells, places, expiresIn, related }) => {
+    put(title, table.name, cells.filter((_, i) => table.columns[i].primary).map((cell, i) => [i ? ', ' : ' ', value(cell)]));
+    return [
+      h('section', {}, h('h3', {}, 'Redis keys and index entries'), h('ul.places', {}, places.map(place))),
+      h('section', {}, h('div.line', {}, h('h3', {}, 'Values'), expiresIn > 0 && badge(`expires ${relative(expiresIn)}`, 'warning')),
+        fields(cells.map((cell, i) => [table.columns[i]?.name, value(cell, true)]))),
+      related.map(other => relation(db, other)),
+    ];
+  };
+  return [
+    h('header', {}, title, h('span.push', {}, step('close', 'Close', amended({ row: '' })))),
+    load(h('div'), signal, 'row', { table: table.name, id }, render),
+  ];
+}

@@ -1,0 +1,107 @@
+// The view of a table's rows: filter, order and pages.
+import { amended, go, href } from '../address.js';
+import { call } from '../api.js';
+import { h, markCurrent, put } from '../dom.js';
+import { count, counted, duration } from '../format.js';
+import { choosable, grid, value } from '../grid.js';
+import { empty, latest, load, notice } from '../states.js';
+import { muted, plan, search, select, step } from '../widgets.js';
+import { rowDetail } from './row.js';
+import { withTable } from './table.js';
+
+const pageSizes = ['25', '50', '200', '1000'];
+const toStart = { cursor: '', last: '', row: '' };
+
+function example(table) {
+  const column = table.columns.find(candidate => candidate.indexed && !candidate.primary) ?? table.columns[0];
+  return `An SQL condition, such as ${column.name} ${column.number ? '= 1' : /CHAR|TEXT/.test(column.type) ? "LIKE 'a%'" : 'IS NOT NULL'}`;
+}
+
+function headings(table, params) {
+  return table.columns.map((column, i) => {
+    const sorted = params.sort === column.name, descending = sorted && Boolean(params.desc);
+    const text = [column.name, sorted && (descending ? ' ↓' : ' ↑'), h('small', {}, column.type.toLowerCase().replace(/\(.*| .*/, ''), column.indexed && ' · indexed')];
+    const address = amended({ ...toStart, scan: '', sort: descending ? '' : column.name, desc: sorted && !descending && 1 });
+    return { ...column, sort: sorted && (descending ? 'descending' : 'ascending'), label: column.sortable ? h('a', { id: `sort-${i}`, href: address }, text) : text };
+  });
+}
+
+function scanNotice(table, page) {
+  const advice = page.advice && h('div', {}, 'This index avoids that: ', h('code', {}, page.advice));
+  if (!page.refused) return notice('info', ['No index serves this filter and order, so each page may read the whole table.', advice]);
+  return notice('warning', [`No index serves this filter and order. Each page could read all ${counted(table.rows, 'row')}, so it was not run.`, advice],
+    step('scan', 'Scan anyway', amended({ scan: 1 })));
+}
+
+function pager(params, page, matches) {
+  const to = changes => amended({ ...toStart, ...changes });
+  return h('div.line', {},
+    muted(`${counted(page.rows.length, 'row')} shown`, matches, ` · ${duration(page.millis)}`),
+    h('div.line.push', {},
+      select('size', 'Rows on a page', pageSizes.map(size => [size, `${size} a page`]), params.size ?? '50', size => go(to({ size }))),
+      step('first', 'First', page.prev && to({})), step('previous', 'Previous', page.prev && to({ cursor: page.prev })),
+      step('next', 'Next', page.next && to({ cursor: page.next })), step('last', 'Last', page.next && to({ last: 1 }))));
+}
+
+// The count comes later than the page, and not at all if it takes long.
+function countMatches(table, request, signal) {
+  if (!request.where) return ` of ${count(table.rows)}`;
+  const text = h('span', { 'aria-busy': true });
+  call('count', request, signal)
+    .then(n => put(text, n === null ? ' · too slow to count all' : ` of ${count(n)} that match`), () => put(text, ' · not counted'))
+    .then(() => text.removeAttribute('aria-busy'));
+  return text;
+}
+
+function noRows(params) {
+  if (params.cursor) return empty('No more rows', 'The rows of this page have gone.');
+  return params.where ? empty('No row matches the filter') : empty('The table is empty');
+}
+
+function browser(page, table) {
+  const { params, signal } = page;
+  const request = {
+    table: table.name, where: params.where ?? '', sort: params.sort ?? '', desc: Boolean(params.desc),
+    cursor: params.cursor ?? '', last: Boolean(params.last), size: Number(params.size) || 0, scan: Boolean(params.scan),
+  };
+  const panel = h('aside.card.detail', { hidden: true, 'aria-label': 'The chosen row' });
+  const nextSignal = latest(signal);
+  let elements = new Map(), chosen;
+
+  function choose(id) {
+    if (!id && chosen && panel.contains(document.activeElement)) elements.get(chosen)?.focus();
+    const rowSignal = nextSignal();
+    chosen = id;
+    markCurrent([...elements.values()], elements.get(id));
+    panel.hidden = !id;
+    put(panel, id && rowDetail(page.db, table, id, rowSignal));
+  }
+
+  function render(found) {
+    const explanation = h('details.card', { open: found.refused }, h('summary', {}, 'Plan'), plan(found.plan));
+    if (found.refused) return [scanNotice(table, found), explanation];
+    const rowGrid = grid(headings(table, params), found.rows.map(row => row.cells.map(cell => value(cell))));
+    elements = new Map(choosable(rowGrid, i => go(amended({ row: found.rows[i].id }))).map((element, i) => [found.rows[i].id, element]));
+    markCurrent([...elements.values()], elements.get(chosen));
+    return [
+      found.scans && scanNotice(table, found),
+      h('div.card.rows', {}, rowGrid, !found.rows.length && noRows(params)),
+      pager(params, found, countMatches(table, request, signal)),
+      explanation,
+    ];
+  }
+
+  page.follow = next => {
+    const samePage = href('', { ...next, row: '' }) === href('', { ...params, row: '' });
+    if (samePage) choose(next.row);
+    return samePage;
+  };
+  choose(params.row);
+  const filter = where => go(amended({ ...toStart, scan: '', where: where.trim() }));
+  return [
+    search('Filter', request.where, example(table), filter, (params.where || params.sort) && step('clear', 'Clear', href('rows', { table: table.name, size: params.size }))),
+    h('div.beside.fill', {}, load(h('div.stack.listing'), signal, 'rows', request, render, { label: request.scan ? 'Scanning the table…' : 'Reading…' }), panel),
+  ];
+}
+
+export const rows = page => withTable(page, 'rows', table => browser(page, table));
