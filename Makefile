@@ -28,12 +28,11 @@ test:
 	go test -C bench $(TESTFLAGS) ./...
 	@INSTALL=0 scripts/install-servers
 
-# Adds the long forms of the tests, Redis 8 and Valkey 9 (which needs micromamba),
-# and MySQL if RELKEY_TEST_MYSQL names a mysqld.
+# Adds the long forms of the tests, and Redis 8, Valkey 9 and MySQL 9, which it
+# installs with micromamba.
 test-all:
 	@scripts/install-servers
 	scripts/test-all $(TESTFLAGS)
-	@test -n "$$RELKEY_TEST_MYSQL" || echo "MySQL was left out: set RELKEY_TEST_MYSQL to its mysqld." >&2
 
 # Compares relkey's speed with its peers', on servers of its own. ARGS=-h lists the flags.
 bench:

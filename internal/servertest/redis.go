@@ -41,9 +41,13 @@ var sharedRedis = sync.OnceValues(func() (*Server, error) {
 })
 
 // Redis returns the URL of the server that the whole test binary shares. Keep
-// to a Namespace on it, and do not flush or configure it.
+// to a Namespace on it, and do not flush or configure it. With
+// RELKEY_TEST_CLUSTER=1 it is Cluster.
 func Redis(t testing.TB) string {
 	t.Helper()
+	if os.Getenv("RELKEY_TEST_CLUSTER") == "1" {
+		return Cluster(t)
+	}
 	s, err := sharedRedis()
 	check(t, err)
 	return s.URL
