@@ -100,7 +100,7 @@ func (a *app) printFixes(err error) error {
 	setup, ok := errors.AsType[*feed.SetupError](err)
 	for i := 0; ok && i < len(setup.Problems); i++ {
 		p := setup.Problems[i]
-		_ = a.printLine("-- %s", strings.Join(strings.Fields(p.What), " ")) // The error names it too.
+		_ = a.printLine("-- %s", strings.Join(strings.Fields(p.What), " ")) // The error says that there are problems.
 		for line := range strings.Lines(p.Fix) {
 			_ = a.printLine("%s", strings.TrimSuffix(line, "\n"))
 		}

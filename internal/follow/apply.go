@@ -217,7 +217,7 @@ func operation(t *schema.Table, c *feed.Change) store.Op {
 	case feed.Insert:
 		op.Kind, op.Row, op.Unchecked = store.Insert, c.New, true
 	case feed.Update:
-		op.Kind = store.Update
+		op.Kind, op.Set = store.Update, make([]store.Assignment, 0, len(c.New))
 		for i, v := range c.New {
 			if !c.Kept[i] {
 				op.Set = append(op.Set, store.Assignment{Column: i, Value: v})

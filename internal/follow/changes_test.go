@@ -126,8 +126,9 @@ func TestLargeTransaction(t *testing.T) {
 	})
 }
 
+// A follower that starts inside an XA transaction takes a snapshot at its commit, whatever its database.
 func TestWritesThatAreNotRows(t *testing.T) {
-	each(t, binlogs, func(_ *testing.T, r *rig) {
+	alone(t, binlogs, func(_ *testing.T, r *rig) {
 		r.exec("CREATE TABLE item (id INT PRIMARY KEY, n INT, m INT)", "CREATE TABLE ignored (id INT PRIMARY KEY)", "INSERT INTO item VALUES (1, 0, 0)")
 		var o follow.Options
 		o.Filter.Exclude = []string{"ignored*"}

@@ -11,7 +11,7 @@ import (
 func (f *Follower) RunFirstPiece(ctx context.Context) error {
 	f.source = cutSource{f.source}
 	defer f.ledger.release(ctx)
-	if err := f.await(ctx); err != nil {
+	if err := f.await(ctx, nil); err != nil {
 		return err
 	}
 	_ = f.stream(ctx)

@@ -136,7 +136,7 @@ func full(err error) bool {
 
 // term waits for the lease and then works until something fails.
 func (f *Follower) term(parent context.Context) error {
-	if err := f.await(parent); err != nil {
+	if err := f.await(parent, nil); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancelCause(parent)
@@ -158,7 +158,8 @@ func (f *Follower) term(parent context.Context) error {
 	return cmp.Or(context.Cause(ctx), err)
 }
 
-func (f *Follower) await(ctx context.Context) error {
+// await takes the lease, or fails with store.ErrOvertaken once it is time to give up.
+func (f *Follower) await(ctx context.Context, giveUp <-chan time.Time) error {
 	for {
 		if err := f.ledger.claim(ctx); !errors.Is(err, store.ErrOvertaken) {
 			f.status.enter(connecting)
@@ -167,8 +168,12 @@ func (f *Follower) await(ctx context.Context) error {
 		if f.status.enter(standby) {
 			f.Log.Info("standing by: another follower holds the lease")
 		}
-		if err := wait.Sleep(ctx, f.Lease/20); err != nil {
-			return err
+		select {
+		case <-time.After(f.Lease / 20):
+		case <-giveUp:
+			return store.ErrOvertaken
+		case <-ctx.Done():
+			return ctx.Err()
 		}
 	}
 }
@@ -196,6 +201,7 @@ func (f *Follower) snapshotReason(ctx context.Context) (string, error) {
 	case !f.ledger.moored():
 		return cmp.Or(f.ledger.stale, positionLost), nil
 	case m.Source != f.address:
+		f.warnOfFormerSlot()
 		return "the source was " + m.Source, nil
 	case !slices.Equal(m.Include, f.Filter.Include) || !slices.Equal(m.Exclude, f.Filter.Exclude):
 		return "other tables are selected", nil
@@ -205,6 +211,13 @@ func (f *Follower) snapshotReason(ctx context.Context) (string, error) {
 		return "a table of the copy is gone", nil
 	}
 	return "", err
+}
+
+// warnOfFormerSlot names a slot that the follower can no longer reach, and that would fill a disk.
+func (f *Follower) warnOfFormerSlot() {
+	if was := f.ledger.memo.Source; was != f.address && strings.HasPrefix(was, "postgres") {
+		f.Log.Warn("drop the slot in the former source, unless that is the same database", "source", was, "slot", postgres.SlotName(f.ledger.id))
+	}
 }
 
 // owned returns the follower's tables as Redis has them.
@@ -225,14 +238,13 @@ func (f *Follower) alter(ctx context.Context, name string, edit func(*schema.Def
 
 // Drop ends following for good. The tables stay, as ordinary ones, and it returns their number.
 func (f *Follower) Drop(ctx context.Context) (int, error) {
-	waiting, cancel := context.WithTimeout(ctx, f.Lease+f.Lease/5)
-	defer cancel()
-	if err := f.await(waiting); errors.Is(err, context.DeadlineExceeded) {
+	if err := f.await(ctx, time.After(f.Lease+f.Lease/5)); errors.Is(err, store.ErrOvertaken) {
 		return 0, fault.New(fault.ErrConflict, "the follower %q is running; stop it first", f.Name)
 	} else if err != nil {
 		return 0, err
 	}
 	defer f.ledger.release(ctx)
+	f.warnOfFormerSlot()
 	owned, err := f.owned(ctx)
 	if err == nil {
 		err = f.ledger.unmoor(ctx, "following has ended")

@@ -106,6 +106,10 @@ func newRig(t testing.TB, kind, redis string) *rig {
 		if t.Failed() {
 			t.Logf("the follower's log:\n%s", &r.log)
 		}
+		if kind == "postgres" {
+			// The server has only so many, however often the tests are run.
+			_, _ = r.pool.Exec("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE database = current_database() AND NOT active")
+		}
 	})
 	return r
 }
@@ -118,6 +122,13 @@ func each(t *testing.T, kinds []string, test func(*testing.T, *rig)) {
 			t.Parallel()
 			test(t, newRig(t, kind, servertest.Redis(t)))
 		})
+	}
+}
+
+// alone is each for a test that the followers of other tests would notice.
+func alone(t *testing.T, kinds []string, test func(*testing.T, *rig)) {
+	for _, kind := range kinds {
+		t.Run(kind, func(t *testing.T) { test(t, newRig(t, kind, servertest.Redis(t))) })
 	}
 }
 
@@ -264,7 +275,8 @@ func (r *rig) equal(snapshots int) {
 	}
 }
 
-func (r *rig) snapshots() int { return strings.Count(r.log.String(), "taking a snapshot") }
+// snapshots leaves out the tries that a busy server has cut short.
+func (r *rig) snapshots() int { return strings.Count(r.log.String(), "the snapshot is in") }
 
 // audit compares every key of the tables with their rows.
 func (r *rig) audit() {

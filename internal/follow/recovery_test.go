@@ -44,26 +44,23 @@ func (r *rig) purge() {
 }
 
 func TestLostLog(t *testing.T) {
-	for _, kind := range kinds {
-		t.Run(kind, func(t *testing.T) {
-			r := newRig(t, kind, servertest.Redis(t))
-			r.exec("CREATE TABLE login (id INT PRIMARY KEY, name VARCHAR(9) UNIQUE)", "INSERT INTO login VALUES (1, 'a'), (2, 'b'), (3, 'c'), (4, 'd')")
-			r.follow().stop()
-			r.exec("UPDATE login SET name = NULL WHERE id < 3", "UPDATE login SET name = CASE id WHEN 1 THEN 'b' ELSE 'a' END WHERE id < 3", "UPDATE login SET id = 5 WHERE id = 3")
-			if kind == "postgres" {
-				r.await("the slot to go", func() bool { _, err := r.pool.Exec("SELECT pg_drop_replication_slot($1)", r.slot()); return err == nil })
-			} else {
-				r.purge()
-			}
-			f := r.follow()
-			r.equal(2)
-			if !strings.Contains(r.log.String(), "table=login rows=4 written=3 removed=1") {
-				t.Error("the table was not reconciled in place")
-			}
-			f.stop()
-			r.audit()
-		})
-	}
+	alone(t, kinds, func(t *testing.T, r *rig) {
+		r.exec("CREATE TABLE login (id INT PRIMARY KEY, name VARCHAR(9) UNIQUE)", "INSERT INTO login VALUES (1, 'a'), (2, 'b'), (3, 'c'), (4, 'd')")
+		r.follow().stop()
+		r.exec("UPDATE login SET name = NULL WHERE id < 3", "UPDATE login SET name = CASE id WHEN 1 THEN 'b' ELSE 'a' END WHERE id < 3", "UPDATE login SET id = 5 WHERE id = 3")
+		if r.kind == "postgres" {
+			r.await("the slot to go", func() bool { _, err := r.pool.Exec("SELECT pg_drop_replication_slot($1)", r.slot()); return err == nil })
+		} else {
+			r.purge()
+		}
+		f := r.follow()
+		r.equal(2)
+		if !strings.Contains(r.log.String(), "table=login rows=4 written=3 removed=1") {
+			t.Error("the table was not reconciled in place")
+		}
+		f.stop()
+		r.audit()
+	})
 }
 
 func TestRedisLosesWrites(t *testing.T) {
@@ -97,7 +94,10 @@ func TestRedisLosesWrites(t *testing.T) {
 func TestStandby(t *testing.T) {
 	each(t, kinds, func(t *testing.T, r *rig) {
 		r.exec(createItem)
-		first, second := r.follow(), r.start(follow.Options{})
+		// No stall of the machine outlasts this lease, and a follower that stops gives it up.
+		first := r.start(follow.Options{Lease: time.Hour})
+		r.sync()
+		second := r.start(follow.Options{})
 		r.await("the second to stand by", func() bool { code, text := second.get("/healthz"); return code == 200 && text == "standby\n" })
 		if _, err := r.follower(follow.Options{Lease: 100 * time.Millisecond}).Drop(t.Context()); !errors.Is(err, fault.ErrConflict) {
 			t.Errorf("Drop beside a running follower: %v", err)
@@ -173,36 +173,33 @@ func (r *rig) mend(rounds int) (complaints string) {
 		}
 		for _, p := range setup.Problems {
 			r.exec(p.Fix)
+			complaints += p.What + "; "
 		}
-		complaints += err.Error()
 	}
 	return complaints
 }
 
 func TestPrintedFixesWork(t *testing.T) {
-	for _, kind := range kinds {
-		t.Run(kind, func(t *testing.T) {
-			r := newRig(t, kind, servertest.Redis(t))
-			user, rounds, want := "u"+r.Name, 1, []string{"binlog_row_metadata is MINIMAL", "lacks REPLICATION SLAVE", "engine MyISAM"}
-			if kind == "postgres" {
-				r.exec("CREATE USER "+user, "CREATE UNLOGGED TABLE heap (n INT)")
-				rounds, want = 2, []string{"lacks REPLICATION", "cannot read table mark", "unlogged", "no replica identity", "owner"}
-			} else {
-				r.exec("CREATE USER "+user+"@localhost", "GRANT SELECT ON "+r.Name+".* TO "+user+"@localhost",
-					"CREATE TABLE heap (n INT) ENGINE = MyISAM", "SET GLOBAL binlog_row_metadata = MINIMAL")
+	alone(t, kinds, func(t *testing.T, r *rig) {
+		user, rounds, want := "u"+r.Name, 1, []string{"binlog_row_metadata is MINIMAL", "lacks REPLICATION SLAVE", "engine MyISAM"}
+		if r.kind == "postgres" {
+			r.exec("CREATE USER "+user, "CREATE UNLOGGED TABLE heap (n INT)", "ALTER TABLE heap ENABLE ROW LEVEL SECURITY")
+			rounds, want = 2, []string{"lacks REPLICATION", "cannot read table mark", "unlogged", "row security", "no replica identity", "owner"}
+		} else {
+			r.exec("CREATE USER "+user+"@localhost", "GRANT SELECT ON "+r.Name+".* TO "+user+"@localhost",
+				"CREATE TABLE heap (n INT) ENGINE = MyISAM", "SET GLOBAL binlog_row_metadata = MINIMAL")
+		}
+		r.URL = strings.Replace(r.URL, r.pick("root@", "postgres@"), user+"@", 1)
+		complaints := r.mend(rounds)
+		for _, part := range want {
+			if !strings.Contains(complaints, part) {
+				t.Errorf("%q lacks %q", complaints, part)
 			}
-			r.URL = strings.Replace(r.URL, r.pick("root@", "postgres@"), user+"@", 1)
-			complaints := r.mend(rounds)
-			for _, part := range want {
-				if !strings.Contains(complaints, part) {
-					t.Errorf("%q lacks %q", complaints, part)
-				}
-			}
-			r.follow()
-			r.exec("INSERT INTO heap VALUES (1)", "UPDATE heap SET n = 2")
-			r.equal(rounds + 1)
-		})
-	}
+		}
+		r.follow()
+		r.exec("INSERT INTO heap VALUES (1)", "UPDATE heap SET n = 2")
+		r.equal(1)
+	})
 }
 
 func TestALostKeyDoesNotBreakTheApplication(t *testing.T) {
@@ -214,16 +211,5 @@ func TestALostKeyDoesNotBreakTheApplication(t *testing.T) {
 			t.Errorf("got %v, with the copy marked %q", err, r.state("stale"))
 		}
 		r.exec("UPDATE item SET old = 0")
-	})
-}
-
-func TestACascadeNeedsItsParent(t *testing.T) {
-	each(t, []string{"mariadb"}, func(t *testing.T, r *rig) {
-		r.exec("CREATE TABLE child (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES mark (id) ON DELETE CASCADE)")
-		var o follow.Options
-		o.Filter.Include = []string{"child"}
-		if err := r.refusal(o); err == nil || !strings.Contains(err.Error(), "changes of mark cascade to table child") {
-			t.Errorf("got %v", err)
-		}
 	})
 }

@@ -45,6 +45,7 @@ func (f *Follower) snapshot(ctx context.Context, reason string) error {
 		return err
 	}
 	f.status.snapshots.Add(1)
+	f.Log.Info("the snapshot is in", "tables", len(m.Tables))
 	return f.ledger.settle(ctx, m)
 }
 

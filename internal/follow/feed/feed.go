@@ -3,6 +3,7 @@ package feed
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -33,7 +34,7 @@ type Point struct {
 	// Position has no spaces.
 	Position string `json:"-"`
 	// Shape is what the source must remember of its definitions.
-	Shape string `json:"shape,omitempty"`
+	Shape json.RawMessage `json:"shape,omitempty"`
 	// Cascades says that the stream lacks the rows that foreign keys change.
 	Cascades bool `json:"cascades,omitempty"`
 }
@@ -132,9 +133,13 @@ func (e *SetupError) Err() error {
 }
 
 func (e *SetupError) Error() string {
-	what := make([]string, len(e.Problems))
-	for i, p := range e.Problems {
-		what[i] = p.What
+	const most = 5
+	var what []string
+	for _, p := range e.Problems[:min(len(e.Problems), most)] {
+		what = append(what, p.What)
+	}
+	if len(e.Problems) > most {
+		what = append(what, fmt.Sprintf("and %d more", len(e.Problems)-most))
 	}
 	return "the source cannot be followed: " + strings.Join(what, "; ")
 }

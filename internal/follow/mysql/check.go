@@ -99,7 +99,7 @@ func (c *session) checkRights(ctx context.Context, problems *feed.SetupError) er
 	// Each need is met by any of its names.
 	needs := [][]string{{"REPLICATION SLAVE", "REPLICATION REPLICA"}, {"REPLICATION CLIENT", "BINLOG MONITOR"}}
 	if !c.mariadb() {
-		needs = append(needs, []string{"RELOAD", "FLUSH_TABLES"})
+		needs = append(needs, []string{"RELOAD", "FLUSH_TABLES"}, []string{"PROCESS"})
 	}
 	var lacking []string
 	for _, names := range needs {
@@ -125,9 +125,6 @@ func (c *session) account(ctx context.Context) string {
 
 const tablesQuery = `SELECT table_name, engine, table_type FROM information_schema.tables
 WHERE table_schema = DATABASE() AND table_type NOT LIKE '%VIEW' AND table_type <> 'SEQUENCE' ORDER BY 1`
-
-// acting matches a foreign key that changes rows, with its parent's database (1) and name (2).
-var acting = regexp.MustCompile("(?m)^ *CONSTRAINT .* REFERENCES (?:`((?:[^`]|``)+)`\\.)?`((?:[^`]|``)+)` ?\\(.*\\).* (?:CASCADE|SET NULL)")
 
 func (c *session) checkTables(ctx context.Context, set *stage.Set, problems *feed.SetupError) error {
 	tables, err := c.query(ctx, tablesQuery)
@@ -157,11 +154,40 @@ func (c *session) checkTables(ctx context.Context, set *stage.Set, problems *fee
 		if err != nil {
 			return err
 		}
-		for _, found := range acting.FindAllStringSubmatch(shown[0][1], -1) {
-			if parent := strings.ReplaceAll(found[2], "``", "`"); c.cascades() && (found[1] != "" || !wants(parent)) {
-				problems.Add("", "changes of %s cascade to table %s and are not logged there; follow both tables, from one database, or neither", parent, name)
-			}
-		}
+		c.checkDefinition(name, shown[0][1], wants, problems)
 	}
 	return nil
+}
+
+// These match lines of SHOW CREATE TABLE.
+var (
+	// acting is a foreign key that changes rows: its columns (1), its parent's database (2) and name (3), and its actions (4).
+	acting = regexp.MustCompile("(?m)^ *CONSTRAINT .* FOREIGN KEY \\((.*)\\) REFERENCES (?:`((?:[^`]|``)+)`\\.)?`((?:[^`]|``)+)` ?\\(.*\\)(.* (?:CASCADE|SET NULL).*)")
+	// generated has a generated column's expression (1).
+	generated = regexp.MustCompile("(?m)^ *`.* GENERATED ALWAYS AS (.*)")
+	// compressed has a compressed column's name (1).
+	compressed = regexp.MustCompile("(?m)^ *(`(?:[^`]|``)+`) \\S+ /\\*M?!\\d+ COMPRESSED")
+)
+
+// checkDefinition finds what the log does not say of a table's rows, and the copy cannot work out.
+func (c *session) checkDefinition(name, definition string, wants func(string) bool, problems *feed.SetupError) {
+	for _, found := range compressed.FindAllStringSubmatch(definition, -1) {
+		problems.Add("", "the column %s of table %s is COMPRESSED; store it plainly, or leave the table out with --exclude", found[1], name)
+	}
+	if !c.cascades() {
+		return
+	}
+	for _, key := range acting.FindAllStringSubmatch(definition, -1) {
+		parent := strings.ReplaceAll(key[3], "``", "`")
+		if key[2] != "" || !wants(parent) {
+			problems.Add("", "changes of %s cascade to table %s and are not logged there; follow both tables, from one database, or neither", parent, name)
+		}
+		updates := strings.Contains(key[4], "SET NULL") || strings.Contains(key[4], "ON UPDATE CASCADE")
+		derived := func(column []string) bool {
+			return slices.ContainsFunc(split(key[1]), func(own word) bool { return split(column[1]).mentions(own.text) })
+		}
+		if updates && slices.ContainsFunc(generated.FindAllStringSubmatch(definition, -1), derived) {
+			problems.Add("", "changes of %s cascade to a generated column of table %s and are not logged there; leave it out with --exclude", parent, name)
+		}
+	}
 }

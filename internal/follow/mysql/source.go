@@ -2,11 +2,9 @@
 package mysql
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -145,43 +143,5 @@ func (s *Source) Snapshot(ctx context.Context, _ string, set *stage.Set) (feed.P
 	if err == nil {
 		err = reader.ReadSnapshot(ctx, set, c.Conn, c.database, s.name, ctx.Err)
 	}
-	return feed.Point{Position: c.flavor() + ":" + strings.Join(strings.Fields(gtids), ""), Cascades: c.cascades()}, classify(err)
-}
-
-// begin opens a snapshot and returns the transactions that it sees.
-func (c *session) begin(ctx context.Context) (string, error) {
-	start := reader.Session[len(reader.Session)-1]
-	if c.mariadb() {
-		return c.beginMariaDB(ctx, start)
-	}
-	// MySQL can say that only under the global lock, which holds writers up while it
-	// is waited for. So it is given up after a second, and tried again later.
-	if err := c.run(ctx, "SET lock_wait_timeout = 1", "FLUSH TABLES WITH READ LOCK", start); err != nil {
-		return "", fmt.Errorf("locking the tables for a moment: %w", err)
-	}
-	rows, err := c.query(ctx, "SELECT @@GLOBAL.gtid_executed")
-	if err = cmp.Or(err, c.run(ctx, "UNLOCK TABLES", "SET lock_wait_timeout = DEFAULT")); err != nil {
-		return "", err
-	}
-	return rows[0][0], nil
-}
-
-func (c *session) beginMariaDB(ctx context.Context, start string) (string, error) {
-	if err := c.run(ctx, start); err != nil {
-		return "", err
-	}
-	rows, err := c.query(ctx, "SHOW SESSION STATUS LIKE 'binlog_snapshot_%'")
-	if err != nil {
-		return "", err
-	}
-	place := map[string]string{}
-	for _, row := range rows {
-		place[strings.ToLower(row[0])] = row[1]
-	}
-	var gtids sql.NullString
-	err = c.QueryRowContext(ctx, "SELECT BINLOG_GTID_POS(?, ?)", place["binlog_snapshot_file"], place["binlog_snapshot_position"]).Scan(&gtids)
-	if err == nil && !gtids.Valid {
-		err = errors.New("the server cannot place its snapshot in the binary log")
-	}
-	return gtids.String, err
+	return feed.Point{Position: c.flavor() + ":" + gtids, Cascades: c.cascades()}, classify(err)
 }

@@ -1,54 +1,14 @@
 package mysql
 
 import (
-	"reflect"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-mysql-org/go-mysql/replication"
 
 	"github.com/relkey/relkey/internal/follow/feed"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/sqlfront"
-	"github.com/relkey/relkey/internal/sqlfront/script"
-	"github.com/relkey/relkey/internal/value"
 )
-
-// token matches a quoted name (1), a string or the mark that opens a versioned
-// comment, a comment, or a word or dot (2).
-var token = regexp.MustCompile("(?s)`((?:[^`]|``)*)`" + `|'(?:[^'\\]|\\.)*'|/\*M?!\d*|/\*.*?\*/|(?:--\s|#)[^\n]*|([\w$\x{80}-\x{10FFFF}]+|\.)`)
-
-// words is a statement reduced to its names and keywords. That is enough to tell
-// which statements cannot matter, even those that no parser here can read.
-type words []string
-
-func split(statement string) (w words) {
-	for _, found := range token.FindAllStringSubmatch(statement, -1) {
-		if word := strings.ReplaceAll(found[1], "``", "`") + found[2]; word != "" {
-			w = append(w, word)
-		}
-	}
-	// MariaDB logs the prefix SET STATEMENT x = y FOR.
-	if at := w.index("FOR"); w.is(0, "SET") && w.is(1, "STATEMENT") && at > 0 {
-		return w[at+1:]
-	}
-	return w
-}
-
-func (w words) is(i int, keywords ...string) bool {
-	return i >= 0 && i < len(w) && slices.ContainsFunc(keywords, func(keyword string) bool { return strings.EqualFold(w[i], keyword) })
-}
-
-// index returns the position of the first of the keywords, or -1.
-func (w words) index(keywords ...string) int {
-	for i := range w {
-		if w.is(i, keywords...) {
-			return i
-		}
-	}
-	return -1
-}
 
 // tableAt reads the name at i, and reports whether it is of the followed database.
 func (s *stream) tableAt(w words, i int, database []byte) (string, bool) {
@@ -56,9 +16,9 @@ func (s *stream) tableAt(w words, i int, database []byte) (string, bool) {
 	case i >= len(w):
 		return "", false
 	case w.is(i+1, ".") && i+2 < len(w):
-		return w[i+2], s.ours([]byte(w[i]))
+		return w[i+2].text, s.ours([]byte(w[i].text))
 	}
-	return w[i], !w.is(i-1, ".") && s.ours(database)
+	return w[i].text, !w.is(i-1, ".") && s.ours(database)
 }
 
 func (s *stream) statement(e *replication.QueryEvent, header *replication.EventHeader) (err error) {
@@ -75,9 +35,11 @@ func (s *stream) statement(e *replication.QueryEvent, header *replication.EventH
 		s.open = false
 	case w.is(0, "INSERT", "UPDATE", "DELETE", "REPLACE", "LOAD", "SELECT", "DO", "CALL", "WITH"):
 		// Through a view or a trigger it may reach any table.
-		if s.ours(e.Schema) || w.index(s.session.database) >= 0 {
-			return feed.Resync("a session has logged %s as a statement; binlog_format must be ROW", strings.ToUpper(w[0]))
+		if s.ours(e.Schema) || w.mentions(s.session.database) || s.garbled(e) {
+			return feed.Resync("a session has logged %s as a statement; binlog_format must be ROW", strings.ToUpper(w[0].text))
 		}
+	case w.is(0, "TRUNCATE", "CREATE", "ALTER", "DROP", "RENAME", "REPAIR") && s.garbled(e):
+		return feed.Resync("a session has run %s in a character set other than UTF-8", strings.ToUpper(w[0].text))
 	case w.is(0, "TRUNCATE"):
 		err = s.truncate(w, e.Schema)
 	case w.is(0, "CREATE", "ALTER", "DROP", "RENAME", "REPAIR"):
@@ -87,6 +49,13 @@ func (s *stream) statement(e *replication.QueryEvent, header *replication.EventH
 		return err
 	}
 	return s.commit(e.GSet, header)
+}
+
+// garbled reports whether a statement may name a followed table in another character set.
+func (s *stream) garbled(e *replication.QueryEvent) bool {
+	beyondASCII := func(name string) bool { return utf8.RuneCountInString(name) < len(name) }
+	return !utf8.Valid(e.Query) &&
+		(beyondASCII(s.session.database) || slices.ContainsFunc(s.Tables, func(t feed.Table) bool { return beyondASCII(t.Source.Table) }))
 }
 
 // xaStatement lets an XA transaction pass if it is known to have left the followed tables alone.
@@ -122,8 +91,8 @@ func (s *stream) truncate(w words, database []byte) error {
 func (s *stream) definition(w words, e *replication.QueryEvent) error {
 	object := w.index("TABLE", "TABLES", "INDEX", "DATABASE", "SCHEMA", "TEMPORARY",
 		"VIEW", "TRIGGER", "PROCEDURE", "FUNCTION", "EVENT", "USER", "ROLE", "SEQUENCE")
-	resync := feed.Resync("the source has run %s", strings.Join(w[:min(len(w), 6)], " "))
-	if w.is(object, "DATABASE", "SCHEMA") && !w.is(0, "ALTER") && w.index(s.session.database) > 0 && w.index("NOT") < 0 {
+	resync := feed.Resync("the source has run %s", w.start())
+	if w.is(object, "DATABASE", "SCHEMA") && !w.is(0, "ALTER") && w.mentions(s.session.database) && w.index("NOT") < 0 {
 		return resync
 	} else if !w.is(object, "TABLE", "TABLES", "INDEX") {
 		return nil
@@ -143,7 +112,7 @@ func (s *stream) definition(w words, e *replication.QueryEvent) error {
 			return nil
 		}
 	case ours && followed:
-		if def, ok := inPlace(w, string(e.Query), &s.Tables[table].Def); ok && !s.open && e.GSet != nil {
+		if def, ok := inPlace(w, e, &s.Tables[table].Def); ok && !s.open && e.GSet != nil {
 			next := &feed.RedefinedError{Point: s.Point, Tables: slices.Clone(s.Tables)}
 			next.Position, next.Tables[table].Def = s.position(e.GSet), def
 			return next
@@ -169,37 +138,4 @@ func (s *stream) reachesOthers(w words, first int, database []byte) bool {
 		}
 	}
 	return false
-}
-
-// inPlace returns a table's definition after a statement, if that only adds and
-// drops columns and indexes, and leaves no doubt about what the rows then hold.
-func inPlace(w words, statement string, old *schema.Definition) (schema.Definition, bool) {
-	def := old.Clone()
-	// These characters mean what the session's modes and character set say.
-	doubtful := strings.ContainsFunc(statement, func(r rune) bool { return r > '~' || r == '"' || r == '\\' })
-	if doubtful || w.index("IGNORE", "PARTITION", "TABLESPACE", "RENAME", "CHANGE", "MODIFY", "CONVERT", "ENGINE",
-		"FOREIGN", "REFERENCES", "CONSTRAINT", "VERSIONING", "AS", "REAL") >= 0 {
-		return def, false
-	}
-	step, _ := sqlfront.NewDump().Translate(script.Text(statement))
-	alter, ok := step.(*sqlfront.AlterTable)
-	for i := range def.Columns {
-		// A stored name tells a column that stays from one that is dropped and added again.
-		def.Columns[i].Stored = def.Columns[i].Name
-	}
-	if !ok || len(alter.Notices) > 0 || alter.Apply(&def) != nil || !slices.Equal(def.PrimaryKey, old.PrimaryKey) {
-		return def, false
-	}
-	def.Options = old.Options
-	for i := range def.Columns {
-		c := &def.Columns[i]
-		at := slices.IndexFunc(old.Columns, func(was schema.Column) bool { return strings.EqualFold(was.Name, c.Name) })
-		if at < 0 && (c.Auto || c.DefaultNow || c.Type.Base == value.TypeTimestamp && (c.NotNull || c.Default != nil)) {
-			return def, false
-		} else if at >= 0 && (c.Stored == "" || !reflect.DeepEqual(c.Type, old.Columns[at].Type)) {
-			return def, false
-		}
-		c.Stored = ""
-	}
-	return def, true
 }

@@ -68,6 +68,9 @@ func (s *Source) Stream(ctx context.Context, from feed.Start, sink feed.Sink) er
 	case !same || err != nil || c.cascades() != from.Cascades:
 		return feed.Resync("the position is that of another kind of server")
 	}
+	if err := c.checkReached(ctx, gtids); err != nil {
+		return err
+	}
 	st := &stream{Start: from, session: c, sink: sink, tables: map[string]int{}, bindings: map[uint64]*binding{}, harmless: map[string]bool{}}
 	for i, t := range from.Tables {
 		st.tables[st.fold(t.Source.Table)] = i

@@ -32,6 +32,8 @@ type logged struct {
 	// width is the size of a fixed string in bytes.
 	width int
 	json  bool
+	// passedOn is set for text that a foreign key acts on when it changes.
+	passedOn bool
 }
 
 // hidden matches the columns that a server adds for its own use.
@@ -48,7 +50,10 @@ func (s *stream) bind(e *replication.TableMapEvent, table int) (*binding, error)
 	for i, name := range e.ColumnNameString() {
 		switch next := len(b.columns); {
 		case next < len(def.Columns) && strings.EqualFold(def.Columns[next].Name, name):
-			b.columns = append(b.columns, logged{i, s.charsets.names[collations[i]], int(e.ColumnMeta[i] & 0xFF), e.ColumnType[i] == protocol.MYSQL_TYPE_JSON})
+			b.columns = append(b.columns, logged{
+				position: i, charset: s.charsets.names[collations[i]], width: int(e.ColumnMeta[i] & 0xFF),
+				json: e.ColumnType[i] == protocol.MYSQL_TYPE_JSON, passedOn: def.Columns[next].Type.Kind() == value.KindText && s.actsOnUpdate(def.Name, name),
+			})
 		case !hidden.MatchString(name):
 			return nil, feed.Resync("the binary log has the column %s of table %s, and the copy does not", name, def.Name)
 		}
@@ -63,6 +68,16 @@ func (s *stream) bind(e *replication.TableMapEvent, table int) (*binding, error)
 	return b, nil
 }
 
+// actsOnUpdate reports whether the copy runs an ON UPDATE action for a column.
+func (s *stream) actsOnUpdate(table, column string) bool {
+	return slices.ContainsFunc(s.Tables, func(child feed.Table) bool {
+		return slices.ContainsFunc(child.Def.ForeignKeys, func(fk schema.ForeignKey) bool {
+			return fk.OnUpdate != schema.Restrict && strings.EqualFold(fk.Parent, table) &&
+				slices.ContainsFunc(fk.ParentColumns, func(name string) bool { return strings.EqualFold(name, column) })
+		})
+	})
+}
+
 func (b *binding) update(ctx context.Context, c *feed.Change, before, after []any) (err error) {
 	if c.Old, err = b.row(ctx, before); err != nil {
 		return err
@@ -70,7 +85,12 @@ func (b *binding) update(ctx context.Context, c *feed.Change, before, after []an
 	c.New, err = b.row(ctx, after)
 	c.Kind, c.Kept = feed.Update, make([]bool, len(c.New))
 	for i := range c.New {
+		column := &b.def.Columns[i]
 		c.Kept[i] = c.New[i] == c.Old[i]
+		// InnoDB acts on any change of the bytes, and the copy only on one of the key.
+		if !c.Kept[i] && c.Cascades && b.columns[i].passedOn && value.Compare(c.New[i], c.Old[i], column.Type.Collation) == 0 {
+			return feed.Resync("%s.%s has changed only in its spelling, and the log leaves out the cascade", b.def.Name, column.Name)
+		}
 	}
 	return err
 }

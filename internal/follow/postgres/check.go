@@ -15,8 +15,12 @@ import (
 	"github.com/relkey/relkey/internal/transfer/stage"
 )
 
-// oldestVersion is the first that publishes a partitioned table as one.
-const oldestVersion = 130000
+const (
+	// oldestVersion is the first that publishes a partitioned table as one.
+	oldestVersion = 130000
+	// strictVersion is the first that refuses a generated column in a published table's replica identity.
+	strictVersion = 180000
+)
 
 const settingsQuery = `SELECT current_setting('server_version_num'), pg_is_in_recovery(), current_setting('wal_level'),
   current_setting('max_replication_slots')::int <= (SELECT count(*) FROM pg_replication_slots), current_setting('max_replication_slots')::int + 4,
@@ -27,7 +31,7 @@ const settingsQuery = `SELECT current_setting('server_version_num'), pg_is_in_re
 // prepare checks the server and the tables, and publishes the tables if nothing is wrong.
 func prepare(ctx context.Context, conn *pgconn.PgConn, publication string, set *stage.Set) error {
 	var problems feed.SetupError
-	user, err := checkSettings(ctx, conn, &problems)
+	user, version, err := checkSettings(ctx, conn, &problems)
 	if err != nil {
 		return err
 	}
@@ -36,12 +40,12 @@ func prepare(ctx context.Context, conn *pgconn.PgConn, publication string, set *
 		return err
 	}
 	for i := range relations {
-		relations[i].check(user, &problems)
+		relations[i].check(user, version, &problems)
 	}
 	if slices.ContainsFunc(relations, func(r relation) bool { return r.Published != "" && !r.identified() }) {
 		// A table has lost its key since it was published, and refuses UPDATE and DELETE until this is done.
 		if drop := "DROP PUBLICATION " + publication + ";"; run(ctx, conn, drop) != nil {
-			problems.Add(drop, "the publication keeps a table without a key from being changed")
+			problems.Add(drop, "the publication keeps a table without a usable replica identity from being changed")
 		}
 	}
 	switch err := set.CheckFilter(); {
@@ -55,18 +59,18 @@ func prepare(ctx context.Context, conn *pgconn.PgConn, publication string, set *
 	return publish(ctx, conn, publication, relations)
 }
 
-func checkSettings(ctx context.Context, conn *pgconn.PgConn, problems *feed.SetupError) (user string, err error) {
+func checkSettings(ctx context.Context, conn *pgconn.PgConn, problems *feed.SetupError) (user string, version int, err error) {
 	rows, err := query(ctx, conn, settingsQuery)
 	if err != nil {
-		return "", err
+		return "", 0, err
 	}
 	row := rows[0]
-	version, _ := strconv.Atoi(row[0])
+	version, _ = strconv.Atoi(row[0])
 	standby, level, slotsTaken, moreSlots, noSenders, user, allowed := row[1] == "t", row[2], row[3] == "t", row[4], row[5] == "t", row[6], row[7] == "t"
 	if version < oldestVersion {
-		return "", fault.New(fault.ErrUnsupported, "following needs PostgreSQL 13 or later")
+		return "", 0, fault.New(fault.ErrUnsupported, "following needs PostgreSQL 13 or later")
 	} else if standby {
-		return "", fault.New(fault.ErrUnsupported, "the server is a standby; follow its primary")
+		return "", 0, fault.New(fault.ErrUnsupported, "the server is a standby; follow its primary")
 	}
 	const restart = "; -- then restart the server"
 	if level != "logical" {
@@ -81,14 +85,28 @@ func checkSettings(ctx context.Context, conn *pgconn.PgConn, problems *feed.Setu
 	if !allowed {
 		problems.Add("ALTER ROLE "+user+" REPLICATION;", "the user lacks REPLICATION")
 	}
-	return user, nil
+	return user, version, checkSynchronous(ctx, conn, problems)
 }
 
-func (r *relation) check(user string, problems *feed.SetupError) {
+// checkSynchronous keeps the follower from counting as a synchronous standby. Commits
+// would wait for its reports, and then not be on a real standby.
+func checkSynchronous(ctx context.Context, conn *pgconn.PgConn, problems *feed.SetupError) error {
+	rows, err := query(ctx, conn, "SHOW synchronous_standby_names")
+	if err == nil && strings.Contains(rows[0][0], "*") {
+		problems.Add("-- Name the standbys in place of the *: ALTER SYSTEM SET synchronous_standby_names = '...'; SELECT pg_reload_conf();",
+			"synchronous_standby_names has a *, so commits would wait for the follower")
+	}
+	return err
+}
+
+func (r *relation) check(user string, version int, problems *feed.SetupError) {
 	alter := "ALTER TABLE " + r.quoted()
 	if !r.Readable {
 		problems.Add(fmt.Sprintf("GRANT USAGE ON SCHEMA %s TO %s;\nGRANT SELECT ON %s TO %[2]s;", pgx.Identifier{r.Schema}.Sanitize(), user, r.quoted()),
 			"the user cannot read table %s", r.name())
+	}
+	if r.Filtered {
+		problems.Add("ALTER ROLE "+user+" BYPASSRLS;", "row security hides rows of table %s from the user", r.name())
 	}
 	if r.Unlogged {
 		problems.Add(alter+" SET LOGGED;", "table %s is unlogged", r.name())
@@ -97,6 +115,8 @@ func (r *relation) check(user string, problems *feed.SetupError) {
 		problems.Add("ALTER TABLE "+stray+" REPLICA IDENTITY DEFAULT;", "%s must be identified by the primary key of table %s", stray, r.name())
 	}
 	switch {
+	case r.GeneratedIdentity || r.Key == nil && r.hasGenerated() && version >= strictVersion:
+		problems.Add("", "publishing table %s would make its UPDATE and DELETE fail; give it a replica identity without generated columns, or leave it out with --exclude", r.name())
 	case r.Partitioned && r.Key == nil && r.Strays == nil:
 		problems.Add("", "the partitioned table %s has no primary key, so publishing it would make its UPDATE and DELETE fail", r.name())
 	case !r.Full && r.Key == nil:

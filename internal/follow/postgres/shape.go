@@ -34,6 +34,9 @@ type relation struct {
 	// Width counts the columns that the table has ever had.
 	Width                                 int
 	Readable, Unlogged, Full, Partitioned bool `json:",omitempty"`
+	// Filtered says that row security applies to the user, and GeneratedIdentity that the
+	// server forbids the generated column in the replica identity.
+	Filtered, GeneratedIdentity bool `json:",omitempty"`
 	// Key is the columns that identify a row in the stream.
 	Key []string `json:",omitempty"`
 	// Strays are partitions that do not share the table's key, and Deferrable names unique constraints.
@@ -68,8 +71,10 @@ func (r *relation) streamed() []column {
 
 // identified reports whether publishing the table leaves its UPDATE and DELETE working.
 func (r *relation) identified() bool {
-	return r.Strays == nil && (r.Key != nil || r.Full && !r.Partitioned)
+	return r.Strays == nil && !r.GeneratedIdentity && (r.Key != nil || r.Full && !r.Partitioned)
 }
+
+func (r *relation) hasGenerated() bool { return len(r.streamed()) < len(r.Columns) }
 
 func (r *relation) generatedKey() bool {
 	return slices.ContainsFunc(r.Columns, func(c column) bool { return c.Generated && slices.Contains(r.Key, c.Name) })

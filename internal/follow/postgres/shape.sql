@@ -4,6 +4,11 @@ SELECT json_build_object(
   'Schema', n.nspname, 'Name', c.relname, 'OID', c.oid::bigint, 'File', c.relfilenode::bigint, 'Width', c.relnatts,
   'Readable', has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE'),
   'Unlogged', EXISTS (SELECT FROM pg_class p WHERE p.oid = ANY (tree.oids) AND p.relpersistence <> 'p'),
+  'Filtered', row_security_active(c.oid),
+  -- Since version 18 such a table refuses UPDATE and DELETE once it is published.
+  'GeneratedIdentity', current_setting('server_version_num')::int >= 180000 AND EXISTS (SELECT FROM pg_class p JOIN pg_attribute a ON a.attrelid = p.oid
+    WHERE p.oid = ANY (tree.oids) AND a.attgenerated <> '' AND NOT a.attisdropped AND (p.relreplident = 'f' OR EXISTS (SELECT FROM pg_index i
+      WHERE i.indrelid = p.oid AND a.attnum = ANY (i.indkey) AND CASE p.relreplident WHEN 'i' THEN i.indisreplident ELSE i.indisprimary END))),
   'Full', c.relreplident = 'f',
   'Key', (SELECT json_agg(a.attname ORDER BY k.place)
     FROM pg_index i, unnest(i.indkey::int2[]) WITH ORDINALITY k (attnum, place), pg_attribute a
@@ -22,8 +27,16 @@ SELECT json_build_object(
   'Columns', (SELECT json_agg(json_build_object(
       'Name', a.attname, 'Number', a.attnum, 'Generated', a.attgenerated <> '',
       -- Any ALTER of a column writes its row anew, even one that keeps the type and changes the values.
-      'Version', concat(a.xmin, ':', (SELECT md5(string_agg(e.enumlabel, ',' ORDER BY e.enumsortorder))
-        FROM pg_type t JOIN pg_enum e ON e.enumtypid IN (t.oid, t.typelem, t.typbasetype) WHERE t.oid = a.atttypid)),
+      'Version', concat(a.xmin, ':',
+        -- So does a change of an enum or a composite type, however deep it lies. Built-in types have lower numbers.
+        CASE WHEN a.atttypid >= 16384 THEN (
+          WITH RECURSIVE used (oid) AS (SELECT a.atttypid UNION SELECT part.oid FROM used JOIN pg_type t USING (oid),
+            LATERAL (VALUES (t.typelem), (t.typbasetype) UNION ALL SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid
+              UNION ALL SELECT rngsubtype FROM pg_range WHERE rngtypid = t.oid) part (oid))
+          SELECT md5(string_agg(concat(
+            ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = t.oid ORDER BY enumsortorder),
+            ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid ORDER BY attnum)), ',' ORDER BY t.oid))
+          FROM used JOIN pg_type t USING (oid)) END),
       'Missing', CASE WHEN a.atthasmissing THEN array_to_string(a.attmissingval, '') END) ORDER BY a.attnum)
     FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped))
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace,

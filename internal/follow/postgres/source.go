@@ -34,8 +34,8 @@ func New(url, name string) (*Source, error) {
 // Database implements feed.Source.
 func (s *Source) Database() string { return cmp.Or(s.config.Database, s.config.User) }
 
-// slotName names both the slot and the publication.
-func slotName(id string) string { return "relkey_" + id }
+// SlotName names both the slot and the publication.
+func SlotName(id string) string { return "relkey_" + id }
 
 func (s *Source) connect(ctx context.Context, replication bool) (*pgconn.PgConn, error) {
 	config := s.config.Copy()
@@ -122,7 +122,7 @@ func (s *Source) Snapshot(ctx context.Context, id string, set *stage.Set) (feed.
 		return feed.Point{}, err
 	}
 	defer hangUp(conn)
-	name := slotName(id)
+	name := SlotName(id)
 	// A slot can read only through a publication that is older than itself.
 	if err := cmp.Or(dropSlot(ctx, conn, name), prepare(ctx, conn, name, set)); err != nil {
 		return feed.Point{}, err
@@ -143,7 +143,7 @@ func (s *Source) Snapshot(ctx context.Context, id string, set *stage.Set) (feed.
 
 func (s *shape) at(position string) feed.Point {
 	text, _ := json.Marshal(s) // A shape holds nothing that JSON cannot.
-	return feed.Point{Position: position, Shape: string(text)}
+	return feed.Point{Position: position, Shape: text}
 }
 
 func identify(ctx context.Context, replication *pgconn.PgConn) (string, error) {
@@ -189,10 +189,10 @@ func (s *Source) Drop(ctx context.Context, id string) error {
 		return err
 	}
 	defer hangUp(conn)
-	if err := dropSlot(ctx, conn, slotName(id)); err != nil {
+	if err := dropSlot(ctx, conn, SlotName(id)); err != nil {
 		return err
 	}
-	statement := "DROP PUBLICATION IF EXISTS " + slotName(id) + ";"
+	statement := "DROP PUBLICATION IF EXISTS " + SlotName(id) + ";"
 	if err = run(ctx, conn, statement); refused(err) {
 		return &feed.SetupError{Problems: []feed.Problem{{What: "the slot is gone, but only its owner can drop the publication", Fix: statement}}}
 	}

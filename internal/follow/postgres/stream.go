@@ -27,6 +27,8 @@ const (
 	reportEvery = 500 * time.Millisecond
 	// watchEvery is how often the catalog is compared with the shape.
 	watchEvery = 2 * time.Second
+	// restFactor keeps the watch of a large catalog from loading the server.
+	restFactor = 10
 	// silenceLimit is how long a server may send nothing before it counts as gone.
 	silenceLimit = 90 * time.Second
 )
@@ -48,7 +50,7 @@ type stream struct {
 // Stream implements feed.Source.
 func (s *Source) Stream(ctx context.Context, from feed.Start, sink feed.Sink) (err error) {
 	st := &stream{Start: from, source: s, sink: sink, bindings: map[uint32]*binding{}}
-	if st.reached, err = pglogrepl.ParseLSN(from.Position); err != nil || json.Unmarshal([]byte(from.Shape), &st.shape) != nil {
+	if st.reached, err = pglogrepl.ParseLSN(from.Position); err != nil || json.Unmarshal(from.Shape, &st.shape) != nil {
 		return feed.Resync("the position is that of another kind of server")
 	}
 	conn, err := s.connect(ctx, false)
@@ -80,7 +82,7 @@ func (s *Source) Stream(ctx context.Context, from feed.Start, sink feed.Sink) (e
 // checkSlot makes sure that the slot still has all that comes after the position.
 // The server would silently start later.
 func (s *stream) checkSlot(ctx context.Context, conn *pgconn.PgConn) error {
-	name := slotName(s.ID)
+	name := SlotName(s.ID)
 	evict(ctx, conn, name)
 	rows, err := query(ctx, conn, `SELECT wal_status, confirmed_flush_lsn > $2::pg_lsn FROM pg_replication_slots
 		WHERE slot_name = $1 AND database = current_database()`, name, s.Position)
@@ -102,7 +104,7 @@ func (s *stream) start(ctx context.Context, replication *pgconn.PgConn) error {
 	} else if system != s.shape.System {
 		return feed.Resync("the server is another, or has been restored or promoted")
 	}
-	name := slotName(s.ID)
+	name := SlotName(s.ID)
 	return pglogrepl.StartReplication(ctx, replication, name, s.reached, pglogrepl.StartReplicationOptions{
 		PluginArgs: []string{"proto_version '1'", "publication_names '" + name + "'"},
 	})
@@ -135,11 +137,14 @@ func (s *stream) run(parent context.Context, conn, replication *pgconn.PgConn) e
 	}
 }
 
+// every repeats do after a pause, which is longer if do was slow.
 func every(ctx context.Context, pause time.Duration, do func() error) (err error) {
-	for err == nil {
+	for wait := pause; err == nil; {
 		select {
-		case <-time.After(pause):
+		case <-time.After(wait):
+			began := time.Now()
 			err = do()
+			wait = min(max(pause, restFactor*time.Since(began)), restFactor*pause)
 		case <-ctx.Done():
 			err = ctx.Err()
 		}
@@ -165,11 +170,15 @@ func report(socket net.Conn, position string) error {
 	return err
 }
 
-// compare looks for DDL.
+// compare looks for DDL, and for a setting under which the stream would hold writers up.
 func (s *stream) compare(ctx context.Context, conn *pgconn.PgConn) error {
-	now, err := readRelations(ctx, conn, slotName(s.ID), s.Filter.Selects)
-	if err != nil {
+	now, err := readRelations(ctx, conn, SlotName(s.ID), s.Filter.Selects)
+	var problems feed.SetupError
+	if err = cmp.Or(err, checkSynchronous(ctx, conn, &problems)); err != nil {
 		return err
+	} else if problems.Err() != nil {
+		// This may pass: tools for failover set a * while they have no standby.
+		return errors.New(problems.Error())
 	}
 	changed, err := changes(s.shape.Tables, now)
 	if !changed || s.redefined.Load() != 0 {
@@ -244,7 +253,7 @@ func (s *stream) redefine(ctx context.Context, cause *pglogrepl.RelationMessage)
 	set.Filter = s.Filter
 	now := shape{System: s.shape.System}
 	if err = reader.Begin(ctx, conn, ""); err == nil {
-		now.Tables, err = s.source.read(ctx, conn, slotName(s.ID), set, nil)
+		now.Tables, err = s.source.read(ctx, conn, SlotName(s.ID), set, nil)
 	}
 	if err == nil {
 		_, err = changes(s.shape.Tables, now.Tables)

@@ -18,6 +18,8 @@ type binding struct {
 	table   int
 	def     *schema.Definition
 	columns []column
+	// key marks the columns of the table's key.
+	key []bool
 }
 
 func (r *relation) describedBy(m *pglogrepl.RelationMessage) bool {
@@ -36,7 +38,11 @@ func (s *stream) bind(ctx context.Context, m *pglogrepl.RelationMessage) error {
 		return s.redefine(ctx, m)
 	}
 	table := s.place(r)
-	s.bindings[r.OID] = &binding{table, &s.Tables[table].Def, r.streamed()}
+	b := &binding{table: table, def: &s.Tables[table].Def, columns: r.streamed()}
+	for _, c := range b.columns {
+		b.key = append(b.key, slices.Contains(r.Key, c.Name))
+	}
+	s.bindings[r.OID] = b
 	return nil
 }
 
@@ -61,6 +67,8 @@ func (s *stream) change(kind feed.Kind, id uint32, before, after *pglogrepl.Tupl
 			// A large value that has not changed is left out.
 			if c.Kept[i] = field.DataType == pglogrepl.TupleDataTypeToast; c.Kept[i] {
 				c.New[i] = c.Old[i]
+			} else if known := b.key[i] || before != nil && before.Columns[i].DataType == pglogrepl.TupleDataTypeText; known {
+				c.Kept[i] = c.New[i] == c.Old[i]
 			}
 		}
 	}
