@@ -53,6 +53,8 @@ type applier struct {
 	reached position
 	// rowIDs has the tables without a key that have been read.
 	rowIDs map[int]*rowIDs
+	// view is the catalog as of the last write that was not prepared ahead, or nil.
+	view *store.View
 }
 
 // run returns nil once the source has ended and all that it sent is applied.
@@ -66,9 +68,9 @@ func (a *applier) run(ctx context.Context) error {
 			if !open {
 				return nil
 			}
-			batch, weight := a.gather(first)
-			err, idle = a.applyAll(ctx, batch), idle && weight == 0
-			a.queue.room.Release(weight)
+			var worked bool
+			worked, err = a.drain(ctx, first)
+			idle = idle && !worked
 		case <-ticker.C:
 			if idle {
 				a.status.lag.Store(0)
@@ -78,25 +80,18 @@ func (a *applier) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		a.queue.stored.Store(new(a.ledger.position.at))
+		a.acknowledge()
 	}
 }
+
+// acknowledge lets the source forget what Redis has.
+func (a *applier) acknowledge() { a.queue.stored.Store(new(a.ledger.position.at)) }
 
 func staleAt(p position) string {
 	if p.midway() {
 		return inPieces
 	}
 	return ""
-}
-
-// gather takes what is waiting, so that writes grow with the load and never wait for more.
-func (a *applier) gather(p piece) (batch []piece, weight int64) {
-	for rows := 0; ; p = <-a.queue.pieces {
-		batch, rows, weight = append(batch, p), rows+len(p.changes), weight+p.weight()
-		if len(a.queue.pieces) == 0 || rows >= batchRows || weight >= batchBytes || len(batch) == queuePieces {
-			return batch, weight
-		}
-	}
 }
 
 // applyAll applies pieces in one write if it can, and else each by itself: together
@@ -127,12 +122,9 @@ func refused(err error) bool { return final(err) || errors.Is(err, fault.ErrNotF
 
 func (a *applier) apply(ctx context.Context, batch []piece) error {
 	last := &batch[len(batch)-1]
-	changes := batch[0].changes
-	for _, p := range batch[1:] {
-		changes = append(slices.Grow(changes, len(batch)), p.changes...)
-	}
-	if len(changes) > 0 {
+	if changes := changesOf(batch); len(changes) > 0 {
 		err := a.db.Catalog().Do(ctx, func(v *store.View) error {
+			a.view = v
 			ops, err := a.operations(ctx, v, changes)
 			if err == nil {
 				err = a.ledger.write(ctx, v, ops, last.to, staleAt(last.to))

@@ -152,3 +152,20 @@ func TestWritesThatAreNotRows(t *testing.T) {
 		}
 	})
 }
+
+// TestBacklog has enough waiting that writes are prepared ahead, and one among them that Redis refuses.
+func TestBacklog(t *testing.T) {
+	each(t, []string{"mariadb"}, func(t *testing.T, r *rig) {
+		r.exec("CREATE TABLE item (id INT PRIMARY KEY, n INT)", "INSERT INTO item SELECT n, 0 FROM "+r.series(500))
+		r.follow().stop()
+		raise := strings.Repeat("UPDATE item SET n = n + 1;", 5)
+		r.exec(raise)
+		f := r.follow()
+		r.equal(1)
+		r.await("the metrics, with the two marks", func() bool { _, text := f.get("/metrics"); return strings.Contains(text, `{kind="update"} 2502`) })
+		f.stop()
+		r.exec(raise, "SET sql_log_bin = 0; INSERT INTO item VALUES (0, 0); SET sql_log_bin = 1", raise)
+		r.follow()
+		r.equal(2)
+	})
+}

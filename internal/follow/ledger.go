@@ -194,11 +194,14 @@ func (l *ledger) write(ctx context.Context, v *store.View, ops []store.Op, to po
 	if len(ops) == 0 {
 		return l.move(ctx, to, stale)
 	}
-	// Only the stream knows exactly which rows the copy must have.
-	mark := store.Mark{Key: l.key, Holder: l.holder, From: l.position.String(), To: to.String(), Stale: stale, Exact: l.moored()}
-	err := v.Advance(ctx, mark, ops)
+	err := v.Advance(ctx, l.mark(to, stale), ops)
 	if err == nil {
 		l.position, l.stale = to, stale
 	}
 	return err
+}
+
+func (l *ledger) mark(to position, stale string) store.Mark {
+	// Only the stream knows exactly which rows the copy must have.
+	return store.Mark{Key: l.key, Holder: l.holder, From: l.position.String(), To: to.String(), Stale: stale, Exact: l.moored()}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/relkey/relkey/internal/fault"
@@ -40,6 +41,37 @@ func (v *View) Advance(ctx context.Context, m Mark, ops []Op) error {
 	}
 	_, err := v.Apply(ctx, ops...)
 	return err
+}
+
+// Prepared is the operations of an Advance, spelled ahead of their turn.
+type Prepared struct {
+	batch *batch
+	table *schema.Table
+}
+
+// Prepare does the work of Advance that needs no server, so that it can overlap the
+// write before. It returns nil if there is an obstacle, which Advance then names.
+func (v *View) Prepare(ops []Op) *Prepared {
+	b, mark := v.newBatch(len(ops)+1), &Mark{}
+	for i := range ops {
+		if ops[i].mark = mark; b.add(i, &ops[i]) != nil || b.size > MaxBatchBytes {
+			return nil
+		}
+	}
+	if len(b.tables) == 0 || slices.ContainsFunc(b.tables, func(t *table) bool { return t.Frozen }) {
+		return nil
+	}
+	return &Prepared{b, ops[0].Table}
+}
+
+// Advance sends the operations, once, and reports whether they are known to have taken
+// effect. If not, View.Advance with the same mark says why, and cannot apply them twice.
+func (p *Prepared) Advance(ctx context.Context, m Mark) bool {
+	err := p.batch.add(p.batch.ops, &Op{Kind: advance, Table: p.table, mark: &m})
+	if err == nil {
+		_, err = p.batch.run(ctx, nil)
+	}
+	return err == nil
 }
 
 func (b *batch) addAdvance(t *table, m *Mark) {
