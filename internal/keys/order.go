@@ -181,6 +181,16 @@ func cutField(t value.Type, member string) (value.Value, string, error) {
 	return v, rest, nil
 }
 
+// FieldSegment turns a field of a member, with its end, into the Segment of its value.
+func FieldSegment(t value.Type, field string) (string, error) {
+	// The field of an integer from zero up is a letter and the digits.
+	if n := len(field); n > 2 && int(field[0]) == 'a'+n-3 && t.IsInteger() {
+		return field[1 : n-1], nil
+	}
+	v, _, err := cutField(t, field)
+	return Segment(t, v), err
+}
+
 func numberText(field string) string {
 	head := 1
 	if strings.HasPrefix(field, "z") || strings.HasPrefix(field, "A") {

@@ -132,6 +132,8 @@ func (g *generator) index(t *table) string {
 	// A second copy of the primary key would change how MariaDB counts a REPLACE.
 	case kind < 1 && t.size < 100 && len(t.columns) > 2 && columns != strings.Join(t.key, ", "):
 		return "UNIQUE KEY (" + columns + ")"
+	case kind < 3 && slices.Equal(t.key, []string{"id"}) && first.name != "id":
+		return "KEY (" + first.name + ") COMMENT 'relkey: kind=bitmap'"
 	case kind < 4:
 		return "KEY (" + columns + ") USING HASH"
 	case kind < 7 && slices.Contains([]string{"int", "dec", "dbl", "date", "time", "year"}, first.family) && len(t.columns) > 2:

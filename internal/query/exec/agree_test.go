@@ -21,6 +21,7 @@ var variants = []string{
 	", KEY (a, b), KEY (s, a), KEY (d, s)) COMMENT='relkey: layout=json'",
 	", KEY (a) COMMENT 'relkey: kind=score', KEY (b) COMMENT 'relkey: kind=score', KEY (d) COMMENT 'relkey: kind=score')",
 	", KEY (a) USING HASH, KEY (s) USING HASH, KEY (b) USING HASH) COMMENT='relkey: layout=columns'",
+	", KEY (a) COMMENT 'relkey: kind=bitmap', KEY (s) COMMENT 'relkey: kind=bitmap', KEY (b) COMMENT 'relkey: kind=bitmap', KEY (d) USING HASH)",
 }
 
 // fillVariants makes the tables t0, t1 and so on. More than a page of rows share a
@@ -44,7 +45,9 @@ var shapes = sqltest.Grammar{
 	"query": {
 		"SELECT * FROM $ WHERE @where ORDER BY @order @limit", "SELECT * FROM $ WHERE @where ORDER BY @order @limit",
 		"SELECT id, a FROM $ ORDER BY @order @limit", "SELECT id, b FROM $ WHERE @test ORDER BY @order @limit",
-		"SELECT COUNT(*) FROM $ WHERE @where", "SELECT COUNT(@column), MIN(@column), MAX(@column) FROM $ WHERE @test",
+		"SELECT COUNT(*) FROM $ WHERE @where", "SELECT COUNT(*) FROM $ WHERE @equal AND @not (@equal OR @equal)",
+		"SELECT id FROM $ WHERE @equal AND @not (@equal) AND id @op @b ORDER BY id@way @limit",
+		"SELECT COUNT(@column), MIN(@column), MAX(@column) FROM $ WHERE @test",
 		"SELECT a, COUNT(*), SUM(d) FROM $ WHERE @where GROUP BY a @limit", "SELECT DISTINCT b FROM $ WHERE @test ORDER BY b DESC @limit",
 		"SELECT x.id, y.id FROM (SELECT * FROM $ WHERE @where ORDER BY @order LIMIT 40) x LEFT JOIN $ y ON y.b = x.b AND y.d > x.d ORDER BY 1, 2",
 		"SELECT x.id, y.id FROM $ x JOIN $ y ON y.b = x.id WHERE x.b < 20 ORDER BY x.id@way, y.id @limit",
@@ -58,10 +61,11 @@ var shapes = sqltest.Grammar{
 	},
 	"where": {"@test", "@test AND @test", "@test OR @test", "@test AND (@test OR @test)", "@test AND NOT (@test)"},
 	"test": {
-		"a = @a", "a @op @a", "a IN (@a, @a)", "a IS @not NULL", "a <=> @a", "b = @b", "b @op @b", "b BETWEEN @b AND @b", "b IN (@b, @b, @b)",
+		"a = @a", "a <> @a", "b NOT IN (@b, @a)", "a @op @a", "a IN (@a, @a)", "a IS @not NULL", "a <=> @a", "b = @b", "b @op @b", "b BETWEEN @b AND @b", "b IN (@b, @b, @b)",
 		"s = @s", "s @op @s", "s LIKE 'a%'", "s IN (@s, @s)", "s IS NULL", "d @op @b", "d = @b", "id @op @b", "id IN (@b, @b)", "(a, b) @op (@a, @b)",
 		"(a, b) IN ((@a, @b), (@a, @b))", "id = @b",
 	},
+	"equal": {"a = @a", "a IS NULL", "a <> @a", "b IN (@b, @b, @a)", "b <> @b", "s = @s", "d = @b"},
 	"order": {"@term, id@way", "@term, id@way", "@term, @term, id@way", "id@way", "a@way, b@way, id@way"},
 	"term":  {"@column@way"}, "column": {"a", "b", "s", "d"}, "way": {"", " DESC"}, "not": {"", "NOT"},
 	"limit": {"", "LIMIT 1", "LIMIT 10", "LIMIT 25", "LIMIT 7, 20", "LIMIT 1100, 30", "LIMIT 1200"},

@@ -97,7 +97,7 @@ func (p *Prepared) planFor(r *run, env *Env) (*prepared, error) {
 func (p *Prepared) choose(r *run, env *Env, measure bool) (*prepared, error) {
 	z := &sizes{run: r}
 	chosen, err := p.build(r, env, z)
-	if err != nil || len(z.missing) == 0 || !chosen.Sized && !measure {
+	if err != nil || len(z.missing)+len(z.bitmaps) == 0 || !chosen.Sized && !measure {
 		return chosen, err
 	}
 	if err := z.fetch(); err != nil {
@@ -140,36 +140,54 @@ type sizes struct {
 	run     *run
 	known   map[string]int
 	missing []command
+	// bitmaps are the missing ones that no one command answers.
+	bitmaps []*set
 }
 
 // of counts a sample of the commands if there are many.
 func (z *sizes) of(t *schema.Table, path *plan.Path) (float64, bool) {
-	const sampled = 32
 	if z.run == nil {
 		return 0, false
 	}
+	if path.Index.Kind == schema.Bitmap {
+		union, err := z.run.bitmapsOf(t, path, nil)
+		n, ok := sum(z, union.args, &z.bitmaps, func(leaf *set) string { return leaf.key })
+		return n, ok && err == nil
+	}
 	cmds, err := z.run.countCommands(t, path, nil)
-	total, ok := 0, err == nil
-	sample := cmds[:min(len(cmds), sampled)]
-	for _, cmd := range sample {
-		n, asked := z.known[nameOf(cmd)]
+	n, ok := sum(z, cmds, &z.missing, nameOf)
+	return n, ok && err == nil
+}
+
+// sum adds up the answers to questions, and notes as missing those that are new.
+func sum[T any](z *sizes, questions []T, missing *[]T, name func(T) string) (float64, bool) {
+	const sampled = 32
+	total, ok, sample := 0, true, questions[:min(len(questions), sampled)]
+	for _, q := range sample {
+		n, asked := z.known[name(q)]
 		if !asked {
 			if z.known == nil {
 				z.known = map[string]int{}
 			}
-			n, z.known[nameOf(cmd)], z.missing = -1, -1, append(z.missing, cmd)
+			n, z.known[name(q)], *missing = -1, -1, append(*missing, q)
 		}
 		total, ok = total+n, ok && n >= 0
 	}
 	if !ok {
 		return 0, false
 	}
-	return float64(total*len(cmds)) / float64(max(len(sample), 1)), true
+	return float64(total*len(questions)) / float64(max(len(sample), 1)), true
 }
 
 func nameOf(cmd command) string { return strings.Join(slices.Concat(cmd.keys, cmd.args), "\n") }
 
 func (z *sizes) fetch() error {
+	if err := z.run.measureBitmaps(z.bitmaps); err != nil {
+		return err
+	}
+	for _, leaf := range z.bitmaps {
+		z.known[leaf.key] = leaf.size
+	}
 	replies, err := z.run.read(z.missing)
 	for i := range replies {
 		z.known[nameOf(z.missing[i])] = integer(&replies[i])

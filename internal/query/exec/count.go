@@ -8,7 +8,8 @@ import (
 	"github.com/relkey/relkey/internal/value"
 )
 
-// countCommands returns commands whose replies add up to the entries that a path covers.
+// countCommands returns commands whose replies add up to the entries that a path
+// covers. Its index is no bitmap.
 func (r *run) countCommands(t *schema.Table, path *plan.Path, seed schema.Row) (cmds []command, err error) {
 	switch x := r.index(t, path.Index); x.Kind {
 	case schema.Set:
@@ -40,30 +41,68 @@ func (r *run) countCommands(t *schema.Table, path *plan.Path, seed schema.Row) (
 	return cmds, err
 }
 
-func (r *run) count(n *plan.Count, s *seeds, emit sink) error {
-	if err := r.view.Sweep(r.ctx, n.Table); err != nil {
-		return err
+// countBitmaps is countPath for a bitmap index.
+func (r *run) countBitmaps(t *schema.Table, path *plan.Path, seeds []schema.Row) (totals []int64, err error) {
+	sets := make([]*set, len(seeds))
+	for i, seed := range seeds {
+		if sets[i], err = r.bitmapsOf(t, path, seed); err != nil {
+			return nil, err
+		}
+	}
+	return r.countBits(sets)
+}
+
+// countPath returns the number of entries that a path covers for each seed.
+func (r *run) countPath(t *schema.Table, path *plan.Path, seeds []schema.Row) ([]int64, error) {
+	if path.Index.Kind == schema.Bitmap {
+		return r.countBitmaps(t, path, seeds)
 	}
 	var cmds []command
 	var owners []int
-	totals := make([]int64, len(s.rows))
-	for i, seed := range s.rows {
-		more, err := r.countCommands(n.Table, n.Path, seed)
+	totals := make([]int64, len(seeds))
+	for i, seed := range seeds {
+		more, err := r.countCommands(t, path, seed)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		cmds, owners = append(cmds, more...), append(owners, slices.Repeat([]int{i}, len(more))...)
-		if len(cmds) < pipeline && i < len(s.rows)-1 {
+		if len(cmds) < pipeline && i < len(seeds)-1 {
 			continue
 		}
 		replies, err := r.read(cmds)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		for at, owner := range owners {
 			totals[owner] += int64(integer(&replies[at]))
 		}
 		cmds, owners = cmds[:0], owners[:0]
+	}
+	return totals, nil
+}
+
+// countSet returns the size of a set of bitmaps, which is the same for all seeds.
+func (r *run) countSet(n *plan.Count, seeds int) ([]int64, error) {
+	totals, err := once(r, n, func() ([]int64, error) {
+		s, err := r.resolve(n.Set)
+		if err != nil {
+			return nil, err
+		}
+		return r.countBits([]*set{s})
+	})
+	return slices.Repeat(totals, seeds), err
+}
+
+func (r *run) count(n *plan.Count, s *seeds, emit sink) error {
+	var totals []int64
+	err := r.view.Sweep(r.ctx, n.Table)
+	if err == nil && n.Set != nil {
+		totals, err = r.countSet(n, len(s.rows))
+	} else if err == nil {
+		totals, err = r.countPath(n.Table, n.Path, s.rows)
+	}
+	if err != nil {
+		return err
 	}
 	frames := make([]frame, len(s.rows))
 	for i := range frames {

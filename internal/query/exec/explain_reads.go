@@ -29,20 +29,15 @@ func tableText(t *schema.Table, alias string) string {
 // entriesText says how many index entries a scan would cover now, if that does not
 // depend on other rows.
 func (p *printer) entriesText(n *plan.Scan) string {
-	var cmds []command
-	for _, path := range n.Paths {
-		if path.Lookup || path.Near != nil || !path.Constant() {
-			return ""
-		}
-		more, err := p.countCommands(n.Table, path, nil)
-		p.check(err)
-		cmds = append(cmds, more...)
+	if slices.ContainsFunc(n.Paths, func(path *plan.Path) bool { return path.Lookup || path.Near != nil || !path.Constant() }) {
+		return ""
 	}
-	replies, err := p.read(cmds)
-	p.check(err)
-	total := 0
-	for i := range replies {
-		total += integer(&replies[i])
+	var total int64
+	for _, path := range n.Paths {
+		counts, err := p.countPath(n.Table, path, []schema.Row{nil})
+		if p.check(err); err == nil {
+			total += counts[0]
+		}
 	}
 	if total == 1 {
 		return ": 1 entry"
@@ -165,6 +160,8 @@ func (p *printer) template(t *schema.Table, path *plan.Path, desc bool) []comman
 	switch {
 	case x.Kind == schema.Unique:
 		return append([]command{newCommand(t, "GET", key)}, p.rowCommands(t, nil)...)
+	case x.Kind == schema.Bitmap:
+		return bitmapTemplate(t, key)
 	case x.Kind == schema.Set:
 		return []command{newCommand(t, "SSCAN", key, "0", "COUNT", "<n>")}
 	case path.Lookup && t.Layout != schema.Link:
@@ -218,6 +215,10 @@ func (p *printer) rowCommands(t *schema.Table, key schema.Row) []command {
 }
 
 func (p *printer) count(n *plan.Count, depth int) {
+	if n.Set != nil || n.Path.Index.Kind == schema.Bitmap {
+		p.countOfBitmaps(n, depth)
+		return
+	}
 	p.heading(n, depth, "Count %s by %s", tableText(n.Table, n.Alias), describePath(n.Table, n.Path))
 	if p.partitions(depth, n.Table, n.Path); !n.Path.Constant() {
 		x := p.index(n.Table, n.Path.Index)

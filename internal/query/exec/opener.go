@@ -36,7 +36,7 @@ func (o *opener) open(seed schema.Row) (parts [][]cursor, err error) {
 		switch {
 		case x.Kind == schema.Score:
 			more, err = o.openScores(x, paths[0], seed)
-		case x.Kind == schema.Set || paths[0].Lookup && o.node.Order == nil && x.table.Layout != schema.Link:
+		case x.Groups() || paths[0].Lookup && o.node.Order == nil && x.table.Layout != schema.Link:
 			more, err = o.openKeys(x, paths[0], seed)
 		default:
 			for n < len(paths) && paths[n].Index == x.Index {
@@ -57,7 +57,9 @@ func (o *opener) openKeys(x index, path *plan.Path, seed schema.Row) (parts [][]
 	tuples, err := o.setTuples(x, path, seed)
 	route := o.router(x, path, seed)
 	for _, tuple := range tuples {
-		if x.Kind == schema.Set {
+		if x.Kind == schema.Bitmap {
+			parts = append(parts, o.openBitmap(x, route.reach(tuple), tuple))
+		} else if x.Kind == schema.Set {
 			parts = append(parts, o.across(x, route.reach(tuple), func(x index) []cursor { return []cursor{setCursor{index: x, tuple: tuple}} }))
 		} else if !slices.ContainsFunc(tuple, value.Value.IsNull) {
 			parts = append(parts, []cursor{keyCursor{index: x.part(route.reach(tuple), 0), tuple: tuple}})

@@ -2,8 +2,9 @@ package exec
 
 import (
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/redis/rueidis"
 
 	"github.com/relkey/relkey/internal/keys"
 	"github.com/relkey/relkey/internal/query/plan"
@@ -14,7 +15,7 @@ import (
 // list. Larger sets are walked a page at a time.
 const algebraLimit = 10_000
 
-// set is a plan.Set with its leaves evaluated: each is one key.
+// set is a plan.Set with its leaves evaluated: each is one set, or one bitmap.
 type set struct {
 	op   plan.SetOp
 	args []*set
@@ -23,6 +24,18 @@ type set struct {
 	tuple schema.Row
 	key   string
 	size  int
+	// feed is a bitmap's place among those of its bitReader.
+	feed int
+}
+
+// leavesOf returns the leaf of a tuple in each partition in reach.
+func (x index) leavesOf(among reach, tuple schema.Row) []*set {
+	leaves := make([]*set, x.width(among))
+	for i := range leaves {
+		part := x.part(among, i)
+		leaves[i] = &set{index: part, tuple: tuple, key: part.keys.Index(x.Index, tuple)}
+	}
+	return leaves
 }
 
 // resolve evaluates a set's leaves, and flattens it.
@@ -43,15 +56,14 @@ func (r *run) resolve(s *plan.Set) (*set, error) {
 
 func (r *run) resolveLeaf(s *plan.Set) (*set, error) {
 	x, union, held := r.index(s.Table, s.Path.Index), &set{op: plan.SetOr}, r.hold("combine sets")
-	seen := map[string]bool{}
+	seen, route := map[string]bool{}, r.router(x, s.Path, nil)
 	err := r.each(s.Source, r.oneSeed(), func(f frame) error {
 		tuples, err := r.tuples(s.Path, f.row)
 		for i := 0; err == nil && i < len(tuples); i++ {
-			// The planner leaves out sets that are spread over partitions.
-			x := x.holder(x.keys.Spread(x.Columns, tuples[i]))
-			if key := x.keys.Index(x.Index, tuples[i]); !seen[key] {
-				seen[key], union.args = true, append(union.args, &set{index: x, tuple: tuples[i], key: key})
-				err = held.add(len(key) + 4*entrySize)
+			leaves := x.leavesOf(route.reach(tuples[i]), tuples[i])
+			if key := leaves[0].key; !seen[key] {
+				seen[key], union.args = true, append(union.args, leaves...)
+				err = held.add(len(leaves) * (len(key) + 4*entrySize))
 			}
 		}
 		return err
@@ -126,9 +138,9 @@ func (s *set) native() (command, *set) {
 	var in, out, rest []*set
 	for _, arg := range s.args {
 		switch {
-		case arg.op == plan.SetLeaf:
+		case arg.isSet():
 			in = append(in, arg)
-		case arg.op == plan.SetNot && arg.args[0].op == plan.SetLeaf:
+		case arg.op == plan.SetNot && arg.args[0].isSet():
 			out = append(out, arg)
 		default:
 			rest = append(rest, arg)
@@ -136,7 +148,7 @@ func (s *set) native() (command, *set) {
 	}
 	name, all := "SINTER", &set{op: plan.SetAnd}
 	switch {
-	case s.op == plan.SetLeaf:
+	case s.isSet():
 		name, in = "SMEMBERS", []*set{s}
 	case s.op == plan.SetOr && len(out)+len(rest) == 0:
 		name = "SUNION"
@@ -171,7 +183,7 @@ func (s *set) work(cmd command) int {
 	if cmd.name == "SINTER" || cmd.name == "SDIFF" {
 		size = everything
 		for _, arg := range s.args {
-			if arg.op == plan.SetLeaf {
+			if arg.isSet() {
 				size = min(size, arg.size)
 			}
 		}
@@ -183,16 +195,28 @@ func (s *set) work(cmd command) int {
 
 // measure fills in the size of each leaf.
 func (r *run) measure(s *set) error {
-	leaves := s.leaves()
-	cmds := make([]command, len(leaves))
-	for i, leaf := range leaves {
+	_, err := r.measureWith(s, nil)
+	return err
+}
+
+// measureWith is measure that sends other commands along, and returns their replies.
+func (r *run) measureWith(s *set, others []command) ([]rueidis.RedisMessage, error) {
+	sets, bitmaps := byKind(s.leaves())
+	if err := r.measureBitmaps(bitmaps); err != nil {
+		return nil, err
+	}
+	cmds := make([]command, len(sets), len(sets)+len(others))
+	for i, leaf := range sets {
 		cmds[i] = newCommand(leaf.table, "SCARD", leaf.key)
 	}
-	replies, err := r.read(cmds)
-	for i := range replies {
-		leaves[i].size = integer(&replies[i])
+	replies, err := r.read(append(cmds, others...))
+	if err != nil {
+		return nil, err
 	}
-	return err
+	for i, leaf := range sets {
+		leaf.size = integer(&replies[i])
+	}
+	return replies[len(sets):], nil
 }
 
 // prepare resolves a set, and clears expired rows out of its keys.
@@ -214,136 +238,67 @@ func (r *run) prepare(s *plan.Set) (*set, error) {
 // members are known to be in the leaf given, which may be nil.
 func (r *run) contains(s *set, members []string, given *set) ([]bool, error) {
 	var cmds []command
-	places := map[*set]int{}
+	var bits *bitTest
 	for _, leaf := range s.leaves() {
-		if leaf != given && len(members) > 0 {
-			places[leaf], cmds = len(cmds), append(cmds, newCommand(leaf.table, "SMISMEMBER", leaf.key, members...))
+		switch {
+		case leaf == given || len(members) == 0:
+		case leaf.isSet():
+			cmds = append(cmds, newCommand(leaf.table, "SMISMEMBER", leaf.key, members...))
+		default:
+			if bits == nil {
+				bits = newBitTest(members)
+			}
+			cmds = bits.request(cmds, leaf)
 		}
 	}
 	replies, err := r.read(cmds)
-	answers := make([][]int64, len(replies))
-	for i := 0; err == nil && i < len(replies); i++ {
-		answers[i], err = replies[i].AsIntSlice()
+	if err != nil || len(members) == 0 {
+		return nil, err
 	}
-	found := make([]bool, len(members))
-	for i := 0; err == nil && i < len(members); i++ {
-		found[i] = s.holds(func(leaf *set) bool { return leaf == given || answers[places[leaf]][i] == 1 })
-	}
-	return found, err
+	return s.holds(len(members), func(leaf *set, found []bool) {
+		switch {
+		case leaf == given:
+			fill(found)
+		case leaf.isSet():
+			answers, _ := replies[0].ToArray()
+			for i := range min(len(answers), len(found)) {
+				found[i] = integer(&answers[i]) == 1
+			}
+			replies = replies[1:]
+		default:
+			for i := range found {
+				found[i] = bits.has(replies, i)
+			}
+			replies = replies[len(bits.spans):]
+		}
+	}), nil
 }
 
-func (s *set) holds(in func(leaf *set) bool) bool {
-	switch s.op {
-	case plan.SetLeaf:
-		return in(s)
-	case plan.SetNot:
-		return !s.args[0].holds(in)
+func fill(found []bool) {
+	for i := range found {
+		found[i] = true
 	}
-	decisive := s.op == plan.SetOr
+}
+
+// holds says which of n members the set has. It calls test for each leaf in turn, to mark those that it has.
+func (s *set) holds(n int, test func(leaf *set, found []bool)) []bool {
+	found := make([]bool, n)
+	if s.op == plan.SetLeaf {
+		test(s, found)
+		return found
+	} else if s.op != plan.SetOr {
+		fill(found)
+	}
 	for _, arg := range s.args {
-		if arg.holds(in) == decisive {
-			return decisive
-		}
-	}
-	return !decisive
-}
-
-// list hands the members of a measured set to visit, each once, until that returns false.
-func (r *run) list(s *set, visit func([]string) (bool, error)) error {
-	cover, size := s.cover()
-	cmd, rest := s.native()
-	if size == 0 {
-		return nil
-	}
-	if cmd.name == "" || s.work(cmd) > algebraLimit {
-		return r.walkSets(s, cover, visit)
-	}
-	replies, err := r.read([]command{cmd})
-	if err != nil {
-		return err
-	}
-	members, _ := replies[0].AsStrSlice()
-	sortMembers(members)
-	_, err = r.sift(rest, members, nil, visit)
-	return err
-}
-
-// sift hands those members to visit that a set has, and reports whether more are wanted.
-func (r *run) sift(s *set, members []string, given *set, visit func([]string) (bool, error)) (more bool, err error) {
-	for batch := range slices.Chunk(members, batchSize) {
-		found, err := r.contains(s, batch, given)
-		if err != nil {
-			return false, err
-		}
-		if more, err := visit(chosen(batch, found)); !more || err != nil {
-			return false, err
-		}
-	}
-	return true, nil
-}
-
-func chosen[T any](list []T, keep []bool) []T {
-	kept := list[:0]
-	for i, each := range list {
-		if keep[i] {
-			kept = append(kept, each)
-		}
-	}
-	return kept
-}
-
-// unproven returns what must still be checked of a member of the cover, and the leaf,
-// if any, that it is known to be in.
-func (s *set) unproven(cover []*set) (rest, given *set) {
-	if s.op == plan.SetOr && !slices.ContainsFunc(s.args, func(arg *set) bool { return arg.op != plan.SetLeaf }) {
-		return &set{op: plan.SetAnd}, nil
-	}
-	if len(cover) == 1 {
-		return s, cover[0]
-	}
-	return s, nil
-}
-
-func scansOf(leaves []*set) []command {
-	cmds := make([]command, len(leaves))
-	for i, leaf := range leaves {
-		cmds[i] = newCommand(leaf.table, "SSCAN", leaf.key, "0", "COUNT", strconv.Itoa(batchSize))
-	}
-	return cmds
-}
-
-// walkSets scans the leaves that cover a set, several at a time.
-func (r *run) walkSets(s *set, cover []*set, visit func([]string) (bool, error)) error {
-	const together = 16
-	seen, held := seenRows{}, r.hold("combine sets")
-	defer held.release()
-	rest, given := s.unproven(cover)
-	for queue := scansOf(cover); len(queue) > 0; {
-		replies, err := r.read(queue[:min(len(queue), together)])
-		if err != nil {
-			return err
-		}
-		var members []string
-		for i := range replies {
-			scanned, _ := replies[i].AsScanEntry()
-			for _, member := range scanned.Elements {
-				if first, err := seen.addMember(held, member); err != nil {
-					return err
-				} else if first {
-					members = append(members, member)
-				}
-			}
-			if scanned.Cursor != 0 {
-				queue[i].args[0] = strconv.FormatUint(scanned.Cursor, 10)
-				queue = append(queue, queue[i])
+		for i, in := range arg.holds(n, test) {
+			if s.op == plan.SetOr {
+				found[i] = found[i] || in
+			} else {
+				found[i] = found[i] && in == (s.op == plan.SetAnd)
 			}
 		}
-		if more, err := r.sift(rest, members, given, visit); !more {
-			return err
-		}
-		queue = queue[len(replies):]
 	}
-	return nil
+	return found
 }
 
 func (r *run) setFilter(n *plan.SetFilter, s *seeds, emit sink) error {

@@ -123,7 +123,10 @@ var tagShapes = sqltest.Grammar{
 
 // TestLinkTablesAnswerLikeOthers compares set algebra with joins of a table that has no index.
 func TestLinkTablesAnswerLikeOthers(t *testing.T) {
-	for name, keys := range map[string]string{"keyed": "PRIMARY KEY (tag, book)", "reversed": "PRIMARY KEY (book, tag)", "keyless": "KEY (tag), KEY (book)"} {
+	for name, keys := range map[string]string{
+		"keyed": "PRIMARY KEY (tag, book)", "reversed": "PRIMARY KEY (book, tag)", "keyless": "KEY (tag), KEY (book)",
+		"bitmap": "PRIMARY KEY (book, tag), KEY (tag) " + bitmap, "keyless bitmap": "KEY (tag) " + bitmap + ", KEY (book)",
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c, r := open(t, servertest.Redis(t)), rand.New(rand.NewPCG(uint64(sqltest.Setting(t, "RELKEY_TEST_SEED", 1)), uint64(len(name))))

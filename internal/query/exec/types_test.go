@@ -68,10 +68,11 @@ func createTyped(c *client, name string, i int, key string) {
 
 // fillTyped makes the table "plain", and returns the names of its indexed copies.
 func fillTyped(c *client, i int) []string {
-	tables := []string{"sorted", "hashed"}
+	tables := []string{"sorted", "hashed", "bits"}
 	createTyped(c, "plain", i, "")
 	createTyped(c, "sorted", i, ", KEY (v)")
 	createTyped(c, "hashed", i, ", KEY (v) USING HASH")
+	createTyped(c, "bits", i, ", KEY (v) COMMENT 'relkey: kind=bitmap'")
 	if strings.HasPrefix(typed[i][0], "*") {
 		createTyped(c, "scored", i, ", KEY (v) COMMENT 'relkey: kind=score'")
 		tables = append(tables, "scored")

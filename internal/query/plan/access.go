@@ -22,6 +22,8 @@ const (
 	hashCost = 0.05
 	// memberCost is a member that set algebra looks at.
 	memberCost = 0.05
+	// bitCost is the share of that which a member of a bitmap costs.
+	bitCost = 0.05
 	// fanOut is the guess for the rows that share a value.
 	fanOut = 10
 	// maxProbes bounds the combinations that several IN lists are spread into.
@@ -112,9 +114,13 @@ func (p *planner) accessBy(t *schema.Table, ix *schema.Index, terms []*term) *ac
 	path := &Path{Index: ix}
 	a := &access{paths: []*Path{path}}
 	switch ix.Kind {
-	case schema.Geo, schema.Bitmap:
+	case schema.Geo:
 		return nil
-	case schema.Unique, schema.Set:
+	case schema.Unique, schema.Set, schema.Bitmap:
+		// A link table has a set beside each bitmap, which serves a scan in fewer steps.
+		if ix.Kind == schema.Bitmap && t.Layout == schema.Link {
+			return nil
+		}
 		a.takeEqual(t, ix.Columns, terms)
 		if path.Lookup = ix.Kind == schema.Unique; len(path.Equal) < len(ix.Columns) {
 			return nil
@@ -223,7 +229,7 @@ func (p *planner) guess(r *relation, a *access, size float64) float64 {
 		// Rows that refer to another table's key are taken to be spread evenly over it.
 		if other, column := p.columnOf(first.keys[0].Source); other != nil && other.table != nil && slices.Equal(other.table.Key, []int{column}) {
 			each = size / p.size(other.table)
-		} else if head := (&Path{Index: path.Index, Equal: path.Equal[:1]}); head.Constant() && path.Index.Kind != schema.Set {
+		} else if head := (&Path{Index: path.Index, Equal: path.Equal[:1]}); head.Constant() && !path.Index.Groups() {
 			if n, ok := p.Size(r.table, head); ok {
 				each = n
 			}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/schema"
 )
 
 // request is how a block is going to be used.
@@ -188,5 +187,5 @@ func (r *route) exact() *Path {
 // skippable reports whether an OFFSET can be taken by rank in the scan's index.
 func (r *route) skippable() bool {
 	path := r.exact()
-	return path != nil && !r.many && path.probes() == 1 && path.Index.Kind != schema.Set
+	return path != nil && !r.many && path.probes() == 1 && !path.Index.Groups()
 }

@@ -10,6 +10,10 @@ import (
 // smallWork is a cost below which set algebra is preferred to any other plan.
 const smallWork = 100
 
+// mostAlternatives is the longest list of values whose sets are worth combining. A
+// longer one is better served by reading each set in turn, or by checking the rows.
+const mostAlternatives = 8
+
 // driver lists the distinct values that a column can have, so that the tables are
 // then read by look-up. The values come from set algebra or from a subquery.
 type driver struct {
@@ -88,8 +92,6 @@ func (j *joiner) setDriver(column *expr.Slot, g *goal) *driver {
 			sets += f.path.probes()
 		}
 	})
-	// A long list of values is better served by reading each set in turn.
-	const mostAlternatives = 8
 	lone := len(d.set.args) == 1 && d.set.args[0].op == SetLeaf
 	d.algebra = sets > 1 && (!lone || sets <= mostAlternatives || len(d.settles) > 0)
 	first := j.fixedTerms(g, 0, 0)

@@ -27,6 +27,9 @@ type formula struct {
 	// shared is set if a member stands for several rows, so that a row which fails
 	// the condition may still have its member in the set.
 	shared bool
+	// whole is set if the set has just the rows that pass the condition, and twoValued if
+	// that is false for all others, and never NULL.
+	whole, twoValued bool
 }
 
 func (f *formula) each(visit func(*formula)) {
@@ -39,6 +42,15 @@ func (f *formula) each(visit func(*formula)) {
 func (f *formula) any(match func(*formula) bool) (found bool) {
 	f.each(func(part *formula) { found = found || match(part) })
 	return found
+}
+
+// countable reports whether the formula is made of bitmaps that give just the rows
+// that pass its condition.
+func (f *formula) countable(negated bool) bool {
+	if f.op == SetLeaf {
+		return f.path.Index.Kind == schema.Bitmap && f.whole && (f.twoValued || !negated)
+	}
+	return !slices.ContainsFunc(f.args, func(arg *formula) bool { return !arg.countable(negated || f.op == SetNot) })
 }
 
 // finite reports whether the members can be listed, which those of a bare NOT cannot.
@@ -62,6 +74,14 @@ func (j *joiner) membershipOf(e expr.Expr) *membership {
 	case *expr.Unary:
 		if n.Op == expr.Not {
 			return negate(j.membershipOf(n.X))
+		}
+	case *expr.Binary:
+		if n.Op == expr.Ne {
+			return negate(j.termMembership(&expr.Binary{Op: expr.Eq, Left: n.Left, Right: n.Right}))
+		}
+	case *expr.In:
+		if n.Not && len(n.List) <= mostAlternatives {
+			return negate(j.termMembership(&expr.In{X: n.X, List: n.List}))
 		}
 	case *expr.Logic:
 		if m := j.termMembership(e); m != nil {
@@ -99,19 +119,20 @@ func (j *joiner) combine(logic *expr.Logic) *membership {
 	return all
 }
 
-// setIndex returns the set index on a column whose members are one other column.
+// setIndex returns the bitmap, or else the set index, on a column whose members are one other column.
 func (p *planner) setIndex(r *relation, column int) (ix *schema.Index, member int) {
-	if r == nil || r.table == nil || p.dirty(r.table) || !wholeSets(r.table, column) {
+	if r == nil || r.table == nil || p.dirty(r.table) {
 		return nil, 0
 	}
-	for _, ix := range r.table.Indexes {
-		if rest := r.table.Rest(ix); ix.Kind == schema.Set && ix.Ready() && slices.Equal(ix.Columns, []int{column}) && len(rest) == 1 {
+	for _, own := range r.table.Indexes {
+		usable := own.Kind == schema.Bitmap || own.Kind == schema.Set && ix == nil && wholeSets(r.table, column)
+		if rest := r.table.Rest(own); usable && own.Ready() && slices.Equal(own.Columns, []int{column}) && len(rest) == 1 {
 			if kind := r.columns[rest[0]].info.Type; alike(kind, kind) {
-				return ix, rest[0]
+				ix, member = own, rest[0]
 			}
 		}
 	}
-	return nil, 0
+	return ix, member
 }
 
 // leafOf returns the sets that an equality names, and the column that their members are.
@@ -128,12 +149,15 @@ func (j *joiner) termMembership(e expr.Expr) *membership {
 	if !j.hasSets() {
 		return nil
 	}
-	for _, t := range j.analyse(j.block, e).terms {
+	c := j.analyse(j.block, e)
+	for _, t := range c.terms {
 		leaf, member := j.leafOf(t)
 		if leaf == nil || !leaf.path.Constant() && !j.addSource(leaf, t) {
 			continue
 		}
 		leaf.shared = len(t.relation.table.Key) > 1 || leaf.source != nil
+		leaf.whole = c.whole && !leaf.shared
+		leaf.twoValued = t.relation.table.Columns[t.columns[0]].NotNull && !slices.ContainsFunc(t.keys, func(k *Key) bool { return !k.NotNull })
 		return &membership{slot: j.slotOf(t.relation, member), set: leaf}
 	}
 	return nil
@@ -142,7 +166,7 @@ func (j *joiner) termMembership(e expr.Expr) *membership {
 func (j *joiner) hasSets() bool {
 	return slices.ContainsFunc(j.units, func(u *unit) bool {
 		return u.relation != nil && u.relation.table != nil &&
-			slices.ContainsFunc(u.relation.table.Indexes, func(ix *schema.Index) bool { return ix.Kind == schema.Set })
+			slices.ContainsFunc(u.relation.table.Indexes, (*schema.Index).Groups)
 	})
 }
 
@@ -252,6 +276,9 @@ func (p *planner) measure(f *formula) (rows, work float64) {
 		}
 		if !ok {
 			n = fanOut * f.path.probes()
+		}
+		if f.path.Index.Kind == schema.Bitmap {
+			return max(n, 1), max(n*bitCost, 1)
 		}
 		return max(n, 1), max(n, 1)
 	case SetOr:

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"sync/atomic"
+
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/schema"
@@ -50,7 +52,9 @@ type Count struct {
 	Table *schema.Table
 	Alias string
 	Path  *Path
-	Slot  int
+	// Set, if it is not nil, takes the place of Path. Its leaves are bitmaps of Table.
+	Set  *Set
+	Slot int
 }
 
 // SetOp is the operator of a Set.
@@ -64,7 +68,7 @@ const (
 	SetNot
 )
 
-// Set is a formula over set indexes whose members are single, alike values.
+// Set is a formula over set and bitmap indexes whose members are single, alike values.
 type Set struct {
 	Op   SetOp
 	Args []*Set
@@ -83,6 +87,9 @@ type SetScan struct {
 	Order *Order
 	// Bounds may leave out members that a later filter would drop.
 	Bounds []Bound
+	// Sparseness is the executor's note of how many candidates it has lately tested for
+	// each member. It is the only part of a plan that changes, and no answer depends on it.
+	Sparseness atomic.Int64
 }
 
 // SetFilter keeps the frames whose Member is in a set that is the same for all.

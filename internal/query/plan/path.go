@@ -52,6 +52,9 @@ type Bound struct {
 	Escape rune
 }
 
+// Upper reports whether the bound is an upper one.
+func (b *Bound) Upper() bool { return b.Op == expr.Lt || b.Op == expr.Le }
+
 // Like is the Op of a Bound whose key is a pattern.
 const Like expr.Op = "LIKE"
 

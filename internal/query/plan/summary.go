@@ -87,5 +87,15 @@ func (l *line) count(a *aggregate, start *route) func() {
 			l.join(&Count{Table: t, Alias: u.relation.alias, Path: path, Slot: a.Slot})
 		}
 	}
-	return nil
+	all := &formula{op: SetAnd}
+	for _, c := range start.conds {
+		if c.member == nil || !c.member.set.countable(false) {
+			return nil
+		}
+		all.args = append(all.args, c.member.set)
+	}
+	if !all.finite() {
+		return nil
+	}
+	return func() { l.join(&Count{Table: t, Alias: u.relation.alias, Set: l.p.buildSet(all), Slot: a.Slot}) }
 }

@@ -1,0 +1,357 @@
+package exec
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+	"strconv"
+
+	"github.com/redis/rueidis"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/keys"
+	"github.com/relkey/relkey/internal/query/plan"
+	"github.com/relkey/relkey/internal/value"
+)
+
+const (
+	// roundChunks bounds the chunks that one reader fetches in a round trip: 320 KB.
+	roundChunks = 256
+	// guessedLeaves is the most bitmaps whose first chunk is fetched before it is known to exist.
+	guessedLeaves = 8
+	// noChunk comes after every step.
+	noChunk = math.MaxInt64
+)
+
+// chunk is the bits of keys.ChunkBits ids. The first id is the highest bit of the first word.
+type chunk [(keys.ChunkBits + 63) / 64]uint64
+
+// bitReader combines bitmaps a few chunks at a time, in order. It fetches only the
+// chunks that the bitmaps' lists leave a chance. Like a cursor it says what to send.
+//
+// It counts in steps, which are chunk numbers, negated if it reads backwards.
+type bitReader struct {
+	set   *set
+	feeds []bitFeed
+	desc  bool
+	// unsigned is set if the ids go to a column that is.
+	unsigned bool
+	// from is the first id, if bound is set. The steps from at through to are still to be read.
+	from   keys.Bit
+	bound  bool
+	at, to int64
+	// round is the number of chunks of each bitmap that the next request takes, and page the
+	// number that it takes from a list.
+	round, page int
+	// asked are the steps whose chunks await their replies.
+	asked []int64
+	ready []combined
+}
+
+// bitFeed is what is known of one leaf's list of chunks.
+type bitFeed struct {
+	leaf *set
+	// steps are all that it has from the reader's position up to, and without, known.
+	steps []int64
+	known int64
+	// listing is set if a page of the list awaits its reply, and fetched says the same of each asked step.
+	listing bool
+	fetched []bool
+	bits    string
+}
+
+// combined is the unread part of the result for one chunk.
+type combined struct {
+	number int64
+	bits   *chunk
+}
+
+// newBitReader reads a set of bitmaps whose members can be listed. If few of them
+// will do, it starts with one chunk.
+func newBitReader(s *set, desc, few bool) *bitReader {
+	b := &bitReader{set: s, desc: desc, at: -noChunk, to: noChunk - 1, round: roundChunks, page: batchSize}
+	if few {
+		b.round, b.page = 1, lookahead/2
+	}
+	for i, leaf := range s.leaves() {
+		leaf.feed, b.feeds = i, append(b.feeds, bitFeed{leaf: leaf, known: -noChunk})
+	}
+	return b
+}
+
+func (b *bitReader) step(chunk int64) int64 {
+	if b.desc {
+		return -chunk
+	}
+	return chunk
+}
+
+// startAt passes over the ids before one, and stopAt over the chunks after it.
+func (b *bitReader) startAt(id value.Value) {
+	bit := keys.BitOf(id)
+	if step := b.step(bit.Chunk); step > b.at || step == b.at && (bit.Offset > b.from.Offset) != b.desc {
+		b.at, b.from, b.bound = step, bit, true
+	}
+}
+
+func (b *bitReader) stopAt(id value.Value) { b.to = min(b.to, b.step(keys.BitOf(id).Chunk)) }
+
+// over reports whether there is nothing more to request.
+func (b *bitReader) over() bool { return b.at > b.to }
+
+// next returns the first step from at on that a set may have members in, as far as the lists are known.
+func (b *bitReader) next(s *set, at int64) int64 {
+	switch s.op {
+	case plan.SetLeaf:
+		f := &b.feeds[s.feed]
+		for _, step := range f.steps {
+			if step >= at {
+				return step
+			}
+		}
+		return max(at, f.known)
+	case plan.SetOr:
+		first := int64(noChunk)
+		for _, arg := range s.args {
+			first = min(first, b.next(arg, at))
+		}
+		return first
+	case plan.SetAnd:
+		for _, arg := range s.args {
+			at = max(at, b.next(arg, at))
+		}
+	default:
+	}
+	return at
+}
+
+// advance moves to the next step that may have members, and reports whether every
+// list is known there.
+func (b *bitReader) advance() (known bool) {
+	for moved := true; moved && !b.over(); {
+		at := b.next(b.set, b.at)
+		moved, b.at = at != b.at, at
+	}
+	known = !b.over()
+	for i := range b.feeds {
+		f := &b.feeds[i]
+		for len(f.steps) > 0 && f.steps[0] < b.at {
+			f.steps = f.steps[1:]
+		}
+		known = known && b.at < f.known
+	}
+	return known
+}
+
+// request returns the commands of the next round trip: chunks, or else more of the lists.
+func (b *bitReader) request() (cmds []command) {
+	b.asked = b.asked[:0]
+	for len(b.asked) < b.round && len(cmds) < roundChunks && b.advance() {
+		cmds = b.fetch(cmds, b.at, false)
+		b.at++
+	}
+	if len(b.asked) > 0 {
+		b.round = min(4*b.round, roundChunks)
+	}
+	if len(b.asked) > 0 || b.over() {
+		return cmds
+	}
+	// Ids mostly start near zero, and a page mostly goes on in the chunk of its cursor.
+	if first := len(b.feeds) > 0 && b.feeds[0].known == -noChunk; first && len(b.feeds) <= guessedLeaves && (b.bound || !b.desc) {
+		if b.bound {
+			cmds = b.fetch(cmds, b.at, true)
+		} else {
+			cmds = b.fetch(cmds, 0, true)
+		}
+	}
+	for i := range b.feeds {
+		f := &b.feeds[i]
+		if f.listing = f.known <= b.at; f.listing {
+			cmds = append(cmds, b.listCommand(f.leaf))
+		}
+	}
+	return cmds
+}
+
+// fetch appends the reads of one step's chunks: of those that are listed, or of all as a guess.
+func (b *bitReader) fetch(cmds []command, step int64, guess bool) []command {
+	for i := range b.feeds {
+		f := &b.feeds[i]
+		has := guess || len(f.steps) > 0 && f.steps[0] == step
+		if f.fetched = append(f.fetched[:len(b.asked)], has); has {
+			cmds = append(cmds, chunkCommand(f.leaf, b.step(step), 0, keys.ChunkBytes-1))
+		}
+	}
+	b.asked = append(b.asked, step)
+	return cmds
+}
+
+func chunkCommand(leaf *set, number int64, first, last int) command {
+	return newCommand(leaf.table, "GETRANGE", keys.ChunkKey(leaf.key, number), strconv.Itoa(first), strconv.Itoa(last))
+}
+
+// listed is the number of chunks that one command takes from a list.
+func (b *bitReader) listed() int { return max(min(b.page, roundEntries/len(b.feeds)), 1) }
+
+func (b *bitReader) listCommand(leaf *set) command {
+	from, to, count := "-inf", "+inf", strconv.Itoa(b.listed())
+	if b.desc {
+		from, to = to, from
+	}
+	if b.at != -noChunk {
+		from = strconv.FormatInt(b.step(b.at), 10)
+	}
+	if b.desc {
+		return newCommand(leaf.table, "ZRANGE", leaf.key, from, to, "BYSCORE", "REV", "LIMIT", "0", count)
+	}
+	return newCommand(leaf.table, "ZRANGE", leaf.key, from, to, "BYSCORE", "LIMIT", "0", count)
+}
+
+// receive takes the replies to request.
+func (b *bitReader) receive(replies []rueidis.RedisMessage) error {
+	chunks, guessed := len(replies), false
+	for i := len(b.feeds) - 1; i >= 0; i-- {
+		if f := &b.feeds[i]; f.listing {
+			chunks, guessed, f.listing = chunks-1, true, false
+			if err := b.list(f, &replies[chunks]); err != nil {
+				return err
+			}
+		}
+	}
+	if guessed {
+		b.page = min(8*b.page, batchSize)
+		// A guess counts only if it is the chunk that comes next.
+		if b.advance(); len(b.asked) == 0 || b.over() || b.asked[0] != b.at {
+			return nil
+		}
+		b.at++
+	}
+	for n, step := range b.asked {
+		for i := range b.feeds {
+			f := &b.feeds[i]
+			if f.bits = ""; f.fetched[n] {
+				f.bits, _ = replies[0].ToString()
+				replies = replies[1:]
+			}
+		}
+		result := combined{b.step(step), new(chunk)}
+		if b.combine(b.set, result.bits); b.bound && result.number == b.from.Chunk {
+			result.bits.keep(b.from.Offset, b.desc)
+		}
+		b.ready = append(b.ready, result)
+	}
+	return nil
+}
+
+func (b *bitReader) list(f *bitFeed, reply *rueidis.RedisMessage) error {
+	members, _ := reply.ToArray()
+	f.steps, f.known = make([]int64, len(members)), noChunk
+	for i := range members {
+		text, _ := members[i].ToString()
+		number, ok := keys.ParseChunk(text)
+		if f.steps[i] = b.step(number); !ok || f.steps[i] < b.at || i > 0 && f.steps[i] < f.steps[i-1] {
+			return fault.New(fault.ErrDamaged, "%.60q is out of place in the list of chunks %q", text, f.leaf.key).InIndex(f.leaf.table.Name(), f.leaf.Name)
+		}
+	}
+	if len(members) == b.listed() {
+		f.known = f.steps[len(members)-1] + 1
+	}
+	return nil
+}
+
+// combine puts a set's members into a chunk that is empty.
+func (b *bitReader) combine(s *set, into *chunk) {
+	if s.op == plan.SetLeaf {
+		into.add(b.feeds[s.feed].bits)
+		return
+	}
+	if s.op != plan.SetOr {
+		into.fill()
+	}
+	for _, arg := range s.args {
+		if s.op == plan.SetOr && arg.op == plan.SetLeaf {
+			into.add(b.feeds[arg.feed].bits)
+			continue
+		}
+		other := new(chunk)
+		b.combine(arg, other)
+		for i, word := range other {
+			switch s.op {
+			case plan.SetOr:
+				into[i] |= word
+			case plan.SetAnd:
+				into[i] &= word
+			default:
+				into[i] &^= word
+			}
+		}
+	}
+}
+
+// add sets the bits that a stored chunk has.
+func (c *chunk) add(stored string) {
+	var padded [8 * len(c)]byte
+	for i := range (copy(padded[:], stored) + 7) / 8 {
+		c[i] |= binary.BigEndian.Uint64(padded[8*i:])
+	}
+}
+
+// fill sets the bit of every id.
+func (c *chunk) fill() {
+	for i := range c {
+		c[i] = math.MaxUint64
+	}
+	c.keep(keys.ChunkBits-1, true)
+}
+
+// keep clears the bits that come before an offset in the given direction.
+func (c *chunk) keep(offset int, desc bool) {
+	if word := offset / 64; desc {
+		clear(c[word+1:])
+		c[word] &= math.MaxUint64 << (63 - offset%64)
+	} else {
+		clear(c[:word])
+		c[word] &= math.MaxUint64 >> (offset % 64)
+	}
+}
+
+// take returns up to n of the ids that have been read.
+func (b *bitReader) take(n int) (ids []value.Value) {
+	for ; len(b.ready) > 0; b.ready = b.ready[1:] {
+		c := b.ready[0]
+		for i := range c.bits {
+			if b.desc {
+				i = len(c.bits) - 1 - i
+			}
+			for c.bits[i] != 0 {
+				if len(ids) == n {
+					return ids
+				}
+				bit := bits.LeadingZeros64(c.bits[i])
+				if b.desc {
+					bit = 63 - bits.TrailingZeros64(c.bits[i])
+				}
+				if c.bits[i] &^= 1 << (63 - bit); ids == nil {
+					ids = make([]value.Value, 0, min(n, 2*lookahead))
+				}
+				if id, ok := (keys.Bit{Chunk: c.number, Offset: 64*i + bit}).ID(); ok && b.unsigned && c.number >= 0 {
+					ids = append(ids, value.Uint(id.Uint64()))
+				} else if ok {
+					ids = append(ids, id)
+				}
+			}
+		}
+	}
+	return ids
+}
+
+// count drops the ids that have been read, and returns their number.
+func (b *bitReader) count() (n int) {
+	for _, c := range b.ready {
+		for _, word := range c.bits {
+			n += bits.OnesCount64(word)
+		}
+	}
+	b.ready = nil
+	return n
+}
