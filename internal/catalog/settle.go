@@ -113,9 +113,16 @@ func (c *Catalog) moveIn(ctx context.Context, s *snapshot, e entry) error {
 	if err == nil {
 		err = v.RaiseNextID(ctx, e.Table, next)
 	}
+	var mover *store.Mover
+	if err == nil {
+		mover, err = v.NewMover(ctx, e.Source, e.Table)
+	}
 	for moved := false; err == nil && !moved; {
 		moved = true
 		err = copyRows(ctx, v, e.Source, func(rows []schema.Row, ttls []time.Duration) error {
+			if done, err := mover.Move(ctx, rows); done || err != nil {
+				return err
+			}
 			ops := make([]store.Op, 0, 3*len(rows))
 			for i, row := range rows {
 				key := e.Source.KeyOf(row)

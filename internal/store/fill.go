@@ -36,7 +36,7 @@ func (v *View) NewFiller(t *schema.Table) *Filler {
 // Insert adds rows, with the keys and the errors of Apply. Their entries in sorted
 // and score indexes may wait for Flush.
 func (f *Filler) Insert(ctx context.Context, rows []schema.Row) error {
-	if f.suits() {
+	if f.view.spellsAll(f.table) {
 		if done, err := f.transact(ctx, rows); done || err != nil {
 			return err
 		}
@@ -51,11 +51,10 @@ func (f *Filler) Insert(ctx context.Context, rows []schema.Row) error {
 	return err
 }
 
-// suits reports whether the client can spell all keys of the table. The members of
+// spellsAll reports whether the client can spell all keys of the table. The members of
 // a link table that keep their text's spelling would not show a duplicate.
-func (f *Filler) suits() bool {
-	t := f.table
-	return len(f.view.denied) == 0 && len(t.parents) == 0 && t.parts == nil && len(t.keys.Spelled()) == 0 && !t.repeats() &&
+func (v *View) spellsAll(t *table) bool {
+	return len(v.denied) == 0 && len(t.parents) == 0 && t.parts == nil && len(t.keys.Spelled()) == 0 && !t.repeats() &&
 		t.Table.Layout != schema.JSON && !t.Table.Def.Options.Expires &&
 		!slices.ContainsFunc(t.Table.Indexes, func(ix *schema.Index) bool { return ix.Kind == schema.Geo || !ix.Ready() })
 }
@@ -73,7 +72,8 @@ func (f *Filler) transact(ctx context.Context, rows []schema.Row) (done bool, er
 }
 
 func (f *Filler) send(ctx context.Context, p *plainBatch) (done bool, err error) {
-	tx := p.transaction()
+	tx := newGuarded(f.view, f.table)
+	p.write(tx)
 	f.turn.RLock()
 	defer f.turn.RUnlock()
 	claimed := f.claim(p.claims)
@@ -81,7 +81,7 @@ func (f *Filler) send(ctx context.Context, p *plainBatch) (done bool, err error)
 	if len(claimed) < len(p.claims) {
 		return false, nil
 	}
-	replies, err := f.view.conn.Transact(ctx, tx)
+	replies, err := f.view.conn.Transact(ctx, tx.Transaction)
 	return replies != nil, err
 }
 

@@ -118,6 +118,7 @@ func (f *Filler) sendBacklog(ctx context.Context, b *backlog) (err error) {
 		var replies []rueidis.RedisMessage
 		for attempt := 0; replies == nil && err == nil && attempt < backlogAttempts; attempt++ {
 			tx := newGuarded(f.view, f.table)
+			tx.expect(isOneOf("none", "zset"), "TYPE", b.key)
 			tx.write("ZADD", b.key, words...)
 			replies, err = f.view.conn.Transact(ctx, tx.Transaction)
 		}

@@ -135,8 +135,8 @@ func (p *plainBatch) addBody(row schema.Row) {
 	p.hashes = append(p.hashes, p.view.command("HSET", key, p.scratch...))
 }
 
-func (p *plainBatch) transaction() conn.Transaction {
-	tx := newGuarded(p.view, p.table)
+// write adds the batch to tx, but for the entries that wait.
+func (p *plainBatch) write(tx *guarded) {
 	tx.expectAbsent(p.absent)
 	// A row with no hash of its own may show only in ##rows.
 	if rows := p.collections[0]; p.Table.Layout != schema.Hash {
@@ -175,5 +175,4 @@ func (p *plainBatch) transaction() conn.Transaction {
 		tx.expect(isOneOf("none", "string"), "TYPE", counter)
 		tx.Writes = append(tx.Writes, p.view.conn.B().Eval().Script(raiseSource).Numkeys(1).Key(counter).Arg(id.String()).Build())
 	}
-	return tx.Transaction
 }

@@ -123,3 +123,53 @@ func TestFillerStopsWhenItsLoadIsGone(t *testing.T) {
 		}
 	})
 }
+
+// A client that uses the table helps to move the rows, and the audit checks what they leave.
+func TestReplacementMovesInBesideOtherMovers(t *testing.T) {
+	eachFill(t, func(t *testing.T, start func() (*core.DB, *catalog.Load)) {
+		db, load := start()
+		ctx := t.Context()
+		if err := errors.Join(load.Insert(ctx, fillRows(load, 1, 30)), db.Catalog().Publish(ctx, load)); err != nil {
+			t.Fatal(err)
+		}
+		next, err := db.Catalog().Load(ctx, fillDefinition(load.Table().Layout))
+		if err == nil {
+			err = next.Insert(ctx, fillRows(next, 21, 170))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		published := make(chan error, 1)
+		go func() { published <- db.Catalog().Publish(ctx, next) }()
+		for count := 30; count != 150; {
+			if count = len(tabletest.Rows(t, db, "t")); count != 30 && count != 150 {
+				t.Fatalf("saw %d rows", count)
+			}
+			if len(published) > 0 && count == 30 && len(tabletest.Rows(t, db, "t")) == 30 {
+				break
+			}
+		}
+		if err := <-published; err != nil || len(tabletest.Rows(t, db, "t")) != 150 {
+			t.Fatalf("the rows did not move in: %v", err)
+		}
+	})
+}
+
+func TestFlushNamesAKeyInTheWay(t *testing.T) {
+	db := tabletest.Open(t, servertest.Redis(t))
+	load, err := db.Catalog().Load(t.Context(), fillDefinition(schema.Hash))
+	if err == nil {
+		err = load.Insert(t.Context(), fillRows(load, 1, 3))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	key := db.Space().Prefix() + "t:#n"
+	tabletest.Do(t, db, "SET", key, "mine")
+	if err := load.Flush(t.Context()); !errors.Is(err, fault.ErrDamaged) || fmt.Sprint(tabletest.Do(t, db, "GET", key)) != "[mine]" {
+		t.Fatalf("got %v", err)
+	}
+	if err := load.Abort(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+}

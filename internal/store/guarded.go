@@ -27,8 +27,20 @@ func newGuarded(v *View, t *table) *guarded {
 		}
 		return true
 	}
-	g.expect(isOneOf(t.Revision), "HGET", t.guards[0], t.field)
+	g.expectRevision(t)
 	return g
+}
+
+// expectRevision is for a table in the same slot.
+func (g *guarded) expectRevision(t *table) {
+	g.expect(isOneOf(t.Revision), "HGET", t.guards[0], t.field)
+}
+
+// watch keeps the writes from running if a key changes after this point of the reads.
+func (g *guarded) watch(keys ...string) {
+	if len(keys) > 0 {
+		g.expect(isOneOf("OK"), "WATCH", keys[0], keys[1:]...)
+	}
 }
 
 const longestRecycled = 128
