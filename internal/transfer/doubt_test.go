@@ -30,6 +30,7 @@ func TestRowsInDoubt(t *testing.T) {
 		{"a,b\nx,y\nb,a\ny,x\n", "line 3 is the header in another order", csvfile.Options{Verbatim: true}, "", "'x','y' 'b','a' 'y','x'"},
 		{"word\na\nword\n", "", csvfile.Options{}, "line 3 is the same as the header", "'a' 'word'"},
 		{"name,mass\n,(kg)\nx,1\ny,2\n", "", csvfile.Options{}, "line 2 holds units", "'x',1 'y',2"},
+		{"name,mass\n----,-\nx,1\n", "", csvfile.Options{}, "line 2 holds units or dashes", "'x',1"},
 		{"name,mass\n,kg\nx,1\n", "", csvfile.Options{}, "--skip-first 1", "NULL,'kg' 'x','1'"},
 		{"name,mass\ntext,kg\nx,1\n", "", csvfile.Options{SkipFirst: 1}, "", "'x',1"},
 	} {

@@ -1,6 +1,7 @@
 package transfer_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/relkey/relkey/internal/transfer"
@@ -36,4 +37,10 @@ func TestUnusualDefinitions(t *testing.T) {
 			equal(t, f.rows("t"), c.rows)
 		})
 	}
+}
+
+func TestSerialWithoutKeyLoadsIntoMariaDB(t *testing.T) {
+	f := newFixture(t)
+	f.load(transfer.Options{}, f.file("t.sql", "CREATE TABLE t (g int, id int AUTO_INCREMENT, PRIMARY KEY (g, id)) ENGINE=MyISAM; INSERT INTO t VALUES (1, 1), (2, 1);"))
+	equal(t, len(newMariaDB(t, strings.NewReader(f.export())).values()["t"]), 2)
 }

@@ -86,28 +86,37 @@ func covers(all, some []Field) bool {
 
 var (
 	bracketed = regexp.MustCompile(`^(\(.+\)|\[.+\])$`)
-	noValue   = regexp.MustCompile(`(?i)^(|\\N|null|none|nan|#?n/?a|[-?.]+)$`)
+	dashes    = regexp.MustCompile(`^:?-+:?$`)
+	noValue   = regexp.MustCompile(`(?i)^(|\\N|null|none|nan|#?n/?a|\?|\.)$`)
 )
 
 // checkUnits looks for a second header row, with units or descriptions: it has no
 // value, and has text in a column whose other rows are values. It is left out only
-// if all its text is in brackets, since "unknown" in a first row looks the same.
+// if all its text is dashes or in brackets, since "unknown" in a first row looks the same.
 func (r *Reader) checkUnits() {
 	at := slices.IndexFunc(r.ahead, func(record Record) bool { return !record.empty() })
 	if at < 0 || r.opts.Verbatim || r.opts.SkipFirst > 0 || values(&r.ahead[at], r.opts.IsValue) > 0 {
 		return
 	}
-	first, overValues, brackets := &r.ahead[at], false, true
+	first, brackets := &r.ahead[at], true
+	var over []string
 	for i, field := range first.Fields {
 		if text := strings.TrimSpace(field.Text); !noValue.MatchString(text) {
-			overValues = overValues || holdsValues(r.ahead[at+1:], i, r.opts.IsValue)
-			brackets = brackets && bracketed.MatchString(text)
+			if holdsValues(r.ahead[at+1:], i, r.opts.IsValue) {
+				over = append(over, text)
+			}
+			brackets = brackets && (bracketed.MatchString(text) || dashes.MatchString(text))
 		}
 	}
-	if overValues && brackets {
-		r.note("line %d holds units, and is left out (--verbatim keeps it)", first.Line)
+	// A lone dash also stands for no value in a row that has others.
+	rowLike := !brackets && !slices.ContainsFunc(over, func(text string) bool { return !dashes.MatchString(text) })
+	if len(over) == 0 || rowLike {
+		return
+	}
+	if brackets {
+		r.note("line %d holds units or dashes, and is left out (--verbatim keeps it)", first.Line)
 		r.opts.SkipFirst = 1
-	} else if overValues {
+	} else {
 		r.note("line %d looks like a second header row, such as one of units, and is imported as data (--skip-first 1 leaves it out)", first.Line)
 	}
 }

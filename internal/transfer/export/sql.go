@@ -126,6 +126,7 @@ func (s *Source) portable(t *schema.Table, constraints map[string]bool) schema.D
 	for _, r := range s.view.Children(t) {
 		boundText(&def, r.To)
 	}
+	keyAuto(&def, t)
 	characters := 0
 	for _, c := range def.Columns {
 		if c.Type.Base == value.TypeVarChar && c.Type.Length <= rowCharacters {
@@ -136,6 +137,18 @@ func (s *Source) portable(t *schema.Table, constraints map[string]bool) schema.D
 		unboundText(&def, t)
 	}
 	return def
+}
+
+// keyAuto gives the AUTO_INCREMENT column an index, unless it leads one as InnoDB demands.
+func keyAuto(def *schema.Definition, t *schema.Table) {
+	leads := func(ix *schema.Index) bool { return ix.Columns[0] == t.Auto() }
+	if t.Auto() >= 0 && (t.Keyless() || !leads(t.Primary)) && !slices.ContainsFunc(t.Indexes, leads) {
+		column := def.Columns[t.Auto()].Name
+		name := schema.FreeName(column, func(name string) bool {
+			return slices.ContainsFunc(def.Indexes, func(ix schema.IndexDef) bool { return strings.EqualFold(ix.Name, name) })
+		})
+		def.Indexes = append(def.Indexes, schema.IndexDef{Name: name, Kind: schema.Sorted, Columns: []string{column}})
+	}
 }
 
 // boundText makes the columns of a foreign key VARCHAR, since TEXT cannot be in one.
