@@ -260,16 +260,6 @@ func TestBadNames(t *testing.T) {
 	}
 }
 
-func BenchmarkPointQuery(b *testing.B) {
-	db := open(b, servertest.Redis(b), "CREATE TABLE t (id INT PRIMARY KEY, name TEXT)", "INSERT t VALUES (1, 'a')")
-	var name string
-	for b.Loop() {
-		if err := db.QueryRow("SELECT name FROM t WHERE id = ?", 1).Scan(&name); err != nil {
-			b.Fatal(err)
-		}
-	}
-}
-
 func TestPingNoticesALostServer(t *testing.T) {
 	server := servertest.StartRedis(t)
 	db := open(t, server.URL)

@@ -17,6 +17,10 @@ func (c *conn) CheckNamedValue(arg *driver.NamedValue) error {
 	if arg.Name != "" {
 		return fault.New(fault.ErrUnsupported, "named arguments are not supported; use ?")
 	}
+	switch arg.Value.(type) {
+	case int64, string:
+		return nil
+	}
 	for v := reflect.ValueOf(arg.Value); v.IsValid(); v = v.Elem() {
 		if _, converts := reflect.TypeAssert[driver.Valuer](v); converts {
 			break

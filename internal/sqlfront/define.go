@@ -21,7 +21,7 @@ func (s *Session) define(ctx context.Context, step Step) (*Result, error) {
 	if err := s.Commit(ctx); err != nil {
 		return nil, err
 	}
-	d := definer{cat: s.engine.db.Catalog(), options: catalog.Options{Unchecked: !s.settings.on("foreign_key_checks")}}
+	d := definer{cat: s.engine.db.Catalog(), options: catalog.Options{Unchecked: s.settings.noForeignKeys}}
 	err := s.engine.db.Conn().Bulk(ctx, func(ctx context.Context) error { return d.run(ctx, step) })
 	return &Result{Notices: d.notices}, err
 }

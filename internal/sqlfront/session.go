@@ -160,7 +160,7 @@ func (s *Session) use(name string) error {
 func (s *Session) query(ctx context.Context, p *exec.Prepared, args []value.Value) (*Result, error) {
 	env := exec.Env{
 		Catalog: s.engine.db.Catalog(), LastInsertID: s.lastInsertID,
-		NoForeignKeys: !s.settings.on("foreign_key_checks"), KeepZeroID: s.settings.keepZeroID,
+		NoForeignKeys: s.settings.noForeignKeys, KeepZeroID: s.settings.keepZeroID,
 	}
 	if s.tx != nil {
 		var err error

@@ -53,7 +53,7 @@ func (s *Session) set(ctx context.Context, list []assignment, values []value.Val
 	if err := next.checkForSession(); err != nil {
 		return nil, err
 	}
-	if next.on("autocommit") && !s.settings.on("autocommit") {
+	if !next.manualCommit && s.settings.manualCommit {
 		if err := s.Commit(ctx); err != nil {
 			return nil, err
 		}

@@ -55,6 +55,8 @@ type settings struct {
 	// These follow from the values.
 	mode       syntax.Mode
 	keepZeroID bool
+	// Every statement asks for these two, which are the opposites of their variables.
+	manualCommit, noForeignKeys bool
 	// foreignMode names a part of sql_mode that relkey cannot follow.
 	foreignMode string
 	zone        *time.Location
@@ -126,6 +128,7 @@ func (s *settings) derive() (err error) {
 			}
 		}
 	}
+	s.manualCommit, s.noForeignKeys = !s.on("autocommit"), !s.on("foreign_key_checks")
 	s.zone, err = parseZone(s.text("time_zone"))
 	return err
 }

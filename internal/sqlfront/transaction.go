@@ -53,7 +53,7 @@ func (s *Session) Begin(ctx context.Context, readOnly bool) error {
 }
 
 func (s *Session) beginImplicitly() {
-	if s.tx == nil && !s.settings.on("autocommit") {
+	if s.tx == nil && s.settings.manualCommit {
 		s.tx = &transaction{}
 	}
 }
