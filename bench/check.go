@@ -65,7 +65,7 @@ func (w way) callAndFinish(n int64, out *answer) error {
 	}
 	defer stop()
 	err = w.workers.drain()
-	note(out, w.workers.sum.Load())
+	note(out, w.workers.sum.Swap(0))
 	return err
 }
 

@@ -50,7 +50,9 @@ func addLock(t testing.TB, p *peer, db *relkey.DB) {
 func startRedsync(t testing.TB, _ workload) *peer {
 	server := startRedis(t)
 	p := server.peer("redsync")
-	p.addWay("lock", "go-redis", redsyncCall(goredis.NewPool(server.goRedis())))
+	for name, client := range server.goRedisWays() {
+		p.addWay("lock", name, redsyncCall(goredis.NewPool(client)))
+	}
 	p.addWay("lock", "rueidis", redsyncCall(rueidis.NewPool(rueidiscompat.NewAdapter(server.rueidis()))))
 	return p
 }

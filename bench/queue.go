@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hibiken/asynq"
+	"github.com/redis/go-redis/v9"
 
 	"github.com/relkey/relkey"
 	"github.com/relkey/relkey/pattern/queue"
@@ -27,15 +28,16 @@ type workers struct {
 	start func() (stop func(), err error)
 
 	pushed, handled atomic.Int64
-	// sum adds up the numbers of the jobs that were handled.
+	// sum adds up the numbers of the jobs that were handled since it was last read.
 	sum atomic.Int64
 }
 
-func (w *workers) way(push func(job) error) []way {
-	return []way{{workers: w, call: func(n int64, _ *answer) error {
+// join gives a peer a way to push jobs for these workers.
+func (w *workers) join(p *peer, name string, push func(job) error) {
+	p.ways["queue"] = append(p.ways["queue"], way{name: name, workers: w, call: func(n int64, _ *answer) error {
 		w.pushed.Add(1)
 		return push(job{n, "someone@example.com"})
-	}}}
+	}})
 }
 
 func (w *workers) handle(j job) {
@@ -71,7 +73,7 @@ func addQueue(t testing.TB, p *peer, db *relkey.DB) {
 			ok(t, <-ended)
 		}, nil
 	}
-	p.ways["queue"] = w.way(func(j job) error {
+	w.join(p, "", func(j job) error {
 		_, err := q.Push(ctx, j)
 		return err
 	})
@@ -79,7 +81,15 @@ func addQueue(t testing.TB, p *peer, db *relkey.DB) {
 
 func startAsynq(t testing.TB, _ workload) *peer {
 	server := startRedis(t)
-	p, pool, w := server.peer("asynq"), server.goRedis(), &workers{}
+	p := server.peer("asynq")
+	for name, client := range server.goRedisWays() {
+		addAsynq(p, name, client)
+	}
+	return p
+}
+
+func addAsynq(p *peer, name string, pool redis.UniversalClient) {
+	w := &workers{}
 	w.start = func() (func(), error) {
 		// By default an idle worker looks for jobs only once a second.
 		s := asynq.NewServerFromRedisClient(pool, asynq.Config{Concurrency: queueWorkers, TaskCheckInterval: time.Millisecond, LogLevel: asynq.ErrorLevel})
@@ -91,12 +101,11 @@ func startAsynq(t testing.TB, _ workload) *peer {
 		}))
 	}
 	client := asynq.NewClientFromRedisClient(pool)
-	p.ways["queue"] = w.way(func(j job) error {
+	w.join(p, name, func(j job) error {
 		payload, err := json.Marshal(j)
 		if err == nil {
 			_, err = client.EnqueueContext(ctx, asynq.NewTask("mail", payload))
 		}
 		return err
 	})
-	return p
 }

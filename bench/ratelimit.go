@@ -41,11 +41,13 @@ func addRateLimit(t testing.TB, p *peer, db *relkey.DB) {
 
 func startRedisRate(t testing.TB, _ workload) *peer {
 	server := startRedis(t)
-	p, limiter := server.peer("redis_rate"), redis_rate.NewLimiter(server.goRedis())
-	limit := redis_rate.Limit{Rate: hitsPerDay, Burst: hitsPerDay, Period: 24 * time.Hour}
-	p.add("ratelimit", limitCall(func(subject string, hits int) (bool, error) {
-		result, err := limiter.AllowN(ctx, subject, limit, hits)
-		return err == nil && result.Allowed > 0, err
-	}))
+	p, limit := server.peer("redis_rate"), redis_rate.Limit{Rate: hitsPerDay, Burst: hitsPerDay, Period: 24 * time.Hour}
+	for name, client := range server.goRedisWays() {
+		limiter := redis_rate.NewLimiter(client)
+		p.addWay("ratelimit", name, limitCall(func(subject string, hits int) (bool, error) {
+			result, err := limiter.AllowN(ctx, subject, limit, hits)
+			return err == nil && result.Allowed > 0, err
+		}))
+	}
 	return p
 }

@@ -41,6 +41,14 @@ func (s redisServer) goRedis() *redis.Client {
 	return client
 }
 
+// goRedisWays returns go-redis with a connection for each caller, and with its
+// automatic pipelining, by the names of those ways.
+func (s redisServer) goRedisWays() map[string]redis.UniversalClient {
+	pipelined, err := s.goRedis().AutoPipeline()
+	ok(s.t, err)
+	return map[string]redis.UniversalClient{"pool": s.goRedis(), "pipelined": pipelined}
+}
+
 // rueidis returns a client that pipelines all callers over one connection.
 func (s redisServer) rueidis() rueidis.Client {
 	client, err := rueidis.NewClient(rueidis.ClientOption{
