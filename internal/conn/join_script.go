@@ -46,8 +46,7 @@ func (j *Joiner) Run(ctx context.Context, args []string) (rueidis.RedisMessage, 
 	p := &scriptPart{args: args}
 	switch passed := j.junction.pass(ctx, p, func() { j.send(ctx, []*scriptPart{p}) }); {
 	case passed == abandoned && !j.script.readOnly:
-		text := j.conn.addr + ": outcome unknown: a write was sent and no reply came (" + ctx.Err().Error() + ")"
-		return rueidis.RedisMessage{}, &callError{text: text, kind: fault.ErrOutcomeUnknown, cause: ctx.Err()}
+		return rueidis.RedisMessage{}, j.conn.abandonedWrite(ctx)
 	case passed == abandoned || passed == withdrawn:
 		return rueidis.RedisMessage{}, ctx.Err()
 	case passed == wentJoined:
@@ -75,4 +74,10 @@ func (j *Joiner) send(ctx context.Context, parts []*scriptPart) {
 			p.result.Reply = replies[i]
 		}
 	}
+}
+
+// abandonedWrite is the error of a part that was sent before its caller's context ended.
+func (c *Conn) abandonedWrite(ctx context.Context) error {
+	text := c.addr + ": outcome unknown: a write was sent and no reply came (" + ctx.Err().Error() + ")"
+	return &callError{text: text, kind: fault.ErrOutcomeUnknown, cause: ctx.Err()}
 }

@@ -2,10 +2,12 @@ package lock
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/relkey/relkey/internal/conn"
 	"github.com/relkey/relkey/internal/wait"
 	"github.com/relkey/relkey/pattern/internal/base"
 )
@@ -115,13 +117,16 @@ func (l *Lock) keep() {
 }
 
 func (l *Lock) free(ctx context.Context) (bool, error) {
-	reply, err := l.locker.h.RunInt(ctx, releaseScript, []string{l.key}, l.owner, l.locker.h.Channel(), l.subject)
+	reply, err := l.locker.h.Integer(l.locker.h.Join(ctx, l.locker.release, []string{l.key}, l.owner, l.subject))
 	return reply == 1, err
 }
 
 // abandon frees a lock that the server may have granted to a caller who never
 // learnt of it.
-func (l *Lock) abandon(ctx context.Context) {
+func (l *Lock) abandon(ctx context.Context, cause error) {
+	if late, ok := errors.AsType[*conn.LateError](cause); ok {
+		late.Wait() // Or the release could arrive first.
+	}
 	ctx, cancel := context.WithTimeout(ctx, l.locker.lease)
 	defer cancel()
 	_, _ = l.free(ctx) // If this fails, the lease ends it.

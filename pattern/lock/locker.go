@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
+	"github.com/relkey/relkey/internal/conn"
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/pattern/internal/base"
 	"github.com/relkey/relkey/pattern/internal/check"
@@ -52,8 +53,9 @@ type Options struct {
 
 // Locker is a family of locks, one for each subject.
 type Locker struct {
-	h     *base.Handle
-	lease time.Duration
+	h                *base.Handle
+	lease            time.Duration
+	acquire, release *conn.KeyJoiner
 }
 
 // New returns the family of locks with the given name.
@@ -63,7 +65,10 @@ func New(db *relkey.DB, name string, opts Options) (*Locker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Locker{h: h, lease: lease}, nil
+	return &Locker{
+		h: h, lease: lease,
+		acquire: h.Conn.KeyJoiner(acquireScript, base.Millis(lease)), release: h.Conn.KeyJoiner(releaseScript, h.Channel()),
+	}, nil
 }
 
 // TryAcquire takes the subject's lock, or returns ErrHeld at once. The lock
@@ -125,12 +130,11 @@ func (l *Locker) attempt(ctx context.Context, subject string, willWait bool) (*L
 	}
 	tag := l.h.Tag(subject)
 	lock := &Lock{locker: l, subject: subject, key: tag.Key(), owner: base.NewID(), sent: time.Now()}
-	reply, err := l.h.RunInt(ctx, acquireScript, []string{lock.key, tag.Key("fence")},
-		lock.owner, base.Millis(l.lease), base.Flag(willWait))
+	reply, err := l.h.Integer(l.h.Join(ctx, l.acquire, []string{lock.key, tag.Key("fence")}, lock.owner, base.Flag(willWait)))
 	switch {
 	case err != nil:
 		if ctx.Err() != nil || errors.Is(err, fault.ErrOutcomeUnknown) {
-			go lock.abandon(context.WithoutCancel(ctx))
+			go lock.abandon(context.WithoutCancel(ctx), err)
 		}
 		return nil, 0, err
 	case reply <= 0:

@@ -10,6 +10,7 @@ import (
 	"context"
 	"embed"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/relkey/relkey"
@@ -95,10 +96,9 @@ type Result struct {
 // Limiter applies one limit to each subject separately.
 type Limiter struct {
 	h        *base.Handle
-	script   *conn.Script
+	script   *conn.KeyJoiner
 	suffix   string
 	capacity int64
-	settings [2]string
 }
 
 // New returns the limiter with the given name.
@@ -112,10 +112,8 @@ func New(db *relkey.DB, name string, opts Options) (*Limiter, error) {
 		pace = strconv.FormatFloat(float64(opts.Window)/float64(time.Microsecond)/float64(opts.Limit), 'f', -1, 64)
 	}
 	algorithm, capacity := algorithms[opts.Algorithm], cmp.Or(opts.Burst, opts.Limit)
-	return &Limiter{
-		h: h, script: algorithm.script, suffix: algorithm.suffix,
-		capacity: capacity, settings: [2]string{base.Int(capacity), pace},
-	}, nil
+	script := h.Conn.KeyJoiner(algorithm.script, base.Int(capacity), pace)
+	return &Limiter{h: h, script: script, suffix: algorithm.suffix, capacity: capacity}, nil
 }
 
 // Allow admits and counts one hit, if the limit has room for it. A refusal is not
@@ -163,10 +161,17 @@ func (l *Limiter) decide(ctx context.Context, subject string, n int64, record bo
 	if err := l.h.Check(check.NotEmpty("subject", subject), check.Between("n", n, 1, l.capacity)); err != nil {
 		return Result{}, err
 	}
-	reply, err := l.h.Integers(l.h.Run(ctx, l.script, []string{l.key(subject)},
-		base.Int(n), base.Flag(record), l.settings[0], l.settings[1]))
+	text, _, err := l.h.Text(l.h.Join(ctx, l.script, []string{l.key(subject)}, base.Int(n), base.Flag(record)))
 	if err != nil {
 		return Result{}, err
+	}
+	var reply [3]int64
+	for i := range reply {
+		var number string
+		number, text, _ = strings.Cut(text, " ")
+		if reply[i], err = strconv.ParseInt(number, 10, 64); err != nil {
+			return Result{}, l.h.Wrap(err)
+		}
 	}
 	return Result{
 		Allowed:    reply[1] == 0,

@@ -66,6 +66,25 @@ func TestResults(t *testing.T) {
 	})
 }
 
+func TestCallersThatShareACallAreDecidedApart(t *testing.T) {
+	db := pt.Open(t, servertest.StartRedis(t).URL)
+	defer pt.Purge(t, db)
+	for name, algorithm := range algorithms {
+		l := limiter(db, algorithm, 100, 1000*time.Hour)
+		pt.Do(t, db, "SADD", key(db, name), "foreign")
+		pt.Together(t, db, 60, func(i int) {
+			switch subject := strconv.Itoa(i); i % 3 {
+			case 0:
+				pt.Is(t, pt.Err(l.Allow(t.Context(), "a")), relkey.ErrDamaged)
+			case 1:
+				pt.Equal(t, pt.Must(l.AllowN(t.Context(), subject, int64(i))).Remaining, int64(100-i))
+			default:
+				pt.Equal(t, pt.Must(l.Peek(t.Context(), subject)).Remaining, 100)
+			}
+		})
+	}
+}
+
 func TestEveryRacingHitCountsAndNoRefusalDoes(t *testing.T) {
 	eachAlgorithm(t, func(t *testing.T, db *relkey.DB, algorithm ratelimit.Algorithm) {
 		l := limiter(db, algorithm, 100, 1000*time.Hour)

@@ -44,6 +44,12 @@ func (h *Handle) RunInt(ctx context.Context, s *conn.Script, keys []string, args
 	return h.Integer(h.Run(ctx, s, keys, args...))
 }
 
+// Join is Run for a script that includes parts.lua, whose call others may share.
+func (h *Handle) Join(ctx context.Context, j *conn.KeyJoiner, keys []string, args ...string) (rueidis.RedisMessage, error) {
+	reply, err := j.Run(ctx, keys, args)
+	return reply, h.Wrap(err)
+}
+
 // RunMany runs scripts in one round trip, and returns the first error if any fails.
 func (h *Handle) RunMany(ctx context.Context, calls []conn.Call) ([]rueidis.RedisMessage, error) {
 	replies := make([]rueidis.RedisMessage, len(calls))

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/relkey/relkey"
 	"github.com/relkey/relkey/internal/conn"
 	"github.com/relkey/relkey/internal/fault"
 )
@@ -76,6 +77,14 @@ func Race(n int, fn func(i int)) {
 	}
 	close(start)
 	running.Wait()
+}
+
+// Together is Race while the server holds back writes for a moment, so that the
+// calls pile up and share scripts. The server must be the test's own.
+func Together(t testing.TB, db *relkey.DB, n int, fn func(i int)) {
+	t.Helper()
+	Do(t, db, "CLIENT", "PAUSE", "100", "WRITE")
+	Race(n, fn)
 }
 
 // OneTrip fails the test unless fn takes one round trip. Call the operation once

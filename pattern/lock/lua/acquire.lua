@@ -1,25 +1,50 @@
--- Takes a lock if it is free.
+-- Takes each lock that is free.
 --
--- KEYS   the lock; its last fencing number
--- ARGV   owner; lease in ms; 1 if the caller will wait for a release
--- Reply  the fencing number, or minus the ms until the holder's lease ends
+-- KEYS   for each: the lock; its last fencing number
+-- ARGV   lease in ms; then for each: owner, and 1 if the caller will wait for a release
+-- Reply  for each: the fencing number, or minus the ms until the holder's lease ends
 -- Retry  not safe: a second run finds the lock held
 -- include: clock
+-- include: parts
 
 -- The clock gives numbers that rise even after the server loses its data. The
 -- last one is kept for a while, in case the clock is set back.
 local KEEP_FENCE_MS = 60000
 
-local last = tonumber(redis.call('GET', KEYS[2])) or 0
-local holder = redis.call('SET', KEYS[1], ARGV[1], 'NX', 'GET', 'PX', ARGV[2])
-if holder then
-  if ARGV[3] == '1' and holder:sub(-1) ~= '+' then
-    redis.call('SET', KEYS[1], holder .. '+', 'KEEPTTL')
-  end
-  local left = redis.call('PTTL', KEYS[1])
-  return -(left >= 0 and left or tonumber(ARGV[2]))
+local lease, now = ARGV[1], now_us()
+
+local function spell(fence)
+  return int(fence), int(math.floor(fence / 1000) + lease + KEEP_FENCE_MS)
 end
 
-local fence = math.max(now_us(), last + 1)
-redis.call('SET', KEYS[2], int(fence), 'PXAT', int(math.floor(fence / 1000) + ARGV[2] + KEEP_FENCE_MS))
-return fence
+local now_text, now_kept = spell(now)
+-- Redis would rewrite PX to this for its replicas, at some cost.
+local lease_end = int(math.floor(now / 1000) + lease)
+
+local function refuse(lock, will_wait)
+  local holder = redis.call('GET', lock)
+  if will_wait and holder and holder:sub(-1) ~= '+' then
+    redis.call('SET', lock, holder .. '+', 'KEEPTTL')
+  end
+  local left = redis.call('PTTL', lock)
+  return -(left >= 0 and left or tonumber(lease))
+end
+
+return each_part(#KEYS / 2, function(part)
+  local lock, fence = KEYS[2 * part - 1], KEYS[2 * part]
+  if not redis.call('SET', lock, ARGV[2 * part], 'NX', 'PXAT', lease_end) then
+    return refuse(lock, ARGV[2 * part + 1] == '1')
+  end
+
+  -- The clock is nearly always ahead of the last number, so one command does.
+  local last = redis.pcall('SET', fence, now_text, 'GET', 'PXAT', now_kept)
+  if type(last) == 'table' then
+    redis.call('DEL', lock)
+    return redis.call('SET', fence, now_text, 'GET', 'PXAT', now_kept) -- This raises the error.
+  end
+  last = last and tonumber(last) or 0
+  if last < now then return now end
+  local text, kept = spell(last + 1)
+  redis.call('SET', fence, text, 'PXAT', kept)
+  return last + 1
+end)

@@ -1,0 +1,95 @@
+package conn
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/redis/rueidis"
+)
+
+// KeyJoiner is a Joiner for parts that each have keys of their own. The script gets
+// every part's keys, and the head before every part's arguments. For a part that
+// fails in company it changes nothing and replies nil. That part is then run alone,
+// where the script's error is its own.
+//
+// On Cluster the parts go singly, since their keys lie in different slots.
+type KeyJoiner struct {
+	conn     *Conn
+	script   *Script
+	head     []string
+	junction junction[keyedPart]
+}
+
+type keyedPart struct {
+	keys, args []string
+	result     Result
+	away       sync.WaitGroup
+	// room holds a few keys and arguments, so that the caller's stay on its stack.
+	room [4]string
+}
+
+// LateError is the error of a part whose caller gave up while its call went on.
+type LateError struct {
+	error
+
+	part *keyedPart
+}
+
+func (e *LateError) Unwrap() error { return e.error }
+
+// Wait returns when that call has ended. Until then a new call may overtake it.
+func (e *LateError) Wait() { e.part.away.Wait() }
+
+// KeyJoiner returns a KeyJoiner for a script that writes.
+func (c *Conn) KeyJoiner(s *Script, head ...string) *KeyJoiner {
+	j := &KeyJoiner{conn: c, script: s, head: head}
+	j.junction.send = func(ctx context.Context, parts []*keyedPart) {
+		j.send(ctx, parts...)
+		for _, p := range parts {
+			p.away.Done()
+		}
+	}
+	return j
+}
+
+// Run runs one part, which may share its call. Replies and errors are as for Conn.Run.
+func (j *KeyJoiner) Run(ctx context.Context, keys, args []string) (rueidis.RedisMessage, error) {
+	p := &keyedPart{}
+	words := append(append(p.room[:0], keys...), args...)
+	p.keys, p.args = words[:len(keys)], words[len(keys):]
+	if j.conn.joinable(ctx) && !j.conn.Cluster() {
+		p.away.Add(1)
+		switch j.junction.pass(ctx, p, func() { j.send(ctx, p) }) {
+		case withdrawn:
+			return rueidis.RedisMessage{}, ctx.Err()
+		case abandoned:
+			return rueidis.RedisMessage{}, &LateError{j.conn.abandonedWrite(ctx), p}
+		case wentJoined:
+			traceOf(ctx).addJoined(1)
+		}
+		if p.result.Err != nil || !p.result.Reply.IsNil() {
+			return p.result.Reply, p.result.Err
+		}
+	}
+	j.send(ctx, p)
+	return p.result.Reply, p.result.Err
+}
+
+func (j *KeyJoiner) send(ctx context.Context, parts ...*keyedPart) {
+	keys := make([]string, 0, len(parts)*len(parts[0].keys))
+	args := slices.Grow(slices.Clip(j.head), len(parts)*len(parts[0].args))
+	for _, p := range parts {
+		keys, args = append(keys, p.keys...), append(args, p.args...)
+	}
+	var replies []rueidis.RedisMessage
+	reply, err := j.conn.Run(ctx, j.script, keys, args)
+	if err == nil {
+		replies, err = reply.ToArray()
+	}
+	for i, p := range parts {
+		if p.result.Err = err; err == nil {
+			p.result.Reply = replies[i]
+		}
+	}
+}
