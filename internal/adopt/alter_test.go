@@ -64,3 +64,27 @@ func TestTheWayIntoPartitions(t *testing.T) {
 		})
 	}
 }
+
+func TestRenamesAndRemarksKeepTheKeys(t *testing.T) {
+	onSites(t, "SET u:1:mail a@b; SET by:a@b 1", func(s site) {
+		s.adopt(`CREATE TABLE u (id INT PRIMARY KEY, mail VARCHAR(9), UNIQUE (mail) COMMENT 'relkey: key=by:<mail:raw>')
+			COMMENT='relkey: layout=columns row=u:<id>:<column>'`, "")
+		s.sql(`ALTER TABLE u RENAME COLUMN id TO n, RENAME COLUMN mail TO email; ALTER TABLE u COMMENT='people';
+			ALTER TABLE u ADD KEY (n) COMMENT 'relkey: kind=score key=all member=u:<n>'; INSERT u VALUES (2, 'c@d')`, "")
+		s.equal(s.do("MGET u:1:mail u:2:mail by:c@d; ZRANGE all 0 -1"), "a@b c@d 2; u:1 u:2")
+
+		_, shown, _ := strings.Cut(sqlrun.Must(s, s.db, "SHOW CREATE TABLE u"), ",")
+		s.sql("DROP TABLE u; "+shown+"; INSERT u VALUES (3, 'e@f')", "")
+		s.equal(s.do("MGET u:3:email by:e@f; ZRANGE all 0 -1"), "e@f 3; u:3")
+	})
+}
+
+func TestDryRunCountsTheSetsOfTheOtherSide(t *testing.T) {
+	onSites(t, "SADD tag:a 1 2; SADD tag:b 2", func(s site) {
+		defs := s.schema("CREATE TABLE tag (name VARCHAR(9) NOT NULL, id INT NOT NULL, KEY (name) COMMENT 'relkey: key=tag:<name>', KEY (id))")
+		tables, err := adopt.Run(s.Context(), s.db.Catalog(), defs, adopt.Options{DryRun: true})
+		if err != nil || *tables[0] != (adopt.Table{Name: "tag", Rows: 3, Missing: 3}) {
+			s.Fatal(*tables[0], err)
+		}
+	})
+}

@@ -11,14 +11,18 @@ import (
 const optionMark = "relkey:"
 
 // SetComment takes a table's SQL comment: free text, then optionally
-// "relkey: name=value ...". It replaces the comment and the options.
+// "relkey: name=value ...". It replaces the comment and, if it has that mark, all
+// the options: a mere remark must not move a table's keys.
 func (d *Definition) SetComment(comment string) error {
 	var o Options
 	text, err := splitComment(comment, o.set)
 	if err != nil {
 		return err.InTable(d.Name)
 	}
-	d.Comment, d.Options = text, o
+	if d.Comment = text; strings.Contains(comment, optionMark) {
+		o.Row = d.StoredTemplate(o.Row)
+		d.Options = o
+	}
 	return nil
 }
 

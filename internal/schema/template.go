@@ -2,6 +2,7 @@ package schema
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -102,6 +103,43 @@ func (t *Table) templateProblem(parts []Part, columns []int, field bool) string 
 		return "must hold exactly <" + strings.Join(t.StoredNames(columns), ">, <") + ">"
 	}
 	return ""
+}
+
+// A definition's templates hold stored names, so that a rename leaves them alone. SQL
+// shows and takes the present names, so that a dump can be read back.
+
+var placeholder = regexp.MustCompile(`<([^<>]*?)(:raw)?>`)
+
+// renamePlaceholders gives each placeholder that has a renamed column's one name the other.
+func (d *Definition) renamePlaceholders(template string, names func(c *Column) (from, to string)) string {
+	return placeholder.ReplaceAllStringFunc(template, func(whole string) string {
+		found := placeholder.FindStringSubmatch(whole)
+		for i := range d.Columns {
+			c := &d.Columns[i]
+			if from, to := names(c); c.Stored != "" && c.Stored != c.Name && whole != "<column>" && strings.EqualFold(found[1], from) {
+				return "<" + to + found[2] + ">"
+			}
+		}
+		return whole
+	})
+}
+
+// StoredTemplate returns a template from SQL as the definition keeps it.
+func (d *Definition) StoredTemplate(template string) string {
+	return d.renamePlaceholders(template, func(c *Column) (string, string) { return c.Name, c.Stored })
+}
+
+// Shown returns a copy of the definition whose templates are as SQL shows them.
+func (d *Definition) Shown() Definition {
+	shown := func(template string) string {
+		return d.renamePlaceholders(template, func(c *Column) (string, string) { return c.Stored, c.Name })
+	}
+	out := d.Clone()
+	out.Options.Row = shown(d.Options.Row)
+	for i, ix := range d.Indexes {
+		out.Indexes[i].Template, out.Indexes[i].Member = shown(ix.Template), shown(ix.Member)
+	}
+	return out
 }
 
 // NamedColumns returns the columns whose values are part of an index's key names.

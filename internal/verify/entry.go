@@ -171,6 +171,9 @@ func (c *checker) pair(e store.Entry, probe schema.Row) *question {
 		v := found(newProblem(Unlisted, c.table, nil, listing.Key, "row %s is only in the sets", c.name(row)), listing.Add())
 		if v.mended = []*question{c.row(row, nil)}; !c.Repair && c.unlisted.add(listing.Member) {
 			c.summary.Rows++
+			if !mirror.Found(seen[1]) {
+				v.problems = append(v.problems, c.missing(mirror, row).problems...)
+			}
 			v.next = c.parents(&store.Specimen{Row: row}, true)
 		}
 		return v

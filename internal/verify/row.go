@@ -119,6 +119,8 @@ func (c *checker) counter(key string, highest uint64) *question {
 			return found(newProblem(WrongType, c.table, nil, key, "the id counter is not a string"), fix)
 		case cell.Present && (err != nil || strconv.FormatUint(last, 10) != cell.Text):
 			return found(newProblem(BadValue, c.table, nil, key, "the id counter holds %s", value.Text(cell.Text).Brief()), fix)
+		case !cell.Present && highest > 0:
+			return found(newProblem(Behind, c.table, nil, key, "it does not exist, and a row has id %d", highest), fix)
 		case last < highest:
 			return found(newProblem(Behind, c.table, nil, key, "it is at %d, and a row has id %d", last, highest), fix)
 		}

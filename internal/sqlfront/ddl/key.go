@@ -121,6 +121,7 @@ func (t *translator) index(p *plan, n *ast.Constraint, kind schema.Kind) {
 		if !unusable && (!n.IfNotExists || findIndex(def, ix.Name) < 0) {
 			added := ix
 			added.Columns = slices.Clone(ix.Columns)
+			added.Template, added.Member = def.StoredTemplate(ix.Template), def.StoredTemplate(ix.Member)
 			def.Indexes = append(def.Indexes, added)
 		}
 		return nil

@@ -18,6 +18,7 @@ const keyCharacters = 768
 // CreateTable returns the CREATE TABLE statement of a definition, without a
 // delimiter. A nextID above 1 is given as AUTO_INCREMENT.
 func CreateTable(def schema.Definition, nextID uint64) string {
+	def = def.Shown()
 	collation := Collation(&def)
 	var lines []string
 	for i := range def.Columns {
