@@ -19,7 +19,7 @@ var inspectSource string
 var lookScript, mendScript = conn.NewReadScript(inspectSource), conn.NewScript(inspectSource)
 
 // inspectWork bounds one call of inspect.lua, in commands and members read, to about a millisecond.
-const inspectWork = 300
+const inspectWork = 200
 
 // Command is the words of one command.
 type Command []string
@@ -97,7 +97,7 @@ func (v *View) inspect(ctx context.Context, t *schema.Table, script *conn.Script
 
 // commandWork counts commands, and long ones as several.
 func commandWork(commands []Command) (work int) {
-	const wordsPerCommand = 6
+	const wordsPerCommand = 4
 	for _, words := range commands {
 		work += 1 + len(words)/wordsPerCommand
 	}

@@ -27,7 +27,7 @@ type shape struct {
 }
 
 func shapes() []shape {
-	const keys = ", UNIQUE (name), KEY (n) USING HASH, KEY (n) COMMENT 'relkey: kind=score'"
+	const keys = ", UNIQUE (name), KEY (n) USING HASH, KEY (n) COMMENT 'relkey: kind=score', KEY (n) COMMENT 'relkey: kind=bitmap'"
 	var columns, indexes string
 	for i := range 100 {
 		if columns += fmt.Sprintf(", c%d VARCHAR(20)", i); i < 30 {

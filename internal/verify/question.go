@@ -14,7 +14,7 @@ const (
 	// maxTries bounds how often a fix is tried against a row that keeps changing.
 	maxTries = 50
 	// pageSize is how many keys or members one step of a scan asks for.
-	pageSize = 200
+	pageSize = 100
 )
 
 // question is reads that happen at one moment, and what to make of them.
