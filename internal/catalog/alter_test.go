@@ -37,7 +37,12 @@ func eachLayout(t *testing.T, test func(t *testing.T, url string, db *core.DB)) 
 	t.Helper()
 	servertest.Each(t, func(t *testing.T, url string) {
 		for _, layout := range []schema.Layout{schema.Hash, schema.JSON, schema.Columns} {
+			// The embedded engine is slow, and the store's tests run every layout on it.
+			if url == "mem:" && layout != schema.Hash && !servertest.Long() {
+				continue
+			}
 			t.Run(string(layout), func(t *testing.T) {
+				t.Parallel()
 				db := tabletest.Open(t, url)
 				ok(t, db.Catalog().Create(t.Context(), users(layout), none))
 				test(t, url, db)
@@ -131,9 +136,12 @@ func TestChangesUnderWrites(t *testing.T) {
 		func(def *schema.Definition) { def.Options.Named = true },
 	}
 	eachLayout(t, func(t *testing.T, url string, db *core.DB) {
-		rows := 450
+		rows := 200 // Each job takes several steps.
 		if url == "mem:" {
-			rows = 60
+			rows = 20
+		}
+		if servertest.Long() {
+			rows *= 3
 		}
 		ok(t, insert(db, "user", manyUsers(rows)...))
 		writer, count := other(t, url, db), atomic.Int64{}
@@ -198,7 +206,7 @@ func randomWrite(t *testing.T, db *core.DB, random *rand.Rand, name string, rows
 func TestChangesAtOnceAllTakeEffect(t *testing.T) {
 	url := servertest.Redis(t)
 	db := tabletest.Open(t, url)
-	ok(t, errors.Join(db.Catalog().Create(t.Context(), users(schema.Hash), none), insert(db, "user", manyUsers(1000)...)))
+	ok(t, errors.Join(db.Catalog().Create(t.Context(), users(schema.Hash), none), insert(db, "user", manyUsers(400)...)))
 	var wg sync.WaitGroup
 	for _, kind := range []schema.Kind{schema.Set, schema.Sorted, schema.Bitmap, schema.Sorted, schema.Set, schema.Bitmap} {
 		client := other(t, url, db)

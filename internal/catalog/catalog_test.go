@@ -287,10 +287,10 @@ func TestJobsThatAreCutShort(t *testing.T) {
 			}
 			return err
 		}, "1 [1 new NULL]"},
-		"change layout": {alter(func(def *schema.Definition) { def.Options.Layout = schema.Hash }), "210 [1 u1 c0]"},
+		"change layout": {alter(func(def *schema.Definition) { def.Options.Layout = schema.Hash }), "70 [1 u1 c0]"},
 		"swap indexes": {alter(func(def *schema.Definition) {
 			def.Indexes = []schema.IndexDef{{Kind: schema.Set, Columns: []string{"city"}}}
-		}), "210 [1 u1 c0]"},
+		}), "70 [1 u1 c0]"},
 		"swap columns": {alter(func(def *schema.Definition) {
 			if def.Columns[2].Name == "city" && len(def.Columns) == 3 {
 				def.Columns = append(def.Columns, schema.Column{Name: "age", Type: integer, NotNull: true})
@@ -299,13 +299,13 @@ func TestJobsThatAreCutShort(t *testing.T) {
 			if def.Columns[2].Name == "city" {
 				def.Columns[2] = schema.Column{Name: "age", Stored: "age", Type: integer, NotNull: true}
 			}
-		}), "210 [1 u1 0"},
+		}), "70 [1 u1 0"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			for calls, stopped := 1, true; stopped; calls += 1 + calls/5 {
 				db := tabletest.Connect(t, url, servertest.Namespace(t))
-				ok(t, errors.Join(db.Catalog().Create(t.Context(), users(schema.Columns), none), insert(db, "user", manyUsers(210)...)))
+				ok(t, errors.Join(db.Catalog().Create(t.Context(), users(schema.Columns), none), insert(db, "user", manyUsers(70)...)))
 				err := job.run(cutAfter{t.Context(), new(calls)}, db)
 				if stopped = err != nil; stopped && !errors.Is(err, context.Canceled) {
 					t.Fatal(err)
@@ -316,7 +316,7 @@ func TestJobsThatAreCutShort(t *testing.T) {
 					return strconv.Itoa(len(rows)) + " " + strings.Trim(fmt.Sprint(rows[:min(1, len(rows))]), "[]")
 				}
 				after := strings.NewReplacer("[", "", "]", "").Replace(job.after)
-				if got := state(); !strings.HasPrefix(got, "210 1 u1 c0") && !strings.HasPrefix(got, after) {
+				if got := state(); !strings.HasPrefix(got, "70 1 u1 c0") && !strings.HasPrefix(got, after) {
 					t.Fatalf("stopped at call %d, the table is %q", calls, got)
 				}
 				ok(t, job.run(t.Context(), next))

@@ -74,6 +74,9 @@ func Each(t *testing.T, test func(t *testing.T, url string)) {
 	t.Run("embedded", func(t *testing.T) { test(t, "mem:") })
 }
 
+// Long reports whether RELKEY_TEST_LONG asks for the long forms of the tests.
+func Long() bool { return os.Getenv("RELKEY_TEST_LONG") == "1" }
+
 var names atomic.Int64
 
 // Namespace returns a name that no other call in this test binary gets.

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/redis/rueidis"
+
 	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/geosearch"
 	"github.com/relkey/relkey/internal/keys"
@@ -122,14 +124,11 @@ func (want Keyspace) scan(t Reporter, db *core.DB, route, glob string) {
 		cmd := c.B().Eval().Script(scan).Numkeys(1).Key(route).Arg(cursor, glob).Build()
 		reply := must(c.Read(context.Background(), cmd))(t)
 		page := flatten(must(reply.ToAny())(t))
-		for _, name := range page[1:] {
-			if strings.HasPrefix(name, "#") && !strings.HasPrefix(name, "##") {
-				continue
-			}
+		names := slices.DeleteFunc(page[1:], func(name string) bool { return strings.HasPrefix(name, "#") && !strings.HasPrefix(name, "##") })
+		for i, key := range readKeys(t, db, names) {
 			// The sweep may have removed the key since the scan, and a slot that has lost
 			// its last table keeps its version for a while.
-			key := readKey(t, db, name)
-			if key.Type != "none" && (!strings.HasSuffix(name, "##version") || len(key.Content) > 1) {
+			if name := names[i]; key.Type != "none" && (!strings.HasSuffix(name, "##version") || len(key.Content) > 1) {
 				want[name] = key
 			}
 		}
@@ -139,26 +138,58 @@ func (want Keyspace) scan(t Reporter, db *core.DB, route, glob string) {
 	}
 }
 
-func readKey(t Reporter, db *core.DB, name string) Key {
+// readKeys reads keys in two pipelines: their types, and then their contents.
+func readKeys(t Reporter, db *core.DB, names []string) []Key {
 	t.Helper()
-	key := Key{Type: Do(t, db, "TYPE", name)[0], Content: map[string]string{}}
+	if len(names) == 0 {
+		return nil
+	}
+	c, cmds := db.Conn(), make([]rueidis.Completed, len(names))
+	for i, name := range names {
+		cmds[i] = c.B().Type().Key(name).Build()
+	}
+	kinds := make([]string, len(names))
+	for i, reply := range must(c.ReadMany(context.Background(), cmds...))(t) {
+		kinds[i] = must(reply.ToString())(t)
+		words := readers[kinds[i]]
+		if words == nil {
+			words = []string{"TYPE"}
+		}
+		cmds[i] = c.B().Arbitrary(words[0]).Keys(names[i]).Args(words[1:]...).ReadOnly()
+	}
+	out := make([]Key, len(names))
+	for i, reply := range must(c.ReadMany(context.Background(), cmds...))(t) {
+		var texts []string
+		if !reply.IsNil() {
+			texts = flatten(must(reply.ToAny())(t))
+		}
+		out[i] = keyOf(t, names[i], kinds[i], texts)
+	}
+	return out
+}
+
+var readers = map[string][]string{"string": {"GET"}, "hash": {"HGETALL"}, "set": {"SMEMBERS"}, "zset": {"ZRANGE", "0", "-1", "WITHSCORES"}}
+
+func keyOf(t Reporter, name, kind string, texts []string) Key {
+	t.Helper()
+	key := Key{Type: kind, Content: map[string]string{}}
 	var pairs []string
-	switch key.Type {
+	switch kind {
 	case "string":
-		for _, text := range Do(t, db, "GET", name) {
+		for _, text := range texts {
 			if pairs = []string{"", text}; strings.Contains(name, ":#bits:") {
 				pairs = bitsOf(text)
 			}
 		}
 	case "hash":
-		pairs = Do(t, db, "HGETALL", name)
+		pairs = texts
 	case "zset":
-		pairs = Do(t, db, "ZRANGE", name, "0", "-1", "WITHSCORES")
+		pairs = texts
 		for i := 1; i < len(pairs); i += 2 {
 			pairs[i] = strconv.FormatFloat(must(strconv.ParseFloat(pairs[i], 64))(t), 'f', -1, 64)
 		}
 	case "set":
-		for _, member := range Do(t, db, "SMEMBERS", name) {
+		for _, member := range texts {
 			pairs = append(pairs, member, "")
 		}
 	}

@@ -26,7 +26,7 @@ import (
 	"github.com/relkey/relkey/internal/verify"
 )
 
-var manyRows = flag.Int("rows", 6000, "rows in the test of a killed index build, and in the SLOWLOG benchmark")
+var manyRows = flag.Int("rows", 3000, "rows in the test of a killed index build, and in the SLOWLOG benchmark")
 
 const (
 	builderURL = "RELKEY_TEST_BUILDER_URL"

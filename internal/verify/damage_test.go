@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/relkey/relkey/internal/core"
+	"github.com/relkey/relkey/internal/servertest"
 	"github.com/relkey/relkey/internal/tabletest"
 	"github.com/relkey/relkey/internal/tabletest/sqlrun"
 	"github.com/relkey/relkey/internal/verify"
@@ -59,12 +60,18 @@ func derived(t *testing.T, db *core.DB, r *rand.Rand, space tabletest.Keyspace) 
 
 func TestRandomDamageIsFoundAndRepaired(t *testing.T) {
 	everywhere(t, func(t *testing.T, url string) {
-		for seed, layout := range layouts {
+		for seed, layout := range layoutsFor(t, url) {
 			r := rand.New(rand.NewPCG(uint64(seed), 7))
 			db := openShop(t, url, layout, r, 6)
 			wantClean(t, db)
 			sound := tabletest.Dump(t, db)
-			for range 8 {
+			rounds := 8
+			if servertest.Long() {
+				rounds = 40
+			} else if url == "mem:" {
+				rounds = 3
+			}
+			for range rounds {
 				damageAndRepair(t, db, r, sound)
 			}
 		}
@@ -146,9 +153,12 @@ func TestDamageToRows(t *testing.T) {
 		{"chunk beyond the ids", "SETBIT b:#bits:n:1:99999999999999999999 1 1; SETBIT b:#bits:n:1:999999 1 1", "dangling entry+, dangling entry+", "", "", ""},
 		{"other keys", "SET h:1:extra x; SET h:x x; SADD hh:1 x", "", "", "", ""},
 	}
-	for _, c := range cases {
+	for i, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			everywhere(t, func(t *testing.T, url string) {
+				if !servertest.Long() && url != servertest.Redis(t) && (url == "mem:") == (i%2 == 0) {
+					t.Skip("the embedded engine and the Cluster take turns, but for the long form")
+				}
 				db := tabletest.Connect(t, url, strings.ReplaceAll(t.Name(), "/", "*"))
 				sqlrun.Must(t, db, tables)
 				send(t, db, c.damage)

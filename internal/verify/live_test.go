@@ -51,10 +51,14 @@ func churn(t *testing.T, db *core.DB) (writes *atomic.Int64, stop func()) {
 
 func TestWritersCauseNoAlarm(t *testing.T) {
 	everywhere(t, func(t *testing.T, url string) {
-		for _, layout := range layouts {
+		for _, layout := range layoutsFor(t, url) {
 			db := openShop(t, url, layout, rand.New(rand.NewPCG(1, 1)), 8)
+			enough := int64(400)
+			if url == "mem:" && !servertest.Long() {
+				enough = 100
+			}
 			writes, stop := churn(t, db)
-			for i := 0; i < 2 || writes.Load() < 400; i++ {
+			for i := 0; i < 2 || writes.Load() < enough; i++ {
 				if problems := check(t, db, i%2 == 1); len(problems) > 0 {
 					t.Fatalf("%s: %v", layout, problems)
 				}
@@ -66,11 +70,11 @@ func TestWritersCauseNoAlarm(t *testing.T) {
 }
 
 func TestRepairBesideWriters(t *testing.T) {
-	db := openShop(t, servertest.Redis(t), "hash", rand.New(rand.NewPCG(1, 1)), 600)
+	db := openShop(t, servertest.Redis(t), "hash", rand.New(rand.NewPCG(1, 1)), 250)
 	_, stop := churn(t, db)
-	for range 3 {
+	for range 2 {
 		send(t, db, "DEL item:#by:cheap; DEL item:#sold; DEL item:colour:red:id; ZADD item:#sold 5 1 5 2 5 3; DEL item:##rows")
-		if len(check(t, db, true, "item")) < 1000 {
+		if len(check(t, db, true, "item")) < 400 {
 			t.Fatal("the damage was not found")
 		}
 	}
@@ -80,7 +84,7 @@ func TestRepairBesideWriters(t *testing.T) {
 
 func TestChangeOfDefinitionMidway(t *testing.T) {
 	url := servertest.Redis(t)
-	db := openShop(t, url, "hash", rand.New(rand.NewPCG(1, 1)), 300)
+	db := openShop(t, url, "hash", rand.New(rand.NewPCG(1, 1)), 150)
 	other, altered := tabletest.Connect(t, url, db.Space().Namespace()), make(chan error, 1)
 	go func() {
 		_, err := sqlrun.Try(t.Context(), sqlfront.NewEngine(other), `

@@ -24,6 +24,19 @@ func everywhere(t *testing.T, test func(t *testing.T, url string)) {
 
 var layouts = []string{"hash", "json", "columns"}
 
+// layoutsFor gives Redis every layout. The embedded engine and the Cluster get one
+// each, but for the long form.
+func layoutsFor(t *testing.T, url string) []string {
+	switch {
+	case servertest.Long() || url == servertest.Redis(t):
+		return layouts
+	case url == "mem:":
+		return []string{"json"}
+	default:
+		return []string{"columns"}
+	}
+}
+
 // shop has every kind of index and table, with its items in the given layout.
 func shop(layout string) string {
 	return `
