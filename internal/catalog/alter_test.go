@@ -218,8 +218,8 @@ func TestChangesAtOnceAllTakeEffect(t *testing.T) {
 	}
 	wg.Wait()
 	table := must(must(db.Catalog().Refresh(t.Context())).Table("user"))
-	if len(table.Def.Indexes) != 5 || len(table.Indexes) != 3 {
-		t.Errorf("got %d indexes on %d structures, want 5 on 3", len(table.Def.Indexes), len(table.Indexes))
+	if len(table.Def.Indexes) != 7 || len(table.Indexes) != 4 {
+		t.Errorf("got %d indexes on %d structures, want 7 on 4", len(table.Def.Indexes), len(table.Indexes))
 	}
 }
 

@@ -155,6 +155,7 @@ func TestDamageToRows(t *testing.T) {
 	}
 	for i, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
 			everywhere(t, func(t *testing.T, url string) {
 				if !servertest.Long() && url != servertest.Redis(t) && (url == "mem:") == (i%2 == 0) {
 					t.Skip("the embedded engine and the Cluster take turns, but for the long form")
