@@ -2,6 +2,7 @@ package main
 
 import (
 	"database/sql"
+	"errors"
 	"slices"
 	"testing"
 
@@ -41,7 +42,8 @@ func startRelkey(t testing.TB, w workload) *peer {
 
 	p.loadBooks = func(books []book, ops []string) error {
 		if slices.Contains(ops, "tags") || slices.Contains(ops, "disjoint") {
-			if err := addBooks[book](p, db, "book", books, map[string]tagPair{"tags": overlapping, "disjoint": disjoint}); err != nil {
+			pairs := map[string]tagPair{"tags": overlapping, "disjoint": disjoint}
+			if err := errors.Join(addBooks[book](p, db, "book", books, pairs), addLinkedBooks(p, db, books, pairs)); err != nil {
 				return err
 			}
 		}
@@ -96,7 +98,7 @@ func addBooks[T book | bitmapBook](p *peer, db *relkey.DB, name string, books []
 		return err
 	}
 	for op, pair := range ops {
-		p.add(op, func(n int64, out *answer) error {
+		p.addWay(op, "list", func(n int64, out *answer) error {
 			a, b := pair(n)
 			rows, err := table.Where(relkey.HasAll("tags", a, b)).OrderBy("id").Limit(pageRows).All(ctx)
 			note(out, rows...)
@@ -110,4 +112,48 @@ func addBooks[T book | bitmapBook](p *peer, db *relkey.DB, name string, books []
 		}
 		return table.InsertMany(ctx, rows)
 	})
+}
+
+// addLinkedBooks has MariaDB's tables: books that repeat their tags, and pairs of tag and book.
+func addLinkedBooks(p *peer, db *relkey.DB, books []book, ops map[string]tagPair) error {
+	type linkedBook struct {
+		ID    int64    `relkey:"id,pk"`
+		Title string   `relkey:"title"`
+		Tags  []string `relkey:"tags"`
+	}
+	type tag struct {
+		Name string `relkey:"name,pk"`
+	}
+	table, err := relkey.Define[linkedBook](ctx, db, "linked_book")
+	if err != nil {
+		return err
+	}
+	tags, err := relkey.Define[tag](ctx, db, "tag")
+	if err != nil {
+		return err
+	}
+	tagged, err := relkey.ManyToMany(ctx, table, tags, "book_tag", "book_id", "tag")
+	if err != nil {
+		return err
+	}
+	for op, pair := range ops {
+		p.addWay(op, "link", func(n int64, out *answer) error {
+			a, b := pair(n)
+			rows, err := table.Where(tagged.HasAll(a, b)).OrderBy("id").Limit(pageRows).All(ctx)
+			note(out, rows...)
+			return err
+		})
+	}
+	rows, ids := make([]linkedBook, len(books)), map[string][]int64{}
+	for i, b := range books {
+		rows[i] = linkedBook(b)
+		for _, name := range b.Tags {
+			ids[name] = append(ids[name], b.ID)
+		}
+	}
+	err = inChunks(rows, func(chunk []linkedBook) error { return table.InsertMany(ctx, chunk) })
+	for name, all := range ids {
+		err = errors.Join(err, tags.Insert(ctx, &tag{name}), inChunks(all, func(chunk []int64) error { return tagged.Reverse().Link(ctx, name, chunk) }))
+	}
+	return err
 }
