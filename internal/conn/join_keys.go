@@ -9,9 +9,9 @@ import (
 )
 
 // KeyJoiner is a Joiner for parts that each have keys of their own. The script gets
-// every part's keys, and the head before every part's arguments. For a part that
-// fails in company it changes nothing and replies nil. That part is then run alone,
-// where the script's error is its own.
+// every part's keys, and the head before every part's arguments, and replies with
+// the same number of elements for each. For a part that fails in company it changes
+// nothing and they are nil. That part is then run alone, where the error is its own.
 //
 // On Cluster the parts go singly, since their keys lie in different slots.
 type KeyJoiner struct {
@@ -23,7 +23,8 @@ type KeyJoiner struct {
 
 type keyedPart struct {
 	keys, args []string
-	result     Result
+	reply      []rueidis.RedisMessage
+	err        error
 	away       sync.WaitGroup
 	// room holds a few keys and arguments, so that the caller's stay on its stack.
 	room [4]string
@@ -53,8 +54,9 @@ func (c *Conn) KeyJoiner(s *Script, head ...string) *KeyJoiner {
 	return j
 }
 
-// Run runs one part, which may share its call. Replies and errors are as for Conn.Run.
-func (j *KeyJoiner) Run(ctx context.Context, keys, args []string) (rueidis.RedisMessage, error) {
+// Run runs one part, which may share its call, and returns its elements of the reply.
+// Errors are as for Conn.Run.
+func (j *KeyJoiner) Run(ctx context.Context, keys, args []string) ([]rueidis.RedisMessage, error) {
 	p := &keyedPart{}
 	words := append(append(p.room[:0], keys...), args...)
 	p.keys, p.args = words[:len(keys)], words[len(keys):]
@@ -62,18 +64,18 @@ func (j *KeyJoiner) Run(ctx context.Context, keys, args []string) (rueidis.Redis
 		p.away.Add(1)
 		switch j.junction.pass(ctx, p, func() { j.send(ctx, p) }) {
 		case withdrawn:
-			return rueidis.RedisMessage{}, ctx.Err()
+			return nil, ctx.Err()
 		case abandoned:
-			return rueidis.RedisMessage{}, &LateError{j.conn.abandonedWrite(ctx), p}
+			return nil, &LateError{j.conn.abandonedWrite(ctx), p}
 		case wentJoined:
 			traceOf(ctx).addJoined(1)
 		}
-		if p.result.Err != nil || !p.result.Reply.IsNil() {
-			return p.result.Reply, p.result.Err
+		if p.err != nil || !p.reply[0].IsNil() {
+			return p.reply, p.err
 		}
 	}
 	j.send(ctx, p)
-	return p.result.Reply, p.result.Err
+	return p.reply, p.err
 }
 
 func (j *KeyJoiner) send(ctx context.Context, parts ...*keyedPart) {
@@ -87,9 +89,8 @@ func (j *KeyJoiner) send(ctx context.Context, parts ...*keyedPart) {
 	if err == nil {
 		replies, err = reply.ToArray()
 	}
+	each := len(replies) / len(parts)
 	for i, p := range parts {
-		if p.result.Err = err; err == nil {
-			p.result.Reply = replies[i]
-		}
+		p.reply, p.err = replies[i*each:(i+1)*each], err
 	}
 }

@@ -117,8 +117,8 @@ func (l *Lock) keep() {
 }
 
 func (l *Lock) free(ctx context.Context) (bool, error) {
-	reply, err := l.locker.h.Integer(l.locker.h.Join(ctx, l.locker.release, []string{l.key}, l.owner, l.subject))
-	return reply == 1, err
+	reply, err := l.locker.h.Join(ctx, l.locker.release, []string{l.key}, l.owner, l.subject)
+	return reply[0] == 1, err
 }
 
 // abandon frees a lock that the server may have granted to a caller who never

@@ -53,9 +53,10 @@ type Options struct {
 
 // Locker is a family of locks, one for each subject.
 type Locker struct {
-	h                *base.Handle
-	lease            time.Duration
-	acquire, release *conn.KeyJoiner
+	h     *base.Handle
+	lease time.Duration
+	// try and await acquire, for callers who will not and who will wait.
+	try, await, release *conn.KeyJoiner
 }
 
 // New returns the family of locks with the given name.
@@ -67,7 +68,9 @@ func New(db *relkey.DB, name string, opts Options) (*Locker, error) {
 	}
 	return &Locker{
 		h: h, lease: lease,
-		acquire: h.Conn.KeyJoiner(acquireScript, base.Millis(lease)), release: h.Conn.KeyJoiner(releaseScript, h.Channel()),
+		try:     h.Conn.KeyJoiner(acquireScript, base.Millis(lease), base.Flag(false)),
+		await:   h.Conn.KeyJoiner(acquireScript, base.Millis(lease), base.Flag(true)),
+		release: h.Conn.KeyJoiner(releaseScript, h.Channel()),
 	}, nil
 }
 
@@ -77,7 +80,7 @@ func (l *Locker) TryAcquire(ctx context.Context, subject string) (*Lock, error) 
 	if err := l.h.Check(check.NotEmpty("subject", subject)); err != nil {
 		return nil, err
 	}
-	lock, _, err := l.attempt(ctx, subject, false)
+	lock, _, err := l.attempt(ctx, subject, l.try)
 	if lock == nil && err == nil {
 		return nil, l.h.Errorf(ErrHeld, "%q is held", subject)
 	}
@@ -92,7 +95,7 @@ func (l *Locker) Acquire(ctx context.Context, subject string) (*Lock, error) {
 	}
 	var lock *Lock
 	err := l.h.AwaitTurn(ctx, subject, func() (done bool, left time.Duration, err error) {
-		lock, left, err = l.attempt(ctx, subject, true)
+		lock, left, err = l.attempt(ctx, subject, l.await)
 		return lock != nil, left, err
 	})
 	return lock, err
@@ -124,13 +127,14 @@ func (l *Locker) Do(ctx context.Context, subject string, fn func(ctx context.Con
 }
 
 // attempt returns the lock, or else how much of the holder's lease is left.
-func (l *Locker) attempt(ctx context.Context, subject string, willWait bool) (*Lock, time.Duration, error) {
+func (l *Locker) attempt(ctx context.Context, subject string, script *conn.KeyJoiner) (*Lock, time.Duration, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, 0, l.h.Wrap(err)
 	}
 	tag := l.h.Tag(subject)
 	lock := &Lock{locker: l, subject: subject, key: tag.Key(), owner: base.NewID(), sent: time.Now()}
-	reply, err := l.h.Integer(l.h.Join(ctx, l.acquire, []string{lock.key, tag.Key("fence")}, lock.owner, base.Flag(willWait)))
+	numbers, err := l.h.Join(ctx, script, []string{lock.key, tag.Key("fence")}, lock.owner)
+	reply := numbers[0]
 	switch {
 	case err != nil:
 		if ctx.Err() != nil || errors.Is(err, fault.ErrOutcomeUnknown) {

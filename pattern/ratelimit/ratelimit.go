@@ -10,7 +10,6 @@ import (
 	"context"
 	"embed"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/relkey/relkey"
@@ -161,17 +160,12 @@ func (l *Limiter) decide(ctx context.Context, subject string, n int64, record bo
 	if err := l.h.Check(check.NotEmpty("subject", subject), check.Between("n", n, 1, l.capacity)); err != nil {
 		return Result{}, err
 	}
-	text, _, err := l.h.Text(l.h.Join(ctx, l.script, []string{l.key(subject)}, base.Int(n), base.Flag(record)))
+	if !record {
+		n = -n
+	}
+	reply, err := l.h.Join(ctx, l.script, []string{l.key(subject)}, base.Int(n))
 	if err != nil {
 		return Result{}, err
-	}
-	var reply [3]int64
-	for i := range reply {
-		var number string
-		number, text, _ = strings.Cut(text, " ")
-		if reply[i], err = strconv.ParseInt(number, 10, 64); err != nil {
-			return Result{}, l.h.Wrap(err)
-		}
 	}
 	return Result{
 		Allowed:    reply[1] == 0,

@@ -44,10 +44,14 @@ func (h *Handle) RunInt(ctx context.Context, s *conn.Script, keys []string, args
 	return h.Integer(h.Run(ctx, s, keys, args...))
 }
 
-// Join is Run for a script that includes parts.lua, whose call others may share.
-func (h *Handle) Join(ctx context.Context, j *conn.KeyJoiner, keys []string, args ...string) (rueidis.RedisMessage, error) {
+// Join runs a script that includes parts.lua, in a call that others may share, and
+// returns the integers that it has for this caller.
+func (h *Handle) Join(ctx context.Context, j *conn.KeyJoiner, keys []string, args ...string) (numbers [3]int64, _ error) {
 	reply, err := j.Run(ctx, keys, args)
-	return reply, h.Wrap(err)
+	for i := 0; err == nil && i < len(reply); i++ {
+		numbers[i], err = h.Integer(reply[i], nil)
+	}
+	return numbers, h.Wrap(err)
 }
 
 // RunMany runs scripts in one round trip, and returns the first error if any fails.

@@ -7,6 +7,8 @@
 -- include: parts
 -- include: wake
 
+local KEYS, ARGV = KEYS, ARGV
+
 -- Nearly all locks are plainly their owners', and two commands free all of those.
 local holders, freed, n = redis.call('MGET', unpack(KEYS)), {}, 0
 for part = 1, #KEYS do
@@ -17,7 +19,7 @@ for part = 1, #KEYS do
 end
 if n > 0 then redis.call('DEL', unpack(freed)) end
 
-return each_part(#KEYS, function(part)
+return each_part(#KEYS, 1, function(part)
   if holders[part] == ARGV[2 * part] then return 1 end
   -- Unlike MGET, GET reports a key of another type.
   if redis.call('GET', KEYS[part]) ~= ARGV[2 * part] .. '+' then return 0 end

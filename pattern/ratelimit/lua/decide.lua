@@ -1,11 +1,13 @@
--- What the algorithms share. Each takes two settings in ARGV, and then for each key
--- the hits, and 1 to record them. It replies for each key with three numbers: the hits
--- that remain, the ms until these would be admitted or 0, and the ms until all are
--- forgotten. They come as one string, which costs Redis less than an array.
+-- What the algorithms share. Each takes two settings in ARGV, and then the hits for
+-- each key, negated if they are not to be recorded. It replies for each key with the
+-- hits that remain, the ms until these would be admitted or 0, and the ms until all
+-- are forgotten.
 -- include: parts
 
 local function decide_each(decide)
-  return each_part(#KEYS, function(part)
-    return string.format('%d %d %d', decide(KEYS[part], tonumber(ARGV[2 * part + 1]), ARGV[2 * part + 2] == '1'))
+  local keys, args = KEYS, ARGV
+  return each_part(#keys, 3, function(part)
+    local hits = tonumber(args[part + 2])
+    return decide(keys[part], hits > 0 and hits or -hits, hits > 0)
   end)
 end
