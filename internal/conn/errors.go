@@ -107,6 +107,10 @@ func explain(code, reply string) string {
 	reply, _, _ = strings.Cut(reply, ", with args beginning with")
 	text, known := explanations[code]
 	switch {
+	case strings.HasPrefix(reply, "unknown command 'SENTINEL'"):
+		return "the server is no Sentinel; give a Sentinel's address, or leave out master_set"
+	case strings.HasPrefix(reply, "SELECT is not allowed in cluster mode"):
+		return "the Cluster has only database 0; leave the number out of the URL, and use a namespace"
 	case !known:
 		return reply
 	case code == "NOPERM":

@@ -85,3 +85,13 @@ func TestEmbeddedEnginePromisesNoReplicas(t *testing.T) {
 		}
 	}
 }
+
+func TestAURLForAnotherTopologyIsExplained(t *testing.T) {
+	for url, words := range map[string]string{
+		servertest.Redis(t) + "?master_set=main": "is no Sentinel",
+		servertest.Cluster(t) + "/3":             "only database 0",
+	} {
+		_, err := conn.Open(t.Context(), url, conn.Options{})
+		wantError(t, err, words)
+	}
+}
