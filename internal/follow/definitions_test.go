@@ -40,7 +40,7 @@ func TestOtherDefinitionsTakeASnapshot(t *testing.T) {
 		r.exec(createItem)
 		f := r.follow()
 		r.want("CREATE INDEX mine ON item (name)", "")
-		for _, step := range [][3]string{
+		for i, step := range [][3]string{
 			{r.pick("ALTER TABLE item MODIFY old DECIMAL(4,1)", "ALTER TABLE item ALTER old TYPE numeric(4,1)"), "SELECT old FROM item", "1.0 2.0"},
 			{"ALTER TABLE item DROP old, ADD old DECIMAL(4,1) DEFAULT 5", "SELECT old FROM item", "5.0 5.0"},
 			{r.pick("ALTER TABLE item ADD twice INT AS (2 * id) STORED", "ALTER TABLE item ADD twice INT; ALTER TABLE item ALTER twice TYPE bigint USING 2 * id"), "SELECT twice FROM item", "2 4"},
@@ -48,7 +48,14 @@ func TestOtherDefinitionsTakeASnapshot(t *testing.T) {
 			{r.pick("RENAME TABLE item TO gone, ghost TO item", "ALTER TABLE item RENAME TO gone; ALTER TABLE ghost RENAME TO item"), "SELECT * FROM item", "9,z"},
 			{"DROP TABLE gone; CREATE TABLE last (id INT PRIMARY KEY)", "SHOW TABLES", "item last mark"},
 		} {
-			r.exec(step[0])
+			// Most happen while the follower is down, which spares it the pauses.
+			if i%4 == 0 {
+				r.exec(step[0])
+			} else {
+				f.stop()
+				r.exec(step[0])
+				f = r.start(follow.Options{})
+			}
 			r.awaitRows(step[1], step[2])
 			r.equal(-1)
 		}

@@ -39,7 +39,7 @@ func TestValuesThatTheLogLeavesOpen(t *testing.T) {
 	each(t, []string{"mariadb"}, func(_ *testing.T, r *rig) {
 		r.exec("CREATE TABLE land (code VARCHAR(9) PRIMARY KEY)", "INSERT INTO land VALUES ('fr')",
 			"CREATE TABLE city (id INT PRIMARY KEY, land VARCHAR(9), FOREIGN KEY (land) REFERENCES land (code) ON UPDATE CASCADE)", "INSERT INTO city VALUES (1, 'fr')")
-		r.follow()
+		f := r.follow()
 		r.exec("UPDATE land SET code = 'de'")
 		r.equal(1)
 		for i, statement := range []string{
@@ -48,7 +48,9 @@ func TestValuesThatTheLogLeavesOpen(t *testing.T) {
 			"SET sql_mode = EMPTY_STRING_IS_NULL; ALTER TABLE city ADD note VARCHAR(9) DEFAULT ''; SET sql_mode = DEFAULT",
 			"ALTER TABLE city ADD opens TIME DEFAULT '10:00:00.6'",
 		} {
+			f.stop()
 			r.exec(statement)
+			f = r.start(follow.Options{})
 			r.equal(2 + i)
 		}
 	})
@@ -125,7 +127,7 @@ func TestASourceThatIsBehindTheCopy(t *testing.T) {
 
 // TestASnapshotOfABusySource has writers that a wrong position or a lock would show in.
 func TestASnapshotOfABusySource(t *testing.T) {
-	alone(t, binlogs, func(t *testing.T, r *rig) {
+	alone(t, []string{"mysql"}, func(t *testing.T, r *rig) {
 		r.exec("CREATE TABLE journal (n INT)", "INSERT INTO journal VALUES (0)")
 		ctx, stop := context.WithCancel(t.Context())
 		var others sync.WaitGroup

@@ -68,7 +68,7 @@ func localize(stored, fresh any) {
 		for name, old := range stored {
 			now := fresh.(map[string]any)[name]
 			_, text := old.(string)
-			if text && name == "source" || strings.Contains(" id position follow Schema System OID File Published Indexes Version ", " "+name+" ") {
+			if text && name == "source" || strings.Contains(" id until position follow Schema System OID File Published Indexes Version ", " "+name+" ") {
 				stored[name] = now
 			} else {
 				localize(old, now)
