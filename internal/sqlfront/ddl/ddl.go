@@ -7,6 +7,7 @@ import (
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
+	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/schema"
 	"github.com/relkey/relkey/internal/sqlfront/lower"
 	"github.com/relkey/relkey/internal/sqlfront/syntax"
@@ -114,7 +115,7 @@ func (t *translator) omit(format string, args ...any) {
 	if t.lenient {
 		t.notice(format+" is left out", args...)
 	} else {
-		t.Refuse(format, args...)
+		t.Fail(fault.New(fault.ErrUnsupported, format+" is not supported; remove it, or use relkey import, which leaves it out", args...))
 	}
 }
 
