@@ -109,8 +109,8 @@ func explain(code, reply string) string {
 	switch {
 	case strings.HasPrefix(reply, "unknown command 'SENTINEL'"):
 		return "the server is no Sentinel; give a Sentinel's address, or leave out master_set"
-	case strings.HasPrefix(reply, "SELECT is not allowed in cluster mode"):
-		return "the Cluster has only database 0; leave the number out of the URL, and use a namespace"
+	case strings.HasPrefix(reply, "SELECT is not allowed in cluster mode"), strings.HasPrefix(reply, "DB index is out of range"):
+		return "the server has no database of that number; leave it out of the URL, and use a namespace"
 	case !known:
 		return reply
 	case code == "NOPERM":

@@ -63,7 +63,7 @@ func TestSentinelLogin(t *testing.T) {
 	for url, want := range map[string]string{
 		w.Sentinel.URL:                        "is a Sentinel; add ?master_set=NAME",
 		w.Sentinel.URL + "?master_set=nobody": "No such master",
-		w.Primary.URL + "?master_set=main":    "unknown command",
+		w.Primary.URL + "?master_set=main":    "is no Sentinel",
 	} {
 		_, err := conn.Open(t.Context(), url, conn.Options{})
 		wantError(t, err, want)
@@ -86,12 +86,7 @@ func TestEmbeddedEnginePromisesNoReplicas(t *testing.T) {
 	}
 }
 
-func TestAURLForAnotherTopologyIsExplained(t *testing.T) {
-	for url, words := range map[string]string{
-		servertest.Redis(t) + "?master_set=main": "is no Sentinel",
-		servertest.Cluster(t) + "/3":             "only database 0",
-	} {
-		_, err := conn.Open(t.Context(), url, conn.Options{})
-		wantError(t, err, words)
-	}
+func TestADatabaseNumberOnClusterIsExplained(t *testing.T) {
+	_, err := conn.Open(t.Context(), servertest.Cluster(t)+"/3", conn.Options{})
+	wantError(t, err, "no database of that number")
 }
