@@ -58,6 +58,12 @@ func Estimate(ctx context.Context, v *store.View, t *schema.Table) (Usage, error
 	if err := countMembers(ctx, v.Conn(), shares); err != nil {
 		return Usage{}, err
 	}
+	for _, s := range shares {
+		// The members of a bitmap's list are chunks, not rows, so it counts once.
+		if s.Index != nil && s.Index.Kind == schema.Bitmap && !s.IsBit() {
+			s.rows, s.members = 1, 1
+		}
+	}
 	for _, part := range append([]*keys.Table{k}, k.Parts()...) {
 		for _, entry := range part.Bookkeeping() {
 			shares[entry.Key] = &share{Entry: entry, rows: 1, members: 1}
@@ -101,15 +107,12 @@ func countMembers(ctx context.Context, c *conn.Conn, shares map[string]*share) e
 			cmds = append(cmds, c.B().Zcard().Key(name).Build())
 		case s.Type == "set":
 			cmds = append(cmds, c.B().Scard().Key(name).Build())
-		case s.Index != nil && s.Index.Kind != schema.Unique:
+		case s.IsBit():
 			cmds = append(cmds, c.B().Bitcount().Key(name).Build())
 		default:
 			continue
 		}
 		asked = append(asked, s)
-	}
-	if len(cmds) == 0 {
-		return nil
 	}
 	replies, err := c.ReadMany(ctx, cmds...)
 	for i := 0; err == nil && i < len(asked); i++ {
@@ -120,7 +123,9 @@ func countMembers(ctx context.Context, c *conn.Conn, shares map[string]*share) e
 }
 
 func addShares(ctx context.Context, c *conn.Conn, usage Usage, templates []keys.Entry, shares map[string]*share) (Usage, error) {
-	counts, bytes := map[string]float64{}, map[string]float64{}
+	// A bitmap index has parts of two types.
+	type part struct{ what, kind string }
+	counts, bytes := map[part]float64{}, map[part]float64{}
 	for names := range slices.Chunk(slices.Collect(maps.Keys(shares)), pageSize) {
 		measured, err := measure(ctx, c, names)
 		if err != nil {
@@ -128,12 +133,13 @@ func addShares(ctx context.Context, c *conn.Conn, usage Usage, templates []keys.
 		}
 		for _, key := range measured {
 			s := shares[key.Name]
-			counts[s.What] += s.rows / s.members
-			bytes[s.What] += s.rows / s.members * float64(key.Bytes)
+			counts[part{s.What, s.Type}] += s.rows / s.members
+			bytes[part{s.What, s.Type}] += s.rows / s.members * float64(key.Bytes)
 		}
 	}
 	for _, entry := range templates {
-		totals := Totals{Keys: int64(math.Round(counts[entry.What])), Bytes: int64(math.Round(bytes[entry.What]))}
+		p := part{entry.What, entry.Type}
+		totals := Totals{Keys: int64(math.Round(counts[p])), Bytes: int64(math.Round(bytes[p]))}
 		usage.Parts = append(usage.Parts, &Part{Entry: entry, Totals: totals})
 	}
 	return usage, nil

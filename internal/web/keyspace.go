@@ -61,7 +61,7 @@ func (s *server) keyspace(ctx context.Context, in keyspaceRequest) (foldedKeys, 
 	defer cancel()
 	var tree keyspace.Tree
 	for key, err := range keyspace.Measure(ctx, s.db.Conn(), keyspace.Filter{Pattern: match, Type: in.Type}, nil) {
-		if outOfTime(ctx, err) || err == nil && out.Seen == s.limits.keys && !in.Thorough {
+		if outOfTime(ctx, err) || err == nil && out.Seen == s.limits.folded && !in.Thorough {
 			out.Complete = false
 			break
 		} else if err != nil {

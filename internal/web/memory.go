@@ -28,6 +28,7 @@ type tableMemory struct {
 type partMemory struct {
 	What  string `json:"what"`
 	Kind  string `json:"kind"`
+	Type  string `json:"type"`
 	Keys  int64  `json:"keys"`
 	Bytes int64  `json:"bytes"`
 }
@@ -55,7 +56,7 @@ func (s *server) memory(ctx context.Context, in memoryRequest) (memoryReport, er
 	for _, usage := range usages {
 		t := tableMemory{Name: usage.Table, Rows: usage.Rows}
 		for _, p := range usage.Parts {
-			t.Parts = append(t.Parts, partMemory{What: p.What, Kind: kindOf(p.Entry), Keys: p.Keys, Bytes: p.Bytes})
+			t.Parts = append(t.Parts, partMemory{What: p.What, Kind: kindOf(p.Entry), Type: p.Type, Keys: p.Keys, Bytes: p.Bytes})
 		}
 		out.Tables = append(out.Tables, t)
 	}

@@ -37,8 +37,9 @@ type Options struct {
 type limits struct {
 	// brief is the time for a scan that nobody asked for by name, and long for any request.
 	brief, long time.Duration
-	// rows and keys are how many may be read whole without asking.
-	rows, keys int64
+	// Without being asked, the page reads a table of so many rows whole, measures the
+	// tables on a server of so many keys, and folds so many keys.
+	rows, keys, folded int64
 }
 
 // budget returns a context for a scan whose partial result is worth showing.
@@ -59,7 +60,7 @@ type server struct {
 
 // Handler serves the page for db. It answers only requests that name a loopback host.
 func Handler(db *core.DB, o Options) http.Handler {
-	return newHandler(db, o, limits{brief: 3 * time.Second, long: 2 * time.Minute, rows: 20_000, keys: 20_000})
+	return newHandler(db, o, limits{brief: 3 * time.Second, long: 2 * time.Minute, rows: 20_000, keys: 20_000, folded: 100_000})
 }
 
 func newHandler(db *core.DB, o Options, l limits) http.Handler {

@@ -1,5 +1,6 @@
 // Draws figures, bars and lines.
 import { h, markCurrent, rove, svg } from './dom.js';
+import { sum } from './format.js';
 
 const percent = (part, whole) => `${(100 * part) / (whole || 1)}%`;
 
@@ -8,8 +9,11 @@ export const figures = list => h('div.figures', {}, list.filter(Boolean).map(([c
   h('div.card.figure', { 'data-tone': tone }, h('span.muted.small', {}, caption), h('strong', {}, text))));
 
 /** Returns a stacked bar that is full at most. Each segment has an amount, a tone and maybe a title. */
-export const bar = (segments, most) => h('div.bar', { 'aria-hidden': true }, segments.filter(s => s.amount > 0).map(s =>
-  h('span', { 'data-tone': s.tone, title: s.title, style: { width: percent(s.amount, most) } })));
+export function bar(segments, most) {
+  const total = sum(segments, segment => segment.amount);
+  return total > 0 && h('div.bar', { 'aria-hidden': true, style: { width: percent(total, most) } }, segments.map(({ amount, tone, title }) =>
+    amount > 0 && h('span', { 'data-tone': tone, title, style: { width: percent(amount, total) } })));
+}
 
 /** Each entry is [tone, label]. */
 export const legend = entries => h('div.legend.push', {}, entries.map(([tone, label]) => h('span', { 'data-tone': tone }, label)));

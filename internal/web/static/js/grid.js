@@ -24,11 +24,11 @@ export function value(cell, whole = false) {
 
 /**
  * Returns a table. A column is a name, or has a name and optionally a label to show, the
- * flags number, wrap and wide, and sort. A row is an array of contents.
+ * flags number, wrap, wide and narrow, and sort. A row is an array of contents.
  */
 export function grid(columns, rows) {
   const described = columns.map(column => (typeof column === 'string' ? { name: column } : column));
-  const classes = described.map(column => ['number', 'wrap', 'wide'].filter(flag => column[flag]).map(flag => `.${flag}`).join(''));
+  const classes = described.map(column => ['number', 'wrap', 'wide', 'narrow'].filter(flag => column[flag]).map(flag => `.${flag}`).join(''));
   return h('div.scroll', {}, h('table', {},
     h('thead', {}, h('tr', {}, described.map((column, i) =>
       h(`th${classes[i]}`, { scope: 'col', title: column.type, 'aria-sort': column.sort }, column.label ?? column.name)))),

@@ -98,8 +98,8 @@ async function show() {
   const { view: name, params } = current();
   const view = views.find(candidate => candidate.name === name);
   const page = { params, signal: nextSignal(), redraw };
+  focusId = (name === shown?.name || !main.contains(document.activeElement)) && document.activeElement.id || null;
   shown = { name, page };
-  focusId = document.activeElement.id || null;
   main.setAttribute('aria-busy', 'true');
   const made = await content(view, page);
   if (page.signal.aborted) return;

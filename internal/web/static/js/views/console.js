@@ -59,7 +59,11 @@ export function sqlConsole(page) {
   const { db, params } = page, nextSignal = latest(page.signal), history = h('span');
   const editor = h('textarea', {
     id: 'search', 'aria-label': 'SQL', spellcheck: 'false', placeholder: examples(db)[0],
-    onkeydown: event => event.key === 'Enter' && (event.ctrlKey || event.metaKey) && run(),
+    onkeydown: event => {
+      if (event.key !== 'Enter' || !(event.ctrlKey || event.metaKey)) return;
+      event.preventDefault();
+      run();
+    },
   }, params.sql);
   const edit = sql => {
     editor.value = sql;

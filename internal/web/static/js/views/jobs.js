@@ -17,9 +17,9 @@ function list(report) {
   const total = report.ready + report.waiting + report.taken + report.dead;
   if (!total) return h('div.card', {}, empty('It is empty'));
   return card('Items', muted(report.jobs.length < total && `the first of each state, ${count(report.jobs.length)} of ${count(total)}`),
-    grid(['State', 'Id', 'When', { name: 'Attempts', number: true }, { name: 'Payload', wrap: true }, { name: 'Last error', wrap: true }], report.jobs.map(job => [
+    grid(['State', 'Id', 'When', { name: 'Attempts', number: true }, 'Payload', 'Last error'], report.jobs.map(job => [
       badge(job.state), h('code', {}, value(job.id)), [when(job, report.now), job.interval > 0 && muted(` · every ${duration(job.interval)}`)],
-      job.attempts, h('code', {}, value(job.payload, true)), job.failure && value(job.failure, true),
+      job.attempts, h('code', { title: job.payload.text }, value(job.payload)), job.failure && h('span', { title: job.failure.text }, value(job.failure)),
     ])));
 }
 
@@ -27,6 +27,6 @@ const show = ({ kind, name }, _, signal) => load(h('div.stack'), signal, 'jobs',
   figures(Object.entries(states).map(([state, caption]) => [caption, count(report[state]), state])), list(report),
 ], { every: 2000 });
 
-const about = 'Read every two seconds. Looking takes nothing.';
+const about = 'Read every two seconds, without taking any item.';
 export const queues = patternView({ title: 'Queues', kinds: ['queue'], about, show });
 export const timers = patternView({ title: 'Timers', kinds: ['timer'], about, show });

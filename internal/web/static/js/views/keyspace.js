@@ -72,7 +72,7 @@ function render(params, { branches, keys, seen, total, complete }) {
   return [
     !complete && notice('warning', `The scan stopped early, after ${counted(seen, filtered ? 'matching key' : 'key')}. The server has ${count(total)} in all.`,
       !params.thorough && step('thorough', 'Scan every key', amended({ thorough: 1 }))),
-    !seen ? h('div.card', {}, empty(filtered ? 'No key matches' : 'The server has no keys')) : [
+    !seen ? complete && h('div.card', {}, empty(filtered ? 'No key matches' : 'The server has no keys')) : [
       figures([['Keys on the server', count(total)], ['Keys folded here', count(seen)], ['Patterns', count(branches.length)], size > 0 && ['Their memory', bytes(size)]]),
       h('div.card', {}, tree(branches, size > 0)),
       filtered && card('Keys', keys.length < seen && muted(`${count(keys.length)} of ${count(seen)}`),

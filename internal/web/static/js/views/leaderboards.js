@@ -17,7 +17,7 @@ function ranking({ ties, members, size, entries }, { offset, member }) {
     step('previous', 'Previous', offset > 0 && amended({ offset: Math.max(0, offset - size) })),
     step('next', 'Next', offset + size < members && amended({ offset: offset + size })));
   return card(counted(members, 'member'), [muted(tieRules[ties]), pager],
-    grid([{ name: 'Rank', number: true }, 'Member', { name: 'Score', number: true }, { name: 'Size of the score', wide: true }], entries.map(entry => [
+    grid([{ name: 'Rank', number: true, narrow: true }, 'Member', { name: 'Score', number: true }, { name: 'Compared', wide: true }], entries.map(entry => [
       count(entry.rank), entry.member.text === member ? h('b', {}, value(entry.member)) : value(entry.member), entry.score,
       bar([{ tone: entry.score < 0 ? 'error' : 'info', amount: Math.abs(entry.score) }], most),
     ])));

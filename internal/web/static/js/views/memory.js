@@ -5,7 +5,7 @@ import { h } from '../dom.js';
 import { bytes, count, sum } from '../format.js';
 import { grid } from '../grid.js';
 import { empty, load, notice } from '../states.js';
-import { card, header, step } from '../widgets.js';
+import { card, header, muted, step } from '../widgets.js';
 
 const kindNames = { row: 'rows', primary: 'primary key', bookkeeping: 'bookkeeping' };
 const bytesOf = parts => sum(parts, part => part.bytes);
@@ -74,6 +74,6 @@ export function tableMemory(page, name) {
   return measure(page, [name], ([{ parts }], scale) => {
     const most = Math.max(...parts.map(part => scale.amount([part])));
     return card('Memory', h('span.push', {}, scale.size(bytesOf(parts))), grid(['Part', { name: 'Share', wide: true }, ...numbers('Memory', 'Keys')],
-      parts.map(part => [part.what, stacked([part], scale, most), scale.size(part.bytes), scale.keys(part.keys)])));
+      parts.map(part => [[part.what, ' ', muted(part.type)], stacked([part], scale, most), scale.size(part.bytes), scale.keys(part.keys)])));
   });
 }

@@ -9,7 +9,7 @@ import { badge, fields, keyLink, muted, step } from '../widgets.js';
 function place({ what, kind, type, key, member, score }) {
   return h('li', { 'data-tone': kind },
     h('div.line', {}, keyLink(key), h('span.push', {}, muted(type))),
-    muted(what, member && [type === 'string' ? ' · holds ' : ' · member ', h('code.key', {}, member)], score && ` · score ${score}`));
+    muted(what, member && [` · ${type !== 'string' ? 'member' : kind === 'bitmap' ? 'bit' : 'holds'} `, h('code.key', {}, member)], score && ` · score ${score}`));
 }
 
 function relation(db, { table, parent, via, where, count: total, rows }) {

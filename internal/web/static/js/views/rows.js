@@ -44,11 +44,12 @@ function pager(params, page, matches) {
 }
 
 // The count comes later than the page, and not at all if it takes long.
-function countMatches(table, request, signal) {
+function countMatches(table, request, page, signal) {
+  if (!page.next && !page.prev) return '';
   if (!request.where) return ` of ${count(table.rows)}`;
   const text = h('span', { 'aria-busy': true });
   call('count', request, signal)
-    .then(n => put(text, n === null ? ' · too slow to count all' : ` of ${count(n)} that match`), () => put(text, ' · not counted'))
+    .then(n => put(text, n === null ? ' · to count all would take long' : ` of ${count(n)} that match`), () => put(text, ' · not counted'))
     .then(() => text.removeAttribute('aria-busy'));
   return text;
 }
@@ -86,7 +87,7 @@ function browser(page, table) {
     return [
       found.scans && scanNotice(table, found),
       h('div.card.rows', {}, rowGrid, !found.rows.length && noRows(params)),
-      pager(params, found, countMatches(table, request, signal)),
+      pager(params, found, countMatches(table, request, found, signal)),
       explanation,
     ];
   }
