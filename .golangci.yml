@@ -219,6 +219,13 @@ linters:
             - github.com/relkey/relkey/internal/transfer
             - github.com/relkey/relkey/internal/follow
           deny: *upward
+        web:
+          files: ["**/internal/web/**"]
+          deny:
+            - pkg: github.com/relkey/relkey/internal/cli
+              desc: imports point down the layers
+            - pkg: github.com/spf13/cobra
+              desc: only internal/cli reads flags
         public:
           files: ["!**/internal/cli/**", "!**/internal/web/**", "!**/cmd/**", "!$test"]
           deny:

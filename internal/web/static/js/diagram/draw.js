@@ -45,7 +45,7 @@ function drawLine(line, y) {
   const type = line.type.toLowerCase().replace(/[( ].*/, '');
   return [
     svg('text', { class: 'role', x: 9, y, 'data-tone': line.primary ? 'primary' : 'info' }, line.primary ? 'PK' : line.refers ? 'FK' : ''),
-    svg('text', { x: 27, y }, fit(line.name, width - 40 - measure(type, '10.5px system-ui'), '12px system-ui')),
+    svg('text', { x: 27, y }, fit(line.name, width - 43 - measure(type, '10.5px system-ui'), '12px system-ui')),
     svg('text', { class: 'aside', x: width - 9, y, 'text-anchor': 'end' }, type),
   ];
 }

@@ -37,7 +37,7 @@ function pager(params, page, matches) {
   const to = changes => amended({ ...toStart, ...changes });
   return h('div.line', {},
     muted(`${counted(page.rows.length, 'row')} shown`, matches, ` · ${duration(page.millis)}`),
-    h('div.line.push', {},
+    (page.prev || page.next || params.size) && h('div.line.push', {},
       select('size', 'Rows on a page', pageSizes.map(size => [size, `${size} a page`]), params.size ?? '50', size => go(to({ size }))),
       step('first', 'First', page.prev && to({})), step('previous', 'Previous', page.prev && to({ cursor: page.prev })),
       step('next', 'Next', page.next && to({ cursor: page.next })), step('last', 'Last', page.next && to({ last: 1 }))));
