@@ -50,9 +50,9 @@ func main() {
 func parseFlags(args []string, usage io.Writer) (c config, err error) {
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
 	flags.SetOutput(usage)
-	quick := flags.Bool("quick", false, "end within a minute: short turns, and 64 callers only")
-	ops := flags.String("ops", strings.Join(opNames(), ","), "the operations to measure")
-	peers := flags.String("peers", strings.Join(peerNames(), ","), "the peers to compare with; none measures relkey alone")
+	quick := flags.Bool("quick", false, "end within a minute: short turns, 64 callers only, and neither disjoint nor baredriver")
+	ops := flags.String("ops", "", "the operations to measure, of "+strings.Join(opNames(), ",")+" (default all)")
+	peers := flags.String("peers", "", "the peers to compare with, of "+strings.Join(peerNames(), ",")+", or none (default all)")
 	callers := flags.String("callers", "", "the numbers of concurrent callers (default 64,1)")
 	flags.Int64Var(&c.rows, "rows", 100_000, "the rows in each table")
 	flags.Int64Var(&c.grow, "grow", 0, "also compare relkey with itself at this many `rows`")
@@ -73,20 +73,27 @@ func parseFlags(args []string, usage io.Writer) (c config, err error) {
 			return c, err
 		}
 	}
-	if c.ops, err = choose("-ops", *ops, opNames()); err != nil {
-		return c, err
+	if *ops != "" {
+		if c.ops, err = choose("-ops", *ops, opNames()); err != nil {
+			return c, err
+		}
 	}
-	if c.peers, err = choose("-peers", *peers, append(peerNames(), "none")); err != nil {
-		return c, err
+	if *peers != "" {
+		if c.peers, err = choose("-peers", *peers, append(peerNames(), "none")); err != nil {
+			return c, err
+		}
 	}
 	return c, c.check()
 }
 
 func (c *config) fillIn(quick bool) {
 	turns, turn := 11, 200*time.Millisecond
-	c.callers = []int{targetCallers, 1}
+	c.callers, c.ops, c.peers = []int{targetCallers, 1}, opNames(), peerNames()
 	if quick {
-		turns, turn, c.callers = 5, 70*time.Millisecond, c.callers[:1]
+		turns, turn, c.callers = 5, 50*time.Millisecond, c.callers[:1]
+		// These have no target, and cost seconds.
+		c.peers = slices.DeleteFunc(c.peers, func(name string) bool { return name == "baredriver" })
+		c.ops = slices.DeleteFunc(c.ops, func(name string) bool { return name == "disjoint" })
 	}
 	if c.turns == 0 {
 		c.turns = turns

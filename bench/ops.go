@@ -36,7 +36,7 @@ var ops = []op{
 	{"unique", userTable, targets{"bare": 0.9, "handwritten": 2, "mariadb": 4}},
 	{"top10", userTable, targets{"bare": 0.9, "handwritten": 1.7, "mariadb": 2}},
 	{"cached", userTable, targets{"handwritten": 20, "mariadb": 60}},
-	{"sqlget", userTable, targets{"bare": 0.7}},
+	{"sqlget", userTable, targets{"bare": 0.7, "baredriver": 0}},
 	{"login", userTable, targets{"bare": 0.9, "handwritten": 1.5, "mariadb": 3}},
 	{"insert", userTable, targets{"bare": 0.9, "handwritten": 2, "mariadb": 2.2}},
 	{"tags", bookTable, targets{"handwritten": 4, "mariadb": 2}},
@@ -62,6 +62,7 @@ var rivals = []struct {
 	start func(testing.TB, workload) *peer
 }{
 	{"bare", startBare},
+	{"baredriver", startBareDriver},
 	{"handwritten", startHandwritten},
 	{"mariadb", startSQL},
 	{"redsync", startRedsync},

@@ -38,31 +38,39 @@ func writeJSON(w *bytes.Buffer, contests []contest) {
 	}
 }
 
+// writeTable has a line for every way. Only a peer's fastest is held to the target.
 func writeTable(w *bytes.Buffer, contests []contest) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	defer table.Flush()
 	fmt.Fprintln(table, "op\tcallers\tcontender\tcalls/s\tp99 µs\tallocs\tclient µs\tserver µs\tratio\tquartiles\ttarget")
 	for _, c := range contests {
 		for i, r := range c.results {
-			fmt.Fprintf(table, "%s\t%s\t%s\t", c.op.name, figure(float64(c.callers)), r.label())
-			if speed, cost := r.speed(), r.cost(); c.op.name == memoryOp {
-				fmt.Fprintf(table, "%s\t\t\t\t\t", c.amount(r))
-			} else {
-				fmt.Fprintf(table, "%s ±%.0f%%\t%s\t%.1f\t%.2f\t%.2f\t", c.amount(r), 50*(speed.high-speed.low)/speed.median,
-					figure(cost.p99), cost.allocations, cost.clientCPU, cost.serverCPU)
-			}
-			if i == 0 {
-				fmt.Fprintln(table, "\t\t")
-				continue
-			}
-			ratio := c.ratio(r)
 			target, missed := c.verdict(r)
 			if missed {
 				target += " missed"
 			}
-			fmt.Fprintf(table, "%.2f\t%.2f–%.2f\t%s\n", ratio.median, ratio.low, ratio.high, target)
+			fmt.Fprintln(table, c.line(r, i > 0)+target)
+			for _, slower := range r.slower {
+				fmt.Fprintln(table, c.line(slower, i > 0))
+			}
 		}
 	}
+}
+
+// line has the cells before the target.
+func (c contest) line(r *result, compared bool) string {
+	line := fmt.Sprintf("%s\t%s\t%s\t%s", c.op.name, figure(float64(c.callers)), r.label(), c.amount(r))
+	if speed, cost := r.speed(), r.cost(); c.op.name == memoryOp {
+		line += "\t\t\t\t\t"
+	} else {
+		line += fmt.Sprintf(" ±%.0f%%\t%s\t%.1f\t%.2f\t%.2f\t", 50*(speed.high-speed.low)/speed.median,
+			figure(cost.p99), cost.allocations, cost.clientCPU, cost.serverCPU)
+	}
+	if !compared {
+		return line + "\t\t"
+	}
+	ratio := c.ratio(r)
+	return line + fmt.Sprintf("%.2f\t%.2f–%.2f\t", ratio.median, ratio.low, ratio.high)
 }
 
 // writeMarkdown gives a row to each operation and peer, with the ratio at one

@@ -10,6 +10,8 @@ type result struct {
 	peer  *peer
 	way   way
 	turns []turn
+	// slower has the results of the peer's other ways.
+	slower []*result
 	// bytesPerRow is the server's memory for each user that was loaded.
 	bytesPerRow float64
 }

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/pprof"
 	"slices"
 	"testing"
@@ -24,6 +26,8 @@ func run(t testing.TB, c config) (contests []contest) {
 	chosen = slices.DeleteFunc(chosen, func(o op) bool { return !o.timed() })
 	ok(t, checkAnswers(chosen, peers))
 
+	// Only once: a collection before each turn would let a short one allocate for free.
+	runtime.GC()
 	if c.profile != "" {
 		file, err := os.Create(c.profile)
 		ok(t, err)
@@ -82,11 +86,15 @@ func takeTurns(c config, o op, peers []*peer, callers int) ([]*result, error) {
 			}
 		}
 	}
-	slices.SortStableFunc(all, func(a, b *result) int {
-		if a.peer != b.peer {
-			return slices.Index(peers, a.peer) - slices.Index(peers, b.peer)
-		}
-		return int(b.speed().median - a.speed().median)
-	})
-	return slices.CompactFunc(all, func(a, b *result) bool { return a.peer == b.peer }), nil
+	return fastest(peers, all), nil
+}
+
+func fastest(peers []*peer, all []*result) (results []*result) {
+	for _, p := range peers {
+		own := slices.DeleteFunc(slices.Clone(all), func(r *result) bool { return r.peer != p })
+		slices.SortFunc(own, func(a, b *result) int { return cmp.Compare(b.speed().median, a.speed().median) })
+		own[0].slower = own[1:]
+		results = append(results, own[0])
+	}
+	return results
 }

@@ -73,7 +73,6 @@ func repeat(c call, first, step int64, over *atomic.Bool) (count int64, latencie
 // meter measures work, which returns how many calls it has made.
 func (p *peer) meter(work func() (int64, error)) (turn, error) {
 	server := p.cpu()
-	runtime.GC() // So that no one pays for the garbage of the turn before.
 	client, allocated := clientUsage()
 	start := time.Now()
 	calls, err := work()
