@@ -90,28 +90,30 @@ func (z *scanner) get(x index, batch []wanted, emit sink) (err error) {
 	return emit(frames)
 }
 
-// point answers a plan that is one look-up without setting up a scan. It returns nil
-// if there is no such row.
-func (r *run) point(n *plan.Scan) (schema.Row, error) {
-	tuple, err := r.keyOf(n.Paths[0])
+// point answers a plan that is one look-up without setting up a scan. The key, the
+// frame and the result's row share an allocation.
+func (r *run) point(p *prepared, res *Result) error {
+	path, columns := p.point.Paths[0], len(p.Columns)
+	values := make(schema.Row, columns+r.width+len(path.Equal))
+	out, into := values[:columns:columns], values[columns:columns+r.width]
+	tuple, err := r.keyOf(path, values[columns+r.width:])
 	if tuple == nil {
-		return nil, err
+		return err
 	}
-	row, err := r.view.Lookup(r.ctx, n.Table, n.Paths[0].Index, tuple)
+	row, err := r.view.Lookup(r.ctx, p.point.Table, path.Index, tuple)
 	if row == nil {
-		return nil, err
+		return err
 	}
-	into := make(schema.Row, r.width)
-	if ok, err := r.admit(n, into, row); !ok {
-		return nil, err
+	if ok, err := r.admit(p.point, into, row); !ok {
+		return err
 	}
-	return into, nil
+	res.rows = append(res.first[:0], out)
+	return r.evaluate(p.Columns, into, out)
 }
 
-// keyOf evaluates a path of one constant value for each column. It returns nil if no
-// row can have them.
-func (r *run) keyOf(path *plan.Path) (schema.Row, error) {
-	tuple := make(schema.Row, len(path.Equal))
+// keyOf evaluates a path of one constant value for each column into tuple. It returns
+// nil if no row can have them.
+func (r *run) keyOf(path *plan.Path, tuple schema.Row) (schema.Row, error) {
 	for i, alternatives := range path.Equal {
 		place, ok, err := alternatives[0].Place(&r.env, nil)
 		if !ok || place.Value.IsNull() || place.Order != 0 {

@@ -33,6 +33,8 @@ type Result struct {
 	InsertID uint64
 
 	rows []schema.Row
+	// first is room for the rows of a look-up.
+	first [1]schema.Row
 	// more reads the next batch. It is nil once there is none.
 	more func() ([]schema.Row, error, bool)
 	stop func()
@@ -81,11 +83,7 @@ var errStopped = errors.New("the result was closed")
 func (r *run) query(p *prepared) (*Result, error) {
 	res := &Result{Columns: p.columns}
 	if p.point != nil {
-		row, err := r.point(p.point)
-		if row != nil {
-			res.rows, err = r.project(p.Columns, []frame{{row: row}})
-		}
-		return res, err
+		return res, r.point(p, res)
 	}
 	if r.short(p.Root) {
 		before := r.env.LastInsertID
@@ -139,11 +137,16 @@ func (r *run) project(columns []plan.Column, frames []frame) (rows []schema.Row,
 	rows = make([]schema.Row, len(frames))
 	for i, f := range frames {
 		rows[i] = make(schema.Row, len(columns))
-		for j := range columns {
-			if rows[i][j], err = columns[j].Value.Eval(&r.env, f.row); err != nil {
-				return nil, err
-			}
+		if err = r.evaluate(columns, f.row, rows[i]); err != nil {
+			return nil, err
 		}
 	}
 	return rows, nil
+}
+
+func (r *run) evaluate(columns []plan.Column, from, into schema.Row) (err error) {
+	for i := 0; err == nil && i < len(columns); i++ {
+		into[i], err = columns[i].Value.Eval(&r.env, from)
+	}
+	return err
 }

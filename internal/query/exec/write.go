@@ -130,7 +130,7 @@ func (w *writer) changeBlindly(kind store.Kind) (done bool, err error) {
 	}
 	op := w.op(kind)
 	op.Set = set
-	if op.Key, err = w.keyOf(w.Point); op.Key == nil {
+	if op.Key, err = w.keyOf(w.Point, make(schema.Row, len(w.Point.Equal))); op.Key == nil {
 		return true, err
 	}
 	if w.Point.Index != w.Table.Primary {
