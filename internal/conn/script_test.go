@@ -5,12 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 	"testing"
 	"testing/fstest"
 	"time"
-
-	"github.com/redis/rueidis"
 
 	"github.com/relkey/relkey/internal/conn"
 	"github.com/relkey/relkey/internal/fault"
@@ -173,53 +170,4 @@ func TestIncludes(t *testing.T) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
-}
-
-// BenchmarkOverhead reports this package's speed as a share of bare rueidis's,
-// with 64 callers and a context that can be cancelled.
-func BenchmarkOverhead(b *testing.B) {
-	url, ctx := servertest.Redis(b), b.Context()
-	c := open(b, url, conn.Options{})
-	bare, err := rueidis.NewClient(rueidis.MustParseURL(url + "?client_cache=0"))
-	if err != nil {
-		b.Fatal(err)
-	}
-	defer bare.Close()
-	keys, lua := []string{servertest.Namespace(b)}, rueidis.NewLuaScript(increment.Source())
-	for name, calls := range map[string][2]func() error{
-		"Run": {
-			func() error { return lua.Exec(ctx, bare, keys, nil).Error() },
-			func() error { _, err := c.Run(ctx, increment, keys, nil); return err },
-		},
-		"Read": {
-			func() error { return bare.Do(ctx, bare.B().Exists().Key(keys[0]).Build()).Error() },
-			func() error { _, err := c.Read(ctx, c.B().Exists().Key(keys[0]).Build()); return err },
-		},
-	} {
-		b.Run(name, func(b *testing.B) {
-			var spent [2]time.Duration
-			for b.Loop() {
-				for side, call := range calls {
-					spent[side] += timeCallers(b, call)
-				}
-			}
-			b.ReportMetric(float64(spent[0])/float64(spent[1]), "of-bare")
-		})
-	}
-}
-
-func timeCallers(b *testing.B, call func() error) time.Duration {
-	start := time.Now()
-	var callers sync.WaitGroup
-	for range 64 {
-		callers.Go(func() {
-			for range 50 {
-				if err := call(); err != nil {
-					b.Error(err)
-				}
-			}
-		})
-	}
-	callers.Wait()
-	return time.Since(start)
 }
