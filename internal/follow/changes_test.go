@@ -155,7 +155,7 @@ func TestWritesThatAreNotRows(t *testing.T) {
 
 // TestBacklog has enough waiting that writes are prepared ahead, and one among them that Redis refuses.
 func TestBacklog(t *testing.T) {
-	each(t, []string{"mariadb"}, func(t *testing.T, r *rig) {
+	each(t, []string{"mariadb"}, func(_ *testing.T, r *rig) {
 		r.exec("CREATE TABLE item (id INT PRIMARY KEY, n INT)", "INSERT INTO item SELECT n, 0 FROM "+r.series(500))
 		r.follow().stop()
 		raise := strings.Repeat("UPDATE item SET n = n + 1;", 5)

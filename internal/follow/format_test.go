@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -68,7 +69,7 @@ func localize(stored, fresh any) {
 		for name, old := range stored {
 			now := fresh.(map[string]any)[name]
 			_, text := old.(string)
-			if text && name == "source" || strings.Contains(" id until position follow Schema System OID File Published Indexes Version ", " "+name+" ") {
+			if text && name == "source" || slices.Contains(strings.Fields("id until position follow Schema System OID File Published Indexes Version"), name) {
 				stored[name] = now
 			} else {
 				localize(old, now)
