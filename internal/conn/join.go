@@ -12,16 +12,18 @@ const joinMost = 32
 // junction lets concurrent callers share calls, which saves system calls on both
 // sides and whatever the server does once for each. Every caller brings one part.
 //
-// Parts wait for company only while they are fewer than half of those on their way.
-// So three callers never wait, and however far the server is, at most a third of
-// them do. There is no timer: a waiting part leaves when others come or return.
+// A part waits for company only while others are on their way, and until a third of
+// the recent callers wait. So three callers never wait, and however far the server is,
+// two thirds are being served. There is no timer: parts leave when others come or return.
 type junction[P any] struct {
 	// send makes one call, and leaves each part's outcome in it.
 	send func(ctx context.Context, parts []*P)
 
 	mu sync.Mutex
 	// away counts the parts that have been sent and not answered.
-	away    int
+	away int
+	// crowd is the most callers that were here at once, less one for each call since.
+	crowd   int
 	waiting []*P
 	// answered is closed when the parts that are now waiting have their outcomes.
 	answered chan struct{}
@@ -40,13 +42,20 @@ const (
 	abandoned
 )
 
-func (j *junction[P]) due(waiting int) bool { return waiting == joinMost || 2*waiting >= j.away }
+// leave counts n parts as away if they should wait no longer. The lock must be held.
+func (j *junction[P]) leave(n int) bool {
+	j.crowd = max(j.crowd, j.away+n)
+	if j.away > 0 && 3*n < j.crowd && n < joinMost {
+		return false
+	}
+	j.away, j.crowd = j.away+n, j.crowd-1
+	return true
+}
 
 // pass returns once p has its outcome, or ctx has ended.
 func (j *junction[P]) pass(ctx context.Context, p *P, alone func()) passage {
 	j.mu.Lock()
-	if len(j.waiting) == 0 && j.due(1) {
-		j.away++
+	if len(j.waiting) == 0 && j.leave(1) {
 		j.mu.Unlock()
 		defer j.finishAlone()
 		alone()
@@ -87,9 +96,8 @@ func (j *junction[P]) wait(ctx context.Context, p *P, answered <-chan struct{}) 
 
 // take returns the waiting parts if they should leave now. The lock must be held.
 func (j *junction[P]) take() (parts []*P) {
-	if len(j.waiting) > 0 && j.due(len(j.waiting)) {
+	if len(j.waiting) > 0 && j.leave(len(j.waiting)) {
 		parts, j.waiting = j.waiting, nil
-		j.away += len(parts)
 	}
 	return parts
 }

@@ -46,15 +46,41 @@ func (h *heldJunction) arrive(ctx context.Context, first, last int) {
 	}
 }
 
+func (h *heldJunction) sizes() (sizes []int) {
+	for _, call := range h.sent {
+		sizes = append(sizes, len(call))
+	}
+	return sizes
+}
+
+func TestJunctionRemembersACrowdForAWhile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHeldJunction()
+		wave := func(callers int) []int {
+			h.sent, h.release = nil, make(chan struct{})
+			h.arrive(t.Context(), 1, callers)
+			close(h.release)
+			synctest.Wait()
+			return h.sizes()
+		}
+		wave(64)
+		if sizes := wave(64); len(sizes) > 5 {
+			t.Errorf("a second wave went in calls of %v parts", sizes)
+		}
+		for range 32 {
+			wave(3)
+		}
+		if sizes := wave(3); len(sizes) != 3 {
+			t.Errorf("three callers went in calls of %v parts", sizes)
+		}
+	})
+}
+
 func TestJunctionKeepsFewCallersWaiting(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := newHeldJunction()
 		h.arrive(t.Context(), 1, 200)
-		var sizes []int
-		for _, call := range h.sent {
-			sizes = append(sizes, len(call))
-		}
-		if want := []int{1, 1, 1, 2, 3, 4, 6, 9, 14, 21, 31, 32, 32, 32}; !slices.Equal(sizes, want) {
+		if sizes, want := h.sizes(), []int{1, 1, 1, 2, 3, 4, 6, 9, 14, 21, 31, 32, 32, 32}; !slices.Equal(sizes, want) {
 			t.Errorf("while nothing was answered, calls had %v parts, want %v", sizes, want)
 		}
 		close(h.release)

@@ -74,6 +74,9 @@ func (v *View) apply(ctx context.Context, ops []Op, digests map[int]string) ([]R
 			return nil, t.busy()
 		}
 	}
+	if b.tables[0].plainUpdate(&ops[b.sent[0]]) {
+		b.markExpress()
+	}
 	replies, err := b.run(ctx, nil)
 	if failed, ok := errors.AsType[*refusal](err); ok {
 		place := b.sent[min(failed.op, len(b.sent)-1)]
@@ -145,6 +148,9 @@ func (b *batch) runOwn(ctx context.Context, only *schema.Index) ([]rueidis.Redis
 }
 
 func (t *table) result(reply *rueidis.RedisMessage) (result Result, err error) {
+	if text, ok := packed(reply); ok {
+		return t.unpack(text)
+	}
 	outcome, id := reply, reply
 	if reply.IsArray() {
 		parts, _ := reply.ToArray()

@@ -23,6 +23,7 @@ const (
 	flagTTL
 	flagRaise
 	flagAllCopies = flagRaise
+	flagExpress   = flagRaise
 )
 
 // maxSlots is how many tables a header's one byte can name.
@@ -59,8 +60,12 @@ func (b *batch) begin(r routine, t *table, flags byte) int {
 	}
 	b.uses |= r
 	b.ops++
-	b.args = append(b.args, string([]byte{r.code(), byte('1' + min(slot, maxSlots)), '0' + flags}))
+	b.args = append(b.args, header(r, slot, flags))
 	return len(b.args) - 1
+}
+
+func header(r routine, slot int, flags byte) string {
+	return string([]byte{r.code(), byte('1' + min(slot, maxSlots)), '0' + flags})
 }
 
 func (b *batch) put(texts ...string) {
@@ -252,22 +257,27 @@ func (b *batch) putTarget(t *table, ix *schema.Index, key schema.Row) {
 	}
 }
 
-func (b *batch) putTerm(t *table, sign string, column int, v value.Value) {
+// termHead spells a term's sign and its column, which Lua counts from 1.
+func termHead(sign byte, column int) string {
+	return string([]byte{sign, '0' + byte((column+1)/64), '0' + byte((column+1)%64)})
+}
+
+func (b *batch) putTerm(t *table, sign byte, column int, v value.Value) {
 	if v.IsNull() {
-		b.put("!", strconv.Itoa(column+1), "")
+		b.put(termHead('!', column), "")
 	} else {
-		b.put(sign, strconv.Itoa(column+1), t.wire(column, v))
+		b.put(termHead(sign, column), t.wire(column, v))
 	}
 }
 
 func (b *batch) putConditions(t *table, conditions []Condition) {
-	b.put(strconv.Itoa(3 * len(conditions)))
+	b.put(strconv.Itoa(2 * len(conditions)))
 	for _, c := range conditions {
 		if exact, ok := c.Exact(t.Table); ok {
 			b.putTerm(t, equalSign(t.Table.Columns[c.Column].Type), c.Column, exact)
 		} else {
 			// A row has no column 0, and nil is neither a text nor false.
-			b.put("=", "0", "")
+			b.put(termHead('=', -1), "")
 		}
 	}
 }
@@ -297,12 +307,12 @@ func (b *batch) putAssignments(t *table, op *Op) error {
 		if err != nil {
 			return err
 		}
-		if b.putTerm(t, "=", a.Column, v); given != nil {
+		if b.putTerm(t, '=', a.Column, v); given != nil {
 			given[a.Column] = v
 		}
 	}
 	for _, a := range op.Touched() {
-		b.putTerm(t, "~", a.Column, a.Value)
+		b.putTerm(t, '~', a.Column, a.Value)
 	}
 	b.args[at] = strconv.Itoa(len(b.args) - at - 1)
 	return b.view.territory.CheckRow(op.Table, given)
@@ -346,7 +356,7 @@ func (b *batch) putSum(t *table, a Assignment) error {
 		least = "0"
 	}
 	b.uses |= r
-	b.put(string(r.code()), strconv.Itoa(a.Column+1), delta, least, greatest)
+	b.put(termHead(r.code(), a.Column), delta, least, greatest)
 	return nil
 }
 

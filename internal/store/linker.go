@@ -47,8 +47,10 @@ const (
 	addExact
 	addSingle
 	addDouble
+	// expressRow is no entry point: it puts express_row.lua in front.
+	expressRow
 
-	readOnly = opRead | opCheck
+	readOnly = opRead | opCheck | expressRow
 	// stepwise routines work on many rows for few arguments.
 	stepwise = opSweep | opIndex | opUnindex | opPurge | opRide | opPad
 )
@@ -98,8 +100,9 @@ func (v *View) script(tables []*table, uses routine, only *schema.Index) (*scrip
 
 // library is the lua directory, cut into its top-level definitions.
 type library struct {
-	chunks               map[string]string
-	main, table, express *template.Template
+	chunks map[string]string
+	// The templates are the files of the same names.
+	main, table, expressInsert, expressRow *template.Template
 }
 
 var (
@@ -118,8 +121,10 @@ var loadLibrary = sync.OnceValues(func() (*library, error) {
 			lib.main, err = template.New("main").Parse(source)
 		case "table.lua":
 			lib.table, err = template.New("table").Parse(source)
-		case "express.lua":
-			lib.express, err = template.New("express").Parse(source)
+		case "express_insert.lua":
+			lib.expressInsert, err = template.New("express_insert").Parse(source)
+		case "express_row.lua":
+			lib.expressRow, err = template.New("express_row").Parse(source)
 		default:
 			lib.cut(source)
 		}
@@ -191,13 +196,13 @@ func (l *linker) link() (*script, error) {
 	}
 	l.linked, l.fields = map[string]bool{}, []string{"revision"}
 	var express strings.Builder
-	if l.express() {
-		l.err = errors.Join(l.lib.express.Execute(&express, l.describe(0)), l.err)
+	if lane := l.lane(); lane != nil {
+		l.err = errors.Join(lane.Execute(&express, l.describe(0)), l.err)
 		l.need(express.String())
 	}
 	head := l.text.String() + express.String()
 	l.text.Reset()
-	operations := l.entryPoints("op_", "[%d] = %s,", 'a'-1)
+	operations := l.entryPoints("op_", 'a'-1)
 	l.need(operations)
 	tables := l.describeTables()
 	var source strings.Builder
@@ -205,7 +210,8 @@ func (l *linker) link() (*script, error) {
 		l.err = l.lib.main.Execute(&source, struct {
 			Express, Library, Operations string
 			Tables                       []linkedTable
-		}{head, l.text.String(), operations, tables})
+			Resumes                      bool
+		}{head, l.text.String(), operations, tables, l.uses&expressRow != 0})
 	}
 	text := unindented(source.String())
 	s := conn.NewScript(text)
@@ -216,12 +222,23 @@ func (l *linker) link() (*script, error) {
 	return &script{l.view.conn.Joiner(s, l.tables[0].guards, revisions), l.tables}, l.err
 }
 
+// lane returns the express lane that the script starts with, or nil.
+func (l *linker) lane() *template.Template {
+	switch {
+	case l.uses&expressRow != 0:
+		return l.lib.expressRow
+	case l.expressInserts():
+		return l.lib.expressInsert
+	}
+	return nil
+}
+
 // entryPoints lists the routines in use whose names have a prefix, each keyed by its code less base.
-func (l *linker) entryPoints(prefix, format string, base byte) string {
+func (l *linker) entryPoints(prefix string, base byte) string {
 	var list strings.Builder
 	for i, name := range routineNames {
 		if r := routine(1 << i); l.uses&r != 0 && strings.HasPrefix(name, prefix) {
-			fmt.Fprintf(&list, format, r.code()-base, name)
+			fmt.Fprintf(&list, "[%d] = %s,", r.code()-base, name)
 		}
 	}
 	return list.String()
@@ -238,7 +255,7 @@ func (l *linker) need(code string) {
 		}
 		chunk := l.lib.chunks[name]
 		if name == "ADDERS" {
-			chunk = "local ADDERS = {" + l.entryPoints("add_", "['%c'] = %s,", 0) + "}\n"
+			chunk = "local ADDERS = {" + l.entryPoints("add_", 0) + "}\n"
 		}
 		if chunk != "" && !l.linked[name] {
 			l.linked[name] = true

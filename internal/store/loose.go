@@ -104,13 +104,13 @@ func figures(text string) string {
 }
 
 // equalSign returns the sign of a condition on a column; see meets in arguments.lua.
-func equalSign(t value.Type) string {
+func equalSign(t value.Type) byte {
 	switch kind := t.Kind(); {
 	case kind == value.KindFloat:
-		return "^"
+		return '^'
 	case kind.IsNumber() || kind.IsTemporal():
-		return "%"
+		return '%'
 	default:
-		return "="
+		return '='
 	}
 }

@@ -185,15 +185,16 @@ func (v *View) readScripted(ctx context.Context, t *table, ix *schema.Index, tup
 	for chunk := range slices.Chunk(tuples, scriptRows) {
 		b := v.newBatch(len(chunk))
 		for _, tuple := range chunk {
-			b.begin(opRead, t, 0)
+			b.begin(opRead, t, flagReturn)
 			b.putTarget(t, ix, tuple)
 		}
+		b.markExpress()
 		replies, err := b.runOwn(ctx, nil)
 		if err != nil {
 			return nil, err
 		}
 		for i := range replies {
-			row, err := t.decodeTexts(&replies[i])
+			row, err := t.decodeRead(&replies[i])
 			if err != nil {
 				return nil, err
 			}

@@ -88,7 +88,10 @@ func (r *run) query(p *prepared) (*Result, error) {
 	if r.short(p.Root) {
 		before := r.env.LastInsertID
 		err := r.rows(p, func(rows []schema.Row) bool {
-			res.rows = append(res.rows, rows...)
+			if res.rows != nil {
+				rows = append(res.rows, rows...)
+			}
+			res.rows = rows
 			return true
 		})
 		if r.env.LastInsertID != before {
@@ -135,8 +138,9 @@ func (r *run) rows(p *prepared, yield func([]schema.Row) bool) error {
 
 func (r *run) project(columns []plan.Column, frames []frame) (rows []schema.Row, err error) {
 	rows = make([]schema.Row, len(frames))
+	cells := make(schema.Row, len(frames)*len(columns))
 	for i, f := range frames {
-		rows[i] = make(schema.Row, len(columns))
+		rows[i], cells = cells[:len(columns):len(columns)], cells[len(columns):]
 		if err = r.evaluate(columns, f.row, rows[i]); err != nil {
 			return nil, err
 		}

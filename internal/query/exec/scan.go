@@ -218,6 +218,7 @@ func skipping(c cursor, skip int) cursor {
 func (z *scanner) fetch(parts []*part) error {
 	var located []schema.Row
 	for _, p := range parts {
+		located = slices.Grow(located, p.due())
 		for _, e := range p.entries[:p.due()] {
 			located = append(located, e.row)
 		}
@@ -274,6 +275,7 @@ func (z *scanner) accept(p *part, entries []entry, groups [][]schema.Row) error 
 	if z.node.Order != nil && z.secondary(path) && !z.node.Covered && len(entries) > 0 {
 		groups = z.keepOrder(p, entries, groups)
 	}
+	p.frames = slices.Grow(p.frames, len(groups))
 	for _, rows := range groups {
 		for _, row := range rows {
 			if z.dirty && z.tx.Touched(z.node.Table, row) {

@@ -35,8 +35,11 @@ func from(score float64, desc, strictly bool) scores {
 }
 
 func scoreText(score float64) string {
-	if math.IsInf(score, 0) {
-		return strings.ToLower(strconv.FormatFloat(score, 'g', -1, 64))
+	switch {
+	case math.IsInf(score, 1):
+		return "+inf"
+	case math.IsInf(score, -1):
+		return "-inf"
 	}
 	if size := math.Abs(score); size == 0 || size > 1e-6 && size < 1e21 {
 		return strconv.FormatFloat(score, 'f', -1, 64)
@@ -49,6 +52,9 @@ func scoreText(score float64) string {
 func (s scores) ends() (lo, hi string) {
 	end := func(score, outwards float64) string {
 		text := scoreText(score)
+		if math.IsInf(score, 0) {
+			return text
+		}
 		if open := "(" + scoreText(math.Nextafter(score, outwards)); len(open) < len(text) {
 			return open
 		}

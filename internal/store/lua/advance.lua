@@ -8,7 +8,7 @@ local function op_advance(t)
   end
   local position = take()
   local stale = take()
-  for i = 1, take() == 'true' and #replies or 0 do
+  for i = 1, take() == 'true' and done - 1 or 0 do
     if replies[i] == 0 or replies[i] == 1 then
       fail('astray', t.slot)
     end

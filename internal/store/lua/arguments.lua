@@ -23,8 +23,8 @@ end
 
 local function take_probe(t)
   local probe = {}
-  for i, column in ipairs(t.primary) do
-    probe[column] = ARGV[cursor + i - 1]
+  for i = 1, #t.primary do
+    probe[t.primary[i]] = ARGV[cursor + i - 1]
   end
   cursor = cursor + #t.primary
   if t.copy and probe[3] == '' then
@@ -35,11 +35,13 @@ end
 
 -- A target is 0 and the primary key, or a unique index's number and key name.
 local function take_target(t, discard)
-  local number = tonumber(take())
-  if number == 0 then
+  local number = ARGV[cursor]
+  if number == '0' then
+    cursor = cursor + 1
     return fetch(t, take_probe(t), discard)
   end
-  return fetch_unique(t, number, take(), discard)
+  cursor = cursor + 2
+  return fetch_unique(t, number + 0, ARGV[cursor - 1], discard)
 end
 
 -- A time to live is in milliseconds, and 0 for none.
@@ -48,11 +50,12 @@ local function take_deadline()
   return ttl > 0 and format('%d', now() + ttl)
 end
 
--- take_terms skips a counted list of terms and returns where they lie. A term is
--- a sign, a column and a text; a sum has the column's least and greatest value too.
+-- take_terms skips a counted list of terms and returns where they lie. A term is a
+-- head and a text; a sum has the column's least and greatest value too. A head is a
+-- sign, then the column as two digits of base 64 that start at '0'.
 local function take_terms()
   local first = cursor + 1
-  cursor = first + tonumber(ARGV[cursor])
+  cursor = ARGV[cursor] == '0' and first or first + ARGV[cursor]
   return first, cursor - 1
 end
 
@@ -67,10 +70,11 @@ end
 
 -- An adopted row may spell a value otherwise: % compares by figures, and ^ as floats.
 local function meets(row, first, last)
-  for i = first, last, 3 do
-    local sign, text = ARGV[i], row[tonumber(ARGV[i + 1])]
+  for i = first, last, 2 do
+    local high, low = byte(ARGV[i], 2, 3)
+    local sign, text = sub(ARGV[i], 1, 1), row[64 * (high - 48) + low - 48]
     local form = text and (sign == '%' and figures or sign == '^' and to_float)
-    if text ~= (sign ~= '!' and ARGV[i + 2]) and not (form and form(text) == form(ARGV[i + 2])) then
+    if text ~= (sign ~= '!' and ARGV[i + 1]) and not (form and form(text) == form(ARGV[i + 1])) then
       return false
     end
   end
@@ -86,16 +90,17 @@ local function differs(t, old, new)
   return false
 end
 
--- assign returns the row after its terms: = sets, ! clears, ~ (which come last)
--- set only if something has changed, and any other sign names an adder.
+-- assign returns the row after its terms: = (61) sets, ! (33) clears, ~ (126, which
+-- come last) set only if something has changed, and any other sign names an adder.
 local function assign(t, old, i, last)
   local new = copy_row(t, old)
   while i <= last do
-    local sign, column, text = ARGV[i], tonumber(ARGV[i + 1]), ARGV[i + 2]
-    i = i + 3
-    if sign == '=' or sign == '!' then
-      new[column] = sign == '=' and text
-    elseif sign == '~' then
+    local sign, high, low = byte(ARGV[i], 1, 3)
+    local column, text = 64 * (high - 48) + low - 48, ARGV[i + 1]
+    i = i + 2
+    if sign == 61 or sign == 33 then
+      new[column] = sign == 61 and text
+    elseif sign == 126 then
       new[column] = differs(t, old, new) and text or old[column]
     else
       new[column] = new[column] and (ADDERS[sign](new[column], text, ARGV[i], ARGV[i + 1]) or fail('range', t.slot, column))

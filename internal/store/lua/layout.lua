@@ -5,8 +5,9 @@
 
 -- complete takes from the probe the key columns that are stored only in the key name.
 local function complete(t, row, probe)
-  for _, column in ipairs(t.primary) do
-    row[column] = row[column] or probe[column]
+  local primary = t.primary
+  for i = 1, #primary do
+    row[primary[i]] = row[primary[i]] or probe[primary[i]]
   end
   return row
 end
@@ -25,6 +26,8 @@ local function taken_hash(t, probe)
   return call('EXISTS', t.name(probe)) == 1
 end
 
+local hash_words = {}
+
 -- A hash may have fields that no column describes. `whole` keeps them when the
 -- row moves to another key, or a delete is undone.
 local function write_hash(t, key, old, new)
@@ -40,18 +43,18 @@ local function write_hash(t, key, old, new)
       call('HSET', key, restored[i], restored[i + 1])
     end
   end
-  local fields, pairs, count, nulls = t.fields, {}, 0, nil
+  local fields, words, count, nulls = t.fields, hash_words, 0, nil
   for column = 1, #fields do
     local text = new[column]
     if text and (not old or old[column] ~= text) then
-      pairs[count + 1], pairs[count + 2], count = fields[column], text, count + 2
+      words[count + 1], words[count + 2], count = fields[column], text, count + 2
     elseif not text and (restored or old and old[column]) then
       nulls = nulls or {}
       nulls[#nulls + 1] = fields[column]
     end
   end
   if count > 0 then
-    call('HSET', key, unpack(pairs))
+    call('HSET', key, unpack(words, 1, count))
   end
   if nulls then
     call('HDEL', key, unpack(nulls))

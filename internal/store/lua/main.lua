@@ -13,7 +13,7 @@
 -- assigning `a and b` to a local that exists already, and `a, b = b, a` on locals.
 
 local call, unpack, tonumber, ARGV = redis.call, unpack, tonumber, ARGV
-local byte, find, format, gsub, match, sub = string.byte, string.find, string.format, string.gsub, string.match, string.sub
+local byte, char, find, format, gsub, match, sub = string.byte, string.char, string.find, string.format, string.gsub, string.match, string.sub
 -- `at` is the key being worked on, for error messages. While `lenient` is set,
 -- commands that fail are passed over.
 local cursor, replies, done, failure, journalled, changed, depth, at, lenient, unchecked
@@ -23,7 +23,7 @@ local cursor, replies, done, failure, journalled, changed, depth, at, lenient, u
 local define, opened, journal = {}, {}, {}
 
 local function fail(cause, slot, number, detail)
-  failure = {'!', cause, #replies, slot, number or 0, detail}
+  failure = {'!', cause, done - 1, slot, number or 0, detail}
   error(cause)
 end
 
@@ -71,11 +71,12 @@ end
 -- After an error the embedded engine parts a running function's locals from the
 -- closures that share them, so the shared ones are used only inside functions.
 local function main()
-  local results, last, full = {}, {{len .Tables}}, nil
+  local results, last, full = {{if .Resumes}}expressed, taken{{else}}{}, {{len .Tables}}{{end}}, nil
+  replies = {}
   while last < #ARGV do
     cursor = last + 2
     last = last + 1 + ARGV[last + 1]
-    replies, done, failure, journalled, changed, depth = {}, 0, full, 0, 0, 0
+    done, failure, journalled, changed, depth = 0, full, 0, 0, 0
     if not full then
       local ok, raised = pcall(run, last)
       if not ok and not failure then
@@ -84,7 +85,7 @@ local function main()
         if find(problem, '^READONLY ') then
           return {err = problem}
         end
-        failure = {'!', 'server', #replies, 0, 0, {problem, at}}
+        failure = {'!', 'server', done - 1, 0, 0, {problem, at}}
         -- After the undo, a full server would no longer refuse this script's writes.
         if find(problem, 'OOM ', 1, true) then
           full = {'!', 'server', 0, 0, 0, {problem}}
@@ -95,6 +96,9 @@ local function main()
       end
     end
     results[#results + 1] = failure or done == 1 and replies[1] or replies
+    if done ~= 1 then
+      replies = {}
+    end
   end
   return results
 end

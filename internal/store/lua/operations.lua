@@ -1,6 +1,6 @@
 -- The operations on rows. Flags: 1 skips foreign keys, 2 returns the row, 4 says
 -- that a time to live follows, 8 raises the id counter to the row's id, or
--- deletes every copy of a link table's pair.
+-- deletes every copy of a link table's pair, or marks a batch for express_row.lua.
 -- A reply is an outcome, the id that an insert generated, or {outcome, id, cells...}.
 -- The outcomes: 0 missing, 1 unmatched, 2 unchanged, 3 inserted, 4 updated, 5 deleted.
 

@@ -2,20 +2,20 @@
 -- keys.AppendField, which gives the reasons. The caller adds the closing tab.
 
 local function complement(digits)
-  return (gsub(digits, '%d', function(digit) return string.char(105 - byte(digit)) end))
+  return (gsub(digits, '%d', function(digit) return char(105 - byte(digit)) end))
 end
 
 local function order_number(s)
   local whole = (find(s, '.', 1, true) or #s + 1) - 1
   if byte(s) ~= 45 then
-    return (whole <= 25 and string.char(96 + whole) or 'z' .. whole) .. s
+    return (whole <= 25 and char(96 + whole) or 'z' .. whole) .. s
   end
   whole = whole - 1
-  return (whole <= 25 and string.char(91 - whole) or 'A' .. (99 - whole)) .. complement(sub(s, 2)) .. '~'
+  return (whole <= 25 and char(91 - whole) or 'A' .. (99 - whole)) .. complement(sub(s, 2)) .. '~'
 end
 
 local function order_integer(s)
-  return byte(s) ~= 45 and string.char(96 + #s) .. s or order_number(s)
+  return byte(s) ~= 45 and char(96 + #s) .. s or order_number(s)
 end
 
 local function order_float(s)
@@ -38,7 +38,7 @@ local function order_text(s)
   if not find(s, '%c') then
     return s
   end
-  return (gsub(s, '%c', function(c) return c ~= '\127' and '\31' .. string.char(byte(c) + 64) end))
+  return (gsub(s, '%c', function(c) return c ~= '\127' and '\31' .. char(byte(c) + 64) end))
 end
 
 local function order_padded(s)
@@ -46,7 +46,7 @@ local function order_padded(s)
     return s
   end
   return (gsub(s, '( *)(%c?)', function(spaces, c)
-    return c ~= '' and c ~= '\127' and string.rep('\2', #spaces) .. '\1' .. string.char(byte(c) + 64)
+    return c ~= '' and c ~= '\127' and string.rep('\2', #spaces) .. '\1' .. char(byte(c) + 64)
   end))
 end
 
@@ -61,7 +61,7 @@ local function suffix_of(field)
 end
 
 local function text_of(field)
-  return (gsub(gsub(field, '\2', ' '), '[\1\31](.)', function(c) return string.char(byte(c) - 64) end))
+  return (gsub(gsub(field, '\2', ' '), '[\1\31](.)', function(c) return char(byte(c) - 64) end))
 end
 
 -- last_with returns the last member of a sorted index that starts with whole fields.

@@ -8,8 +8,9 @@ local function record(step, subject, before, after)
 end
 
 local function apply(t, old, new)
-  record(t.sync, t, old, new)
-  t.sync(t, old, new)
+  local sync = t.sync
+  record(sync, t, old, new)
+  sync(t, old, new)
 end
 
 local function count_row(t)
@@ -138,7 +139,10 @@ end
 
 local function copy_row(t, row)
   local new = {unpack(row, 1, t.span)}
-  new.deadline, new.whole = row.deadline, row.whole
+  -- Even a nil would make the table grow.
+  if row.deadline ~= nil or row.whole then
+    new.deadline, new.whole = row.deadline, row.whole
+  end
   return new
 end
 

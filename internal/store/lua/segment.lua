@@ -8,7 +8,7 @@ local function escape(s)
 end
 
 local function unescape(s)
-  return (gsub(s, '%%(%x%x)', function(hex) return string.char(tonumber(hex, 16)) end))
+  return (gsub(s, '%%(%x%x)', function(hex) return char(tonumber(hex, 16)) end))
 end
 
 local function split(s, separator)
@@ -70,7 +70,9 @@ local function recase(s, ascii, form)
 end
 
 local function fold(s)
-  if find(s, '^[%w_@.%-]*$') then
+  if find(s, '^[a-z0-9_@.%-]*$') then
+    return s
+  elseif find(s, '^[%w_@.%-]*$') then
     return string.lower(s)
   end
   return escape(recase(s, string.lower, 2))

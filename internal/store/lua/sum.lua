@@ -27,8 +27,11 @@ end
 
 local function add_exact(a, b, least, greatest)
   local point = find(b, '.', 1, true)
-  local sum = not point and #a < 16 and #b < 16 and format('%d', tonumber(a) + tonumber(b))
-    or add_digits(a, b, point and #b - point or 0)
+  local number = not point and #a < 16 and #b < 16 and tonumber(a) + b
+  local sum = number and format('%d', number) or add_digits(a, b, point and #b - point or 0)
+  if number and number >= 0 and #sum < #greatest then
+    return sum
+  end
   return not exceeds(sum, byte(sum) == 45 and least or greatest) and sum
 end
 

@@ -9,15 +9,15 @@ import (
 	"github.com/relkey/relkey/internal/value"
 )
 
-// Bounds of a table that express.lua takes. It has locals for each index and
+// Bounds of a table that an express lane takes. It has locals for each index and
 // column, of which Lua allows 200 in a function.
 const (
 	expressIndexes = 32
 	expressColumns = 48
 )
 
-// express reports whether the script starts with the express lane.
-func (l *linker) express() bool {
+// expressInserts reports whether express_insert.lua can take the script's batches.
+func (l *linker) expressInserts() bool {
 	t := l.tables[0]
 	def := t.Table
 	special := func(ix *schema.Index) bool {

@@ -1,0 +1,132 @@
+-- The express lane for reading or updating single rows of the hash layout. It takes
+-- the batches that Go has marked for it (see batch.markExpress), with one MGET for
+-- their unique keys and one ZADD for each score index. It needs no undo: a row's
+-- HSET is the only write that can fail. It judges nothing: at a batch that is not
+-- marked or meets any obstacle it stops, and the rest of the script goes on from there.
+
+local function express()
+  -- `taken` is the last argument of the batches that have their `results`.
+  local results, taken = {}, 1
+  {{if .Updates}}
+  local fields, words, zsets = {{.FieldNames}}, {}, {}
+
+  -- A ZADD that changes nothing fails wherever the later one would: for the key's
+  -- type, the ACL, a full server or a replica.
+  local function open_zset(key)
+    call('ZADD', key, 'XX', 'GT', '-inf', '')
+    zsets[key] = {}
+    return zsets[key]
+  end
+
+  -- update returns the outcome, or nil. The assignments lie from i to stop.
+  local function update(key, r, i, stop)
+    {{range .Scored}}
+    local was{{.Number}} = {{.Entry "r"}}
+    {{end}}
+    local count = 0
+    while i < stop do
+      local sign, _, digit = byte(ARGV[i], 1, 3)
+      local column, text = digit - 48, ARGV[i + 1]
+      local old = r[column]
+      if sign == 61 or sign == 126 and count > 0 then
+        i = i + 2
+      elseif sign == 126 then
+        text, i = old, i + 2
+      else
+        local sum = old and ADDERS[sign](old, text, ARGV[i + 2], ARGV[i + 3])
+        if not sum then
+          return nil
+        end
+        text, i = sum, i + 4
+      end
+      if text ~= old then
+        r[column], words[count + 1], words[count + 2], count = text, fields[column], text, count + 2
+      end
+    end
+    if count == 0 then
+      return 2
+    end
+    {{range .Scored}}
+    local zset{{.Number}} = {{.Entry "r"}} ~= was{{.Number}} and (zsets[{{.Key}}] or open_zset({{.Key}}))
+    local score{{.Number}} = zset{{.Number}} and {{.Score (.Entry "r")}}
+    if zset{{.Number}} and not score{{.Number}} then
+      return nil
+    end
+    {{end}}
+    local id = {{.ID "r"}}
+    call('HSET', key, unpack(words, 1, count))
+    {{range .Scored}}
+    if zset{{.Number}} then
+      local n = #zset{{.Number}}
+      zset{{.Number}}[n + 1], zset{{.Number}}[n + 2] = score{{.Number}}, {{.Member}}
+    end
+    {{end}}
+    return 4
+  end
+  {{end}}
+
+  -- A batch has its size, its header, an index's number and a key; an update then has
+  -- no conditions, and the number of its assignments' arguments.
+  local function run()
+    local stops, names, batches, named, last = {}, {}, 0, 0, 1
+    while {{.Marked "ARGV[last + 2]"}} do
+      if ARGV[last + 3] ~= '0' then
+        named = named + 1
+        names[named] = ARGV[last + 4]
+      end
+      batches, last = batches + 1, last + 1 + ARGV[last + 1]
+      stops[batches] = last
+    end
+    if batches == 0 or call('HGET', KEYS[1], {{.Revision}}) ~= ARGV[1] then
+      return
+    end
+    local ids, probe = named > 0 and call('MGET', unpack(names)), {}
+    named = 0
+    for n = 1, batches do
+      local number, name, id = ARGV[taken + 3], ARGV[taken + 4], nil
+      if number == '0' then
+        probe[{{.KeyColumn}}] = name
+        id = {{.ID "probe"}}
+      else
+        named = named + 1
+        -- MGET reads a key of another type as missing, where GET fails.
+        id = ids[named] or call('GET', name)
+      end
+      local answer = 0
+      if id then
+        local key = {{.KeyOfID "id"}}
+        local r = call('HMGET', key, {{.FieldList}})
+        if not (r[{{.KeyColumn}}] and (number == '0'{{range $i, $_ := .Uniques}} or number == '{{$.Ordinal $i}}' and ({{.Entry "r"}}) == name{{end}})) then
+          return
+        end
+        local outcome = {{if .Updates}}update(key, r, taken + 7, stops[n]){{else}}2{{end}}
+        if not outcome then
+          return
+        elseif ARGV[taken + 2] ~= {{.Header true}} then
+          answer = outcome
+        elseif {{.AllShort "r"}} then
+          -- Redis takes several times as long to send a list. The twin of unpack in express_row.go.
+          answer = char(outcome, {{.Lengths "r"}}) .. {{.Joined "r"}}
+        else
+          answer = {{if .Updates}}{outcome, false, unpack(r)}{{else}}r{{end}}
+        end
+      end
+      results[n], taken = answer, stops[n]
+    end
+  end
+
+  pcall(run)
+  {{if .Updates}}
+  for key, zset in pairs(zsets) do
+    if zset[1] then
+      call('ZADD', key, unpack(zset))
+    end
+  end
+  {{end}}
+  return results, taken
+end
+
+local expressed, taken = express()
+if taken == #ARGV then
+  return expressed
+end
