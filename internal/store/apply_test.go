@@ -105,6 +105,10 @@ func TestAKeyOfTheWrongTypeLeavesNothingHalfWritten(t *testing.T) {
 	eachLayout(t, func(t *testing.T, url string, def schema.Definition) {
 		def.Indexes = append(def.Indexes, schema.IndexDef{Kind: schema.Set, Columns: []string{"login_times"}},
 			schema.IndexDef{Kind: schema.Sorted, Columns: []string{"last_login_time"}}, schema.IndexDef{Kind: schema.Bitmap, Columns: []string{"login_times"}})
+		for _, name := range []string{"wins", "losses"} {
+			def.Columns = append(def.Columns, schema.Column{Name: name, Type: integer})
+			def.Indexes = append(def.Indexes, schema.IndexDef{Kind: schema.Score, Columns: []string{name}})
+		}
 		batches := map[string]func(f fixture) []store.Op{
 			"insert": func(f fixture) []store.Op {
 				return []store.Op{f.insert("NULL", "b", "2", "2021-01-01"), f.insert("NULL", "c", "3", "2021-01-01")}
@@ -112,12 +116,13 @@ func TestAKeyOfTheWrongTypeLeavesNothingHalfWritten(t *testing.T) {
 			"update": func(f fixture) []store.Op {
 				return []store.Op{f.update(1, set(1, "b"), add(2, 1), set(3, "2021-01-01"))}
 			},
-			"move":   func(f fixture) []store.Op { return []store.Op{f.update(1, set(0, "5"))} },
-			"delete": func(f fixture) []store.Op { return []store.Op{f.delete(1), f.insert("NULL", "b")} },
+			"plain update": func(f fixture) []store.Op { return []store.Op{f.update(1, add(4, 1), set(5, "2"))} },
+			"move":         func(f fixture) []store.Op { return []store.Op{f.update(1, set(0, "5"))} },
+			"delete":       func(f fixture) []store.Op { return []store.Op{f.delete(1), f.insert("NULL", "b")} },
 		}
 		start := func() fixture {
 			f := create(t, tabletest.Connect(t, url, servertest.Namespace(t)), def)
-			f.apply(f.insert("NULL", "a", "1", "2020-01-01"))
+			f.apply(f.insert("NULL", "a", "1", "2020-01-01", "1", "1"))
 			return f
 		}
 		for name, batch := range batches {

@@ -123,7 +123,7 @@ func (w *world) drawOp(t *rapid.T, first bool) store.Op {
 	n := rapid.IntRange(0, 2).Draw(t, "table")
 	table := w.model.tables[n]
 	stored := tabletest.Rows(t, w.db, table.Name())
-	op := store.Op{Table: table, Return: true}
+	op := store.Op{Table: table, Return: rapid.IntRange(0, 3).Draw(t, "return") < 3}
 	op.Kind = rapid.SampledFrom([]store.Kind{store.Insert, store.Update, store.Insert, store.Delete, store.Insert}).Draw(t, "kind")
 	if op.Kind == store.Insert || len(stored) == 0 || table.Keyless() && !first {
 		op.Kind, op.Row = store.Insert, w.drawRow(t, n)
