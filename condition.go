@@ -173,7 +173,11 @@ func Or(conditions ...Condition) Condition {
 // Not holds if a condition fails.
 func Not(condition Condition) Condition {
 	return Condition{name: "Not", build: func(b *builder) expr.Expr {
-		switch e := b.condition(condition).(type) {
+		inner := b.condition(condition)
+		if inner == never {
+			return nil
+		}
+		switch e := inner.(type) {
 		case nil:
 			return never
 		case *expr.Is:

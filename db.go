@@ -16,6 +16,9 @@ type DB core.DB
 // rediss://user:password@host:6379/2. The URLs mem: and file:PATH work once the
 // package embedded is imported.
 func Open(ctx context.Context, url string, options ...Option) (*DB, error) {
+	if ctx == nil {
+		return nil, errNilContext
+	}
 	var o core.Options
 	for _, option := range options {
 		if option.apply != nil {
@@ -30,7 +33,12 @@ func Open(ctx context.Context, url string, options ...Option) (*DB, error) {
 }
 
 // Close ends the connection. Calls in progress fail.
-func (db *DB) Close() error { return (*core.DB)(db).Close() }
+func (db *DB) Close() error {
+	if db == nil {
+		return nil
+	}
+	return (*core.DB)(db).Close()
+}
 
 // Option changes how Open connects.
 type Option struct{ apply func(*core.Options) }

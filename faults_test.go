@@ -170,7 +170,7 @@ func TestDeepOffset(t *testing.T) {
 		if commands > 2000 {
 			t.Errorf("one row took %d commands", commands)
 		}
-		fails(t, errOf(authors.Where(relkey.And()).Delete(ctx)), relkey.ErrLimit)
+		fails(t, errOf(authors.Query().EveryRow().Delete(ctx)), relkey.ErrLimit)
 		equal(t, must(authors.Count(ctx)), 15000)
 	})
 }
@@ -191,7 +191,7 @@ func TestExpiryWhileNoClientRuns(t *testing.T) {
 		finds(t, users.OrderBy("user_id"), 1, 2)
 		ok(t, users.Insert(ctx, &User{Name: "c"}))
 
-		equal(t, must(users.Where(relkey.And()).Patch(ctx, relkey.ExpireIn(time.Millisecond))), 3)
+		equal(t, must(users.Query().EveryRow().Patch(ctx, relkey.ExpireIn(time.Millisecond))), 3)
 		// No call is made, so it is the background sweep that removes them.
 		eventually(t, func() bool {
 			left := redis(t, db, "KEYS", "@login:*")

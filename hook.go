@@ -6,6 +6,7 @@ import (
 
 	"github.com/relkey/relkey/internal/conn"
 	"github.com/relkey/relkey/internal/core"
+	"github.com/relkey/relkey/internal/fault"
 )
 
 // Event describes a call that has ended.
@@ -39,8 +40,23 @@ func WithHook(hook func(context.Context, Event)) Option {
 	}}
 }
 
+var errNilContext = fault.New(ErrInvalid, "the context is nil; context.Background() is the empty one")
+
+// checkCall names the mistakes that would otherwise panic far from the caller.
+func checkCall(ctx context.Context, db *core.DB) error {
+	if ctx == nil {
+		return errNilContext
+	} else if db == nil || db.Conn() == nil {
+		return fault.New(ErrInvalid, "the DB is nil, or Open has not made it")
+	}
+	return nil
+}
+
 // observe runs one public call, and tells the hook of it.
 func observe(ctx context.Context, db *core.DB, operation, table string, fn func(context.Context) error) error {
+	if err := checkCall(ctx, db); err != nil {
+		return err
+	}
 	hook := db.Options().Hook
 	if hook == nil {
 		return fn(ctx)

@@ -17,13 +17,13 @@ import (
 // A row that does not exist is ErrConstraint where a foreign key guards it, and
 // ErrNotFound if it is a child.
 func (r *Relation[A, B]) Link(ctx context.Context, key any, others ...any) error {
-	return r.path.write(ctx, "Link", key, spread(others), r.path.link)
+	return r.route().write(ctx, "Link", key, spread(others), r.route().link)
 }
 
 // Unlink is the reverse of Link, and passes over pairs that are not related. In a
 // one-to-many relation it sets the children's column to NULL.
 func (r *Relation[A, B]) Unlink(ctx context.Context, key any, others ...any) error {
-	return r.path.write(ctx, "Unlink", key, spread(others), r.path.unlink)
+	return r.route().write(ctx, "Unlink", key, spread(others), r.route().unlink)
 }
 
 // pairs are the rows of via that a write is about, each with just the two columns

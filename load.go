@@ -16,7 +16,7 @@ import (
 // round trips, however many rows they belong to.
 func (r *Relation[A, B]) Load(ctx context.Context, rows []A) ([][]B, error) {
 	var related [][]B
-	err := r.path.near.source.do(ctx, "Load", func(c call) error {
+	err := r.route().near.source.do(ctx, "Load", func(c call) error {
 		if err := r.path.near.checkKey(); err != nil {
 			return err
 		}

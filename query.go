@@ -25,7 +25,7 @@ type selection struct {
 	order         []term
 	limit, offset int
 	// paged says that ties must fall the same way each time, and limited that limit counts.
-	limited, paged, fullScan bool
+	limited, paged, fullScan, everyRow bool
 }
 
 // term is one part of an order: a column, or its distance from a point.
@@ -36,7 +36,7 @@ type term struct {
 }
 
 // Query returns the query for all rows.
-func (t *Table[T]) Query() Query[T] { return Query[T]{selection{source: t.source}} }
+func (t *Table[T]) Query() Query[T] { return Query[T]{selection{source: t.origin()}} }
 
 // Where is short for Query().Where.
 func (t *Table[T]) Where(conditions ...Condition) Query[T] { return t.Query().Where(conditions...) }
@@ -90,6 +90,13 @@ func (q Query[T]) Offset(n int) Query[T] {
 // AllowFullScan exempts the query from [WithoutFullScans].
 func (q Query[T]) AllowFullScan() Query[T] {
 	q.selection.fullScan = true
+	return q
+}
+
+// EveryRow lets Patch and Delete go ahead when there is no condition. Without it they
+// refuse, so that a list of filters that happens to be empty cannot wipe a table.
+func (q Query[T]) EveryRow() Query[T] {
+	q.selection.everyRow = true
 	return q
 }
 

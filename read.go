@@ -12,7 +12,7 @@ import (
 // Get returns the row with a key, or ErrNotFound.
 func (t *Table[T]) Get(ctx context.Context, key any) (T, error) {
 	var row T
-	err := t.source.do(ctx, "Get", func(c call) error {
+	err := t.origin().do(ctx, "Get", func(c call) error {
 		l, tuple, err := c.locate(t.by, key)
 		if err != nil {
 			return err
@@ -53,7 +53,7 @@ func (c call) lookup(l locator, tuple schema.Row, cached bool) (row schema.Row, 
 func (t *Table[T]) GetMany(ctx context.Context, keys ...any) ([]*T, error) {
 	keys = spread(keys)
 	var rows []*T
-	err := t.source.do(ctx, "GetMany", func(c call) error {
+	err := t.origin().do(ctx, "GetMany", func(c call) error {
 		stored, err := c.allowReplica().getMany(t.by, keys)
 		rows = make([]*T, len(keys))
 		for i := 0; err == nil && i < len(stored); i++ {
@@ -82,7 +82,7 @@ func (c call) getMany(by []string, keys []any) ([]schema.Row, error) {
 // TTL returns how long the row with a key has left, or 0 if it does not expire.
 func (t *Table[T]) TTL(ctx context.Context, key any) (time.Duration, error) {
 	var ttl time.Duration
-	err := t.source.do(ctx, "TTL", func(c call) error {
+	err := t.origin().do(ctx, "TTL", func(c call) error {
 		if c.tx != nil && c.tx.Dirty(c.Table) {
 			return fault.New(ErrUnsupported, "a time to live cannot be read in a transaction that has written to the table").InTable(c.Table.Name())
 		}
@@ -108,7 +108,7 @@ func (t *Table[T]) RankDesc(ctx context.Context, key any, column string) (int64,
 }
 
 func (t *Table[T]) rank(ctx context.Context, operation string, key any, column string, desc bool) (rank int64, err error) {
-	err = t.source.do(ctx, operation, func(c call) error {
+	err = t.origin().do(ctx, operation, func(c call) error {
 		primary, err := c.primaryKey(t.by, key)
 		if err == nil {
 			rank, err = exec.Rank(c.ctx, c.env(), c.Table.Name(), column, primary, desc)

@@ -8,7 +8,7 @@ import (
 
 // Of returns the query for the rows that are related to the row of A with a key.
 func (r *Relation[A, B]) Of(key any) Query[B] {
-	back := r.path.reverse()
+	back := r.route().reverse()
 	return Query[B]{selection{source: back.near.source, where: []Condition{back.hasAny([]any{key})}}}
 }
 
@@ -18,13 +18,13 @@ func (r *Relation[A, B]) HasAll(keys ...any) Condition {
 	keys = spread(keys)
 	conditions := make([]Condition, len(keys))
 	for i := range keys {
-		conditions[i] = r.path.hasAny(keys[i : i+1])
+		conditions[i] = r.route().hasAny(keys[i : i+1])
 	}
 	return And(conditions...)
 }
 
 // HasAny is HasAll for at least one of them.
-func (r *Relation[A, B]) HasAny(keys ...any) Condition { return r.path.hasAny(spread(keys)) }
+func (r *Relation[A, B]) HasAny(keys ...any) Condition { return r.route().hasAny(spread(keys)) }
 
 // HasNone is HasAll for none of them.
 func (r *Relation[A, B]) HasNone(keys ...any) Condition { return Not(r.HasAny(keys...)) }
@@ -34,7 +34,7 @@ func (r *Relation[A, B]) HasNone(keys ...any) Condition { return Not(r.HasAny(ke
 //
 //	books.Where(tagged.HasWhere(relkey.Eq("name", "go")))
 func (r *Relation[A, B]) HasWhere(conditions ...Condition) Condition {
-	p, where := r.path, And(conditions...)
+	p, where := *r.route(), And(conditions...)
 	if !p.far.isVia {
 		where = isAmong(p.far.column, p.far.source, p.far.key, where)
 	}

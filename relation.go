@@ -86,7 +86,7 @@ func relate[A, B any](
 	ctx context.Context, operation string, a *Table[A], b *Table[B],
 	connect func(ctx context.Context, cat *catalog.Catalog, p *path, near, far *schema.Table) error,
 ) (*Relation[A, B], error) {
-	if a == nil || b == nil || a.source == nil || b.source == nil {
+	if a.origin() == nil || b.origin() == nil {
 		return nil, errZero
 	} else if a.source.db != b.source.db {
 		return nil, fault.New(ErrInvalid, "tables %s and %s belong to different DBs", a.source.name, b.source.name)
@@ -153,6 +153,14 @@ func bare(t *schema.Table) *schema.Table {
 }
 
 // Reverse returns the same relation, leading the other way.
-func (r *Relation[A, B]) Reverse() *Relation[B, A] { return &Relation[B, A]{r.path.reverse()} }
+func (r *Relation[A, B]) Reverse() *Relation[B, A] { return &Relation[B, A]{r.route().reverse()} }
+
+// route lets a nil Relation give an error, as the zero Relation does.
+func (r *Relation[A, B]) route() *path {
+	if r == nil {
+		return &path{}
+	}
+	return &r.path
+}
 
 func (p path) reverse() path { return path{p.far, p.near, p.via} }

@@ -186,7 +186,8 @@ func (s *selection) read(b *builder, statement query.Statement, use func([]value
 
 // Patch changes the rows, all or none, and returns how many there are. It takes
 // the clauses Set, Add, ExpireIn and Persist. It fails with ErrLimit beyond 10,000
-// rows, and with ErrInvalid if the query has neither a condition nor a limit.
+// rows. It fails with ErrInvalid if the query has no limit and no condition, or only
+// empty ones such as And(), unless it says [Query.EveryRow].
 func (q Query[T]) Patch(ctx context.Context, clauses ...Clause) (int64, error) {
 	return q.selection.change(ctx, store.Update, "Query.Patch", clauses)
 }
@@ -199,9 +200,7 @@ func (q Query[T]) Delete(ctx context.Context) (int64, error) {
 
 func (s *selection) change(ctx context.Context, kind store.Kind, operation string, clauses []Clause) (matched int64, err error) {
 	err = s.source.do(ctx, operation, func(c call) error {
-		if len(s.where) == 0 && !s.limited {
-			return fault.New(ErrInvalid, "%s has no condition; Where(And()) means every row", operation).InTable(s.source.name)
-		} else if s.offset != 0 {
+		if s.offset != 0 {
 			return fault.New(ErrInvalid, "%s takes no offset", operation).InTable(s.source.name)
 		}
 		w, err := c.newWrite(kind, operation, assignClauses|expiryClauses, clauses)
@@ -209,7 +208,11 @@ func (s *selection) change(ctx context.Context, kind store.Kind, operation strin
 			return err
 		}
 		b, env := c.newBuilder(operation), s.env(c)
-		statement := w.statement(b, s.build(b))
+		rows := s.build(b)
+		if b.err == nil && !s.limited && !s.everyRow && rows.Where == nil {
+			return fault.New(ErrInvalid, "%s has no condition, or only empty ones; add EveryRow if that is meant", operation).InTable(s.source.name)
+		}
+		statement := w.statement(b, rows)
 		env.TTL = w.TTL
 		result, err := b.run(env, func() query.Statement { return statement })
 		if err == nil {

@@ -16,6 +16,10 @@ import (
 // at least once. An error is the last item.
 func (db *DB) Scan(ctx context.Context, pattern, redisType string) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
+		if err := checkCall(ctx, (*core.DB)(db)); err != nil {
+			yield("", err)
+			return
+		}
 		for page, err := range keyspace.Scan(ctx, (*core.DB)(db).Conn(), keyspace.Filter{Pattern: pattern, Type: redisType}) {
 			if err != nil {
 				yield("", err)

@@ -57,7 +57,7 @@ type call struct {
 	tx  *txn.Tx
 }
 
-var errZero = fault.New(ErrInvalid, "a Table, Query or Relation is used that no function of this package has made")
+var errZero = fault.New(ErrInvalid, "a Table, Query or Relation is nil, or no function of this package has made it")
 
 // observe reports a public call to the hook.
 func (s *source) observe(ctx context.Context, operation string, fn func(context.Context) error) error {

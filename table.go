@@ -24,6 +24,14 @@ type Table[T any] struct {
 	cached bool
 }
 
+// origin lets the nil Table of a failed Define give an error, as the zero Table does.
+func (t *Table[T]) origin() *source {
+	if t == nil {
+		return nil
+	}
+	return t.source
+}
+
 // Key holds the values of a key that has several columns, in their order.
 type Key []any
 
@@ -34,7 +42,7 @@ func spread(values []any) []any { return mapping.Spread(values, reflect.TypeFor[
 //
 //	user, err := users.By("email").Get(ctx, "ada@example.com")
 func (t *Table[T]) By(columns ...string) *Table[T] {
-	return &Table[T]{t.source, append([]string{}, columns...), t.cached}
+	return &Table[T]{t.origin(), append([]string{}, columns...), t != nil && t.cached}
 }
 
 // Cached returns a view of the table whose Get may answer from memory; see
@@ -42,19 +50,24 @@ func (t *Table[T]) By(columns ...string) *Table[T] {
 // others' a moment after they are made. Transactions and all other calls go to the
 // server, and so does Get for a table that has expiry or neither the hash nor the
 // JSON layout.
-func (t *Table[T]) Cached() *Table[T] { return &Table[T]{t.source, t.by, true} }
+func (t *Table[T]) Cached() *Table[T] {
+	if t == nil {
+		return nil
+	}
+	return &Table[T]{t.source, t.by, true}
+}
 
 // Truncate removes all rows at once, and starts the ids again. It fails with
 // ErrConstraint if another table has a foreign key to this one.
 func (t *Table[T]) Truncate(ctx context.Context) error {
-	return t.source.administer(ctx, "Truncate", func(ctx context.Context, cat *catalog.Catalog) error {
+	return t.origin().administer(ctx, "Truncate", func(ctx context.Context, cat *catalog.Catalog) error {
 		return cat.Truncate(ctx, t.source.name, catalog.Options{})
 	})
 }
 
 // Drop is Truncate that also removes the table.
 func (t *Table[T]) Drop(ctx context.Context) error {
-	return t.source.administer(ctx, "Drop", func(ctx context.Context, cat *catalog.Catalog) error {
+	return t.origin().administer(ctx, "Drop", func(ctx context.Context, cat *catalog.Catalog) error {
 		return cat.Drop(ctx, []string{t.source.name}, catalog.Options{})
 	})
 }

@@ -17,7 +17,7 @@ import (
 // that T lacks get their defaults. It fails with ErrDuplicate if the primary key or
 // a unique value is taken. It takes the clauses ExpireIn and Persist.
 func (t *Table[T]) Insert(ctx context.Context, row *T, clauses ...Clause) error {
-	return t.source.do(ctx, "Insert", func(c call) error {
+	return t.origin().do(ctx, "Insert", func(c call) error {
 		if row == nil {
 			return c.nilRow()
 		}
@@ -39,7 +39,7 @@ func (t *Table[T]) Insert(ctx context.Context, row *T, clauses ...Clause) error 
 // InsertMany is Insert for up to 10,000 rows, all or none, in one round trip. The
 // server does nothing else meanwhile, so load more in chunks of about 1,000.
 func (t *Table[T]) InsertMany(ctx context.Context, rows []T, clauses ...Clause) error {
-	return t.source.do(ctx, "InsertMany", func(c call) error {
+	return t.origin().do(ctx, "InsertMany", func(c call) error {
 		w, err := t.source.newInsert(c, "InsertMany", clauses)
 		if err != nil {
 			return err
@@ -95,7 +95,7 @@ func (b *binding) fillGenerated(dst reflect.Value, row schema.Row, id value.Valu
 // It takes every clause. Set and Add take the place of their column's field, which
 // then gets the new value, as does a field with the option updated.
 func (t *Table[T]) Update(ctx context.Context, row *T, clauses ...Clause) error {
-	return t.source.do(ctx, "Update", func(c call) error {
+	return t.origin().do(ctx, "Update", func(c call) error {
 		if row == nil {
 			return c.nilRow()
 		}
@@ -140,7 +140,7 @@ func (c call) newUpdate(operation string, by []string, row reflect.Value, clause
 //	user, err := users.Patch(ctx, id, relkey.Add("logins", 1), relkey.Set("seen", time.Now()))
 func (t *Table[T]) Patch(ctx context.Context, key any, clauses ...Clause) (T, error) {
 	var row T
-	err := t.source.do(ctx, "Patch", func(c call) error {
+	err := t.origin().do(ctx, "Patch", func(c call) error {
 		w, err := c.newWrite(store.Update, "Patch", allClauses&^onlyClause, clauses)
 		if err != nil {
 			return err
@@ -158,7 +158,7 @@ func (t *Table[T]) Patch(ctx context.Context, key any, clauses ...Clause) (T, er
 // Delete removes the row with a key, or fails with ErrNotFound. Rows that refer to
 // it are treated as their foreign keys say, in the same step. It takes the clause If.
 func (t *Table[T]) Delete(ctx context.Context, key any, clauses ...Clause) error {
-	return t.source.do(ctx, "Delete", func(c call) error {
+	return t.origin().do(ctx, "Delete", func(c call) error {
 		w, err := c.newWrite(store.Delete, "Delete", ifClause, clauses)
 		if err == nil {
 			_, err = c.changeKey(t.by, key, &w)
@@ -196,7 +196,7 @@ func (c call) change(l locator, w *write) (schema.Row, error) {
 //
 // ExpireIn and Persist apply either way, and the other clauses to an existing row.
 func (t *Table[T]) Upsert(ctx context.Context, row *T, clauses ...Clause) (inserted bool, err error) {
-	err = t.source.do(ctx, "Upsert", func(c call) error {
+	err = t.origin().do(ctx, "Upsert", func(c call) error {
 		if row == nil {
 			return c.nilRow()
 		}
