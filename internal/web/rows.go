@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -34,7 +32,7 @@ type rowsRequest struct {
 	// Last asks for the last page, in place of the cursor's.
 	Last bool `json:"last"`
 	Size int  `json:"size"`
-	// Scan allows reading the whole of a large table.
+	// Scan allows reading the whole of a large table, and taking long.
 	Scan bool `json:"scan"`
 }
 
@@ -42,7 +40,10 @@ type rowsPage struct {
 	Rows []listedRow `json:"rows"`
 	Next string      `json:"next"`
 	Prev string      `json:"prev"`
-	// Scans says that no index serves the request, and Refused that it was therefore not run.
+	// Sort is the column that leads the order, or empty for the primary key.
+	Sort string `json:"sort"`
+	// Scans says that no index serves the request. Refused says that it was not run for
+	// that reason, or was stopped for taking long.
 	Scans   bool `json:"scans"`
 	Refused bool `json:"refused"`
 	// Advice is the CREATE INDEX that avoids the scan, if there is one.
@@ -70,30 +71,51 @@ func (s *server) rows(ctx context.Context, in rowsRequest) (rowsPage, error) {
 		if err != nil {
 			return rowsPage{}, err
 		}
-		out, began := rowsPage{Rows: []listedRow{}}, time.Now()
-		rows, err := s.read(ctx, p.query, false)
-		if out.Advice, out.Scans = refusedScan(err); out.Scans {
-			var count int64
-			count, err = v.Count(ctx, t)
-			if out.Refused = count > s.limits.rows && !in.Scan; err == nil && !out.Refused {
-				rows, err = s.read(ctx, p.query, true)
-			}
-		}
+		out, began := rowsPage{Sort: p.sort}, time.Now()
+		rows, err := s.readPage(ctx, v, t, p.query, in.Scan, &out)
 		if err != nil {
 			return out, err
 		}
-		out.Millis = millisSince(began)
-		rows, out.Next, out.Prev = p.order.Turn(p.place, rows, in.Size)
-		if out.Refused {
-			out.Prev = ""
+		if out.Millis = millisSince(began); !out.Refused {
+			rows, out.Next, out.Prev = p.order.Turn(p.place, rows, in.Size)
 		}
 		out.Rows = listRows(t, rows)
-		lines, err := s.run(ctx, &query.Explain{Statement: p.query}, out.Scans)
+		lines, err := s.run(ctx, &query.Explain{Statement: p.query}, true)
 		if err == nil {
 			out.Plan, err = planOf(lines)
 		}
 		return out, err
 	})
+}
+
+// readPage runs q, or notes in out why it has not. Unless asked to, it neither scans
+// a large table nor takes long.
+func (s *server) readPage(ctx context.Context, v *store.View, t *schema.Table, q *query.Select, asked bool, out *rowsPage) ([][]value.Value, error) {
+	// With no rows to give, the query is only planned. It is then run with scans allowed,
+	// since to walk the table until a page is full may cost less than a wide index range.
+	probe := *q
+	probe.Limit = &expr.Literal{Value: value.Int(0)}
+	_, err := s.read(ctx, &probe, false)
+	if out.Advice, out.Scans = refusedScan(err); err != nil && !out.Scans {
+		return nil, err
+	}
+	count, err := v.Count(ctx, t)
+	switch {
+	case err != nil:
+		return nil, err
+	case asked || count <= s.limits.rows:
+		return s.read(ctx, q, true)
+	case out.Scans:
+		out.Refused = true
+		return nil, nil
+	}
+	brief, cancel := s.limits.budget(ctx, false)
+	defer cancel()
+	rows, err := s.read(brief, q, true)
+	if out.Refused = outOfTime(brief, err); out.Refused {
+		return nil, nil
+	}
+	return rows, err
 }
 
 // count returns the number of rows that a filter matches, or nil if that takes a
@@ -152,77 +174,6 @@ func refusedScan(err error) (advice string, refused bool) {
 	}
 	_, advice, _ = strings.Cut(err.Error(), "this avoids it: ")
 	return advice, true
-}
-
-// pager is the query for one page. Each of its rows has all the table's columns, and
-// then those of the order.
-type pager struct {
-	query *query.Select
-	order cursor.Order
-	place cursor.Place
-}
-
-func newPager(t *schema.Table, where expr.Expr, in rowsRequest) (*pager, error) {
-	if last := t.Columns[len(t.Columns)-1]; last.Hidden {
-		if _, shadowed := t.Column(last.Name); shadowed {
-			return nil, fault.New(fault.ErrUnsupported, "a column hides the row id, so there is no order to page by; use the console").InTable(t.Name())
-		}
-	}
-	terms := t.Key
-	if in.Sort != "" {
-		sort, err := t.Positions([]string{in.Sort})
-		if err != nil {
-			return nil, err
-		}
-		terms = orderBy(t, sort[0])
-	}
-	p := &pager{order: cursorOrder(t, terms), place: cursor.Place{Backward: true}}
-	if p.order.Name += fmt.Sprint(in.Desc); !in.Last {
-		var invalid *fault.Error
-		if p.place, invalid = p.order.Decode(in.Cursor); invalid != nil {
-			return nil, invalid
-		}
-	}
-	p.query = &query.Select{From: &query.Table{Name: t.Name()}, Where: where, Limit: &expr.Literal{Value: value.Int(int64(in.Size) + 1)}}
-	for _, c := range t.Columns {
-		p.query.Items = append(p.query.Items, query.Item{Expr: &expr.Column{Name: c.Name}})
-	}
-	for _, position := range terms {
-		item := p.query.Items[position]
-		p.query.Items = append(p.query.Items, item)
-		p.query.OrderBy = append(p.query.OrderBy, query.Order{Expr: item.Expr, Desc: in.Desc != p.place.Backward})
-	}
-	for _, v := range p.place.Values {
-		p.query.After = append(p.query.After, &expr.Literal{Value: v})
-	}
-	return p, nil
-}
-
-// orderBy returns an order that starts with a column and has no ties. It settles
-// them as the narrowest index on that column does, so that the index can serve it.
-func orderBy(t *schema.Table, first int) []int {
-	var lead []int
-	for _, ix := range t.Indexes {
-		ordered := ix.Kind == schema.Sorted || ix.Kind == schema.Score
-		if ix.Ready() && ordered && ix.Columns[0] == first && first != t.Key[0] && (lead == nil || len(ix.Columns) < len(lead)) {
-			lead = ix.Columns
-		}
-	}
-	terms := []int{first}
-	for _, position := range slices.Concat(lead, t.Key) {
-		if !slices.Contains(terms, position) {
-			terms = append(terms, position)
-		}
-	}
-	return terms
-}
-
-func cursorOrder(t *schema.Table, terms []int) cursor.Order {
-	order := cursor.Order{Name: fmt.Sprintf("%q %q", t.Stored, t.StoredNames(terms))}
-	for _, position := range terms {
-		order.Types = append(order.Types, t.Columns[position].Type)
-	}
-	return order
 }
 
 func listRows(t *schema.Table, rows [][]value.Value) []listedRow {

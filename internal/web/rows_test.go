@@ -116,6 +116,15 @@ func TestALargeTableIsScannedOnlyOnRequest(t *testing.T) {
 	same(t, state(rowsRequest{Table: "author", Where: "LENGTH(name) > 11"}), "true false 1 true ")
 	same(t, *ask[*int64](t, s, "count", rowsRequest{Table: "book", Where: "price < 8"}), "3")
 
+	// A range is listed in the order of its index.
+	ranged := rowsRequest{Table: "book", Where: "id <> 3 AND price > 7", Size: 2}
+	same(t, ask[rowsPage](t, s, "rows", ranged).Sort+" "+firstCells(walk(t, s, ranged)), "price 2 1 6 4")
+
+	tight.brief = 0
+	s = newSite(s.db, false, tight)
+	same(t, state(ranged), "false true 0 false ")
+	ranged.Scan = true
+	same(t, state(ranged), "false false 2 false ")
 	tight.long = 1
 	refuses(t, newSite(s.db, false, tight), "rows", rowsRequest{Table: "book"}, "stopped after 1ns")
 }
@@ -138,4 +147,12 @@ func TestLongValuesAreCutBetweenCharacters(t *testing.T) {
 	same(t, *textCell("aé曹", 4), "{aé false 6}")
 	same(t, *textCell("\xff\x00\x01", 4), "{0xff00 true 3}")
 	same(t, *stringCell("a曹"[:3], 9), "{a false 9}")
+}
+
+func TestADamagedTableDoesNotHideTheOthers(t *testing.T) {
+	db := tabletest.Connect(t, "mem:", "")
+	sqlrun.Must(t, db, "CREATE TABLE a (id INT PRIMARY KEY); CREATE TABLE b (id INT PRIMARY KEY); INSERT INTO b VALUES (1)")
+	tabletest.Do(t, db, "SET", "a:##rows", "x")
+	tables := ask[database](t, newSite(db, false, generous), "schema", struct{}{}).Tables
+	same(t, each(tables, func(t table) string { return fmt.Sprint(t.Name, t.Rows, t.Problem != "") }), "a0 true b1 false")
 }

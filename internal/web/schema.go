@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/relkey/relkey/internal/keys"
 	"github.com/relkey/relkey/internal/schema"
@@ -95,20 +96,26 @@ func (s *server) schema(ctx context.Context, _ struct{}) (database, error) {
 	c := s.db.Conn()
 	out := database{
 		Address: c.Addr(), Version: c.Version(), Cluster: c.Cluster(), Embedded: c.Embedded(),
-		Namespace: s.db.Space().Namespace(), Write: s.Write, Tables: []table{},
+		Namespace: s.db.Space().Namespace(), Write: s.Write,
 	}
 	v, err := s.db.Catalog().Refresh(ctx)
 	if err != nil {
 		return out, err
 	}
-	for _, t := range v.Tables() {
-		described := describeTable(v, t)
-		// One damaged table must not hide the others.
-		if described.Rows, err = v.Count(ctx, t); err != nil {
-			described.Problem = err.Error()
-		}
-		out.Tables = append(out.Tables, described)
+	tables := v.Tables()
+	out.Tables = make([]table, len(tables))
+	var counting sync.WaitGroup
+	for i, t := range tables {
+		// The counts share their round trips, and a damaged table does not hide the others.
+		counting.Go(func() {
+			var err error
+			out.Tables[i] = describeTable(v, t)
+			if out.Tables[i].Rows, err = v.Count(ctx, t); err != nil {
+				out.Tables[i].Problem = err.Error()
+			}
+		})
 	}
+	counting.Wait()
 	return out, nil
 }
 

@@ -9,6 +9,16 @@ export const empty = (title, text, ...more) => h('div.empty', {}, h('h2', {}, ti
 
 export const button = (label, onclick, attributes) => h('button', { type: 'button', onclick, ...attributes }, label);
 
+// Replaces content by a newer one like it, and keeps the reader's place.
+function renew(box, content) {
+  const links = () => [...box.querySelectorAll('a')], grid = () => box.querySelector('.scroll');
+  const focused = links().indexOf(document.activeElement), left = grid()?.scrollLeft;
+  put(box, content);
+  links()[focused]?.focus({ preventScroll: true });
+  grid()?.scrollTo({ left });
+  return box;
+}
+
 /**
  * Fills box with what render makes of a route's answer, and returns box. Meanwhile it
  * offers to cancel. With options.every, it asks again after that many milliseconds.
@@ -28,7 +38,7 @@ export function load(box, signal, route, request, render, options = {}) {
       content = own.signal.aborted ? notice('warning', cancelled, again) : notice('error', error.message, !every && again);
     }
     if (signal.aborted) return;
-    put(box, content).removeAttribute('aria-busy');
+    (every ? renew : put)(box, content).removeAttribute('aria-busy');
     dispatchEvent(new CustomEvent('filled'));
     if (every && !either.aborted) setTimeout(askWhenIdle, every);
   }

@@ -17,9 +17,9 @@ function example(table) {
   return `An SQL condition, such as ${column.name} ${column.number ? '= 1' : /CHAR|TEXT/.test(column.type) ? "LIKE 'a%'" : 'IS NOT NULL'}`;
 }
 
-function headings(table, params) {
+function headings(table, sort, params) {
   return table.columns.map((column, i) => {
-    const sorted = params.sort === column.name, descending = sorted && Boolean(params.desc);
+    const sorted = sort === column.name, descending = sorted && Boolean(params.desc);
     const text = [column.name, sorted && (descending ? ' ↓' : ' ↑'), h('small', {}, column.type.toLowerCase().replace(/\(.*| .*/, ''), column.indexed && ' · indexed')];
     const address = amended({ ...toStart, scan: '', sort: descending ? '' : column.name, desc: sorted && !descending && 1 });
     return { ...column, sort: sorted && (descending ? 'descending' : 'ascending'), label: column.sortable ? h('a', { id: `sort-${i}`, href: address }, text) : text };
@@ -27,6 +27,7 @@ function headings(table, params) {
 }
 
 function scanNotice(table, page) {
+  if (!page.scans) return notice('warning', 'This page was stopped after a few seconds: the indexes leave many rows to read. Narrow the filter, or change the order.', step('scan', 'Run anyway', amended({ scan: 1 })));
   const advice = page.advice && h('div', {}, 'This index avoids that: ', h('code', {}, page.advice));
   if (!page.refused) return notice('info', ['No index serves this filter and order, so each page may read the whole table.', advice]);
   return notice('warning', [`No index serves this filter and order. Each page could read all ${counted(table.rows, 'row')}, so it was not run.`, advice],
@@ -81,7 +82,7 @@ function browser(page, table) {
   function render(found) {
     const explanation = h('details.card', { open: found.refused }, h('summary', {}, 'Plan'), plan(found.plan));
     if (found.refused) return [scanNotice(table, found), explanation];
-    const rowGrid = grid(headings(table, params), found.rows.map(row => row.cells.map(cell => value(cell))));
+    const rowGrid = grid(headings(table, found.sort, params), found.rows.map(row => row.cells.map(cell => value(cell))));
     elements = new Map(choosable(rowGrid, i => go(amended({ row: found.rows[i].id }))).map((element, i) => [found.rows[i].id, element]));
     markCurrent([...elements.values()], elements.get(chosen));
     return [
