@@ -136,6 +136,15 @@ func TestWhereMariaDBContradictsItself(t *testing.T) {
 			t.Errorf("%s gives %v, %v; want %s", text, got, err, want)
 		}
 	}
+	// As the generator spells its writes, MariaDB gets them right.
+	for _, condition := range []string{
+		"d NOT BETWEEN '2020-02-29 12:30:00' AND '2020-03-01'", "y > 2020 AND y <= 3000", "y < 3000",
+		"id + 1 IN (SELECT id FROM a b" + forMariaDB("USE INDEX ()") + " WHERE b.id = 1.5)",
+	} {
+		if err := p.write("REPLACE a SELECT * FROM a WHERE " + opaque(condition)); err != nil {
+			t.Fatal(err)
+		}
+	}
 }
 
 // pair is the same database in relkey and in MariaDB.
