@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/relkey/relkey/internal/servertest"
 )
@@ -29,6 +30,25 @@ func TestEveryPeerAgreesAndHasARatio(t *testing.T) {
 	}
 	if got := strings.Count(out.String(), "\n"); got != want {
 		t.Errorf("%d lines, want %d", got, want)
+	}
+}
+
+func TestTheTableMarksAMissedTarget(t *testing.T) {
+	at := func(name string, calls ...int64) *result {
+		r := &result{peer: &peer{name: name}}
+		for _, n := range calls {
+			r.turns = append(r.turns, turn{calls: n, took: time.Second})
+		}
+		return r
+	}
+	var out bytes.Buffer
+	ok(t, report(&out, config{markdown: true}, []contest{
+		{ops[0], targetCallers, []*result{at("relkey", 800, 80, 8000), at("bare", 1000, 100, 1000), at(grown, 640, 64, 6400)}},
+		{ops[0], 1, []*result{at("relkey", 10), at("bare", 20), at(grown, 10)}},
+	}))
+	want := "| `get` | 800 | bare | 1,000 | **0.80** | ≥ 0.9 | 0.50 |\n| | | grown | 640 | 1.25 | ≤ 1.5 | 1.00 |\n"
+	if !strings.HasSuffix(out.String(), want) {
+		t.Errorf("got\n%swant it to end with\n%s", &out, want)
 	}
 }
 

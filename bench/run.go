@@ -73,7 +73,15 @@ func takeTurns(c config, o op, peers []*peer, callers int) ([]*result, error) {
 			all = append(all, &result{peer: p, way: w})
 		}
 	}
-	// Round 0 opens connections, prepares statements and fills caches.
+	// A short turn might not reach every hot row, so they are all read first.
+	for _, r := range all {
+		for n := int64(0); o.name == "cached" && n < hotRows; n++ {
+			if err := r.way.call(n, nil); err != nil {
+				return nil, blame(r.peer, o.name, err)
+			}
+		}
+	}
+	// Round 0 opens connections and prepares statements.
 	for round := range c.turns + 1 {
 		for i := range all {
 			r := all[(i+round)%len(all)] // So that none is always first.
