@@ -79,6 +79,9 @@ func TestCacheForgetsWhatItCanNoLongerTrust(t *testing.T) {
 	fails(t, errOf(cached.Get(ctx, 1)), relkey.ErrNotFound)
 	ok(t, accounts.Insert(ctx, &account{ID: 1, Owner: "a", Balance: 1}))
 	eventually(t, func() bool { return balance() == 1 })
+	// The same key in another index is another row.
+	equal(t, must(cached.Get(ctx, "1")).Owner, "a")
+	fails(t, errOf(cached.By("owner").Get(ctx, "1")), relkey.ErrNotFound)
 
 	// The server tells nobody of a change that follows the end of the connection.
 	redis(t, other, "CLIENT", "KILL", "TYPE", "normal")

@@ -11,35 +11,38 @@ import (
 
 // Get returns the row with a key, or ErrNotFound.
 func (t *Table[T]) Get(ctx context.Context, key any) (T, error) {
-	var row T
-	err := t.origin().do(ctx, "Get", func(c call) error {
+	var row *T
+	err := t.origin().do(ctx, "Get", func(c call) (err error) {
+		if t.cached && c.tx == nil {
+			row, err = getCached[T](c, t.by, key)
+			return err
+		}
 		l, tuple, err := c.locate(t.by, key)
 		if err != nil {
 			return err
 		}
-		if !t.cached {
-			c = c.allowReplica()
-		}
-		stored, err := c.lookup(l, tuple, t.cached)
+		stored, err := c.allowReplica().lookup(l, tuple)
 		if err != nil {
 			return err
 		}
-		return c.Decode(structOf(&row), stored)
+		row = new(T)
+		return c.Decode(structOf(row), stored)
 	})
-	return orZero(row, err)
+	if err != nil {
+		var zero T
+		return zero, err
+	}
+	return *row, nil
 }
 
-func (c call) lookup(l locator, tuple schema.Row, cached bool) (row schema.Row, err error) {
-	switch {
-	case c.tx != nil:
+func (c call) lookup(l locator, tuple schema.Row) (row schema.Row, err error) {
+	if c.tx == nil {
+		row, err = c.view.Lookup(c.ctx, c.Table, l.index, tuple)
+	} else {
 		var rows []schema.Row
 		if rows, err = c.get(l.index, []schema.Row{tuple}); err == nil {
 			row = rows[0]
 		}
-	case cached:
-		row, err = c.view.Cached(c.ctx, c.Table, l.index, tuple)
-	default:
-		row, err = c.view.Lookup(c.ctx, c.Table, l.index, tuple)
 	}
 	if err == nil && row == nil {
 		err = l.notFound(tuple)
@@ -124,7 +127,7 @@ func (c call) primaryKey(by []string, key any) (schema.Row, error) {
 	if err != nil || l.index == c.Table.Primary {
 		return tuple, err
 	}
-	row, err := c.lookup(l, tuple, false)
+	row, err := c.lookup(l, tuple)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/relkey/relkey/internal/catalog"
+	"github.com/relkey/relkey/internal/conn"
 	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/mapping"
@@ -30,6 +31,8 @@ type binding struct {
 	*mapping.Binding
 	view       *store.View
 	statements statementCache
+	// shelves hold cached rows: one for each column, and the last for the primary key.
+	shelves []conn.Shelf
 }
 
 func (s *source) bind(v *store.View) (*binding, error) {
@@ -44,7 +47,7 @@ func (s *source) bind(v *store.View) (*binding, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &binding{Binding: fields, view: v}
+	b := &binding{Binding: fields, view: v, shelves: make([]conn.Shelf, len(t.Columns)+1)}
 	s.current.Store(b)
 	return b, nil
 }

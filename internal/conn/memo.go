@@ -23,8 +23,7 @@ const (
 // the client's cache and decoding them takes ten times as long. Reading it takes no
 // lock. It has no order of use: when it is full it is emptied.
 type memo struct {
-	entries sync.Map
-	seed    maphash.Seed
+	seed maphash.Seed
 	// changes counts the server's reports of changed keys, and losses the times that
 	// any key may have changed.
 	changes [changeCounters]atomic.Uint32
@@ -32,7 +31,11 @@ type memo struct {
 
 	mu         sync.Mutex
 	size, room int
+	stocked    map[*Shelf]bool
 }
+
+// Shelf is a part of the memo with keys of its own. The zero Shelf is ready to use.
+type Shelf struct{ entries sync.Map }
 
 type memoEntry struct {
 	value any
@@ -74,7 +77,7 @@ func (b *Basis) holds() bool {
 
 // newMemo takes its share of the cache that option asks for, and hears of its changes.
 func newMemo(option *rueidis.ClientOption) *memo {
-	m := &memo{seed: maphash.MakeSeed(), room: option.CacheSizeEachConn / memoShare}
+	m := &memo{seed: maphash.MakeSeed(), room: option.CacheSizeEachConn / memoShare, stocked: map[*Shelf]bool{}}
 	option.CacheSizeEachConn -= m.room
 	option.OnInvalidations = m.invalidate
 	return m
@@ -97,31 +100,33 @@ func (m *memo) invalidate(keys []rueidis.RedisMessage) {
 }
 
 // Remember keeps a value of about size bytes under a comparable key, until a key of
-// its basis changes. The Conn must be Caching.
-func (c *Conn) Remember(key, value any, size int, basis Basis) {
+// its basis changes. With an empty basis it keeps nothing.
+func (c *Conn) Remember(shelf *Shelf, key, value any, size int, basis Basis) {
 	m, entry := c.memo, &memoEntry{value, size + memoOverhead, basis}
-	if entry.size > m.room {
+	if !basis.holds() || entry.size > m.room {
 		return
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.size+entry.size > m.room {
-		m.entries.Clear()
-		m.size = 0
+		for stocked := range m.stocked {
+			stocked.entries.Clear()
+		}
+		m.size, m.stocked = 0, map[*Shelf]bool{}
 	}
-	m.size += entry.size
-	replaced, _ := m.entries.Swap(key, entry)
+	m.size, m.stocked[shelf] = m.size+entry.size, true
+	replaced, _ := shelf.entries.Swap(key, entry)
 	if old, ok := replaced.(*memoEntry); ok {
 		m.size -= old.size
 	}
 }
 
 // Recall returns what Remember keeps under a key, or nil. It is as fresh as ReadCached.
-func (c *Conn) Recall(key any) any {
-	if c.memo == nil || c.closed.Load() {
+func (c *Conn) Recall(shelf *Shelf, key any) any {
+	if c.closed.Load() {
 		return nil
 	}
-	found, _ := c.memo.entries.Load(key)
+	found, _ := shelf.entries.Load(key)
 	if entry, ok := found.(*memoEntry); ok && entry.basis.holds() {
 		return entry.value
 	}

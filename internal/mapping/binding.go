@@ -21,6 +21,8 @@ type Binding struct {
 	Columns []int
 	// Clocks lists those that the table sets to the present when a row is inserted.
 	Clocks []int
+	// Flat says that a copy of a decoded struct shares nothing with it that can be changed.
+	Flat bool
 
 	// fields has an entry for each column, whose field is nil if the struct lacks it.
 	fields []boundField
@@ -39,7 +41,7 @@ type boundField struct {
 
 // Bind matches the struct's fields with a table's columns.
 func (s *Struct) Bind(t *schema.Table) (*Binding, error) {
-	b := &Binding{Table: t, fields: make([]boundField, len(t.Columns)), blank: t.NewRow(time.Time{})}
+	b := &Binding{Table: t, Flat: true, fields: make([]boundField, len(t.Columns)), blank: t.NewRow(time.Time{})}
 	for i := range s.fields {
 		f := &s.fields[i]
 		column, found := t.Column(f.column)
@@ -50,13 +52,29 @@ func (s *Struct) Bind(t *schema.Table) (*Binding, error) {
 		if err != nil {
 			return nil, inTable(err, t.Name())
 		}
-		b.fields[column].field, b.fields[column].codec = f, c
+		b.fields[column].field, b.fields[column].codec, b.Flat = f, c, b.Flat && flat(f.typ)
 		if b.Columns = append(b.Columns, column); t.Columns[column].DefaultNow {
 			b.Clocks = append(b.Clocks, column)
 		}
 	}
 	b.timed = slices.ContainsFunc(t.Columns, func(c schema.Column) bool { return c.DefaultNow })
 	return b, nil
+}
+
+func flat(t reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.Array:
+		return flat(t.Elem())
+	case reflect.Struct:
+		for field := range t.Fields() {
+			if t != timeType && !flat(field.Type) {
+				return false
+			}
+		}
+		return true
+	default:
+		return t.Kind() <= reflect.Complex128 || t.Kind() == reflect.String
+	}
 }
 
 func inTable(err error, table string) error {

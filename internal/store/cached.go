@@ -8,49 +8,27 @@ import (
 
 	"github.com/relkey/relkey/internal/conn"
 	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/value"
 )
 
 // cacheAge bounds how long a cached row can outlive a lost invalidation.
 const cacheAge = time.Minute
 
-// rowName is what a decoded row is remembered under. A key of several columns has none.
-type rowName struct {
-	table *schema.Table
-	index *schema.Index
-	key   value.Value
-}
-
 // Cached is Lookup through the connection's client-side cache, where there is one.
 // It serves the hash and json layouts, whose rows are one key each, unless rows expire.
-// The row may be shared, and must not be changed.
-func (v *View) Cached(ctx context.Context, t *schema.Table, ix *schema.Index, tuple schema.Row) (schema.Row, error) {
-	if len(tuple) == 1 {
-		if row, found := v.conn.Recall(rowName{t, ix, tuple[0]}).(schema.Row); found {
-			return row, nil
+// The basis is empty if the answer did not come that way.
+func (v *View) Cached(ctx context.Context, t *schema.Table, ix *schema.Index, tuple schema.Row) (schema.Row, conn.Basis, error) {
+	if own, err := v.bound(t); err == nil && v.conn.Caching() && own.plain() && t.Layout != schema.Columns {
+		key, err := ExactKey(t, ix, tuple)
+		if key == nil {
+			return nil, conn.Basis{}, err
+		}
+		var basis conn.Basis
+		if row, sure := v.readCached(ctx, own.partFor(ix, key), ix, key, &basis); sure {
+			return row, basis, nil
 		}
 	}
-	own, err := v.bound(t)
-	if err != nil || !v.conn.Caching() || !own.plain() || t.Layout == schema.Columns {
-		return v.Lookup(ctx, t, ix, tuple)
-	}
-	key, err := ExactKey(t, ix, tuple)
-	if key == nil {
-		return nil, err
-	}
-	var basis conn.Basis
-	row, sure := v.readCached(ctx, own.partFor(ix, key), ix, key, &basis)
-	if !sure {
-		return v.Lookup(ctx, t, ix, key)
-	}
-	if len(tuple) == 1 {
-		size := tuple[0].Size()
-		for _, cell := range row {
-			size += cell.Size()
-		}
-		v.conn.Remember(rowName{t, ix, tuple[0]}, row, size, basis)
-	}
-	return row, nil
+	row, err := v.Lookup(ctx, t, ix, tuple)
+	return row, conn.Basis{}, err
 }
 
 // readCached reports false whenever it cannot answer; the uncached read then finds the reason.
