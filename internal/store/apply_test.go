@@ -158,6 +158,7 @@ func TestAFullServerRefusesGrowthWhole(t *testing.T) {
 	for _, layout := range []schema.Layout{schema.Hash, schema.JSON, schema.Columns} {
 		def := logins()
 		def.Options.Layout = layout
+		def.Indexes = slices.Insert(def.Indexes, 0, schema.IndexDef{Kind: schema.Bitmap, Columns: []string{"login_times"}})
 		f := create(t, tabletest.Open(t, url), def)
 		f.apply(f.insert("NULL", "a", "1"), f.insert("NULL", "b", "2"))
 		tabletest.Do(t, f.db, "CONFIG", "SET", "maxmemory", "1")

@@ -35,6 +35,8 @@ INSERT INTO event (n) VALUES (5);
 INSERT INTO event (n) VALUES (6);
 INSERT INTO event (n) VALUES (7);
 INSERT INTO event (n) VALUES (8);
+CREATE TABLE flag (id BIGINT PRIMARY KEY, state CHAR(3), KEY (state) COMMENT 'relkey: kind=bitmap');
+INSERT INTO flag VALUES (-1, 'On'), (9, 'on'), (20003, NULL), (9223372036854770001, 'on');
 INSERT INTO apart VALUES (1);
 INSERT INTO item VALUES
   (1, 'Café: #1', 'Red', -12.5, 1e-7, '2013-09-26 10:00:00.250', '-01:02:03', x'00ff09', POINT(116.4, 39.9), '["a", "b,c"]'),

@@ -25,6 +25,8 @@ type run struct {
 	env    expr.Env
 	width  int
 	memory memory
+	// roomed counts the frames that roomFor has been asked about.
+	roomed int
 	// kept holds what a node computes once for the statement.
 	kept map[plan.Node]any
 	// tallies is nil unless the plan is being analysed.

@@ -74,8 +74,13 @@ func (z *setScanner) parse(members []string) (values []value.Value, err error) {
 func (z *setScanner) yield(values []value.Value) (bool, error) {
 	for len(values) > 0 && !z.seeds.closed(0) {
 		frames := make([]frame, min(z.size, len(values)))
+		room := z.roomFor(len(frames))
 		for i := range frames {
-			frames[i] = z.seeds.copyOf(0)
+			if room == nil {
+				frames[i] = z.seeds.copyOf(0)
+			} else {
+				frames[i].row = append(room[i*z.width:][:0:z.width], z.seeds.rows[0]...)
+			}
 			for _, slot := range z.node.Slots {
 				frames[i].row[slot] = values[i]
 			}

@@ -174,11 +174,11 @@ func between(x []*Compiled) (*Compiled, error) {
 
 func has(x []*Compiled) (*Compiled, error) {
 	return apply(boolInfo(false), func(a args) value.Value {
-		elements, err := a.v[0].Elements()
+		found, err := a.v[0].HasElement(a.text(1))
 		if err != nil {
 			return a.fail(err)
 		}
-		return value.Bool(slices.Contains(elements, a.text(1)))
+		return value.Bool(found)
 	}, x...), nil
 }
 
