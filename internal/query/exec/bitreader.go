@@ -234,8 +234,9 @@ func (b *bitReader) receive(replies []rueidis.RedisMessage) error {
 				replies = replies[1:]
 			}
 		}
-		result := combined{b.step(step), new(chunk)}
-		if b.combine(b.set, result.bits); b.bound && result.number == b.from.Chunk {
+		members := b.combine(b.set)
+		result := combined{b.step(step), &members}
+		if b.bound && result.number == b.from.Chunk {
 			result.bits.keep(b.from.Offset, b.desc)
 		}
 		b.ready = append(b.ready, result)
@@ -259,23 +260,18 @@ func (b *bitReader) list(f *bitFeed, reply *rueidis.RedisMessage) error {
 	return nil
 }
 
-// combine puts a set's members into a chunk that is empty.
-func (b *bitReader) combine(s *set, into *chunk) {
+// combine returns a set's members in the chunks that the feeds hold.
+func (b *bitReader) combine(s *set) (into chunk) {
 	if s.op == plan.SetLeaf {
 		into.add(b.feeds[s.feed].bits)
-		return
+		return into
 	}
 	if s.op != plan.SetOr {
 		into.fill()
 	}
 	for _, arg := range s.args {
-		if s.op == plan.SetOr && arg.op == plan.SetLeaf {
-			into.add(b.feeds[arg.feed].bits)
-			continue
-		}
-		other := new(chunk)
-		b.combine(arg, other)
-		for i, word := range other {
+		other := b.combine(arg)
+		for i, word := range &other {
 			switch s.op {
 			case plan.SetOr:
 				into[i] |= word
@@ -286,6 +282,7 @@ func (b *bitReader) combine(s *set, into *chunk) {
 			}
 		}
 	}
+	return into
 }
 
 // add sets the bits that a stored chunk has.
