@@ -17,13 +17,17 @@ const smallPipeline = 32
 type Reader struct {
 	conn     *Conn
 	check    func() rueidis.Completed
+	fetch    func(key string) rueidis.Completed
 	junction junction[readPart]
 }
 
+// readPart has commands, or keys to fetch. A command that is built and never sent
+// would cost more than its share of a reply.
 type readPart struct {
 	cmds []rueidis.Completed
-	// one backs cmds for a single command.
-	one     [1]rueidis.Completed
+	keys []string
+	// one backs keys for a single key.
+	one     [1]string
 	checked bool
 	// at is the place of its first reply in the shared pipeline.
 	at             int
@@ -31,23 +35,25 @@ type readPart struct {
 	err            error
 }
 
-// Reader returns a Reader whose check is the command that check builds.
-func (c *Conn) Reader(check func() rueidis.Completed) *Reader {
-	r := &Reader{conn: c, check: check}
+func (p *readPart) size() int { return len(p.cmds) + len(p.keys) }
+
+// Reader returns a Reader. The functions build its check, and its usual read of a key.
+func (c *Conn) Reader(check func() rueidis.Completed, fetch func(key string) rueidis.Completed) *Reader {
+	r := &Reader{conn: c, check: check, fetch: fetch}
 	r.junction.send = r.send
 	return r
 }
 
-// Checked is Conn.ReadMany for cmds and the check, whose one reply comes apart. Other
-// callers may get the same replies, so they must not be changed.
-func (r *Reader) Checked(ctx context.Context, cmds []rueidis.Completed) (replies, check []rueidis.RedisMessage, err error) {
-	return r.read(ctx, &readPart{cmds: cmds, checked: true})
+// Checked is Conn.ReadMany for cmds, the usual read of each key, and the check, whose one
+// reply comes apart. Other callers may get the same replies, so they must not be changed.
+func (r *Reader) Checked(ctx context.Context, cmds []rueidis.Completed, keys []string) (replies, check []rueidis.RedisMessage, err error) {
+	return r.read(ctx, &readPart{cmds: cmds, keys: keys, checked: true})
 }
 
-// Unchecked is Conn.Read.
-func (r *Reader) Unchecked(ctx context.Context, cmd rueidis.Completed) (*rueidis.RedisMessage, error) {
-	p := &readPart{one: [1]rueidis.Completed{cmd}}
-	p.cmds = p.one[:]
+// Unchecked is Conn.Read for the usual read of a key.
+func (r *Reader) Unchecked(ctx context.Context, key string) (*rueidis.RedisMessage, error) {
+	p := &readPart{one: [1]string{key}}
+	p.keys = p.one[:]
 	replies, _, err := r.read(ctx, p)
 	if err != nil {
 		return nil, err
@@ -55,8 +61,16 @@ func (r *Reader) Unchecked(ctx context.Context, cmd rueidis.Completed) (*rueidis
 	return &replies[0], nil
 }
 
+func (r *Reader) appendCommands(cmds []rueidis.Completed, p *readPart) []rueidis.Completed {
+	cmds = append(slices.Grow(cmds, p.size()+1), p.cmds...)
+	for _, key := range p.keys {
+		cmds = append(cmds, r.fetch(key))
+	}
+	return cmds
+}
+
 func (r *Reader) read(ctx context.Context, p *readPart) (replies, check []rueidis.RedisMessage, err error) {
-	if len(p.cmds) > smallPipeline || !r.conn.joinable(ctx) {
+	if p.size() > smallPipeline || !r.conn.joinable(ctx) {
 		r.alone(ctx, p)
 		return p.replies, p.check, p.err
 	}
@@ -64,7 +78,7 @@ func (r *Reader) read(ctx context.Context, p *readPart) (replies, check []rueidi
 	case withdrawn, abandoned:
 		return nil, nil, ctx.Err()
 	case wentJoined:
-		traceOf(ctx).addJoined(len(p.cmds))
+		traceOf(ctx).addJoined(p.size())
 	case wentAlone:
 	}
 	return p.replies, p.check, p.err
@@ -73,22 +87,22 @@ func (r *Reader) read(ctx context.Context, p *readPart) (replies, check []rueidi
 func (r *Reader) alone(ctx context.Context, p *readPart) {
 	if !p.checked {
 		p.replies = make([]rueidis.RedisMessage, 1)
-		p.replies[0], p.err = r.conn.Read(ctx, p.cmds[0])
+		p.replies[0], p.err = r.conn.Read(ctx, r.fetch(p.keys[0]))
 		return
 	}
-	n := len(p.cmds)
-	replies, err := r.conn.ReadMany(ctx, append(slices.Clip(p.cmds), r.check())...)
+	n := p.size()
+	replies, err := r.conn.ReadMany(ctx, append(r.appendCommands(nil, p), r.check())...)
 	p.replies, p.check, p.err = replies[:n:n], replies[n:], err
 }
 
 func (r *Reader) send(ctx context.Context, parts []*readPart) {
-	cmds, checked := merge(parts)
+	cmds, checked := r.merge(parts)
 	if checked {
 		cmds = append(cmds, r.check())
 	}
 	replies, err := r.conn.ReadMany(ctx, cmds...)
 	for _, p := range parts {
-		end := p.at + len(p.cmds)
+		end := p.at + p.size()
 		if p.replies = replies[p.at:end:end]; p.checked {
 			p.check = replies[len(replies)-1:]
 		}
@@ -111,7 +125,7 @@ func (r *Reader) ownError(replies []rueidis.RedisMessage, failure error) error {
 }
 
 // merge lists the commands of the distinct parts, and tells each part where its own are.
-func merge(parts []*readPart) (cmds []rueidis.Completed, checked bool) {
+func (r *Reader) merge(parts []*readPart) (cmds []rueidis.Completed, checked bool) {
 	cmds = make([]rueidis.Completed, 0, len(parts)+1)
 	distinct := make([]*readPart, 0, joinMost)
 	for _, p := range parts {
@@ -121,13 +135,13 @@ func merge(parts []*readPart) (cmds []rueidis.Completed, checked bool) {
 			continue
 		}
 		p.at, distinct = len(cmds), append(distinct, p)
-		cmds = append(cmds, p.cmds...)
+		cmds = r.appendCommands(cmds, p)
 	}
 	return cmds, checked
 }
 
 func (p *readPart) sameAs(other *readPart) bool {
-	return slices.EqualFunc(p.cmds, other.cmds, func(a, b rueidis.Completed) bool {
+	return slices.Equal(p.keys, other.keys) && slices.EqualFunc(p.cmds, other.cmds, func(a, b rueidis.Completed) bool {
 		// The key, which comes second, is the likeliest to differ.
 		x, y := a.Commands(), b.Commands()
 		return len(x) == len(y) && (len(x) < 2 || x[1] == y[1]) && slices.Equal(x, y)

@@ -26,21 +26,24 @@ func TestJoinedReadsKeepTheirOwnRepliesAndErrors(t *testing.T) {
 	); err != nil {
 		t.Fatal(err)
 	}
-	reader := c.Reader(func() rueidis.Completed { return c.B().Get().Key(key(0)).Build() })
+	reader := c.Reader(func() rueidis.Completed { return c.B().Get().Key(key(0)).Build() },
+		func(key string) rueidis.Completed { return c.B().Hget().Key(key).Field("0").Build() })
 	read := func(ctx context.Context, n, field int, checked bool) (string, error) {
-		cmd := c.B().Hget().Key(key(n)).Field(strconv.Itoa(field)).Build()
 		if !checked {
-			reply, err := reader.Unchecked(ctx, cmd)
+			reply, err := reader.Unchecked(ctx, key(n))
 			if err != nil {
 				return "", err
 			}
 			return reply.ToString()
 		}
-		replies, check, err := reader.Checked(ctx, []rueidis.Completed{c.B().Exists().Key(key(n)).Build(), cmd})
+		replies, check, err := reader.Checked(ctx, []rueidis.Completed{c.B().Hget().Key(key(n)).Field(strconv.Itoa(field)).Build()}, []string{key(1 + field)})
+		if last, _ := replies[1].ToString(); last != fmt.Sprintf("%d.0", 1+field) {
+			return "", fmt.Errorf("the usual read gave %q", last)
+		}
 		if text, _ := check[0].ToString(); text != "checked" {
 			return "", fmt.Errorf("the check gave %q", text)
 		}
-		text, _ := replies[1].ToString()
+		text, _ := replies[0].ToString()
 		return text, err
 	}
 	var callers sync.WaitGroup
@@ -49,7 +52,7 @@ func TestJoinedReadsKeepTheirOwnRepliesAndErrors(t *testing.T) {
 			for i := caller; i < caller+24; i++ {
 				traced, trace := conn.WithTrace(ctx)
 				n, field := i%3, i%2
-				got, err := read(traced, n, field, i%4 < 2)
+				got, err := read(traced, n, field, field == 1 || i%4 == 0)
 				if n == 0 && !errors.Is(err, fault.ErrDamaged) || n > 0 && got != fmt.Sprintf("%d.%d", n, field) || trace.RoundTrips() != 1 {
 					t.Errorf("field %d of key %d: got %q and %v in %d round trips", field, n, got, err, trace.RoundTrips())
 				}

@@ -52,13 +52,16 @@ func (v *View) revisionCommand(t *table) rueidis.Completed {
 	return v.conn.B().Hget().Key(t.guards[0]).Field(t.field).Build()
 }
 
-// send returns the replies to cmds, and each owner's revision as it is after them.
-func (v *View) send(ctx context.Context, owners []*table, cmds []rueidis.Completed) (replies, revisions []rueidis.RedisMessage, err error) {
+// send returns the replies, and each owner's revision as it is after them.
+func (v *View) send(ctx context.Context, owners []*table, cmds []rueidis.Completed, rowKeys []string) (replies, revisions []rueidis.RedisMessage, err error) {
 	if len(owners) == 1 {
-		return owners[0].reader.Checked(ctx, cmds)
+		return owners[0].reader.Checked(ctx, cmds, rowKeys)
+	}
+	cmds = slices.Grow(slices.Clip(cmds), len(rowKeys)+len(owners))
+	for _, key := range rowKeys {
+		cmds = append(cmds, v.keyCommand(owners[0], key))
 	}
 	n := len(cmds)
-	cmds = slices.Grow(slices.Clip(cmds), len(owners))
 	for _, own := range owners {
 		cmds = append(cmds, v.revisionCommand(own))
 	}
@@ -67,8 +70,13 @@ func (v *View) send(ctx context.Context, owners []*table, cmds []rueidis.Complet
 }
 
 func (v *View) read(ctx context.Context, owners []*table, cmds ...rueidis.Completed) ([]rueidis.RedisMessage, error) {
+	return v.readWithRows(ctx, owners, cmds, nil)
+}
+
+// readWithRows also reads rows that are one key each, if the owners are parts of one table.
+func (v *View) readWithRows(ctx context.Context, owners []*table, cmds []rueidis.Completed, rowKeys []string) ([]rueidis.RedisMessage, error) {
 	asked := time.Since(started)
-	replies, revisions, err := v.send(ctx, owners, cmds)
+	replies, revisions, err := v.send(ctx, owners, cmds, rowKeys)
 	if err != nil && conn.Code(err) != "WRONGTYPE" {
 		return nil, err
 	}
@@ -76,7 +84,7 @@ func (v *View) read(ctx context.Context, owners []*table, cmds ...rueidis.Comple
 		switch revision, _ := revisions[i].ToString(); {
 		case revision != own.Revision && v.conn.MayLag(ctx):
 			// The replica may be the one that is behind, and no reload would help.
-			return v.read(conn.FromPrimary(ctx), owners, cmds...)
+			return v.readWithRows(conn.FromPrimary(ctx), owners, cmds, rowKeys)
 		case revision != own.Revision:
 			return nil, ErrStale
 		case !v.conn.MayLag(ctx):
@@ -106,15 +114,26 @@ func (t *table) plain() bool {
 	}
 }
 
-func (v *View) rowCommand(t *table, probe schema.Row) rueidis.Completed {
-	switch t.Table.Layout {
-	case schema.Columns:
-		return v.conn.B().Mget().Key(t.cellKeys(probe)...).Build()
-	case schema.JSON:
-		return v.conn.B().Get().Key(t.keys.Row().Key(probe)).Build()
-	default:
-		return v.conn.B().Hmget().Key(t.keys.Row().Key(probe)).Field(t.fields...).Build()
+// keyCommand reads a row of the hash or the json layout.
+func (v *View) keyCommand(t *table, key string) rueidis.Completed {
+	if t.Table.Layout == schema.JSON {
+		return v.conn.B().Get().Key(key).Build()
 	}
+	return v.conn.B().Hmget().Key(key).Field(t.fields...).Build()
+}
+
+// cellsCommand reads a row of the columns layout.
+func (v *View) cellsCommand(t *table, probe schema.Row) rueidis.Completed {
+	return v.conn.B().Mget().Key(t.cellKeys(probe)...).Build()
+}
+
+// readUnchecked reads a plain row, and not the revision.
+func (v *View) readUnchecked(ctx context.Context, t *table, probe schema.Row) (*rueidis.RedisMessage, error) {
+	if t.Table.Layout != schema.Columns {
+		return t.reader.Unchecked(ctx, t.keys.Row().Key(probe))
+	}
+	reply, err := v.conn.Read(ctx, v.cellsCommand(t, probe))
+	return &reply, err
 }
 
 func (t *table) cellKeys(probe schema.Row) []string {
@@ -165,14 +184,20 @@ func (v *View) readPlain(ctx context.Context, t *table, probes []schema.Row) ([]
 	if len(probes) == 0 {
 		return nil, nil
 	}
-	cmds, owners := make([]rueidis.Completed, len(probes)), make([]*table, 0, 4)
-	for i, probe := range probes {
+	var cmds []rueidis.Completed
+	rowKeys, owners := make([]string, 0, len(probes)), make([]*table, 0, 4)
+	for _, probe := range probes {
 		part := t.partOf(probe)
-		if cmds[i] = v.rowCommand(part, probe); !slices.Contains(owners, part) {
+		if t.Table.Layout == schema.Columns {
+			cmds = append(cmds, v.cellsCommand(part, probe))
+		} else {
+			rowKeys = append(rowKeys, part.keys.Row().Key(probe))
+		}
+		if !slices.Contains(owners, part) {
 			owners = append(owners, part)
 		}
 	}
-	replies, err := v.read(ctx, owners, cmds...)
+	replies, err := v.readWithRows(ctx, owners, cmds, rowKeys)
 	rows := make([]schema.Row, len(probes))
 	for i := 0; err == nil && i < len(rows); i++ {
 		rows[i], err = t.partOf(probes[i]).decodeRow(&replies[i], probes[i])
@@ -222,7 +247,7 @@ func (v *View) Lookup(ctx context.Context, t *schema.Table, ix *schema.Index, tu
 		}
 		probe := own.keys.Spread(t.Key, key)
 		// A row that cannot be read may belong to a newer definition, which Get will notice.
-		if reply, err := own.reader.Unchecked(ctx, v.rowCommand(own, probe)); err == nil {
+		if reply, err := v.readUnchecked(ctx, own, probe); err == nil {
 			if row, err := own.decodeRow(reply, probe); err == nil {
 				return row, nil
 			}

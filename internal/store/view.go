@@ -127,7 +127,8 @@ func (v *View) add(b Binding, k *keys.Table) *table {
 	b.Table = k.Table()
 	t := &table{Binding: b, keys: k, guards: k.Space().Guards(), field: RevisionField(b.Table), partitionKey: b.Table.PartitionKey()}
 	v.tables[b.Table], v.scattered = t, v.scattered || k.Space() != v.space
-	t.reader = v.conn.Reader(func() rueidis.Completed { return v.revisionCommand(t) })
+	t.reader = v.conn.Reader(func() rueidis.Completed { return v.revisionCommand(t) },
+		func(key string) rueidis.Completed { return v.keyCommand(t, key) })
 	for _, c := range b.Table.Columns {
 		t.fields = append(t.fields, c.Stored)
 	}
