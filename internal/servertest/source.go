@@ -2,9 +2,6 @@ package servertest
 
 import (
 	"os"
-	"path/filepath"
-	"slices"
-	"strconv"
 	"testing"
 )
 
@@ -49,28 +46,4 @@ func (s *Source) Restart(t testing.TB) {
 	t.Helper()
 	s.process.kill()
 	check(t, s.process.again())
-}
-
-func startMySQL(server string, extra []string) (*process, error) {
-	p, err := newProcess("", os.Kill)
-	if err != nil {
-		return nil, err
-	}
-	share(p)
-	common := []string{
-		"--no-defaults", "--datadir=" + filepath.Join(p.dir, "data"), "--tmpdir=" + p.dir,
-		"--innodb-buffer-pool-size=64M", "--innodb-use-native-aio=0", "--innodb-flush-method=nosync",
-	}
-	if os.Geteuid() == 0 {
-		common = append(common, "--user=root")
-	}
-	if err := p.prepare(server, append(common, "--initialize-insecure")...); err != nil {
-		return nil, err
-	}
-	return p, p.startAnywhere(func() error {
-		return p.start("ready for connections", server, slices.Concat(common, extra, []string{
-			"--bind-address=127.0.0.1", "--port=" + strconv.Itoa(p.port), "--socket=" + filepath.Join(p.dir, "socket"),
-			"--mysqlx=OFF", "--gtid-mode=ON", "--enforce-gtid-consistency=ON",
-		})...)
-	})
 }
