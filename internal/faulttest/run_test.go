@@ -26,7 +26,7 @@ const (
 	patience = 2 * time.Minute
 )
 
-var long = os.Getenv("RELKEY_TEST_LONG") == "1"
+var long = servertest.Long()
 
 // repeats is how often a test brings its fault about, and stride how many clean
 // rounds each worker must then do.

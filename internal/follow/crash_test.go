@@ -35,7 +35,7 @@ func kill(cmd *exec.Cmd) {
 // follower 3 times, or 20 with RELKEY_TEST_LONG=1.
 func TestCrashes(t *testing.T) {
 	kills := 3
-	if os.Getenv("RELKEY_TEST_LONG") != "" {
+	if servertest.Long() {
 		kills = 20
 	}
 	for _, kind := range kinds {

@@ -3,7 +3,6 @@
 package releasetest
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -31,7 +30,7 @@ func command(t *testing.T, dir, name string, args ...string) string {
 
 // lastCommit returns the checkout's directory and its commit.
 func lastCommit(t *testing.T) (checkout, commit string) {
-	if os.Getenv("RELKEY_TEST_LONG") == "" {
+	if !servertest.Long() {
 		t.Skip("needs RELKEY_TEST_LONG=1")
 	}
 	return command(t, ".", "git", "rev-parse", "--show-toplevel"), command(t, ".", "git", "rev-parse", "HEAD")

@@ -88,7 +88,7 @@ func sized(t *testing.T, many, few int, test func(c *client, rows int)) {
 	t.Run("partitioned", func(t *testing.T) {
 		t.Parallel()
 		rows := max(few, 400)
-		if long(t) {
+		if servertest.Long() {
 			rows = many
 		}
 		test(openPartitioned(t, 3), rows)

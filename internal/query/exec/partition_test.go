@@ -10,12 +10,9 @@ import (
 	"github.com/relkey/relkey/internal/query/exec"
 	"github.com/relkey/relkey/internal/schema"
 	"github.com/relkey/relkey/internal/servertest"
-	"github.com/relkey/relkey/internal/sqltest"
 	"github.com/relkey/relkey/internal/tabletest"
 	"github.com/relkey/relkey/internal/value"
 )
-
-func long(t testing.TB) bool { return sqltest.Setting(t, "RELKEY_TEST_LONG", 0) > 0 }
 
 // spread partitions tables that have been filled, if the client is one that does so.
 func (c *client) spread(tables ...string) {
@@ -132,7 +129,7 @@ func TestRowsOnThreePrimariesAreListedOnce(t *testing.T) {
 
 func TestRowsSpreadEvenly(t *testing.T) {
 	rows := 1500
-	if long(t) {
+	if servertest.Long() {
 		rows = 100_000
 	}
 	c := openPartitioned(t, 48)
