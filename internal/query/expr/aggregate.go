@@ -49,9 +49,6 @@ var aggregates = map[string]func(g *Aggregator, e *Aggregate) error{
 	"JSON_OBJECTAGG": jsonObjectAggregate,
 }
 
-// IsAggregate reports whether CompileAggregate knows the name.
-func IsAggregate(name string) bool { return aggregates[strings.ToUpper(name)] != nil }
-
 // CompileAggregate checks e and compiles its arguments, which read a group's rows.
 func (c *Compiler) CompileAggregate(e *Aggregate) (*Aggregator, error) {
 	name := strings.ToUpper(e.Name)

@@ -24,7 +24,10 @@ func specifiersOf(layout string) string {
 
 func parsedType(layout string) value.Type {
 	letters := specifiersOf(layout)
-	digits := len(keyword(strings.Contains(letters, "f"), "ffffff"))
+	digits := 0
+	if strings.Contains(letters, "f") {
+		digits = value.MaxDigits
+	}
 	switch {
 	case !strings.ContainsAny(letters, "fHhIiklrSsT"):
 		return dateType
