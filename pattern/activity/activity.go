@@ -18,6 +18,7 @@ import (
 	"github.com/relkey/relkey/internal/conn"
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/pattern"
+	"github.com/relkey/relkey/pattern/internal/base"
 	"github.com/relkey/relkey/pattern/internal/check"
 	"github.com/relkey/relkey/pattern/internal/period"
 )
@@ -63,6 +64,7 @@ func New(db *relkey.DB, name string, opts Options) (*Tracker, error) {
 }
 
 // At returns a view of the tracker for which today is the day that holds when.
+// If that day is no longer kept, Mark succeeds and leaves nothing.
 func (t *Tracker) At(when time.Time) *Tracker {
 	view := *t
 	view.at = &when
@@ -74,7 +76,7 @@ func (t *Tracker) Mark(ctx context.Context, id int64) (bool, error) {
 	return t.bitmaps.bit(t.today(ctx, setScript, id, func(day period.Span) ([]string, []string) {
 		var deadline int64
 		if t.opts.Keep > 0 {
-			deadline = day.End.Add(t.opts.Keep).UnixMilli()
+			deadline = day.End.UnixMilli() + base.CeilMillis(t.opts.Keep)
 		}
 		return []string{day.Label}, setArgs(id, deadline)
 	}))

@@ -99,7 +99,8 @@ func New(db *relkey.DB, name string, opts Options) (*Board, error) {
 	return &Board{h: h, opts: opts, calendar: calendar}, nil
 }
 
-// At returns the board of the period that holds t.
+// At returns the board of the period that holds t. If that is no longer kept, a
+// write to it succeeds and leaves nothing.
 func (b *Board) At(t time.Time) *Board {
 	view := *b
 	view.at = &t

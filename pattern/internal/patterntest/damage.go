@@ -32,11 +32,7 @@ func EachKeyDamaged(t testing.TB, db *relkey.DB, call func() error) {
 		t.Fatal("there is no key to damage")
 	}
 	for key, content := range keys {
-		Do(t, db, "DEL", key)
-		Do(t, db, "SADD", key, "foreign") // No pattern keeps a set.
-		before := Snapshot(t, db)
-		Is(t, call(), fault.ErrDamaged)
-		Equal(t, Snapshot(t, db), before)
+		Is(t, whileDamaged(t, db, key, call), fault.ErrDamaged)
 		Do(t, db, "RESTORE", key, "0", content, "REPLACE")
 	}
 }
@@ -47,21 +43,28 @@ func AnyKeyDamaged(t testing.TB, db *relkey.DB, keys []string, setUp func() (op 
 	t.Helper()
 	noticed := false
 	for _, key := range keys {
-		op := setUp()
-		Do(t, db, "UNLINK", key)
-		Do(t, db, "SADD", key, "foreign")
-		before := Snapshot(t, db)
-		if err := op(); errors.Is(err, relkey.ErrDamaged) {
+		if errors.Is(whileDamaged(t, db, key, setUp()), fault.ErrDamaged) {
 			noticed = true
-			if !maps.Equal(before, Snapshot(t, db)) {
-				t.Errorf("with %s damaged, the call failed half-way: %v", key, err)
-			}
 		}
 		Purge(t, db)
 	}
 	if !noticed {
 		t.Errorf("no damage to %q was reported", keys)
 	}
+}
+
+// whileDamaged returns the error of call with a set, which no pattern keeps, at key.
+// The test fails if call reports the damage and has changed something.
+func whileDamaged(t testing.TB, db *relkey.DB, key string, call func() error) error {
+	t.Helper()
+	Do(t, db, "UNLINK", key)
+	Do(t, db, "SADD", key, "foreign")
+	before := Snapshot(t, db)
+	err := call()
+	if errors.Is(err, fault.ErrDamaged) && !maps.Equal(before, Snapshot(t, db)) {
+		t.Errorf("with %s damaged, the call failed half-way: %v", key, err)
+	}
+	return err
 }
 
 // RefusedWhole fails the test unless a full server refuses call and nothing changes.
