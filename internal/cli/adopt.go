@@ -47,8 +47,8 @@ printed as an obstacle and nothing is changed. Stop the old writers first.`,
 			return a.withDB(cmd, func(ctx context.Context, db *core.DB) error { return a.adopt(ctx, db, defs, o) })
 		},
 	}
-	cmd.Flags().StringVarP(&file, "file", "f", "", "`FILE` of CREATE TABLE statements, or - for standard input")
-	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "only report")
+	cmd.Flags().StringVarP(&file, "file", "f", "", "read the CREATE TABLE statements from `FILE`, or - for standard input")
+	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "print the report, and write nothing")
 	cmd.Flags().BoolVar(&o.Respell, "respell", false, "rewrite values that writes would misread, such as 007 to 7 in an indexed column")
 	_ = cmd.MarkFlagRequired("file")
 	return cmd

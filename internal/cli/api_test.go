@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
@@ -37,6 +38,18 @@ func TestEveryHelpHasAnExample(t *testing.T) {
 	for _, cmd := range commands(new(app).rootCommand()) {
 		if cmd.Example == "" || cmd.Short == "" {
 			t.Errorf("%s lacks an example or a summary", cmd.CommandPath())
+		}
+	}
+}
+
+func TestHelpNamesEveryChoice(t *testing.T) {
+	for _, cmd := range new(app).rootCommand().Commands() {
+		for name, choices := range flagChoices[cmd.Name()] {
+			for _, choice := range choices {
+				if !strings.Contains(cmd.Flags().Lookup(name).Usage, choice) {
+					t.Errorf("the help of %s --%s lacks %q", cmd.Name(), name, choice)
+				}
+			}
 		}
 	}
 }

@@ -10,20 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	_ "github.com/relkey/relkey/embedded" // The default URL is a file.
 	"github.com/relkey/relkey/internal/rowtext"
 	"github.com/relkey/relkey/internal/sqlfront"
 )
-
-// flagChoices are the values that a shell offers, by command and flag.
-var flagChoices = map[string]map[string][]string{
-	"export": {"format": {"sql", "csv", "jsonl"}},
-	"follow": {"log": {"text", "json"}},
-	"scan":   {"type": {"string", "hash", "list", "set", "zset", "stream"}},
-	"import": {
-		"format": {"mysql", "postgres", "csv", "tsv", "json", "jsonl"}, "layout": {"hash", "json", "columns"},
-		"keys": {"named"}, "date-order": {"dmy", "mdy"}, "decimal": {"point", "comma"},
-	},
-}
 
 var completionExamples = map[string]string{
 	"bash":       "  source <(relkey completion bash)",

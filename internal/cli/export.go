@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	_ "github.com/relkey/relkey/embedded" // The default URL is a file.
 	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/rowtext"
 	"github.com/relkey/relkey/internal/transfer/export"
@@ -28,15 +29,15 @@ func (a *app) exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export [TABLE]...",
 		Short: "Write tables as SQL, CSV or JSON Lines",
-		Long: `Export writes the named tables, or all. SQL holds definitions and rows, and
-loads into MariaDB and relkey. CSV and JSON Lines hold one table each, so
-for several tables --output names a folder.`,
+		Long: `Writes the named tables, or all. SQL holds definitions and rows, and loads
+into MariaDB and relkey. CSV and JSON Lines hold one table each, so for
+several tables --output names a folder.`,
 		Example: `  relkey export > backup.sql
   relkey export users --format csv
   relkey export --format jsonl --output tables/`,
 		RunE: func(cmd *cobra.Command, tables []string) error {
-			if err := oneOf("format", f.format, "sql", "csv", "jsonl"); err != nil {
-				return err
+			if f.output == "-" {
+				f.output = ""
 			}
 			if named := filepath.Ext(strings.TrimSuffix(f.output, ".gz")); named == ".csv" || named == ".jsonl" {
 				f.format = cmp.Or(f.format, named[1:])
@@ -51,9 +52,9 @@ for several tables --output names a folder.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.format, "format", "", "`FORMAT`: sql (default), csv or jsonl")
-	flags.StringVarP(&f.output, "output", "o", "", "write to this `PATH`, a file or a folder; a name that ends in .gz is compressed")
-	flags.BoolVar(&f.formulas, "allow-formulas", false, "CSV: put no apostrophe before text that a spreadsheet would run as a formula")
+	flags.StringVar(&f.format, "format", "", "`FORMAT` of the output: sql, csv or jsonl (default: the extension of --output, or sql)")
+	flags.StringVarP(&f.output, "output", "o", "", "write to this `PATH`, a file or a folder, in place of standard output; a name that ends in .gz is compressed")
+	flags.BoolVar(&f.formulas, "allow-formulas", false, formulasHelp)
 	return cmd
 }
 
@@ -94,7 +95,7 @@ func fileName(table string) string {
 // writeOutput calls write with standard output, or with a file that takes the
 // place of the one at path only when it is whole.
 func (a *app) writeOutput(path string, write func(io.Writer) error) error {
-	if path == "" || path == "-" {
+	if path == "" {
 		return write(a.stdout)
 	}
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {

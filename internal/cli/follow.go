@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,9 +32,9 @@ func (a *app) followCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "follow [SOURCE-URL]",
 		Short: "Keep tables in step with a live MySQL, MariaDB or PostgreSQL",
-		Long: `Follow copies the database at a mysql:// or postgres:// URL
-(default $RELKEY_SOURCE), then applies its changes until it is stopped. Run again,
-it goes on where it was. A second follower stands by and takes over.
+		Long: `Copies the database at a mysql:// or postgres:// URL (default: $RELKEY_SOURCE),
+then applies its changes until it is stopped. Run again, it goes on where it
+was. A second follower stands by and takes over.
 
 If the source lacks a setting or a right, follow prints the statements that mend it.`,
 		Example: `  relkey --url redis://localhost follow mysql://app@db/shop
@@ -48,8 +47,6 @@ If the source lacks a setting or a right, follow prints the statements that mend
 				return usageError("name the source's URL, or set RELKEY_SOURCE")
 			} else if f.Lease < shortestLease {
 				return usageError("--lease takes at least %v", shortestLease)
-			} else if err := oneOf("log", f.log, "text", "json"); err != nil {
-				return err
 			}
 			return a.withDB(cmd, func(ctx context.Context, db *core.DB) error { return a.printFixes(a.follow(ctx, db, source, &f)) })
 		},
@@ -62,7 +59,7 @@ If the source lacks a setting or a right, follow prints the statements that mend
 	flags.StringVar(&f.Name, "name", "", "the follower's `NAME` (default: the source database's)")
 	flags.DurationVar(&f.Lease, "lease", follow.DefaultLease, "the `TIME` after this follower's death at which another may take over")
 	flags.StringVar(&f.metrics, "metrics", "", "serve /metrics and /healthz at `ADDR`, such as :9187")
-	flags.StringVar(&f.log, "log", "text", "`FORMAT` of the log on standard error: text or json")
+	flags.StringVar(&f.log, "log-format", "text", "`FORMAT` of the log on standard error: text or json")
 	flags.BoolVar(&f.drop, "drop", false, "end following: remove the slot and the publication, and keep the tables as ordinary ones")
 	return cmd
 }
@@ -106,27 +103,4 @@ func (a *app) printFixes(err error) error {
 		}
 	}
 	return err
-}
-
-// verifyAgainst is verify --against.
-func (a *app) verifyAgainst(ctx context.Context, db *core.DB, source string, tables []string) error {
-	results, err := follow.Verify(ctx, db, source, tables, func(line string) error { return a.printLine("%s", line) })
-	if err != nil {
-		return err
-	}
-	var differences int64
-	for _, r := range results {
-		var outcomes []string
-		if differences += r.Differences; r.Differences > 0 {
-			outcomes = append(outcomes, quantity(r.Differences, "difference", "differences"))
-		}
-		if r.Moving > 0 {
-			outcomes = append(outcomes, fmt.Sprintf("%d changing too fast to compare", r.Moving))
-		}
-		a.notice("%s: %s, %s", r.Table, countRows(r.Rows), cmp.Or(strings.Join(outcomes, ", "), "same as the source"))
-	}
-	if differences > 0 {
-		return fmt.Errorf("found %s from the source", quantity(differences, "difference", "differences"))
-	}
-	return nil
 }

@@ -3,11 +3,11 @@ package cli
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	_ "github.com/relkey/relkey/embedded" // The default URL is a file.
 	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/schema"
 	"github.com/relkey/relkey/internal/transfer"
@@ -31,8 +31,8 @@ func (a *app) importCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import SOURCE...",
 		Short: "Bring in dumps, CSV and JSON files, or a live database",
-		Long: `Import reads MySQL, MariaDB and plain pg_dump files, CSV, TSV, JSON and JSON
-Lines, plain or gzip, from files or from standard input (-). It also reads
+		Long: `Reads MySQL, MariaDB and plain pg_dump files, CSV, TSV, JSON and JSON Lines,
+plain, gzip or bzip2, from files or from standard input (-). It also reads
 live databases: mysql://USER@HOST/DATABASE, postgres://... and sqlite:FILE.
 
 All sources make one import, which changes all its tables or none.`,
@@ -74,10 +74,10 @@ func (f *importFlags) declare(cmd *cobra.Command) {
 	flags.BoolVar(&f.DryRun, "dry-run", false, "show tables, key templates and estimated memory, and write nothing")
 	flags.StringSliceVar(&f.Filter.Include, "tables", nil, "import only the tables that match these `PATTERNS`, such as user,order*")
 	flags.StringSliceVar(&f.Filter.Exclude, "exclude", nil, "leave out the tables that match these `PATTERNS`")
-	flags.StringVar(&f.layout, "layout", "", "`LAYOUT` of rows: hash (default), json or columns")
-	flags.StringVar(&f.keys, "keys", "", "with the `STYLE` named, keys hold the key column's name, as in book:book_id:5")
+	flags.StringVar(&f.layout, "layout", "", "`LAYOUT` of the rows: hash, json or columns (default: the source's, or hash)")
+	flags.StringVar(&f.keys, "keys", "", "`STYLE` of the key names: plain as in book:5, or named as in book:book_id:5 (default: the source's, or plain)")
 	flags.StringVar(&f.SkipBad, "skip-bad", "", "write bad rows to `FILE` and import the rest")
-	flags.BoolVar(&f.AllowOrphans, "allow-orphans", false, "import rows whose foreign key finds no parent")
+	flags.BoolVar(&f.AllowOrphans, "allow-orphans", false, "import the rows whose foreign key finds no parent")
 	flags.BoolVar(&f.AllowIncomplete, "allow-incomplete", false, "import a file that lacks its ending")
 	flags.StringVar(&f.format, "format", "", "`FORMAT` of the files: mysql, postgres, csv, tsv, json or jsonl (default: detected)")
 	flags.StringVar(&f.Encoding, "encoding", "", "`ENCODING` of the files, such as windows-1252 or gbk (default: UTF-8, or UTF-16 if detected)")
@@ -86,31 +86,26 @@ func (f *importFlags) declare(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.unique, "unique", nil, "CSV, JSON: the `COLUMNS` of one unique key; repeat for more")
 	flags.StringArrayVar(&f.index, "index", nil, "CSV, JSON: the `COLUMNS` of one index; repeat for more")
 	flags.StringArrayVar(&f.types, "type", nil, "CSV, JSON: a `COLUMN=TYPE` in place of the inferred type; * stands for the other columns")
-	flags.StringArrayVar(&sheet.Nulls, "null", nil, "CSV, JSON: a `TEXT` that means NULL, such as n/a")
-	flags.StringVar(&f.order, "date-order", "", "CSV, JSON: the `ORDER` in dates such as 03/04/2025: dmy or mdy")
-	flags.StringVar(&f.mark, "decimal", "", "CSV: the decimal `MARK`: point or comma")
+	flags.StringArrayVar(&sheet.Nulls, "null", nil, "CSV, JSON: a `TEXT` that means NULL, such as n/a; repeat for more")
+	flags.StringVar(&f.order, "date-order", "", "CSV, JSON: the `ORDER` in dates such as 03/04/2025: dmy or mdy (default: detected)")
+	flags.StringVar(&f.mark, "decimal", "", "CSV: the decimal `MARK`: point or comma (default: detected)")
 	flags.StringVar(&f.delimiter, "delimiter", "", "CSV: the `CHARACTER` between fields, or tab (default: detected)")
-	flags.IntVar(&f.skipLines, "skip-lines", 0, "CSV: the `N` lines above the header (default: detected)")
-	flags.IntVar(&sheet.CSV.SkipFirst, "skip-first", 0, "CSV: the `N` rows under the header that are not data")
-	flags.IntVar(&sheet.CSV.SkipLast, "skip-last", 0, "CSV: the `N` rows at the end that are not data")
-	flags.BoolVar(&sheet.CSV.NoHeader, "no-header", false, "CSV: the first row is data")
-	flags.BoolVar(&sheet.CSV.NoQuotes, "no-quotes", false, "CSV: quotes are ordinary characters")
-	flags.BoolVar(&sheet.CSV.Quotes, "quotes", false, "CSV: quotes enclose a field even across lines that look like rows")
+	flags.IntVar(&f.skipLines, "skip-lines", 0, "CSV: skip `N` lines above the header (default: detected)")
+	flags.IntVar(&sheet.CSV.SkipFirst, "skip-first-rows", 0, "CSV: skip `N` rows under the header, such as one of units")
+	flags.IntVar(&sheet.CSV.SkipLast, "skip-last-rows", 0, "CSV: skip `N` rows at the end, such as one of totals")
+	flags.BoolVar(&sheet.CSV.NoHeader, "no-header", false, "CSV: read the first row as data")
+	flags.BoolVar(&sheet.CSV.NoQuotes, "no-quotes", false, "CSV: read quotes as ordinary characters")
+	flags.BoolVar(&sheet.CSV.TrustQuotes, "trust-quotes", false, "CSV: let quotes enclose a field even across lines that look like rows")
 	flags.BoolVar(&sheet.Verbatim, "verbatim", false, "CSV: keep spaces around fields, apostrophes before formulas, and rows of totals, units or repeated headers")
 	cmd.MarkFlagsMutuallyExclusive("append", "upsert", "replace")
-	cmd.MarkFlagsMutuallyExclusive("quotes", "no-quotes")
-}
-
-// oneOf checks a flag that has a fixed set of values, or none.
-func oneOf(flag, given string, allowed ...string) error {
-	if given != "" && !slices.Contains(allowed, given) {
-		return usageError("--%s takes %s, not %q", flag, strings.Join(allowed, ", "), given)
-	}
-	return nil
+	cmd.MarkFlagsMutuallyExclusive("trust-quotes", "no-quotes")
 }
 
 func (f *importFlags) parse(cmd *cobra.Command) error {
-	f.Format, f.Layout, f.Named = input.Format(f.format), schema.Layout(f.layout), f.keys == "named"
+	f.Format, f.Layout = input.Format(f.format), schema.Layout(f.layout)
+	if f.keys != "" {
+		f.Named = new(f.keys == "named")
+	}
 	f.Sheet.Style = infer.Style{Order: infer.Order(f.order), Mark: infer.Mark(f.mark)}
 	switch {
 	case f.add:
@@ -130,19 +125,12 @@ func (f *importFlags) parse(cmd *cobra.Command) error {
 		f.Sheet.CSV.SkipLines = &f.skipLines
 	}
 	if min(f.skipLines, f.Sheet.CSV.SkipFirst, f.Sheet.CSV.SkipLast) < 0 {
-		return usageError("--skip-lines, --skip-first and --skip-last cannot be negative")
+		return usageError("--skip-lines, --skip-first-rows and --skip-last-rows cannot be negative")
 	}
 	if _, err := input.Encoding(cmp.Or(f.Encoding, "utf-8")); err != nil {
 		return usageError("%v", err)
 	}
-	return cmp.Or(
-		oneOf("format", f.format, "mysql", "postgres", "csv", "tsv", "json", "jsonl"),
-		oneOf("layout", f.layout, "hash", "json", "columns"),
-		oneOf("keys", f.keys, "named", "plain"),
-		oneOf("date-order", f.order, "dmy", "mdy"),
-		oneOf("decimal", f.mark, "point", "comma"),
-		f.parseDelimiter(), f.parseTypes(),
-	)
+	return cmp.Or(f.parseDelimiter(), f.parseTypes())
 }
 
 func (f *importFlags) parseDelimiter() error {

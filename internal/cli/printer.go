@@ -2,12 +2,12 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	_ "github.com/relkey/relkey/embedded" // The default URL is a file.
 	"github.com/relkey/relkey/internal/rowtext"
 	"github.com/relkey/relkey/internal/sqlfront"
 	"github.com/relkey/relkey/internal/sqlfront/script"
@@ -21,26 +21,11 @@ type printer struct {
 	options rowtext.Options
 }
 
+const formulasHelp = "CSV: put no apostrophe before text that a spreadsheet would run as a formula"
+
 func (p *printer) addFlags(cmd *cobra.Command) {
-	p.format = rowtext.Table
-	cmd.Flags().Var((*formatFlag)(&p.format), "format", "print rows as table, tsv, csv, json or jsonl")
-	cmd.Flags().BoolVar(&p.options.Formulas, "allow-formulas", false, "in CSV, put no ' before text that a spreadsheet would run as a formula")
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(resultFormats, cobra.ShellCompDirectiveNoFileComp))
-}
-
-var resultFormats = []string{"table", "tsv", "csv", "json", "jsonl"}
-
-type formatFlag rowtext.Format
-
-func (f *formatFlag) String() string { return string(*f) }
-func (*formatFlag) Type() string     { return "FORMAT" }
-
-func (f *formatFlag) Set(name string) error {
-	if !slices.Contains(resultFormats, name) {
-		return errors.New("choose table, tsv, csv, json or jsonl")
-	}
-	*f = formatFlag(name)
-	return nil
+	cmd.Flags().StringVar((*string)(&p.format), "format", string(rowtext.Table), "`FORMAT` of the rows: "+either(resultFormats))
+	cmd.Flags().BoolVar(&p.options.Formulas, "allow-formulas", false, formulasHelp)
 }
 
 // print writes a result's notices and rows, and returns the number of rows.
@@ -96,11 +81,4 @@ func summary(o executed, rows int64) string {
 	default:
 		return "OK"
 	}
-}
-
-func countRows(n int64) string {
-	if n == 1 {
-		return "1 row"
-	}
-	return fmt.Sprintf("%d rows", n)
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -17,7 +16,6 @@ import (
 
 	_ "github.com/relkey/relkey/embedded" // The default URL is a file.
 	"github.com/relkey/relkey/internal/core"
-	"github.com/relkey/relkey/internal/rowtext"
 )
 
 const defaultURL = "file:relkey.resp"
@@ -47,7 +45,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 	// Whatever fails before a command starts is a mistake in the command line.
 	started := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups(), checkChoices(cmd))
 		started = err == nil
 		return err
 	}
@@ -88,8 +86,8 @@ Exit status: 0 done, 1 failed or damage found, 2 wrong usage.`,
 	root.SetErr(a.stderr)
 	// The environment is read later, so that --help never shows a password.
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.url, "url", "", "`URL` of the data: redis://, rediss://, unix://, mem: or file:PATH (default $RELKEY_URL, or "+defaultURL+")")
-	flags.StringVar(&a.namespace, "namespace", "", "`NAME` in front of every key, as {NAME}: (default $RELKEY_NAMESPACE)")
+	flags.StringVar(&a.url, "url", "", "`URL` of the data: redis://, rediss://, unix://, mem: or file:PATH (default: $RELKEY_URL, or "+defaultURL+")")
+	flags.StringVar(&a.namespace, "namespace", "", "`NAME` in front of every key, as {NAME}: (default: $RELKEY_NAMESPACE)")
 	// Cobra's own would take -v too.
 	root.Flags().Bool("version", false, "print the version")
 	root.AddCommand(
@@ -139,20 +137,6 @@ func (a *app) withDB(cmd *cobra.Command, fn func(context.Context, *core.DB) erro
 		return err
 	}
 	return cmp.Or(fn(ctx, db), db.Close())
-}
-
-// notice prints one line on standard error.
-func (a *app) notice(format string, args ...any) {
-	_, _ = fmt.Fprintln(a.stderr, rowtext.Harmless(fmt.Sprintf(format, args...)))
-}
-
-// report prints an error on one line.
-func (a *app) report(err error) {
-	text := strings.ReplaceAll(err.Error(), "\n", "; ")
-	if errors.Is(err, context.Canceled) {
-		text = strings.ReplaceAll(text, context.Canceled.Error(), "interrupted")
-	}
-	a.notice("relkey: %s", hidePasswords(text))
 }
 
 // isTerminal reports whether a standard stream is a terminal.

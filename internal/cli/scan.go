@@ -5,11 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	_ "github.com/relkey/relkey/embedded" // The default URL is a file.
 	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/keyspace"
 	"github.com/relkey/relkey/internal/rowtext"
@@ -32,9 +31,6 @@ number of keys, memory in bytes, and the percentage of keys that have a TTL.`,
   relkey scan --tree`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if filter.Type != "" && !slices.Contains(keyspace.Types, filter.Type) {
-				return usageError("unknown --type %q; choose %s", filter.Type, strings.Join(keyspace.Types, ", "))
-			}
 			if len(args) > 0 {
 				if filter.Pattern = args[0]; args[0] == "" {
 					return usageError("the pattern is empty; leave it out to list all keys")
@@ -48,7 +44,7 @@ number of keys, memory in bytes, and the percentage of keys that have a TTL.`,
 			})
 		},
 	}
-	cmd.Flags().StringVar(&filter.Type, "type", "", "only keys of this Redis `TYPE`: "+strings.Join(keyspace.Types, ", "))
+	cmd.Flags().StringVar(&filter.Type, "type", "", "list only the keys of this Redis `TYPE`: "+either(keyspace.Types))
 	cmd.Flags().BoolVar(&tree, "tree", false, "fold the keys into patterns, with counts, memory and TTL share")
 	p.addFlags(cmd)
 	return cmd
@@ -93,35 +89,4 @@ func (p *printer) printTree(ctx context.Context, db *core.DB, filter keyspace.Fi
 		rows = append(rows, []value.Value{value.Text(b.Pattern), value.Text(b.Type), value.Int(b.Keys), memory(b.Totals), value.Int(share)})
 	}
 	return p.printReport(reportColumns("pattern", "type", "#keys", "#bytes", "#ttl_percent"), rows)
-}
-
-// memory is NULL where the server does not tell.
-func memory(t keyspace.Totals) value.Value {
-	if t.Keys > 0 && t.Bytes == 0 {
-		return value.Value{}
-	}
-	return value.Int(t.Bytes)
-}
-
-// reportColumns returns text columns, and integer ones for the names that start with #.
-func reportColumns(names ...string) []rowtext.Column {
-	columns := make([]rowtext.Column, len(names))
-	for i, name := range names {
-		columns[i] = rowtext.Column{Name: strings.TrimPrefix(name, "#"), Type: value.Type{Base: value.TypeText}}
-		if columns[i].Name != name {
-			columns[i].Type.Base = value.TypeBigInt
-		}
-	}
-	return columns
-}
-
-func (p *printer) printReport(columns []rowtext.Column, rows [][]value.Value) error {
-	w, err := rowtext.New(p.stdout, p.format, columns, p.options)
-	for i := 0; err == nil && i < len(rows); i++ {
-		err = w.Write(rows[i])
-	}
-	if err != nil {
-		return err
-	}
-	return w.Close()
 }

@@ -50,7 +50,7 @@ stay done, unless they were inside BEGIN.`,
 			return a.withDB(cmd, func(ctx context.Context, db *core.DB) error { return p.runSources(ctx, db, sources) })
 		},
 	}
-	cmd.Flags().StringArrayVarP(&files, "file", "f", nil, "run the statements in `FILE`, or - for standard input; may be repeated")
+	cmd.Flags().StringArrayVarP(&files, "file", "f", nil, "run the statements in `FILE`, or - for standard input; repeat for more")
 	p.addFlags(cmd)
 	return cmd
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/mattn/go-runewidth"
 
+	_ "github.com/relkey/relkey/embedded" // The default URL is a file.
 	"github.com/relkey/relkey/internal/rowtext"
 	"github.com/relkey/relkey/internal/transfer"
 )
@@ -22,23 +23,23 @@ func printSummary(out io.Writer, summary *transfer.Summary, opts *transfer.Optio
 		nameWidth, rowsWidth = max(nameWidth, runewidth.StringWidth(t.Table.Name())), max(rowsWidth, len(fmt.Sprint(t.Rows)))
 	}
 	for _, t := range summary.Tables {
-		line := fmt.Sprintf("%s  %*s", runewidth.FillRight(t.Table.Name(), nameWidth), rowsWidth+len(" rows"), runewidth.FillRight(counted(t.Rows, "row"), len("1 rows")))
+		line := fmt.Sprintf("%s  %*s", runewidth.FillRight(t.Table.Name(), nameWidth), rowsWidth+len(" rows"), runewidth.FillRight(countRows(t.Rows), len("1 rows")))
 		if opts.DryRun {
 			lines = append(append(lines, fmt.Sprintf("%s  to %s, about %s", line, t.Action, humanize.Bytes(uint64(t.Memory)))), describeTable(&t)...)
 		} else {
 			lines = append(lines, strings.TrimRight(line+"  "+outcome(&t), " "))
 		}
 	}
-	total := counted(rows, "row") + " into " + counted(int64(len(summary.Tables)), "table")
+	total := countRows(rows) + " into " + quantity(int64(len(summary.Tables)), "table", "tables")
 	if opts.DryRun {
 		lines = append(lines, fmt.Sprintf("Dry run: would import %s, with an estimated %s of Redis memory. Nothing was written.", total, humanize.Bytes(uint64(memory))))
 	} else {
 		lines = append(lines, "Imported "+total+".")
 	}
 	if summary.BadRows > 0 && opts.DryRun {
-		lines = append(lines, "Would set aside "+counted(summary.BadRows, "bad row")+".")
+		lines = append(lines, "Would set aside "+quantity(summary.BadRows, "bad row", "bad rows")+".")
 	} else if summary.BadRows > 0 {
-		lines = append(lines, "Set aside "+counted(summary.BadRows, "bad row")+" in "+opts.SkipBad+".")
+		lines = append(lines, "Set aside "+quantity(summary.BadRows, "bad row", "bad rows")+" in "+opts.SkipBad+".")
 	}
 	for _, group := range summary.Skipped {
 		lines = append(lines, fmt.Sprintf("Skipped %s (%d): %s", group.Title, len(group.Names), strings.Join(group.Names, ", ")))
@@ -53,20 +54,13 @@ func printSummary(out io.Writer, summary *transfer.Summary, opts *transfer.Optio
 	return err
 }
 
-func counted(n int64, thing string) string {
-	if n == 1 {
-		return "1 " + thing
-	}
-	return fmt.Sprintf("%d %ss", n, thing)
-}
-
 func outcome(t *transfer.TableSummary) string {
 	text := map[transfer.Action]string{transfer.Create: "created", transfer.Swap: "replaced", transfer.Increase: "added"}[t.Action]
 	if t.Updated > 0 {
 		text = fmt.Sprintf("%d added, %d updated", t.Rows-t.Updated, t.Updated)
 	}
 	if t.Ignored > 0 {
-		text += ", " + counted(t.Ignored, "duplicate") + " ignored"
+		text += ", " + quantity(t.Ignored, "duplicate", "duplicates") + " ignored"
 	}
 	return text
 }

@@ -1,13 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	_ "github.com/relkey/relkey/embedded" // The default URL is a file.
 	"github.com/relkey/relkey/internal/core"
-	"github.com/relkey/relkey/internal/rowtext"
+	"github.com/relkey/relkey/internal/follow"
 	"github.com/relkey/relkey/internal/verify"
 )
 
@@ -81,22 +84,32 @@ func (a *app) verify(ctx context.Context, db *core.DB, tables []string, repair b
 	}
 }
 
+// verifyAgainst is verify --against.
+func (a *app) verifyAgainst(ctx context.Context, db *core.DB, source string, tables []string) error {
+	results, err := follow.Verify(ctx, db, source, tables, func(line string) error { return a.printLine("%s", line) })
+	if err != nil {
+		return err
+	}
+	var differences int64
+	for _, r := range results {
+		var outcomes []string
+		if differences += r.Differences; r.Differences > 0 {
+			outcomes = append(outcomes, quantity(r.Differences, "difference", "differences"))
+		}
+		if r.Moving > 0 {
+			outcomes = append(outcomes, fmt.Sprintf("%d changing too fast to compare", r.Moving))
+		}
+		a.notice("%s: %s, %s", r.Table, countRows(r.Rows), cmp.Or(strings.Join(outcomes, ", "), "same as the source"))
+	}
+	if differences > 0 {
+		return fmt.Errorf("found %s from the source", quantity(differences, "difference", "differences"))
+	}
+	return nil
+}
+
 func (a *app) printProblem(p verify.Problem) error {
 	if p.Repaired {
 		return a.printLine("%s (repaired)", p)
 	}
 	return a.printLine("%s", p)
-}
-
-// printLine prints one line on standard output.
-func (a *app) printLine(format string, args ...any) error {
-	_, err := fmt.Fprintln(a.stdout, rowtext.Harmless(fmt.Sprintf(format, args...)))
-	return err
-}
-
-func quantity(n int64, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
 }

@@ -99,8 +99,8 @@ func findClash(t *stage.Table, key []string) (string, error) {
 func keyTexts(record stage.Record, key []string) []string {
 	parts := make([]string, len(key))
 	for i, name := range key {
-		at := slices.IndexFunc(record.Shape.Columns, func(column string) bool { return strings.EqualFold(column, name) })
-		if at < 0 || at >= len(record.Cells) || record.Cells[at].Kind <= stage.Blank {
+		at, given := record.Given(name)
+		if !given {
 			return nil
 		}
 		parts[i] = record.Cells[at].Text

@@ -21,7 +21,7 @@ func TestRowsInDoubt(t *testing.T) {
 		note, rows       string
 	}{
 		{inches, "line 2: a quote joins 3 lines", csvfile.Options{NoQuotes: true}, "", `1,'"Al' 2,'Bo' 3,'12"'`},
-		{strings.ReplaceAll(inches, "\t", "|"), "--quotes", csvfile.Options{Quotes: true}, "", `1,'Al\n2|Bo\n3|12'`},
+		{strings.ReplaceAll(inches, "\t", "|"), "--trust-quotes", csvfile.Options{TrustQuotes: true}, "", `1,'Al\n2|Bo\n3|12'`},
 		{strings.ReplaceAll(inches, "\t", ","), "", csvfile.Options{}, "a quote on line 2 joins", `1,'Al\n2,Bo\n3,12'`},
 		{"id\tname\n1\t\"a\nb\"\n", "", csvfile.Options{}, "", `1,'a\nb'`},
 		{"a,b\n1,x\nA, b\n2,y\n", "", csvfile.Options{}, "repeated, first on line 3", "1,'x' 2,'y'"},
@@ -31,7 +31,7 @@ func TestRowsInDoubt(t *testing.T) {
 		{"word\na\nword\n", "", csvfile.Options{}, "line 3 is the same as the header", "'a' 'word'"},
 		{"name,mass\n,(kg)\nx,1\ny,2\n", "", csvfile.Options{}, "line 2 holds units", "'x',1 'y',2"},
 		{"name,mass\n----,-\nx,1\n", "", csvfile.Options{}, "line 2 holds units or dashes", "'x',1"},
-		{"name,mass\n,kg\nx,1\n", "", csvfile.Options{}, "--skip-first 1", "NULL,'kg' 'x','1'"},
+		{"name,mass\n,kg\nx,1\n", "", csvfile.Options{}, "--skip-first-rows 1", "NULL,'kg' 'x','1'"},
 		{"name,mass\ntext,kg\nx,1\n", "", csvfile.Options{SkipFirst: 1}, "", "'x',1"},
 	} {
 		t.Run(c.content, func(t *testing.T) {

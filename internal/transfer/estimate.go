@@ -35,7 +35,7 @@ func (im *importer) rehearse(ctx context.Context, jobs []*job) error {
 		if err != nil {
 			return err
 		}
-		e := estimate{table: j.Table, names: names, collections: map[string]*collection{}}
+		e := estimate{table: j.Table, names: names, chunks: map[string]int64{}, collections: map[string]*collection{}}
 		ids, stride := &numbering{table: j.Table}, j.source.Count()/sampleRows+1
 		for batch, err := range c.batches(j.source) {
 			if err == nil {
@@ -115,7 +115,7 @@ func (e *estimate) add(row schema.Row) {
 		case entry.Index == nil:
 			e.bytes += keyCost(entry.Key)
 		case entry.IsBit():
-			e.addBit(entry)
+			e.chunks[entry.Key]++
 		case entry.Index.Kind == schema.Bitmap: // A list of chunks is small beside them.
 		case entry.Type == "string":
 			e.bytes += keyCost(entry.Key) + valueCost(entry.Member)
@@ -166,20 +166,12 @@ func (e *estimate) addMember(entry keys.Entry) {
 	}
 }
 
-// addBit counts a chunk once, at its full size.
-func (e *estimate) addBit(entry keys.Entry) {
-	if e.chunks == nil {
-		e.chunks = map[string]int64{}
-	}
-	e.chunks[entry.Key]++
-}
-
 // total scales the sample up, given that it holds one row in stride.
 func (e *estimate) total(stride int64) int64 {
 	total := e.bytes * stride
-	for key, bits := range e.chunks {
+	for key, sampled := range e.chunks {
 		size := keyCost(key) + allocated(keys.ChunkBytes)
-		if bits == 1 { // It stands for others that the sample has missed.
+		if sampled == 1 { // It stands for others that the sample has missed.
 			size *= stride
 		}
 		total += size

@@ -1,9 +1,6 @@
 package transfer
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/relkey/relkey/internal/geosearch"
 	"github.com/relkey/relkey/internal/schema"
 	"github.com/relkey/relkey/internal/transfer/stage"
@@ -38,8 +35,8 @@ func offMap(t *stage.Table, column *schema.Column) (string, error) {
 		if err != nil || column == nil {
 			return "", err
 		}
-		at := slices.IndexFunc(record.Shape.Columns, func(name string) bool { return strings.EqualFold(name, column.Name) })
-		if at < 0 || at >= len(record.Cells) || record.Cells[at].Kind <= stage.Blank {
+		at, given := record.Given(column.Name)
+		if !given {
 			continue
 		}
 		// A value that is no point is a bad row later.

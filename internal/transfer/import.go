@@ -44,9 +44,9 @@ type Options struct {
 	Filter   stage.Filter
 	Sheet    sheet.Options
 	Existing Mode
-	// Layout and Named apply to the tables that the import defines. A link table stays one.
+	// Layout and Named, if set, apply to the tables that the import defines. A link table stays one.
 	Layout schema.Layout
-	Named  bool
+	Named  *bool
 	// DryRun reads and converts everything, and writes nothing.
 	DryRun bool
 	// SkipBad names the file that takes the bad rows, which then do not fail the import.

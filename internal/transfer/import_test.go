@@ -51,10 +51,13 @@ func TestTableThatExists(t *testing.T) {
 		equal(f, [2]int64{summary.Tables[0].Rows, summary.Tables[0].Updated}, [2]int64{2, 1})
 
 		f.refuses(transfer.Options{Existing: transfer.Replace}, f.file("t.csv", numbered(1, 700)+"701,name5,0"), "duplicate entry 'name5'")
-		f.load(transfer.Options{Existing: transfer.Replace, Layout: schema.Columns, Named: true}, f.file("t.csv", numbered(8, 9)))
+		f.load(transfer.Options{Existing: transfer.Replace, Layout: schema.Columns, Named: new(true)}, f.file("t.csv", numbered(8, 9)))
 		equal(f, f.rows("t"), "8,'name8',1 9,'name9',2")
 		equal(f, tabletest.Do(f, f.db, "GET", f.db.Space().Prefix()+"t:id:8:name"), []string{"name8"})
 		equal(f, len(f.table("t").Indexes), 2)
+		f.refuses(transfer.Options{Existing: transfer.Append, Named: new(false)}, f.file("t.csv", numbered(7, 7)), "--keys")
+		f.load(transfer.Options{Existing: transfer.Replace, Named: new(false)}, f.file("t.csv", numbered(8, 8)))
+		equal(f, tabletest.Do(f, f.db, "GET", f.db.Space().Prefix()+"t:8:name"), []string{"name8"})
 
 		other := f.file("t.csv", "other\nx")
 		f.load(transfer.Options{Existing: transfer.Replace}, other)

@@ -117,10 +117,14 @@ func TestMariaDBInEveryForm(t *testing.T) {
 	})
 }
 
-// cutAnywhere checks that no start of a dump is taken for the whole.
+// cutAnywhere checks that no start of a dump is taken for the whole. The short form
+// tries one place in five.
 func (f *fixture) cutAnywhere(t *testing.T, dump, ending string) {
 	before := f.export()
-	for end := 100; end < strings.Index(dump, ending); end += 1 + strings.IndexAny(dump[end:]+";", ";)") {
+	for n, end := 0, 100; end < strings.Index(dump, ending); n, end = n+1, end+1+strings.IndexAny(dump[end:]+";", ";)") {
+		if n%5 != 0 && !servertest.Long() {
+			continue
+		}
 		opts := transfer.Options{Existing: transfer.Replace, Stdin: strings.NewReader(dump[:end])}
 		if _, err := transfer.Import(t.Context(), f.db, []string{"-"}, opts); err == nil {
 			t.Fatalf("took a dump that ends in %q", dump[end-60:end])
@@ -130,7 +134,14 @@ func (f *fixture) cutAnywhere(t *testing.T, dump, ending string) {
 }
 
 func TestSamplesReturnToMariaDBUnchanged(t *testing.T) {
-	for _, name := range []string{"chinook dump", "sakila"} {
+	// The short form keeps every table, and only some rows of the largest.
+	for name, largest := range map[string][]string{
+		"chinook dump": {"PlaylistTrack WHERE TrackId > 20", "InvoiceLine WHERE TrackId > 200", "Track WHERE TrackId > 200"},
+		"sakila": {
+			"payment WHERE customer_id > 2", "rental WHERE customer_id > 2", "film_actor WHERE actor_id > 2",
+			"inventory WHERE inventory_id NOT IN (SELECT inventory_id FROM rental)",
+		},
+	} {
 		t.Run(name, func(t *testing.T) {
 			var script strings.Builder
 			for _, path := range sample(t, name) {
@@ -139,6 +150,11 @@ func TestSamplesReturnToMariaDBUnchanged(t *testing.T) {
 			// The script names its own database, and the test has another.
 			own := strings.NewReplacer("DROP SCHEMA IF EXISTS sakila;", "", "CREATE SCHEMA sakila;", "", "USE sakila;", "", "sakila.", "")
 			source := newMariaDB(t, strings.NewReader(own.Replace(script.String())))
+			if !servertest.Long() {
+				for _, table := range largest {
+					must(source.Open(t).Exec("DELETE FROM " + table))
+				}
+			}
 			f, want := unaudited(t), source.values()
 			f.load(transfer.Options{}, source.URL)
 			exported := f.export()

@@ -88,14 +88,16 @@ func (im *importer) resolve(j *job) (err error) {
 		return err
 	}
 	options := &j.def.Options
-	switch wanted := im.Layout != "" && im.Layout != j.Table.Layout || im.Named && !options.Named; {
+	rename := im.Named != nil && *im.Named != options.Named
+	switch wanted := rename || im.Layout != "" && im.Layout != j.Table.Layout; {
 	case !wanted || j.Table.Layout == schema.Link:
 	case j.Action == Increase:
 		return fault.New(fault.ErrSchema, "its layout or key names differ from those asked for; --layout and --keys are for new and replaced tables").InTable(j.def.Name)
 	default:
-		if options.Named = options.Named || im.Named; im.Layout != "" {
-			options.Layout = im.Layout
+		if rename {
+			options.Named = *im.Named
 		}
+		options.Layout = cmp.Or(im.Layout, options.Layout)
 		j.Table, err = schema.Resolve(j.def)
 	}
 	keyed := len(j.def.PrimaryKey) > 0 || slices.ContainsFunc(j.def.Indexes, func(ix schema.IndexDef) bool { return ix.Kind == schema.Unique })

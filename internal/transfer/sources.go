@@ -34,7 +34,7 @@ func (im *importer) read(ctx context.Context, sources []string) error {
 	}
 	for _, source := range sources {
 		if err := im.readSource(ctx, r, source); err != nil {
-			return stage.At(sourceName(source), err)
+			return stage.At(SourceName(source), err)
 		}
 	}
 	r.mysql.Finish()
@@ -50,8 +50,8 @@ func (im *importer) read(ctx context.Context, sources []string) error {
 
 var address = regexp.MustCompile(`(?s)^([a-zA-Z][a-zA-Z0-9+]+)://(?:.*@)?([^?]*)`)
 
-// sourceName returns how messages call a source. A URL loses its user, password and parameters.
-func sourceName(source string) string {
+// SourceName returns how messages call a source. A URL loses its user, password and parameters.
+func SourceName(source string) string {
 	if source == input.Stdin {
 		return "standard input"
 	}
@@ -67,7 +67,7 @@ func sourceName(source string) string {
 }
 
 func (im *importer) readSource(ctx context.Context, r *readers, source string) error {
-	name, rows := sourceName(source), int64(0)
+	name, rows := SourceName(source), int64(0)
 	tick := func() error {
 		if rows++; rows%1024 != 0 {
 			return nil
@@ -91,7 +91,7 @@ func (im *importer) readFile(ctx context.Context, r *readers, path string, tick 
 	file, err := input.Open(path, input.Options{
 		Format: im.Format, Encoding: im.Encoding, Dialect: r.dialect, Stdin: im.Stdin,
 		Progress: func(done, total int64) error {
-			return im.report(ctx, Progress{Step: "reading " + sourceName(path), Done: done, Total: total, Bytes: true})
+			return im.report(ctx, Progress{Step: "reading " + SourceName(path), Done: done, Total: total, Bytes: true})
 		},
 	})
 	if err != nil {

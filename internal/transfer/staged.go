@@ -11,9 +11,6 @@ import (
 
 // The steps of an import, for a caller that has staged a database itself.
 
-// SourceName returns a URL without its user, password and parameters.
-func SourceName(url string) string { return sourceName(url) }
-
 // KeepDistinct makes a key's columns binary where relkey's collation would take two rows for one.
 func KeepDistinct(set *stage.Set) error {
 	var jobs []*job
@@ -25,11 +22,7 @@ func KeepDistinct(set *stage.Set) error {
 
 // Fill puts a staged table's rows into a load. A bad row fails it.
 func Fill(ctx context.Context, load *catalog.Load, source *stage.Table) error {
-	bad, err := newBadRows(Options{}, nil)
-	if err != nil {
-		return err
-	}
-	return (&importer{bad: bad}).fill(ctx, &job{source: source, def: source.Def}, load, Progress{})
+	return (&importer{bad: &badRows{}}).fill(ctx, &job{source: source, def: source.Def}, load, Progress{})
 }
 
 // Rows yields a staged table's records as rows of table, a batch at a time. A bad row ends them.

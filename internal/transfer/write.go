@@ -109,7 +109,10 @@ func (im *importer) addAtOnce(ctx context.Context, j *job) error {
 		})
 		return results, err
 	}, view)
-	return cmp.Or(im.bad.flush(), w.send(ctx, items))
+	if err := im.bad.flush(); err != nil {
+		return err
+	}
+	return w.send(ctx, items)
 }
 
 func every(t *schema.Table) []int {

@@ -20,7 +20,7 @@ func (r *Reader) note(format string, line int) {
 // mark, and would join the rows up to the next one. Writers of tabs and pipes often
 // do not quote at all; with other separators the standard reading is far more likely.
 func (r *Reader) checkQuotes(record *Record) error {
-	if r.opts.Quotes || record.Lines < 2 {
+	if r.opts.TrustQuotes || record.Lines < 2 {
 		return nil
 	}
 	width, separator := len(r.Header.Fields), string(rune(r.Separator))
@@ -29,7 +29,7 @@ func (r *Reader) checkQuotes(record *Record) error {
 	switch unquoting := r.Separator == '\t' || r.Separator == '|'; {
 	case len(lines) < 2 || partial(lines[0]) || partial(lines[len(lines)-1]):
 	case unquoting && width > 1:
-		return fault.New(fault.ErrInvalid, "line %d: a quote joins %d lines that each look like a row; give --no-quotes if they are rows, or --quotes if they are one",
+		return fault.New(fault.ErrInvalid, "line %d: a quote joins %d lines that each look like a row; give --no-quotes if they are rows, or --trust-quotes if they are one",
 			record.Line, record.Lines)
 	case unquoting || width > 1 && !slices.ContainsFunc(lines, partial):
 		r.note("a quote on line %d joins lines that each look like a row (--no-quotes reads them so)", record.Line)
@@ -117,7 +117,7 @@ func (r *Reader) checkUnits() {
 		r.note("line %d holds units or dashes, and is left out (--verbatim keeps it)", first.Line)
 		r.opts.SkipFirst = 1
 	} else {
-		r.note("line %d looks like a second header row, such as one of units, and is imported as data (--skip-first 1 leaves it out)", first.Line)
+		r.note("line %d looks like a second header row, such as one of units, and is imported as data (--skip-first-rows 1 leaves it out)", first.Line)
 	}
 }
 

@@ -23,9 +23,9 @@ type Options struct {
 	SkipFirst, SkipLast int
 	// NoHeader says that the first row is data.
 	NoHeader bool
-	// NoQuotes makes quotes ordinary characters, and Quotes lets them enclose even
-	// lines that look like rows.
-	NoQuotes, Quotes bool
+	// NoQuotes makes quotes ordinary characters, and TrustQuotes lets them enclose
+	// even lines that look like rows.
+	NoQuotes, TrustQuotes bool
 	// Verbatim keeps rows of units, and those that repeat the header or a title.
 	Verbatim bool
 	// IsValue reports whether a text is a number or a date, and so no column name.

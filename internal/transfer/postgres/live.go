@@ -4,7 +4,7 @@ import (
 	"bufio"
 	"context"
 	_ "embed"
-	"fmt"
+	"errors"
 	"strings"
 	"time"
 
@@ -50,7 +50,7 @@ func ReadServer(ctx context.Context, set *stage.Set, url, source string, tick fu
 	}
 	conn, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil {
-		return fmt.Errorf("%s", strings.Join(strings.Fields(err.Error()), " "))
+		return errors.New(strings.Join(strings.Fields(err.Error()), " "))
 	}
 	defer conn.Close(ctx)
 	if err := Begin(ctx, conn, ""); err != nil {

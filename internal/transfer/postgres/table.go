@@ -32,7 +32,7 @@ type column struct {
 	sequence string
 	// defaultText is the default as PostgreSQL spells it.
 	defaultText *string
-	// generated columns are not in dumps, and so are left out.
+	// generated says that dumps lack the column's values, so that it is left out.
 	generated bool
 	// whole is the most digits before the point so far.
 	whole int

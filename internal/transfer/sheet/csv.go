@@ -129,7 +129,7 @@ func (c *csvRows) check(record *csvfile.Record) (problem string, column int) {
 		return record.Problem, record.Column
 	}
 	if have < c.required {
-		return fmt.Sprintf("the row has %d fields and the table has %d; if it is a footer, give --skip-last", have, c.required), have + 1
+		return fmt.Sprintf("the row has %d fields and the table has %d; if it is a footer, give --skip-last-rows", have, c.required), have + 1
 	}
 	for i := width; i < have; i++ {
 		if strings.TrimSpace(record.Fields[i].Text) != "" {

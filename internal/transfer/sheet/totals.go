@@ -57,6 +57,6 @@ func (c *csvRows) settleTotals() error {
 		c.set.Note("%s: line %d holds the totals of the rows above, and is left out (--verbatim keeps it)", c.shape.Source, c.totalsLine)
 		return nil
 	}
-	c.set.Note("%s: line %d looks like a row of totals, and is imported as data (--skip-last 1 leaves it out)", c.shape.Source, c.totalsLine)
+	c.set.Note("%s: line %d looks like a row of totals, and is imported as data (--skip-last-rows 1 leaves it out)", c.shape.Source, c.totalsLine)
 	return c.releaseTotals()
 }

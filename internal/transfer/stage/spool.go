@@ -8,43 +8,6 @@ import (
 	"os"
 )
 
-// Kind says how a source wrote a cell.
-type Kind uint8
-
-// The kinds of cell.
-const (
-	// Absent is a value that the source left out: the column's default applies.
-	Absent Kind = iota
-	Null
-	// Blank is an empty field, which a CSV file does not tell from NULL.
-	Blank
-	// Text is a value in the source's spelling, and Quoted one that the source
-	// marked as text.
-	Text
-	Quoted
-	// Number is a number in JSON's spelling.
-	Number
-	// Nested is a JSON object or array.
-	Nested
-	// Binary is bytes that are not text.
-	Binary
-)
-
-// Cell is one value as the source wrote it.
-type Cell struct {
-	Kind Kind
-	Text string
-}
-
-// Record is one row as the source wrote it.
-type Record struct {
-	Shape *Shape
-	// Line is where the row starts in a file, or its number in a database.
-	Line int
-	// Cells follow Shape.Columns. Those missing at the end are absent.
-	Cells []Cell
-}
-
 const (
 	blockSize = 128 << 10
 	// bufferBudget bounds the unwritten rows of all tables together.

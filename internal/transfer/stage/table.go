@@ -2,13 +2,10 @@ package stage
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 
-	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/schema"
 	"github.com/relkey/relkey/internal/value"
 )
@@ -170,86 +167,4 @@ func (t *Table) Observe(id value.Value) {
 	if id.Sign() > 0 {
 		t.NextID = max(t.NextID, id.Uint64()+1)
 	}
-}
-
-// Stored decodes cells that hold a value's stored text, as StoredCell makes them.
-func Stored(_ int, cell Cell, column *schema.Column) (value.Value, error) {
-	v, err := column.Type.Parse(cell.Text)
-	if err != nil {
-		// The column's type has changed since the row was read.
-		v = value.Text(cell.Text)
-	}
-	return column.Type.Coerce(v)
-}
-
-// StoredCell returns the cell for a value of the type.
-func StoredCell(typ value.Type, v value.Value) Cell {
-	if v.IsNull() {
-		return Cell{Kind: Null}
-	}
-	return Cell{Text, typ.Format(v)}
-}
-
-// Lossless is Coerce, except that it refuses to round a number or cut a time.
-func Lossless(typ value.Type, v value.Value) (value.Value, error) {
-	out, err := typ.Coerce(v)
-	kind := typ.Kind()
-	rounds := kind.IsTemporal() || kind.IsNumber() && (kind != value.KindFloat || typ.Length > 0)
-	if err != nil || !rounds || out == v {
-		return out, err
-	}
-	if value.Compare(out, v, value.Binary) != 0 {
-		return out, fault.New(fault.ErrInvalid, "%s would be stored as %s in %s", v.Brief(), out.Brief(), typ)
-	}
-	return out, nil
-}
-
-// RowError is a row that cannot be imported, with its place.
-type RowError struct {
-	// Shape gives the source and the heading.
-	Shape *Shape
-	// Line is as in Record. Column counts from 1, and is 0 if unknown.
-	Line, Column int
-	// Text is the row as its source spells it.
-	Text string
-	Err  error
-}
-
-// Error returns the place, then the cause.
-func (b *RowError) Error() string {
-	place := fmt.Sprintf("%s: line %d", b.Shape.Source, b.Line)
-	if b.Shape.Numbered {
-		place = fmt.Sprintf("%s: row %d", b.Shape.Source, b.Line)
-	}
-	if b.Column > 0 {
-		place += fmt.Sprintf(", column %d", b.Column)
-	}
-	return place + ": " + b.Err.Error()
-}
-
-// Unwrap returns the cause.
-func (b *RowError) Unwrap() error { return b.Err }
-
-// NotRun is the bad row for a statement of a dump that changes data in a way
-// that import does not follow, such as an UPDATE.
-func NotRun(source string, line int, statement string) *RowError {
-	start := strings.Join(strings.Fields(statement[:min(len(statement), 200)]), " ")
-	return &RowError{Shape: &Shape{Source: source}, Line: line, Text: statement + ";", Err: fault.New(fault.ErrUnsupported,
-		"import does not run %.50q; relkey sql can run it afterwards", start)}
-}
-
-// At puts a place in front of an error, unless it is a bad row, which has one.
-func At(place string, err error) error {
-	if _, placed := errors.AsType[*RowError](err); placed || err == nil {
-		return err
-	}
-	return fmt.Errorf("%s: %w", place, err)
-}
-
-// AtLine is At for a line of a file.
-func AtLine(line int, err error) error {
-	if err == nil {
-		return nil
-	}
-	return At(fmt.Sprintf("line %d", line), err)
 }
