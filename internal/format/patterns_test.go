@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
+	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/servertest"
 	"github.com/relkey/relkey/pattern/activity"
 	"github.com/relkey/relkey/pattern/cache"
@@ -31,6 +32,8 @@ import (
 // year is the longest time that patterns take. The fixture's TTLs start anew when it is loaded.
 const year = 365 * 24 * time.Hour
 
+var day = time.Date(2020, 2, 29, 12, 0, 0, 0, time.UTC)
+
 // sample is what one pattern has in the fixture, and how it reads back.
 type sample struct {
 	name  string
@@ -39,11 +42,12 @@ type sample struct {
 	want  string
 }
 
+type sampler func(context.Context, *relkey.DB) []sample
+
 func errOf[T any](_ T, err error) error { return err }
 
 func patterns(ctx context.Context, db *relkey.DB) []sample {
 	type prefs struct{ Theme string }
-	day := time.Date(2020, 2, 29, 12, 0, 0, 0, time.UTC)
 	active := must(activity.New(db, "a", activity.Options{})).At(day)
 	cached := must(cache.New[string](db, "a", cache.Options{TTL: year}))
 	carts := must(cart.New(db, "a", cart.Options{}))
@@ -61,14 +65,6 @@ func patterns(ctx context.Context, db *relkey.DB) []sample {
 	tokens := must(token.New[string](db, "a", token.Options{TTL: year}))
 	// Only its hash is in the keys, so the token is kept in the cache.
 	issue := func() error { return cached.Set(ctx, "token", must(tokens.Issue(ctx, "login", "ann"))) }
-	// The stored hit leaves its window in time, so this only asks that its key is the one in use.
-	hitAgain := func() any {
-		allowed, keys := must(limit.Allow(ctx, "ann")).Allowed, 0
-		for _, err := range db.Scan(ctx, "#ratelimit*", "") {
-			keys += must(1, err)
-		}
-		return fmt.Sprint(allowed, keys)
-	}
 	return []sample{
 		{"activity", func() error { return errOf(active.Mark(ctx, 9)) }, func() any { return must(active.Active(ctx, 9)) }, "true"},
 		{"cache", func() error { return cached.Set(ctx, "k", "v") }, func() any { return must(cached.Get(ctx, "k")) }, "v"},
@@ -82,7 +78,7 @@ func patterns(ctx context.Context, db *relkey.DB) []sample {
 		{"lottery", func() error { return errors.Join(errOf(prize.Enter(ctx, "ann")), errOf(prize.Draw(ctx, "first", 1))) },
 			func() any { return must(prize.Result(ctx, "first")).Winners }, "[ann]"},
 		{"queue", func() error { return errOf(jobs.Push(ctx, "mail")) }, func() any { return must(jobs.TryTake(ctx)).Value }, "mail"},
-		{"ratelimit", func() error { return errOf(limit.Allow(ctx, "ann")) }, hitAgain, "true 1"},
+		{"ratelimit", func() error { return errOf(limit.Allow(ctx, "ann")) }, hitAgain(ctx, db, limit, "#ratelimit*"), "true 1"},
 		{"relation", func() error { return errOf(follows.Add(ctx, "ann", "bo")) }, func() any { return must(follows.To("bo").Contains(ctx, "ann")) }, "[true]"},
 		{"settings", func() error { return chosen.Set(ctx, "ann", prefs{"dark"}) }, func() any { return must(chosen.Get(ctx, "ann")) }, "{dark}"},
 		{"timer", func() error { return timers.At(ctx, "t", day.AddDate(80, 0, 0), "ring") }, func() any { return must(timers.Get(ctx, "t")).Value }, "ring"},
@@ -92,17 +88,34 @@ func patterns(ctx context.Context, db *relkey.DB) []sample {
 
 func TestFormat1Patterns(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, url string) {
-		covered := map[string]bool{"internal": true}
-		for _, p := range patterns(t.Context(), (*relkey.DB)(open(t, url))) {
-			covered[p.name] = true
-			if got := fmt.Sprint(p.read()); got != p.want {
-				t.Errorf("%s: got %s, want %s", p.name, got, p.want)
-			}
-		}
+		covered := checkSamples(t, open(t, url, plainFixture, ""), patterns)
 		for _, entry := range must(os.ReadDir("../../pattern")) {
-			if entry.IsDir() && !covered[entry.Name()] && !strings.HasPrefix(entry.Name(), ".") {
-				t.Errorf("pattern %s is not in the fixture", entry.Name())
+			if name := entry.Name(); entry.IsDir() && !covered[name] && name != "internal" && !strings.HasPrefix(name, ".") {
+				t.Errorf("pattern %s is not in the fixture", name)
 			}
 		}
 	})
+}
+
+// checkSamples reads the samples back, and returns their names.
+func checkSamples(t *testing.T, db *core.DB, samples sampler) map[string]bool {
+	names := map[string]bool{}
+	for _, p := range samples(t.Context(), (*relkey.DB)(db)) {
+		names[p.name] = true
+		if got := fmt.Sprint(p.read()); got != p.want {
+			t.Errorf("%s: got %s, want %s", p.name, got, p.want)
+		}
+	}
+	return names
+}
+
+// hitAgain serves a limiter whose stored hit wears off in time. It only asks that the stored key is the one in use.
+func hitAgain(ctx context.Context, db *relkey.DB, limit *ratelimit.Limiter, glob string) func() any {
+	return func() any {
+		allowed, keys := must(limit.Allow(ctx, "ann")).Allowed, 0
+		for _, err := range db.Scan(ctx, glob, "") {
+			keys += must(1, err)
+		}
+		return fmt.Sprint(allowed, keys)
+	}
 }
