@@ -1,6 +1,7 @@
 package doctor_test
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -58,6 +59,28 @@ func TestEveryComplaint(t *testing.T) {
 		if strings.Join(list, ", ") != c.want || !strings.Contains(text, c.mention) {
 			t.Errorf("with %s: got %v\n%s", c.rule, list, text)
 		}
+	}
+}
+
+func TestEachCommandThatTheManualGrantsIsChecked(t *testing.T) {
+	page, err := os.ReadFile("../../docs/operations.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The commands on keys end the first rule.
+	_, grants, _ := strings.Cut(string(page), "+get ")
+	grants, _, _ = strings.Cut(grants, "```")
+	commands := strings.Fields(strings.NewReplacer("+", "", `\`, "").Replace("get " + grants))
+	rule := []string{"ACL", "SETUSER", "app", "on", ">pw", "~*", "+@all"}
+	for _, command := range commands {
+		rule = append(rule, "-"+command)
+	}
+	server := servertest.StartRedis(t)
+	server.Do(t, rule...)
+	_, text := complaints(t, tabletest.Connect(t, "redis://app:pw@"+server.Addr, ""))
+	missed := slices.DeleteFunc(slices.Clone(commands), func(command string) bool { return strings.Contains(text, " +"+command+" ") })
+	if len(commands) < 2 || len(missed) > 0 {
+		t.Errorf("of %d commands, doctor passes over %v", len(commands), missed)
 	}
 }
 
