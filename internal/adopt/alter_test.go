@@ -48,6 +48,13 @@ func TestChangesLoseNoFieldOfAnotherProgram(t *testing.T) {
 	}
 }
 
+func TestAnEmptyTableTakesNoSortedSetOfAnotherProgram(t *testing.T) {
+	onSites(t, "ZADD top 5 99", func(s site) {
+		s.sql("CREATE TABLE u (id INT PRIMARY KEY, n INT)", "")
+		s.refused("ALTER TABLE u ADD KEY (n) COMMENT 'relkey: kind=score key=top'", `key "top" exists`)
+	})
+}
+
 func TestTheWayIntoPartitions(t *testing.T) {
 	const plain = "CREATE TABLE u (id INT PRIMARY KEY, n INT)"
 	for _, c := range []struct{ clause, advice string }{

@@ -140,6 +140,9 @@ func (a *alteration) replaceEmpty(ctx context.Context) (bool, error) {
 	if rows, err := a.base.view.Count(ctx, a.old); err != nil || rows > 0 {
 		return false, err
 	}
+	if err := a.checkIndexKeys(ctx); err != nil {
+		return false, err
+	}
 	_, err := a.catalog.change(ctx, func(d *draft) error {
 		d.empty = old.Index(a.old.Primary, nil)
 		for _, was := range old.Bookkeeping() {
