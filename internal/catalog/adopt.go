@@ -95,7 +95,7 @@ func (a *Adoption) Begin(ctx context.Context) error {
 		if e := d.entries[t.Stored]; len(e.all()) > 0 {
 			return errRaced
 		}
-		c, mark := a.catalog.conn, &adopting{Token: a.token}
+		mark := &adopting{Token: a.token}
 		if earlier := d.entries[t.Stored].Adoption; earlier != nil {
 			mark.Lists = slices.Clone(earlier.Lists)
 		}
@@ -104,10 +104,9 @@ func (a *Adoption) Begin(ctx context.Context) error {
 				continue
 			}
 			key := a.view.Keys(t).Index(ix, nil)
-			reply, err := c.Read(ctx, c.B().Exists().Key(key).Build())
-			if err != nil {
+			if exists, err := a.catalog.exists(ctx, key); err != nil {
 				return err
-			} else if exists, _ := reply.AsBool(); !exists && ix.Template == "" {
+			} else if !exists && ix.Template == "" {
 				mark.Lists = append(mark.Lists, key)
 			}
 		}

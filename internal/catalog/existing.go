@@ -41,18 +41,24 @@ func (a *alteration) existingValues(ctx context.Context) (taken []string, err er
 // checkIndexKeys refuses to build an index in another program's sorted set, whose
 // stale members would stay in it, and which a refused build would remove.
 func (a *alteration) checkIndexKeys(ctx context.Context) error {
-	c := a.catalog.conn
 	for _, ix := range a.next.Indexes {
 		if ix.Template == "" || ix.NamedColumns() != nil || slices.ContainsFunc(a.old.Indexes, func(own *schema.Index) bool { return own.Template == ix.Template }) {
 			continue
 		}
 		key := a.future.Keys(a.next).Index(ix, nil)
-		reply, err := c.Read(ctx, c.B().Exists().Key(key).Build())
-		if err != nil {
+		if exists, err := a.catalog.exists(ctx, key); err != nil {
 			return err
-		} else if exists, _ := reply.AsBool(); exists {
+		} else if exists {
 			return fault.New(fault.ErrDuplicate, "key %q exists and is not the table's; rename or remove it, and the index is built from the rows", key).InIndex(a.old.Name(), ix.Name)
 		}
 	}
 	return nil
+}
+
+func (c *Catalog) exists(ctx context.Context, key string) (bool, error) {
+	reply, err := c.conn.Read(ctx, c.conn.B().Exists().Key(key).Build())
+	if err != nil {
+		return false, err
+	}
+	return reply.AsBool()
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/relkey/relkey/internal/store"
 )
 
-// errOvertaken ends a change whose lease ran out while it was between two steps.
-var errOvertaken = fault.New(fault.ErrConflict, "another process has changed the table's definition meanwhile")
+// errSuperseded ends a change whose lease ran out while it was between two steps.
+var errSuperseded = fault.New(fault.ErrConflict, "another process has changed the table's definition meanwhile")
 
 // online takes the steps in turn. Only one that builds indexes or checks foreign
 // keys can be refused, and before that one the table has only gained columns.
@@ -42,14 +42,14 @@ func (c *Catalog) step(ctx context.Context, token string, from, to schema.Defini
 	err := c.again(ctx, func(s *snapshot) error {
 		a, err := c.planAlter(s, from.Name, o, func(def *schema.Definition) error {
 			if text(*def) != text(from) {
-				return errOvertaken
+				return errSuperseded
 			}
 			*def = to.Clone()
 			return nil
 		})
 		if err == nil && !fitsInPlace(a.old, a.next) {
 			// A step back must not narrow a type that writers have used.
-			err = errOvertaken
+			err = errSuperseded
 		}
 		if err == nil {
 			s, err = a.start(ctx, token)
@@ -62,7 +62,7 @@ func (c *Catalog) step(ctx context.Context, token string, from, to schema.Defini
 		}
 		return err
 	})
-	if ctx.Err() != nil || errors.Is(err, errOvertaken) {
+	if ctx.Err() != nil || errors.Is(err, errSuperseded) {
 		return cmp.Or(err, ctx.Err())
 	}
 	return cmp.Or(err, c.abandon(ctx, from.Stored, func(*schema.Table, *schema.Index) bool { return false }))

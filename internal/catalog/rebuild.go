@@ -63,7 +63,7 @@ func (l *Load) copyRows(ctx context.Context) error {
 			return err
 		}
 	}
-	return copyRows(ctx, s.view, old, func(rows []schema.Row, ttls []time.Duration) error {
+	return inBatches(ctx, s.view, old, func(rows []schema.Row, ttls []time.Duration) error {
 		ops := make([]store.Op, len(rows))
 		for i, row := range rows {
 			ops[i] = store.Op{Kind: store.Insert, Table: l.table, Row: convert(row), TTL: store.Forever}

@@ -14,17 +14,6 @@ type place struct {
 	table *schema.Table
 }
 
-// CheckForeignKeys looks for a row of the table whose parent is missing.
-func (c *Catalog) CheckForeignKeys(ctx context.Context, name string) error {
-	return c.Do(ctx, func(v *store.View) error {
-		t, err := v.Table(name)
-		if err != nil {
-			return err
-		}
-		return checkReferences(ctx, v.Parents(t), func(t *schema.Table) place { return place{v, t} })
-	})
-}
-
 // CheckForeignKeys looks for a row whose parent would be missing once the loads
 // are published, in them and in the tables that refer to them.
 func CheckForeignKeys(ctx context.Context, loads ...*Load) error {

@@ -119,7 +119,7 @@ func (c *Catalog) moveIn(ctx context.Context, s *snapshot, e entry) error {
 	}
 	for moved := false; err == nil && !moved; {
 		moved = true
-		err = copyRows(ctx, v, e.Source, func(rows []schema.Row, ttls []time.Duration) error {
+		err = inBatches(ctx, v, e.Source, func(rows []schema.Row, ttls []time.Duration) error {
 			if done, err := mover.Move(ctx, rows); done || err != nil {
 				return err
 			}
@@ -145,8 +145,8 @@ func (c *Catalog) moveIn(ctx context.Context, s *snapshot, e entry) error {
 	return v.Purge(ctx, e.Source)
 }
 
-// copyRows passes a table's live rows to write in small batches, with the time that each has left.
-func copyRows(ctx context.Context, v *store.View, t *schema.Table, write func([]schema.Row, []time.Duration) error) error {
+// inBatches passes a table's live rows to write in small batches, with the time that each has left.
+func inBatches(ctx context.Context, v *store.View, t *schema.Table, write func([]schema.Row, []time.Duration) error) error {
 	most, room := v.Step(t, len(t.Indexes))
 	for page, err := range v.Walk(ctx, t) {
 		if err != nil {

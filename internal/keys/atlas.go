@@ -150,18 +150,6 @@ func (p Pattern) Stem() string {
 	return start
 }
 
-// WithField replaces <column> by a text.
-func (p Pattern) WithField(text string) Pattern {
-	out := Pattern{table: p.table}
-	for _, part := range p.parts {
-		if part.Field {
-			part = schema.Part{Literal: text}
-		}
-		out = out.with(part)
-	}
-	return out
-}
-
 // QuoteGlob returns the SCAN pattern that matches just the given text.
 func QuoteGlob(text string) string { return globQuoter.Replace(text) }
 

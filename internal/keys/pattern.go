@@ -41,12 +41,12 @@ func (p Pattern) with(parts ...schema.Part) Pattern {
 	return Pattern{p.table, out}
 }
 
-// field replaces <column> by one column's name.
-func (p Pattern) field(stored string) Pattern {
+// WithField replaces <column> by a text.
+func (p Pattern) WithField(text string) Pattern {
 	out := Pattern{table: p.table}
 	for _, part := range p.parts {
 		if part.Field {
-			part = schema.Part{Literal: Escape(stored)}
+			part = schema.Part{Literal: text}
 		}
 		out = out.with(part)
 	}

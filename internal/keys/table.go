@@ -65,7 +65,7 @@ func (s Space) Table(t *schema.Table) (*Table, error) {
 	for i := range t.Columns {
 		// An integer in the key name needs no key of its own; any other value may have lost its spelling there.
 		if t.Layout == schema.Columns && (!slices.Contains(t.Key, i) || ClassOf(t.Columns[i].Type) != ClassInteger) {
-			k.cells = append(k.cells, Cell{i, k.row.field(t.Columns[i].Stored)})
+			k.cells = append(k.cells, Cell{i, k.row.WithField(Escape(t.Columns[i].Stored))})
 		}
 	}
 	for _, ix := range append([]*schema.Index{t.Primary}, t.Indexes...) {
@@ -144,7 +144,7 @@ func (k *Table) RowIDs() string { return k.base + ":##rowid" }
 // Expiry names the sorted set of deadlines: primary key to Unix milliseconds.
 func (k *Table) Expiry() string { return k.base + ":##expiry" }
 
-// Lease names the key that a running rebuild of the table keeps alive.
+// Lease names the key that a process keeps alive while it changes the table.
 func (k *Table) Lease() string { return k.base + ":##lease" }
 
 // Row returns the pattern of a row's key in the hash and json layouts.
@@ -158,7 +158,7 @@ func (k *Table) Cells() []Cell { return k.cells }
 func (k *Table) StoredCells() []Cell {
 	cells := slices.Clone(k.cells)
 	for i, rider := range k.table.Riders {
-		cells = append(cells, Cell{len(k.table.Columns) + i, k.row.field(rider.Stored)})
+		cells = append(cells, Cell{len(k.table.Columns) + i, k.row.WithField(Escape(rider.Stored))})
 	}
 	return cells
 }

@@ -4,7 +4,7 @@
 -- ARGV    the caller's token; milliseconds to hold the lease for; an id, to take a
 --         lease that has run out, or ''; the expected position, or '' for any;
 --         the hash's format; then fields and values
--- Reply   1, or 0 if the lease or the position is another; -1 if the format is
+-- Reply   1; 0 if the lease or the position differs; -1 if the format differs
 -- Retry   safe
 
 local key, token, id, expected = KEYS[1], ARGV[1], ARGV[3], ARGV[4]

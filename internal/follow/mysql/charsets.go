@@ -58,8 +58,10 @@ func (cs *charsets) decode(ctx context.Context, charset string, v value.Value) (
 			all[i] = byte(i)
 		}
 		converted, err := cs.convert(ctx, charset, all)
-		if table = []rune(converted); err != nil || len(table) != len(all) {
-			return v, fmt.Errorf("the server gave %d characters for the character set %s: %w", len(table), charset, err)
+		if table = []rune(converted); err != nil {
+			return v, err
+		} else if len(table) != len(all) {
+			return v, fmt.Errorf("the server gave %d characters for the %d bytes of the character set %s", len(table), len(all), charset)
 		}
 		cs.single[charset] = table
 	}
