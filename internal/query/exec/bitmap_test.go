@@ -111,9 +111,9 @@ func TestWalksPassZeroAndRepeatedPairs(t *testing.T) {
 		c.run("CREATE TABLE tag (tag INT NOT NULL, book INT NOT NULL, KEY (tag), KEY (book))")
 		c.fill("book", 300, func(i int) string { return fmt.Sprint(i - 270) })
 		c.run("INSERT INTO tag SELECT 1, id FROM book UNION ALL SELECT 1, id FROM book WHERE id % 6 = 0 UNION ALL SELECT 2, id FROM book WHERE id % 3 <> 1")
-		for not, test := range map[string]string{"": "id % 3 <> 1", "NOT ": "id % 3 = 1"} {
+		for not, test := range map[string]string{"": "id % 3 <> 1", "NOT": "id % 3 = 1"} {
 			for _, tail := range []string{"ORDER BY id LIMIT 5", "ORDER BY id DESC LIMIT 2", "ORDER BY id DESC LIMIT 25", "AND id >= 0 ORDER BY id LIMIT 40"} {
-				sql := fmt.Sprintf("SELECT id FROM book WHERE "+has+" AND "+not+has+" "+tail, 1, 2)
+				sql := fmt.Sprintf("SELECT id FROM book WHERE "+has+" AND "+not+" "+has+" "+tail, 1, 2)
 				if got, want := c.run(sql), c.run("SELECT id FROM book WHERE "+test+" "+tail); !slices.Equal(got, want) {
 					t.Errorf("%s\ngot  %q\nwant %q", sql, got, want)
 				}

@@ -57,11 +57,12 @@ func (o *opener) openKeys(x index, path *plan.Path, seed schema.Row) (parts [][]
 	tuples, err := o.setTuples(x, path, seed)
 	route := o.router(x, path, seed)
 	for _, tuple := range tuples {
-		if x.Kind == schema.Bitmap {
+		switch {
+		case x.Kind == schema.Bitmap:
 			parts = append(parts, o.openBitmap(x, route.reach(tuple), tuple))
-		} else if x.Kind == schema.Set {
+		case x.Kind == schema.Set:
 			parts = append(parts, o.across(x, route.reach(tuple), func(x index) []cursor { return []cursor{setCursor{index: x, tuple: tuple}} }))
-		} else if !slices.ContainsFunc(tuple, value.Value.IsNull) {
+		case !slices.ContainsFunc(tuple, value.Value.IsNull):
 			parts = append(parts, []cursor{keyCursor{index: x.part(route.reach(tuple), 0), tuple: tuple}})
 		}
 	}

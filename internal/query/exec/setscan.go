@@ -79,7 +79,8 @@ func (z *setScanner) yield(values []value.Value) (bool, error) {
 			if room == nil {
 				frames[i] = z.seeds.copyOf(0)
 			} else {
-				frames[i].row = append(room[i*z.width:][:0:z.width], z.seeds.rows[0]...)
+				frames[i].row = room[i*z.width:][:z.width:z.width]
+				copy(frames[i].row, z.seeds.rows[0])
 			}
 			for _, slot := range z.node.Slots {
 				frames[i].row[slot] = values[i]
