@@ -61,7 +61,7 @@ func (h handwritten) find(name string, out *answer) error {
 }
 
 func (h handwritten) top(_ int64, out *answer) error {
-	ids, err := h.client.ZRevRange(ctx, loginsKey, 0, topRows-1).Result()
+	ids, err := h.client.ZRangeArgs(ctx, redis.ZRangeArgs{Key: loginsKey, Start: 0, Stop: topRows - 1, Rev: true}).Result()
 	if err != nil {
 		return err
 	}

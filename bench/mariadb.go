@@ -137,6 +137,6 @@ func loadSQLBooks(db *sql.DB, books []book) error {
 func loadData(db *sql.DB, table string, lines io.Reader) error {
 	mysql.RegisterReaderHandler(table, func() io.Reader { return lines })
 	defer mysql.DeregisterReaderHandler(table)
-	_, err := db.ExecContext(ctx, "LOAD DATA LOCAL INFILE 'Reader::"+table+"' INTO TABLE "+table) //nolint:gosec // The names are constants.
+	_, err := db.ExecContext(ctx, "LOAD DATA LOCAL INFILE 'Reader::"+table+"' INTO TABLE "+table)
 	return err
 }
