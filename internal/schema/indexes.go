@@ -142,7 +142,7 @@ func (t *Table) planDeclared(def *IndexDef, old *Table, stored names) error {
 
 // checkBitmap makes sure that one integer tells apart the rows that share a value.
 func (t *Table) checkBitmap(ix *Index) error {
-	problem := ""
+	var problem string
 	switch rest := t.Rest(ix); {
 	case ix.Template != "":
 		problem = "a bitmap index takes no key template"

@@ -249,10 +249,11 @@ func (p *planner) closed(b *block, e expr.Expr) bool {
 // resolve compiles the slots of a scalar subquery, which fail if it had several rows.
 func (p *planner) resolve(e expr.Expr) (*expr.Compiled, error) {
 	s, ok := e.(*expr.Slot)
-	if l := p.lazyOf(e); !ok || l == nil || l.query == nil || l.kind != expr.SubqueryScalar {
+	l := p.lazyOf(e)
+	if !ok || l == nil || l.query == nil || l.kind != expr.SubqueryScalar {
 		return nil, nil
 	}
-	excess := p.lazyOf(e).excess
+	excess := l.excess
 	return expr.Computed(infoOf(s), func(_ *expr.Env, frame []value.Value) (value.Value, error) {
 		if !frame[excess].IsNull() {
 			return value.Value{}, fault.New(fault.ErrInvalid, "subquery returns more than 1 row")

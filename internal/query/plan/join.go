@@ -183,13 +183,8 @@ func (j *joiner) branch(r *route, options []*step, g *goal) (best *route) {
 func (j *joiner) unfiltered(s *step) bool {
 	return s.access != nil && !slices.ContainsFunc(j.conds, func(c *cond) bool {
 		left, _ := j.equated(j.block, c.Expr)
-		return left == nil && !c.implied && !s.access.narrows(c) && (s.access.paths[0].Near == nil || !isNullTest(c.Expr))
+		return left == nil && !c.implied && !s.access.narrows(c) && (s.access.paths[0].Near == nil || notNullOperand(c.Expr) == nil)
 	})
-}
-
-func isNullTest(e expr.Expr) bool {
-	is, ok := e.(*expr.Is)
-	return ok && is.Test == expr.IsNull && is.Not
 }
 
 // finish adds the remaining units, the cheapest next.

@@ -38,10 +38,15 @@ func (j *joiner) nearAccess(r *relation, g *goal) *access {
 }
 
 func (j *joiner) excludesNull(column *expr.Slot) bool {
-	return slices.ContainsFunc(j.conds, func(c *cond) bool {
-		is, ok := c.Expr.(*expr.Is)
-		return ok && is.X == column && is.Test == expr.IsNull && is.Not
-	})
+	return slices.ContainsFunc(j.conds, func(c *cond) bool { return notNullOperand(c.Expr) == column })
+}
+
+// notNullOperand returns the x of x IS NOT NULL, and nil for any other expression.
+func notNullOperand(e expr.Expr) expr.Expr {
+	if is, ok := e.(*expr.Is); ok && is.Test == expr.IsNull && is.Not {
+		return is.X
+	}
+	return nil
 }
 
 // radiusOn finds a condition that keeps a point column within a distance.
