@@ -11,19 +11,33 @@ import (
 	"github.com/relkey/relkey/internal/value"
 )
 
+// RefusedScanError is the fault.ErrLimit of a query that needs a full scan and may not have one.
+type RefusedScanError struct {
+	Table *schema.Table
+	// Advice is the CREATE INDEX that avoids the scan, if there is one.
+	Advice string
+}
+
+// Error returns the table, the refusal and the advice.
+func (e *RefusedScanError) Error() string { return e.Unwrap().Error() }
+
+// Unwrap returns the refusal as a *fault.Error.
+func (e *RefusedScanError) Unwrap() error {
+	message := "the query would scan the whole table, and full scans are refused"
+	if e.Advice != "" {
+		message += "; this avoids it: " + e.Advice
+	}
+	return fault.New(fault.ErrLimit, "%s", message).InTable(e.Table.Name())
+}
+
 // fullScan notes that a step reads a whole table, and what would avoid it.
 func (p *planner) fullScan(r *route, s *step, known tables) {
 	rel := s.unit.relation
 	s.scan.Advice = r.advice(rel, known, s.order == nil)
 	p.plan.FullScans = append(p.plan.FullScans, s.scan)
-	if !p.NoFullScan {
-		return
+	if p.NoFullScan {
+		p.fail(&RefusedScanError{Table: rel.table, Advice: s.scan.Advice})
 	}
-	message := "the query would scan the whole table, and full scans are refused"
-	if s.scan.Advice != "" {
-		message += "; this avoids it: " + s.scan.Advice
-	}
-	p.fail(fault.New(fault.ErrLimit, "%s", message).InTable(rel.table.Name()))
 }
 
 // advice returns the index on the columns that are tested for equality, and then
