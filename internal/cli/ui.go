@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -56,6 +57,9 @@ func (a *app) serveUI(ctx context.Context, db *core.DB, port uint16, write bool)
 	mode := "read-only"
 	if write {
 		mode = "with writes allowed"
+	}
+	if strings.HasPrefix(db.Conn().Addr(), "file:") {
+		mode += "; no other program can open the file meanwhile"
 	}
 	a.notice("Showing %s, %s. Ctrl-C stops it. Open:", db.Conn().Addr(), mode)
 	// Browsers do not send the fragment, so the token stays out of logs.

@@ -11,6 +11,7 @@ import (
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/sqlfront"
 	"github.com/relkey/relkey/internal/sqlfront/script"
+	"github.com/relkey/relkey/internal/value"
 )
 
 // What the console takes, and shows of each statement.
@@ -123,24 +124,28 @@ func (s *server) runStatement(ctx context.Context, session *sqlfront.Session, st
 }
 
 func (o *outcome) fill(result *sqlfront.Result) error {
-	o.Affected, o.Notices, o.Rows = result.Affected, result.Notices, [][]*cell{}
+	o.Affected, o.Notices = result.Affected, result.Notices
 	for _, c := range result.Columns {
 		o.Columns = append(o.Columns, headingOf(c.Name, c.Type))
 	}
-	rows, err := take(result, largestPage+1)
-	o.More = len(rows) > largestPage
-	// A lone row, such as that of SHOW CREATE TABLE, is there to be read whole.
-	most := inGrid
-	if len(rows) == 1 {
-		most = inDetail
-	}
-	for _, row := range rows[:min(len(rows), largestPage)] {
+	shown := func(row []value.Value, most int) []*cell {
 		cells := make([]*cell, len(row))
 		for i, v := range row {
 			cells[i] = cellOf(result.Columns[i].Type, v, most)
 		}
-		o.Rows = append(o.Rows, cells)
+		return cells
 	}
+	// Rows are cut as they come, since a thousand whole ones may not fit in memory.
+	var last []value.Value
+	rows, err := take(result, largestPage+1, func(row []value.Value) []*cell {
+		last = row
+		return shown(row, inGrid)
+	})
+	// A lone row, such as that of SHOW CREATE TABLE, is there to be read whole.
+	if len(rows) == 1 {
+		rows[0] = shown(last, inDetail)
+	}
+	o.Rows, o.More = append([][]*cell{}, rows[:min(len(rows), largestPage)]...), len(rows) > largestPage
 	return err
 }
 

@@ -1,10 +1,13 @@
 package web
 
 import (
+	"context"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/relkey/relkey/internal/servertest"
 	"github.com/relkey/relkey/internal/tabletest"
@@ -58,8 +61,17 @@ func TestTheConsoleIsBounded(t *testing.T) {
 	s := newSite(openShop(t, "mem:"), false, generous)
 	o := ask[transcript](t, s, "sql", sqlRequest{"SELECT a.id FROM book a, book b, book c, book d"}).Outcomes[0]
 	same(t, []any{len(o.Rows), o.More}, "[1000 true]")
+	for books, want := range map[string]int{"1": inDetail, "1, 2": inGrid} {
+		c := ask[transcript](t, s, "sql", sqlRequest{"SELECT REPEAT('x', 70000) FROM book WHERE id IN (" + books + ")"}).Outcomes[0].Rows[0][0]
+		same(t, []int{len(c.Text), c.Size}, fmt.Sprint([]int{want, 70000}))
+	}
 	for _, write := range []bool{false, true} {
 		run := ask[transcript](t, newSite(s.db, write, limits{long: 1}), "sql", sqlRequest{"SELECT * FROM book"})
 		same(t, strings.HasPrefix(run.Error, "stopped after 1ns"), "true")
 	}
+}
+
+func TestTheConnectionsOwnDeadlineIsNotCalledThePages(t *testing.T) {
+	err := within(t.Context(), time.Hour, func(context.Context) error { return context.DeadlineExceeded })
+	same(t, err, "the database does not answer: context deadline exceeded")
 }

@@ -4,15 +4,20 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/redis/rueidis"
 
 	"github.com/relkey/relkey/internal/conn"
 	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/schema"
 )
 
-// listedMembers is about how many members of a key are shown.
-const listedMembers = 100
+// About how many members of a key are shown, and how many bits of a bitmap.
+const (
+	listedMembers = 100
+	listedBits    = 1000
+)
 
 type keyRequest struct {
 	// Name is as spell writes it.
@@ -29,6 +34,9 @@ type keyDetail struct {
 	Table   string    `json:"table"`
 	Columns []string  `json:"columns"`
 	Rows    [][]*cell `json:"rows"`
+	// Bits are the first ones that are set, if the key is a bitmap. MoreBits says that there may be others.
+	Bits     []int `json:"bits"`
+	MoreBits bool  `json:"moreBits"`
 }
 
 // keyReader has the commands that give the length and the start of one type of key.
@@ -60,19 +68,20 @@ func (s *server) key(ctx context.Context, in keyRequest) (keyDetail, error) {
 	if out.ExpiresIn, _ = replies[1].AsInt64(); out.Type == "none" {
 		return out, fault.New(fault.ErrNotFound, "there is no key %q", name)
 	}
+	bitmap := strings.HasPrefix(name, "#activity:{") || strings.HasPrefix(name, "#flags:{")
 	// Keys can be looked at even when the catalog cannot be read.
 	if v, err := s.db.Catalog().Refresh(ctx); err == nil {
 		if sighting, found := v.Atlas().Find(name); found {
-			out.Table = sighting.Table.Name()
+			out.Table, bitmap = sighting.Table.Name(), sighting.Index != nil && sighting.Index.Kind == schema.Bitmap
 		}
 	}
 	if reader, known := keyReaders[out.Type]; known {
-		err = reader.read(ctx, c, name, &out)
+		err = reader.read(ctx, c, name, bitmap, &out)
 	}
 	return out, err
 }
 
-func (r keyReader) read(ctx context.Context, c *conn.Conn, name string, out *keyDetail) error {
+func (r keyReader) read(ctx context.Context, c *conn.Conn, name string, bitmap bool, out *keyDetail) error {
 	replies, err := c.ReadMany(ctx, c.B().Arbitrary(r.length).Keys(name).ReadOnly(), c.B().Arbitrary(r.start).Keys(name).Args(r.args...).ReadOnly())
 	if err != nil {
 		return err
@@ -82,7 +91,11 @@ func (r keyReader) read(ctx context.Context, c *conn.Conn, name string, out *key
 	texts := flatten(nil, replies[1])
 	switch out.Type {
 	case "string":
-		out.Rows = [][]*cell{{stringCell(texts[0], int(out.Length))}}
+		if bitmap {
+			out.listBits(texts[0])
+		} else {
+			out.Rows = [][]*cell{{stringCell(texts[0], int(out.Length))}}
+		}
 		return nil
 	case "hash", "set":
 		texts = texts[1:] // The scan's cursor.
@@ -97,6 +110,17 @@ func (r keyReader) read(ctx context.Context, c *conn.Conn, name string, out *key
 		out.Rows = append(out.Rows, cells)
 	}
 	return nil
+}
+
+func (d *keyDetail) listBits(start string) {
+	d.Bits = []int{}
+	bit := 0
+	for ; bit < 8*len(start) && len(d.Bits) < listedBits; bit++ {
+		if start[bit/8]&(0x80>>(bit%8)) != 0 {
+			d.Bits = append(d.Bits, bit)
+		}
+	}
+	d.MoreBits = int64(bit) < 8*d.Length
 }
 
 // stringCell shows the start of a string of the given size, which may end inside a character.

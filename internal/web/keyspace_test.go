@@ -66,3 +66,19 @@ func TestAKeyOfAnyTypeAndNameIsShown(t *testing.T) {
 		refuses(t, s, "key", keyRequest{`a"`}, "not a valid name")
 	})
 }
+
+func TestABitmapIsShownAsItsBits(t *testing.T) {
+	s := newSite(openShop(t, "mem:"), false, generous)
+	got := ask[keyDetail](t, s, "key", keyRequest{s.db.Space().Prefix() + "book:#bits:binding:paper:0"})
+	same(t, []any{got.Table, got.Bits, got.MoreBits}, "[book [1 6 11] false]")
+	name := s.db.Space().Pattern("activity", "logins", "0").Key("2021-01-01")
+	tabletest.Do(t, s.db, "SET", name, strings.Repeat("U", 300))
+	got = ask[keyDetail](t, s, "key", keyRequest{name})
+	same(t, []any{len(got.Bits), got.Bits[:2], got.MoreBits}, "[1000 [1 3] true]")
+}
+
+func TestNamesAreSpelledWithTheEscapesOfRedisCLI(t *testing.T) {
+	const name = "é 曹\"\\u\t\v\u00a0\xff"
+	same(t, spell(name), `é 曹\"\\u\t\x0b\xc2\xa0\xff`)
+	same(t, must(unspell(spell(name))), name)
+}

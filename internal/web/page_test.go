@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -81,7 +82,7 @@ func checkRows(p *tab) {
 	p.open("#/rows?table=book")
 	p.shows(ids, "1|2|3|4|5|6|10|11|12")
 	p.press("/weight=1" + kb.Enter)
-	p.mentions(".notice", "Each page could read all 9 rows, so it was not run.")
+	p.mentions(".notice", "Each page could read all of book, which is large, so it was not run.")
 	p.click("#scan")
 	p.shows(ids, "11|12")
 	p.open("#/rows?table=book&where=id%3D%3D")
@@ -95,8 +96,7 @@ func checkRows(p *tab) {
 func checkRow(p *tab) {
 	p.press("tauth" + kb.Enter)
 	p.shows(ids, "1|2|3")
-	p.do(chromedp.Focus(chromedp.CSS(".rows tbody tr")))
-	p.press(kb.ArrowDown + kb.Enter)
+	p.press(kb.ArrowDown + kb.ArrowDown + kb.Enter)
 	p.shows(".detail h2", "author 2")
 	p.mentions(".places", "author:name:mary shelley:id")
 	p.press(kb.Escape)
@@ -109,6 +109,9 @@ func checkRow(p *tab) {
 	p.shows(".detail h3", "Redis keys and index entries|Values|Refers to author|Referred to by book|Referred to by tag")
 	p.click(".places a")
 	p.mentions("main table", "titleFrankenstein")
+	p.eval("history.back()")
+	p.click(`.places [data-tone=bitmap] a[href$="%3A0"]`)
+	p.shows("main .padded > *", "2 set bits, as GETBIT counts|3 10")
 }
 
 func checkValues(p *tab) {
@@ -120,12 +123,17 @@ func checkValues(p *tab) {
 	p.click(".rows td")
 	p.shows(".detail dd", values)
 	p.shows("main img, main b", "")
+	p.open("#/sql?sql=" + url.QueryEscape("SELECT ' a  b\u00a0c  '"))
+	p.shows("td .mark", ` |\u00a0|  `)
 }
 
 func checkStructure(p *tab) {
 	p.open("#/structure?table=book")
 	p.mentions("main .key", "book:<id>")
 	p.mentions("main h2", "Indexes and Redis keys|Memory|Foreign keys|Columns")
+	p.do(chromedp.EmulateViewport(400, 800))
+	same(p.T, p.eval("document.querySelector('td.wrap').offsetWidth > 150 && document.documentElement.scrollWidth <= 400"), "true")
+	p.do(chromedp.EmulateViewport(1440, 900))
 	p.press("gm")
 	p.mentions("main tbody a", "book|")
 	p.mentions(".legend", "bitmap index")
@@ -139,6 +147,7 @@ func runSQL(p *tab, sql string) {
 
 func checkConsole(p *tab) {
 	p.press("gs")
+	p.shows(".empty h2", "Run a statement")
 	runSQL(p, "SELECT title FROM book WHERE id = 4")
 	p.shows(".result td", "红楼梦")
 	p.mentions(".plan", "Look up book by primary key")

@@ -12,6 +12,7 @@ import (
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/exec"
 	"github.com/relkey/relkey/internal/query/expr"
+	"github.com/relkey/relkey/internal/query/plan"
 	"github.com/relkey/relkey/internal/schema"
 	"github.com/relkey/relkey/internal/store"
 	"github.com/relkey/relkey/internal/value"
@@ -42,10 +43,11 @@ type rowsPage struct {
 	Prev string      `json:"prev"`
 	// Sort is the column that leads the order, or empty for the primary key.
 	Sort string `json:"sort"`
-	// Scans says that no index serves the request. Refused says that it was not run for
-	// that reason, or was stopped for taking long.
-	Scans   bool `json:"scans"`
+	// Scans names a table, maybe of a subquery, on which no index serves the request.
+	Scans string `json:"scans"`
+	// Refused says that the request was not run for that reason, and Stopped that it took long.
 	Refused bool `json:"refused"`
+	Stopped bool `json:"stopped"`
 	// Advice is the CREATE INDEX that avoids the scan, if there is one.
 	Advice string   `json:"advice"`
 	Plan   []string `json:"plan"`
@@ -72,11 +74,11 @@ func (s *server) rows(ctx context.Context, in rowsRequest) (rowsPage, error) {
 			return rowsPage{}, err
 		}
 		out, began := rowsPage{Sort: p.sort}, time.Now()
-		rows, err := s.readPage(ctx, v, t, p.query, in.Scan, &out)
+		rows, err := s.readPage(ctx, v, p.query, in.Scan, &out)
 		if err != nil {
 			return out, err
 		}
-		if out.Millis = millisSince(began); !out.Refused {
+		if out.Millis = millisSince(began); !out.Refused && !out.Stopped {
 			rows, out.Next, out.Prev = p.order.Turn(p.place, rows, in.Size)
 		}
 		out.Rows = listRows(t, rows)
@@ -90,29 +92,26 @@ func (s *server) rows(ctx context.Context, in rowsRequest) (rowsPage, error) {
 
 // readPage runs q, or notes in out why it has not. Unless asked to, it neither scans
 // a large table nor takes long.
-func (s *server) readPage(ctx context.Context, v *store.View, t *schema.Table, q *query.Select, asked bool, out *rowsPage) ([][]value.Value, error) {
+func (s *server) readPage(ctx context.Context, v *store.View, q *query.Select, asked bool, out *rowsPage) ([][]value.Value, error) {
 	// With no rows to give, the query is only planned. It is then run with scans allowed,
 	// since to walk the table until a page is full may cost less than a wide index range.
 	probe := *q
 	probe.Limit = &expr.Literal{Value: value.Int(0)}
 	_, err := s.read(ctx, &probe, false)
-	if out.Advice, out.Scans = refusedScan(err); err != nil && !out.Scans {
-		return nil, err
+	if scan, scans := errors.AsType[*plan.RefusedScanError](err); scans {
+		var count int64
+		count, err = v.Count(ctx, scan.Table)
+		out.Scans, out.Advice, out.Refused = scan.Table.Name(), scan.Advice, !asked && count > s.limits.rows
 	}
-	count, err := v.Count(ctx, t)
-	switch {
-	case err != nil:
+	if err != nil || out.Refused {
 		return nil, err
-	case asked || count <= s.limits.rows:
+	} else if asked {
 		return s.read(ctx, q, true)
-	case out.Scans:
-		out.Refused = true
-		return nil, nil
 	}
 	brief, cancel := s.limits.budget(ctx, false)
 	defer cancel()
 	rows, err := s.read(brief, q, true)
-	if out.Refused = outOfTime(brief, err); out.Refused {
+	if out.Stopped = outOfTime(brief, err); out.Stopped {
 		return nil, nil
 	}
 	return rows, err
@@ -137,7 +136,7 @@ func (s *server) countWhere(ctx context.Context, v *store.View, t *schema.Table,
 	defer cancel()
 	all := query.Item{Expr: &expr.Aggregate{Name: "COUNT"}, Text: "COUNT(*)"}
 	rows, err := s.read(ctx, &query.Select{Items: []query.Item{all}, From: &query.Table{Name: t.Name()}, Where: where}, total <= s.limits.rows)
-	if _, refused := refusedScan(err); refused || outOfTime(ctx, err) {
+	if _, refused := errors.AsType[*plan.RefusedScanError](err); refused || outOfTime(ctx, err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -164,16 +163,7 @@ func (s *server) read(ctx context.Context, q *query.Select, mayScan bool) ([][]v
 	if err != nil {
 		return nil, err
 	}
-	return take(result, largestPage+1)
-}
-
-// refusedScan recognises the planner's refusal of a full scan.
-func refusedScan(err error) (advice string, refused bool) {
-	if !errors.Is(err, fault.ErrLimit) || !strings.Contains(err.Error(), "full scans are refused") {
-		return "", false
-	}
-	_, advice, _ = strings.Cut(err.Error(), "this avoids it: ")
-	return advice, true
+	return take(result, largestPage+1, func(row []value.Value) []value.Value { return row })
 }
 
 func listRows(t *schema.Table, rows [][]value.Value) []listedRow {

@@ -104,16 +104,19 @@ func TestALargeTableIsScannedOnlyOnRequest(t *testing.T) {
 	s := newSite(openShop(t, "mem:"), false, tight)
 	state := func(in rowsRequest) string {
 		page := ask[rowsPage](t, s, "rows", in)
-		return fmt.Sprint(page.Scans, page.Refused, len(page.Rows), ask[*int64](t, s, "count", in) != nil, " ", page.Advice)
+		return fmt.Sprintf("%q %v %d %v %s", page.Scans, page.Refused, len(page.Rows), ask[*int64](t, s, "count", in) != nil, page.Advice)
 	}
 	const advice = "CREATE INDEX `by_weight` ON `book` (`weight`)"
-	same(t, state(rowsRequest{Table: "book"}), "false false 9 true ")
-	same(t, state(rowsRequest{Table: "book", Sort: "title", Desc: true}), "false false 9 true ")
-	same(t, state(rowsRequest{Table: "book", Where: "author_id = 1"}), "false false 6 true ")
-	same(t, state(rowsRequest{Table: "book", Where: "weight = 1"}), "true true 0 false "+advice)
-	same(t, state(rowsRequest{Table: "book", Sort: "weight"}), "true true 0 true "+advice)
-	same(t, state(rowsRequest{Table: "book", Where: "weight = 1", Scan: true}), "true false 2 false "+advice)
-	same(t, state(rowsRequest{Table: "author", Where: "LENGTH(name) > 11"}), "true false 1 true ")
+	same(t, state(rowsRequest{Table: "book"}), `"" false 9 true `)
+	same(t, state(rowsRequest{Table: "book", Sort: "title", Desc: true}), `"" false 9 true `)
+	same(t, state(rowsRequest{Table: "book", Where: "author_id = 1"}), `"" false 6 true `)
+	same(t, state(rowsRequest{Table: "book", Where: "weight = 1"}), `"book" true 0 false `+advice)
+	same(t, state(rowsRequest{Table: "book", Sort: "weight"}), `"book" true 0 true `+advice)
+	same(t, state(rowsRequest{Table: "book", Where: "weight = 1", Scan: true}), `"book" false 2 false `+advice)
+	same(t, state(rowsRequest{Table: "author", Where: "LENGTH(name) > 11"}), `"author" false 1 true `)
+	// What counts is the size of the table that is scanned.
+	same(t, state(rowsRequest{Table: "author", Where: "id = 1 AND EXISTS (SELECT 1 FROM book WHERE weight = 1)"}), `"book" true 0 true `+advice)
+	same(t, state(rowsRequest{Table: "book", Where: "id = 3 AND EXISTS (SELECT 1 FROM author WHERE LENGTH(name) > 11)"}), `"author" false 1 false `)
 	same(t, *ask[*int64](t, s, "count", rowsRequest{Table: "book", Where: "price < 8"}), "3")
 
 	// A range is listed in the order of its index.
@@ -122,9 +125,11 @@ func TestALargeTableIsScannedOnlyOnRequest(t *testing.T) {
 
 	tight.brief = 0
 	s = newSite(s.db, false, tight)
-	same(t, state(ranged), "false true 0 false ")
+	same(t, state(ranged), `"" false 0 false `)
+	same(t, ask[rowsPage](t, s, "rows", ranged).Stopped, "true")
+	same(t, ask[rowsPage](t, s, "rows", rowsRequest{Table: "author", Where: "id = 1 AND EXISTS (SELECT 1 FROM book)"}).Stopped, "true")
 	ranged.Scan = true
-	same(t, state(ranged), "false false 2 false ")
+	same(t, state(ranged), `"" false 2 false `)
 	tight.long = 1
 	refuses(t, newSite(s.db, false, tight), "rows", rowsRequest{Table: "book"}, "stopped after 1ns")
 }

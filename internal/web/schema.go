@@ -41,6 +41,7 @@ type table struct {
 
 type column struct {
 	heading
+	Quoted  string `json:"quoted"`
 	NotNull bool   `json:"notNull"`
 	Auto    bool   `json:"auto"`
 	Default string `json:"default"`
@@ -128,7 +129,8 @@ func describeTable(v *store.View, t *schema.Table) table {
 	for i, c := range t.Def.Columns {
 		leads := func(ix *schema.Index) bool { return ix.Ready() && ix.Columns[0] == i }
 		out.Columns = append(out.Columns, column{
-			heading: headingOf(c.Name, c.Type), NotNull: c.NotNull, Auto: c.Auto, Default: sqltext.Default(&c), Comment: c.Comment,
+			heading: headingOf(c.Name, c.Type), Quoted: sqltext.Name(c.Name),
+			NotNull: c.NotNull, Auto: c.Auto, Default: sqltext.Default(&c), Comment: c.Comment,
 			Primary: slices.Contains(t.Key, i), Indexed: leads(t.Primary) || slices.ContainsFunc(t.Indexes, leads), Sortable: sortable(c.Type),
 		})
 	}

@@ -7,6 +7,7 @@ import (
 	"embed"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/http"
 	"path"
@@ -137,6 +138,8 @@ func within(ctx context.Context, limit time.Duration, fn func(context.Context) e
 	err := fn(ctx)
 	if outOfTime(ctx, err) && !errors.Is(err, fault.ErrOutcomeUnknown) {
 		return fault.New(fault.ErrLimit, "stopped after %v, the page's limit; the relkey commands have none", limit)
+	} else if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		return fmt.Errorf("the database does not answer: %w", err)
 	}
 	return err
 }

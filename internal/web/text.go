@@ -3,8 +3,10 @@ package web
 import (
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/relkey/relkey/internal/fault"
@@ -59,7 +61,8 @@ func textCell(text string, most int) *cell {
 	for !utf8.RuneStart(text[most]) {
 		most--
 	}
-	return &cell{Text: text[:most], Size: len(text)}
+	// The copy lets go of the rest.
+	return &cell{Text: strings.Clone(text[:most]), Size: len(text)}
 }
 
 func bytesCell(data string, most int) *cell {
@@ -70,10 +73,20 @@ func bytesCell(data string, most int) *cell {
 	return c
 }
 
-// spell writes any bytes as printable text, with Go's escapes, that unspell reads back.
+// spell writes any bytes as printable text, which unspell reads back, as does redis-cli between quotes.
 func spell(name string) string {
-	quoted := strconv.Quote(name)
-	return quoted[1 : len(quoted)-1]
+	var out []byte
+	for _, character := range strings.Split(name, "") {
+		quoted := strconv.Quote(character)
+		if quoted[1] != '\\' || strings.Contains(`"\nrt`, quoted[2:3]) {
+			out = append(out, quoted[1:len(quoted)-1]...)
+			continue
+		}
+		for _, b := range []byte(character) {
+			out = fmt.Appendf(out, `\x%02x`, b)
+		}
+	}
+	return string(out)
 }
 
 // spellStart is spell for text that is only shown.
@@ -98,8 +111,8 @@ type rowSource interface {
 	Close()
 }
 
-// take reads up to most rows, and closes the source.
-func take(source rowSource, most int) (rows [][]value.Value, err error) {
+// take reads up to most rows, holds what keep makes of each, and closes the source.
+func take[T any](source rowSource, most int, keep func([]value.Value) T) (rows []T, err error) {
 	defer source.Close()
 	for len(rows) < most {
 		row, err := source.Next()
@@ -108,17 +121,13 @@ func take(source rowSource, most int) (rows [][]value.Value, err error) {
 		} else if err != nil {
 			return nil, err
 		}
-		rows = append(rows, row)
+		rows = append(rows, keep(row))
 	}
 	return rows, nil
 }
 
 // planOf reads the result of EXPLAIN.
-func planOf(source rowSource) (lines []string, err error) {
+func planOf(source rowSource) ([]string, error) {
 	const longestPlan = 2000
-	rows, err := take(source, longestPlan)
-	for _, row := range rows {
-		lines = append(lines, row[0].String())
-	}
-	return lines, err
+	return take(source, longestPlan, func(row []value.Value) string { return row[0].String() })
 }

@@ -3,12 +3,13 @@ import { h, rove } from './dom.js';
 import { counted } from './format.js';
 
 // Characters that would be invisible, or would reorder the text around them.
-const unseen = /([\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}\u200b\ufeff])/u;
+const unseen = /([\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}\u00a0\u00ad\u200b\u2060\ufeff]|^ +|(?<! ) +$)/u;
 const escapes = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
 
 const mark = (text, title) => h('span.mark', { title }, text);
 
 function escaped(character, whole) {
+  if (character.startsWith(' ')) return mark(character, counted(character.length, 'space'));
   if (whole && character === '\n') return character;
   return mark(escapes[character] ?? `\\u${character.codePointAt(0).toString(16).padStart(4, '0')}`);
 }

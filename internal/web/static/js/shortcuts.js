@@ -5,6 +5,10 @@ import { fields } from './widgets.js';
 
 const byId = id => document.getElementById(id);
 
+// Down leads into the rows from wherever else it has no use.
+const rowToEnter = event => event.key === 'ArrowDown' && !event.defaultPrevented && !event.target.closest('.detail, .plan')
+  && document.querySelector('.rows tr[tabindex="0"]');
+
 const actions = {
   '/': () => byId('search')?.focus(),
   't': () => byId('find-table').focus(),
@@ -38,6 +42,11 @@ export function listenForShortcuts(views) {
     if (event.ctrlKey || event.metaKey || event.altKey || dialog.open) return;
     const typing = event.target.matches('input, textarea, select');
     if (event.key === 'Escape') (typing ? byId('main').focus() : byId('close')?.click());
+    const row = !event.target.matches('select, #find-table') && rowToEnter(event);
+    if (row) {
+      event.preventDefault();
+      row.focus();
+    }
     if (typing) return;
     const view = before === 'g' && views.find(candidate => candidate.key === event.key);
     const action = view ? () => go(href(view.name)) : actions[event.key];

@@ -13,7 +13,8 @@ const readableScale = 0.75;
 
 function noTables(db) {
   return empty('No tables yet', `This ${db.namespace ? 'namespace' : 'database'} has no tables. Import some, or create one.`,
-    h('pre', {}, 'relkey import dump.sql\nrelkey sql "CREATE TABLE login (id INT PRIMARY KEY, name VARCHAR(40))"'),
+    db.address.startsWith('file:') && h('p', {}, 'Stop relkey ui first: only one program can have the file open.'),
+    !db.address.startsWith('mem:') && h('pre', {}, 'relkey import dump.sql\nrelkey sql "CREATE TABLE login (id INT PRIMARY KEY, name VARCHAR(40))"'),
     db.write ? h('a.button', { href: href('sql') }, 'Open the SQL console') : h('a.button', { href: href('keyspace') }, 'See the keys of the server'));
 }
 

@@ -14,7 +14,7 @@ const toStart = { cursor: '', last: '', row: '' };
 
 function example(table) {
   const column = table.columns.find(candidate => candidate.indexed && !candidate.primary) ?? table.columns[0];
-  return `An SQL condition, such as ${column.name} ${column.number ? '= 1' : /CHAR|TEXT/.test(column.type) ? "LIKE 'a%'" : 'IS NOT NULL'}`;
+  return `An SQL condition, such as ${column.quoted} ${column.number ? '= 1' : /CHAR|TEXT/.test(column.type) ? "= 'a'" : 'IS NOT NULL'}`;
 }
 
 function headings(table, sort, params) {
@@ -26,11 +26,11 @@ function headings(table, sort, params) {
   });
 }
 
-function scanNotice(table, page) {
-  if (!page.scans) return notice('warning', 'This page was stopped after a few seconds: the indexes leave many rows to read. Narrow the filter, or change the order.', step('scan', 'Run anyway', amended({ scan: 1 })));
+function scanNotice(page) {
+  if (page.stopped) return notice('warning', 'This page has many rows to read, and was stopped after a few seconds. Narrow the filter, or change the order.', step('scan', 'Run anyway', amended({ scan: 1 })));
   const advice = page.advice && h('div', {}, 'This index avoids that: ', h('code', {}, page.advice));
-  if (!page.refused) return notice('info', ['No index serves this filter and order, so each page may read the whole table.', advice]);
-  return notice('warning', [`No index serves this filter and order. Each page could read all ${counted(table.rows, 'row')}, so it was not run.`, advice],
+  if (!page.refused) return notice('info', [`No index serves this filter and order, so each page may read all of ${page.scans}.`, advice]);
+  return notice('warning', [`No index serves this filter and order. Each page could read all of ${page.scans}, which is large, so it was not run.`, advice],
     step('scan', 'Scan anyway', amended({ scan: 1 })));
 }
 
@@ -77,16 +77,19 @@ function browser(page, table) {
     markCurrent([...elements.values()], elements.get(id));
     panel.hidden = !id;
     put(panel, id && rowDetail(page.db, table, id, rowSignal));
+    // In a narrow window the panel lies above the rows.
+    panel.firstChild?.scrollIntoView({ block: 'nearest' });
   }
 
   function render(found) {
-    const explanation = h('details.card', { open: found.refused }, h('summary', {}, 'Plan'), plan(found.plan));
-    if (found.refused) return [scanNotice(table, found), explanation];
+    const withheld = found.refused || found.stopped;
+    const explanation = h('details.card', { open: withheld }, h('summary', {}, 'Plan'), plan(found.plan));
+    if (withheld) return [scanNotice(found), explanation];
     const rowGrid = grid(headings(table, found.sort, params), found.rows.map(row => row.cells.map(cell => value(cell))));
     elements = new Map(choosable(rowGrid, i => go(amended({ row: found.rows[i].id }))).map((element, i) => [found.rows[i].id, element]));
     markCurrent([...elements.values()], elements.get(chosen));
     return [
-      found.scans && scanNotice(table, found),
+      found.scans && scanNotice(found),
       h('div.card.rows', {}, rowGrid, !found.rows.length && noRows(params)),
       pager(params, found, countMatches(table, request, found, signal)),
       explanation,
