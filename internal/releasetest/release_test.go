@@ -76,6 +76,7 @@ func TestArchive(t *testing.T) {
 	command(t, dir, "tar", "-xzf", archive)
 	unpacked := strings.TrimSuffix(archive, ".tar.gz")
 	command(t, unpacked, "grep", "-q", "github.com/redis/rueidis", "THIRD-PARTY-LICENCES")
+	command(t, unpacked, "ls", "docs/ui.png", "examples/quickstart/main.go")
 	command(t, dir, "grep", "-q", filepath.Base(archive), "SHA256SUMS")
 	mainJob(t, filepath.Join(unpacked, "relkey"), filepath.Join(unpacked, "examples", "library.sql"))
 }
