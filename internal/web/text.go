@@ -76,9 +76,9 @@ func bytesCell(data string, most int) *cell {
 // spell writes any bytes as printable text, which unspell reads back, as does redis-cli between quotes.
 func spell(name string) string {
 	var out []byte
-	for _, character := range strings.Split(name, "") {
+	for character := range strings.SplitSeq(name, "") {
 		quoted := strconv.Quote(character)
-		if quoted[1] != '\\' || strings.Contains(`"\nrt`, quoted[2:3]) {
+		if quoted[1] != '\\' || strings.ContainsAny(character, "\"\\\n\r\t") {
 			out = append(out, quoted[1:len(quoted)-1]...)
 			continue
 		}
