@@ -132,7 +132,7 @@ func checkStructure(p *tab) {
 	p.mentions("main .key", "book:<id>")
 	p.mentions("main h2", "Indexes and Redis keys|Memory|Foreign keys|Columns")
 	p.do(chromedp.EmulateViewport(400, 800))
-	same(p.T, p.eval("document.querySelector('td.wrap').offsetWidth > 150 && document.documentElement.scrollWidth <= 400"), "true")
+	p.await("true", equal, "document.querySelector('td.wrap').offsetWidth > 150 && document.documentElement.scrollWidth <= 400")
 	p.do(chromedp.EmulateViewport(1440, 900))
 	p.press("gm")
 	p.mentions("main tbody a", "book|")
