@@ -82,7 +82,7 @@ func (s *shop) namePatterns() error {
 	s.byAccount, errs[1] = ratelimit.New(s.db, "account", ratelimit.Options{Limit: 5, Window: 15 * time.Minute})
 	s.sessions, errs[2] = token.New[int64](s.db, "sessions", token.Options{TTL: 7 * day, Sliding: true})
 	s.actives, errs[3] = activity.New(s.db, "visits", activity.Options{MaxID: 10_000_000, Location: s.zone, Keep: 400 * day})
-	s.viewed, errs[4] = feed.New[int64](s.db, "viewed", feed.Options{Cap: 10, Unique: true, TTL: 30 * day})
+	s.viewed, errs[4] = feed.New[int64](s.db, "viewed", feed.Options{MaxItems: 10, Unique: true, TTL: 30 * day})
 	s.carts, errs[5] = cart.New(s.db, "books", cart.Options{TTL: 30 * day, MaxItems: 50, MaxQuantity: 20})
 	s.deadlines, errs[6] = timer.New[struct{}](s.db, "unpaid", timer.Options{})
 	s.sales, errs[7] = leaderboard.New(s.db, "sales", leaderboard.Options{Period: pattern.Week, Location: s.zone, Keep: 90 * day})

@@ -23,7 +23,7 @@ func (s *shop) stock(ctx context.Context) error {
 			return err
 		}
 	}
-	return s.branches.AddAll(ctx, map[string]geo.Point{
+	return s.branches.AddMany(ctx, map[string]geo.Point{
 		"North":  {Lon: 116.3956, Lat: 39.9299},
 		"Centre": {Lon: 116.41, Lat: 39.91},
 		"East":   {Lon: 116.43, Lat: 39.90},

@@ -18,7 +18,7 @@ var flagChoices = map[string]map[string][]string{
 	"follow": {"log-format": {"text", "json"}},
 	"import": {
 		"format": {"mysql", "postgres", "csv", "tsv", "json", "jsonl"}, "layout": {"hash", "json", "columns"},
-		"keys": {"plain", "named"}, "date-order": {"dmy", "mdy"}, "decimal": {"point", "comma"},
+		"keys": {"plain", "named"}, "date-order": {"dmy", "mdy"}, "decimal-mark": {"point", "comma"},
 	},
 	"keys":  {"format": resultFormats},
 	"scan":  {"format": resultFormats, "type": keyspace.Types},

@@ -88,7 +88,7 @@ func (f *importFlags) declare(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.types, "type", nil, "CSV, JSON: a `COLUMN=TYPE` in place of the inferred type; * stands for the other columns")
 	flags.StringArrayVar(&sheet.Nulls, "null", nil, "CSV, JSON: a `TEXT` that means NULL, such as n/a; repeat for more")
 	flags.StringVar(&f.order, "date-order", "", "CSV, JSON: the `ORDER` in dates such as 03/04/2025: dmy or mdy (default: detected)")
-	flags.StringVar(&f.mark, "decimal", "", "CSV: the decimal `MARK`: point or comma (default: detected)")
+	flags.StringVar(&f.mark, "decimal-mark", "", "CSV: the decimal `MARK`: point or comma (default: detected)")
 	flags.StringVar(&f.delimiter, "delimiter", "", "CSV: the `CHARACTER` between fields, or tab (default: detected)")
 	flags.IntVar(&f.skipLines, "skip-lines", 0, "CSV: skip `N` lines above the header (default: detected)")
 	flags.IntVar(&sheet.CSV.SkipFirst, "skip-first-rows", 0, "CSV: skip `N` rows under the header, such as one of units")

@@ -52,7 +52,7 @@ func patterns(ctx context.Context, db *relkey.DB) []sample {
 	cached := must(cache.New[string](db, "a", cache.Options{TTL: year}))
 	carts := must(cart.New(db, "a", cart.Options{}))
 	views := must(counter.New(db, "a", counter.Options{}))
-	posts := must(feed.New[string](db, "a", feed.Options{Cap: 5}))
+	posts := must(feed.New[string](db, "a", feed.Options{MaxItems: 5}))
 	places := must(geo.New(db, "a", geo.Options{}))
 	board := must(leaderboard.New(db, "a", leaderboard.Options{}))
 	locks := must(lock.New(db, "a", lock.Options{Lease: year}))

@@ -140,8 +140,8 @@ func TestFlagsSettleWhatIsUnclear(t *testing.T) {
 		rows             string
 	}{
 		{"a\n03/04/2025", "line 2: column a: '03/04/2025' could have the day or the month first; give --date-order", sheet.Options{Style: infer.Style{Order: infer.MonthFirst}}, "'2025-03-04'"},
-		{"a;b\n1.234;x", "'1.234' could have a decimal mark or a thousands separator; give --decimal", sheet.Options{Style: infer.Style{Mark: infer.Comma}}, "1234,'x'"},
-		{"a,b\n\"1,234\",x", "--decimal", sheet.Options{Style: infer.Style{Mark: infer.Point}}, "1234,'x'"},
+		{"a;b\n1.234;x", "'1.234' could have a decimal mark or a thousands separator; give --decimal-mark", sheet.Options{Style: infer.Style{Mark: infer.Comma}}, "1234,'x'"},
+		{"a,b\n\"1,234\",x", "--decimal-mark", sheet.Options{Style: infer.Style{Mark: infer.Point}}, "1234,'x'"},
 		{"1,x\n2,y", "--no-header", sheet.Options{CSV: csvfile.Options{NoHeader: true}}, "1,'x' 2,'y'"},
 		{"a,b\n1,2\nend", "line 3, column 2: the row has 1 fields", sheet.Options{CSV: csvfile.Options{SkipLast: 1}}, "1,2"},
 		{"a,b\n\"x\" y,2", "--no-quotes", sheet.Options{CSV: csvfile.Options{NoQuotes: true}}, `'"x" y',2`},

@@ -92,9 +92,10 @@ func (c *Carts) Set(ctx context.Context, subject, item string, quantity int64) e
 	return err
 }
 
-// Remove takes an item out of the cart, if it is there.
-func (c *Carts) Remove(ctx context.Context, subject, item string) error {
-	return c.Set(ctx, subject, item, 0)
+// Remove takes an item out of the cart, and reports whether it was there.
+func (c *Carts) Remove(ctx context.Context, subject, item string) (bool, error) {
+	removed, err := c.change(ctx, subject, item, "remove", 0)
+	return removed == 1, err
 }
 
 // Quantity returns how many of an item the cart holds, which is zero if none.

@@ -28,7 +28,8 @@ func TestQuantities(t *testing.T) {
 		pt.Equal(t, pt.Must(carts.Add(ctx, "ann", "ink", math.MinInt64)), 0)
 		pt.Equal(t, pt.Must(carts.Quantity(ctx, "ann", "ink")), 0)
 		pt.Equal(t, pt.Must(carts.Quantity(ctx, "ann", "pen")), 2)
-		pt.OK(t, carts.Remove(ctx, "ann", "pen"))
+		pt.Equal(t, pt.Must(carts.Remove(ctx, "ann", "pen")), true)
+		pt.Equal(t, pt.Must(carts.Remove(ctx, "ann", "pen")), false)
 		pt.Equal(t, len(pt.Keys(t, db)), 0)
 		pt.OK(t, carts.Set(ctx, "bob", "pen", 1)) // The clean-up checks its TTL.
 	})
@@ -69,7 +70,7 @@ func TestLimitsAndExpiry(t *testing.T) {
 		pt.Is(t, carts.Set(ctx, "ann", "c", 1), relkey.ErrLimit)
 		pt.Is(t, carts.Set(ctx, "ann", "a", 6), relkey.ErrLimit)
 		pt.Is(t, carts.Merge(ctx, "ann", "guest"), relkey.ErrLimit)
-		pt.OK(t, carts.Remove(ctx, "guest", "c"))
+		pt.OK(t, pt.Err(carts.Remove(ctx, "guest", "c")))
 		pt.Equal(t, pt.Must(carts.Items(ctx, "ann")), []cart.Item{{"a", 3}, {"b", 3}})
 		pt.OK(t, carts.Merge(ctx, "ann", "guest"))
 		pt.Equal(t, pt.Must(carts.Items(ctx, "ann")), []cart.Item{{"a", 3}, {"b", 5}})
@@ -95,7 +96,7 @@ func TestRefusals(t *testing.T) {
 	pt.Do(t, db, "HSET", key, "ink", "1.5")
 	pt.Is(t, pt.Err(carts.Take(ctx, "ann")), relkey.ErrDamaged)
 	pt.Is(t, pt.Err(carts.Items(ctx, "ann")), relkey.ErrDamaged)
-	pt.OK(t, carts.Remove(ctx, "ann", "ink"))
+	pt.OK(t, pt.Err(carts.Remove(ctx, "ann", "ink")))
 	pt.OK(t, carts.Set(ctx, "guest", "pen", 1))
 	merge := func() error { return carts.Merge(ctx, "ann", "guest") }
 	pt.EachKeyDamaged(t, db, merge)

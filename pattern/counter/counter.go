@@ -111,8 +111,8 @@ func (c *Counter) Set(ctx context.Context, subject string, value int64) error {
 	return err
 }
 
-// Delete removes the subject's counter for one period.
-func (c *Counter) Delete(ctx context.Context, subject string) error {
+// Clear removes the subject's counter for one period.
+func (c *Counter) Clear(ctx context.Context, subject string) error {
 	at, err := c.target(subject)
 	if err != nil {
 		return err

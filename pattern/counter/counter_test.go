@@ -32,7 +32,7 @@ func TestAddAndReadMany(t *testing.T) {
 		pt.OneTrip(t, func(ctx context.Context) { pt.Must(c.GetMany(ctx, subjects...)) })
 		pt.OneTrip(t, func(ctx context.Context) { pt.Equal(t, pt.Must(c.Add(ctx, "3", 1)), 33) })
 		for _, subject := range subjects {
-			pt.OK(t, c.Delete(ctx, subject))
+			pt.OK(t, c.Clear(ctx, subject))
 		}
 	})
 }
@@ -67,7 +67,7 @@ func TestLargeValuesAreExact(t *testing.T) {
 			if err != nil {
 				pt.Is(t, err, counter.ErrOutOfBounds)
 			}
-			pt.OK(t, n.Delete(ctx, "a"))
+			pt.OK(t, n.Clear(ctx, "a"))
 		}
 	})
 }
@@ -87,7 +87,7 @@ func TestRacersNeverPassABound(t *testing.T) {
 		})
 		pt.Equal(t, sold.Load(), 30)
 		pt.Equal(t, pt.Must(stock.Get(ctx, "a")), 1)
-		pt.OK(t, stock.Delete(ctx, "a"))
+		pt.OK(t, stock.Clear(ctx, "a"))
 	})
 }
 
@@ -103,8 +103,8 @@ func TestPeriodsFollowTheirZone(t *testing.T) {
 			pt.Equal(t, pt.Must(c.Series(ctx, "a", day(29).Add(time.Hour), day(31))), []counter.Point{{day(29), 0}, {day(30), 1}, {day(31), 2}})
 		})
 		pt.Equal(t, pt.Must(c.Get(ctx, "a")), 0)
-		pt.OK(t, c.At(day(30)).Delete(ctx, "a"))
-		pt.OK(t, c.At(day(31)).Delete(ctx, "a"))
+		pt.OK(t, c.At(day(30)).Clear(ctx, "a"))
+		pt.OK(t, c.At(day(31)).Clear(ctx, "a"))
 	})
 }
 
@@ -130,7 +130,7 @@ func TestDamageIsReported(t *testing.T) {
 			pt.Do(t, db, write[0], key(db), write[1])
 			pt.Is(t, pt.Err(c.Add(t.Context(), "a", 1)), relkey.ErrDamaged)
 			pt.Is(t, pt.Err(c.Get(t.Context(), "a")), relkey.ErrDamaged)
-			pt.OK(t, c.Delete(t.Context(), "a"))
+			pt.OK(t, c.Clear(t.Context(), "a"))
 		}
 	})
 }

@@ -17,7 +17,7 @@ func Example() {
 	}
 	defer db.Close()
 
-	viewed, err := feed.New[string](db, "viewed", feed.Options{Cap: 3, Unique: true})
+	viewed, err := feed.New[string](db, "viewed", feed.Options{MaxItems: 3, Unique: true})
 	if err != nil {
 		panic(err)
 	}

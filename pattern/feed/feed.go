@@ -21,7 +21,7 @@ import (
 	"github.com/relkey/relkey/pattern/internal/codec"
 )
 
-// Unlimited is the Cap of a history: a feed that only grows.
+// Unlimited is the MaxItems of a history: a feed that only grows.
 const Unlimited = math.MaxInt
 
 const (
@@ -38,11 +38,11 @@ var addScript = base.Script(lua, "add")
 
 // Options configures a Feed.
 type Options struct {
-	// Cap is how many items each subject keeps: 1 to 10,000, or Unlimited. It is
+	// MaxItems is how many items each subject keeps: 1 to 10,000, or Unlimited. It is
 	// required.
-	Cap int
+	MaxItems int
 	// Unique moves an item that is added again to the front instead of repeating
-	// it. Items are the same if their stored forms are. It needs a limited Cap.
+	// it. Items are the same if their stored forms are. It needs a limited MaxItems.
 	Unique bool
 	// TTL removes a subject's feed this long after its last Add. Zero keeps it.
 	TTL time.Duration
@@ -57,9 +57,9 @@ type Feed[T any] struct {
 // New returns the feeds called name.
 func New[T any](db *relkey.DB, name string, opts Options) (*Feed[T], error) {
 	h, err := base.New(db, "feed", name,
-		check.That(opts.Cap == Unlimited || 1 <= opts.Cap && opts.Cap <= maxCap,
-			"Cap must be from 1 to %d, or Unlimited, got %d", maxCap, opts.Cap),
-		check.That(!opts.Unique || opts.Cap != Unlimited, "Unique needs a limited Cap"),
+		check.That(opts.MaxItems == Unlimited || 1 <= opts.MaxItems && opts.MaxItems <= maxCap,
+			"MaxItems must be from 1 to %d, or Unlimited, got %d", maxCap, opts.MaxItems),
+		check.That(!opts.Unique || opts.MaxItems != Unlimited, "Unique needs a limited MaxItems"),
 		check.NotNegative("TTL", opts.TTL))
 	if err != nil {
 		return nil, err
@@ -77,8 +77,8 @@ func (f *Feed[T]) Add(ctx context.Context, subject string, items ...T) error {
 	if f.opts.Unique && len(items) > maxUniqueBatch {
 		return f.h.Errorf(fault.ErrLimit, "items: one call takes at most %d when Unique, got %d", maxUniqueBatch, len(items))
 	}
-	last := f.opts.Cap - 1
-	if f.opts.Cap == Unlimited {
+	last := f.opts.MaxItems - 1
+	if f.opts.MaxItems == Unlimited {
 		last = -1
 	}
 	args := []string{strconv.Itoa(last), strconv.FormatBool(f.opts.Unique), base.Millis(f.opts.TTL)}
@@ -112,7 +112,7 @@ func (f *Feed[T]) Page(ctx context.Context, subject string, offset, limit int) (
 // others. An error ends the sequence.
 func (f *Feed[T]) All(ctx context.Context, subject string) iter.Seq2[T, error] {
 	size := int64(maxCap)
-	if f.opts.Cap == Unlimited {
+	if f.opts.MaxItems == Unlimited {
 		size = check.MaxBatch
 	}
 	return base.Walk(func(yield func([]T) bool) error {
@@ -124,7 +124,7 @@ func (f *Feed[T]) All(ctx context.Context, subject string) iter.Seq2[T, error] {
 		for end := int64(-1); ; end -= size {
 			items, err := f.read(ctx, key, end-size+1, end)
 			slices.Reverse(items)
-			if err != nil || !yield(items) || int64(len(items)) < size || f.opts.Cap != Unlimited {
+			if err != nil || !yield(items) || int64(len(items)) < size || f.opts.MaxItems != Unlimited {
 				return err
 			}
 		}
@@ -143,8 +143,8 @@ func (f *Feed[T]) Count(ctx context.Context, subject string) (int64, error) {
 // Remove deletes every copy of item and reports whether there was one. A
 // history refuses with ErrUnsupported, because searching it is unbounded work.
 func (f *Feed[T]) Remove(ctx context.Context, subject string, item T) (bool, error) {
-	if f.opts.Cap == Unlimited {
-		return false, f.h.Errorf(fault.ErrUnsupported, "Remove needs a limited Cap")
+	if f.opts.MaxItems == Unlimited {
+		return false, f.h.Errorf(fault.ErrUnsupported, "Remove needs a limited MaxItems")
 	}
 	text, err := codec.Encode(item)
 	key, err := f.key(subject, err)

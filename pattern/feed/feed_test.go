@@ -18,7 +18,7 @@ func TestMain(m *testing.M) { servertest.Main(m) }
 
 func TestTheOldestAreDropped(t *testing.T) {
 	pt.Each(t, func(t *testing.T, db *relkey.DB) {
-		ctx, posts := t.Context(), pt.Must(feed.New[int](db, "posts", feed.Options{Cap: 100}))
+		ctx, posts := t.Context(), pt.Must(feed.New[int](db, "posts", feed.Options{MaxItems: 100}))
 		for i := 1; i <= 105; i++ {
 			pt.OK(t, posts.Add(ctx, "ann", i))
 		}
@@ -37,7 +37,7 @@ func TestTheOldestAreDropped(t *testing.T) {
 func TestUniqueMovesARepeatToTheFront(t *testing.T) {
 	pt.Each(t, func(t *testing.T, db *relkey.DB) {
 		ctx := t.Context()
-		logins := pt.Must(feed.New[string](db, "logins", feed.Options{Cap: 3, Unique: true, TTL: time.Hour}))
+		logins := pt.Must(feed.New[string](db, "logins", feed.Options{MaxItems: 3, Unique: true, TTL: time.Hour}))
 		pt.OK(t, logins.Add(ctx, "site", "a", "b", "c"))
 		pt.OK(t, logins.Add(ctx, "site", "b", "", "b"))
 		pt.Equal(t, pt.Must(logins.Latest(ctx, "site", 9)), []string{"b", "", "c"})
@@ -53,7 +53,7 @@ func TestUniqueMovesARepeatToTheFront(t *testing.T) {
 func TestAHistoryIsWalkedWhileItGrows(t *testing.T) {
 	type visit struct{ ID int64 }
 	pt.Each(t, func(t *testing.T, db *relkey.DB) {
-		ctx, history := t.Context(), pt.Must(feed.New[visit](db, "visits", feed.Options{Cap: feed.Unlimited}))
+		ctx, history := t.Context(), pt.Must(feed.New[visit](db, "visits", feed.Options{MaxItems: feed.Unlimited}))
 		var want, got []visit
 		for i := range int64(2000) {
 			want = append(want, visit{math.MaxInt64 - i})
@@ -76,16 +76,16 @@ func TestAHistoryIsWalkedWhileItGrows(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	ctx := t.Context()
 	db, fill := pt.Full(t)
-	pt.Invalid(t, pt.Err(feed.New[int](db, "f", feed.Options{})), "Cap")
-	pt.Invalid(t, pt.Err(feed.New[int](db, "f", feed.Options{Cap: feed.Unlimited, Unique: true})), "Unique")
-	pt.Invalid(t, pt.Err(feed.New[int](db, "f", feed.Options{Cap: 1, TTL: -1})), "TTL")
-	f := pt.Must(feed.New[float64](db, "f", feed.Options{Cap: 2, Unique: true}))
+	pt.Invalid(t, pt.Err(feed.New[int](db, "f", feed.Options{})), "MaxItems")
+	pt.Invalid(t, pt.Err(feed.New[int](db, "f", feed.Options{MaxItems: feed.Unlimited, Unique: true})), "Unique")
+	pt.Invalid(t, pt.Err(feed.New[int](db, "f", feed.Options{MaxItems: 1, TTL: -1})), "TTL")
+	f := pt.Must(feed.New[float64](db, "f", feed.Options{MaxItems: 2, Unique: true}))
 	pt.OK(t, f.Add(ctx, "s", 1, 2))
 	pt.Invalid(t, f.Add(ctx, "", 1), "subject")
 	pt.Invalid(t, f.Add(ctx, "s", 3, math.NaN()), "value")
 	pt.Invalid(t, pt.Err(f.Page(ctx, "s", -1, 1)), "offset")
 	pt.Is(t, f.Add(ctx, "s", make([]float64, 101)...), relkey.ErrLimit)
-	pt.Is(t, pt.Err(pt.Must(feed.New[bool](db, "f", feed.Options{Cap: 2})).Latest(ctx, "s", 1)), relkey.ErrDamaged)
+	pt.Is(t, pt.Err(pt.Must(feed.New[bool](db, "f", feed.Options{MaxItems: 2})).Latest(ctx, "s", 1)), relkey.ErrDamaged)
 	pt.EachKeyDamaged(t, db, func() error { return f.Add(ctx, "s", 3) })
 	fill()
 	pt.RefusedWhole(t, db, func() error { return f.Add(ctx, "s", 1) })

@@ -21,7 +21,7 @@ func Example() {
 	if err != nil {
 		panic(err)
 	}
-	err = shops.AddAll(ctx, map[string]geo.Point{
+	err = shops.AddMany(ctx, map[string]geo.Point{
 		"north":  {Lon: 116.3956, Lat: 39.9299},
 		"corner": {Lon: 116.41, Lat: 39.91},
 		"east":   {Lon: 116.43, Lat: 39.90},

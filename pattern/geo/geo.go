@@ -45,11 +45,11 @@ func New(db *relkey.DB, name string, _ Options) (*Index, error) {
 
 // Add puts a member at p, or moves it there.
 func (x *Index) Add(ctx context.Context, member string, p Point) error {
-	return x.AddAll(ctx, map[string]Point{member: p})
+	return x.AddMany(ctx, map[string]Point{member: p})
 }
 
-// AddAll is Add for up to 1,000 members, all or none.
-func (x *Index) AddAll(ctx context.Context, members map[string]Point) error {
+// AddMany is Add for up to 1,000 members, all or none.
+func (x *Index) AddMany(ctx context.Context, members map[string]Point) error {
 	if err := x.h.Check(check.Batch("members", len(members))); err != nil || len(members) == 0 {
 		return err
 	}

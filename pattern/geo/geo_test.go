@@ -21,7 +21,7 @@ var center = geo.Point{Lon: 116.40, Lat: 39.90}
 func open(t *testing.T, db *relkey.DB, name string, members map[string]geo.Point) *geo.Index {
 	t.Helper()
 	x := pt.Must(geo.New(db, name, geo.Options{}))
-	pt.OK(t, x.AddAll(t.Context(), members))
+	pt.OK(t, x.AddMany(t.Context(), members))
 	return x
 }
 
@@ -102,7 +102,7 @@ func TestTheLargestStoredResult(t *testing.T) {
 		for i := range 1000 {
 			members[fmt.Sprintf("%05d", 1000*batch+i)] = center
 		}
-		pt.OK(t, x.AddAll(ctx, members))
+		pt.OK(t, x.AddMany(ctx, members))
 	}
 	pt.Equal(t, pt.Must(x.Store(ctx, "all", geo.Circle(center, geo.Meter), 10_000, time.Hour)), 10_000)
 	pt.Equal(t, pt.Must(x.Stored(ctx, "all", 9999, 5))[0].Member, "09999")
@@ -114,7 +114,7 @@ func TestRefusals(t *testing.T) {
 	db, fill := pt.Full(t)
 	x := open(t, db, "x", map[string]geo.Point{"a": center})
 	pt.Invalid(t, x.Add(ctx, "b", geo.Point{Lat: 91}), "latitude")
-	pt.Invalid(t, x.AddAll(ctx, map[string]geo.Point{"b": center, "c": {Lon: 39.9, Lat: 116.4}}), "swapped")
+	pt.Invalid(t, x.AddMany(ctx, map[string]geo.Point{"b": center, "c": {Lon: 39.9, Lat: 116.4}}), "swapped")
 	pt.Invalid(t, x.Add(ctx, "", center), "member")
 	pt.Invalid(t, pt.Err(x.DistanceTo(ctx, "a", geo.Point{Lon: math.NaN()})), "longitude")
 	pt.Invalid(t, pt.Err(x.Nearest(ctx, geo.Circle(center, -1), 1)), "radius")

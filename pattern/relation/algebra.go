@@ -7,12 +7,12 @@ import (
 	"github.com/relkey/relkey/pattern/internal/base"
 )
 
-// Mutual yields the ids that are in both s and other: common friends, or, from
+// Intersect yields the ids that are in both s and other: common friends, or, from
 // an id's From and To, those who follow back. It pages through the smaller set.
 //
-// The sets of Mutual, Either and Except may belong to different relations. None
+// The sets of Intersect, Union and Except may belong to different relations. None
 // of the three is a snapshot or makes a temporary key. An error ends the sequence.
-func (s Set) Mutual(ctx context.Context, other Set) iter.Seq2[string, error] {
+func (s Set) Intersect(ctx context.Context, other Set) iter.Seq2[string, error] {
 	return base.Walk(func(yield func([]string) bool) error {
 		mine, err := s.Count(ctx)
 		if err != nil {
@@ -29,8 +29,8 @@ func (s Set) Mutual(ctx context.Context, other Set) iter.Seq2[string, error] {
 	})
 }
 
-// Either yields, once each, the ids that are in s or in other.
-func (s Set) Either(ctx context.Context, other Set) iter.Seq2[string, error] {
+// Union yields, once each, the ids that are in s or in other.
+func (s Set) Union(ctx context.Context, other Set) iter.Seq2[string, error] {
 	return base.Walk(func(yield func([]string) bool) error {
 		if _, err := other.handle(); err != nil {
 			return err

@@ -27,7 +27,7 @@ func Example() {
 		}
 	}
 	fmt.Println(follows.To("ann").Count(ctx))
-	for id, err := range follows.From("ann").Mutual(ctx, follows.To("ann")) {
+	for id, err := range follows.From("ann").Intersect(ctx, follows.To("ann")) {
 		if err != nil {
 			panic(err)
 		}

@@ -43,11 +43,11 @@ func TestBothDirectionsAndSetAlgebra(t *testing.T) {
 		page := pt.Must(r.From("a").Page(ctx, 1, 5))
 		pt.Equal(t, []string{page[0].ID, page[1].ID}, []string{"c", "b"})
 		pt.Equal(t, time.Since(page[0].Since).Abs() < time.Hour, true)
-		pt.Equal(t, sorted(r.From("a").Mutual(ctx, r.From("b"))), "c")
-		pt.Equal(t, sorted(r.From("a").Mutual(ctx, r.To("a"))), "b")
-		pt.Equal(t, sorted(r.From("a").Either(ctx, r.From("b"))), "a b c d e")
+		pt.Equal(t, sorted(r.From("a").Intersect(ctx, r.From("b"))), "c")
+		pt.Equal(t, sorted(r.From("a").Intersect(ctx, r.To("a"))), "b")
+		pt.Equal(t, sorted(r.From("a").Union(ctx, r.From("b"))), "a b c d e")
 		pt.Equal(t, sorted(r.From("a").Except(ctx, r.From("b"))), "b d")
-		for id, err := range r.From("a").Either(ctx, r.From("b")) {
+		for id, err := range r.From("a").Union(ctx, r.From("b")) {
 			pt.OK(t, err)
 			pt.Equal(t, id, "d")
 			break
@@ -111,7 +111,7 @@ func TestLargeSetsAreWalkedInPages(t *testing.T) {
 			}
 		}
 	})
-	pt.Equal(t, len(pt.Must(pt.Collect(r.To("hit").Mutual(ctx, r.To("other"))))), 1250)
+	pt.Equal(t, len(pt.Must(pt.Collect(r.To("hit").Intersect(ctx, r.To("other"))))), 1250)
 	pt.OK(t, r.To("other").Clear(ctx))
 	seen := 0
 	for link, err := range r.To("hit").All(ctx) {

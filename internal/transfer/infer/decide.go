@@ -88,7 +88,7 @@ func (p *Profile) Style(name string, typ value.Type, c Context) (Style, error) {
 	}
 	switch kind := typ.Kind(); {
 	case kind.IsNumber() && style.Mark == "":
-		return style, p.mark.either.ambiguous(name, "could have a decimal mark or a thousands separator; give --decimal point or --decimal comma")
+		return style, p.mark.either.ambiguous(name, "could have a decimal mark or a thousands separator; give --decimal-mark point or --decimal-mark comma")
 	case kind.IsTemporal() && style.Order == "":
 		return style, p.order.either.ambiguous(name, "could have the day or the month first; give --date-order dmy or --date-order mdy")
 	}
@@ -162,11 +162,11 @@ func (p *Profile) numberType(c Context) (typ value.Type, remark string) {
 	case room.isCode() && c.Given.Mark == "", !room.marked && room.beyondBigInt:
 		return p.TextType(), ""
 	case room.listed && !room.uneven && !room.marked && c.Given.Mark == "":
-		return p.TextType(), "is text, because its values may be lists, such as 101,102,103 (--decimal point reads them as numbers)"
+		return p.TextType(), "is text, because its values may be lists, such as 101,102,103 (--decimal-mark point reads them as numbers)"
 	case p.mark.only[1-chosen] > 0:
 		return p.TextType(), "is text, because its numbers do not all have a decimal " + string(marks[chosen])
 	case style.Mark == Comma && c.Given.Mark == "" && c.Likely == Point && !p.looksLikeAmounts():
-		return p.TextType(), fmt.Sprintf("is text, because %s (--decimal comma reads numbers so)", p.first[numbers])
+		return p.TextType(), fmt.Sprintf("is text, because %s (--decimal-mark comma reads numbers so)", p.first[numbers])
 	case p.spellings.clash.line > 0 && chosen == 0:
 		return p.TextType(), fmt.Sprintf("is text, because %s and another line has that number with other zeros (--type settles it)", p.spellings.clash)
 	case room.scale == 0 && !room.beyondBigInt:

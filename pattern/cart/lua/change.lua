@@ -1,9 +1,9 @@
--- Sets the quantity of an item, or adds to it.
+-- Sets the quantity of an item, adds to it, or removes the item.
 --
 -- KEYS[1]  the cart
--- ARGV     the three of limits.lua, the item, "set" or "add", the number
--- Reply    the new quantity, or a refusal of limits.lua
--- Retry    safe for "set"; "add" would count twice.
+-- ARGV     the three of limits.lua, the item, "set", "add" or "remove", the number
+-- Reply    the new quantity, or a refusal of limits.lua; for "remove", 1 if it was there
+-- Retry    safe for "set"; "add" would count twice, and "remove" give another reply.
 -- include: clock
 -- include: limits
 -- include: quantity
@@ -16,8 +16,9 @@ if ARGV[5] == 'add' then
 end
 
 if new <= 0 then
-  if redis.call('HDEL', cart, item) == 1 then renew() end
-  return 0
+  local removed = redis.call('HDEL', cart, item)
+  if removed == 1 then renew() end
+  return ARGV[5] == 'remove' and removed or 0
 end
 -- A quantity above a limit that was lowered later may still go down.
 if new > max_quantity and new > old then return TOO_LARGE end
