@@ -111,3 +111,43 @@ func TestTermsReachEveryColumnOfAWideTable(t *testing.T) {
 		}
 	})
 }
+
+// The script of such a parent names its children too, and so starts with more revisions.
+func TestPlainUpdatesOfAParentThatCascades(t *testing.T) {
+	cascading := schema.Definition{
+		Name: "post", PrimaryKey: []string{"id"}, Columns: []schema.Column{{Name: "id", Type: integer}, {Name: "user_id", Type: integer}},
+		ForeignKeys: []schema.ForeignKey{{Columns: []string{"user_id"}, Parent: "login", OnUpdate: schema.Cascade}},
+	}
+	expiring := cascading.Clone()
+	expiring.Name, expiring.Options.Expires, expiring.ForeignKeys[0].OnUpdate = "session", true, schema.Restrict
+	servertest.Each(t, func(t *testing.T, url string) {
+		for _, children := range [][]schema.Definition{{cascading}, {expiring}, {cascading, expiring}} {
+			f := create(t, tabletest.Open(t, url), append([]schema.Definition{logins()}, children...)...)
+			f.apply(f.insert("NULL", "a"))
+			// The lane leaves a sum on NULL to the ordinary code.
+			f.apply(f.update(1, add(2, 1)))
+			f.apply(f.update(1, set(2, "4")))
+			f.apply(f.updateNamed("a", add(2, 1)))
+			f.has("1 a 5 NULL")
+		}
+	})
+}
+
+// The lanes have locals for each column and index, and Lua limits their number.
+func TestTheWidestTablesThatTheLanesTake(t *testing.T) {
+	eachLayout(t, func(t *testing.T, url string, def schema.Definition) {
+		cells := []string{"NULL", "a", "1", "2020-01-01"}
+		for i := len(def.Columns); i < 48; i++ {
+			name := "c" + strconv.Itoa(i)
+			def.Columns, cells = append(def.Columns, schema.Column{Name: name, Type: integer}), append(cells, strconv.Itoa(i))
+			if len(def.Indexes) < 32 {
+				def.Indexes = append(def.Indexes, schema.IndexDef{Kind: schema.Score, Columns: []string{name}})
+			}
+		}
+		f := create(t, tabletest.Open(t, url), def)
+		f.apply(f.insert(cells...))
+		if row := f.apply(f.updateNamed("a", add(32, 1), add(47, 1)))[0].Row; spell(schema.Pick(row, []int{31, 32, 47})) != "31 33 48" {
+			t.Errorf("got %s", spell(row))
+		}
+	})
+}

@@ -6,7 +6,7 @@
 
 local function express()
   -- `taken` is the last argument of the batches that have their `results`.
-  local results, taken = {}, 1
+  local results, taken = {}, REVISIONS
   {{if .Updates}}
   local fields, words, zsets = {{.FieldNames}}, {}, {}
 
@@ -68,7 +68,7 @@ local function express()
   -- A batch has its size, its header, an index's number and a key; an update then has
   -- no conditions, and the number of its assignments' arguments.
   local function run()
-    local stops, names, batches, named, last = {}, {}, 0, 0, 1
+    local stops, names, batches, named, last = {}, {}, 0, 0, taken
     while {{.Marked "ARGV[last + 2]"}} do
       if ARGV[last + 3] ~= '0' then
         named = named + 1

@@ -18,6 +18,9 @@ local byte, char, find, format, gsub, match, sub = string.byte, string.char, str
 -- commands that fail are passed over.
 local cursor, replies, done, failure, journalled, changed, depth, at, lenient, unchecked
 
+-- The batches start behind the revisions, which include those of tables that a cascade may reach.
+local REVISIONS = {{len .Tables}}
+
 {{.Express}}
 
 local define, opened, journal = {}, {}, {}
@@ -71,7 +74,7 @@ end
 -- After an error the embedded engine parts a running function's locals from the
 -- closures that share them, so the shared ones are used only inside functions.
 local function main()
-  local results, last, full = {{if .Resumes}}expressed, taken{{else}}{}, {{len .Tables}}{{end}}, nil
+  local results, last, full = {{if .Resumes}}expressed, taken{{else}}{}, REVISIONS{{end}}, nil
   replies = {}
   while last < #ARGV do
     cursor = last + 2
