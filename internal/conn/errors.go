@@ -163,11 +163,16 @@ func (c *Conn) readResult(ctx context.Context, result rueidis.RedisResult) (ruei
 func (c *Conn) writeResult(ctx context.Context, result rueidis.RedisResult) (rueidis.RedisMessage, error) {
 	message, err := c.readResult(ctx, result)
 	if lost := result.NonRedisError(); lost != nil && !unsent(lost) {
-		text := c.addr + ": outcome unknown: a write was sent and no reply came (" + networkReason(lost) + ")"
-		if _, ran := errors.AsType[*unconfirmedError](lost); ran {
-			text = c.addr + ": outcome unknown: the primary ran a write that was not confirmed (" + lost.Error() + ")"
-		}
-		return message, &callError{text: text, kind: fault.ErrOutcomeUnknown, cause: err}
+		return message, c.lostWrite(lost, err)
 	}
 	return message, err
+}
+
+// lostWrite is the error of a write that was sent, and whose reply is missing for a reason.
+func (c *Conn) lostWrite(reason, cause error) error {
+	text := "a write was sent and no reply came (" + networkReason(reason) + ")"
+	if _, ran := errors.AsType[*unconfirmedError](reason); ran {
+		text = "the primary ran a write that was not confirmed (" + reason.Error() + ")"
+	}
+	return &callError{text: c.addr + ": outcome unknown: " + text, kind: fault.ErrOutcomeUnknown, cause: cause}
 }

@@ -25,6 +25,7 @@ type keyedPart struct {
 	keys, args []string
 	reply      []rueidis.RedisMessage
 	err        error
+	again      bool
 	away       sync.WaitGroup
 	// room holds a few keys and arguments, so that the caller's stay on its stack.
 	room [4]string
@@ -46,7 +47,7 @@ func (e *LateError) Wait() { e.part.away.Wait() }
 func (c *Conn) KeyJoiner(s *Script, head ...string) *KeyJoiner {
 	j := &KeyJoiner{conn: c, script: s, head: head}
 	j.junction.send = func(ctx context.Context, parts []*keyedPart) {
-		j.send(ctx, parts...)
+		j.send(ctx, true, parts...)
 		for _, p := range parts {
 			p.away.Done()
 		}
@@ -62,35 +63,31 @@ func (j *KeyJoiner) Run(ctx context.Context, keys, args []string) ([]rueidis.Red
 	p.keys, p.args = words[:len(keys)], words[len(keys):]
 	if j.conn.joinable(ctx) && !j.conn.Cluster() {
 		p.away.Add(1)
-		switch j.junction.pass(ctx, p, func() { j.send(ctx, p) }) {
+		switch j.junction.pass(ctx, p, func() { j.send(ctx, false, p) }) {
 		case withdrawn:
 			return nil, ctx.Err()
 		case abandoned:
-			return nil, &LateError{j.conn.abandonedWrite(ctx), p}
+			return nil, &LateError{j.conn.lostWrite(ctx.Err(), ctx.Err()), p}
 		case wentJoined:
 			traceOf(ctx).addJoined(1)
 		}
-		if p.err != nil || !p.reply[0].IsNil() {
+		if !p.again && (p.err != nil || !p.reply[0].IsNil()) {
 			return p.reply, p.err
 		}
 	}
-	j.send(ctx, p)
+	j.send(ctx, false, p)
 	return p.reply, p.err
 }
 
-func (j *KeyJoiner) send(ctx context.Context, parts ...*keyedPart) {
+func (j *KeyJoiner) send(ctx context.Context, shared bool, parts ...*keyedPart) {
 	keys := make([]string, 0, len(parts)*len(parts[0].keys))
 	args := slices.Grow(slices.Clip(j.head), len(parts)*len(parts[0].args))
 	for _, p := range parts {
 		keys, args = append(keys, p.keys...), append(args, p.args...)
 	}
-	var replies []rueidis.RedisMessage
-	reply, err := j.conn.Run(ctx, j.script, keys, args)
-	if err == nil {
-		replies, err = reply.ToArray()
-	}
+	replies, again, err := j.conn.runParts(ctx, Call{j.script, keys, args}, shared)
 	each := len(replies) / len(parts)
 	for i, p := range parts {
-		p.reply, p.err = replies[i*each:(i+1)*each], err
+		p.reply, p.again, p.err = replies[i*each:(i+1)*each], again, err
 	}
 }

@@ -42,28 +42,40 @@ type Call struct {
 // round trip. Replies and errors are as for Write, or for Read with a read script.
 func (c *Conn) Run(ctx context.Context, s *Script, keys, args []string) (rueidis.RedisMessage, error) {
 	call := Call{s, keys, args}
-	refused := false
-	if s.readOnly || !c.caching && c.saving == nil && c.confirm == nil {
-		// The usual case needs none of a batch's bookkeeping.
-		if err := c.ready(ctx); err != nil {
-			return rueidis.RedisMessage{}, err
-		}
-		if s.readOnly && c.MayLag(ctx) {
-			if results := c.runOnReplica(ctx, call); results != nil {
-				return c.readResult(ctx, results[0])
-			}
-		}
-		cmd := c.command(call, false)
-		traceOf(ctx).add(cmd)
-		result := c.client.Do(ctx, cmd)
-		reply, err := c.result(ctx, result, !s.readOnly)
-		if err == nil || !missingScript(result) && (s.readOnly && !passing(err) || !c.resendable(result)) {
+	tried := s.readOnly || c.saving == nil
+	if tried {
+		if reply, again, err := c.attempt(ctx, call); !again {
 			return reply, err
 		}
-		refused = true
 	}
-	result := c.send(ctx, 1, &scriptBatch{calls: []Call{call}, load: refused})[0]
+	result := c.send(ctx, 1, &scriptBatch{calls: []Call{call}, load: tried})[0]
 	return result.Reply, result.Err
+}
+
+// attempt sends a call once, and saves no file. It reports whether the call was
+// turned away unrun, for a reason that Run would overcome.
+func (c *Conn) attempt(ctx context.Context, call Call) (reply rueidis.RedisMessage, again bool, err error) {
+	if err := c.ready(ctx); err != nil {
+		return reply, false, err
+	}
+	writes := !call.Script.readOnly
+	if !writes && c.MayLag(ctx) {
+		if results := c.runOnReplica(ctx, call); results != nil {
+			reply, err = c.readResult(ctx, results[0])
+			return reply, false, err
+		}
+	}
+	var result rueidis.RedisResult
+	if writes && (c.caching || c.confirm != nil) {
+		result = c.roundTrip(ctx, &scriptBatch{calls: []Call{call}}, []int{0})[0]
+	} else {
+		// The usual case needs none of a batch's bookkeeping.
+		cmd := c.command(call, false)
+		traceOf(ctx).add(cmd)
+		result = c.client.Do(ctx, cmd)
+	}
+	reply, err = c.result(ctx, result, writes)
+	return reply, err != nil && (missingScript(result) || (writes || passing(err)) && c.resendable(result)), err
 }
 
 // RunMany is Run for a pipeline, with a result for each call. Calls for one slot
