@@ -11,8 +11,9 @@ import (
 // Filler adds rows to a table that nobody else writes, as an import does. New rows
 // have no old entries to find, so the client works out their keys and sends plain
 // commands in a transaction, which spares the server passing every value through
-// Lua. Whatever is unusual, a refusal included, goes to Apply. A Filler is safe for
-// concurrent use.
+// Lua. Whatever is unusual, a refusal included, goes to Apply. It checks that its keys
+// are new just before the transaction, and overwrites one that appears in between. A
+// Filler is safe for concurrent use.
 type Filler struct {
 	view  *View
 	table *table

@@ -47,8 +47,8 @@ func (m *Mover) begin() *guarded {
 	return tx
 }
 
-// Move moves rows that were read from the source, all or none. It reports false if
-// something is unusual, which Apply will then overcome or explain. m may be nil.
+// Move moves one Step of rows that were read from the source, all or none. It reports
+// false if something is unusual, which Apply will then overcome or explain. m may be nil.
 func (m *Mover) Move(ctx context.Context, rows []schema.Row) (done bool, err error) {
 	if m == nil || len(rows) == 0 {
 		return false, nil
@@ -61,6 +61,8 @@ func (m *Mover) Move(ctx context.Context, rows []schema.Row) (done bool, err err
 	tx := m.begin()
 	tx.watch(m.whole...)
 	tx.expectAbsent(m.whole)
+	// WATCH takes time by the square of its keys. A step's are few, unlike those of a Filler's batch.
+	tx.watch(p.absent...)
 	p.write(tx)
 	m.remove(tx, rows)
 	replies, err := m.view.conn.Transact(ctx, tx.Transaction)
