@@ -64,7 +64,7 @@ func New(db *relkey.DB, name string, opts Options) (*Tracker, error) {
 }
 
 // At returns a view of the tracker for which today is the day that holds when.
-// If that day is no longer kept, Mark succeeds and leaves nothing.
+// If that day is no longer kept, Mark fails with ErrInvalid.
 func (t *Tracker) At(when time.Time) *Tracker {
 	view := *t
 	view.at = &when
@@ -73,13 +73,15 @@ func (t *Tracker) At(when time.Time) *Tracker {
 
 // Mark records that id is active today, and reports whether that is news.
 func (t *Tracker) Mark(ctx context.Context, id int64) (bool, error) {
-	return t.bitmaps.bit(t.today(ctx, setScript, id, func(day period.Span) ([]string, []string) {
-		var deadline int64
-		if t.opts.Keep > 0 {
-			deadline = day.End.UnixMilli() + base.CeilMillis(t.opts.Keep)
-		}
-		return []string{day.Label}, setArgs(id, deadline)
+	var marked period.Span
+	n, err := t.bitmaps.h.Integer(t.today(ctx, setScript, id, func(day period.Span) ([]string, []string) {
+		marked = day
+		return []string{day.Label}, setArgs(id, base.KeepUntil(day, t.opts.Keep))
 	}))
+	if n < 0 {
+		err = t.bitmaps.h.PastKeep(marked)
+	}
+	return n == 1, err
 }
 
 // Unmark takes back today's mark, and reports whether there was one.

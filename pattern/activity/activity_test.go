@@ -121,6 +121,7 @@ func TestTodayAndAHugeID(t *testing.T) {
 		pt.OneTrip(t, func(ctx context.Context) { pt.Equal(t, pt.Must(logins.Mark(ctx, huge)), false) })
 		pt.Equal(t, []bool{pt.Must(logins.Active(ctx, huge)), pt.Must(logins.Active(ctx, huge-1))}, []bool{true, false})
 		pt.Equal(t, pt.Must(logins.Streak(ctx, huge)), 1)
+		pt.Invalid(t, pt.Err(logins.At(time.Unix(1e9, 0)).Mark(ctx, 1)), "ended more than Keep ago")
 		keys := pt.Keys(t, db)
 		size := pt.Do(t, db, "STRLEN", keys[0])
 		pt.Equal(t, []int64{int64(len(keys)), pt.Must(size.AsInt64())}, []int64{1, 65_500})

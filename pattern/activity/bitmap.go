@@ -73,12 +73,12 @@ func (b bitmaps) locate(id int64, labels ...string) (keys []string, offset strin
 // setArgs returns the arguments of set.lua after the offset. A growing string
 // doubles its allocation, so a chunk gets its full size at once; but not the
 // first, which is all that a small site ever uses.
-func setArgs(id, deadline int64) []string {
+func setArgs(id int64, deadline string) []string {
 	last := chunkIDs - 1
 	if id < chunkIDs {
 		last = 0
 	}
-	return []string{base.Int(last), base.Int(deadline)}
+	return []string{base.Int(last), deadline}
 }
 
 // batches yields the chunk numbers in groups that make about keysPerTrip keys.

@@ -36,7 +36,7 @@ func (f *Flags) Claim(ctx context.Context, subject string, id int64) (bool, erro
 	if err := f.bitmaps.checkID(id, check.NotEmpty("subject", subject)); err != nil {
 		return false, err
 	}
-	return f.bitmaps.bit(f.bitmaps.run(ctx, setScript, id, []string{subject}, setArgs(id, 0)...))
+	return f.bitmaps.bit(f.bitmaps.run(ctx, setScript, id, []string{subject}, setArgs(id, "")...))
 }
 
 // Release clears id's flag and reports whether it was set.

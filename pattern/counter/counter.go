@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
-	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/pattern"
 	"github.com/relkey/relkey/pattern/internal/base"
 	"github.com/relkey/relkey/pattern/internal/check"
@@ -129,11 +128,7 @@ func (c *Counter) write(ctx context.Context, subject, command string, amount int
 		return 0, err
 	}
 	reply, err := c.h.Strings(c.h.RunAt(ctx, addScript, c.calendar, at, func(span period.Span) (keys, args []string) {
-		deadline := ""
-		if c.opts.Keep > 0 {
-			deadline = base.UnixMillis(span.End.Add(c.opts.Keep))
-		}
-		return []string{c.key(subject, span)}, []string{command, base.Int(amount), least, most, deadline}
+		return []string{c.key(subject, span)}, []string{command, base.Int(amount), least, most, base.KeepUntil(span, c.opts.Keep)}
 	}))
 	if err != nil {
 		return 0, err
@@ -143,7 +138,7 @@ func (c *Counter) write(ctx context.Context, subject, command string, amount int
 	case "damaged":
 		return 0, c.damaged(subject)
 	case "expired":
-		return 0, c.h.Errorf(fault.ErrInvalid, "the period %s ended more than Keep ago", c.calendar.Span(at).Label)
+		return 0, c.h.PastKeep(c.calendar.Span(at))
 	case "bounds":
 		return value, c.h.Errorf(ErrOutOfBounds, "%q is at %d, and adding %d would leave the range %d to %d",
 			subject, value, amount, c.opts.Bounds.Min, c.opts.Bounds.Max)

@@ -29,6 +29,7 @@ const maxScore = 1<<53 - 1
 const (
 	otherTies  = -1
 	outOfRange = -2
+	pastKeep   = -3
 )
 
 //go:embed lua/*.lua
@@ -100,7 +101,7 @@ func New(db *relkey.DB, name string, opts Options) (*Board, error) {
 }
 
 // At returns the board of the period that holds t. If that is no longer kept, a
-// write to it succeeds and leaves nothing.
+// write to it fails with ErrInvalid.
 func (b *Board) At(t time.Time) *Board {
 	view := *b
 	view.at = &t
@@ -161,16 +162,13 @@ func (b *Board) run(ctx context.Context, script *conn.Script, args ...string) (r
 		}
 	}
 	reply, err := b.h.RunAt(ctx, script, b.calendar, at, func(s period.Span) ([]string, []string) {
-		tag, deadline := b.h.Tag(), "0"
+		tag := b.h.Tag()
 		if s.Label != "" {
 			tag = b.h.Tag(s.Label)
 		}
-		if b.opts.Keep > 0 {
-			deadline = base.UnixMillis(s.End.Add(b.opts.Keep))
-		}
 		ties := [...]string{"shared", "dense", "earliest"}[b.opts.Ties]
 		return []string{tag.Key(), tag.Key("scores"), tag.Key("stamps")},
-			append([]string{ties, strconv.FormatBool(b.opts.LowestFirst), deadline}, args...)
+			append([]string{ties, strconv.FormatBool(b.opts.LowestFirst), base.KeepUntil(s, b.opts.Keep)}, args...)
 	})
 	if err == nil && reply.IsInt64() {
 		switch code, _ := reply.AsInt64(); code {
@@ -178,6 +176,8 @@ func (b *Board) run(ctx context.Context, script *conn.Script, args ...string) (r
 			err = b.h.Errorf(fault.ErrSchema, "the board was filled under other Ties; use those, or Clear it")
 		case outOfRange:
 			err = b.h.Errorf(fault.ErrLimit, "the score would pass ±%d, where whole numbers are exact", int64(maxScore))
+		case pastKeep:
+			err = b.h.PastKeep(b.calendar.Span(at))
 		}
 	}
 	return reply, err

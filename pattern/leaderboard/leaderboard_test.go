@@ -165,7 +165,7 @@ func TestPeriods(t *testing.T) {
 		pt.Equal(t, pt.Must(b.Add(ctx, "ann", 100)).Score, 100)
 		pt.Equal(t, pt.Must(b.At(monday.AddDate(0, 0, 6)).Get(ctx, "ann")).Score, 1)
 		long := b.At(time.Unix(1e9, 0))
-		pt.Must(long.Add(ctx, "ann", 1))
+		pt.Invalid(t, pt.Err(long.Add(ctx, "ann", 1)), "2001-W36 ended more than Keep ago")
 		pt.Equal(t, pt.Must(long.Count(ctx)), 0)
 	})
 }

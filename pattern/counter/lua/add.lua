@@ -7,13 +7,13 @@
 -- Reply  {"ok", "bounds", "expired" or "damaged"; the counter's value}
 -- Retry  not safe: it adds again
 -- include: period
--- include: clock
+-- include: keep
 -- include: integer
 
 local key, least, most, deadline = KEYS[1], ARGV[3], ARGV[4], ARGV[5]
 local value = redis.call('GET', key) or '0'
 if value ~= '0' and not value:find('^%-?[1-9]%d*$') then return {'damaged', '0'} end
-if deadline ~= '' and tonumber(deadline) <= now_ms() then return {'expired', '0'} end
+if is_past(deadline) then return {'expired', '0'} end
 if least ~= '' and compare(value, least) < 0 or most ~= '' and compare(value, most) > 0 then
   return {'bounds', value}
 end

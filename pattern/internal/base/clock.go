@@ -24,6 +24,19 @@ func (h *Handle) Now(ctx context.Context) (time.Time, error) {
 	return time.Unix(parts[0], parts[1]*int64(time.Microsecond)), nil
 }
 
+// KeepUntil spells when a period's keys expire, in Unix milliseconds. It is empty if keep is zero.
+func KeepUntil(span period.Span, keep time.Duration) string {
+	if keep == 0 {
+		return ""
+	}
+	return UnixMillis(span.End.Add(keep))
+}
+
+// PastKeep returns the error of a write that keep.lua has stopped, since it would not be kept.
+func (h *Handle) PastKeep(span period.Span) error {
+	return h.Errorf(fault.ErrInvalid, "the period %s ended more than Keep ago", span.Label)
+}
+
 // PeriodCall returns a script's keys and arguments for a period.
 type PeriodCall func(period.Span) (keys, args []string)
 

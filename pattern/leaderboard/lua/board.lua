@@ -6,7 +6,7 @@
 -- KEYS[2]  under "dense": the distinct scores, as a sorted set
 -- KEYS[3]  under "earliest": a hash of member to stamp; "" counts the stamps
 -- ARGV     the tie policy, "true" if the lowest score is first, the deadline in
---          Unix ms (0 for none)
+--          Unix ms or empty
 -- include: period
 -- include: clock
 -- include: types

@@ -2,9 +2,12 @@
 --
 -- KEYS     as in board.lua
 -- ARGV     the three of board.lua; "set", "add" or "best"; the member; the number
--- Reply    {member, score, rank}, or -2 if a sum is beyond 2^53 - 1
+-- Reply    {member, score, rank}, or -2 if a sum is beyond 2^53 - 1, or -3 if
+--          the board is no longer kept
 -- Retry    safe, except that "add" would count twice.
 -- include: board
+-- include: keep
+if is_past(ARGV[3]) then return -3 end
 local how, member, text = ARGV[4], ARGV[5], ARGV[6]
 local name, old_text = find(member)
 
@@ -41,7 +44,7 @@ end
 
 local at = position(name)
 local entry = slice(at, at)
-if new ~= old and ARGV[3] ~= '0' then
+if new ~= old and ARGV[3] ~= '' then
   for i = 1, #KEYS do redis.call('PEXPIREAT', KEYS[i], ARGV[3]) end
 end
 return entry
