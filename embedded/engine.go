@@ -12,7 +12,8 @@ import (
 )
 
 // engine is miniredis behind a front server that runs one command at a time,
-// keeps the clock, and notes which keys change.
+// keeps the clock, and notes which keys change. So it cannot take a command that
+// waits, such as BLPOP, and relkey sends none.
 type engine struct {
 	front *server.Server
 	redis *miniredis.Miniredis
@@ -28,8 +29,6 @@ type engine struct {
 	touched map[string]bool
 	// unsaved collects the same since the last save. It is nil without a file.
 	unsaved map[string]bool
-	// changed wakes the blocked commands.
-	changed chan struct{}
 	queued  map[*server.Peer][]string // keys named by each open MULTI
 }
 
@@ -39,7 +38,6 @@ func newEngine() (*engine, error) {
 		redis:     miniredis.NewMiniRedis(),
 		deadlines: map[string]int64{},
 		touched:   map[string]bool{},
-		changed:   make(chan struct{}),
 		queued:    map[*server.Peer][]string{},
 	}
 	// The first connection makes miniredis build its server, without a port.
@@ -72,9 +70,6 @@ func (e *engine) Close() error {
 
 func (e *engine) serve(peer *server.Peer, name string, args ...string) bool {
 	words := append([]string{name}, args...)
-	if timeout, ok := blockingTimeout(name, args); ok && e.block(peer, words, timeout) {
-		return true
-	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.tick()
@@ -109,8 +104,7 @@ func writtenKeys(name string, args []string) []string {
 	case "EVAL", "EVALSHA", "SCRIPT", "PING", "ECHO", "HELLO", "CLIENT", "PUBLISH", "SUBSCRIBE", "UNSUBSCRIBE":
 		return nil
 	case "DEL", "UNLINK", "RENAME", "RENAMENX", "COPY", "MSET", "MSETNX", "BITOP", "SMOVE",
-		"LMOVE", "BLMOVE", "RPOPLPUSH", "BRPOPLPUSH", "BLPOP", "BRPOP", "LMPOP",
-		"ZMPOP", "BZMPOP", "BZPOPMIN", "BZPOPMAX", "GEORADIUS", "GEORADIUSBYMEMBER", "XGROUP", "XREADGROUP":
+		"LMOVE", "RPOPLPUSH", "LMPOP", "ZMPOP", "GEORADIUS", "GEORADIUSBYMEMBER", "XGROUP", "XREADGROUP":
 		return args
 	default:
 		return args[:min(1, len(args))]
@@ -173,18 +167,13 @@ func (e *engine) settle() {
 	}
 	// A cleared map keeps its size, and would slow every later command.
 	e.touched = map[string]bool{}
-	close(e.changed)
-	e.changed = make(chan struct{})
 }
 
-// do runs commands for the engine itself and returns their raw replies.
-func (e *engine) do(resp3 bool, commands ...[]string) []byte {
-	var replies bytes.Buffer
-	peer := server.NewPeer(bufio.NewWriterSize(&replies, 64))
-	peer.Resp3 = resp3
-	for _, words := range commands {
-		e.inner.Dispatch(peer, words)
-	}
+// do runs a command for the engine itself and returns its raw reply.
+func (e *engine) do(words []string) []byte {
+	var reply bytes.Buffer
+	peer := server.NewPeer(bufio.NewWriterSize(&reply, 64))
+	e.inner.Dispatch(peer, words)
 	peer.Flush()
-	return replies.Bytes()
+	return reply.Bytes()
 }

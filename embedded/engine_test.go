@@ -1,8 +1,6 @@
 package embedded_test
 
 import (
-	"strconv"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -81,13 +79,6 @@ func TestClockFollowsRealTime(t *testing.T) {
 
 func TestScriptsAreAtomicAgainstOtherConnections(t *testing.T) {
 	c := open(t, "mem:")
-	// A blocked pop has its own connection, and would take an item that it saw.
-	taken := make(chan string, 1)
-	go func() {
-		reply, _ := c.Block(t.Context(), c.B().Blpop().Key("list").Timeout(0).Build())
-		item, _ := reply.AsStrSlice()
-		taken <- strings.Join(item, " ")
-	}()
 	script := conn.NewScript(`redis.call('RPUSH', 'list', 'passing')
 		local n = redis.call('GET', 'n') or 0
 		for _ = 1, 2000 do end
@@ -101,12 +92,20 @@ func TestScriptsAreAtomicAgainstOtherConnections(t *testing.T) {
 				if _, err := c.Run(t.Context(), script, nil, nil); err != nil {
 					t.Error(err)
 				}
+				// A transaction reads on a connection of its own.
+				look := conn.Transaction{Watch: "n", Reads: []rueidis.Completed{c.B().Llen().Key("list").Build()}}
+				look.Allows = func(replies []rueidis.RedisMessage) bool {
+					if must(replies[0].AsInt64()) != 0 {
+						t.Error("another connection saw a script half done")
+					}
+					return false
+				}
+				must(c.Transact(t.Context(), look))
 			}
 		})
 	}
 	group.Wait()
-	do(t, c, "RPUSH", "list", strconv.FormatInt(number(t, c, "GET", "n"), 10))
-	if got, want := <-taken, "list "+strconv.Itoa(callers*calls); got != want {
-		t.Errorf("got %q, want %q", got, want)
+	if got := number(t, c, "GET", "n"); got != callers*calls {
+		t.Errorf("counted %d", got)
 	}
 }

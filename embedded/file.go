@@ -209,7 +209,7 @@ func (f *fileEngine) revert(before map[string]string) error {
 	f.tick()
 	defer f.settle()
 	for key := range f.unsaved {
-		f.do(false, []string{"DEL", key})
+		f.do([]string{"DEL", key})
 		if err := f.replay(f.saved[key], func(string, string) {}); err != nil {
 			return err
 		}

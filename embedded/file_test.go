@@ -95,7 +95,7 @@ func TestEveryAcknowledgedWriteIsInTheFile(t *testing.T) {
 		}
 	}
 	check()
-	must(c.Block(t.Context(), c.B().Blmove().Source("list").Destination("taken").Left().Right().Timeout(0).Build()))
+	do(t, c, "LMOVE", "list", "taken", "LEFT", "RIGHT")
 	check()
 	must(c.WriteMany(t.Context(), c.B().Multi().Build(), c.B().Set().Key("queued").Value("1").ExSeconds(999).Build(), c.B().Exec().Build()))
 	check()

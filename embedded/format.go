@@ -131,7 +131,7 @@ func (e *engine) replay(text string, seen func(key, command string)) error {
 		if err != nil {
 			return err
 		}
-		if reply := e.do(false, words); len(reply) == 0 || reply[0] == '-' {
+		if reply := e.do(words); len(reply) == 0 || reply[0] == '-' {
 			return errMalformed
 		}
 		seen(words[1], text[:len(text)-len(rest)])

@@ -76,35 +76,6 @@ func TestClosedConnRefusesCalls(t *testing.T) {
 	})
 }
 
-func TestBlockWaitsForAnItemOrItsContext(t *testing.T) {
-	everywhere(t, func(t *testing.T, c *conn.Conn) {
-		key := servertest.Namespace(t)
-		take := func(ctx context.Context, seconds float64) ([]string, error) {
-			reply, err := c.Block(ctx, c.B().Blpop().Key(key).Timeout(seconds).Build())
-			item, _ := reply.AsStrSlice()
-			return item, err
-		}
-		if item, err := take(t.Context(), 0.01); item != nil || err != nil {
-			t.Errorf("from an empty list: %v, %v", item, err)
-		}
-		go c.Write(t.Context(), c.B().Rpush().Key(key).Element("x").Build()) //nolint:errcheck // The take shows whether it worked.
-		if item, err := take(t.Context(), 0); len(item) != 2 || item[1] != "x" {
-			t.Errorf("got %v, %v", item, err)
-		}
-		// The client alone would watch only the distant deadline.
-		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
-		time.AfterFunc(20*time.Millisecond, cancel)
-		if _, err := take(ctx, 0); !errors.Is(err, context.Canceled) {
-			t.Errorf("cancelled: %v", err)
-		}
-		ctx, cancel = context.WithTimeout(t.Context(), 20*time.Millisecond)
-		defer cancel()
-		if _, err := take(ctx, 0); !errors.Is(err, context.DeadlineExceeded) {
-			t.Errorf("past the deadline: %v", err)
-		}
-	})
-}
-
 func TestSubscribeDeliversUntilCancelled(t *testing.T) {
 	everywhere(t, func(t *testing.T, c *conn.Conn) {
 		channel := servertest.Namespace(t)

@@ -29,13 +29,6 @@ func MustLua(fsys fs.FS, name string) string {
 	return source
 }
 
-// ExpandIncludes is Lua for generated text. Includes come from the root of fsys.
-func ExpandIncludes(fsys fs.FS, source string) (string, error) {
-	a := assembler{fsys: fsys, dir: "."}
-	err := a.expand(source)
-	return a.text.String(), err
-}
-
 type assembler struct {
 	fsys       fs.FS
 	dir        string

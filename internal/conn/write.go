@@ -39,28 +39,6 @@ func (c *Conn) WriteMany(ctx context.Context, cmds ...rueidis.Completed) ([]ruei
 	return replies, err
 }
 
-// Block is Write for a command that waits, such as BLMOVE. It takes a connection
-// of its own, which is dropped when ctx ends; the command may have taken its
-// item by then, so that outcome is unknown too. It waits for no replica or disk.
-func (c *Conn) Block(ctx context.Context, cmd rueidis.Completed) (rueidis.RedisMessage, error) {
-	if err := c.ready(ctx); err != nil {
-		return rueidis.RedisMessage{}, err
-	}
-	if !cmd.IsBlock() {
-		return c.Write(ctx, cmd)
-	}
-	// The client watches only the deadline of a context that has one.
-	waiting, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	defer cancel()
-	defer context.AfterFunc(ctx, cancel)()
-	traceOf(ctx).add(cmd)
-	reply, err := c.writeResult(ctx, c.client.Do(waiting, cmd))
-	if err == nil && c.saving != nil {
-		err = c.saving.after(ctx, func() {})
-	}
-	return reply, err
-}
-
 // batch is a pipeline whose entries can be sent again.
 type batch interface {
 	// build returns the commands for the given entries.

@@ -56,10 +56,6 @@ func (p Point) Score() uint64 {
 	return interleave(slice(p.Lon, maxLongitude), slice(p.Lat, MaxLatitude))
 }
 
-// Snapped returns the point that a geo set holds for p, less than half a metre
-// away. It is safe to give to GEOADD.
-func (p Point) Snapped() Point { return At(p.Score()) }
-
 // At returns the point that a score stands for, as GEOPOS does.
 func At(score uint64) Point {
 	var x, y uint32

@@ -61,7 +61,7 @@ func (s *set) scatter(r *rand.Rand, n int, centre point, spread float64) {
 	for i := range n {
 		p := near(r, centre, spread)
 		member := "m" + strconv.Itoa(len(s.points))
-		s.points[member] = p.Snapped()
+		s.points[member] = geosearch.At(p.Score())
 		if args = append(args, p.Score(), member); len(args) == 2000 || i == n-1 {
 			s.do("ZADD", args...)
 			args = nil
@@ -167,7 +167,8 @@ func TestCornersOfTheMapAreFound(t *testing.T) {
 	for _, lon := range []float64{-180, 0, 180} {
 		for _, lat := range []float64{-geosearch.MaxLatitude, 0, geosearch.MaxLatitude} {
 			p := point{lon, lat}
-			s.do("GEOADD", p.Snapped().Lon, p.Snapped().Lat, "edge")
+			stored := geosearch.At(p.Score())
+			s.do("GEOADD", stored.Lon, stored.Lat, "edge")
 			if got, _ := s.search(geosearch.Circle(p, 0.5), 0); p.Check() != nil || len(got) != 1 {
 				t.Errorf("%v: found %v, check says %v", p, got, p.Check())
 			}
