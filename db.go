@@ -34,7 +34,7 @@ func Open(ctx context.Context, url string, options ...Option) (*DB, error) {
 
 // Close ends the connection. Calls in progress fail.
 func (db *DB) Close() error {
-	if db == nil {
+	if db == nil || (*core.DB)(db).Conn() == nil {
 		return nil
 	}
 	return (*core.DB)(db).Close()

@@ -56,4 +56,5 @@ func TestNilGivesAnError(t *testing.T) {
 		fails(t, err, relkey.ErrInvalid, "is nil")
 	}
 	ok(t, noDB.Close())
+	ok(t, new(relkey.DB).Close())
 }
