@@ -152,13 +152,21 @@ func TestParentAndInvalidChild(t *testing.T) {
 }
 
 func TestDeepOffset(t *testing.T) {
-	each(t, func(t *testing.T, db *relkey.DB) {
-		authors := define[Author](t, db, "author")
-		for range 3 {
-			ok(t, authors.InsertMany(ctx, make([]Author, 5000)))
+	servertest.Each(t, func(t *testing.T, url string) {
+		authors := define[Author](t, open(t, url), "author")
+		// The embedded engine sorts a whole index for each page of it.
+		short, unit := url == "mem:" && !servertest.Long(), 1000
+		if short {
+			unit = 100
 		}
-		ids := idsOf(must(authors.Query().Offset(8000).Limit(3000).All(ctx)))
-		equal(t, []int64{int64(len(ids)), ids[0], ids[len(ids)-1]}, []int64{3000, 8001, 11000})
+		for range 3 {
+			ok(t, authors.InsertMany(ctx, make([]Author, 4*unit)))
+		}
+		ids := idsOf(must(authors.Query().Offset(8 * unit).Limit(3 * unit).All(ctx)))
+		equal(t, []int{len(ids), int(ids[0]), int(ids[len(ids)-1])}, []int{3 * unit, 8*unit + 1, 11 * unit})
+		if short {
+			return
+		}
 
 		// A stream that is left early has not read the table.
 		commands := traced(func(ctx context.Context) {
@@ -171,7 +179,7 @@ func TestDeepOffset(t *testing.T) {
 			t.Errorf("one row took %d commands", commands)
 		}
 		fails(t, errOf(authors.Query().EveryRow().Delete(ctx)), relkey.ErrLimit)
-		equal(t, must(authors.Count(ctx)), 15000)
+		equal(t, must(authors.Count(ctx)), 12000)
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/relkey/relkey"
+	"github.com/relkey/relkey/internal/servertest"
 )
 
 // walkPages follows the cursors to the last page and back to the first.
@@ -119,11 +120,14 @@ func randomCondition(r *rand.Rand, depth int) (relkey.Condition, model) {
 // Many of these conditions differ only in values or nesting, so this also shows
 // that no query gets another's cached plan.
 func TestConditionsAgreeWithAModel(t *testing.T) {
-	each(t, func(t *testing.T, db *relkey.DB) {
-		r := rand.New(rand.NewPCG(1, 2))
-		samples, rows := define[sample](t, db, "sample"), randomSamples(r)
+	servertest.Each(t, func(t *testing.T, url string) {
+		r, conditions := rand.New(rand.NewPCG(1, 2)), 300
+		if url == "mem:" && !servertest.Long() {
+			conditions = 50
+		}
+		samples, rows := define[sample](t, open(t, url), "sample"), randomSamples(r)
 		ok(t, samples.InsertMany(ctx, rows))
-		for range 300 {
+		for range conditions {
 			condition, model := randomCondition(r, 3)
 			want := slices.DeleteFunc(slices.Clone(rows), func(s sample) bool { return model(s) != 1 })
 			finds(t, samples.Where(condition).OrderBy("id"), idsOf(want)...)

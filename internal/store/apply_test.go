@@ -132,25 +132,34 @@ func TestAKeyOfTheWrongTypeLeavesNothingHalfWritten(t *testing.T) {
 			after := tabletest.Dump(t, f.db)
 			all := maps.Clone(before)
 			maps.Copy(all, after)
+			damaged := start()
 			for key := range all {
-				if maps.Equal(before[key].Content, after[key].Content) {
-					continue
-				}
-				key = strings.TrimPrefix(key, f.db.Space().Prefix())
-				damaged := start()
-				damaged.do("DEL", key)
-				damaged.do("RPUSH", key, "x")
-				snapshot := tabletest.Dump(t, damaged.db)
-				_, err := damaged.view.Apply(t.Context(), batch(damaged)...)
-				if !errors.Is(err, fault.ErrDamaged) && !errors.Is(err, fault.ErrDuplicate) || !strings.Contains(err.Error(), key) {
-					t.Errorf("%s with a list at %s: got %v", name, key, err)
-				}
-				if diff := snapshot.Diff(tabletest.Dump(t, damaged.db)); diff != "" {
-					t.Errorf("%s with a list at %s changed keys:\n%s", name, key, diff)
+				if !maps.Equal(before[key].Content, after[key].Content) {
+					_, exists := before[key]
+					damaged.failsWithListAt(strings.TrimPrefix(key, f.db.Space().Prefix()), exists, name, batch(damaged))
 				}
 			}
 		}
 	})
+}
+
+// failsWithListAt checks that a batch names the key and changes nothing, and then puts the key back.
+func (f fixture) failsWithListAt(key string, exists bool, name string, ops []store.Op) {
+	f.t.Helper()
+	if prefix := f.db.Space().Prefix(); exists {
+		f.do("RENAME", key, prefix+"aside")
+		defer f.do("RENAME", "aside", prefix+key)
+	}
+	f.do("RPUSH", key, "x")
+	defer f.do("DEL", key)
+	snapshot := tabletest.Dump(f.t, f.db)
+	_, err := f.view.Apply(f.t.Context(), ops...)
+	if !errors.Is(err, fault.ErrDamaged) && !errors.Is(err, fault.ErrDuplicate) || !strings.Contains(err.Error(), key) {
+		f.t.Errorf("%s with a list at %s: got %v", name, key, err)
+	}
+	if diff := snapshot.Diff(tabletest.Dump(f.t, f.db)); diff != "" {
+		f.t.Fatalf("%s with a list at %s changed keys:\n%s", name, key, diff)
+	}
 }
 
 func TestAFullServerRefusesGrowthWhole(t *testing.T) {

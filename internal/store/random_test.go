@@ -58,6 +58,8 @@ type world struct {
 	view    *store.View
 	designs []*design
 	model   *model
+	// stored has each table's rows as the last step left them, hidden ids included.
+	stored [3][]schema.Row
 }
 
 func newWorld(t *rapid.T, db *core.DB) *world {
@@ -121,8 +123,7 @@ func (w *world) drawAssignments(t *rapid.T, n int) []store.Assignment {
 // keyless table, since the model cannot follow hidden ids.
 func (w *world) drawOp(t *rapid.T, first bool) store.Op {
 	n := rapid.IntRange(0, 2).Draw(t, "table")
-	table := w.model.tables[n]
-	stored := tabletest.Rows(t, w.db, table.Name())
+	table, stored := w.model.tables[n], w.stored[n]
 	op := store.Op{Table: table, Return: rapid.IntRange(0, 3).Draw(t, "return") < 3}
 	op.Kind = rapid.SampledFrom([]store.Kind{store.Insert, store.Update, store.Insert, store.Delete, store.Insert}).Draw(t, "kind")
 	if op.Kind == store.Insert || len(stored) == 0 || table.Keyless() && !first {
@@ -196,8 +197,9 @@ func (w *world) step(t *rapid.T) {
 
 // compare checks the tables, as a transaction sees them, against a model.
 func (w *world) compare(t *rapid.T, m *model, tx *txn.Tx) {
-	for _, table := range m.tables {
+	for n, table := range m.tables {
 		rows := tabletest.Rows(t, w.db, table.Name())
+		w.stored[n] = slices.Clone(rows)
 		inOrder := slices.IsSortedFunc(rows, func(a, b schema.Row) int {
 			for _, column := range table.Key {
 				if c := value.Compare(a[column], b[column], table.Columns[column].Type.Collation); c != 0 {
