@@ -128,28 +128,31 @@ func TestFillerStopsWhenItsLoadIsGone(t *testing.T) {
 func TestReplacementMovesInBesideOtherMovers(t *testing.T) {
 	eachFill(t, func(t *testing.T, start func() (*core.DB, *catalog.Load)) {
 		db, load := start()
-		ctx := t.Context()
+		ctx, last := t.Context(), 170
+		if db.Conn().Embedded() && !servertest.Long() {
+			last = 40
+		}
 		if err := errors.Join(load.Insert(ctx, fillRows(load, 1, 30)), db.Catalog().Publish(ctx, load)); err != nil {
 			t.Fatal(err)
 		}
 		next, err := db.Catalog().Load(ctx, fillDefinition(load.Table().Layout))
 		if err == nil {
-			err = next.Insert(ctx, fillRows(next, 21, 170))
+			err = next.Insert(ctx, fillRows(next, 21, int64(last)))
 		}
 		if err != nil {
 			t.Fatal(err)
 		}
 		published := make(chan error, 1)
 		go func() { published <- db.Catalog().Publish(ctx, next) }()
-		for count := 30; count != 150; {
-			if count = len(tabletest.Rows(t, db, "t")); count != 30 && count != 150 {
+		for count := 30; count != last-20; {
+			if count = len(tabletest.Rows(t, db, "t")); count != 30 && count != last-20 {
 				t.Fatalf("saw %d rows", count)
 			}
 			if len(published) > 0 && count == 30 && len(tabletest.Rows(t, db, "t")) == 30 {
 				break
 			}
 		}
-		if err := <-published; err != nil || len(tabletest.Rows(t, db, "t")) != 150 {
+		if err := <-published; err != nil || len(tabletest.Rows(t, db, "t")) != last-20 {
 			t.Fatalf("the rows did not move in: %v", err)
 		}
 	})

@@ -173,6 +173,14 @@ func eachLayout(t *testing.T, test func(t *testing.T, url string, def schema.Def
 	})
 }
 
+// skipOnTheEmbeddedEngine is for tests that make many calls, for each of which that engine compiles a script.
+func skipOnTheEmbeddedEngine(t *testing.T, url string) {
+	t.Helper()
+	if url == "mem:" && !servertest.Long() {
+		t.Skip("RELKEY_TEST_LONG=1 runs this")
+	}
+}
+
 func race(n int, fn func(i int)) {
 	var wg sync.WaitGroup
 	for i := range n {

@@ -131,6 +131,7 @@ func TestPartitionsShareThePrimariesEvenly(t *testing.T) {
 
 func TestSchemaChangesReachEveryPartition(t *testing.T) {
 	everywhere(t, func(t *testing.T, url string) {
+		skipOnTheEmbeddedEngine(t, url)
 		def := customers()
 		def.Options.TTL = time.Hour
 		ctx, db := t.Context(), tabletest.Open(t, url)

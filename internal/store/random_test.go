@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"slices"
+	"strconv"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -36,9 +37,14 @@ func seeded(t *testing.T, checks string) {
 // referring to the one before, both directly and through transactions.
 func TestRandomWritesMatchTheModel(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, url string) {
-		if seeded(t, "60"); url == "mem:" {
-			seeded(t, "10")
+		checks := 45
+		if url == "mem:" {
+			checks = 3
 		}
+		if servertest.Long() {
+			checks *= 10
+		}
+		seeded(t, strconv.Itoa(checks))
 		rapid.Check(t, func(rt *rapid.T) {
 			db := must(core.Open(t.Context(), url, core.Options{Namespace: servertest.Namespace(t)}))
 			defer db.Close()
@@ -46,6 +52,7 @@ func TestRandomWritesMatchTheModel(t *testing.T) {
 			for range rapid.IntRange(10, 60).Draw(rt, "batches") {
 				w.step(rt)
 			}
+			w.lookUpEachRow(rt)
 			tabletest.Audit(rt, db)
 			ok(rt, db.Catalog().Drop(t.Context(), []string{"p", "c:1", "g"}, catalog.Options{}))
 			tabletest.Audit(rt, db)
@@ -159,7 +166,9 @@ func (w *world) drawOp(t *rapid.T, first bool) store.Op {
 func (w *world) step(t *rapid.T) {
 	ctx := context.Background()
 	ops := []store.Op{w.drawOp(t, true)}
-	for range rapid.IntRange(0, 2).Draw(t, "more") {
+	// A lone operation outside a transaction is what the express lanes take.
+	lone := rapid.Bool().Draw(t, "lone")
+	for more := rapid.IntRange(0, 2).Draw(t, "more"); more > 0 && !lone; more-- {
 		ops = append(ops, w.drawOp(t, false))
 	}
 	// A transaction burns the ids of the rows that it refuses or merges; a plain batch does not.
@@ -170,7 +179,7 @@ func (w *world) step(t *rapid.T) {
 	}
 	var results []store.Result
 	var err error
-	if !counts && rapid.Bool().Draw(t, "in a transaction") {
+	if !counts && !lone && rapid.Bool().Draw(t, "in a transaction") {
 		tx := txn.Begin(w.view)
 		if results, err = tx.Apply(ctx, ops...); err == nil {
 			w.compare(t, next, tx)
@@ -193,6 +202,21 @@ func (w *world) step(t *rapid.T) {
 		w.model = next
 	}
 	w.compare(t, w.model, txn.Begin(w.view))
+}
+
+// lookUpEachRow reads the rows by their unique values.
+func (w *world) lookUpEachRow(t *rapid.T) {
+	for n, table := range w.model.tables {
+		for _, row := range w.stored[n] {
+			for _, ix := range table.Indexes {
+				if key := ix.Tuple(row); ix.Kind == schema.Unique && !slices.ContainsFunc(key, value.Value.IsNull) {
+					if got := must(w.view.Lookup(context.Background(), table, ix, key)); !slices.Equal(got, row) {
+						t.Fatalf("index %s of table %s finds %q, want %q", ix.Name, table.Name(), got, row)
+					}
+				}
+			}
+		}
+	}
 }
 
 // compare checks the tables, as a transaction sees them, against a model.
