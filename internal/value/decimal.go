@@ -105,7 +105,8 @@ func (v Value) Decimal() Value {
 		return v
 	case KindUint:
 		if v.n > math.MaxInt64 {
-			return Value{kind: KindDecimal, s: v.String()}
+			// Calling String here would be recursion, which moves the buffer of every AppendText to the heap.
+			return Value{kind: KindDecimal, s: strconv.FormatUint(v.n, 10)}
 		}
 	case KindFloat:
 		return Text(strconv.FormatFloat(v.Float64(), 'g', -1, 64)).Decimal()
