@@ -42,17 +42,25 @@ func (b *Binding) Assigned(column int, arg any) (value.Value, error) {
 
 // Element converts a Go value that is looked for in a list column.
 func (b *Binding) Element(column int, arg any) (value.Value, error) {
-	src := reflect.ValueOf(arg)
-	err := fmt.Errorf("%T cannot be the element of a list", arg)
-	if typ := b.Table.Columns[column].Type; typ.Base != value.TypeList {
-		err = fmt.Errorf("its type is %s, not a list of tags", typ)
-	} else if arg != nil && canList(reflect.SliceOf(src.Type())) {
-		var v value.Value
-		if v, err = formOf(src.Type()).codec(src.Type(), textType).encode(src); err == nil {
-			return value.Text(v.String()), nil
-		}
+	v, err := encodeElement(b.Table.Columns[column].Type, arg)
+	if err != nil {
+		return value.Value{}, b.place(fault.ErrInvalid, column, "", err)
 	}
-	return value.Value{}, b.place(fault.ErrInvalid, column, "", err)
+	return v, nil
+}
+
+func encodeElement(list value.Type, arg any) (value.Value, error) {
+	if list.Base != value.TypeList {
+		return value.Value{}, fmt.Errorf("its type is %s, not a list of tags", list)
+	} else if text, ok := arg.(string); ok {
+		return value.Text(text), nil
+	}
+	src := reflect.ValueOf(arg)
+	if arg == nil || !canList(reflect.SliceOf(src.Type())) {
+		return value.Value{}, fmt.Errorf("%T cannot be the element of a list", arg)
+	}
+	v, err := formOf(src.Type()).codec(src.Type(), textType).encode(src)
+	return value.Text(v.String()), err
 }
 
 func (b *Binding) encode(column int, typ value.Type, arg any) (value.Value, error) {

@@ -126,6 +126,10 @@ func listCodec(element reflect.Type) codec {
 		},
 		func(dst reflect.Value, v value.Value) error {
 			texts, err := v.Elements()
+			if p, plain := reflect.TypeAssert[*[]string](dst.Addr()); plain {
+				*p = texts
+				return err
+			}
 			dst.Set(reflect.MakeSlice(dst.Type(), len(texts), len(texts)))
 			for i := 0; err == nil && i < len(texts); i++ {
 				err = c.decode(dst.Index(i), value.Text(texts[i]))
