@@ -73,7 +73,7 @@ func newcomerName(n int64) string { return "new" + itoa(n) }
 func (w workload) books() []book {
 	books := make([]book, w)
 	for i, place := range rand.New(rand.NewPCG(1, 1)).Perm(len(books)) {
-		genre, topic := overlapping(int64(place))
+		genre, topic := pairOf(int64(place))
 		books[i] = book{int64(i + 1), "The book numbered " + strconv.Itoa(i+1), []string{genre, topic}}
 	}
 	return books
@@ -82,10 +82,15 @@ func (w workload) books() []book {
 // tagPair picks the two tags that a call looks for.
 type tagPair func(n int64) (a, b string)
 
-func overlapping(n int64) (genre, topic string) {
+func pairOf(n int64) (genre, topic string) {
 	return "genre" + itoa(n%tagValues), "topic" + itoa(n/tagValues%tagValues)
 }
 
+// overlapping, like disjoint, gives each of the callers at the targets a pair of its own.
+// So relkey never finds two equal reads that it could send once.
+func overlapping(n int64) (genre, topic string) { return pairOf(n % targetCallers) }
+
 func disjoint(n int64) (a, b string) {
-	return "genre" + itoa(n%tagValues), "genre" + itoa((n+1)%tagValues)
+	n %= targetCallers
+	return "genre" + itoa(n%tagValues), "genre" + itoa((n+1+n/tagValues)%tagValues)
 }
