@@ -36,10 +36,14 @@ type builder struct {
 	shape []byte
 	depth int
 	err   error
+	// These save the usual statement from growing its slices.
+	shapeRoom [128]byte
+	argRoom   [4]value.Value
 }
 
 func (c call) newBuilder(verb string) *builder {
-	b := &builder{call: c, table: c.binding, shape: make([]byte, 0, 64)}
+	b := &builder{call: c, table: c.binding}
+	b.shape, b.args = b.shapeRoom[:0], b.argRoom[:0]
 	b.note(verb, 0)
 	return b
 }
@@ -152,11 +156,11 @@ func (b *builder) run(env exec.Env, finish func() query.Statement) (*exec.Result
 	return b.call.statements.prepare(b.shape, finish).Run(b.call.ctx, env, b.args...)
 }
 
-// drain passes each row of a result to use, until that fails, and closes it.
+// drain lends each row of a result to use, until that fails, and closes it.
 func drain(result *exec.Result, use func([]value.Value) error) error {
 	defer result.Close()
 	for {
-		values, err := result.Next()
+		values, err := result.Borrow()
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {

@@ -95,7 +95,7 @@ func (c call) rowsWith(column int, values []value.Value) (rows []schema.Row, err
 		items[i].Expr = b.column(i)
 	}
 	statement := &query.Select{Items: items, From: &query.Table{Name: c.Table.Name()}, Where: among(b.column(column), list)}
-	err = new(selection).read(b, statement, func(row []value.Value) { rows = append(rows, row) })
+	err = new(selection).read(b, statement, func(row []value.Value) { rows = append(rows, slices.Clone(row)) })
 	return rows, err
 }
 

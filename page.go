@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/relkey/relkey/internal/cursor"
 	"github.com/relkey/relkey/internal/fault"
@@ -95,6 +96,6 @@ func (s selection) readFrom(c call, place cursor.Place) (rows [][]value.Value, e
 	for _, v := range place.Values {
 		statement.After = append(statement.After, b.argument(v, nil))
 	}
-	err = s.read(b, withItems(statement, items...), func(values []value.Value) { rows = append(rows, values) })
+	err = s.read(b, withItems(statement, items...), func(values []value.Value) { rows = append(rows, slices.Clone(values)) })
 	return rows, err
 }

@@ -173,6 +173,7 @@ func (q Query[T]) Explain(ctx context.Context) (string, error) {
 	return orZero(strings.Join(lines, "\n"), err)
 }
 
+// read runs a statement. The slice that use gets is good only during that call.
 func (s *selection) read(b *builder, statement query.Statement, use func([]value.Value)) error {
 	result, err := b.run(s.env(b.call), func() query.Statement { return statement })
 	if err != nil {

@@ -152,7 +152,7 @@ func (s *stmt) ExecContext(ctx context.Context, args []driver.NamedValue) (drive
 	}
 	defer r.Close()
 	for err == nil {
-		_, err = r.Next()
+		_, err = r.Borrow()
 	}
 	if err != io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection, not the end.
 		return nil, err

@@ -35,7 +35,7 @@ func (r rows) Close() error {
 }
 
 func (r rows) Next(dest []driver.Value) error {
-	row, err := r.result.Next()
+	row, err := r.result.Borrow()
 	for i, v := range row {
 		dest[i] = goValue(r.result.Columns[i].Type, v)
 	}

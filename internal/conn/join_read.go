@@ -126,15 +126,17 @@ func (r *Reader) ownError(replies []rueidis.RedisMessage, failure error) error {
 
 // merge lists the commands of the distinct parts, and tells each part where its own are.
 func (r *Reader) merge(parts []*readPart) (cmds []rueidis.Completed, checked bool) {
-	cmds = make([]rueidis.Completed, 0, len(parts)+1)
-	distinct := make([]*readPart, 0, joinMost)
+	distinct, size := make([]*readPart, 0, joinMost), 0
 	for _, p := range parts {
 		checked = checked || p.checked
 		if i := slices.IndexFunc(distinct, p.sameAs); i >= 0 {
 			p.at = distinct[i].at
 			continue
 		}
-		p.at, distinct = len(cmds), append(distinct, p)
+		p.at, size, distinct = size, size+p.size(), append(distinct, p)
+	}
+	cmds = make([]rueidis.Completed, 0, size+1)
+	for _, p := range distinct {
 		cmds = r.appendCommands(cmds, p)
 	}
 	return cmds, checked

@@ -58,7 +58,11 @@ func (p Pattern) Key(row schema.Row) string {
 	if len(p.parts) == 1 {
 		return p.parts[0].Literal
 	}
-	key := make([]byte, 0, 96)
+	return string(p.AppendKey(make([]byte, 0, 96), row))
+}
+
+// AppendKey appends what Key returns.
+func (p Pattern) AppendKey(key []byte, row schema.Row) []byte {
 	for _, part := range p.parts {
 		switch {
 		case !part.IsValue():
@@ -73,7 +77,7 @@ func (p Pattern) Key(row schema.Row) string {
 			key = append(key, Segment(p.table.Columns[part.Column].Type, row[part.Column])...)
 		}
 	}
-	return string(key)
+	return key
 }
 
 // String returns the template as a user would write it.

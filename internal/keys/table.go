@@ -174,12 +174,22 @@ func (k *Table) Label(ix *schema.Index) (Pattern, bool) {
 // Index returns the key that holds an index's entries: for a unique or set index,
 // those with the given values, and for a bitmap the list of their chunks.
 func (k *Table) Index(ix *schema.Index, tuple schema.Row) string {
-	return k.Pattern(ix).Key(k.Spread(ix.NamedColumns(), tuple))
+	return k.IndexIn(nil, ix, tuple)
+}
+
+// IndexIn is Index with its working memory taken from an arena.
+func (k *Table) IndexIn(arena *schema.Arena, ix *schema.Index, tuple schema.Row) string {
+	return k.Pattern(ix).Key(k.SpreadIn(arena, ix.NamedColumns(), tuple))
 }
 
 // Spread returns a row that has the tuple's values in the given columns.
 func (k *Table) Spread(columns []int, tuple schema.Row) schema.Row {
-	row := make(schema.Row, len(k.table.Columns))
+	return k.SpreadIn(nil, columns, tuple)
+}
+
+// SpreadIn is Spread with the row taken from an arena.
+func (k *Table) SpreadIn(arena *schema.Arena, columns []int, tuple schema.Row) schema.Row {
+	row := arena.Row(len(k.table.Columns))
 	for i, column := range columns[:min(len(columns), len(tuple))] {
 		row[column] = tuple[i]
 	}
@@ -250,7 +260,12 @@ func (k *Table) Member(ix *schema.Index, row schema.Row) string {
 // From a link table's primary index that is the whole row, as spelled; from its
 // sets, the copy number is NULL.
 func (k *Table) Locate(ix *schema.Index, tuple schema.Row, member string) (schema.Row, error) {
-	row := k.Spread(ix.NamedColumns(), tuple)
+	return k.LocateIn(nil, ix, tuple, member)
+}
+
+// LocateIn is Locate with the row taken from an arena.
+func (k *Table) LocateIn(arena *schema.Arena, ix *schema.Index, tuple schema.Row, member string) (schema.Row, error) {
+	row := k.SpreadIn(arena, ix.NamedColumns(), tuple)
 	var err error
 	switch {
 	case ix.Kind == schema.Primary || ix.Kind == schema.Sorted:

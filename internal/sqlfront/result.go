@@ -2,6 +2,7 @@ package sqlfront
 
 import (
 	"io"
+	"slices"
 
 	"github.com/relkey/relkey/internal/query/exec"
 	"github.com/relkey/relkey/internal/sqlfront/script"
@@ -36,11 +37,17 @@ type Result struct {
 
 // Next returns the next row, which the caller may keep, or io.EOF after the last.
 func (r *Result) Next() ([]value.Value, error) {
+	row, err := r.Borrow()
+	return slices.Clone(row), err
+}
+
+// Borrow is Next without a copy. The slice is good until the next call of any method.
+func (r *Result) Borrow() ([]value.Value, error) {
 	for len(r.ready) == 0 {
 		if r.stream == nil {
 			return nil, io.EOF
 		}
-		row, err := r.stream.Next()
+		row, err := r.stream.Borrow()
 		switch {
 		case err == io.EOF: //nolint:errorlint // A wrapped EOF is a lost connection, not the end.
 			return nil, err

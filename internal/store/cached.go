@@ -65,6 +65,6 @@ func (v *View) readCached(ctx context.Context, t *table, ix *schema.Index, key s
 	if !ok {
 		return nil, false
 	}
-	row, err := t.decodeRow(reply, probe)
+	row, err := t.decodeRow(nil, reply, probe)
 	return row, err == nil && (name == "" || row != nil && t.keys.Pattern(ix).Key(row) == name)
 }

@@ -45,12 +45,17 @@ func (t *table) decodeTexts(reply *rueidis.RedisMessage) (schema.Row, error) {
 
 func (t *table) decodeCellTexts(texts []rueidis.RedisMessage) (schema.Row, error) {
 	row := make(schema.Row, len(t.fields))
-	for column := range min(len(row), len(texts)) {
-		if err := t.fill(row, column, &texts[column]); err != nil {
-			return nil, err
-		}
+	if err := t.fillAll(row, texts); err != nil {
+		return nil, err
 	}
 	return row, nil
+}
+
+func (t *table) fillAll(row schema.Row, texts []rueidis.RedisMessage) (err error) {
+	for column := 0; err == nil && column < min(len(row), len(texts)); column++ {
+		err = t.fill(row, column, &texts[column])
+	}
+	return err
 }
 
 func (t *table) fill(row schema.Row, column int, reply *rueidis.RedisMessage) error {
@@ -66,17 +71,19 @@ func (t *table) fill(row schema.Row, column int, reply *rueidis.RedisMessage) er
 
 // decodeRow reads the reply to a row's own read command. Key columns that are
 // stored only in the key's name come from probe.
-func (t *table) decodeRow(reply *rueidis.RedisMessage, probe schema.Row) (row schema.Row, err error) {
-	switch {
-	case reply.IsNil():
+func (t *table) decodeRow(arena *schema.Arena, reply *rueidis.RedisMessage, probe schema.Row) (row schema.Row, err error) {
+	if reply.IsNil() {
 		return nil, nil
+	}
+	switch row = arena.Row(len(t.fields)); {
 	case t.Table.Layout == schema.JSON:
 		text, _ := reply.ToString()
-		row, err = t.decodeJSON(text, probe)
+		err = t.fillFromJSON(row, text, probe)
 	case t.Table.Layout == schema.Columns:
-		row, err = t.decodeCells(reply)
-	default:
-		row, err = t.decodeTexts(reply)
+		err = t.fillCells(row, reply)
+	case reply.IsArray():
+		texts, _ := reply.ToArray()
+		err = t.fillAll(row, texts)
 	}
 	present := func(v value.Value) bool { return !v.IsNull() }
 	if err != nil || t.Table.Layout != schema.JSON && !slices.ContainsFunc(row, present) {
@@ -90,23 +97,21 @@ func (t *table) decodeRow(reply *rueidis.RedisMessage, probe schema.Row) (row sc
 	return row, nil
 }
 
-func (t *table) decodeCells(reply *rueidis.RedisMessage) (schema.Row, error) {
+func (t *table) fillCells(row schema.Row, reply *rueidis.RedisMessage) error {
 	texts, err := reply.ToArray()
-	row := make(schema.Row, len(t.fields))
 	for i := 0; err == nil && i < len(texts); i++ {
 		err = t.fill(row, t.keys.Cells()[i].Column, &texts[i])
 	}
-	return row, err
+	return err
 }
 
 const jsonSpace = " \t\r\n"
 
 var errNotObject = errors.New("not a JSON object")
 
-// decodeJSON is the twin of read_json. encoding/json would drop the space around
+// fillFromJSON is the twin of read_json. encoding/json would drop the space around
 // a JSON column's document, which is part of its value.
-func (t *table) decodeJSON(text string, probe schema.Row) (schema.Row, error) {
-	row := make(schema.Row, len(t.fields))
+func (t *table) fillFromJSON(row schema.Row, text string, probe schema.Row) error {
 	rest, ok := strings.CutPrefix(strings.TrimLeft(text, jsonSpace), "{")
 	for next := 0; ok && !strings.HasPrefix(strings.TrimLeft(rest, jsonSpace), "}"); next++ {
 		var label, token string
@@ -121,13 +126,13 @@ func (t *table) decodeJSON(text string, probe schema.Row) (schema.Row, error) {
 			row[next], err = t.parseToken(next, token)
 		}
 		if ok = !errors.Is(err, errNotObject); ok && err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if !ok {
-		return nil, fault.New(fault.ErrDamaged, "key %q does not hold a JSON object", t.rowKey(probe)).InTable(t.Table.Name())
+		return fault.New(fault.ErrDamaged, "key %q does not hold a JSON object", t.rowKey(probe)).InTable(t.Table.Name())
 	}
-	return row, nil
+	return nil
 }
 
 func (t *table) parseToken(column int, token string) (value.Value, error) {

@@ -30,20 +30,21 @@ func (v *View) Resolve(ctx context.Context, t *schema.Table, ix *schema.Index, t
 	if t.Layout == schema.Link && ix.Kind == schema.Primary {
 		return singles(located), nil
 	}
-	return v.Load(ctx, t, located)
+	return v.Load(ctx, nil, t, located)
 }
 
 // Load is Resolve for members that keys.Table.Locate has read, from any of t's indexes.
-func (v *View) Load(ctx context.Context, t *schema.Table, located []schema.Row) ([][]schema.Row, error) {
+// The rows may be taken from the arena.
+func (v *View) Load(ctx context.Context, arena *schema.Arena, t *schema.Table, located []schema.Row) ([][]schema.Row, error) {
 	own, err := v.bound(t)
 	var rows []schema.Row
 	switch {
 	case err != nil:
 	case own.plain():
-		rows, err = v.readPlain(ctx, own, located)
+		rows, err = v.readPlain(ctx, arena, own, located)
 	case own.parts != nil:
 		return spread(ctx, located, own.partOf, func(ctx context.Context, part *table, share []schema.Row) ([][]schema.Row, error) {
-			return v.Load(ctx, part.Table, share)
+			return v.Load(ctx, nil, part.Table, share)
 		})
 	case t.Layout != schema.Link:
 		tuples := make([]schema.Row, len(located))

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/redis/rueidis"
@@ -143,25 +144,34 @@ func (t *table) cellKeys(probe schema.Row) []string {
 // Get reads the row that each tuple identifies in the primary or a unique index,
 // or nil. Each row is read whole at one moment.
 func (v *View) Get(ctx context.Context, t *schema.Table, ix *schema.Index, tuples []schema.Row) ([]schema.Row, error) {
+	return v.GetIn(ctx, nil, t, ix, tuples)
+}
+
+// GetIn is Get with rows that may be taken from an arena.
+func (v *View) GetIn(ctx context.Context, arena *schema.Arena, t *schema.Table, ix *schema.Index, tuples []schema.Row) ([]schema.Row, error) {
 	own, err := v.bound(t)
 	if err != nil {
 		return nil, err
 	}
-	exact, places := make([]schema.Row, 0, len(tuples)), make([]int, 0, len(tuples))
+	exact := arena.Rows(len(tuples))[:0]
+	// impossible lists the tuples that no row can have.
+	var impossible []int
 	for i, tuple := range tuples {
 		if tuple, err = ExactKey(t, ix, tuple); err != nil {
 			return nil, err
 		} else if tuple != nil {
-			exact, places = append(exact, tuple), append(places, i)
+			exact = append(exact, tuple)
+		} else {
+			impossible = append(impossible, i)
 		}
 	}
 	var found []schema.Row
 	switch {
 	case ix.Kind == schema.Primary && own.plain():
 		for i, tuple := range exact {
-			exact[i] = own.keys.Spread(t.Key, tuple)
+			exact[i] = own.keys.SpreadIn(arena, t.Key, tuple)
 		}
-		found, err = v.readPlain(ctx, own, exact)
+		found, err = v.readPlain(ctx, arena, own, exact)
 	case own.parts != nil:
 		partOf := func(key schema.Row) *table { return own.partFor(ix, key) }
 		found, err = spread(ctx, exact, partOf, func(ctx context.Context, part *table, share []schema.Row) ([]schema.Row, error) {
@@ -170,39 +180,59 @@ func (v *View) Get(ctx context.Context, t *schema.Table, ix *schema.Index, tuple
 	default:
 		found, err = v.readScripted(ctx, own, ix, exact)
 	}
-	if err != nil || len(found) == len(tuples) {
+	if err != nil || impossible == nil {
 		return found, err
 	}
 	rows := make([]schema.Row, len(tuples))
-	for i, place := range places {
-		rows[place] = found[i]
+	for i := range rows {
+		if len(impossible) > 0 && impossible[0] == i {
+			impossible = impossible[1:]
+		} else {
+			rows[i], found = found[0], found[1:]
+		}
 	}
 	return rows, nil
 }
 
-func (v *View) readPlain(ctx context.Context, t *table, probes []schema.Row) ([]schema.Row, error) {
+func (v *View) readPlain(ctx context.Context, arena *schema.Arena, t *table, probes []schema.Row) ([]schema.Row, error) {
 	if len(probes) == 0 {
 		return nil, nil
 	}
 	var cmds []rueidis.Completed
-	rowKeys, owners := make([]string, 0, len(probes)), make([]*table, 0, 4)
+	var rowKeys []string
+	if t.Table.Layout != schema.Columns {
+		rowKeys = t.rowKeys(probes)
+	}
+	owners := make([]*table, 0, 4)
 	for _, probe := range probes {
 		part := t.partOf(probe)
-		if t.Table.Layout == schema.Columns {
+		if rowKeys == nil {
 			cmds = append(cmds, v.cellsCommand(part, probe))
-		} else {
-			rowKeys = append(rowKeys, part.keys.Row().Key(probe))
 		}
 		if !slices.Contains(owners, part) {
 			owners = append(owners, part)
 		}
 	}
 	replies, err := v.readWithRows(ctx, owners, cmds, rowKeys)
-	rows := make([]schema.Row, len(probes))
+	rows := arena.Rows(len(probes))
 	for i := 0; err == nil && i < len(rows); i++ {
-		rows[i], err = t.partOf(probes[i]).decodeRow(&replies[i], probes[i])
+		rows[i], err = t.partOf(probes[i]).decodeRow(arena, &replies[i], probes[i])
 	}
 	return rows, err
+}
+
+// rowKeys returns the keys of rows that are one key each, as parts of one string.
+func (t *table) rowKeys(probes []schema.Row) []string {
+	var all strings.Builder
+	names, key := make([]string, len(probes)), make([]byte, 0, 96)
+	for i, probe := range probes {
+		if key = t.partOf(probe).keys.Row().AppendKey(key[:0], probe); i == 0 {
+			all.Grow(len(probes) * min(len(key)+4, 96))
+		}
+		all.Write(key)
+		names[i] = all.String()[all.Len()-len(key):]
+	}
+	return names
 }
 
 func (v *View) readScripted(ctx context.Context, t *table, ix *schema.Index, tuples []schema.Row) ([]schema.Row, error) {
@@ -232,30 +262,35 @@ func (v *View) readScripted(ctx context.Context, t *table, ix *schema.Index, tup
 // Lookup is Get for one row. By primary key it is one bare command while the
 // table's revision is within its Lease.
 func (v *View) Lookup(ctx context.Context, t *schema.Table, ix *schema.Index, tuple schema.Row) (schema.Row, error) {
+	return v.LookupIn(ctx, nil, t, ix, tuple)
+}
+
+// LookupIn is Lookup with a row that may be taken from an arena.
+func (v *View) LookupIn(ctx context.Context, arena *schema.Arena, t *schema.Table, ix *schema.Index, tuple schema.Row) (schema.Row, error) {
 	own := v.tables[t]
 	if own != nil && own.parts != nil {
 		key, err := ExactKey(t, ix, tuple)
 		if key == nil {
 			return nil, err
 		}
-		return v.Lookup(ctx, own.partFor(ix, key).Table, ix, key)
+		return v.LookupIn(ctx, arena, own.partFor(ix, key).Table, ix, key)
 	}
 	if own != nil && ix.Kind == schema.Primary && own.leased() && own.plain() && !v.conn.MayLag(ctx) {
 		key, err := ExactKey(t, ix, tuple)
 		if key == nil {
 			return nil, err
 		}
-		probe := own.keys.Spread(t.Key, key)
+		probe := own.keys.SpreadIn(arena, t.Key, key)
 		// A row that cannot be read may belong to a newer definition, which Get will notice.
 		if reply, err := v.readUnchecked(ctx, own, probe); err == nil {
-			if row, err := own.decodeRow(reply, probe); err == nil {
+			if row, err := own.decodeRow(arena, reply, probe); err == nil {
 				return row, nil
 			}
 		} else if conn.Code(err) != "WRONGTYPE" {
 			return nil, err
 		}
 	}
-	rows, err := v.Get(ctx, t, ix, []schema.Row{tuple})
+	rows, err := v.GetIn(ctx, arena, t, ix, []schema.Row{tuple})
 	if err != nil {
 		return nil, err
 	}

@@ -57,8 +57,14 @@ func (s *set) splitBitmaps() (bitmaps, rest *set) {
 }
 
 func (s *set) listable() bool {
-	_, size := s.cover()
-	return size < everything
+	switch s.op {
+	case plan.SetOr:
+		return !slices.ContainsFunc(s.args, func(arg *set) bool { return !arg.listable() })
+	case plan.SetAnd:
+		return slices.ContainsFunc(s.args, (*set).listable)
+	default:
+		return s.op == plan.SetLeaf
+	}
 }
 
 // byBitmaps is splitBitmaps where the bitmaps are the better part to list. Unless
@@ -80,7 +86,7 @@ func (r *run) byBitmaps(s *set) (bitmaps, rest *set, err error) {
 // readBits hands the ids of a reader to visit, as many at a time as size says, until that returns false.
 func (r *run) readBits(b *bitReader, size func() int, visit func([]value.Value) (bool, error)) (more bool, err error) {
 	for {
-		if ids := b.take(size()); len(ids) > 0 {
+		if ids := b.take(&r.arena, size()); len(ids) > 0 {
 			if more, err := visit(ids); !more || err != nil {
 				return false, err
 			}
@@ -142,17 +148,6 @@ func (r *run) countBits(sets []*set) ([]int64, error) {
 		}
 	}
 	return totals, nil
-}
-
-// bitmapsOf returns the union of the bitmaps that a path names.
-func (r *run) bitmapsOf(t *schema.Table, path *plan.Path, seed schema.Row) (*set, error) {
-	x, union := r.index(t, path.Index), &set{op: plan.SetOr}
-	tuples, err := r.setTuples(x, path, seed)
-	route := r.router(x, path, seed)
-	for _, tuple := range tuples {
-		union.args = append(union.args, x.leavesOf(route.reach(tuple), tuple)...)
-	}
-	return union, err
 }
 
 // measureBitmaps estimates the size of each leaf from its first chunks.
@@ -269,8 +264,8 @@ func (c *bitCursor) receive(replies []rueidis.RedisMessage, n int) (p page, err 
 	if c.asked {
 		err = c.reader.receive(replies)
 	}
-	for _, id := range c.reader.take(n) {
-		row := c.keys.Spread(c.Columns, c.tuple)
+	for _, id := range c.reader.take(&c.scratch.arena, n) {
+		row := c.keys.SpreadIn(&c.scratch.arena, c.Columns, c.tuple)
 		row[c.keys.Order(c.Index)[0]] = id
 		p.entries = append(p.entries, entry{row: row})
 	}

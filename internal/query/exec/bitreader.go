@@ -11,6 +11,7 @@ import (
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/keys"
 	"github.com/relkey/relkey/internal/query/plan"
+	"github.com/relkey/relkey/internal/schema"
 	"github.com/relkey/relkey/internal/value"
 )
 
@@ -73,8 +74,10 @@ func newBitReader(s *set, desc, few bool) *bitReader {
 	if few {
 		b.round, b.page = 1, lookahead/2
 	}
-	for i, leaf := range s.leaves() {
-		leaf.feed, b.feeds = i, append(b.feeds, bitFeed{leaf: leaf, known: -noChunk})
+	leaves := s.leaves()
+	b.feeds = make([]bitFeed, len(leaves))
+	for i, leaf := range leaves {
+		leaf.feed, b.feeds[i] = i, bitFeed{leaf: leaf, known: -noChunk}
 	}
 	return b
 }
@@ -145,7 +148,7 @@ func (b *bitReader) advance() (known bool) {
 
 // request returns the commands of the next round trip: chunks, or else more of the lists.
 func (b *bitReader) request() (cmds []command) {
-	b.asked = b.asked[:0]
+	b.asked, cmds = b.asked[:0], make([]command, 0, min(2*len(b.feeds), roundChunks))
 	for len(b.asked) < b.round && len(cmds) < roundChunks && b.advance() {
 		cmds = b.fetch(cmds, b.at, false)
 		b.at++
@@ -313,7 +316,7 @@ func (c *chunk) keep(offset int, desc bool) {
 }
 
 // take returns up to n of the ids that have been read.
-func (b *bitReader) take(n int) (ids []value.Value) {
+func (b *bitReader) take(arena *schema.Arena, n int) (ids []value.Value) {
 	for ; len(b.ready) > 0; b.ready = b.ready[1:] {
 		c := b.ready[0]
 		for i := range c.bits {
@@ -329,7 +332,7 @@ func (b *bitReader) take(n int) (ids []value.Value) {
 					bit = 63 - bits.TrailingZeros64(c.bits[i])
 				}
 				if c.bits[i] &^= 1 << (63 - bit); ids == nil {
-					ids = make([]value.Value, 0, min(n, 2*lookahead))
+					ids = arena.Row(min(n, 2*lookahead))[:0]
 				}
 				if id, ok := (keys.Bit{Chunk: c.number, Offset: 64*i + bit}).ID(); ok && b.unsigned && c.number >= 0 {
 					ids = append(ids, value.Uint(id.Uint64()))

@@ -15,16 +15,16 @@ import (
 // tuples returns the combinations of a path's leading values for one seed, leaving
 // out those that no row can have.
 func (r *run) tuples(path *plan.Path, seed schema.Row) ([]schema.Row, error) {
-	tuples := []schema.Row{nil}
+	tuples := r.arena.Rows(1)
 	for _, alternatives := range path.Equal {
-		longer := make([]schema.Row, 0, len(tuples)*len(alternatives))
+		longer := r.arena.Rows(len(tuples) * len(alternatives))[:0]
 		for _, k := range alternatives {
 			place, ok, err := k.Place(&r.env, seed)
 			if err != nil {
 				return nil, err
 			}
 			for i := 0; ok && !place.None && place.Order == 0 && i < len(tuples); i++ {
-				longer = append(longer, append(slices.Clip(tuples[i]), place.Value))
+				longer = append(longer, append(append(r.arena.Row(len(tuples[i]) + 1)[:0], tuples[i]...), place.Value))
 			}
 		}
 		tuples = longer

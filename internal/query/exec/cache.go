@@ -150,7 +150,7 @@ func (z *sizes) of(t *schema.Table, path *plan.Path) (float64, bool) {
 		return 0, false
 	}
 	if path.Index.Kind == schema.Bitmap {
-		union, err := z.run.bitmapsOf(t, path, nil)
+		union, err := z.run.unionOf(t, path, nil)
 		n, ok := sum(z, union.args, &z.bitmaps, func(leaf *set) string { return leaf.key })
 		return n, ok && err == nil
 	}

@@ -45,7 +45,7 @@ func (r *run) countCommands(t *schema.Table, path *plan.Path, seed schema.Row) (
 func (r *run) countBitmaps(t *schema.Table, path *plan.Path, seeds []schema.Row) (totals []int64, err error) {
 	sets := make([]*set, len(seeds))
 	for i, seed := range seeds {
-		if sets[i], err = r.bitmapsOf(t, path, seed); err != nil {
+		if sets[i], err = r.unionOf(t, path, seed); err != nil {
 			return nil, err
 		}
 	}
@@ -106,7 +106,7 @@ func (r *run) count(n *plan.Count, s *seeds, emit sink) error {
 	}
 	frames := make([]frame, len(s.rows))
 	for i := range frames {
-		frames[i] = s.copyOf(i)
+		frames[i] = r.copyOf(s, i)
 		frames[i].row[n.Slot] = value.Int(totals[i])
 	}
 	return emit(frames)

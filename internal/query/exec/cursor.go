@@ -8,6 +8,7 @@ import (
 
 	"github.com/redis/rueidis"
 
+	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/keys"
 	"github.com/relkey/relkey/internal/schema"
 )
@@ -42,11 +43,23 @@ type index struct {
 	table *schema.Table
 	keys  *keys.Table
 	*schema.Index
+	// scratch is that of the run that reads it.
+	scratch *scratch
 }
 
-func (r *run) index(t *schema.Table, ix *schema.Index) index { return index{t, r.view.Keys(t), ix} }
+func (r *run) index(t *schema.Table, ix *schema.Index) index {
+	return index{t, r.view.Keys(t), ix, &r.scratch}
+}
 
-func (x index) primary() index { return index{x.table, x.keys, x.table.Primary} }
+// other returns another index of the same table.
+func (x index) other(ix *schema.Index) index { return index{x.table, x.keys, ix, x.scratch} }
+
+func (x index) primary() index { return x.other(x.table.Primary) }
+
+// keyFor returns the key that holds the entries for a tuple.
+func (x index) keyFor(tuple schema.Row) string {
+	return x.keys.IndexIn(&x.scratch.arena, x.Index, tuple)
+}
 
 // nameOf is equal for tuples that find the same entries. In the primary index it
 // sorts as they do.
@@ -54,17 +67,17 @@ func (x index) nameOf(tuple schema.Row) string {
 	if x.Kind == schema.Primary {
 		return x.keys.Prefix(x.Index, tuple)
 	}
-	return x.keys.Index(x.Index, tuple)
+	return x.keyFor(tuple)
 }
 
 func (x index) command(name string, tuple schema.Row, args ...string) command {
-	return newCommand(x.table, name, x.keys.Index(x.Index, tuple), args...)
+	return newCommand(x.table, name, x.keyFor(tuple), args...)
 }
 
 func (x index) locate(tuple schema.Row, members []string) ([]entry, error) {
-	entries := make([]entry, len(members))
+	entries := x.scratch.entries.Take(len(members))
 	for i, member := range members {
-		row, err := x.keys.Locate(x.Index, tuple, member)
+		row, err := x.keys.LocateIn(&x.scratch.arena, x.Index, tuple, member)
 		if err != nil {
 			return nil, err
 		}
@@ -136,14 +149,35 @@ func (x index) scoredPage(reply *rueidis.RedisMessage, scripted bool) (p page, e
 	if parts, _ := reply.ToArray(); scripted && len(parts) == 2 {
 		p.skipped, reply = integer(&parts[0]), &parts[1]
 	}
-	scores, err := reply.AsZScores()
-	p.entries = make([]entry, len(scores))
-	for i := 0; err == nil && i < len(scores); i++ {
-		e := &p.entries[i]
-		e.member, e.score = scores[i].Member, scores[i].Score
-		e.row, err = x.keys.Locate(x.Index, nil, e.member)
+	pairs, err := reply.ToArray()
+	// Each member and its score are an array in RESP3, and neighbours in RESP2 and from a script.
+	nested := len(pairs) > 0 && pairs[0].IsArray()
+	n := len(pairs)
+	if !nested {
+		n /= 2
+	}
+	p.entries = x.scratch.entries.Take(n)
+	for i := 0; err == nil && i < n; i++ {
+		var pair []rueidis.RedisMessage
+		if nested {
+			pair, _ = pairs[i].ToArray()
+		} else {
+			pair = pairs[2*i:]
+		}
+		p.entries[i], err = x.scoredEntry(pair)
 	}
 	return p, err
+}
+
+func (x index) scoredEntry(pair []rueidis.RedisMessage) (e entry, err error) {
+	if len(pair) < 2 {
+		return e, fault.New(fault.ErrDamaged, "a member came without its score").InIndex(x.table.Name(), x.Name)
+	}
+	e.member, _ = pair[0].ToString()
+	if e.score, err = pair[1].AsFloat64(); err == nil {
+		e.row, err = x.keys.LocateIn(&x.scratch.arena, x.Index, nil, e.member)
+	}
+	return e, err
 }
 
 // lookahead is read beyond a page whose last run of ties must be put aside.

@@ -42,12 +42,15 @@ type Prepared struct {
 	statement query.Statement
 	explain   *query.Explain
 	plans     planCache
+	// selects is set for a plain query.
+	selects bool
 }
 
 // Prepare sends nothing and checks nothing: a statement is planned when it is first
 // run, and again for other tables or other types of arguments.
 func Prepare(statement query.Statement) *Prepared {
 	p := &Prepared{statement: statement}
+	_, p.selects = statement.(*query.Select)
 	if p.explain, _ = statement.(*query.Explain); p.explain != nil {
 		p.statement = p.explain.Statement
 	}
@@ -75,11 +78,11 @@ func (p *Prepared) Columns(ctx context.Context, env Env, args ...value.Value) (c
 // rows of a query may be read as the result is, so ctx must last until it is closed.
 func (p *Prepared) Run(ctx context.Context, env Env, args ...value.Value) (result *Result, err error) {
 	err = env.do(ctx, func(v *store.View) (err error) {
-		r := env.newRun(ctx, v, args)
 		if p.explain != nil {
-			result, err = p.runExplain(r, &env)
+			result, err = p.runExplain(env.newRun(ctx, v, args), env)
 			return err
 		}
+		r := env.begin(ctx, p.runFor(&env), v, args)
 		chosen, err := p.planFor(r, &env)
 		if err == nil {
 			result, err = r.start(chosen, &env)
@@ -105,7 +108,21 @@ func (env *Env) do(ctx context.Context, fn func(*store.View) error) error {
 }
 
 func (env *Env) newRun(ctx context.Context, v *store.View, args []value.Value) *run {
-	r := &run{ctx: ctx, view: v, tx: env.Tx, memory: memory{limit: env.MemoryLimit}}
+	return env.begin(ctx, new(run), v, args)
+}
+
+// runFor returns a blank run, with used scratch if the statement keeps no row beyond its result.
+func (p *Prepared) runFor(env *Env) *run {
+	if !p.selects || env.Tx != nil {
+		return new(run)
+	}
+	r, _ := idleRuns.Get().(*run)
+	r.pooled = true
+	return r
+}
+
+func (env *Env) begin(ctx context.Context, r *run, v *store.View, args []value.Value) *run {
+	r.ctx, r.view, r.tx, r.memory.limit = ctx, v, env.Tx, env.MemoryLimit
 	r.env = expr.Env{Args: args, Now: time.Now(), LastInsertID: env.LastInsertID}
 	if r.memory.limit <= 0 {
 		r.memory.limit = DefaultMemoryLimit
@@ -115,7 +132,7 @@ func (env *Env) newRun(ctx context.Context, v *store.View, args []value.Value) *
 
 func (r *run) start(p *prepared, env *Env) (*Result, error) {
 	if r.width = p.Width; p.Write != nil {
-		return r.write(p.Plan, env)
+		return r.write(p.Plan, *env)
 	}
 	if r.tx == nil {
 		r.ctx = r.view.Conn().AllowReplica(r.ctx)

@@ -23,9 +23,9 @@ type printer struct {
 	err   error
 }
 
-func (p *Prepared) runExplain(r *run, env *Env) (*Result, error) {
+func (p *Prepared) runExplain(r *run, env Env) (*Result, error) {
 	// A plan that would be refused is the one that its author needs to see.
-	lenient := *env
+	lenient := env
 	lenient.NoFullScan = env.NoFullScan && p.explain.Analyze
 	chosen, err := p.choose(r, &lenient, true)
 	if err != nil {
@@ -33,7 +33,7 @@ func (p *Prepared) runExplain(r *run, env *Env) (*Result, error) {
 	}
 	var totals []string
 	if r.width = chosen.Width; p.explain.Analyze {
-		if totals, err = r.analyse(chosen, env); err != nil {
+		if totals, err = r.analyse(chosen, &env); err != nil {
 			return nil, err
 		}
 	}

@@ -144,7 +144,7 @@ func (p *printer) countOfBitmaps(n *plan.Count, depth int) {
 			p.commands(depth, p.template(n.Table, n.Path, false))
 			return
 		}
-		s, err = p.bitmapsOf(n.Table, n.Path, nil)
+		s, err = p.unionOf(n.Table, n.Path, nil)
 	}
 	if p.check(err); err == nil {
 		p.bitmaps(newBitReader(s, false, false), depth)

@@ -80,7 +80,7 @@ func (r *run) aggregate(n *plan.Aggregate, s *seeds, emit sink) error {
 		return emit(done)
 	})
 	for i := 0; err == nil && len(n.Keys) == 0 && i < len(s.rows); i++ {
-		f := s.copyOf(i)
+		f := r.copyOf(s, i)
 		key, _ := g.key(f)
 		_, err = g.groupOf(key, f)
 	}

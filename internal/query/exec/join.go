@@ -8,7 +8,7 @@ import (
 func (r *run) join(n *plan.Join, s *seeds, emit sink) error {
 	return r.exec(n.Left, s, func(left []frame) error {
 		right := &seeds{want: s.want, inOrder: s.inOrder || n.Ordered, parent: s}
-		right.rows, right.origin = make([]schema.Row, len(left)), make([]int, len(left))
+		right.rows, right.origin = r.arena.Rows(len(left)), make([]int, len(left))
 		for i, f := range left {
 			right.rows[i], right.origin[i] = f.row, f.seed
 		}
@@ -28,7 +28,7 @@ func (r *run) optional(n *plan.Optional, s *seeds, emit sink) error {
 	unmatched := func(out []frame, end int) []frame {
 		for ; next < end; next++ {
 			if !matched[next] && !s.closed(next) {
-				out = append(out, s.copyOf(next))
+				out = append(out, r.copyOf(s, next))
 			}
 		}
 		return out
@@ -67,7 +67,7 @@ func (r *run) hash(n *plan.Hash, s *seeds, emit sink) error {
 			if s.closed(i) {
 				break
 			}
-			f := s.copyOf(i)
+			f := r.copyOf(s, i)
 			for j, slot := range n.Slots {
 				f.row[slot] = values[j]
 			}

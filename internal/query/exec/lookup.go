@@ -49,29 +49,14 @@ func (z *scanner) lookUp(emit sink) error {
 func (z *scanner) lookUpIDs(x index, key *plan.Key, emit sink) error {
 	for first := 0; first < len(z.seeds.rows); first += batchSize {
 		seeds := z.seeds.rows[first:min(first+batchSize, len(z.seeds.rows))]
-		ids, tuples := make(schema.Row, 0, len(seeds)), make([]schema.Row, 0, len(seeds))
-		// places has for each seed the position of its tuple, from 1, or 0 if it wants no row.
-		places, known := make([]int, len(seeds)), make(map[uint64]int, len(seeds))
-		for i, seed := range seeds {
-			place, ok, err := key.Place(&z.env, seed)
-			if err != nil {
-				return err
-			} else if !ok || place.Value.IsNull() || place.Order != 0 || z.seeds.closed(first+i) {
-				continue
-			}
-			if places[i] = known[place.Value.Uint64()]; places[i] == 0 {
-				ids = append(ids, place.Value)
-				tuples = append(tuples, slices.Clip(ids[len(ids)-1:]))
-				places[i], known[place.Value.Uint64()] = len(ids), len(ids)
-			}
+		tuples, places, err := z.distinctIDs(key, first, seeds)
+		if err != nil {
+			return err
 		}
 		rows, err := z.rowsOf(x, tuples)
-		frames, room := make([]frame, 0, len(seeds)), z.roomFor(len(seeds))
+		frames := z.frames.Take(len(seeds))[:0]
 		for i := 0; err == nil && i < len(seeds); i++ {
 			if places[i] > 0 && rows[places[i]-1] != nil {
-				if room != nil {
-					z.spare = room[i*z.width:][:0:z.width]
-				}
 				err = z.offer(&frames, first+i, rows[places[i]-1], false)
 			}
 		}
@@ -85,13 +70,36 @@ func (z *scanner) lookUpIDs(x index, key *plan.Key, emit sink) error {
 	return nil
 }
 
-// roomFor returns the memory for the rows of n frames in one piece, or nil if they are
-// many: a sort or a group that kept one of them would keep all.
-func (r *run) roomFor(n int) schema.Row {
-	if r.roomed += n; r.roomed > firstRound {
-		return nil
+// distinctIDs returns the ids that some seeds name. places has for each seed the position
+// of its id, from 1, or 0 if it wants no row.
+func (z *scanner) distinctIDs(key *plan.Key, first int, seeds []schema.Row) (tuples []schema.Row, places []int, _ error) {
+	ids := z.arena.Row(len(seeds))[:0]
+	tuples, places = z.arena.Rows(len(seeds))[:0], make([]int, len(seeds))
+	// known stays nil while the ids rise, as they mostly do: none can have come before.
+	var known map[uint64]int
+	for i, seed := range seeds {
+		place, ok, err := key.Place(&z.env, seed)
+		if err != nil {
+			return nil, nil, err
+		} else if !ok || place.Value.IsNull() || place.Order != 0 || z.seeds.closed(first+i) {
+			continue
+		}
+		id := place.Value.Uint64()
+		if known == nil && len(ids) > 0 && id <= ids[len(ids)-1].Uint64() {
+			known = make(map[uint64]int, len(seeds))
+			for at, earlier := range ids {
+				known[earlier.Uint64()] = at + 1
+			}
+		}
+		if places[i] = known[id]; places[i] > 0 {
+			continue
+		}
+		ids = append(ids, place.Value)
+		if places[i], tuples = len(ids), append(tuples, slices.Clip(ids[len(ids)-1:])); known != nil {
+			known[id] = len(ids)
+		}
 	}
-	return make(schema.Row, n*r.width)
+	return tuples, places, nil
 }
 
 // rowsOf fetches the row of each tuple, or nil, in one round trip.
@@ -105,7 +113,7 @@ func (z *scanner) rowsOf(x index, tuples []schema.Row) ([]schema.Row, error) {
 	case z.tx != nil:
 		return z.tx.Get(z.ctx, x.table, x.Index, tuples)
 	}
-	return z.view.Get(z.ctx, x.table, x.Index, tuples)
+	return z.view.GetIn(z.ctx, &z.arena, x.table, x.Index, tuples)
 }
 
 // wantedBy returns the distinct keys that a seed looks up, in order.
@@ -136,7 +144,7 @@ func (z *scanner) get(x index, batch []wanted, emit sink) error {
 	rows, err := z.rowsOf(x, tuples)
 	// A row that trades its unique value between two batches would be found twice.
 	repeats := x.Kind == schema.Unique && (len(z.node.Paths) > 1 || slices.ContainsFunc(z.node.Paths[0].Equal, func(list []*plan.Key) bool { return len(list) > 1 }))
-	frames := make([]frame, 0, len(batch))
+	frames := z.frames.Take(len(batch))[:0]
 	for i := 0; err == nil && i < len(batch); i++ {
 		if row := rows[places[batch[i].name]]; row != nil {
 			err = z.offer(&frames, batch[i].seed, row, repeats)
@@ -148,24 +156,21 @@ func (z *scanner) get(x index, batch []wanted, emit sink) error {
 	return emit(frames)
 }
 
-// point answers a plan that is one look-up without setting up a scan. The key, the
-// frame and the result's row share an allocation.
+// point answers a plan that is one look-up without setting up a scan.
 func (r *run) point(p *prepared, res *Result) error {
-	path, columns := p.point.Paths[0], len(p.Columns)
-	values := make(schema.Row, columns+r.width+len(path.Equal))
-	out, into := values[:columns:columns], values[columns:columns+r.width]
-	tuple, err := r.keyOf(path, values[columns+r.width:])
+	path, out, into := p.point.Paths[0], r.arena.Row(len(p.Columns)), r.arena.Row(r.width)
+	tuple, err := r.keyOf(path, r.arena.Row(len(path.Equal)))
 	if tuple == nil {
 		return err
 	}
-	row, err := r.view.Lookup(r.ctx, p.point.Table, path.Index, tuple)
+	row, err := r.view.LookupIn(r.ctx, &r.arena, p.point.Table, path.Index, tuple)
 	if row == nil {
 		return err
 	}
 	if ok, err := r.admit(p.point, into, row); !ok {
 		return err
 	}
-	res.rows = append(res.first[:0], out)
+	res.rows = append(r.arena.Rows(1)[:0], out)
 	return r.evaluate(p.Columns, into, out)
 }
 

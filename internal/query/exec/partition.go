@@ -84,7 +84,7 @@ func (x index) part(among reach, i int) index {
 		i = among[i]
 	}
 	k := x.keys.Parts()[i]
-	return index{k.Table(), k, x.Index}
+	return index{k.Table(), k, x.Index, x.scratch}
 }
 
 // holder returns the index in the partition that holds a row.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"slices"
 
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/query/plan"
@@ -33,8 +34,8 @@ type Result struct {
 	InsertID uint64
 
 	rows []schema.Row
-	// first is room for the rows of a look-up.
-	first [1]schema.Row
+	// run owns the memory of the rows. It is nil unless it is to be recycled.
+	run *run
 	// more reads the next batch. It is nil once there is none.
 	more func() ([]schema.Row, error, bool)
 	stop func()
@@ -43,6 +44,13 @@ type Result struct {
 
 // Next returns the next row, which the caller may keep, or io.EOF.
 func (res *Result) Next() ([]value.Value, error) {
+	row, err := res.Borrow()
+	return slices.Clone(row), err
+}
+
+// Borrow is Next without a copy. The slice is good until the next call of any method;
+// its values are good for ever.
+func (res *Result) Borrow() ([]value.Value, error) {
 	if err := res.refill(); err != nil {
 		// Rows have been delivered, so the statement cannot simply be run again.
 		if store.Retryable(err) {
@@ -73,7 +81,10 @@ func (res *Result) Close() {
 	if res.more != nil {
 		res.stop()
 	}
-	res.rows, res.more = nil, nil
+	if res.run != nil {
+		res.run.recycle()
+	}
+	res.rows, res.more, res.run = nil, nil, nil
 }
 
 // errStopped unwinds a query whose result has been closed.
@@ -82,6 +93,9 @@ var errStopped = errors.New("the result was closed")
 // query starts a query, and reads its first rows so that a stale schema shows here.
 func (r *run) query(p *prepared) (*Result, error) {
 	res := &Result{Columns: p.columns}
+	if r.pooled {
+		res.run = r
+	}
 	if p.point != nil {
 		return res, r.point(p, res)
 	}
@@ -137,8 +151,8 @@ func (r *run) rows(p *prepared, yield func([]schema.Row) bool) error {
 }
 
 func (r *run) project(columns []plan.Column, frames []frame) (rows []schema.Row, err error) {
-	rows = make([]schema.Row, len(frames))
-	cells := make(schema.Row, len(frames)*len(columns))
+	rows = r.arena.Rows(len(frames))
+	cells := r.arena.Row(len(frames) * len(columns))
 	for i, f := range frames {
 		rows[i], cells = cells[:len(columns):len(columns)], cells[len(columns):]
 		if err = r.evaluate(columns, f.row, rows[i]); err != nil {

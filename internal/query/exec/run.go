@@ -18,6 +18,10 @@ const batchSize = 1000
 
 // run is the state of one execution of a plan.
 type run struct {
+	scratch
+	// pooled is set if the run comes from idleRuns.
+	pooled bool
+
 	ctx  context.Context
 	view *store.View
 	// tx is the caller's transaction, through which rows are read, or nil.
@@ -25,8 +29,6 @@ type run struct {
 	env    expr.Env
 	width  int
 	memory memory
-	// roomed counts the frames that roomFor has been asked about.
-	roomed int
 	// kept holds what a node computes once for the statement.
 	kept map[plan.Node]any
 	// tallies is nil unless the plan is being analysed.
@@ -60,7 +62,7 @@ type seeds struct {
 }
 
 func (r *run) oneSeed() *seeds {
-	return &seeds{rows: []schema.Row{make(schema.Row, r.width)}, inOrder: true}
+	return &seeds{rows: append(r.arena.Rows(1)[:0], r.arena.Row(r.width)), inOrder: true}
 }
 
 // scope returns the same seeds, to be closed without closing those of s.
@@ -88,7 +90,7 @@ func (s *seeds) closed(i int) bool {
 }
 
 // copyOf returns a seed as a frame of its own.
-func (s *seeds) copyOf(i int) frame { return frame{row: slices.Clone(s.rows[i]), seed: i} }
+func (r *run) copyOf(s *seeds, i int) frame { return frame{row: r.clone(s.rows[i]), seed: i} }
 
 // exec runs a node.
 func (r *run) exec(node plan.Node, s *seeds, emit sink) error {
@@ -137,9 +139,9 @@ func (r *run) exec(node plan.Node, s *seeds, emit sink) error {
 	case *plan.Limit:
 		return r.limit(n, s, emit)
 	}
-	frames := make([]frame, len(s.rows))
+	frames := r.frames.Take(len(s.rows))
 	for i := range frames {
-		frames[i] = s.copyOf(i)
+		frames[i] = r.copyOf(s, i)
 	}
 	return emit(frames)
 }

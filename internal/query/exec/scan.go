@@ -216,9 +216,12 @@ func skipping(c cursor, skip int) cursor {
 
 // fetch turns a page of each part's entries into frames.
 func (z *scanner) fetch(parts []*part) error {
-	var located []schema.Row
+	due := 0
 	for _, p := range parts {
-		located = slices.Grow(located, p.due())
+		due += p.due()
+	}
+	located := z.arena.Rows(due)[:0]
+	for _, p := range parts {
 		for _, e := range p.entries[:p.due()] {
 			located = append(located, e.row)
 		}
@@ -248,7 +251,7 @@ func (z *scanner) load(located []schema.Row) (groups [][]schema.Row, err error) 
 		for i := range located {
 			groups[i] = located[i : i+1]
 		}
-	} else if groups, err = z.view.Load(z.ctx, z.node.Table, located); err != nil {
+	} else if groups, err = z.view.Load(z.ctx, &z.arena, z.node.Table, located); err != nil {
 		return nil, err
 	}
 	if t := z.tallyOf(z.node); t != nil {
@@ -260,7 +263,9 @@ func (z *scanner) load(located []schema.Row) (groups [][]schema.Row, err error) 
 			size += sizeOf(row)
 		}
 	}
-	z.budget = min(max(roundBytes/(size/len(located)+1), 1), roundRows)
+	if z.budget = min(max(roundBytes/(size/len(located)+1), 1), roundRows); z.budget < batchSize {
+		z.retire()
+	}
 	return groups, nil
 }
 
@@ -275,7 +280,9 @@ func (z *scanner) accept(p *part, entries []entry, groups [][]schema.Row) error 
 	if z.node.Order != nil && z.secondary(path) && !z.node.Covered && len(entries) > 0 {
 		groups = z.keepOrder(p, entries, groups)
 	}
-	p.frames = slices.Grow(p.frames, len(groups))
+	if p.frames == nil {
+		p.frames = z.frames.Take(len(groups))[:0]
+	}
 	for _, rows := range groups {
 		for _, row := range rows {
 			if z.dirty && z.tx.Touched(z.node.Table, row) {
@@ -291,12 +298,17 @@ func (z *scanner) accept(p *part, entries []entry, groups [][]schema.Row) error 
 
 // offer appends the frame for a row, if the row passes the filter.
 func (z *scanner) offer(frames *[]frame, seed int, row schema.Row, repeats bool) error {
+	if z.spare == nil {
+		z.spare = z.arena.Row(z.width)
+	}
 	f := frame{row: append(z.spare[:0], z.seeds.rows[seed]...), seed: seed}
-	z.spare = f.row
 	if ok, err := z.admit(z.node, f.row, row); !ok {
 		return err
 	}
 	if repeats {
+		if z.seen == nil {
+			z.seen = z.newSeen()
+		}
 		if first, err := z.seen.addRow(z.held, z.index(z.node.Table, nil), seed, row); !first || err != nil {
 			return err
 		}

@@ -17,27 +17,24 @@ type seenKey struct {
 	text  string
 }
 
-func (s *seenRows) addRow(held *hold, x index, seed int, row schema.Row) (bool, error) {
+func (s seenRows) addRow(held *hold, x index, seed int, row schema.Row) (bool, error) {
 	if id := row[x.table.Key[0]]; len(x.table.Key) == 1 && id.Kind().IsInteger() {
 		return s.add(held, seed, id.Uint64(), "")
 	}
 	return s.add(held, seed, 0, x.keys.ID(row))
 }
 
-func (s *seenRows) addMember(held *hold, member string) (bool, error) {
+func (s seenRows) addMember(held *hold, member string) (bool, error) {
 	if n, err := strconv.ParseUint(member, 10, 64); err == nil && member[0] != '0' {
 		return s.add(held, 0, n, "")
 	}
 	return s.add(held, 0, 0, member)
 }
 
-func (s *seenRows) add(held *hold, seed int, n uint64, text string) (first bool, err error) {
-	if *s == nil {
-		*s = seenRows{}
-	}
+func (s seenRows) add(held *hold, seed int, n uint64, text string) (first bool, err error) {
 	key, bit := seenKey{seed: seed, block: n / 64, text: text}, uint64(1)<<(n%64)
-	bits := (*s)[key]
-	if (*s)[key] = bits | bit; bits == 0 {
+	bits := s[key]
+	if s[key] = bits | bit; bits == 0 {
 		err = held.add(entrySize + len(text))
 	}
 	return bits&bit == 0, err

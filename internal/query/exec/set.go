@@ -33,7 +33,7 @@ func (x index) leavesOf(among reach, tuple schema.Row) []*set {
 	leaves := make([]*set, x.width(among))
 	for i := range leaves {
 		part := x.part(among, i)
-		leaves[i] = &set{index: part, tuple: tuple, key: part.keys.Index(x.Index, tuple)}
+		leaves[i] = &set{index: part, tuple: tuple, key: part.keyFor(tuple)}
 	}
 	return leaves
 }
@@ -43,7 +43,7 @@ func (r *run) resolve(s *plan.Set) (*set, error) {
 	if s.Op == plan.SetLeaf {
 		return r.resolveLeaf(s)
 	}
-	out := &set{op: s.Op}
+	out := &set{op: s.Op, args: make([]*set, 0, len(s.Args))}
 	for _, arg := range s.Args {
 		resolved, err := r.resolve(arg)
 		if err != nil {
@@ -54,7 +54,35 @@ func (r *run) resolve(s *plan.Set) (*set, error) {
 	return out.flat(), nil
 }
 
+// unionOf returns the union of the sets or bitmaps that a path names.
+func (r *run) unionOf(t *schema.Table, path *plan.Path, seed schema.Row) (*set, error) {
+	leaves, err := r.appendLeaves(nil, t, path, seed)
+	return &set{op: plan.SetOr, args: leaves}, err
+}
+
+func (r *run) appendLeaves(leaves []*set, t *schema.Table, path *plan.Path, seed schema.Row) ([]*set, error) {
+	x := r.index(t, path.Index)
+	tuples, err := r.setTuples(x, path, seed)
+	route := r.router(x, path, seed)
+	for _, tuple := range tuples {
+		leaves = append(leaves, x.leavesOf(route.reach(tuple), tuple)...)
+	}
+	return leaves, err
+}
+
 func (r *run) resolveLeaf(s *plan.Set) (*set, error) {
+	if s.Source != nil || s.Table.Partitioned() {
+		return r.gatherLeaves(s)
+	}
+	leaves, err := r.appendLeaves(nil, s.Table, s.Path, r.arena.Row(r.width))
+	if len(leaves) == 1 {
+		return leaves[0], err
+	}
+	return &set{op: plan.SetOr, args: leaves}, err
+}
+
+// gatherLeaves resolves a leaf that may stand for many more sets than the statement has values.
+func (r *run) gatherLeaves(s *plan.Set) (*set, error) {
 	x, union, held := r.index(s.Table, s.Path.Index), &set{op: plan.SetOr}, r.hold("combine sets")
 	seen, route := map[string]bool{}, r.router(x, s.Path, nil)
 	err := r.each(s.Source, r.oneSeed(), func(f frame) error {
@@ -83,7 +111,7 @@ func (s *set) flat() *set {
 	if s.op != plan.SetAnd && s.op != plan.SetOr {
 		return s
 	}
-	var args []*set
+	args := make([]*set, 0, len(s.args))
 	for _, arg := range s.args {
 		if arg.op == s.op {
 			args = append(args, arg.args...)
@@ -97,12 +125,14 @@ func (s *set) flat() *set {
 	return s
 }
 
-func (s *set) leaves() (all []*set) {
+func (s *set) leaves() []*set { return s.appendTo(make([]*set, 0, 4)) }
+
+func (s *set) appendTo(all []*set) []*set {
 	if s.op == plan.SetLeaf {
-		return []*set{s}
+		return append(all, s)
 	}
 	for _, arg := range s.args {
-		all = append(all, arg.leaves()...)
+		all = arg.appendTo(all)
 	}
 	return all
 }

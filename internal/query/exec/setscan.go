@@ -73,15 +73,9 @@ func (z *setScanner) parse(members []string) (values []value.Value, err error) {
 // yield hands on members, and reports whether more are wanted.
 func (z *setScanner) yield(values []value.Value) (bool, error) {
 	for len(values) > 0 && !z.seeds.closed(0) {
-		frames := make([]frame, min(z.size, len(values)))
-		room := z.roomFor(len(frames))
+		frames := z.frames.Take(min(z.size, len(values)))
 		for i := range frames {
-			if room == nil {
-				frames[i] = z.seeds.copyOf(0)
-			} else {
-				frames[i].row = room[i*z.width:][:z.width:z.width]
-				copy(frames[i].row, z.seeds.rows[0])
-			}
+			frames[i] = z.copyOf(z.seeds, 0)
 			for _, slot := range z.node.Slots {
 				frames[i].row[slot] = values[i]
 			}

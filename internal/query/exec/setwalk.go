@@ -38,7 +38,7 @@ func laneOf(leaf *set) *lane {
 		}
 		if ix.Ready() && (ix.Kind == schema.Primary || ix.Kind == schema.Sorted) {
 			if columns := leaf.keys.Order(ix); len(columns) > 1 && columns[0] == leaf.Columns[0] && columns[1] == column {
-				return &lane{cursor: lexCursor{index: index{t, leaf.keys, ix}}, prefix: leaf.tuple, exact: true}
+				return &lane{cursor: lexCursor{index: leaf.other(ix)}, prefix: leaf.tuple, exact: true}
 			}
 		}
 	}
@@ -51,12 +51,13 @@ func laneOf(leaf *set) *lane {
 // receive takes the reply to the cursor's request for n members.
 func (l *lane) receive(reply *rueidis.RedisMessage, n int) {
 	members, _ := reply.ToArray()
-	l.fields = make([]string, len(members))
+	l.fields = l.cursor.scratch.texts.Take(len(members))
 	var through string
 	for i := range members {
 		member, _ := members[i].ToString()
-		through = leading(member, len(l.prefix)+1)
-		l.fields[i] = through[len(leading(through, len(l.prefix))):]
+		start := len(leading(member, len(l.prefix)))
+		l.fields[i] = leading(member[start:], 1)
+		through = member[:start+len(l.fields[i])]
 	}
 	if l.over = len(members) < n; !l.over {
 		// Going on after the value, not the member, passes the other copies of a pair.
@@ -206,12 +207,15 @@ func (z *setScanner) walk(start *position) (over bool, err error) {
 
 // passing appends the values of the fields that the set has, and moves start past them all.
 func (z *setScanner) passing(found []value.Value, fields []string, given *set, seen int, start *position) ([]value.Value, error) {
-	members := make([]string, len(fields))
+	members := z.texts.Take(len(fields))
 	for i, field := range fields {
 		var err error
 		if members[i], err = keys.FieldSegment(z.node.Type, field); err != nil {
 			return nil, err
 		}
+	}
+	if found == nil {
+		found = z.arena.Row(min(z.size+lookahead, len(members)))[:0]
 	}
 	last, err := keys.ParseSegment(z.node.Type, members[len(members)-1])
 	*start = position{values: schema.Row{last}, strict: true}

@@ -21,8 +21,8 @@ type writer struct {
 	result  Result
 }
 
-func (r *run) write(p *plan.Plan, env *Env) (*Result, error) {
-	w := &writer{run: r, Write: p.Write, root: p.Root, options: env}
+func (r *run) write(p *plan.Plan, env Env) (*Result, error) {
+	w := &writer{run: r, Write: p.Write, root: p.Root, options: &env}
 	var mark txn.Mark
 	if r.tx != nil {
 		mark = r.tx.Mark()
