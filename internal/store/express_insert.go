@@ -64,27 +64,26 @@ func (d *description) GeneratedKey() bool {
 	return d.Counter() != nil && slices.Contains(d.table.Table.Key, d.Counter().Column-1)
 }
 
-func (d *description) eachCell(row, separator string, spell func(field, cell string) string) string {
+func (d *description) eachCell(row, separator string, spell func(cell string) string) string {
 	parts := make([]string, d.Width)
 	for i := range parts {
-		parts[i] = spell(quote(d.table.fields[i]), d.table.in(row)(i).stored)
+		parts[i] = spell(d.table.in(row)(i).stored)
 	}
 	return strings.Join(parts, separator)
 }
 
 // Cells lists a row's cells.
 func (d *description) Cells(row string) string {
-	return d.eachCell(row, ", ", func(_, cell string) string { return cell })
+	return d.eachCell(row, ", ", func(cell string) string { return cell })
 }
 
-// AllGiven spells whether a row has no NULL.
-func (d *description) AllGiven(row string) string {
-	return d.eachCell(row, " and ", func(_, cell string) string { return cell })
-}
-
-// FieldPairs lists the arguments of HSET for such a row.
-func (d *description) FieldPairs(row string) string {
-	return d.eachCell(row, ", ", func(field, cell string) string { return field + ", " + cell })
+// FieldPairs lists the arguments of HSET for a row without NULL, whose texts follow a place in ARGV.
+func (d *description) FieldPairs(start string) string {
+	pairs := make([]string, d.Width)
+	for i := range pairs {
+		pairs[i] = quote(d.table.fields[i]) + ", ARGV[" + start + " + " + d.Ordinal(i) + "]"
+	}
+	return strings.Join(pairs, ", ")
 }
 
 type bodyDescription struct{ Key, Text string }

@@ -22,28 +22,29 @@ func (t *table) expressRows() bool {
 		!slices.ContainsFunc(t.keys.Row().Parts(), func(part schema.Part) bool { return part.Raw })
 }
 
-// unbound reports whether a change to a column concerns no key but the row's own and score indexes.
-func (t *table) unbound(column int) bool {
+// unbound reports whether a change to a column concerns no key but the row's own and indexes of one kind.
+func (t *table) unbound(column int, kind schema.Kind) bool {
 	binds := func(ix *schema.Index) bool {
-		return slices.Contains(ix.Columns, column) && (ix.Kind != schema.Score || ix.State == schema.Dropping)
+		return slices.Contains(ix.Columns, column) && (ix.Kind != kind || ix.State == schema.Dropping)
 	}
 	return !binds(t.Table.Primary) && !slices.ContainsFunc(t.Table.Indexes, binds) &&
 		!slices.ContainsFunc(t.parents, func(r *schema.Reference) bool { return slices.Contains(r.From, column) }) &&
 		!slices.ContainsFunc(t.children, func(r *schema.Reference) bool { return slices.Contains(r.To, column) })
 }
 
-// plainUpdate reports whether op only gives values to unbound columns, each once.
+// plainUpdate reports whether op only gives values to columns that concern only score indexes, each once.
 func (t *table) plainUpdate(op *Op) bool {
 	if op.Kind != Update || len(op.If) > 0 {
 		return false
 	}
 	for i := range t.Table.Columns {
-		if t.Table.Columns[i].OnUpdateNow && !t.unbound(i) {
+		if t.Table.Columns[i].OnUpdateNow && !t.unbound(i, schema.Score) {
 			return false
 		}
 	}
 	for i, a := range op.Set {
-		if a.Value.IsNull() || !t.unbound(a.Column) || slices.ContainsFunc(op.Set[:i], func(b Assignment) bool { return b.Column == a.Column }) {
+		if a.Value.IsNull() || !t.unbound(a.Column, schema.Score) ||
+			slices.ContainsFunc(op.Set[:i], func(b Assignment) bool { return b.Column == a.Column }) {
 			return false
 		}
 	}
@@ -80,9 +81,7 @@ func (d *description) Marked(text string) string {
 }
 
 // Scored lists the score indexes that a plain update may have to keep.
-func (d *description) Scored() []indexDescription {
-	return slices.DeleteFunc(d.Indexes(), func(ix indexDescription) bool { return ix.Kind != schema.Score || ix.Dropping })
-}
+func (d *description) Scored() []indexDescription { return d.kept(schema.Score) }
 
 // Ordinal counts from 1, as Lua does.
 func (*description) Ordinal(i int) string { return strconv.Itoa(i + 1) }
@@ -105,17 +104,17 @@ func (d *description) FieldList() string { return strings.Join(each(d.table.fiel
 
 // AllShort spells whether a row can be packed.
 func (d *description) AllShort(row string) string {
-	return d.eachCell(row, " and ", func(_, cell string) string { return "#(" + cell + " or '') < " + strconv.Itoa(packedNull) })
+	return d.eachCell(row, " and ", func(cell string) string { return "#(" + cell + " or '') < " + strconv.Itoa(packedNull) })
 }
 
 // Lengths lists the lengths of a packed row's cells.
 func (d *description) Lengths(row string) string {
-	return d.eachCell(row, ", ", func(_, cell string) string { return cell + " and #" + cell + " or " + strconv.Itoa(packedNull) })
+	return d.eachCell(row, ", ", func(cell string) string { return cell + " and #" + cell + " or " + strconv.Itoa(packedNull) })
 }
 
 // Joined spells a row's cells as one text.
 func (d *description) Joined(row string) string {
-	return d.eachCell(row, " .. ", func(_, cell string) string { return "(" + cell + " or '')" })
+	return d.eachCell(row, " .. ", func(cell string) string { return "(" + cell + " or '')" })
 }
 
 // packed returns a reply's text if that is a packed row. The only other text that an

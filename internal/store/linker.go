@@ -102,7 +102,7 @@ func (v *View) script(tables []*table, uses routine, only *schema.Index) (*scrip
 type library struct {
 	chunks map[string]string
 	// The templates are the files of the same names.
-	main, table, expressInsert, expressRow *template.Template
+	main, table, expressInsert, expressRow, expressUpdate *template.Template
 }
 
 var (
@@ -125,6 +125,8 @@ var loadLibrary = sync.OnceValues(func() (*library, error) {
 			lib.expressInsert, err = template.New("express_insert").Parse(source)
 		case "express_row.lua":
 			lib.expressRow, err = template.New("express_row").Parse(source)
+		case "express_update.lua":
+			lib.expressUpdate, err = template.New("express_update").Parse(source)
 		default:
 			lib.cut(source)
 		}
@@ -229,6 +231,8 @@ func (l *linker) lane() *template.Template {
 		return l.lib.expressRow
 	case l.expressInserts():
 		return l.lib.expressInsert
+	case l.expressUpdates():
+		return l.lib.expressUpdate
 	}
 	return nil
 }

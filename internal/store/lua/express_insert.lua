@@ -5,12 +5,12 @@
 
 local function express()
   -- `fresh` lists the keys that must not exist yet, and `known` those that two rows
-  -- might share. `texts` and `members` hold pairs, and `starts` each row's place.
-  local fresh, known, texts, members, starts, listed = {}, {}, {}, {}, {}, {}
+  -- might share. `texts` and `members` hold pairs. `starts` has the place of each of the `hashes`.
+  local fresh, known, texts, members, hashes, starts, listed = {}, {}, {}, {}, {}, {}, {}
   local zsets = { {{range .Ordered}}{}, {{end}} }
   local freshes, strings, links, rows, r = 0, 0, 0, 0, {}
   {{with .Counter}}
-  local before, last
+  local ids, before, last = {}, nil, nil
   {{end}}
 
   local function load(start)
@@ -35,31 +35,33 @@ local function express()
     else
       last = last + 1
       generated = format('%d', last)
-      r[{{.Column}}] = generated
+      r[{{.Column}}], ids[start] = generated, generated
     end
     {{end}}
     local id, place, n = {{.ID "r"}}, {{.Place "r"}}, 2 * rows + 2
     if {{if .GeneratedKey}}not generated{{else}}true{{end}} then
-      assert(not known[place] {{if eq .Layout "link"}}and not call('ZSCORE', {{.Rows}}, place){{end}})
-      known[place] = true
+      known[place] = not known[place] {{if eq .Layout "link"}}and not call('ZSCORE', {{.Rows}}, place){{end}} or error('taken')
     end
-    rows, listed[n - 1], listed[n], starts[n - 1], starts[n] = rows + 1, '0', place, start, generated or false
+    rows, listed[n - 1], listed[n] = rows + 1, '0', place
     {{range .Bodies "r"}}
     local key, text = {{.Key}}, {{.Text}}
     freshes = freshes + 1
     fresh[freshes] = key
+    {{if eq $.Layout "hash"}}
+    hashes[rows], starts[rows] = key, start
+    {{else}}
     if text then
       strings = strings + 2
       texts[strings - 1], texts[strings] = key, text
     end
     {{end}}
+    {{end}}
     {{range .Unordered}}
     local key = {{.Entry "r"}}
     {{if eq .Kind "unique"}}
     if key then
-      assert(not known[key])
       freshes, strings = freshes + 1, strings + 2
-      known[key], fresh[freshes], texts[strings - 1], texts[strings] = true, key, key, id
+      known[key], fresh[freshes], texts[strings - 1], texts[strings] = not known[key] or error('taken'), key, key, id
     end
     {{else}}
     links = links + 2
@@ -80,17 +82,6 @@ local function express()
     return flags % 4 >= 2 and {3, id or false, unpack(r)} or id or 3, start + {{.Width}} + (id and 2 or 1)
   end
 
-  -- unpack fails near 8,000 values.
-  local function each_part(list, command, key)
-    local total = 0
-    for from = 1, #list, 4000 do
-      local to = math.min(from + 3999, #list)
-      local answer = key and call(command, key, unpack(list, from, to)) or call(command, unpack(list, from, to))
-      total = total + (tonumber(answer) or 0)
-    end
-    return total
-  end
-
   local results, written = {}, false
   local ok = pcall(function()
     assert(call('HGET', KEYS[1], {{.Revision}}) == ARGV[1])
@@ -100,52 +91,50 @@ local function express()
     {{end}}
     local position, size, answer = 2, #ARGV, nil
     {{if .Advances}}
-    -- A follower's batch comes alone, and ends with the seven arguments of op_advance.
-    local state = ARGV[2] + 2 == size and call('HMGET', ARGV[size - 5], 'holder', 'position')
-    assert(state[1] == ARGV[size - 4] and state[2] == ARGV[size - 3])
-    size = size - 7
+    size = assert(before_advance())
     {{end}}
     while position < size do
-      local stop, answers = {{if .Advances}}size{{else}}position + ARGV[position]{{end}}, nil
+      local stop, answers, earlier = {{if .Advances}}size{{else}}position + ARGV[position]{{end}}, nil, rows
       answer, position = plan(position + 2, byte(ARGV[position + 1], 3) - 48)
       while position < stop do
         answers = answers or {answer}
         answer, position = plan(position + 1, byte(ARGV[position], 3) - 48)
-        answers[#answers + 1] = answer
+        answers[rows - earlier] = answer
       end
       results[#results + 1] = answers or answer
     end
-    assert(rows <= MAX_ROWS {{with .Counter}}and last <= {{.Greatest}}{{end}} and each_part(fresh, 'EXISTS') == 0)
+    assert(rows <= MAX_ROWS {{with .Counter}}and last <= {{.Greatest}}{{end}} and each_part(call, fresh, 'EXISTS') == 0)
 
     -- If the first write fails there is nothing to undo, and an undo would get the
     -- rest of the script past a full server's limit. Later parts of it cannot fail.
-    each_part(listed, 'ZADD', {{.Rows}})
+    each_part(call, listed, 'ZADD', {{.Rows}})
     written = true
     {{range $i, $_ := .Ordered}}
-    each_part(zsets[{{$i}} + 1], 'ZADD', {{.Key}})
+    each_part(call, zsets[{{$i}} + 1], 'ZADD', {{.Key}})
     {{end}}
     for i = 2, links, 2 do
       call('SADD', members[i - 1], members[i])
     end
-    each_part(texts, 'MSET')
+    each_part(call, texts, 'MSET')
     {{if eq .Layout "hash"}}
     local fields, words = {{.FieldNames}}, {}
-    for n = 2, 2 * rows, 2 do
-      load(starts[n - 1])
-      {{with .Counter}}
-      r[{{.Column}}] = starts[n] or r[{{.Column}}]
-      {{end}}
-      if {{.AllGiven "r"}} then
-        call('HSET', {{.RowKey "r"}}, {{.FieldPairs "r"}})
+    for n = 1, rows do
+      local start = starts[n]
+      if ARGV[start] == '' then
+        call('HSET', hashes[n], {{.FieldPairs "start"}})
       else
         local count = 0
+        load(start)
+        {{with .Counter}}
+        r[{{.Column}}] = ids[start] or r[{{.Column}}]
+        {{end}}
         for column = 1, {{.Width}} do
           if r[column] then
             count = count + 2
             words[count - 1], words[count] = fields[column], r[column]
           end
         end
-        call('HSET', {{.RowKey "r"}}, unpack(words, 1, count))
+        call('HSET', hashes[n], unpack(words, 1, count))
       end
     end
     {{end}}
@@ -157,7 +146,7 @@ local function express()
     {{if .Advances}}
     results[1] = rows > 1 and results[1] or {results[1]}
     results[1][rows + 1] = 2
-    call('HSET', ARGV[size + 2], 'position', ARGV[size + 5], 'stale', ARGV[size + 6])
+    finish_advance()
     {{end}}
   end)
   if ok or not written then
@@ -171,7 +160,7 @@ local function express()
   for i = 2, links, 2 do
     redis.pcall('SREM', members[i - 1], members[i])
   end
-  each_part(fresh, 'UNLINK')
+  each_part(call, fresh, 'UNLINK')
 end
 
 local expressed = express()
