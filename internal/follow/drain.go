@@ -14,40 +14,81 @@ import (
 type load struct {
 	pieces []piece
 	weight int64
-	// prepared is the write, if it could be spelled ahead.
-	prepared *store.Prepared
+	// pursued says that the next load is waiting, and is to be sent behind this one.
+	pursued bool
+	// applied is nil unless the write was launched, and then brings whether it is known to have taken effect.
+	applied chan bool
 }
 
-// drain applies a piece and whatever keeps arriving behind it, and reports whether
-// there were rows. While Redis works on one load, the next is spelled.
-func (a *applier) drain(ctx context.Context, first piece) (worked bool, err error) {
-	for now := a.gather(first); err == nil && now.pieces != nil; {
-		var next load
-		var ahead sync.WaitGroup
-		// A load without rows ends the round, so that the position is stored in time.
-		if view := a.view; len(a.queue.pieces) > 0 && now.weight > 0 {
-			ahead.Go(func() {
-				next = a.gather(<-a.queue.pieces)
-				next.prepared = a.prepare(view, next.pieces)
-			})
+func (l *load) to() position { return l.pieces[len(l.pieces)-1].to }
+
+// drain applies a piece and whatever keeps arriving behind it, and reports whether there
+// were rows. In a backlog each write is sent before the one ahead of it is answered, so
+// that Redis never waits. It starts from where that one ends, and is refused anywhere else.
+func (a *applier) drain(ctx context.Context, first piece) (bool, error) {
+	var launches sync.WaitGroup
+	defer launches.Wait()
+	now, worked := a.launch(ctx, &launches, a.gather(first), a.ledger.position), false
+	for {
+		worked = worked || now.weight > 0
+		var next *load
+		if now.pursued && now.applied != nil {
+			next = a.launch(ctx, &launches, a.gather(<-a.queue.pieces), now.to())
 		}
-		err = a.send(ctx, now)
-		ahead.Wait()
-		a.queue.room.Release(now.weight)
-		a.acknowledge()
-		now, worked = next, worked || now.weight > 0
+		smooth, err := a.settle(ctx, now)
+		if next != nil && !smooth {
+			// It has likely been refused, as would be one sent behind it.
+			next.pursued = false
+		}
+		// A load without rows ends the round, so that the position is stored in time.
+		if err != nil || next == nil && (len(a.queue.pieces) == 0 || now.weight == 0) {
+			return worked, err
+		}
+		if now = next; now == nil {
+			now = a.launch(ctx, &launches, a.gather(<-a.queue.pieces), a.ledger.position)
+		}
 	}
-	return worked, err
 }
 
 // gather takes what is waiting, so that writes grow with the load and never wait for more.
-func (a *applier) gather(p piece) (l load) {
+func (a *applier) gather(p piece) *load {
+	l := &load{}
 	for rows := 0; ; p = <-a.queue.pieces {
 		l.pieces, rows, l.weight = append(l.pieces, p), rows+len(p.changes), l.weight+p.weight()
-		if len(a.queue.pieces) == 0 || rows >= batchRows || l.weight >= batchBytes || len(l.pieces) == queuePieces {
+		if l.pursued = len(a.queue.pieces) > 0; !l.pursued || rows >= batchRows || l.weight >= batchBytes || len(l.pieces) == queuePieces {
 			return l
 		}
 	}
+}
+
+// launch sends a load, if it can be spelled without asking Redis, and does not wait for the answer.
+func (a *applier) launch(ctx context.Context, launches *sync.WaitGroup, l *load, from position) *load {
+	if prepared := a.prepare(l.pieces); prepared != nil {
+		mark := a.ledger.mark(l.to(), staleAt(l.to()))
+		mark.From, l.applied = from.String(), make(chan bool, 1)
+		running := make(chan struct{})
+		launches.Go(func() {
+			close(running)
+			l.applied <- prepared.Advance(ctx, mark)
+		})
+		// The scheduler prefers the newest goroutine, and a write that overtakes another is wasted.
+		<-running
+	}
+	return l
+}
+
+// settle sees a load applied, and reports whether its launch did that. It leaves every
+// failure of a launch to the usual way, which knows what to do about it.
+func (a *applier) settle(ctx context.Context, l *load) (launched bool, err error) {
+	if launched = l.applied != nil && <-l.applied; launched {
+		a.ledger.position, a.ledger.stale, a.reached = l.to(), staleAt(l.to()), l.to()
+		a.status.applied(l.pieces)
+	} else {
+		err = a.applyAll(ctx, l.pieces)
+	}
+	a.queue.room.Release(l.weight)
+	a.acknowledge()
+	return launched, err
 }
 
 func changesOf(pieces []piece) []feed.Change {
@@ -62,7 +103,8 @@ func changesOf(pieces []piece) []feed.Change {
 }
 
 // prepare returns nil for changes that depend on what the copy holds by then.
-func (a *applier) prepare(v *store.View, pieces []piece) *store.Prepared {
+func (a *applier) prepare(pieces []piece) *store.Prepared {
+	v := a.view
 	if v == nil {
 		return nil
 	}
@@ -82,15 +124,4 @@ func (a *applier) prepare(v *store.View, pieces []piece) *store.Prepared {
 		}
 	}
 	return v.Prepare(ops)
-}
-
-// send leaves every failure of a prepared write to the usual way, which knows what to do about it.
-func (a *applier) send(ctx context.Context, l load) error {
-	to := l.pieces[len(l.pieces)-1].to
-	if l.prepared == nil || !l.prepared.Advance(ctx, a.ledger.mark(to, staleAt(to))) {
-		return a.applyAll(ctx, l.pieces)
-	}
-	a.ledger.position, a.ledger.stale, a.reached = to, staleAt(to), to
-	a.status.applied(l.pieces)
-	return nil
 }

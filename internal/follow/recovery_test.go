@@ -213,3 +213,19 @@ func TestALostKeyDoesNotBreakTheApplication(t *testing.T) {
 		r.exec("UPDATE item SET old = 0")
 	})
 }
+
+// In a backlog a write is sent behind one that Redis may refuse, here for a table's new index.
+func TestABacklogKeepsItsOrderPastRefusedWrites(t *testing.T) {
+	each(t, kinds, func(t *testing.T, r *rig) {
+		r.exec("CREATE TABLE item (id INT PRIMARY KEY, n INT)", "INSERT INTO item SELECT n, 0 FROM "+r.series(300))
+		r.follow().stop()
+		for range 40 {
+			r.exec("UPDATE item SET n = n + id")
+		}
+		r.start(follow.Options{})
+		r.await("the first write", func() bool { got, _ := r.try("SELECT n FROM item WHERE id = 1"); return got != "0" })
+		r.want("CREATE INDEX by_n ON item (n)", "")
+		r.equal(1)
+		r.want("SELECT id FROM item WHERE n BETWEEN 0 AND 80 ORDER BY n", "1 2")
+	})
+}
