@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 )
@@ -18,6 +19,9 @@ func checkAnswers(chosen []op, peers []*peer) error {
 			got, err := p.answers(o.name)
 			if err != nil {
 				return blame(p, "checking "+o.name, err)
+			}
+			if len(got) == 0 && o.name != "disjoint" {
+				return blame(p, "checking "+o.name, errors.New("it found nothing"))
 			}
 			if i == 0 {
 				want = got

@@ -12,21 +12,30 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// handwritten is careful go-redis code with a connection for each caller: WATCH
-// and MULTI for writes, two steps for reads by an index, and no reflection. It
-// keeps only the keys that its operations need, so it has no list of all rows.
-type handwritten struct{ client *redis.Client }
+// handwritten is careful go-redis code: WATCH and MULTI for writes, two steps for
+// reads by an index, and no reflection. It keeps only the keys that its operations
+// need, so it has no list of all rows.
+type handwritten struct {
+	// client has a connection for each caller, which WATCH needs.
+	client *redis.Client
+	// reader reads users, and may pipeline its callers' commands.
+	reader redis.Cmdable
+}
 
 func startHandwritten(t testing.TB, w workload) *peer {
 	server := startRedis(t)
-	p, h := server.peer("handwritten"), handwritten{server.goRedis()}
+	client := server.goRedis()
+	p, h := server.peer("handwritten"), handwritten{client, client}
 	p.loadUsers = func(users []user) error { return inChunks(users, h.loadUsers) }
 	p.loadBooks = func(books []book, _ []string) error { return inChunks(books, h.loadBooks) }
 	p.find = h.find
-	p.add("get", func(n int64, out *answer) error { return h.get(itoa(w.id(n)), out) })
-	p.add("cached", func(n int64, out *answer) error { return h.get(itoa(w.hotID(n)), out) })
-	p.add("unique", func(n int64, out *answer) error { return h.find(w.name(n), out) })
-	p.add("top10", h.top)
+	for way, reader := range server.goRedisWays() {
+		h := handwritten{client, reader}
+		p.addWay("get", way, func(n int64, out *answer) error { return h.get(itoa(w.id(n)), out) })
+		p.addWay("cached", way, func(n int64, out *answer) error { return h.get(itoa(w.hotID(n)), out) })
+		p.addWay("unique", way, func(n int64, out *answer) error { return h.find(w.name(n), out) })
+		p.addWay("top10", way, h.top)
+	}
 	p.add("login", func(n int64, _ *answer) error { return h.login(w.name(n), moment(n)) })
 	p.add("insert", h.insert)
 	p.add("tags", h.tagged(overlapping))
@@ -47,13 +56,13 @@ func readUser(cmd *redis.SliceCmd) (user, error) {
 }
 
 func (h handwritten) get(id string, out *answer) error {
-	u, err := readUser(h.client.HMGet(ctx, userKey(id), userFields...))
+	u, err := readUser(h.reader.HMGet(ctx, userKey(id), userFields...))
 	note(out, u)
 	return err
 }
 
 func (h handwritten) find(name string, out *answer) error {
-	id, err := h.client.Get(ctx, nameKey(name)).Result()
+	id, err := h.reader.Get(ctx, nameKey(name)).Result()
 	if err != nil {
 		return err
 	}
@@ -61,11 +70,11 @@ func (h handwritten) find(name string, out *answer) error {
 }
 
 func (h handwritten) top(_ int64, out *answer) error {
-	ids, err := h.client.ZRangeArgs(ctx, redis.ZRangeArgs{Key: loginsKey, Start: 0, Stop: topRows - 1, Rev: true}).Result()
+	ids, err := h.reader.ZRangeArgs(ctx, redis.ZRangeArgs{Key: loginsKey, Start: 0, Stop: topRows - 1, Rev: true}).Result()
 	if err != nil {
 		return err
 	}
-	pipe, cmds := h.client.Pipeline(), make([]*redis.SliceCmd, len(ids))
+	pipe, cmds := h.reader.Pipeline(), make([]*redis.SliceCmd, len(ids))
 	for i, id := range ids {
 		cmds[i] = pipe.HMGet(ctx, userKey(id), userFields...)
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 	"time"
 
@@ -30,9 +31,11 @@ func lockCall(try tryLock) call {
 			return err
 		}
 		if out != nil {
-			if _, err := try(subject); err == nil {
-				return errors.New("a lock was granted twice")
+			_, err := try(subject)
+			if _, taken := errors.AsType[*redsync.ErrTaken](err); !taken && !errors.Is(err, lock.ErrHeld) {
+				return fmt.Errorf("a second try for a lock gave %v", err) //nolint:errorlint // It may be nil.
 			}
+			note(out, "held")
 		}
 		return release()
 	}
