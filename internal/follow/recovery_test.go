@@ -216,7 +216,7 @@ func TestALostKeyDoesNotBreakTheApplication(t *testing.T) {
 
 // In a backlog a write is sent behind one that Redis may refuse, here for a table's new index.
 func TestABacklogKeepsItsOrderPastRefusedWrites(t *testing.T) {
-	each(t, kinds, func(t *testing.T, r *rig) {
+	each(t, kinds, func(_ *testing.T, r *rig) {
 		r.exec("CREATE TABLE item (id INT PRIMARY KEY, n INT)", "INSERT INTO item SELECT n, 0 FROM "+r.series(300))
 		r.follow().stop()
 		for range 40 {
