@@ -90,6 +90,29 @@ func TestAFollowersUpdatesFailWhole(t *testing.T) {
 	})
 }
 
+func TestAFollowersUpdateOfADamagedNumberFailsWhole(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, url string) {
+		def := logins()
+		def.Columns = append(def.Columns, schema.Column{Name: "price", Type: value.Type{Base: value.TypeDouble}})
+		def.Indexes[1] = schema.IndexDef{Name: "times", Kind: schema.Sorted, Columns: []string{"login_times"}}
+		def.Indexes[2] = schema.IndexDef{Name: "price", Kind: schema.Sorted, Columns: []string{"price"}}
+		f := create(t, tabletest.Open(t, url), def)
+		f.apply(f.insert("NULL", "ken", "0"))
+		f.do("HSET", "follower", "holder", "me", "position", "0")
+		t.Cleanup(func() { f.do("DEL", "follower") })
+		f.do("HSET", "login:1", "price", "abc")
+
+		before := tabletest.Dump(t, f.db)
+		if err := f.advance(0, f.update(1, set(2, "5"), set(4, "2.5"))); !errors.Is(err, fault.ErrDamaged) {
+			t.Errorf("got %v, want %v", err, fault.ErrDamaged)
+		}
+		if diff := before.Diff(tabletest.Dump(t, f.db)); diff != "" {
+			t.Errorf("the keys have changed:\n%s", diff)
+		}
+		f.do("HDEL", "login:1", "price")
+	})
+}
+
 // The lane gives way silently, so only the count of commands shows that it works.
 func TestAFollowersUpdatesShareTheirCommands(t *testing.T) {
 	const rows = 4100

@@ -95,7 +95,8 @@ local function express()
   elseif pcall(write, call, olds, news) and pcall(finish_advance) then
     return {answers}
   end
-  write(redis.pcall, news, olds)
+  -- A damaged value stops the undo at the very place where it stopped the write.
+  pcall(write, redis.pcall, news, olds)
 end
 
 local expressed = express()
