@@ -31,7 +31,7 @@ func Check(t testing.TB, file string, features []string) {
 		return
 	}
 	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(recorded, added))))
-	if err := os.WriteFile(file, []byte(strings.Join(all, "\n")+"\n"), 0o600); err != nil {
+	if err := os.WriteFile(file, []byte(strings.Join(all, "\n")+"\n"), 0o600); err != nil { //nolint:gosec // The test names the file.
 		t.Fatal(err)
 	}
 }

@@ -170,7 +170,8 @@ func (r *run) point(p *prepared, res *Result) error {
 	if ok, err := r.admit(p.point, into, row); !ok {
 		return err
 	}
-	res.rows = append(r.arena.Rows(1)[:0], out)
+	res.rows = r.arena.Rows(1)
+	res.rows[0] = out
 	return r.evaluate(p.Columns, into, out)
 }
 
