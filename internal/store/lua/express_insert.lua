@@ -42,7 +42,7 @@ local function express()
     if {{if .GeneratedKey}}not generated{{else}}true{{end}} then
       known[place] = not known[place] {{if eq .Layout "link"}}and not call('ZSCORE', {{.Rows}}, place){{end}} or error('taken')
     end
-    rows, listed[n - 1], listed[n] = rows + 1, '0', place
+    listed[n - 1], listed[n], rows = '0', place, rows + 1
     {{range .Bodies "r"}}
     local key, text = {{.Key}}, {{.Text}}
     freshes = freshes + 1

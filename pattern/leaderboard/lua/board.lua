@@ -54,7 +54,7 @@ local function slice(first, last)
   for i = 1, #found / 2 do
     local member, score = found[2 * i - 1], found[2 * i]
     if earliest then
-      member, rank = string.sub(member, STAMP_DIGITS + 1), first + i
+      rank, member = first + i, string.sub(member, STAMP_DIGITS + 1)
     elseif i == 1 then
       rank = better(dense and scores or ranking, score) + 1
     elseif score ~= found[2 * i - 2] then
