@@ -40,11 +40,12 @@ bench:
 	@go build -C bench -o ../bin/bench .
 	@bin/bench $(ARGS)
 
+# The linters include go vet. Without cgo they share their compiled packages with the build.
+lint: export CGO_ENABLED=0
 lint: $(GOLANGCI_LINT)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "Run gofmt on: $$unformatted" >&2; exit 1; }
-	go vet ./...
 	$(GOLANGCI_LINT) run
-	cd bench && go vet ./... && ../$(GOLANGCI_LINT) run
+	cd bench && ../$(GOLANGCI_LINT) run
 
 $(GOLANGCI_LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
