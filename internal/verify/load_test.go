@@ -111,7 +111,8 @@ func BenchmarkSlowestCall(b *testing.B) {
 			db, c := tabletest.Connect(b, proxy.URL, ""), direct.Conn()
 			proxy.Watch(func() { cpu.sample(direct, b) })
 			measure := func(job string, run func()) {
-				must(c.Write(b.Context(), c.B().SlowlogReset().Build()))(b)
+				// Emptying a long log is slow, and is logged itself.
+				must(c.WriteMany(b.Context(), c.B().SlowlogReset().Build(), c.B().SlowlogReset().Build()))(b)
 				cpu.sample(direct, b)
 				cpu.take()
 				run()
