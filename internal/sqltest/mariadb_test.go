@@ -113,6 +113,14 @@ func TestRareCasesMatchMariaDB(t *testing.T) {
 	p.read(query{sql: "SELECT * FROM u"}, false)
 	p.read(query{sql: "SELECT s FROM u UNION SELECT s FROM u EXCEPT SELECT exact FROM u"}, false)
 	p.read(query{sql: "SELECT s FROM u UNION SELECT s FROM u UNION ALL SELECT exact FROM u"}, false)
+	for _, quotient := range []string{
+		"SELECT 1/3", "SELECT DISTINCT 1/3", "SELECT b/7 FROM u", "SELECT DISTINCT b/7 FROM u", "SELECT DISTINCT SUM(b)/7 FROM u",
+		"SELECT SUM(b)/7 FROM u GROUP BY a", "(SELECT b/7 FROM u ORDER BY n LIMIT 1)", "SELECT x FROM (SELECT 1/3 AS x) t",
+	} {
+		for _, other := range []string{"ALL SELECT 0.000001", "SELECT 0.1", "SELECT 1e0"} {
+			p.read(query{sql: quotient + " UNION " + other}, false)
+		}
+	}
 }
 
 // MariaDB answers these wrongly through an index, and the last even without one.
@@ -130,6 +138,7 @@ func TestWhereMariaDBContradictsItself(t *testing.T) {
 		"SELECT id FROM a WHERE d NOT BETWEEN '2020-02-29 12:30:00' AND '2020-03-01' ORDER BY id": `[["1"] ["2"]]`,
 		"SELECT id FROM a WHERE y > 2020 AND y <= 3000":                                           `[["1"]]`,
 		"SELECT id FROM a WHERE id = 1.5":                                                         `[]`,
+		"SELECT id FROM a WHERE NOT (NOT (id < ANY (SELECT id FROM a) AND id > 0)) ORDER BY id":   `[["1"] ["2"]]`,
 		"SELECT DISTINCT 100 AS c FROM a ORDER BY c LIMIT 2, 5":                                   `[]`,
 	} {
 		if got, err := p.ask(text, false); err != nil || fmt.Sprint(got) != want {

@@ -233,7 +233,7 @@ func (r *run) values(list []*plan.Expr, row schema.Row, unrounded bool) (dst []v
 func (r *run) compute(n *plan.Compute, s *seeds, emit sink) error {
 	return r.filter(n.Input, s, emit, func(f frame) (bool, error) {
 		for i, e := range n.Values {
-			v, err := r.eval(e, f.row, n.Unrounded)
+			v, err := r.eval(e, f.row, n.Unrounded && (n.As == nil || !n.As[i].Type.Kind().IsString()))
 			if err != nil {
 				return false, err
 			}

@@ -125,6 +125,12 @@ func (b *block) plain() bool {
 // query around it. Otherwise it stores the rows, which rounds them.
 func (b *block) merged() bool { return b.plain() && !b.distinct && len(b.relations) > 0 }
 
+// sifted reports whether MariaDB stores the block's rows to drop duplicates, which rounds them.
+func (b *block) sifted() bool {
+	single := len(b.relations) == 0 || b.grouped() && len(b.groupBy) == 0
+	return b.distinct && !single
+}
+
 func (b *block) outputExprs() []expr.Expr {
 	list := make([]expr.Expr, len(b.outputs))
 	for i, out := range b.outputs {

@@ -225,7 +225,7 @@ func covered(s *Scan) bool {
 
 // project builds a query whose outputs go to the columns of r.
 func (p *planner) project(b *block, r *relation, convert bool) Node {
-	compute := &Compute{Name: r.alias, Unrounded: !convert && b.merged()}
+	compute := &Compute{Name: r.alias, Unrounded: b.merged() || convert && !b.sifted()}
 	var wanted []expr.Expr
 	for _, m := range movesOf(r) {
 		out := b.outputs[m.Column].value

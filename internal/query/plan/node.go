@@ -136,7 +136,7 @@ type Compute struct {
 	Slots  []int
 	// As, if set, gives the type that each value is converted to.
 	As []expr.Info
-	// Unrounded keeps the digits that a quotient has beyond its scale.
+	// Unrounded keeps the digits that a quotient has beyond its scale, unless it becomes a string.
 	Unrounded bool
 	// Name is that of the derived table whose columns the slots are.
 	Name string
