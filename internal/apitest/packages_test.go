@@ -3,6 +3,7 @@ package apitest_test
 import (
 	"fmt"
 	"go/types"
+	"os"
 	"strings"
 	"testing"
 
@@ -40,7 +41,7 @@ func TestRecordedAPI(t *testing.T) {
 }
 
 func load(t *testing.T, mode packages.LoadMode, patterns ...string) []*packages.Package {
-	loaded, err := packages.Load(&packages.Config{Mode: mode}, patterns...)
+	loaded, err := packages.Load(&packages.Config{Mode: mode, Env: append(os.Environ(), "CGO_ENABLED=0")}, patterns...)
 	if err != nil || packages.PrintErrors(loaded) > 0 {
 		t.Fatalf("%v does not load: %v", patterns, err)
 	}
