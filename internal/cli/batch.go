@@ -49,7 +49,7 @@ func (b *batch) run(ctx context.Context) error {
 		})
 		if last.result != nil {
 			if err == nil {
-				err = b.show(last)
+				err = b.show(ctx, last)
 			}
 			last.result.Close()
 		}
@@ -112,8 +112,8 @@ func (b *batch) confirms(statement script.Statement) bool {
 	return b.source.typed && b.format == rowtext.Table && changesRows(statement)
 }
 
-func (b *batch) show(o executed) error {
-	rows, err := b.print(o.result)
+func (b *batch) show(ctx context.Context, o executed) error {
+	rows, err := b.print(ctx, o.result)
 	if err == nil && b.confirms(o.statement) {
 		b.notice("%s", summary(o, rows))
 	}

@@ -76,7 +76,7 @@ func (p *printer) listKeys(ctx context.Context, db *core.DB, name string, words 
 	case err != nil:
 		return err
 	}
-	_, err = p.printFrom(first, result)
+	_, err = p.printFrom(ctx, first, result)
 	return err
 }
 

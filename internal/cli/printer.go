@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"io"
 	"slices"
@@ -29,7 +30,7 @@ func (p *printer) addFlags(cmd *cobra.Command) {
 }
 
 // print writes a result's notices and rows, and returns the number of rows.
-func (p *printer) print(result *sqlfront.Result) (rows int64, err error) {
+func (p *printer) print(ctx context.Context, result *sqlfront.Result) (rows int64, err error) {
 	for _, text := range result.Notices {
 		p.notice("notice: %s", text)
 	}
@@ -41,16 +42,20 @@ func (p *printer) print(result *sqlfront.Result) (rows int64, err error) {
 	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection.
 		return 0, err
 	}
-	return p.printFrom(row, result)
+	return p.printFrom(ctx, row, result)
 }
 
 // printFrom writes a result whose first row, or nil for none, has been read.
-func (p *printer) printFrom(row []value.Value, result *sqlfront.Result) (rows int64, err error) {
+func (p *printer) printFrom(ctx context.Context, row []value.Value, result *sqlfront.Result) (rows int64, err error) {
 	columns := make([]rowtext.Column, len(result.Columns))
 	for i, column := range result.Columns {
 		columns[i] = rowtext.Column{Name: column.Name, Type: column.Type}
 	}
-	w, err := rowtext.New(p.stdout, p.format, columns, p.options)
+	out := p.stdout
+	if isTerminal(out) {
+		out = newScreen(ctx, out)
+	}
+	w, err := rowtext.New(out, p.format, columns, p.options)
 	if err != nil {
 		return 0, err
 	}
@@ -61,7 +66,10 @@ func (p *printer) printFrom(row []value.Value, result *sqlfront.Result) (rows in
 		rows++
 	}
 	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection.
-		return rows, errors.Join(err, w.Abandon())
+		if unwritten := w.Abandon(); !errors.Is(unwritten, ctx.Err()) {
+			err = errors.Join(err, unwritten)
+		}
+		return rows, err
 	}
 	return rows, w.Close()
 }

@@ -127,6 +127,7 @@ func (s *shell) prompt() string {
 
 // handle takes one line, and reports whether to go on.
 func (s *shell) handle(ctx context.Context, line string) bool {
+	defer wakeOnInterrupt()()
 	if !s.buffer.Pending() {
 		switch strings.ToLower(strings.Trim(line, " \t;")) {
 		case "exit", "quit", `\q`:
@@ -167,7 +168,7 @@ func (s *shell) execute(ctx context.Context, statement script.Statement) error {
 	if err != nil {
 		return err
 	}
-	rows, err := s.print(o.result)
+	rows, err := s.print(ctx, o.result)
 	if err == nil {
 		s.notice("%s (%.1f ms)", summary(o, rows), float64(time.Since(start))/float64(time.Millisecond))
 	}

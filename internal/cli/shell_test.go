@@ -36,7 +36,7 @@ func relkeyProcess(t *testing.T, home string, args ...string) *exec.Cmd {
 }
 
 func startShell(t *testing.T, home string, args ...string) terminal {
-	cmd := relkeyProcess(t, home, append(args, "sql")...)
+	cmd := relkeyProcess(t, home, append([]string{"sql"}, args...)...)
 	tty, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 24, Cols: 200})
 	if err != nil {
 		t.Fatal(err)
@@ -103,12 +103,21 @@ func TestShell(t *testing.T) {
 }
 
 func TestCtrlCCancelsTheQueryAndKeepsTheShell(t *testing.T) {
-	term := startShell(t, t.TempDir(), "--url", "mem:")
+	for format, rounds := range map[string]int{"table": 1, "tsv": 300} {
+		t.Run(format, func(t *testing.T) { cancelQueries(t, format, rounds) })
+	}
+}
+
+// cancelQueries needs many rounds to have Ctrl-C meet a write that waits on a drained terminal.
+func cancelQueries(t *testing.T, format string, rounds int) {
+	term := startShell(t, t.TempDir(), "--url", "mem:", "--format", format)
 	term.send("CREATE TABLE t (n INT PRIMARY KEY); INSERT INTO t VALUES (0),(1),(2),(3),(4),(5),(6),(7),(8),(9);\r", "10 rows affected", "relkey> ")
 	// A billion rows stream past, so the query is running for certain.
-	term.send("SELECT CONCAT('run', 'ning', REPEAT('.', 150)) FROM t a, t b, t c, t d, t e, t f, t g, t h, t i;\r", "running")
-	term.send("\x03", "interrupted", "relkey> ")
-	term.send("SELECT SUM(n) FROM t;\r", " 45 |", "relkey> ")
+	for range rounds {
+		term.send("SELECT CONCAT('run', 'ning', REPEAT('.', 150)) FROM t a, t b, t c, t d, t e, t f, t g, t h, t i;\r", "running")
+		term.send("\x03", "relkey: ", "interrupted\r\n", "relkey> ")
+	}
+	term.send("SELECT CONCAT('sum=', SUM(n)) FROM t;\r", "sum=45", "relkey> ")
 	term.leave("\x04")
 }
 
