@@ -82,6 +82,20 @@ func BenchmarkLag(b *testing.B) {
 	})
 }
 
+// retireLog waits until PostgreSQL's slot no longer starts at what has been applied.
+// Else the server would decode one backlog again in the time of the next.
+func (r *rig) retireLog() {
+	if r.kind != "postgres" {
+		return
+	}
+	retired := "SELECT restart_lsn >= '" + r.ask("SELECT pg_current_wal_lsn()") + "' FROM pg_replication_slots WHERE slot_name = '" + r.slot() + "'"
+	r.await("the slot to move on", func() bool {
+		// A slot can only restart at a list of running transactions, which a checkpoint logs.
+		r.exec("CHECKPOINT")
+		return r.ask(retired) == "true"
+	})
+}
+
 // BenchmarkBacklog compares a follower that catches up on transactions of 100 rows,
 // first inserts and then updates of an indexed column, with an import of the same
 // rows from the same server.
@@ -99,6 +113,7 @@ func BenchmarkBacklog(b *testing.B) {
 			seconds := time.Since(start).Seconds()
 			status := must(os.ReadFile(fmt.Sprintf("/proc/%d/status", follower.Process.Pid)))
 			peak = max(peak, must(strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]))))
+			r.retireLog()
 			_ = follower.Process.Signal(syscall.SIGTERM)
 			_ = follower.Wait()
 			return seconds
