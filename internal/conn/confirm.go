@@ -66,12 +66,12 @@ func (w *confirmation) judge(results []rueidis.RedisResult) error {
 // so that it holds up no other caller. A nil confirmation only sends.
 func (w *confirmation) send(ctx context.Context, client rueidis.CoreClient, cmds []rueidis.Completed) ([]rueidis.RedisResult, error) {
 	if w == nil {
-		return client.DoMulti(ctx, cmds...), nil
+		return pipeline(ctx, client, cmds), nil
 	}
 	// The client does not watch a waiting connection for silence.
 	ctx, cancel := context.WithTimeout(ctx, 2*w.timeout+w.silence)
 	defer cancel()
-	results := client.DoMulti(ctx, slices.Concat(cmds, w.commands(client.B()))...)
+	results := pipeline(ctx, client, slices.Concat(cmds, w.commands(client.B())))
 	return results[:len(cmds)], w.judge(results[len(cmds):])
 }
 
@@ -84,7 +84,7 @@ func (c *Conn) checkConfirmation(ctx context.Context) error {
 	brief.timeout = 0
 	ctx, cancel := context.WithTimeout(ctx, brief.silence)
 	defer cancel()
-	for _, result := range c.client.DoMulti(ctx, brief.commands(c.B())...) {
+	for _, result := range pipeline(ctx, c.client, brief.commands(c.B())) {
 		if reply, refused := Reply(result.Error()); refused && !passing(result.Error()) {
 			return fault.New(fault.ErrUnsupported, "%s: cannot wait for writes (WAIT needs a primary; WAITAOF also Redis 7.2 and appendonly yes): %s",
 				c.addr, explain(Code(result.Error()), reply))
@@ -93,7 +93,7 @@ func (c *Conn) checkConfirmation(ctx context.Context) error {
 	return nil
 }
 
-// confirmed is DoMulti for writes that must be confirmed. The reply to one that is
+// confirmed is pipeline for writes that must be confirmed. The reply to one that is
 // not becomes an *unconfirmedError.
 func (c *Conn) confirmed(ctx context.Context, cmds []rueidis.Completed) []rueidis.RedisResult {
 	if !c.Cluster() {

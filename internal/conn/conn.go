@@ -122,7 +122,8 @@ func (c *Conn) connect(ctx context.Context, option *rueidis.ClientOption) error 
 	option.PipelineMultiplex, option.BlockingPipeline = -1, -1
 	option.BlockingPoolCleanup = time.Minute
 	option.ClusterOption.MaxMovedRedirections = maxRedirects
-	option.RetryDelay = func(attempt int, _ rueidis.Completed, err error) time.Duration {
+	option.RetryDelay = func(attempt int, cmd rueidis.Completed, err error) time.Duration {
+		cmd.Pin() // See pipeline.
 		return c.retryDelay(attempt, err)
 	}
 	client, err := newClient(ctx, *option)

@@ -47,7 +47,7 @@ func (c *Conn) readFrom(ctx context.Context, client rueidis.Client, cmds []rueid
 	for i := range cmds {
 		cmds[i] = cmds[i].ToRetryable()
 	}
-	return c.readResults(ctx, client.DoMulti(ctx, cmds...))
+	return c.readResults(ctx, pipeline(ctx, client, cmds))
 }
 
 // ReadCached is ReadMany through the client-side cache, if there is one. A reply
@@ -63,10 +63,8 @@ func (c *Conn) ReadCached(ctx context.Context, ttl time.Duration, basis *Basis, 
 	basis.note(&c.memo.losses)
 	for i, cmd := range cmds {
 		basis.note(c.memo.counter(cmd.Commands()[1]))
-		if trace != nil || c.Cluster() {
-			cmd = cmd.Pin() // It may be needed after the call.
-		}
-		requests[i] = rueidis.CT(cmd, ttl)
+		// It may be needed after the call: here, and as pipeline explains.
+		requests[i] = rueidis.CT(cmd.Pin(), ttl)
 	}
 	results := c.client.DoMultiCache(ctx, requests...)
 	for i := range results {

@@ -104,7 +104,7 @@ func (c *Conn) fromReplica(ctx context.Context, cmds ...rueidis.Completed) []rue
 		return nil
 	}
 	traceOf(ctx).add(cmds...)
-	results := client.DoMulti(ctx, cmds...)
+	results := pipeline(ctx, client, cmds)
 	for _, result := range results {
 		if result.NonRedisError() != nil || passing(result.Error()) {
 			if ctx.Err() == nil {

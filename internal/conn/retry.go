@@ -76,6 +76,19 @@ func (c *Conn) pause(ctx context.Context, attempt int, err error) bool {
 	return c.ready(ctx) == nil
 }
 
+// pipeline is DoMulti, safe against a lost connection. That connection's writer may
+// go on reading cmds after the client has sent them again, got the replies and
+// recycled them. So it gets a list of its own, and commands that may be sent again
+// are pinned. A lone command is pinned only when that happens, by the RetryDelay option.
+func pipeline(ctx context.Context, client rueidis.CoreClient, cmds []rueidis.Completed) []rueidis.RedisResult {
+	if len(cmds) > 1 && !slices.ContainsFunc(cmds, func(cmd rueidis.Completed) bool { return !cmd.IsRetryable() }) {
+		for _, cmd := range cmds {
+			cmd.Pin()
+		}
+	}
+	return client.DoMulti(ctx, slices.Clone(cmds)...)
+}
+
 // redirected reports whether the client has given up following a command's redirects.
 func redirected(result rueidis.RedisResult) bool {
 	err := result.Error()
@@ -89,7 +102,7 @@ func (c *Conn) readCluster(ctx context.Context, cmds []rueidis.Completed) ([]rue
 		cmds[i] = cmds[i].ToRetryable().Pin()
 	}
 	for attempt := 1; ; attempt++ {
-		results := c.client.DoMulti(ctx, cmds...)
+		results := pipeline(ctx, c.client, cmds)
 		at := slices.IndexFunc(results, redirected)
 		if at >= 0 && c.pause(ctx, attempt, results[at].Error()) {
 			continue

@@ -39,7 +39,7 @@ func (c *Conn) transact(ctx context.Context, tx Transaction) ([]rueidis.RedisMes
 	defer release()
 	send := func(cmds []rueidis.Completed) []rueidis.RedisResult {
 		traceOf(ctx).add(cmds...)
-		return client.DoMulti(ctx, cmds...)
+		return pipeline(ctx, client, cmds)
 	}
 	var seen []rueidis.RedisMessage
 	for _, result := range send(append([]rueidis.Completed{c.B().Watch().Key(tx.Watch).Build()}, tx.Reads...)) {

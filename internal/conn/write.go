@@ -135,11 +135,11 @@ func (c *Conn) roundTrip(ctx context.Context, b batch, entries []int) []rueidis.
 	traceOf(ctx).add(cmds...)
 	pings := c.pings(b, entries, cmds)
 	if c.confirm == nil || !slices.ContainsFunc(entries, b.writes) {
-		return c.client.DoMulti(ctx, append(cmds, pings...)...)
+		return pipeline(ctx, c.client, append(cmds, pings...))
 	}
 	results := c.confirmed(ctx, cmds)
 	// The cache belongs to the shared connection, which these writes did not take.
-	c.client.DoMulti(ctx, pings...)
+	pipeline(ctx, c.client, pings)
 	return results
 }
 
