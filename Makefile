@@ -40,15 +40,15 @@ bench:
 	@go build -C bench -o ../bin/bench .
 	@bin/bench $(ARGS)
 
-# The linters include go vet. Without cgo they share their compiled packages with the build.
-lint: export CGO_ENABLED=0
+# The linters include go vet.
 lint: $(GOLANGCI_LINT)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "Run gofmt on: $$unformatted" >&2; exit 1; }
 	$(GOLANGCI_LINT) run
 	cd bench && ../$(GOLANGCI_LINT) run
 
+# GOFLAGS may hold -race, which would make the linter many times slower.
 $(GOLANGCI_LINT):
-	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	CGO_ENABLED=0 GOBIN="$(CURDIR)/$(@D)" go install -race=false github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 
 clean:
 	rm -rf bin dist

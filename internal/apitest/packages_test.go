@@ -3,7 +3,6 @@ package apitest_test
 import (
 	"fmt"
 	"go/types"
-	"os"
 	"strings"
 	"testing"
 
@@ -41,7 +40,7 @@ func TestRecordedAPI(t *testing.T) {
 }
 
 func load(t *testing.T, mode packages.LoadMode, patterns ...string) []*packages.Package {
-	loaded, err := packages.Load(&packages.Config{Mode: mode, Env: append(os.Environ(), "CGO_ENABLED=0")}, patterns...)
+	loaded, err := packages.Load(&packages.Config{Mode: mode}, patterns...)
 	if err != nil || packages.PrintErrors(loaded) > 0 {
 		t.Fatalf("%v does not load: %v", patterns, err)
 	}

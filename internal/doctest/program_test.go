@@ -61,7 +61,6 @@ func buildProgram(t *testing.T, pages []*page) string {
 	}
 	program := filepath.Join(dir, "program")
 	build := exec.Command("go", "build", "-gcflags=-e", "-ldflags=-w", "-o", program, filepath.Join(dir, "main.go"), filepath.Join(dir, "imports.go"))
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("the manual's Go code does not compile: %v\n%s", err, out)
 	}

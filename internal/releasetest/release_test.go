@@ -28,6 +28,20 @@ func command(t *testing.T, dir, name string, args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
+func TestNothingNeedsACCompiler(t *testing.T) {
+	t.Setenv("CGO_ENABLED", "1")
+	const format = "{{if .CgoFiles}}{{if .Standard}}standard{{else}}{{.ImportPath}}{{end}}{{end}}"
+	users := strings.Fields(command(t, ".", "go", "list", "-deps", "-f", format, module+"/..."))
+	if len(users) == 0 {
+		t.Fatal("not even the standard library's uses of cgo are listed")
+	}
+	for _, path := range users {
+		if path != "standard" {
+			t.Errorf("%s uses cgo", path)
+		}
+	}
+}
+
 // lastCommit returns the checkout's directory and its commit.
 func lastCommit(t *testing.T) (checkout, commit string) {
 	if !servertest.Long() {
