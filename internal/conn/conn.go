@@ -128,7 +128,10 @@ func (c *Conn) connect(ctx context.Context, option *rueidis.ClientOption) error 
 	}
 	client, err := newClient(ctx, *option)
 	if err != nil {
-		return c.describe(&dialError{err})
+		if _, dialing := errors.AsType[*dialError](err); !dialing {
+			err = &dialError{cause: err}
+		}
+		return c.describe(err)
 	}
 	c.client, c.done = client, make(chan struct{})
 	c.failsOver = client.Mode() != rueidis.ClientModeStandalone
@@ -234,7 +237,7 @@ func dialer(network string) func(context.Context, string, *net.Dialer, *tls.Conf
 		}
 		socket, err := dial(ctx, network, addr)
 		if err != nil {
-			return nil, &dialError{err}
+			return nil, &dialError{addr, err}
 		}
 		return socket, nil
 	}

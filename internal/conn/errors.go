@@ -32,7 +32,10 @@ func (e *callError) Unwrap() []error {
 }
 
 // dialError marks a failure to connect: no command has been sent.
-type dialError struct{ cause error }
+type dialError struct {
+	addr  string // empty if unknown
+	cause error
+}
 
 func (e *dialError) Error() string { return e.cause.Error() }
 func (e *dialError) Unwrap() error { return e.cause }
@@ -98,8 +101,26 @@ func (c *Conn) describe(err error) error {
 	default:
 		e.text = networkReason(err)
 	}
-	e.text = c.addr + ": " + strings.Join(strings.Fields(e.text), " ")
+	e.text = c.place(err) + ": " + strings.Join(strings.Fields(e.text), " ")
 	return e
+}
+
+// place names the server that failed. On Cluster and under Sentinel that need not be
+// the one in the URL, and only some errors tell which it is.
+func (c *Conn) place(err error) string {
+	if dial, ok := errors.AsType[*dialError](err); ok && dial.addr != "" {
+		return dial.addr
+	}
+	if !c.failsOver {
+		return c.addr
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Addr != nil {
+		return op.Addr.String()
+	}
+	if c.Cluster() {
+		return "a node of the Cluster at " + c.addr
+	}
+	return "the primary of the Sentinel at " + c.addr
 }
 
 func explain(code, reply string) string {
@@ -174,5 +195,5 @@ func (c *Conn) lostWrite(reason, cause error) error {
 	if _, ran := errors.AsType[*unconfirmedError](reason); ran {
 		text = "the primary ran a write that was not confirmed (" + reason.Error() + ")"
 	}
-	return &callError{text: c.addr + ": outcome unknown: " + text, kind: fault.ErrOutcomeUnknown, cause: cause}
+	return &callError{text: c.place(reason) + ": outcome unknown: " + text, kind: fault.ErrOutcomeUnknown, cause: cause}
 }

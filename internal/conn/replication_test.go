@@ -78,6 +78,13 @@ func TestSentinelLogin(t *testing.T) {
 	}
 }
 
+func TestALostPrimaryIsNotBlamedOnItsSentinel(t *testing.T) {
+	w := servertest.StartSentinel(t)
+	w.Primary.Kill()
+	_, err := conn.Open(t.Context(), w.URL, conn.Options{})
+	wantError(t, err, w.Primary.Addr+": cannot connect")
+}
+
 func TestEmbeddedEnginePromisesNoReplicas(t *testing.T) {
 	for _, o := range []conn.Options{{WaitReplicas: 1}, {WaitAOF: true}, {MasterSet: "main"}} {
 		if _, err := conn.Open(t.Context(), "mem:", o); !errors.Is(err, fault.ErrUnsupported) {

@@ -52,13 +52,30 @@ func (c *Conn) retryDelay(attempt int, err error) time.Duration {
 	return delay/2 + rand.N(delay/2)
 }
 
-// resendable reports whether a write is known not to have run, and may work later.
-func (c *Conn) resendable(result rueidis.RedisResult) bool {
-	if lost := result.NonRedisError(); lost != nil {
-		return unsent(lost)
-	}
+// resendable reports whether a command is known not to have run, and should be tried again.
+func (c *Conn) resendable(result rueidis.RedisResult, writes bool) bool {
 	err := result.Error()
-	return err != nil && (passing(err) || c.demoted(err))
+	switch {
+	case err == nil || !writes && c.outwaited(err):
+		return false
+	case result.NonRedisError() != nil:
+		return unsent(err)
+	default:
+		return passing(err) || c.demoted(err)
+	}
+}
+
+// outwaited reports whether the client repeats a read by itself after this error,
+// so that one which still fails with it has had all its attempts.
+func (c *Conn) outwaited(err error) bool {
+	switch Code(err) {
+	case "LOADING":
+		return true
+	case "TRYAGAIN", "CLUSTERDOWN":
+		return c.Cluster()
+	}
+	_, answered := Reply(err)
+	return !answered && !errors.Is(err, rueidis.ErrNoSlot)
 }
 
 // pause waits before another attempt, and reports whether to make it.

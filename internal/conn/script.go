@@ -75,7 +75,7 @@ func (c *Conn) attempt(ctx context.Context, call Call) (reply rueidis.RedisMessa
 		result = c.client.Do(ctx, cmd)
 	}
 	reply, err = c.result(ctx, result, writes)
-	return reply, err != nil && (missingScript(result) || (writes || passing(err)) && c.resendable(result)), err
+	return reply, err != nil && (missingScript(result) || c.resendable(result, writes)), err
 }
 
 // RunMany is Run for a pipeline, with a result for each call. Calls for one slot

@@ -59,7 +59,7 @@ func clientOption(rawURL string, o *Options) (rueidis.ClientOption, error) {
 			defer cancel()
 			user, password, err := o.Credentials(ctx)
 			if err != nil {
-				return rueidis.AuthCredentials{}, &dialError{fmt.Errorf("getting credentials: %w", err)}
+				return rueidis.AuthCredentials{}, &dialError{cause: fmt.Errorf("getting credentials: %w", err)}
 			}
 			return rueidis.AuthCredentials{Username: user, Password: password}, nil
 		}

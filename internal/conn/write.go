@@ -102,7 +102,7 @@ func (c *Conn) exchange(ctx context.Context, b batch, entries []int, results []R
 			case results[entry].Err == nil:
 			case missingScript(replies[i]):
 				again = append(again, entry)
-			case c.resendable(replies[i]):
+			case c.resendable(replies[i], b.writes(entry)):
 				again, reason = append(again, entry), replies[i].Error()
 			}
 		}
