@@ -104,7 +104,7 @@ func spanError(t *schema.Table, why, remedy string) error {
 func apartError(a, b *schema.Table) error {
 	if a.Stored == b.Stored {
 		return spanError(a, "the rows that are written or read lie in different partitions",
-			"write the rows of each partition key on their own, and read others before a transaction begins")
+			"write the rows of each partition key on their own, and read others before a transaction begins; relkey import loads any number, and TRUNCATE removes all")
 	} else if a.Name() < b.Name() {
 		a, b = b, a
 	}

@@ -41,6 +41,8 @@ func (t *translator) alterWhole(p *plan, spec *ast.AlterTableSpec) {
 		t.partitionBy(p, spec.Partition)
 	case ast.AlterTableRemovePartitioning:
 		p.add(setOptions, removePartitioning)
+	case ast.AlterTableAddPartitions, ast.AlterTableCoalescePartitions:
+		t.Fail(fault.New(fault.ErrUnsupported, "ADD PARTITION and COALESCE PARTITION are not supported; use ALTER TABLE ... PARTITION BY KEY with the new count"))
 	case ast.AlterTableLock, ast.AlterTableAlgorithm, ast.AlterTableForce, ast.AlterTableEnableKeys,
 		ast.AlterTableDisableKeys, ast.AlterTableIndexInvisible:
 		// These say how to do the work, and change no answer.

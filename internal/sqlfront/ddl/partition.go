@@ -5,6 +5,7 @@ import (
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
+	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/schema"
 )
 
@@ -15,10 +16,10 @@ func (t *translator) partitionBy(p *plan, n *ast.PartitionOptions) {
 	column, plain := n.Expr.(*ast.ColumnNameExpr)
 	switch {
 	case n.Tp != ast.PartitionTypeKey && n.Tp != ast.PartitionTypeHash:
-		t.omit("PARTITION BY %s", n.Tp)
+		t.omitPartitioning(n.Tp.String())
 		return
 	case n.Expr != nil && !plain:
-		t.omit("PARTITION BY HASH of an expression")
+		t.omitPartitioning("HASH of an expression")
 		return
 	case plain:
 		names = []*ast.ColumnName{column.Name}
@@ -35,6 +36,14 @@ func (t *translator) partitionBy(p *plan, n *ast.PartitionOptions) {
 		}
 		return nil
 	})
+}
+
+func (t *translator) omitPartitioning(kind string) {
+	if t.lenient {
+		t.omit("PARTITION BY %s", kind)
+	} else {
+		t.Fail(fault.New(fault.ErrUnsupported, "PARTITION BY %s is not supported; use PARTITION BY KEY (columns), and a sorted index for ranges", kind))
+	}
 }
 
 func removePartitioning(def *schema.Definition) error {
