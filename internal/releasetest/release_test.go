@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,16 +29,17 @@ func command(t *testing.T, dir, name string, args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
+// If cgo makes no difference to the files, what compiles with it compiles without.
 func TestNothingNeedsACCompiler(t *testing.T) {
-	t.Setenv("CGO_ENABLED", "1")
-	const format = "{{if .CgoFiles}}{{if .Standard}}standard{{else}}{{.ImportPath}}{{end}}{{end}}"
-	users := strings.Fields(command(t, ".", "go", "list", "-deps", "-f", format, module+"/..."))
-	if len(users) == 0 {
-		t.Fatal("not even the standard library's uses of cgo are listed")
+	packages := func(cgo string) []string {
+		t.Setenv("CGO_ENABLED", cgo)
+		const format = "{{if not .Standard}}{{.ImportPath}} {{.GoFiles}} {{.CgoFiles}}{{end}}"
+		return strings.Split(command(t, ".", "go", "list", "-race=false", "-deps", "-f", format, module+"/..."), "\n")
 	}
-	for _, path := range users {
-		if path != "standard" {
-			t.Errorf("%s uses cgo", path)
+	with, without := packages("1"), packages("0")
+	for _, files := range slices.Concat(with, without) {
+		if !slices.Contains(with, files) || !slices.Contains(without, files) {
+			t.Errorf("cgo changes %s", files)
 		}
 	}
 }
