@@ -112,10 +112,15 @@ func Translate(l *lower.Lowering, tree *syntax.Tree, lenient bool) Step {
 
 // omit refuses a feature, or in lenient mode notes that it is left out.
 func (t *translator) omit(format string, args ...any) {
+	t.omitOr("remove it, or use relkey import, which leaves it out", format, args...)
+}
+
+// omitOr is omit with the way out that a refusal gives.
+func (t *translator) omitOr(remedy, format string, args ...any) {
 	if t.lenient {
 		t.notice(format+" is left out", args...)
 	} else {
-		t.Fail(fault.New(fault.ErrUnsupported, format+" is not supported; remove it, or use relkey import, which leaves it out", args...))
+		t.Fail(fault.New(fault.ErrUnsupported, format+" is not supported; "+remedy, args...))
 	}
 }
 

@@ -5,21 +5,21 @@ import (
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
-	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/schema"
 )
 
 // partitionBy takes KEY and HASH alike: which rows share a partition is relkey's own
 // affair, so LINEAR, ALGORITHM and the partitions' names change nothing.
 func (t *translator) partitionBy(p *plan, n *ast.PartitionOptions) {
+	const useKey = "use PARTITION BY KEY (columns), and a sorted index for ranges"
 	names := n.ColumnNames
 	column, plain := n.Expr.(*ast.ColumnNameExpr)
 	switch {
 	case n.Tp != ast.PartitionTypeKey && n.Tp != ast.PartitionTypeHash:
-		t.omitPartitioning(n.Tp.String())
+		t.omitOr(useKey, "PARTITION BY %s", n.Tp)
 		return
 	case n.Expr != nil && !plain:
-		t.omitPartitioning("HASH of an expression")
+		t.omitOr(useKey, "PARTITION BY HASH of an expression")
 		return
 	case plain:
 		names = []*ast.ColumnName{column.Name}
@@ -36,14 +36,6 @@ func (t *translator) partitionBy(p *plan, n *ast.PartitionOptions) {
 		}
 		return nil
 	})
-}
-
-func (t *translator) omitPartitioning(kind string) {
-	if t.lenient {
-		t.omit("PARTITION BY %s", kind)
-	} else {
-		t.Fail(fault.New(fault.ErrUnsupported, "PARTITION BY %s is not supported; use PARTITION BY KEY (columns), and a sorted index for ranges", kind))
-	}
 }
 
 func removePartitioning(def *schema.Definition) error {
