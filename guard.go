@@ -1,6 +1,7 @@
 package relkey
 
 import (
+	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/schema"
@@ -31,7 +32,7 @@ func (w *write) unmet() error {
 	if len(w.If) == 1 && len(w.guards) == 0 {
 		err.Column, err.Message = w.Table.Columns[w.If[0].Column].Name, "the row's value is not "+w.If[0].Value.Brief()
 	}
-	return &unmetError{err}
+	return &core.UnmetError{Err: err}
 }
 
 // applyGuarded is apply, unless the row that the first operation is for exists and

@@ -87,8 +87,8 @@ func (s *source) attempt(ctx context.Context, fn func(call) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if t := transactionOf(ctx); t != nil {
-		return t.use(s.db, func() error { return run(t.tx.View(), t.tx) })
+	if t := core.TransactionOf(ctx); t != nil {
+		return t.Use(s.db, func(tx *txn.Tx) error { return run(tx.View(), tx) })
 	}
 	return s.db.Catalog().Do(ctx, func(v *store.View) error { return run(v, nil) })
 }
@@ -96,7 +96,7 @@ func (s *source) attempt(ctx context.Context, fn func(call) error) error {
 // administer runs a public call that changes the catalog, which no transaction can take back.
 func (s *source) administer(ctx context.Context, operation string, fn func(context.Context, *catalog.Catalog) error) error {
 	return s.observe(ctx, operation, func(ctx context.Context) error {
-		if transactionOf(ctx) != nil {
+		if core.TransactionOf(ctx) != nil {
 			return fault.New(ErrInvalid, "%s cannot be part of a transaction", operation).InTable(s.name)
 		}
 		return fn(ctx, s.db.Catalog())

@@ -1,0 +1,117 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/txn"
+)
+
+// Transaction is one attempt of Transact. It is what the context carries.
+type Transaction struct {
+	db *DB
+
+	mu    sync.Mutex
+	tx    *txn.Tx
+	ended bool
+	// raced says that a call has met another writer, which a new attempt may not.
+	raced bool
+}
+
+type transactionKey struct{}
+
+// TransactionOf returns the transaction that a context carries, or nil. A call that
+// gets such a context must join the transaction or be refused.
+func TransactionOf(ctx context.Context) *Transaction {
+	t, _ := ctx.Value(transactionKey{}).(*Transaction)
+	return t
+}
+
+// Transact is relkey.DB.Transact.
+func (db *DB) Transact(ctx context.Context, fn func(context.Context) error) error {
+	if outer := TransactionOf(ctx); outer != nil {
+		return outer.nest(ctx, db, fn)
+	}
+	err := txn.Run(ctx, db.catalog, func(tx *txn.Tx) error {
+		return (&Transaction{db: db, tx: tx}).run(ctx, fn)
+	})
+	if final, ok := errors.AsType[*finalError](err); ok {
+		return final.cause
+	}
+	return err
+}
+
+func (t *Transaction) run(ctx context.Context, fn func(context.Context) error) error {
+	defer func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.ended = true
+	}()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	err := fn(context.WithValue(ctx, transactionKey{}, t))
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if errors.Is(err, fault.ErrConflict) && !t.raced {
+		// It comes from an If, a pattern or fn itself, and would come again.
+		return &finalError{err}
+	}
+	return err
+}
+
+// Use gives fn the transaction to itself, on behalf of a call on db.
+func (t *Transaction) Use(db *DB, fn func(*txn.Tx) error) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case t.ended:
+		return txn.ErrDone
+	case t.db != db:
+		return fault.New(fault.ErrInvalid, "the context carries a transaction of another DB")
+	}
+	err := fn(t.tx)
+	if errors.Is(err, fault.ErrConflict) && !errors.As(err, new(*UnmetError)) {
+		t.raced = true
+	}
+	return err
+}
+
+func (t *Transaction) nest(ctx context.Context, db *DB, fn func(context.Context) error) error {
+	var mark txn.Mark
+	err := t.Use(db, func(tx *txn.Tx) error {
+		mark = tx.Mark()
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	failed := true
+	defer func() {
+		if !failed {
+			return
+		}
+		// An ended transaction has nothing to take back.
+		_ = t.Use(db, func(tx *txn.Tx) error {
+			tx.Rewind(mark)
+			return nil
+		})
+	}()
+	err = fn(ctx)
+	failed = err != nil
+	return err
+}
+
+// UnmetError is the ErrConflict of an If. Running a transaction again would not cure it.
+type UnmetError struct{ Err error }
+
+func (e *UnmetError) Error() string { return e.Err.Error() }
+
+func (e *UnmetError) Unwrap() error { return e.Err }
+
+// finalError hides its cause from the loop that retries conflicts.
+type finalError struct{ cause error }
+
+func (e *finalError) Error() string { return e.cause.Error() }
