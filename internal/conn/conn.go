@@ -63,6 +63,7 @@ type Conn struct {
 	failsOver bool
 	confirm   *confirmation // nil unless writes wait
 	replicas  *replicas     // nil unless reads may go to replicas
+	eviction  evictionCache
 
 	engine Engine
 	saving *saver // nil unless the engine is durable
