@@ -110,7 +110,7 @@ func (s site) adopt(sql, wantReport string) {
 	v, _ := s.db.Catalog().Refresh(s.Context())
 	after, atlas := tabletest.Dump(s, s.db), v.Atlas()
 	for name, key := range before {
-		if sighting, owned := atlas.Find(name); !owned && !strings.HasPrefix(name, "##") || owned && sighting.Row {
+		if sighting, owned := atlas.Find(name); !owned && !strings.Contains(name, "##") || owned && sighting.Row {
 			s.equal(fmt.Sprint(after[name]), fmt.Sprint(key))
 		}
 	}

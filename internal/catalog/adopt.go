@@ -17,9 +17,13 @@ type Adoption struct {
 	catalog *Catalog
 	token   string
 	view    *store.View
-	tables  []*schema.Table
+	// job counts the writes through view.
+	job    *store.Job
+	tables []*schema.Table
 	// fresh are the tables that the catalog lacks.
 	fresh []*schema.Table
+	// lists has adopting.Lists for each of those, by its stored name.
+	lists map[string][]string
 }
 
 // adopting is all that the catalog knows of an unfinished adoption.
@@ -34,7 +38,7 @@ type adopting struct {
 // have the same definition.
 func (c *Catalog) Adopt(ctx context.Context, defs []schema.Definition) (a *Adoption, err error) {
 	err = c.again(ctx, func(s *snapshot) error {
-		a = &Adoption{catalog: c, token: newToken()}
+		a = &Adoption{catalog: c, token: newToken(), job: store.NewJob(), lists: map[string][]string{}}
 		es := maps.Clone(s.entries)
 		for _, def := range defs {
 			if err := a.add(s, es, def); err != nil {
@@ -46,7 +50,9 @@ func (c *Catalog) Adopt(ctx context.Context, defs []schema.Definition) (a *Adopt
 				return err
 			}
 		}
-		a.view, err = c.preview(s, es)
+		if a.view, err = c.preview(s, es); err == nil {
+			a.view.WriteAs(a.job)
+		}
 		return err
 	})
 	return a, err
@@ -91,13 +97,13 @@ func (a *Adoption) Tables() []*schema.Table { return a.tables }
 // Begin must come before any index entry is written. It takes over from an
 // earlier adoption of the same name.
 func (a *Adoption) Begin(ctx context.Context) error {
-	return a.edit(ctx, func(d *draft, t *schema.Table) error {
+	return a.edit(ctx, func(*draft) {}, func(d *draft, t *schema.Table) error {
 		if e := d.entries[t.Stored]; len(e.all()) > 0 {
 			return errRaced
 		}
-		mark := &adopting{Token: a.token}
+		mark := &adopting{Token: a.token, Lists: []string{a.view.Keys(t).Steps()}}
 		if earlier := d.entries[t.Stored].Adoption; earlier != nil {
-			mark.Lists = slices.Clone(earlier.Lists)
+			mark.Lists = append(mark.Lists, earlier.Lists...)
 		}
 		for _, ix := range slices.Concat(t.Indexes, []*schema.Index{t.Primary}) {
 			if ix.NamedColumns() != nil {
@@ -110,6 +116,9 @@ func (a *Adoption) Begin(ctx context.Context) error {
 				mark.Lists = append(mark.Lists, key)
 			}
 		}
+		slices.Sort(mark.Lists)
+		mark.Lists = slices.Compact(mark.Lists)
+		a.lists[t.Stored] = mark.Lists
 		d.entries[t.Stored] = entry{Adoption: mark}
 		return nil
 	})
@@ -117,22 +126,24 @@ func (a *Adoption) Begin(ctx context.Context) error {
 
 func (a *Adoption) owns(e entry) bool { return e.Adoption != nil && e.Adoption.Token == a.token }
 
-// Publish makes the tables visible, all at once.
+// Publish makes the tables visible, all at once, provided that the server still has all that was built.
 func (a *Adoption) Publish(ctx context.Context) error {
-	for _, t := range a.tables {
-		if !t.Def.Adopted {
-			if err := a.catalog.Alter(ctx, t.Name(), Options{}, func(def *schema.Definition) error {
-				def.Adopted = true
-				return nil
-			}); err != nil {
-				return err
+	finish := func(d *draft) {
+		d.finish(a.job)
+		for _, t := range a.tables {
+			if e := d.entries[t.Stored]; e.Table != nil && !e.Table.Def.Adopted {
+				marked := *e.Table
+				marked.Def.Adopted = true
+				e.Table = &marked
+				d.entries[t.Stored] = e
 			}
 		}
 	}
-	return a.edit(ctx, func(d *draft, t *schema.Table) error {
+	return a.edit(ctx, finish, func(d *draft, t *schema.Table) error {
 		if !a.owns(d.entries[t.Stored]) || d.entries.find(t.Name()) != nil {
 			return errRaced
 		}
+		d.unlink = append(d.unlink, a.view.Keys(t).Steps())
 		d.entries[t.Stored], d.adopted = entry{Table: t}, true
 		return nil
 	})
@@ -140,21 +151,27 @@ func (a *Adoption) Publish(ctx context.Context) error {
 
 // Abandon removes the lists that were built, and no row. After Publish it does nothing.
 func (a *Adoption) Abandon(ctx context.Context) error {
-	return a.edit(ctx, func(d *draft, t *schema.Table) error {
-		if e := d.entries[t.Stored]; a.owns(e) {
-			d.unlink = append(d.unlink, e.Adoption.Lists...)
+	forget := func(d *draft) { d.unlink = append(d.unlink, a.job.Progress().Keys()...) }
+	return a.edit(ctx, forget, func(d *draft, t *schema.Table) error {
+		// The entry is empty if the server has lost Begin, and has kept what came after.
+		if e := d.entries[t.Stored]; a.owns(e) || e.empty() {
+			d.unlink = append(d.unlink, a.lists[t.Stored]...)
 			delete(d.entries, t.Stored)
 		}
 		return nil
 	})
 }
 
-func (a *Adoption) edit(ctx context.Context, each func(*draft, *schema.Table) error) error {
-	_, err := a.catalog.change(ctx, func(d *draft) (err error) {
-		for i := 0; err == nil && i < len(a.fresh); i++ {
-			err = each(d, a.fresh[i])
+// edit changes the catalog by first, and then by each for every fresh table.
+func (a *Adoption) edit(ctx context.Context, first func(*draft), each func(*draft, *schema.Table) error) error {
+	_, err := a.catalog.change(ctx, func(d *draft) error {
+		first(d)
+		for _, t := range a.fresh {
+			if err := each(d, t); err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	})
 	return err
 }

@@ -13,10 +13,24 @@ import (
 
 // Alter changes a table's definition; edit may be called more than once. Indexes
 // and columns are added and dropped, and types widened, while others write. Any
-// other change copies the table, and writers wait meanwhile. A change that is
-// refused leaves the table as it was. One that is cut short can be run again, and
-// any later one finishes or removes what it left.
+// other change copies the table, and writers wait meanwhile. A change takes effect
+// whole or not at all. One that is cut short can be run again, and any later one
+// finishes or removes what it left.
 func (c *Catalog) Alter(ctx context.Context, name string, o Options, edit func(*schema.Definition) error) error {
+	a, err := c.alter(ctx, name, o, edit)
+	if err != nil {
+		return err
+	}
+	if a.recheck {
+		if err := a.confirmReferences(ctx); err != nil {
+			return err
+		}
+	}
+	return c.raiseNextID(ctx, a.next.Name(), o.NextID)
+}
+
+// alter makes the change under the table's lease, and returns the attempt that succeeded.
+func (c *Catalog) alter(ctx context.Context, name string, o Options, edit func(*schema.Definition) error) (*alteration, error) {
 	var a *alteration
 	var held *lease
 	defer func() {
@@ -38,16 +52,10 @@ func (c *Catalog) Alter(ctx context.Context, name string, o Options, edit func(*
 		}
 		return a.run(ctx, held.token)
 	})
-	if err == nil && a.recheck {
-		err = a.confirmReferences(ctx, held.token)
-	}
-	if err == nil {
-		err = c.pad(ctx, a.next.Stored)
-	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return c.raiseNextID(ctx, a.next.Name(), o.NextID)
+	return a, c.pad(ctx, a.next.Stored)
 }
 
 // alteration is one attempt to get from old to next.
@@ -56,8 +64,6 @@ type alteration struct {
 	base      *snapshot
 	options   Options
 	old, next *schema.Table
-	// filled is the revision whose new indexes and riders have been filled.
-	filled *schema.Table
 	// future has next in old's place.
 	future *store.View
 	// added are the new foreign keys that the rows must meet.
@@ -119,13 +125,13 @@ func (a *alteration) switchTo(es entries, t *schema.Table) error {
 
 func (a *alteration) run(ctx context.Context, token string) error {
 	if a.hasLeftovers() {
-		return cmp.Or(a.catalog.abandon(ctx, a.old.Stored, a.wanted), error(errRaced))
+		return cmp.Or(a.catalog.removeLeftovers(ctx, a.old.Stored, a.wanted), error(errRaced))
 	}
 	if err := a.checkIndexKeys(ctx); err != nil {
 		return err
 	}
-	if steps := a.steps(); steps != nil {
-		return a.online(ctx, token, steps)
+	if fitsInPlace(a.old, a.next) {
+		return a.online(ctx, token)
 	}
 	return a.rebuild(ctx, token)
 }
@@ -144,7 +150,7 @@ func (a *alteration) replaceEmpty(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	_, err := a.catalog.change(ctx, func(d *draft) error {
-		d.empty = old.Index(a.old.Primary, nil)
+		d.require(errRaced, a.base.view.NoRows(a.old)...)
 		for _, was := range old.Bookkeeping() {
 			if !slices.ContainsFunc(a.future.Keys(a.next).Bookkeeping(), func(is keys.Entry) bool { return is.Key == was.Key }) {
 				d.unlink = append(d.unlink, was.Key)
@@ -161,7 +167,7 @@ func (a *alteration) isAdded(r *schema.Reference) bool {
 
 // confirmReferences checks the new foreign keys again, now that writers keep
 // them, and takes them away if a row slipped in before that.
-func (a *alteration) confirmReferences(ctx context.Context, token string) error {
+func (a *alteration) confirmReferences(ctx context.Context) error {
 	c := a.catalog
 	err := c.Do(ctx, func(v *store.View) error {
 		t, err := v.Table(a.next.Name())
@@ -174,9 +180,11 @@ func (a *alteration) confirmReferences(ctx context.Context, token string) error 
 	if err == nil {
 		return nil
 	}
-	def := a.next.Def.Clone()
-	def.ForeignKeys = slices.DeleteFunc(def.ForeignKeys, func(fk schema.ForeignKey) bool {
-		return a.isAdded(&schema.Reference{ForeignKey: fk, Child: a.next})
+	undo := c.Alter(context.WithoutCancel(ctx), a.next.Name(), Options{Follower: a.options.Follower}, func(def *schema.Definition) error {
+		def.ForeignKeys = slices.DeleteFunc(def.ForeignKeys, func(fk schema.ForeignKey) bool {
+			return a.isAdded(&schema.Reference{ForeignKey: fk, Child: a.next})
+		})
+		return nil
 	})
-	return cmp.Or(c.step(context.WithoutCancel(ctx), token, a.next.Def, def, Options{}), err)
+	return cmp.Or(undo, err)
 }

@@ -20,9 +20,8 @@ import (
 var luaFiles embed.FS
 
 var (
-	loadScript   = conn.NewReadScript(conn.MustLua(luaFiles, "lua/load"))
-	commitScript = conn.NewScript(conn.MustLua(luaFiles, "lua/commit"))
-	leaseScript  = conn.NewScript(conn.MustLua(luaFiles, "lua/lease"))
+	loadScript  = conn.NewReadScript(conn.MustLua(luaFiles, "lua/load"))
+	leaseScript = conn.NewScript(conn.MustLua(luaFiles, "lua/lease"))
 )
 
 // maxAttempts bounds how often one call starts again because the schema changed under it.
@@ -45,9 +44,6 @@ type Options struct {
 	NextID uint64
 	// Follower allows any change of a followed table.
 	Follower bool
-
-	// leave are the stored names of dropped columns whose values stay in the rows.
-	leave []string
 }
 
 // New returns the catalog of a namespace. It is first read when it is first needed.
@@ -152,10 +148,13 @@ func (c *Catalog) reload(ctx context.Context, seen *snapshot, whole bool) (*snap
 	if err != nil || len(parts) == 1 {
 		return s, err
 	}
-	if s, err = c.readSnapshot(parts); err == nil {
-		c.current.Store(s)
+	next, err := c.readSnapshot(parts)
+	if err != nil {
+		return nil, err
 	}
-	return s, err
+	next.rewinds = rewindsTo(next, s)
+	c.current.Store(next)
+	return next, nil
 }
 
 func (c *Catalog) scriptKeys() []string { return append(c.space.Guards(), c.space.Catalog()) }

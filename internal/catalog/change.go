@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/schema"
 	"github.com/relkey/relkey/internal/store"
 )
 
@@ -17,10 +18,10 @@ var errRaced = fault.New(fault.ErrConflict, "another process is changing the sam
 
 // draft is a change in the making.
 type draft struct {
-	base    *snapshot
-	entries entries
-	// empty is a key that must not exist, and unlink are keys that go with the change.
-	empty  string
+	base         *snapshot
+	entries      entries
+	requirements []requirement
+	// unlink are keys that go with the change.
 	unlink []string
 	// adopted is set when the change publishes an Adoption.
 	adopted bool
@@ -46,23 +47,40 @@ func (c *Catalog) change(ctx context.Context, edit func(*draft) error) (*snapsho
 		if _, err := c.preview(s, d.entries); err != nil {
 			return nil, err
 		}
-		reply, err := c.conn.Run(ctx, commitScript, c.scriptKeys(), d.arguments(fenceOf(ctx)))
+		version, done, err := c.commit(ctx, d)
 		if err != nil {
 			return nil, err
 		}
-		if outcome, _ := reply.AsInt64(); outcome < 0 {
-			return nil, store.ErrOvertaken
-		} else if outcome > 0 {
-			now, err := c.fresh(ctx)
-			if err == nil {
-				err = c.announce(ctx, s, now)
-			}
-			return now, err
-		} else if d.empty != "" {
-			break
+		if !done {
+			continue
 		}
+		now, err := c.fresh(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if precedes(now.version, version) {
+			return nil, store.ErrLost
+		}
+		// Others may have changed the catalog since, and confirm must look for this change.
+		changed := *now
+		changed.committed = version
+		return &changed, c.announce(ctx, s, now)
 	}
 	return nil, errRaced
+}
+
+// editEntry changes the entry of a table, provided that its table is still t.
+func (c *Catalog) editEntry(ctx context.Context, t *schema.Table, edit func(*draft, *entry)) error {
+	_, err := c.change(ctx, func(d *draft) error {
+		e := d.entries[t.Stored]
+		if text(e.Table) != text(t) {
+			return errRaced
+		}
+		edit(d, &e)
+		d.entries[t.Stored] = e
+		return nil
+	})
+	return err
 }
 
 // preview returns the view that entries would give, or why they do not fit together.
@@ -72,41 +90,6 @@ func (c *Catalog) preview(s *snapshot, es entries) (*store.View, error) {
 		return nil, err
 	}
 	return v, v.CheckTemplates()
-}
-
-// arguments spells the draft for commit.lua.
-func (d *draft) arguments(fence []string) []string {
-	args := append([]string{d.base.version}, fence...)
-	if d.empty != "" {
-		args = append(args, "empty", d.empty, "")
-	}
-	for _, key := range d.unlink {
-		args = append(args, "unlink", key, "")
-	}
-	before, after := d.base.entries.encode(), d.entries.encode()
-	for _, field := range union(before, after) {
-		if before[field] != after[field] {
-			args = append(args, "catalog", field, after[field])
-		}
-	}
-	before, after = d.base.entries.signatures(), d.entries.signatures()
-	for _, field := range union(d.base.revisions, after) {
-		if after[field] == "" {
-			args = append(args, "version", field, "")
-		} else if before[field] != after[field] || d.base.revisions[field] == "" {
-			args = append(args, "version", field, newToken())
-		}
-	}
-	if len(d.entries) > 0 {
-		args = append(args, "version", versionField, "next")
-	}
-	return args
-}
-
-func union(a, b map[string]string) []string {
-	all := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
-	slices.Sort(all)
-	return slices.Compact(all)
 }
 
 func text[T any](v T) string {
@@ -156,7 +139,8 @@ func (es entries) signatures() map[string]string {
 	return out
 }
 
-// again repeats a job that works from a fresh snapshot until no other change has come between.
+// again repeats a job that works from a fresh snapshot until no other change has come between,
+// and the server has lost none of its steps.
 func (c *Catalog) again(ctx context.Context, job func(*snapshot) error) error {
 	var err error
 	for range maxAttempts {
@@ -173,7 +157,7 @@ func (c *Catalog) again(ctx context.Context, job func(*snapshot) error) error {
 			if _, err := c.recover(ctx, s, err); err != nil {
 				return err
 			}
-		} else if !errors.Is(err, errRaced) {
+		} else if !errors.Is(err, errRaced) && !errors.Is(err, store.ErrLost) {
 			return err
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	"github.com/relkey/relkey/internal/schema"
 )
 
-// existingValues returns the stored names of the new columns for which other programs
-// have left values in the rows. A column takes those in, but must not overwrite them.
-func (a *alteration) existingValues(ctx context.Context) (taken []string, err error) {
+// checkExistingValues looks at the values that other programs have left in the rows
+// under the names of new columns. A column takes those in, but must not overwrite them.
+func (a *alteration) checkExistingValues(ctx context.Context) error {
 	var columns []int
 	for i, c := range a.next.Columns {
 		// In a table that relkey has filled, adding a NULL column is worth no visit to each row.
@@ -19,23 +19,19 @@ func (a *alteration) existingValues(ctx context.Context) (taken []string, err er
 		}
 	}
 	if len(columns) == 0 {
-		return nil, nil
+		return nil
 	}
 	found, err := a.future.Occupied(ctx, a.next, columns)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, i := range columns {
-		switch c := a.next.Columns[i]; {
-		case found[i] == "":
-		case initial(c).IsNull():
-			taken = append(taken, c.Stored)
-		default:
-			return nil, fault.New(fault.ErrDuplicate, "key %q has a value of that name already, which would be overwritten; "+
+		if c := a.next.Columns[i]; found[i] != "" && !initial(c).IsNull() {
+			return fault.New(fault.ErrDuplicate, "key %q has a value of that name already, which would be overwritten; "+
 				"add the column as NULL with no default, which takes in such values, and then modify it", found[i]).InColumn(a.old.Name(), c.Name)
 		}
 	}
-	return taken, nil
+	return nil
 }
 
 // checkIndexKeys refuses to build an index in another program's sorted set, whose

@@ -35,16 +35,17 @@ func (c *Catalog) Jobs(ctx context.Context) ([]Job, error) {
 			}
 		}
 		const alterAgain = "run the same ALTER TABLE again"
-		force := "run ALTER TABLE `" + strings.ReplaceAll(name, "`", "``") + "` FORCE"
+		quoted := "`" + strings.ReplaceAll(name, "`", "``") + "`"
+		force := "run ALTER TABLE " + quoted + " FORCE"
 		add(e.Adoption != nil, "an adoption is unfinished", "run relkey adopt again")
 		add(e.Load != nil && !e.Frozen, "an import is unfinished", "run relkey import again")
 		add(e.Frozen, "a rebuild is unfinished, and writers wait", alterAgain)
 		add(e.Table != nil && (e.Source != nil || len(e.Remains) > 0), "its rows are being replaced or removed", "query the table, which finishes the work")
-		add(e.Table == nil && len(e.Remains) > 0, "the keys of the dropped table are not all removed", "create a table of that name and drop it")
+		add(e.Table == nil && len(e.Remains) > 0, "the keys of the dropped table are not all removed", "run DROP TABLE IF EXISTS "+quoted)
 		if e.Table == nil {
 			continue
 		}
-		adding := slices.ContainsFunc(e.Table.Riders, func(c schema.Column) bool { return c.Default != nil })
+		adding := len(e.Table.KeptRiders) > 0 || slices.ContainsFunc(e.Table.Riders, func(c schema.Column) bool { return c.Default != nil })
 		add(adding, "a column is being added", alterAgain)
 		add(!adding && len(e.Table.Riders) > 0, "the values of a dropped column are not all removed", force)
 		add(len(e.Unpadded) > 0, "some stored values of a widened column lack their trailing zeros", force)

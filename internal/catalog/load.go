@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
+	"slices"
 
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/schema"
@@ -25,6 +25,8 @@ type Load struct {
 	// stop gives up the lease that the load holds, if any.
 	stop   func()
 	filler *store.Filler
+	// job counts the writes through view.
+	job *store.Job
 }
 
 // Load starts a new table, or the replacement of the one with that name, which
@@ -79,7 +81,7 @@ func (c *Catalog) begin(ctx context.Context, s *snapshot, target *schema.Table, 
 	if e.Load != nil {
 		return nil, cmp.Or(c.cancel(ctx, stored, e.Token), error(errRaced))
 	}
-	l := &Load{catalog: c, token: cmp.Or(leased, newToken()), table: target, target: target, stop: func() {}}
+	l := &Load{catalog: c, token: cmp.Or(leased, newToken()), table: target, target: target, stop: func() {}, job: store.NewJob()}
 	if e.Table != nil {
 		l.table = target.Staged(l.token)
 	}
@@ -101,7 +103,7 @@ func (c *Catalog) begin(ctx context.Context, s *snapshot, target *schema.Table, 
 		err = errRaced
 	}
 	if err == nil {
-		l.view, err = c.private(s, l.table)
+		l.view, err = c.jobView(s, l.job, l.table)
 	}
 	if err != nil {
 		return nil, err
@@ -116,10 +118,11 @@ func (l *Load) Table() *schema.Table { return l.table }
 // View returns a view in which Table can be read.
 func (l *Load) View() *store.View { return l.view }
 
-// Insert adds rows, all or none. Flush must come between it and any other use of the table.
+// Insert adds rows. After an error some may have been added, and the load is good only
+// for Abort. Flush must come between it and any other use of the table.
 func (l *Load) Insert(ctx context.Context, rows []schema.Row) error {
 	if !l.future.Custom() {
-		return l.explain(l.filler.Insert(ctx, rows))
+		return l.explain(l.fill(ctx, rows))
 	}
 	ops := make([]store.Op, len(rows))
 	for i, row := range rows {
@@ -127,6 +130,20 @@ func (l *Load) Insert(ctx context.Context, rows []schema.Row) error {
 	}
 	_, err := l.Apply(ctx, ops...)
 	return err
+}
+
+func (l *Load) fill(ctx context.Context, rows []schema.Row) error {
+	added := 0
+	for batch := range slices.Chunk(rows, l.filler.BatchRows()) {
+		err := l.filler.Insert(ctx, batch)
+		if failed, ok := errors.AsType[*store.OpError](err); ok {
+			return &store.OpError{Op: added + failed.Op, Err: failed.Err}
+		} else if err != nil {
+			return err
+		}
+		added += len(batch)
+	}
+	return nil
 }
 
 // Flush completes the indexes of the rows that Insert has added. Publish does so too.
@@ -158,7 +175,8 @@ func (l *Load) explain(err error) error {
 }
 
 func (l *Load) cancelled() error {
-	return fault.New(fault.ErrConflict, "another process has dropped, created or loaded the table meanwhile").InTable(l.target.Name())
+	return fault.New(fault.ErrConflict, "another process has dropped, created or loaded the table meanwhile, "+
+		"or the server has lost writes in a failover or a restart").InTable(l.target.Name())
 }
 
 // Abort removes the load and its rows. After Publish it does nothing.
@@ -168,77 +186,4 @@ func (l *Load) Abort(ctx context.Context) error {
 		return err
 	}
 	return l.catalog.settle(ctx, l.target.Stored)
-}
-
-// Publish makes loads visible, all at once. Replacements are then moved into
-// place; until that is done, whoever uses such a table helps to finish it.
-func (c *Catalog) Publish(ctx context.Context, loads ...*Load) error {
-	for _, l := range loads {
-		if err := l.Flush(ctx); err != nil {
-			return err
-		}
-		if err := l.checkVacant(ctx); err != nil {
-			return err
-		}
-	}
-	_, err := c.change(ctx, func(d *draft) error { return d.entries.publish(loads) })
-	if err != nil {
-		return err
-	}
-	for _, l := range loads {
-		l.stop()
-	}
-	for i := 0; err == nil && i < len(loads); i++ {
-		err = c.settle(ctx, loads[i].target.Stored)
-	}
-	return err
-}
-
-// checkVacant refuses a replacement whose rows could not move in. After the switch
-// there is no way back, and the table would be out of use until the key was removed.
-func (l *Load) checkVacant(ctx context.Context) error {
-	if l.table.Stage == "" {
-		return nil
-	}
-	return l.catalog.again(ctx, func(s *snapshot) error {
-		e := s.entries[l.target.Stored]
-		if e.Token != l.token || e.Table == nil {
-			return nil
-		}
-		v, err := l.catalog.private(s, l.table, l.target, e.Table)
-		if err != nil {
-			return err
-		}
-		return v.CheckVacant(ctx, l.table, l.target, e.Table)
-	})
-}
-
-func (es entries) publish(loads []*Load) error {
-	for _, l := range loads {
-		e := es[l.target.Stored]
-		if e.Token != l.token {
-			return l.cancelled()
-		}
-		if other := es.find(l.target.Name()); other != nil && other != e.Table {
-			return existsError(l.target.Name())
-		}
-		next := entry{Table: l.target, Remains: e.discard(e.Table).Remains}
-		if l.table.Stage != "" {
-			next.Source = l.table
-		}
-		es[l.target.Stored] = next
-		if e.Frozen {
-			es.followRename(e.Table, l.target)
-		}
-	}
-	return nil
-}
-
-// published returns the view that publishing the loads would give.
-func (c *Catalog) published(s *snapshot, loads []*Load) (*store.View, error) {
-	es := maps.Clone(s.entries)
-	if err := es.publish(loads); err != nil {
-		return nil, err
-	}
-	return c.preview(s, es)
 }

@@ -6,66 +6,61 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/schema"
 	"github.com/relkey/relkey/internal/store"
 )
 
-// errSuperseded ends a change whose lease ran out while it was between two steps.
-var errSuperseded = fault.New(fault.ErrConflict, "another process has changed the table's definition meanwhile")
-
-// online takes the steps in turn. Only one that builds indexes or checks foreign
-// keys can be refused, and before that one the table has only gained columns.
-func (a *alteration) online(ctx context.Context, token string, steps []schema.Definition) error {
-	taken, err := a.existingValues(ctx)
-	if err != nil {
+// online changes a table in place, while others write. Writers first keep the new
+// columns and indexes, which users do not see. Then the older rows get them too. Then
+// the definition switches, once, however many clauses the change has. So after a crash
+// users see the table as it was, or as it was to be. Last, what was dropped is removed.
+func (a *alteration) online(ctx context.Context, token string) error {
+	c := a.catalog
+	if err := a.checkExistingValues(ctx); err != nil {
 		return err
 	}
-	from := a.old.Def
-	for _, to := range steps {
-		if err := a.catalog.step(ctx, token, from, to, a.options); err != nil {
-			if text(from) != text(a.old.Def) && ctx.Err() == nil {
-				_ = a.catalog.step(ctx, token, from, a.old.Def, Options{Unchecked: true, leave: taken}) // The refusal matters more.
-			}
-			return err
-		}
-		from = to
-	}
-	a.recheck = len(a.added) > 0
-	return nil
-}
-
-// step goes from one definition to another that fits in place. Writers first keep
-// the new indexes and columns, then those are filled, and only then does the
-// definition switch. So after a crash users see the table as it was.
-func (c *Catalog) step(ctx context.Context, token string, from, to schema.Definition, o Options) error {
-	err := c.again(ctx, func(s *snapshot) error {
-		a, err := c.planAlter(s, from.Name, o, func(def *schema.Definition) error {
-			if text(*def) != text(from) {
-				return errSuperseded
-			}
-			*def = to.Clone()
-			return nil
-		})
-		if err == nil && !fitsInPlace(a.old, a.next) {
-			// A step back must not narrow a type that writers have used.
-			err = errSuperseded
-		}
-		if err == nil {
-			s, err = a.start(ctx, token)
-		}
-		if err == nil {
-			err = a.fill(ctx, s)
-		}
-		if err == nil {
-			_, err = c.change(ctx, func(d *draft) error { return a.finish(d, token) })
-		}
-		return err
-	})
-	if ctx.Err() != nil || errors.Is(err, errSuperseded) {
+	switched, err := a.prepareAndSwitch(ctx, token)
+	if ctx.Err() != nil || errors.Is(err, errRaced) || errors.Is(err, store.ErrLost) || store.Retryable(err) {
+		// The next attempt takes up what this one has built.
 		return cmp.Or(err, ctx.Err())
 	}
-	return cmp.Or(err, c.abandon(ctx, from.Stored, func(*schema.Table, *schema.Index) bool { return false }))
+	cleanup := c.removeLeftovers(ctx, a.old.Stored, func(*schema.Table, *schema.Index) bool { return false })
+	if err != nil || cleanup != nil {
+		return cmp.Or(err, cleanup)
+	}
+	a.recheck = len(a.added) > 0
+	return c.confirm(ctx, switched)
+}
+
+func (a *alteration) prepareAndSwitch(ctx context.Context, token string) (*snapshot, error) {
+	s, err := a.start(ctx, token)
+	if err != nil {
+		return nil, err
+	}
+	started := s.entries[a.old.Stored].Table
+	if started == nil || text(started.Def) != text(a.old.Def) {
+		return nil, errRaced
+	}
+	b, err := a.catalog.newBackfill(ctx, s, started)
+	if err != nil {
+		return nil, err
+	}
+	if err := b.run(ctx, a.wanted); err != nil {
+		return nil, err
+	}
+	if err := a.checkAddedReferences(ctx, s); err != nil {
+		return nil, err
+	}
+	if err := b.view.RaiseNextID(ctx, started, a.options.NextID); err != nil {
+		return nil, err
+	}
+	return a.catalog.change(ctx, func(d *draft) error {
+		if text(d.entries[a.old.Stored].Table) != text(started) {
+			return errRaced
+		}
+		d.finish(b.job)
+		return a.finish(d, started, token)
+	})
 }
 
 // moved returns a copy of an index of one revision of a table for another.
@@ -80,22 +75,19 @@ func moved(from *schema.Table, ix *schema.Index, to *schema.Table) *schema.Index
 
 // start has writers keep what next adds.
 func (a *alteration) start(ctx context.Context, token string) (*snapshot, error) {
+	started := a.old.WithRiders(a.newRiders())
 	indexes := slices.Clone(a.old.Indexes)
 	for _, ix := range a.next.Indexes {
-		if existing := a.old.Counterpart(a.next, ix); existing == nil || !existing.Ready() {
-			ix = moved(a.next, ix, a.old)
-			ix.State, ix.Build = schema.Building, token
-			indexes = append(slices.DeleteFunc(indexes, func(other *schema.Index) bool { return other == existing }), ix)
+		existing := a.old.Counterpart(a.next, ix)
+		if existing != nil && existing.Ready() {
+			continue
 		}
+		building := moved(a.next, ix, started.Physical())
+		building.State, building.Build = schema.Building, token
+		indexes = slices.DeleteFunc(indexes, func(other *schema.Index) bool { return other == existing })
+		indexes = append(indexes, building)
 	}
-	var riders []schema.Column
-	for _, c := range a.next.Columns {
-		// A column that old rows lack reads as NULL by itself.
-		if v := initial(c); a.old.Position(c.Stored) < 0 && !v.IsNull() {
-			riders = append(riders, schema.Column{Name: c.Name, Stored: c.Stored, Type: c.Type, Default: new(c.Type.Format(v))})
-		}
-	}
-	started := a.old.WithIndexes(indexes).WithRiders(riders)
+	started = started.WithIndexes(indexes)
 	if text(started) == text(a.old) {
 		return a.base, nil
 	}
@@ -107,56 +99,67 @@ func (a *alteration) start(ctx context.Context, token string) (*snapshot, error)
 	})
 }
 
-// fill brings the older rows up to date, and checks the new foreign keys.
-func (a *alteration) fill(ctx context.Context, s *snapshot) error {
-	t := s.entries[a.old.Stored].Table
-	if t == nil || text(t.Def) != text(a.old.Def) {
-		return errRaced
+// newRiders returns the new columns that writers must know of before the switch, and
+// the stored names of those among them that need no value.
+func (a *alteration) newRiders() (riders []schema.Column, kept []string) {
+	for i, c := range a.next.Columns {
+		if a.old.Position(c.Stored) >= 0 {
+			continue
+		}
+		rider := schema.Column{Name: c.Name, Stored: c.Stored, Type: c.Type}
+		indexed := slices.ContainsFunc(a.next.Indexes, func(ix *schema.Index) bool { return slices.Contains(ix.Columns, i) })
+		switch value := initial(c); {
+		case !value.IsNull():
+			rider.Default = new(c.Type.Format(value))
+			riders = append(riders, rider)
+		case indexed:
+			// A column that old rows lack reads as NULL by itself.
+			riders, kept = append(riders, rider), append(kept, c.Stored)
+		}
 	}
-	a.filled = t
-	err := s.view.Ride(ctx, t)
-	if err == nil {
-		err = a.build(ctx, s, t)
-	}
+	return riders, kept
+}
+
+// checkAddedReferences looks for a row that breaks a new foreign key. By now the
+// table's keys hold all that next needs.
+func (a *alteration) checkAddedReferences(ctx context.Context, s *snapshot) error {
+	added := slices.DeleteFunc(slices.Clone(a.future.Parents(a.next)), func(r *schema.Reference) bool { return !a.isAdded(r) })
+	own, err := a.catalog.private(s, a.next)
 	if err != nil {
 		return err
 	}
-	var references []*schema.Reference
-	for _, r := range a.future.Parents(a.next) {
-		// A key to the table itself may refer to an index that is not ready yet; it is checked after the switch.
-		if bound := *r; a.isAdded(r) && r.Owner != a.next {
-			bound.Child, bound.From = t, moved(a.next, &schema.Index{Columns: r.From}, t).Columns
-			references = append(references, &bound)
+	return checkReferences(ctx, added, func(t *schema.Table) place {
+		if t.Stored == a.next.Stored {
+			return place{own, a.next}
 		}
-	}
-	return checkReferences(ctx, references, func(of *schema.Table) place { return place{s.view, s.entries[of.Stored].Table} })
+		return place{s.view, s.entries[t.Stored].Table}
+	})
 }
 
 // finish switches to the new definition, and marks for removal what it lacks.
-func (a *alteration) finish(d *draft, token string) error {
-	current := d.entries[a.old.Stored].Table
-	if text(current) != text(a.filled) {
-		return errRaced
-	}
-	indexes := slices.Clone(a.next.Indexes)
-	for _, ix := range current.Indexes {
-		if a.next.Counterpart(current, ix) == nil {
-			ix = moved(current, ix, a.next)
-			ix.State, ix.Build = schema.Dropping, token
-			indexes = append(indexes, ix)
-		}
-	}
-	var riders []schema.Column
-	for _, c := range current.Columns {
-		if i := a.next.Position(c.Stored); i >= 0 && a.next.Columns[i].Type.Scale > c.Type.Scale {
-			e := d.entries[a.old.Stored]
+func (a *alteration) finish(d *draft, started *schema.Table, token string) error {
+	e := d.entries[a.old.Stored]
+	var dropped []schema.Column
+	for _, c := range started.Columns {
+		switch i := a.next.Position(c.Stored); {
+		case i < 0:
+			dropped = append(dropped, schema.Column{Name: c.Name, Stored: c.Stored, Type: c.Type})
+		case a.next.Columns[i].Type.Scale > c.Type.Scale:
 			e.Unpadded = append(slices.Clip(e.Unpadded), c.Stored)
-			d.entries[a.old.Stored] = e
-		} else if i < 0 && !slices.Contains(a.options.leave, c.Stored) {
-			riders = append(riders, schema.Column{Name: c.Name, Stored: c.Stored, Type: c.Type})
 		}
 	}
-	return a.switchTo(d.entries, a.next.WithIndexes(indexes).WithRiders(riders))
+	d.entries[a.old.Stored] = e
+
+	next := a.next.WithRiders(dropped, nil)
+	indexes := slices.Clone(next.Indexes)
+	for _, ix := range started.Indexes {
+		if next.Counterpart(started, ix) == nil {
+			dropping := moved(started, ix, next.Physical())
+			dropping.State, dropping.Build = schema.Dropping, token
+			indexes = append(indexes, dropping)
+		}
+	}
+	return a.switchTo(d.entries, next.WithIndexes(indexes))
 }
 
 // wanted reports whether an unfinished index is one that this change would build too.
@@ -166,66 +169,6 @@ func (a *alteration) wanted(t *schema.Table, ix *schema.Index) bool {
 
 // hasLeftovers reports whether an earlier change was cut short.
 func (a *alteration) hasLeftovers() bool {
-	return len(a.old.Riders) > 0 || slices.ContainsFunc(a.old.Indexes, func(ix *schema.Index) bool { return !ix.Ready() && !a.wanted(a.old, ix) })
-}
-
-// abandon removes a table's riders and unfinished indexes, with all that they have stored.
-func (c *Catalog) abandon(ctx context.Context, stored string, spare func(*schema.Table, *schema.Index) bool) error {
-	return c.again(ctx, func(s *snapshot) error {
-		t := s.entries[stored].Table
-		if t == nil {
-			return nil
-		}
-		marked, clean := abandoned(t, spare)
-		if text(t) == text(clean) {
-			return nil
-		}
-		// Writers must have stopped adding entries before the entries are removed.
-		next, err := marked, error(errRaced)
-		if text(t) == text(marked) {
-			if next, err = clean, removeMarked(ctx, s.view, t); err != nil {
-				return err
-			}
-		}
-		_, failure := c.change(ctx, func(d *draft) error {
-			e := d.entries[stored]
-			if text(e.Table) != text(t) {
-				return errRaced
-			}
-			e.Table = next
-			d.entries[stored] = e
-			return nil
-		})
-		return cmp.Or(failure, err)
-	})
-}
-
-// abandoned returns t with its unfinished parts marked for removal, and without them.
-func abandoned(t *schema.Table, spare func(*schema.Table, *schema.Index) bool) (marked, clean *schema.Table) {
-	var all, kept []*schema.Index
-	for _, ix := range t.Indexes {
-		if ix.Ready() || spare(t, ix) {
-			kept = append(kept, ix)
-		} else {
-			ix = moved(t, ix, t)
-			ix.State = schema.Dropping
-		}
-		all = append(all, ix)
-	}
-	riders := slices.Clone(t.Riders)
-	for i := range riders {
-		riders[i].Default = nil
-	}
-	return t.WithIndexes(all).WithRiders(riders), t.WithIndexes(kept).WithRiders(nil)
-}
-
-func removeMarked(ctx context.Context, v *store.View, t *schema.Table) error {
-	for _, ix := range t.Indexes {
-		if ix.State == schema.Dropping {
-			if err := v.Unbuild(ctx, t, ix); err != nil {
-				return err
-			}
-		}
-	}
-	return v.Ride(ctx, t)
+	unwanted := func(ix *schema.Index) bool { return !ix.Ready() && !a.wanted(a.old, ix) }
+	return len(a.old.Riders) > 0 || slices.ContainsFunc(a.old.Indexes, unwanted)
 }

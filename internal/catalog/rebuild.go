@@ -17,7 +17,11 @@ func (a *alteration) rebuild(ctx context.Context, token string) error {
 	if err != nil {
 		return err
 	}
-	if err = c.checkLoads(ctx, []*Load{l}, a.isAdded); err == nil {
+	err = c.checkLoads(ctx, []*Load{l}, a.isAdded)
+	if err == nil {
+		err = l.SetNextID(ctx, a.options.NextID)
+	}
+	if err == nil {
 		err = c.Publish(ctx, l)
 	}
 	if err != nil {

@@ -38,6 +38,10 @@ type entry struct {
 	Adoption *adopting `json:"adoption,omitempty"`
 	// Built says how far the build of each unfinished index, by its buildName, has come.
 	Built map[string]store.Bookmarks `json:"built,omitempty"`
+	// Steps are the writes that Built or Source rests on, which the server must still have.
+	Steps *store.Progress `json:"steps,omitempty"`
+	// Reverted is the token of a load whose switch was taken back, because its rows were lost.
+	Reverted string `json:"reverted,omitempty"`
 	// Unpadded are the stored names of columns whose scale has grown, until all values have its digits.
 	Unpadded []string `json:"unpadded,omitempty"`
 }
@@ -94,6 +98,10 @@ type snapshot struct {
 	revisions map[string]string
 	denied    []string
 	view      *store.View
+	// committed is set in the snapshot that a change returns: the version that it made.
+	committed string
+	// rewinds are the versions that this client has seen the catalog go back to.
+	rewinds []string
 }
 
 func (c *Catalog) readSnapshot(reply []rueidis.RedisMessage) (*snapshot, error) {
@@ -144,6 +152,15 @@ func (c *Catalog) private(s *snapshot, tables ...*schema.Table) (*store.View, er
 		bindings[i] = store.Binding{Table: t, Revision: s.revisions[store.RevisionField(t)], Hidden: true}
 	}
 	return c.bind(s, bindings)
+}
+
+// jobView is private for a job whose writes must all last until it ends.
+func (c *Catalog) jobView(s *snapshot, job *store.Job, tables ...*schema.Table) (*store.View, error) {
+	v, err := c.private(s, slices.Compact(tables)...)
+	if err == nil {
+		v.WriteAs(job)
+	}
+	return v, err
 }
 
 func (c *Catalog) bind(s *snapshot, bindings []store.Binding) (*store.View, error) {

@@ -86,7 +86,29 @@ func (c *Catalog) raiseNextID(ctx context.Context, name string, next uint64) err
 
 // Drop removes tables, all at once, and then their keys.
 func (c *Catalog) Drop(ctx context.Context, names []string, o Options) error {
+	if err := c.FinishDrops(ctx, names); err != nil {
+		return err
+	}
 	return c.clear(ctx, names, o, false)
+}
+
+// FinishDrops removes the keys that are left of dropped tables with these names, as
+// after a Drop that was cut short.
+func (c *Catalog) FinishDrops(ctx context.Context, names []string) error {
+	s, err := c.fresh(ctx)
+	if err != nil {
+		return err
+	}
+	named := func(t *schema.Table) bool { return slices.Contains(names, t.Name()) }
+	for stored, e := range s.entries {
+		if e.Table != nil || !slices.ContainsFunc(e.Remains, named) {
+			continue
+		}
+		if err := c.settle(ctx, stored); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Truncate removes a table's rows, all at once, and starts its ids again.
@@ -96,7 +118,7 @@ func (c *Catalog) Truncate(ctx context.Context, name string, o Options) error {
 
 func (c *Catalog) clear(ctx context.Context, names []string, o Options, keep bool) error {
 	var cleared []string
-	_, err := c.change(ctx, func(d *draft) error {
+	switched, err := c.change(ctx, func(d *draft) error {
 		cleared = nil
 		for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 			t := d.entries.find(name)
@@ -120,8 +142,8 @@ func (c *Catalog) clear(ctx context.Context, names []string, o Options, keep boo
 		}
 		return nil
 	})
-	for i := 0; err == nil && i < len(cleared); i++ {
-		err = c.settle(ctx, cleared[i])
+	if err != nil {
+		return err
 	}
-	return err
+	return c.settleAll(ctx, switched, cleared)
 }

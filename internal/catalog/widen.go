@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/store"
 	"github.com/relkey/relkey/internal/value"
 )
 
@@ -73,13 +74,21 @@ func (c *Catalog) pad(ctx context.Context, stored string) error {
 		if len(e.Unpadded) == 0 || e.Frozen || e.busy() {
 			return nil
 		}
+		job := store.NewJob()
+		v, err := c.jobView(s, job, e.Table)
+		if err != nil {
+			return err
+		}
 		for _, name := range e.Unpadded {
 			if column := e.Table.Position(name); column >= 0 {
-				if err := s.view.Pad(ctx, e.Table, column); err != nil {
+				if err := v.Pad(ctx, e.Table, column); err != nil {
 					return err
 				}
 			}
 		}
-		return c.note(ctx, e.Table, func(e *entry) { e.Unpadded = nil })
+		return c.editEntry(ctx, e.Table, func(d *draft, e *entry) {
+			d.finish(job)
+			e.Unpadded = nil
+		})
 	})
 }

@@ -146,9 +146,14 @@ func (l *ledger) renew(ctx context.Context, s *status) error {
 	return l.hold(ctx, l.lease, "", "", "state", phaseNames[s.phase.Load()], "lag", lag)
 }
 
-// fenced returns a context in which the catalog refuses changes once the follower is overtaken.
+// fenced returns a context in which the catalog refuses changes once the follower is overtaken,
+// or Redis has lost an earlier one.
 func (l *ledger) fenced(ctx context.Context) context.Context {
-	return catalog.Fenced(ctx, l.key, l.holder, l.position.String())
+	return catalog.Fenced(ctx, catalog.Fence{
+		Key: l.key, Holder: l.holder,
+		Positions: func() (from, to string) { return l.position.String(), l.position.step().String() },
+		Advance:   func() { l.position = l.position.step() },
+	})
 }
 
 // release lets a follower that stands by take over at once.

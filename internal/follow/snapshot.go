@@ -41,29 +41,9 @@ func (f *Follower) snapshot(ctx context.Context, reason string) error {
 	if err := f.db.Conn().Bulk(ctx, func(ctx context.Context) error { return f.copyAll(ctx, set, m.Tables) }); err != nil {
 		return err
 	}
-	if err := f.confirm(ctx, set, m.Tables); err != nil {
-		return err
-	}
 	f.status.snapshots.Add(1)
 	f.Log.Info("the snapshot is in", "tables", len(m.Tables))
 	return f.ledger.settle(ctx, m)
-}
-
-// confirm counts the copy's rows, since a table is filled without the position, and
-// Redis may have restarted or failed over meanwhile. What it loses after the step
-// takes the step with it.
-func (f *Follower) confirm(ctx context.Context, set *stage.Set, tables []feed.Table) error {
-	err := f.ledger.move(ctx, f.ledger.position.step(), f.ledger.stale)
-	for i := 0; err == nil && i < len(tables); i++ {
-		err = withTable(ctx, f.ledger, tables[i].Def.Name, func(v *store.View, t *schema.Table) error {
-			count, err := v.Count(ctx, t)
-			if want := set.Tables()[i].Count(); err == nil && count != want {
-				return feed.Resync("table %s has %d rows after a snapshot of %d", t.Name(), count, want)
-			}
-			return err
-		})
-	}
-	return err
 }
 
 // plan decides each table's definition, and refuses names that are not the follower's to use.

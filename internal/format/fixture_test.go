@@ -27,7 +27,10 @@ const (
 	unfinishedFixture = "testdata/format1-unfinished.txt"
 )
 
-var write = flag.Bool("write", false, "write the fixtures anew; never do this once their format has been released")
+// unreleased names the fixture of the same kind that this version writes. Those of format 1 never change.
+func unreleased(fixture string) string { return strings.Replace(fixture, "format1", "format2", 1) }
+
+var write = flag.Bool("write", false, "write the fixtures of the unreleased format anew")
 
 func TestMain(m *testing.M) { servertest.Main(m) }
 
@@ -56,11 +59,11 @@ func TestWriteFixture(t *testing.T) {
 		return nil
 	}))
 	var unfinished strings.Builder
-	for _, c := range crashes {
+	for _, c := range slices.Concat(crashes, laterCrashes) {
 		unfinished.WriteString(c.record(t))
 	}
 	for path, text := range map[string]string{plainFixture: record(t, plain), shopFixture: record(t, shop), unfinishedFixture: unfinished.String()} {
-		must(0, os.WriteFile(path, []byte(text), 0o644))
+		must(0, os.WriteFile(unreleased(path), []byte(text), 0o644))
 	}
 }
 

@@ -1,6 +1,7 @@
 package format_test
 
 import (
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -31,6 +32,11 @@ var crashes = []crash{
 	{"source", rekey, "SELECT * FROM t", "1,1.5,a"},
 }
 
+// laterCrashes are those that format 1 cannot show.
+var laterCrashes = []crash{
+	{"rider_structures", "ALTER TABLE t ADD c INT, ADD KEY (c)", "ALTER TABLE t ADD c INT, ADD KEY (c)", "1,1.5,a,NULL"},
+}
+
 // record returns the keys as the crash leaves them.
 func (c crash) record(t *testing.T) string {
 	url := servertest.StartRedis(t).URL
@@ -51,11 +57,17 @@ func (c crash) record(t *testing.T) string {
 	return <-keys
 }
 
-func TestFormat1UnfinishedChanges(t *testing.T) {
+func TestFormat1UnfinishedChanges(t *testing.T) { checkCrashes(t, unfinishedFixture, crashes) }
+
+func TestFormat2UnfinishedChanges(t *testing.T) {
+	checkCrashes(t, unreleased(unfinishedFixture), slices.Concat(crashes, laterCrashes))
+}
+
+func checkCrashes(t *testing.T, fixture string, crashes []crash) {
 	for _, c := range crashes {
 		t.Run(c.word, func(t *testing.T) {
 			t.Parallel()
-			db := open(t, "redis:", unfinishedFixture, c.word)
+			db := open(t, "redis:", fixture, c.word)
 			if len(must(db.Catalog().Jobs(t.Context()))) == 0 {
 				t.Error("the change is not seen as unfinished")
 			}

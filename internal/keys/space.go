@@ -3,6 +3,8 @@
 package keys
 
 import (
+	"strings"
+
 	"github.com/relkey/relkey/internal/fault"
 )
 
@@ -44,4 +46,15 @@ func (s Space) Follower(name string) string { return s.prefix + "##follow:" + Es
 // Guards returns the keys that every table script declares: one that exists and
 // one that never does. While a Cluster slot migrates, that mix makes both nodes
 // answer TRYAGAIN before the script starts, instead of running it on half the keys.
-func (s Space) Guards() []string { return []string{s.Version(), s.prefix + "##never"} }
+func (s Space) Guards() []string { return []string{s.Version(), s.Never()} }
+
+// Never names a key that never exists.
+func (s Space) Never() string { return s.prefix + "##never" }
+
+// Holding returns the space of the group or partition that has a key, or else s.
+func (s Space) Holding(key string) Space {
+	if tag, _, found := strings.Cut(key, "}:"); found && strings.HasPrefix(tag, "{") {
+		s.prefix = tag + "}:"
+	}
+	return s
+}

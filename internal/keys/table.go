@@ -147,6 +147,9 @@ func (k *Table) Expiry() string { return k.base + ":##expiry" }
 // Lease names the key that a process keeps alive while it changes the table.
 func (k *Table) Lease() string { return k.base + ":##lease" }
 
+// Steps names the hash in which long jobs count their writes.
+func (k *Table) Steps() string { return k.base + ":##steps" }
+
 // Row returns the pattern of a row's key in the hash and json layouts.
 func (k *Table) Row() Pattern { return k.row }
 

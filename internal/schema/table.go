@@ -27,6 +27,12 @@ type Table struct {
 	// Riders are columns that rows store and users do not see: one that is being
 	// added, which writes fill with its Default, or one being dropped, which has none.
 	Riders []Column `json:"riders,omitempty"`
+	// KeptRiders are the stored names of riders that writes leave as they are: columns
+	// being added as NULL, which take in any values that the rows have.
+	KeptRiders []string `json:"kept_riders,omitempty"`
+	// RiderIndexes are the unfinished structures that have a rider among their columns.
+	// Riders are numbered on from Columns.
+	RiderIndexes []*Index `json:"rider_structures,omitempty"`
 	// Tags end the hash tags of a partitioned table's partitions.
 	Tags []string `json:"tags,omitempty"`
 	// Stage, if set, keeps the table's keys aside under this name until it replaces another.
@@ -119,8 +125,8 @@ func (t *Table) Positions(names []string) ([]int, error) {
 // Visible returns the number of declared columns.
 func (t *Table) Visible() int { return len(t.Def.Columns) }
 
-// Keyless reports whether the last column is a hidden one.
-func (t *Table) Keyless() bool { return len(t.Columns) > t.Visible() }
+// Keyless reports whether a hidden column follows the declared ones.
+func (t *Table) Keyless() bool { return len(t.Columns) > t.Visible() && t.Columns[t.Visible()].Hidden }
 
 // Auto returns the position of the AUTO_INCREMENT column, or -1.
 func (t *Table) Auto() int { return t.auto }
@@ -177,18 +183,36 @@ func (c *Column) DefaultValue(now time.Time) value.Value {
 	return v
 }
 
-// WithIndexes returns a copy of t that has other structures.
+// WithIndexes returns a copy of t that has other structures, on its columns or riders.
 func (t *Table) WithIndexes(indexes []*Index) *Table {
 	out := *t
-	out.Indexes = indexes
+	out.Indexes, out.RiderIndexes = nil, nil
+	for _, ix := range indexes {
+		if slices.Max(ix.Columns) < len(t.Columns) {
+			out.Indexes = append(out.Indexes, ix)
+		} else {
+			out.RiderIndexes = append(out.RiderIndexes, ix)
+		}
+	}
 	return &out
 }
 
 // WithRiders returns a copy of t that has other riders.
-func (t *Table) WithRiders(riders []Column) *Table {
+func (t *Table) WithRiders(riders []Column, kept []string) *Table {
 	out := *t
-	out.Riders = riders
+	out.Riders, out.KeptRiders = riders, kept
 	return &out
+}
+
+// Physical returns the table as its keys hold it: with the riders among its columns,
+// and their indexes among its own. It serves to keep those indexes, not to add rows.
+func (t *Table) Physical() *Table {
+	if len(t.Riders) == 0 {
+		return t
+	}
+	out := t.WithRiders(nil, nil)
+	out.Columns = slices.Concat(t.Columns, t.Riders)
+	return out.WithIndexes(slices.Concat(t.Indexes, t.RiderIndexes))
 }
 
 // Staged returns a copy of t whose keys lie aside under the given name. An empty
@@ -206,15 +230,18 @@ func (t *Table) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	t.derive()
-	lists := [][]int{t.Key}
-	for _, ix := range t.Indexes {
-		if ix == nil || ix.Kind.check() != nil {
+	if slices.Contains(t.Indexes, nil) || slices.Contains(t.RiderIndexes, nil) {
+		return fault.New(fault.ErrDamaged, "an index has no definition").InTable(t.Name())
+	}
+	for _, ix := range slices.Concat(t.Indexes, t.RiderIndexes, []*Index{t.Primary}) {
+		width := len(t.Columns)
+		if slices.Contains(t.RiderIndexes, ix) {
+			width += len(t.Riders)
+		}
+		if ix != t.Primary && ix.Kind.check() != nil {
 			return fault.New(fault.ErrDamaged, "an index is of an unknown kind").InTable(t.Name())
 		}
-		lists = append(lists, ix.Columns)
-	}
-	for _, list := range lists {
-		if len(list) == 0 || slices.Min(list) < 0 || slices.Max(list) >= len(t.Columns) {
+		if len(ix.Columns) == 0 || slices.Min(ix.Columns) < 0 || slices.Max(ix.Columns) >= width {
 			return fault.New(fault.ErrDamaged, "a key refers to a column that does not exist").InTable(t.Name())
 		}
 	}

@@ -113,6 +113,9 @@ func (d *definer) drop(ctx context.Context, st *DropTables) error {
 	if !st.IfExists {
 		return d.cat.Drop(ctx, st.Tables, d.options)
 	}
+	if err := d.cat.FinishDrops(ctx, st.Tables); err != nil {
+		return err
+	}
 	// Another client may drop one of the tables first; then there are fewer to try.
 	var err error
 	for names := st.Tables; ; {

@@ -109,11 +109,7 @@ func (b *batch) run(ctx context.Context, only *schema.Index) ([]rueidis.RedisMes
 		return nil, err
 	}
 	b.args[0] = strconv.Itoa(len(b.args) - 1)
-	send := s.Alone
-	if len(b.args) <= smallArgs && b.size <= smallBytes && b.uses&stepwise == 0 && len(s.tables) == len(b.tables) {
-		send = s.Run
-	}
-	reply, err := send(ctx, b.args)
+	reply, err := b.send(ctx, s)
 	if err != nil {
 		return nil, err
 	}
@@ -136,6 +132,18 @@ func (b *batch) run(ctx context.Context, only *schema.Index) ([]rueidis.RedisMes
 		return []rueidis.RedisMessage{reply}, nil
 	}
 	return replies, nil
+}
+
+// send runs the batch's script: as a job's step, in a call that others may share, or alone.
+func (b *batch) send(ctx context.Context, s *script) (rueidis.RedisMessage, error) {
+	small := len(b.args) <= smallArgs && b.size <= smallBytes && b.uses&stepwise == 0 && len(s.tables) == len(b.tables)
+	switch job := b.view.job; {
+	case job != nil && b.uses&^readOnly != 0:
+		return job.step(ctx, b.tables[0], s.Alone, b.args)
+	case small:
+		return s.Run(ctx, b.args)
+	}
+	return s.Alone(ctx, b.args)
 }
 
 // runOwn is run for operations that the store makes itself.

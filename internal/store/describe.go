@@ -75,11 +75,13 @@ func (d *description) RowKey(row string) string {
 func (d *description) Ride(row string) string {
 	var code strings.Builder
 	for i, rider := range d.table.Table.Riders {
-		text := "false"
+		cell, text := fmt.Sprintf("%s[%d]", row, d.Width+i+1), "false"
 		if rider.Default != nil {
 			text = quote(wireText(d.Layout, rider.Type, *rider.Default))
+		} else if slices.Contains(d.table.Table.KeptRiders, rider.Stored) {
+			text = cell + " or false"
 		}
-		fmt.Fprintf(&code, "%s[%d] = %s ", row, d.Width+i+1, text)
+		fmt.Fprintf(&code, "%s = %s ", cell, text)
 	}
 	return code.String()
 }
@@ -127,7 +129,7 @@ func (d *description) Uniques() []indexDescription {
 // Indexes lists the indexes that sync keeps. A purge unlinks those of one key whole.
 func (d *description) Indexes() []indexDescription {
 	var out []indexDescription
-	for _, ix := range d.table.Table.Indexes {
+	for _, ix := range d.table.physical.Table.Indexes {
 		only, purged := d.linker.only, d.linker.uses&opPurge != 0 && ix.NamedColumns() == nil
 		if (only == nil || only == ix) && !purged {
 			out = append(out, d.index(ix))
@@ -137,9 +139,9 @@ func (d *description) Indexes() []indexDescription {
 }
 
 func (d *description) index(ix *schema.Index) indexDescription {
-	def := d.table.Table
+	def := d.table.physical.Table
 	return indexDescription{
-		table: d.table, index: ix, Number: slices.Index(def.Indexes, ix) + 1, Kind: ix.Kind, Changed: changed(ix.Columns),
+		table: d.table.physical, index: ix, Number: slices.Index(def.Indexes, ix) + 1, Kind: ix.Kind, Changed: changed(ix.Columns),
 		Dropping: ix.State == schema.Dropping, List: def.Columns[ix.Columns[0]].Type.Base == value.TypeList,
 	}
 }

@@ -11,9 +11,8 @@ import (
 // Filler adds rows to a table that nobody else writes, as an import does. New rows
 // have no old entries to find, so the client works out their keys and sends plain
 // commands in a transaction, which spares the server passing every value through
-// Lua. Whatever is unusual, a refusal included, goes to Apply. It checks that its keys
-// are new just before the transaction, and overwrites one that appears in between. A
-// Filler is safe for concurrent use.
+// Lua. Whatever is unusual, a refusal included, goes to Apply. It overwrites no key that
+// another program makes. A Filler is safe for concurrent use.
 type Filler struct {
 	view  *View
 	table *table
@@ -32,6 +31,21 @@ type Filler struct {
 // NewFiller returns a Filler for one of the view's tables.
 func (v *View) NewFiller(t *schema.Table) *Filler {
 	return &Filler{view: v, table: v.tables[t], flying: map[string]struct{}{}}
+}
+
+// watchedKeys is how many keys a transaction should watch, since WATCH takes time by their square.
+const watchedKeys = 128
+
+// exposed reports whether other programs may use the names of the table's keys.
+func (f *Filler) exposed() bool { return f.table.Table.Stage == "" }
+
+// BatchRows returns the most rows that one Insert should get.
+func (f *Filler) BatchRows() int {
+	if !f.exposed() || !f.view.spellsAll(f.table) {
+		return MaxRows
+	}
+	keysOfRow := max(1, len(f.table.keys.Cells())) + len(f.table.uniques)
+	return max(1, watchedKeys/keysOfRow)
 }
 
 // Insert adds rows, with the keys and the errors of Apply. Their entries in sorted
@@ -74,6 +88,9 @@ func (f *Filler) transact(ctx context.Context, rows []schema.Row) (done bool, er
 
 func (f *Filler) send(ctx context.Context, p *plainBatch) (done bool, err error) {
 	tx := newGuarded(f.view, f.table)
+	if f.exposed() {
+		tx.watch(p.absent...)
+	}
 	p.write(tx)
 	f.turn.RLock()
 	defer f.turn.RUnlock()
@@ -82,8 +99,7 @@ func (f *Filler) send(ctx context.Context, p *plainBatch) (done bool, err error)
 	if len(claimed) < len(p.claims) {
 		return false, nil
 	}
-	replies, err := f.view.conn.Transact(ctx, tx.Transaction)
-	return replies != nil, err
+	return tx.run(ctx)
 }
 
 // claim takes keys up to the first that is under way, and returns those it took.

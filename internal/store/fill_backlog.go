@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/redis/rueidis"
-
 	"github.com/relkey/relkey/internal/schema"
 )
 
@@ -115,16 +113,16 @@ func (f *Filler) sendBacklogs(ctx context.Context, least int) error {
 func (f *Filler) sendBacklog(ctx context.Context, b *backlog) (err error) {
 	for b.sort(); len(b.entries) > 0; {
 		words := b.next()
-		var replies []rueidis.RedisMessage
-		for attempt := 0; replies == nil && err == nil && attempt < backlogAttempts; attempt++ {
+		done := false
+		for attempt := 0; !done && err == nil && attempt < backlogAttempts; attempt++ {
 			tx := newGuarded(f.view, f.table)
 			tx.expect(isOneOf("none", "zset"), "TYPE", b.key)
 			tx.write("ZADD", b.key, words...)
-			replies, err = f.view.conn.Transact(ctx, tx.Transaction)
+			done, err = tx.run(ctx)
 		}
 		if err != nil {
 			return err
-		} else if replies == nil {
+		} else if !done {
 			// The script adds the same entries, or names what is in the way.
 			f.turn.Lock()
 			defer f.turn.Unlock()

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"slices"
 
 	"github.com/redis/rueidis"
@@ -13,11 +14,12 @@ import (
 type guarded struct {
 	conn.Transaction
 	view  *View
+	table *table
 	tests []func(*rueidis.RedisMessage) bool
 }
 
 func newGuarded(v *View, t *table) *guarded {
-	g := &guarded{view: v}
+	g := &guarded{view: v, table: t}
 	g.Watch = t.guards[0]
 	g.Allows = func(replies []rueidis.RedisMessage) bool {
 		for i, test := range g.tests {
@@ -29,6 +31,27 @@ func newGuarded(v *View, t *table) *guarded {
 	}
 	g.expectRevision(t)
 	return g
+}
+
+// countStepSource is a job's step that does nothing but count.
+var countStepSource = asJobStep("return 1")
+
+// run sends the transaction, as a step of the view's job if it has one. It reports
+// false if nothing was written.
+func (g *guarded) run(ctx context.Context) (done bool, err error) {
+	job := g.view.job
+	if job != nil {
+		// The reads and the writes share a connection, so no restart or failover comes between.
+		counter := job.counter(g.table)
+		g.expect(isAtLeast(counter.Steps), "HGET", counter.Key, job.progress.Token)
+		count := g.view.conn.B().Eval().Script(countStepSource).Numkeys(1).Key(g.Watch).Arg(job.arguments(g.table, counter)...)
+		g.Writes = append(g.Writes, count.Build())
+	}
+	replies, err := g.view.conn.Transact(ctx, g.Transaction)
+	if replies != nil && job != nil {
+		job.acknowledge(g.table)
+	}
+	return replies != nil, err
 }
 
 // expectRevision is for a table in the same slot.
@@ -76,5 +99,12 @@ func isOneOf(texts ...string) func(*rueidis.RedisMessage) bool {
 	return func(reply *rueidis.RedisMessage) bool {
 		text, err := reply.ToString()
 		return err == nil && slices.Contains(texts, text)
+	}
+}
+
+func isAtLeast(least int64) func(*rueidis.RedisMessage) bool {
+	return func(reply *rueidis.RedisMessage) bool {
+		n, _ := reply.AsInt64()
+		return n >= least
 	}
 }

@@ -16,7 +16,11 @@ import (
 //go:embed lua/apart/inspect.lua
 var inspectSource string
 
-var lookScript, mendScript = conn.NewReadScript(inspectSource), conn.NewScript(inspectSource)
+var (
+	lookScript     = conn.NewReadScript(inspectSource)
+	mendScript     = conn.NewScript(inspectSource)
+	mendStepScript = conn.NewScript(asJobStep(inspectSource))
+)
 
 // inspectWork bounds one call of inspect.lua, in commands and members read, to about a millisecond.
 const inspectWork = 200
@@ -81,7 +85,7 @@ func (v *View) inspect(ctx context.Context, t *schema.Table, script *conn.Script
 			work += commandWork(in.Reads) + 2*commandWork(in.Fix) + in.Members
 		}
 		var reply rueidis.RedisMessage
-		if reply, err = v.conn.Run(ctx, script, own.guards, args); err != nil {
+		if reply, err = v.runInspect(ctx, own, script, args); err != nil {
 			return err
 		} else if !reply.IsArray() {
 			return ErrStale
@@ -93,6 +97,15 @@ func (v *View) inspect(ctx context.Context, t *schema.Table, script *conn.Script
 		all = all[len(results):]
 	}
 	return err
+}
+
+func (v *View) runInspect(ctx context.Context, t *table, script *conn.Script, args []string) (rueidis.RedisMessage, error) {
+	if v.job == nil || script != mendScript {
+		return v.conn.Run(ctx, script, t.guards, args)
+	}
+	return v.job.step(ctx, t, func(ctx context.Context, args []string) (rueidis.RedisMessage, error) {
+		return v.conn.Run(ctx, mendStepScript, t.guards, args)
+	}, args)
 }
 
 // commandWork counts commands, and long ones as several.

@@ -219,6 +219,8 @@ func (l *linker) link() (*script, error) {
 	s := conn.NewScript(text)
 	if l.uses&^readOnly == 0 {
 		s = conn.NewReadScript(text)
+	} else if l.view.job != nil {
+		s = conn.NewScript(asJobStep(text))
 	}
 	revisions := each(l.tables, func(t *table) string { return t.Revision })
 	return &script{l.view.conn.Joiner(s, l.tables[0].guards, revisions), l.tables}, l.err

@@ -92,7 +92,7 @@ func (v *View) unlink(ctx context.Context, t *table, names ...string) error {
 // themselves. It may be run again, and beside another run.
 func (v *View) Ride(ctx context.Context, t *schema.Table) error {
 	own, err := v.bound(t)
-	if err != nil || len(t.Riders) == 0 {
+	if err != nil || len(t.Riders) == len(t.KeptRiders) {
 		return err
 	}
 	return v.walkWith(ctx, own, tour{routine: opRide})
@@ -127,22 +127,55 @@ func (v *View) Purge(ctx context.Context, t *schema.Table) error {
 	if err != nil {
 		return err
 	}
-	var whole []string
-	for _, ix := range t.Indexes {
-		if ix.NamedColumns() == nil && own.parts == nil {
-			whole = append(whole, own.keys.Index(ix, nil))
-		}
-	}
-	for _, entry := range own.keys.Bookkeeping() {
-		whole = append(whole, entry.Key)
-	}
-	if err := v.unlink(ctx, own, whole...); err != nil {
+	if err := v.unlink(ctx, own, own.wholeKeys()...); err != nil {
 		return err
 	}
 	if own.parts != nil {
 		return own.eachPart(ctx, func(ctx context.Context, part *table) error { return v.Purge(ctx, part.Table) })
 	}
 	return v.walkWith(ctx, own, tour{routine: opPurge})
+}
+
+// wholeKeys returns the keys that a purge removes without going through the rows.
+func (t *table) wholeKeys() []string {
+	whole := []string{t.keys.Steps()}
+	for _, ix := range t.physical.Table.Indexes {
+		if ix.NamedColumns() == nil && t.parts == nil {
+			whole = append(whole, t.physical.keys.Index(ix, nil))
+		}
+	}
+	for _, entry := range t.keys.Bookkeeping() {
+		whole = append(whole, entry.Key)
+	}
+	return whole
+}
+
+// NoRows returns the facts that hold if a table has no rows.
+func (v *View) NoRows(t *schema.Table) []Fact {
+	var facts []Fact
+	for _, part := range v.Parts(t) {
+		facts = append(facts, Fact{Key: v.Keys(part).Index(part.Primary, nil)})
+	}
+	return facts
+}
+
+// WholeKeys returns the keys of a table and its partitions that belong to no one row, but for ##rows.
+func (v *View) WholeKeys(t *schema.Table) []string {
+	own := v.tables[t]
+	whole := own.wholeKeys()
+	for _, part := range own.parts {
+		whole = append(whole, part.wholeKeys()...)
+	}
+	return whole
+}
+
+// Purged returns the facts that hold once a table's purge is complete.
+func (v *View) Purged(t *schema.Table) []Fact {
+	facts := v.NoRows(t)
+	for _, key := range v.WholeKeys(t) {
+		facts = append(facts, Fact{Key: key})
+	}
+	return facts
 }
 
 // NextID returns the AUTO_INCREMENT value that the next insert would get.
@@ -160,6 +193,21 @@ func (v *View) NextID(ctx context.Context, t *schema.Table) (uint64, error) {
 		return 0, fault.New(fault.ErrDamaged, "key %q does not hold a number", own.keys.Seq()).InTable(t.Name())
 	}
 	return max(last, last+1), nil
+}
+
+// MoveCounter raises the id counter of target to that of source, and removes the latter, in one step.
+func (v *View) MoveCounter(ctx context.Context, source, target *schema.Table) error {
+	next, err := v.NextID(ctx, source)
+	if err != nil || source.Auto() < 0 {
+		return err
+	}
+	b := v.newBatch(2)
+	b.begin(opRaise, v.tables[target], 0)
+	b.put(strconv.FormatUint(next-1, 10))
+	b.begin(opUnlink, v.tables[source], 0)
+	b.put(v.Keys(source).Seq())
+	_, err = b.runOwn(ctx, nil)
+	return err
 }
 
 // RaiseNextID makes the next AUTO_INCREMENT value at least next.

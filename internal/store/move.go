@@ -33,7 +33,7 @@ func (v *View) NewMover(ctx context.Context, source, target *schema.Table) (*Mov
 		tx.watch(key)
 		tx.expect(isOneOf("zset"), "TYPE", key)
 		tx.write("RENAMENX", key, m.to.keys.Index(target.Indexes[i], nil))
-		if _, err := v.conn.Transact(ctx, tx.Transaction); err != nil {
+		if _, err := tx.run(ctx); err != nil {
 			return nil, err
 		}
 		m.whole = append(m.whole, key)
@@ -61,12 +61,10 @@ func (m *Mover) Move(ctx context.Context, rows []schema.Row) (done bool, err err
 	tx := m.begin()
 	tx.watch(m.whole...)
 	tx.expectAbsent(m.whole)
-	// WATCH takes time by the square of its keys. A step's are few, unlike those of a Filler's batch.
 	tx.watch(p.absent...)
 	p.write(tx)
 	m.remove(tx, rows)
-	replies, err := m.view.conn.Transact(ctx, tx.Transaction)
-	return replies != nil, err
+	return tx.run(ctx)
 }
 
 func (m *Mover) remove(tx *guarded, rows []schema.Row) {

@@ -31,6 +31,10 @@ func readRefusal(s *script, reply []rueidis.RedisMessage) *refusal {
 	slot, _ := reply[3].AsInt64()
 	number, _ := reply[4].AsInt64()
 	r.op, r.number, r.table = int(op), int(number), s.tables[max(slot, 1)-1]
+	if r.cause == "duplicate" || r.cause == "stray" || r.cause == "score" {
+		// The number is that of an index, which may be on a rider.
+		r.table = r.table.physical
+	}
 	if len(reply) > 5 {
 		r.detail = reply[5]
 	}

@@ -65,6 +65,8 @@ type View struct {
 	denied    []string
 	// scattered is set if some table lies outside the namespace's own slot.
 	scattered bool
+	// job is set if the view's writes are the steps of one; see WriteAs.
+	job *Job
 
 	mu      sync.RWMutex
 	scripts map[scriptKey]func() (*script, error)
@@ -77,6 +79,8 @@ type table struct {
 	field   string
 	fields  []string // the columns' stored names
 	uniques []*schema.Index
+	// physical has the riders as columns, if there are indexes on them; else it is the table itself.
+	physical *table
 	// parents are the table's foreign keys, and children those that refer to it.
 	parents, children []*schema.Reference
 	// reader puts the check of the revision behind reads.
@@ -109,6 +113,9 @@ func NewView(c *conn.Conn, space keys.Space, bindings []Binding) (*View, error) 
 		for i := 0; b.Table.Partitioned() && i < len(k.Parts()); i++ {
 			t.parts = append(t.parts, v.add(b, k.Parts()[i]))
 		}
+		if err := v.addPhysical(t); err != nil {
+			return nil, err
+		}
 		if !b.Hidden {
 			v.named[b.Table.Name()] = t
 		}
@@ -127,6 +134,7 @@ func (v *View) add(b Binding, k *keys.Table) *table {
 	b.Table = k.Table()
 	t := &table{Binding: b, keys: k, guards: k.Space().Guards(), field: RevisionField(b.Table), partitionKey: b.Table.PartitionKey()}
 	v.tables[b.Table], v.scattered = t, v.scattered || k.Space() != v.space
+	t.physical = t
 	t.reader = v.conn.Reader(func() rueidis.Completed { return v.revisionCommand(t) },
 		func(key string) rueidis.Completed { return v.keyCommand(t, key) })
 	for _, c := range b.Table.Columns {
@@ -138,6 +146,23 @@ func (v *View) add(b Binding, k *keys.Table) *table {
 		}
 	}
 	return t
+}
+
+// addPhysical lets writes keep the indexes on a table's riders.
+func (v *View) addPhysical(t *table) error {
+	if len(t.Table.RiderIndexes) == 0 {
+		return nil
+	}
+	k, err := v.space.Table(t.Table.Physical())
+	if err != nil {
+		return err
+	}
+	hidden := Binding{Revision: t.Revision, Hidden: true}
+	t.physical = v.add(hidden, k)
+	for i, part := range t.parts {
+		part.physical = v.add(hidden, k.Parts()[i])
+	}
+	return nil
 }
 
 func (v *View) bindReferences() error {

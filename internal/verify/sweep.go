@@ -104,7 +104,8 @@ func (s *sweeper) question(key string) (*checker, *question) {
 }
 
 func (c *checker) foreign(f Foreign) verdict {
-	if c.Foreign != nil && f.Type != "none" && c.reported.add(f.Key) {
+	ofAJob := strings.HasSuffix(f.Key, ":##steps") || strings.HasSuffix(f.Key, ":##lease")
+	if c.Foreign != nil && !ofAJob && f.Type != "none" && c.reported.add(f.Key) {
 		c.Foreign(f)
 	}
 	return verdict{}

@@ -6,39 +6,6 @@ import (
 	"github.com/relkey/relkey/internal/schema"
 )
 
-// steps returns the definitions that lead from old to next while others write, or
-// nil if the table must be copied. An index can be built or emptied only while its
-// columns are declared, so new columns come first and dropped ones go last.
-func (a *alteration) steps() []schema.Definition {
-	extended, kept := a.old.Def.Clone(), a.next.Def.Clone()
-	for _, c := range a.next.Def.Columns {
-		if a.old.Position(c.Stored) < 0 {
-			extended.Columns = append(extended.Columns, c)
-		}
-	}
-	for _, c := range a.old.Def.Columns {
-		if a.next.Position(c.Stored) < 0 {
-			c.NotNull = false
-			kept.Columns = append(kept.Columns, c)
-		}
-	}
-	var steps []schema.Definition
-	from := a.old
-	for _, def := range []schema.Definition{extended, kept, a.next.Def} {
-		to, err := schema.Revise(from, def)
-		if err != nil || !fitsInPlace(from, to) {
-			return nil
-		}
-		if text(to.Def) != text(from.Def) {
-			steps, from = append(steps, to.Def), to
-		}
-	}
-	if steps == nil {
-		return []schema.Definition{a.next.Def}
-	}
-	return steps
-}
-
 // fitsInPlace reports whether the stored rows and kept index entries are right for next.
 func fitsInPlace(old, next *schema.Table) bool {
 	was, is := old.Def.Options, next.Def.Options
