@@ -2,6 +2,7 @@ package keyspace
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/redis/rueidis"
 
 	"github.com/relkey/relkey/internal/conn"
+	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/keys"
 	"github.com/relkey/relkey/internal/schema"
 	"github.com/relkey/relkey/internal/store"
@@ -88,8 +90,25 @@ func randomRows(ctx context.Context, v *store.View, t *schema.Table) (rows []sch
 			return nil, err
 		}
 		members, _ := replies[0].AsStrSlice()
-		found, err := v.Resolve(ctx, part, part.Primary, nil, members)
+		found, err := intactRows(ctx, v, part, members)
 		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, found...)
+	}
+	return rows, nil
+}
+
+// intactRows returns the rows of members of ##rows. An estimate can do without the damaged ones.
+func intactRows(ctx context.Context, v *store.View, t *schema.Table, members []string) ([]schema.Row, error) {
+	found, err := v.Resolve(ctx, t, t.Primary, nil, members)
+	if !errors.Is(err, fault.ErrDamaged) {
+		return slices.Concat(found...), err
+	}
+	var rows []schema.Row
+	for i := range members {
+		found, err := v.Resolve(ctx, t, t.Primary, nil, members[i:i+1])
+		if err != nil && !errors.Is(err, fault.ErrDamaged) {
 			return nil, err
 		}
 		rows = append(rows, slices.Concat(found...)...)

@@ -66,5 +66,15 @@ func (v *View) readCached(ctx context.Context, t *table, ix *schema.Index, key s
 		return nil, false
 	}
 	row, err := t.decodeRow(nil, reply, probe)
-	return row, err == nil && (name == "" || row != nil && t.keys.Pattern(ix).Key(row) == name)
+	switch {
+	case err != nil:
+		return nil, false
+	case name != "":
+		return row, row != nil && t.keys.Pattern(ix).Key(row) == name
+	case row != nil:
+		return row, true
+	}
+	// A row that is listed is not absent: its key has gone.
+	score, ok := get(v.conn.B().Zscore().Key(t.keys.Index(ix, nil)).Member(t.keys.Member(ix, probe)).Cache())
+	return nil, ok && score.IsNil()
 }

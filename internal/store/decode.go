@@ -71,18 +71,28 @@ func (t *table) fill(row schema.Row, column int, reply *rueidis.RedisMessage) er
 
 // decodeRow reads the reply to a row's own read command. Key columns that are
 // stored only in the key's name come from probe.
-func (t *table) decodeRow(arena *schema.Arena, reply *rueidis.RedisMessage, probe schema.Row) (row schema.Row, err error) {
-	if reply.IsNil() {
-		return nil, nil
+func (t *table) decodeRow(arena *schema.Arena, reply *rueidis.RedisMessage, probe schema.Row) (schema.Row, error) {
+	if !reply.IsArray() {
+		return t.decodeStored(arena, []rueidis.RedisMessage{*reply}, probe)
 	}
-	switch row = arena.Row(len(t.fields)); {
-	case t.Table.Layout == schema.JSON:
-		text, _ := reply.ToString()
+	texts, _ := reply.ToArray()
+	return t.decodeStored(arena, texts, probe)
+}
+
+// decodeStored is decodeRow for the texts of that reply: one in the json layout.
+func (t *table) decodeStored(arena *schema.Arena, texts []rueidis.RedisMessage, probe schema.Row) (schema.Row, error) {
+	row := arena.Row(len(t.fields))
+	var err error
+	switch t.Table.Layout {
+	case schema.JSON:
+		if texts[0].IsNil() {
+			return nil, nil
+		}
+		text, _ := texts[0].ToString()
 		err = t.fillFromJSON(row, text, probe)
-	case t.Table.Layout == schema.Columns:
-		err = t.fillCells(row, reply)
-	case reply.IsArray():
-		texts, _ := reply.ToArray()
+	case schema.Columns:
+		err = t.fillCells(row, texts)
+	default:
 		err = t.fillAll(row, texts)
 	}
 	present := func(v value.Value) bool { return !v.IsNull() }
@@ -94,11 +104,10 @@ func (t *table) decodeRow(arena *schema.Arena, reply *rueidis.RedisMessage, prob
 			row[column] = probe[column]
 		}
 	}
-	return row, nil
+	return row, t.checkCells(row)
 }
 
-func (t *table) fillCells(row schema.Row, reply *rueidis.RedisMessage) error {
-	texts, err := reply.ToArray()
+func (t *table) fillCells(row schema.Row, texts []rueidis.RedisMessage) (err error) {
 	for i := 0; err == nil && i < len(texts); i++ {
 		err = t.fill(row, t.keys.Cells()[i].Column, &texts[i])
 	}
@@ -118,6 +127,7 @@ func (t *table) fillFromJSON(row schema.Row, text string, probe schema.Row) erro
 		if label, token, rest, ok = cutMember(rest); !ok {
 			break
 		}
+		token = value.Detach(token, len(text))
 		name, _, err := jsonText(label)
 		if next >= len(t.fields) || t.fields[next] != name {
 			next = slices.Index(t.fields, name)

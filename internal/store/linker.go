@@ -162,6 +162,7 @@ func constants() map[string]string {
 	out := map[string]string{}
 	for name, text := range map[string]string{
 		"MAX_ROWS":     fmt.Sprint(MaxRows),
+		"FETCH_BYTES":  fmt.Sprint(fetchBytes),
 		"MAX_DEPTH":    fmt.Sprint(MaxDepth),
 		"FOLD_TABLE":   quote(folds.String()),
 		"FOLD_PATTERN": `'[` + leads.String() + `][\128-\191]+'`,

@@ -16,51 +16,74 @@ import (
 const pageRows = 1000
 
 // Resolve returns the rows of members that were read from the index key for
-// tuple: none for a row that has gone or expired since, and several for a
-// repeated pair in a link table's set. A row may have changed since, too.
+// tuple: none for a row that has been deleted or has expired since, and several for a
+// repeated pair in a link table's set. A row may have changed since, too. One that is
+// still listed, and whose key has gone, is fault.ErrDamaged.
 func (v *View) Resolve(ctx context.Context, t *schema.Table, ix *schema.Index, tuple schema.Row, members []string) ([][]schema.Row, error) {
+	return inFull(members, func(rest []string) ([][]schema.Row, error) { return v.resolveLeading(ctx, t, ix, tuple, rest) })
+}
+
+func (v *View) resolveLeading(
+	ctx context.Context, t *schema.Table, ix *schema.Index, tuple schema.Row, members []string,
+) ([][]schema.Row, error) {
 	own, err := v.bound(t)
-	located := make([]schema.Row, len(members))
-	for i := 0; err == nil && i < len(members); i++ {
-		located[i], err = own.keys.Locate(ix, tuple, members[i])
-	}
 	if err != nil {
 		return nil, err
+	}
+	located := make([]schema.Row, own.affordable(len(members)))
+	for i := range located {
+		if located[i], err = own.keys.Locate(ix, tuple, members[i]); err != nil {
+			return nil, err
+		}
 	}
 	if t.Layout == schema.Link && ix.Kind == schema.Primary {
 		return singles(located), nil
 	}
-	return v.Load(ctx, nil, t, located)
+	return v.LoadLeading(ctx, nil, t, located, []*schema.Index{ix})
 }
 
-// Load is Resolve for members that keys.Table.Locate has read, from any of t's indexes.
-// The rows may be taken from the arena.
-func (v *View) Load(ctx context.Context, arena *schema.Arena, t *schema.Table, located []schema.Row) ([][]schema.Row, error) {
+// LoadLeading is Resolve for members that keys.Table.Locate has read from the indexes via.
+// It reads as many leading ones as have a few megabytes of rows, and at least one. The
+// rows may be taken from the arena.
+func (v *View) LoadLeading(
+	ctx context.Context, arena *schema.Arena, t *schema.Table, located []schema.Row, via []*schema.Index,
+) ([][]schema.Row, error) {
 	own, err := v.bound(t)
-	var rows []schema.Row
-	switch {
-	case err != nil:
-	case own.plain():
-		rows, err = v.readPlain(ctx, arena, own, located)
-	case own.parts != nil:
-		return spread(ctx, located, own.partOf, func(ctx context.Context, part *table, share []schema.Row) ([][]schema.Row, error) {
-			return v.Load(ctx, nil, part.Table, share)
-		})
-	case t.Layout != schema.Link:
-		tuples := make([]schema.Row, len(located))
-		for i, probe := range located {
-			tuples[i] = t.KeyOf(probe)
-		}
-		rows, err = v.readScripted(ctx, own, t.Primary, tuples)
-	case own.repeats() || len(own.keys.Spelled()) > 0:
-		return v.loadPairs(ctx, own, located)
-	default:
-		rows = located
+	if err != nil {
+		return nil, err
+	}
+	var groups [][]schema.Row
+	if t.Layout == schema.Link {
+		groups, err = v.loadLinks(ctx, own, located)
+	} else {
+		groups, err = v.loadRows(ctx, arena, own, located[:own.affordable(len(located))])
 	}
 	if err != nil {
 		return nil, err
 	}
-	return singles(rows), nil
+	return groups, checkMissing(ctx, v, own, located, groups, via)
+}
+
+func (v *View) loadRows(ctx context.Context, arena *schema.Arena, t *table, located []schema.Row) ([][]schema.Row, error) {
+	var rows []schema.Row
+	var err error
+	if t.plain() {
+		rows, err = v.readPlain(ctx, arena, t, located)
+	} else {
+		rows, err = v.getExact(ctx, arena, t, t.Table.Primary, mapped(located, t.Table.KeyOf))
+	}
+	t.measure(rows)
+	return singles(rows), err
+}
+
+func (v *View) loadLinks(ctx context.Context, t *table, located []schema.Row) ([][]schema.Row, error) {
+	switch {
+	case t.parts != nil:
+		return spread(ctx, located, t.partOf, v.loadLinks)
+	case t.repeats() || len(t.keys.Spelled()) > 0:
+		return v.loadPairs(ctx, t, located)
+	}
+	return singles(located), nil
 }
 
 func singles(rows []schema.Row) [][]schema.Row {
@@ -169,8 +192,8 @@ func (v *View) Find(ctx context.Context, t *schema.Table, columns []int, like sc
 	return slices.Concat(groups...), err
 }
 
-// Walk yields all of a table's rows a batch at a time, one partition after another
-// and each in key order. It is no snapshot,
+// Walk yields all of a table's rows, in batches of a few megabytes at most, one partition
+// after another and each in key order. It is no snapshot,
 // but a row that keeps its key throughout is yielded exactly once.
 func (v *View) Walk(ctx context.Context, t *schema.Table) iter.Seq2[[]schema.Row, error] {
 	return func(yield func([]schema.Row, error) bool) {
@@ -179,36 +202,40 @@ func (v *View) Walk(ctx context.Context, t *schema.Table) iter.Seq2[[]schema.Row
 			return
 		}
 		for _, part := range v.Parts(t) {
-			for from := "-"; from != ""; {
-				var rows []schema.Row
-				var err error
-				if rows, from, err = v.walkPage(ctx, part, from); err != nil {
-					yield(nil, err)
-					return
-				}
-				if len(rows) > 0 && !yield(rows, nil) {
-					return
-				}
+			more, err := v.walkPart(ctx, part, func(rows []schema.Row) bool { return yield(rows, nil) })
+			if err != nil {
+				yield(nil, err)
+			}
+			if !more {
+				return
 			}
 		}
 	}
 }
 
-func (v *View) walkPage(ctx context.Context, t *schema.Table, from string) (rows []schema.Row, next string, err error) {
-	own, err := v.bound(t)
-	if err != nil {
-		return nil, "", err
+// walkPart hands a partition's rows to visit, and reports whether more are wanted.
+func (v *View) walkPart(ctx context.Context, t *schema.Table, visit func([]schema.Row) bool) (more bool, err error) {
+	for from := "-"; ; {
+		replies, err := v.readRows(ctx, t, v.page(v.Keys(t).Index(t.Primary, nil), from, "+"))
+		if err != nil {
+			return false, err
+		}
+		members, _ := replies[0].AsStrSlice()
+		for rest := members; len(rest) > 0; {
+			groups, err := v.resolveLeading(ctx, t, t.Primary, nil, rest)
+			if err != nil {
+				return false, err
+			}
+			rest = rest[len(groups):]
+			if rows := slices.Concat(groups...); len(rows) > 0 && !visit(rows) {
+				return false, nil
+			}
+		}
+		if len(members) < pageRows {
+			return true, nil
+		}
+		from = "(" + members[pageRows-1]
 	}
-	replies, err := v.Read(ctx, t, v.page(own.keys.Index(t.Primary, nil), from, "+"))
-	if err != nil {
-		return nil, "", err
-	}
-	members, _ := replies[0].AsStrSlice()
-	if len(members) == pageRows {
-		next = "(" + members[pageRows-1]
-	}
-	groups, err := v.Resolve(ctx, t, t.Primary, nil, members)
-	return slices.Concat(groups...), next, err
 }
 
 // Count returns the number of rows, in constant time once expired ones are swept.
@@ -222,7 +249,7 @@ func (v *View) Count(ctx context.Context, t *schema.Table) (int64, error) {
 	}
 	var total atomic.Int64
 	err = own.eachPart(ctx, func(ctx context.Context, part *table) error {
-		replies, err := v.read(ctx, []*table{part}, v.conn.B().Zcard().Key(part.keys.Index(t.Primary, nil)).Build())
+		replies, err := v.readRows(ctx, part.Table, v.conn.B().Zcard().Key(part.keys.Index(t.Primary, nil)).Build())
 		if err != nil {
 			return err
 		}

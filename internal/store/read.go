@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/redis/rueidis"
@@ -14,13 +13,9 @@ import (
 	"github.com/relkey/relkey/internal/schema"
 )
 
-const (
-	// Lease is how long Lookup goes on trusting a table's revision. Asking with
-	// each row would double the commands of the commonest read.
-	Lease = 100 * time.Millisecond
-	// scriptRows bounds the rows that one call of a script reads.
-	scriptRows = 1000
-)
+// Lease is how long Lookup goes on trusting a table's revision. Asking with
+// each row would double the commands of the commonest read.
+const Lease = 100 * time.Millisecond
 
 var started = time.Now()
 
@@ -109,10 +104,14 @@ func (t *table) plain() bool {
 	case def.Def.Options.Expires || def.Layout == schema.Link:
 		return false
 	case def.Layout == schema.Columns:
-		return slices.ContainsFunc(t.keys.Cells(), func(cell keys.Cell) bool { return def.Columns[cell.Column].NotNull })
+		return t.hasNotNullCell()
 	default:
 		return true
 	}
+}
+
+func (t *table) hasNotNullCell() bool {
+	return slices.ContainsFunc(t.keys.Cells(), func(cell keys.Cell) bool { return t.Table.Columns[cell.Column].NotNull })
 }
 
 // keyCommand reads a row of the hash or the json layout.
@@ -142,17 +141,22 @@ func (t *table) cellKeys(probe schema.Row) []string {
 }
 
 // Get reads the row that each tuple identifies in the primary or a unique index,
-// or nil. Each row is read whole at one moment.
+// or nil. Each row is read whole at one moment. A row that is listed, and whose key
+// has gone, is fault.ErrDamaged.
 func (v *View) Get(ctx context.Context, t *schema.Table, ix *schema.Index, tuples []schema.Row) ([]schema.Row, error) {
-	return v.GetIn(ctx, nil, t, ix, tuples)
+	return inFull(tuples, func(rest []schema.Row) ([]schema.Row, error) { return v.GetLeading(ctx, nil, t, ix, rest) })
 }
 
-// GetIn is Get with rows that may be taken from an arena.
-func (v *View) GetIn(ctx context.Context, arena *schema.Arena, t *schema.Table, ix *schema.Index, tuples []schema.Row) ([]schema.Row, error) {
+// GetLeading is Get for as many leading tuples as have a few megabytes of rows, and at
+// least one. The rows may be taken from an arena.
+func (v *View) GetLeading(
+	ctx context.Context, arena *schema.Arena, t *schema.Table, ix *schema.Index, tuples []schema.Row,
+) ([]schema.Row, error) {
 	own, err := v.bound(t)
 	if err != nil {
 		return nil, err
 	}
+	tuples = tuples[:own.affordable(len(tuples))]
 	exact := arena.Rows(len(tuples))[:0]
 	// impossible lists the tuples that no row can have.
 	var impossible []int
@@ -165,98 +169,38 @@ func (v *View) GetIn(ctx context.Context, arena *schema.Arena, t *schema.Table, 
 			impossible = append(impossible, i)
 		}
 	}
-	var found []schema.Row
-	switch {
-	case ix.Kind == schema.Primary && own.plain():
-		for i, tuple := range exact {
-			exact[i] = own.keys.SpreadIn(arena, t.Key, tuple)
-		}
-		found, err = v.readPlain(ctx, arena, own, exact)
-	case own.parts != nil:
-		partOf := func(key schema.Row) *table { return own.partFor(ix, key) }
-		found, err = spread(ctx, exact, partOf, func(ctx context.Context, part *table, share []schema.Row) ([]schema.Row, error) {
-			return v.Get(ctx, part.Table, ix, share)
-		})
-	default:
-		found, err = v.readScripted(ctx, own, ix, exact)
+	found, err := v.getExact(ctx, arena, own, ix, exact)
+	if err != nil {
+		return nil, err
 	}
-	if err != nil || impossible == nil {
-		return found, err
-	}
-	rows := make([]schema.Row, len(tuples))
-	for i := range rows {
-		if len(impossible) > 0 && impossible[0] == i {
-			impossible = impossible[1:]
-		} else {
-			rows[i], found = found[0], found[1:]
+	own.measure(found)
+	for _, place := range impossible {
+		if place <= len(found) {
+			found = slices.Insert(found, place, nil)
 		}
 	}
-	return rows, nil
+	return found, nil
 }
 
-func (v *View) readPlain(ctx context.Context, arena *schema.Arena, t *table, probes []schema.Row) ([]schema.Row, error) {
-	if len(probes) == 0 {
-		return nil, nil
-	}
-	var cmds []rueidis.Completed
-	var rowKeys []string
-	if t.Table.Layout != schema.Columns {
-		rowKeys = t.rowKeys(probes)
-	}
-	owners := make([]*table, 0, 4)
-	for _, probe := range probes {
-		part := t.partOf(probe)
-		if rowKeys == nil {
-			cmds = append(cmds, v.cellsCommand(part, probe))
+// getExact reads the leading rows for keys that ExactKey has made. It may overwrite the list.
+func (v *View) getExact(
+	ctx context.Context, arena *schema.Arena, t *table, ix *schema.Index, exact []schema.Row,
+) ([]schema.Row, error) {
+	if ix.Kind != schema.Primary || !t.plain() {
+		partOf := func(key schema.Row) *table { return t.partFor(ix, key) }
+		read := func(ctx context.Context, part *table, share []schema.Row) ([]schema.Row, error) {
+			return v.readScripted(ctx, part, ix, share)
 		}
-		if !slices.Contains(owners, part) {
-			owners = append(owners, part)
-		}
+		return t.readParts(ctx, exact, partOf, read)
 	}
-	replies, err := v.readWithRows(ctx, owners, cmds, rowKeys)
-	rows := arena.Rows(len(probes))
-	for i := 0; err == nil && i < len(rows); i++ {
-		rows[i], err = t.partOf(probes[i]).decodeRow(arena, &replies[i], probes[i])
+	for i, key := range exact {
+		exact[i] = t.keys.SpreadIn(arena, t.Table.Key, key)
 	}
-	return rows, err
-}
-
-// rowKeys returns the keys of rows that are one key each, as parts of one string.
-func (t *table) rowKeys(probes []schema.Row) []string {
-	var all strings.Builder
-	names, key := make([]string, len(probes)), make([]byte, 0, 96)
-	for i, probe := range probes {
-		if key = t.partOf(probe).keys.Row().AppendKey(key[:0], probe); i == 0 {
-			all.Grow(len(probes) * min(len(key)+4, 96))
-		}
-		all.Write(key)
-		names[i] = all.String()[all.Len()-len(key):]
+	rows, err := v.readPlain(ctx, arena, t, exact)
+	if err != nil {
+		return nil, err
 	}
-	return names
-}
-
-func (v *View) readScripted(ctx context.Context, t *table, ix *schema.Index, tuples []schema.Row) ([]schema.Row, error) {
-	rows := make([]schema.Row, 0, len(tuples))
-	for chunk := range slices.Chunk(tuples, scriptRows) {
-		b := v.newBatch(len(chunk))
-		for _, tuple := range chunk {
-			b.begin(opRead, t, flagReturn)
-			b.putTarget(t, ix, tuple)
-		}
-		b.markExpress()
-		replies, err := b.runOwn(ctx, nil)
-		if err != nil {
-			return nil, err
-		}
-		for i := range replies {
-			row, err := t.decodeRead(&replies[i])
-			if err != nil {
-				return nil, err
-			}
-			rows = append(rows, row)
-		}
-	}
-	return rows, nil
+	return rows, checkMissing(ctx, v, t, exact, rows, nil)
 }
 
 // Lookup is Get for one row. By primary key it is one bare command while the
@@ -283,14 +227,18 @@ func (v *View) LookupIn(ctx context.Context, arena *schema.Arena, t *schema.Tabl
 		probe := own.keys.SpreadIn(arena, t.Key, key)
 		// A row that cannot be read may belong to a newer definition, which Get will notice.
 		if reply, err := v.readUnchecked(ctx, own, probe); err == nil {
-			if row, err := own.decodeRow(arena, reply, probe); err == nil {
+			switch row, err := own.decodeRow(arena, reply, probe); {
+			case err != nil:
+			case row == nil:
+				return nil, checkMissing(ctx, v, own, []schema.Row{probe}, []schema.Row{nil}, nil)
+			default:
 				return row, nil
 			}
 		} else if conn.Code(err) != "WRONGTYPE" {
 			return nil, err
 		}
 	}
-	rows, err := v.GetIn(ctx, arena, t, ix, []schema.Row{tuple})
+	rows, err := v.GetLeading(ctx, arena, t, ix, []schema.Row{tuple})
 	if err != nil {
 		return nil, err
 	}

@@ -87,6 +87,9 @@ type table struct {
 	reader *conn.Reader
 	// confirmed is when the server last showed this revision; see Lookup.
 	confirmed atomic.Int64
+	// widest is the most bytes that a row can have, and rowBytes what rows had lately, or 0; see fetch.go.
+	widest   int
+	rowBytes atomic.Int64
 
 	// For the whole of a partitioned table: its partitions, their columns, and an id
 	// that its counter is known to have reached.
@@ -135,6 +138,7 @@ func (v *View) add(b Binding, k *keys.Table) *table {
 	t := &table{Binding: b, keys: k, guards: k.Space().Guards(), field: RevisionField(b.Table), partitionKey: b.Table.PartitionKey()}
 	v.tables[b.Table], v.scattered = t, v.scattered || k.Space() != v.space
 	t.physical = t
+	t.widest = widestRow(b.Table)
 	t.reader = v.conn.Reader(func() rueidis.Completed { return v.revisionCommand(t) },
 		func(key string) rueidis.Completed { return v.keyCommand(t, key) })
 	for _, c := range b.Table.Columns {

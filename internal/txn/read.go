@@ -11,6 +11,17 @@ import (
 
 // Get is store.View.Get as the transaction sees it. It pins what it reads, absence too.
 func (tx *Tx) Get(ctx context.Context, t *schema.Table, ix *schema.Index, tuples []schema.Row) ([]schema.Row, error) {
+	rows, err := tx.GetLeading(ctx, t, ix, tuples)
+	for err == nil && len(rows) < len(tuples) {
+		var more []schema.Row
+		more, err = tx.GetLeading(ctx, t, ix, tuples[len(rows):])
+		rows = append(rows, more...)
+	}
+	return rows, err
+}
+
+// GetLeading is Get for as many leading tuples as have a few megabytes of rows, and at least one.
+func (tx *Tx) GetLeading(ctx context.Context, t *schema.Table, ix *schema.Index, tuples []schema.Row) ([]schema.Row, error) {
 	if tx.done {
 		return nil, ErrDone
 	}
@@ -21,13 +32,30 @@ func (tx *Tx) Get(ctx context.Context, t *schema.Table, ix *schema.Index, tuples
 			return nil, err
 		}
 	}
-	err := tx.fetch(ctx, t, ix, probes)
-	rows := make([]schema.Row, len(tuples))
+	known, err := tx.fetchLeading(ctx, t, ix, probes)
+	rows := make([]schema.Row, known)
 	for i := 0; err == nil && i < len(rows); i++ {
 		rows[i], err = tx.read(ctx, t, ix, probes[i])
 		rows[i] = slices.Clone(rows[i])
 	}
+	if tx.overflow {
+		// No commit will check these rows, so they need not be kept.
+		tx.forget(t, ix, probes[:known])
+	}
 	return rows, err
+}
+
+// forget drops what the server has shown for probes, unless it is pinned.
+func (tx *Tx) forget(t *schema.Table, ix *schema.Index, probes []schema.Row) {
+	for _, probe := range probes {
+		if probe == nil || anyCopy(t, probe) {
+			continue
+		}
+		s, _ := tx.slotOf(t, ix, probe)
+		if _, pinned := tx.pins[s]; !pinned {
+			delete(tx.seen, s)
+		}
+	}
 }
 
 // probe returns a row with a key's values in their columns, or nil if no row can have them.
@@ -44,28 +72,47 @@ func anyCopy(t *schema.Table, probe schema.Row) bool {
 	return t.Layout == schema.Link && t.Keyless() && probe[t.Visible()].IsNull()
 }
 
-// fetch loads, in one round trip, the slots of these rows that are not known yet.
+// fetch loads the slots of these rows that are not known yet.
 func (tx *Tx) fetch(ctx context.Context, t *schema.Table, ix *schema.Index, probes []schema.Row) error {
+	for len(probes) > 0 {
+		known, err := tx.fetchLeading(ctx, t, ix, probes)
+		if err != nil {
+			return err
+		}
+		probes = probes[known:]
+	}
+	return nil
+}
+
+// fetchLeading is one round trip of fetch. It returns how many leading probes are known then.
+func (tx *Tx) fetchLeading(ctx context.Context, t *schema.Table, ix *schema.Index, probes []schema.Row) (int, error) {
 	var tuples []schema.Row
 	var slots []slot
-	for _, probe := range probes {
+	var places []int
+	for place, probe := range probes {
 		if probe == nil || anyCopy(t, probe) {
 			continue
 		}
 		s, ok := tx.slotOf(t, ix, probe)
 		_, own := tx.own[s]
 		if _, seen := tx.seen[s]; ok && !own && !seen {
-			tuples, slots = append(tuples, ix.Tuple(probe)), append(slots, s)
+			tuples, slots, places = append(tuples, ix.Tuple(probe)), append(slots, s), append(places, place)
 		}
 	}
 	if len(tuples) == 0 {
-		return nil
+		return len(probes), nil
 	}
-	rows, err := tx.view.Get(ctx, t, ix, tuples)
-	for i := 0; err == nil && i < len(rows); i++ {
-		tx.seen[slots[i]] = rows[i]
+	rows, err := tx.view.GetLeading(ctx, nil, t, ix, tuples)
+	if err != nil {
+		return 0, err
 	}
-	return err
+	for i, row := range rows {
+		tx.seen[slots[i]] = row
+	}
+	if len(rows) < len(tuples) {
+		return places[len(rows)], nil
+	}
+	return len(probes), nil
 }
 
 // peek returns the row in a probe's slot, and whether it comes from the server.

@@ -21,6 +21,9 @@ import (
 // MaxPins is the most rows and absent keys that a commit can depend on.
 const MaxPins = 3 * store.MaxRows
 
+// maxPinnedBytes bounds those rows, which the transaction keeps until it ends.
+const maxPinnedBytes = store.MaxBatchBytes
+
 // Run's retries: the first waits up to firstWait, and each later one up to twice as long.
 const (
 	maxAttempts = 100
@@ -44,8 +47,9 @@ type Tx struct {
 	// seen is what the server has shown in each slot; nil is no row.
 	seen map[slot]schema.Row
 	// pins are the checks that the commit starts with.
-	pins     map[slot]store.Op
-	overflow bool
+	pins        map[slot]store.Op
+	pinnedBytes int
+	overflow    bool
 	// own is what the transaction has put in each slot; nil is no row.
 	own map[slot]schema.Row
 	// written lists, for each table, the primary slots in own.
@@ -155,9 +159,16 @@ func (tx *Tx) Pin(t *schema.Table, row schema.Row) error {
 }
 
 func (tx *Tx) pin(s slot, check store.Op) bool {
-	if _, pinned := tx.pins[s]; !pinned && len(tx.pins) >= MaxPins {
-		tx.overflow = true
-		return false
+	if _, pinned := tx.pins[s]; !pinned {
+		if len(tx.pins) >= MaxPins || tx.pinnedBytes >= maxPinnedBytes {
+			tx.overflow = true
+			return false
+		}
+		for _, v := range check.Row {
+			if v.Kind().IsString() {
+				tx.pinnedBytes += len(v.String())
+			}
+		}
 	}
 	check.Kind = store.Check
 	tx.pins[s] = check
@@ -198,7 +209,8 @@ func (tx *Tx) Commit(ctx context.Context, last ...store.Op) ([]store.Result, err
 		return nil, tx.validate(ctx)
 	}
 	if tx.overflow {
-		return nil, fault.New(fault.ErrLimit, "a transaction that writes can read at most %d rows; nothing was changed", MaxPins)
+		return nil, fault.New(fault.ErrLimit, "a transaction that writes can read at most %d rows and %d MiB; nothing was changed",
+			MaxPins, maxPinnedBytes>>20)
 	}
 	ops := slices.Concat(slices.Collect(maps.Values(tx.pins)), tx.log, last)
 	results, err := tx.view.Apply(ctx, ops...)

@@ -79,6 +79,8 @@ func (c Collation) Compare(a, b string) int {
 	if c == Binary {
 		return strings.Compare(a, b)
 	}
+	same := sharedPrefix(a, b)
+	a, b = a[same:], b[same:]
 	for a != "" || b != "" {
 		x, sizeA := c.firstWeight(a)
 		y, sizeB := c.firstWeight(b)
@@ -88,6 +90,19 @@ func (c Collation) Compare(a, b string) int {
 		a, b = a[sizeA:], b[sizeB:]
 	}
 	return 0
+}
+
+// sharedPrefix returns the length of whole characters that two texts both start with.
+func sharedPrefix(a, b string) int {
+	const stride = 64
+	n := 0
+	for n+stride < min(len(a), len(b)) && a[n:n+stride] == b[n:n+stride] {
+		n += stride
+	}
+	for n > 0 && (!utf8.RuneStart(a[n]) || !utf8.RuneStart(b[n])) {
+		n--
+	}
+	return n
 }
 
 // firstWeight pads with spaces, and puts stray bytes after all characters.

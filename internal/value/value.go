@@ -91,6 +91,22 @@ func (v Value) Scale() int { return int(v.scale) }
 // Size returns about how many bytes of memory v occupies.
 func (v Value) Size() int { return 32 + len(v.s) }
 
+// Detach returns a string that may be part of one of the given length. It is a copy if it
+// would keep much more memory alive than its own length, which is all that Size counts.
+func Detach(part string, whole int) string {
+	const negligible = 256
+	if whole > 2*len(part)+negligible {
+		return strings.Clone(part)
+	}
+	return part
+}
+
+// Detached is Detach for a value.
+func (v Value) Detached(whole int) Value {
+	v.s = Detach(v.s, whole)
+	return v
+}
+
 // Int64 returns v as CAST(v AS SIGNED) does: an unsigned integer keeps its
 // bits, other numbers are rounded and clamped, and text gives its leading digits.
 func (v Value) Int64() int64 {

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -119,7 +120,9 @@ func (p *Prepared) build(r *run, env *Env, z *sizes) (*prepared, error) {
 		}
 	}
 	var err error
-	if out.Plan, err = plan.Build(p.statement, c); err != nil {
+	out.Plan, err = plan.Build(p.statement, c)
+	// A plan whose constants were cut short must not be kept.
+	if err = cmp.Or(r.ctx.Err(), err); err != nil {
 		return nil, err
 	}
 	for _, arg := range r.env.Args {

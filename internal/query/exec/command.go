@@ -10,6 +10,7 @@ import (
 
 	"github.com/relkey/relkey/internal/conn"
 	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/store"
 )
 
 //go:embed lua/*.lua
@@ -26,6 +27,8 @@ var scripts = map[string]string{
 // command is a read of one table's keys, in a form that EXPLAIN can print.
 type command struct {
 	table *schema.Table
+	// index is the one that it reads, or nil.
+	index *schema.Index
 	// name is that of a Redis command, or in lower case that of a script.
 	name       string
 	keys, args []string
@@ -66,19 +69,34 @@ const pipeline = 4 * batchSize
 func (r *run) read(cmds []command) (replies []rueidis.RedisMessage, err error) {
 	for batch := range slices.Chunk(cmds, pipeline) {
 		var tables []*schema.Table
+		var checks []store.SizeCheck
 		built := make([]rueidis.Completed, len(batch))
 		for i, cmd := range batch {
 			if built[i] = cmd.build(r.view.Conn().B()); i == 0 || cmd.table != batch[i-1].table {
 				tables = append(tables, cmd.table)
 			}
+			checks = r.appendCheck(checks, cmd.table, cmd.index)
 		}
-		got, err := r.view.ReadAcross(r.ctx, tables, built...)
+		got, err := r.view.ReadChecked(r.ctx, tables, checks, built...)
 		if err != nil || len(got) == len(cmds) {
 			return got, err
 		}
 		replies = append(replies, got...)
 	}
 	return replies, nil
+}
+
+// appendCheck adds the check that an index is whole, unless the statement has made it already.
+func (r *run) appendCheck(checks []store.SizeCheck, t *schema.Table, ix *schema.Index) []store.SizeCheck {
+	if ix == nil {
+		return checks
+	}
+	check, ok := r.view.SizeCheckFor(t, ix)
+	if !ok || slices.Contains(r.checked, check) {
+		return checks
+	}
+	r.checked = append(r.checked, check)
+	return append(checks, check)
 }
 
 // integer reads a reply that has been checked for errors.

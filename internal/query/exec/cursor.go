@@ -71,7 +71,9 @@ func (x index) nameOf(tuple schema.Row) string {
 }
 
 func (x index) command(name string, tuple schema.Row, args ...string) command {
-	return newCommand(x.table, name, x.keyFor(tuple), args...)
+	cmd := newCommand(x.table, name, x.keyFor(tuple), args...)
+	cmd.index = x.Index
+	return cmd
 }
 
 func (x index) locate(tuple schema.Row, members []string) ([]entry, error) {

@@ -123,7 +123,7 @@ func (p *Prepared) runFor(env *Env) *run {
 
 func (env *Env) begin(ctx context.Context, r *run, v *store.View, args []value.Value) *run {
 	r.ctx, r.view, r.tx, r.memory.limit = ctx, v, env.Tx, env.MemoryLimit
-	r.env = expr.Env{Args: args, Now: time.Now(), LastInsertID: env.LastInsertID}
+	r.env = expr.Env{Context: ctx, Args: args, Now: time.Now(), LastInsertID: env.LastInsertID}
 	if r.memory.limit <= 0 {
 		r.memory.limit = DefaultMemoryLimit
 	}

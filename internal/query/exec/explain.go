@@ -54,7 +54,7 @@ func (r *run) analyse(p *prepared, env *Env) ([]string, error) {
 	began, rows := time.Now(), 0
 	outcome := "Rows returned"
 	if p.Write == nil {
-		if err := r.rows(p, func(batch []schema.Row) bool { rows += len(batch); return true }); err != nil {
+		if err := r.rows(p, func(batch []schema.Row, _ int) bool { rows += len(batch); return true }); err != nil {
 			return nil, err
 		}
 	} else {

@@ -35,8 +35,11 @@ func (k *keyer) key(f frame) ([]byte, error) {
 			return nil, err
 		}
 		k.buffer = k.comparers[i].AppendKey(k.buffer, v)
+		if err := k.run.memory.fitRow(len(k.buffer)); err != nil {
+			return nil, err
+		}
 	}
-	return k.buffer, nil
+	return k.buffer, k.run.env.Spend(len(k.buffer))
 }
 
 // accumulatorSize is about what an empty accumulator takes.
@@ -50,15 +53,18 @@ type group struct {
 // grouping is the state of an Aggregate.
 type grouping struct {
 	*keyer
-	node   *plan.Aggregate
-	held   *hold
-	byKey  map[string]*group
-	groups []*group
+	node *plan.Aggregate
+	// held counts the groups, and output the frames that have been made of them.
+	held, output *hold
+	byKey        map[string]*group
+	groups       []*group
 }
 
 func (r *run) aggregate(n *plan.Aggregate, s *seeds, emit sink) error {
-	g := &grouping{keyer: r.keyer(n.Keys), node: n, held: r.hold("group rows"), byKey: map[string]*group{}}
+	g := &grouping{keyer: r.keyer(n.Keys), node: n, byKey: map[string]*group{}}
+	g.held, g.output = r.hold("group rows"), r.hold("group rows")
 	defer g.held.release()
+	defer g.output.release()
 	streams, want := n.Sorted && len(s.rows) == 1, 0
 	if streams && s.want > 0 {
 		want = s.want + 1
@@ -70,6 +76,10 @@ func (r *run) aggregate(n *plan.Aggregate, s *seeds, emit sink) error {
 			if err == nil && streams && g.byKey[string(key)] == nil {
 				done, err = g.finish(done)
 			}
+			if err == nil && int(g.output.size) > r.memory.batchBytes() {
+				err = r.emitHeld(done, g.output, s, emit)
+				done = done[:0]
+			}
 			if err == nil {
 				err = g.add(key, f)
 			}
@@ -77,7 +87,7 @@ func (r *run) aggregate(n *plan.Aggregate, s *seeds, emit sink) error {
 				return err
 			}
 		}
-		return emit(done)
+		return r.emitHeld(done, g.output, s, emit)
 	})
 	for i := 0; err == nil && len(n.Keys) == 0 && i < len(s.rows); i++ {
 		f := r.copyOf(s, i)
@@ -92,7 +102,7 @@ func (r *run) aggregate(n *plan.Aggregate, s *seeds, emit sink) error {
 	if err != nil {
 		return err
 	}
-	return r.emitAll(frames, s, emit)
+	return r.emitHeld(frames, g.output, s, emit)
 }
 
 func (g *grouping) groupOf(key []byte, f frame) (*group, error) {
@@ -120,18 +130,23 @@ func (g *grouping) add(key []byte, f frame) error {
 
 // finish appends a frame for each group, and forgets the groups.
 func (g *grouping) finish(frames []frame) (_ []frame, err error) {
-	for _, each := range g.groups {
+	clear(g.byKey)
+	g.held.release()
+	for at, each := range g.groups {
+		// The results go into a copy, since the steps below may keep the first row for long.
+		row := slices.Clone(each.first.row)
 		for i, function := range g.node.Functions {
-			if each.first.row[function.Slot], err = each.accumulators[i].Result(); err != nil {
+			if row[function.Slot], err = each.accumulators[i].Result(&g.run.env); err != nil {
 				return nil, err
 			}
 		}
-		frames = append(frames, each.first)
+		if err := g.output.add(sizeOf(row)); err != nil {
+			return nil, err
+		}
+		frames = append(frames, frame{row: row, seed: each.first.seed})
+		g.groups[at] = nil
 	}
-	clear(g.byKey)
-	clear(g.groups)
 	g.groups = g.groups[:0]
-	g.held.release()
 	return frames, nil
 }
 

@@ -21,7 +21,7 @@ func (w *writer) insert() error {
 	case w.Verb == plan.Replace:
 		return w.replace(frames)
 	}
-	ops := make([]store.Op, len(frames))
+	ops, held := make([]store.Op, len(frames)), w.hold(changing)
 	for i, frame := range frames {
 		if ops[i] = w.insertOp(frame); w.Ignore {
 			ops[i].OnDuplicate = store.Skip
@@ -32,9 +32,10 @@ func (w *writer) insert() error {
 		ok := w.Blind
 		ops[i].Return = w.Table.Auto() >= 0
 		if ops[i].OnDuplicate = store.Merge; ok {
-			ops[i].Set, ok = w.blindSet(frame)
+			ops[i].Set, ok = w.blindSet(frame, held)
 		}
 		if !ok {
+			held.release()
 			return w.atomically(func(tx *txn.Tx) error { return w.merge(tx, frames) })
 		}
 	}
@@ -122,6 +123,7 @@ func (w *writer) fillRow(frame schema.Row, cells []plan.Cell) (err error) {
 			return err
 		}
 	}
+	size := 0
 	for i, cell := range cells {
 		column, v := w.Columns[i], cell.Value
 		if cell.Default {
@@ -130,6 +132,9 @@ func (w *writer) fillRow(frame schema.Row, cells []plan.Cell) (err error) {
 		if cell.Expr != nil {
 			if v, err = w.strictly(cell.Expr, frame); err != nil {
 				return schema.PlaceError(err, t.Name(), t.Columns[column].Name)
+			}
+			if err := w.charge(&size, cell.Expr, v); err != nil {
+				return err
 			}
 		}
 		auto := column == t.Auto()
@@ -214,8 +219,9 @@ func (w *writer) merge(tx *txn.Tx, frames []schema.Row) error {
 			return err
 		}
 	}
+	held := w.hold(changing)
 	for i, frame := range frames {
-		op, err := w.mergeOp(tx, indexes, slices.Clone(frame))
+		op, err := w.mergeOp(tx, indexes, slices.Clone(frame), held)
 		var results []store.Result
 		if err == nil {
 			if results, err = tx.Apply(w.ctx, op); w.ignores(err) {
@@ -230,7 +236,7 @@ func (w *writer) merge(tx *txn.Tx, frames []schema.Row) error {
 	return nil
 }
 
-func (w *writer) mergeOp(tx *txn.Tx, indexes []*schema.Index, row schema.Row) (op store.Op, err error) {
+func (w *writer) mergeOp(tx *txn.Tx, indexes []*schema.Index, row schema.Row, held *hold) (op store.Op, err error) {
 	var old schema.Row
 	for _, ix := range indexes {
 		if tuple := tupleOf(ix, row); tuple != nil && old == nil && len(w.Set) > 0 {
@@ -248,7 +254,7 @@ func (w *writer) mergeOp(tx *txn.Tx, indexes []*schema.Index, row schema.Row) (o
 	op.Key, op.Return = w.Table.KeyOf(old), true
 	copy(row, old)
 	err = w.each(w.Prepare, &seeds{rows: []schema.Row{row}}, func(f frame) (err error) {
-		op.Set, err = w.assign(f.row)
+		op.Set, err = w.assign(f.row, held)
 		return err
 	})
 	return op, err

@@ -71,7 +71,7 @@ func (r *run) hash(n *plan.Hash, s *seeds, emit sink) error {
 			for j, slot := range n.Slots {
 				f.row[slot] = values[j]
 			}
-			if out = append(out, f); len(out) == batchSize {
+			if out = append(out, f); len(out) == r.batchRows() {
 				if err := r.emitAll(out, s, emit); err != nil {
 					return err
 				}
@@ -86,7 +86,7 @@ func (r *run) buildHash(n *plan.Hash) (hashTable, error) {
 	table, held := hashTable{}, r.hold("join without an index")
 	var key []byte
 	err := r.each(n.Build, r.oneSeed(), func(f frame) (err error) {
-		if key, err = r.hashKey(key[:0], n, f.row, true); len(key) == 0 {
+		if key, err = r.hashKey(key[:0], n, f.row, true); err != nil || len(key) == 0 {
 			return err
 		}
 		values := schema.Pick(f.row, n.Slots)
@@ -109,6 +109,9 @@ func (r *run) hashKey(key []byte, n *plan.Hash, row schema.Row, build bool) ([]b
 			return key[:0], err
 		}
 		key = k.Comparer.AppendKey(key, v)
+		if err := r.memory.fitRow(len(key)); err != nil {
+			return key[:0], err
+		}
 	}
-	return append(key, 0), nil
+	return append(key, 0), r.env.Spend(len(key))
 }

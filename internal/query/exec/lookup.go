@@ -35,8 +35,8 @@ func (z *scanner) lookUp(emit sink) error {
 		}
 		queue = append(queue, own...)
 		for len(queue) >= batchSize || len(queue) > 0 && seed == len(z.seeds.rows)-1 {
-			n := min(len(queue), batchSize)
-			if err := z.get(x, queue[:n], emit); err != nil {
+			n, err := z.get(x, queue[:min(len(queue), z.batchRows())], emit)
+			if err != nil {
 				return err
 			}
 			queue = queue[n:]
@@ -47,23 +47,29 @@ func (z *scanner) lookUp(emit sink) error {
 
 // lookUpIDs is lookUp for the commonest join: each seed names one integer primary key.
 func (z *scanner) lookUpIDs(x index, key *plan.Key, emit sink) error {
-	for first := 0; first < len(z.seeds.rows); first += batchSize {
-		seeds := z.seeds.rows[first:min(first+batchSize, len(z.seeds.rows))]
-		tuples, places, err := z.distinctIDs(key, first, seeds)
+	for next := 0; next < len(z.seeds.rows); {
+		seeds := z.seeds.rows[next:min(next+z.batchRows(), len(z.seeds.rows))]
+		tuples, places, err := z.distinctIDs(key, next, seeds)
 		if err != nil {
 			return err
 		}
 		rows, err := z.rowsOf(x, tuples)
-		frames := z.frames.Take(len(seeds))[:0]
-		for i := 0; err == nil && i < len(seeds); i++ {
-			if places[i] > 0 && rows[places[i]-1] != nil {
-				err = z.offer(&frames, first+i, rows[places[i]-1], false)
-			}
-		}
-		if err == nil {
-			err = emit(frames)
-		}
 		if err != nil {
+			return err
+		}
+		frames := z.frames.Take(len(seeds))[:0]
+		for _, place := range places {
+			if place > len(rows) {
+				break
+			}
+			if place > 0 && rows[place-1] != nil {
+				if err := z.offer(&frames, next, rows[place-1], false); err != nil {
+					return err
+				}
+			}
+			next++
+		}
+		if err := emit(frames); err != nil {
 			return err
 		}
 	}
@@ -102,18 +108,24 @@ func (z *scanner) distinctIDs(key *plan.Key, first int, seeds []schema.Row) (tup
 	return tuples, places, nil
 }
 
-// rowsOf fetches the row of each tuple, or nil, in one round trip.
-func (z *scanner) rowsOf(x index, tuples []schema.Row) ([]schema.Row, error) {
-	if t := z.tallyOf(z.node); t != nil {
-		t.fetched += len(tuples)
-	}
+// rowsOf fetches the row, or nil, of each tuple. If rows are large, it stops after the leading ones.
+func (z *scanner) rowsOf(x index, tuples []schema.Row) (rows []schema.Row, err error) {
 	switch {
 	case len(tuples) == 0:
 		return nil, nil
 	case z.tx != nil:
-		return z.tx.Get(z.ctx, x.table, x.Index, tuples)
+		rows, err = z.tx.GetLeading(z.ctx, x.table, x.Index, tuples)
+	default:
+		rows, err = z.view.GetLeading(z.ctx, &z.arena, x.table, x.Index, tuples)
 	}
-	return z.view.GetIn(z.ctx, &z.arena, x.table, x.Index, tuples)
+	if err != nil {
+		return nil, err
+	}
+	if t := z.tallyOf(z.node); t != nil {
+		t.fetched += len(rows)
+	}
+	z.sizeRounds(rows)
+	return rows, nil
 }
 
 // wantedBy returns the distinct keys that a seed looks up, in order.
@@ -131,29 +143,41 @@ func (o *opener) wantedBy(x index, seed int, row schema.Row) (own []wanted, err 
 	return slices.CompactFunc(own, func(a, b wanted) bool { return a.name == b.name }), nil
 }
 
-// get fetches a batch in one round trip, each row once however many seeds want it.
-func (z *scanner) get(x index, batch []wanted, emit sink) error {
-	batch = slices.DeleteFunc(batch, func(w wanted) bool { return z.seeds.closed(w.seed) })
+// get fetches the start of a batch in one round trip, each row once however many seeds
+// want it. It returns how much of the batch it has dealt with.
+func (z *scanner) get(x index, batch []wanted, emit sink) (done int, _ error) {
 	places := make(map[string]int, len(batch))
 	var tuples []schema.Row
 	for _, w := range batch {
-		if _, ok := places[w.name]; !ok {
+		if _, ok := places[w.name]; !ok && !z.seeds.closed(w.seed) {
 			places[w.name], tuples = len(tuples), append(tuples, w.tuple)
 		}
 	}
 	rows, err := z.rowsOf(x, tuples)
+	if err != nil {
+		return 0, err
+	}
 	// A row that trades its unique value between two batches would be found twice.
-	repeats := x.Kind == schema.Unique && (len(z.node.Paths) > 1 || slices.ContainsFunc(z.node.Paths[0].Equal, func(list []*plan.Key) bool { return len(list) > 1 }))
+	several := func(list []*plan.Key) bool { return len(list) > 1 }
+	repeats := x.Kind == schema.Unique && (len(z.node.Paths) > 1 || slices.ContainsFunc(z.node.Paths[0].Equal, several))
 	frames := z.frames.Take(len(batch))[:0]
-	for i := 0; err == nil && i < len(batch); i++ {
-		if row := rows[places[batch[i].name]]; row != nil {
-			err = z.offer(&frames, batch[i].seed, row, repeats)
+	for ; done < len(batch); done++ {
+		w := batch[done]
+		if z.seeds.closed(w.seed) {
+			continue
+		}
+		place := places[w.name]
+		if place >= len(rows) {
+			break
+		}
+		if rows[place] == nil {
+			continue
+		}
+		if err := z.offer(&frames, w.seed, rows[place], repeats); err != nil {
+			return 0, err
 		}
 	}
-	if err != nil {
-		return err
-	}
-	return emit(frames)
+	return done, emit(frames)
 }
 
 // point answers a plan that is one look-up without setting up a scan.

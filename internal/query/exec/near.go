@@ -9,6 +9,7 @@ import (
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/plan"
 	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/store"
 )
 
 // A geo index measures on a slightly larger sphere than SQL does, from points that
@@ -60,59 +61,98 @@ func (z *scanner) near(emit sink) error {
 	if z.seeds.want > 0 {
 		size = min(z.seeds.want+1, batchSize)
 	}
-	var members []string
+	var hits []geosearch.Hit
 	var pending []nearby
 	among := z.within(x, z.node.Paths[0], nil)
 	names := make([]string, x.width(among))
+	parts := make([]*schema.Table, len(names))
+	var checks []store.SizeCheck
 	for i := range names {
-		names[i] = x.part(among, i).keys.Index(x.Index, nil)
+		part := x.part(among, i)
+		names[i], parts[i] = part.keys.Index(x.Index, nil), part.table
+		checks = z.appendCheck(checks, part.table, x.Index)
+	}
+	// The search checks neither that the index is whole, nor that it is still the table's.
+	if _, err := z.view.ReadChecked(z.ctx, parts, checks); err != nil {
+		return err
 	}
 	for hit, err := range geosearch.SearchAll(z.ctx, z.view.Conn(), names, area, z.seeds.want) {
-		if members = append(members, hit.Member); err == nil && len(members) == size {
-			pending, err = z.passNear(x, members, pending, hit.Distance*sphereRatio-geoSlack, emit)
-			members, size = nil, min(2*size, batchSize)
+		if hits = append(hits, hit); err == nil && len(hits) == size {
+			pending, err = z.passNear(x, hits, pending, emit)
+			hits, size = nil, min(2*size, batchSize)
 		}
 		if err != nil || z.seeds.closed(0) {
 			return err
 		}
 	}
-	if len(members) == 0 {
-		// The search does not check that the index is still the table's.
+	if len(hits) == 0 {
+		// The index may have been dropped during the search.
 		if _, err := z.view.Read(z.ctx, x.part(nil, 0).table); err != nil {
 			return err
 		}
 	}
-	_, err = z.passNear(x, members, pending, math.Inf(1), emit)
+	if pending, err = z.passNear(x, hits, pending, emit); err != nil {
+		return err
+	}
+	_, err = z.yieldNear(pending, math.Inf(1), emit)
 	return err
 }
 
-// passNear fetches members, and yields the rows nearer than any that is still to come.
-func (z *scanner) passNear(x index, members []string, pending []nearby, horizon float64, emit sink) ([]nearby, error) {
-	entries, err := x.locate(nil, members)
-	if err != nil {
-		return nil, err
-	}
-	located := make([]schema.Row, len(entries))
-	for i, e := range entries {
-		located[i] = e.row
-	}
-	groups, err := z.load(located)
-	var frames []frame
-	for i := 0; err == nil && i < len(groups); i++ {
-		if len(groups[i]) > 0 {
-			err = z.offer(&frames, 0, groups[i][0], false)
+// passNear fetches the rows of hits, and yields those nearer than any that is still to come.
+func (z *scanner) passNear(x index, hits []geosearch.Hit, pending []nearby, emit sink) ([]nearby, error) {
+	located := make([]schema.Row, len(hits))
+	for i, hit := range hits {
+		var err error
+		if located[i], err = x.keys.LocateIn(&z.arena, x.Index, nil, hit.Member); err != nil {
+			return nil, err
 		}
 	}
-	for i := 0; err == nil && i < len(frames); i++ {
-		distance, failed := z.node.Paths[0].Near.Distance.Eval(&z.env, frames[i].row)
-		pending, err = append(pending, nearby{frames[i], distance.Float64()}), failed
+	for done := 0; done < len(hits) && !z.seeds.closed(0); {
+		groups, err := z.load(located[done:])
+		if err != nil {
+			return nil, err
+		}
+		done += len(groups)
+		if pending, err = z.appendNear(pending, groups); err != nil {
+			return nil, err
+		}
+		if pending, err = z.yieldNear(pending, hits[done-1].Distance*sphereRatio-geoSlack, emit); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil {
-		return nil, err
+	return pending, nil
+}
+
+// appendNear adds the rows that pass the filter to those that await their turn.
+func (z *scanner) appendNear(pending []nearby, groups [][]schema.Row) ([]nearby, error) {
+	var frames []frame
+	for _, row := range slices.Concat(groups...) {
+		if err := z.offer(&frames, 0, row, false); err != nil {
+			return nil, err
+		}
 	}
+	for _, f := range frames {
+		distance, err := z.node.Paths[0].Near.Distance.Eval(&z.env, f.row)
+		if err == nil {
+			err = z.held.add(sizeOf(f.row))
+		}
+		if err != nil {
+			return nil, err
+		}
+		pending = append(pending, nearby{f, distance.Float64()})
+	}
+	return pending, nil
+}
+
+// yieldNear yields in order the pending rows that are nearer than the horizon, and returns the others.
+func (z *scanner) yieldNear(pending []nearby, horizon float64, emit sink) ([]nearby, error) {
 	slices.SortStableFunc(pending, func(a, b nearby) int { return cmp.Compare(a.distance, b.distance) })
-	for frames = nil; len(pending) > 0 && pending[0].distance < horizon; pending = pending[1:] {
-		frames = append(frames, pending[0].frame)
+	var frames []frame
+	for _, next := range pending {
+		if next.distance >= horizon {
+			break
+		}
+		frames = append(frames, next.frame)
 	}
-	return pending, z.emitAll(frames, z.seeds, emit)
+	return slices.Delete(pending, 0, len(frames)), z.emitHeld(frames, z.held, z.seeds, emit)
 }

@@ -100,25 +100,39 @@ func (r *run) query(p *prepared) (*Result, error) {
 		return res, r.point(p, res)
 	}
 	if r.short(p.Root) {
-		before := r.env.LastInsertID
-		err := r.rows(p, func(rows []schema.Row) bool {
-			if res.rows != nil {
-				rows = append(res.rows, rows...)
-			}
-			res.rows = rows
-			return true
-		})
-		if r.env.LastInsertID != before {
-			res.LastInsertID = r.env.LastInsertID
+		if err := r.readAtOnce(p, res); !errors.Is(err, errStopped) {
+			return res, err
 		}
-		return res, err
 	}
 	res.more, res.stop = iter.Pull2(func(yield func([]schema.Row, error) bool) {
-		if err := r.rows(p, func(rows []schema.Row) bool { return yield(rows, nil) }); err != nil && !errors.Is(err, errStopped) {
+		err := r.rows(p, func(rows []schema.Row, _ int) bool { return yield(rows, nil) })
+		if err != nil && !errors.Is(err, errStopped) {
 			yield(nil, err)
 		}
 	})
 	return res, res.refill()
+}
+
+// readAtOnce puts all rows in the result. If they prove too large for that, it returns
+// errStopped with the run as it was, for the query to start again and stream them.
+func (r *run) readAtOnce(p *prepared, res *Result) error {
+	before, total := r.env.LastInsertID, 0
+	err := r.rows(p, func(rows []schema.Row, size int) bool {
+		if total >= roundBytes {
+			return false
+		}
+		if total += size; res.rows != nil {
+			rows = append(res.rows, rows...)
+		}
+		res.rows = rows
+		return true
+	})
+	if errors.Is(err, errStopped) {
+		res.rows, r.kept, r.memory.used, r.env.LastInsertID = nil, nil, 0, before
+	} else if r.env.LastInsertID != before {
+		res.LastInsertID = r.env.LastInsertID
+	}
+	return err
 }
 
 // short reports whether a node yields at most a batch. Such a result is read at
@@ -140,31 +154,49 @@ func (r *run) short(node plan.Node) bool {
 	return false
 }
 
-func (r *run) rows(p *prepared, yield func([]schema.Row) bool) error {
+// rows hands the result to yield in batches, each with its size.
+func (r *run) rows(p *prepared, yield func(rows []schema.Row, size int) bool) error {
 	return r.exec(p.Root, r.oneSeed(), func(frames []frame) error {
-		rows, err := r.project(p.Columns, frames)
-		if err == nil && !yield(rows) {
-			return errStopped
+		for len(frames) > 0 {
+			rows, size, err := r.project(p.Columns, frames)
+			if err != nil {
+				return err
+			}
+			frames = frames[len(rows):]
+			if !yield(rows, size) {
+				return errStopped
+			}
 		}
-		return err
+		return nil
 	})
 }
 
-func (r *run) project(columns []plan.Column, frames []frame) (rows []schema.Row, err error) {
-	rows = r.arena.Rows(len(frames))
-	cells := r.arena.Row(len(frames) * len(columns))
-	for i, f := range frames {
-		rows[i], cells = cells[:len(columns):len(columns)], cells[len(columns):]
-		if err = r.evaluate(columns, f.row, rows[i]); err != nil {
-			return nil, err
+// project computes the result's rows for as many leading frames as make a batch.
+func (r *run) project(columns []plan.Column, frames []frame) (rows []schema.Row, size int, err error) {
+	width := len(columns)
+	frames = frames[:min(len(frames), roundBytes/(entrySize*(width+1))+1)]
+	rows = r.arena.Rows(len(frames))[:0]
+	cells := r.arena.Row(len(frames) * width)
+	for i := 0; i < len(frames) && size < roundBytes; i++ {
+		row := cells[i*width : (i+1)*width : (i+1)*width]
+		if err = r.evaluate(columns, frames[i].row, row); err != nil {
+			return nil, 0, err
 		}
+		rows = append(rows, row)
+		size += sizeOf(row)
 	}
-	return rows, nil
+	if size > largeRow*len(rows) {
+		r.retire()
+	}
+	return rows, size, nil
 }
 
 func (r *run) evaluate(columns []plan.Column, from, into schema.Row) (err error) {
+	size := 0
 	for i := 0; err == nil && i < len(columns); i++ {
-		into[i], err = columns[i].Value.Eval(&r.env, from)
+		if into[i], err = columns[i].Value.Eval(&r.env, from); err == nil {
+			err = r.charge(&size, columns[i].Value, into[i])
+		}
 	}
 	return err
 }

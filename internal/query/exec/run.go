@@ -31,6 +31,8 @@ type run struct {
 	memory memory
 	// kept holds what a node computes once for the statement.
 	kept map[plan.Node]any
+	// checked lists the indexes that have been found whole.
+	checked []store.SizeCheck
 	// tallies is nil unless the plan is being analysed.
 	tallies map[plan.Node]*tally
 }
@@ -44,7 +46,7 @@ type frame struct {
 	seed int
 }
 
-// sink takes a batch of frames, and may change and keep them.
+// sink takes a batch of frames. It may change the batch, and keep the frames but not the slice.
 type sink func([]frame) error
 
 // seeds are the frames that a node extends. Closing a seed tells every node below
@@ -192,6 +194,8 @@ func (r *run) emitAll(frames []frame, s *seeds, emit sink) error {
 		if err := emit(slices.DeleteFunc(batch, func(f frame) bool { return s.closed(f.seed) })); err != nil {
 			return err
 		}
+		// The rest of the list must not keep these rows alive.
+		clear(batch)
 	}
 	return nil
 }
@@ -218,10 +222,23 @@ func (r *run) eval(e *plan.Expr, row schema.Row, unrounded bool) (value.Value, e
 	return e.Eval(&r.env, row)
 }
 
+// charge adds a value to the size of what has been computed for one row, which must fit in memory.
+func (r *run) charge(size *int, e *plan.Expr, v value.Value) error {
+	if e.IsSlot() {
+		return nil
+	}
+	*size += v.Size()
+	return r.memory.fitRow(*size)
+}
+
 // values returns the results of expressions for a frame.
 func (r *run) values(list []*plan.Expr, row schema.Row, unrounded bool) (dst []value.Value, err error) {
+	size := 0
 	for _, e := range list {
 		v, err := r.eval(e, row, unrounded)
+		if err == nil {
+			err = r.charge(&size, e, v)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -231,17 +248,22 @@ func (r *run) values(list []*plan.Expr, row schema.Row, unrounded bool) (dst []v
 }
 
 func (r *run) compute(n *plan.Compute, s *seeds, emit sink) error {
-	return r.filter(n.Input, s, emit, func(f frame) (bool, error) {
+	fill := func(_ int, row schema.Row) error {
+		size := 0
 		for i, e := range n.Values {
-			v, err := r.eval(e, f.row, n.Unrounded && (n.As == nil || !n.As[i].Type.Kind().IsString()))
+			v, err := r.eval(e, row, n.Unrounded && (n.As == nil || !n.As[i].Type.Kind().IsString()))
+			if err == nil {
+				err = r.charge(&size, e, v)
+			}
 			if err != nil {
-				return false, err
+				return err
 			}
 			if n.As != nil {
 				v = n.As[i].Convert(v)
 			}
-			f.row[n.Slots[i]] = v
+			row[n.Slots[i]] = v
 		}
-		return true, nil
-	})
+		return nil
+	}
+	return r.exec(n.Input, s, func(frames []frame) error { return r.extend(frames, n.Slots, s, emit, fill) })
 }

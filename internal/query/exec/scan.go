@@ -56,7 +56,7 @@ func (r *run) scan(n *plan.Scan, s *seeds, emit sink) error {
 	if err != nil {
 		return err
 	}
-	z := &scanner{opener: o, seeds: s, budget: firstRound, dirty: r.tx != nil && r.tx.Dirty(n.Table)}
+	z := &scanner{opener: o, seeds: s, budget: min(firstRound, r.batchRows()), dirty: r.tx != nil && r.tx.Dirty(n.Table)}
 	defer z.held.release()
 	switch {
 	case lookupsOnly(n):
@@ -134,7 +134,7 @@ func (z *scanner) round() error {
 	}
 	room := z.budget
 	if len(z.window) > 1 && z.rounds == 0 {
-		room = batchSize
+		room = z.batchRows()
 	}
 	// In order, the first parts may give all that is wanted.
 	if want := z.seeds.want; want > 0 && z.seeds.inOrder {
@@ -229,7 +229,8 @@ func (z *scanner) fetch(parts []*part) error {
 	groups, err := z.load(located)
 	for i := 0; err == nil && i < len(parts); i++ {
 		p := parts[i]
-		n := p.due()
+		// Large rows end a fetch early, and the entries after them wait for the next round.
+		n := min(p.due(), len(groups))
 		if n == 0 {
 			continue
 		}
@@ -241,7 +242,7 @@ func (z *scanner) fetch(parts []*part) error {
 	return err
 }
 
-// load returns the rows of each entry, and sizes the next round by them.
+// load returns the rows of the leading entries, at least one, and sizes the next round by them.
 func (z *scanner) load(located []schema.Row) (groups [][]schema.Row, err error) {
 	if len(located) == 0 {
 		return nil, nil
@@ -251,22 +252,39 @@ func (z *scanner) load(located []schema.Row) (groups [][]schema.Row, err error) 
 		for i := range located {
 			groups[i] = located[i : i+1]
 		}
-	} else if groups, err = z.view.Load(z.ctx, &z.arena, z.node.Table, located); err != nil {
+	} else if groups, err = z.view.LoadLeading(z.ctx, &z.arena, z.node.Table, located, z.indexes()); err != nil {
 		return nil, err
 	}
 	if t := z.tallyOf(z.node); t != nil {
-		t.fetched += len(located)
+		t.fetched += len(groups)
 	}
-	size := 0
+	z.sizeRounds(groups...)
+	return groups, nil
+}
+
+// sizeRounds sets the budget by the rows of a fetch, and by the frames that they become.
+func (z *scanner) sizeRounds(groups ...[]schema.Row) {
+	size, count := 0, 0
 	for _, rows := range groups {
+		count += max(len(rows), 1)
 		for _, row := range rows {
 			size += sizeOf(row)
 		}
 	}
-	if z.budget = min(max(roundBytes/(size/len(located)+1), 1), roundRows); z.budget < batchSize {
+	z.budget = min(max(roundBytes/max(size/count, z.frameSize()), 1), roundRows)
+	if z.budget < batchSize {
 		z.retire()
 	}
-	return groups, nil
+}
+
+// indexes returns those that the scan reads, each once.
+func (z *scanner) indexes() (list []*schema.Index) {
+	for _, path := range z.node.Paths {
+		if !slices.Contains(list, path.Index) {
+			list = append(list, path.Index)
+		}
+	}
+	return list
 }
 
 func (z *scanner) secondary(path *plan.Path) bool { return path.Index != z.node.Table.Primary }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/plan"
 	"github.com/relkey/relkey/internal/schema"
 	"github.com/relkey/relkey/internal/value"
@@ -14,22 +15,25 @@ import (
 // sorted is a frame with its sort keys and its place in the input.
 type sorted struct {
 	frame
-	keys  []value.Value
-	place int
+	keys            []value.Value
+	keyBytes, place int
 }
 
 // sorter is the state of a Sort.
 type sorter struct {
+	env  *expr.Env
 	node *plan.Sort
 	held *hold
 	// top is how many frames of a seed can matter.
 	top     int
 	pending [][]sorted
 	count   int
+	// interrupted is the error that has cut a sort short.
+	interrupted error
 }
 
 func (r *run) sort(n *plan.Sort, s *seeds, emit sink) error {
-	z := &sorter{node: n, held: r.hold("sort rows"), top: everything, pending: make([][]sorted, len(s.rows))}
+	z := &sorter{env: &r.env, node: n, held: r.hold("sort rows"), top: everything, pending: make([][]sorted, len(s.rows))}
 	defer z.held.release()
 	if n.Top != nil {
 		count, offset, err := r.window(n.Top)
@@ -51,11 +55,17 @@ func (r *run) sort(n *plan.Sort, s *seeds, emit sink) error {
 			if list := z.pending[f.seed]; len(list) > 0 && compareKeys(n.Keys[:n.Presorted], list[0].keys, keys) != 0 {
 				done = z.flush(done, f.seed)
 			}
+			if len(done) > 0 && int(z.held.size) > r.memory.batchBytes() {
+				if err := r.emitSorted(z, done, s, emit); err != nil {
+					return err
+				}
+				done = done[:0]
+			}
 			if err := z.add(f, keys); err != nil {
 				return err
 			}
 		}
-		return r.emitAll(done, s, emit)
+		return r.emitSorted(z, done, s, emit)
 	})
 	if err != nil {
 		return err
@@ -64,13 +74,24 @@ func (r *run) sort(n *plan.Sort, s *seeds, emit sink) error {
 	for seed := range z.pending {
 		done = z.flush(done, seed)
 	}
-	return r.emitAll(done, s, emit)
+	return r.emitSorted(z, done, s, emit)
+}
+
+func (r *run) emitSorted(z *sorter, done []frame, s *seeds, emit sink) error {
+	if z.interrupted != nil {
+		return z.interrupted
+	}
+	return r.emitHeld(done, z.held, s, emit)
 }
 
 func (r *run) sortKeys(terms []plan.SortKey, row schema.Row) ([]value.Value, error) {
 	keys := make([]value.Value, len(terms))
+	size := 0
 	for i, term := range terms {
 		v, err := term.Eval(&r.env, row)
+		if err == nil {
+			err = r.charge(&size, term.Expr, v)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -95,42 +116,47 @@ func directed(order int, desc bool) int {
 	return order
 }
 
-func (e *sorted) size() int { return sizeOf(e.row) + sizeOf(e.keys) }
+func (e *sorted) size() int { return sizeOf(e.row) + e.keyBytes }
 
 func (z *sorter) add(f frame, keys []value.Value) error {
 	z.count++
-	entry := sorted{frame: f, keys: keys, place: z.count}
-	if z.pending[f.seed] = append(z.pending[f.seed], entry); len(z.pending[f.seed]) > 2*z.top+16 {
+	entry := sorted{frame: f, keys: keys, keyBytes: sizeOf(keys), place: z.count}
+	z.pending[f.seed] = append(z.pending[f.seed], entry)
+	err := z.held.add(entry.size())
+	// Rows beyond the top are dropped in bulk, and sooner if memory is short.
+	spare := len(z.pending[f.seed]) - z.top
+	if spare > z.top+16 || err != nil && spare > z.top/8 {
 		z.trim(f.seed)
+		return cmp.Or(z.interrupted, z.held.add(0))
 	}
-	return z.held.add(entry.size())
+	return err
 }
 
 // trim sorts a seed's frames and drops those beyond the top.
 func (z *sorter) trim(seed int) {
 	list := z.pending[seed]
 	slices.SortFunc(list, func(a, b sorted) int {
+		if z.interrupted = z.env.Spend(a.keyBytes); z.interrupted != nil {
+			return 0
+		}
 		return cmp.Or(compareKeys(z.node.Keys, a.keys, b.keys), cmp.Compare(a.place, b.place))
 	})
 	keep := min(len(list), z.top)
-	z.forget(list[keep:])
-	z.pending[seed] = list[:keep]
-}
-
-func (z *sorter) forget(list []sorted) {
-	for i := range list {
-		_ = z.held.add(-list[i].size()) // Giving memory back cannot pass the limit.
+	for i := keep; i < len(list); i++ {
+		z.held.giveBack(list[i].size())
 	}
-	clear(list)
+	z.pending[seed] = slices.Delete(list, keep, len(list))
 }
 
+// flush appends a seed's frames in order. Their rows stay counted.
 func (z *sorter) flush(done []frame, seed int) []frame {
 	z.trim(seed)
 	list := z.pending[seed]
 	for i := range list {
 		done = append(done, list[i].frame)
+		z.held.giveBack(list[i].keyBytes)
 	}
-	z.forget(list)
+	clear(list)
 	z.pending[seed] = list[:0]
 	return done
 }

@@ -21,16 +21,15 @@ func (r *run) apply(n *plan.Apply, s *seeds, emit sink) error {
 	return r.exec(n.Input, s, func(frames []frame) error {
 		held := r.hold("hold the rows of a subquery")
 		answers, err := r.answersFor(n, frames, held)
-		for i := 0; err == nil && i < len(frames); i++ {
-			err = r.conclude(n, answers[i], frames[i].row)
-		}
 		if len(n.Outer) > 0 {
-			held.release()
+			defer held.release()
 		}
 		if err != nil {
 			return err
 		}
-		return emit(frames)
+		return r.extend(frames, n.Slots, s, emit, func(i int, row schema.Row) error {
+			return r.conclude(n, answers[i], row)
+		})
 	})
 }
 
@@ -123,24 +122,29 @@ func (r *run) conclude(n *plan.Apply, a *answer, row schema.Row) error {
 	case n.Kind == expr.SubqueryExists || n.Kind == expr.SubqueryIn && a.count == 0:
 		*result = value.Bool(a.count > 0)
 	case n.Kind == expr.SubqueryIn:
-		*result = a.set.Contains(left)
+		// A NULL on either side makes it compare with the rows one by one.
+		*result, err = a.set.Contains(left), r.ctx.Err()
 	default:
-		*result, err = quantify(n, left, a.rows), r.ctx.Err()
+		*result, err = r.quantify(n, left, a.rows)
 	}
 	return err
 }
 
 // quantify answers ANY, which one true comparison decides, or ALL, which a false one does.
-func quantify(n *plan.Apply, left schema.Row, rows []schema.Row) value.Value {
+func (r *run) quantify(n *plan.Apply, left schema.Row, rows []schema.Row) (value.Value, error) {
 	decisive := value.Bool(n.Kind == expr.SubqueryAny)
 	result := value.Bool(n.Kind != expr.SubqueryAny)
+	work := sizeOf(left)
 	for _, row := range rows {
+		if err := r.env.Spend(work); err != nil {
+			return value.Value{}, err
+		}
 		switch v := expr.CompareRows(n.Op, n.Comparers, left, row); {
 		case v == decisive:
-			return v
+			return v, nil
 		case v.IsNull():
 			result = v
 		}
 	}
-	return result
+	return result, nil
 }

@@ -5,12 +5,16 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/plan"
 	"github.com/relkey/relkey/internal/schema"
 	"github.com/relkey/relkey/internal/store"
 	"github.com/relkey/relkey/internal/txn"
 	"github.com/relkey/relkey/internal/value"
 )
+
+// changing is the purpose of the memory for changed rows.
+const changing = "collect the rows to change"
 
 // writer is the state of an INSERT, UPDATE or DELETE.
 type writer struct {
@@ -92,7 +96,7 @@ func (w *writer) change() error {
 	}
 	return w.atomically(func(tx *txn.Tx) error {
 		var ops []store.Op
-		held := w.hold("collect the rows to change")
+		held := w.hold(changing)
 		err := w.each(w.root, w.oneSeed(), func(f frame) (err error) {
 			if len(ops) == store.MaxRows {
 				return store.RowLimitError(w.Table)
@@ -102,7 +106,7 @@ func (w *writer) change() error {
 			if err := errors.Join(tx.Pin(w.Table, row), held.add(sizeOf(row))); err != nil {
 				return err
 			}
-			op.Set, err = w.assign(f.row)
+			op.Set, err = w.assign(f.row, held)
 			ops = append(ops, op)
 			return err
 		})
@@ -124,7 +128,9 @@ func (w *writer) changeBlindly(kind store.Kind) (done bool, err error) {
 	if w.Point == nil {
 		return false, nil
 	}
-	set, ok := w.blindSet(nil)
+	held := w.hold(changing)
+	defer held.release()
+	set, ok := w.blindSet(nil, held)
 	if !ok {
 		return false, nil
 	}
@@ -160,12 +166,15 @@ func (w *writer) strictly(e *plan.Expr, row schema.Row) (value.Value, error) {
 	return v, err
 }
 
-// assign applies Set to a frame, each assignment after the one before.
-func (w *writer) assign(row schema.Row) (set []store.Assignment, err error) {
+// assign applies Set to a frame, each assignment after the one before. It counts the new values in held.
+func (w *writer) assign(row schema.Row, held *hold) (set []store.Assignment, err error) {
 	for _, a := range w.Set {
 		v, err := w.strictly(a.Value, row)
 		if err == nil {
 			v, err = store.Admit(w.Table, a.Column, v)
+		}
+		if err == nil {
+			err = countNew(held, a.Value, v)
 		}
 		if err != nil {
 			return nil, err
@@ -175,15 +184,27 @@ func (w *writer) assign(row schema.Row) (set []store.Assignment, err error) {
 	return set, nil
 }
 
+// countNew adds a new value to held, unless all rows share it.
+func countNew(held *hold, e *plan.Expr, v value.Value) error {
+	switch e.Source.(type) {
+	case *expr.Literal, *expr.Param, *expr.Slot:
+		return nil
+	}
+	return held.add(v.Size())
+}
+
 // blindSet returns Set for the server to apply. It reports false if the row must be
 // read after all, which includes a bad value: that is an error only if there is a row.
-func (w *writer) blindSet(row schema.Row) ([]store.Assignment, bool) {
+func (w *writer) blindSet(row schema.Row, held *hold) ([]store.Assignment, bool) {
 	set := make([]store.Assignment, len(w.Set))
 	for i, a := range w.Set {
 		if a.Delta == nil {
 			v, err := w.strictly(a.Value, row)
 			if err == nil {
 				v, err = store.Admit(w.Table, a.Column, v)
+			}
+			if err == nil {
+				err = countNew(held, a.Value, v)
 			}
 			if set[i] = (store.Assignment{Column: a.Column, Value: v}); err != nil {
 				return nil, false

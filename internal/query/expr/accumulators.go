@@ -2,7 +2,6 @@ package expr
 
 import (
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/relkey/relkey/internal/value"
@@ -193,11 +192,11 @@ func (s *concatenation) compare(a, b []value.Value) int {
 	return 0
 }
 
+// result joins the rows, which Accumulator.Result has sorted.
 func (s *concatenation) result() value.Value {
 	if len(s.rows) == 0 {
 		return null
 	}
-	slices.SortStableFunc(s.rows, s.compare)
 	parts := make([]string, len(s.rows))
 	for i, row := range s.rows {
 		parts[i] = row[0].String()

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/relkey/relkey/internal/fault"
@@ -92,16 +93,21 @@ func (g *Aggregator) New() *Accumulator { return &Accumulator{of: g, state: g.st
 
 // Add takes in a row, and returns about how many more bytes are held for it.
 func (a *Accumulator) Add(env *Env, row []value.Value) (grown int, err error) {
-	base := len(env.stack)
-	defer func() { env.stack = env.stack[:base] }()
+	base := env.mark()
+	defer env.pop(base)
 	for i, x := range a.of.operands {
 		v, err := x.Eval(env, row)
 		if err != nil || v.IsNull() && i < a.of.arguments {
 			return 0, err
 		}
-		env.stack = append(env.stack, v)
+		if err := env.push(v); err != nil {
+			return 0, err
+		}
 	}
-	operands := env.stack[base:]
+	operands := env.stack[base.operands:]
+	if err := env.Spend(env.operandBytes - base.bytes); err != nil {
+		return 0, err
+	}
 	if a.of.distinct != nil {
 		if grown = a.remember(operands); grown == 0 {
 			return 0, nil
@@ -129,7 +135,19 @@ func (a *Accumulator) remember(operands []value.Value) int {
 
 // Result returns the value for the rows so far. A decimal may have more digits
 // than the type, which count in further arithmetic; a compiled Slot rounds them off.
-func (a *Accumulator) Result() (value.Value, error) {
+func (a *Accumulator) Result(env *Env) (value.Value, error) {
+	if ordered, ok := a.state.(*concatenation); ok {
+		var err error
+		slices.SortStableFunc(ordered.rows, func(x, y []value.Value) int {
+			if err = env.Spend(sizeOf(x)); err != nil {
+				return 0
+			}
+			return ordered.compare(x, y)
+		})
+		if err != nil {
+			return null, err
+		}
+	}
 	v := a.state.result()
 	if v.IsNull() {
 		return v, nil

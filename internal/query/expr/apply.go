@@ -61,22 +61,27 @@ func apply(info Info, op operation, operands ...*Compiled) *Compiled {
 func applyTo(info Info, op operation, operands []*Compiled, takesNull bool) *Compiled {
 	fit := fitting(info)
 	return Computed(info, func(env *Env, row []value.Value) (value.Value, error) {
-		base := len(env.stack)
+		base := env.mark()
 		for _, x := range operands {
 			v, err := x.Eval(env, row)
+			if err == nil {
+				err = env.push(v)
+			}
 			if err != nil || v.IsNull() && !takesNull {
-				env.stack = env.stack[:base]
+				env.pop(base)
 				return null, err
 			}
-			env.stack = append(env.stack, v)
 		}
-		result := op(args{env, env.stack[base:]})
-		err := env.failure
-		env.stack, env.failure = env.stack[:base], nil
+		result := op(args{env, env.stack[base.operands:]})
+		size, err := env.pop(base), env.failure
+		env.failure = nil
+		if err == nil {
+			err = env.Spend(size + result.Size())
+		}
 		if err != nil || result.IsNull() {
 			return null, err
 		}
-		return fit(result)
+		return fit(result.Detached(size))
 	})
 }
 
@@ -120,6 +125,9 @@ func asNumber(x *Compiled) *Compiled {
 	}
 	return &Compiled{Info: x.Info, Eval: func(env *Env, row []value.Value) (value.Value, error) {
 		v, err := x.Eval(env, row)
+		if err == nil {
+			err = env.Spend(v.Size())
+		}
 		if v = x.number(v); env.Strict && !v.IsNumeric() {
 			return null, fault.New(fault.ErrInvalid, "%s is not a valid number", v.Brief())
 		}

@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"cmp"
+	"context"
 	"math"
 	"time"
 
@@ -11,7 +13,9 @@ import (
 // Env is the state of one run of a statement. It serves one goroutine, and its
 // Args and Now must not change once it has been used.
 type Env struct {
-	Args []value.Value
+	// Context, if set, ends long computations with its error.
+	Context context.Context
+	Args    []value.Value
 	// Now is the statement's time.
 	Now time.Time
 	// LastInsertID is what LAST_INSERT_ID() gives, and LAST_INSERT_ID(n) sets.
@@ -24,6 +28,10 @@ type Env struct {
 
 	// stack holds the arguments of the calls in progress.
 	stack []value.Value
+	// operandBytes is the size of the stack, and keptBytes that of the memo; see budget.go.
+	operandBytes, keptBytes int
+	// work is what has been done since the last look at the context.
+	work int
 	// failure is the error of the function that has just returned.
 	failure error
 	// memo holds what has been derived from constants, such as compiled patterns.
@@ -47,10 +55,14 @@ type Compiled struct {
 	plain bool
 }
 
+// IsSlot reports whether the expression gives a value of the row as it is.
+func (x *Compiled) IsSlot() bool { return x.plain }
+
 // Holds reports whether the expression is true, which NULL is not.
 func (x *Compiled) Holds(env *Env, row []value.Value) (bool, error) {
 	v, err := x.exact()(env, row)
 	if v.Kind().IsString() {
+		err = cmp.Or(err, env.Spend(v.Size()))
 		v = x.number(v)
 	}
 	return err == nil && v.Sign() != 0, err
@@ -80,6 +92,8 @@ type Compiler struct {
 	// it, as in ROUND(x, ?). Once it is called, the result serves only that value.
 	// Without it such a placeholder is treated like a column.
 	Arg func(index int) value.Value
+	// Context, if set, ends the computing of such a value. The result of Compile is then of no use.
+	Context context.Context
 }
 
 // Compile checks e and returns its evaluator.
@@ -89,7 +103,7 @@ func (c *Compiler) Compile(e Expr) (*Compiled, error) {
 
 // Eval computes an expression that reads no row.
 func Eval(e Expr, env *Env) (value.Value, error) {
-	var c Compiler
+	c := Compiler{Context: env.Context}
 	for _, arg := range env.Args {
 		c.Params = append(c.Params, TypeOf(arg))
 	}
@@ -254,7 +268,7 @@ func (c *compilation) known(x *Compiled) (value.Value, bool) {
 	if !x.constant {
 		return value.Value{}, false
 	}
-	v, err := x.Eval(&Env{Now: time.Now(), peek: c.Arg}, nil)
+	v, err := x.Eval(&Env{Context: c.Context, Now: time.Now(), peek: c.Arg}, nil)
 	return v, err == nil
 }
 

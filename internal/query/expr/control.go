@@ -122,6 +122,9 @@ func extreme(sign int) builder {
 		return c.apply(info, func(a args) value.Value {
 			var best value.Value
 			for _, v := range a.v {
+				if !a.spend(best.Size()) {
+					break
+				}
 				if !info.kind().IsTemporal() {
 					v, _ = fit(v) // the result is checked again
 				}

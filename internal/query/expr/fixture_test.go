@@ -116,7 +116,7 @@ func (f *fixture) aggregate(e expr.Expr, env *expr.Env) (expr.Expr, [][]value.Va
 				return nil, err
 			}
 		}
-		v, err := group.Result()
+		v, err := group.Result(env)
 		results = append(results, v)
 		return g.Slot(len(results)-1, ""), err
 	})

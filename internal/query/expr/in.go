@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/relkey/relkey/internal/value"
@@ -70,8 +71,11 @@ func shared(x *Compiled) (first, again *Compiled) {
 	info.constant = false
 	first = Computed(info, func(env *Env, row []value.Value) (v value.Value, err error) {
 		cell, _ := latest(env, row)
-		*cell, err = x.exact()(env, row)
-		return *cell, err
+		if v, err = x.exact()(env, row); err == nil {
+			err = env.keep(v.Size() - cell.Size())
+			*cell = v
+		}
+		return v, err
 	})
 	return first, Computed(info, func(env *Env, row []value.Value) (value.Value, error) {
 		cell, err := latest(env, row)
@@ -110,7 +114,10 @@ func (c *compilation) in(e *In) (*Compiled, error) {
 					return nil, err
 				}
 			}
-			set.Add(values)
+			size := set.Add(values)
+			if err := cmp.Or(env.keep(size), env.Spend(size)); err != nil {
+				return nil, err
+			}
 		}
 		return set, nil
 	})

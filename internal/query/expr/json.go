@@ -12,7 +12,7 @@ import (
 var jsonType = value.Type{Base: value.TypeJSON, Collation: value.PadBinary}
 
 var jsonFunctions = map[string]function{
-	"json_valid":         {1, 1, returning(intType, func(a args) value.Value { return value.Bool(parseJSON(a.text(0)) != nil) }, asIs)},
+	"json_valid":         {1, 1, returning(intType, func(a args) value.Value { return value.Bool(validJSON(a.text(0))) }, asIs)},
 	"json_quote":         {1, 1, returning(binaryTextType, jsonQuote, asIs)},
 	"json_unquote":       {1, 1, returning(binaryTextType, jsonUnquote, asIs)},
 	"json_extract":       {2, many, jsonExtract},
@@ -39,6 +39,9 @@ type jsonOperation func(found []*document, a args) value.Value
 
 // document reads an operand as JSON, and warns if it returns nil.
 func (a args) document(i int) *document {
+	if !a.parsable(i) {
+		return nil
+	}
 	d := parseJSON(a.text(i))
 	if d == nil {
 		a.warn("%s is not valid JSON", a.v[i].Brief())
@@ -46,8 +49,28 @@ func (a args) document(i int) *document {
 	return d
 }
 
+// parsable fails if the operands at some positions have too many values to be parsed together.
+func (a args) parsable(positions ...int) bool {
+	bytes, values := 0, 0
+	for _, i := range positions {
+		bytes += a.v[i].Size()
+	}
+	for i := 0; bytes > maxJSONValues && i < len(positions); i++ {
+		n, _ := measureJSON(a.text(positions[i]))
+		values += n
+	}
+	if values > maxJSONValues {
+		a.fail(fault.New(fault.ErrLimit, "a JSON function takes documents of at most %d values", maxJSONValues))
+	}
+	return values <= maxJSONValues
+}
+
 // path reads an operand as a JSON path, and fails if it cannot.
 func (a args) path(i int, wildcards bool) ([]step, bool) {
+	// Following the path may take a pass over the document.
+	if !a.spend(a.v[0].Size()) {
+		return nil, false
+	}
 	path, err := parsePath(a.v[i])
 	if err == nil && !wildcards && hasWildcard(path) {
 		err = fault.New(fault.ErrInvalid, "the JSON path %s may not have a wildcard here", a.v[i].Brief())
@@ -102,8 +125,8 @@ func jsonQuote(a args) value.Value {
 }
 
 func jsonUnquote(a args) value.Value {
-	if d := parseJSON(a.text(0)); d != nil && d.isString() {
-		return value.Text(unquoteJSON(d.raw))
+	if text := strings.Trim(a.text(0), " \t\r\n"); strings.HasPrefix(text, `"`) && validJSON(text) {
+		return value.Text(unquoteJSON(text))
 	}
 	return a.v[0]
 }
@@ -111,12 +134,21 @@ func jsonUnquote(a args) value.Value {
 func jsonExtract(c *call) (*Compiled, error) {
 	x, err := ofJSON(jsonType, many, ofFirst(func(d *document, a args) value.Value {
 		matches, several := &document{raw: "["}, a.has(2)
+		size := 0
 		for i := 1; i < len(a.v); i++ {
 			path, ok := a.path(i, true)
 			if !ok {
 				return null
 			}
-			matches.items, several = append(matches.items, d.find(path)...), several || hasWildcard(path)
+			found := d.find(path)
+			for _, match := range found {
+				size += len(match.source) + len(", ")
+			}
+			// The result drops the spaces of the source, so only twice the limit is surely too much work.
+			if size > 2*value.MaxSize {
+				return a.fail(tooLong())
+			}
+			matches.items, several = append(matches.items, found...), several || hasWildcard(path)
 		}
 		switch {
 		case len(matches.items) == 0:
@@ -201,20 +233,23 @@ func jsonKeys(d *document, _ args) value.Value {
 
 func jsonContains(found []*document, a args) value.Value {
 	if part := a.document(1); part != nil {
-		return value.Bool(len(found) > 0 && found[0].contains(part))
+		return value.Bool(len(found) > 0 && found[0].contains(a, part))
 	}
 	return null
 }
 
-func (d *document) contains(part *document) bool {
+func (d *document) contains(call args, part *document) bool {
 	switch {
+	case !call.spend(len(d.raw) + len(part.raw)):
+		return false
 	case d.isArray() && part.isArray():
-		return !slices.ContainsFunc(part.items, func(item *document) bool { return !d.contains(item) })
+		return !slices.ContainsFunc(part.items, func(item *document) bool { return !d.contains(call, item) })
 	case d.isArray():
-		return slices.ContainsFunc(d.items, func(item *document) bool { return item.contains(part) })
+		return slices.ContainsFunc(d.items, func(item *document) bool { return item.contains(call, part) })
 	case d.isObject() && part.isObject():
 		for i, key := range part.keys {
-			if at := (step{key: unquoteJSON(key)}).position(d); at < 0 || !d.items[at].contains(part.items[i]) {
+			at := step{key: unquoteJSON(key)}.position(d)
+			if at < 0 || !call.spend(len(d.source)) || !d.items[at].contains(call, part.items[i]) {
 				return false
 			}
 		}

@@ -26,14 +26,6 @@ func (s *collection) result() value.Value {
 	return value.Text(s.open + strings.Join(s.members, s.separator) + s.end)
 }
 
-// memberText returns a value as JSON. Nested JSON keeps its spacing, as in MariaDB.
-func memberText(v value.Value, info Info) string {
-	if d := toJSON(v, info); d.source == "" {
-		return d.raw
-	}
-	return v.String()
-}
-
 func jsonArrayAggregate(g *Aggregator, _ *Aggregate) (err error) {
 	member := func(v []value.Value) string { return memberText(v[0], g.operands[0].Info) }
 	g.start = func() state { return &collection{open: "[", separator: ",", end: "]", member: member} }

@@ -10,8 +10,13 @@ import (
 	"github.com/relkey/relkey/internal/value"
 )
 
-// maxJSONDepth is MariaDB's limit on the nesting of arrays and objects.
-const maxJSONDepth = 31
+const (
+	// maxJSONDepth is MariaDB's limit on the nesting of arrays and objects.
+	maxJSONDepth = 31
+	// maxJSONValues bounds the documents of one call. Each value takes about 100 bytes once it is parsed.
+	maxJSONValues = 2_000_000
+	maxPathSteps  = 1000
+)
 
 // document is a JSON value that keeps the order of keys and the spelling of scalars.
 type document struct {
@@ -28,6 +33,34 @@ func (d *document) isArray() bool  { return d.raw == "[" }
 func (d *document) isObject() bool { return d.raw == "{" }
 func (d *document) isString() bool { return d.raw[0] == '"' }
 func (d *document) isNumber() bool { return d.raw[0] == '-' || isDigit(rune(d.raw[0])) }
+
+// measureJSON returns about how many values a text has, and how deep they are nested.
+func measureJSON(text string) (values, depth int) {
+	level, quoted := 0, false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case quoted && c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == ',':
+			values++
+		case c == '[' || c == '{':
+			values++
+			level++
+			depth = max(depth, level)
+		case c == ']' || c == '}':
+			level--
+		}
+	}
+	return values, depth
+}
+
+func validJSON(text string) bool {
+	_, depth := measureJSON(text)
+	return depth <= maxJSONDepth && json.Valid([]byte(text))
+}
 
 // parseJSON returns nil if text is not valid.
 func parseJSON(text string) *document {
@@ -127,6 +160,9 @@ func parsePath(path value.Value) ([]step, error) {
 		match := stepSyntax.FindStringSubmatch(rest)
 		if ok = match != nil; !ok {
 			break
+		}
+		if len(steps) == maxPathSteps {
+			return nil, fault.New(fault.ErrLimit, "a JSON path has more than %d steps", maxPathSteps)
 		}
 		s := step{key: match[1], inArray: match[2] != "", each: match[1] == "*" || match[2] == "*"}
 		s.index, _ = strconv.Atoi(strings.Replace(match[2], "last", "-1", 1))

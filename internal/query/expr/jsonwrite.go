@@ -7,21 +7,32 @@ import (
 	"github.com/relkey/relkey/internal/value"
 )
 
-// toJSON returns a value of the given type as JSON.
-func toJSON(v value.Value, info Info) *document {
+// isDocument reports whether a value of the given type is JSON already.
+func isDocument(v value.Value, info Info) bool {
+	return v.Kind().IsString() && (info.Type.Base == value.TypeJSON || info.Type.Base == value.TypeList)
+}
+
+// memberText returns a value of the given type as JSON. Nested JSON keeps its spacing, as in MariaDB.
+func memberText(v value.Value, info Info) string {
 	switch {
 	case v.IsNull():
-		return &document{raw: "null"}
+		return "null"
 	case info.boolean:
-		return &document{raw: [...]string{"false", "true"}[v.Sign()&1]}
-	case v.Kind().IsNumber():
-		return &document{raw: v.String()}
-	case info.Type.Base == value.TypeJSON || info.Type.Base == value.TypeList:
+		return [...]string{"false", "true"}[v.Sign()&1]
+	case v.Kind().IsNumber(), isDocument(v, info) && validJSON(v.String()):
+		return v.String()
+	}
+	return quoteJSON(v.String())
+}
+
+// toJSON is memberText with nested JSON parsed.
+func toJSON(v value.Value, info Info) *document {
+	if isDocument(v, info) {
 		if d := parseJSON(v.String()); d != nil {
 			return d
 		}
 	}
-	return &document{raw: quoteJSON(v.String())}
+	return &document{raw: memberText(v, info)}
 }
 
 // jsonInfo returns the type of JSON that is made from the given values.
@@ -39,18 +50,16 @@ func jsonBuild(bracket string) builder {
 		}
 		info, err := jsonInfo(c.args...)
 		return applyTo(info, func(a args) value.Value {
-			d := &document{raw: bracket}
+			d, size := &document{raw: bracket}, 0
 			for i, v := range a.v {
+				if size += len(v.String()); size > 2*value.MaxSize {
+					return a.fail(tooLong())
+				}
 				if d.isObject() && i%2 == 0 {
 					d.keys = append(d.keys, quoteJSON(keyword(!v.IsNull(), v.String())))
-					continue
+				} else {
+					d.items = append(d.items, &document{raw: memberText(v, c.args[i].Info)})
 				}
-				item := toJSON(v, c.args[i].Info)
-				if item.source != "" {
-					// MariaDB keeps the spacing of nested JSON here.
-					item = &document{raw: a.text(i)}
-				}
-				d.items = append(d.items, item)
 			}
 			return d.value()
 		}, c.args, true), err
@@ -64,8 +73,14 @@ func jsonModify(add, replace bool) builder {
 			return nil, fault.New(fault.ErrInvalid, "%s takes a document and then pairs of a path and a value", c.name)
 		}
 		info, err := jsonInfo(c.args[0])
+		var documents []int
+		for i, x := range c.args {
+			if i == 0 || x.Type.Base == value.TypeJSON || x.Type.Base == value.TypeList {
+				documents = append(documents, i)
+			}
+		}
 		return applyTo(info, func(a args) value.Value {
-			if a.v[0].IsNull() {
+			if a.v[0].IsNull() || !a.parsable(documents...) {
 				return null
 			}
 			d := a.document(0)

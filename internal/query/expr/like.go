@@ -49,9 +49,10 @@ func (a alphabet) patternItem(pattern string, escape rune) (item rune, size int)
 	}
 }
 
-// matches backtracks to the latest % only, so its time is at worst the product
-// of the two lengths.
-func (a alphabet) matches(s, pattern string, escape rune) bool {
+// matches backtracks to the latest % only. That needs no memory and is quick on ordinary
+// text, but may take the product of the two lengths, so it hands over once it has wasted much.
+func (a alphabet) matches(call args, s, pattern string, escape rune) bool {
+	patience := 2 * (len(s) + len(pattern))
 	var retryText, retryPattern string
 	canRetry := false
 	for s != "" {
@@ -72,6 +73,9 @@ func (a alphabet) matches(s, pattern string, escape rune) bool {
 		if !canRetry {
 			return false
 		}
+		if patience -= len(retryText) - len(s); patience < 0 {
+			return a.matchesByRuns(call, retryText, retryPattern, escape)
+		}
 		_, size := a.next(retryText)
 		retryText = retryText[size:]
 		s, pattern = retryText, retryPattern
@@ -83,7 +87,7 @@ func like(x []*Compiled, escape rune) (*Compiled, error) {
 	text, err := mergeStrings(infosOf(x)...)
 	letters := alphabetOf(text)
 	return apply(boolInfo(noneNull(x...)), func(a args) value.Value {
-		return value.Bool(letters.matches(a.text(0), a.text(1), escape))
+		return value.Bool(letters.matches(a, a.text(0), a.text(1), escape))
 	}, x...), err
 }
 

@@ -74,6 +74,9 @@ func (c *Comparer) side(x *Compiled, round bool) Evaluator {
 	forSide.special = x.Info
 	return remembered(x.constant && own == classString, func(env *Env, row []value.Value) (value.Value, error) {
 		v, err := eval(env, row)
+		if err == nil {
+			err = env.Spend(v.Size())
+		}
 		return forSide.normalize(v), err
 	})
 }
@@ -97,7 +100,7 @@ func (c *Comparer) compare(op Op, left, right *Compiled, round bool) *Compiled {
 		if err != nil || b.IsNull() && !nullSafe {
 			return null, err
 		}
-		return outcomes[value.Compare(a, b, collation)+1], nil
+		return outcomes[value.Compare(a, b, collation)+1], env.Spend(a.Size() + b.Size())
 	})
 }
 

@@ -10,35 +10,38 @@ import (
 )
 
 var regexpFunctions = map[string]function{
-	"regexp_like": {2, 2, matching(measuring, func(re *regexp.Regexp, _ alphabet, a args) value.Value {
-		return value.Bool(re.MatchString(a.text(0)))
+	"regexp_like": {2, 2, matching(measuring, func(re *searcher, _ alphabet, a args) value.Value {
+		return value.Bool(re.matches(a, a.text(0)))
 	})},
-	"regexp_instr": {2, 2, matching(measuring, func(re *regexp.Regexp, letters alphabet, a args) value.Value {
-		if span := re.FindStringIndex(a.text(0)); span != nil {
+	"regexp_instr": {2, 2, matching(measuring, func(re *searcher, letters alphabet, a args) value.Value {
+		if span := re.first(a, a.text(0)); span != nil {
 			return integer(letters.count(a.text(0)[:span[0]]) + 1)
 		}
 		return integer(0)
 	})},
-	"regexp_substr": {2, 2, matching(editing, func(re *regexp.Regexp, _ alphabet, a args) value.Value {
-		return value.Text(re.FindString(a.text(0)))
+	"regexp_substr": {2, 2, matching(editing, func(re *searcher, _ alphabet, a args) value.Value {
+		if span := re.first(a, a.text(0)); span != nil {
+			return value.Text(a.text(0)[span[0]:span[1]])
+		}
+		return value.Text("")
 	})},
 	"regexp_replace": {3, 3, matching(editing, replaceMatches)},
 }
 
 // matching builds a function whose second argument is a regular expression.
-func matching(kind func(int, textOperation, ...param) builder, op func(*regexp.Regexp, alphabet, args) value.Value) builder {
+func matching(kind func(int, textOperation, ...param) builder, op func(*searcher, alphabet, args) value.Value) builder {
 	type compiled struct {
 		source string
-		re     *regexp.Regexp
+		re     *searcher
 	}
 	return func(c *call) (*Compiled, error) {
 		latest := remembered(true, func(*Env, []value.Value) (*compiled, error) { return &compiled{}, nil })
 		return kind(many, func(letters alphabet, a args) value.Value {
 			pattern, _ := latest(a.env, nil)
 			if source := a.text(1); pattern.re == nil || pattern.source != source {
-				re, err := regexp.Compile(keyword(letters.collation == value.GeneralCI, "(?i)") + unicodeClasses(source))
+				re, err := newSearcher(source, letters.collation == value.GeneralCI)
 				if err != nil {
-					return a.fail(fault.New(fault.ErrInvalid, "%s is not a regular expression in RE2 syntax", a.v[1].Brief()))
+					return a.fail(err)
 				}
 				*pattern = compiled{source, re}
 			}
@@ -47,13 +50,17 @@ func matching(kind func(int, textOperation, ...param) builder, op func(*regexp.R
 	}
 }
 
+func notRegexp(source string) error {
+	return fault.New(fault.ErrInvalid, "%s is not a regular expression in RE2 syntax", value.Text(source).Brief())
+}
+
 // replaceMatches stops at an empty match, as MariaDB does.
-func replaceMatches(re *regexp.Regexp, _ alphabet, a args) value.Value {
+func replaceMatches(re *searcher, _ alphabet, a args) value.Value {
 	s, template := a.text(0), a.text(2)
 	var b strings.Builder
 	done := 0
-	for _, match := range re.FindAllStringSubmatchIndex(s, -1) {
-		if match[0] == match[1] {
+	for match := range re.all(a, s) {
+		if match[0] == match[1] || !a.spend(len(template)) {
 			break
 		}
 		b.WriteString(s[done:match[0]])

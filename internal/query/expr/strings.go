@@ -262,30 +262,12 @@ func locate(whole, part int) textOperation {
 		if skipped < 0 || a.has(2) && skipped >= len(s) {
 			return integer(0)
 		}
-		at := letters.index(s[letters.offset(s, skipped):], wanted)
+		at := letters.index(a, s[letters.offset(s, skipped):], wanted)
 		if at < 0 {
 			return integer(0)
 		}
 		return integer(skipped + at + 1)
 	}
-}
-
-// index returns how many characters of s come before part, or -1. As in
-// MariaDB, a match has as many bytes as part, so that é finds É but not e.
-func (a alphabet) index(s, part string) int {
-	if a.collation != value.GeneralCI {
-		if before, _, found := strings.Cut(s, part); found {
-			return a.count(before)
-		}
-		return -1
-	}
-	for n := 0; len(s) >= len(part); n++ {
-		if a.collation.Compare(s[:len(part)], part) == 0 {
-			return n
-		}
-		s = s[a.offset(s, 1):]
-	}
-	return -1
 }
 
 func strcmp(letters alphabet, a args) value.Value {
@@ -308,9 +290,10 @@ func findInSet(c *call) (*Compiled, error) {
 
 func findInList(letters alphabet, a args) value.Value {
 	wanted, position := a.text(0), 0
+	length := letters.count(wanted)
 	for item := range strings.SplitSeq(a.text(1), ",") {
 		position++
-		if a.text(1) != "" && letters.count(item) == letters.count(wanted) && letters.collation.Compare(item, wanted) == 0 {
+		if a.text(1) != "" && letters.count(item) == length && letters.collation.Compare(item, wanted) == 0 {
 			return integer(position)
 		}
 	}
@@ -336,7 +319,7 @@ func field(c *call) (*Compiled, error) {
 	}
 	comparer, err := newComparer(infos...)
 	return applyTo(Info{Type: intType, NotNull: true}, func(a args) value.Value {
-		for i := 1; i < len(a.v) && !a.v[0].IsNull(); i++ {
+		for i := 1; i < len(a.v) && !a.v[0].IsNull() && a.spend(a.v[0].Size()); i++ {
 			if comparer.Compare(a.v[0], a.v[i]) == 0 {
 				return integer(i)
 			}

@@ -95,6 +95,7 @@ type planner struct {
 func Build(statement query.Statement, c Context) (*Plan, error) {
 	p := &planner{Context: c}
 	p.compiler.Resolve = p.resolve
+	p.compiler.Context = p.Env.Context
 	p.compiler.Arg = func(index int) value.Value {
 		p.plan.Narrow = true
 		return c.Env.Args[index]

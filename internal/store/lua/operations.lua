@@ -112,11 +112,6 @@ local function op_delete(t, flags)
   return reply(5, flags, row)
 end
 
--- read: target. It returns the row, or 0.
-local function op_read(t)
-  return take_target(t) or 0
-end
-
 -- check: target, digest. It fails the script unless the row has that digest, which
 -- is empty for no row.
 local function op_check(t)

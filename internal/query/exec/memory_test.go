@@ -1,0 +1,197 @@
+package exec_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/internal/sqlfront/script"
+)
+
+const megabyte = 1 << 20
+
+// liveBytes returns what the heap holds after a collection, which does not depend on timing.
+func liveBytes() int {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int(stats.HeapAlloc)
+}
+
+// stream reads a query to its end. It returns the number of rows, and the most bytes
+// that were held at the first row and at every fiftieth.
+func (c *client) stream(sql string) (rows, held int) {
+	c.Helper()
+	before := liveBytes()
+	res, err := c.session.Run(c.Context(), script.Text(sql))
+	if err != nil {
+		c.Fatalf("%.200s: %v", sql, err)
+	}
+	defer res.Close()
+	for ; ; rows++ {
+		_, err := res.Next()
+		if errors.Is(err, io.EOF) {
+			return rows, held
+		} else if err != nil {
+			c.Fatalf("%.200s: %v", sql, err)
+		}
+		if rows%50 == 0 {
+			held = max(held, liveBytes()-before)
+		}
+	}
+}
+
+func numbers(t *testing.T, rows int) *client {
+	c := openLarge(t, servertest.Redis(t))
+	c.run("CREATE TABLE n (a INT PRIMARY KEY, b INT, s LONGTEXT)")
+	c.fill("n", rows, func(a int) string { return fmt.Sprintf("%d, %d, ''", a, -a) })
+	return c
+}
+
+func listOf(item string, n int) string { return strings.Repeat(item+", ", n-1) + item }
+
+func TestComputedValuesStream(t *testing.T) {
+	const rows, large = 100, "REPEAT('a', 1000000 + a)"
+	c := numbers(t, rows)
+	for _, sql := range []string{
+		"SELECT " + large + " FROM n ORDER BY a DESC",
+		"SELECT " + large + " FROM n ORDER BY b LIMIT 500",
+		"SELECT x FROM (SELECT " + large + " AS x FROM n ORDER BY b LIMIT 500) d",
+		"SELECT " + large + " FROM n WHERE a <= 50 UNION ALL SELECT " + large + " FROM n WHERE a > 50",
+		"SELECT MAX(" + large + ") FROM n GROUP BY a ORDER BY a",
+		"SELECT x FROM (SELECT LEFT(" + large + ", 3) AS x, b FROM n LIMIT 500) d ORDER BY b",
+	} {
+		if got, held := c.stream(sql); got != rows || held > 30*megabyte {
+			t.Errorf("%s gave %d rows and held %d MB", sql, got, held/megabyte)
+		}
+	}
+}
+
+func TestComputedValuesAreCounted(t *testing.T) {
+	const large = "REPEAT('a', 16000000)"
+	c := numbers(t, 20)
+	var columns, assignments []string
+	for i := range 20 {
+		columns = append(columns, fmt.Sprintf("c%d LONGBLOB", i))
+		assignments = append(assignments, fmt.Sprintf("c%d = %s", i, large))
+	}
+	c.run("CREATE TABLE wide (id INT PRIMARY KEY, " + strings.Join(columns, ", ") + ")")
+	c.run("INSERT INTO wide (id) VALUES (1)")
+	for sql, cause := range map[string]string{
+		"SELECT " + listOf(large, 20):                                        "memory to compute a row",
+		"SELECT FIELD('b', " + listOf(large, 20) + ")":                       "an expression needs more",
+		"SELECT JSON_LENGTH(CONCAT('[', REPEAT('0,', 3000000), '0]'))":       "values",
+		"UPDATE n SET s = " + large:                                          "memory to collect the rows to change",
+		"UPDATE wide SET " + strings.Join(assignments, ", "):                 "memory to collect the rows to change",
+		"INSERT INTO wide VALUES (2, " + listOf(large, 20) + ")":             "memory to compute a row",
+		"INSERT INTO n SELECT * FROM n ON DUPLICATE KEY UPDATE s = " + large: "memory to collect the rows to change",
+	} {
+		_, err := c.try(t.Context(), sql)
+		if !errors.Is(err, fault.ErrLimit) || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%.60s: got %v, want %q", sql, err, cause)
+		}
+	}
+}
+
+func TestTopRowsNeedRoomOnlyForThemselves(t *testing.T) {
+	c := numbers(t, 20)
+	rows := c.run("SELECT a FROM n ORDER BY CONCAT(BINARY b, REPEAT('a', 16000000)) LIMIT 1")
+	if len(rows) != 1 || rows[0] != "10" {
+		t.Errorf("got %v", rows)
+	}
+}
+
+func TestLargeRowsAfterSmallOnes(t *testing.T) {
+	const small, large = 300, 48
+	for name, options := range rowStorage {
+		t.Run(name, func(t *testing.T) {
+			c := openLarge(t, servertest.StartRedis(t).URL)
+			c.createIndexed(options, small)
+			for id := small + 1; id <= small+large; id++ {
+				c.run("INSERT INTO t VALUES (" + strings.Replace(indexedRow(id), "'text'", "REPEAT('a', 1000000)", 1) + ")")
+			}
+			for _, sql := range []string{
+				"SELECT note FROM t",
+				"SELECT note FROM t WHERE ST_Distance_Sphere(place, POINT(0, 1)) <= 100000",
+				"SELECT b.note FROM t a JOIN t b ON b.id = a.sorted WHERE a.sorted > 0",
+				"SELECT b.note FROM t a JOIN t b ON b.name = CONCAT('n', a.sorted) WHERE a.sorted > 0",
+			} {
+				if rows, held := c.stream(sql); rows != small+large || held > 30*megabyte {
+					t.Errorf("%s gave %d rows and held %d MB", sql, rows, held/megabyte)
+				}
+			}
+			batches, err := c.walk("t")
+			rows := 0
+			for _, batch := range batches {
+				size := 0
+				for _, row := range batch {
+					size += row[2].Size()
+				}
+				if rows += len(batch); size > 10*megabyte {
+					t.Errorf("Walk gave a batch of %d MB", size/megabyte)
+				}
+			}
+			if err != nil || rows != small+large {
+				t.Errorf("Walk gave %d rows and %v", rows, err)
+			}
+		})
+	}
+}
+
+// endingContext ends once it has been asked often enough, so that no clock is involved.
+type endingContext struct {
+	context.Context
+	questions int
+}
+
+func (c *endingContext) Err() error {
+	if c.questions--; c.questions < 0 {
+		return context.Canceled
+	}
+	return nil
+}
+
+func TestLongComputationsStop(t *testing.T) {
+	const text = "REPEAT('a', 20000)"
+	c := numbers(t, 1)
+	for _, expression := range []string{
+		text + " LIKE CONCAT('%', REPEAT('a_', 1000), 'b%')",
+		"REPEAT('a', 200000) REGEXP 'a{100}b'",
+		"REGEXP_INSTR(REPEAT('a', 200000), 'a{100}b')",
+		"REGEXP_SUBSTR(REPEAT('a', 200000), 'a{100}b')",
+		"REGEXP_REPLACE(REPEAT('a', 4000), 'a*b|a', '')",
+		"JSON_CONTAINS(CONCAT('[', REPEAT('0,', 3000), '1]'), CONCAT('[', REPEAT('1,', 3000), '1]'))",
+		"JSON_CONTAINS_PATH(CONCAT('[', REPEAT('0,', 30000), '1]'), 'all', " + listOf("'$[1]'", 300) + ")",
+		"FIELD(CONCAT('b', SPACE(100000), 'c'), " + listOf("'b'", 300) + ")",
+		"CONCAT(" + listOf("MD5("+text+")", 500) + ")",
+	} {
+		ctx := &endingContext{Context: t.Context(), questions: 30}
+		if _, err := c.try(ctx, "SELECT "+expression); !errors.Is(err, context.Canceled) {
+			t.Errorf("%.70s: got %v", expression, err)
+		}
+	}
+}
+
+func TestSearchesInLongTextDoLinearWork(t *testing.T) {
+	const text, part = "REPEAT('a', 200000)", "REPEAT('Á', 20000)"
+	c := numbers(t, 1)
+	for expression, want := range map[string]string{
+		text + " LIKE CONCAT('%', " + part + ", 'b%')":                       "0",
+		text + " LIKE CONCAT('%', " + part + ", 'b')":                        "0",
+		"CONCAT(" + text + ", 'bc') LIKE CONCAT('%', " + part + ", 'b%')":    "1",
+		"LOCATE(CONCAT(REPEAT('A', 20000), 'b'), CONCAT(" + text + ", 'B'))": "180001",
+		"FIND_IN_SET(" + text + ", REPEAT('a,', 100000))":                    "0",
+	} {
+		// The context is asked after each fixed amount of work.
+		ctx := &endingContext{Context: t.Context(), questions: 200}
+		if rows, err := c.try(ctx, "SELECT "+expression); err != nil || rows[0] != want {
+			t.Errorf("%s: got %v and %v, want %s", expression, rows, err, want)
+		}
+	}
+}
