@@ -8,7 +8,8 @@ local function take_gone(t)
   local number = tonumber(take())
   if number == 0 then
     local probe = take_probe(t)
-    return is_listed(t, probe) and not t.read(t, probe)
+    -- A link table has no row keys, and its probe may lack the copy number.
+    return not t.pair and is_listed(t, probe) and not t.read(t, probe)
   end
   local id = call('GET', take())
   local row = id and t.read(t, t.parse(id))
