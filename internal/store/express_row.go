@@ -7,6 +7,7 @@ import (
 
 	"github.com/redis/rueidis"
 
+	"github.com/relkey/relkey/internal/keys"
 	"github.com/relkey/relkey/internal/schema"
 )
 
@@ -97,6 +98,15 @@ func (d *description) KeyOfID(id string) string {
 		}
 		return quote(part.Literal)
 	}), " .. ")
+}
+
+// KeyValueOfID spells the value of the primary key's one column from a row's ID.
+func (d *description) KeyValueOfID(id string) string {
+	def := d.table.Table
+	if keys.ClassOf(def.Columns[def.Key[0]].Type) == keys.ClassInteger {
+		return id
+	}
+	return "unescape(" + id + ")"
 }
 
 // FieldList lists the arguments of HMGET.

@@ -1,11 +1,14 @@
 -- What the express lanes share.
 
+-- unpack fails near 8,000 values.
+local PART_SIZE = 4000
+
 -- each_part sends a command for a list of any length, and adds up the replies that
--- are numbers. unpack fails near 8,000 values.
+-- are numbers.
 local function each_part(send, list, command, key)
   local total = 0
-  for from = 1, #list, 4000 do
-    local to = math.min(from + 3999, #list)
+  for from = 1, #list, PART_SIZE do
+    local to = math.min(from + PART_SIZE - 1, #list)
     local answer
     if key then
       answer = send(command, key, unpack(list, from, to))
@@ -13,6 +16,18 @@ local function each_part(send, list, command, key)
       answer = send(command, unpack(list, from, to))
     end
     total = total + (tonumber(answer) or 0)
+  end
+  return total
+end
+
+-- count_members says how many of a list's elements a sorted set has.
+local function count_members(key, list)
+  local total = 0
+  for from = 1, #list, PART_SIZE do
+    local scores = call('ZMSCORE', key, unpack(list, from, math.min(from + PART_SIZE - 1, #list)))
+    for i = 1, #scores do
+      total = total + (scores[i] and 1 or 0)
+    end
   end
   return total
 end

@@ -7,6 +7,7 @@ local function express()
   -- `fresh` lists the keys that must not exist yet, and `known` those that two rows
   -- might share. `texts` and `members` hold pairs. `starts` has the place of each of the `hashes`.
   local fresh, known, texts, members, hashes, starts, listed = {}, {}, {}, {}, {}, {}, {}
+  local places = {}
   local zsets = { {{range .Ordered}}{}, {{end}} }
   local freshes, strings, links, rows, r = 0, 0, 0, 0, {}
   {{with .Counter}}
@@ -40,9 +41,10 @@ local function express()
     {{end}}
     local id, place, n = {{.ID "r"}}, {{.Place "r"}}, 2 * rows + 2
     if {{if .GeneratedKey}}not generated{{else}}true{{end}} then
-      known[place] = not known[place] {{if eq .Layout "link"}}and not call('ZSCORE', {{.Rows}}, place){{end}} or error('taken')
+      known[place] = not known[place] or error('taken')
     end
     listed[n - 1], listed[n], rows = '0', place, rows + 1
+    places[rows] = place
     {{range .Bodies "r"}}
     local key, text = {{.Key}}, {{.Text}}
     freshes = freshes + 1
@@ -104,6 +106,7 @@ local function express()
       results[#results + 1] = answers or answer
     end
     assert(rows <= MAX_ROWS {{with .Counter}}and last <= {{.Greatest}}{{end}} and each_part(call, fresh, 'EXISTS') == 0)
+    assert(count_members({{.Rows}}, places) == 0)
 
     -- If the first write fails there is nothing to undo, and an undo would get the
     -- rest of the script past a full server's limit. Later parts of it cannot fail.

@@ -1,8 +1,9 @@
 -- The express lane for reading or updating single rows of the hash layout. It takes
 -- the batches that Go has marked for it (see batch.markExpress), with one MGET for
--- their unique keys and one ZADD for each score index. It needs no undo: a row's
--- HSET is the only write that can fail. It judges nothing: at a batch that is not
--- marked or meets any obstacle it stops, and the rest of the script goes on from there.
+-- their unique keys, one ZMSCORE to see that the rows to update are listed, and one
+-- ZADD for each score index. It needs no undo: a row's HSET is the only write that
+-- can fail. It judges nothing: at a batch that is not marked or meets any obstacle it
+-- stops, and the rest of the script goes on from there.
 
 local function express()
   -- `taken` is the last argument of the batches that have their `results`.
@@ -80,20 +81,39 @@ local function express()
     if batches == 0 or call('HGET', KEYS[1], {{.Revision}}) ~= ARGV[1] then
       return
     end
-    local ids, probe = named > 0 and call('MGET', unpack(names)), {}
-    named = 0
+    local holders, ids, probe = named > 0 and call('MGET', unpack(names)), {}, {}
+    {{if .Updates}}
+    local places = {}
+    {{end}}
+    named, last = 0, taken
     for n = 1, batches do
-      local number, name, id = ARGV[taken + 3], ARGV[taken + 4], nil
-      if number == '0' then
+      local name, id = ARGV[last + 4], nil
+      if ARGV[last + 3] == '0' then
         probe[{{.KeyColumn}}] = name
         id = {{.ID "probe"}}
       else
         named = named + 1
         -- MGET reads a key of another type as missing, where GET fails.
-        id = ids[named] or call('GET', name)
+        id = holders[named] or call('GET', name)
       end
+      {{if .Updates}}
+      probe[{{.KeyColumn}}] = id and {{.KeyValueOfID "id"}}
+      places[n] = id and {{.Place "probe"}} or ''
+      {{end}}
+      ids[n], last = id, stops[n]
+    end
+    {{if .Updates}}
+    local listed = call('ZMSCORE', {{.Rows}}, unpack(places))
+    {{end}}
+    for n = 1, batches do
+      local number, name, id = ARGV[taken + 3], ARGV[taken + 4], ids[n]
       local answer = 0
       if id then
+        {{if .Updates}}
+        if not listed[n] then
+          return
+        end
+        {{end}}
         local key = {{.KeyOfID "id"}}
         local r = call('HMGET', key, {{.FieldList}})
         if not (r[{{.KeyColumn}}] and (number == '0'{{range $i, $_ := .Uniques}} or number == '{{$.Ordinal $i}}' and ({{.Entry "r"}}) == name{{end}})) then

@@ -6,6 +6,7 @@
 local function express()
   -- For each row, `olds` has it as it is and `news` as it will be. `known` finds that by key.
   local keys, olds, news, known, rows, answers = {}, {}, {}, {}, 0, {}
+  local places = {}
 
   -- An update has its header, 0, the primary key, no conditions, and its counted terms.
   local function plan(i, last)
@@ -26,6 +27,7 @@ local function express()
         end
         new, rows = { {{.Cells "old"}} }, rows + 1
         keys[rows], olds[rows], news[rows], known[key] = key, old, new, new
+        places[rows] = {{.Place "probe"}}
       end
       local first = i + {{len .Key}} + 4
       i = first + ARGV[first - 1]
@@ -45,7 +47,7 @@ local function express()
       answers[n] = outcome
     end
     answers[n + 1] = 2
-    return true
+    return count_members({{.Rows}}, places) == rows
   end
 
   -- With the lists swapped, write takes back all or any part of what it has done.

@@ -25,7 +25,7 @@ local function follow(link, parent)
       fail('depth', link.parent, link.number)
     end
     local t = opened[link.slot] or open(link.slot)
-    local row = t.read(t, probe)
+    local row = read_row(t, probe, true)
     if not row or link.reference_of(row) ~= link.reference then
       fail('dangling', link.parent, link.number)
     elseif t.due and t.due(t, row) then

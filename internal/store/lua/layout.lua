@@ -1,6 +1,6 @@
 -- The hash, columns and link layouts. For each layout:
 --   read_*(t, probe)          returns the stored row, or nil
---   taken_*(t, probe)         says whether any key of such a row exists
+--   taken_*(t, probe)         says whether any key of such a row exists; a link has none
 --   write_*(t, key, old, new) replaces the row's own keys
 
 -- complete takes from the probe the key columns that are stored only in the key name.
@@ -65,11 +65,6 @@ local function write_hash(t, key, old, new)
   end
 end
 
-local function is_listed(t, probe)
-  at = t.rows
-  return call('ZSCORE', at, t.place(probe))
-end
-
 local function read_columns(t, probe)
   local row, keys, found = {}, t.name(probe), 0
   for column = 1, t.span do
@@ -87,13 +82,14 @@ local function read_columns(t, probe)
       call('GET', key)
     end
   end
-  if found > 0 or is_listed(t, probe) then
+  -- A row whose values may all be NULL needs no key but ##rows.
+  if found > 0 or not t.required and is_listed(t, probe) then
     return complete(t, row, probe)
   end
 end
 
 local function taken_columns(t, probe)
-  return t.held[1] and call('EXISTS', unpack(t.name(probe))) > 0 or is_listed(t, probe)
+  return t.held[1] and call('EXISTS', unpack(t.name(probe))) > 0
 end
 
 local function write_columns(t, keys, old, new)
@@ -118,10 +114,6 @@ local function read_link(t, probe)
   end
   local member = last_with(t.rows, t.pair(probe) .. (probe[3] and order_number(probe[3]) .. '\t' or ''))
   return member and t.unplace(member)
-end
-
-local function taken_link(t, probe)
-  return read_link(t, probe)
 end
 
 local function next_copy(t, row)

@@ -6,7 +6,7 @@ local function op_sweep(t)
   at = t.expiry
   return take_step(t, call('ZRANGEBYSCORE', at, '-inf', format('%d', now()), 'LIMIT', '0', most), most, room, function(id)
     local row = t.read(t, t.parse(id))
-    if row and t.due(t, row) then
+    if row and (not t.name or is_listed(t, row)) and t.due(t, row) then
       apply(t, row, false)
     end
     call('ZREM', t.expiry, id)

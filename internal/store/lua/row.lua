@@ -67,10 +67,10 @@ local function is_due(t, row)
   return row.deadline and tonumber(row.deadline) <= now()
 end
 
--- fetch returns a live row. With `discard` it removes one that has expired; no
--- foreign key refers to such a row.
+-- fetch returns a live row. A write gives `discard`, which removes one that has
+-- expired; no foreign key refers to such a row.
 local function fetch(t, probe, discard)
-  local row = t.read(t, probe)
+  local row = read_row(t, probe, discard)
   if row and t.due and t.due(t, row) then
     return discard and discard(t, row, false) and nil
   end
@@ -98,12 +98,6 @@ local function find_rival(t, row, is_new)
   return rival
 end
 
--- is_held says whether a unique key names a row, rather than being another program's.
-local function is_held(t, key)
-  local ok, listed = pcall(function() return is_listed(t, t.parse(call('GET', key))) end)
-  return ok and listed
-end
-
 local function admit(t, row)
   if t.ride then
     t.ride(row)
@@ -114,9 +108,7 @@ local function admit(t, row)
     if t.evict then
       t.evict(t, row, true)
     end
-    if t.taken(t, row) then
-      fail((t.pair or call('ZSCORE', t.rows, t.place(row))) and 'taken' or 'foreign', t.slot, 0, row)
-    end
+    check_vacant(t, row)
   end
   apply(t, false, row)
 end
@@ -148,6 +140,9 @@ end
 
 local function change_row(t, old, new)
   count_row(t)
+  if t.required and not t.required(old) then
+    fail_at_row('lost', t, old)
+  end
   if t.identify(old) == t.identify(new) then
     if t.evict then
       t.evict(t, new, false)

@@ -16,7 +16,7 @@
 {{define "rowids"}}{{.RowIDs}}{{end}}
 {{define "expiry"}}{{.Expiry}}{{end}}
 {{define "read"}}read_{{.Layout}}{{end}}
-{{define "taken"}}taken_{{.Layout}}{{end}}
+{{define "taken"}}{{if ne .Layout "link"}}taken_{{.Layout}}{{end}}{{end}}
 {{define "due"}}{{if .Expiry}}is_due{{end}}{{end}}
 {{define "evict"}}{{if .Expiry}}find_rival{{end}}{{end}}
 {{define "copy"}}{{if .Repeats}}next_copy{{end}}{{end}}
@@ -26,6 +26,8 @@
 
 -- The row's key, or in the columns layout its keys.
 {{define "name"}}{{if .RowKey "r"}}function(r) return {{.RowKey "r"}} end{{end}}{{end}}
+-- In the columns layout, whether a row has the values that it cannot be without.
+{{define "required"}}{{with .Required "r"}}function(r) return {{.}} end{{end}}{{end}}
 -- The primary key as sets hold it, and back.
 {{define "identify"}}function(r) return {{.ID "r"}} end{{end}}
 {{define "parse"}}function(id) {{.ParseID "id"}} end{{end}}
