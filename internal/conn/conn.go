@@ -7,7 +7,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"net"
 	"strconv"
 	"strings"
 	"sync"
@@ -228,18 +227,3 @@ func (c *Conn) Caching() bool { return c.caching }
 
 // B builds commands. A command is used up by the call that sends it.
 func (c *Conn) B() rueidis.Builder { return c.client.B() }
-
-// dialer returns a dial function whose failures are known to have sent nothing.
-func dialer(network string) func(context.Context, string, *net.Dialer, *tls.Config) (net.Conn, error) {
-	return func(ctx context.Context, addr string, d *net.Dialer, config *tls.Config) (net.Conn, error) {
-		dial := d.DialContext
-		if config != nil {
-			dial = (&tls.Dialer{NetDialer: d, Config: config}).DialContext
-		}
-		socket, err := dial(ctx, network, addr)
-		if err != nil {
-			return nil, &dialError{addr, err}
-		}
-		return socket, nil
-	}
-}

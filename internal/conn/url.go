@@ -44,10 +44,11 @@ func clientOption(rawURL string, o *Options) (rueidis.ClientOption, error) {
 	if err := o.readReplication(u.Query()); err != nil {
 		return option, err
 	}
-	option.DialCtxFn = dialer("tcp")
+	sockets := dialer{network: "tcp", eitherHost: o.TLS == nil}
 	if u.Scheme == "unix" {
-		option.DialCtxFn = dialer("unix")
+		sockets.network = "unix"
 	}
+	option.DialCtxFn = sockets.dial
 	option.TLSConfig = cmp.Or(o.TLS, option.TLSConfig)
 	option.Dialer.Timeout = cmp.Or(o.DialTimeout, option.Dialer.Timeout, rueidis.DefaultDialTimeout)
 	option.ConnWriteTimeout = cmp.Or(o.IOTimeout, option.ConnWriteTimeout, defaultIOTimeout)
