@@ -2,6 +2,7 @@ package conn
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -15,8 +16,6 @@ import (
 const (
 	// evictionMemory is how long an answer is used before the servers are asked again.
 	evictionMemory = 2 * time.Second
-	// hiddenEvictionMemory is the same where the policy is hidden. Each refusal lands in the server's ACL log.
-	hiddenEvictionMemory = time.Minute
 	// evictionTimeout bounds the wait for a node that is down.
 	evictionTimeout = time.Second
 )
@@ -51,7 +50,6 @@ func ScopeOf(policy, maxmemory string) EvictionScope {
 type evictionPolicy struct {
 	scope      EvictionScope
 	name, addr string
-	hidden     bool
 	// until is when to ask again.
 	until time.Time
 }
@@ -136,9 +134,6 @@ func (c *Conn) askEviction(ctx context.Context) evictionPolicy {
 		worst = *last
 	}
 	worst.until = time.Now().Add(evictionMemory)
-	if worst.hidden {
-		worst.until = time.Now().Add(hiddenEvictionMemory)
-	}
 	if ctx.Err() == nil {
 		c.eviction.last.Store(&worst)
 	}
@@ -148,21 +143,28 @@ func (c *Conn) askEviction(ctx context.Context) evictionPolicy {
 // policyOf asks one node with INFO, and with CONFIG if that does not tell. A replica
 // evicts nothing by itself.
 func (c *Conn) policyOf(ctx context.Context, node rueidis.Client) (policy evictionPolicy, answered bool) {
-	info, err := node.Do(ctx, c.B().Info().Section("memory", "replication").Build()).ToString()
-	_, refused := Reply(err)
-	if err != nil && (!refused || passing(err)) {
+	// A command that the ACL denies is not even tried, since it would land in the server's ACL log.
+	rights := c.B().EvalRo().Script(rightsSource).Numkeys(0).Arg("INFO", "CONFIG GET maxmemory").Build()
+	denied, err := node.Do(ctx, rights).AsStrSlice()
+	_, replied := Reply(err)
+	if err != nil && (!replied || passing(err)) {
 		return policy, false
 	}
-	fields := InfoFields(info)
-	if fields["role"] == "slave" {
-		return policy, true
+	var name, limit string
+	if !slices.Contains(denied, "info") {
+		reply := node.Do(ctx, c.B().Info().Section("memory", "replication").Build())
+		info, _ := reply.ToString()
+		fields := InfoFields(info)
+		if reply.NonRedisError() != nil || fields["role"] == "slave" {
+			return policy, reply.NonRedisError() == nil
+		}
+		name, limit = fields["maxmemory_policy"], fields["maxmemory"]
 	}
-	name, limit := fields["maxmemory_policy"], fields["maxmemory"]
-	if name == "" {
+	if name == "" && !slices.Contains(denied, "config") {
 		config, _ := node.Do(ctx, c.B().ConfigGet().Parameter("maxmemory", "maxmemory-policy").Build()).AsStrMap()
 		name, limit = config["maxmemory-policy"], config["maxmemory"]
 	}
-	return evictionPolicy{scope: ScopeOf(name, limit), name: name, hidden: name == ""}, true
+	return evictionPolicy{scope: ScopeOf(name, limit), name: name}, true
 }
 
 // InfoFields parses a reply to INFO.

@@ -2,6 +2,7 @@ package conn_test
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -30,6 +31,10 @@ func TestEvictionScope(t *testing.T) {
 		if got != c.want {
 			t.Errorf("%+v: got %v", c, got)
 		}
+	}
+	log := server.Do(t, "ACL", "LOG")
+	if strings.Contains(log, "object:info") || strings.Contains(log, "object:config") {
+		t.Errorf("a denied command was tried: %s", log)
 	}
 }
 

@@ -43,12 +43,13 @@ func TestSoundServer(t *testing.T) {
 }
 
 func TestEveryComplaint(t *testing.T) {
-	server := servertest.StartRedis(t, "--maxmemory", "100mb", "--maxmemory-policy", "allkeys-lru")
+	server := servertest.StartRedis(t, "--maxmemory", "100mb")
 	db := tabletest.Connect(t, server.URL, "")
 	sqlrun.Must(t, db, "CREATE TABLE u (id INT PRIMARY KEY, body LONGTEXT); INSERT INTO u VALUES (1, REPEAT('x', 2000000))")
 	if _, err := db.Catalog().Load(t.Context(), schema.Definition{Name: "late", Columns: []schema.Column{{Name: "n", Type: value.Type{Base: value.TypeInt}}}}); err != nil {
 		t.Fatal(err)
 	}
+	server.Do(t, "CONFIG", "SET", "maxmemory-policy", "allkeys-lru")
 	for _, c := range []struct{ rule, want, mention string }{
 		{"-zrem", "danger eviction, warning persistence, danger rights, warning jobs, warning key sizes", `+zrem ~*`},
 		{"-@dangerous", "warning settings, warning jobs, warning key sizes", `key "u:1" takes 2`},

@@ -3,8 +3,8 @@ package doctor
 import (
 	"cmp"
 	"context"
-	_ "embed" // For the script.
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 
@@ -12,20 +12,8 @@ import (
 
 	"github.com/relkey/relkey/internal/conn"
 	"github.com/relkey/relkey/internal/keys"
+	"github.com/relkey/relkey/internal/store"
 )
-
-//go:embed rights.lua
-var rightsSource string
-
-var rightsScript = conn.NewReadScript(rightsSource)
-
-// tableCommands are what tables need, with enough arguments for the ACL to judge them.
-const tableCommands = `EVAL s 1 K,EVALSHA s 1 K,EVAL_RO s 1 K,EVALSHA_RO s 1 K,TIME,SCAN 0,TYPE K,PTTL K,PERSIST K,PEXPIRE K 1,EXISTS K,UNLINK K,` +
-	`WATCH K,UNWATCH,MULTI,EXEC,GET K,MGET K,SET K v,MSET K v,INCR K,DECR K,HGET K f,HMGET K f,HGETALL K,HSET K f v,HDEL K f,` +
-	`SADD K m,SREM K m,SCARD K,SISMEMBER K m,SMISMEMBER K m,SRANDMEMBER K,SSCAN K 0,ZADD K 0 m,ZREM K m,ZCARD K,ZSCORE K m,ZMSCORE K m,` +
-	`ZSCAN K 0,ZCOUNT K 0 1,ZLEXCOUNT K - +,ZRANGE K 0 1,ZRANGEBYLEX K - +,ZREVRANGEBYLEX K + -,ZRANGEBYSCORE K 0 1,GEOADD K 0 0 m,` +
-	`GETBIT K 0,SETBIT K 0 0,BITCOUNT K,GETRANGE K 0 0,STRLEN K,INCRBY K 1,EXPIRE K 1,HKEYS K,SMEMBERS K,SINTER K,SUNION K,SDIFF K,` +
-	`ZRANK K m,ZREVRANGE K 0 1`
 
 func examineServers(ctx context.Context, c *conn.Conn, space keys.Space) ([]Finding, error) {
 	if c.Embedded() {
@@ -53,7 +41,7 @@ func examineServers(ctx context.Context, c *conn.Conn, space keys.Space) ([]Find
 }
 
 func rights(ctx context.Context, c *conn.Conn, space keys.Space) (Finding, error) {
-	reply, err := c.Run(ctx, rightsScript, []string{space.Version()}, strings.Split(tableCommands, ","))
+	denied, err := c.Denied(ctx, space.Version(), store.Commands())
 	pattern := " ~" + keys.QuoteGlob(space.Prefix()) + "*"
 	if tag, tagged := strings.CutSuffix(space.Prefix(), "}:"); tagged {
 		pattern += " ~" + keys.QuoteGlob(tag) + ":*" // groups and partitions
@@ -63,9 +51,8 @@ func rights(ctx context.Context, c *conn.Conn, space keys.Space) (Finding, error
 	} else if err != nil {
 		return Finding{}, err
 	}
-	denied, err := reply.AsStrSlice()
 	if len(denied) == 0 {
-		return Finding{Grade: OK, Check: "rights", Message: "this user may run the commands that tables need"}, err
+		return Finding{Grade: OK, Check: "rights", Message: "this user may run the commands that tables need"}, nil
 	}
 	return Finding{Danger, "rights", "this user may not run " + strings.Join(denied, ", "), "ACL SETUSER NAME +" + strings.Join(denied, " +") + pattern}, nil
 }
@@ -78,16 +65,10 @@ func readSettings(ctx context.Context, c *conn.Conn, node conn.Node) (settings, 
 	if _, refused := conn.Reply(err); err != nil && !refused {
 		return nil, err
 	}
-	s := settings{}
-	if config, err := replies[1].AsStrMap(); err == nil {
-		s = config
-	}
 	info, _ := replies[0].ToString()
-	for line := range strings.Lines(info) {
-		if name, text, ok := strings.Cut(strings.TrimSpace(line), ":"); ok {
-			s[name] = text
-		}
-	}
+	config, _ := replies[1].AsStrMap()
+	s := conn.InfoFields(info)
+	maps.Copy(s, config)
 	return s, nil
 }
 
@@ -103,7 +84,8 @@ func (s settings) findings(version string) []Finding {
 	}
 	findings := []Finding{{Grade: OK, Check: "version", Message: name}}
 	if s["maxmemory_policy"] == "" {
-		return append(findings, Finding{Warning, "settings", "eviction and persistence are not checked: the server refuses INFO", "ACL SETUSER NAME +info"})
+		const message = "the server refuses INFO, so persistence is not checked, and eviction may go unnoticed"
+		return append(findings, Finding{Warning, "settings", message, "ACL SETUSER NAME +info"})
 	}
 	if s["role"] == "slave" {
 		findings = append(findings, Finding{Warning, "role", "the server is a replica, so writes fail", "connect to its primary"})
@@ -114,13 +96,17 @@ func (s settings) findings(version string) []Finding {
 func (s settings) eviction() Finding {
 	const remedy = "CONFIG SET maxmemory-policy noeviction, and the same in the configuration file"
 	policy := s["maxmemory_policy"]
-	switch limited := s.number("maxmemory") > 0; {
-	case strings.HasPrefix(policy, "allkeys") && limited:
-		return Finding{Danger, "eviction", "maxmemory-policy " + policy + " can drop rows and index keys", remedy + "; then relkey verify"}
-	case strings.HasPrefix(policy, "allkeys"):
-		return Finding{Warning, "eviction", "maxmemory-policy " + policy + " will drop rows and index keys once maxmemory is set", remedy}
-	case policy != "noeviction" && limited:
-		return Finding{Warning, "eviction", "maxmemory-policy " + policy + " spares tables, but can drop locks, tokens and rate limits early", remedy}
+	setting := "maxmemory-policy " + policy
+	switch conn.ScopeOf(policy, s["maxmemory"]) {
+	case conn.EvictsAll:
+		message := setting + " can drop rows and index keys, so new tables and rows are refused"
+		return Finding{Danger, "eviction", message, remedy + "; then relkey verify --repair"}
+	case conn.EvictsExpiring:
+		return Finding{Warning, "eviction", setting + " spares tables, but can drop the patterns' keys that expire", remedy}
+	case conn.EvictsNothing:
+	}
+	if strings.HasPrefix(policy, "allkeys") {
+		return Finding{Warning, "eviction", setting + " will drop rows and index keys once maxmemory is set", remedy}
 	}
 	return Finding{Grade: OK, Check: "eviction", Message: "no key is evicted (maxmemory-policy " + policy + ")"}
 }

@@ -1,6 +1,6 @@
 -- Asks the ACL about commands, without running them.
 --
--- KEYS    a key of the namespace
+-- KEYS    a key of the namespace, if any command needs one
 -- ARGV    commands, each with its words parted by spaces and K for the key
 -- Reply   the names of those that this user may not run
 -- Retry   safe
