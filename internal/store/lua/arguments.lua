@@ -33,10 +33,17 @@ local function take_probe(t)
   return probe
 end
 
--- A target is 0 and the primary key, or a unique index's number and key name.
+-- A target is 0 and the primary key, or a unique index's number and key name. A primary
+-- key beyond the limit has ? and its member of ##rows for the 0, so that Lua has to
+-- spell it only if there is such a row.
 local function take_target(t, discard)
   local number = ARGV[cursor]
-  if number == '0' then
+  if number == '?' then
+    cursor, at = cursor + 2, t.rows
+    local listed = call('ZSCORE', at, ARGV[cursor - 1])
+    local probe = take_probe(t)
+    return listed and fetch(t, probe, discard) or nil
+  elseif number == '0' then
     cursor = cursor + 1
     return fetch(t, take_probe(t), discard)
   end
@@ -91,7 +98,8 @@ local function differs(t, old, new)
 end
 
 -- assign returns the row after its terms: = (61) sets, ! (33) clears, ~ (126, which
--- come last) set only if something has changed, and any other sign names an adder.
+-- come last) set only if something has changed, ? (63) gives a value beyond the limits,
+-- which the row must have already, and any other sign names an adder.
 local function assign(t, old, i, last)
   local new = copy_row(t, old)
   while i <= last do
@@ -100,6 +108,8 @@ local function assign(t, old, i, last)
     i = i + 2
     if sign == 61 or sign == 33 then
       new[column] = sign == 61 and text
+    elseif sign == 63 then
+      new[column] = text == old[column] and text or fail('excess', t.slot, column)
     elseif sign == 126 then
       new[column] = differs(t, old, new) and text or old[column]
     else

@@ -3,6 +3,7 @@
 local BASE64 = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/'
 
 local function base64(s)
+  meter.work = meter.work + #s / 3 * BASE64_WORK
   return (gsub(s, '..?.?', function(group)
     local a, b, c = byte(group, 1, 3)
     local bits, out = a * 65536 + (b or 0) * 256 + (c or 0), ''
@@ -15,6 +16,7 @@ local function base64(s)
 end
 
 local function unbase64(s)
+  meter.work = meter.work + #s / 4 * BASE64_WORK
   return (gsub(trim_end(s, 61), '..?.?.?', function(group)
     local bits = 0
     for i = 1, 4 do

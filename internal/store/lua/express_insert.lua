@@ -27,6 +27,9 @@ local function express()
   -- plan returns a row's reply, and where the next operation starts.
   local function plan(start, flags)
     local generated
+    {{if .Metered}}
+    assert(meter.work <= MAX_WORK)
+    {{end}}
     load(start)
     {{with .Counter}}
     if r[{{.Column}}] then
@@ -169,4 +172,9 @@ end
 local expressed = express()
 if expressed then
   return expressed
+end
+-- The rows are about to be counted again. A lone batch that has used up its work
+-- stays so, and is refused without doing it twice.
+if meter.work <= MAX_WORK or ARGV[REVISIONS + 1] + REVISIONS + 1 < #ARGV then
+  meter.work = 0
 end

@@ -52,10 +52,12 @@ local function move_elements(move, was, is, id, key_of)
   for _, element in ipairs(is and cjson.decode(is) or {}) do
     local key = key_of(element)
     kept[key] = true
+    meter.work = meter.work + ELEMENT_WORK
     move(false, key, id)
   end
   for _, element in ipairs(was and cjson.decode(was) or {}) do
     local key = key_of(element)
+    meter.work = meter.work + (kept[key] and 1 or ELEMENT_WORK)
     move(not kept[key] and key, false, id)
   end
 end

@@ -3,13 +3,20 @@
 -- t.shapes has a letter per column: s for a string, n for a number or list, and
 -- j for a JSON document, which is kept to the byte.
 
+-- skip_string returns the position after the string that starts at `position`. A plain
+-- search for its quotes is many times as fast as a pattern.
 local function skip_string(text, position)
   while true do
-    position = find(text, '["\\]', position + 1) or error('an unclosed string in JSON')
-    if byte(text, position) == 34 then
+    position = find(text, '"', position + 1, true) or error('an unclosed string in JSON')
+    local before = position - 1
+    while byte(text, before) == 92 do
+      before = before - 1
+    end
+    meter.work = meter.work + position - before - 1
+    -- An even number of backslashes escape only each other.
+    if (position - before) % 2 == 1 then
       return position + 1
     end
-    position = position + 1
   end
 end
 
@@ -17,7 +24,10 @@ end
 local function skip_value(text, position)
   local level = 0
   while true do
-    position = find(text, '[",{}%[%]]', position) or error('an unclosed object in JSON')
+    local from = position
+    position = find(text, '[",{}%[%]]', from) or error('an unclosed object in JSON')
+    -- A row's own members are bounded with the rows.
+    meter.work = meter.work + (level > 0 and 2 or 0) + (position - from) / SEARCHED_PER_WORK
     local c = byte(text, position)
     if c == 34 then
       position = skip_string(text, position)
@@ -39,9 +49,17 @@ local function json_text(token)
   return token ~= 'null' and (token == 'true' and '1' or token == 'false' and '0' or token)
 end
 
+-- From this length on cjson spells a string. It is far faster, but also escapes each slash.
+local LONG_STRING = 65536
+
 local function json_string(text)
+  if #text >= LONG_STRING then
+    meter.work = meter.work + #text / ENCODED_PER_WORK
+    return cjson.encode(text)
+  end
+  meter.work = meter.work + #text / SEARCHED_PER_WORK
   if find(text, '[%c"\\]') then
-    text = gsub(text, '[%c"\\]', function(c)
+    text = replace(text, '[%c"\\]', function(c)
       local short = find('"\\\n\r\t', c, 1, true)
       return short and '\\' .. sub('"\\nrt', short, short) or format('\\u%04x', byte(c))
     end)

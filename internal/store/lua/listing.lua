@@ -7,7 +7,7 @@ local function is_listed(t, probe)
 end
 
 -- fail_at_row fails with a row's key columns alone, since the others may be unreadable.
-local function fail_at_row(cause, t, probe)
+local function fail_at_row(cause, t, probe, number)
   local key = {}
   for column = 1, t.width do
     key[column] = false
@@ -15,7 +15,7 @@ local function fail_at_row(cause, t, probe)
   for _, column in ipairs(t.primary) do
     key[column] = probe[column]
   end
-  fail(cause, t.slot, 0, key)
+  fail(cause, t.slot, number, key)
 end
 
 -- read_row is t.read that fails for a lost row, and before a write for a key that is

@@ -17,6 +17,8 @@ local byte, char, find, format, gsub, match, sub = string.byte, string.char, str
 -- `at` is the key being worked on, for error messages. While `lenient` is set,
 -- commands that fail are passed over.
 local cursor, replies, done, failure, journalled, changed, depth, at, lenient, unchecked
+-- See work.lua.
+local meter = {work = 0}
 
 -- The batches start behind the revisions, which include those of tables that a cascade may reach.
 local REVISIONS = {{len .Tables}}
@@ -99,6 +101,7 @@ local function main()
       end
     end
     results[#results + 1] = failure or done == 1 and replies[1] or replies
+    meter.work = 0
     if done ~= 1 then
       replies = {}
     end

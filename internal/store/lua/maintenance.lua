@@ -24,7 +24,9 @@ local function op_index(t)
     local row = fetch(t, t.unplace(member), apply)
     if not row then
       return nil
-    elseif t.evict then
+    end
+    t.check_size(t, row)
+    if t.evict then
       t.evict(t, row, false)
     end
     local key = number > 0 and t.uniques[number](row)

@@ -35,19 +35,21 @@ local function order_time(s)
 end
 
 local function order_text(s)
+  meter.work = meter.work + #s / SEARCHED_PER_WORK
   if not find(s, '%c') then
     return s
   end
-  return (gsub(s, '%c', function(c) return c ~= '\127' and '\31' .. char(byte(c) + 64) end))
+  return replace(s, '%c', function(c) return c ~= '\127' and '\31' .. char(byte(c) + 64) end)
 end
 
 local function order_padded(s)
+  meter.work = meter.work + #s / SEARCHED_PER_WORK
   if not find(s, '%c') then
     return s
   end
-  return (gsub(s, '( *)(%c?)', function(spaces, c)
-    return c ~= '' and c ~= '\127' and string.rep('\2', #spaces) .. '\1' .. char(byte(c) + 64)
-  end))
+  return replace(s, '([^ %c]*)( *)(%c?)', function(word, spaces, c)
+    return c ~= '' and c ~= '\127' and word .. string.rep('\2', #spaces) .. '\1' .. char(byte(c) + 64)
+  end)
 end
 
 local function number_of(field)
@@ -61,7 +63,7 @@ local function suffix_of(field)
 end
 
 local function text_of(field)
-  return (gsub(gsub(field, '\2', ' '), '[\1\31](.)', function(c) return char(byte(c) - 64) end))
+  return replace(replace(field, '\2', ' '), '[\1\31](.)', function(c) return char(byte(c) - 64) end)
 end
 
 -- last_with returns the last member of a sorted index that starts with whole fields.

@@ -13,13 +13,6 @@ local function apply(t, old, new)
   sync(t, old, new)
 end
 
-local function count_row(t)
-  changed = changed + 1
-  if changed > MAX_ROWS then
-    fail('rows', t.slot)
-  end
-end
-
 local function set_counter(key, _, text)
   if text and text ~= '0' then
     call('SET', key, text)
@@ -122,7 +115,7 @@ local function add_row(t, row)
 end
 
 local function remove_row(t, row)
-  count_row(t)
+  count_row(t, row)
   apply(t, row, false)
   if t.release and not unchecked then
     t.release(row, false)
@@ -139,7 +132,7 @@ local function copy_row(t, row)
 end
 
 local function change_row(t, old, new)
-  count_row(t)
+  count_row(t, old)
   if t.required and not t.required(old) then
     fail_at_row('lost', t, old)
   end

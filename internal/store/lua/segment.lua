@@ -1,14 +1,27 @@
 -- Spelling of values in key names and set members. The twin of keys.Segment.
 
+-- memoized returns a table for gsub that calls `convert` once for each different match.
+-- `known` keeps the answers for the rest of the script's call.
+local function memoized(known, convert)
+  return setmetatable(known, {__index = function(_, piece)
+    local text = convert(piece)
+    known[piece] = text
+    return text
+  end})
+end
+
+local ESCAPES = {}
+
 local function escape(s)
+  meter.work = meter.work + #s / SEARCHED_PER_WORK
   if find(s, '^[%w_@.%- ]*$') then
     return s
   end
-  return (gsub(s, '[%c:,%%#{}]', function(c) return format('%%%02X', byte(c)) end))
+  return replace(s, '[%c:,%%#{}]', memoized(ESCAPES, function(c) return format('%%%02X', byte(c)) end))
 end
 
 local function unescape(s)
-  return (gsub(s, '%%(%x%x)', function(hex) return char(tonumber(hex, 16)) end))
+  return replace(s, '%%(%x%x)', function(hex) return char(tonumber(hex, 16)) end)
 end
 
 local function split(s, separator)
@@ -28,6 +41,7 @@ local function trim_end(s, code)
   while stop > 0 and byte(s, stop) == code do
     stop = stop - 1
   end
+  meter.work = meter.work + #s - stop
   return stop == #s and s or sub(s, 1, stop)
 end
 
@@ -56,20 +70,26 @@ local function float_text(s)
   return s
 end
 
+local FOLDS = {{}, {}}
+
 -- recase changes ASCII letters with `ascii`, and other characters to their weight
 -- (form 1) or its lower-case representative (form 2), from the pinned table.
 local function recase(s, ascii, form)
   s = trim_end(s, 32)
+  meter.work = meter.work + #s / SEARCHED_PER_WORK
   if not find(s, '[\128-\255]') then
     return ascii(s)
   end
-  return (gsub(gsub(s, '[A-Za-z]+', ascii), FOLD_PATTERN, function(c)
+  s = replace(s, '[A-Za-z]+', ascii)
+  return replace(s, FOLD_PATTERN, memoized(FOLDS[form], function(c)
     local _, stop = find(FOLD_TABLE, c .. '=', 1, true)
-    return stop and (select(form, match(FOLD_TABLE, '(.-),(.-);', stop + 1)))
+    meter.work = meter.work + (stop or #FOLD_TABLE) / COPIED_PER_WORK
+    return stop and (select(form, match(FOLD_TABLE, '(.-),(.-);', stop + 1))) or c
   end))
 end
 
 local function fold(s)
+  meter.work = meter.work + #s / SEARCHED_PER_WORK
   if find(s, '^[a-z0-9_@.%-]*$') then
     return s
   elseif find(s, '^[%w_@.%-]*$') then

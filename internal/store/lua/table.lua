@@ -19,6 +19,7 @@
 {{define "taken"}}{{if ne .Layout "link"}}taken_{{.Layout}}{{end}}{{end}}
 {{define "due"}}{{if .Expiry}}is_due{{end}}{{end}}
 {{define "evict"}}{{if .Expiry}}find_rival{{end}}{{end}}
+{{define "metered"}}{{if .Metered}}true{{end}}{{end}}
 {{define "copy"}}{{if .Repeats}}next_copy{{end}}{{end}}
 
 -- Past its `width` columns, up to `span`, a stored row has the table's riders.
@@ -42,6 +43,13 @@
   {{range .Uniques}}function(r) return {{.Entry "r"}} end,
   {{end}}
 }{{end}}
+
+-- check_size refuses a row that the index being built cannot hold.
+{{define "check_size"}}{{with .Built}}function(t, r)
+  if {{.Oversized "r"}} then
+    fail_at_row('oversized', t, r, {{.Number}})
+  end
+end{{end}}{{end}}
 
 -- sync makes the keys hold `new` where they held `old`. Either may be false; if
 -- neither is, they have the same primary key. It is the only code that writes rows.
