@@ -127,9 +127,6 @@ func (a *alteration) run(ctx context.Context, token string) error {
 	if a.hasLeftovers() {
 		return cmp.Or(a.catalog.removeLeftovers(ctx, a.old.Stored, a.wanted), error(errRaced))
 	}
-	if err := a.checkIndexKeys(ctx); err != nil {
-		return err
-	}
 	if fitsInPlace(a.old, a.next) {
 		return a.online(ctx, token)
 	}
@@ -144,9 +141,6 @@ func (a *alteration) replaceEmpty(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	if rows, err := a.base.view.Count(ctx, a.old); err != nil || rows > 0 {
-		return false, err
-	}
-	if err := a.checkIndexKeys(ctx); err != nil {
 		return false, err
 	}
 	_, err := a.catalog.change(ctx, func(d *draft) error {

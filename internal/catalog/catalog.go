@@ -20,8 +20,9 @@ import (
 var luaFiles embed.FS
 
 var (
-	loadScript  = conn.NewReadScript(conn.MustLua(luaFiles, "lua/load"))
-	leaseScript = conn.NewScript(conn.MustLua(luaFiles, "lua/lease"))
+	loadScript   = conn.NewReadScript(conn.MustLua(luaFiles, "lua/load"))
+	leaseScript  = conn.NewScript(conn.MustLua(luaFiles, "lua/lease"))
+	holderScript = conn.NewReadScript(conn.MustLua(luaFiles, "lua/lease_holder"))
 )
 
 // maxAttempts bounds how often one call starts again because the schema changed under it.
@@ -148,7 +149,11 @@ func (c *Catalog) reload(ctx context.Context, seen *snapshot, whole bool) (*snap
 	if err != nil || len(parts) == 1 {
 		return s, err
 	}
-	next, err := c.readSnapshot(parts)
+	denied, err := c.conn.Denied(ctx, c.space.Catalog(), store.Commands())
+	if err != nil {
+		return nil, err
+	}
+	next, err := c.readSnapshot(parts, denied)
 	if err != nil {
 		return nil, err
 	}

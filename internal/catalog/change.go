@@ -47,6 +47,9 @@ func (c *Catalog) change(ctx context.Context, edit func(*draft) error) (*snapsho
 		if _, err := c.preview(s, d.entries); err != nil {
 			return nil, err
 		}
+		if err := c.guard(ctx, d); err != nil {
+			return nil, err
+		}
 		version, done, err := c.commit(ctx, d)
 		if err != nil {
 			return nil, err

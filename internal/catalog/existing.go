@@ -2,10 +2,8 @@ package catalog
 
 import (
 	"context"
-	"slices"
 
 	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/schema"
 )
 
 // checkExistingValues looks at the values that other programs have left in the rows
@@ -29,23 +27,6 @@ func (a *alteration) checkExistingValues(ctx context.Context) error {
 		if c := a.next.Columns[i]; found[i] != "" && !initial(c).IsNull() {
 			return fault.New(fault.ErrDuplicate, "key %q has a value of that name already, which would be overwritten; "+
 				"add the column as NULL with no default, which takes in such values, and then modify it", found[i]).InColumn(a.old.Name(), c.Name)
-		}
-	}
-	return nil
-}
-
-// checkIndexKeys refuses to build an index in another program's sorted set, whose
-// stale members would stay in it, and which a refused build would remove.
-func (a *alteration) checkIndexKeys(ctx context.Context) error {
-	for _, ix := range a.next.Indexes {
-		if ix.Template == "" || ix.NamedColumns() != nil || slices.ContainsFunc(a.old.Indexes, func(own *schema.Index) bool { return own.Template == ix.Template }) {
-			continue
-		}
-		key := a.future.Keys(a.next).Index(ix, nil)
-		if exists, err := a.catalog.exists(ctx, key); err != nil {
-			return err
-		} else if exists {
-			return fault.New(fault.ErrDuplicate, "key %q exists and is not the table's; rename or remove it, and the index is built from the rows", key).InIndex(a.old.Name(), ix.Name)
 		}
 	}
 	return nil

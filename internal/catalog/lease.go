@@ -22,6 +22,15 @@ type lease struct {
 	release func()
 }
 
+// holderOf returns the token of a lease, or "" if it is free.
+func (c *Catalog) holderOf(ctx context.Context, key string) (string, error) {
+	reply, err := c.conn.Run(ctx, holderScript, []string{key}, nil)
+	if err != nil {
+		return "", err
+	}
+	return reply.ToString()
+}
+
 // acquire waits for the lease under a key, and keeps it alive until it is released.
 func (c *Catalog) acquire(ctx context.Context, key string) (*lease, error) {
 	token := newToken()

@@ -25,11 +25,11 @@ func (c *Catalog) await(ctx context.Context, stored string) error {
 		if !e.Frozen {
 			return c.settle(ctx, stored)
 		}
-		lease, err := c.conn.Read(ctx, c.conn.B().Get().Key(s.view.Keys(e.Table).Lease()).Build())
+		holder, err := c.holderOf(ctx, s.view.Keys(e.Table).Lease())
 		if err != nil {
 			return err
 		}
-		if holder, _ := lease.ToString(); holder == e.Token {
+		if holder == e.Token {
 			err = wait.Sleep(ctx, pollEvery)
 		} else {
 			err = c.cancel(ctx, stored, e.Token)
@@ -129,6 +129,10 @@ func (c *Catalog) purge(ctx context.Context, s *snapshot, stored string) error {
 	return c.endPhase(ctx, s, stored, func(d *draft, now *entry) {
 		for _, t := range e.Remains {
 			d.require(errRaced, v.Purged(t)...)
+			if now.Table == nil {
+				// A process that died may have left its lease.
+				d.unlink = append(d.unlink, v.Keys(t).Lease())
+			}
 		}
 		now.Remains = nil
 	})

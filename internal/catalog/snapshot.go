@@ -104,12 +104,11 @@ type snapshot struct {
 	rewinds []string
 }
 
-func (c *Catalog) readSnapshot(reply []rueidis.RedisMessage) (*snapshot, error) {
-	s := &snapshot{entries: entries{}}
+func (c *Catalog) readSnapshot(reply []rueidis.RedisMessage, denied []string) (*snapshot, error) {
+	s := &snapshot{entries: entries{}, denied: denied}
 	s.version, _ = reply[0].ToString()
 	s.revisions, _ = reply[1].AsStrMap()
 	fields, _ := reply[2].AsStrMap()
-	s.denied, _ = reply[3].AsStrSlice()
 	if found := fields[formatField]; len(fields) > 0 && found != format {
 		return nil, fault.New(fault.ErrUnsupported, "the catalog in %q has format %q, and this release of relkey reads format %s; upgrade relkey",
 			c.space.Catalog(), found, format)

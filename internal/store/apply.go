@@ -1,12 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/redis/rueidis"
 
@@ -101,11 +100,11 @@ func (b *batch) run(ctx context.Context, only *schema.Index) ([]rueidis.RedisMes
 	if len(b.tables) > maxSlots {
 		return nil, fault.New(fault.ErrLimit, "one atomic write names at most %d tables", maxSlots)
 	}
-	if len(b.view.denied) > 0 && b.uses&^readOnly != 0 {
-		return nil, fmt.Errorf("nothing was written: to write tables, the server's ACL must allow this user %s", strings.Join(b.view.denied, ", "))
-	}
 	s, err := b.view.script(b.tables, b.uses, only)
 	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(b.view.checkRights(s.tables, b.uses), b.checkEviction(ctx)); err != nil {
 		return nil, err
 	}
 	b.args[0] = strconv.Itoa(len(b.args) - 1)
@@ -132,6 +131,15 @@ func (b *batch) run(ctx context.Context, only *schema.Index) ([]rueidis.RedisMes
 		return []rueidis.RedisMessage{reply}, nil
 	}
 	return replies, nil
+}
+
+// checkEviction refuses new rows on a server that can evict them. The catalog sees to
+// hidden tables, since rows that have begun to move must arrive.
+func (b *batch) checkEviction(ctx context.Context) error {
+	if b.uses&(opInsert|opMerge|opReserve) == 0 || b.tables[0].Hidden {
+		return nil
+	}
+	return b.view.conn.RefuseEviction(ctx, conn.EvictsAll, "tables")
 }
 
 // send runs the batch's script: as a job's step, in a call that others may share, or alone.

@@ -67,7 +67,7 @@ func newPlainBatch(v *View, t *table, rows int) *plainBatch {
 func (p *plainBatch) add(given schema.Row) bool {
 	t := p.Table
 	row, err := p.view.AdmitRow(t, given)
-	if err != nil || CheckScores(t, row) != nil {
+	if err != nil || CheckScores(t, row) != nil || checkSize(t, row) != nil {
 		return false
 	}
 	for column, highest := range p.highest {

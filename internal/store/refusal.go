@@ -31,7 +31,7 @@ func readRefusal(s *script, reply []rueidis.RedisMessage) *refusal {
 	slot, _ := reply[3].AsInt64()
 	number, _ := reply[4].AsInt64()
 	r.op, r.number, r.table = int(op), int(number), s.tables[max(slot, 1)-1]
-	if r.cause == "duplicate" || r.cause == "stray" || r.cause == "score" {
+	if r.cause == "duplicate" || r.cause == "stray" || r.cause == "score" || r.cause == "oversized" {
 		// The number is that of an index, which may be on a rider.
 		r.table = r.table.physical
 	}
@@ -65,8 +65,14 @@ func (r *refusal) explain(op *Op) error {
 	case "taken":
 		return DuplicateError(t, t.Primary, row)
 	case "foreign":
-		return fault.New(fault.ErrDuplicate, `key "%s" exists but is no row of the table; remove it, or take it over with relkey adopt`,
-			r.table.rowKey(row)).InIndex(t.Name(), t.Primary.Name)
+		return r.table.unlistedError(fault.ErrDuplicate, row)
+	case "unlisted":
+		if op.Kind == Insert && op.OnDuplicate == Refuse {
+			return r.table.unlistedError(fault.ErrDuplicate, row)
+		}
+		return r.table.unlistedError(fault.ErrDamaged, row)
+	case "lost":
+		return r.table.lostRowError(row)
 	case "duplicate":
 		return DuplicateError(t, t.Indexes[r.number-1], row)
 	case "stray":
@@ -90,6 +96,12 @@ func (r *refusal) explain(op *Op) error {
 	case "range":
 		c := t.Columns[r.number-1]
 		return fault.New(fault.ErrInvalid, "the new value is out of range for %s", c.Type).InColumn(t.Name(), c.Name)
+	case "oversized":
+		return oversizedRowError(t, t.Indexes[r.number-1], row)
+	case "excess":
+		return excessError(excessesOf(op), r.number-1)
+	case "work":
+		return workError(t)
 	case "rows":
 		return RowLimitError(t)
 	default:
@@ -109,7 +121,7 @@ func serverError(t *schema.Table, detail *rueidis.RedisMessage) error {
 		return fault.New(fault.ErrLimit, "the server is out of memory (maxmemory), so nothing was written").InTable(t.Name())
 	case strings.Contains(message, "WRONGTYPE"):
 		return fault.New(fault.ErrDamaged, "key %q is of the wrong type, so nothing was changed", key).InTable(t.Name())
-	case strings.Contains(message, "overflow"):
+	case strings.Contains(message, "would overflow"):
 		return fault.New(fault.ErrLimit, "the id counter %q cannot go past 2^63-1", key).InTable(t.Name())
 	case strings.Contains(message, "longitude"):
 		return fault.New(fault.ErrInvalid, "a geo index cannot hold the point: %s", message).InTable(t.Name())
@@ -162,6 +174,19 @@ func ConflictError(t *schema.Table) error {
 func scoreError(t *schema.Table, ix *schema.Index, row schema.Row) error {
 	return fault.New(fault.ErrInvalid, "%s has no exact score; a sorted index can hold it", spellValues(row, ix.Columns)).
 		InIndex(t.Name(), ix.Name)
+}
+
+// unlistedError says that a row's key is another program's.
+func (t *table) unlistedError(kind error, row schema.Row) error {
+	return fault.New(kind, `key "%s" exists but is no row of the table; remove it, or take it over with relkey adopt`,
+		t.rowKey(row)).InIndex(t.Table.Name(), t.Table.Primary.Name)
+}
+
+// lostRowError says that a row is in ##rows and that its key has gone.
+func (t *table) lostRowError(row schema.Row) error {
+	return fault.New(fault.ErrDamaged,
+		`key "%s" of a row has gone, evicted (see maxmemory-policy) or removed by another program; `+
+			"run relkey verify --repair", t.rowKey(row)).InTable(t.Table.Name())
 }
 
 // rowKey names a row's key, or in the columns layout all of them.

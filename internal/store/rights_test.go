@@ -48,7 +48,8 @@ func TestEveryCommandInTheSourcesIsListed(t *testing.T) {
 	// A command is named to the client's builder, or quoted at the start of a call or of a Command.
 	spelled := regexp.MustCompile(`B\(\)\.([A-Z][a-z]+)\(|(?:call|send|write|command)\(['"]([A-Z]+)['"]|` +
 		`each_part\(\w+, [^,]+, '([A-Z]+)'|Command\{+"([A-Z]+)"|(?m:^\s*(?:tx\.expect\(.*|\})), "([A-Z]+)", `)
-	names, seen := append(commandNames(), "arbitrary"), map[string]bool{}
+	// CLUSTER belongs to the connection, and a Mover does without RENAMENX and DEL if it must.
+	names, seen := append(commandNames(), "arbitrary", "cluster", "renamenx", "del"), map[string]bool{}
 	for _, glob := range []string{"*.go", "lua/*.lua", "lua/*/*.lua", "../catalog/*.go", "../catalog/lua/*", "../verify/*.go"} {
 		for _, path := range must(filepath.Glob(glob)) {
 			if strings.HasSuffix(path, "_test.go") {

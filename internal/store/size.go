@@ -141,6 +141,32 @@ func listSizeError(t *schema.Table) *fault.Error {
 		MaxElements, MaxListBytes>>20, MaxKeyBytes).InTable(t.Name())
 }
 
+// excessesOf is excesses for the values that an operation assigns.
+func excessesOf(op *Op) []excess {
+	if !slices.ContainsFunc(op.Set, func(a Assignment) bool { return textBytes(a.Value) > MaxElements/len(op.Set) }) {
+		return nil
+	}
+	given := make(schema.Row, len(op.Table.Columns))
+	for _, a := range op.Set {
+		// A value that its column refuses has an error of its own.
+		admitted, err := Admit(op.Table, a.Column, a.Value)
+		if err == nil {
+			given[a.Column] = admitted
+		}
+	}
+	return excesses(op.Table, given)
+}
+
+// excessError returns the error of the limit that a column's value is beyond, or nil.
+func excessError(found []excess, column int) error {
+	for _, e := range found {
+		if slices.Contains(e.columns, column) {
+			return e.err
+		}
+	}
+	return nil
+}
+
 // oversizedRowError says that an index cannot be built over a stored row.
 func oversizedRowError(t *schema.Table, ix *schema.Index, row schema.Row) error {
 	err := keySizeError(t, ix)

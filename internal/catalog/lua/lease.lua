@@ -5,13 +5,15 @@
 -- Reply   1, or 0 if another holds it
 -- Retry   safe
 
-local holder = redis.call('GET', KEYS[1])
-if holder and holder ~= ARGV[1] then
+-- include: read_lease
+
+local holder, now = read_lease(KEYS[1])
+if holder ~= '' and holder ~= ARGV[1] then
   return 0
 end
 -- Removing first lets an index be dropped on a full server.
 redis.call('UNLINK', KEYS[1])
 if ARGV[2] ~= '0' then
-  redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])
+  redis.call('SET', KEYS[1], ARGV[1] .. ' ' .. string.format('%d', now + ARGV[2]))
 end
 return 1
