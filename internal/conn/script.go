@@ -32,6 +32,9 @@ func NewReadScript(source string) *Script {
 // Source returns the script's text.
 func (s *Script) Source() string { return s.source }
 
+// ReadOnly reports whether the script comes from NewReadScript.
+func (s *Script) ReadOnly() bool { return s.readOnly }
+
 // Call is one run of a script. On Cluster the first key picks the node.
 type Call struct {
 	Script     *Script

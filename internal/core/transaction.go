@@ -29,6 +29,14 @@ func TransactionOf(ctx context.Context) *Transaction {
 	return t
 }
 
+// WithoutTransaction returns ctx without the transaction that it may carry.
+func WithoutTransaction(ctx context.Context) context.Context {
+	if TransactionOf(ctx) == nil {
+		return ctx
+	}
+	return context.WithValue(ctx, transactionKey{}, nil)
+}
+
 // Transact is relkey.DB.Transact.
 func (db *DB) Transact(ctx context.Context, fn func(context.Context) error) error {
 	if outer := TransactionOf(ctx); outer != nil {
