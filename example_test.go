@@ -104,13 +104,13 @@ func ExampleWithHook() {
 	ctx := context.Background()
 	db, users := exampleUsers(ctx, relkey.WithHook(func(_ context.Context, e relkey.Event) {
 		if e.Err != nil {
-			fmt.Printf("%s failed after %d round trip: %v\n", e.Operation, e.RoundTrips, e.Err)
+			fmt.Printf("%s failed after %d round trips: %v\n", e.Operation, e.RoundTrips, e.Err)
 		}
 	}))
 	defer db.Close()
 
 	_, _ = users.Get(ctx, 7)
-	// Output: Get failed after 1 round trip: table login: no row has user_id = 7
+	// Output: Get failed after 2 round trips: table login: no row has user_id = 7
 }
 
 func ExampleWithTTL() {

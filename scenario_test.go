@@ -228,7 +228,7 @@ func TestRoundTrips(t *testing.T) {
 				func(ctx context.Context) error { user = User{Name: "a"}; return users.Insert(ctx, &user) },
 				func(ctx context.Context) error { return errOf(users.Get(ctx, user.ID)) },
 				func(ctx context.Context) error { return errOf(byName.Get(ctx, "a")) },
-				func(ctx context.Context) error { return errOf(users.GetMany(ctx, 1, 2, 3)) },
+				func(ctx context.Context) error { return errOf(users.GetMany(ctx, user.ID, user.ID)) },
 				func(ctx context.Context) error { return errOf(byName.GetMany(ctx, "a", "b")) },
 				func(ctx context.Context) error { user.Logins++; return users.Update(ctx, &user) },
 				func(ctx context.Context) error {

@@ -1,13 +1,17 @@
 package store
 
-// A fetch is bounded in bytes as well as in rows. A pipeline of plain commands cannot
-// stop half way, so it serves only where the declared types keep its rows small, or the
-// rows are few. Otherwise a script reads rows in order, and stops at fetchBytes. So the
-// functions here return the leading rows of those asked for, and at least one.
+// A fetch is bounded in bytes as well as in rows, so the functions here return the
+// leading rows of those asked for, and at least one.
+//
+// A script can stop once it has read fetchBytes, and a pipeline of plain commands
+// cannot. But the script costs the server three times as much. So a pipeline serves where
+// the declared types keep its rows small, and also, for a query, where the table's latest
+// rows and a random sample of the next ones are small.
 
 import (
 	"context"
 	_ "embed" // For the script.
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,8 +31,12 @@ const (
 	fetchBytes = 2 << 20
 	// pipelineBytes is the most that the declared types may allow the rows of a pipeline.
 	pipelineBytes = 64 << 20
-	// fewRows go in a pipeline whatever their types, if the latest rows were small. So a page costs no script.
-	fewRows = 32
+	// fewRows need no sample, which would cost a page one more round trip.
+	fewRows = 100
+	// A sample has one row in sampleStride.
+	sampleStride = 32
+	// modestRow is the size up to which rows are trusted to a pipeline.
+	modestRow = 32 << 10
 	// smallRow is the least size that measure notes.
 	smallRow = 1 << 10
 )
@@ -86,10 +94,7 @@ func (t *table) measure(rows []schema.Row) {
 	}
 	total, last := 0, 0
 	for _, row := range rows {
-		last = 0
-		for _, v := range row {
-			last += v.Size()
-		}
+		last = rowBytes(row)
 		total += last
 	}
 	// Callers on all cores read it, so it is written only when it changes.
@@ -99,11 +104,11 @@ func (t *table) measure(rows []schema.Row) {
 	}
 }
 
-// fitsPipeline reports whether n rows may be read with no bound on their bytes.
-func (t *table) fitsPipeline(n int) bool {
-	const modestRow = 64 << 10
-	latest := t.rowBytes.Load()
-	return n <= 1 || !t.mayBeLarge(n) || n <= fewRows && 0 < latest && latest < modestRow
+func rowBytes(row schema.Row) (size int) {
+	for _, v := range row {
+		size += v.Size()
+	}
+	return size
 }
 
 // inFull calls a function that reads leading items until it has read them all.
@@ -157,13 +162,49 @@ func mapped[In, Out any](items []In, convert func(In) Out) []Out {
 	return out
 }
 
+// assurance says how sure a fetch must be to stay small.
+type assurance bool
+
+const (
+	// likely suits queries, whose speed matters.
+	likely assurance = false
+	// certain suits long jobs.
+	certain assurance = true
+)
+
 // readPlain reads the leading rows of a plain table, with nil for each that has no key.
-func (v *View) readPlain(ctx context.Context, arena *schema.Arena, t *table, probes []schema.Row) ([]schema.Row, error) {
+func (v *View) readPlain(
+	ctx context.Context, arena *schema.Arena, t *table, probes []schema.Row, small assurance,
+) ([]schema.Row, error) {
 	// The embedded engine holds all its rows in this process anyway, and its Lua is slow.
-	if t.fitsPipeline(len(probes)) || v.conn.Embedded() {
+	pipelined := len(probes) <= 1 || !t.mayBeLarge(len(probes)) || v.conn.Embedded()
+	if !pipelined && small == likely {
+		var err error
+		if pipelined, err = v.seemSmall(ctx, t, probes); err != nil {
+			return nil, err
+		}
+	}
+	if pipelined {
 		return v.readPipelined(ctx, arena, t, probes)
 	}
 	return t.readParts(ctx, probes[:min(len(probes), scriptRows)], t.partOf, v.readBounded)
+}
+
+// seemSmall reports whether the table's latest rows, and a sample of these, are of modest size.
+func (v *View) seemSmall(ctx context.Context, t *table, probes []schema.Row) (bool, error) {
+	if latest := t.rowBytes.Load(); latest == 0 || latest > modestRow {
+		return false, nil
+	}
+	if len(probes) <= fewRows {
+		return true, nil
+	}
+	var sample []schema.Row
+	for stretch := range slices.Chunk(probes, sampleStride) {
+		sample = append(sample, stretch[rand.N(len(stretch))]) //nolint:gosec // It guards no secret.
+	}
+	rows, err := t.readParts(ctx, sample, t.partOf, v.readBounded)
+	large := func(row schema.Row) bool { return rowBytes(row) > modestRow }
+	return len(rows) == len(sample) && !slices.ContainsFunc(rows, large), err
 }
 
 func (v *View) readPipelined(ctx context.Context, arena *schema.Arena, t *table, probes []schema.Row) ([]schema.Row, error) {

@@ -39,7 +39,7 @@ func (v *View) resolveLeading(
 	if t.Layout == schema.Link && ix.Kind == schema.Primary {
 		return singles(located), nil
 	}
-	return v.LoadLeading(ctx, nil, t, located, []*schema.Index{ix})
+	return v.load(ctx, nil, own, located, []*schema.Index{ix}, certain)
 }
 
 // LoadLeading is Resolve for members that keys.Table.Locate has read from the indexes via.
@@ -52,23 +52,30 @@ func (v *View) LoadLeading(
 	if err != nil {
 		return nil, err
 	}
-	var groups [][]schema.Row
-	if t.Layout == schema.Link {
-		groups, err = v.loadLinks(ctx, own, located)
+	return v.load(ctx, arena, own, located, via, likely)
+}
+
+func (v *View) load(
+	ctx context.Context, arena *schema.Arena, t *table, located []schema.Row, via []*schema.Index, small assurance,
+) (groups [][]schema.Row, err error) {
+	if t.Table.Layout == schema.Link {
+		groups, err = v.loadLinks(ctx, t, located)
 	} else {
-		groups, err = v.loadRows(ctx, arena, own, located[:own.affordable(len(located))])
+		groups, err = v.loadRows(ctx, arena, t, located[:t.affordable(len(located))], small)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return groups, checkMissing(ctx, v, own, located, groups, via)
+	return groups, checkMissing(ctx, v, t, located, groups, via)
 }
 
-func (v *View) loadRows(ctx context.Context, arena *schema.Arena, t *table, located []schema.Row) ([][]schema.Row, error) {
+func (v *View) loadRows(
+	ctx context.Context, arena *schema.Arena, t *table, located []schema.Row, small assurance,
+) ([][]schema.Row, error) {
 	var rows []schema.Row
 	var err error
 	if t.plain() {
-		rows, err = v.readPlain(ctx, arena, t, located)
+		rows, err = v.readPlain(ctx, arena, t, located, small)
 	} else {
 		rows, err = v.getExact(ctx, arena, t, t.Table.Primary, mapped(located, t.Table.KeyOf))
 	}

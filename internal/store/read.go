@@ -196,7 +196,7 @@ func (v *View) getExact(
 	for i, key := range exact {
 		exact[i] = t.keys.SpreadIn(arena, t.Table.Key, key)
 	}
-	rows, err := v.readPlain(ctx, arena, t, exact)
+	rows, err := v.readPlain(ctx, arena, t, exact, likely)
 	if err != nil {
 		return nil, err
 	}

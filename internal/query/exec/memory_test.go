@@ -108,7 +108,7 @@ func TestTopRowsNeedRoomOnlyForThemselves(t *testing.T) {
 }
 
 func TestLargeRowsAfterSmallOnes(t *testing.T) {
-	const small, large = 300, 48
+	const small, large = 400, 70
 	for name, options := range rowStorage {
 		t.Run(name, func(t *testing.T) {
 			c := openLarge(t, servertest.StartRedis(t).URL)
