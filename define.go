@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/relkey/relkey/internal/catalog"
+	"github.com/relkey/relkey/internal/conn"
 	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/mapping"
@@ -153,6 +154,12 @@ func newTable[T any](ctx context.Context, db *DB, operation, name string, s *tab
 	s.Table = name
 	if s.Struct, err = mapping.Examine(name, reflect.TypeFor[T]()); err != nil {
 		return nil, err
+	}
+	if s.create {
+		// Bind still gives access to a table that is there, so that its rows can be rescued.
+		if err := (*core.DB)(db).Conn().RefuseEviction(ctx, conn.EvictsAll, "tables"); err != nil {
+			return nil, err
+		}
 	}
 	src := &source{db: (*core.DB)(db), name: name, shape: s.Struct, ttl: s.Options.TTL}
 	if err := src.administer(ctx, operation, s.establish); err != nil {

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/relkey/relkey/internal/catalog"
+	"github.com/relkey/relkey/internal/conn"
 	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/follow/feed"
@@ -136,6 +137,9 @@ func full(err error) bool {
 
 // term waits for the lease and then works until something fails.
 func (f *Follower) term(parent context.Context) error {
+	if err := f.db.Conn().RefuseEvictionNow(parent, conn.EvictsAll, "tables"); err != nil {
+		return err
+	}
 	if err := f.await(parent, nil); err != nil {
 		return err
 	}

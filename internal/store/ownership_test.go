@@ -125,6 +125,17 @@ func wantLost(t *testing.T, what string, err error) {
 	}
 }
 
+func TestAUniqueKeyThatLeadsToNoRowIsDamage(t *testing.T) {
+	f := withChildren(t, servertest.Redis(t), logins())
+	for _, holder := range []string{"1", "77"} {
+		f.do("SET", "login:name:c:user_id", holder)
+		op := store.Op{Kind: store.Delete, Table: f.table, By: f.table.Indexes[0], Key: schema.Row{value.Text("c")}}
+		f.refuses(fault.ErrDamaged, "names no row", op)
+		op.Kind, op.Set = store.Update, []store.Assignment{set(3, "2020-01-01")}
+		f.refuses(fault.ErrDamaged, "names no row", op)
+	}
+}
+
 func TestARowThatLostARequiredCellCanOnlyBeDeleted(t *testing.T) {
 	def := logins()
 	def.Options.Layout = schema.Columns

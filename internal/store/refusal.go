@@ -46,6 +46,11 @@ func (r *refusal) explain(op *Op) error {
 	if r.cause == "server" {
 		return serverError(op.Table, &r.detail)
 	}
+	if r.cause == "misleading" {
+		key, _ := r.detail.AsStrSlice()
+		return fault.New(fault.ErrDamaged, "key %q names no row with that value; run relkey verify --repair, or relkey adopt",
+			key[0]).InIndex(t.Name(), op.Index().Name)
+	}
 	row, err := r.table.decodeTexts(&r.detail)
 	if err != nil {
 		return err
@@ -184,9 +189,8 @@ func (t *table) unlistedError(kind error, row schema.Row) error {
 
 // lostRowError says that a row is in ##rows and that its key has gone.
 func (t *table) lostRowError(row schema.Row) error {
-	return fault.New(fault.ErrDamaged,
-		`key "%s" of a row has gone, evicted (see maxmemory-policy) or removed by another program; `+
-			"run relkey verify --repair", t.rowKey(row)).InTable(t.Table.Name())
+	return fault.New(fault.ErrDamaged, `a row is listed, but its key "%s" has gone: %s`, t.rowKey(row), lossAdvice).
+		InTable(t.Table.Name())
 }
 
 // rowKey names a row's key, or in the columns layout all of them.

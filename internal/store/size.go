@@ -177,9 +177,16 @@ func oversizedRowError(t *schema.Table, ix *schema.Index, row schema.Row) error 
 	return err
 }
 
-// workError says that a batch has used up what work.lua allows it.
+// WorkError means that a batch has used up what work.lua allows it. Fewer rows at a time will pass.
+type WorkError struct{ cause error }
+
+func (e *WorkError) Error() string { return e.cause.Error() }
+
+// Unwrap returns a fault.ErrLimit with its table.
+func (e *WorkError) Unwrap() error { return e.cause }
+
 func workError(t *schema.Table) error {
-	return fault.New(fault.ErrLimit,
+	return &WorkError{fault.New(fault.ErrLimit,
 		"the rows have too much text, JSON or list elements for one atomic write, so nothing was changed; "+
-			"write fewer at a time").InTable(t.Name())
+			"write fewer at a time").InTable(t.Name())}
 }

@@ -24,7 +24,13 @@ func (im *importer) write(ctx context.Context, jobs []*job) error {
 	}
 	jobs = slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return j.Action == Increase && j.source.Count() == 0 })
 	if len(jobs) == 1 && fitsOneWrite(jobs[0]) {
-		return im.addAtOnce(ctx, jobs[0])
+		setAside := im.bad.count
+		err := im.addAtOnce(ctx, jobs[0])
+		// Rows that are too much work for one write are staged, unless that would set some aside twice.
+		_, tooMuch := errors.AsType[*store.WorkError](err)
+		if !tooMuch || im.bad.count > setAside {
+			return err
+		}
 	}
 	var loads []*catalog.Load
 	err := im.stageAll(ctx, jobs, &loads)

@@ -48,7 +48,13 @@ local function take_target(t, discard)
     return fetch(t, take_probe(t), discard)
   end
   cursor = cursor + 2
-  return fetch_unique(t, number + 0, ARGV[cursor - 1], discard)
+  local key = ARGV[cursor - 1]
+  local row = fetch_unique(t, number + 0, key, discard)
+  -- An expired holder has just been discarded with its key, so one that is left leads nowhere.
+  if discard and not row and call('GET', key) then
+    fail('misleading', t.slot, 0, {key})
+  end
+  return row
 end
 
 -- A time to live is in milliseconds, and 0 for none.
