@@ -79,6 +79,10 @@ func (t *table) decodeRow(arena *schema.Arena, reply *rueidis.RedisMessage, prob
 	return t.decodeStored(arena, texts, probe)
 }
 
+// errUnkeyed means that a hash or an object lacks a column of its primary key, which relkey
+// always writes. Only ##rows can tell whether it is a row or another program's key.
+var errUnkeyed = errors.New("the key does not hold its primary key")
+
 // decodeStored is decodeRow for the texts of that reply: one in the json layout.
 func (t *table) decodeStored(arena *schema.Arena, texts []rueidis.RedisMessage, probe schema.Row) (schema.Row, error) {
 	row := arena.Row(len(t.fields))
@@ -100,9 +104,13 @@ func (t *table) decodeStored(arena *schema.Arena, texts []rueidis.RedisMessage, 
 		return nil, err
 	}
 	for _, column := range t.Table.Key {
-		if row[column].IsNull() {
-			row[column] = probe[column]
+		if !row[column].IsNull() {
+			continue
 		}
+		if t.Table.Layout != schema.Columns && !t.Table.Def.Adopted {
+			return nil, errUnkeyed
+		}
+		row[column] = probe[column]
 	}
 	return row, t.checkCells(row)
 }

@@ -12,6 +12,7 @@ import (
 	"context"
 	_ "embed" // For the script.
 	"math/rand/v2"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -174,6 +175,20 @@ const (
 
 // readPlain reads the leading rows of a plain table, with nil for each that has no key.
 func (v *View) readPlain(
+	ctx context.Context, arena *schema.Arena, t *table, probes []schema.Row, small assurance,
+) ([]schema.Row, error) {
+	rows, err := v.readKeys(ctx, arena, t, probes, small)
+	if !errors.Is(err, errUnkeyed) {
+		return rows, err
+	}
+	byScript := func(ctx context.Context, part *table, share []schema.Row) ([]schema.Row, error) {
+		return v.readScripted(ctx, part, part.Table.Primary, mapped(share, part.Table.KeyOf))
+	}
+	return t.readParts(ctx, probes, t.partOf, byScript)
+}
+
+// readKeys is readPlain without a look at ##rows.
+func (v *View) readKeys(
 	ctx context.Context, arena *schema.Arena, t *table, probes []schema.Row, small assurance,
 ) ([]schema.Row, error) {
 	// The embedded engine holds all its rows in this process anyway, and its Lua is slow.

@@ -167,3 +167,29 @@ func TestAFollowerChangesOnlyRows(t *testing.T) {
 		}
 	})
 }
+
+func TestGetRefusesAKeyThatRelkeyCannotHaveWritten(t *testing.T) {
+	eachLayout(t, func(t *testing.T, url string, def schema.Definition) {
+		f := create(t, tabletest.Connect(t, url, servertest.Namespace(t)), def)
+		f.apply(f.insert("1", "a"))
+		switch def.Options.Layout {
+		case schema.Hash:
+			f.do("HSET", "login:2", "name", "b")
+		case schema.JSON:
+			f.do("SET", "login:2", `{"name":"b"}`)
+		default:
+			t.Skip("the keys of this layout never hold an integer id")
+		}
+		ids := []schema.Row{{value.Int(1)}, {value.Int(2)}}
+		must(f.view.Get(t.Context(), f.table, f.table.Primary, ids[:1]))
+		_, one := f.view.Lookup(t.Context(), f.table, f.table.Primary, ids[1])
+		_, many := f.view.Get(t.Context(), f.table, f.table.Primary, ids)
+		for _, err := range []error{one, many} {
+			if !errors.Is(err, fault.ErrDamaged) || !strings.Contains(err.Error(), "relkey adopt") {
+				t.Errorf("got %v", err)
+			}
+		}
+		f.do("ZADD", "login:##rows", "0", "a2\t")
+		f.has("1 a NULL NULL; 2 b NULL NULL")
+	})
+}

@@ -4,12 +4,16 @@
 --   write_*(t, key, old, new) replaces the row's own keys
 
 -- complete takes from the probe the key columns that are stored only in the key name.
+-- It also returns whether there were any.
 local function complete(t, row, probe)
-  local primary = t.primary
+  local primary, unkeyed = t.primary, false
   for i = 1, #primary do
-    row[primary[i]] = row[primary[i]] or probe[primary[i]]
+    if not row[primary[i]] then
+      row[primary[i]] = probe[primary[i]]
+      unkeyed = true
+    end
   end
-  return row
+  return row, unkeyed
 end
 
 local function read_hash(t, probe)
@@ -84,7 +88,8 @@ local function read_columns(t, probe)
   end
   -- A row whose values may all be NULL needs no key but ##rows.
   if found > 0 or not t.required and is_listed(t, probe) then
-    return complete(t, row, probe)
+    -- An integer of the primary key never has a key in this layout.
+    return (complete(t, row, probe))
   end
 end
 

@@ -18,13 +18,14 @@ local function fail_at_row(cause, t, probe, number)
   fail(cause, t.slot, number, key)
 end
 
--- read_row is t.read that fails for a lost row, and before a write for a key that is
--- not listed. A link table has no keys but ##rows to disagree with it.
+-- read_row is t.read that fails for a lost row, and for a key that is not listed. A mere
+-- read looks for the latter only if the key lacks its primary key, which relkey always
+-- writes. A link table has no keys but ##rows to disagree with it.
 local function read_row(t, probe, writing)
-  local row = t.read(t, probe)
+  local row, unkeyed = t.read(t, probe)
   if t.name and not row and is_listed(t, probe) then
     fail_at_row('lost', t, probe)
-  elseif t.name and row and writing and not is_listed(t, probe) then
+  elseif t.name and row and (writing or unkeyed) and not is_listed(t, probe) then
     fail_at_row('unlisted', t, probe)
   end
   return row
