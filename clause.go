@@ -1,7 +1,6 @@
 package relkey
 
 import (
-	"reflect"
 	"slices"
 	"time"
 
@@ -127,32 +126,4 @@ func (w *write) add(b *binding, c *Clause) error {
 
 func (w *write) assigns(column int) bool {
 	return slices.ContainsFunc(w.Set, func(a store.Assignment) bool { return a.Column == column })
-}
-
-// addFields makes an update write a struct's fields. It returns the columns whose
-// new values only the server knows.
-func (w *write) addFields(b *binding, row reflect.Value) (computed []int, err error) {
-	columns := w.only
-	if columns == nil {
-		columns = b.Columns
-	}
-	fields := make([]store.Assignment, 0, len(columns)+len(w.Set))
-	for _, column := range columns {
-		byTable := b.Table.Columns[column].OnUpdateNow || b.Unset(row, column)
-		if w.assigns(column) || w.only == nil && (byTable || slices.Contains(b.Table.Key, column)) {
-			continue
-		}
-		v, err := b.Field(row, column)
-		if err != nil {
-			return nil, err
-		}
-		fields = append(fields, store.Assignment{Column: column, Value: v})
-	}
-	for _, column := range b.Columns {
-		if b.Table.Columns[column].OnUpdateNow || w.assigns(column) {
-			computed = append(computed, column)
-		}
-	}
-	w.Set = append(fields, w.Set...)
-	return computed, nil
 }

@@ -37,7 +37,11 @@ func connect(t testing.TB, url string, options ...relkey.Option) *relkey.DB {
 
 // twin opens a second client of a database on the shared server.
 func twin(t testing.TB, db *relkey.DB) *relkey.DB {
-	return connect(t, servertest.Redis(t), relkey.WithNamespace((*core.DB)(db).Options().Namespace))
+	return connect(t, servertest.Redis(t), sameNamespace(db))
+}
+
+func sameNamespace(db *relkey.DB) relkey.Option {
+	return relkey.WithNamespace((*core.DB)(db).Options().Namespace)
 }
 
 // each runs a test on Redis and on the embedded engine.

@@ -16,7 +16,11 @@ import (
 // at least once. An error is the last item.
 func (db *DB) Scan(ctx context.Context, pattern, redisType string) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
-		if err := checkCall(ctx, (*core.DB)(db)); err != nil {
+		err := checkCall(ctx, (*core.DB)(db))
+		if err == nil {
+			err = core.RefuseInTransaction(ctx, "Scan", "")
+		}
+		if err != nil {
 			yield("", err)
 			return
 		}

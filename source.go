@@ -88,7 +88,14 @@ func (s *source) attempt(ctx context.Context, fn func(call) error) error {
 		return err
 	}
 	if t := core.TransactionOf(ctx); t != nil {
-		return t.Use(s.db, func(tx *txn.Tx) error { return run(tx.View(), tx) })
+		return t.Use(s.db, func(tx *txn.Tx) error {
+			mark := tx.Mark()
+			err := run(tx.View(), tx)
+			if err != nil {
+				tx.Rewind(mark)
+			}
+			return err
+		})
 	}
 	return s.db.Catalog().Do(ctx, func(v *store.View) error { return run(v, nil) })
 }
@@ -96,8 +103,8 @@ func (s *source) attempt(ctx context.Context, fn func(call) error) error {
 // administer runs a public call that changes the catalog, which no transaction can take back.
 func (s *source) administer(ctx context.Context, operation string, fn func(context.Context, *catalog.Catalog) error) error {
 	return s.observe(ctx, operation, func(ctx context.Context) error {
-		if core.TransactionOf(ctx) != nil {
-			return fault.New(ErrInvalid, "%s cannot be part of a transaction", operation).InTable(s.name)
+		if err := core.RefuseInTransaction(ctx, operation, s.name); err != nil {
+			return err
 		}
 		return fn(ctx, s.db.Catalog())
 	})
@@ -134,6 +141,20 @@ func (c call) apply(ops ...store.Op) ([]store.Result, error) {
 func (c call) env() exec.Env {
 	o := c.db.Options()
 	return exec.Env{Catalog: c.db.Catalog(), Tx: c.tx, MemoryLimit: o.MemoryLimit, NoFullScan: o.NoFullScan}
+}
+
+// writeBack lets fill change the caller's structs after a write. They are put back if
+// it fails, or if the write turns out not to take effect.
+func (c call) writeBack(fill func(*mapping.Undo) error) error {
+	undo := &mapping.Undo{}
+	if c.tx != nil {
+		c.tx.OnRollback(undo.Restore)
+	}
+	err := fill(undo)
+	if err != nil {
+		undo.Restore()
+	}
+	return c.afterWrite(err)
 }
 
 // afterWrite marks a failure to decode what a write returned, which must not read as a refusal.

@@ -12,7 +12,11 @@ import (
 // Transact runs fn in a transaction, which every call on a table, query or
 // relation joins if it is given fn's context. Their writes take effect together
 // when fn returns nil, and not at all if it fails or panics. They read their own
-// writes. Calls on the pattern packages never join a transaction.
+// writes. SQL through sqldriver joins too. A call that cannot join, such as Define or
+// a pattern's write, is refused.
+//
+// The ids, versions and times that writes give to structs show at once, and are taken
+// back with the writes: when an attempt or a savepoint fails, and before a retry.
 //
 // Transactions are optimistic. If a row that fn has read has changed by the time
 // it commits, fn runs again, up to 100 times and then ErrConflict; so fn must be
@@ -33,15 +37,10 @@ func (db *DB) Transact(ctx context.Context, fn func(ctx context.Context) error) 
 }
 
 // atomically runs fn in the caller's transaction or in one of its own. Its writes
-// are taken back if it fails.
+// are taken back if it fails, and with it the call.
 func (c call) atomically(fn func(call) error) error {
 	if c.tx != nil {
-		mark := c.tx.Mark()
-		err := fn(c)
-		if err != nil {
-			c.tx.Rewind(mark)
-		}
-		return err
+		return fn(c)
 	}
 	stale := false
 	err := txn.Run(c.ctx, c.db.Catalog(), func(tx *txn.Tx) error {

@@ -44,6 +44,9 @@ func (db *DB) verify(ctx context.Context, operation string, tables []string, rep
 		return nil
 	}}
 	err = observe(ctx, (*core.DB)(db), operation, "", func(ctx context.Context) error {
+		if err := core.RefuseInTransaction(ctx, operation, ""); err != nil {
+			return err
+		}
 		_, err := verify.Tables(ctx, (*core.DB)(db).Catalog(), tables, o)
 		return err
 	})

@@ -8,12 +8,14 @@ import (
 	"slices"
 
 	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/mapping"
 	"github.com/relkey/relkey/internal/schema"
 	"github.com/relkey/relkey/internal/store"
 	"github.com/relkey/relkey/internal/value"
 )
 
-// Insert adds a row, and fills in its id and the times that the table sets. Columns
+// Insert adds a row. The struct then holds what was stored: its id, the times that
+// the table sets, and values as their columns round or spell them. Columns
 // that T lacks get their defaults. It fails with ErrDuplicate if the primary key or
 // a unique value is taken. It takes the clauses ExpireIn and Persist.
 func (t *Table[T]) Insert(ctx context.Context, row *T, clauses ...Clause) error {
@@ -32,7 +34,9 @@ func (t *Table[T]) Insert(ctx context.Context, row *T, clauses ...Clause) error 
 		if err != nil {
 			return err
 		}
-		return c.afterWrite(c.fillGenerated(structOf(row), w.Row, results[0].ID))
+		return c.writeBack(func(undo *mapping.Undo) error {
+			return c.fillInserted(undo, structOf(row), w.Row, results[0].ID)
+		})
 	})
 }
 
@@ -57,10 +61,15 @@ func (t *Table[T]) InsertMany(ctx context.Context, rows []T, clauses ...Clause) 
 		if failed, ok := errors.AsType[*store.OpError](err); ok {
 			return fmt.Errorf("rows[%d]: %w", failed.Op, err)
 		}
-		for i := 0; err == nil && i < len(rows); i++ {
-			err = c.afterWrite(c.fillGenerated(structOf(&rows[i]), ops[i].Row, results[i].ID))
+		if err != nil {
+			return err
 		}
-		return err
+		return c.writeBack(func(undo *mapping.Undo) (err error) {
+			for i := 0; err == nil && i < len(rows); i++ {
+				err = c.fillInserted(undo, structOf(&rows[i]), ops[i].Row, results[i].ID)
+			}
+			return err
+		})
 	})
 }
 
@@ -76,14 +85,16 @@ func (b *binding) nilRow() error {
 	return fault.New(ErrInvalid, "the row is nil").InTable(b.Table.Name())
 }
 
-// fillGenerated gives a struct the id and the times of the row that was inserted for it.
-func (b *binding) fillGenerated(dst reflect.Value, row schema.Row, id value.Value) (err error) {
-	if !id.IsNull() {
-		err = b.Fill(dst, b.Table.Auto(), id)
-	}
-	for _, column := range b.Clocks {
-		if err == nil && b.Unset(dst, column) {
-			err = b.Fill(dst, column, row[column])
+// fillInserted makes a struct hold the row that was inserted for it, given as it was sent.
+func (b *binding) fillInserted(undo *mapping.Undo, dst reflect.Value, row schema.Row, id value.Value) (err error) {
+	for i := 0; err == nil && i < len(b.Columns); i++ {
+		switch column := b.Columns[i]; {
+		case column == b.Table.Auto() && !id.IsNull():
+			err = b.Overwrite(undo, dst, column, id)
+		case b.Unset(dst, column):
+			err = b.Overwrite(undo, dst, column, row[column])
+		default:
+			err = b.Normalize(undo, dst, column, row[column])
 		}
 	}
 	return err
@@ -92,8 +103,10 @@ func (b *binding) fillGenerated(dst reflect.Value, row schema.Row, id value.Valu
 // Update writes a struct's fields to the row that has its key, or fails with
 // ErrNotFound. It leaves the primary key, and the columns that T lacks.
 //
-// It takes every clause. Set and Add take the place of their column's field, which
-// then gets the new value, as does a field with the option updated.
+// In a JSON field it keeps the stored members that the field's type does not have.
+//
+// It takes every clause. Set and Add take the place of their column's field. The
+// struct then holds what was stored, but for the fields that Only leaves out.
 func (t *Table[T]) Update(ctx context.Context, row *T, clauses ...Clause) error {
 	return t.origin().do(ctx, "Update", func(c call) error {
 		if row == nil {
@@ -105,17 +118,36 @@ func (t *Table[T]) Update(ctx context.Context, row *T, clauses ...Clause) error 
 		}
 		u.Return = len(u.computed) > 0
 		stored, err := c.change(u.locator, &u.write)
-		for i := 0; err == nil && i < len(u.computed); i++ {
-			err = c.afterWrite(c.Fill(structOf(row), u.computed[i], stored[u.computed[i]]))
+		if err != nil {
+			return err
 		}
-		return err
+		return c.writeBack(func(undo *mapping.Undo) (err error) {
+			for i := 0; err == nil && i < len(u.fields); i++ {
+				err = c.Normalize(undo, structOf(row), u.fields[i].Column, u.fields[i].Value)
+			}
+			if err != nil {
+				return err
+			}
+			return c.fillColumns(undo, structOf(row), u.computed, stored)
+		})
 	})
+}
+
+// fillColumns gives a struct some of a stored row's values.
+func (b *binding) fillColumns(undo *mapping.Undo, dst reflect.Value, columns []int, stored schema.Row) (err error) {
+	for i := 0; err == nil && i < len(columns); i++ {
+		err = b.Overwrite(undo, dst, columns[i], stored[columns[i]])
+	}
+	return err
 }
 
 // update is the write of a struct to an existing row.
 type update struct {
 	write
-	locator  locator
+	locator locator
+	// fields are the assignments that come from the struct, and computed the columns
+	// whose values only the server knows.
+	fields   []store.Assignment
 	computed []int
 }
 
@@ -130,8 +162,42 @@ func (c call) newUpdate(operation string, by []string, row reflect.Value, clause
 		return u, err
 	}
 	u.By = u.locator.index
-	u.computed, err = u.addFields(c.binding, row)
+	err = u.addFields(c.binding, row)
 	return u, err
+}
+
+// addFields makes an update write a struct's fields.
+func (u *update) addFields(b *binding, row reflect.Value) error {
+	columns := u.only
+	if columns == nil {
+		columns = b.Columns
+	}
+	u.fields = make([]store.Assignment, 0, len(columns))
+	for _, column := range columns {
+		if u.assigns(column) || u.only == nil && b.leftToTable(row, column) {
+			continue
+		}
+		v, err := b.Field(row, column)
+		if err != nil {
+			return err
+		}
+		u.fields = append(u.fields, store.Assignment{Column: column, Value: v})
+	}
+	for _, column := range b.Columns {
+		c := &b.Table.Columns[column]
+		// The key that finds the row is known, unless the row may spell it otherwise.
+		known := slices.Contains(u.By.Columns, column) && b.SpelledOneWay(column)
+		if c.OnUpdateNow || u.assigns(column) || u.only == nil && b.leftToTable(row, column) && !known {
+			u.computed = append(u.computed, column)
+		}
+	}
+	u.Set = slices.Concat(u.fields, u.Set)
+	return nil
+}
+
+// leftToTable reports whether an update of a whole struct passes over a column.
+func (b *binding) leftToTable(row reflect.Value, column int) bool {
+	return b.Table.Columns[column].OnUpdateNow || b.Unset(row, column) || slices.Contains(b.Table.Key, column)
 }
 
 // Patch changes the row with a key and returns it as it then is, or fails with
@@ -216,7 +282,9 @@ func (t *Table[T]) Upsert(ctx context.Context, row *T, clauses ...Clause) (inser
 			return err
 		}
 		inserted = result.Outcome == store.Inserted
-		return c.afterWrite(c.Decode(structOf(row), result.Row))
+		return c.writeBack(func(undo *mapping.Undo) error {
+			return c.fillColumns(undo, structOf(row), c.Columns, result.Row)
+		})
 	})
 	return orZero(inserted, err)
 }

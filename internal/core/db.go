@@ -3,6 +3,7 @@ package core
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/relkey/relkey/internal/catalog"
@@ -39,6 +40,7 @@ type Event struct {
 
 // DB is an open database. It is safe for concurrent use.
 type DB struct {
+	url     string
 	conn    *conn.Conn
 	space   keys.Space
 	options Options
@@ -64,7 +66,8 @@ func Open(ctx context.Context, url string, o Options) (*DB, error) {
 			return nil, err
 		}
 	}
-	db := &DB{conn: c, space: space, options: o, catalog: catalog.New(c, space), stopped: make(chan struct{})}
+	db := &DB{url: url, conn: c, space: space, options: o, catalog: catalog.New(c, space)}
+	db.stopped = make(chan struct{})
 	var background context.Context
 	background, db.stop = context.WithCancel(context.Background())
 	go db.sweep(background)
@@ -85,6 +88,14 @@ func (db *DB) sweep(ctx context.Context) {
 			return
 		}
 	}
+}
+
+// sameDatabase reports whether two clients are sure to have the same tables, and the
+// same user. Each mem: is a database of its own.
+func (db *DB) sameDatabase(other *DB) bool {
+	return db.url == other.url && !strings.HasPrefix(strings.ToLower(db.url), "mem:") &&
+		db.space.Namespace() == other.space.Namespace() && db.options.MasterSet == other.options.MasterSet &&
+		db.options.Credentials == nil && other.options.Credentials == nil
 }
 
 // Catalog returns the namespace's tables.

@@ -87,10 +87,29 @@ func (t *Transaction) Use(db *DB, fn func(*txn.Tx) error) error {
 	return err
 }
 
+// Share is Use that also lets in another client of the same database, such as the one
+// that sql.Open makes. Then fn must reach the tables through the transaction alone.
+func (t *Transaction) Share(db *DB, fn func(*txn.Tx) error) error {
+	if db != t.db && !db.sameDatabase(t.db) {
+		return fault.New(fault.ErrInvalid,
+			"the context carries a transaction of a DB with another URL or namespace; use sqldriver.NewConnector")
+	}
+	return t.Use(t.db, fn)
+}
+
+// RefuseInTransaction fails if a context carries a transaction, for a call that cannot
+// join one. The table may be empty.
+func RefuseInTransaction(ctx context.Context, operation, table string) error {
+	if TransactionOf(ctx) == nil {
+		return nil
+	}
+	return fault.New(fault.ErrInvalid, "%s cannot be part of a transaction", operation).InTable(table)
+}
+
 func (t *Transaction) nest(ctx context.Context, db *DB, fn func(context.Context) error) error {
-	var mark txn.Mark
+	var start *txn.Savepoint
 	err := t.Use(db, func(tx *txn.Tx) error {
-		mark = tx.Mark()
+		start = tx.Savepoint("")
 		return nil
 	})
 	if err != nil {
@@ -98,12 +117,12 @@ func (t *Transaction) nest(ctx context.Context, db *DB, fn func(context.Context)
 	}
 	failed := true
 	defer func() {
-		if !failed {
-			return
-		}
 		// An ended transaction has nothing to take back.
 		_ = t.Use(db, func(tx *txn.Tx) error {
-			tx.Rewind(mark)
+			if failed {
+				tx.RollbackTo(start)
+			}
+			tx.Release(start)
 			return nil
 		})
 	}()

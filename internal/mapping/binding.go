@@ -19,8 +19,6 @@ type Binding struct {
 	Table *schema.Table
 	// Columns lists the columns that the struct has, in the order of its fields.
 	Columns []int
-	// Clocks lists those that the table sets to the present when a row is inserted.
-	Clocks []int
 	// Flat says that a copy of a decoded struct shares nothing with it that can be changed.
 	Flat bool
 
@@ -35,6 +33,8 @@ type Binding struct {
 type boundField struct {
 	*field
 	codec
+	// verbatim says that the column changes none of the field's values.
+	verbatim bool
 	// arguments maps each reflect.Type that was used for this column to its codec.
 	arguments sync.Map
 }
@@ -53,9 +53,8 @@ func (s *Struct) Bind(t *schema.Table) (*Binding, error) {
 			return nil, inTable(err, t.Name())
 		}
 		b.fields[column].field, b.fields[column].codec, b.Flat = f, c, b.Flat && flat(f.typ)
-		if b.Columns = append(b.Columns, column); t.Columns[column].DefaultNow {
-			b.Clocks = append(b.Clocks, column)
-		}
+		b.fields[column].verbatim = f.storesVerbatim(t.Columns[column].Type)
+		b.Columns = append(b.Columns, column)
 	}
 	b.timed = slices.ContainsFunc(t.Columns, func(c schema.Column) bool { return c.DefaultNow })
 	return b, nil

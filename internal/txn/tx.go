@@ -57,7 +57,10 @@ type Tx struct {
 	log     []store.Op
 	changed int
 	undo    []func()
-	done    bool
+	// savepoints are in the order in which they were set.
+	savepoints []*Savepoint
+	// done says that Commit was called, and committed that it succeeded.
+	done, committed bool
 }
 
 // Begin starts a transaction on the tables of a view.
@@ -75,6 +78,7 @@ func Run(ctx context.Context, c *catalog.Catalog, fn func(*Tx) error) error {
 	for attempt := 1; ; attempt++ {
 		err := c.Do(ctx, func(v *store.View) error {
 			tx := Begin(v)
+			defer tx.rollbackUnlessCommitted()
 			err := fn(tx)
 			switch {
 			case tx.done || errors.Is(err, fault.ErrConflict) || store.Retryable(err):
@@ -97,6 +101,12 @@ func Run(ctx context.Context, c *catalog.Catalog, fn func(*Tx) error) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
+	}
+}
+
+func (tx *Tx) rollbackUnlessCommitted() {
+	if !tx.committed {
+		tx.Rewind(Mark{})
 	}
 }
 
@@ -175,20 +185,6 @@ func (tx *Tx) pin(s slot, check store.Op) bool {
 	return true
 }
 
-// Mark is a point in a transaction's writes.
-type Mark struct{ log, undo, changed int }
-
-// Mark returns the present point.
-func (tx *Tx) Mark() Mark { return Mark{len(tx.log), len(tx.undo), tx.changed} }
-
-// Rewind takes back the writes since a mark. What was read stays pinned.
-func (tx *Tx) Rewind(m Mark) {
-	for _, undo := range slices.Backward(tx.undo[m.undo:]) {
-		undo()
-	}
-	tx.log, tx.undo, tx.changed = tx.log[:m.log], tx.undo[:m.undo], m.changed
-}
-
 func (tx *Tx) validate(ctx context.Context) error {
 	if tx.overflow || len(tx.pins) < 2 {
 		return nil
@@ -205,6 +201,16 @@ func (tx *Tx) Commit(ctx context.Context, last ...store.Op) ([]store.Result, err
 		return nil, ErrDone
 	}
 	tx.done = true
+	if tx.hasNested() {
+		return nil, fault.New(fault.ErrInvalid,
+			"a transaction that was begun inside this one is still open, or its context has ended; nothing was changed")
+	}
+	results, err := tx.send(ctx, last)
+	tx.committed = err == nil
+	return results, err
+}
+
+func (tx *Tx) send(ctx context.Context, last []store.Op) ([]store.Result, error) {
 	if len(tx.log)+len(last) == 0 {
 		return nil, tx.validate(ctx)
 	}
