@@ -14,6 +14,10 @@
 // kinds in package relkey with errors.Is. Transactions are optimistic: Commit
 // fails with relkey.ErrConflict, and changes nothing, if a row that the
 // transaction has read was changed by another.
+//
+// A statement whose context comes from relkey.DB.Transact joins that transaction, and
+// BeginTx with such a context is a savepoint in it. The sql.DB must come from
+// [NewConnector], or have the same URL and namespace; any other refuses the statement.
 package sqldriver
 
 import (

@@ -75,7 +75,7 @@ func (s *Session) Exec(ctx context.Context, p *Prepared, args ...value.Value) (*
 	var result *Result
 	args, err := s.bind(p.compiled, args)
 	if err == nil {
-		result, err = p.run(ctx, s, args)
+		result, err = s.run(ctx, p.run, args)
 	}
 	s.rowCount, s.notices = -1, nil
 	if err != nil {

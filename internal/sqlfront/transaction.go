@@ -2,8 +2,6 @@ package sqlfront
 
 import (
 	"context"
-	"slices"
-	"strings"
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
@@ -17,14 +15,12 @@ import (
 // transaction is a session's open transaction.
 type transaction struct {
 	// tx is nil until a statement needs it.
-	tx         *txn.Tx
-	readOnly   bool
-	savepoints []savepoint
-}
-
-type savepoint struct {
-	name   string
-	rewind func()
+	tx       *txn.Tx
+	readOnly bool
+	// borrowed says that tx belongs to Transact, and serves the running statement.
+	borrowed bool
+	// nested is set, in place of tx, for one that was begun inside Transact.
+	nested *nested
 }
 
 // open starts from the newest schema, since a transaction cannot be run again
@@ -43,10 +39,22 @@ func (t *transaction) open(ctx context.Context, cat *catalog.Catalog) (*txn.Tx, 
 // InTransaction reports whether a transaction is open.
 func (s *Session) InTransaction() bool { return s.tx != nil }
 
+func (s *Session) borrowing() bool { return s.tx != nil && s.tx.borrowed }
+
 // Begin starts a transaction. As in MySQL, it first commits an open one.
 func (s *Session) Begin(ctx context.Context, readOnly bool) error {
+	if s.borrowing() {
+		return errCannotJoin
+	}
+	outer, err := s.outerTransaction(ctx)
+	if err != nil {
+		return err
+	}
 	if err := s.Commit(ctx); err != nil {
 		return err
+	}
+	if outer != nil {
+		return s.beginNested(ctx, outer, readOnly)
 	}
 	s.tx = &transaction{readOnly: readOnly}
 	return nil
@@ -61,8 +69,15 @@ func (s *Session) beginImplicitly() {
 // Commit applies the open transaction, if there is one. The transaction is over
 // whether or not that succeeds; after fault.ErrConflict it may be run again.
 func (s *Session) Commit(ctx context.Context) error {
+	if s.borrowing() {
+		return errCannotJoin
+	}
 	t := s.tx
-	if s.tx = nil; t == nil || t.tx == nil {
+	s.tx = nil
+	switch {
+	case t != nil && t.nested != nil:
+		return t.nested.commit(s.engine.db)
+	case t == nil || t.tx == nil:
 		return nil
 	}
 	_, err := t.tx.Commit(ctx)
@@ -70,7 +85,12 @@ func (s *Session) Commit(ctx context.Context) error {
 }
 
 // Rollback drops the open transaction, if there is one.
-func (s *Session) Rollback() { s.tx = nil }
+func (s *Session) Rollback() {
+	if s.tx != nil && s.tx.nested != nil {
+		s.tx.nested.rollback(s.engine.db)
+	}
+	s.tx = nil
+}
 
 func (s *Session) checkWritable() error {
 	if s.tx != nil && s.tx.readOnly || s.settings.on("tx_read_only") {
@@ -93,12 +113,13 @@ func transactionAction(l *lower.Lowering, node ast.StmtNode) action {
 		l.RefuseIf(n.CompletionType != ast.CompletionTypeDefault, "ROLLBACK with AND CHAIN or RELEASE")
 		run = func(_ context.Context, s *Session) error { return s.rollbackTo(n.SavepointName) }
 	case *ast.SavepointStmt:
+		l.RefuseIf(n.Name == "", "a savepoint with an empty name")
 		run = func(ctx context.Context, s *Session) error { return s.savepoint(ctx, n.Name) }
 	case *ast.ReleaseSavepointStmt:
 		run = func(_ context.Context, s *Session) error {
-			i, err := s.findSavepoint(n.Name)
+			p, err := s.findSavepoint(n.Name)
 			if err == nil {
-				s.tx.savepoints = s.tx.savepoints[:i]
+				s.tx.tx.Release(p)
 			}
 			return err
 		}
@@ -116,33 +137,31 @@ func (s *Session) savepoint(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if i, err := s.findSavepoint(name); err == nil {
-		s.tx.savepoints = slices.Delete(s.tx.savepoints, i, i+1)
-	}
-	mark := tx.Mark()
-	s.tx.savepoints = append(s.tx.savepoints, savepoint{name: name, rewind: func() { tx.Rewind(mark) }})
+	tx.Savepoint(name)
 	return nil
 }
 
-func (s *Session) findSavepoint(name string) (int, error) {
-	if s.tx != nil {
-		if i := slices.IndexFunc(s.tx.savepoints, func(p savepoint) bool { return strings.EqualFold(p.name, name) }); i >= 0 {
-			return i, nil
+func (s *Session) findSavepoint(name string) (*txn.Savepoint, error) {
+	if s.tx != nil && s.tx.tx != nil {
+		if p := s.tx.tx.FindSavepoint(name); p != nil {
+			return p, nil
 		}
 	}
-	return 0, fault.New(fault.ErrInvalid, "there is no savepoint %q", name)
+	return nil, fault.New(fault.ErrInvalid, "there is no savepoint %q", name)
 }
 
 // rollbackTo undoes what came after a savepoint, or everything if name is empty.
 func (s *Session) rollbackTo(name string) error {
-	if name == "" {
+	switch {
+	case name == "" && s.borrowing():
+		return errCannotJoin
+	case name == "":
 		s.Rollback()
 		return nil
 	}
-	i, err := s.findSavepoint(name)
+	p, err := s.findSavepoint(name)
 	if err == nil {
-		s.tx.savepoints[i].rewind()
-		s.tx.savepoints = s.tx.savepoints[:i+1]
+		s.tx.tx.RollbackTo(p)
 	}
 	return err
 }
