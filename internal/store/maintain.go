@@ -133,7 +133,7 @@ func (v *View) Purge(ctx context.Context, t *schema.Table) error {
 	if own.parts != nil {
 		return own.eachPart(ctx, func(ctx context.Context, part *table) error { return v.Purge(ctx, part.Table) })
 	}
-	return v.walkWith(ctx, own, tour{routine: opPurge})
+	return v.purgeRows(ctx, own)
 }
 
 // wholeKeys returns the keys that a purge removes without going through the rows.

@@ -193,3 +193,18 @@ func TestGetRefusesAKeyThatRelkeyCannotHaveWritten(t *testing.T) {
 		f.has("1 a NULL NULL; 2 b NULL NULL")
 	})
 }
+
+func TestEmptyingATableRemovesTheEntriesOfLostRows(t *testing.T) {
+	eachLayout(t, func(t *testing.T, url string, def schema.Definition) {
+		def.Indexes = append(def.Indexes, schema.IndexDef{Kind: schema.Set, Columns: []string{"login_times"}},
+			schema.IndexDef{Kind: schema.Bitmap, Columns: []string{"login_times"}})
+		f := create(t, tabletest.Open(t, url), def)
+		f.apply(f.insert("1", "a", "1"), f.insert("2", "b", "1"))
+		f.do("DEL", f.keysOfRowTwo()[0])
+		f.do("SADD", "login:login_times:1:user_id", "77")
+		f.do("SET", "login:name:c:user_id", "77")
+		ok(t, f.db.Catalog().Truncate(t.Context(), "login", catalog.Options{}))
+		f.answers("1", "SREM", "login:login_times:1:user_id", "77")
+		f.answers("1", "DEL", "login:name:c:user_id")
+	})
+}

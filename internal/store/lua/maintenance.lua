@@ -73,27 +73,38 @@ local function op_pad(t)
   end)
 end
 
+-- salvage returns a member's row, or nil if it cannot be read.
+local function salvage(t, member)
+  local _, row = pcall(function() return (t.read(t, t.unplace(member))) end)
+  return type(row) == 'table' and not row.err and row or nil
+end
+
 -- erase removes what it can of a row: damage must not keep a table from being dropped.
-local function erase(t, member)
-  local _, row = pcall(function() return t.read(t, t.unplace(member)) end)
-  if type(row) == 'table' and not row.err then
+local function erase(t, row)
+  if row then
     call, lenient = redis.pcall, true
     pcall(t.sync, t, row, false)
     call, lenient = redis.call, false
-    return row
   end
+  return row
 end
 
 -- unindex: most, room, after. In its script, sync keeps only the index being dropped.
 local function op_unindex(t)
-  return walk(t, function(member) return erase(t, member) end)
+  return walk(t, function(member) return erase(t, salvage(t, member)) end)
 end
 
--- purge: most, room, after. It removes rows without regard to foreign keys.
+-- purge: 'keep' or 'remove' for rows that have lost keys, most, room, after. It removes
+-- rows without regard to foreign keys. See purge_lost.go.
 local function op_purge(t)
+  local keep_lost = take() == 'keep'
   return walk(t, function(member)
-    local row = erase(t, member)
-    call('ZREM', t.rows, member)
+    local row = salvage(t, member)
+    local lost = not row or t.required and not t.required(row)
+    if not (lost and keep_lost) then
+      erase(t, row)
+      call('ZREM', t.rows, member)
+    end
     return row
   end)
 end
