@@ -5,7 +5,11 @@
 //
 //   - New takes a database, a name and an Options struct. It sends nothing to
 //     the server. What it returns is safe for concurrent use and needs no Close.
-//     Every process that uses a name must give it the same options.
+//   - Options that decide what the data means are stored with it. A call with
+//     others follows them or fails with ErrSchema.
+//   - A write fails with ErrUnsupported if its context carries a transaction, or
+//     if the server's maxmemory-policy can evict what it would store. Caches and
+//     tokens work under any policy.
 //   - A call is atomic and takes one round trip, unless its comment says that it
 //     waits or pages.
 //   - The server's clock decides what "now" is. Durations are rounded up to whole

@@ -97,8 +97,8 @@ func (s *server) countJobs(ctx context.Context, kind, name string) (shards []key
 }
 
 func (s *server) countTimers(ctx context.Context, name string) (shards []keys.Tag, stats queue.Stats, err error) {
-	// The number of shards is the program's choice, and is not stored.
-	c, count := s.db.Conn(), 1
+	// The number of shards is not always stored.
+	c := s.db.Conn()
 	shard := func(i int) keys.Tag { return s.db.Space().Pattern("timer", name, strconv.Itoa(i)) }
 	cmds := make([]rueidis.Completed, mostShards)
 	for i := range cmds {
@@ -110,10 +110,10 @@ func (s *server) countTimers(ctx context.Context, name string) (shards []keys.Ta
 	}
 	for i, reply := range replies {
 		if used, _ := reply.AsBool(); used {
-			shards, count = append(shards, shard(i)), i+1
+			shards = append(shards, shard(i))
 		}
 	}
-	timers, err := timer.New[string](s.public(), name, timer.Options{Shards: count})
+	timers, err := timer.New[string](s.public(), name, timer.Options{})
 	if err != nil {
 		return nil, stats, err
 	}

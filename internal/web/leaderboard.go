@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/relkey/relkey/internal/fault"
@@ -15,7 +16,7 @@ type boardRequest struct {
 	Name string `json:"name"`
 	// Period is the label in the board's keys, or empty for all time.
 	Period string `json:"period"`
-	// LowestFirst is the program's choice, which the keys do not tell.
+	// LowestFirst counts only for a board whose order is not stored.
 	LowestFirst bool `json:"lowestFirst"`
 	Offset      int  `json:"offset"`
 	// Member, if set, asks for the entries around it in place of a page.
@@ -23,7 +24,9 @@ type boardRequest struct {
 }
 
 type boardPage struct {
-	Ties    string       `json:"ties"`
+	Ties string `json:"ties"`
+	// Order is "highest" or "lowest" for what comes first, or empty if that is not stored.
+	Order   string       `json:"order"`
 	Members int64        `json:"members"`
 	Size    int          `json:"size"`
 	Entries []boardEntry `json:"entries"`
@@ -36,11 +39,10 @@ type boardEntry struct {
 }
 
 func (s *server) leaderboard(ctx context.Context, in boardRequest) (boardPage, error) {
-	board, ties, err := s.openBoard(ctx, in)
+	board, out, err := s.openBoard(ctx, in)
 	if err != nil {
 		return boardPage{}, err
 	}
-	out := boardPage{Ties: [...]string{"shared", "dense", "earliest"}[ties], Size: usualPage, Entries: []boardEntry{}}
 	if out.Members, err = board.Count(ctx); err != nil {
 		return out, err
 	}
@@ -56,35 +58,50 @@ func (s *server) leaderboard(ctx context.Context, in boardRequest) (boardPage, e
 	return out, err
 }
 
-// openBoard works out a board's options from its keys.
-func (s *server) openBoard(ctx context.Context, in boardRequest) (*leaderboard.Board, leaderboard.Ties, error) {
+// openBoard works out a board's options from its keys, and starts its page.
+func (s *server) openBoard(ctx context.Context, in boardRequest) (*leaderboard.Board, boardPage, error) {
+	page := boardPage{Size: usualPage, Entries: []boardEntry{}}
 	name, err := unspell(in.Name)
 	if err != nil {
-		return nil, 0, err
+		return nil, page, err
 	}
 	opts, tag, at := leaderboard.Options{LowestFirst: in.LowestFirst}, s.db.Space().Pattern("leaderboard", name), time.Now()
 	if in.Period != "" {
 		if opts.Period, at, err = parsePeriod(in.Period); err != nil {
-			return nil, 0, err
+			return nil, page, err
 		}
 		_, offset := at.Zone()
 		opts.Location, tag = time.FixedZone("", offset), s.db.Space().Pattern("leaderboard", name, in.Period)
 	}
 	c := s.db.Conn()
-	replies, err := c.ReadMany(ctx, c.B().Exists().Key(tag.Key("scores")).Build(), c.B().Exists().Key(tag.Key("stamps")).Build())
+	replies, err := c.ReadMany(ctx, c.B().Exists().Key(tag.Key("scores")).Build(),
+		c.B().Exists().Key(tag.Key("stamps")).Build(), c.B().Get().Key(tag.Key("options")).Build())
 	if err != nil {
-		return nil, 0, err
+		return nil, page, err
 	}
 	for i, ties := range []leaderboard.Ties{leaderboard.Dense, leaderboard.Earliest} {
 		if exists, _ := replies[i].AsBool(); exists {
 			opts.Ties = ties
 		}
 	}
+	if stored, err := replies[2].ToString(); err == nil {
+		order, offset, _ := strings.Cut(stored, ", Location UTC")
+		opts.LowestFirst, page.Order = false, "highest"
+		if order == "LowestFirst true" {
+			opts.LowestFirst, page.Order = true, "lowest"
+		}
+		if zoned, err := time.Parse("-07:00", offset); err == nil {
+			_, seconds := zoned.Zone()
+			opts.Location = time.FixedZone("", seconds)
+			at = time.Date(at.Year(), at.Month(), at.Day(), at.Hour(), at.Minute(), 0, 0, opts.Location)
+		}
+	}
+	page.Ties = [...]string{"shared", "dense", "earliest"}[opts.Ties]
 	board, err := leaderboard.New(s.public(), name, opts)
 	if err != nil {
-		return nil, 0, err
+		return nil, page, err
 	}
-	return board.At(at), opts.Ties, nil
+	return board.At(at), page, nil
 }
 
 var periodLayouts = map[string]pattern.Period{

@@ -107,13 +107,14 @@ func TestABoardOfEveryPeriodIsOpened(t *testing.T) {
 	s := newSite(tabletest.Open(t, "mem:"), false, generous)
 	for period := pattern.AllTime; period <= pattern.Year; period++ {
 		opts := leaderboard.Options{Period: period, Ties: leaderboard.Earliest, Location: time.FixedZone("", 5*3600+1800)}
+		opts.LowestFirst = true
 		must(must(leaderboard.New((*relkey.DB)(s.db), "laps", opts)).At(newYear).Set(t.Context(), "ann", 1))
 	}
 	periods := ask[patternList](t, s, "patterns", patternsRequest{Kinds: []string{"leaderboard"}}).Patterns[0].Periods
 	same(t, len(periods), "7")
 	for _, period := range periods {
 		page := ask[boardPage](t, s, "leaderboard", boardRequest{Name: "laps", Period: period, Member: "ann"})
-		same(t, page.Ties+page.Entries[0].Member.Text, "earliestann")
+		same(t, page.Ties+page.Order+page.Entries[0].Member.Text, "earliestlowestann")
 	}
 	refuses(t, s, "leaderboard", boardRequest{Name: "laps", Period: "2021-W53"}, "not a period")
 	refuses(t, s, "leaderboard", boardRequest{Name: "laps", Member: "bob"}, "no score")

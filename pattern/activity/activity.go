@@ -33,9 +33,11 @@ const (
 // Options configures a Tracker.
 type Options struct {
 	// MaxID is the highest id, at most 2^32 − 1; the lowest is 0. The default is
-	// 100 million. Counting visits every chunk up to it. It may be raised later.
+	// 100 million. Counting visits every chunk up to it, or up to the highest that
+	// is in use. It may be changed at any time.
 	MaxID int64
-	// Location is the time zone of the days. The default is UTC.
+	// Location is the time zone of the days. The default is UTC. It is stored with
+	// the marks, and another is refused with relkey.ErrSchema.
 	Location *time.Location
 	// Keep removes a day this long after it ends. Zero keeps it.
 	Keep time.Duration
@@ -60,6 +62,7 @@ func New(db *relkey.DB, name string, opts Options) (*Tracker, error) {
 	if err != nil {
 		return nil, err
 	}
+	b.location = days.Location()
 	return &Tracker{bitmaps: b, opts: opts, days: days}, nil
 }
 
@@ -73,12 +76,19 @@ func (t *Tracker) At(when time.Time) *Tracker {
 
 // Mark records that id is active today, and reports whether that is news.
 func (t *Tracker) Mark(ctx context.Context, id int64) (bool, error) {
+	if err := t.bitmaps.h.CheckEviction(ctx, t.opts.Keep); err != nil {
+		return false, err
+	}
 	var marked period.Span
-	n, err := t.bitmaps.h.Integer(t.today(ctx, setScript, id, func(day period.Span) ([]string, []string) {
-		marked = day
-		return []string{day.Label}, setArgs(id, base.KeepUntil(day, t.opts.Keep))
-	}))
-	if n < 0 {
+	deadline := func() string { return base.KeepUntil(marked, t.opts.Keep) }
+	send := func(lastOffset string) (int64, error) {
+		return t.bitmaps.h.Integer(t.today(ctx, setScript, id, func(day period.Span) ([]string, []string) {
+			marked = day
+			return []string{day.Label}, []string{lastOffset, deadline()}
+		}))
+	}
+	n, err := t.bitmaps.set(ctx, id, send, deadline)
+	if n == pastKeep {
 		err = t.bitmaps.h.PastKeep(marked)
 	}
 	return n == 1, err
@@ -160,8 +170,7 @@ func (t *Tracker) today(ctx context.Context, script *conn.Script, id int64,
 	}
 	return t.bitmaps.h.RunAt(ctx, script, t.days, at, func(day period.Span) ([]string, []string) {
 		labels, args := call(day)
-		keys, offset := t.bitmaps.locate(id, labels...)
-		return keys, append([]string{offset}, args...)
+		return t.bitmaps.locate(id, labels, args)
 	})
 }
 

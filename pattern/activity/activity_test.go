@@ -124,7 +124,8 @@ func TestTodayAndAHugeID(t *testing.T) {
 		pt.Invalid(t, pt.Err(logins.At(time.Unix(1e9, 0)).Mark(ctx, 1)), "ended more than Keep ago")
 		keys := pt.Keys(t, db)
 		size := pt.Do(t, db, "STRLEN", keys[0])
-		pt.Equal(t, []int64{int64(len(keys)), pt.Must(size.AsInt64())}, []int64{1, 65_500})
+		// The other two keys hold the options and the highest chunk.
+		pt.Equal(t, []int64{int64(len(keys)), pt.Must(size.AsInt64())}, []int64{3, 65_500})
 
 		small := pt.Must(activity.New(db, "small", activity.Options{MaxID: 9, Location: zone, Keep: time.Hour}))
 		pt.Must(small.Mark(ctx, 9))

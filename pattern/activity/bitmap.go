@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"embed"
-	"iter"
-	"slices"
 
 	"github.com/redis/rueidis"
 
@@ -33,7 +31,9 @@ var lua embed.FS
 
 var (
 	setScript       = base.Script(lua, "set")
+	raiseScript     = base.Script(lua, "raise")
 	unsetScript     = base.Script(lua, "unset")
+	clearScript     = base.Script(lua, "clear")
 	combineScript   = base.Script(lua, "combine")
 	retentionScript = base.Script(lua, "retention")
 	bitsScript      = base.ReadScript(lua, "bits")
@@ -44,6 +44,8 @@ var (
 type bitmaps struct {
 	h     *base.Handle
 	maxID int64
+	// location is the time zone of a Tracker as it is stored.
+	location string
 }
 
 func newBitmaps(db *relkey.DB, kind, name string, maxID int64, checks ...error) (bitmaps, error) {
@@ -65,29 +67,15 @@ func (b bitmaps) keys(chunk int64, labels ...string) []string {
 	return keys
 }
 
-// locate returns the keys that hold an id's bit, and its offset in them.
-func (b bitmaps) locate(id int64, labels ...string) (keys []string, offset string) {
-	return b.keys(id/chunkIDs, labels...), base.Int(id % chunkIDs)
+func (b bitmaps) options(chunk int64) base.StoredOptions {
+	return b.h.SharedOptions(b.location, b.h.Tag(base.Int(chunk)))
 }
 
-// setArgs returns the arguments of set.lua after the offset. A growing string
-// doubles its allocation, so a chunk gets its full size at once; but not the
-// first, which is all that a small site ever uses.
-func setArgs(id int64, deadline string) []string {
-	last := chunkIDs - 1
-	if id < chunkIDs {
-		last = 0
-	}
-	return []string{base.Int(last), deadline}
-}
-
-// batches yields the chunk numbers in groups that make about keysPerTrip keys.
-func (b bitmaps) batches(keysPerChunk int) iter.Seq[[]int64] {
-	chunks := make([]int64, b.maxID/chunkIDs+1)
-	for i := range chunks {
-		chunks[i] = int64(i)
-	}
-	return slices.Chunk(chunks, max(1, keysPerTrip/keysPerChunk))
+// locate returns the keys and arguments of a script on an id's bit. Its offset comes
+// before args.
+func (b bitmaps) locate(id int64, labels, args []string) ([]string, []string) {
+	chunk, offset := id/chunkIDs, base.Int(id%chunkIDs)
+	return b.options(chunk).AddTo(b.keys(chunk, labels...), append([]string{offset}, args...))
 }
 
 // each runs a script on every chunk, with a scratch key and then the keys of
@@ -95,13 +83,19 @@ func (b bitmaps) batches(keysPerChunk int) iter.Seq[[]int64] {
 func (b bitmaps) each(ctx context.Context, script *conn.Script, labels, args []string,
 	visit func(chunk int64, reply rueidis.RedisMessage) (bool, error),
 ) error {
-	for chunks := range b.batches(len(labels) + 1) {
+	batches, err := b.batches(ctx, len(labels)+1)
+	if err != nil {
+		return err
+	}
+	for chunks := range batches {
 		calls := make([]conn.Call, len(chunks))
 		for i, chunk := range chunks {
 			scratch := b.h.Tag(base.Int(chunk)).Key()
-			calls[i] = conn.Call{Script: script, Keys: append([]string{scratch}, b.keys(chunk, labels...)...), Args: args}
+			keys, args := b.options(chunk).AddTo(append([]string{scratch}, b.keys(chunk, labels...)...), args)
+			calls[i] = conn.Call{Script: script, Keys: keys, Args: args}
 		}
-		replies, err := b.h.RunMany(ctx, calls)
+		// The scripts write only to the scratch key.
+		replies, err := b.h.RunMany(base.Outside(ctx), calls)
 		if err != nil {
 			return err
 		}
@@ -150,13 +144,18 @@ func (b bitmaps) list(ctx context.Context, operator string, labels []string, yie
 }
 
 func (b bitmaps) clear(ctx context.Context, labels []string) error {
-	for chunks := range b.batches(len(labels)) {
-		commands := make([]rueidis.Completed, len(chunks))
+	batches, err := b.batches(ctx, len(labels))
+	if err != nil {
+		return err
+	}
+	for chunks := range batches {
+		calls := make([]conn.Call, len(chunks))
 		for i, chunk := range chunks {
-			commands[i] = b.h.Conn.B().Unlink().Key(b.keys(chunk, labels...)...).Build()
+			keys, args := b.options(chunk).AddTo(b.keys(chunk, labels...), nil)
+			calls[i] = conn.Call{Script: clearScript, Keys: keys, Args: args}
 		}
-		if _, err := b.h.Conn.WriteMany(ctx, commands...); err != nil {
-			return b.h.Wrap(err)
+		if _, err := b.h.RunMany(ctx, calls); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -170,9 +169,8 @@ func (b bitmaps) bit(reply rueidis.RedisMessage, err error) (bool, error) {
 
 // run runs a script that includes period.lua on id's bit, whatever the time.
 func (b bitmaps) run(ctx context.Context, script *conn.Script, id int64, labels []string, args ...string) (rueidis.RedisMessage, error) {
-	keys, offset := b.locate(id, labels...)
 	return b.h.RunNow(ctx, script, period.Calendar{}, func(period.Span) ([]string, []string) {
-		return keys, append([]string{offset}, args...)
+		return b.locate(id, labels, args)
 	})
 }
 

@@ -36,7 +36,14 @@ func (f *Flags) Claim(ctx context.Context, subject string, id int64) (bool, erro
 	if err := f.bitmaps.checkID(id, check.NotEmpty("subject", subject)); err != nil {
 		return false, err
 	}
-	return f.bitmaps.bit(f.bitmaps.run(ctx, setScript, id, []string{subject}, setArgs(id, "")...))
+	if err := f.bitmaps.h.CheckEviction(ctx, 0); err != nil {
+		return false, err
+	}
+	send := func(lastOffset string) (int64, error) {
+		return f.bitmaps.h.Integer(f.bitmaps.run(ctx, setScript, id, []string{subject}, lastOffset, ""))
+	}
+	n, err := f.bitmaps.set(ctx, id, send, func() string { return "" })
+	return n == 1, err
 }
 
 // Release clears id's flag and reports whether it was set.

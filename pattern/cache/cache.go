@@ -97,8 +97,7 @@ func (c *Cache[T]) Invalidate(ctx context.Context, keys ...string) error {
 		}
 		commands[i] = c.h.Conn.B().Unlink().Key(c.key(key)).Build()
 	}
-	_, err := c.h.Conn.WriteMany(ctx, commands...)
-	return c.h.Wrap(err)
+	return c.h.WriteMany(ctx, commands)
 }
 
 func (c *Cache[T]) key(key string) string { return c.h.Tag(key).Key() }

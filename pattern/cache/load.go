@@ -39,6 +39,7 @@ type load struct {
 //
 // loader runs on its own goroutine. Its context has the values of ctx and ends
 // after LoadTimeout, not with ctx, because others may be waiting for the result.
+// It carries no transaction, so what is not committed is never cached.
 // Its error, or its panic as an error, goes to the callers that share this Cache
 // and is not stored, except for relkey.ErrNotFound under MissTTL.
 //
@@ -94,7 +95,7 @@ func (c *Cache[T]) look(ctx context.Context, key string, loader func(context.Con
 	go func() {
 		defer close(l.done)
 		defer c.loads.Delete(l.claim)
-		l.entry, l.err = c.run(context.WithoutCancel(ctx), key, entry, l.claim, loader)
+		l.entry, l.err = c.run(base.Outside(context.WithoutCancel(ctx)), key, entry, l.claim, loader)
 	}()
 	return value, l, false, nil
 }

@@ -146,6 +146,9 @@ func (c *Carts) Merge(ctx context.Context, subject, from string) error {
 	if err != nil {
 		return err
 	}
+	if err := c.h.CheckEviction(ctx, c.opts.TTL); err != nil {
+		return err
+	}
 	_, err = c.run(ctx, mergeScript, []string{key, c.h.Tag().Key(from)})
 	return err
 }
@@ -155,6 +158,9 @@ func (c *Carts) Merge(ctx context.Context, subject, from string) error {
 func (c *Carts) Expire(ctx context.Context, subject string, ttl time.Duration) (bool, error) {
 	key, err := c.key(subject, check.Positive("ttl", ttl))
 	if err != nil {
+		return false, err
+	}
+	if err := c.h.CheckEviction(ctx, ttl); err != nil {
 		return false, err
 	}
 	return c.h.Changed(ctx, c.h.Conn.B().Arbitrary("PEXPIRE").Keys(key).Args(base.Millis(ttl)).Build())
@@ -176,6 +182,9 @@ func (c *Carts) key(subject string, checks ...error) (string, error) {
 
 func (c *Carts) change(ctx context.Context, subject, item, how string, n int64) (int64, error) {
 	key, err := c.key(subject, check.NotEmpty("item", item))
+	if err == nil && n > 0 {
+		err = c.h.CheckEviction(ctx, c.opts.TTL)
+	}
 	if err != nil {
 		return 0, err
 	}

@@ -44,9 +44,10 @@ type Options struct {
 	// Bounds limits every value. The zero Bounds sets no limit.
 	Bounds Bounds
 	// Period starts the counters afresh each day, week and so on. By default they
-	// run for all time.
+	// run for all time. Each Period of a name counts apart.
 	Period pattern.Period
-	// Location is the time zone of the periods. The default is UTC.
+	// Location is the time zone of the periods. The default is UTC. It is stored
+	// with the counters, and another is refused with relkey.ErrSchema.
 	Location *time.Location
 	// Keep removes a period's counter this long after the period ends. Zero keeps it.
 	Keep time.Duration
@@ -57,6 +58,8 @@ type Counter struct {
 	h        *base.Handle
 	opts     Options
 	calendar period.Calendar
+	// location is the calendar's time zone as it is stored.
+	location string
 	// at picks the period, unless it is nil.
 	at *time.Time
 }
@@ -75,7 +78,7 @@ func New(db *relkey.DB, name string, opts Options) (*Counter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Counter{h: h, opts: opts, calendar: calendar}, nil
+	return &Counter{h: h, opts: opts, calendar: calendar, location: calendar.Location()}, nil
 }
 
 // At returns a view whose calls act on the period that holds t. Writing to one
@@ -117,7 +120,7 @@ func (c *Counter) Clear(ctx context.Context, subject string) error {
 		return err
 	}
 	_, err = c.h.RunAt(ctx, deleteScript, c.calendar, at, func(span period.Span) (keys, args []string) {
-		return []string{c.key(subject, span)}, nil
+		return c.options(subject).AddTo([]string{c.key(subject, span)}, nil)
 	})
 	return err
 }
@@ -127,8 +130,12 @@ func (c *Counter) write(ctx context.Context, subject, command string, amount int
 	if err != nil {
 		return 0, err
 	}
+	if err := c.h.CheckEviction(ctx, c.opts.Keep); err != nil {
+		return 0, err
+	}
 	reply, err := c.h.Strings(c.h.RunAt(ctx, addScript, c.calendar, at, func(span period.Span) (keys, args []string) {
-		return []string{c.key(subject, span)}, []string{command, base.Int(amount), least, most, base.KeepUntil(span, c.opts.Keep)}
+		args = []string{command, base.Int(amount), least, most, base.KeepUntil(span, c.opts.Keep)}
+		return c.options(subject).AddTo([]string{c.key(subject, span)}, args)
 	}))
 	if err != nil {
 		return 0, err
@@ -157,6 +164,10 @@ func (c *Counter) target(subjects ...string) (time.Time, error) {
 		return time.Time{}, nil
 	}
 	return *c.at, c.h.Check(check.Time("the time given to At", *c.at))
+}
+
+func (c *Counter) options(subject string) base.StoredOptions {
+	return c.h.SharedOptions(c.location, c.h.Tag(subject), c.calendar.Name())
 }
 
 func (c *Counter) key(subject string, span period.Span) string {

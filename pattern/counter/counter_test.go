@@ -98,7 +98,8 @@ func TestPeriodsFollowTheirZone(t *testing.T) {
 		ctx, c := t.Context(), views(db, counter.Options{Period: pattern.Day, Location: zone})
 		pt.Must(c.At(day(31).Add(-1).UTC()).Add(ctx, "a", 1))
 		pt.Must(c.At(day(31).UTC()).Add(ctx, "a", 2))
-		pt.Equal(t, pt.Keys(t, db), []string{key(db) + ":2024-12-30", key(db) + ":2024-12-31"})
+		pt.Equal(t, pt.Keys(t, db)[:2], []string{key(db) + ":2024-12-30", key(db) + ":2024-12-31"})
+		pt.Equal(t, len(pt.Keys(t, db)), 3) // The third holds the options.
 		pt.OneTrip(t, func(ctx context.Context) {
 			pt.Equal(t, pt.Must(c.Series(ctx, "a", day(29).Add(time.Hour), day(31))), []counter.Point{{day(29), 0}, {day(30), 1}, {day(31), 2}})
 		})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/pattern"
+	"github.com/relkey/relkey/pattern/internal/base"
 	"github.com/relkey/relkey/pattern/internal/check"
 	"github.com/relkey/relkey/pattern/internal/period"
 )
@@ -36,13 +37,13 @@ func (c *Counter) GetMany(ctx context.Context, subjects ...string) ([]int64, err
 	if err := c.h.Check(err, check.Batch("subjects", len(subjects))); err != nil || len(subjects) == 0 {
 		return nil, err
 	}
-	replies, err := c.h.ReadAt(ctx, getScript, c.calendar, at, func(span period.Span) []string {
-		keys := make([]string, len(subjects))
-		for i, subject := range subjects {
-			keys[i] = c.key(subject, span)
+	calls := make([]base.PeriodCall, len(subjects))
+	for i, subject := range subjects {
+		calls[i] = func(span period.Span) (keys, args []string) {
+			return c.options(subject).AddTo([]string{c.key(subject, span)}, nil)
 		}
-		return keys
-	})
+	}
+	replies, err := c.h.ReadAt(ctx, getScript, c.calendar, at, calls)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +73,7 @@ func (c *Counter) Series(ctx context.Context, subject string, from, to time.Time
 		points = append(points, Point{Start: span.Start})
 		reads = append(reads, c.h.Conn.B().Get().Key(c.key(subject, span)).Build())
 	}
-	replies, err := c.h.ReadMany(ctx, reads)
+	replies, err := c.h.ReadUnder(ctx, c.options(subject), reads...)
 	if err != nil {
 		return nil, err
 	}

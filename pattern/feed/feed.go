@@ -29,17 +29,23 @@ const (
 	maxCap = 10_000
 	// maxUniqueBatch bounds the searches of one Add.
 	maxUniqueBatch = 100
+	// historyCap is stored for Unlimited. No list is that long, and a script counts to it exactly.
+	historyCap int64 = 1e15
 )
 
 //go:embed lua/*.lua
 var lua embed.FS
 
-var addScript = base.Script(lua, "add")
+var (
+	addScript    = base.Script(lua, "add")
+	trimScript   = base.Script(lua, "trim")
+	removeScript = base.Script(lua, "remove")
+)
 
 // Options configures a Feed.
 type Options struct {
 	// MaxItems is how many items each subject keeps: 1 to 10,000, or Unlimited. It is
-	// required.
+	// required. It may be raised at any time, and is lowered with Trim.
 	MaxItems int
 	// Unique moves an item that is added again to the front instead of repeating
 	// it. Items are the same if their stored forms are. It needs a limited MaxItems.
@@ -69,19 +75,21 @@ func New[T any](db *relkey.DB, name string, opts Options) (*Feed[T], error) {
 
 // Add puts items at the front, the last of them foremost, and drops the oldest
 // beyond the cap. It takes up to 1,000 items, or 100 if the feed is Unique.
+//
+// It never drops what the subject's feed would keep under a higher MaxItems with which
+// it was written. That is a relkey.ErrSchema, until Trim has lowered the cap.
 func (f *Feed[T]) Add(ctx context.Context, subject string, items ...T) error {
-	key, err := f.key(subject, check.Batch("items", len(items)))
+	_, err := f.key(subject, check.Batch("items", len(items)))
 	if err != nil || len(items) == 0 {
 		return err
 	}
 	if f.opts.Unique && len(items) > maxUniqueBatch {
 		return f.h.Errorf(fault.ErrLimit, "items: one call takes at most %d when Unique, got %d", maxUniqueBatch, len(items))
 	}
-	last := f.opts.MaxItems - 1
-	if f.opts.MaxItems == Unlimited {
-		last = -1
+	if err := f.h.CheckEviction(ctx, f.opts.TTL); err != nil {
+		return err
 	}
-	args := []string{strconv.Itoa(last), strconv.FormatBool(f.opts.Unique), base.Millis(f.opts.TTL)}
+	args := []string{base.Int(f.limit()), strconv.FormatBool(f.opts.Unique), base.Millis(f.opts.TTL)}
 	for _, item := range items {
 		text, err := codec.Encode(item)
 		if err != nil {
@@ -89,7 +97,24 @@ func (f *Feed[T]) Add(ctx context.Context, subject string, items ...T) error {
 		}
 		args = append(args, text)
 	}
-	_, err = f.h.Run(ctx, addScript, []string{key}, args...)
+	higher, err := f.h.RunInt(ctx, addScript, f.keys(subject), args...)
+	if higher == 0 {
+		return err
+	}
+	stored := base.Int(higher)
+	if higher == historyCap {
+		stored = "Unlimited"
+	}
+	return f.h.Errorf(fault.ErrSchema, "%q was stored with MaxItems %s, and %d would drop items; use that, or Trim it",
+		subject, stored, f.opts.MaxItems)
+}
+
+// Trim lowers the cap of the subject's feed to MaxItems, and drops the items beyond it.
+func (f *Feed[T]) Trim(ctx context.Context, subject string) error {
+	if _, err := f.key(subject); err != nil {
+		return err
+	}
+	_, err := f.h.Run(ctx, trimScript, f.keys(subject), base.Int(f.limit()))
 	return err
 }
 
@@ -111,7 +136,8 @@ func (f *Feed[T]) Page(ctx context.Context, subject string, offset, limit int) (
 // history is read in pages, and items added meanwhile neither repeat nor hide
 // others. An error ends the sequence.
 func (f *Feed[T]) All(ctx context.Context, subject string) iter.Seq2[T, error] {
-	size := int64(maxCap)
+	// Only a history, whatever this handle takes it for, fills such a page.
+	size := int64(maxCap + 1)
 	if f.opts.MaxItems == Unlimited {
 		size = check.MaxBatch
 	}
@@ -124,7 +150,7 @@ func (f *Feed[T]) All(ctx context.Context, subject string) iter.Seq2[T, error] {
 		for end := int64(-1); ; end -= size {
 			items, err := f.read(ctx, key, end-size+1, end)
 			slices.Reverse(items)
-			if err != nil || !yield(items) || int64(len(items)) < size || f.opts.MaxItems != Unlimited {
+			if err != nil || !yield(items) || int64(len(items)) < size {
 				return err
 			}
 		}
@@ -147,20 +173,33 @@ func (f *Feed[T]) Remove(ctx context.Context, subject string, item T) (bool, err
 		return false, f.h.Errorf(fault.ErrUnsupported, "Remove needs a limited MaxItems")
 	}
 	text, err := codec.Encode(item)
-	key, err := f.key(subject, err)
-	if err != nil {
+	if _, err := f.key(subject, err); err != nil {
 		return false, err
 	}
-	return f.h.Changed(ctx, f.h.Conn.B().Lrem().Key(key).Count(0).Element(text).Build())
+	removed, err := f.h.RunInt(ctx, removeScript, f.keys(subject), text)
+	return removed > 0, err
 }
 
 // Clear deletes the subject's feed.
 func (f *Feed[T]) Clear(ctx context.Context, subject string) error {
-	key, err := f.key(subject)
-	if err != nil {
+	if _, err := f.key(subject); err != nil {
 		return err
 	}
-	return f.h.Unlink(ctx, key)
+	return f.h.Unlink(ctx, f.keys(subject)...)
+}
+
+// limit returns MaxItems as it is stored.
+func (f *Feed[T]) limit() int64 {
+	if f.opts.MaxItems == Unlimited {
+		return historyCap
+	}
+	return int64(f.opts.MaxItems)
+}
+
+// keys returns the keys of the subject's items and of its cap.
+func (f *Feed[T]) keys(subject string) []string {
+	tag := f.h.Tag(subject)
+	return []string{tag.Key(), tag.Key("cap")}
 }
 
 // key returns the subject's key, unless the subject or one of checks is wrong.

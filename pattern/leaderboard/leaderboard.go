@@ -55,14 +55,15 @@ const (
 	Earliest
 )
 
-// Options configures a Board.
+// Options configures a Board. A board that has members refuses other Ties, another
+// order and another Location with relkey.ErrSchema.
 type Options struct {
-	// Ties is Shared by default. It shapes what is stored, so a board that has
-	// members refuses another policy with ErrSchema.
+	// Ties is Shared by default.
 	Ties Ties
 	// LowestFirst ranks the lowest score first, as for lap times.
 	LowestFirst bool
 	// Period starts a new board at each of its edges. The default is all time.
+	// Each Period of a name has boards of its own.
 	Period pattern.Period
 	// Location is the time zone of the periods. The default is UTC.
 	Location *time.Location
@@ -145,6 +146,9 @@ func (b *Board) write(ctx context.Context, how, member, arg string, n float64) (
 	if math.Abs(n) > maxScore {
 		return Entry{}, b.h.Errorf(fault.ErrLimit, "%s %v is beyond ±%d, where whole numbers are exact", arg, n, int64(maxScore))
 	}
+	if err := b.h.CheckEviction(ctx, b.opts.Keep); err != nil {
+		return Entry{}, err
+	}
 	entries, err := b.entries(b.run(ctx, writeScript, how, member, formatScore(n)))
 	if err != nil {
 		return Entry{}, err
@@ -167,8 +171,9 @@ func (b *Board) run(ctx context.Context, script *conn.Script, args ...string) (r
 			tag = b.h.Tag(s.Label)
 		}
 		ties := [...]string{"shared", "dense", "earliest"}[b.opts.Ties]
-		return []string{tag.Key(), tag.Key("scores"), tag.Key("stamps")},
-			append([]string{ties, strconv.FormatBool(b.opts.LowestFirst), base.KeepUntil(s, b.opts.Keep)}, args...)
+		options := base.StoredOptions{Key: tag.Key("options"), Text: b.describe(s)}
+		first := []string{ties, strconv.FormatBool(b.opts.LowestFirst), base.KeepUntil(s, b.opts.Keep)}
+		return options.AddTo([]string{tag.Key(), tag.Key("scores"), tag.Key("stamps")}, append(first, args...))
 	})
 	if err == nil && reply.IsInt64() {
 		switch code, _ := reply.AsInt64(); code {
@@ -181,6 +186,16 @@ func (b *Board) run(ctx context.Context, script *conn.Script, args ...string) (r
 		}
 	}
 	return reply, err
+}
+
+// describe returns the options of one period's board as they are stored. The time
+// zone is given by its offset at the start of the period.
+func (b *Board) describe(span period.Span) string {
+	text := "LowestFirst " + strconv.FormatBool(b.opts.LowestFirst)
+	if span.Label == "" {
+		return text
+	}
+	return text + ", Location UTC" + span.Start.Format("-07:00")
 }
 
 // entries reads what slice() in board.lua returns.

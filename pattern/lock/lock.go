@@ -12,11 +12,16 @@ import (
 	"github.com/relkey/relkey/pattern/internal/base"
 )
 
+// leastPatience is how long a release waits for the server, however short the lease.
+const leastPatience = time.Second
+
 // Lock is one hold on a subject. It is safe for concurrent use.
 type Lock struct {
-	locker              *Locker
-	subject, key, owner string
-	fence               int64
+	locker         *Locker
+	subject, owner string
+	// key and leases are the keys of renew.lua.
+	key, leases string
+	fence       int64
 
 	// sent is when the request for the lock left. The lease is known to last for
 	// valid after it, because the server started counting later.
@@ -41,10 +46,10 @@ func (l *Lock) Fence() int64 { return l.fence }
 // context that acquired the lock.
 func (l *Lock) Context() context.Context { return leaseContext{l.ctx, l.cancel, l} }
 
-// Release cancels the lock's context, stops its renewal and frees it. If the
-// server cannot be told, the lock ends with its lease. Release returns ErrLost if
-// the lock had ended already, and never frees a later holder's lock. After it has
-// returned nil, further calls do nothing.
+// Release cancels the lock's context, stops its renewal and frees it, also if ctx has
+// ended. If the server cannot be told, the lock ends with its lease. Release returns
+// ErrLost if the lock had ended already, and never frees a later holder's lock. After
+// it has returned nil, further calls do nothing.
 func (l *Lock) Release(ctx context.Context) error {
 	l.checkLease()
 	l.cancel(nil)
@@ -102,7 +107,7 @@ func (l *Lock) keep() {
 	defer expiry.Stop()
 	for ctx := l.Context(); ctx.Err() == nil; {
 		askedAt, pause := time.Since(l.sent), l.locker.lease/3
-		reply, err := l.locker.h.RunInt(ctx, renewScript, []string{l.key}, l.owner, base.Millis(l.locker.lease))
+		reply, err := l.locker.h.RunInt(ctx, renewScript, []string{l.key, l.leases}, l.owner, base.Millis(l.locker.lease))
 		switch {
 		case err != nil:
 			pause /= 5
@@ -116,8 +121,11 @@ func (l *Lock) keep() {
 	}
 }
 
+// free outlasts ctx, but not the lease, after which nothing is left to free.
 func (l *Lock) free(ctx context.Context) (bool, error) {
-	reply, err := l.locker.h.Join(ctx, l.locker.release, []string{l.key}, l.owner, l.subject)
+	ctx, cancel := context.WithTimeout(base.Outside(context.WithoutCancel(ctx)), max(l.locker.lease, leastPatience))
+	defer cancel()
+	reply, err := l.locker.h.Join(ctx, l.locker.release, []string{l.key, l.leases}, l.owner, l.subject)
 	return reply[0] == 1, err
 }
 
@@ -127,8 +135,6 @@ func (l *Lock) abandon(ctx context.Context, cause error) {
 	if late, ok := errors.AsType[*conn.LateError](cause); ok {
 		late.Wait() // Or the release could arrive first.
 	}
-	ctx, cancel := context.WithTimeout(ctx, l.locker.lease)
-	defer cancel()
 	_, _ = l.free(ctx) // If this fails, the lease ends it.
 }
 

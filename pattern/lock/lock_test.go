@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -38,12 +40,15 @@ func locker(db *relkey.DB, lease time.Duration) *lock.Locker {
 
 func key(db *relkey.DB) string { return "#lock:{" + pt.Namespace(db) + ":jobs:a}" }
 
+func leases(db *relkey.DB) string { return "#lock:{" + pt.Namespace(db) + ":}:leases" }
+
 func TestTryAndRelease(t *testing.T) {
 	pt.Each(t, func(t *testing.T, db *relkey.DB) {
 		ctx, locks := t.Context(), locker(db, time.Minute)
 		first := pt.Must(locks.TryAcquire(ctx, "a"))
 		pt.Is(t, pt.Err(locks.TryAcquire(ctx, "a")), lock.ErrHeld)
-		pt.Equal(t, pt.Keys(t, db), []string{key(db), key(db) + ":fence"})
+		own := slices.DeleteFunc(pt.Keys(t, db), func(key string) bool { return strings.HasSuffix(key, ":leases") })
+		pt.Equal(t, own, []string{key(db), key(db) + ":fence"})
 		pt.OK(t, pt.Must(locks.TryAcquire(ctx, "b")).Release(ctx))
 		pt.OK(t, first.Context().Err())
 		pt.OK(t, first.Release(ctx))
@@ -114,7 +119,7 @@ func TestReleaseSparesASuccessor(t *testing.T) {
 	pt.Each(t, func(t *testing.T, db *relkey.DB) {
 		ctx, locks := t.Context(), locker(db, time.Minute)
 		first := pt.Must(locks.TryAcquire(ctx, "a"))
-		pt.Do(t, db, "DEL", key(db))
+		pt.Purge(t, db)
 		second := pt.Must(locks.TryAcquire(ctx, "a"))
 		pt.Is(t, first.Release(ctx), lock.ErrLost)
 		pt.Is(t, pt.Err(locks.TryAcquire(ctx, "a")), lock.ErrHeld)
@@ -171,13 +176,30 @@ func TestLossCancelsTheContext(t *testing.T) {
 	t.Parallel()
 	pt.Each(t, func(t *testing.T, db *relkey.DB) {
 		err := locker(db, shortLease).Do(t.Context(), "a", func(ctx context.Context, _ int64) error {
-			pt.Do(t, db, "DEL", key(db))
+			pt.Purge(t, db)
 			pt.Receive(t, ctx.Done())
 			pt.Is(t, context.Cause(ctx), lock.ErrLost)
 			return nil
 		})
 		pt.Is(t, err, lock.ErrLost)
 	})
+}
+
+func TestRenewalRestoresAnEvictedKey(t *testing.T) {
+	t.Parallel()
+	pt.Each(t, func(t *testing.T, db *relkey.DB) {
+		held := pt.Must(locker(db, 3*shortLease).Acquire(t.Context(), "a"))
+		pt.Do(t, db, "DEL", key(db))
+		pt.Eventually(t, "the key is back", func() bool { return slices.Contains(pt.Keys(t, db), key(db)) })
+		pt.OK(t, held.Release(t.Context()))
+	})
+}
+
+func TestTheLeaseOfADeadHolderIsSweptByAnyLock(t *testing.T) {
+	db := pt.Redis(t)
+	pt.Do(t, db, "ZADD", leases(db), "1000", "#lock:{other:name:subject}", "1000", "OWNER")
+	pt.OK(t, pt.Must(locker(db, 0).Acquire(t.Context(), "a")).Release(t.Context()))
+	pt.Equal(t, pt.Keys(t, db), []string{key(db) + ":fence"})
 }
 
 func TestALostServerEndsTheLockAndFencesStillRise(t *testing.T) {
@@ -208,12 +230,13 @@ func TestFencesRiseWhenTheClockIsSetBack(t *testing.T) {
 
 func TestRenewalStopsAfterAFailedRelease(t *testing.T) {
 	t.Parallel()
-	locks := locker(pt.Redis(t), shortLease)
+	db := pt.Open(t, servertest.StartRedis(t).URL)
+	locks := locker(db, shortLease)
 	held := pt.Must(locks.Acquire(t.Context(), "a"))
 	time.Sleep(shortLease / 2)
-	ended, cancel := context.WithCancel(t.Context())
-	cancel()
-	pt.Equal(t, held.Release(ended) != nil, true)
+	pt.Do(t, db, "ACL", "SETUSER", "default", "-mget")
+	pt.Equal(t, held.Release(t.Context()) != nil, true)
+	pt.Do(t, db, "ACL", "SETUSER", "default", "+mget")
 	pt.Eventually(t, "the lease has ended", func() bool {
 		next, err := locks.TryAcquire(t.Context(), "a")
 		return err == nil && next.Release(t.Context()) == nil
@@ -289,7 +312,7 @@ func TestAFullServerStillReleases(t *testing.T) {
 
 func TestDamageChangesNothing(t *testing.T) {
 	db := pt.Redis(t)
-	pt.AnyKeyDamaged(t, db, []string{key(db), key(db) + ":fence"}, func() func() error {
+	pt.AnyKeyDamaged(t, db, []string{key(db), key(db) + ":fence", leases(db)}, func() func() error {
 		return func() error { return pt.Err(locker(db, 0).TryAcquire(t.Context(), "a")) }
 	})
 }

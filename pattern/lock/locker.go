@@ -6,7 +6,7 @@
 //
 // Two things can still make two processes act as holders: a process that is paused
 // between checking the context and acting, and a restart or failover that loses
-// the lock's key, which the holder notices at its next renewal. Where that would
+// the lock's keys, which the holder notices at its next renewal. Where that would
 // do harm, pass [Lock.Fence] to the resource, and have it refuse any number below
 // the highest that it has seen.
 //
@@ -18,6 +18,7 @@ import (
 	"context"
 	"embed"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/relkey/relkey"
@@ -87,17 +88,29 @@ func (l *Locker) TryAcquire(ctx context.Context, subject string) (*Lock, error) 
 	return lock, err
 }
 
-// Acquire takes the subject's lock, and waits for it as long as ctx lasts. The
-// lock outlives ctx: it is renewed until it is released.
+// Acquire takes the subject's lock, and waits for it as long as ctx lasts. If that
+// ends the wait, the error matches both ErrHeld and ctx's error. The lock outlives
+// ctx: it is renewed until it is released.
 func (l *Locker) Acquire(ctx context.Context, subject string) (*Lock, error) {
 	if err := l.h.Check(check.NotEmpty("subject", subject)); err != nil {
 		return nil, err
 	}
+	if err := l.h.Check(ctx.Err(), l.h.CheckWrite(ctx)); err != nil {
+		return nil, err
+	}
 	var lock *Lock
+	var refused, failed bool
 	err := l.h.AwaitTurn(ctx, subject, func() (done bool, left time.Duration, err error) {
 		lock, left, err = l.attempt(ctx, subject, l.await)
+		failed = err != nil
+		refused = refused || lock == nil && !failed
 		return lock != nil, left, err
 	})
+	// A caller that made no try has waited behind others of this process.
+	waited := refused || !failed
+	if waited && ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		return nil, l.h.Wrap(fmt.Errorf("waiting for %q: %w: %w", subject, ErrHeld, ctx.Err()))
+	}
 	return lock, err
 }
 
@@ -114,9 +127,7 @@ func (l *Locker) Do(ctx context.Context, subject string, fn func(ctx context.Con
 		return err
 	}
 	defer func() {
-		releaseCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), l.lease)
-		defer cancel()
-		if releaseErr := lock.Release(releaseCtx); releaseErr != nil {
+		if releaseErr := lock.Release(ctx); releaseErr != nil {
 			err = errors.Join(err, releaseErr)
 		}
 	}()
@@ -131,14 +142,20 @@ func (l *Locker) attempt(ctx context.Context, subject string, script *conn.KeyJo
 	if err := ctx.Err(); err != nil {
 		return nil, 0, l.h.Wrap(err)
 	}
+	if err := l.h.CheckEviction(ctx, 0); err != nil {
+		return nil, 0, err
+	}
 	tag := l.h.Tag(subject)
-	lock := &Lock{locker: l, subject: subject, key: tag.Key(), owner: base.NewID(), sent: time.Now()}
-	numbers, err := l.h.Join(ctx, script, []string{lock.key, tag.Key("fence")}, lock.owner)
+	lock := &Lock{
+		locker: l, subject: subject, owner: base.NewID(), sent: time.Now(),
+		key: tag.Key(), leases: l.h.Shared("lock", tag).Key("leases"),
+	}
+	numbers, err := l.h.Join(ctx, script, []string{lock.key, tag.Key("fence"), lock.leases}, lock.owner)
 	reply := numbers[0]
 	switch {
 	case err != nil:
 		if ctx.Err() != nil || errors.Is(err, fault.ErrOutcomeUnknown) {
-			go lock.abandon(context.WithoutCancel(ctx), err)
+			go lock.abandon(ctx, err)
 		}
 		return nil, 0, err
 	case reply <= 0:

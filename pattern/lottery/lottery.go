@@ -79,6 +79,9 @@ func (l *Lottery) Enter(ctx context.Context, entrant string) (bool, error) {
 	if err := l.h.Check(check.NotEmpty("entrant", entrant)); err != nil {
 		return false, err
 	}
+	if err := l.h.CheckEviction(ctx, l.opts.TTL); err != nil {
+		return false, err
+	}
 	entered, err := l.h.RunInt(ctx, enterScript, l.keys(), base.Millis(l.opts.TTL), entrant)
 	return entered == 1, err
 }
@@ -133,6 +136,9 @@ func (l *Lottery) Page(ctx context.Context, offset, limit int) ([]string, error)
 // has another number of winners. So it is safe to repeat after any error.
 func (l *Lottery) Draw(ctx context.Context, draw string, n int) (Result, error) {
 	if err := l.h.Check(check.NotEmpty("draw", draw), check.Positive("n", n), check.Batch("n", n)); err != nil {
+		return Result{}, err
+	}
+	if err := l.h.CheckEviction(ctx, l.opts.TTL); err != nil {
 		return Result{}, err
 	}
 	args := []string{base.Millis(l.opts.TTL), draw, strconv.FormatBool(l.opts.KeepWinners)}

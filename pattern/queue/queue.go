@@ -103,7 +103,7 @@ func (q *Queue[T]) PushMany(ctx context.Context, values []T) ([]string, error) {
 
 // Work calls handle for each item, on up to workers goroutines, until ctx ends.
 // An item is acknowledged if handle returns nil, and fails if it returns an error
-// or panics. handle's context is cancelled if the item goes to another worker.
+// or panics. handle's context is cancelled if its lease cannot be renewed.
 //
 // When ctx ends, Work cancels its handlers, waits for them and returns nil. An
 // item whose handler then fails goes back without using an attempt; a handler

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
+	"github.com/relkey/relkey/internal/servertest"
 	pt "github.com/relkey/relkey/pattern/internal/patterntest"
 	"github.com/relkey/relkey/pattern/queue"
 )
@@ -119,12 +120,40 @@ func TestTryTakeDoesNotWaitBehindABlockedTake(t *testing.T) {
 		return nil
 	})
 	time.Sleep(50 * time.Millisecond)
-	// An id without a payload makes the first look come back empty-handed.
-	pt.Do(t, db, "RPUSH", tag(db)+":ready", "orphan")
+	// A last attempt whose lease has ended makes the first look come back empty-handed.
+	defer pt.Purge(t, db)
+	pt.Do(t, db, "HSET", tag(db)+":state", "spent", "10 R 0 0 ")
+	pt.Do(t, db, "ZADD", tag(db)+":taken", "1", "spent")
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
 	pt.Is(t, pt.Err(q.TryTake(ctx)), relkey.ErrNotFound)
 	stop()
+}
+
+func TestAnItemWhosePayloadIsGoneIsReported(t *testing.T) {
+	pt.Each(t, func(t *testing.T, db *relkey.DB) {
+		ctx, q := t.Context(), numbers(db, queue.Options{})
+		id := pt.Must(q.Push(ctx, 7))
+		pt.Do(t, db, "DEL", tag(db)+":data")
+		pt.Is(t, pt.Err(q.TryTake(ctx)), relkey.ErrDamaged)
+		pt.Equal(t, pt.Must(q.Stats(ctx)), queue.Stats{Dead: 1})
+		pt.Equal(t, pt.Must(q.Discard(ctx, id)), true)
+	})
+}
+
+func TestAHandlerIsCancelledWhenItsLeaseCannotBeRenewed(t *testing.T) {
+	db := pt.Connect(t, servertest.StartRedis(t).URL, "")
+	q, causes := numbers(db, queue.Options{Lease: 100 * time.Millisecond}), make(chan error, 1)
+	pt.Must(q.Push(t.Context(), 7))
+	pt.Background(t, func(ctx context.Context) error {
+		return q.Work(ctx, 1, func(ctx context.Context, _ queue.Item[int]) error {
+			pt.Do(t, db, "ACL", "SETUSER", "default", "-eval", "-evalsha")
+			<-ctx.Done()
+			causes <- context.Cause(ctx)
+			return nil
+		})
+	})
+	pt.Is(t, pt.Receive(t, causes), relkey.ErrConflict)
 }
 
 func TestExtendKeepsAnItem(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/relkey/relkey"
 	"github.com/relkey/relkey/internal/conn"
+	"github.com/relkey/relkey/internal/keys"
 	"github.com/relkey/relkey/internal/wait"
 	"github.com/relkey/relkey/pattern/internal/base"
 	"github.com/relkey/relkey/pattern/internal/check"
@@ -49,10 +50,15 @@ var algorithms = [...]struct {
 	LeakyBucket:   {base.Script(lua, "leak"), "bucket", 1e15},
 }
 
-const maxWindow = 10 * 365 * 24 * time.Hour
+const (
+	maxWindow = 10 * 365 * 24 * time.Hour
+	// roundingMargin is how much the scripts' rounding can add to the life of a key.
+	roundingMargin = 2 * time.Millisecond
+)
 
 // Options configures a Limiter. Limit and Window are required. Limit and Burst
-// may be changed while a name is in use, or differ from subject to subject.
+// may be changed while a name is in use, or differ from subject to subject. Each
+// Window and Algorithm of a name counts apart.
 type Options struct {
 	// Limit is the number of hits for each Window.
 	Limit int64
@@ -94,10 +100,12 @@ type Result struct {
 
 // Limiter applies one limit to each subject separately.
 type Limiter struct {
-	h        *base.Handle
-	script   *conn.KeyJoiner
-	suffix   string
-	capacity int64
+	h *base.Handle
+	// expiring gives keys a TTL. lasting lists their deadlines instead, for a server
+	// that may evict a key with a TTL.
+	expiring, lasting *conn.KeyJoiner
+	suffix, window    string
+	capacity          int64
 }
 
 // New returns the limiter with the given name.
@@ -106,13 +114,20 @@ func New(db *relkey.DB, name string, opts Options) (*Limiter, error) {
 	if err != nil {
 		return nil, err
 	}
-	pace := base.Millis(opts.Window)
-	if opts.Algorithm == LeakyBucket {
-		pace = strconv.FormatFloat(float64(opts.Window)/float64(time.Microsecond)/float64(opts.Limit), 'f', -1, 64)
-	}
 	algorithm, capacity := algorithms[opts.Algorithm], cmp.Or(opts.Burst, opts.Limit)
-	script := h.Conn.KeyJoiner(algorithm.script, base.Int(capacity), pace)
-	return &Limiter{h: h, script: script, suffix: algorithm.suffix, capacity: capacity}, nil
+	window := base.Millis(opts.Window)
+	pace, life := window, opts.Window
+	if opts.Algorithm == LeakyBucket {
+		perHit := float64(opts.Window) / float64(opts.Limit)
+		pace = strconv.FormatFloat(float64(opts.Window)/float64(time.Microsecond)/float64(opts.Limit), 'f', -1, 64)
+		life = time.Duration(perHit * float64(capacity))
+	}
+	settings := []string{base.Int(capacity), pace, base.Millis(life + roundingMargin)}
+	return &Limiter{
+		h: h, suffix: algorithm.suffix, window: window, capacity: capacity,
+		expiring: h.Conn.KeyJoiner(algorithm.script, settings...),
+		lasting:  h.Conn.KeyJoiner(algorithm.script, settings...),
+	}, nil
 }
 
 // Allow admits and counts one hit, if the limit has room for it. A refusal is not
@@ -151,19 +166,30 @@ func (l *Limiter) Reset(ctx context.Context, subject string) error {
 	if err := l.h.Check(check.NotEmpty("subject", subject)); err != nil {
 		return err
 	}
-	return l.h.Unlink(ctx, l.key(subject))
+	return l.h.Unlink(ctx, l.keys(l.h.Tag(subject))...)
 }
 
-func (l *Limiter) key(subject string) string { return l.h.Tag(subject).Key(l.suffix) }
+// keys returns a subject's first two keys in decide.lua.
+func (l *Limiter) keys(tag keys.Tag) []string {
+	plain := tag.Key(l.suffix)
+	return []string{plain + ":" + l.window, plain}
+}
 
 func (l *Limiter) decide(ctx context.Context, subject string, n int64, record bool) (Result, error) {
 	if err := l.h.Check(check.NotEmpty("subject", subject), check.Between("n", n, 1, l.capacity)); err != nil {
 		return Result{}, err
 	}
 	if !record {
-		n = -n
+		ctx, n = base.Outside(ctx), -n
+	} else if err := l.h.CheckEviction(ctx, 0); err != nil {
+		return Result{}, err
 	}
-	reply, err := l.h.Join(ctx, l.script, []string{l.key(subject)}, base.Int(n))
+	tag := l.h.Tag(subject)
+	script, keys := l.expiring, l.keys(tag)
+	if l.h.Conn.Eviction(ctx) != conn.EvictsNothing {
+		script, keys = l.lasting, append(keys, l.h.Shared("ratelimit", tag).Key("deadlines"))
+	}
+	reply, err := l.h.Join(ctx, script, keys, base.Int(n))
 	if err != nil {
 		return Result{}, err
 	}

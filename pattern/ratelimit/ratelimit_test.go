@@ -71,7 +71,7 @@ func TestCallersThatShareACallAreDecidedApart(t *testing.T) {
 	defer pt.Purge(t, db)
 	for name, algorithm := range algorithms {
 		l := limiter(db, algorithm, 100, 1000*time.Hour)
-		pt.Do(t, db, "SADD", key(db, name), "foreign")
+		pt.Do(t, db, "SADD", key(db, name+":3600000000"), "foreign")
 		pt.Together(t, db, 60, func(i int) {
 			switch subject := strconv.Itoa(i); i % 3 {
 			case 0:
@@ -155,13 +155,13 @@ func TestSlidingWindowForgetsExactlyTheExpiredHits(t *testing.T) {
 			// The live hits have 1, 2, 3 ... hours left.
 			for i := range 12 {
 				age := 99*time.Hour - time.Duration(i-expired)*time.Hour
-				pt.Do(t, db, "RPUSH", key(db, "sliding"), strconv.FormatInt(time.Now().Add(-age).UnixMicro(), 10))
+				pt.Do(t, db, "RPUSH", key(db, "sliding:360000000"), strconv.FormatInt(time.Now().Add(-age).UnixMicro(), 10))
 			}
 			pt.Equal(t, inHours(l.AllowN(t.Context(), "a", int64(expired+1))), fmt.Sprintf("false %d 1 %d <nil>", expired, 12-expired))
 			pt.Equal(t, inHours(l.AllowN(t.Context(), "a", 12)), fmt.Sprintf("false %d %d %[2]d <nil>", expired, 12-expired))
 			if expired > 0 {
 				pt.Equal(t, pt.Must(l.Allow(t.Context(), "a")).Remaining, int64(expired-1))
-				length := pt.Do(t, db, "LLEN", key(db, "sliding"))
+				length := pt.Do(t, db, "LLEN", key(db, "sliding:360000000"))
 				pt.Equal(t, pt.Must(length.AsInt64()), int64(13-expired))
 			}
 			pt.OK(t, l.Reset(t.Context(), "a"))
@@ -172,8 +172,8 @@ func TestSlidingWindowForgetsExactlyTheExpiredHits(t *testing.T) {
 func TestAClockThatWasSetBackAdmitsNoMore(t *testing.T) {
 	pt.Each(t, func(t *testing.T, db *relkey.DB) {
 		ahead := strconv.FormatInt(time.Now().Add(10*time.Hour).UnixMicro(), 10)
-		pt.Do(t, db, "RPUSH", key(db, "sliding"), ahead)
-		pt.Do(t, db, "SET", key(db, "bucket"), ahead+" 1")
+		pt.Do(t, db, "RPUSH", key(db, "sliding:3600000"), ahead)
+		pt.Do(t, db, "SET", key(db, "bucket:3600000"), ahead+" 1")
 		for _, algorithm := range []ratelimit.Algorithm{ratelimit.SlidingWindow, ratelimit.LeakyBucket} {
 			l := limiter(db, algorithm, 2, time.Hour)
 			pt.Equal(t, pt.Must(l.Allow(t.Context(), "a")).Allowed, true)
@@ -185,7 +185,7 @@ func TestAClockThatWasSetBackAdmitsNoMore(t *testing.T) {
 func TestBucketLeaksAtItsRate(t *testing.T) {
 	pt.Each(t, func(t *testing.T, db *relkey.DB) {
 		l := pt.Must(ratelimit.New(db, "api", ratelimit.Options{Algorithm: ratelimit.LeakyBucket, Limit: 3, Window: 30 * time.Hour, Burst: 7}))
-		pt.Do(t, db, "SET", key(db, "bucket"), fmt.Sprint(time.Now().Add(-25*time.Hour).UnixMicro(), " 7"))
+		pt.Do(t, db, "SET", key(db, "bucket:108000000"), fmt.Sprint(time.Now().Add(-25*time.Hour).UnixMicro(), " 7"))
 		pt.Equal(t, inHours(l.AllowN(t.Context(), "a", 3)), "false 2 5 45 <nil>")
 		pt.Equal(t, inHours(l.AllowN(t.Context(), "a", 2)), "true 0 0 65 <nil>")
 	})
@@ -220,7 +220,7 @@ func TestWait(t *testing.T) {
 func TestAFullServerOrDamageAdmitsNothing(t *testing.T) {
 	db, fill := pt.Full(t)
 	for suffix, algorithm := range algorithms {
-		pt.AnyKeyDamaged(t, db, []string{key(db, suffix)}, func() func() error {
+		pt.AnyKeyDamaged(t, db, []string{key(db, suffix), key(db, suffix+":3600000")}, func() func() error {
 			return func() error { return pt.Err(limiter(db, algorithm, 5, time.Hour).Allow(t.Context(), "a")) }
 		})
 	}

@@ -10,7 +10,10 @@ import (
 	"context"
 	"embed"
 
+	"github.com/redis/rueidis"
+
 	"github.com/relkey/relkey"
+	"github.com/relkey/relkey/internal/conn"
 	"github.com/relkey/relkey/pattern/internal/base"
 	"github.com/relkey/relkey/pattern/internal/check"
 )
@@ -40,14 +43,15 @@ const (
 
 // Options configures a Relation.
 type Options struct {
-	// Kind is required.
+	// Kind is required. A relation that has links refuses another with relkey.ErrSchema.
 	Kind Kind
 }
 
 // Relation is a set of links, each from one id to another.
 type Relation struct {
-	h    *base.Handle
-	kind Kind
+	h       *base.Handle
+	kind    Kind
+	options base.StoredOptions
 }
 
 // New returns the relation called name.
@@ -57,7 +61,9 @@ func New(db *relkey.DB, name string, opts Options) (*Relation, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Relation{h: h, kind: opts.Kind}, nil
+	kinds := [...]string{Likes: "Likes", Follows: "Follows", Friends: "Friends"}
+	options := base.StoredOptions{Key: h.Tag().Key("options"), Text: "Kind " + kinds[opts.Kind]}
+	return &Relation{h: h, kind: opts.Kind, options: options}, nil
 }
 
 // From returns the set of what id links to: whom it follows, what it likes.
@@ -73,7 +79,10 @@ func (r *Relation) Add(ctx context.Context, from, to string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	added, err := r.h.RunInt(ctx, addScript, []string{r.From(from).key(), r.To(to).key()}, from, to)
+	if err := r.h.CheckEviction(ctx, 0); err != nil {
+		return false, err
+	}
+	added, err := r.run(ctx, addScript, []string{r.From(from).key(), r.To(to).key()}, from, to)
 	return added == 1, err
 }
 
@@ -93,6 +102,20 @@ func (r *Relation) Has(ctx context.Context, from, to string) (bool, error) {
 	}
 	has, err := r.From(from).Contains(ctx, to)
 	return err == nil && has[0], err
+}
+
+// run runs a script that includes links.lua.
+func (r *Relation) run(ctx context.Context, script *conn.Script, keys []string, args ...string) (int64, error) {
+	keys, args = r.options.AddTo(append(keys, r.h.Tag().Key("links")), args)
+	return r.h.RunInt(ctx, script, keys, args...)
+}
+
+func (r *Relation) read(ctx context.Context, command rueidis.Completed) (rueidis.RedisMessage, error) {
+	replies, err := r.h.ReadUnder(ctx, r.options, command)
+	if err != nil {
+		return rueidis.RedisMessage{}, err
+	}
+	return replies[0], nil
 }
 
 func (r *Relation) checkEnds(from, to string, checks ...error) error {

@@ -138,6 +138,9 @@ func TestRefusals(t *testing.T) {
 
 	pt.Must(r.Add(ctx, "a", "b"))
 	for _, key := range pt.Keys(t, db) {
+		if !strings.HasSuffix(key, ":a") && !strings.HasSuffix(key, ":b") {
+			continue
+		}
 		pt.Do(t, db, "ZREMRANGEBYRANK", key, "0", "-1")
 		pt.Do(t, db, "ZADD", key, "1", "z")
 	}

@@ -34,7 +34,7 @@ func (s Set) Count(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return h.ReadInt(ctx, h.Conn.B().Zcard().Key(s.key()).Build())
+	return h.Integer(s.relation.read(ctx, h.Conn.B().Zcard().Key(s.key()).Build()))
 }
 
 // Contains reports, for each of up to 1,000 ids, whether it is in the set.
@@ -43,7 +43,7 @@ func (s Set) Contains(ctx context.Context, ids ...string) ([]bool, error) {
 	if err != nil || len(ids) == 0 {
 		return nil, err
 	}
-	reply, err := h.Read(ctx, h.Conn.B().Zmscore().Key(s.key()).Member(ids...).Build())
+	reply, err := s.relation.read(ctx, h.Conn.B().Zmscore().Key(s.key()).Member(ids...).Build())
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +101,7 @@ func (s Set) pages(ctx context.Context, visit func([]Link) (bool, error)) error 
 }
 
 func (s Set) read(ctx context.Context, command rueidis.Completed) ([]Link, error) {
-	reply, err := s.relation.h.Read(ctx, command)
+	reply, err := s.relation.read(ctx, command)
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +118,7 @@ func (s Set) remove(ctx context.Context, others []string) (int64, error) {
 	for _, other := range others {
 		keys = append(keys, Set{relation: s.relation, id: other, inward: !s.inward}.key())
 	}
-	return s.relation.h.RunInt(ctx, removeScript, keys, append([]string{s.id}, others...)...)
+	return s.relation.run(ctx, removeScript, keys, append([]string{s.id}, others...)...)
 }
 
 // handle returns the relation's handle, unless s or one of checks is wrong.

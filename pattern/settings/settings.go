@@ -182,6 +182,9 @@ func (s *Settings[T]) write(ctx context.Context, subject string, expected, pairs
 	if err != nil {
 		return false, err
 	}
+	if err := s.h.CheckEviction(ctx, s.ttl); err != nil {
+		return false, err
+	}
 	args := append([]string{base.Millis(s.ttl), strconv.Itoa(len(expected))}, expected...)
 	written, err := s.h.RunInt(ctx, writeScript, []string{key}, append(args, pairs...)...)
 	return written == 1, err

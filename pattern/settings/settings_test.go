@@ -78,6 +78,7 @@ func TestAnOlderStructKeepsNewerFields(t *testing.T) {
 	pt.OK(t, open(db).Set(ctx, "ann", prefs{Theme: "dark"}))
 	pt.OK(t, pt.Must(settings.New(db, "prefs", settings.Options[older]{})).Set(ctx, "ann", older{3}))
 	pt.Equal(t, pt.Must(open(db).Get(ctx, "ann")), prefs{Theme: "dark", Visits: 3})
+	pt.OK(t, open(db).Clear(ctx, "ann"))
 }
 
 func TestRefusals(t *testing.T) {

@@ -26,8 +26,8 @@ var ErrNoRetry = jobs.ErrNoRetry
 // Options configures Timers.
 type Options struct {
 	// Shards is the number of parts, from 1 to 256, which spread over a Cluster.
-	// The default is 8. It decides where an id is stored, so change it only while
-	// no timer is set.
+	// The default is 8. It decides where an id is stored, so a name that is in use
+	// keeps its number, and every Timers follows that.
 	Shards int
 	// Lease is how long the task of a worker that died waits for another. The
 	// default is 30 seconds.
@@ -72,7 +72,8 @@ type Stats struct {
 
 // Timers is a set of timers, each with an id of the caller's choice and a value of
 // type T. Setting an id again replaces its timer. If its task is running, that run
-// no longer counts, so a handler may set its own timer again.
+// no longer counts, so a handler may set its own timer again. The new task starts
+// only when that handler has returned or died.
 type Timers[T any] struct {
 	store *jobs.Store[T]
 }
@@ -83,7 +84,7 @@ func New[T any](db *relkey.DB, name string, opts Options) (*Timers[T], error) {
 	store, err := jobs.New[T](db, "timer", name, jobs.Config{
 		Shards: shards, Lease: opts.Lease, MaxAttempts: opts.MaxAttempts,
 		Backoff: opts.Backoff, MaxBackoff: opts.MaxBackoff, OnError: opts.OnError,
-	}, check.Between("Shards", shards, 1, 256))
+	}, check.Between("Shards", shards, 1, jobs.MaxShards))
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +150,7 @@ func (t *Timers[T]) Get(ctx context.Context, id string) (Task[T], error) {
 // Work calls handle for each task that falls due, on up to workers goroutines,
 // until ctx ends. A task is done if handle returns nil, and fails if it returns an
 // error or panics. handle's context is cancelled if the timer is cancelled, is
-// replaced or goes to another worker.
+// replaced, or its lease cannot be renewed.
 //
 // When ctx ends, Work cancels its handlers, waits for them and returns nil. A task
 // whose handler then fails goes back without using an attempt; a handler that

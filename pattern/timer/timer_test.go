@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -173,7 +174,7 @@ func TestKilledDispatchersLoseNothing(t *testing.T) {
 	db, start := pt.Redis(t), time.Now()
 	timers := orders(db, timer.Options{})
 	setMany(t, timers, n, func(i int) time.Time { return start.Add(time.Duration(i) * 300 * time.Microsecond) })
-	pt.Equal(t, len(pt.Keys(t, db)), 3*8)
+	pt.Equal(t, len(pt.Keys(t, db)), 4*8)
 	done := pt.WorkUnderKills(t, db, n)
 	pt.Equal(t, done["early"], 0)
 	for i := range n {
@@ -237,7 +238,9 @@ func TestAFullServerStillFires(t *testing.T) {
 	fired := fire(t, timers, 1, nil)
 	pt.Equal(t, pt.Receive(t, fired).Value+pt.Receive(t, fired).Value, 2)
 	pt.Equal(t, pt.Must(timers.Cancel(ctx, "a")), true)
-	pt.Equal(t, len(pt.Keys(t, db)), 0)
+	pt.Eventually(t, "only the number of shards is left", func() bool {
+		return !slices.ContainsFunc(pt.Keys(t, db), func(key string) bool { return !strings.HasSuffix(key, ":shards") })
+	})
 }
 
 func TestDamageChangesNothing(t *testing.T) {

@@ -46,9 +46,10 @@ var (
 
 // The replies of verify.lua, other than a number of attempts.
 const (
-	replyRight      = -1
-	replyNoCode     = -2
-	replyNoAttempts = -3
+	replyRight       = -1
+	replyNoCode      = -2
+	replyNoAttempts  = -3
+	replyOtherSecret = -4
 )
 
 // CodeOptions configures Codes.
@@ -101,7 +102,7 @@ func (c *Codes) Issue(ctx context.Context, purpose, subject string) (string, err
 	}
 	code := randomDigits(c.opts.Digits)
 	delay, err := c.h.RunInt(ctx, issueScript, keys, c.digest(keys[0], code),
-		base.Int(c.opts.MaxAttempts), base.Millis(c.opts.TTL), base.Millis(c.opts.ResendAfter))
+		base.Int(c.opts.MaxAttempts), base.Millis(c.opts.TTL), base.Millis(c.opts.ResendAfter), c.secretID())
 	if err != nil {
 		return "", err
 	}
@@ -113,12 +114,14 @@ func (c *Codes) Issue(ctx context.Context, purpose, subject string) (string, err
 
 // Verify uses up the subject's code and returns nil if code is right. Otherwise it
 // returns ErrWrongCode, ErrNoAttempts, or relkey.ErrNotFound if no code is live.
+// If the code was issued with another Secret, ErrWrongCode also matches
+// relkey.ErrSchema, and no attempt is used.
 func (c *Codes) Verify(ctx context.Context, purpose, subject, code string) error {
 	keys, err := c.keys(purpose, subject)
 	if err != nil {
 		return err
 	}
-	reply, err := c.h.RunInt(ctx, verifyScript, keys[:1], c.digest(keys[0], code))
+	reply, err := c.h.RunInt(ctx, verifyScript, keys[:1], c.digest(keys[0], code), c.secretID())
 	switch {
 	case err != nil:
 		return err
@@ -128,6 +131,9 @@ func (c *Codes) Verify(ctx context.Context, purpose, subject, code string) error
 		return c.h.Errorf(fault.ErrNotFound, "the code for %q is unknown, used or expired", purpose)
 	case reply == replyNoAttempts:
 		return c.h.Errorf(ErrNoAttempts, "the code for %q has no attempts left", purpose)
+	case reply == replyOtherSecret:
+		cause := fault.New(fault.ErrSchema, "the code for %q was issued with another Secret", purpose)
+		return c.h.Wrap(fmt.Errorf("%w: %w", ErrWrongCode, cause))
 	default:
 		return c.h.Errorf(ErrWrongCode, "wrong code for %q; attempts left: %d", purpose, reply)
 	}
@@ -154,6 +160,12 @@ func (c *Codes) digest(key, code string) string {
 	mac := hmac.New(sha256.New, c.opts.Secret)
 	mac.Write([]byte(key + code))
 	return hex.EncodeToString(mac.Sum(nil))
+}
+
+// secretID tells one Secret from another, and gives neither away.
+func (c *Codes) secretID() string {
+	const digits = 8
+	return c.digest("", "secret")[:digits]
 }
 
 func randomDigits(n int) string {

@@ -73,7 +73,8 @@ func (t *Tokens[T]) Redeem(ctx context.Context, purpose, token string) (T, error
 func (t *Tokens[T]) Check(ctx context.Context, purpose, token string) (T, error) {
 	return t.fetch(purpose, token, func(key string) (rueidis.RedisMessage, error) {
 		if t.opts.Sliding {
-			return t.h.Write(ctx, t.h.Conn.B().Getex().Key(key).PxMilliseconds(base.CeilMillis(t.opts.TTL)).Build())
+			renew := t.h.Conn.B().Getex().Key(key).PxMilliseconds(base.CeilMillis(t.opts.TTL))
+			return t.h.Write(base.Outside(ctx), renew.Build())
 		}
 		return t.h.Read(ctx, t.h.Conn.B().Get().Key(key).Build())
 	})

@@ -1,6 +1,7 @@
 -- For scripts that combine the chunks KEYS[2…] in the scratch key KEYS[1].
 -- present[key] says whether a chunk exists. STRLEN fails on a key of another
 -- type before there is a scratch key to leave behind.
+-- include: options
 local scratch, present, found = KEYS[1], {}, {}
 for i = 2, #KEYS do
   present[KEYS[i]] = redis.call('STRLEN', KEYS[i]) > 0

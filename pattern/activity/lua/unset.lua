@@ -5,5 +5,6 @@
 -- Reply    1 if the bit was set, else 0
 -- Retry    safe, but then reports 0.
 -- include: period
+-- include: options
 if redis.call('GETBIT', KEYS[1], ARGV[1]) == 0 then return 0 end
 return redis.call('SETBIT', KEYS[1], ARGV[1], 0)

@@ -16,7 +16,9 @@ for i = 1, #lines, 2 do
     count = count + 1
     if count > max_items then return TOO_MANY_ITEMS end
   end
-  lines[i + 1] = int(math.min(old + quantity(lines[i + 1]), max_quantity))
+  -- A quantity above a limit that was lowered later is not cut down.
+  local moved = quantity(lines[i + 1])
+  lines[i + 1] = int(math.max(math.min(old + moved, max_quantity), old, moved))
 end
 
 redis.call('HSET', KEYS[1], unpack(lines))

@@ -3,10 +3,12 @@
 --
 -- KEYS   the counter
 -- ARGV   INCRBY or SET; the amount; the least and the most that the counter may
---        hold beforehand, or empty; Unix ms at which it expires, or empty; see period.lua
+--        hold beforehand, or empty; Unix ms at which it expires, or empty;
+--        see options.lua and period.lua
 -- Reply  {"ok", "bounds", "expired" or "damaged"; the counter's value}
 -- Retry  not safe: it adds again
 -- include: period
+-- include: options
 -- include: keep
 -- include: integer
 
@@ -20,5 +22,6 @@ end
 
 redis.call(ARGV[1], key, ARGV[2])
 value = redis.call('GET', key)
-if deadline ~= '' then redis.call('PEXPIREAT', key, deadline) end
+if options_key then keep_until(key, deadline) end -- Only a period's counter can expire.
+store_options(deadline)
 return {'ok', value}

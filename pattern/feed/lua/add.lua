@@ -1,19 +1,29 @@
 -- Puts items at the front of a feed and drops the oldest.
 --
--- KEYS[1]  the list
--- ARGV     index of the last item to keep (-1 for all), unique ("true" or
---          "false"), TTL in ms (0 for none), then the items
--- Reply    nil
+-- KEYS     the list; the highest cap that it was written with
+-- ARGV     the cap, unique ("true" or "false"), TTL in ms (0 for none), then the items
+-- Reply    0, or the higher cap under which the items that would go are to stay
 -- Retry    repeats the items, unless the feed is unique.
-local key = KEYS[1]
+-- include: expire
+local key, cap_key, cap = KEYS[1], KEYS[2], tonumber(ARGV[1])
+local FIRST_ITEM = 4
+
+local length = redis.call('LLEN', key)
+local stored_cap = tonumber(redis.call('GET', cap_key) or '0') or 0
+local promised = length > 0 and math.max(stored_cap, length) or 0
+if promised > cap and length + #ARGV - FIRST_ITEM + 1 > cap then return promised end
 
 -- The push comes first so that a full server refuses the whole call.
-redis.call('LPUSH', key, unpack(ARGV, 4))
+redis.call('LPUSH', key, unpack(ARGV, FIRST_ITEM))
 if ARGV[2] == 'true' then
-  for i = 4, #ARGV do
+  for i = FIRST_ITEM, #ARGV do
     redis.call('LREM', key, 0, ARGV[i])
     redis.call('LPUSH', key, ARGV[i])
   end
 end
-if ARGV[1] ~= '-1' then redis.call('LTRIM', key, 0, ARGV[1]) end
-if ARGV[3] ~= '0' then redis.call('PEXPIRE', key, ARGV[3]) end
+redis.call('LTRIM', key, 0, int(cap - 1))
+if cap > stored_cap or length == 0 then redis.call('SET', cap_key, ARGV[1], 'KEEPTTL') end
+local deadline = deadline_in(ARGV[3])
+keep_until(key, deadline)
+keep_until(cap_key, deadline)
+return 0

@@ -57,15 +57,17 @@ func (h *Handle) RunAt(ctx context.Context, s *conn.Script, cal period.Calendar,
 	return reply, err
 }
 
-// ReadAt is RunAt for a script that writes nothing, run once for each key in one
-// round trip.
-func (h *Handle) ReadAt(ctx context.Context, s *conn.Script, cal period.Calendar, t time.Time, keysOf func(period.Span) []string) ([]rueidis.RedisMessage, error) {
+// ReadAt is RunAt for a script that writes nothing, run once for each of the calls in
+// one round trip.
+func (h *Handle) ReadAt(
+	ctx context.Context, s *conn.Script, cal period.Calendar, t time.Time, each []PeriodCall,
+) ([]rueidis.RedisMessage, error) {
 	var replies []rueidis.RedisMessage
 	err := h.inPeriod(cal, t, func(span period.Span, bounds []string) (_ []rueidis.RedisMessage, err error) {
-		keys := keysOf(span)
-		calls := make([]conn.Call, len(keys))
-		for i := range keys {
-			calls[i] = conn.Call{Script: s, Keys: keys[i : i+1], Args: bounds}
+		calls := make([]conn.Call, len(each))
+		for i, call := range each {
+			keys, args := call(span)
+			calls[i] = conn.Call{Script: s, Keys: keys, Args: slices.Concat(args, bounds)}
 		}
 		replies, err = h.RunMany(ctx, calls)
 		return replies, err

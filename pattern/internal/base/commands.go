@@ -33,8 +33,20 @@ func (h *Handle) ReadStrings(ctx context.Context, cmd rueidis.Completed) ([]stri
 
 // Write sends a command that may change something. A nil reply is not an error.
 func (h *Handle) Write(ctx context.Context, cmd rueidis.Completed) (rueidis.RedisMessage, error) {
+	if err := h.CheckWrite(ctx); err != nil {
+		return rueidis.RedisMessage{}, err
+	}
 	reply, err := h.Conn.Write(ctx, cmd)
 	return reply, h.Wrap(err)
+}
+
+// WriteMany is Write for a pipeline whose replies do not matter.
+func (h *Handle) WriteMany(ctx context.Context, cmds []rueidis.Completed) error {
+	if err := h.CheckWrite(ctx); err != nil {
+		return err
+	}
+	_, err := h.Conn.WriteMany(ctx, cmds...)
+	return h.Wrap(err)
 }
 
 // Changed is Write for a command that replies with the number of its changes.

@@ -35,8 +35,18 @@ func ReadScript(files fs.FS, name string) *conn.Script {
 
 // Run runs a script. A nil reply is not an error.
 func (h *Handle) Run(ctx context.Context, s *conn.Script, keys []string, args ...string) (rueidis.RedisMessage, error) {
+	if err := h.checkScript(ctx, s); err != nil {
+		return rueidis.RedisMessage{}, err
+	}
 	reply, err := h.Conn.Run(ctx, s, keys, args)
-	return reply, h.Wrap(err)
+	return reply, h.scriptError(err)
+}
+
+func (h *Handle) checkScript(ctx context.Context, s *conn.Script) error {
+	if s.ReadOnly() {
+		return nil
+	}
+	return h.CheckWrite(ctx)
 }
 
 // RunInt runs a script that replies with an integer.
@@ -47,6 +57,9 @@ func (h *Handle) RunInt(ctx context.Context, s *conn.Script, keys []string, args
 // Join runs a script that includes parts.lua, in a call that others may share, and
 // returns the integers that it has for this caller.
 func (h *Handle) Join(ctx context.Context, j *conn.KeyJoiner, keys []string, args ...string) (numbers [3]int64, _ error) {
+	if err := h.CheckWrite(ctx); err != nil {
+		return numbers, err
+	}
 	reply, err := j.Run(ctx, keys, args)
 	for i := 0; err == nil && i < len(reply); i++ {
 		numbers[i], err = h.Integer(reply[i], nil)
@@ -56,10 +69,15 @@ func (h *Handle) Join(ctx context.Context, j *conn.KeyJoiner, keys []string, arg
 
 // RunMany runs scripts in one round trip, and returns the first error if any fails.
 func (h *Handle) RunMany(ctx context.Context, calls []conn.Call) ([]rueidis.RedisMessage, error) {
+	for _, call := range calls {
+		if err := h.checkScript(ctx, call.Script); err != nil {
+			return nil, err
+		}
+	}
 	replies := make([]rueidis.RedisMessage, len(calls))
 	for i, result := range h.Conn.RunMany(ctx, calls...) {
 		if result.Err != nil {
-			return nil, h.Wrap(result.Err)
+			return nil, h.scriptError(result.Err)
 		}
 		replies[i] = result.Reply
 	}

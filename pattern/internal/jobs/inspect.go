@@ -2,16 +2,15 @@ package jobs
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"slices"
 	"time"
 
 	"github.com/redis/rueidis"
 
-	"github.com/relkey/relkey/internal/conn"
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/pattern/internal/base"
-	"github.com/relkey/relkey/pattern/internal/check"
 	"github.com/relkey/relkey/pattern/internal/codec"
 )
 
@@ -27,9 +26,14 @@ type Job[T any] struct {
 	// Receipt proves the lease of a taken job.
 	Receipt string
 
+	// shard is where a taken job lies.
+	shard int
 	// damage is why Value could not be decoded.
 	damage error
 }
+
+// errPayloadGone is the damage of a job that is listed without a payload.
+var errPayloadGone = fmt.Errorf("%w: %w", fault.New(fault.ErrDamaged, "its payload was evicted or deleted"), ErrNoRetry)
 
 // Stats counts jobs by their state.
 type Stats struct {
@@ -53,6 +57,9 @@ func parse[T any](fields []rueidis.RedisMessage, width int) []Job[T] {
 			Due: time.UnixMilli(number(f[2])), Interval: time.Duration(number(f[3])) * time.Millisecond,
 		}
 		job.Value, job.damage = codec.Decode[T](text(f[4]))
+		if f[4].IsNil() {
+			job.damage = errPayloadGone
+		}
 		if width == readFields {
 			job.Reason = text(f[5])
 		}
@@ -61,8 +68,8 @@ func parse[T any](fields []rueidis.RedisMessage, width int) []Job[T] {
 	return jobs
 }
 
-func (s *Store[T]) read(ctx context.Context, shard []string, args ...string) ([]Job[T], error) {
-	reply, err := s.Run(ctx, readScript, shard, args...)
+// described reads the reply of read.lua.
+func (s *Store[T]) described(reply rueidis.RedisMessage, err error) ([]Job[T], error) {
 	if err != nil {
 		return nil, err
 	}
@@ -72,10 +79,7 @@ func (s *Store[T]) read(ctx context.Context, shard []string, args ...string) ([]
 
 // Get returns a job, or fault.ErrNotFound.
 func (s *Store[T]) Get(ctx context.Context, id string) (Job[T], error) {
-	if err := s.Check(check.NotEmpty("id", id)); err != nil {
-		return Job[T]{}, err
-	}
-	found, err := s.read(ctx, s.keysOf(id), id)
+	found, err := s.described(s.runOnJob(ctx, readScript, id, id))
 	if err != nil {
 		return Job[T]{}, err
 	}
@@ -89,9 +93,13 @@ func (s *Store[T]) Get(ctx context.Context, id string) (Job[T], error) {
 // decoded has the zero Value, so that it can still be found and removed.
 func Dead[T, V any](ctx context.Context, s *Store[T], view func(Job[T]) V) iter.Seq2[V, error] {
 	return base.Walk(func(yield func([]V) bool) error {
-		for _, shard := range s.shards {
+		used, err := s.usedShards(ctx)
+		if err != nil {
+			return err
+		}
+		for _, shard := range used {
 			for after, more := "", true; more; {
-				page, err := s.read(ctx, shard, after, base.Int(batchSize))
+				page, err := s.described(s.Run(ctx, readScript, s.keysOf(shard), after, base.Int(batchSize), ""))
 				if err != nil {
 					return err
 				}
@@ -111,7 +119,11 @@ func Dead[T, V any](ctx context.Context, s *Store[T], view func(Job[T]) V) iter.
 
 // Stats counts the jobs. Each shard is counted at one instant.
 func (s *Store[T]) Stats(ctx context.Context) (Stats, error) {
-	replies, err := s.askShards(ctx, countScript)
+	used, err := s.usedShards(ctx)
+	if err != nil {
+		return Stats{}, err
+	}
+	replies, err := s.askShards(ctx, countScript, used)
 	if err != nil {
 		return Stats{}, err
 	}
@@ -124,12 +136,4 @@ func (s *Store[T]) Stats(ctx context.Context) (Stats, error) {
 		sum = Stats{sum.Ready + n[0], sum.Waiting + n[1], sum.Taken + n[2], sum.Dead + n[3]}
 	}
 	return sum, nil
-}
-
-func (s *Store[T]) askShards(ctx context.Context, script *conn.Script) ([]rueidis.RedisMessage, error) {
-	calls := make([]conn.Call, len(s.shards))
-	for i, shard := range s.shards {
-		calls[i] = conn.Call{Script: script, Keys: shard}
-	}
-	return s.RunMany(ctx, calls)
 }

@@ -24,6 +24,15 @@ const (
 	replyGrace = 250 * time.Millisecond
 )
 
+// What a script that needs a lease replies in place of 1.
+const (
+	notHeld  = 0
+	replaced = 2
+)
+
+// errReplaced means that a lease was renewed, but that its job is gone.
+var errReplaced = fault.New(fault.ErrConflict, "the timer was set again or cancelled")
+
 // Take leases one job of a queue. If there is none, it waits as long as ctx lasts,
 // or returns fault.ErrNotFound.
 func (s *Store[T]) Take(ctx context.Context, waiting bool) (Job[T], error) {
@@ -31,7 +40,7 @@ func (s *Store[T]) Take(ctx context.Context, waiting bool) (Job[T], error) {
 	err := s.Await(ctx, "", func() (done bool, retryIn time.Duration, err error) {
 		// No job and no wait: the script only made a dead letter, and more may follow.
 		for len(taken) == 0 && retryIn <= 0 && err == nil {
-			taken, retryIn, err = s.take(ctx, s.shards[0], 1)
+			taken, retryIn, err = s.take(ctx, 0, 1)
 		}
 		return len(taken) > 0 || !waiting, retryIn, err
 	})
@@ -49,7 +58,7 @@ func (s *Store[T]) Take(ctx context.Context, waiting bool) (Job[T], error) {
 
 // take leases up to n jobs of a shard. If it finds none, it tells how soon there
 // may be some.
-func (s *Store[T]) take(ctx context.Context, shard []string, n int) ([]Job[T], time.Duration, error) {
+func (s *Store[T]) take(ctx context.Context, shard, n int) ([]Job[T], time.Duration, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, 0, s.Wrap(err)
 	}
@@ -61,7 +70,7 @@ func (s *Store[T]) take(ctx context.Context, shard []string, n int) ([]Job[T], t
 	if s.config.Stack {
 		pop = "RPOP"
 	}
-	reply, err := s.Run(patient, takeScript, shard, s.Channel(), base.Int(min(n, batchSize)),
+	reply, err := s.Run(patient, takeScript, s.keysOf(shard), s.Channel(), base.Int(min(n, batchSize)),
 		base.Millis(s.config.Lease), receipt, base.Int(s.config.MaxAttempts), pop)
 	if err != nil {
 		if patient.Err() != nil {
@@ -76,6 +85,7 @@ func (s *Store[T]) take(ctx context.Context, shard []string, n int) ([]Job[T], t
 	taken := parse[T](fields[1:], takenFields)
 	for i := range taken {
 		taken[i].Receipt = receipt
+		taken[i].shard = shard
 	}
 	retryIn, err := s.Integer(fields[0], nil)
 	return taken, time.Duration(retryIn) * time.Millisecond, err
@@ -117,11 +127,18 @@ func (s *Store[T]) report(ctx context.Context, script *conn.Script, job Job[T], 
 	if err := s.Check(check.That(job.Receipt != "", "item must come from Take or TryTake")); err != nil {
 		return err
 	}
-	held, err := s.change(ctx, script, job.ID, append([]string{job.Receipt}, args...)...)
-	if err == nil && !held {
-		return s.Errorf(fault.ErrConflict, "%q is no longer held: it was settled, replaced, or taken by another worker", job.ID)
+	args = append([]string{s.Channel(), job.ID, job.Receipt}, args...)
+	reply, err := s.RunInt(ctx, script, s.keysOf(job.shard), args...)
+	switch {
+	case err != nil:
+		return err
+	case reply == notHeld:
+		return s.Errorf(fault.ErrConflict,
+			"%q is no longer held: it was settled, replaced, or taken by another worker", job.ID)
+	case reply == replaced:
+		return s.blame(job, errReplaced)
 	}
-	return err
+	return nil
 }
 
 func (s *Store[T]) blame(job Job[T], cause error) error {

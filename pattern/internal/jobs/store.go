@@ -7,13 +7,12 @@ import (
 	"context"
 	"embed"
 	"errors"
-	"hash/crc32"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/relkey/relkey"
 	"github.com/relkey/relkey/internal/conn"
-	"github.com/relkey/relkey/internal/keys"
 	"github.com/relkey/relkey/pattern/internal/base"
 	"github.com/relkey/relkey/pattern/internal/check"
 	"github.com/relkey/relkey/pattern/internal/codec"
@@ -26,16 +25,18 @@ var ErrNoRetry = errors.New("do not retry")
 var lua embed.FS
 
 var (
-	pushScript   = base.Script(lua, "push")
-	putScript    = base.Script(lua, "put")
-	moveScript   = base.Script(lua, "move")
-	takeScript   = base.Script(lua, "take")
-	finishScript = base.Script(lua, "finish")
-	failScript   = base.Script(lua, "fail")
-	extendScript = base.Script(lua, "extend")
-	peekScript   = base.ReadScript(lua, "peek")
-	countScript  = base.ReadScript(lua, "count")
-	readScript   = base.ReadScript(lua, "read")
+	pushScript    = base.Script(lua, "push")
+	putScript     = base.Script(lua, "put")
+	moveScript    = base.Script(lua, "move")
+	takeScript    = base.Script(lua, "take")
+	finishScript  = base.Script(lua, "finish")
+	failScript    = base.Script(lua, "fail")
+	extendScript  = base.Script(lua, "extend")
+	proposeScript = base.Script(lua, "propose")
+	surveyScript  = base.ReadScript(lua, "survey")
+	peekScript    = base.ReadScript(lua, "peek")
+	countScript   = base.ReadScript(lua, "count")
+	readScript    = base.ReadScript(lua, "read")
 )
 
 // Config has the options of a queue or of timers. Those packages document them.
@@ -53,15 +54,15 @@ type Store[T any] struct {
 	*base.Handle
 
 	config Config
-	// shards has each shard's keys, in the order of job.lua.
-	shards [][]string
-}
+	// queueKeys are the keys of a queue's one shard.
+	queueKeys []string
 
-// The positions of two of a shard's keys.
-const (
-	dataKey  = 3
-	readyKey = 5
-)
+	// shards is the number of shards that timers were last seen to have.
+	shards atomic.Int64
+	// agreeing is held during a call of agree, and agreements counts those that succeeded.
+	agreeing   chan struct{}
+	agreements atomic.Int64
+}
 
 // New returns a store, with defaults in place of the zero options.
 func New[T any](db *relkey.DB, kind, name string, c Config, checks ...error) (*Store[T], error) {
@@ -78,37 +79,26 @@ func New[T any](db *relkey.DB, kind, name string, c Config, checks ...error) (*S
 	if err != nil {
 		return nil, err
 	}
-	s := &Store[T]{Handle: h, config: c}
-	if c.Shards == 0 {
-		s.shards = [][]string{append(shardKeys(h.Tag()), h.Tag().Key("ready"))}
-	}
-	for i := range c.Shards {
-		s.shards = append(s.shards, shardKeys(h.Tag(base.Int(i))))
+	s := &Store[T]{Handle: h, config: c, agreeing: make(chan struct{}, 1)}
+	s.shards.Store(int64(c.Shards))
+	if s.isQueue() {
+		s.queueKeys = s.keysOf(0)
 	}
 	return s, nil
 }
 
-func shardKeys(tag keys.Tag) []string {
-	return []string{tag.Key("due"), tag.Key("taken"), tag.Key("dead"), tag.Key("data"), tag.Key("state")}
-}
-
-// keysOf is part of the stored format: other programs find a timer the same way.
-func (s *Store[T]) keysOf(id string) []string {
-	return s.shards[int64(crc32.ChecksumIEEE([]byte(id)))%int64(len(s.shards))]
-}
-
 // change runs a script on one job, and reports whether it applied.
 func (s *Store[T]) change(ctx context.Context, script *conn.Script, id string, args ...string) (bool, error) {
-	if err := s.Check(check.NotEmpty("id", id)); err != nil {
-		return false, err
-	}
-	n, err := s.RunInt(ctx, script, s.keysOf(id), append([]string{s.Channel(), id}, args...)...)
+	n, err := s.Integer(s.runOnJob(ctx, script, id, append([]string{s.Channel(), id}, args...)...))
 	return n == 1, err
 }
 
 // Push adds all the values to a queue, or none, and returns their ids.
 func (s *Store[T]) Push(ctx context.Context, values []T) ([]string, error) {
 	if err := s.Check(check.Batch("values", len(values))); err != nil || len(values) == 0 {
+		return nil, err
+	}
+	if err := s.CheckEviction(ctx, 0); err != nil {
 		return nil, err
 	}
 	ids := make([]string, len(values))
@@ -121,7 +111,7 @@ func (s *Store[T]) Push(ctx context.Context, values []T) ([]string, error) {
 		ids[i] = base.NewID()
 		args = append(args, ids[i], payload)
 	}
-	if _, err := s.Run(ctx, pushScript, []string{s.shards[0][dataKey], s.shards[0][readyKey]}, args...); err != nil {
+	if _, err := s.Run(ctx, pushScript, []string{s.queueKeys[dataKey], s.queueKeys[lastKey]}, args...); err != nil {
 		return nil, err
 	}
 	return ids, nil
@@ -139,6 +129,9 @@ func (s *Store[T]) Put(ctx context.Context, id string, when Schedule, value T) e
 	payload, err := codec.Encode(value)
 	if err != nil {
 		return s.Wrap(err)
+	}
+	if err := s.CheckEviction(ctx, 0); err != nil {
+		return err
 	}
 	at := ""
 	if !when.At.IsZero() {
@@ -170,8 +163,15 @@ func (s *Store[T]) Remove(ctx context.Context, id string, scope Scope) (bool, er
 
 // Clear deletes every job, one shard at a time.
 func (s *Store[T]) Clear(ctx context.Context) error {
-	for _, shard := range s.shards {
-		if err := s.Unlink(ctx, shard...); err != nil {
+	if err := s.CheckWrite(ctx); err != nil {
+		return err
+	}
+	used, err := s.usedShards(ctx)
+	if err != nil {
+		return err
+	}
+	for _, shard := range used {
+		if err := s.Unlink(ctx, s.keysOf(shard)...); err != nil {
 			return err
 		}
 	}

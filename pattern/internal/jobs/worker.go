@@ -20,6 +20,9 @@ func Work[T, V any](ctx context.Context, s *Store[T], workers int, view func(Job
 	if err := s.Check(check.Positive("workers", workers), check.That(handle != nil, "handle must not be nil")); err != nil {
 		return err
 	}
+	if err := s.CheckWrite(ctx); err != nil {
+		return err
+	}
 	w := &worker[T]{
 		Store: s, shards: sweep[T]{store: s}, slots: make(chan struct{}, workers),
 		handle: func(ctx context.Context, job Job[T]) error { return handle(ctx, view(job)) },
@@ -105,23 +108,36 @@ func (w *worker[T]) call(ctx, lasting context.Context, job Job[T]) error {
 	defer cancel(nil)
 	returned := make(chan struct{})
 	defer close(returned)
-	defer time.AfterFunc(w.config.Lease/3, func() { cancel(w.renew(lasting, job, returned)) }).Stop()
+	defer time.AfterFunc(w.config.Lease/3, func() { w.renew(lasting, job, returned, cancel) }).Stop()
 	return base.Protect(func() error { return w.handle(ctx, job) })
 }
 
-// renew returns nil when the handler has returned, or the reason why the job was lost.
-func (w *worker[T]) renew(ctx context.Context, job Job[T], returned <-chan struct{}) error {
+// renew keeps the lease until the handler has returned or the lease is lost. It cancels
+// the handler when the job is no longer the handler's, or may not be.
+func (w *worker[T]) renew(ctx context.Context, job Job[T], returned <-chan struct{}, cancel context.CancelCauseFunc) {
+	lease := w.config.Lease
+	// The end of the lease has a timer of its own, because a renewal can hang.
+	expiry := time.AfterFunc(lease-lease/3, func() {
+		cancel(w.Errorf(fault.ErrConflict, "the lease of %q was not renewed in time", job.ID))
+	})
+	defer expiry.Stop()
 	for {
-		pause := w.config.Lease / 3
-		switch err := w.Extend(ctx, job); {
+		asked, pause := time.Now(), lease/3
+		err := w.Extend(ctx, job)
+		if errors.Is(err, fault.ErrConflict) {
+			cancel(err)
+		}
+		switch {
+		case err == nil || errors.Is(err, errReplaced):
+			expiry.Reset(lease - time.Since(asked))
 		case errors.Is(err, fault.ErrConflict):
-			return err
-		case err != nil:
+			return
+		default:
 			pause /= 5
 		}
 		select {
 		case <-returned:
-			return nil
+			return
 		case <-time.After(pause):
 		}
 	}

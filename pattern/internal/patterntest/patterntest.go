@@ -30,7 +30,7 @@ func Redis(t testing.TB) *relkey.DB {
 }
 
 // Open returns a database with a namespace of its own. The test fails if it leaves
-// a key there that never expires.
+// a key there that never expires, other than the options that a name's subjects share.
 func Open(t testing.TB, url string) *relkey.DB {
 	t.Helper()
 	db := Connect(t, url, servertest.Namespace(t))
@@ -39,7 +39,8 @@ func Open(t testing.TB, url string) *relkey.DB {
 			return
 		}
 		for _, key := range Keys(t, db) {
-			if reply := Do(t, db, "PTTL", key); Must(reply.AsInt64()) == -1 {
+			reply := Do(t, db, "PTTL", key)
+			if Must(reply.AsInt64()) == -1 && !strings.HasPrefix(key, "#options:") {
 				t.Errorf("%s is left behind and never expires", key)
 			}
 		}

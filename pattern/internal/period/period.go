@@ -36,6 +36,31 @@ func New(p pattern.Period, zone *time.Location) (Calendar, error) {
 	return Calendar{period: p, zone: zone}, nil
 }
 
+// Name returns the period's name in lower case. It is empty for all time.
+func (c Calendar) Name() string {
+	return [...]string{"", "minute", "hour", "day", "week", "month", "year"}[c.period]
+}
+
+// Location describes the time zone by its offsets in one year, as in "Location
+// UTC+01:00, +02:00 from Mar 31, +01:00 from Oct 27". Its name would not do: one zone
+// has several, and "Local" stands for any. It is empty for all time. It is stored, so
+// it must never change.
+func (c Calendar) Location() string {
+	if c.period == pattern.AllTime {
+		return ""
+	}
+	const year = 2024
+	t := date(year, time.January, 1).In(c.zone)
+	text := "Location UTC" + t.Format("-07:00")
+	for {
+		_, t = t.ZoneBounds()
+		if t.IsZero() || t.Year() > year {
+			return text
+		}
+		text += t.Format(", -07:00 from Jan 2")
+	}
+}
+
 // Span returns the period that holds t.
 func (c Calendar) Span(t time.Time) Span {
 	if c.period == pattern.AllTime {

@@ -8,6 +8,7 @@
 -- ARGV     the tie policy, "true" if the lowest score is first, the deadline in
 --          Unix ms or empty
 -- include: period
+-- include: options
 -- include: clock
 -- include: types
 local ranking, scores, stamps = KEYS[1], KEYS[2], KEYS[3]

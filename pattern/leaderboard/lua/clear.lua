@@ -1,6 +1,6 @@
--- Deletes a board, whatever its tie policy.
+-- Deletes a board, whatever its options.
 --
--- KEYS     as in board.lua
+-- KEYS     as in board.lua, then the key of its options
 -- Reply    nil
 -- Retry    safe.
 -- include: period

@@ -9,8 +9,6 @@ local name, score = find(ARGV[4])
 if not name then return 0 end
 redis.call('ZREM', ranking, name)
 release(score)
-if earliest then
-  redis.call('HDEL', stamps, ARGV[4])
-  if redis.call('EXISTS', ranking) == 0 then redis.call('UNLINK', stamps) end
-end
+if earliest then redis.call('HDEL', stamps, ARGV[4]) end
+if redis.call('EXISTS', ranking) == 0 then redis.call('UNLINK', stamps, options_key) end
 return 1

@@ -44,7 +44,9 @@ end
 
 local at = position(name)
 local entry = slice(at, at)
-if new ~= old and ARGV[3] ~= '' then
-  for i = 1, #KEYS do redis.call('PEXPIREAT', KEYS[i], ARGV[3]) end
+if new ~= old then
+  keep_until(ranking, ARGV[3])
+  if dense or earliest then keep_until(dense and scores or stamps, ARGV[3]) end
+  store_options(ARGV[3])
 end
 return entry

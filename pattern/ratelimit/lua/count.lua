@@ -4,14 +4,13 @@
 -- ARGV   limit; window in ms; then see decide.lua
 -- Reply  see decide.lua
 -- Retry  not safe: it counts again
--- include: clock
 -- include: decide
 
 local limit, window = tonumber(ARGV[1]), ARGV[2]
 
 return decide_each(function(key, hits, record)
   local used = redis.call('GET', key)
-  local life = used and redis.call('PTTL', key) + 1 or 0
+  local life = used and math.max(life_of(key) + 1, 0) or 0
   local room = life > 0 and limit - used or limit
   if hits > room then return math.max(room, 0), life, life end
   if not record then return room, 0, life end
@@ -19,7 +18,7 @@ return decide_each(function(key, hits, record)
   if life > 0 then
     redis.call('INCRBY', key, int(hits))
   else
-    redis.call('SET', key, int(hits), 'PX', window)
+    store(key, int(hits), window)
     life = window + 1
   end
   return room - hits, 0, life

@@ -5,13 +5,11 @@
 -- ARGV   capacity; microseconds in which one hit leaks out; then see decide.lua
 -- Reply  see decide.lua
 -- Retry  not safe: it counts again
--- include: clock
 -- include: decide
 
-local capacity, interval, now = tonumber(ARGV[1]), tonumber(ARGV[2]), now_us()
+local capacity, interval = tonumber(ARGV[1]), tonumber(ARGV[2])
 local stamp = string.format('%016d ', now)
 local max, ceil, floor = math.max, math.ceil, math.floor
-local next_ms = floor(now / 1000) + 1
 
 return decide_each(function(key, hits, record)
   local level, bucket = 0, redis.call('GET', key)
@@ -25,7 +23,7 @@ return decide_each(function(key, hits, record)
   if excess <= 0 and record then
     level = level + hits
     local life = ceil(level * interval / 1000)
-    redis.call('SET', key, stamp .. string.format('%.17g', level), 'PXAT', int(next_ms + life))
+    store(key, stamp .. string.format('%.17g', level), life + 1)
     return floor(capacity - level), 0, life
   end
   return max(floor(capacity - level), 0), max(ceil(excess * interval / 1000), 0), ceil(level * interval / 1000)

@@ -4,10 +4,9 @@
 -- ARGV   limit; window in ms; then see decide.lua
 -- Reply  see decide.lua
 -- Retry  not safe: it counts again
--- include: clock
 -- include: decide
 
-local limit, window, now = tonumber(ARGV[1]), ARGV[2] * 1000, now_us()
+local limit, window = tonumber(ARGV[1]), ARGV[2] * 1000
 
 local function time_of(key, index)
   return tonumber(redis.call('LINDEX', key, int(index)))
@@ -56,6 +55,6 @@ return decide_each(function(key, hits, record)
   push(key, time, hits)
   if expired > 0 then redis.call('LTRIM', key, int(expired), -1) end
   local life = ms_until_expired(time)
-  redis.call('PEXPIRE', key, int(life))
+  expire_in(key, life)
   return room - hits, 0, life
 end)

@@ -6,6 +6,7 @@
 --          text; then fields and their new texts
 -- Reply    1 if written, 0 if an expectation failed
 -- Retry    safe without expectations; with them it would report a failure.
+-- include: expire
 local first_pair = 3 + tonumber(ARGV[2])
 for i = 3, first_pair - 1, 2 do
   local text = redis.call('HGET', KEYS[1], ARGV[i])
@@ -13,5 +14,5 @@ for i = 3, first_pair - 1, 2 do
 end
 
 redis.call('HSET', KEYS[1], unpack(ARGV, first_pair))
-if ARGV[1] ~= '0' then redis.call('PEXPIRE', KEYS[1], ARGV[1]) end
+keep_until(KEYS[1], deadline_in(ARGV[1]))
 return 1

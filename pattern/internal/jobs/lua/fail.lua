@@ -5,11 +5,14 @@
 --        A returned job gets its attempt back.
 -- Reply  1, or 0 if the receipt is no longer the job's
 -- Retry  harmless, but a second run replies 0
--- include: job
+-- include: replace
 
 local channel, id, action = ARGV[1], ARGV[2], ARGV[4]
 local job = load_job(id)
-if job.receipt ~= ARGV[3] then return 0 end
+if job.receipt ~= ARGV[3] then
+  end_former_lease(id, job, ARGV[3], ARGV[1])
+  return 0
+end
 expect_keys()
 redis.call('ZREM', TAKEN, id)
 

@@ -4,11 +4,14 @@
 -- ARGV   channel; id; receipt
 -- Reply  1, or 0 if the receipt is no longer the job's
 -- Retry  harmless, but a second run replies 0
--- include: job
+-- include: replace
 
 local id = ARGV[2]
 local job = load_job(id)
-if job.receipt ~= ARGV[3] then return 0 end
+if job.receipt ~= ARGV[3] then
+  end_former_lease(id, job, ARGV[3], ARGV[1])
+  return 0
+end
 
 if job.interval > 0 then
   expect(DUE, 'zset')

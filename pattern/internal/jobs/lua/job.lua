@@ -6,6 +6,7 @@
 --   DATA   hash: id to payload
 --   STATE  hash: id to "attempts receipt due interval reason"
 --   READY  list of the ids that were never taken; only a queue has it
+--   SHARDS the number of shards (see shards.go); timers have it in place of READY
 --
 -- A job is in exactly one of DUE, TAKEN, DEAD and READY. Scripts that work jobs
 -- off start with a removal, so that a full server can be drained.
@@ -13,7 +14,16 @@
 -- include: types
 -- include: wake
 
-local DUE, TAKEN, DEAD, DATA, STATE, READY = unpack(KEYS)
+local DUE, TAKEN, DEAD, DATA, STATE, LAST = unpack(KEYS)
+local READY = LAST:sub(-6) == ':ready' and LAST
+local SHARDS = not READY and LAST
+local MAX_SHARDS = 256
+
+-- stored_shards returns the number of shards, or 0 if this shard does not know it.
+local function stored_shards()
+  local count = tonumber((redis.call('GET', SHARDS) or ''):match('^%d+$') or '0')
+  return count <= MAX_SHARDS and count or 0
+end
 
 local function expect_keys()
   expect(DUE, 'zset')
@@ -39,6 +49,12 @@ end
 
 local function load_job(id)
   return parse(redis.call('HGET', STATE, id))
+end
+
+-- former_lease returns the end and the receipt of the lease on a job that this one
+-- has replaced, or nothing. See replace.lua.
+local function former_lease(job)
+  return job.receipt:match('^x(%d+)x(%w+)$')
 end
 
 -- next_tick returns a repeating job's first tick after now. Missed ones are skipped.

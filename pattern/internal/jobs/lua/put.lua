@@ -2,10 +2,15 @@
 -- again with the same ticks only gets the new payload.
 --
 -- KEYS   see job.lua
--- ARGV   channel; id; payload; Unix ms or empty; else ms from now; interval in ms or 0
--- Reply  1
+-- ARGV   channel; id; payload; Unix ms or empty; else ms from now; interval in ms or 0;
+--        see shards.lua
+-- Reply  1, or the refusal of shards.lua
 -- Retry  not safe: the timer may have fired in between
--- include: job
+-- include: shards
+-- include: replace
+
+local refusal = wrong_shard()
+if refusal then return refusal end
 
 local channel, id, at, interval = ARGV[1], ARGV[2], tonumber(ARGV[4]), tonumber(ARGV[6])
 local now = now_ms()
@@ -23,15 +28,15 @@ expect(DEAD, 'zset')
 local old = redis.call('HGET', STATE, id)
 redis.call('HSET', DATA, id, ARGV[3])
 
-if old then
-  if has_these_ticks(parse(old)) then return 1 end
-  redis.call('ZREM', TAKEN, id)
-  redis.call('ZREM', DEAD, id)
-end
+if old and has_these_ticks(parse(old)) then return 1 end
 
 -- The present millisecond has begun, so a delay counts from its end.
 local delay = tonumber(ARGV[5])
 local job = new_job(at or now + delay + math.min(delay, 1), interval)
 if interval > 0 and job.due < now then job.due = next_tick(job, now) end
-schedule(id, job, job.due, now, channel)
+if old then
+  place(id, job, now, channel, lease_of(id, parse(old), now))
+else
+  schedule(id, job, job.due, now, channel)
+end
 return 1

@@ -1,10 +1,10 @@
 -- Reads one job, or a page of dead letters in the order of their ids.
 --
 -- KEYS   see job.lua
--- ARGV   id; for a page, its size, and then the id is the last one before it
--- Reply  {id, attempts, due, interval, payload, reason for each job}
+-- ARGV   id; for a page, its size, and then the id is the last one before it; see shards.lua
+-- Reply  {id, attempts, due, interval, payload, reason for each job}, or the refusal of shards.lua
 -- Retry  safe
--- include: job
+-- include: shards
 
 local ids = {ARGV[1]}
 if ARGV[2] then
@@ -20,4 +20,4 @@ for _, id in ipairs(ids) do
     end
   end
 end
-return reply
+return #reply == 0 and wrong_shard() or reply

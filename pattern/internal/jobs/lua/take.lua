@@ -3,7 +3,8 @@
 --
 -- KEYS   see job.lua
 -- ARGV   channel; most jobs; lease in ms; receipt; most attempts; LPOP or RPOP
--- Reply  {ms until there may be more, then id, attempt, due, interval, payload for each job}
+-- Reply  {ms until there may be more, then id, attempt, due, interval, payload for each job}.
+--        A payload that is lost is nil.
 -- Retry  harmless: the jobs of a lost reply come back when their lease ends
 -- include: job
 
@@ -36,8 +37,8 @@ local payloads, states = redis.call('HMGET', DATA, unpack(ids)), redis.call('HMG
 local reply, leases, changes, deadline = {0}, {}, {}, int(now + ARGV[3])
 for i, id in ipairs(ids) do
   local job = states[i] and parse(states[i]) or new_job(0, 0)
-  if not payloads[i] then
-    -- Someone else removed the payload, so there is nothing to deliver.
+  if not payloads[i] and former_lease(job) then
+    -- The timer was cancelled, and its last handler has died.
     redis.call('HDEL', STATE, id)
   elseif i <= #lapsed and job.attempts >= tonumber(ARGV[5]) then
     job.reason = 'the lease ended without a word from the worker'

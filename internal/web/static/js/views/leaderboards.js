@@ -10,13 +10,13 @@ import { patternView } from './patterns.js';
 
 const tieRules = { shared: 'ties share a rank', dense: 'ties share a rank, and none is skipped', earliest: 'the earliest wins a tie' };
 
-function ranking({ ties, members, size, entries }, { offset, member }) {
+function ranking({ ties, order, members, size, entries }, { offset, member }, orderTabs) {
   if (!members) return h('div.card', {}, empty('The board is empty'));
   const most = Math.max(...entries.map(entry => Math.abs(entry.score)));
   const pager = !member && h('div.line.push', {},
     step('previous', 'Previous', offset > 0 && amended({ offset: Math.max(0, offset - size) })),
     step('next', 'Next', offset + size < members && amended({ offset: offset + size })));
-  return card(counted(members, 'member'), [muted(tieRules[ties]), pager],
+  return card(counted(members, 'member'), [muted(tieRules[ties]), order ? muted(`${order} first`) : orderTabs, pager],
     grid([{ name: 'Rank', number: true, narrow: true }, 'Member', { name: 'Score', number: true }, { name: 'Compared', wide: true }], entries.map(entry => [
       count(entry.rank), entry.member.text === member ? h('b', {}, value(entry.member)) : value(entry.member), entry.score,
       bar([{ tone: entry.score < 0 ? 'error' : 'info', amount: Math.abs(entry.score) }], most),
@@ -27,11 +27,14 @@ function show({ name, periods }, params, signal) {
   const period = params.period === 'all' ? '' : params.period ?? periods?.[0] ?? '';
   const request = { name, period, lowestFirst: Boolean(params.lowest), offset: Number(params.offset) || 0, member: params.member ?? '' };
   const changed = changes => amended({ name, offset: '', ...changes });
+  const orderTabs = tabs('Order', [
+    ['Highest first', changed({ lowest: '' }), !request.lowestFirst],
+    ['Lowest first', changed({ lowest: 1 }), request.lowestFirst],
+  ]);
   return [
     search('Find', request.member, 'A member', member => go(changed({ member })),
-      periods?.some(Boolean) && select('period', 'Period', periods.map(label => [label || 'all', label || 'All time']), period || 'all', chosen => go(changed({ period: chosen }))),
-      tabs('Order', [['Highest first', changed({ lowest: '' }), !request.lowestFirst], ['Lowest first', changed({ lowest: 1 }), request.lowestFirst]])),
-    load(h('div.stack'), signal, 'leaderboard', request, page => ranking(page, request)),
+      periods?.some(Boolean) && select('period', 'Period', periods.map(label => [label || 'all', label || 'All time']), period || 'all', chosen => go(changed({ period: chosen })))),
+    load(h('div.stack'), signal, 'leaderboard', request, page => ranking(page, request, orderTabs)),
   ];
 }
 

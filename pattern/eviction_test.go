@@ -1,0 +1,101 @@
+package pattern_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/relkey/relkey"
+	"github.com/relkey/relkey/internal/servertest"
+	pt "github.com/relkey/relkey/pattern/internal/patterntest"
+	"github.com/relkey/relkey/pattern/lock"
+	"github.com/relkey/relkey/pattern/ratelimit"
+)
+
+func evicting(t *testing.T, policy string) (*servertest.Server, *relkey.DB) {
+	t.Helper()
+	server := servertest.StartRedis(t, "--maxmemory", "100mb", "--maxmemory-policy", policy)
+	return server, pt.Connect(t, server.URL, servertest.Namespace(t))
+}
+
+// evict has the server evict every key that its policy allows.
+func evict(t *testing.T, server *servertest.Server) {
+	t.Helper()
+	server.Do(t, "CONFIG", "SET", "maxmemory", "1")
+	server.Await(t, "expires=0", "INFO", "keyspace")
+	server.Do(t, "CONFIG", "SET", "maxmemory", "100mb")
+}
+
+func TestDataThatCanBeEvictedIsRefused(t *testing.T) {
+	expiring := []string{"activity", "cart", "counter", "feed", "leaderboard", "lottery", "settings"}
+	lasting := []string{"flags", "geo", "lock", "queue", "ratelimit", "relation", "timer"}
+	for _, c := range []struct {
+		policy  string
+		ttl     time.Duration
+		refused []string
+	}{
+		{"allkeys-lru", 0, slices.Concat(expiring, lasting)},
+		{"volatile-lru", 0, nil},
+		{"volatile-lru", time.Hour, expiring},
+	} {
+		_, db := evicting(t, c.policy)
+		h := open(db, c.ttl)
+		for name, err := range h.store(t.Context()) {
+			if slices.Contains(c.refused, name) {
+				refused(t, name, err, "maxmemory-policy "+c.policy)
+			} else if err != nil {
+				t.Errorf("%s under %s: %v", name, c.policy, err)
+			}
+		}
+		allOK(t, h.remove(t.Context()))
+	}
+}
+
+func TestEvictionGivesALockNoSecondHolder(t *testing.T) {
+	// The policy is set only after the lock was taken.
+	server, db := evicting(t, "noeviction")
+	locks := pt.Must(lock.New(db, "a", lock.Options{Lease: time.Hour}))
+	first := pt.Must(locks.TryAcquire(t.Context(), "s"))
+	server.Do(t, "CONFIG", "SET", "maxmemory-policy", "volatile-lru")
+	server.Do(t, "SET", "lasting", "1")
+	evict(t, server)
+	pt.Is(t, pt.Err(locks.TryAcquire(t.Context(), "s")), lock.ErrHeld)
+	pt.OK(t, first.Release(t.Context()))
+	second := pt.Must(locks.TryAcquire(t.Context(), "s"))
+	pt.Equal(t, second.Fence() > first.Fence(), true)
+	pt.OK(t, second.Release(t.Context()))
+}
+
+func TestEvictionForgetsNoHitAndNoJob(t *testing.T) {
+	server, db := evicting(t, "volatile-lru")
+	ctx, h := t.Context(), open(db, 0)
+	var limiters []*ratelimit.Limiter
+	for algorithm := range ratelimit.LeakyBucket + 1 {
+		l := pt.Must(ratelimit.New(db, "b", ratelimit.Options{Algorithm: algorithm, Limit: 2, Window: time.Hour}))
+		pt.Must(l.AllowN(ctx, "s", 2))
+		limiters = append(limiters, l)
+	}
+	allOK(t, h.store(ctx))
+	item := pt.Must(h.jobs.TryTake(ctx))
+	evict(t, server)
+	for _, l := range limiters {
+		pt.Equal(t, pt.Must(l.Allow(ctx, "s")).Allowed, false)
+	}
+	pt.Is(t, pt.Err(h.jobs.TryTake(ctx)), relkey.ErrNotFound)
+	pt.OK(t, h.jobs.Ack(ctx, item))
+	pt.Equal(t, pt.Must(h.timers.Get(ctx, "s")).Value, "v")
+}
+
+func TestHitsWithoutATTLStillWearOffAndGo(t *testing.T) {
+	_, db := evicting(t, "volatile-lru")
+	for algorithm := range ratelimit.LeakyBucket + 1 {
+		opts := ratelimit.Options{Algorithm: algorithm, Limit: 1, Window: 20 * time.Millisecond}
+		l := pt.Must(ratelimit.New(db, "b", opts))
+		pt.Must(l.Allow(t.Context(), "once"))
+		for range 3 {
+			pt.OK(t, l.Wait(t.Context(), "often"))
+		}
+		pt.Equal(t, strings.Contains(strings.Join(pt.Keys(t, db), " "), "once"), false)
+	}
+}

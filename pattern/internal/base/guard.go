@@ -1,0 +1,34 @@
+package base
+
+import (
+	"context"
+	"time"
+
+	"github.com/relkey/relkey/internal/conn"
+	"github.com/relkey/relkey/internal/core"
+	"github.com/relkey/relkey/internal/fault"
+)
+
+// CheckWrite refuses the context of a transaction. Every method of Handle that
+// writes calls it.
+func (h *Handle) CheckWrite(ctx context.Context) error {
+	if core.TransactionOf(ctx) == nil {
+		return nil
+	}
+	return h.Errorf(fault.ErrUnsupported, "a write cannot join a transaction: make it after Transact has returned, "+
+		"or give it the outer context to have it run at once, on every attempt")
+}
+
+// Outside returns ctx without its transaction. It is for the writes behind a read,
+// and for others that are harmless to repeat and need not be taken back.
+func Outside(ctx context.Context) context.Context { return core.WithoutTransaction(ctx) }
+
+// CheckEviction refuses a server that can evict data with the given TTL, where zero
+// is none. Calls that store data make this check. Those that read or remove it do
+// not, so that such a server can be emptied.
+func (h *Handle) CheckEviction(ctx context.Context, ttl time.Duration) error {
+	if ttl == 0 {
+		return h.Wrap(h.Conn.RefuseEviction(ctx, conn.EvictsAll, "this pattern"))
+	}
+	return h.Wrap(h.Conn.RefuseEviction(ctx, conn.EvictsExpiring, "a pattern with a TTL or Keep"))
+}
