@@ -183,3 +183,14 @@ func TestTimesToLive(t *testing.T) {
 		fails(t, errOf(users.TTL(ctx, 99)), relkey.ErrNotFound)
 	})
 }
+
+func TestReadsFailOnceAColumnIsDropped(t *testing.T) {
+	for _, column := range []string{"field TEXT", "field TEXT NOT NULL"} {
+		db := open(t, servertest.Redis(t))
+		runSQL(t, db, "CREATE TABLE t (id INT PRIMARY KEY, "+column+")", "INSERT INTO t VALUES (1, 'a')")
+		table := must(relkey.Bind[keyed[*string]](ctx, twin(t, db), "t"))
+		equal(t, *must(table.Get(ctx, 1)).Field, "a")
+		runSQL(t, db, "ALTER TABLE t DROP COLUMN field")
+		fails(t, errOf(table.Get(ctx, 1)), relkey.ErrSchema, "Field")
+	}
+}

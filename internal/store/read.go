@@ -11,6 +11,7 @@ import (
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/keys"
 	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/value"
 )
 
 // Lease is how long Lookup goes on trusting a table's revision. Asking with
@@ -231,7 +232,7 @@ func (v *View) LookupIn(ctx context.Context, arena *schema.Arena, t *schema.Tabl
 			case err != nil:
 			case row == nil:
 				return nil, checkMissing(ctx, v, own, []schema.Row{probe}, []schema.Row{nil}, nil)
-			default:
+			case !own.noteNulls(row):
 				return row, nil
 			}
 		} else if conn.Code(err) != "WRONGTYPE" {
@@ -242,10 +243,23 @@ func (v *View) LookupIn(ctx context.Context, arena *schema.Arena, t *schema.Tabl
 	if err != nil {
 		return nil, err
 	}
+	if own != nil {
+		own.noteNulls(rows[0])
+	}
 	return rows[0], nil
+}
+
+// noteNulls reports whether a row has a NULL. If so the table's revision is checked with
+// each read from now on, which is cheaper than reading such rows twice.
+func (t *table) noteNulls(row schema.Row) bool {
+	found := slices.ContainsFunc(row, value.Value.IsNull)
+	if found && !t.hasNulls.Load() {
+		t.hasNulls.Store(true)
+	}
+	return found
 }
 
 func (t *table) leased() bool {
 	confirmed := time.Duration(t.confirmed.Load())
-	return confirmed != 0 && time.Since(started)-confirmed < Lease
+	return confirmed != 0 && !t.hasNulls.Load() && time.Since(started)-confirmed < Lease
 }

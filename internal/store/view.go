@@ -87,6 +87,8 @@ type table struct {
 	reader *conn.Reader
 	// confirmed is when the server last showed this revision; see Lookup.
 	confirmed atomic.Int64
+	// hasNulls says that Lookup has met a NULL, which a dropped column would give too.
+	hasNulls atomic.Bool
 	// widest is the most bytes that a row can have, and rowBytes what rows had lately, or 0; see fetch.go.
 	widest   int
 	rowBytes atomic.Int64
