@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/relkey/relkey/internal/fault"
@@ -35,7 +36,11 @@ type builder struct {
 	// shape records every choice that was made, so it identifies the statement.
 	shape []byte
 	depth int
-	err   error
+	// negated says that an odd number of Not lie around the condition that is being built.
+	negated bool
+	// skipEmpty takes a test against empty text, which every value passes, for no condition.
+	skipEmpty bool
+	err       error
 	// These save the usual statement from growing its slices.
 	shapeRoom [128]byte
 	argRoom   [4]value.Value
@@ -96,6 +101,9 @@ func (b *builder) all(conditions []Condition) expr.Expr {
 	for i, c := range conditions {
 		parts[i] = b.condition(c)
 	}
+	if slices.Contains(parts, never) {
+		return never
+	}
 	return expr.AllOf(parts...)
 }
 
@@ -104,13 +112,19 @@ func (b *builder) oneOf(position int, values []any) expr.Expr {
 	column := b.column(position)
 	var list []expr.Expr
 	var null expr.Expr
+	wantsZero := false
 	for _, arg := range values {
 		if v, err := b.table.Value(position, arg); err != nil || !v.IsNull() {
 			list = append(list, b.argument(v, err))
 		} else {
 			b.note("null", 0)
 			null = &expr.Is{X: column, Test: expr.IsNull}
+			wantsZero = wantsZero || arg != nil
 		}
+	}
+	if zero, _ := b.table.Zero(position); wantsZero && !zero.IsNull() {
+		// SQL, or a struct without nullzero, may have stored the zero itself.
+		list = append(list, b.argument(zero, nil))
 	}
 	if len(list) == 0 && null != nil {
 		return null

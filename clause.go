@@ -46,7 +46,8 @@ func Set(column string, value any) Clause {
 
 // Add adds a number, which may be negative, to a column. The server does the sum,
 // so none is lost and none is retried, however many callers add at once. A sum
-// beyond the column's range fails with ErrInvalid, and NULL stays NULL.
+// beyond the column's range fails with ErrInvalid, and NULL stays NULL. In a nullzero
+// field NULL counts as zero, and a sum of zero is stored as NULL.
 func Add(column string, delta any) Clause {
 	return Clause{kind: addClause, column: column, value: delta}
 }
@@ -57,8 +58,8 @@ func Add(column string, delta any) Clause {
 //	err := docs.Update(ctx, &doc, relkey.If(relkey.Eq("version", doc.Version)), relkey.Add("version", 1))
 //
 // The server checks [Eq] and [IsNull] within the write's one round trip, unless the
-// column's collation ignores case or trailing spaces. For any other condition the
-// row is read first, as in [DB.Transact].
+// column's collation ignores case or trailing spaces, or the value is a nullzero field's
+// zero. For any other condition the row is read first, as in [DB.Transact].
 func If(condition Condition) Clause { return Clause{kind: ifClause, condition: &condition} }
 
 // Only limits the fields that Update or Upsert writes to an existing row to those
@@ -118,6 +119,7 @@ func (w *write) add(b *binding, c *Clause) error {
 	if !a.Add {
 		a.Value, err = b.Assigned(column, c.value)
 	} else if a.Value, err = b.Operand(column, c.value); err == nil {
+		_, a.NullZero = b.Zero(column)
 		err = a.CheckSum(b.Table)
 	}
 	w.Set = append(w.Set, a)

@@ -11,7 +11,7 @@ import (
 
 // Condition selects rows for [Query.Where] and [If]. Text compares by its
 // column's collation. As in SQL, a comparison with a column that is NULL neither holds nor
-// fails, so [Not] leaves such a row out too.
+// fails, so [Not] leaves such a row out too. In a nullzero field NULL counts as zero.
 type Condition struct {
 	// name and the builder's record of columns and values identify what build returns.
 	name  string
@@ -38,7 +38,7 @@ func onColumn(name, column string, build func(b *builder, column int) expr.Expr)
 
 // Eq holds if a column equals a value. With nil it is [IsNull].
 func Eq(column string, value any) Condition {
-	c := onColumn("Eq", column, func(b *builder, column int) expr.Expr { return b.oneOf(column, []any{value}) })
+	c := onValue("Eq", column, func(b *builder, column int) expr.Expr { return b.oneOf(column, []any{value}) })
 	c.equality = &equality{column, value}
 	return c
 }
@@ -59,8 +59,12 @@ func Gt(column string, value any) Condition { return compare(column, expr.Gt, va
 func Ge(column string, value any) Condition { return compare(column, expr.Ge, value) }
 
 func compare(column string, op expr.Op, value any) Condition {
-	return onColumn(string(op), column, func(b *builder, column int) expr.Expr {
-		return &expr.Binary{Op: op, Left: b.column(column), Right: b.argument(b.table.Operand(column, value))}
+	return onValue(string(op), column, func(b *builder, column int) expr.Expr {
+		operand, err := b.table.Operand(column, value)
+		if b.skipEmpty && op == expr.Ge && operand.Kind().IsString() && operand.String() == "" {
+			return nil
+		}
+		return &expr.Binary{Op: op, Left: b.column(column), Right: b.argument(operand, err)}
 	})
 }
 
@@ -70,7 +74,7 @@ func Between(column string, low, high any) Condition { return And(Ge(column, low
 // In holds if a column equals one of the values. With none it never holds.
 func In(column string, values ...any) Condition {
 	values = spread(values)
-	return onColumn("In", column, func(b *builder, column int) expr.Expr { return b.oneOf(column, values) })
+	return onValue("In", column, func(b *builder, column int) expr.Expr { return b.oneOf(column, values) })
 }
 
 // IsNull holds if a column is NULL.
@@ -81,9 +85,12 @@ var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 // HasPrefix holds if a column of text or bytes starts with prefix, in which no
 // character is special.
 func HasPrefix(column, prefix string) Condition {
-	return onColumn("HasPrefix", column, func(b *builder, column int) expr.Expr {
+	return onValue("HasPrefix", column, func(b *builder, column int) expr.Expr {
 		if c := &b.table.Table.Columns[column]; !c.Type.Kind().IsString() {
 			b.fail(fault.New(ErrInvalid, "a value of type %s has no prefix", c.Type).InColumn(b.table.Table.Name(), c.Name))
+		}
+		if b.skipEmpty && prefix == "" {
+			return nil
 		}
 		pattern := likeEscaper.Replace(prefix) + "%"
 		return &expr.Like{X: b.column(column), Pattern: b.argument(b.table.Operand(column, []byte(pattern)))}
@@ -109,7 +116,7 @@ func hasEach(column string, elements []any, join func(...Condition) Condition) C
 	elements = spread(elements)
 	conditions := make([]Condition, len(elements))
 	for i, element := range elements {
-		conditions[i] = onColumn("Has", column, func(b *builder, column int) expr.Expr {
+		conditions[i] = onValue("Has", column, func(b *builder, column int) expr.Expr {
 			return &expr.Has{List: b.column(column), Element: b.argument(b.table.Element(column, element))}
 		})
 	}
@@ -137,9 +144,19 @@ func notNull(column string) Condition {
 	})
 }
 
+// located is the condition that Nearest implies. It is not one that the caller has chosen.
+func located(column string) Condition {
+	return Condition{name: "located", build: func(b *builder) expr.Expr {
+		if b.skipEmpty {
+			return nil
+		}
+		return b.condition(notNull(column))
+	}}
+}
+
 // Within holds if a Point column is at most so many metres from a centre.
 func Within(column string, centre Point, metres float64) Condition {
-	return onColumn("Within", column, func(b *builder, column int) expr.Expr {
+	return onValue("Within", column, func(b *builder, column int) expr.Expr {
 		if !(metres >= 0 && metres-metres == 0) {
 			b.fail(fault.New(ErrInvalid, "%v is not a distance", metres).InTable(b.table.Table.Name()))
 		}
@@ -161,6 +178,7 @@ func Or(conditions ...Condition) Condition {
 		for i, c := range conditions {
 			parts[i] = b.condition(c)
 		}
+		parts = slices.DeleteFunc(parts, func(e expr.Expr) bool { return e == never })
 		if len(parts) == 0 {
 			return never
 		} else if slices.Contains(parts, nil) {
@@ -173,7 +191,9 @@ func Or(conditions ...Condition) Condition {
 // Not holds if a condition fails.
 func Not(condition Condition) Condition {
 	return Condition{name: "Not", build: func(b *builder) expr.Expr {
+		b.negated = !b.negated
 		inner := b.condition(condition)
+		b.negated = !b.negated
 		if inner == never {
 			return nil
 		}

@@ -18,7 +18,13 @@ func (w *write) addCondition(b *binding, c *Condition) error {
 			return err
 		}
 		v, err := b.Value(column, c.equality.value)
-		if typ := b.Table.Columns[column].Type; v.IsNull() || typ.Collation == value.Binary || typ.Base == value.TypeEnum {
+		typ := b.Table.Columns[column].Type
+		exact := v.IsNull() || typ.Collation == value.Binary || typ.Base == value.TypeEnum
+		if zero, _ := b.Zero(column); !zero.IsNull() && c.equality.value != nil {
+			// Zero has two spellings there: NULL and itself.
+			exact = exact && !v.IsNull() && value.Compare(v, zero, typ.Collation) != 0
+		}
+		if exact || err != nil {
 			w.If = append(w.If, store.Condition{Column: column, Value: v})
 			return err
 		}
@@ -67,6 +73,12 @@ func (c call) compile(conditions []Condition) (func(schema.Row) (bool, error), e
 	if b.err != nil || e == nil {
 		return func(schema.Row) (bool, error) { return true, nil }, b.err
 	}
+	return b.compile(e)
+}
+
+// compile returns a test of whether a row meets a condition that has been built.
+func (b *builder) compile(e expr.Expr) (func(schema.Row) (bool, error), error) {
+	t := b.table.Table
 	var compiler expr.Compiler
 	for _, arg := range b.args {
 		compiler.Params = append(compiler.Params, expr.TypeOf(arg))
@@ -74,10 +86,11 @@ func (c call) compile(conditions []Condition) (func(schema.Row) (bool, error), e
 	compiler.Resolve = func(e expr.Expr) (*expr.Compiled, error) {
 		switch e := e.(type) {
 		case *expr.Subquery:
-			return nil, fault.New(ErrUnsupported, "If takes no condition on another table; use Where or Transact").InTable(c.Table.Name())
+			return nil, fault.New(ErrUnsupported, "If takes no condition on another table; use Where or Transact").
+				InTable(t.Name())
 		case *expr.Column:
-			column, _ := c.Table.Column(e.Name)
-			return compiler.Compile(&expr.Slot{Index: column, Type: c.Table.Columns[column].Type, Name: e.Name})
+			column, _ := t.Column(e.Name)
+			return compiler.Compile(&expr.Slot{Index: column, Type: t.Columns[column].Type, Name: e.Name})
 		}
 		return nil, nil
 	}

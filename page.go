@@ -56,6 +56,9 @@ func (s selection) page(c call, size int, from string) (page Page[[]value.Value]
 	if invalid != nil {
 		return page, invalid.InTable(s.source.name)
 	}
+	if s, err = s.placeZeros(c, place.Values); err != nil {
+		return page, err
+	}
 	// One more row shows whether another page lies beyond this one.
 	rows, err := s.atMost(size+1).readFrom(c, place)
 	if err != nil {

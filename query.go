@@ -33,6 +33,8 @@ type term struct {
 	column string
 	desc   bool
 	from   *Point
+	// nullAs, unless it is NULL, is the value whose place NULL takes; see placeZeros.
+	nullAs value.Value
 }
 
 // Query returns the query for all rows.
@@ -53,8 +55,8 @@ func (q Query[T]) Where(conditions ...Condition) Query[T] {
 	return q
 }
 
-// OrderBy orders by a column, with NULL and then the least value first. A later
-// order settles the ties of an earlier one.
+// OrderBy orders by a column, with NULL and then the least value first; in a nullzero
+// field NULL sorts as zero. A later order settles the ties of an earlier one.
 func (q Query[T]) OrderBy(column string) Query[T] { return q.orderBy(term{column: column}) }
 
 // OrderByDesc is OrderBy in reverse.
@@ -65,7 +67,7 @@ func (q Query[T]) OrderByDesc(column string) Query[T] {
 // Nearest orders by the distance of a Point column from a position, and leaves out
 // the rows in which it is NULL. With a geo index it reads outwards from there.
 func (q Query[T]) Nearest(column string, from Point) Query[T] {
-	return q.Where(notNull(column)).orderBy(term{column: column, from: &from})
+	return q.Where(located(column)).orderBy(term{column: column, from: &from})
 }
 
 func (q Query[T]) orderBy(t term) Query[T] {
@@ -98,6 +100,14 @@ func (q Query[T]) AllowFullScan() Query[T] {
 func (q Query[T]) EveryRow() Query[T] {
 	q.selection.everyRow = true
 	return q
+}
+
+// unrestricted reports whether the selection has no limit, and only conditions that hold
+// because they are empty.
+func (s *selection) unrestricted(c call) bool {
+	b := c.newBuilder("")
+	b.skipEmpty = true
+	return !s.limited && b.all(s.where) == nil && b.err == nil
 }
 
 func (s *selection) env(c call) exec.Env {
@@ -146,6 +156,8 @@ func (s *selection) build(b *builder) query.Select {
 			break
 		} else if t.from != nil {
 			order.Expr = b.distance(position, *t.from)
+		} else if !t.nullAs.IsNull() {
+			order.Expr = b.coalesce(position, t.nullAs)
 		} else {
 			order.Expr = b.column(position)
 		}
@@ -164,8 +176,12 @@ func (s *selection) build(b *builder) query.Select {
 
 // start begins to read the selected rows, as values for DecodeSelected.
 func (s *selection) start(c call) (*exec.Result, error) {
+	placed, err := s.placeZeros(c, nil)
+	if err != nil {
+		return nil, err
+	}
 	b := c.newBuilder("rows")
-	statement := s.build(b)
+	statement := placed.build(b)
 	return b.run(s.env(c), func() query.Statement { return withItems(statement, c.fields()...) })
 }
 

@@ -80,12 +80,17 @@ func isAmong(column string, other *source, selected string, where Condition) Con
 			return nil
 		}
 		b.note(other.name, len(other.name))
-		b.table = inner
-		defer func() { b.table = outer }()
+		negated := b.negated
+		b.table, b.negated = inner, false
+		defer func() { b.table, b.negated = outer, negated }()
+		filter := b.condition(And(notNull(selected), where))
+		if filter == never {
+			return never
+		}
 		return &expr.Subquery{Kind: expr.SubqueryIn, Left: left, Query: &query.Select{
 			Items: []query.Item{{Expr: b.column(position)}},
 			From:  &query.Table{Name: other.name},
-			Where: b.condition(And(notNull(selected), where)),
+			Where: filter,
 		}}
 	})
 }

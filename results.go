@@ -164,6 +164,10 @@ func (q Query[T]) Explain(ctx context.Context) (string, error) {
 	s.fullScan = true
 	var lines []string
 	err := s.source.do(ctx, "Explain", func(c call) error {
+		s, err := s.placeZeros(c, nil)
+		if err != nil {
+			return err
+		}
 		b := c.newBuilder("explain")
 		lines = nil
 		return s.read(b, &query.Explain{Statement: withItems(s.build(b), c.fields()...)}, func(values []value.Value) {
@@ -188,7 +192,7 @@ func (s *selection) read(b *builder, statement query.Statement, use func([]value
 // Patch changes the rows, all or none, and returns how many there are. It takes
 // the clauses Set, Add, ExpireIn and Persist. It fails with ErrLimit beyond 10,000
 // rows. It fails with ErrInvalid if the query has no limit and no condition, or only
-// empty ones such as And(), unless it says [Query.EveryRow].
+// empty ones such as And() or HasPrefix of "", unless it says [Query.EveryRow].
 func (q Query[T]) Patch(ctx context.Context, clauses ...Clause) (int64, error) {
 	return q.selection.change(ctx, store.Update, "Query.Patch", clauses)
 }
@@ -208,12 +212,15 @@ func (s *selection) change(ctx context.Context, kind store.Kind, operation strin
 		if err != nil {
 			return err
 		}
-		b, env := c.newBuilder(operation), s.env(c)
-		rows := s.build(b)
-		if b.err == nil && !s.limited && !s.everyRow && rows.Where == nil {
+		if !s.everyRow && s.unrestricted(c) {
 			return fault.New(ErrInvalid, "%s has no condition, or only empty ones; add EveryRow if that is meant", operation).InTable(s.source.name)
 		}
-		statement := w.statement(b, rows)
+		placed, err := s.placeZeros(c, nil)
+		if err != nil {
+			return err
+		}
+		b, env := c.newBuilder(operation), s.env(c)
+		statement := w.statement(b, placed.build(b))
 		env.TTL = w.TTL
 		result, err := b.run(env, func() query.Statement { return statement })
 		if err == nil {
@@ -235,7 +242,9 @@ func (w *write) statement(b *builder, rows query.Select) query.Statement {
 	for _, a := range w.Set {
 		b.note("set", 0)
 		column, v := b.column(a.Column), b.argument(a.Value, nil)
-		if a.Add {
+		if a.NullZero {
+			v = b.sumOrNull(a.Column, v)
+		} else if a.Add {
 			b.note("add", 0)
 			v = &expr.Binary{Op: expr.Add, Left: column, Right: v}
 		}

@@ -35,6 +35,8 @@ type boundField struct {
 	codec
 	// verbatim says that the column changes none of the field's values.
 	verbatim bool
+	// zero is what NULL stands for in a nullzero field.
+	zero value.Value
 	// arguments maps each reflect.Type that was used for this column to its codec.
 	arguments sync.Map
 }
@@ -54,6 +56,9 @@ func (s *Struct) Bind(t *schema.Table) (*Binding, error) {
 		}
 		b.fields[column].field, b.fields[column].codec, b.Flat = f, c, b.Flat && flat(f.typ)
 		b.fields[column].verbatim = f.storesVerbatim(t.Columns[column].Type)
+		if f.readsNullAsZero(&t.Columns[column]) {
+			b.fields[column].zero = f.zeroIn(t.Columns[column].Type)
+		}
 		b.Columns = append(b.Columns, column)
 	}
 	b.timed = slices.ContainsFunc(t.Columns, func(c schema.Column) bool { return c.DefaultNow })

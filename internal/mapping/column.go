@@ -48,11 +48,7 @@ func (f *field) identifies() bool {
 
 // zeroText returns the stored text of a type's zero value, or nil if the column refuses that.
 func zeroText(c codec, t reflect.Type, column value.Type) *string {
-	defer func() { _ = recover() }() // As in sample.
-	v, err := c.encode(reflect.New(t).Elem())
-	if err == nil {
-		v, err = column.Coerce(v)
-	}
+	v, err := column.Coerce(encodeZero(c, t))
 	if err != nil || v.IsNull() {
 		return nil
 	}

@@ -356,7 +356,13 @@ func (b *batch) putSum(t *table, a Assignment) error {
 		least = "0"
 	}
 	b.uses |= r
+	if a.NullZero {
+		b.put(termHead('<', a.Column), "0")
+	}
 	b.put(termHead(r.code(), a.Column), delta, least, greatest)
+	if a.NullZero {
+		b.put(termHead('>', a.Column), "")
+	}
 	return nil
 }
 

@@ -44,7 +44,7 @@ func (t *table) plainUpdate(op *Op) bool {
 		}
 	}
 	for i, a := range op.Set {
-		if a.Value.IsNull() || !t.unbound(a.Column, schema.Score) ||
+		if a.Value.IsNull() || a.NullZero || !t.unbound(a.Column, schema.Score) ||
 			slices.ContainsFunc(op.Set[:i], func(b Assignment) bool { return b.Column == a.Column }) {
 			return false
 		}

@@ -85,6 +85,8 @@ type Assignment struct {
 	Column int
 	Value  value.Value
 	Add    bool
+	// NullZero makes an addition take NULL for zero, and store a sum of zero as NULL.
+	NullZero bool
 }
 
 // Condition holds when a column has exactly this value, whatever its collation. NULL equals NULL.

@@ -202,6 +202,9 @@ func (tx *Tx) update(ctx context.Context, op *store.Op, old schema.Row) (store.R
 func assigned(t *schema.Table, row schema.Row, a store.Assignment) (value.Value, error) {
 	v, old := a.Value, row[a.Column]
 	if a.Add {
+		if a.NullZero && old.IsNull() {
+			old = t.Columns[a.Column].Type.Zero()
+		}
 		if err := a.CheckSum(t); err != nil || old.IsNull() {
 			return old, err
 		}
@@ -209,5 +212,9 @@ func assigned(t *schema.Table, row schema.Row, a store.Assignment) (value.Value,
 			v = value.Float(old.Float64() + a.Value.Float64())
 		}
 	}
-	return store.Admit(t, a.Column, v)
+	v, err := store.Admit(t, a.Column, v)
+	if a.NullZero && err == nil && v.Sign() == 0 {
+		return value.Value{}, nil
+	}
+	return v, err
 }

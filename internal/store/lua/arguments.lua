@@ -105,7 +105,8 @@ end
 
 -- assign returns the row after its terms: = (61) sets, ! (33) clears, ~ (126, which
 -- come last) set only if something has changed, ? (63) gives a value beyond the limits,
--- which the row must have already, and any other sign names an adder.
+-- which the row must have already, < (60) replaces NULL, > (62) clears a number that
+-- is zero, and any other sign names an adder.
 local function assign(t, old, i, last)
   local new = copy_row(t, old)
   while i <= last do
@@ -116,6 +117,10 @@ local function assign(t, old, i, last)
       new[column] = sign == 61 and text
     elseif sign == 63 then
       new[column] = text == old[column] and text or fail('excess', t.slot, column)
+    elseif sign == 60 then
+      new[column] = new[column] or text
+    elseif sign == 62 then
+      new[column] = find(new[column], '[1-9]') and new[column] or false
     elseif sign == 126 then
       new[column] = differs(t, old, new) and text or old[column]
     else
