@@ -5,10 +5,8 @@ import (
 	"crypto/sha1" //nolint:gosec // It is the hash that scripts have; it detects changes and guards no secret.
 	"encoding/base64"
 	"encoding/hex"
-	"math"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/relkey/relkey/internal/fault"
@@ -144,6 +142,9 @@ func (b *batch) putTTL(flags byte, ttl time.Duration) {
 
 func (b *batch) addInsert(t *table, op *Op) error {
 	row, err := b.view.admitRow(op.Table, op.Row, op.Kind == Reserve)
+	if err == nil {
+		err = b.checkNew(t, row)
+	}
 	if err != nil {
 		return err
 	}
@@ -233,7 +234,7 @@ func (b *batch) addChange(t *table, op *Op) error {
 		}
 	}
 	b.begin(r, t, flags)
-	b.putTarget(t, op.Index(), key)
+	b.putWriteTarget(t, op.Index(), key)
 	b.putConditions(t, op.If)
 	if op.Kind == Update {
 		err = b.putAssignments(t, op)
@@ -296,6 +297,7 @@ func (b *batch) putAssignments(t *table, op *Op) error {
 	if b.view.territory.Custom() {
 		given = make(schema.Row, len(t.Table.Columns))
 	}
+	over := excessesOf(op)
 	for _, a := range op.Set {
 		if a.Add {
 			if err := b.putSum(t, a); err != nil {
@@ -307,7 +309,11 @@ func (b *batch) putAssignments(t *table, op *Op) error {
 		if err != nil {
 			return err
 		}
-		if b.putTerm(t, '=', a.Column, v); given != nil {
+		sign := byte('=')
+		if excessError(over, a.Column) != nil {
+			sign = '?'
+		}
+		if b.putTerm(t, sign, a.Column, v); given != nil {
 			given[a.Column] = v
 		}
 	}
@@ -318,59 +324,11 @@ func (b *batch) putAssignments(t *table, op *Op) error {
 	return b.view.territory.CheckRow(op.Table, given)
 }
 
-// CheckSum refuses an addition that the server cannot do.
-func (a Assignment) CheckSum(t *schema.Table) error {
-	c := &t.Columns[a.Column]
-	if !CanAdd(c.Type, a.Value) || math.IsNaN(a.Value.Float64()-a.Value.Float64()) {
-		return fault.New(fault.ErrInvalid, "cannot add %s to a %s", a.Value.Brief(), c.Type).InColumn(t.Name(), c.Name)
-	}
-	return nil
-}
-
-func (b *batch) putSum(t *table, a Assignment) error {
-	if err := a.CheckSum(t.Table); err != nil {
-		return err
-	}
-	typ := t.Table.Columns[a.Column].Type
-	var r routine
-	var delta, least, greatest string
-	switch {
-	case typ.IsInteger():
-		low, high := typ.Range()
-		r, delta, least, greatest = addExact, a.Value.String(), strconv.FormatInt(low, 10), strconv.FormatUint(high, 10)
-	case typ.Kind() == value.KindDecimal:
-		greatest = strings.Repeat("9", typ.Length-typ.Scale)
-		if greatest == "" {
-			greatest = "0"
-		}
-		greatest = strings.TrimSuffix(greatest+"."+strings.Repeat("9", typ.Scale), ".")
-		r, delta, least = addExact, a.Value.Round(typ.Scale).String(), "-"+greatest
-	default:
-		r, greatest = addDouble, strconv.FormatFloat(math.MaxFloat64, 'g', -1, 64)
-		if typ.Base == value.TypeFloat {
-			r, greatest = addSingle, strconv.FormatFloat(math.MaxFloat32, 'g', -1, 64)
-		}
-		delta, least = strconv.FormatFloat(a.Value.Float64(), 'g', -1, 64), "-"+greatest
-	}
-	if typ.Unsigned {
-		least = "0"
-	}
-	b.uses |= r
-	if a.NullZero {
-		b.put(termHead('<', a.Column), "0")
-	}
-	b.put(termHead(r.code(), a.Column), delta, least, greatest)
-	if a.NullZero {
-		b.put(termHead('>', a.Column), "")
-	}
-	return nil
-}
-
 func (b *batch) addCheck(t *table, op *Op, digest string) error {
 	key, err := ExactKey(t.Table, op.Index(), op.Key)
 	if key != nil {
 		b.begin(opCheck, t, 0)
-		b.putTarget(t, op.Index(), key)
+		b.putWriteTarget(t, op.Index(), key)
 		b.put(digest)
 	}
 	return err

@@ -55,7 +55,7 @@ func (t *table) plainUpdate(op *Op) bool {
 // markExpress sends a batch of one read, or one plain update, to the express lane
 // if its table has one. Such batches have a script of their own, so that no other holds them up.
 func (b *batch) markExpress() {
-	if b.ops == 1 && b.tables[0].expressRows() {
+	if b.ops == 1 && b.args[2] != oversizedTarget && b.tables[0].expressRows() {
 		b.uses |= expressRow
 		b.toggle(1, flagExpress)
 	}

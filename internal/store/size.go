@@ -2,6 +2,8 @@ package store
 
 import (
 	"slices"
+	"sort"
+	"strings"
 
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/schema"
@@ -38,32 +40,45 @@ func checkSize(t *schema.Table, row schema.Row) error {
 
 // excesses finds the values that are beyond a limit. Those that are not given are NULL.
 func excesses(t *schema.Table, row schema.Row) []excess {
-	size := 0
-	for i := range row {
-		size += textBytes(row[i])
-	}
 	// No limit is less than this, so ordinary rows need no closer look.
-	if size <= MaxElements {
+	if tupleBytes(row) <= MaxElements {
 		return nil
 	}
 	var found []excess
-	var lists []int
+	check := func(columns []int, fit func(schema.Row) bool, err error) {
+		over := overflow(row, columns, fit)
+		if len(over) > 0 {
+			found = append(found, excess{over, err})
+		}
+	}
+	var lists, texts []int
 	for _, ix := range slices.Concat([]*schema.Index{t.Primary}, t.Indexes) {
 		switch {
 		case ix.State == schema.Dropping:
 		case t.Columns[ix.Columns[0]].Type.Base == value.TypeList:
 			lists = append(lists, ix.Columns[0])
-		case keyBytes(ix.Tuple(row)) > MaxKeyBytes:
-			found = append(found, excess{ix.Columns, keySizeError(t, ix)})
+		default:
+			check(ix.Columns, keyFits, keySizeError(t, ix))
 		}
 	}
-	if !listsFit(schema.Pick(row, lists)) {
-		found = append(found, excess{lists, listSizeError(t)})
+	slices.Sort(lists)
+	check(slices.Compact(lists), listsFit, listSizeError(t))
+	for column, v := range row {
+		// Binary values are stored as base64, which has no marks.
+		if t.Layout == schema.JSON && v.Kind() == value.KindText {
+			texts = append(texts, column)
+		}
 	}
-	if t.Layout == schema.JSON && size > MaxJSONMarks {
-		found = append(found, jsonExcess(t, row)...)
-	}
+	check(texts, jsonFits, jsonSizeError(t))
 	return found
+}
+
+// overflow returns the columns, longest value first, without which the rest fit.
+func overflow(row schema.Row, columns []int, fit func(schema.Row) bool) []int {
+	longestFirst := func(a, b int) int { return textBytes(row[b]) - textBytes(row[a]) }
+	columns = slices.SortedFunc(slices.Values(columns), longestFirst)
+	n := sort.Search(len(columns), func(n int) bool { return fit(schema.Pick(row, columns[n:])) })
+	return columns[:n]
 }
 
 func textBytes(v value.Value) int {
@@ -73,7 +88,7 @@ func textBytes(v value.Value) int {
 	return len(v.String())
 }
 
-func keyBytes(tuple schema.Row) int {
+func tupleBytes(tuple schema.Row) int {
 	size := 0
 	for _, v := range tuple {
 		size += textBytes(v)
@@ -81,8 +96,10 @@ func keyBytes(tuple schema.Row) int {
 	return size
 }
 
+func keyFits(tuple schema.Row) bool { return tupleBytes(tuple) <= MaxKeyBytes }
+
 func listsFit(lists schema.Row) bool {
-	if keyBytes(lists) > MaxListBytes {
+	if tupleBytes(lists) > MaxListBytes {
 		return false
 	}
 	count := 0
@@ -96,38 +113,23 @@ func listsFit(lists schema.Row) bool {
 	return count <= MaxElements
 }
 
-func jsonExcess(t *schema.Table, row schema.Row) []excess {
-	var columns []int
-	total := 0
-	for column, v := range row {
-		// Binary values are stored as base64, which has no marks.
-		if v.Kind() != value.KindText {
-			continue
-		}
-		marks := jsonMarks(v.String())
-		if marks > 0 {
-			columns = append(columns, column)
-			total += marks
+func jsonFits(texts schema.Row) bool {
+	if tupleBytes(texts) <= MaxJSONMarks {
+		return true
+	}
+	marks := 0
+	for _, v := range texts {
+		for _, mark := range []string{`"`, `\`, ",", "[", "]", "{", "}"} {
+			marks += strings.Count(v.String(), mark)
 		}
 	}
-	if total <= MaxJSONMarks {
-		return nil
-	}
-	err := fault.New(fault.ErrLimit,
-		"a row of the json layout holds at most %d quotes, backslashes, commas and brackets; the hash layout takes more",
-		MaxJSONMarks)
-	return []excess{{columns, err.InTable(t.Name())}}
+	return marks <= MaxJSONMarks
 }
 
-func jsonMarks(text string) int {
-	marks := 0
-	for i := range len(text) {
-		switch text[i] {
-		case '"', '\\', ',', '[', ']', '{', '}':
-			marks++
-		}
-	}
-	return marks
+func jsonSizeError(t *schema.Table) error {
+	return fault.New(fault.ErrLimit,
+		"a row of the json layout holds at most %d quotes, backslashes, commas and brackets; the hash layout takes more",
+		MaxJSONMarks).InTable(t.Name())
 }
 
 func keySizeError(t *schema.Table, ix *schema.Index) *fault.Error {
@@ -139,6 +141,28 @@ func listSizeError(t *schema.Table) *fault.Error {
 	return fault.New(fault.ErrLimit,
 		"the indexed lists of a row hold at most %d elements and %d MiB, and one element %d bytes",
 		MaxElements, MaxListBytes>>20, MaxKeyBytes).InTable(t.Name())
+}
+
+// checkNew is checkSize for an insert. It passes a row that comes from a staged table in
+// the same batch: that is stored already, and past the switch must arrive.
+func (b *batch) checkNew(t *table, row schema.Row) error {
+	if len(b.tables) > 0 && b.tables[0] != t && b.tables[0].Table.Stage != "" {
+		return nil
+	}
+	return checkSize(t.Table, row)
+}
+
+// oversizedTarget starts a target whose primary key is beyond the limit; see take_target.
+const oversizedTarget = "?"
+
+// putWriteTarget is putTarget that spares Lua a key beyond the limit, unless a stored row has it.
+func (b *batch) putWriteTarget(t *table, ix *schema.Index, key schema.Row) {
+	start := len(b.args)
+	b.putTarget(t, ix, key)
+	if ix.Kind == schema.Primary && t.Table.Layout != schema.Link && !keyFits(key) {
+		b.args[start] = t.keys.Prefix(ix, key)
+		b.args = slices.Insert(b.args, start, oversizedTarget)
+	}
 }
 
 // excessesOf is excesses for the values that an operation assigns.

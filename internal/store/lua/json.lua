@@ -43,7 +43,8 @@ local function json_text(token)
   if find(token, '^%s') or find(token, '^%s', -1) then
     token = match(token, '^%s*(.*%S)')
   end
-  if byte(token) == 34 then
+  -- Without the position, the embedded engine would return every byte, and overflow its stack.
+  if byte(token, 1) == 34 then
     return find(token, '\\', 1, true) and cjson.decode('[' .. token .. ']')[1] or sub(token, 2, -2)
   end
   return token ~= 'null' and (token == 'true' and '1' or token == 'false' and '0' or token)
