@@ -19,6 +19,8 @@ const (
 	cellBytes = 32
 	// widestColumn keeps one huge value from padding every other row.
 	widestColumn = 200
+	// longText is taken to fill the widest column, since measuring is slow.
+	longText = 64 * widestColumn
 )
 
 type cell struct {
@@ -29,6 +31,9 @@ type cell struct {
 
 func newCell(text string, number bool) cell {
 	text = Harmless(text)
+	if len(text) > longText {
+		return cell{text, widestColumn, number}
+	}
 	return cell{text, runewidth.StringWidth(text), number}
 }
 

@@ -11,8 +11,8 @@ package store
 import (
 	"context"
 	_ "embed" // For the script.
-	"math/rand/v2"
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"

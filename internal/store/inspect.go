@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	_ "embed" // For the script.
+	"math"
 	"strconv"
 
 	"github.com/redis/rueidis"
@@ -64,7 +65,13 @@ type Inspection struct {
 // Look runs the reads of each inspection, in calls of bounded work, provided that
 // t's definition is current.
 func (v *View) Look(ctx context.Context, t *schema.Table, all []*Inspection) error {
-	return v.inspect(ctx, t, lookScript, all)
+	_, err := v.inspect(ctx, t, lookScript, all, math.MaxInt)
+	return err
+}
+
+// LookLeading is Look that stops once it has read a few megabytes. It returns how many inspections it has made.
+func (v *View) LookLeading(ctx context.Context, t *schema.Table, all []*Inspection) (int, error) {
+	return v.inspect(ctx, t, lookScript, all, fetchBytes)
 }
 
 // Mend writes the Fix of each inspection whose reads still give what was Seen.
@@ -72,12 +79,16 @@ func (v *View) Mend(ctx context.Context, t *schema.Table, all []*Inspection) err
 	if own := v.tables[t]; own != nil && own.Frozen && len(all) > 0 {
 		return own.busy()
 	}
-	return v.inspect(ctx, t, mendScript, all)
+	_, err := v.inspect(ctx, t, mendScript, all, math.MaxInt)
+	return err
 }
 
-func (v *View) inspect(ctx context.Context, t *schema.Table, script *conn.Script, all []*Inspection) error {
+// inspect runs a script for the inspections until their readings fill room bytes.
+func (v *View) inspect(
+	ctx context.Context, t *schema.Table, script *conn.Script, all []*Inspection, room int,
+) (done int, _ error) {
 	own, err := v.bound(t)
-	for err == nil && len(all) > 0 {
+	for err == nil && len(all) > 0 && room > 0 {
 		args, n := []string{own.field, own.Revision}, 0
 		for work := 0; n < len(all) && work < inspectWork; n++ {
 			in := all[n]
@@ -86,17 +97,27 @@ func (v *View) inspect(ctx context.Context, t *schema.Table, script *conn.Script
 		}
 		var reply rueidis.RedisMessage
 		if reply, err = v.runInspect(ctx, own, script, args); err != nil {
-			return err
+			return done, err
 		} else if !reply.IsArray() {
-			return ErrStale
+			return done, ErrStale
 		}
 		results, _ := reply.ToArray()
 		for i := range results {
 			all[i].take(&results[i])
+			room -= all[i].seenBytes()
 		}
-		all = all[len(results):]
+		all, done = all[len(results):], done+len(results)
 	}
-	return err
+	return done, err
+}
+
+func (in *Inspection) seenBytes() (size int) {
+	for _, reading := range in.Seen {
+		for _, cell := range reading.Cells {
+			size += len(cell.Text)
+		}
+	}
+	return size
 }
 
 func (v *View) runInspect(ctx context.Context, t *table, script *conn.Script, args []string) (rueidis.RedisMessage, error) {

@@ -52,23 +52,31 @@ func (c *checker) settle(ctx context.Context, pending ...*question) error {
 	for len(pending) > 0 {
 		from := max(0, len(pending)-roundSize)
 		round := slices.DeleteFunc(slices.Clone(pending[from:]), func(q *question) bool { return q == nil })
-		next, err := c.askAll(ctx, round)
+		looks := make([]*store.Inspection, len(round))
+		for i, q := range round {
+			q.Fix, looks[i] = nil, &q.Inspection
+		}
+		asked, err := c.view.LookLeading(ctx, c.table, looks)
 		if err != nil {
 			return err
 		}
-		pending = append(pending[:from], next...)
+		next, err := c.judgeAll(ctx, round[:asked])
+		if err == nil && asked < len(round) {
+			// Large rows have cut the round short. What follows from them holds them, so it goes first.
+			err = c.settle(ctx, next...)
+			next = round[asked:]
+		}
+		if err != nil {
+			return err
+		}
+		pending = slices.Replace(pending, from, len(pending), next...)
 	}
 	return nil
 }
 
-func (c *checker) askAll(ctx context.Context, round []*question) (next []*question, err error) {
-	var looks, fixes []*store.Inspection
-	for _, q := range round {
-		q.Fix, looks = nil, append(looks, &q.Inspection)
-	}
-	if err := c.view.Look(ctx, c.table, looks); err != nil {
-		return nil, err
-	}
+// judgeAll deals with the answers to questions, and returns the questions that follow.
+func (c *checker) judgeAll(ctx context.Context, round []*question) (next []*question, err error) {
+	var fixes []*store.Inspection
 	for _, q := range round {
 		if q.verdict = q.judge(q.Seen); !c.Repair || len(q.verdict.fix) == 0 {
 			continue
@@ -94,7 +102,7 @@ func (c *checker) askAll(ctx context.Context, round []*question) (next []*questi
 			next = append(next, q.verdict.mended...)
 		}
 		// Else the first question would keep alive all that it has led to.
-		q.verdict = verdict{}
+		q.verdict, q.Seen = verdict{}, nil
 	}
 	return next, failure
 }

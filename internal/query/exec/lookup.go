@@ -33,7 +33,11 @@ func (z *scanner) lookUp(emit sink) error {
 		if err != nil {
 			return err
 		}
-		queue = append(queue, own...)
+		if len(queue) == 0 {
+			queue = own
+		} else {
+			queue = append(queue, own...)
+		}
 		for len(queue) >= batchSize || len(queue) > 0 && seed == len(z.seeds.rows)-1 {
 			n, err := z.get(x, queue[:min(len(queue), z.batchRows())], emit)
 			if err != nil {
@@ -135,6 +139,7 @@ func (o *opener) wantedBy(x index, seed int, row schema.Row) (own []wanted, err 
 		if err != nil {
 			return nil, err
 		}
+		own = slices.Grow(own, len(tuples))
 		for _, tuple := range tuples {
 			own = append(own, wanted{seed: seed, tuple: tuple, name: x.nameOf(tuple)})
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/servertest"
 	"github.com/relkey/relkey/internal/sqlfront/script"
+	"github.com/relkey/relkey/internal/value"
 )
 
 const megabyte = 1 << 20
@@ -193,5 +194,74 @@ func TestSearchesInLongTextDoLinearWork(t *testing.T) {
 		if rows, err := c.try(ctx, "SELECT "+expression); err != nil || rows[0] != want {
 			t.Errorf("%s: got %v and %v, want %s", expression, rows, err, want)
 		}
+	}
+}
+
+func TestHugeStatements(t *testing.T) {
+	c := numbers(t, 300)
+	c.run("UPDATE n SET s = CONCAT('it''s ', a)")
+	var ids, texts []string
+	for i := 1; i <= 200; i++ {
+		ids = append(ids, fmt.Sprint(2*i))
+		texts = append(texts, fmt.Sprintf(`'IT\'S %d'`, 2*i))
+	}
+	evenIDs, evenTexts := strings.Join(ids, ", "), strings.Join(texts, ",/* a comment */")
+	for condition, want := range map[string]string{
+		"a IN (" + evenIDs + ")":                                 "150",
+		"a NOT IN (" + evenIDs + ", 1)":                          "149",
+		"a IN (" + evenIDs + ", 1 + 2, '5')":                     "152",
+		"s IN (" + evenTexts + ") AND a IN (" + evenIDs + ", 1)": "150",
+		strings.Repeat("a > 0 AND ", 1500) + "a > 290":           "10",
+	} {
+		if rows := c.run("SELECT COUNT(*) FROM n WHERE " + condition); rows[0] != want {
+			t.Errorf("%.40s: got %v, want %s", condition, rows, want)
+		}
+	}
+	rows := c.run("SELECT ?, 4 IN ("+evenIDs+"), ?", value.Int(7), value.Int(8))
+	if rows[0] != "7 | 1 | 8" {
+		t.Errorf("placeholders around a long list gave %v", rows)
+	}
+	for _, sql := range []string{
+		"SELECT 1 IN (" + listOf("1", 500_000) + ")",
+		"SELECT " + listOf("1", 10_001),
+		"SELECT a FROM n GROUP BY " + listOf("a", 10_001),
+		"SELECT 'a' REGEXP REPEAT('a', 40000)",
+		"SELECT JSON_EXTRACT('1', CONCAT('$', REPEAT('[0]', 1001)))",
+	} {
+		if _, err := c.try(t.Context(), sql); !errors.Is(err, fault.ErrLimit) {
+			t.Errorf("%.40s: got %v", sql, err)
+		}
+	}
+}
+
+func TestLongListsAreLean(t *testing.T) {
+	const items, bytesEach = 20_000, 400
+	c := numbers(t, 2000)
+	ids := make([]string, items)
+	for i := range ids {
+		ids[i] = fmt.Sprint(i)
+	}
+	if rows, held := c.stream("SELECT b FROM n WHERE a IN (" + strings.Join(ids, ",") + ")"); held > items*bytesEach {
+		t.Errorf("%d rows held %d bytes for each item of the list", rows, held/items)
+	}
+}
+
+func TestTransactionsKeepNoMoreThanTheyCanCheck(t *testing.T) {
+	if !servertest.Long() {
+		t.Skip("it writes 400 MB")
+	}
+	const rows = 400
+	c := openLarge(t, servertest.StartRedis(t).URL)
+	c.run("CREATE TABLE t (id INT PRIMARY KEY, s LONGBLOB)")
+	for id := range rows {
+		c.run(fmt.Sprintf("INSERT INTO t VALUES (%d, REPEAT('a', %d))", id, megabyte))
+	}
+	c.run("BEGIN")
+	if got, held := c.stream("SELECT b.s FROM t a JOIN t b ON b.id = a.id + 0"); got != rows || held > 300*megabyte {
+		t.Errorf("got %d rows and held %d MB", got, held/megabyte)
+	}
+	c.run("DELETE FROM t WHERE id = 1")
+	if _, err := c.try(t.Context(), "COMMIT"); !errors.Is(err, fault.ErrLimit) {
+		t.Errorf("the commit gave %v", err)
 	}
 }

@@ -19,19 +19,25 @@ func (c *compilation) candidates(e Expr, list []Expr) (*candidates, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := &candidates{left: left}
-	for _, item := range list {
-		row, comparers, err := c.against(left, item)
-		if err != nil {
+	all := &candidates{left: left, rows: make([][]*Compiled, len(list)), comparers: make([][]Comparer, len(list))}
+	// A long list has few kinds of row. Those of a kind share their comparers, and kinds has the first of each run.
+	var kinds []int
+	sameType := func(a, b *Compiled) bool { return a.Same(b.Info) }
+	for i, item := range list {
+		if all.rows[i], all.comparers[i], err = c.against(left, item); err != nil {
 			return nil, err
 		}
-		all.rows, all.comparers = append(all.rows, row), append(all.comparers, comparers)
+		if i > 0 && slices.EqualFunc(all.rows[i], all.rows[i-1], sameType) {
+			all.comparers[i] = all.comparers[i-1]
+		} else {
+			kinds = append(kinds, i)
+		}
 	}
 	// All text in one column is compared under one collation.
 	for column, x := range left {
 		infos := []Info{x.Info}
-		for _, row := range all.rows {
-			infos = append(infos, row[column].Info)
+		for _, i := range kinds {
+			infos = append(infos, all.rows[i][column].Info)
 		}
 		text, err := mergeStrings(infos...)
 		if err != nil {
@@ -85,7 +91,6 @@ func shared(x *Compiled) (first, again *Compiled) {
 
 // hashable reports whether the candidates are constants that all compare alike.
 func (all *candidates) hashable() bool {
-	const worthwhile = 8
 	for i, row := range all.rows {
 		for column, x := range row {
 			first, this := &all.comparers[0][column], &all.comparers[i][column]
@@ -94,23 +99,64 @@ func (all *candidates) hashable() bool {
 			}
 		}
 	}
-	return len(all.rows) >= worthwhile
+	return true
 }
 
+// hashedList is the least number of items for which a set is worth building.
+const hashedList = 8
+
 func (c *compilation) in(e *In) (*Compiled, error) {
+	if kinds := kindsOfLiterals(e); kinds != nil {
+		all, err := c.candidates(e.X, kinds)
+		if err != nil {
+			return nil, err
+		}
+		if all.hashable() {
+			return all.hashed(len(e.List), func(_ *Env, item, _ int) (value.Value, error) {
+				constant, _ := e.List[item].(*Literal)
+				return constant.Value, nil
+			}), nil
+		}
+	}
 	all, err := c.candidates(e.X, e.List)
 	if err != nil {
 		return nil, err
 	}
-	if !all.hashable() {
+	if len(e.List) < hashedList || !all.hashable() {
 		return logic(Or, all.tests(len(e.List) == 1)), nil
 	}
+	return all.hashed(len(e.List), func(env *Env, item, column int) (value.Value, error) {
+		return all.rows[item][column].exact()(env, nil)
+	}), nil
+}
+
+// kindsOfLiterals serves a column that is compared with many literals, which need not
+// all be compiled. It returns the first of each run of one type, or nil for any other IN.
+func kindsOfLiterals(e *In) (kinds []Expr) {
+	if _, column := e.X.(*Slot); !column || len(e.List) < hashedList {
+		return nil
+	}
+	var previous Info
+	for _, item := range e.List {
+		constant, ok := item.(*Literal)
+		if !ok {
+			return nil
+		}
+		if info := literal(constant).Info; !info.Same(previous) {
+			kinds, previous = append(kinds, item), info
+		}
+	}
+	return kinds
+}
+
+// hashed returns the test of the left side against a set of constant items, whose values eval gives.
+func (all *candidates) hashed(items int, eval func(env *Env, item, column int) (value.Value, error)) *Compiled {
 	set := remembered(true, func(env *Env, _ []value.Value) (*Set, error) {
 		set, values := NewSet(all.comparers[0]), make([]value.Value, len(all.left))
-		for _, row := range all.rows {
-			for i, x := range row {
+		for item := range items {
+			for column := range values {
 				var err error
-				if values[i], err = x.exact()(env, nil); err != nil {
+				if values[column], err = eval(env, item, column); err != nil {
 					return nil, err
 				}
 			}
@@ -131,5 +177,5 @@ func (c *compilation) in(e *In) (*Compiled, error) {
 			return a.fail(err)
 		}
 		return members.Contains(a.v)
-	}, left, true), nil
+	}, left, true)
 }

@@ -62,10 +62,11 @@ func (a alphabet) index(call args, s, part string) int {
 		}
 		return -1
 	}
-	// Trying a short part at every place is quicker than preparing a search.
-	const shortPart = 32
+	// Trying every place of a short text is quicker than preparing a search.
+	const shortText = 256
 	candidates := everyPlace
-	if word := strings.TrimRight(part, " "); len(word) > shortPart && utf8.ValidString(word) {
+	word := strings.TrimRight(part, " ")
+	if len(s) > shortText && word != "" && utf8.ValidString(word) {
 		candidates = a.occurrences(s, a.weights(word))
 	}
 	passed := 0

@@ -43,6 +43,18 @@ type Info struct {
 	dated bool
 }
 
+// Same reports whether two expressions have one type, and the same traits.
+func (i Info) Same(other Info) bool {
+	type traits struct {
+		derivation                                        Derivation
+		notNull, constant, hex, boolean, extracted, dated bool
+	}
+	of := func(x Info) traits {
+		return traits{x.Derivation, x.NotNull, x.constant, x.hex, x.boolean, x.extracted, x.dated}
+	}
+	return of(i) == of(other) && i.Type.Equal(other.Type)
+}
+
 var (
 	intType      = value.Type{Base: value.TypeInt}
 	bigintType   = value.Type{Base: value.TypeBigInt}

@@ -12,9 +12,15 @@ import (
 
 var truthType = value.Type{Base: value.TypeInt}
 
+// nodeWork is about what it takes to bind a node, as expr.Env.Spend counts.
+const nodeWork = 256
+
 // bind replaces the names, aggregates and subqueries of e with slots.
 func (p *planner) bind(e expr.Expr, s *scope) (expr.Expr, error) {
 	return expr.Rewrite(e, func(node expr.Expr) (expr.Expr, error) {
+		if err := p.Env.Spend(nodeWork); err != nil {
+			return nil, err
+		}
 		switch n := node.(type) {
 		case *expr.Column:
 			return p.bindColumn(n, s)

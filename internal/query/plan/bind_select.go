@@ -12,6 +12,9 @@ import (
 
 // bindSelect resolves a query that stands at outer.
 func (p *planner) bindSelect(q *query.Select, outer *scope) (*block, error) {
+	if max(len(q.Items), len(q.GroupBy), len(q.OrderBy)) > MaxItems {
+		return nil, fault.New(fault.ErrLimit, "a select list, GROUP BY or ORDER BY has at most %d expressions", MaxItems)
+	}
 	s, err := p.enter(q.With, outer)
 	if err != nil {
 		return nil, err

@@ -158,7 +158,7 @@ func (l *line) orderAndLimit(order []query.Order, sorted int, r *route) {
 func (l *line) seek(keys []SortKey) {
 	node := &Seek{Input: l.node, Keys: keys}
 	for i, e := range l.block.after {
-		k := &Key{Expr: l.p.compile(e), Column: keys[i].Type, Null: true}
+		k := &Key{Expr: l.p.compile(e), Comparison: &Comparison{Column: keys[i].Type}, Null: true}
 		var err error
 		k.Comparer, err = expr.NewComparer(keys[i].Info, k.Info)
 		l.p.fail(err)

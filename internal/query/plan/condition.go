@@ -52,6 +52,9 @@ func conjuncts(e expr.Expr) (list []expr.Expr) {
 // maxBranches is the most alternatives of an OR that are planned one by one.
 const maxBranches = 1000
 
+// maxFactors is the most conditions that are sought in each alternative.
+const maxFactors = 64
+
 func spellOut(e expr.Expr) expr.Expr {
 	var left expr.Expr
 	var rights []expr.Expr
@@ -89,6 +92,9 @@ func factor(e expr.Expr) []expr.Expr {
 		return slices.ContainsFunc(list, func(other expr.Expr) bool { return expr.Equal(part, other) })
 	}
 	common := expr.Split(expr.And, branches[0])
+	if len(common) > maxFactors {
+		return []expr.Expr{e}
+	}
 	for _, branch := range branches[1:] {
 		parts := expr.Split(expr.And, branch)
 		common = slices.DeleteFunc(common, func(part expr.Expr) bool { return !among(parts, part) })
@@ -202,7 +208,7 @@ func (p *planner) hasTerm(b *block, c *cond, has *expr.Has) {
 	if r == nil || r.block != b || r.table == nil || err != nil || needs&r.bit != 0 || r.columns[column].info.Type.Base != value.TypeList {
 		return
 	}
-	key := &Key{Expr: element, Element: true}
+	key := &Key{Expr: element, Comparison: &Comparison{}, Element: true}
 	c.terms, c.whole = []*term{{cond: c, relation: r, columns: []int{column}, op: expr.Eq, keys: []*Key{key}, needs: needs}}, true
 }
 

@@ -64,11 +64,17 @@ type step struct {
 func (p *planner) newJoiner(b *block, units []*unit, conds []expr.Expr) *joiner {
 	j := &joiner{planner: p, block: b, units: units}
 	j.inner, j.ways, j.hashable = map[*unit]*joiner{}, map[way][]*access{}, map[tables][]hashCond{}
-	for _, e := range conds {
+	// Weighing conditions for an index takes time by the square of their number.
+	const mostWeighed = 1000
+	for i, e := range conds {
 		if l := p.lazyOf(e); l != nil {
 			l.condition = true
 		}
-		j.conds = append(j.conds, p.analyse(b, e))
+		c := p.analyse(b, e)
+		if i >= mostWeighed {
+			c = &cond{Expr: e, needs: c.needs}
+		}
+		j.conds = append(j.conds, c)
 	}
 	j.classes = p.classesOf(b, j.conds)
 	j.conds = append(j.conds, p.imply(b, j.conds, j.classes)...)

@@ -30,15 +30,39 @@ type Path struct {
 // Key is a value that a column is compared with.
 type Key struct {
 	*Expr
-	// Column is the type of the column, and Comparer has it on the left.
-	Column   value.Type
-	Comparer expr.Comparer
+	*Comparison
 	// Null is set if NULL stands for itself, instead of matching nothing.
 	Null bool
 	// Element is set for an element of a list column, which is used as it is.
 	Element bool
 	// Scored is set for a bound on a score index.
 	Scored bool
+}
+
+// Comparison is how a key meets its column. The keys of a long list share one.
+type Comparison struct {
+	// Column is the type of the column, and Comparer has it on the left.
+	Column   value.Type
+	Comparer expr.Comparer
+}
+
+// Eval computes the key. That of a literal may have no evaluator; see shareType.
+func (k *Key) Eval(env *expr.Env, frame schema.Row) (value.Value, error) {
+	if literal, ok := k.Source.(*expr.Literal); ok {
+		return literal.Value, nil
+	}
+	return k.Expr.Eval(env, frame)
+}
+
+// shareType lets a literal in a long list drop its compiled form, for the type alone of the key before it.
+func (k *Key) shareType(previous *Key) {
+	switch _, literal := k.Source.(*expr.Literal); {
+	case !literal:
+	case previous.Expr.Eval == nil:
+		k.Compiled = previous.Compiled
+	default:
+		k.Compiled = &expr.Compiled{Info: k.Info}
+	}
 }
 
 // Bound limits the entries of an ordered index.
@@ -127,7 +151,14 @@ func (p *planner) newKey(column *expr.Slot, e expr.Expr) *Key {
 	if err != nil {
 		return nil
 	}
-	k := &Key{Expr: compiled, Column: column.Type, Comparer: comparer}
+	k := &Key{Expr: compiled}
+	if p.latestKey != nil && p.latestColumn == column && p.latestKey.Same(compiled.Info) {
+		k.Comparison = p.latestKey.Comparison
+		k.shareType(p.latestKey)
+	} else {
+		k.Comparison = &Comparison{Column: column.Type, Comparer: comparer}
+	}
+	p.latestKey, p.latestColumn = k, column
 	switch {
 	case compiled.Type.Base == value.TypeNull:
 	case !comparer.Indexable():

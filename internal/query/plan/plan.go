@@ -25,6 +25,8 @@ const (
 	MaxNesting = 63
 	// MaxQueries is the most SELECTs in a statement, counting each use of a WITH.
 	MaxQueries = 4096
+	// MaxItems is the most expressions in a select list, a GROUP BY or an ORDER BY.
+	MaxItems = 10_000
 )
 
 // Context is what a plan is made for.
@@ -84,8 +86,11 @@ type planner struct {
 	Context
 	plan     Plan
 	compiler expr.Compiler
-	slots    []origin
-	queries  int
+	// latestKey is the last that newKey has made, for latestColumn.
+	latestKey    *Key
+	latestColumn *expr.Slot
+	slots        []origin
+	queries      int
 	// err is the first failure after binding, where few things can fail and
 	// carrying on does no harm.
 	err error

@@ -9,6 +9,7 @@ import (
 	driver "github.com/pingcap/tidb/pkg/parser/test_driver"
 
 	"github.com/relkey/relkey/internal/query/expr"
+	"github.com/relkey/relkey/internal/sqlfront/script"
 	"github.com/relkey/relkey/internal/value"
 )
 
@@ -56,6 +57,7 @@ func (l *Lowering) exprs(nodes []ast.ExprNode) []expr.Expr {
 func (l *Lowering) operand(node ast.ExprNode) expr.Expr {
 	switch n := node.(type) {
 	case *driver.ParamMarkerExpr:
+		l.RefuseIf(l.tree.Lists[n.Offset] != "", "a list of values in this place")
 		index, _ := slices.BinarySearch(l.tree.Params, n.Offset)
 		return &expr.Param{Index: index}
 	case *driver.ValueExpr:
@@ -147,7 +149,7 @@ func (l *Lowering) predicate(node ast.ExprNode) expr.Expr {
 		if rows := inQuery(n); rows != nil {
 			return negated(&expr.Subquery{Kind: expr.SubqueryIn, Left: l.Expr(n.Expr), Query: l.Select(rows)}, n.Not)
 		}
-		return &expr.In{X: l.Expr(n.Expr), List: l.exprs(n.List), Not: n.Not}
+		return &expr.In{X: l.Expr(n.Expr), List: l.list(n.List), Not: n.Not}
 	case *ast.PatternLikeOrIlikeExpr:
 		l.RefuseIf(!n.IsLike, "ILIKE")
 		like := &expr.Like{X: l.Expr(n.Expr), Pattern: l.Expr(n.Pattern), Not: n.Not}
@@ -160,6 +162,24 @@ func (l *Lowering) predicate(node ast.ExprNode) expr.Expr {
 		return &expr.Regexp{X: l.Expr(n.Expr), Pattern: l.Expr(n.Pattern), Not: n.Not}
 	}
 	return nil
+}
+
+// list converts the items of an IN, which may be one of Tree.Lists.
+func (l *Lowering) list(nodes []ast.ExprNode) (items []expr.Expr) {
+	marker, ok := nodes[0].(*driver.ParamMarkerExpr)
+	if !ok || l.tree.Lists[marker.Offset] == "" {
+		return l.exprs(nodes)
+	}
+	lex := script.NewLexer(l.tree.Lists[marker.Offset])
+	for more := true; more; more = lex.Accept(",") {
+		if token := lex.Next(); token.Kind == script.String {
+			items = append(items, text(token.Value()))
+		} else {
+			literal, _ := number(token.Text)
+			items = append(items, &literal)
+		}
+	}
+	return items
 }
 
 // inQuery returns the query of an IN, or nil if it has a list. The grammar

@@ -38,6 +38,8 @@ type Tree struct {
 	Node ast.StmtNode
 	// Params are the offsets that the placeholder nodes have, in order.
 	Params []int
+	// Lists has, by the offset of the placeholder that stands for it, the text of each long IN list.
+	Lists map[int]string
 	// OrReplace marks CREATE OR REPLACE.
 	OrReplace bool
 	// IfExists marks ALTER TABLE IF EXISTS.
@@ -91,6 +93,7 @@ func Parse(st script.Statement, mode Mode) (*Tree, error) {
 					r.tree.Params = append(r.tree.Params, starts[i])
 				}
 			}
+			r.tree.Lists = r.listsAt(starts)
 			r.tree.rewriter, r.tree.starts = r, starts
 			return &r.tree, nil
 		}
@@ -143,6 +146,9 @@ type rewriter struct {
 	tokens []script.Token
 	edits  map[int]string
 	tree   Tree
+	// lists are the positions of the tokens that are whole lists, and counted includes their items.
+	lists   []int
+	counted int
 	// closings holds the results of closing, once one is needed.
 	closings []int
 }
@@ -168,6 +174,8 @@ func tokenize(st script.Statement) (*rewriter, error) {
 			return nil, err
 		}
 		r.tokens = append(r.tokens, token)
+		r.counted++
+		r.takeList(&lex)
 	}
 	if len(r.tokens) == 0 {
 		return nil, AtLine(st, fault.New(fault.ErrInvalid, "the statement is empty"))
@@ -181,7 +189,7 @@ func (r *rewriter) checkLimits(token script.Token, depth int) error {
 		return At(r.st, token.Offset, fault.ErrInvalid, "syntax error: a quote or comment is not closed")
 	case depth > MaxNesting:
 		return At(r.st, token.Offset, fault.ErrLimit, "parentheses are nested more than %d deep", MaxNesting)
-	case len(r.tokens) == MaxTokens:
+	case r.counted >= MaxTokens:
 		return AtLine(r.st, fault.New(fault.ErrLimit, "the statement has more than %d words and symbols", MaxTokens))
 	case token.Kind == script.Number && !fitsParser(token.Text):
 		return At(r.st, token.Offset, fault.ErrLimit, "a number has more than %d digits; write it with an exponent", maxDigits)
