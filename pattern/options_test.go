@@ -112,7 +112,8 @@ func TestALowerLimitDropsNothing(t *testing.T) {
 		pt.OK(t, history.Add(ctx, "raised", 4))
 		pt.Equal(t, pt.Must(history.Latest(ctx, "raised", 9)), []int{4, 3, 2})
 
-		large, small := pt.Must(cart.New(db, "a", cart.Options{})), pt.Must(cart.New(db, "a", cart.Options{MaxQuantity: 5}))
+		large := pt.Must(cart.New(db, "a", cart.Options{}))
+		small := pt.Must(cart.New(db, "a", cart.Options{MaxQuantity: 5}))
 		pt.OK(t, large.Set(ctx, "ann", "tea", 9))
 		pt.OK(t, large.Set(ctx, "guest", "tea", 1))
 		pt.OK(t, small.Merge(ctx, "ann", "guest"))

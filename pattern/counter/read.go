@@ -47,9 +47,10 @@ func (c *Counter) GetMany(ctx context.Context, subjects ...string) ([]int64, err
 	if err != nil {
 		return nil, err
 	}
-	values := make([]int64, len(replies))
-	for i, reply := range replies {
-		if values[i], err = c.valueOf(subjects[i], reply); err != nil {
+	values := make([]int64, len(subjects))
+	for i, subject := range subjects {
+		values[i], err = c.valueOf(subject, replies[i])
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -107,7 +107,8 @@ func (l *Lock) keep() {
 	defer expiry.Stop()
 	for ctx := l.Context(); ctx.Err() == nil; {
 		askedAt, pause := time.Since(l.sent), l.locker.lease/3
-		reply, err := l.locker.h.RunInt(ctx, renewScript, []string{l.key, l.leases}, l.owner, base.Millis(l.locker.lease))
+		keys := []string{l.key, l.leases}
+		reply, err := l.locker.h.RunInt(ctx, renewScript, keys, l.owner, base.Millis(l.locker.lease))
 		switch {
 		case err != nil:
 			pause /= 5

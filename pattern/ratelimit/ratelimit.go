@@ -119,7 +119,7 @@ func New(db *relkey.DB, name string, opts Options) (*Limiter, error) {
 	pace, life := window, opts.Window
 	if opts.Algorithm == LeakyBucket {
 		perHit := float64(opts.Window) / float64(opts.Limit)
-		pace = strconv.FormatFloat(float64(opts.Window)/float64(time.Microsecond)/float64(opts.Limit), 'f', -1, 64)
+		pace = strconv.FormatFloat(perHit/float64(time.Microsecond), 'f', -1, 64)
 		life = time.Duration(perHit * float64(capacity))
 	}
 	settings := []string{base.Int(capacity), pace, base.Millis(life + roundingMargin)}

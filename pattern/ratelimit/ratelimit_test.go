@@ -155,7 +155,8 @@ func TestSlidingWindowForgetsExactlyTheExpiredHits(t *testing.T) {
 			// The live hits have 1, 2, 3 ... hours left.
 			for i := range 12 {
 				age := 99*time.Hour - time.Duration(i-expired)*time.Hour
-				pt.Do(t, db, "RPUSH", key(db, "sliding:360000000"), strconv.FormatInt(time.Now().Add(-age).UnixMicro(), 10))
+				hit := strconv.FormatInt(time.Now().Add(-age).UnixMicro(), 10)
+				pt.Do(t, db, "RPUSH", key(db, "sliding:360000000"), hit)
 			}
 			pt.Equal(t, inHours(l.AllowN(t.Context(), "a", int64(expired+1))), fmt.Sprintf("false %d 1 %d <nil>", expired, 12-expired))
 			pt.Equal(t, inHours(l.AllowN(t.Context(), "a", 12)), fmt.Sprintf("false %d %d %[2]d <nil>", expired, 12-expired))
