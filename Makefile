@@ -16,7 +16,7 @@ build:
 dist:
 	@scripts/dist $(PLATFORMS)
 
-# Adds new exported names and flags to the record in api/, which makes them permanent.
+# For a release: records its exported names and flags in api/, which later ones are held to.
 api:
 	RELKEY_TEST_RECORD=1 go test -count=1 -run RecordedAPI ./internal/apitest ./internal/cli
 

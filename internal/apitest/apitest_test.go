@@ -20,25 +20,33 @@ func (l *listener) Errorf(format string, args ...any) {
 	l.failures = append(l.failures, fmt.Sprintf(format, args...))
 }
 
-func TestABreakFailsEvenWhileRecording(t *testing.T) {
-	for _, c := range []struct{ record, features, failures, after string }{
-		{"", "a c", "", "a c"},
-		{"", "a b c", "new.b", "a c"},
-		{"", "a", "released.c", "a c"},
-		{"1", "a b", "released.c", "a b c"},
+func TestOnlyAnUnexplainedBreakFails(t *testing.T) {
+	for name, c := range map[string]struct {
+		recording, features, changelog string
+		fails                          bool
+		after                          string
+	}{
+		"the same":                  {features: "a c", after: "a c"},
+		"an addition":               {features: "a b c", after: "a c"},
+		"a break":                   {features: "a", changelog: "c has gone", fails: true, after: "a c"},
+		"a break with its step":     {features: "a", changelog: "Use a. <!-- breaks c -->", after: "a c"},
+		"a release":                 {recording: "1", features: "b a", changelog: "<!-- breaks c -->", after: "a b"},
+		"a release with no step":    {recording: "1", features: "a b", fails: true, after: "a c"},
+		"the step of another break": {features: "a", changelog: "<!-- breaks cc -->", fails: true, after: "a c"},
 	} {
-		t.Setenv("RELKEY_TEST_RECORD", c.record)
-		file, l := filepath.Join(t.TempDir(), "record"), &listener{TB: t}
-		if err := os.WriteFile(file, []byte("a\nc\n"), 0o600); err != nil {
-			t.Fatal(err)
+		t.Setenv("RELKEY_TEST_RECORD", c.recording)
+		root, l := t.TempDir(), &listener{TB: t}
+		for file, text := range map[string]string{"record": "a\nc\n", "CHANGELOG.md": c.changelog} {
+			if err := os.WriteFile(filepath.Join(root, file), []byte(text), 0o600); err != nil {
+				t.Fatal(err)
+			}
 		}
-		apitest.Check(l, file, strings.Fields(c.features))
-		word, line, fails := strings.Cut(c.failures, ".")
-		if got := strings.Join(l.failures, "\n"); fails != (len(l.failures) == 1) || !strings.Contains(got, word) || !strings.HasSuffix(got, line) {
-			t.Errorf("%+v: the failures are %q", c, got)
+		apitest.Check(l, root, "record", strings.Fields(c.features))
+		if got := strings.Join(l.failures, "\n"); c.fails != strings.Contains(got, "breaks c -->") || !c.fails && got != "" {
+			t.Errorf("%s: the failures are %q", name, got)
 		}
-		if after, _ := os.ReadFile(file); strings.Join(strings.Fields(string(after)), " ") != c.after {
-			t.Errorf("%+v: the record is %q", c, after)
+		if after, _ := os.ReadFile(filepath.Join(root, "record")); strings.Join(strings.Fields(string(after)), " ") != c.after {
+			t.Errorf("%s: the record is %q", name, after)
 		}
 	}
 }

@@ -36,7 +36,7 @@ func TestRecordedAPI(t *testing.T) {
 			t.Errorf("a private type shows: %s", line)
 		}
 	}
-	apitest.Check(t, "../../api/go.txt", lines)
+	apitest.Check(t, "../..", "api/go.txt", lines)
 }
 
 func load(t *testing.T, mode packages.LoadMode, patterns ...string) []*packages.Package {

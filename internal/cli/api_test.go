@@ -31,7 +31,7 @@ func TestRecordedAPI(t *testing.T) {
 			}
 		})
 	}
-	apitest.Check(t, "../../api/cli.txt", lines)
+	apitest.Check(t, "../..", "api/cli.txt", lines)
 }
 
 func TestEveryHelpHasAnExample(t *testing.T) {
