@@ -47,13 +47,22 @@ func (c *Catalog) Load(ctx context.Context, def schema.Definition) (l *Load, err
 
 // Extend starts a load that already has a table's rows. Writers of that table wait
 // until it is published or aborted.
-func (c *Catalog) Extend(ctx context.Context, name string) (l *Load, err error) {
+func (c *Catalog) Extend(ctx context.Context, name string) (*Load, error) {
+	return c.extend(ctx, name, func(old *schema.Table) schema.Definition { return old.Def })
+}
+
+// ExtendAs is Extend that also gives the table another definition.
+func (c *Catalog) ExtendAs(ctx context.Context, def schema.Definition) (*Load, error) {
+	return c.extend(ctx, def.Name, func(*schema.Table) schema.Definition { return def })
+}
+
+func (c *Catalog) extend(ctx context.Context, name string, define func(*schema.Table) schema.Definition) (l *Load, err error) {
 	err = c.again(ctx, func(s *snapshot) error {
 		old, err := s.view.Table(name)
 		if err = cmp.Or(err, guardFollowed(old, nil, Options{})); err != nil {
 			return err
 		}
-		target, err := c.revise(old, old.Def)
+		target, err := c.revise(old, define(old))
 		if err != nil {
 			return err
 		}

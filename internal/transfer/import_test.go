@@ -171,3 +171,12 @@ func TestDryRunEstimatesMemory(t *testing.T) {
 		}
 	}
 }
+
+func TestTheKeysThatADumpAddsGoWithItsFailure(t *testing.T) {
+	f := newFixture(t)
+	f.load(transfer.Options{}, f.file("first.sql", "CREATE TABLE t (id INT PRIMARY KEY, n INT); INSERT INTO t VALUES (1, 1);"))
+	const adds = "ALTER TABLE t ADD UNIQUE (n); INSERT INTO t VALUES (2, 2), "
+	f.refuses(transfer.Options{Existing: transfer.Append}, f.file("bad.sql", adds+"(3, 1);"), "duplicate entry 1")
+	f.load(transfer.Options{Existing: transfer.Append}, f.file("good.sql", adds+"(3, 3);"))
+	contains(f, f.export(), "UNIQUE KEY `n`", "(3,3)")
+}

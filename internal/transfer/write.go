@@ -19,10 +19,10 @@ import (
 const inFlight = 4
 
 func (im *importer) write(ctx context.Context, jobs []*job) error {
-	if err := im.alterLive(ctx, jobs); err != nil {
-		return err
+	jobs = slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return j.addsNoRows() && !j.source.Altered })
+	if len(jobs) == 1 && jobs[0].addsNoRows() {
+		return im.alterLive(ctx, jobs[0])
 	}
-	jobs = slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return j.Action == Increase && j.source.Count() == 0 })
 	if len(jobs) == 1 && fitsOneWrite(jobs[0]) {
 		setAside := im.bad.count
 		err := im.addAtOnce(ctx, jobs[0])
@@ -47,29 +47,15 @@ func (im *importer) write(ctx context.Context, jobs []*job) error {
 	return err
 }
 
-// alterLive gives the tables that keep their rows the keys that the source adds.
-// Foreign keys come last, since they need their parents' keys.
-func (im *importer) alterLive(ctx context.Context, jobs []*job) error {
-	for _, last := range []bool{false, true} {
-		for _, j := range jobs {
-			if j.Action != Increase || !j.source.Altered {
-				continue
-			}
-			err := im.db.Catalog().Alter(ctx, j.def.Name, catalog.Options{Unchecked: im.AllowOrphans, NextID: j.source.NextID}, func(def *schema.Definition) error {
-				if last {
-					def.ForeignKeys = j.def.ForeignKeys
-				} else {
-					*def = j.def.Clone()
-					def.ForeignKeys = j.live.Def.ForeignKeys
-				}
-				return nil
-			})
-			if err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+func (j *job) addsNoRows() bool { return j.Action == Increase && j.source.Count() == 0 }
+
+// alterLive gives a table the keys that the source adds, when that is all the import does.
+func (im *importer) alterLive(ctx context.Context, j *job) error {
+	options := catalog.Options{Unchecked: im.AllowOrphans, NextID: j.source.NextID}
+	return im.db.Catalog().Alter(ctx, j.def.Name, options, func(def *schema.Definition) error {
+		*def = j.def.Clone()
+		return nil
+	})
 }
 
 // fitsOneWrite reports whether the rows can go straight into the live table. In
@@ -77,7 +63,8 @@ func (im *importer) alterLive(ctx context.Context, jobs []*job) error {
 // write spans partitions.
 func fitsOneWrite(j *job) bool {
 	const mostBytes = 16 << 20
-	return j.Action == Increase && j.def.Partitioning == nil && j.source.Count() <= store.MaxRows && j.source.Size() <= mostBytes &&
+	return j.Action == Increase && !j.source.Altered && j.def.Partitioning == nil &&
+		j.source.Count() <= store.MaxRows && j.source.Size() <= mostBytes &&
 		!slices.ContainsFunc(j.def.ForeignKeys, func(fk schema.ForeignKey) bool { return fk.Parent == j.def.Name })
 }
 
@@ -162,6 +149,9 @@ func (im *importer) begin(ctx context.Context, j *job) (*catalog.Load, error) {
 	}
 	if err := im.report(ctx, Progress{Step: "copying " + j.def.Name}); err != nil {
 		return nil, err
+	}
+	if j.source.Altered {
+		return im.db.Catalog().ExtendAs(ctx, j.def)
 	}
 	return im.db.Catalog().Extend(ctx, j.def.Name)
 }
