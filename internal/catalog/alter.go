@@ -3,9 +3,12 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/keys"
 	"github.com/relkey/relkey/internal/schema"
 	"github.com/relkey/relkey/internal/store"
@@ -52,10 +55,7 @@ func (c *Catalog) alter(ctx context.Context, name string, o Options, edit func(*
 		}
 		return a.run(ctx, held.token)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return a, c.pad(ctx, a.next.Stored)
+	return a, err
 }
 
 // alteration is one attempt to get from old to next.
@@ -125,7 +125,7 @@ func (a *alteration) switchTo(es entries, t *schema.Table) error {
 
 func (a *alteration) run(ctx context.Context, token string) error {
 	if a.hasLeftovers() {
-		return cmp.Or(a.catalog.removeLeftovers(ctx, a.old.Stored, a.wanted), error(errRaced))
+		return cmp.Or(a.catalog.tidy(ctx, a.old.Stored, a.wanted), error(errRaced))
 	}
 	if fitsInPlace(a.old, a.next) {
 		return a.online(ctx, token)
@@ -150,6 +150,9 @@ func (a *alteration) replaceEmpty(ctx context.Context) (bool, error) {
 				d.unlink = append(d.unlink, was.Key)
 			}
 		}
+		e := d.entries[a.old.Stored]
+		e.Unpadded = nil
+		d.entries[a.old.Stored] = e
 		return a.switchTo(d.entries, a.next)
 	})
 	return true, err
@@ -171,8 +174,8 @@ func (a *alteration) confirmReferences(ctx context.Context) error {
 		added := slices.DeleteFunc(slices.Clone(v.Parents(t)), func(r *schema.Reference) bool { return !a.isAdded(r) })
 		return checkReferences(ctx, added, func(t *schema.Table) place { return place{v, t} })
 	})
-	if err == nil {
-		return nil
+	if !errors.Is(err, fault.ErrConstraint) {
+		return err
 	}
 	undo := c.Alter(context.WithoutCancel(ctx), a.next.Name(), Options{Follower: a.options.Follower}, func(def *schema.Definition) error {
 		def.ForeignKeys = slices.DeleteFunc(def.ForeignKeys, func(fk schema.ForeignKey) bool {
@@ -180,5 +183,5 @@ func (a *alteration) confirmReferences(ctx context.Context) error {
 		})
 		return nil
 	})
-	return cmp.Or(undo, err)
+	return cmp.Or(undo, fmt.Errorf("%w; that row was written during the change, which stands but for its new foreign keys", err))
 }

@@ -63,7 +63,7 @@ func (c *Catalog) Do(ctx context.Context, fn func(*store.View) error) error {
 		}
 	}
 	for range maxAttempts {
-		if err = fn(s.view); err == nil || !store.Retryable(err) && !errors.Is(err, fault.ErrSchema) {
+		if err = fn(s.view); err == nil || !s.mayExplain(err) {
 			return err
 		}
 		next, failure := c.recover(ctx, s, err)
@@ -73,6 +73,16 @@ func (c *Catalog) Do(ctx context.Context, fn func(*store.View) error) error {
 		s = next
 	}
 	return err
+}
+
+// mayExplain reports whether a call could have failed because the snapshot is out of date.
+func (s *snapshot) mayExplain(err error) bool {
+	for _, refusal := range s.entries.refusals() {
+		if errors.Is(err, refusal) {
+			return true
+		}
+	}
+	return store.Retryable(err) || errors.Is(err, fault.ErrSchema)
 }
 
 // recover returns a snapshot with which a call that failed may succeed.

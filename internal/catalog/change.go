@@ -41,6 +41,9 @@ func (c *Catalog) change(ctx context.Context, edit func(*draft) error) (*snapsho
 		if err := edit(d); err != nil {
 			return nil, err
 		}
+		if err := d.checkRefused(); err != nil {
+			return nil, err
+		}
 		d.endOvertakenAdoptions()
 		d.entries.forgetFinishedWork()
 		maps.DeleteFunc(d.entries, func(_ string, e entry) bool { return e.empty() })
@@ -105,7 +108,7 @@ func text[T any](v T) string {
 func (es entries) encode() map[string]string {
 	fields := map[string]string{}
 	for stored, e := range es {
-		fields[formatField], fields[tablePrefix+stored] = format, text(e)
+		fields[formatField], fields[tablePrefix+stored] = format, e.encode()
 	}
 	return fields
 }

@@ -155,6 +155,9 @@ func (d *draft) writes(space keys.Space) []string {
 	}
 	before, after = d.base.entries.signatures(), d.entries.signatures()
 	for _, field := range union(d.base.revisions, after) {
+		if before[field] == "" && after[field] == "" && len(d.entries.refusals()) > 0 {
+			continue // It may be a refused table's.
+		}
 		if after[field] == "" {
 			args = append(args, space.Version(), field, "")
 		} else if before[field] != after[field] || d.base.revisions[field] == "" {

@@ -37,6 +37,9 @@ func (c *Catalog) Jobs(ctx context.Context) ([]Job, error) {
 		const alterAgain = "run the same ALTER TABLE again"
 		quoted := "`" + strings.ReplaceAll(name, "`", "``") + "`"
 		force := "run ALTER TABLE " + quoted + " FORCE"
+		if e.refused != nil {
+			jobs = append(jobs, Job{e.refused.name, "it cannot be used", e.refused.err.Error()})
+		}
 		add(e.Adoption != nil, "an adoption is unfinished", "run relkey adopt again")
 		add(e.Load != nil && !e.Frozen, "an import is unfinished", "run relkey import again")
 		add(e.Frozen, "a rebuild is unfinished, and writers wait", alterAgain)

@@ -12,26 +12,32 @@ import (
 // indexFilter picks some indexes of a table.
 type indexFilter func(*schema.Table, *schema.Index) bool
 
-// removeLeftovers removes a table's riders and unfinished indexes, with all that they have stored.
-func (c *Catalog) removeLeftovers(ctx context.Context, stored string, spare indexFilter) error {
+// tidy removes a table's riders and unfinished indexes, with all that they have stored,
+// and pads the values of its widened columns.
+func (c *Catalog) tidy(ctx context.Context, stored string, spare indexFilter) error {
 	return c.again(ctx, func(s *snapshot) error {
-		t := s.entries[stored].Table
-		if t == nil {
+		e := s.entries[stored]
+		// Rows that are being copied or removed need none of it.
+		if e.Table == nil || e.Frozen || e.busy() {
 			return nil
 		}
+		var err error
+		t, job := e.Table, store.NewJob()
 		marked, clean := withoutLeftovers(t, spare)
-		job := store.NewJob()
-		switch text(t) {
-		case text(clean):
-			return nil
-		case text(marked):
-			if err := c.removeMarked(ctx, s, job, t); err != nil {
-				return err
+		switch {
+		case text(t) != text(marked):
+			// Writers must have stopped adding entries before the entries are removed.
+			err = c.replaceTable(ctx, t, marked, job)
+		case text(t) != text(clean):
+			if err = c.removeMarked(ctx, s, job, t); err == nil {
+				err = c.replaceTable(ctx, t, clean, job)
 			}
-			return c.replaceTable(ctx, t, clean, job)
+		case len(e.Unpadded) > 0:
+			err = c.pad(ctx, s, job, e)
+		default:
+			return nil
 		}
-		// Writers must have stopped adding entries before the entries are removed.
-		return cmp.Or(c.replaceTable(ctx, t, marked, job), error(errRaced))
+		return cmp.Or(err, error(errRaced))
 	})
 }
 

@@ -24,12 +24,12 @@ func (a *alteration) online(ctx context.Context, token string) error {
 		// The next attempt takes up what this one has built.
 		return cmp.Or(err, ctx.Err())
 	}
-	cleanup := c.removeLeftovers(ctx, a.old.Stored, func(*schema.Table, *schema.Index) bool { return false })
+	cleanup := c.tidy(ctx, a.old.Stored, func(*schema.Table, *schema.Index) bool { return false })
 	if err != nil || cleanup != nil {
 		return cmp.Or(err, cleanup)
 	}
 	a.recheck = len(a.added) > 0
-	return c.confirm(ctx, switched)
+	return c.confirm(switched)
 }
 
 func (a *alteration) prepareAndSwitch(ctx context.Context, token string) (*snapshot, error) {

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"context"
 	"slices"
 	"strconv"
 
@@ -30,12 +29,10 @@ func rewindsTo(next, previous *snapshot) []string {
 	return previous.rewinds
 }
 
-// confirm fails with store.ErrLost if the server no longer has the change that gave a snapshot.
-func (c *Catalog) confirm(ctx context.Context, changed *snapshot) error {
-	s, err := c.fresh(ctx)
-	if err != nil {
-		return err
-	}
+// confirm fails with store.ErrLost if the server, when last asked, no longer had the
+// change that gave a snapshot.
+func (c *Catalog) confirm(changed *snapshot) error {
+	s := c.current.Load()
 	for _, version := range s.rewinds[len(changed.rewinds):] {
 		if precedes(version, changed.committed) {
 			return store.ErrLost

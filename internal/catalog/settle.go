@@ -59,7 +59,7 @@ func (c *Catalog) settleAll(ctx context.Context, switched *snapshot, stored []st
 			return err
 		}
 	}
-	return c.confirm(ctx, switched)
+	return c.confirm(switched)
 }
 
 // settle removes an entry's remains and moves its source in. Several processes may

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -23,6 +22,8 @@ const (
 
 // entry is everything that lives, or still lies, under one stored table name.
 type entry struct {
+	// Needs are the features of its tables. encode fills it in.
+	Needs []string `json:"needs,omitempty"`
 	// Table is what users see. It is nil after a drop and during a first load.
 	Table *schema.Table `json:"table,omitempty"`
 	// Load is being filled by the holder of Token: staged if there is a Table, and else in place.
@@ -44,6 +45,9 @@ type entry struct {
 	Reverted string `json:"reverted,omitempty"`
 	// Unpadded are the stored names of columns whose scale has grown, until all values have its digits.
 	Unpadded []string `json:"unpadded,omitempty"`
+
+	// refused is set, and nothing else, if this release cannot use the entry.
+	refused *refusedEntry
 }
 
 // busy reports whether the table's own keys are not yet what Table says.
@@ -52,7 +56,16 @@ func (e entry) busy() bool {
 }
 
 func (e entry) empty() bool {
-	return e.Table == nil && e.Load == nil && e.Source == nil && len(e.Remains) == 0 && e.Adoption == nil
+	return e.Table == nil && e.Load == nil && e.Source == nil && len(e.Remains) == 0 && e.Adoption == nil && e.refused == nil
+}
+
+// encode returns the entry as ##catalog holds it.
+func (e entry) encode() string {
+	if e.refused != nil {
+		return e.refused.text
+	}
+	e.Needs = e.needs()
+	return text(e)
 }
 
 // all returns the entry's tables, the visible one first.
@@ -114,14 +127,9 @@ func (c *Catalog) readSnapshot(reply []rueidis.RedisMessage, denied []string) (*
 			c.space.Catalog(), found, format)
 	}
 	for field, text := range fields {
-		stored, isTable := strings.CutPrefix(field, tablePrefix)
-		var e entry
-		if !isTable {
-			continue
-		} else if err := json.Unmarshal([]byte(text), &e); err != nil || slices.Contains(e.Remains, nil) {
-			return nil, fault.New(fault.ErrDamaged, "field %q of %q is not a table's definition: %v", field, c.space.Catalog(), err)
+		if stored, isTable := strings.CutPrefix(field, tablePrefix); isTable {
+			s.entries[stored] = c.readEntry(stored, text)
 		}
-		s.entries[stored] = e
 	}
 	var err error
 	s.view, err = c.view(s, s.entries)
@@ -135,13 +143,19 @@ func (c *Catalog) view(s *snapshot, es entries) (*store.View, error) {
 		e := es[stored]
 		for _, t := range e.all() {
 			visible := t == e.Table
-			bindings = append(bindings, store.Binding{
-				Table: t, Revision: s.revisions[store.RevisionField(t)],
-				Hidden: !visible, Busy: visible && e.busy(), Frozen: visible && e.Frozen,
-			})
+			b := store.Binding{Table: t, Revision: s.revisions[store.RevisionField(t)], Hidden: !visible}
+			if visible {
+				b.Unwritable = es.unwritable(t)
+				b.Busy, b.Frozen = e.busy(), e.Frozen || b.Unwritable != nil
+			}
+			bindings = append(bindings, b)
 		}
 	}
-	return c.bind(s, bindings)
+	v, err := c.bind(s, bindings)
+	if err == nil {
+		v.Refuse(es.refusals())
+	}
+	return v, err
 }
 
 // private binds tables that users cannot reach now, for the job that works on them.

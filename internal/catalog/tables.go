@@ -42,7 +42,7 @@ func existsError(name string) error {
 func (c *Catalog) resolve(es entries, def schema.Definition) (*schema.Table, error) {
 	def.Stored = schema.FreeName(def.Name, func(stored string) bool {
 		e := es[stored]
-		return e.Table != nil || e.Load != nil && e.Load.Name() != def.Name
+		return e.Table != nil || e.refused != nil && e.refused.name != def.Name || e.Load != nil && e.Load.Name() != def.Name
 	})
 	if old := es.find(def.Name); old != nil {
 		def.Stored = old.Stored

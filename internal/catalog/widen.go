@@ -67,28 +67,20 @@ func holdsAll(to, from value.Type) bool {
 }
 
 // pad gives the values of widened columns their trailing zeros, for those who read the keys.
-func (c *Catalog) pad(ctx context.Context, stored string) error {
-	return c.again(ctx, func(s *snapshot) error {
-		e := s.entries[stored]
-		// Rows that are being copied or removed need none.
-		if len(e.Unpadded) == 0 || e.Frozen || e.busy() {
-			return nil
-		}
-		job := store.NewJob()
-		v, err := c.jobView(s, job, e.Table)
-		if err != nil {
-			return err
-		}
-		for _, name := range e.Unpadded {
-			if column := e.Table.Position(name); column >= 0 {
-				if err := v.Pad(ctx, e.Table, column); err != nil {
-					return err
-				}
+func (c *Catalog) pad(ctx context.Context, s *snapshot, job *store.Job, e entry) error {
+	v, err := c.jobView(s, job, e.Table)
+	if err != nil {
+		return err
+	}
+	for _, name := range e.Unpadded {
+		if column := e.Table.Position(name); column >= 0 {
+			if err := v.Pad(ctx, e.Table, column); err != nil {
+				return err
 			}
 		}
-		return c.editEntry(ctx, e.Table, func(d *draft, e *entry) {
-			d.finish(job)
-			e.Unpadded = nil
-		})
+	}
+	return c.editEntry(ctx, e.Table, func(d *draft, e *entry) {
+		d.finish(job)
+		e.Unpadded = nil
 	})
 }

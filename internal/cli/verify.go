@@ -57,9 +57,7 @@ func (a *app) verify(ctx context.Context, db *core.DB, tables []string, repair b
 		return a.printProblem(p)
 	}}
 	summaries, err := verify.Tables(ctx, db.Catalog(), tables, o)
-	if err != nil {
-		return err
-	} else if len(summaries) == 0 {
+	if err == nil && len(summaries) == 0 {
 		a.notice("there are no tables")
 	}
 	for _, s := range summaries {
@@ -73,8 +71,8 @@ func (a *app) verify(ctx context.Context, db *core.DB, tables []string, repair b
 		a.notice("%s: %s, %s", s.Table, countRows(s.Rows), outcome)
 	}
 	switch {
-	case left == 0:
-		return nil
+	case err != nil || left == 0:
+		return err
 	case repair:
 		return fmt.Errorf("%s could not be repaired", quantity(left, "problem", "problems"))
 	case repairable == 0:

@@ -16,12 +16,19 @@ type Node struct {
 	client rueidis.Client
 	// Addr names the server in messages.
 	Addr string
+	// route, if set, is a key that chooses the server.
+	route string
+}
+
+// PrimaryOf returns the server that holds a key, also after a failover.
+func (c *Conn) PrimaryOf(key string) Node {
+	return Node{conn: c, client: c.client, Addr: c.addr, route: key}
 }
 
 // Primaries returns the servers that hold the keys: one, except on Cluster.
 func (c *Conn) Primaries(ctx context.Context) ([]Node, error) {
 	if !c.Cluster() {
-		return []Node{{c, c.client, c.addr}}, nil
+		return []Node{c.PrimaryOf("")}, nil
 	}
 	// The shard map has no replica, and no failed primary whose slots have been taken over.
 	reply, err := c.Read(ctx, c.B().ClusterSlots().Build())
@@ -41,7 +48,7 @@ func (c *Conn) Primaries(ctx context.Context) ([]Node, error) {
 	var nodes []Node
 	clients := c.client.Nodes()
 	for _, addr := range slices.Sorted(maps.Keys(clients)) {
-		node := Node{c, clients[addr], addr}
+		node := Node{conn: c, client: clients[addr], Addr: addr}
 		replies, failure := node.Read(ctx, c.B().ClusterMyid().Build())
 		if id, _ := replies[0].ToString(); ids[id] {
 			delete(ids, id)
@@ -60,5 +67,8 @@ func (c *Conn) Primaries(ctx context.Context) ([]Node, error) {
 
 // Read is Conn.ReadMany on this server.
 func (n Node) Read(ctx context.Context, cmds ...rueidis.Completed) ([]rueidis.RedisMessage, error) {
+	for i := 0; n.route != "" && i < len(cmds); i++ {
+		cmds[i] = cmds[i].SetSlot(n.route)
+	}
 	return n.conn.readFrom(ctx, n.client, cmds)
 }

@@ -67,6 +67,7 @@ func TestCluster(t *testing.T) {
 	t.Run("resharding", func(t *testing.T) { testResharding(t, c, c.URL, families...) })
 	t.Run("resharding with waits", func(t *testing.T) { testResharding(t, c, c.URL+"?"+safe, families[2]) })
 	t.Run("abandoned move", func(t *testing.T) { testAbandonedMove(t, c) })
+	t.Run("a node loses a copy", func(t *testing.T) { testNodeLosesACopy(t, c) })
 	t.Run("failover", func(t *testing.T) {
 		r := start(t, c.URL+"?read_replicas&"+safe)
 		for i := range repeats {

@@ -5,6 +5,7 @@ package keyspace
 import (
 	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"math"
 	"slices"
@@ -31,24 +32,33 @@ type Filter struct {
 }
 
 // Scan yields the keys of every primary, a page at a time. A key that exists
-// throughout comes once, or more often if the server shrinks its table meanwhile.
+// throughout comes once, or more often if the server shrinks its table or restarts meanwhile.
 func Scan(ctx context.Context, c *conn.Conn, f Filter) iter.Seq2[[]string, error] {
 	return func(yield func([]string, error) bool) {
 		nodes, err := c.Primaries(ctx)
 		if f.Type != "" && !slices.Contains(Types, f.Type) {
 			err = fault.New(fault.ErrInvalid, "unknown type %q; use %s", f.Type, strings.Join(Types, ", "))
 		}
-		for cursor := uint64(0); err == nil && len(nodes) > 0; {
-			var page rueidis.ScanEntry
-			if page, err = f.page(ctx, c, nodes[0], cursor); len(page.Elements) > 0 && !yield(page.Elements, nil) {
-				return
-			}
-			if cursor = page.Cursor; cursor == 0 {
-				nodes = nodes[1:]
-			}
+		for i := 0; err == nil && i < len(nodes); i++ {
+			err = nodes[i].WholeScan(ctx, func() error { return f.scan(ctx, c, nodes[i], yield) })
 		}
-		if err != nil {
+		if err != nil && !errors.Is(err, errStopped) {
 			yield(nil, err)
+		}
+	}
+}
+
+// errStopped means that the caller wants no more keys.
+var errStopped = errors.New("stopped")
+
+func (f Filter) scan(ctx context.Context, c *conn.Conn, node conn.Node, yield func([]string, error) bool) error {
+	for cursor := uint64(0); ; {
+		page, err := f.page(ctx, c, node, cursor)
+		if len(page.Elements) > 0 && !yield(page.Elements, nil) {
+			return errStopped
+		}
+		if cursor = page.Cursor; err != nil || cursor == 0 {
+			return err
 		}
 	}
 }

@@ -239,7 +239,7 @@ func (t *Table) UnmarshalJSON(data []byte) error {
 			width += len(t.Riders)
 		}
 		if ix != t.Primary && ix.Kind.check() != nil {
-			return fault.New(fault.ErrDamaged, "an index is of an unknown kind").InTable(t.Name())
+			return fault.New(fault.ErrUnsupported, "unknown index kind %q", string(ix.Kind))
 		}
 		if len(ix.Columns) == 0 || slices.Min(ix.Columns) < 0 || slices.Max(ix.Columns) >= width {
 			return fault.New(fault.ErrDamaged, "a key refers to a column that does not exist").InTable(t.Name())
@@ -249,7 +249,7 @@ func (t *Table) UnmarshalJSON(data []byte) error {
 		return fault.New(fault.ErrDamaged, "its partitions lack their columns or tags").InTable(t.Name())
 	}
 	if t.Layout == "" || t.Layout.check() != nil {
-		return fault.New(fault.ErrDamaged, "unknown layout %q", string(t.Layout)).InTable(t.Name())
+		return fault.New(fault.ErrUnsupported, "unknown layout %q", string(t.Layout))
 	}
 	return nil
 }

@@ -81,6 +81,14 @@ func (c *ReplicatedCluster) FailOver(t testing.TB, i int) {
 	c.settle(t)
 }
 
+// AwaitTakeover waits until Replicas[i], which was told to, has swapped roles with its primary.
+func (c *ReplicatedCluster) AwaitTakeover(t testing.TB, i int) {
+	t.Helper()
+	c.Primaries[i], c.Replicas[i] = c.Replicas[i], c.Primaries[i]
+	c.Replicas[i].Await(t, "role:slave", "INFO", "replication")
+	c.settle(t)
+}
+
 func configure(t testing.TB, servers []*Server, settings ...string) {
 	t.Helper()
 	for _, s := range servers {

@@ -81,6 +81,12 @@ func (w *Watched) FailOver(t testing.TB) {
 func (w *Watched) SwitchOver(t testing.TB) {
 	t.Helper()
 	w.Sentinel.Await(t, "OK", "SENTINEL", "FAILOVER", MasterSet)
+	w.AwaitSwitch(t)
+}
+
+// AwaitSwitch waits until a failover that has begun is over.
+func (w *Watched) AwaitSwitch(t testing.TB) {
+	t.Helper()
 	w.awaitSwitch(t)
 	w.awaitReplica(t)
 }

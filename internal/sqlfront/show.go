@@ -148,7 +148,7 @@ func (r *Result) filter(condition expr.Expr, args []value.Value) error {
 }
 
 func (s *Session) showTables(ctx context.Context, full bool) (*Result, error) {
-	names, err := s.Names(ctx)
+	view, err := s.engine.db.Catalog().Refresh(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -157,7 +157,7 @@ func (s *Session) showTables(ctx context.Context, full bool) (*Result, error) {
 		width = 2
 	}
 	r := listing([]string{"Tables_in_" + s.databaseName(), "Table_type"}[:width]...)
-	for _, name := range slices.Sorted(maps.Keys(names)) {
+	for _, name := range view.Names() {
 		r.add(texts(name, "BASE TABLE")[:width]...)
 	}
 	return r, nil

@@ -44,6 +44,8 @@ type Binding struct {
 	Hidden bool
 	// Busy tables cannot be found by name yet; Frozen ones cannot be written.
 	Busy, Frozen bool
+	// Unwritable is set if the table is Frozen for a reason that will not pass.
+	Unwritable error
 }
 
 // RevisionField returns the field of the ##version hash that guards a table's keys.
@@ -63,6 +65,8 @@ type View struct {
 	tables    map[*schema.Table]*table
 	territory *keys.Territory
 	denied    []string
+	// refused has the errors of the tables that the catalog cannot use, by name.
+	refused map[string]error
 	// scattered is set if some table lies outside the namespace's own slot.
 	scattered bool
 	// job is set if the view's writes are the steps of one; see WriteAs.
@@ -215,6 +219,8 @@ func (v *View) Conn() *conn.Conn { return v.conn }
 func (v *View) Table(name string) (*schema.Table, error) {
 	t := v.named[name]
 	switch {
+	case v.refused[name] != nil:
+		return nil, v.refused[name]
 	case t == nil:
 		for _, other := range v.Tables() {
 			if strings.EqualFold(other.Name(), name) {
@@ -290,7 +296,12 @@ func (v *View) bound(t *schema.Table) (*table, error) {
 	return own, nil
 }
 
-func (t *table) busy() error { return &BusyError{t.Table.Stored} }
+func (t *table) busy() error {
+	if t.Unwritable != nil && !t.Busy {
+		return t.Unwritable
+	}
+	return &BusyError{t.Table.Stored}
+}
 
 // repeats reports whether this is a link table that may hold a pair more than once.
 func (t *table) repeats() bool { return t.Table.Layout == schema.Link && t.Table.Keyless() }

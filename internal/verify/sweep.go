@@ -16,7 +16,8 @@ import (
 func sweep(ctx context.Context, v *store.View, checkers []*checker) error {
 	nodes, err := byNode(ctx, v, checkers)
 	for i := 0; err == nil && i < len(nodes); i++ {
-		err = sweepNode(ctx, v, nodes[i])
+		node := v.Conn().PrimaryOf(nodes[i][0].keys.Space().Version())
+		err = node.WholeScan(ctx, func() error { return sweepNode(ctx, v, nodes[i]) })
 	}
 	return err
 }

@@ -9,10 +9,12 @@ package verify
 
 import (
 	"context"
+	"errors"
 	"hash/maphash"
 	"slices"
 
 	"github.com/relkey/relkey/internal/catalog"
+	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/keys"
 	"github.com/relkey/relkey/internal/schema"
 	"github.com/relkey/relkey/internal/store"
@@ -49,7 +51,8 @@ type Summary struct {
 }
 
 // Tables verifies the named tables, or all. It starts again if a definition
-// changes meanwhile, but reports no problem twice.
+// changes meanwhile, but reports no problem twice. If some of all cannot be used, it
+// returns the others' summaries with that error.
 func Tables(ctx context.Context, cat *catalog.Catalog, names []string, o Options) (summaries []Summary, err error) {
 	if _, err := cat.Refresh(ctx); err != nil {
 		return nil, err
@@ -59,6 +62,9 @@ func Tables(ctx context.Context, cat *catalog.Catalog, names []string, o Options
 		tables, err := v.Choose(names)
 		if err == nil {
 			summaries, err = r.verify(ctx, v, tables)
+		}
+		if err == nil && len(names) == 0 {
+			err = v.Refusals()
 		}
 		return err
 	})
@@ -119,8 +125,8 @@ func (r *run) verify(ctx context.Context, v *store.View, tables []*schema.Table)
 	wanted := map[string]string{}
 	for _, t := range tables {
 		for _, reference := range v.Parents(t) {
-			// A parent that is being replaced has only some of its rows.
-			if _, err := v.Table(reference.Parent); store.Retryable(err) {
+			// A parent that is being replaced has only some of its rows, and a refused one none.
+			if _, err := v.Table(reference.Parent); err != nil && !errors.Is(err, fault.ErrSchema) {
 				return nil, err
 			}
 		}

@@ -30,10 +30,8 @@ func Open(ctx context.Context, cat *catalog.Catalog, names []string) (*Source, e
 	var s *Source
 	err := cat.Do(ctx, func(v *store.View) error {
 		wanted := names
-		for _, t := range v.Tables() {
-			if len(names) == 0 {
-				wanted = append(wanted, t.Name())
-			}
+		if len(names) == 0 {
+			wanted = v.Names()
 		}
 		s = &Source{view: v}
 		for _, name := range wanted {

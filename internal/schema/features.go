@@ -1,0 +1,47 @@
+package schema
+
+import "slices"
+
+// The catalog lists, with each table, the features that a client must have to use it. A
+// release that lacks one refuses that table alone, and so never writes it wrongly.
+// Anything new that changes how rows are written or read needs a name here.
+
+// features are the ones that this release has.
+var features = []string{
+	"layout hash", "layout json", "layout columns", "layout link",
+	"index unique", "index set", "index sorted", "index score", "index geo", "index bitmap",
+	"index building", "index dropping", "index on hidden columns",
+	"foreign keys", "action cascade", "action set null",
+	"expiry", "groups", "partitions", "follow",
+}
+
+// HasFeature reports whether this release can use a table that needs a feature.
+func HasFeature(name string) bool { return slices.Contains(features, name) }
+
+// Features returns the features that a table needs, in no order and with repeats.
+func (t *Table) Features() []string {
+	needs := []string{"layout " + string(t.Layout)}
+	need := func(name string, used bool) {
+		if used {
+			needs = append(needs, name)
+		}
+	}
+	for _, ix := range t.Physical().Indexes {
+		needs = append(needs, "index "+string(ix.Kind))
+		need("index "+string(ix.State), !ix.Ready())
+	}
+	for _, declared := range t.Def.Indexes {
+		needs = append(needs, "index "+string(declared.Kind))
+	}
+	for _, fk := range t.Def.ForeignKeys {
+		needs = append(needs, "foreign keys")
+		need("action "+string(fk.OnDelete), fk.OnDelete != Restrict)
+		need("action "+string(fk.OnUpdate), fk.OnUpdate != Restrict)
+	}
+	need("index on hidden columns", len(t.RiderIndexes) > 0)
+	need("expiry", t.Def.Options.Expires)
+	need("groups", t.Def.Options.Group != "")
+	need("partitions", t.Def.Partitioning != nil)
+	need("follow", t.Def.Options.Follow != "")
+	return needs
+}
