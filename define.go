@@ -64,7 +64,7 @@ func settingsOf(options []TableOption) *tableSettings {
 // Bind is Define for a table that must exist: it never creates or changes one. T
 // may have just some of its columns, and its tags need only name them.
 func Bind[T any](ctx context.Context, db *DB, name string) (*Table[T], error) {
-	return newTable[T](ctx, db, "Bind", name, &tableSettings{})
+	return newTable[T](ctx, db, "Bind", name, &tableSettings{Declaration: mapping.Declaration{TagsOnly: true}})
 }
 
 // TableOption declares what the tags of a struct cannot.
@@ -126,7 +126,8 @@ func WithExpiry() TableOption {
 	return TableOption{func(s *tableSettings) { s.Options.Expires = true }}
 }
 
-// WithTTL is WithExpiry that also gives each new row this time to live.
+// WithTTL is WithExpiry that also gives each new row this time to live. That is the
+// table's, so when a migration or ALTER TABLE changes it, every program follows.
 func WithTTL(ttl time.Duration) TableOption {
 	return TableOption{func(s *tableSettings) {
 		s.Options.Expires, s.Options.TTL = true, ttl
@@ -136,11 +137,21 @@ func WithTTL(ttl time.Duration) TableOption {
 	}}
 }
 
-// WithMigration lets Define add the columns, indexes, foreign keys and expiry that
-// an existing table lacks. It never drops or changes anything, so programs with an
-// older struct keep working. Others go on writing meanwhile.
+// WithMigration lets Define change an existing table to suit T and the options. It adds
+// columns, indexes and foreign keys, widens types, allows NULL, and sets defaults and
+// the time to live. Others go on writing meanwhile.
+//
+// It never drops or narrows anything, nor brings back what the table has dropped or
+// replaced, so an older program leaves the table as it is. ALTER TABLE does those.
 func WithMigration() TableOption {
 	return TableOption{func(s *tableSettings) { s.migrate = true }}
+}
+
+// WithNewColumns tells a migration that these columns are additions. Without it, a new
+// field is refused as a possible rename if T leaves out a column of the same sort.
+func WithNewColumns(columns ...string) TableOption {
+	columns = slices.Clone(columns)
+	return TableOption{func(s *tableSettings) { s.NewColumns = append(s.NewColumns, columns...) }}
 }
 
 func newTable[T any](ctx context.Context, db *DB, operation, name string, s *tableSettings) (*Table[T], error) {
@@ -161,7 +172,7 @@ func newTable[T any](ctx context.Context, db *DB, operation, name string, s *tab
 			return nil, err
 		}
 	}
-	src := &source{db: (*core.DB)(db), name: name, shape: s.Struct, ttl: s.Options.TTL}
+	src := &source{db: (*core.DB)(db), name: name, shape: s.Struct}
 	if err := src.administer(ctx, operation, s.establish); err != nil {
 		return nil, err
 	}
@@ -191,7 +202,8 @@ func (s *tableSettings) complete(ctx context.Context, cat *catalog.Catalog, t *s
 		case !s.migrate:
 			err = gaps[stage][0].Missing
 		default:
-			err = cat.Alter(ctx, s.Table, catalog.Options{}, func(def *schema.Definition) error { return s.Extend(def, stage) })
+			extend := schema.Remembering(func(def *schema.Definition) error { return s.Extend(def, stage) })
+			err = cat.Alter(ctx, s.Table, catalog.Options{}, extend)
 			if errors.Is(err, mapping.ErrComplete) {
 				err = nil // Another process has just done it.
 			}

@@ -174,7 +174,7 @@ func TestTimesToLive(t *testing.T) {
 		users = define[User](t, db, "login", relkey.WithMigration(), relkey.WithTTL(time.Hour))
 		ok(t, users.Insert(ctx, &User{Name: "table"}))
 		ok(t, users.Insert(ctx, &User{Name: "never"}, relkey.Persist()))
-		ok(t, define[User](t, db, "login", relkey.WithTTL(2*time.Hour)).Insert(ctx, &User{Name: "release"}))
+		ok(t, define[User](t, db, "login", relkey.WithMigration(), relkey.WithTTL(2*time.Hour)).Insert(ctx, &User{Name: "release"}))
 		must(users.By("name").Upsert(ctx, &User{Name: "row"}, relkey.ExpireIn(3*time.Hour)))
 		must(users.By("name").Upsert(ctx, &User{Name: "row", Logins: 1}))
 		equal(t, []float64{hours("older"), hours("table"), hours("never"), hours("release"), hours("row")}, []float64{0, 1, 0, 2, 3})

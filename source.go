@@ -3,7 +3,6 @@ package relkey
 import (
 	"context"
 	"sync/atomic"
-	"time"
 
 	"github.com/relkey/relkey/internal/catalog"
 	"github.com/relkey/relkey/internal/conn"
@@ -18,11 +17,9 @@ import (
 
 // source is a struct and its table: what a Table shares with its views and queries.
 type source struct {
-	db    *core.DB
-	name  string
-	shape *mapping.Struct
-	// ttl is what WithTTL asked for, which an older table need not have.
-	ttl     time.Duration
+	db      *core.DB
+	name    string
+	shape   *mapping.Struct
 	current atomic.Pointer[binding]
 }
 

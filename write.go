@@ -23,7 +23,7 @@ func (t *Table[T]) Insert(ctx context.Context, row *T, clauses ...Clause) error 
 		if row == nil {
 			return c.nilRow()
 		}
-		w, err := t.source.newInsert(c, "Insert", clauses)
+		w, err := c.newWrite(store.Insert, "Insert", expiryClauses, clauses)
 		if err == nil {
 			w.Row, err = c.NewRow(structOf(row))
 		}
@@ -44,7 +44,7 @@ func (t *Table[T]) Insert(ctx context.Context, row *T, clauses ...Clause) error 
 // server does nothing else meanwhile, so load more in chunks of about 1,000.
 func (t *Table[T]) InsertMany(ctx context.Context, rows []T, clauses ...Clause) error {
 	return t.origin().do(ctx, "InsertMany", func(c call) error {
-		w, err := t.source.newInsert(c, "InsertMany", clauses)
+		w, err := c.newWrite(store.Insert, "InsertMany", expiryClauses, clauses)
 		if err != nil {
 			return err
 		} else if len(rows) > store.MaxRows {
@@ -71,14 +71,6 @@ func (t *Table[T]) InsertMany(ctx context.Context, rows []T, clauses ...Clause) 
 			return err
 		})
 	})
-}
-
-func (s *source) newInsert(c call, operation string, clauses []Clause) (write, error) {
-	w, err := c.newWrite(store.Insert, operation, expiryClauses, clauses)
-	if w.TTL == 0 {
-		w.TTL = s.ttl
-	}
-	return w, err
 }
 
 func (b *binding) nilRow() error {
@@ -117,7 +109,11 @@ func (t *Table[T]) Update(ctx context.Context, row *T, clauses ...Clause) error 
 			return err
 		}
 		u.Return = len(u.computed) > 0
-		stored, err := c.change(u.locator, &u.write)
+		results, err := c.applyMerging(&u)
+		if err != nil {
+			return err
+		}
+		stored, err := u.rowOf(u.locator, results[0])
 		if err != nil {
 			return err
 		}
@@ -239,21 +235,22 @@ func (c call) changeKey(by []string, key any, w *write) (schema.Row, error) {
 		return nil, err
 	}
 	w.By, w.Key = l.index, tuple
-	return c.change(l, w)
+	results, err := c.applyGuarded(w.guards, w.Op)
+	if err != nil {
+		return nil, err
+	}
+	return w.rowOf(l, results[0])
 }
 
-// change applies an update or a delete, and fails unless it finds its row.
-func (c call) change(l locator, w *write) (schema.Row, error) {
-	results, err := c.applyGuarded(w.guards, w.Op)
-	switch {
-	case err != nil:
-		return nil, err
-	case results[0].Outcome == store.Missing:
+// rowOf returns the row of an update or a delete, and fails unless that has found it.
+func (w *write) rowOf(l locator, result store.Result) (schema.Row, error) {
+	switch result.Outcome {
+	case store.Missing:
 		return nil, l.notFound(w.Key)
-	case results[0].Outcome == store.Unmatched:
+	case store.Unmatched:
 		return nil, w.unmet()
 	}
-	return results[0].Row, nil
+	return result.Row, nil
 }
 
 // Upsert is Update if there is a row with the struct's key, and Insert otherwise,
@@ -271,9 +268,6 @@ func (t *Table[T]) Upsert(ctx context.Context, row *T, clauses ...Clause) (inser
 			return err
 		}
 		insert := store.Op{Kind: store.Insert, Table: c.Table, OnDuplicate: store.Once, TTL: u.TTL, Return: true}
-		if insert.TTL == 0 {
-			insert.TTL = t.source.ttl
-		}
 		if insert.Row, err = c.NewRow(structOf(row)); err != nil {
 			return err
 		}
@@ -305,7 +299,7 @@ func (c call) upsert(u *update, insert store.Op) (store.Result, error) {
 		return store.Result{}, err
 	}
 	u.Key, u.Return = u.By.Tuple(admitted), true
-	results, err := c.applyGuarded(u.guards, u.Op, insert)
+	results, err := c.applyMerging(u, insert)
 	switch {
 	case err != nil:
 		return store.Result{}, err

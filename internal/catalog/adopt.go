@@ -68,6 +68,9 @@ func (a *Adoption) add(s *snapshot, es entries, def schema.Definition) error {
 	}
 	old := es.find(def.Name)
 	def.Adopted = old == nil || old.Def.Adopted
+	if old != nil {
+		def.Retired = old.Def.Retired
+	}
 	t, err := a.catalog.resolve(es, def)
 	if err != nil {
 		return err

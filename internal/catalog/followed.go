@@ -17,6 +17,7 @@ func guardFollowed(old *schema.Table, next *schema.Definition, o Options) error 
 	}
 	fixed := func(def *schema.Definition) string {
 		rest := def.Clone()
+		rest.Retired = nil
 		rest.Indexes = slices.DeleteFunc(rest.Indexes, func(ix schema.IndexDef) bool { return ix.Kind != schema.Unique })
 		return text(rest)
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/relkey/relkey/internal/exactjson"
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/internal/schema"
 	"github.com/relkey/relkey/internal/value"
@@ -35,6 +36,8 @@ type boundField struct {
 	codec
 	// verbatim says that the column changes none of the field's values.
 	verbatim bool
+	// merges says that the field is JSON to which a newer type may have added members.
+	merges bool
 	// zero is what NULL stands for in a nullzero field.
 	zero value.Value
 	// arguments maps each reflect.Type that was used for this column to its codec.
@@ -56,6 +59,8 @@ func (s *Struct) Bind(t *schema.Table) (*Binding, error) {
 		}
 		b.fields[column].field, b.fields[column].codec, b.Flat = f, c, b.Flat && flat(f.typ)
 		b.fields[column].verbatim = f.storesVerbatim(t.Columns[column].Type)
+		base, _ := unwrap(f.typ)
+		b.fields[column].merges = f.form() == formJSON && exactjson.HasStruct(base)
 		if f.readsNullAsZero(&t.Columns[column]) {
 			b.fields[column].zero = f.zeroIn(t.Columns[column].Type)
 		}
@@ -172,6 +177,18 @@ func (b *Binding) NewRow(src reflect.Value) (row schema.Row, err error) {
 		}
 	}
 	return row, nil
+}
+
+// Merges reports whether a column may hold JSON members that its field does not have.
+func (b *Binding) Merges(column int) bool { return b.fields[column].merges }
+
+// Merge returns a field's JSON with those members of the stored value.
+func (b *Binding) Merge(column int, stored, written value.Value) value.Value {
+	if stored.IsNull() {
+		return written
+	}
+	typ, _ := unwrap(b.fields[column].typ)
+	return value.Text(exactjson.Merge(typ, stored.String(), written.String()))
 }
 
 // Fill sets the field of one column, if the struct has it.

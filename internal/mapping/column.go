@@ -30,15 +30,20 @@ func (f *field) declare() (schema.Column, error) {
 	case err != nil:
 		return c, err
 	case f.fallback != nil:
-		c.Default = f.fallback
-		if form == formBool {
-			c.Default = new(strings.NewReplacer("true", "1", "false", "0").Replace(*f.fallback))
-		}
+		c.Default = f.defaultText()
 	case c.NotNull && !c.DefaultNow && !f.identifies():
 		// With a default, a struct that lacks the field can still insert rows.
 		c.Default = zeroText(codec, f.typ, c.Type)
 	}
 	return c, nil
+}
+
+// defaultText returns what default= gives as stored text, or nil.
+func (f *field) defaultText() *string {
+	if f.fallback != nil && f.form() == formBool {
+		return new(strings.NewReplacer("true", "1", "false", "0").Replace(*f.fallback))
+	}
+	return f.fallback
 }
 
 // identifies reports whether one value for many rows would be a mistake in this field.

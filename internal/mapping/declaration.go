@@ -20,6 +20,10 @@ type Declaration struct {
 	Partitioning *schema.Partitioning
 	// Indexes are those beside the tags'.
 	Indexes []schema.IndexDef
+	// NewColumns are known to be additions, not new names for others.
+	NewColumns []string
+	// TagsOnly holds the table to the types that tags give, and not to what Go's types imply.
+	TagsOnly bool
 }
 
 // Definition returns the table to create if there is none.
@@ -67,17 +71,17 @@ func (f *field) foreignKeys() []schema.ForeignKey {
 	return []schema.ForeignKey{{Columns: []string{f.column}, Parent: f.parent, OnDelete: f.onDelete}}
 }
 
-// Addition is something that a declaration has and its table lacks.
-type Addition struct {
+// Change is something that a declaration has and its table lacks.
+type Change struct {
 	// Missing is the error for a caller that allows no migration.
 	Missing error
 	apply   func(*schema.Definition) error
 }
 
-// ErrComplete means that Extend has nothing to add.
+// ErrComplete means that Extend has nothing to change.
 var ErrComplete = errors.New("the table lacks nothing")
 
-// Extend makes the additions that Compare lists for one stage.
+// Extend makes the changes that Compare lists for one stage.
 func (d *Declaration) Extend(def *schema.Definition, stage int) error {
 	stages, err := d.Compare(def)
 	if err == nil && len(stages[stage]) == 0 {
@@ -90,47 +94,69 @@ func (d *Declaration) Extend(def *schema.Definition, stage int) error {
 }
 
 // Compare returns what a table lacks, in two stages: columns, and then all that
-// may depend on them. It fails on a difference that no addition mends.
-func (d *Declaration) Compare(def *schema.Definition) ([2][]Addition, error) {
-	var columns, others []Addition
+// may depend on them. It fails on a difference that no migration mends.
+func (d *Declaration) Compare(def *schema.Definition) (stages [2][]Change, err error) {
 	t, err := schema.Resolve(*def)
 	if err == nil {
 		err = d.compareStorage(t)
 	}
-	for i := 0; err == nil && i < len(d.Struct.fields); i++ {
-		f := &d.Struct.fields[i]
-		if column, found := t.Column(f.column); found {
-			err = f.compare(t, column)
-		} else {
-			columns = append(columns, d.lack(f, "the table has no such column", f.addColumn))
-		}
-		others = append(others, d.missingKeys(t, f, f.indexDefs(), f.foreignKeys())...)
+	if err == nil {
+		stages[0], err = d.compareColumns(t)
 	}
-	others = append(others, d.missingKeys(t, nil, d.Indexes, nil)...)
-	if d.Options.Expires && !def.Options.Expires {
-		others = append(others, d.lack(nil, "its rows cannot expire", func(def *schema.Definition) error {
-			def.Options.Expires, def.Options.TTL = true, d.Options.TTL
-			return nil
-		}))
+	if err == nil {
+		stages[1], err = d.compareKeys(t)
 	}
-	return [2][]Addition{columns, others}, d.place(err)
+	stages[1] = append(stages[1], d.expiryChanges(def)...)
+	return stages, d.place(err)
 }
 
-func (d *Declaration) lack(f *field, what string, apply func(*schema.Definition) error) Addition {
-	err := fault.New(fault.ErrSchema, "%s; Define with WithMigration adds what is missing", what)
+func (d *Declaration) compareColumns(t *schema.Table) (all []Change, err error) {
+	for _, name := range d.NewColumns {
+		if !d.Struct.has(name) {
+			return nil, fault.New(fault.ErrInvalid, "WithNewColumns names %s, for which there is no field", name)
+		}
+	}
+	for i := range d.Struct.fields {
+		changes, err := d.compareColumn(t, &d.Struct.fields[i])
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, changes...)
+	}
+	return all, nil
+}
+
+func (d *Declaration) compareColumn(t *schema.Table, f *field) ([]Change, error) {
+	column, found := t.Column(f.column)
+	if !found {
+		change, err := d.newColumn(t, f)
+		return []Change{change}, err
+	}
+	if err := f.compare(t, column); err != nil {
+		return nil, err
+	}
+	return d.columnChanges(t, f, column)
+}
+
+func (d *Declaration) compareKeys(t *schema.Table) (all []Change, err error) {
+	for i := range d.Struct.fields {
+		f := &d.Struct.fields[i]
+		changes, err := d.missingKeys(t, f, f.indexDefs(), f.foreignKeys())
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, changes...)
+	}
+	changes, err := d.missingKeys(t, nil, d.Indexes, nil)
+	return append(all, changes...), err
+}
+
+func (d *Declaration) lack(f *field, what string, apply func(*schema.Definition) error) Change {
+	err := fault.New(fault.ErrSchema, "%s; Define with WithMigration changes the table", what)
 	if f != nil {
 		err = f.errorf(fault.ErrSchema, "%s", err.Message)
 	}
-	return Addition{err.InTable(d.Table), apply}
-}
-
-func (f *field) addColumn(def *schema.Definition) error {
-	c, err := f.declare()
-	if err == nil && c.NotNull && c.Default == nil && !c.DefaultNow && !c.Auto {
-		err = f.errorf(fault.ErrSchema, "existing rows and older programs have no value for it; make it a pointer, or add the option nullzero")
-	}
-	def.Columns = append(def.Columns, c)
-	return inTable(err, def.Name)
+	return Change{err.InTable(d.Table), apply}
 }
 
 func (d *Declaration) compareStorage(t *schema.Table) error {
@@ -190,28 +216,46 @@ func (f *field) compare(t *schema.Table, column int) error {
 	return err
 }
 
-func (d *Declaration) missingKeys(t *schema.Table, f *field, indexes []schema.IndexDef, fks []schema.ForeignKey) (out []Addition) {
+// missingKeys passes over a dropped index, since no answer depends on it, but not over
+// a dropped constraint, on which the program may rely.
+func (d *Declaration) missingKeys(
+	t *schema.Table, f *field, indexes []schema.IndexDef, fks []schema.ForeignKey,
+) (out []Change, err error) {
 	for _, ix := range indexes {
-		add := func(def *schema.Definition) error {
-			def.Indexes = append(def.Indexes, ix)
-			return nil
-		}
-		// An index that would share a structure, such as the primary key's, is there already.
-		def := t.Def.Clone()
-		_ = add(&def)
-		if with, err := schema.Resolve(def); err != nil || slices.ContainsFunc(with.Indexes, func(made *schema.Index) bool { return !hasStructure(t, made) }) {
-			out = append(out, d.lack(f, fmt.Sprintf("the table has no %s index on (%s)", ix.Kind, strings.Join(ix.Columns, ", ")), add))
+		name := fmt.Sprintf("%s index on (%s)", ix.Kind, strings.Join(ix.Columns, ", "))
+		switch {
+		case hasIndex(t, ix):
+		case !t.Def.HasRetired(ix.Retired()):
+			out = append(out, d.lack(f, "the table has no "+name, func(def *schema.Definition) error {
+				def.Indexes = append(def.Indexes, ix)
+				return nil
+			}))
+		case ix.Kind == schema.Unique:
+			return nil, f.retired("the " + name + " was dropped")
 		}
 	}
 	for _, fk := range fks {
-		if !slices.ContainsFunc(t.Def.ForeignKeys, func(has schema.ForeignKey) bool { return has.Parent == fk.Parent && sameNames(has.Columns, fk.Columns) }) {
+		same := func(has schema.ForeignKey) bool { return has.Parent == fk.Parent && sameNames(has.Columns, fk.Columns) }
+		switch {
+		case slices.ContainsFunc(t.Def.ForeignKeys, same):
+		case t.Def.HasRetired(fk.Retired()):
+			return nil, f.retired("the foreign key to " + fk.Parent + " was dropped")
+		default:
 			out = append(out, d.lack(f, "the table has no foreign key to "+fk.Parent, func(def *schema.Definition) error {
 				def.ForeignKeys = append(def.ForeignKeys, fk)
 				return nil
 			}))
 		}
 	}
-	return out
+	return out, nil
+}
+
+// hasIndex also holds for an index that would share a structure, such as the primary key's.
+func hasIndex(t *schema.Table, ix schema.IndexDef) bool {
+	def := t.Def.Clone()
+	def.Indexes = append(def.Indexes, ix)
+	with, err := schema.Resolve(def)
+	return err == nil && !slices.ContainsFunc(with.Indexes, func(made *schema.Index) bool { return !hasStructure(t, made) })
 }
 
 func hasStructure(t *schema.Table, ix *schema.Index) bool {

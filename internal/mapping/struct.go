@@ -89,6 +89,13 @@ func (s *Struct) add(f field, text string) (err error) {
 	return nil
 }
 
+// has reports whether the struct has a field for a column.
+func (s *Struct) has(column string) bool {
+	return slices.ContainsFunc(s.fields, func(f field) bool { return f.isFor(column) })
+}
+
+func (f *field) isFor(column string) bool { return strings.EqualFold(f.column, column) }
+
 func (f *field) checkType() error {
 	base, nullable := unwrap(f.typ)
 	form := f.form()

@@ -37,6 +37,8 @@ type Definition struct {
 	Adopted bool `json:"adopted,omitempty"`
 	// Collation is what SQL gives a text column that is added without one; nil is its usual default.
 	Collation *value.Collation `json:"collation,omitempty"`
+	// Retired is the table's past, and no part of its shape. Its records are never changed in place.
+	Retired []Retired `json:"retired,omitempty"`
 }
 
 // Column is one column of a table.
@@ -165,6 +167,7 @@ type Options struct {
 // Clone returns a copy that shares nothing with d that a caller may change.
 func (d *Definition) Clone() Definition {
 	out := *d
+	out.Retired = slices.Clone(d.Retired)
 	out.PrimaryKey = slices.Clone(d.PrimaryKey)
 	if p := d.Partitioning; p != nil {
 		out.Partitioning = &Partitioning{slices.Clone(p.Columns), p.Count}

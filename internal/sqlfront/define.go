@@ -49,7 +49,7 @@ func (d *definer) run(ctx context.Context, step Step) error {
 }
 
 func (d *definer) alter(ctx context.Context, st *AlterTable) error {
-	err := d.cat.Alter(ctx, st.Table, d.options, st.Apply)
+	err := d.cat.Alter(ctx, st.Table, d.options, schema.Remembering(st.Apply))
 	if st.IfExists && errors.Is(err, fault.ErrSchema) {
 		if _, _, absent := freshTable(ctx, d.cat, st.Table); errors.Is(absent, fault.ErrSchema) {
 			d.notices = nil

@@ -152,10 +152,8 @@ func (tx *Tx) change(ctx context.Context, op *store.Op) (store.Result, error) {
 	if row == nil || err != nil {
 		return store.Result{Outcome: store.Missing}, err
 	}
-	for _, c := range op.If {
-		if exact, ok := c.Exact(t); !ok || exact != row[c.Column] {
-			return store.Result{Outcome: store.Unmatched, Row: row}, nil
-		}
+	if !Meets(t, row, op.If) {
+		return store.Result{Outcome: store.Unmatched, Row: row}, nil
 	}
 	if op.Kind == store.Update {
 		return tx.update(ctx, op, row)
@@ -167,6 +165,14 @@ func (tx *Tx) change(ctx context.Context, op *store.Op) (store.Result, error) {
 		}
 	}
 	return store.Result{Outcome: store.Deleted, Row: row}, err
+}
+
+// Meets foresees whether the script finds that a row meets the conditions of an operation.
+func Meets(t *schema.Table, row schema.Row, conditions []store.Condition) bool {
+	return !slices.ContainsFunc(conditions, func(c store.Condition) bool {
+		exact, ok := c.Exact(t)
+		return !ok || exact != row[c.Column]
+	})
 }
 
 // update works out the new values here and logs them as constants: the row is

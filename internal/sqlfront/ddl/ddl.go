@@ -165,7 +165,7 @@ func (t *translator) createTable(n *ast.CreateTableStmt) *CreateTable {
 func Copy(original *schema.Definition, name string) schema.Definition {
 	def := original.Clone()
 	def.Name, def.Stored, def.ForeignKeys, def.Options.Row, def.Options.Seq = name, "", nil, "", ""
-	def.Options.Follow = ""
+	def.Options.Follow, def.Retired = "", nil
 	if columns := def.PartitionColumns(); columns != nil {
 		def.Partitioning.Columns = columns
 	}
