@@ -41,9 +41,26 @@ func (f *Follower) snapshot(ctx context.Context, reason string) error {
 	if err := f.db.Conn().Bulk(ctx, func(ctx context.Context) error { return f.copyAll(ctx, set, m.Tables) }); err != nil {
 		return err
 	}
+	if err := f.confirm(ctx, set, m.Tables); err != nil {
+		return err
+	}
 	f.status.snapshots.Add(1)
 	f.Log.Info("the snapshot is in", "tables", len(m.Tables))
 	return f.ledger.settle(ctx, m)
+}
+
+// confirm makes sure that each table of the copy has as many rows as the source gave.
+func (f *Follower) confirm(ctx context.Context, set *stage.Set, tables []feed.Table) (err error) {
+	for i := 0; err == nil && i < len(tables); i++ {
+		err = withTable(ctx, f.ledger, tables[i].Def.Name, func(v *store.View, t *schema.Table) error {
+			count, err := v.Count(ctx, t)
+			if want := set.Tables()[i].Count(); err == nil && count != want {
+				return feed.Resync("table %s has %d rows after a snapshot of %d", t.Name(), count, want)
+			}
+			return err
+		})
+	}
+	return err
 }
 
 // plan decides each table's definition, and refuses names that are not the follower's to use.
