@@ -74,9 +74,9 @@ func showAction(l *lower.Lowering, n *ast.ShowStmt) action {
 		case err != nil:
 			return nil, err
 		case pattern != nil:
-			return r, r.filter(&expr.Like{X: &expr.Column{Name: r.Columns[0].Name}, Pattern: pattern}, args)
+			return r, r.filter(ctx, &expr.Like{X: &expr.Column{Name: r.Columns[0].Name}, Pattern: pattern}, args)
 		case condition != nil:
-			return r, r.filter(condition, args)
+			return r, r.filter(ctx, condition, args)
 		}
 		return r, nil
 	}
@@ -117,8 +117,8 @@ func lister(l *lower.Lowering, n *ast.ShowStmt) func(context.Context, *Session) 
 }
 
 // filter keeps the rows of a listing that meet a condition on its columns.
-func (r *Result) filter(condition expr.Expr, args []value.Value) error {
-	compiler := expr.Compiler{}
+func (r *Result) filter(ctx context.Context, condition expr.Expr, args []value.Value) error {
+	compiler := expr.Compiler{Context: ctx}
 	for _, arg := range args {
 		compiler.Params = append(compiler.Params, expr.TypeOf(arg))
 	}
@@ -140,7 +140,7 @@ func (r *Result) filter(condition expr.Expr, args []value.Value) error {
 	r.ready = slices.DeleteFunc(r.ready, func(row []value.Value) (drop bool) {
 		var holds bool
 		if err == nil {
-			holds, err = test.Holds(&expr.Env{Args: args}, row)
+			holds, err = test.Holds(&expr.Env{Context: ctx, Args: args}, row)
 		}
 		return !holds
 	})

@@ -13,6 +13,7 @@ import (
 	"github.com/relkey/relkey/internal/store"
 	"github.com/relkey/relkey/internal/tabletest"
 	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/verify"
 )
 
 // rowStorage has the table options under which rows are read in different ways.
@@ -116,26 +117,53 @@ func (c *client) wantDamageFrom(queries ...string) {
 	}
 }
 
+// repair runs verify --repair, after which the table t must have so many rows, and every query work.
+func (c *client) repair(rows int) {
+	c.Helper()
+	options := verify.Options{Repair: true, Report: func(verify.Problem) error { return nil }}
+	if _, err := verify.Tables(c.Context(), c.db.Catalog(), nil, options); err != nil {
+		c.Fatal(err)
+	}
+	for _, sql := range indexedQueries {
+		c.run(sql)
+	}
+	if got := c.run("SELECT note FROM t"); len(got) != rows {
+		c.Errorf("%d rows are left, want %d", len(got), rows)
+	}
+}
+
 func TestListedRowWhoseKeyHasGone(t *testing.T) {
-	servertest.Each(t, func(t *testing.T, url string) {
-		for name, options := range rowStorage {
-			t.Run(name, func(t *testing.T) {
-				c := openLarge(t, url)
-				c.createIndexed(options, 50)
-				c.evict(7, func(what, _ string) bool { return what == "row" })
-				c.wantDamageFrom(indexedQueries...)
-				c.run("BEGIN")
-				c.wantDamageFrom(indexedQueries...)
-				c.run("ROLLBACK")
-				_, err := c.walk("t")
-				c.wantDamage("Walk", err)
-				if rows := c.run("SELECT id FROM t WHERE id IN (8, 999)"); len(rows) != 1 {
-					t.Errorf("the other rows gave %v", rows)
-				}
-				c.run("DROP TABLE t")
-			})
-		}
-	})
+	servertest.Each(t, testListedRowWhoseKeyHasGone)
+	t.Run("cluster", func(t *testing.T) { testListedRowWhoseKeyHasGone(t, servertest.Cluster(t)) })
+}
+
+func testListedRowWhoseKeyHasGone(t *testing.T, url string) {
+	for name, options := range rowStorage {
+		t.Run(name, func(t *testing.T) {
+			c := openLarge(t, url)
+			c.createIndexed(options, 20)
+			c.evict(7, func(what, _ string) bool { return what == "row" })
+			c.wantDamageFrom(indexedQueries...)
+			c.run("BEGIN")
+			c.wantDamageFrom(indexedQueries...)
+			c.run("ROLLBACK")
+			_, err := c.walk("t")
+			c.wantDamage("Walk", err)
+			if rows := c.run("SELECT id FROM t WHERE id IN (8, 999)"); len(rows) != 1 {
+				t.Errorf("the other rows gave %v", rows)
+			}
+			c.repair(19)
+			c.run("DROP TABLE t")
+		})
+	}
+}
+
+func TestLostKeyOnAReplica(t *testing.T) {
+	watched := servertest.StartSentinel(t)
+	c := openLarge(t, watched.URL+"&read_replicas&wait_replicas=1&wait_timeout=30s")
+	c.createIndexed("", 10)
+	c.evict(7, func(what, _ string) bool { return what == "row" })
+	c.wantDamageFrom(indexedQueries...)
 }
 
 func TestValueWhoseKeyHasGone(t *testing.T) {
@@ -143,6 +171,15 @@ func TestValueWhoseKeyHasGone(t *testing.T) {
 	c.createIndexed(rowStorage["columns"], 50)
 	c.evict(7, func(what, key string) bool { return what == "row" && strings.HasSuffix(key, ":note") })
 	c.wantDamageFrom(indexedQueries...)
+}
+
+func TestPairThatHasGoneFromTheListOfRows(t *testing.T) {
+	c := openLarge(t, servertest.Redis(t))
+	c.run("CREATE TABLE t (tag VARCHAR(9) NOT NULL, book INT NOT NULL, KEY (tag) USING HASH, KEY (book) USING HASH)")
+	c.run("INSERT INTO t VALUES ('Go', 1), ('Go', 2)")
+	view, table := c.table("t")
+	tabletest.Do(c, c.db, "DEL", view.Keys(table).Index(table.Primary, nil))
+	c.wantDamageFrom("SELECT tag FROM t WHERE book = 1")
 }
 
 func TestEntryThatOutlivesItsRowAndTheListOfRows(t *testing.T) {
@@ -174,6 +211,7 @@ func TestOrderedIndexThatHasGone(t *testing.T) {
 					_, err := c.walk("t")
 					c.wantDamage("Walk", err)
 				}
+				c.repair(59)
 			})
 		}
 	}

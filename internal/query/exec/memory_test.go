@@ -10,9 +10,12 @@ import (
 	"testing"
 
 	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/schema"
 	"github.com/relkey/relkey/internal/servertest"
 	"github.com/relkey/relkey/internal/sqlfront/script"
+	"github.com/relkey/relkey/internal/store"
 	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/verify"
 )
 
 const megabyte = 1 << 20
@@ -112,6 +115,9 @@ func TestLargeRowsAfterSmallOnes(t *testing.T) {
 	const small, large = 400, 70
 	for name, options := range rowStorage {
 		t.Run(name, func(t *testing.T) {
+			if name != "hash" && name != "expiring" && !servertest.Long() {
+				t.Skip("it takes seconds, and hashes cover both scripts")
+			}
 			c := openLarge(t, servertest.StartRedis(t).URL)
 			c.createIndexed(options, small)
 			for id := small + 1; id <= small+large; id++ {
@@ -142,6 +148,24 @@ func TestLargeRowsAfterSmallOnes(t *testing.T) {
 				t.Errorf("Walk gave %d rows and %v", rows, err)
 			}
 		})
+	}
+}
+
+func TestVerifyReadsFewLargeRowsAtOnce(t *testing.T) {
+	const rows = 10
+	c := numbers(t, rows)
+	c.run(fmt.Sprintf("UPDATE n SET s = REPEAT('a', %d)", megabyte))
+	view, table := c.table("n")
+	looks := make([]*store.Inspection, rows)
+	for i := range looks {
+		looks[i] = &store.Inspection{Reads: view.RowReads(table, schema.Row{value.Int(int64(i + 1))})}
+	}
+	if n, err := view.LookLeading(t.Context(), table, looks); err != nil || n < 1 || n > 3 {
+		t.Errorf("it read %d rows, with %v", n, err)
+	}
+	summaries, err := verify.Tables(t.Context(), c.db.Catalog(), nil, verify.Options{})
+	if err != nil || summaries[0].Rows != rows {
+		t.Errorf("verify gave %+v and %v", summaries, err)
 	}
 }
 
