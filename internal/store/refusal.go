@@ -183,8 +183,8 @@ func scoreError(t *schema.Table, ix *schema.Index, row schema.Row) error {
 
 // unlistedError says that a row's key is another program's.
 func (t *table) unlistedError(kind error, row schema.Row) error {
-	return fault.New(kind, `key "%s" exists but is no row of the table; remove it, or take it over with relkey adopt`,
-		t.rowKey(row)).InIndex(t.Table.Name(), t.Table.Primary.Name)
+	return fault.New(kind, `key "%s" exists but is no row of the table; remove it, or take it over with relkey adopt `+
+		"(if it was a row, run relkey verify --repair)", t.rowKey(row)).InIndex(t.Table.Name(), t.Table.Primary.Name)
 }
 
 // lostRowError says that a row is in ##rows and that its key has gone.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -18,7 +19,9 @@ import (
 )
 
 // churn has writers fight over a few rows of the shop until stop is called, and counts their writes.
-func churn(t *testing.T, db *core.DB) (writes *atomic.Int64, stop func()) {
+// Any error fails the test, but for the given kinds and those that a race causes.
+func churn(t *testing.T, db *core.DB, expected ...error) (writes *atomic.Int64, stop func()) {
+	expected = append(expected, fault.ErrDuplicate, fault.ErrConstraint, fault.ErrConflict)
 	var writers sync.WaitGroup
 	var done atomic.Bool
 	writes = &atomic.Int64{}
@@ -38,7 +41,7 @@ func churn(t *testing.T, db *core.DB) (writes *atomic.Int64, stop func()) {
 					fmt.Sprintf("DELETE FROM visit WHERE who = %d LIMIT 2", a%3),
 					fmt.Sprintf("REPLACE INTO session VALUES ('t', %d, %d)", a, b))
 				_, err := sqlrun.Try(context.Background(), engine, sql)
-				if err != nil && !errors.Is(err, fault.ErrDuplicate) && !errors.Is(err, fault.ErrConstraint) && !errors.Is(err, fault.ErrConflict) {
+				if err != nil && !slices.ContainsFunc(expected, func(kind error) bool { return errors.Is(err, kind) }) {
 					t.Errorf("%s: %v", sql, err)
 				}
 			}
@@ -71,7 +74,8 @@ func TestWritersCauseNoAlarm(t *testing.T) {
 
 func TestRepairBesideWriters(t *testing.T) {
 	db := openShop(t, servertest.Redis(t), "hash", rand.New(rand.NewPCG(1, 1)), 250)
-	_, stop := churn(t, db)
+	// A row cannot be written until the repair has listed it again.
+	_, stop := churn(t, db, fault.ErrDamaged)
 	for range 2 {
 		send(t, db, "DEL item:#by:cheap; DEL item:#sold; DEL item:colour:red:id; ZADD item:#sold 5 1 5 2 5 3; DEL item:##rows")
 		if len(check(t, db, true, "item")) < 400 {
