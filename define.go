@@ -18,7 +18,7 @@ import (
 // Define returns the named table with rows of the struct type T, and creates it if
 // there is none. Call it once, when the program starts.
 //
-// A table that exists, whoever made it, must have what T and the options declare,
+// A table that exists, whoever made it, must hold what T and the options declare,
 // and may have more. A mismatch is an ErrSchema that names the field; see
 // [WithMigration].
 //
@@ -37,7 +37,7 @@ import (
 //	ref=TABLE         a foreign key to that table's primary key
 //	ondelete=ACTION   restrict (the default), cascade or setnull
 //	nocase            text compares without regard to case and accents
-//	nullzero          the zero value is stored as NULL, and NULL is read as zero
+//	nullzero          the zero value is stored as NULL, and NULL counts as zero
 //	json              stored as JSON, whatever its type
 //	created           a zero time is replaced by the time of the insert
 //	updated           as created, and set to the time of each change

@@ -118,3 +118,42 @@ func (s *selection) hasAtMost(c call, column int, limit value.Value) (found bool
 	err = s.read(b, withItems(statement, oneItem), func([]value.Value) { found = true })
 	return found, err
 }
+
+// rankAmongZeros is the rank of a row in a nullzero column, whose score index lacks the
+// NULLs. It counts the side of the row's value that they are not on.
+func (c call) rankAmongZeros(key schema.Row, column int, zero value.Value, desc bool) (int64, error) {
+	row, err := c.lookup(locator{c.Binding, c.Table.Primary, c.Table.Key}, key)
+	if err != nil {
+		return 0, err
+	}
+	own := row[column]
+	if own.IsNull() {
+		own = zero
+	}
+	count := func(op expr.Op) (int64, error) {
+		b := c.newBuilder("rank " + string(op))
+		return b.count(&expr.Binary{Op: op, Left: b.column(column), Right: b.argument(own, nil)})
+	}
+	ahead, notAhead, zeroIsAhead := expr.Lt, expr.Ge, value.Compare(zero, own, value.Binary) < 0
+	if desc {
+		ahead, notAhead, zeroIsAhead = expr.Gt, expr.Le, value.Compare(zero, own, value.Binary) > 0
+	}
+	if !zeroIsAhead {
+		n, err := count(ahead)
+		return n + 1, err
+	}
+	others, err := count(notAhead)
+	if err != nil {
+		return 0, err
+	}
+	total, err := c.newBuilder("rank all").count(nil)
+	// Rows may have gone between the two counts.
+	return max(total-others, 0) + 1, err
+}
+
+// count returns how many rows meet a condition that has been built.
+func (b *builder) count(where expr.Expr) (n int64, err error) {
+	statement := withItems(query.Select{From: &query.Table{Name: b.table.Table.Name()}, Where: where}, countItem)
+	err = new(selection).read(b, statement, func(values []value.Value) { n = values[0].Int64() })
+	return n, err
+}

@@ -134,6 +134,18 @@ func TestOrderOnNullzero(t *testing.T) {
 	equal(t, idsOf(must(q.Page(ctx, 9, afterNull)).Rows), []int64{5, 4})
 }
 
+func TestRankOnNullzero(t *testing.T) {
+	table := newTallies(t, open(t, servertest.Redis(t), relkey.WithoutFullScans()))
+	var up, down []int64
+	for id := 1; id <= 5; id++ {
+		up = append(up, must(table.Rank(ctx, id, "scored")))
+		down = append(down, must(table.RankDesc(ctx, id, "scored")))
+	}
+	equal(t, [][]int64{up, down}, [][]int64{{1, 2, 2, 5, 2}, {5, 2, 2, 1, 2}})
+	fails(t, errOf(table.Rank(ctx, 9, "scored")), relkey.ErrNotFound)
+	fails(t, errOf(table.Rank(ctx, 1, "plain")), relkey.ErrSchema)
+}
+
 func TestEmptyConditionsNeedEveryRow(t *testing.T) {
 	db := open(t, "mem:")
 	table := newTallies(t, db)

@@ -2,6 +2,7 @@ package relkey
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/relkey/relkey/internal/fault"
@@ -100,7 +101,8 @@ func (t *Table[T]) TTL(ctx context.Context, key any) (time.Duration, error) {
 
 // Rank returns the place of a row when the table is ordered by a column that has
 // a score index. The least value has rank 1, and equal values share a rank: 1, 2,
-// 2, 4. It fails with ErrNotFound if there is no such row, or its value is NULL.
+// 2, 4. It fails with ErrNotFound if there is no such row, or its value is NULL
+// in a field without nullzero.
 func (t *Table[T]) Rank(ctx context.Context, key any, column string) (int64, error) {
 	return t.rank(ctx, "Rank", key, column, false)
 }
@@ -113,8 +115,16 @@ func (t *Table[T]) RankDesc(ctx context.Context, key any, column string) (int64,
 func (t *Table[T]) rank(ctx context.Context, operation string, key any, column string, desc bool) (rank int64, err error) {
 	err = t.origin().do(ctx, operation, func(c call) error {
 		primary, err := c.primaryKey(t.by, key)
-		if err == nil {
-			rank, err = exec.Rank(c.ctx, c.env(), c.Table.Name(), column, primary, desc)
+		if err != nil {
+			return err
+		}
+		rank, err = exec.Rank(c.ctx, c.env(), c.Table.Name(), column, primary, desc)
+		if err != nil && !errors.Is(err, ErrNotFound) {
+			return err
+		}
+		position, _ := c.Table.Column(column)
+		if zero, sortable := c.SortableZero(position); sortable {
+			rank, err = c.rankAmongZeros(primary, position, zero, desc)
 		}
 		return err
 	})

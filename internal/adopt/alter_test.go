@@ -86,6 +86,14 @@ func TestRenamesAndRemarksKeepTheKeys(t *testing.T) {
 	})
 }
 
+func TestATablesPastIsNoOtherDefinition(t *testing.T) {
+	onSites(t, "HSET u:1 n 1", func(s site) {
+		s.sql("CREATE TABLE u (id INT PRIMARY KEY, n INT, gone INT); ALTER TABLE u DROP gone", "")
+		s.adopt("CREATE TABLE u (id INT PRIMARY KEY, n INT)", "")
+		s.sql("SELECT n FROM u", "1")
+	})
+}
+
 func TestDryRunCountsTheSetsOfTheOtherSide(t *testing.T) {
 	onSites(t, "SADD tag:a 1 2; SADD tag:b 2", func(s site) {
 		defs := s.schema("CREATE TABLE tag (name VARCHAR(9) NOT NULL, id INT NOT NULL, KEY (name) COMMENT 'relkey: key=tag:<name>', KEY (id))")
