@@ -215,14 +215,16 @@ func (v *View) seemSmall(ctx context.Context, t *table, probes []schema.Row) (bo
 	}
 	var sample []schema.Row
 	for stretch := range slices.Chunk(probes, sampleStride) {
-		sample = append(sample, stretch[rand.N(len(stretch))]) //nolint:gosec // It guards no secret.
+		sample = append(sample, stretch[rand.N(len(stretch))])
 	}
 	rows, err := t.readParts(ctx, sample, t.partOf, v.readBounded)
 	large := func(row schema.Row) bool { return rowBytes(row) > modestRow }
 	return len(rows) == len(sample) && !slices.ContainsFunc(rows, large), err
 }
 
-func (v *View) readPipelined(ctx context.Context, arena *schema.Arena, t *table, probes []schema.Row) ([]schema.Row, error) {
+func (v *View) readPipelined(
+	ctx context.Context, arena *schema.Arena, t *table, probes []schema.Row,
+) ([]schema.Row, error) {
 	if len(probes) == 0 {
 		return nil, nil
 	}
@@ -307,7 +309,9 @@ func (v *View) readBounded(ctx context.Context, t *table, probes []schema.Row) (
 
 // readScripted reads the leading rows of a table or partition with its own script, which
 // follows unique keys, passes over expired rows, and notices a row whose key has gone.
-func (v *View) readScripted(ctx context.Context, t *table, ix *schema.Index, tuples []schema.Row) ([]schema.Row, error) {
+func (v *View) readScripted(
+	ctx context.Context, t *table, ix *schema.Index, tuples []schema.Row,
+) ([]schema.Row, error) {
 	tuples = tuples[:min(len(tuples), scriptRows)]
 	if len(tuples) == 0 {
 		return nil, nil

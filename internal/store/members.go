@@ -20,7 +20,9 @@ const pageRows = 1000
 // repeated pair in a link table's set. A row may have changed since, too. One that is
 // still listed, and whose key has gone, is fault.ErrDamaged.
 func (v *View) Resolve(ctx context.Context, t *schema.Table, ix *schema.Index, tuple schema.Row, members []string) ([][]schema.Row, error) {
-	return inFull(members, func(rest []string) ([][]schema.Row, error) { return v.resolveLeading(ctx, t, ix, tuple, rest) })
+	return inFull(members, func(rest []string) ([][]schema.Row, error) {
+		return v.resolveLeading(ctx, t, ix, tuple, rest)
+	})
 }
 
 func (v *View) resolveLeading(

@@ -251,7 +251,9 @@ func (v *View) confirmSizes(ctx context.Context, c SizeCheck) error {
 }
 
 // readRows is Read for commands that read ##rows of a table or partition.
-func (v *View) readRows(ctx context.Context, t *schema.Table, cmds ...rueidis.Completed) ([]rueidis.RedisMessage, error) {
+func (v *View) readRows(
+	ctx context.Context, t *schema.Table, cmds ...rueidis.Completed,
+) ([]rueidis.RedisMessage, error) {
 	var checks []SizeCheck
 	if check, ok := v.SizeCheckFor(t, t.Primary); ok {
 		checks = append(checks, check)

@@ -21,7 +21,9 @@ func (tx *Tx) Get(ctx context.Context, t *schema.Table, ix *schema.Index, tuples
 }
 
 // GetLeading is Get for as many leading tuples as have a few megabytes of rows, and at least one.
-func (tx *Tx) GetLeading(ctx context.Context, t *schema.Table, ix *schema.Index, tuples []schema.Row) ([]schema.Row, error) {
+func (tx *Tx) GetLeading(
+	ctx context.Context, t *schema.Table, ix *schema.Index, tuples []schema.Row,
+) ([]schema.Row, error) {
 	if tx.done {
 		return nil, ErrDone
 	}

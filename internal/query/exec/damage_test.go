@@ -76,11 +76,11 @@ func (c *client) table(name string) (*store.View, *schema.Table) {
 	return view, table
 }
 
-// evict deletes those keys of a row of t whose description matches.
-func (c *client) evict(id int, matches func(what, key string) bool) {
+// evict deletes those keys of row 7 of t whose description matches.
+func (c *client) evict(matches func(what, key string) bool) {
 	c.Helper()
 	view, table := c.table("t")
-	row, err := view.Lookup(c.Context(), table, table.Primary, schema.Row{value.Int(int64(id))})
+	row, err := view.Lookup(c.Context(), table, table.Primary, schema.Row{value.Int(7)})
 	if err != nil {
 		c.Fatal(err)
 	}
@@ -91,8 +91,8 @@ func (c *client) evict(id int, matches func(what, key string) bool) {
 	}
 }
 
-func (c *client) walk(name string) (batches [][]schema.Row, err error) {
-	view, table := c.table(name)
+func (c *client) walk() (batches [][]schema.Row, err error) {
+	view, table := c.table("t")
 	for rows, err := range view.Walk(c.Context(), table) {
 		if err != nil {
 			return nil, err
@@ -142,12 +142,12 @@ func testListedRowWhoseKeyHasGone(t *testing.T, url string) {
 		t.Run(name, func(t *testing.T) {
 			c := openLarge(t, url)
 			c.createIndexed(options, 20)
-			c.evict(7, func(what, _ string) bool { return what == "row" })
+			c.evict(func(what, _ string) bool { return what == "row" })
 			c.wantDamageFrom(indexedQueries...)
 			c.run("BEGIN")
 			c.wantDamageFrom(indexedQueries...)
 			c.run("ROLLBACK")
-			_, err := c.walk("t")
+			_, err := c.walk()
 			c.wantDamage("Walk", err)
 			if rows := c.run("SELECT id FROM t WHERE id IN (8, 999)"); len(rows) != 1 {
 				t.Errorf("the other rows gave %v", rows)
@@ -162,14 +162,14 @@ func TestLostKeyOnAReplica(t *testing.T) {
 	watched := servertest.StartSentinel(t)
 	c := openLarge(t, watched.URL+"&read_replicas&wait_replicas=1&wait_timeout=30s")
 	c.createIndexed("", 10)
-	c.evict(7, func(what, _ string) bool { return what == "row" })
+	c.evict(func(what, _ string) bool { return what == "row" })
 	c.wantDamageFrom(indexedQueries...)
 }
 
 func TestValueWhoseKeyHasGone(t *testing.T) {
 	c := openLarge(t, servertest.Redis(t))
 	c.createIndexed(rowStorage["columns"], 50)
-	c.evict(7, func(what, key string) bool { return what == "row" && strings.HasSuffix(key, ":note") })
+	c.evict(func(what, key string) bool { return what == "row" && strings.HasSuffix(key, ":note") })
 	c.wantDamageFrom(indexedQueries...)
 }
 
@@ -185,7 +185,7 @@ func TestPairThatHasGoneFromTheListOfRows(t *testing.T) {
 func TestEntryThatOutlivesItsRowAndTheListOfRows(t *testing.T) {
 	c := openLarge(t, servertest.Redis(t))
 	c.createIndexed("", 50)
-	c.evict(7, func(what, _ string) bool { return what == "row" || what == "all rows" })
+	c.evict(func(what, _ string) bool { return what == "row" || what == "all rows" })
 	c.wantDamageFrom("SELECT note FROM t WHERE tag = 1", "SELECT note FROM t WHERE name = 'n7'")
 }
 
@@ -200,7 +200,7 @@ func TestOrderedIndexThatHasGone(t *testing.T) {
 			t.Run(index+"/"+storage, func(t *testing.T) {
 				c := openLarge(t, servertest.Redis(t))
 				c.createIndexed(rowStorage[storage], 50)
-				c.evict(7, func(what, _ string) bool { return what == index })
+				c.evict(func(what, _ string) bool { return what == index })
 				c.wantDamageFrom(queries...)
 				// Later writes make the key again, with their entries alone.
 				for id := 51; id < 60; id++ {
@@ -208,7 +208,7 @@ func TestOrderedIndexThatHasGone(t *testing.T) {
 				}
 				c.wantDamageFrom(queries...)
 				if index == "all rows" {
-					_, err := c.walk("t")
+					_, err := c.walk()
 					c.wantDamage("Walk", err)
 				}
 				c.repair(59)
@@ -246,7 +246,7 @@ func TestRowsThatComeAndGoAreNoDamage(t *testing.T) {
 				for _, sql := range indexedQueries {
 					c.run(sql)
 				}
-				if _, err := c.walk("t"); err != nil {
+				if _, err := c.walk(); err != nil {
 					t.Fatal(err)
 				}
 			}

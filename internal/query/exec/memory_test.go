@@ -133,21 +133,26 @@ func TestLargeRowsAfterSmallOnes(t *testing.T) {
 					t.Errorf("%s gave %d rows and held %d MB", sql, rows, held/megabyte)
 				}
 			}
-			batches, err := c.walk("t")
-			rows := 0
-			for _, batch := range batches {
-				size := 0
-				for _, row := range batch {
-					size += row[2].Size()
-				}
-				if rows += len(batch); size > 10*megabyte {
-					t.Errorf("Walk gave a batch of %d MB", size/megabyte)
-				}
-			}
-			if err != nil || rows != small+large {
-				t.Errorf("Walk gave %d rows and %v", rows, err)
-			}
+			c.wantSmallBatches(small + large)
 		})
+	}
+}
+
+func (c *client) wantSmallBatches(want int) {
+	c.Helper()
+	batches, err := c.walk()
+	rows := 0
+	for _, batch := range batches {
+		size := 0
+		for _, row := range batch {
+			size += row[2].Size()
+		}
+		if rows += len(batch); size > 10*megabyte {
+			c.Errorf("Walk gave a batch of %d MB", size/megabyte)
+		}
+	}
+	if err != nil || rows != want {
+		c.Errorf("Walk gave %d rows and %v", rows, err)
 	}
 }
 
