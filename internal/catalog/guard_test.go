@@ -111,7 +111,8 @@ func TestNoDefinitionTakesAnotherProgramsKeys(t *testing.T) {
 			"ALTER TABLE old MODIFY n SMALLINT, ADD KEY (n) COMMENT 'relkey: kind=score key=ranks'": "ranks",
 		} {
 			_, err := sqlrun.Try(t.Context(), sqlfront.NewEngine(db), statement)
-			if err == nil || !strings.Contains(err.Error(), prefix+key+`" exists`) || !strings.Contains(err.Error(), "adopt") {
+			named := prefix + key + `" exists`
+			if err == nil || !strings.Contains(err.Error(), named) || !strings.Contains(err.Error(), "adopt") {
 				t.Errorf("%s: got %v", statement, err)
 			}
 			_ = db.Catalog().Drop(t.Context(), []string{"t"}, catalog.Options{})

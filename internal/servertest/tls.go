@@ -85,5 +85,7 @@ func tlsArguments(t testing.TB, roots *x509.CertPool, host string) (port string,
 	free, err := freePort()
 	check(t, err)
 	port = strconv.Itoa(free)
-	return port, []string{"--tls-port", port, "--tls-cert-file", file, "--tls-key-file", file, "--tls-auth-clients", "no"}
+	return port, []string{
+		"--tls-port", port, "--tls-cert-file", file, "--tls-key-file", file, "--tls-auth-clients", "no",
+	}
 }

@@ -91,7 +91,8 @@ func (v *View) removeListed(ctx context.Context, t *table, key string, seen keys
 		}
 		entry := Entry{Type: seen.Type(), Key: key, Member: member}
 		listing := v.Entries(t.Table, t.Table.Primary, probe)[0]
-		looks = append(looks, &Inspection{Reads: []Command{listing.Read(), entry.Read()}, Fix: []Command{entry.Remove()}})
+		reads := []Command{listing.Read(), entry.Read()}
+		looks = append(looks, &Inspection{Reads: reads, Fix: []Command{entry.Remove()}})
 	}
 	err := v.Look(ctx, t.Table, looks)
 	if err != nil {

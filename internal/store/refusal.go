@@ -48,7 +48,8 @@ func (r *refusal) explain(op *Op) error {
 	}
 	if r.cause == "misleading" {
 		key, _ := r.detail.AsStrSlice()
-		return fault.New(fault.ErrDamaged, "key %q names no row with that value; run relkey verify --repair, or relkey adopt",
+		return fault.New(fault.ErrDamaged,
+			"key %q names no row with that value; run relkey verify --repair, or relkey adopt",
 			key[0]).InIndex(t.Name(), op.Index().Name)
 	}
 	row, err := r.table.decodeTexts(&r.detail)

@@ -50,7 +50,8 @@ func TestEveryCommandInTheSourcesIsListed(t *testing.T) {
 		`each_part\(\w+, [^,]+, '([A-Z]+)'|Command\{+"([A-Z]+)"|(?m:^\s*(?:tx\.expect\(.*|\})), "([A-Z]+)", `)
 	// CLUSTER belongs to the connection, and a Mover does without RENAMENX and DEL if it must.
 	names, seen := append(commandNames(), "arbitrary", "cluster", "renamenx", "del"), map[string]bool{}
-	for _, glob := range []string{"*.go", "lua/*.lua", "lua/*/*.lua", "../catalog/*.go", "../catalog/lua/*", "../verify/*.go"} {
+	globs := []string{"*.go", "lua/*.lua", "lua/*/*.lua", "../catalog/*.go", "../catalog/lua/*", "../verify/*.go"}
+	for _, glob := range globs {
 		for _, path := range must(filepath.Glob(glob)) {
 			if strings.HasSuffix(path, "_test.go") {
 				continue
@@ -98,7 +99,8 @@ func TestNoDeniedCommandLeavesAWriteHalfDone(t *testing.T) {
 		}
 		user := limited(name)
 		_, err := user.view.Apply(t.Context(),
-			user.delete(1), user.update(2, add(2, 1), set(1, "c")), user.insert("NULL", "d", "4"), user.insert("NULL", "c"))
+			user.delete(1), user.update(2, add(2, 1), set(1, "c")),
+			user.insert("NULL", "d", "4"), user.insert("NULL", "c"))
 		diff := before.Diff(tabletest.Dump(t, f.db))
 		if err == nil || diff != "" {
 			t.Fatalf("without %s: got %v\n%s", name, err, diff)

@@ -78,12 +78,14 @@ func TestIndexedTextIsLimited(t *testing.T) {
 			f.refuses(fault.ErrLimit, "index body: a key or an index holds at most 65535 bytes", op)
 		}
 	}
-	f := create(t, tabletest.Open(t, servertest.Redis(t)), documents(schema.JSON, indexOn(schema.Sorted, "body", "note")))
+	def := documents(schema.JSON, indexOn(schema.Sorted, "body", "note"))
+	f := create(t, tabletest.Open(t, servertest.Redis(t)), def)
 	f.refuses(fault.ErrLimit, "at most 65535 bytes", f.insert("1", most, "NULL", "x"))
 }
 
 func TestIndexedListsAreLimited(t *testing.T) {
-	f := create(t, tabletest.Connect(t, servertest.StartRedis(t).URL, ""), documents(schema.Hash, indexOn(schema.Set, "tags")))
+	def := documents(schema.Hash, indexOn(schema.Set, "tags"))
+	f := create(t, tabletest.Connect(t, servertest.StartRedis(t).URL, ""), def)
 	f.apply(f.insert("1"))
 	for _, list := range []string{tags(store.MaxElements + 1), `["` + accents(store.MaxKeyBytes+1) + `"]`} {
 		f.refuses(fault.ErrLimit, "at most 10000 elements", f.insert("2", "a", list))
@@ -111,7 +113,8 @@ func TestAJSONRowIsLimitedByItsMarks(t *testing.T) {
 }
 
 func TestTheWorkOfABatchIsLimited(t *testing.T) {
-	f := create(t, tabletest.Connect(t, servertest.StartRedis(t).URL, ""), documents(schema.Hash, indexOn(schema.Sorted, "body")))
+	def := documents(schema.Hash, indexOn(schema.Sorted, "body"))
+	f := create(t, tabletest.Connect(t, servertest.StartRedis(t).URL, ""), def)
 	var inserts, deletes []store.Op
 	for id := range 40 {
 		inserts = append(inserts, f.insert(strconv.Itoa(id), accents(store.MaxKeyBytes)))
@@ -178,14 +181,15 @@ func TestAStoredKeyBeyondTheLimitStillFindsItsRow(t *testing.T) {
 // BenchmarkCostliestWrite times the writes that are just within the limits, and a batch beyond them.
 func BenchmarkCostliestWrite(b *testing.B) {
 	const most = 16 << 20
+	key := []string{accents(store.MaxKeyBytes)}
 	for name, c := range map[string]struct {
 		def   schema.Definition
 		cells []string
 		rows  int
 	}{
-		"folded key":  {documents(schema.Hash, indexOn(schema.Sorted, "body")), []string{accents(store.MaxKeyBytes)}, 1},
-		"folded keys": {documents(schema.Hash, indexOn(schema.Sorted, "body")), []string{accents(store.MaxKeyBytes)}, 20},
-		"refused":     {documents(schema.Hash, indexOn(schema.Set, "body")), []string{accents(store.MaxKeyBytes)}, 1000},
+		"folded key":  {documents(schema.Hash, indexOn(schema.Sorted, "body")), key, 1},
+		"folded keys": {documents(schema.Hash, indexOn(schema.Sorted, "body")), key, 20},
+		"refused":     {documents(schema.Hash, indexOn(schema.Set, "body")), key, 1000},
 		"list":        {documents(schema.Hash, indexOn(schema.Set, "tags")), []string{"a", tags(store.MaxElements)}, 1},
 		"lists":       {documents(schema.Hash, indexOn(schema.Set, "tags")), []string{"a", tags(store.MaxElements)}, 10},
 		"json text":   {documents(schema.JSON), []string{strings.Repeat("a\n", most/2)}, 1},
