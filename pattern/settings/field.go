@@ -49,8 +49,7 @@ func (f *Field[T, V]) Set(ctx context.Context, subject string, value V) error {
 	if err != nil {
 		return f.settings.h.Wrap(err)
 	}
-	_, err = f.settings.write(ctx, subject, nil, []string{f.slot.name, text})
-	return err
+	return f.settings.set(ctx, subject, layout{f.slot}, []string{text})
 }
 
 // Reset deletes the stored value, so that the field follows its default again.

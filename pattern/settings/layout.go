@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/relkey/relkey/internal/exactjson"
 	"github.com/relkey/relkey/internal/fault"
 	"github.com/relkey/relkey/pattern/internal/check"
 	"github.com/relkey/relkey/pattern/internal/codec"
@@ -16,6 +17,9 @@ import (
 type slot struct {
 	name  string
 	index int
+	// nested is the field's type if that holds a struct, to which a newer program may
+	// have added members.
+	nested reflect.Type
 	// fallback is the default, encoded, so that no two readers share its maps
 	// or slices.
 	fallback string
@@ -38,6 +42,9 @@ func newLayout(defaults reflect.Value) (layout, error) {
 		}
 		name, _, _ := strings.Cut(tag, ",")
 		f := slot{name: cmp.Or(name, field.Name), index: i}
+		if exactjson.HasStruct(field.Type) {
+			f.nested = field.Type
+		}
 		err := check.First(
 			check.That(field.IsExported(), "the embedded field %s of %v must be exported", field.Name, t),
 			check.That(!slices.Contains(l.names(), f.name), "%v has two fields named %q", t, f.name))
@@ -88,6 +95,16 @@ func (l layout) expectations(stored map[string]string) []string {
 func (f slot) encode(value reflect.Value) (string, error) {
 	text, err := codec.EncodeValue(value)
 	return text, f.place(err)
+}
+
+// pair returns the field's name and the text to store, which keeps the stored members
+// that the field's type lacks.
+func (f slot) pair(stored map[string]string, text string) []string {
+	old, found := stored[f.name]
+	if found && f.nested != nil {
+		text = exactjson.Merge(f.nested, old, text)
+	}
+	return []string{f.name, text}
 }
 
 // decode sets into to the stored value, or else to the default.

@@ -3,14 +3,16 @@
 //
 // Fields are read and written on their own, so changing one never undoes a
 // concurrent change of another. A field that was never set has its default.
-// Stored fields that the struct lacks are left alone, so programs with an older
-// and a newer struct can share the settings.
+// Stored fields that the struct lacks are left alone, also inside a nested struct,
+// so programs with an older and a newer struct can share the settings. For that,
+// setting a field that holds a struct takes a second round trip.
 package settings
 
 import (
 	"context"
 	"embed"
 	"reflect"
+	"slices"
 	"strconv"
 	"time"
 
@@ -66,12 +68,37 @@ func (s *Settings[T]) Set(ctx context.Context, subject string, value T) error {
 	if err != nil {
 		return s.h.Wrap(err)
 	}
-	var pairs []string
-	for i, f := range s.layout {
-		pairs = append(pairs, f.name, texts[i])
+	return s.set(ctx, subject, s.layout, texts)
+}
+
+// set stores the texts of some fields. Those that hold a struct are read first.
+func (s *Settings[T]) set(ctx context.Context, subject string, fields layout, texts []string) (err error) {
+	nested := slices.DeleteFunc(slices.Clone(fields), func(f slot) bool { return f.nested == nil })
+	for attempt := 1; ; attempt++ {
+		var stored map[string]string
+		if len(nested) > 0 {
+			stored, err = s.read(ctx, subject, nested.names()...)
+			if err != nil {
+				return err
+			}
+		}
+		var pairs []string
+		for i, f := range fields {
+			pairs = append(pairs, f.pair(stored, texts[i])...)
+		}
+		written, err := s.write(ctx, subject, nested.expectations(stored), pairs)
+		if err != nil || written {
+			return err
+		}
+		if err := s.pause(ctx, attempt); err != nil {
+			return err
+		}
 	}
-	_, err = s.write(ctx, subject, nil, pairs)
-	return err
+}
+
+// pause follows an attempt that another writer got in the way of.
+func (s *Settings[T]) pause(ctx context.Context, attempt int) error {
+	return s.h.Wrap(wait.Sleep(ctx, wait.Backoff(attempt, time.Millisecond, 50*time.Millisecond)))
 }
 
 // Update reads the settings, calls change, stores the fields that it changed and
@@ -88,7 +115,7 @@ func (s *Settings[T]) Update(ctx context.Context, subject string, change func(*T
 		if err != nil {
 			return zero, err
 		}
-		pairs, err := s.changes(&value, change)
+		pairs, err := s.changes(&value, stored, change)
 		if err != nil {
 			return zero, err
 		}
@@ -101,8 +128,8 @@ func (s *Settings[T]) Update(ctx context.Context, subject string, change func(*T
 		case written:
 			return value, nil
 		}
-		if err := wait.Sleep(ctx, wait.Backoff(attempt, time.Millisecond, 50*time.Millisecond)); err != nil {
-			return zero, s.h.Wrap(err)
+		if err := s.pause(ctx, attempt); err != nil {
+			return zero, err
 		}
 	}
 }
@@ -155,7 +182,7 @@ func (s *Settings[T]) load(ctx context.Context, subject string) (T, map[string]s
 }
 
 // changes applies change, and returns the names and texts of what it changed.
-func (s *Settings[T]) changes(value *T, change func(*T) error) ([]string, error) {
+func (s *Settings[T]) changes(value *T, stored map[string]string, change func(*T) error) ([]string, error) {
 	before, err := s.layout.encode(reflect.ValueOf(value).Elem())
 	if err != nil {
 		return nil, s.h.Wrap(err)
@@ -170,7 +197,7 @@ func (s *Settings[T]) changes(value *T, change func(*T) error) ([]string, error)
 	var pairs []string
 	for i, f := range s.layout {
 		if after[i] != before[i] {
-			pairs = append(pairs, f.name, after[i])
+			pairs = append(pairs, f.pair(stored, after[i])...)
 		}
 	}
 	return pairs, nil

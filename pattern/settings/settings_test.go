@@ -81,6 +81,34 @@ func TestAnOlderStructKeepsNewerFields(t *testing.T) {
 	pt.OK(t, open(db).Clear(ctx, "ann"))
 }
 
+func TestAnOlderStructKeepsNewerMembersOfANestedOne(t *testing.T) {
+	type oldFont struct{ Size int }
+	type newFont struct {
+		Size int
+		Name string
+	}
+	type older struct{ Font oldFont }
+	type newer struct{ Font newFont }
+	ctx, db := t.Context(), pt.Redis(t)
+	current := pt.Must(settings.New(db, "prefs", settings.Options[newer]{}))
+	former := pt.Must(settings.New(db, "prefs", settings.Options[older]{}))
+	font := pt.Must(settings.FieldOf(former, func(o *older) *oldFont { return &o.Font }))
+	grow := func(o *older) error {
+		o.Font.Size++
+		return nil
+	}
+	for _, write := range []func() error{
+		func() error { return former.Set(ctx, "ann", older{oldFont{11}}) },
+		func() error { return font.Set(ctx, "ann", oldFont{11}) },
+		func() error { return pt.Err(former.Update(ctx, "ann", grow)) },
+	} {
+		pt.OK(t, current.Set(ctx, "ann", newer{newFont{10, "serif"}}))
+		pt.OK(t, write())
+		pt.Equal(t, pt.Must(current.Get(ctx, "ann")).Font, newFont{11, "serif"})
+	}
+	pt.OK(t, current.Clear(ctx, "ann"))
+}
+
 func TestRefusals(t *testing.T) {
 	type twice struct {
 		A int
