@@ -31,8 +31,8 @@ type itemV2 struct {
 	Ratio float64
 }
 
-func createText(t *testing.T, db *relkey.DB, table string) string {
-	return strings.Join(runSQL(t, db, "SHOW CREATE TABLE "+table), "")
+func createText(t *testing.T, db *relkey.DB) string {
+	return strings.Join(runSQL(t, db, "SHOW CREATE TABLE t"), "")
 }
 
 func TestDefineRefusesWhatAColumnCannotHold(t *testing.T) {
@@ -97,10 +97,10 @@ func TestMigrationWidensAndTheOldReleaseLeavesIt(t *testing.T) {
 		want := []itemV2{wide, {1, 1.25, "a", "paid", at, new(int64(3)), 0.5}}
 		equal(t, must(items.OrderBy("price").All(ctx)), want)
 
-		migrated := createText(t, db, "t")
+		migrated := createText(t, db)
 		define[itemV1](t, db, "t", relkey.WithTTL(time.Hour))
 		old = define[itemV1](t, db, "t", relkey.WithTTL(time.Hour), relkey.WithMigration())
-		equal(t, createText(t, db, "t"), migrated)
+		equal(t, createText(t, db), migrated)
 		hours := func(id int64) float64 {
 			ok(t, old.Insert(ctx, &itemV1{ID: id, State: "new"}))
 			return must(old.TTL(ctx, id)).Round(time.Hour).Hours()
@@ -140,13 +140,13 @@ func TestMigrationDoesNotUndoAlterTable(t *testing.T) {
 			db := open(t, servertest.Redis(t))
 			ok(t, define[row](t, db, "t").Insert(ctx, &row{ID: 1, Note: new("kept")}))
 			runSQL(t, db, "ALTER TABLE t "+c.change, "ALTER TABLE t ADD later INT", "CREATE TABLE other LIKE t")
-			changed := createText(t, db, "t")
+			changed := createText(t, db)
 			if err := defineErr[row](db, "t", relkey.WithMigration()); c.refusal == "" {
 				ok(t, err)
 			} else {
 				fails(t, err, relkey.ErrSchema, c.refusal, "ALTER TABLE")
 			}
-			equal(t, createText(t, db, "t"), changed)
+			equal(t, createText(t, db), changed)
 			runSQL(t, db, "ALTER TABLE t "+c.back)
 			define[row](t, db, "t")
 			define[row](t, db, "other", relkey.WithMigration(), relkey.WithNewColumns("note"))

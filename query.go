@@ -154,11 +154,13 @@ func (s *selection) build(b *builder) query.Select {
 		order := query.Order{Desc: t.desc}
 		if b.note("order", int(value.Bool(t.desc).Int64())); b.fail(err) {
 			break
-		} else if t.from != nil {
+		}
+		switch {
+		case t.from != nil:
 			order.Expr = b.distance(position, *t.from)
-		} else if !t.nullAs.IsNull() {
+		case !t.nullAs.IsNull():
 			order.Expr = b.coalesce(position, t.nullAs)
-		} else {
+		default:
 			order.Expr = b.column(position)
 		}
 		statement.OrderBy = append(statement.OrderBy, order)

@@ -67,7 +67,7 @@ func TestStatementsJoinTransact(t *testing.T) {
 			is(t, second(add.ExecContext(ctx, 1)), relkey.ErrDuplicate)
 			s.holds(ctx, t, "1=10")
 			s.holds(outside, t, "")
-			return nil
+			return ctx.Err()
 		}
 		refuse := func(ctx context.Context) error { return errors.Join(write(ctx), errRefused) }
 		is(t, s.store.Transact(outside, refuse), errRefused)

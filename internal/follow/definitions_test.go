@@ -17,6 +17,7 @@ func TestColumnsAndIndexesNeedNoSnapshot(t *testing.T) {
 		r.exec(createItem)
 		f := r.follow()
 		r.want("CREATE INDEX mine ON item (name); CREATE INDEX doomed ON item (old)", "")
+		r.want("CREATE INDEX brief ON item (name, old); DROP INDEX brief ON item", "")
 		r.exec("ALTER TABLE item ADD note VARCHAR(9), ADD n INT NOT NULL DEFAULT 7", "INSERT INTO item VALUES (3, 'c', 3, 'new', 8)")
 		r.equal(1)
 		r.exec("ALTER TABLE item DROP old", "CREATE UNIQUE INDEX theirs ON item (note)")

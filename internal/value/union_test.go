@@ -40,7 +40,7 @@ func TestUnion(t *testing.T) {
 		if ok {
 			got = wider.String()
 		}
-		if got != c.want || ok && !(wider.Holds(c.column) && wider.Holds(c.declared)) {
+		if got != c.want || ok && (!wider.Holds(c.column) || !wider.Holds(c.declared)) {
 			t.Errorf("%s for %s: got %q, want %q, which holds both", c.column, c.declared, got, c.want)
 		}
 	}
