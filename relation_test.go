@@ -155,7 +155,8 @@ func TestLoadTakesAFixedNumberOfRoundTrips(t *testing.T) {
 				load(ctx, n)
 				return traced(func(ctx context.Context) { load(ctx, n) }).RoundTrips()
 			}
-			if few, many := trips(2), trips(100); many > few || few > 4 {
+			// Many rows with long text take one more, for a sample of their sizes.
+			if few, many := trips(2), trips(100); many > few+1 || many > 4 || few > 4 {
 				t.Errorf("%s: %d round trips for 2 rows, %d for 100", name, few, many)
 			}
 		}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 
 	"github.com/redis/rueidis"
 
@@ -120,15 +121,7 @@ type doubt struct {
 func (v *View) held(ctx context.Context, t *table, ix *schema.Index, doubts []doubt) ([]bool, error) {
 	held := make([]bool, len(doubts))
 	if ix.Kind == schema.Unique {
-		tuples := make([]schema.Row, len(doubts))
-		for i, d := range doubts {
-			tuples[i] = ix.Tuple(d.values)
-		}
-		rows, err := v.Get(ctx, t.Table, ix, tuples)
-		for i := range rows {
-			held[i] = rows[i] != nil
-		}
-		return held, err
+		return v.heldUnique(ctx, t, ix, doubts)
 	}
 	// Another program's key may read as a row, so only the list of rows can tell.
 	questions := make([]rueidis.Completed, len(doubts))
@@ -141,4 +134,21 @@ func (v *View) held(ctx context.Context, t *table, ix *schema.Index, doubts []do
 		held[i] = !scores[i].IsNil()
 	}
 	return held, err
+}
+
+// heldUnique is held for a unique index, where a key that leads to no row fails a read.
+func (v *View) heldUnique(ctx context.Context, t *table, ix *schema.Index, doubts []doubt) ([]bool, error) {
+	rows, err := v.Get(ctx, t.Table, ix, mapped(doubts, func(d doubt) schema.Row { return ix.Tuple(d.values) }))
+	switch {
+	case !errors.Is(err, fault.ErrDamaged):
+		return mapped(rows, func(row schema.Row) bool { return row != nil }), err
+	case len(doubts) == 1:
+		return []bool{false}, nil
+	}
+	first, err := v.heldUnique(ctx, t, ix, doubts[:len(doubts)/2])
+	if err != nil {
+		return nil, err
+	}
+	second, err := v.heldUnique(ctx, t, ix, doubts[len(doubts)/2:])
+	return append(first, second...), err
 }
