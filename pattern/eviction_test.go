@@ -37,7 +37,7 @@ func TestDataThatCanBeEvictedIsRefused(t *testing.T) {
 	}{
 		{"allkeys-lru", 0, slices.Concat(expiring, lasting)},
 		{"volatile-lru", 0, nil},
-		{"volatile-lru", time.Hour, expiring},
+		{"volatile-lru", time.Hour, nil},
 	} {
 		_, db := evicting(t, c.policy)
 		h := open(db, c.ttl)

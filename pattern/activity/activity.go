@@ -76,7 +76,7 @@ func (t *Tracker) At(when time.Time) *Tracker {
 
 // Mark records that id is active today, and reports whether that is news.
 func (t *Tracker) Mark(ctx context.Context, id int64) (bool, error) {
-	if err := t.bitmaps.h.CheckEviction(ctx, t.opts.Keep); err != nil {
+	if err := t.bitmaps.h.CheckEviction(ctx); err != nil {
 		return false, err
 	}
 	var marked period.Span

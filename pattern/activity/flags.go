@@ -36,7 +36,7 @@ func (f *Flags) Claim(ctx context.Context, subject string, id int64) (bool, erro
 	if err := f.bitmaps.checkID(id, check.NotEmpty("subject", subject)); err != nil {
 		return false, err
 	}
-	if err := f.bitmaps.h.CheckEviction(ctx, 0); err != nil {
+	if err := f.bitmaps.h.CheckEviction(ctx); err != nil {
 		return false, err
 	}
 	send := func(lastOffset string) (int64, error) {

@@ -146,7 +146,7 @@ func (c *Carts) Merge(ctx context.Context, subject, from string) error {
 	if err != nil {
 		return err
 	}
-	if err := c.h.CheckEviction(ctx, c.opts.TTL); err != nil {
+	if err := c.h.CheckEviction(ctx); err != nil {
 		return err
 	}
 	_, err = c.run(ctx, mergeScript, []string{key, c.h.Tag().Key(from)})
@@ -160,7 +160,7 @@ func (c *Carts) Expire(ctx context.Context, subject string, ttl time.Duration) (
 	if err != nil {
 		return false, err
 	}
-	if err := c.h.CheckEviction(ctx, ttl); err != nil {
+	if err := c.h.CheckEviction(ctx); err != nil {
 		return false, err
 	}
 	return c.h.Changed(ctx, c.h.Conn.B().Arbitrary("PEXPIRE").Keys(key).Args(base.Millis(ttl)).Build())
@@ -183,7 +183,7 @@ func (c *Carts) key(subject string, checks ...error) (string, error) {
 func (c *Carts) change(ctx context.Context, subject, item, how string, n int64) (int64, error) {
 	key, err := c.key(subject, check.NotEmpty("item", item))
 	if err == nil && n > 0 {
-		err = c.h.CheckEviction(ctx, c.opts.TTL)
+		err = c.h.CheckEviction(ctx)
 	}
 	if err != nil {
 		return 0, err

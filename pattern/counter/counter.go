@@ -130,7 +130,7 @@ func (c *Counter) write(ctx context.Context, subject, command string, amount int
 	if err != nil {
 		return 0, err
 	}
-	if err := c.h.CheckEviction(ctx, c.opts.Keep); err != nil {
+	if err := c.h.CheckEviction(ctx); err != nil {
 		return 0, err
 	}
 	reply, err := c.h.Strings(c.h.RunAt(ctx, addScript, c.calendar, at, func(span period.Span) (keys, args []string) {

@@ -76,8 +76,7 @@ func New[T any](db *relkey.DB, name string, opts Options) (*Feed[T], error) {
 // Add puts items at the front, the last of them foremost, and drops the oldest
 // beyond the cap. It takes up to 1,000 items, or 100 if the feed is Unique.
 //
-// It never drops what the subject's feed would keep under a higher MaxItems with which
-// it was written. That is a relkey.ErrSchema, until Trim has lowered the cap.
+// A subject's feed keeps the highest MaxItems that it was written with, until Trim lowers it.
 func (f *Feed[T]) Add(ctx context.Context, subject string, items ...T) error {
 	_, err := f.key(subject, check.Batch("items", len(items)))
 	if err != nil || len(items) == 0 {
@@ -86,7 +85,7 @@ func (f *Feed[T]) Add(ctx context.Context, subject string, items ...T) error {
 	if f.opts.Unique && len(items) > maxUniqueBatch {
 		return f.h.Errorf(fault.ErrLimit, "items: one call takes at most %d when Unique, got %d", maxUniqueBatch, len(items))
 	}
-	if err := f.h.CheckEviction(ctx, f.opts.TTL); err != nil {
+	if err := f.h.CheckEviction(ctx); err != nil {
 		return err
 	}
 	args := []string{base.Int(f.limit()), strconv.FormatBool(f.opts.Unique), base.Millis(f.opts.TTL)}
@@ -97,16 +96,8 @@ func (f *Feed[T]) Add(ctx context.Context, subject string, items ...T) error {
 		}
 		args = append(args, text)
 	}
-	higher, err := f.h.RunInt(ctx, addScript, f.keys(subject), args...)
-	if higher == 0 {
-		return err
-	}
-	stored := base.Int(higher)
-	if higher == historyCap {
-		stored = "Unlimited"
-	}
-	return f.h.Errorf(fault.ErrSchema, "%q was stored with MaxItems %s, and %d would drop items; use that, or Trim it",
-		subject, stored, f.opts.MaxItems)
+	_, err = f.h.Run(ctx, addScript, f.keys(subject), args...)
+	return err
 }
 
 // Trim lowers the cap of the subject's feed to MaxItems, and drops the items beyond it.

@@ -146,7 +146,7 @@ func (b *Board) write(ctx context.Context, how, member, arg string, n float64) (
 	if math.Abs(n) > maxScore {
 		return Entry{}, b.h.Errorf(fault.ErrLimit, "%s %v is beyond ±%d, where whole numbers are exact", arg, n, int64(maxScore))
 	}
-	if err := b.h.CheckEviction(ctx, b.opts.Keep); err != nil {
+	if err := b.h.CheckEviction(ctx); err != nil {
 		return Entry{}, err
 	}
 	entries, err := b.entries(b.run(ctx, writeScript, how, member, formatScore(n)))

@@ -142,7 +142,7 @@ func (l *Locker) attempt(ctx context.Context, subject string, script *conn.KeyJo
 	if err := ctx.Err(); err != nil {
 		return nil, 0, l.h.Wrap(err)
 	}
-	if err := l.h.CheckEviction(ctx, 0); err != nil {
+	if err := l.h.CheckEviction(ctx); err != nil {
 		return nil, 0, err
 	}
 	tag := l.h.Tag(subject)

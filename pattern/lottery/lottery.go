@@ -79,7 +79,7 @@ func (l *Lottery) Enter(ctx context.Context, entrant string) (bool, error) {
 	if err := l.h.Check(check.NotEmpty("entrant", entrant)); err != nil {
 		return false, err
 	}
-	if err := l.h.CheckEviction(ctx, l.opts.TTL); err != nil {
+	if err := l.h.CheckEviction(ctx); err != nil {
 		return false, err
 	}
 	entered, err := l.h.RunInt(ctx, enterScript, l.keys(), base.Millis(l.opts.TTL), entrant)
@@ -138,7 +138,7 @@ func (l *Lottery) Draw(ctx context.Context, draw string, n int) (Result, error) 
 	if err := l.h.Check(check.NotEmpty("draw", draw), check.Positive("n", n), check.Batch("n", n)); err != nil {
 		return Result{}, err
 	}
-	if err := l.h.CheckEviction(ctx, l.opts.TTL); err != nil {
+	if err := l.h.CheckEviction(ctx); err != nil {
 		return Result{}, err
 	}
 	args := []string{base.Millis(l.opts.TTL), draw, strconv.FormatBool(l.opts.KeepWinners)}

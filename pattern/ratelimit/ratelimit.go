@@ -181,7 +181,7 @@ func (l *Limiter) decide(ctx context.Context, subject string, n int64, record bo
 	}
 	if !record {
 		ctx, n = base.Outside(ctx), -n
-	} else if err := l.h.CheckEviction(ctx, 0); err != nil {
+	} else if err := l.h.CheckEviction(ctx); err != nil {
 		return Result{}, err
 	}
 	tag := l.h.Tag(subject)

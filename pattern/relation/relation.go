@@ -79,7 +79,7 @@ func (r *Relation) Add(ctx context.Context, from, to string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if err := r.h.CheckEviction(ctx, 0); err != nil {
+	if err := r.h.CheckEviction(ctx); err != nil {
 		return false, err
 	}
 	added, err := r.run(ctx, addScript, []string{r.From(from).key(), r.To(to).key()}, from, to)

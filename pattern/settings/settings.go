@@ -209,7 +209,7 @@ func (s *Settings[T]) write(ctx context.Context, subject string, expected, pairs
 	if err != nil {
 		return false, err
 	}
-	if err := s.h.CheckEviction(ctx, s.ttl); err != nil {
+	if err := s.h.CheckEviction(ctx); err != nil {
 		return false, err
 	}
 	args := append([]string{base.Millis(s.ttl), strconv.Itoa(len(expected))}, expected...)

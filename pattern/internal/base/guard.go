@@ -2,7 +2,6 @@ package base
 
 import (
 	"context"
-	"time"
 
 	"github.com/relkey/relkey/internal/conn"
 	"github.com/relkey/relkey/internal/core"
@@ -23,12 +22,8 @@ func (h *Handle) CheckWrite(ctx context.Context) error {
 // and for others that are harmless to repeat and need not be taken back.
 func Outside(ctx context.Context) context.Context { return core.WithoutTransaction(ctx) }
 
-// CheckEviction refuses a server that can evict data with the given TTL, where zero
-// is none. Calls that store data make this check. Those that read or remove it do
-// not, so that such a server can be emptied.
-func (h *Handle) CheckEviction(ctx context.Context, ttl time.Duration) error {
-	if ttl == 0 {
-		return h.Wrap(h.Conn.RefuseEviction(ctx, conn.EvictsAll, "this pattern"))
-	}
-	return h.Wrap(h.Conn.RefuseEviction(ctx, conn.EvictsExpiring, "a pattern with a TTL or Keep"))
+// CheckEviction refuses a server that can evict any key. Calls that store data make this
+// check. Those that read or remove it do not, so that such a server can be emptied.
+func (h *Handle) CheckEviction(ctx context.Context) error {
+	return h.Wrap(h.Conn.RefuseEviction(ctx, conn.EvictsAll, "this pattern"))
 }

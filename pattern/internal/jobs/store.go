@@ -98,7 +98,7 @@ func (s *Store[T]) Push(ctx context.Context, values []T) ([]string, error) {
 	if err := s.Check(check.Batch("values", len(values))); err != nil || len(values) == 0 {
 		return nil, err
 	}
-	if err := s.CheckEviction(ctx, 0); err != nil {
+	if err := s.CheckEviction(ctx); err != nil {
 		return nil, err
 	}
 	ids := make([]string, len(values))
@@ -130,7 +130,7 @@ func (s *Store[T]) Put(ctx context.Context, id string, when Schedule, value T) e
 	if err != nil {
 		return s.Wrap(err)
 	}
-	if err := s.CheckEviction(ctx, 0); err != nil {
+	if err := s.CheckEviction(ctx); err != nil {
 		return err
 	}
 	at := ""
