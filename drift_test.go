@@ -212,7 +212,8 @@ func TestUpdateKeepsJSONMembersThatItDoesNotKnow(t *testing.T) {
 			ok(t, write(&row[oldProfile]{1, 0, oldProfile{name}}))
 			equal(t, must(newer.Get(ctx, 1)).Profile, newProfile{name, 30})
 		}
-		fails(t, older.Update(ctx, &row[oldProfile]{ID: 1}, relkey.If(relkey.Eq("version", 9))), relkey.ErrConflict, "version")
+		stale := relkey.If(relkey.Eq("version", 9))
+		fails(t, older.Update(ctx, &row[oldProfile]{ID: 1}, stale), relkey.ErrConflict, "version")
 		fails(t, older.Update(ctx, &row[oldProfile]{ID: 2}), relkey.ErrNotFound)
 		equal(t, must(older.Upsert(ctx, &row[oldProfile]{ID: 2})), true)
 		equal(t, traced(func(ctx context.Context) { ok(t, older.Update(ctx, &row[oldProfile]{ID: 2})) }).RoundTrips(), 1)

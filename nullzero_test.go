@@ -168,7 +168,8 @@ func TestEmptyConditionsNeedEveryRow(t *testing.T) {
 	equal(t, must(table.Where(relkey.HasPrefix("name", "")).EveryRow().Delete(ctx)), 4)
 
 	l := newLibrary(t, db)
-	for _, c := range []relkey.Condition{l.tagged.HasNone(), l.tagged.HasAll(), relkey.Not(l.tagged.HasWhere(relkey.Or()))} {
+	unrelated := relkey.Not(l.tagged.HasWhere(relkey.Or()))
+	for _, c := range []relkey.Condition{l.tagged.HasNone(), l.tagged.HasAll(), unrelated} {
 		fails(t, errOf(l.books.Where(c).Delete(ctx)), relkey.ErrInvalid, "EveryRow")
 	}
 	places := define[keyed[*relkey.Point]](t, db, "place")

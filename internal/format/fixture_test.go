@@ -65,6 +65,7 @@ func TestWriteFixture(t *testing.T) {
 	for path, text := range map[string]string{plainFixture: record(t, plain), shopFixture: record(t, shop), unfinishedFixture: unfinished.String()} {
 		must(0, os.WriteFile(unreleased(path), []byte(text), 0o644))
 	}
+	must(0, os.WriteFile(retiredFixture, []byte(recordRetired(t)), 0o644))
 }
 
 // record returns all keys of a server as a fixture. A table's lease is left out, as if it had run out.
