@@ -65,183 +65,28 @@ linters:
         - name: file-length-limit
           arguments: [{max: 500}]
     depguard:
-      # One rule for each layer, lowest first. It lists what the layer may import
-      # from this module.
+      # Imports point down the folders of internal/. Each rule denies the layers above its own.
       rules:
-        fault:
-          list-mode: lax
-          files: ["**/internal/fault/**", "**/internal/wait/**", "!$test"]
-          allow:
-            - github.com/relkey/relkey/internal/fault
-          deny: &upward
-            - pkg: github.com/relkey/relkey
-              desc: imports point down the layers
         base:
-          list-mode: lax
-          files: ["**/internal/value/**", "**/internal/schema/**", "**/internal/keys/**", "**/internal/conn/**", "!$test"]
-          allow:
-            - github.com/relkey/relkey/internal/fault
-            - github.com/relkey/relkey/internal/wait
-            - github.com/relkey/relkey/internal/value
-            - github.com/relkey/relkey/internal/schema
-            - github.com/relkey/relkey/internal/keys
-            - github.com/relkey/relkey/internal/conn
-          deny: *upward
-        storage:
-          list-mode: lax
-          files: ["**/internal/store/**", "**/internal/geosearch/**", "!$test"]
-          allow:
-            - github.com/relkey/relkey/internal/fault
-            - github.com/relkey/relkey/internal/wait
-            - github.com/relkey/relkey/internal/value
-            - github.com/relkey/relkey/internal/schema
-            - github.com/relkey/relkey/internal/keys
-            - github.com/relkey/relkey/internal/conn
-            - github.com/relkey/relkey/internal/geosearch
-            - github.com/relkey/relkey/internal/store
-          deny: *upward
-        catalog:
-          list-mode: lax
-          files: ["**/internal/catalog/**", "!$test"]
-          allow:
-            - github.com/relkey/relkey/internal/fault
-            - github.com/relkey/relkey/internal/wait
-            - github.com/relkey/relkey/internal/value
-            - github.com/relkey/relkey/internal/schema
-            - github.com/relkey/relkey/internal/keys
-            - github.com/relkey/relkey/internal/conn
-            - github.com/relkey/relkey/internal/geosearch
-            - github.com/relkey/relkey/internal/store
-            - github.com/relkey/relkey/internal/catalog
-          deny: *upward
-        upkeep:
-          list-mode: lax
-          files: ["**/internal/verify/**", "**/internal/adopt/**", "**/internal/keyspace/**", "**/internal/doctor/**", "!$test"]
-          allow:
-            - github.com/relkey/relkey/internal/fault
-            - github.com/relkey/relkey/internal/wait
-            - github.com/relkey/relkey/internal/value
-            - github.com/relkey/relkey/internal/schema
-            - github.com/relkey/relkey/internal/keys
-            - github.com/relkey/relkey/internal/conn
-            - github.com/relkey/relkey/internal/geosearch
-            - github.com/relkey/relkey/internal/store
-            - github.com/relkey/relkey/internal/catalog
-            - github.com/relkey/relkey/internal/verify
-            - github.com/relkey/relkey/internal/adopt
-            - github.com/relkey/relkey/internal/keyspace
-            - github.com/relkey/relkey/internal/doctor
-          deny: *upward
-        transactions:
-          list-mode: lax
-          files: ["**/internal/txn/**", "!$test"]
-          allow:
-            - github.com/relkey/relkey/internal/fault
-            - github.com/relkey/relkey/internal/wait
-            - github.com/relkey/relkey/internal/value
-            - github.com/relkey/relkey/internal/schema
-            - github.com/relkey/relkey/internal/keys
-            - github.com/relkey/relkey/internal/conn
-            - github.com/relkey/relkey/internal/geosearch
-            - github.com/relkey/relkey/internal/store
-            - github.com/relkey/relkey/internal/catalog
-            - github.com/relkey/relkey/internal/txn
-          deny: *upward
-        queries:
-          list-mode: lax
-          files: ["**/internal/query/**", "!$test"]
-          allow:
-            - github.com/relkey/relkey/internal/fault
-            - github.com/relkey/relkey/internal/wait
-            - github.com/relkey/relkey/internal/value
-            - github.com/relkey/relkey/internal/schema
-            - github.com/relkey/relkey/internal/keys
-            - github.com/relkey/relkey/internal/conn
-            - github.com/relkey/relkey/internal/geosearch
-            - github.com/relkey/relkey/internal/store
-            - github.com/relkey/relkey/internal/catalog
-            - github.com/relkey/relkey/internal/txn
-            - github.com/relkey/relkey/internal/query
-          deny: *upward
-        core:
-          list-mode: lax
-          files: ["**/internal/core/**", "!$test"]
-          allow:
-            - github.com/relkey/relkey/internal/fault
-            - github.com/relkey/relkey/internal/wait
-            - github.com/relkey/relkey/internal/value
-            - github.com/relkey/relkey/internal/schema
-            - github.com/relkey/relkey/internal/keys
-            - github.com/relkey/relkey/internal/conn
-            - github.com/relkey/relkey/internal/geosearch
-            - github.com/relkey/relkey/internal/store
-            - github.com/relkey/relkey/internal/catalog
-            - github.com/relkey/relkey/internal/txn
-            - github.com/relkey/relkey/internal/query
-            - github.com/relkey/relkey/internal/core
-          deny: *upward
-        sql:
-          list-mode: lax
-          files: ["**/internal/sqlfront/**", "!$test"]
-          allow:
-            - github.com/relkey/relkey/internal/fault
-            - github.com/relkey/relkey/internal/wait
-            - github.com/relkey/relkey/internal/value
-            - github.com/relkey/relkey/internal/schema
-            - github.com/relkey/relkey/internal/keys
-            - github.com/relkey/relkey/internal/conn
-            - github.com/relkey/relkey/internal/geosearch
-            - github.com/relkey/relkey/internal/store
-            - github.com/relkey/relkey/internal/catalog
-            - github.com/relkey/relkey/internal/txn
-            - github.com/relkey/relkey/internal/query
-            - github.com/relkey/relkey/internal/core
-            - github.com/relkey/relkey/internal/sqlfront
-          deny: *upward
-        moving-data:
-          list-mode: lax
-          files: ["**/internal/transfer/**", "**/internal/follow/**", "**/internal/rowtext/**", "!$test"]
-          allow:
-            - github.com/relkey/relkey/internal/fault
-            - github.com/relkey/relkey/internal/wait
-            - github.com/relkey/relkey/internal/value
-            - github.com/relkey/relkey/internal/schema
-            - github.com/relkey/relkey/internal/keys
-            - github.com/relkey/relkey/internal/conn
-            - github.com/relkey/relkey/internal/geosearch
-            - github.com/relkey/relkey/internal/store
-            - github.com/relkey/relkey/internal/catalog
-            - github.com/relkey/relkey/internal/txn
-            - github.com/relkey/relkey/internal/query
-            - github.com/relkey/relkey/internal/core
-            - github.com/relkey/relkey/internal/sqlfront
-            - github.com/relkey/relkey/internal/rowtext
-            - github.com/relkey/relkey/internal/transfer
-            - github.com/relkey/relkey/internal/follow
-          deny: *upward
-        web:
-          files: ["**/internal/web/**"]
+          files: ["**/internal/base/**", "!**/pattern/**", "!$test"]
           deny:
-            - pkg: github.com/relkey/relkey/internal/cli
-              desc: imports point down the layers
-            - pkg: github.com/spf13/cobra
-              desc: only internal/cli reads flags
-        public:
-          files: ["!**/internal/cli/**", "!**/internal/web/**", "!**/cmd/**", "!$test"]
-          deny:
-            - pkg: github.com/relkey/relkey/internal/cli
-              desc: only programs import it
-            - pkg: github.com/relkey/relkey/internal/web
-              desc: only programs import it
-            - pkg: github.com/spf13/cobra
-              desc: only programs import it
-        parser:
-          files: ["!**/internal/sqlfront/**"]
-          deny:
-            - pkg: github.com/pingcap/tidb
-              desc: only internal/sqlfront imports the parser
-        engine:
-          files: ["!**/embedded/**", "!$test"]
-          deny:
-            - pkg: github.com/alicebob/miniredis
-              desc: only embedded imports the engine
+            - &redis {pkg: github.com/relkey/relkey/internal/redis}
+            - &storage {pkg: github.com/relkey/relkey/internal/storage}
+            - &query {pkg: github.com/relkey/relkey/internal/query}
+            - &core {pkg: github.com/relkey/relkey/internal/core}
+            - &sql {pkg: github.com/relkey/relkey/internal/sql}
+            - &admin {pkg: github.com/relkey/relkey/internal/admin}
+            - &move {pkg: github.com/relkey/relkey/internal/move}
+            - &public {pkg: github.com/relkey/relkey$}
+        redis: {files: ["**/internal/redis/**", "!$test"], deny: [*storage, *query, *core, *sql, *admin, *move, *public]}
+        storage: {files: ["**/internal/storage/**", "!$test"], deny: [*query, *core, *sql, *admin, *move, *public]}
+        query: {files: ["**/internal/query/**", "!$test"], deny: [*core, *sql, *admin, *move, *public]}
+        core: {files: ["**/internal/core/**", "!$test"], deny: [*sql, *admin, *move, *public]}
+        sql: {files: ["**/internal/sql/**", "!$test"], deny: [*admin, *move, *public]}
+        admin: {files: ["**/internal/admin/**", "!$test"], deny: [*move, *public]}
+        move: {files: ["**/internal/move/**", "!$test"], deny: [*public]}
+        app:
+          files: ["!**/internal/app/**", "!**/cmd/**", "!$test"]
+          deny: [{pkg: github.com/relkey/relkey/internal/app}, {pkg: github.com/spf13/cobra}]
+        parser: {files: ["!**/internal/sql/**"], deny: [{pkg: github.com/pingcap/tidb}]}
+        engine: {files: ["!**/embedded/**", "!$test"], deny: [{pkg: github.com/alicebob/miniredis}]}

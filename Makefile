@@ -18,7 +18,7 @@ dist:
 
 # For a release: records its exported names and flags in api/, which later ones are held to.
 api:
-	RELKEY_TEST_RECORD=1 go test -count=1 -run RecordedAPI ./internal/apitest ./internal/cli
+	RELKEY_TEST_RECORD=1 go test -count=1 -run RecordedAPI ./tests/api ./internal/app/cli
 
 # Installs missing servers where it can, then runs every test. The tests start
 # their own servers, on free loopback ports.

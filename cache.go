@@ -3,8 +3,8 @@ package relkey
 import (
 	"reflect"
 
-	"github.com/relkey/relkey/internal/conn"
-	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/redis/conn"
 )
 
 // getCached is Get through the cache. Its result may be shared, and is only to be copied.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/store"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/storage/store"
 )
 
 // Clause is a part of a write. A call refuses, with ErrInvalid, those that it has

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/value"
 )
 
 // Condition selects rows for [Query.Where] and [If]. Text compares by its

@@ -5,8 +5,8 @@ import (
 	"crypto/tls"
 	"time"
 
+	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/core"
-	"github.com/relkey/relkey/internal/fault"
 )
 
 // DB is an open database. It is safe for concurrent use, and meant to be shared.

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/relkey/relkey/internal/catalog"
-	"github.com/relkey/relkey/internal/conn"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/core"
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/mapping"
-	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/query/mapping"
+	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/internal/storage/catalog"
 )
 
 // Define returns the named table with rows of the struct type T, and creates it if

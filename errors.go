@@ -1,6 +1,6 @@
 package relkey
 
-import "github.com/relkey/relkey/internal/fault"
+import "github.com/relkey/relkey/internal/base/fault"
 
 // The kinds of failure, for errors.Is.
 var (

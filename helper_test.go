@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/relkey/relkey"
-	"github.com/relkey/relkey/internal/conn"
 	"github.com/relkey/relkey/internal/core"
-	"github.com/relkey/relkey/internal/servertest"
-	"github.com/relkey/relkey/internal/tabletest"
+	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/internal/testkit/servertest"
+	"github.com/relkey/relkey/internal/testkit/tabletest"
 )
 
 func TestMain(m *testing.M) { servertest.Main(m) }

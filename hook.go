@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/relkey/relkey/internal/conn"
+	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/core"
-	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/redis/conn"
 )
 
 // Event describes a call that has ended.

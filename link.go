@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/store"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/storage/store"
 )
 
 // Link relates the row of A with a key to the rows of B with the other keys, all or

@@ -4,11 +4,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/relkey/relkey/internal/keys"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/storage/keys"
 )
 
 // Load returns, for each of the rows, its related rows in the order of their keys.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/relkey/relkey"
-	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 )
 
 func TestReadsReportARowWhoseKeyHasGone(t *testing.T) {

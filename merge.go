@@ -3,8 +3,8 @@ package relkey
 import (
 	"slices"
 
-	"github.com/relkey/relkey/internal/store"
-	"github.com/relkey/relkey/internal/txn"
+	"github.com/relkey/relkey/internal/storage/store"
+	"github.com/relkey/relkey/internal/storage/txn"
 )
 
 // applyMerging is applyGuarded for the update of a struct, and the operations behind it.

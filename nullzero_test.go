@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
-	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 )
 
 type tally struct {

@@ -6,10 +6,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/relkey/relkey/internal/cursor"
-	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/query/paging"
 )
 
 // Page is a stretch of a query's rows.
@@ -68,8 +68,8 @@ func (s selection) page(c call, size int, from string) (page Page[[]value.Value]
 	return page, nil
 }
 
-func (s *selection) cursorOrder(b *binding) (cursor.Order, error) {
-	order := cursor.Order{Name: b.Table.Stored}
+func (s *selection) cursorOrder(b *binding) (paging.Order, error) {
+	order := paging.Order{Name: b.Table.Stored}
 	for _, t := range s.order {
 		position, err := t.position(b)
 		if err != nil {
@@ -87,7 +87,7 @@ func (s *selection) cursorOrder(b *binding) (cursor.Order, error) {
 
 // readFrom returns the rows beyond a place, nearest first. Each has the struct's
 // values, then those of the order.
-func (s selection) readFrom(c call, place cursor.Place) (rows [][]value.Value, err error) {
+func (s selection) readFrom(c call, place paging.Place) (rows [][]value.Value, err error) {
 	for i := range s.order {
 		s.order[i].desc = s.order[i].desc != place.Backward
 	}

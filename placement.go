@@ -3,8 +3,8 @@ package relkey
 import (
 	"slices"
 
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
 )
 
 // WithGroup keeps the table in the hash slot of a named group, so that on Redis

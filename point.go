@@ -1,8 +1,8 @@
 package relkey
 
 import (
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/value"
 )
 
 // Point is a position on the globe, in degrees. A field of this type is a POINT

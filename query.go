@@ -3,11 +3,11 @@ package relkey
 import (
 	"slices"
 
-	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/exec"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/value"
 )
 
 // Query describes some rows of a table. It is a value: each method that refines it

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/relkey/relkey"
-	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 )
 
 // walkPages follows the cursors to the last page and back to the first.

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/query/exec"
-	"github.com/relkey/relkey/internal/schema"
 )
 
 // Get returns the row with a key, or ErrNotFound.

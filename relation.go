@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/relkey/relkey/internal/catalog"
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/mapping"
-	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/query/mapping"
+	"github.com/relkey/relkey/internal/storage/catalog"
 )
 
 // Relation leads from each row of a table of A to some rows of a table of B. Make

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/relkey/relkey/internal/conn"
 	"github.com/relkey/relkey/internal/core"
+	"github.com/relkey/relkey/internal/redis/conn"
 )
 
 // WithSentinel takes the URL's address for that of a Sentinel, and follows the

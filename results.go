@@ -6,12 +6,12 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/exec"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/store"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/storage/store"
 )
 
 // firstCapacity is the most rows that a result makes room for before it has any.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"iter"
 
+	"github.com/relkey/relkey/internal/admin/keyspace"
 	"github.com/relkey/relkey/internal/core"
-	"github.com/relkey/relkey/internal/keyspace"
 )
 
 // Scan yields the names of the server's keys that match a glob such as "user:*",

@@ -11,15 +11,15 @@ import (
 
 	"github.com/relkey/relkey"
 	"github.com/relkey/relkey/internal/core"
-	"github.com/relkey/relkey/internal/sqlfront"
-	"github.com/relkey/relkey/internal/sqlfront/script"
-	"github.com/relkey/relkey/internal/tabletest"
+	"github.com/relkey/relkey/internal/sql/frontend"
+	"github.com/relkey/relkey/internal/sql/script"
+	"github.com/relkey/relkey/internal/testkit/tabletest"
 )
 
 // runSQL runs statements, and returns the rows of the last with their values joined by |.
 func runSQL(t *testing.T, db *relkey.DB, statements ...string) (rows []string) {
 	t.Helper()
-	session := sqlfront.NewEngine((*core.DB)(db)).Session()
+	session := frontend.NewEngine((*core.DB)(db)).Session()
 	defer session.Close()
 	for _, statement := range statements {
 		result, err := session.Run(ctx, script.Text(statement))

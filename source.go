@@ -4,15 +4,15 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/relkey/relkey/internal/catalog"
-	"github.com/relkey/relkey/internal/conn"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/core"
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/mapping"
 	"github.com/relkey/relkey/internal/query/exec"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/store"
-	"github.com/relkey/relkey/internal/txn"
+	"github.com/relkey/relkey/internal/query/mapping"
+	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/internal/storage/catalog"
+	"github.com/relkey/relkey/internal/storage/store"
+	"github.com/relkey/relkey/internal/storage/txn"
 )
 
 // source is a struct and its table: what a Table shares with its views and queries.

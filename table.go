@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/relkey/relkey/internal/catalog"
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/mapping"
-	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/query/mapping"
+	"github.com/relkey/relkey/internal/storage/catalog"
 )
 
 // Table is a table whose rows are values of the struct type T. Make one with

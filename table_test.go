@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
-	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 )
 
 func TestUpsertChangesOnlyTheRowWithItsKey(t *testing.T) {

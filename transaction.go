@@ -3,10 +3,10 @@ package relkey
 import (
 	"context"
 
+	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/core"
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/store"
-	"github.com/relkey/relkey/internal/txn"
+	"github.com/relkey/relkey/internal/storage/store"
+	"github.com/relkey/relkey/internal/storage/txn"
 )
 
 // Transact runs fn in a transaction, which every call on a table, query or

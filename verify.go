@@ -3,8 +3,8 @@ package relkey
 import (
 	"context"
 
+	"github.com/relkey/relkey/internal/admin/verify"
 	"github.com/relkey/relkey/internal/core"
-	"github.com/relkey/relkey/internal/verify"
 )
 
 // Problem is one piece of damage that [DB.Verify] or [DB.Repair] has found.

@@ -7,11 +7,11 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/mapping"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/store"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/query/mapping"
+	"github.com/relkey/relkey/internal/storage/store"
 )
 
 // Insert adds a row. The struct then holds what was stored: its id, the times that

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 )
 
 func TestMain(m *testing.M) { servertest.Main(m) }

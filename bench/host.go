@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 )
 
 // ctx is the context of every call. An interrupt ends the program instead.

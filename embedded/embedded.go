@@ -15,8 +15,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/relkey/relkey/internal/conn"
-	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/redis/conn"
 )
 
 func init() {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/redis/rueidis"
 
-	"github.com/relkey/relkey/internal/conn"
-	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 )
 
 func TestMain(m *testing.M) { servertest.Main(m) }

@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/relkey/relkey/internal/conn"
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 )
 
 func newFile(t *testing.T) (path string, c *conn.Conn) {

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/relkey/relkey/internal/core"
-	"github.com/relkey/relkey/internal/sqlfront"
-	"github.com/relkey/relkey/internal/sqlfront/script"
+	"github.com/relkey/relkey/internal/sql/frontend"
+	"github.com/relkey/relkey/internal/sql/script"
 )
 
 // BenchmarkFile shows how a file's costs grow with its rows.
@@ -21,7 +21,7 @@ func BenchmarkFile(b *testing.B) {
 		b.Run(fmt.Sprint(rows), func(b *testing.B) {
 			ctx, path := b.Context(), filepath.Join(b.TempDir(), "data.resp")
 			db := must(core.Open(ctx, "file:"+path, core.Options{}))
-			session := sqlfront.NewEngine(db).Session()
+			session := frontend.NewEngine(db).Session()
 			if err := db.Conn().Bulk(ctx, func(ctx context.Context) error { fillUsers(ctx, session, rows); return nil }); err != nil {
 				b.Fatal(err)
 			}
@@ -47,7 +47,7 @@ func BenchmarkFile(b *testing.B) {
 	}
 }
 
-func fillUsers(ctx context.Context, session *sqlfront.Session, rows int) {
+func fillUsers(ctx context.Context, session *frontend.Session, rows int) {
 	run(ctx, session, "CREATE TABLE user (id INT PRIMARY KEY, email VARCHAR(60) UNIQUE, points INT, KEY (points))")
 	values := make([]string, 1000)
 	for first := 0; first < rows; first += len(values) {
@@ -58,7 +58,7 @@ func fillUsers(ctx context.Context, session *sqlfront.Session, rows int) {
 	}
 }
 
-func run(ctx context.Context, session *sqlfront.Session, sql string) {
+func run(ctx context.Context, session *frontend.Session, sql string) {
 	result := must(session.Run(ctx, script.Text(sql)))
 	defer result.Close()
 	for {

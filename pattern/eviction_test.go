@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
-	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 	pt "github.com/relkey/relkey/pattern/internal/patterntest"
 	"github.com/relkey/relkey/pattern/lock"
 	"github.com/relkey/relkey/pattern/ratelimit"

@@ -7,17 +7,17 @@ import (
 	"io"
 	"math"
 
+	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/core"
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/sqlfront"
-	"github.com/relkey/relkey/internal/sqlfront/script"
+	"github.com/relkey/relkey/internal/sql/frontend"
+	"github.com/relkey/relkey/internal/sql/script"
 )
 
 // conn is one session. It never returns driver.ErrBadConn, on which
 // database/sql would send a write again.
 type conn struct {
 	db      *core.DB
-	session *sqlfront.Session
+	session *frontend.Session
 	// release closes a client that this connection has to itself.
 	release func() error
 }
@@ -93,7 +93,7 @@ func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx
 // tx keeps the context of BeginTx, which database/sql says lasts until the commit.
 type tx struct {
 	ctx     context.Context
-	session *sqlfront.Session
+	session *frontend.Session
 }
 
 func (t tx) Commit() error { return t.session.Commit(t.ctx) }
@@ -104,8 +104,8 @@ func (t tx) Rollback() error {
 }
 
 type stmt struct {
-	session  *sqlfront.Session
-	prepared *sqlfront.Prepared
+	session  *frontend.Session
+	prepared *frontend.Prepared
 }
 
 func (s *stmt) Close() error  { return nil }
@@ -127,7 +127,7 @@ func numbered(args []driver.Value) []driver.NamedValue {
 	return named
 }
 
-func (s *stmt) run(ctx context.Context, args []driver.NamedValue) (*sqlfront.Result, error) {
+func (s *stmt) run(ctx context.Context, args []driver.NamedValue) (*frontend.Result, error) {
 	values, err := arguments(args)
 	if err != nil {
 		return nil, err

@@ -29,9 +29,9 @@ import (
 	"sync"
 
 	"github.com/relkey/relkey"
+	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/core"
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/sqlfront"
+	"github.com/relkey/relkey/internal/sql/frontend"
 )
 
 func init() { sql.Register("relkey", relkeyDriver{}) }
@@ -69,7 +69,7 @@ type connector struct {
 
 	mu     sync.Mutex
 	db     *core.DB
-	engine *sqlfront.Engine
+	engine *frontend.Engine
 	closed bool
 }
 
@@ -96,7 +96,7 @@ func newConnector(name string) (*connector, error) {
 	return c, nil
 }
 
-func (c *connector) attach(db *core.DB) { c.db, c.engine = db, sqlfront.NewEngine(db) }
+func (c *connector) attach(db *core.DB) { c.db, c.engine = db, frontend.NewEngine(db) }
 
 func (c *connector) Driver() driver.Driver { return relkeyDriver{} }
 

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
-	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 	"github.com/relkey/relkey/sqldriver"
 )
 

@@ -7,11 +7,11 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/relkey/relkey/internal/sqlfront"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/sql/frontend"
 )
 
-type rows struct{ result *sqlfront.Result }
+type rows struct{ result *frontend.Result }
 
 var (
 	_ driver.RowsColumnTypeDatabaseTypeName = rows{}

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 // CheckNamedValue lets through the whole range of uint64, which the default

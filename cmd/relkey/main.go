@@ -5,7 +5,7 @@ package main
 import (
 	"os"
 
-	"github.com/relkey/relkey/internal/cli"
+	"github.com/relkey/relkey/internal/app/cli"
 )
 
 func main() { os.Exit(cli.Main(os.Args[1:])) }

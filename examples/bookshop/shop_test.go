@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
-	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 	"github.com/relkey/relkey/pattern/timer"
 )
 

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/relkey/relkey/internal/catalog"
-	"github.com/relkey/relkey/internal/conn"
-	"github.com/relkey/relkey/internal/keys"
+	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/internal/storage/catalog"
+	"github.com/relkey/relkey/internal/storage/keys"
 )
 
 // clusterNamespace keeps all tables in one slot when the caller names no namespace.

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/txn"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/storage/txn"
 )
 
 // Transaction is one attempt of Transact. It is what the context carries.

@@ -11,7 +11,7 @@ import (
 	_ "time/tzdata"
 
 	"github.com/relkey/relkey"
-	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 	"github.com/relkey/relkey/pattern"
 	"github.com/relkey/relkey/pattern/activity"
 	pt "github.com/relkey/relkey/pattern/internal/patterntest"

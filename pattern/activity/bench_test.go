@@ -10,7 +10,7 @@ import (
 
 	"github.com/relkey/relkey"
 	"github.com/relkey/relkey/internal/core"
-	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 	"github.com/relkey/relkey/pattern/activity"
 	pt "github.com/relkey/relkey/pattern/internal/patterntest"
 )

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
-	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 	"github.com/relkey/relkey/pattern/cart"
 	pt "github.com/relkey/relkey/pattern/internal/patterntest"
 )

@@ -11,8 +11,8 @@ import (
 	"strconv"
 
 	"github.com/relkey/relkey"
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/geosearch"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/storage/geosearch"
 	"github.com/relkey/relkey/pattern/internal/base"
 	"github.com/relkey/relkey/pattern/internal/check"
 )

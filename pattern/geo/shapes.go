@@ -3,7 +3,7 @@ package geo
 import (
 	"strconv"
 
-	"github.com/relkey/relkey/internal/geosearch"
+	"github.com/relkey/relkey/internal/storage/geosearch"
 )
 
 // Point is a place on Earth in degrees. It converts to and from a table's

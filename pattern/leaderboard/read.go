@@ -5,7 +5,7 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/pattern/internal/check"
 )
 

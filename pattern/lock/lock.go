@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/relkey/relkey/internal/conn"
-	"github.com/relkey/relkey/internal/wait"
+	"github.com/relkey/relkey/internal/base/wait"
+	"github.com/relkey/relkey/internal/redis/conn"
 	"github.com/relkey/relkey/pattern/internal/base"
 )
 

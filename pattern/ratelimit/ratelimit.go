@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
-	"github.com/relkey/relkey/internal/conn"
-	"github.com/relkey/relkey/internal/keys"
-	"github.com/relkey/relkey/internal/wait"
+	"github.com/relkey/relkey/internal/base/wait"
+	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/internal/storage/keys"
 	"github.com/relkey/relkey/pattern/internal/base"
 	"github.com/relkey/relkey/pattern/internal/check"
 )

@@ -4,7 +4,7 @@ import (
 	"context"
 	"reflect"
 
-	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/base/fault"
 )
 
 // Field is one field, of type V, of the settings T.

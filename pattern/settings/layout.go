@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/relkey/relkey/internal/exactjson"
-	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/base/exactjson"
+	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/pattern/internal/check"
 	"github.com/relkey/relkey/pattern/internal/codec"
 )

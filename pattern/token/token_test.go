@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
-	"github.com/relkey/relkey/internal/conn"
-	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 	pt "github.com/relkey/relkey/pattern/internal/patterntest"
 	"github.com/relkey/relkey/pattern/token"
 )

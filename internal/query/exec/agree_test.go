@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/exec"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/servertest"
-	"github.com/relkey/relkey/internal/sqltest"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/testkit/servertest"
+	"github.com/relkey/relkey/internal/testkit/sqltest"
 )
 
 // variants are the indexes of tables that hold the same rows. The first has none.

@@ -5,9 +5,9 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/relkey/relkey/internal/servertest"
-	"github.com/relkey/relkey/internal/sqlfront/script"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/sql/script"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 )
 
 // BenchmarkPrepared runs prepared queries from 64 callers, beside the bare command for one row.

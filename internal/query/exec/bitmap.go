@@ -6,10 +6,10 @@ import (
 
 	"github.com/redis/rueidis"
 
-	"github.com/relkey/relkey/internal/keys"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/plan"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/storage/keys"
 )
 
 func (s *set) isBitmap() bool { return s.op == plan.SetLeaf && s.Kind == schema.Bitmap }

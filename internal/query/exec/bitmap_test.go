@@ -9,12 +9,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/exec"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/servertest"
-	"github.com/relkey/relkey/internal/sqlfront/script"
-	"github.com/relkey/relkey/internal/sqltest"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/sql/script"
+	"github.com/relkey/relkey/internal/testkit/servertest"
+	"github.com/relkey/relkey/internal/testkit/sqltest"
 )
 
 const bitmap = "COMMENT 'relkey: kind=bitmap'"

@@ -8,11 +8,11 @@ import (
 
 	"github.com/redis/rueidis"
 
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/keys"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/plan"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/storage/keys"
 )
 
 const (

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/relkey/relkey/internal/keys"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/plan"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/storage/keys"
 )
 
 // tuples returns the combinations of a path's leading values for one seed, leaving

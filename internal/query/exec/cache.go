@@ -7,10 +7,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/plan"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/store"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/storage/store"
 )
 
 const (

@@ -12,14 +12,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/exec"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/servertest"
-	"github.com/relkey/relkey/internal/sqlfront/script"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/sql/script"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 )
 
 var orderedKinds = []string{"", "COMMENT 'relkey: kind=score'"}

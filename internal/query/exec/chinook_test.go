@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/relkey/relkey/internal/servertest"
-	"github.com/relkey/relkey/internal/tabletest"
-	"github.com/relkey/relkey/internal/transfer"
+	"github.com/relkey/relkey/internal/move/transfer"
+	"github.com/relkey/relkey/internal/testkit/servertest"
+	"github.com/relkey/relkey/internal/testkit/tabletest"
 )
 
 func TestChinookQueriesGiveMariaDBsRows(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/redis/rueidis"
 
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/keys"
-	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/storage/keys"
 )
 
 // entry is a member of an index.

@@ -7,13 +7,13 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/servertest"
-	"github.com/relkey/relkey/internal/store"
-	"github.com/relkey/relkey/internal/tabletest"
-	"github.com/relkey/relkey/internal/value"
-	"github.com/relkey/relkey/internal/verify"
+	"github.com/relkey/relkey/internal/admin/verify"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/storage/store"
+	"github.com/relkey/relkey/internal/testkit/servertest"
+	"github.com/relkey/relkey/internal/testkit/tabletest"
 )
 
 // rowStorage has the table options under which rows are read in different ways.

@@ -6,12 +6,12 @@ import (
 	"context"
 	"time"
 
-	"github.com/relkey/relkey/internal/catalog"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/store"
-	"github.com/relkey/relkey/internal/txn"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/storage/catalog"
+	"github.com/relkey/relkey/internal/storage/store"
+	"github.com/relkey/relkey/internal/storage/txn"
 )
 
 // DefaultMemoryLimit is what a statement may hold in sorts, groups and hash tables

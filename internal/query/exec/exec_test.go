@@ -9,15 +9,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/relkey/relkey/internal/catalog"
-	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/exec"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/servertest"
-	"github.com/relkey/relkey/internal/sqlfront/script"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/sql/script"
+	"github.com/relkey/relkey/internal/storage/catalog"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 )
 
 func TestOnePlanServesAwkwardArguments(t *testing.T) {

@@ -5,12 +5,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/relkey/relkey/internal/conn"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/plan"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/store"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/internal/storage/store"
 )
 
 var explainColumns = []Column{{Name: "plan", Type: value.Type{Base: value.TypeText}}}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/query/plan"
-	"github.com/relkey/relkey/internal/schema"
 )
 
 // partitions says which partitions of a table some paths read, numbered as in keys.

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/relkey/relkey/internal/keys"
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/query/plan"
-	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/storage/keys"
 )
 
 // shownCommands is how many commands of one kind a plan lists.

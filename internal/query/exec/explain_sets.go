@@ -5,9 +5,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/relkey/relkey/internal/keys"
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/query/plan"
-	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/storage/keys"
 )
 
 // setText writes a set as a formula, and collects the queries that feed it.

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/plan"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/store"
-	"github.com/relkey/relkey/internal/txn"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/storage/store"
+	"github.com/relkey/relkey/internal/storage/txn"
 )
 
 func (w *writer) insert() error {

@@ -1,8 +1,8 @@
 package exec
 
 import (
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/query/plan"
-	"github.com/relkey/relkey/internal/schema"
 )
 
 func (r *run) join(n *plan.Join, s *seeds, emit sink) error {

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/query/plan"
-	"github.com/relkey/relkey/internal/schema"
 )
 
 // lookupsOnly reports whether a scan only gets rows by the values of one key.

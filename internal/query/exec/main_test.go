@@ -9,16 +9,16 @@ import (
 	"testing"
 
 	_ "github.com/relkey/relkey/embedded"
-	"github.com/relkey/relkey/internal/conn"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/exec"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/servertest"
-	"github.com/relkey/relkey/internal/sqlfront"
-	"github.com/relkey/relkey/internal/sqlfront/script"
-	"github.com/relkey/relkey/internal/tabletest"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/internal/sql/frontend"
+	"github.com/relkey/relkey/internal/sql/script"
+	"github.com/relkey/relkey/internal/testkit/servertest"
+	"github.com/relkey/relkey/internal/testkit/tabletest"
 )
 
 func TestMain(m *testing.M) { servertest.Main(m) }
@@ -27,8 +27,8 @@ func TestMain(m *testing.M) { servertest.Main(m) }
 type client struct {
 	testing.TB
 	db      *core.DB
-	engine  *sqlfront.Engine
-	session *sqlfront.Session
+	engine  *frontend.Engine
+	session *frontend.Session
 	// partitions, if set, is the number that spread gives to tables.
 	partitions int
 }
@@ -45,7 +45,7 @@ func connect(t testing.TB, url, namespace string) *client {
 }
 
 func clientOf(t testing.TB, db *core.DB) *client {
-	return (&client{TB: t, db: db, engine: sqlfront.NewEngine(db)}).twin()
+	return (&client{TB: t, db: db, engine: frontend.NewEngine(db)}).twin()
 }
 
 // twin is another session on the same tables.

@@ -7,9 +7,9 @@ package exec
 import (
 	"slices"
 
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 // memory is what a statement may hold in sorts, groups and hash tables.

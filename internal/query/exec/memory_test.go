@@ -9,13 +9,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/servertest"
-	"github.com/relkey/relkey/internal/sqlfront/script"
-	"github.com/relkey/relkey/internal/store"
-	"github.com/relkey/relkey/internal/value"
-	"github.com/relkey/relkey/internal/verify"
+	"github.com/relkey/relkey/internal/admin/verify"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/sql/script"
+	"github.com/relkey/relkey/internal/storage/store"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 )
 
 const megabyte = 1 << 20

@@ -8,7 +8,7 @@ import (
 
 	"github.com/redis/rueidis"
 
-	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/base/schema"
 )
 
 // across returns cursors that read in one order what open gives for each partition in reach.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 // keepOrder deals with rows that changed between the reading of their entries and

@@ -5,11 +5,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/relkey/relkey/internal/geosearch"
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/plan"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/store"
+	"github.com/relkey/relkey/internal/storage/geosearch"
+	"github.com/relkey/relkey/internal/storage/store"
 )
 
 // A geo index measures on a slightly larger sphere than SQL does, from points that

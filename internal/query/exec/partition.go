@@ -3,8 +3,8 @@ package exec
 import (
 	"slices"
 
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/query/plan"
-	"github.com/relkey/relkey/internal/schema"
 )
 
 // reach lists in order the positions of the partitions that a read goes to. It is nil

@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/exec"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/servertest"
-	"github.com/relkey/relkey/internal/tabletest"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/testkit/servertest"
+	"github.com/relkey/relkey/internal/testkit/tabletest"
 )
 
 // spread partitions tables that have been filled, if the client is one that does so.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 )
 
 var update = flag.Bool("update", false, "rewrite the files in testdata with what the statements give")

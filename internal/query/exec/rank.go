@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/store"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/storage/store"
 )
 
 // Rank returns 1 plus the number of rows that come strictly before a row in the

@@ -4,12 +4,12 @@ import (
 	"context"
 	"slices"
 
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/plan"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/store"
-	"github.com/relkey/relkey/internal/txn"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/storage/store"
+	"github.com/relkey/relkey/internal/storage/txn"
 )
 
 // batchSize is the most frames that a node hands on at once, and the most members

@@ -3,8 +3,8 @@ package exec
 import (
 	"slices"
 
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/query/plan"
-	"github.com/relkey/relkey/internal/schema"
 )
 
 const (

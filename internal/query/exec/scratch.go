@@ -3,7 +3,7 @@ package exec
 import (
 	"sync"
 
-	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/base/schema"
 )
 
 // scratch is the memory that a run works in. A page of rows is mostly copies that

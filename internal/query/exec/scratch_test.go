@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/relkey/relkey/internal/servertest"
-	"github.com/relkey/relkey/internal/sqlfront"
-	"github.com/relkey/relkey/internal/sqlfront/script"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/sql/frontend"
+	"github.com/relkey/relkey/internal/sql/script"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 )
 
 // Results share pooled memory, one after the other. Several are open here at once,
@@ -24,7 +24,7 @@ func TestRowsOutliveTheirResultAndOtherQueries(t *testing.T) {
 	const read = 5
 	kept := map[int][][]value.Value{}
 	for round := range 4 {
-		results := map[int]*sqlfront.Result{}
+		results := map[int]*frontend.Result{}
 		for i, sql := range queries {
 			first := 1 + 10*round + i
 			res, err := c.twin().session.Run(t.Context(), script.Text(sql), value.Int(int64(first)))

@@ -3,7 +3,7 @@ package exec
 import (
 	"strconv"
 
-	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/base/schema"
 )
 
 // seenRows remembers the keys that have been yielded for each seed. Integers are

@@ -6,9 +6,9 @@ import (
 
 	"github.com/redis/rueidis"
 
-	"github.com/relkey/relkey/internal/keys"
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/query/plan"
-	"github.com/relkey/relkey/internal/schema"
+	"github.com/relkey/relkey/internal/storage/keys"
 )
 
 // algebraLimit is the most members that one SINTER, SUNION or SDIFF may have to

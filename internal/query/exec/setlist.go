@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/plan"
-	"github.com/relkey/relkey/internal/value"
 )
 
 // list hands the members of a measured set to visit, each once, until that returns false.

@@ -3,9 +3,9 @@ package exec
 import (
 	"slices"
 
-	"github.com/relkey/relkey/internal/keys"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/plan"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/storage/keys"
 )
 
 // setScanner is the state of a SetScan.

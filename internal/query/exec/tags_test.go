@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/relkey/relkey/internal/servertest"
-	"github.com/relkey/relkey/internal/sqltest"
+	"github.com/relkey/relkey/internal/testkit/servertest"
+	"github.com/relkey/relkey/internal/testkit/sqltest"
 )
 
 // tagged says which books have a tag. The first two sets are too large for one SINTER.

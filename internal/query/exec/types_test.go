@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 )
 
 // typed lists column types with values at their edges. Those with a star take a score index.

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/plan"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/store"
-	"github.com/relkey/relkey/internal/txn"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/storage/store"
+	"github.com/relkey/relkey/internal/storage/txn"
 )
 
 // changing is the purpose of the memory for changed rows.

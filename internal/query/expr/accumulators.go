@@ -4,7 +4,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 type count struct{ n int64 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 // Aggregator is a compiled aggregate function. It is safe for concurrent use.

@@ -5,8 +5,8 @@ package expr
 // ended, and whatever keeps values meanwhile reports their size.
 
 import (
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 const (

@@ -3,7 +3,7 @@ package expr
 import (
 	"time"
 
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 const (

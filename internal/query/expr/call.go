@@ -5,8 +5,8 @@ import (
 	"math"
 	"strings"
 
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 // many is the greatest number of arguments of a function that has no limit.

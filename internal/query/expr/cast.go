@@ -3,8 +3,8 @@ package expr
 import (
 	"strings"
 
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 func first(a args) value.Value { return a.v[0] }

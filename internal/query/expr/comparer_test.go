@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"testing"
 
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/value"
 )
 
 // operands returns constants of every kind, with awkward values among them.

@@ -6,8 +6,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 // Env is the state of one run of a statement. It serves one goroutine, and its

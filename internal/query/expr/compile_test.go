@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/sqltest"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/testkit/sqltest"
 )
 
 func TestRefusals(t *testing.T) {

@@ -1,7 +1,7 @@
 package expr
 
 import (
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 var controlFunctions = map[string]function{

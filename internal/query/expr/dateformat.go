@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 // clockShorthands spells out %r and %T; it also skips %% so that %%T stays.

@@ -6,8 +6,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 // specifiersOf returns the letters that follow a % in a layout.

@@ -4,8 +4,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 var dateFunctions = map[string]function{

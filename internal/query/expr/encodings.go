@@ -18,7 +18,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 var encodingFunctions = map[string]function{

@@ -2,7 +2,7 @@
 // evaluators over a row. Types, conversions and results are MariaDB 10.11's.
 package expr
 
-import "github.com/relkey/relkey/internal/value"
+import "github.com/relkey/relkey/internal/base/value"
 
 // MaxDepth is how deeply an expression may nest. A chain of AND or OR is one
 // level, whatever its length.

@@ -7,15 +7,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/servertest"
-	"github.com/relkey/relkey/internal/sqlfront/ddl"
-	"github.com/relkey/relkey/internal/sqlfront/lower"
-	"github.com/relkey/relkey/internal/sqlfront/script"
-	"github.com/relkey/relkey/internal/sqlfront/syntax"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/sql/ddl"
+	"github.com/relkey/relkey/internal/sql/lower"
+	"github.com/relkey/relkey/internal/sql/script"
+	"github.com/relkey/relkey/internal/sql/syntax"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 )
 
 func TestMain(m *testing.M) { servertest.Main(m) }

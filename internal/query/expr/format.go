@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 // operand returns e as SQL, in parentheses unless it is self-contained.

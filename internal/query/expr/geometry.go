@@ -3,8 +3,8 @@ package expr
 import (
 	"math"
 
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 // EarthRadius is the sphere of ST_DISTANCE_SPHERE, in metres.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 // candidates are the values that IN or CASE compares one row with.

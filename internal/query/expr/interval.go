@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 // period is a length of time: either months or microseconds.

@@ -3,7 +3,7 @@ package expr
 import (
 	"strings"
 
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 // collection is the text of a JSON array or object that is being filled.

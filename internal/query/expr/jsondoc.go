@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 const (

@@ -3,8 +3,8 @@ package expr
 import (
 	"slices"
 
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 // isDocument reports whether a value of the given type is JSON already.

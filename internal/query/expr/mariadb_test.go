@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/relkey/relkey/internal/servertest"
-	"github.com/relkey/relkey/internal/sqltest"
+	"github.com/relkey/relkey/internal/testkit/servertest"
+	"github.com/relkey/relkey/internal/testkit/sqltest"
 )
 
 func loadMariaDB(t *testing.T, f *fixture) *sql.Conn {

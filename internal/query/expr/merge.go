@@ -3,7 +3,7 @@ package expr
 import (
 	"slices"
 
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 // Merge returns the type that holds the values of all the given ones, as for a

@@ -3,7 +3,7 @@ package expr
 import (
 	"slices"
 
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 // entryOverhead is about what a map or slice spends on an entry besides its content.

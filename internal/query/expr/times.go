@@ -3,7 +3,7 @@ package expr
 import (
 	"strings"
 
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 var timeFunctions = map[string]function{

@@ -3,8 +3,8 @@ package expr
 import (
 	"time"
 
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/value"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 // Derivation is how firmly text holds its collation when it meets other text.

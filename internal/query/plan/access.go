@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/schema"
 )
 
 // Costs are in rows fetched.

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/value"
 )
 
 // RefusedScanError is the fault.ErrLimit of a query that needs a full scan and may not have one.

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/value"
 )
 
 var truthType = value.Type{Base: value.TypeInt}

@@ -3,11 +3,11 @@ package plan
 import (
 	"slices"
 
-	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/value"
 )
 
 // block is one SELECT with its names resolved to slots.

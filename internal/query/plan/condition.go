@@ -3,8 +3,8 @@ package plan
 import (
 	"slices"
 
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/value"
 )
 
 // cond is one of the conditions that a region joins with AND.

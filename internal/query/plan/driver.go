@@ -3,8 +3,8 @@ package plan
 import (
 	"slices"
 
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/schema"
 )
 
 // smallWork is a cost below which set algebra is preferred to any other plan.

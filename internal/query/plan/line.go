@@ -4,9 +4,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/schema"
 )
 
 // line is a chain of nodes under construction.

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/value"
 )
 
 // nearAccess searches a geo index around the point that the goal orders by, or that

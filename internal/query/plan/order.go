@@ -3,9 +3,9 @@ package plan
 import (
 	"slices"
 
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/schema"
 )
 
 // goal is what is wanted of a region's rows.

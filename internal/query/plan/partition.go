@@ -3,8 +3,8 @@ package plan
 import (
 	"slices"
 
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/schema"
 )
 
 // confine sets a path's Within, if the terms give values to all partition columns.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/expr"
 )

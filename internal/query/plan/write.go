@@ -4,11 +4,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/schema"
-	"github.com/relkey/relkey/internal/value"
 )
 
 // Verb is the kind of a write.

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/relkey/relkey/internal/conn"
-	"github.com/relkey/relkey/internal/wait"
+	"github.com/relkey/relkey/internal/base/wait"
+	"github.com/relkey/relkey/internal/redis/conn"
 )
 
 const (

@@ -3,9 +3,9 @@ package base
 import (
 	"context"
 
-	"github.com/relkey/relkey/internal/conn"
+	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/core"
-	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/redis/conn"
 )
 
 // CheckWrite refuses the context of a transaction. Every method of Handle that

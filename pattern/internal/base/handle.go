@@ -7,10 +7,10 @@ import (
 	"sync/atomic"
 
 	"github.com/relkey/relkey"
-	"github.com/relkey/relkey/internal/conn"
+	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/core"
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/keys"
+	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/internal/storage/keys"
 	"github.com/relkey/relkey/pattern/internal/check"
 )
 

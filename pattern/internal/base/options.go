@@ -7,9 +7,9 @@ import (
 
 	"github.com/redis/rueidis"
 
-	"github.com/relkey/relkey/internal/conn"
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/keys"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/internal/storage/keys"
 )
 
 // otherOptions starts the error with which options.lua turns a call away.

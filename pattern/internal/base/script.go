@@ -7,7 +7,7 @@ import (
 
 	"github.com/redis/rueidis"
 
-	"github.com/relkey/relkey/internal/conn"
+	"github.com/relkey/relkey/internal/redis/conn"
 )
 
 //go:embed lua/*.lua

@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/base/fault"
 )
 
 // MaxBatch is the most items that one call takes or returns.

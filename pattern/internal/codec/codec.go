@@ -5,7 +5,7 @@ package codec
 import (
 	"reflect"
 
-	"github.com/relkey/relkey/internal/exactjson"
+	"github.com/relkey/relkey/internal/base/exactjson"
 )
 
 // Encode returns the stored form of v, or fault.ErrInvalid if it has none.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/relkey/relkey/internal/conn"
-	"github.com/relkey/relkey/internal/fault"
-	"github.com/relkey/relkey/internal/wait"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/wait"
+	"github.com/relkey/relkey/internal/redis/conn"
 	"github.com/relkey/relkey/pattern/internal/base"
 	"github.com/relkey/relkey/pattern/internal/check"
 )

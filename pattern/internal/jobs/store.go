@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
-	"github.com/relkey/relkey/internal/conn"
+	"github.com/relkey/relkey/internal/redis/conn"
 	"github.com/relkey/relkey/pattern/internal/base"
 	"github.com/relkey/relkey/pattern/internal/check"
 	"github.com/relkey/relkey/pattern/internal/codec"

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
-	"github.com/relkey/relkey/internal/conn"
-	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/redis/conn"
 )
 
 // Must returns v, and panics on an error.

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
-	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 )
 
 const childVariable = "RELKEY_TEST_CHILD"

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/relkey/relkey"
-	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/base/fault"
 )
 
 // Collect returns what a sequence yields up to its first error.

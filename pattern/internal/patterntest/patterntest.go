@@ -11,9 +11,9 @@ import (
 	"github.com/redis/rueidis"
 
 	"github.com/relkey/relkey"
-	"github.com/relkey/relkey/internal/conn"
 	"github.com/relkey/relkey/internal/core"
-	"github.com/relkey/relkey/internal/servertest"
+	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 )
 
 // Each runs test on Redis, on a Cluster and on the embedded engine.

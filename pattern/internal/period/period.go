@@ -7,7 +7,7 @@ import (
 	"sort"
 	"time"
 
-	"github.com/relkey/relkey/internal/fault"
+	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/pattern"
 )
 

@@ -1,0 +1,152 @@
+// Package keyspace looks at a server's keys as they are, whoever wrote them: it
+// lists them, measures them, folds them into patterns and adds them up by table.
+package keyspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/redis/rueidis"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/redis/conn"
+)
+
+// pageSize is the COUNT of one SCAN.
+const pageSize = 500
+
+// Types are the Redis types that a Filter takes.
+var Types = []string{"string", "hash", "list", "set", "zset", "stream"}
+
+// Filter chooses keys. The zero value takes all.
+type Filter struct {
+	// Pattern is a glob, as for SCAN's MATCH.
+	Pattern string
+	// Type is one of Types.
+	Type string
+}
+
+// Scan yields the keys of every primary, a page at a time. A key that exists
+// throughout comes once, or more often if the server shrinks its table or restarts meanwhile.
+func Scan(ctx context.Context, c *conn.Conn, f Filter) iter.Seq2[[]string, error] {
+	return func(yield func([]string, error) bool) {
+		nodes, err := c.Primaries(ctx)
+		if f.Type != "" && !slices.Contains(Types, f.Type) {
+			err = fault.New(fault.ErrInvalid, "unknown type %q; use %s", f.Type, strings.Join(Types, ", "))
+		}
+		for i := 0; err == nil && i < len(nodes); i++ {
+			err = nodes[i].WholeScan(ctx, func() error { return f.scan(ctx, c, nodes[i], yield) })
+		}
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(nil, err)
+		}
+	}
+}
+
+// errStopped means that the caller wants no more keys.
+var errStopped = errors.New("stopped")
+
+func (f Filter) scan(ctx context.Context, c *conn.Conn, node conn.Node, yield func([]string, error) bool) error {
+	for cursor := uint64(0); ; {
+		page, err := f.page(ctx, c, node, cursor)
+		if len(page.Elements) > 0 && !yield(page.Elements, nil) {
+			return errStopped
+		}
+		if cursor = page.Cursor; err != nil || cursor == 0 {
+			return err
+		}
+	}
+}
+
+func (f Filter) page(ctx context.Context, c *conn.Conn, node conn.Node, cursor uint64) (rueidis.ScanEntry, error) {
+	count := int64(pageSize)
+	if c.Embedded() {
+		// It sorts all keys for each page.
+		count = math.MaxInt32
+	}
+	scan := c.B().Scan().Cursor(cursor).Match(cmp.Or(f.Pattern, "*")).Count(count)
+	var cmd rueidis.Completed
+	if f.Type != "" {
+		cmd = scan.Type(f.Type).Build()
+	} else {
+		cmd = scan.Build()
+	}
+	replies, err := node.Read(ctx, cmd)
+	if err != nil {
+		return rueidis.ScanEntry{}, err
+	}
+	return replies[0].AsScanEntry()
+}
+
+// Key is a key's measurements.
+type Key struct {
+	Name, Type string
+	// Encoding is empty, and Bytes zero, where the server does not tell.
+	Encoding string
+	// Bytes is the server's estimate, from a sample of a large key's members.
+	Bytes   int64
+	Expires bool
+}
+
+// Measure is Scan with each key's measurements. It skips the keys that keep rejects, unless that is nil.
+func Measure(ctx context.Context, c *conn.Conn, f Filter, keep func(name string) bool) iter.Seq2[Key, error] {
+	return func(yield func(Key, error) bool) {
+		for names, err := range Scan(ctx, c, f) {
+			if keep != nil {
+				names = slices.DeleteFunc(names, func(name string) bool { return !keep(name) })
+			}
+			var keys []Key
+			if err == nil && len(names) > 0 {
+				keys, err = measure(ctx, c, names)
+			}
+			if err != nil {
+				yield(Key{}, err)
+				return
+			}
+			for _, key := range keys {
+				if !yield(key, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func measure(ctx context.Context, c *conn.Conn, names []string) ([]Key, error) {
+	var cmds []rueidis.Completed
+	for _, name := range names {
+		cmds = append(cmds, c.B().Type().Key(name).Build(), c.B().Pttl().Key(name).Build())
+		if !c.Embedded() {
+			cmds = append(cmds, c.B().MemoryUsage().Key(name).Build(), c.B().ObjectEncoding().Key(name).Build())
+		}
+	}
+	replies, failure := c.ReadMany(ctx, cmds...)
+	if _, refused := conn.Reply(failure); failure != nil && !refused {
+		return nil, failure
+	}
+	var keys []Key
+	for i, name := range names {
+		own := replies[i*len(cmds)/len(names):]
+		key := Key{Name: name}
+		ttl, err := own[1].AsInt64()
+		if key.Type, _ = own[0].ToString(); err != nil || key.Type == "" {
+			return nil, cmp.Or(failure, err)
+		}
+		if key.Expires = ttl >= 0; !c.Embedded() {
+			// Hosted servers often deny these two.
+			key.Bytes, _ = own[2].AsInt64()
+			if own[3].Error() == nil {
+				key.Encoding, _ = own[3].ToString()
+			}
+		}
+		if key.Type != "none" {
+			keys = append(keys, key)
+		}
+	}
+	return keys, nil
+}

@@ -1,0 +1,207 @@
+package verify
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/storage/keys"
+	"github.com/relkey/relkey/internal/storage/store"
+)
+
+// sweep finds, in one SCAN of each server, what no list leads to: rows outside ##rows,
+// and the keys of unique, set and bitmap indexes.
+func sweep(ctx context.Context, v *store.View, checkers []*checker) error {
+	nodes, err := byNode(ctx, v, checkers)
+	for i := 0; err == nil && i < len(nodes); i++ {
+		node := v.Conn().PrimaryOf(nodes[i][0].keys.Space().Version())
+		err = node.WholeScan(ctx, func() error { return sweepNode(ctx, v, nodes[i]) })
+	}
+	return err
+}
+
+// sweepNode scans the one server that has the checkers' keys. The script's keys route it there.
+func sweepNode(ctx context.Context, v *store.View, checkers []*checker) error {
+	s := newSweeper(v, checkers)
+	page := &store.Inspection{}
+	for cursor := "0"; ; {
+		page.Reads = []store.Command{{"SCAN", cursor, "MATCH", s.glob(), "COUNT", count(v)}}
+		if err := v.Look(ctx, checkers[0].table, []*store.Inspection{page}); err != nil {
+			return err
+		}
+		questions := map[*checker][]*question{}
+		for _, cell := range page.Seen[0].Cells[1:] {
+			if c, q := s.question(cell.Text); q != nil {
+				questions[c] = append(questions[c], q)
+			}
+		}
+		for _, c := range checkers {
+			if err := c.settle(ctx, questions[c]...); err != nil {
+				return err
+			}
+		}
+		if cursor = page.Seen[0].First().Text; cursor == "0" {
+			return nil
+		}
+	}
+}
+
+type sweeper struct {
+	atlas    *keys.Atlas
+	checkers map[*schema.Table]*checker
+	first    *checker
+	// stems are the prefixes of the tables' templates, in order.
+	stems []string
+}
+
+func newSweeper(v *store.View, checkers []*checker) *sweeper {
+	s := &sweeper{atlas: v.Atlas(), checkers: map[*schema.Table]*checker{}, first: checkers[0]}
+	for _, c := range checkers {
+		s.checkers[c.table] = c
+		for _, claim := range c.keys.Claims() {
+			s.stems = append(s.stems, claim.Pattern.Stem())
+		}
+	}
+	slices.Sort(s.stems)
+	s.stems = slices.Compact(s.stems)
+	return s
+}
+
+// glob matches what all stems have in common. It ends on ASCII, because the
+// embedded engine cannot match half a character.
+func (s *sweeper) glob() string {
+	first, last, n := s.stems[0], s.stems[len(s.stems)-1], 0
+	for n < len(first) && first[n] == last[n] && first[n] < 0x80 {
+		n++
+	}
+	return keys.QuoteGlob(first[:n]) + "*"
+}
+
+// question returns what to ask about a key, if anything, and of whom.
+func (s *sweeper) question(key string) (*checker, *question) {
+	if sighting, owned := s.atlas.Find(key); owned {
+		if c := s.checkers[sighting.Table]; c != nil {
+			return c, c.sighted(key, sighting)
+		}
+		return nil, nil
+	}
+	if !s.first.Adopt || !slices.ContainsFunc(s.stems, func(stem string) bool { return strings.HasPrefix(key, stem) }) {
+		return nil, nil
+	}
+	sighting, _ := s.atlas.Near(key)
+	return s.first, ask(func(seen []store.Reading) verdict {
+		kind := seen[0].First().Text
+		switch {
+		case sighting.Claim == nil || s.checkers[sighting.Table] == nil || sighting.Values == nil || kind != sighting.Type():
+			return s.first.foreign(Foreign{Key: key, Type: kind})
+		case strings.Contains(strings.Join(sighting.Texts, ""), ":"):
+			// It may as well be another structure under a longer name.
+			return s.first.foreign(Foreign{key, kind, sighting.Pattern.String()})
+		}
+		return badName(key, sighting)
+	}, store.Command{"TYPE", key})
+}
+
+func (c *checker) foreign(f Foreign) verdict {
+	ofAJob := strings.HasSuffix(f.Key, ":##steps") || strings.HasSuffix(f.Key, ":##lease")
+	if c.Foreign != nil && !ofAJob && f.Type != "none" && c.reported.add(f.Key) {
+		c.Foreign(f)
+	}
+	return verdict{}
+}
+
+func badName(key string, s keys.Sighting) verdict {
+	return found(newProblem(BadName, s.Table, s.Index, key,
+		"template %s spells it %q; rename the key, or declare the column as text and write <NAME:raw> in the template", s.Pattern, s.Pattern.Key(s.Values)))
+}
+
+// sighted checks a key that parses under one of the table's templates.
+func (c *checker) sighted(key string, s keys.Sighting) *question {
+	if s.Index != nil && !s.Index.Ready() {
+		return nil
+	}
+	reads := []store.Command{{"TYPE", key}, {"PTTL", key}}
+	switch {
+	case s.Row && s.Values != nil:
+		reads = append(reads, c.view.Entries(c.table, c.table.Primary, s.Values)[0].Read())
+	case s.Index != nil && s.Index.Kind == schema.Unique:
+		reads = append(reads, store.Command{"GET", key})
+	case s.Index != nil && s.Index.Kind == schema.Set:
+		reads = append(reads, store.Command{"SCARD", key})
+	}
+	return ask(func(seen []store.Reading) (v verdict) {
+		kind := seen[0].First().Text
+		switch {
+		case kind == "none":
+			return v
+		case s.Row && s.Values == nil, s.Wide() && (s.Values == nil || kind != s.Type()):
+			// If a row needs this key, the check of that row has said so.
+			return c.foreign(Foreign{Key: key, Type: kind})
+		case (s.Row || c.Adopt && !s.IsChunk()) && s.Values != nil && s.Pattern.Key(s.Values) != key:
+			return badName(key, s)
+		case s.Row && !seen[2].First().Present:
+			v = then(c.unlistedRow(key, s))
+		case s.Index != nil && s.Index.Kind == schema.Bitmap:
+			v = then(c.bitmapKey(key, s))
+		case s.Index != nil && s.Index.NamedColumns() != nil:
+			v = then(c.indexKey(key, s, seen[2]))
+		}
+		if !strings.HasPrefix(seen[1].First().Text, "-") {
+			v.next = append(v.next, c.expiring(key, s))
+		}
+		return v
+	}, reads...)
+}
+
+// unlistedRow checks a row that only the SCAN has found, once for all its keys.
+func (c *checker) unlistedRow(key string, s keys.Sighting) *question {
+	if !c.unlisted.add(c.keys.ID(s.Values)) {
+		return nil
+	}
+	return ask(func(seen []store.Reading) verdict {
+		specimen, kind := c.examine(s.Values, seen[1:]), seen[0].First().Text
+		switch {
+		case specimen.Row == nil && s.Wide():
+			return c.foreign(Foreign{Key: key, Type: kind})
+		case specimen.Row == nil && !specimen.Opaque && kind != "none":
+			return found(newProblem(BadValue, c.table, nil, key, "the hash has none of the table's columns"))
+		}
+		return then(c.row(s.Values, nil))
+	}, append([]store.Command{{"TYPE", key}}, c.reads(s.Values)...)...)
+}
+
+// indexKey checks the members of a key of a unique or set index, given its value or size.
+func (c *checker) indexKey(key string, s keys.Sighting, content store.Reading) *question {
+	var tuple schema.Row
+	if s.Values != nil {
+		tuple = s.Index.Tuple(s.Values)
+	}
+	each := func(member string) *question {
+		if c.Adopt && c.table.Layout == schema.Link && c.locate(s.Index, tuple, member) == nil {
+			return ask(func([]store.Reading) verdict {
+				return found(newProblem(BadValue, c.table, s.Index, key, "the columns cannot hold %.200q", member))
+			})
+		}
+		return c.held(s.Index, key, tuple, member)
+	}
+	switch size, _ := strconv.Atoi(content.First().Text); {
+	case content.WrongType:
+		return c.held(s.Index, key, tuple, "")
+	case s.Index.Kind == schema.Unique:
+		return each(content.First().Text)
+	default:
+		return c.members("SSCAN", key, "0", size, each)
+	}
+}
+
+// expiring reports a Redis TTL that was seen. A row's may be meant, so that one is left to its owner.
+func (c *checker) expiring(key string, s keys.Sighting) *question {
+	return ask(func([]store.Reading) verdict {
+		if s.Row {
+			return found(newProblem(Expiring, c.table, nil, key, "its Redis TTL would leave the row's index entries behind; PERSIST it, and use the table's ttl option"))
+		}
+		return found(newProblem(Expiring, c.table, s.Index, key, "it has a Redis TTL"), store.Command{"PERSIST", key})
+	})
+}

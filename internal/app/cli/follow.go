@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/relkey/relkey/internal/core"
+	"github.com/relkey/relkey/internal/move/follow"
+	"github.com/relkey/relkey/internal/move/follow/feed"
+)
+
+// shortestLease leaves time for a renewal to cross a network.
+const shortestLease = 100 * time.Millisecond
+
+type followFlags struct {
+	follow.Options
+	drop         bool
+	metrics, log string
+}
+
+func (a *app) followCommand() *cobra.Command {
+	var f followFlags
+	cmd := &cobra.Command{
+		Use:   "follow [SOURCE-URL]",
+		Short: "Keep tables in step with a live MySQL, MariaDB or PostgreSQL",
+		Long: `Copies the database at a mysql:// or postgres:// URL (default: $RELKEY_SOURCE),
+then applies its changes until it is stopped. Run again, it goes on where it
+was. A second follower stands by and takes over.
+
+If the source lacks a setting or a right, follow prints the statements that mend it.`,
+		Example: `  relkey --url redis://localhost follow mysql://app@db/shop
+  relkey --url redis://localhost follow postgres://app@db/shop --tables 'order*' --metrics :9187
+  relkey --url redis://localhost follow postgres://app@db/shop --drop`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			source := append(args, os.Getenv("RELKEY_SOURCE"))[0]
+			if source == "" {
+				return usageError("name the source's URL, or set RELKEY_SOURCE")
+			} else if f.Lease < shortestLease {
+				return usageError("--lease takes at least %v", shortestLease)
+			}
+			return a.withDB(cmd, func(ctx context.Context, db *core.DB) error { return a.printFixes(a.follow(ctx, db, source, &f)) })
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringSliceVar(&f.Filter.Include, "tables", nil, "follow only the tables that match these `PATTERNS`, such as user,order*")
+	flags.StringSliceVar(&f.Filter.Exclude, "exclude", nil, "leave out the tables that match these `PATTERNS`")
+	flags.BoolVar(&f.Replace, "replace", false, "replace tables that exist and are not followed")
+	flags.StringVar(&f.Name, "name", "", "the follower's `NAME` (default: the source database's)")
+	flags.DurationVar(&f.Lease, "lease", follow.DefaultLease, "the `TIME` after this follower's death at which another may take over")
+	flags.StringVar(&f.metrics, "metrics", "", "serve /metrics and /healthz at `ADDR`, such as :9187")
+	flags.StringVar(&f.log, "log-format", "text", "`FORMAT` of the log on standard error: text or json")
+	flags.BoolVar(&f.drop, "drop", false, "end following: remove the slot and the publication, and keep the tables as ordinary ones")
+	return cmd
+}
+
+func (a *app) follow(ctx context.Context, db *core.DB, source string, f *followFlags) error {
+	if f.Log = slog.New(slog.NewTextHandler(a.stderr, nil)); f.log == "json" {
+		f.Log = slog.New(slog.NewJSONHandler(a.stderr, nil))
+	}
+	follower, err := follow.New(db, source, f.Options)
+	if err != nil {
+		return err
+	}
+	if f.drop {
+		tables, err := follower.Drop(ctx)
+		if err == nil {
+			a.notice("no longer following %s; kept %s", follower.Name, quantity(int64(tables), "table", "tables"))
+		}
+		return err
+	}
+	if f.metrics != "" {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", f.metrics)
+		if err != nil {
+			return fmt.Errorf("--metrics: %w", err)
+		}
+		server := &http.Server{Handler: follower.Handler(), ReadHeaderTimeout: 10 * time.Second}
+		defer server.Close()
+		go func() { _ = server.Serve(listener) }() // It ends with Close.
+		f.Log.Info("serving metrics", "address", listener.Addr().String())
+	}
+	return follower.Run(ctx)
+}
+
+// printFixes prints a script that mends the source, if err has one, and returns err.
+func (a *app) printFixes(err error) error {
+	setup, ok := errors.AsType[*feed.SetupError](err)
+	for i := 0; ok && i < len(setup.Problems); i++ {
+		p := setup.Problems[i]
+		_ = a.printLine("-- %s", strings.Join(strings.Fields(p.What), " ")) // The error says that there are problems.
+		for line := range strings.Lines(p.Fix) {
+			_ = a.printLine("%s", strings.TrimSuffix(line, "\n"))
+		}
+	}
+	return err
+}

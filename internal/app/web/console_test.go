@@ -1,0 +1,77 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/relkey/relkey/internal/testkit/servertest"
+	"github.com/relkey/relkey/internal/testkit/tabletest"
+	"github.com/relkey/relkey/internal/testkit/tabletest/sqlrun"
+)
+
+func TestTheConsoleShowsRowsPlanAndCommands(t *testing.T) {
+	everywhere(t, func(t *testing.T, url string) {
+		s := newSite(openShop(t, url), false, generous)
+		run := ask[transcript](t, s, "sql", sqlRequest{"SET @id = 4;\nSELECT title, price FROM book WHERE id = @id;\nSELECT nope FROM book; SELECT 1"})
+		if len(run.Outcomes) != 2 || !strings.HasPrefix(run.Error, "line 3: ") {
+			t.Fatalf("%+v", run)
+		}
+		o, key := run.Outcomes[1], s.db.Space().Prefix()+"book:4"
+		same(t, each(o.Rows, cellsText), "红楼梦,21.80")
+		same(t, strings.HasPrefix(o.Plan[0], "Look up book by primary key"), "true")
+		same(t, slices.ContainsFunc(o.Commands, func(words []string) bool { return slices.Contains(words, key) }), "true")
+		same(t, []any{o.RoundTrips, o.Sent == len(o.Commands), o.RunMillis > 0}, "[1 true true]")
+	})
+}
+
+func TestAReadOnlyPageChangesNothing(t *testing.T) {
+	db := openShop(t, servertest.Redis(t))
+	s, before := newSite(db, false, generous), tabletest.Dump(t, db)
+	for _, sql := range []string{
+		"INSERT INTO author VALUES (9, 'x')", "INSERT INTO author (name) SELECT title FROM book WHERE id = 1", "REPLACE INTO tag VALUES ('x', 1)",
+		"UPDATE book SET price = 1", "DELETE FROM tag", "/*!40000 DELETE FROM tag */", "EXPLAIN ANALYZE DELETE FROM tag",
+		"TRUNCATE tag", "DROP TABLE tag", "CREATE TABLE t (id INT)", "ALTER TABLE tag ADD n INT", "CREATE INDEX i ON book (weight)", "RENAME TABLE tag TO label",
+		"SET tx_read_only = 0; START TRANSACTION READ WRITE; DELETE FROM tag; COMMIT",
+	} {
+		if run := ask[transcript](t, s, "sql", sqlRequest{sql}); !strings.Contains(run.Error, "--write") {
+			t.Errorf("%s: got %q", sql, run.Error)
+		}
+	}
+	same(t, ask[transcript](t, s, "sql", sqlRequest{"EXPLAIN DELETE FROM tag; SHOW CREATE TABLE tag; EXPLAIN ANALYZE SELECT * FROM tag"}).Error, "")
+	same(t, reflect.DeepEqual(tabletest.Dump(t, db), before), "true")
+}
+
+func TestAWritablePageRunsEachStatementOnce(t *testing.T) {
+	db := openShop(t, "mem:")
+	s := newSite(db, true, generous)
+	run := ask[transcript](t, s, "sql", sqlRequest{"UPDATE book SET price = price + 1 WHERE id < 3; SELECT ROW_COUNT(); BEGIN; DELETE FROM tag"})
+	same(t, []any{run.Error, run.Outcomes[0].Affected, cellsText(run.Outcomes[1].Rows[0]), run.RolledBack}, "[ 2 2 true]")
+	same(t, sqlrun.Must(t, db, "SELECT price, (SELECT COUNT(*) FROM tag) FROM book WHERE id = 1"), "9.50,4")
+
+	refuses(t, s, "sql", sqlRequest{strings.Repeat("DELETE FROM tag;", mostStatements+1)}, "up to 100 statements")
+	same(t, sqlrun.Must(t, db, "SELECT COUNT(*) FROM tag"), "4")
+}
+
+func TestTheConsoleIsBounded(t *testing.T) {
+	s := newSite(openShop(t, "mem:"), false, generous)
+	o := ask[transcript](t, s, "sql", sqlRequest{"SELECT a.id FROM book a, book b, book c, book d"}).Outcomes[0]
+	same(t, []any{len(o.Rows), o.More}, "[1000 true]")
+	for books, want := range map[string]int{"1": inDetail, "1, 2": inGrid} {
+		c := ask[transcript](t, s, "sql", sqlRequest{"SELECT REPEAT('x', 70000) FROM book WHERE id IN (" + books + ")"}).Outcomes[0].Rows[0][0]
+		same(t, []int{len(c.Text), c.Size}, fmt.Sprint([]int{want, 70000}))
+	}
+	for _, write := range []bool{false, true} {
+		run := ask[transcript](t, newSite(s.db, write, limits{long: 1}), "sql", sqlRequest{"SELECT * FROM book"})
+		same(t, strings.HasPrefix(run.Error, "stopped after 1ns"), "true")
+	}
+}
+
+func TestTheConnectionsOwnDeadlineIsNotCalledThePages(t *testing.T) {
+	err := within(t.Context(), time.Hour, func(context.Context) error { return context.DeadlineExceeded })
+	same(t, err, "the database does not answer: context deadline exceeded")
+}

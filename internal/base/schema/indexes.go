@@ -1,0 +1,213 @@
+package schema
+
+import (
+	"slices"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
+)
+
+// nameIndexes checks each declared index, and names those that have no name.
+func (t *Table) nameIndexes(*Table) error {
+	defs := t.Def.Indexes
+	if len(defs) > MaxIndexes || len(t.Def.ForeignKeys) > MaxIndexes {
+		return fault.New(fault.ErrLimit, "a table has at most %d indexes and as many foreign keys", MaxIndexes)
+	}
+	seen := names{"primary": true}
+	for _, def := range defs {
+		if def.Name != "" && seen.has(def.Name) {
+			return fault.New(fault.ErrDuplicate, "there is already an index named %s", def.Name)
+		}
+		seen.add(def.Name)
+	}
+	for i := range defs {
+		def := &defs[i]
+		columns, err := t.keyColumns(def.Columns)
+		if err != nil {
+			return err
+		}
+		if def.Name == "" {
+			def.Name = seen.claim(def.Columns[0])
+		}
+		if err := checkName("index", def.Name); err != nil {
+			return err
+		}
+		if err := def.Kind.check(); err != nil {
+			return err.InIndex("", def.Name)
+		}
+		if err := t.checkIndexTypes(&Index{Name: def.Name, Kind: def.Kind, Columns: columns}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Table) checkIndexTypes(ix *Index) error {
+	for _, column := range ix.Columns {
+		c, single := t.Columns[column], len(ix.Columns) == 1
+		problem := ""
+		switch kind := c.Type.Kind(); {
+		case c.Type.Base == value.TypeList && (ix.Kind != Set && ix.Kind != Bitmap || !single):
+			problem = "a list column takes only a set or bitmap index of its own"
+		case ix.Kind == Bitmap && !single:
+			problem = "a bitmap index takes one column; give each its own, and queries combine them"
+		case ix.Kind == Geo && (c.Type.Base != value.TypePoint || !single):
+			problem = "a geo index takes one POINT column"
+		case ix.Kind == Score && (kind == value.KindText || kind == value.KindBytes || !single):
+			problem = "a score index takes one number, date or time column"
+		}
+		if problem != "" {
+			return fault.New(fault.ErrInvalid, "%s", problem).InIndex("", ix.Name)
+		}
+	}
+	return nil
+}
+
+// planIndexes decides which structures serve the declared indexes and foreign keys.
+func (t *Table) planIndexes(old *Table) error {
+	stored := names{}
+	for _, ix := range old.Indexes {
+		stored.add(ix.Stored)
+	}
+	for _, def := range t.Def.Indexes {
+		stored.add(def.Stored)
+	}
+	// Unique indexes come first, so that a set index on the same columns shares one
+	// wherever it is declared, and so that a write meets its likeliest refusal early.
+	for rank := range 3 {
+		for i := range t.Def.Indexes {
+			if def := &t.Def.Indexes[i]; t.rankOf(def) == rank {
+				if err := t.planDeclared(def, old, stored); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	for side := 0; t.Layout == Link && side < 2; side++ {
+		if ix := (&Index{Name: t.Columns[side].Name, Kind: Set, Columns: []int{side}}); t.sharedBy(ix) == nil {
+			t.Indexes = append(t.Indexes, ix)
+		}
+	}
+	for _, fk := range t.Def.ForeignKeys {
+		if columns, _ := t.Positions(fk.Columns); t.Finder(columns) == nil {
+			ix := &Index{Name: fk.Name, Kind: Sorted, Columns: columns}
+			t.nameStructure(ix, old, stored)
+			t.Indexes = append(t.Indexes, ix)
+		}
+	}
+	return t.checkTemplates()
+}
+
+// rankOf puts the unique indexes that hold no NULL before the other unique ones, as
+// MariaDB does. That decides which row an upsert changes when it meets two.
+func (t *Table) rankOf(def *IndexDef) int {
+	columns, _ := t.Positions(def.Columns)
+	switch {
+	case def.Kind != Unique:
+		return 2
+	case slices.ContainsFunc(columns, func(column int) bool { return !t.Columns[column].NotNull }):
+		return 1
+	}
+	return 0
+}
+
+func (t *Table) planDeclared(def *IndexDef, old *Table, stored names) error {
+	columns, _ := t.Positions(def.Columns)
+	ix := &Index{Name: def.Name, Stored: def.Stored, Kind: def.Kind, Columns: columns, Template: def.Template, Member: def.Member}
+	if def.Member != "" && def.Kind != Score {
+		return fault.New(fault.ErrInvalid, "only kind=score takes a member template").InIndex("", def.Name)
+	}
+	if def.Kind == Bitmap {
+		if err := t.checkBitmap(ix); err != nil {
+			return err
+		}
+	} else if t.Layout == Link && len(columns) == 1 {
+		ix.Kind = Set
+	}
+	if t.Layout == Link && len(columns) == 2 && ix.Kind != Sorted {
+		ix.Kind, ix.Columns = Sorted, t.Key[:2]
+	}
+	if shared := t.sharedBy(ix); shared != nil {
+		if def.Template != "" && def.Template != shared.Template || def.Member != "" && def.Member != shared.Member {
+			return fault.New(fault.ErrInvalid, "it shares the keys of index %s, so it cannot have a template of its own", shared.Name).InIndex("", def.Name)
+		}
+		ix = shared
+	} else {
+		t.nameStructure(ix, old, stored)
+		t.Indexes = append(t.Indexes, ix)
+	}
+	def.Stored = ix.Stored
+	return nil
+}
+
+// checkBitmap makes sure that one integer tells apart the rows that share a value.
+func (t *Table) checkBitmap(ix *Index) error {
+	var problem string
+	switch rest := t.Rest(ix); {
+	case ix.Template != "":
+		problem = "a bitmap index takes no key template"
+	case len(rest) != 1 || !t.Columns[rest[0]].Type.IsInteger() || t.Columns[rest[0]].Type.Base == value.TypeBit:
+		problem = "a bitmap index needs a primary key that is one integer, apart from the indexed column; kind=set takes any key"
+	default:
+		return nil
+	}
+	return fault.New(fault.ErrInvalid, "%s", problem).InIndex("", ix.Name)
+}
+
+// nameStructure gives a sorted index its name in keys. The other kinds are named
+// after their columns.
+func (t *Table) nameStructure(ix *Index, old *Table, stored names) {
+	if ix.Kind != Sorted {
+		ix.Stored = ""
+		return
+	}
+	for _, earlier := range old.Indexes {
+		if ix.Stored == "" && earlier.Name == ix.Name && t.sameStructure(ix, old, earlier) {
+			ix.Stored = earlier.Stored
+		}
+	}
+	if ix.Stored == "" {
+		ix.Stored = stored.claim(ix.Name)
+	}
+}
+
+// sharedBy returns the structure that makes ix redundant, or nil.
+func (t *Table) sharedBy(ix *Index) *Index {
+	// A unique index wider than the key stays, since a foreign key may refer to it.
+	if ix.Kind == Set && len(t.Rest(ix)) == 0 ||
+		ix.Kind == Unique && len(ix.Columns) == len(t.Key) && leads(ix.Columns, t.Key) ||
+		ix.Kind == Sorted && slices.Equal(ix.Columns, t.Key[:min(len(t.Key), len(ix.Columns))]) {
+		return t.Primary
+	}
+	for _, other := range t.Indexes {
+		if slices.Equal(other.Columns, ix.Columns) && (other.Kind == ix.Kind || ix.Kind == Set && other.Kind == Unique) {
+			return other
+		}
+	}
+	return nil
+}
+
+// Counterpart returns the structure of t that holds the same keys and entries as
+// ix does in another revision of the table, or nil.
+func (t *Table) Counterpart(other *Table, ix *Index) *Index {
+	for _, own := range t.Indexes {
+		if own.Stored == ix.Stored && t.sameStructure(own, other, ix) {
+			return own
+		}
+	}
+	return nil
+}
+
+func (t *Table) sameStructure(own *Index, other *Table, ix *Index) bool {
+	return own.Kind == ix.Kind && own.Template == ix.Template && own.Member == ix.Member &&
+		slices.Equal(t.StoredNames(own.Columns), other.StoredNames(ix.Columns))
+}
+
+// StoredNames returns the names that the given columns have in keys.
+func (t *Table) StoredNames(columns []int) []string {
+	out := make([]string, len(columns))
+	for i, column := range columns {
+		out[i] = t.Columns[column].Stored
+	}
+	return out
+}

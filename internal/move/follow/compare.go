@@ -1,0 +1,91 @@
+package follow
+
+import (
+	"cmp"
+	"context"
+	"hash/maphash"
+	"iter"
+	"slices"
+
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/move/transfer"
+	"github.com/relkey/relkey/internal/move/transfer/stage"
+	"github.com/relkey/relkey/internal/storage/store"
+)
+
+// seed is random, so that no data can be made to collide.
+var seed = maphash.MakeSeed()
+
+// digest sums up the values of a row's declared columns as they are stored.
+func digest(t *schema.Table, row schema.Row) uint64 {
+	var h maphash.Hash
+	h.SetSeed(seed)
+	var room [64]byte
+	for i, v := range row[:t.Visible()] {
+		size := -1
+		if !v.IsNull() {
+			size, _ = h.Write(t.Columns[i].Type.AppendFormat(room[:0], v))
+		}
+		maphash.WriteComparable(&h, size)
+	}
+	return h.Sum64()
+}
+
+// bag is a multiset of digests in twelve bytes each.
+type bag struct {
+	sums []uint64
+	// taken counts, at the first of equal sums, how many of them are gone.
+	taken []uint32
+}
+
+// take removes one copy of a sum, if there is one. The first call ends the adding.
+func (b *bag) take(sum uint64) bool {
+	if b.taken == nil {
+		slices.Sort(b.sums)
+		b.taken = make([]uint32, len(b.sums)+1)
+	}
+	first, _ := slices.BinarySearch(b.sums, sum)
+	if next := first + int(b.taken[first]); next == len(b.sums) || b.sums[next] != sum {
+		return false
+	}
+	b.taken[first]++
+	return true
+}
+
+// compare finds how a table differs from its staged source, holding only digests
+// in memory. extra gets the copy's rows whose key the source lacks; then lacking
+// gets the source's rows that the copy does not have just so. Both may write.
+func compare(ctx context.Context, v *store.View, t *schema.Table, staged *stage.Table, extra, lacking func([]schema.Row) error) error {
+	var rows, keys bag
+	keyDigest := func(row schema.Row) uint64 { return maphash.String(seed, v.Keys(t).ID(row)) }
+	for batch, err := range transfer.Rows(staged, t) {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		for _, row := range batch {
+			if rows.sums = append(rows.sums, digest(t, row)); !t.Keyless() {
+				keys.sums = append(keys.sums, keyDigest(row))
+			}
+		}
+	}
+	err := sift(v.Walk(ctx, t), extra, func(row schema.Row) bool {
+		return rows.take(digest(t, row)) || !t.Keyless() && keys.take(keyDigest(row))
+	})
+	if err != nil {
+		return err
+	}
+	return sift(transfer.Rows(staged, t), lacking, func(row schema.Row) bool { return !rows.take(digest(t, row)) })
+}
+
+// sift passes on the rows that are not fine.
+func sift(batches iter.Seq2[[]schema.Row, error], to func([]schema.Row) error, fine func(schema.Row) bool) error {
+	for batch, err := range batches {
+		if batch = slices.DeleteFunc(batch, fine); err == nil && len(batch) > 0 {
+			err = to(batch)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

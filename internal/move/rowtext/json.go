@@ -1,0 +1,99 @@
+package rowtext
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"strconv"
+	"strings"
+
+	"github.com/relkey/relkey/internal/base/value"
+)
+
+// objects writes a JSON object for each row.
+type objects struct {
+	cells
+	names   []string
+	array   bool
+	started bool
+}
+
+// newObjects numbers repeated column names, since readers keep only one member
+// of each name.
+func newObjects(c cells, array bool) *objects {
+	o := &objects{cells: c, array: array}
+	original, used := map[string]bool{}, map[string]bool{}
+	for _, column := range c.columns {
+		original[column.Name] = true
+	}
+	for _, column := range c.columns {
+		name := column.Name
+		for n := 2; used[name] || name != column.Name && original[name]; n++ {
+			name = column.Name + "_" + strconv.Itoa(n)
+		}
+		used[name] = true
+		o.names = append(o.names, name)
+	}
+	return o
+}
+
+func (o *objects) begin(b []byte) []byte {
+	if o.array {
+		return append(b, '[')
+	}
+	return b
+}
+
+func (o *objects) row(b []byte, row []value.Value) []byte {
+	if o.array {
+		if o.started {
+			b = append(b, ',')
+		}
+		b, o.started = append(b, '\n'), true
+	}
+	b = append(b, '{')
+	for i, v := range row {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = o.appendValue(append(appendString(b, o.names[i]), ':'), i, v)
+	}
+	if o.array {
+		return append(b, '}')
+	}
+	return append(b, "}\n"...)
+}
+
+func (o *objects) end(b []byte) []byte {
+	switch {
+	case o.started:
+		return append(b, "\n]\n"...)
+	case o.array:
+		return append(b, "]\n"...)
+	default:
+		return b
+	}
+}
+
+func (o *objects) appendValue(b []byte, column int, v value.Value) []byte {
+	switch base := o.columns[column].Type.Base; {
+	case v.IsNull():
+		return append(b, "null"...)
+	case v.Kind().IsInteger():
+		return v.AppendText(b)
+	case v.Kind().IsNumber():
+		return append(b, o.text(column, v)...)
+	case v.Kind() == value.KindBytes:
+		return append(base64.StdEncoding.AppendEncode(append(b, '"'), []byte(v.String())), '"')
+	case base == value.TypeJSON || base == value.TypeList:
+		var compact bytes.Buffer
+		if json.Compact(&compact, []byte(v.String())) == nil {
+			return append(b, compact.Bytes()...)
+		}
+	}
+	return appendString(b, o.text(column, v))
+}
+
+func appendString(b []byte, s string) []byte {
+	return value.AppendJSONString(b, strings.ToValidUTF8(s, "\ufffd"))
+}

@@ -1,0 +1,115 @@
+// Package rowtext writes rows as a table for people, or as TSV, CSV or JSON.
+package rowtext
+
+import (
+	"bufio"
+	"encoding/hex"
+	"io"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
+)
+
+// Format is the name of an output format.
+type Format string
+
+// The formats.
+const (
+	// Table is a grid that lines up on a terminal and holds no control characters.
+	Table Format = "table"
+	// TSV is what mysql --batch prints.
+	TSV Format = "tsv"
+	// CSV follows RFC 4180, with LF line ends. NULL is an empty field, the empty
+	// string is "", and bytes are 0x and hexadecimal digits.
+	CSV Format = "csv"
+	// JSON is an array with an object for each row. Numbers are exact, bytes are
+	// base64, and JSON columns are nested.
+	JSON Format = "json"
+	// JSONL has those objects one to a line, with no array around them.
+	JSONL Format = "jsonl"
+)
+
+// Column describes one column of the rows.
+type Column struct {
+	Name string
+	Type value.Type
+}
+
+// Options tune a Writer.
+type Options struct {
+	// Formulas leaves CSV text as it is even where a spreadsheet would run it.
+	Formulas bool
+	// Stored prints a FLOAT with the digits that give it back, not MySQL's six. In
+	// CSV it also marks the rows that an import would pass over: one of nothing but
+	// NULL starts with \N, and one that spells the header with a quoted field.
+	Stored bool
+}
+
+// layout is one format. Its methods append to b.
+type layout interface {
+	begin(b []byte) []byte
+	row(b []byte, row []value.Value) []byte
+	end(b []byte) []byte
+}
+
+// Writer writes the rows of one result, in bounded memory.
+type Writer struct {
+	out    *bufio.Writer
+	layout layout
+}
+
+// New starts a result.
+func New(out io.Writer, format Format, columns []Column, o Options) (*Writer, error) {
+	w := &Writer{out: bufio.NewWriterSize(out, 64<<10)}
+	c := cells{columns, o}
+	switch format {
+	case Table:
+		w.layout = &table{cells: c}
+	case TSV:
+		w.layout = &separated{cells: c, separator: '\t', null: "NULL", field: appendTSV}
+	case CSV:
+		w.layout = &separated{cells: c, separator: ',', field: c.appendCSV, marks: o.Stored}
+	case JSON, JSONL:
+		w.layout = newObjects(c, format == JSON)
+	default:
+		return nil, fault.New(fault.ErrInvalid, "unknown format %q", format)
+	}
+	return w, w.emit(w.layout.begin(w.out.AvailableBuffer()))
+}
+
+// Write adds a row, which has a value for each column. It does not keep the slice.
+func (w *Writer) Write(row []value.Value) error {
+	return w.emit(w.layout.row(w.out.AvailableBuffer(), row))
+}
+
+// Close ends the result and flushes it. It does not close the output.
+func (w *Writer) Close() error {
+	if err := w.emit(w.layout.end(w.out.AvailableBuffer())); err != nil {
+		return err
+	}
+	return w.out.Flush()
+}
+
+// Abandon flushes the whole rows written so far and leaves the result unended,
+// so that a JSON reader cannot take it for complete.
+func (w *Writer) Abandon() error { return w.out.Flush() }
+
+func (w *Writer) emit(b []byte) error {
+	_, err := w.out.Write(b)
+	return err
+}
+
+// cells turns values into text, in the way that all formats share.
+type cells struct {
+	columns []Column
+	options Options
+}
+
+func (c cells) text(column int, v value.Value) string {
+	if t := c.columns[column].Type; t.Base == value.TypeYear || c.options.Stored && t.Kind() == v.Kind() {
+		return t.Format(v)
+	}
+	return v.String()
+}
+
+func hexadecimal(bytes string) string { return "0x" + hex.EncodeToString([]byte(bytes)) }

@@ -1,0 +1,77 @@
+// Package export writes tables as SQL that MariaDB loads, as CSV, or as
+// JSON Lines. It reads in batches, so a table that is written meanwhile is not
+// exported as of one moment.
+package export
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/move/rowtext"
+	"github.com/relkey/relkey/internal/storage/catalog"
+	"github.com/relkey/relkey/internal/storage/store"
+)
+
+// Source is the tables to export, under one version of their definitions.
+type Source struct {
+	Tables []*schema.Table
+	view   *store.View
+}
+
+// Open finds the named tables, or with no names all.
+func Open(ctx context.Context, cat *catalog.Catalog, names []string) (*Source, error) {
+	if _, err := cat.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	var s *Source
+	err := cat.Do(ctx, func(v *store.View) error {
+		wanted := names
+		if len(names) == 0 {
+			wanted = v.Names()
+		}
+		s = &Source{view: v}
+		for _, name := range wanted {
+			t, err := v.Table(name)
+			if err != nil {
+				return err
+			}
+			s.Tables = append(s.Tables, t)
+		}
+		return nil
+	})
+	return s, err
+}
+
+// walk calls each for every row, in key order within each partition.
+func (s *Source) walk(ctx context.Context, t *schema.Table, each func(schema.Row) error) error {
+	for rows, err := range s.view.Walk(ctx, t) {
+		if errors.Is(err, store.ErrStale) {
+			return fault.New(fault.ErrConflict, "its definition changed during the export").InTable(t.Name())
+		}
+		for i := 0; err == nil && i < len(rows); i++ {
+			err = each(rows[i][:t.Visible()])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Rows writes one table as CSV or JSON Lines. With formulas, CSV text is left as
+// it is even where a spreadsheet would run it.
+func (s *Source) Rows(ctx context.Context, out io.Writer, t *schema.Table, format rowtext.Format, formulas bool) error {
+	columns := make([]rowtext.Column, t.Visible())
+	for i, c := range t.Def.Columns {
+		columns[i] = rowtext.Column{Name: c.Name, Type: c.Type}
+	}
+	w, err := rowtext.New(out, format, columns, rowtext.Options{Formulas: formulas, Stored: true})
+	if err != nil {
+		return err
+	}
+	return cmp.Or(s.walk(ctx, t, w.Write), w.Close())
+}

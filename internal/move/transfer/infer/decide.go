@@ -1,0 +1,202 @@
+package infer
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
+)
+
+// Style is how a column spells numbers and dates. An empty field is not known.
+type Style struct {
+	Mark  Mark
+	Order Order
+	// JSON says that the cells come from JSON, whose strings are never bare.
+	JSON bool
+}
+
+// Context is what is known about a whole file.
+type Context struct {
+	// Given is the user's word, which overrules the values.
+	Given Style
+	// Likely is the mark that the file's separator implies, if any.
+	Likely Mark
+	// shown is what the file's other columns prove.
+	shown Style
+}
+
+// Learn notes the style that the columns prove, if they agree.
+func (c *Context) Learn(profiles []*Profile) {
+	var mark, order choice
+	for _, p := range profiles {
+		for i := range 2 {
+			if p.Fixed || p.class() == numbers && !p.extents[i].isCode() {
+				mark.only[i] += p.mark.only[i]
+			}
+			if p.Fixed || p.class() == dates {
+				order.only[i] += p.order.only[i]
+			}
+		}
+	}
+	c.shown = Style{Mark: proven(mark, marks), Order: proven(order, orders)}
+}
+
+func proven[T ~string](c choice, readings [2]T) T {
+	switch {
+	case c.only[0] > 0 && c.only[1] == 0:
+		return readings[0]
+	case c.only[1] > 0 && c.only[0] == 0:
+		return readings[1]
+	}
+	return ""
+}
+
+// pick settles a choice. It returns "" if the answer matters and is unknown.
+func pick[T ~string](c choice, readings [2]T, given, shown T) T {
+	switch {
+	case given != "":
+		return given
+	case c.only[1] > c.only[0]:
+		return readings[1]
+	case c.only[0] > 0 || c.either.line == 0:
+		return readings[0]
+	}
+	return shown
+}
+
+// class returns the family that all values belong to.
+func (p *Profile) class() class {
+	if p.count[nested] > 0 {
+		return nested
+	}
+	if found := slices.Index(p.count[:], p.seen); found >= 0 {
+		return class(found)
+	}
+	return texts
+}
+
+func (e extent) isCode() bool { return e.grouped && !e.marked }
+
+// Style returns how to read the column's values as the given type. If a value
+// can be read in two ways, the error names it and the flag that settles it.
+func (p *Profile) Style(name string, typ value.Type, c Context) (Style, error) {
+	style := Style{
+		Mark:  pick(p.mark, marks, c.Given.Mark, cmp.Or(c.shown.Mark, p.likelyMark(c.Likely))),
+		Order: pick(p.order, orders, c.Given.Order, c.shown.Order),
+	}
+	switch kind := typ.Kind(); {
+	case kind.IsNumber() && style.Mark == "":
+		return style, p.mark.either.ambiguous(name, "could have a decimal mark or a thousands separator; give --decimal-mark point or --decimal-mark comma")
+	case kind.IsTemporal() && style.Order == "":
+		return style, p.order.either.ambiguous(name, "could have the day or the month first; give --date-order dmy or --date-order mdy")
+	}
+	return style, nil
+}
+
+// likelyMark trusts the separator for 1.234, which then stays as typed, but not for 1,234.
+func (p *Profile) likelyMark(likely Mark) Mark {
+	if n, _ := parseNumber(p.mark.either.text, Point); n.fraction != "" {
+		return likely
+	}
+	return ""
+}
+
+func (e example) ambiguous(column, problem string) error {
+	return fmt.Errorf("%s: line %d: %w", e.source, e.line,
+		fault.New(fault.ErrInvalid, "%s %s", value.Text(e.text).Brief(), problem).InColumn("", column))
+}
+
+func (e example) String() string {
+	return fmt.Sprintf("line %d has %s", e.line, value.Text(e.text).Brief())
+}
+
+// Type returns the narrowest family of types that keeps every value, with room
+// for later rows. The remark, if any, says why a column is text or is respelled.
+func (p *Profile) Type(c Context) (typ value.Type, remark string) {
+	switch p.class() {
+	case nested:
+		return value.Type{Base: value.TypeJSON}, ""
+	case booleans:
+		return value.Type{Base: value.TypeTinyInt, Length: 1}, ""
+	case times:
+		return value.Type{Base: value.TypeTime}, ""
+	case numbers:
+		return p.numberType(c)
+	case dates:
+		return p.dateType(c)
+	}
+	return p.TextType(), p.whyText()
+}
+
+func (p *Profile) whyText() string {
+	sampled := 0
+	for _, count := range p.count {
+		sampled += count
+	}
+	for usual := numbers; usual < nested; usual++ {
+		if p.count[usual]*2 < sampled || sampled == 0 {
+			continue
+		}
+		for other, first := range p.first {
+			if n, ok := parseNumber(first.text, Point); other != int(usual) && first.line > 0 && (!ok || !n.odd) {
+				return fmt.Sprintf("is text, because %s (--null or --type settles it)", first)
+			}
+		}
+	}
+	if p.nulls > 0 {
+		return "has the word NULL, which stays text (--null NULL reads it as no value)"
+	}
+	return ""
+}
+
+// decimalDigits is the precision of an inferred DECIMAL, unless it needs more.
+const decimalDigits = 38
+
+func (p *Profile) numberType(c Context) (typ value.Type, remark string) {
+	style, _ := p.Style("", value.Type{}, c)
+	chosen := max(slices.Index(marks[:], style.Mark), 0)
+	room := p.extents[chosen]
+	switch {
+	case room.isCode() && c.Given.Mark == "", !room.marked && room.beyondBigInt:
+		return p.TextType(), ""
+	case room.listed && !room.uneven && !room.marked && c.Given.Mark == "":
+		return p.TextType(), "is text, because its values may be lists, such as 101,102,103 (--decimal-mark point reads them as numbers)"
+	case p.mark.only[1-chosen] > 0:
+		return p.TextType(), "is text, because its numbers do not all have a decimal " + string(marks[chosen])
+	case style.Mark == Comma && c.Given.Mark == "" && c.Likely == Point && !p.looksLikeAmounts():
+		return p.TextType(), fmt.Sprintf("is text, because %s (--decimal-mark comma reads numbers so)", p.first[numbers])
+	case p.spellings.clash.line > 0 && chosen == 0:
+		return p.TextType(), fmt.Sprintf("is text, because %s and another line has that number with other zeros (--type settles it)", p.spellings.clash)
+	case room.scale == 0 && !room.beyondBigInt:
+		return value.Type{Base: value.TypeBigInt}, ""
+	case room.scale <= 30 && room.whole+room.scale <= value.MaxPrecision:
+		return value.Type{Base: value.TypeDecimal, Length: max(decimalDigits, room.whole+room.scale), Scale: room.scale}, ""
+	case !room.beyondDouble:
+		return value.Type{Base: value.TypeDouble}, ""
+	}
+	return p.TextType(), "is text, because no number type keeps all its digits"
+}
+
+// looksLikeAmounts reports whether every value has a comma and two digits after
+// it. In a file that is not separated by semicolons, "1,2" is as likely a list.
+func (p *Profile) looksLikeAmounts() bool {
+	return p.mark.only[1] == p.seen && p.extents[1].scale == 2 && !p.shortFraction
+}
+
+func (p *Profile) dateType(c Context) (typ value.Type, remark string) {
+	style, _ := p.Style("", value.Type{}, c)
+	chosen := max(slices.Index(orders[:], style.Order), 0)
+	switch {
+	case p.order.only[1-chosen] > 0 && c.Given.Order == "":
+		return p.TextType(), "is text, because some of its dates have the day first and some the month"
+	case p.zoned.line > 0:
+		return p.TextType(), fmt.Sprintf("is text, because %s, with a time zone (--type NAME=datetime converts to UTC)", p.zoned)
+	case p.shortYear.line > 0:
+		return p.TextType(), fmt.Sprintf("is text, because %s, with no century (--type NAME=date reads 1970 to 2069)", p.shortYear)
+	case p.timed:
+		return value.Type{Base: value.TypeDateTime, Scale: p.digits}, ""
+	}
+	return value.Type{Base: value.TypeDate}, ""
+}

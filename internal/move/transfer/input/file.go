@@ -1,0 +1,238 @@
+// Package input opens the files of an import: it undoes compression, decodes
+// the text to UTF-8 and tells which format the file is in.
+package input
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"compress/bzip2"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/relkey/relkey/internal/base/fault"
+)
+
+// Stdin is the path that stands for standard input.
+const Stdin = "-"
+
+// headSize is how much of a file is looked at to tell its format.
+const headSize = 256 << 10
+
+// Options say how to read a file. The zero value detects everything.
+type Options struct {
+	Format   Format
+	Encoding string
+	// Dialect is the format of an SQL file that could be either dialect.
+	Dialect Format
+	// Stdin is read for the path "-".
+	Stdin io.Reader
+	// Progress, if set, gets the bytes read so far and the file's size, which is
+	// 0 when unknown. An error from it ends the reading.
+	Progress func(done, total int64) error
+}
+
+// File is an open input. It reads as UTF-8 without a byte-order mark, except
+// that bytes which are not valid in a UTF-8 file pass through.
+type File struct {
+	*bufio.Reader
+	// Name stands for the file in messages.
+	Name string
+	// Stem is the file's name without folder and extensions; empty for standard input.
+	Stem   string
+	Format Format
+	// Decoded says that the text was converted from another encoding.
+	Decoded bool
+	// Encoding names what the text was converted from, unless that is UTF-16 or UTF-32.
+	Encoding string
+	closer   io.Closer
+}
+
+// Open opens the file at path. A format that relkey does not read is refused
+// with a message that says how to convert it. Errors do not name the file.
+func Open(path string, opts Options) (*File, error) {
+	file := &File{Name: "standard input", closer: io.NopCloser(nil)}
+	source := &meter{reader: opts.Stdin, report: opts.Progress}
+	extension := ""
+	if path != Stdin {
+		opened, size, err := openPath(path)
+		if err != nil {
+			return nil, err
+		}
+		source.reader, source.total, file.closer, file.Name = opened, size, opened, path
+		file.Stem, extension = splitName(path)
+	}
+	if err := file.start(source, extension, opts); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+// Close releases the file. Nothing was written, so nothing can fail.
+func (f *File) Close() { _ = f.closer.Close() }
+
+func openPath(path string) (*os.File, int64, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			err = pathErr.Err
+		}
+		return nil, 0, err
+	}
+	info, err := file.Stat()
+	if err == nil && info.IsDir() {
+		err = folderError(path)
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, 0, err
+	}
+	return file, info.Size(), nil
+}
+
+func folderError(path string) error {
+	if _, err := os.Stat(filepath.Join(path, "toc.dat")); err == nil {
+		return fault.New(fault.ErrUnsupported, "this is pg_dump's directory format; %s", pgRestoreAdvice)
+	}
+	return fault.New(fault.ErrInvalid, "this is a folder; name the files in it")
+}
+
+func splitName(path string) (stem, extension string) {
+	stem = filepath.Base(path)
+	for {
+		extension = strings.ToLower(filepath.Ext(stem))
+		stem = stem[:len(stem)-len(filepath.Ext(stem))]
+		if extension != ".gz" && extension != ".bz2" {
+			return stem, extension
+		}
+	}
+}
+
+func (f *File) start(source io.Reader, extension string, opts Options) error {
+	packed := bufio.NewReaderSize(source, headSize)
+	raw, err := decompress(packed)
+	if err != nil {
+		return err
+	}
+	head, err := peek(raw)
+	if err != nil {
+		return err
+	}
+	if bytes.HasPrefix(head, []byte(sqliteMagic)) {
+		if f.Reader, f.Format = raw, SQLite; f.Stem == "" || raw != packed {
+			return fault.New(fault.ErrUnsupported, "an SQLite database must be a plain file; save or unpack it first")
+		}
+		return nil
+	}
+	if err := refuseBinary(head); err != nil {
+		return err
+	}
+	wide := wideEncoding(head) != nil
+	if !wide && !bytes.HasPrefix(head, []byte(utf8Mark)) {
+		if converted, err := f.startDump(raw, head, extension, opts); converted || err != nil {
+			return err
+		}
+	}
+	if f.Reader, f.Decoded, err = decode(raw, head, opts.Encoding); err != nil {
+		return err
+	}
+	if f.Decoded && !wide {
+		f.Encoding = opts.Encoding
+	}
+	if head, err = peek(f.Reader); err != nil {
+		return err
+	}
+	if len(bytes.TrimSpace(head)) == 0 && len(head) < headSize {
+		return fault.New(fault.ErrInvalid, "the file is empty")
+	}
+	if f.Format = opts.Format; f.Format == "" {
+		f.Format, err = detect(head, extension, opts.Dialect)
+	}
+	return err
+}
+
+// startDump reports whether the file is a MySQL dump that needs converting, and prepares that.
+func (f *File) startDump(raw *bufio.Reader, head []byte, extension string, opts Options) (bool, error) {
+	name, format := cmp.Or(opts.Encoding, declaredEncoding(head)), opts.Format
+	if name != "" && format == "" {
+		format, _ = detect(head, extension, opts.Dialect)
+	}
+	if name == "" || format != MySQL {
+		return false, nil
+	}
+	from, err := Encoding(name)
+	if from == nil {
+		return false, err
+	}
+	f.Reader, f.Format, f.Decoded, f.Encoding = newDumpText(raw, from, name, opts.Encoding != ""), MySQL, true, name
+	return true, nil
+}
+
+// peek returns the start of the input, or the error that cut it short.
+func peek(r *bufio.Reader) ([]byte, error) {
+	head, err := r.Peek(headSize)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return head, err
+}
+
+func decompress(r *bufio.Reader) (*bufio.Reader, error) {
+	head, err := peek(r)
+	switch {
+	case err != nil:
+		return nil, err
+	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
+		unzipped, err := gzip.NewReader(r)
+		if err != nil {
+			return nil, damagedArchive(err)
+		}
+		return bufio.NewReaderSize(archive{unzipped}, headSize), nil
+	case bytes.HasPrefix(head, []byte("BZh")) && len(head) > 10 && string(head[4:10]) == "1AY&SY":
+		return bufio.NewReaderSize(archive{bzip2.NewReader(r)}, headSize), nil
+	}
+	return r, nil
+}
+
+// archive words the errors of a decompressor.
+type archive struct{ io.Reader }
+
+func (a archive) Read(p []byte) (int, error) {
+	n, err := a.Reader.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = damagedArchive(err)
+	}
+	return n, err
+}
+
+func damagedArchive(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+		return fault.New(fault.ErrInvalid, "the compressed file is truncated")
+	}
+	return fmt.Errorf("decompressing: %w", err)
+}
+
+// meter reports how much has been read.
+type meter struct {
+	reader      io.Reader
+	done, total int64
+	report      func(done, total int64) error
+}
+
+func (m *meter) Read(p []byte) (int, error) {
+	if m.report != nil {
+		if err := m.report(m.done, m.total); err != nil {
+			return 0, err
+		}
+	}
+	n, err := m.reader.Read(p)
+	m.done += int64(n)
+	return n, err
+}

@@ -1,0 +1,162 @@
+package mysql
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/move/transfer/stage"
+	"github.com/relkey/relkey/internal/sql/frontend"
+	"github.com/relkey/relkey/internal/sql/script"
+	"github.com/relkey/relkey/internal/sql/sqltext"
+)
+
+// target is a table as its definition stands, ready for INSERT statements.
+type target struct {
+	resolved *schema.Table
+	shapes   map[shapeKey]*stage.Shape
+}
+
+type shapeKey struct {
+	source, columns string
+	duplicates      stage.Duplicates
+}
+
+func (r *Reader) target(t *stage.Table) (*target, error) {
+	if r.targets[t] == nil {
+		def := t.Def.Clone()
+		for i := 0; i < len(def.Columns) && !t.Borrowed; i++ {
+			addEmptyMember(&def.Columns[i].Type)
+		}
+		resolved, err := schema.Resolve(def)
+		if err != nil {
+			return nil, err
+		}
+		r.targets[t] = &target{resolved, map[shapeKey]*stage.Shape{}}
+	}
+	return r.targets[t], nil
+}
+
+// shape returns the shape of a statement's rows.
+func (r *Reader) shape(t *stage.Table, into *target, insert *frontend.Insert) *stage.Shape {
+	key := shapeKey{source: r.source, columns: strings.Join(insert.Columns, "\x00")}
+	if insert.Replace {
+		key.duplicates = stage.Overwrite
+	} else if insert.Ignore {
+		key.duplicates = stage.Ignore
+	}
+	if into.shapes[key] == nil {
+		names := t.ColumnNames()
+		for i, name := range names {
+			if insert.Columns == nil || slices.ContainsFunc(insert.Columns, func(given string) bool { return strings.EqualFold(given, name) }) {
+				continue
+			}
+			if _, generated := r.generated[t][name]; generated {
+				r.generated[t][name] = true
+			} else if t.Borrowed && !insert.Replace {
+				names[i] = "" // An upsert must leave the column alone.
+			}
+		}
+		into.shapes[key] = t.NewShape(stage.Shape{
+			Source: r.source, Columns: names, Decode: stage.Stored, Duplicates: key.duplicates, Spell: speller(into.resolved),
+		})
+	}
+	return into.shapes[key]
+}
+
+func (r *Reader) insert(insert *frontend.Insert, st script.Statement) error {
+	if !r.set.Wants(r.name(insert.Table)) {
+		return nil
+	}
+	t, err := r.set.Target(r.name(insert.Table))
+	if err != nil {
+		return stage.AtLine(st.Line, err)
+	}
+	into, err := r.target(t)
+	if err != nil {
+		return stage.AtLine(st.Line, err)
+	}
+	shape, table := r.shape(t, into, insert), into.resolved
+	cells := make([]stage.Cell, table.Visible())
+	for row, err := range insert.Rows(table) {
+		if bad, ok := errors.AsType[*frontend.RowError](err); ok {
+			err = r.set.Reject(&stage.RowError{Shape: shape, Line: bad.Line, Text: asStatement(insert, bad.Text), Err: fmt.Errorf("row %d of the statement: %w", bad.Row, bad.Err)})
+		} else if err == nil {
+			// A live table's counter gives its own ids, when the rows get there.
+			if auto := table.Auto(); auto >= 0 && !t.Borrowed {
+				if row[auto].IsNull() {
+					row[auto] = value.Uint(t.Generate())
+				}
+				t.Observe(row[auto])
+			}
+			for i := range cells {
+				cells[i] = stage.StoredCell(table.Columns[i].Type, row[i])
+			}
+			err = r.add(t, shape, insert.Line(), cells)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// add stages a row. Outside strict mode MySQL stores a value that an ENUM does
+// not list as the empty text, which then has to become a member.
+func (r *Reader) add(t *stage.Table, shape *stage.Shape, line int, cells []stage.Cell) error {
+	for i, cell := range cells {
+		if cell == (stage.Cell{Kind: stage.Text}) && addEmptyMember(&t.Def.Columns[i].Type) {
+			r.set.List("ENUM columns that get the member '', which their rows hold", t.Def.Name+"."+t.Def.Columns[i].Name)
+		}
+	}
+	return t.Add(shape, line, cells)
+}
+
+func addEmptyMember(typ *value.Type) bool {
+	if typ.Base != value.TypeEnum || slices.Contains(typ.Members, "") {
+		return false
+	}
+	typ.Members = append(slices.Clip(typ.Members), "")
+	return true
+}
+
+func insertHead(table string, columns []string) string {
+	head := "INSERT INTO " + sqltext.Name(table)
+	if columns != nil {
+		quoted := slices.Clone(columns)
+		for i, column := range quoted {
+			quoted[i] = sqltext.Name(column)
+		}
+		head += " (" + strings.Join(quoted, ", ") + ")"
+	}
+	return head + " VALUES "
+}
+
+// asStatement makes a statement of one row's text.
+func asStatement(insert *frontend.Insert, row string) string {
+	if !strings.HasPrefix(row, "(") {
+		return row + ";"
+	}
+	return insertHead(insert.Table, insert.Columns) + row + ";"
+}
+
+// speller returns the function that writes stored cells of the table as an INSERT.
+func speller(table *schema.Table) func([]stage.Cell) string {
+	return func(cells []stage.Cell) string {
+		text := []byte(insertHead(table.Name(), nil) + "(")
+		for i, cell := range cells {
+			if i > 0 {
+				text = append(text, ',')
+			}
+			var v value.Value
+			if cell.Kind != stage.Null {
+				v, _ = table.Columns[i].Type.Parse(cell.Text)
+			}
+			text = sqltext.AppendLiteral(text, table.Columns[i].Type, v)
+		}
+		return string(text) + ");"
+	}
+}

@@ -1,0 +1,254 @@
+package postgres
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/move/transfer/stage"
+)
+
+// constraintWords start the constraints that may follow a default.
+var constraintWords = []string{"constraint", "not", "null", "primary", "unique", "references", "check", "collate", "generated"}
+
+// constraints reads the constraints of a column, or with a nil column one of the table.
+func (r *Reader) constraints(t *table, col *column, c *cursor) error {
+	columns := func() []string {
+		if col == nil {
+			return c.names()
+		}
+		return []string{col.name}
+	}
+	for name := ""; !c.done(); {
+		switch {
+		case c.accept("constraint"):
+			name = c.take().text
+			continue
+		case c.accept("primary key"):
+			if t.Def.PrimaryKey = columns(); len(t.Def.PrimaryKey) == 0 {
+				return errNotRun
+			}
+		case c.accept("unique"):
+			r.nullsClause(t, name, c)
+			t.Def.Indexes = append(t.Def.Indexes, schema.IndexDef{Name: name, Kind: schema.Unique, Columns: columns()})
+		case c.accept("foreign key"), c.peek().is("references"):
+			r.foreignKey(t, name, columns(), c)
+		case c.accept("check"):
+			r.skip(t, "CHECK constraint", t.place(cmp.Or(name, strings.Join(columnName(col), ""), "unnamed")))
+			c.skip()
+		case col == nil && c.accept("exclude"):
+			r.skip(t, "exclusion constraint", t.place(cmp.Or(name, "unnamed")))
+			return nil
+		case c.accept("not null"):
+			if col == nil {
+				col = t.column(c.take().text)
+			}
+			if col != nil {
+				t.Column(col.name).NotNull = true
+			}
+		case col != nil && c.accept("default"):
+			first := c.skip()
+			r.setDefault(t, col, slices.Concat(first, c.until(constraintWords...).rest))
+		case col != nil && c.accept("generated"):
+			r.generated(t, col, c)
+		default:
+			c.skip() // Storage, collation and timing make no difference here.
+		}
+		name = ""
+	}
+	return nil
+}
+
+func columnName(col *column) []string {
+	if col == nil {
+		return nil
+	}
+	return []string{col.name}
+}
+
+func (r *Reader) nullsClause(t *table, index string, c *cursor) {
+	if c.acceptAny("nulls not distinct", "nulls distinct") == "nulls not distinct" {
+		r.skip(t, "NULLS NOT DISTINCT clause", t.place(index))
+	}
+}
+
+func (r *Reader) setDefault(t *table, col *column, expression []token) {
+	result, ok := evaluate(expression, 0)
+	col.sequence, col.defaultText = result.sequence, nil
+	t.Column(col.name).DefaultNow = ok && result.now
+	if !ok {
+		col.sequence = ""
+		r.skip(t, "default", t.place(col.name))
+	} else if result.Kind == stage.Text {
+		col.defaultText = &result.Text
+	}
+}
+
+func (r *Reader) generated(t *table, col *column, c *cursor) {
+	c.acceptAny("always", "by default")
+	if c.accept("as"); !c.accept("identity") {
+		col.generated = true
+		c.skip()
+		return
+	}
+	col.sequence = sequenceKey(t.Name.String() + "_" + col.name + "_seq")
+	for _, options := range c.group() {
+		if named := (&cursor{options.rest}); named.seek("sequence name") {
+			col.sequence = sequenceKey(named.name().String())
+		}
+		r.sequenceOptions(col.sequence, options)
+	}
+}
+
+func (r *Reader) foreignKey(t *table, name string, columns []string, c *cursor) {
+	c.accept("references")
+	parent := r.tableName(c)
+	if name == "" {
+		name = schema.FreeName(t.Name.Table+"_"+strings.Join(columns, "_")+"_fkey", func(name string) bool { return t.parents[name].Table != "" })
+	}
+	fk := schema.ForeignKey{Name: name, Columns: columns, Parent: parent.Table, ParentColumns: c.names()}
+	supported := true
+	for {
+		action := &fk.OnDelete
+		switch c.acceptAny("on delete", "on update", "match full", "match simple") {
+		case "":
+			if t.parents[name] = parent; supported {
+				t.Def.ForeignKeys = append(t.Def.ForeignKeys, fk)
+			} else {
+				r.skip(t, "foreign key", t.place(name)+" (it sets defaults or some columns)")
+			}
+			return
+		case "on update":
+			action = &fk.OnUpdate
+		}
+		switch c.acceptAny("cascade", "set null", "set default", "restrict", "no action") {
+		case "cascade":
+			*action = schema.Cascade
+		case "set null":
+			*action, supported = schema.SetNull, supported && c.group() == nil
+		case "set default":
+			supported = false
+		}
+	}
+}
+
+func (r *Reader) createIndex(c *cursor, unique bool) error {
+	c.accept("concurrently")
+	c.accept("if not exists")
+	name := c.until("on").take().text
+	c.acceptAny("on only", "on")
+	tableName := r.tableName(c)
+	if r.tables[tableName] == nil && r.set.Live(tableName.Table) == nil {
+		r.set.Skip("index", tableName.String()+"."+name) // It is a materialized view's.
+		return nil
+	}
+	t, err := r.target(tableName)
+	if err != nil {
+		return err
+	}
+	ix, method := schema.IndexDef{Name: name, Kind: schema.Sorted}, "btree"
+	if c.accept("using") {
+		method = c.take().text
+	}
+	obstacle := ""
+	for _, item := range c.group() {
+		if ix.Columns = append(ix.Columns, item.take().text); t.column(ix.Columns[len(ix.Columns)-1]) == nil || item.peek().is("(") {
+			obstacle = "on an expression"
+		}
+	}
+	switch {
+	case method != "btree" && method != "hash":
+		obstacle = method
+	case c.has("where"):
+		obstacle = "partial"
+	case unique:
+		c.until("nulls")
+		r.nullsClause(t, name, c)
+		ix.Kind = schema.Unique
+	case method == "hash":
+		ix.Kind = schema.Set
+	}
+	if obstacle != "" {
+		r.skip(t, "index", t.place(name)+" ("+obstacle+")")
+	} else {
+		t.Def.Indexes, t.Altered = append(t.Def.Indexes, ix), true
+	}
+	return nil
+}
+
+// harmlessActions start the parts of ALTER TABLE that do not bear on relkey.
+var harmlessActions = []string{
+	"owner", "enable", "disable", "force", "no", "cluster", "replica", "validate", "reset", "alter constraint",
+	"set (", "set without", "set with", "set tablespace", "set logged", "set unlogged", "set access",
+}
+
+func (r *Reader) alterTable(c *cursor) error {
+	c.accept("if exists")
+	c.accept("only")
+	name := r.tableName(c)
+	for _, action := range c.items() {
+		if action.acceptAny(harmlessActions...) != "" {
+			continue
+		}
+		// With --clean, a dump drops the parts of tables that it has yet to define.
+		// Views have column defaults too.
+		if r.tables[name] == nil && !action.peek().is("add") {
+			continue
+		}
+		t, err := r.target(name)
+		if err == nil {
+			t.Altered, err = true, r.alter(t, action)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Reader) alter(t *table, c *cursor) error {
+	switch {
+	case c.accept("add"):
+		c.accept("column")
+		c.accept("if not exists")
+		return r.element(t, c)
+	case c.accept("attach partition"):
+		partition, err := r.defined(r.tableName(c))
+		if err != nil {
+			return err
+		}
+		return r.attach(t, partition)
+	case c.accept("inherit"):
+		return r.inherit(t, r.tableName(c))
+	case c.accept("drop constraint"):
+		c.accept("if exists")
+		name := c.take().text
+		t.Def.Indexes = slices.DeleteFunc(t.Def.Indexes, func(ix schema.IndexDef) bool { return ix.Name == name })
+		t.Def.ForeignKeys = slices.DeleteFunc(t.Def.ForeignKeys, func(fk schema.ForeignKey) bool { return fk.Name == name })
+		return nil
+	case c.accept("alter"):
+		c.accept("column")
+		if col := t.column(c.take().text); col != nil {
+			return r.alterColumn(t, col, c)
+		}
+	}
+	if !t.staged {
+		return nil
+	}
+	return errNotRun
+}
+
+func (r *Reader) alterColumn(t *table, col *column, c *cursor) error {
+	switch {
+	case c.accept("drop not null"):
+		t.Column(col.name).NotNull = false
+	case c.accept("drop default"):
+		r.setDefault(t, col, []token{{kind: word, text: "null"}})
+	case c.acceptAny("type", "set data type") != "":
+		return errNotRun
+	case c.acceptAny("set", "add") != "" && !c.peek().is("generated") || c.has("identity"):
+		return r.constraints(t, col, c)
+	}
+	return nil
+}

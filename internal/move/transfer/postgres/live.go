@@ -1,0 +1,158 @@
+package postgres
+
+import (
+	"bufio"
+	"context"
+	_ "embed"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/move/transfer/stage"
+)
+
+// catalogQuery gives the statements that define the database's tables.
+//
+//go:embed catalog.sql
+var catalogQuery string
+
+// Settings make values print in one known way, until the transaction ends. With
+// row security off, a policy gives an error instead of hiding rows.
+const Settings = `SET LOCAL search_path = pg_catalog; SET LOCAL client_encoding = 'UTF8'; SET LOCAL standard_conforming_strings = on;
+SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; SET LOCAL TimeZone = 'UTC'; SET LOCAL extra_float_digits = 3;
+SET LOCAL bytea_output = hex; SET LOCAL lc_monetary = 'C'; SET LOCAL row_security = off;
+SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL synchronize_seqscans = off`
+
+const connectTimeout = 10 * time.Second
+
+// Config turns a postgres:// URL into the driver's settings.
+func Config(url string) (*pgconn.Config, error) {
+	config, err := pgconn.ParseConfig(url)
+	if err != nil {
+		// The parser's message quotes the URL, and does not always find the password in it.
+		return nil, fault.New(fault.ErrInvalid, "not a valid URL; the form is postgres://USER:PASSWORD@HOST:PORT/DATABASE")
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = connectTimeout
+	}
+	return config, nil
+}
+
+// ReadServer stages the tables of the database at url, all from one snapshot.
+// source names it in messages, and tick is called for each row.
+func ReadServer(ctx context.Context, set *stage.Set, url, source string, tick func() error) error {
+	config, err := Config(url)
+	if err != nil {
+		return err
+	}
+	conn, err := pgconn.ConnectConfig(ctx, config)
+	if err != nil {
+		return errors.New(strings.Join(strings.Fields(err.Error()), " "))
+	}
+	defer conn.Close(ctx)
+	if err := Begin(ctx, conn, ""); err != nil {
+		return err
+	}
+	_, err = ReadSnapshot(ctx, set, conn, source, tick)
+	return err
+}
+
+// Begin opens the transaction for ReadSnapshot, on an exported snapshot if one is named.
+func Begin(ctx context.Context, conn *pgconn.PgConn, snapshot string) error {
+	begin := "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
+	if snapshot != "" {
+		begin += "SET TRANSACTION SNAPSHOT " + quoteWith("'", snapshot) + ";"
+	}
+	_, err := conn.Exec(ctx, begin+Settings).ReadAll()
+	return err
+}
+
+// ReadSnapshot stages the tables as the connection's transaction sees them, and
+// returns the types of their columns. With a nil tick it reads no rows.
+func ReadSnapshot(ctx context.Context, set *stage.Set, conn *pgconn.PgConn, source string, tick func() error) (map[stage.Name]map[string]Type, error) {
+	r := NewReader(set)
+	r.source = source
+	if err := r.readCatalog(ctx, conn); err != nil {
+		return nil, err
+	}
+	types := map[stage.Name]map[string]Type{}
+	for _, t := range r.order {
+		types[t.Name] = map[string]Type{}
+		for _, col := range t.columns {
+			types[t.Name][col.name] = col.typ
+		}
+		if t.staged && tick != nil {
+			if err := r.readRows(ctx, conn, t, tick); err != nil {
+				return nil, stage.At("table "+t.Name.String(), err)
+			}
+		}
+	}
+	r.Finish()
+	return types, nil
+}
+
+func (r *Reader) readCatalog(ctx context.Context, conn *pgconn.PgConn) error {
+	result := conn.ExecParams(ctx, catalogQuery, nil, nil, nil, nil).Read()
+	if result.Err != nil {
+		return result.Err
+	}
+	var script strings.Builder
+	for _, row := range result.Rows {
+		script.Write(row[0])
+		script.WriteString(";\n")
+	}
+	err := r.run(bufio.NewReader(strings.NewReader(script.String())))
+	r.lexer = nil
+	return err
+}
+
+// readRows streams a table through one query, so that each row costs the same.
+func (r *Reader) readRows(ctx context.Context, conn *pgconn.PgConn, t *table, tick func() error) error {
+	if len(t.columns) == 0 {
+		return nil
+	}
+	shape, err := r.shape(t.Name, nil)
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, col := range t.columns {
+		names = append(names, quoteWith(`"`, col.name))
+	}
+	from := quoteWith(`"`, t.Name.Table)
+	if t.Name.Schema == "" {
+		from = "public." + from
+	} else {
+		from = quoteWith(`"`, t.Name.Schema) + "." + from
+	}
+	if !t.partitioned {
+		from = "ONLY " + from
+	}
+	// Cancelling spares reading the rest of the table after an error.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	rows := conn.ExecParams(ctx, "SELECT "+strings.Join(names, ", ")+" FROM "+from, nil, nil, nil, nil)
+	for number := 1; rows.NextRow(); number++ {
+		shape.cells = shape.cells[:0]
+		for _, field := range rows.Values() {
+			cell := stage.Cell{Kind: stage.Text, Text: string(field)}
+			if field == nil {
+				cell.Kind = stage.Null
+			}
+			shape.cells = append(shape.cells, cell)
+		}
+		if err = shape.put(number, nil); err == nil {
+			err = tick()
+		}
+		if err != nil {
+			cancel()
+			_, _ = rows.Close()
+			return err
+		}
+	}
+	_, err = rows.Close()
+	return err
+}

@@ -1,0 +1,122 @@
+package transfer
+
+import (
+	"context"
+	"regexp"
+	"strings"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/move/transfer/input"
+	"github.com/relkey/relkey/internal/move/transfer/mysql"
+	"github.com/relkey/relkey/internal/move/transfer/postgres"
+	"github.com/relkey/relkey/internal/move/transfer/sheet"
+	"github.com/relkey/relkey/internal/move/transfer/sqlite"
+	"github.com/relkey/relkey/internal/move/transfer/stage"
+)
+
+// readers keep their state from file to file, since a schema and its rows may come apart.
+type readers struct {
+	mysql    *mysql.Reader
+	postgres *postgres.Reader
+	sheets   *sheet.Reader
+	// dialect is that of the last dump.
+	dialect   input.Format
+	sawSheets bool
+}
+
+var sheetReuse = map[Mode]sheet.Reuse{Append: sheet.Always, Upsert: sheet.Always, Replace: sheet.IfSame}
+
+func (im *importer) read(ctx context.Context, sources []string) error {
+	im.Sheet.AllowIncomplete = im.AllowIncomplete
+	r := &readers{
+		mysql: mysql.NewReader(im.set), postgres: postgres.NewReader(im.set),
+		sheets: sheet.NewReader(im.set, im.Sheet, sheetReuse[im.Existing]),
+	}
+	for _, source := range sources {
+		if err := im.readSource(ctx, r, source); err != nil {
+			return stage.At(SourceName(source), err)
+		}
+	}
+	r.mysql.Finish()
+	r.postgres.Finish()
+	if err := r.sheets.Finish(); err != nil {
+		return err
+	}
+	if !r.sawSheets && (im.Sheet.Table != "" || im.Sheet.Declares()) {
+		return fault.New(fault.ErrInvalid, "--table, --pk, --unique, --index and --type are for CSV and JSON files; --tables picks tables from a dump or a database")
+	}
+	return im.set.CheckFilter()
+}
+
+var address = regexp.MustCompile(`(?s)^([a-zA-Z][a-zA-Z0-9+]+)://(?:.*@)?([^?]*)`)
+
+// SourceName returns how messages call a source. A URL loses its user, password and parameters.
+func SourceName(source string) string {
+	if source == input.Stdin {
+		return "standard input"
+	}
+	parts := address.FindStringSubmatch(source)
+	switch {
+	case parts == nil:
+		return source
+	case strings.Contains(strings.ToLower(source), "password="):
+		// It may hold an @, which would pass for the end of the user's name.
+		return parts[1] + "://..."
+	}
+	return parts[1] + "://" + parts[2]
+}
+
+func (im *importer) readSource(ctx context.Context, r *readers, source string) error {
+	name, rows := SourceName(source), int64(0)
+	tick := func() error {
+		if rows++; rows%1024 != 0 {
+			return nil
+		}
+		return im.report(ctx, Progress{Step: "reading " + name, Done: rows})
+	}
+	switch scheme, rest, _ := strings.Cut(source, ":"); {
+	case scheme == "sqlite" && rest != "":
+		return sqlite.ReadFile(ctx, im.set, strings.TrimPrefix(rest, "//"), tick)
+	case !address.MatchString(source):
+		return im.readFile(ctx, r, source, tick)
+	case scheme == "mysql" || scheme == "mariadb":
+		return mysql.ReadServer(ctx, im.set, source, name, tick)
+	case scheme == "postgres" || scheme == "postgresql":
+		return postgres.ReadServer(ctx, im.set, source, name, tick)
+	}
+	return fault.New(fault.ErrUnsupported, "import reads files and mysql://, postgres:// and sqlite: URLs; pipe a download to: relkey import -")
+}
+
+func (im *importer) readFile(ctx context.Context, r *readers, path string, tick func() error) error {
+	file, err := input.Open(path, input.Options{
+		Format: im.Format, Encoding: im.Encoding, Dialect: r.dialect, Stdin: im.Stdin,
+		Progress: func(done, total int64) error {
+			return im.report(ctx, Progress{Step: "reading " + SourceName(path), Done: done, Total: total, Bytes: true})
+		},
+	})
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	unfinished := false
+	switch file.Format {
+	case input.SQLite:
+		return sqlite.ReadFile(ctx, im.set, path, tick)
+	case input.MySQL:
+		r.dialect = file.Format
+		unfinished, err = r.mysql.Read(file)
+	case input.Postgres:
+		r.dialect = file.Format
+		unfinished, err = r.postgres.Read(file)
+	default:
+		r.sawSheets, err = true, r.sheets.Read(file)
+	}
+	switch {
+	case err != nil || !unfinished:
+		return err
+	case !im.AllowIncomplete:
+		return fault.New(fault.ErrInvalid, "the dump is truncated: it lacks the ending that its start calls for; if it was cut on purpose, give --allow-incomplete")
+	}
+	im.set.Note("%s lacks the ending that its start calls for", file.Name)
+	return nil
+}

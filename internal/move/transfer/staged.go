@@ -1,0 +1,46 @@
+package transfer
+
+import (
+	"context"
+	"iter"
+
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/move/transfer/stage"
+	"github.com/relkey/relkey/internal/storage/catalog"
+)
+
+// The steps of an import, for a caller that has staged a database itself.
+
+// KeepDistinct makes a key's columns binary where relkey's collation would take two rows for one.
+func KeepDistinct(set *stage.Set) error {
+	var jobs []*job
+	for _, source := range set.Tables() {
+		jobs = append(jobs, &job{source: source, def: source.Def})
+	}
+	return (&importer{set: set}).keepDistinct(jobs)
+}
+
+// Fill puts a staged table's rows into a load. A bad row fails it.
+func Fill(ctx context.Context, load *catalog.Load, source *stage.Table) error {
+	return (&importer{bad: &badRows{}}).fill(ctx, &job{source: source, def: source.Def}, load, Progress{})
+}
+
+// Rows yields a staged table's records as rows of table, a batch at a time. A bad row ends them.
+func Rows(source *stage.Table, table *schema.Table) iter.Seq2[[]schema.Row, error] {
+	return func(yield func([]schema.Row, error) bool) {
+		c, err := newConverter(source, table, func(bad *stage.RowError) error { return bad })
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		for batch, err := range c.batches(source) {
+			rows := make([]schema.Row, len(batch))
+			for i := range batch {
+				rows[i] = batch[i].row
+			}
+			if !yield(rows, err) {
+				return
+			}
+		}
+	}
+}

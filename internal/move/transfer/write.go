@@ -1,0 +1,191 @@
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/storage/catalog"
+	"github.com/relkey/relkey/internal/storage/store"
+)
+
+// inFlight batches keep Redis busy while the next is being made.
+const inFlight = 4
+
+func (im *importer) write(ctx context.Context, jobs []*job) error {
+	jobs = slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return j.addsNoRows() && !j.source.Altered })
+	if len(jobs) == 1 && jobs[0].addsNoRows() {
+		return im.alterLive(ctx, jobs[0])
+	}
+	if len(jobs) == 1 && fitsOneWrite(jobs[0]) {
+		setAside := im.bad.count
+		err := im.addAtOnce(ctx, jobs[0])
+		// Rows that are too much work for one write are staged, unless that would set some aside twice.
+		_, tooMuch := errors.AsType[*store.WorkError](err)
+		if !tooMuch || im.bad.count > setAside {
+			return err
+		}
+	}
+	var loads []*catalog.Load
+	err := im.stageAll(ctx, jobs, &loads)
+	if err == nil {
+		err = cmp.Or(im.bad.flush(), im.report(ctx, Progress{Step: "publishing"}))
+	}
+	if err == nil {
+		err = im.db.Catalog().Publish(context.WithoutCancel(ctx), loads...)
+	}
+	for i := 0; err != nil && i < len(loads); i++ {
+		// What this cannot remove is invisible, and the next import removes it.
+		_ = loads[i].Abort(context.WithoutCancel(ctx))
+	}
+	return err
+}
+
+func (j *job) addsNoRows() bool { return j.Action == Increase && j.source.Count() == 0 }
+
+// alterLive gives a table the keys that the source adds, when that is all the import does.
+func (im *importer) alterLive(ctx context.Context, j *job) error {
+	options := catalog.Options{Unchecked: im.AllowOrphans, NextID: j.source.NextID}
+	return im.db.Catalog().Alter(ctx, j.def.Name, options, func(def *schema.Definition) error {
+		*def = j.def.Clone()
+		return nil
+	})
+}
+
+// fitsOneWrite reports whether the rows can go straight into the live table. In
+// a table that refers to itself, a child may come before its parent, and no one
+// write spans partitions.
+func fitsOneWrite(j *job) bool {
+	const mostBytes = 16 << 20
+	return j.Action == Increase && !j.source.Altered && j.def.Partitioning == nil &&
+		j.source.Count() <= store.MaxRows && j.source.Size() <= mostBytes &&
+		!slices.ContainsFunc(j.def.ForeignKeys, func(fk schema.ForeignKey) bool { return fk.Parent == j.def.Name })
+}
+
+func (im *importer) addAtOnce(ctx context.Context, j *job) error {
+	c, err := newConverter(j.source, j.Table, im.bad.reject)
+	if err != nil {
+		return err
+	}
+	var items []item
+	for batch, err := range c.batches(j.source) {
+		if err != nil {
+			return err
+		}
+		items = append(items, batch...)
+	}
+	view := func(ctx context.Context, use func(*store.View, *schema.Table) error) error {
+		return im.db.Catalog().Do(ctx, func(v *store.View) error {
+			t, err := v.Table(j.def.Name)
+			if err != nil {
+				return err
+			}
+			if !slices.Equal(t.StoredNames(every(t)), j.Table.StoredNames(every(j.Table))) {
+				return fault.New(fault.ErrConflict, "its columns changed during the import").InTable(t.Name())
+			}
+			return use(v, t)
+		})
+	}
+	w := im.newWriter(j, c, func(ctx context.Context, ops ...store.Op) (results []store.Result, err error) {
+		err = view(ctx, func(v *store.View, t *schema.Table) (err error) {
+			for i := range ops {
+				ops[i].Table, ops[i].Unchecked = t, im.AllowOrphans
+			}
+			results, err = v.Apply(ctx, ops...)
+			return err
+		})
+		return results, err
+	}, view)
+	if err := im.bad.flush(); err != nil {
+		return err
+	}
+	return w.send(ctx, items)
+}
+
+func every(t *schema.Table) []int {
+	columns := make([]int, t.Visible())
+	for i := range columns {
+		columns[i] = i
+	}
+	return columns
+}
+
+// stageAll fills an invisible table for each job, and checks their foreign keys.
+func (im *importer) stageAll(ctx context.Context, jobs []*job, loads *[]*catalog.Load) error {
+	progress := Progress{}
+	for _, j := range jobs {
+		progress.Total += j.source.Count()
+	}
+	for _, j := range jobs {
+		load, err := im.begin(ctx, j)
+		if err != nil {
+			return err
+		}
+		*loads, progress.Step = append(*loads, load), "writing "+j.def.Name
+		if err := im.fill(ctx, j, load, progress); err != nil {
+			return err
+		}
+		progress.Done += j.source.Count()
+	}
+	if im.AllowOrphans {
+		return nil
+	}
+	err := cmp.Or(im.report(ctx, Progress{Step: "checking foreign keys"}), catalog.CheckForeignKeys(ctx, *loads...))
+	if errors.Is(err, fault.ErrConstraint) {
+		return fmt.Errorf("%w (--allow-orphans imports such rows as they are)", err)
+	}
+	return err
+}
+
+func (im *importer) begin(ctx context.Context, j *job) (*catalog.Load, error) {
+	if j.Action != Increase {
+		return im.db.Catalog().Load(ctx, j.def)
+	}
+	if err := im.report(ctx, Progress{Step: "copying " + j.def.Name}); err != nil {
+		return nil, err
+	}
+	if j.source.Altered {
+		return im.db.Catalog().ExtendAs(ctx, j.def)
+	}
+	return im.db.Catalog().Extend(ctx, j.def.Name)
+}
+
+func (im *importer) fill(ctx context.Context, j *job, load *catalog.Load, progress Progress) error {
+	c, err := newConverter(j.source, load.Table(), im.bad.reject)
+	if err != nil {
+		return err
+	}
+	w := im.newWriter(j, c, load.Apply, func(_ context.Context, use func(*store.View, *schema.Table) error) error {
+		return use(load.View(), load.Table())
+	})
+	group, running := errgroup.WithContext(ctx)
+	if group.SetLimit(1); !w.ordered {
+		group.SetLimit(inFlight)
+		w.insert = load.Insert
+	}
+	ids := numbering{table: load.Table()}
+	for batch, failure := range c.batches(j.source) {
+		if err = cmp.Or(failure, im.report(running, progress)); err != nil {
+			break
+		}
+		for i := 0; !w.ordered && i < len(batch); i++ {
+			ids.assign(batch[i].row)
+		}
+		progress.Done += int64(len(batch))
+		// A batch is never cancelled half-way, so that none arrives after the clean-up.
+		group.Go(func() error { return w.send(context.WithoutCancel(ctx), batch) })
+	}
+	if err = cmp.Or(group.Wait(), err); err == nil {
+		err = load.Flush(context.WithoutCancel(ctx))
+	}
+	if err != nil || load.Table().Auto() < 0 || j.source.NextID <= 1 {
+		return err
+	}
+	return load.SetNextID(ctx, j.source.NextID)
+}

@@ -1,0 +1,152 @@
+package transfer
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/move/transfer/stage"
+	"github.com/relkey/relkey/internal/storage/store"
+)
+
+type applyFunc func(context.Context, ...store.Op) ([]store.Result, error)
+
+// viewFunc calls use with the table that a writer fills.
+type viewFunc func(ctx context.Context, use func(*store.View, *schema.Table) error) error
+
+// writer sends the batches of one table, and counts what became of their rows.
+type writer struct {
+	*converter
+	apply applyFunc
+	view  viewFunc
+	// explained counts the duplicates whose key was looked up.
+	explained int
+	// insert, if set, is the quicker way to add rows that must all be new.
+	insert func(context.Context, []schema.Row) error
+	// ordered says that the result depends on the order of the batches.
+	ordered         bool
+	upsert, skipBad bool
+
+	mu      sync.Mutex
+	summary *TableSummary
+}
+
+func (im *importer) newWriter(j *job, c *converter, apply applyFunc, view viewFunc) *writer {
+	w := &writer{converter: c, apply: apply, view: view, upsert: im.Existing == Upsert, skipBad: im.SkipBad != "", summary: &j.TableSummary}
+	w.ordered = w.upsert || w.skipBad || j.Action == Increase ||
+		slices.ContainsFunc(j.source.Shapes(), func(shape *stage.Shape) bool { return shape.Duplicates != stage.Refuse })
+	return w
+}
+
+// send writes a batch. A row that is refused is rejected, and if that is no
+// error, the batch goes again without it.
+func (w *writer) send(ctx context.Context, items []item) error {
+	for len(items) > 0 {
+		err := w.try(ctx, items)
+		failed, ok := errors.AsType[*store.OpError](err)
+		if !ok || !errors.Is(err, fault.ErrDuplicate) && !errors.Is(err, fault.ErrInvalid) && !errors.Is(err, fault.ErrConstraint) {
+			return err
+		}
+		if err := w.reject(w.badRow(items[failed.Op], failed.Err)); err != nil {
+			return err
+		}
+		items = slices.Delete(items, failed.Op, failed.Op+1)
+	}
+	return nil
+}
+
+func (w *writer) try(ctx context.Context, items []item) error {
+	if w.insert != nil {
+		rows := make([]schema.Row, len(items))
+		for i := range items {
+			rows[i] = items[i].row
+		}
+		w.mu.Lock()
+		w.summary.Rows += int64(len(rows))
+		w.mu.Unlock()
+		return w.insert(ctx, rows)
+	}
+	ops := make([]store.Op, len(items))
+	for i := range items {
+		ops[i] = w.operation(items[i])
+	}
+	results, err := w.apply(ctx, ops...)
+	for i := 0; err == nil && i < len(results); i++ {
+		switch {
+		case results[i].Outcome == store.Inserted:
+			w.summary.Rows++
+		case ops[i].OnDuplicate == store.Merge:
+			w.summary.Rows++
+			w.summary.Updated++
+		case items[i].record.Shape.Duplicates == stage.Ignore:
+			w.summary.Ignored++
+		default:
+			err = w.reject(w.badRow(items[i], w.duplicate(ctx, items[i].row)))
+		}
+	}
+	return err
+}
+
+// duplicate names the key for which a row was passed over, as long as the summary will show it.
+func (w *writer) duplicate(ctx context.Context, row schema.Row) error {
+	var cause error = fault.New(fault.ErrDuplicate, "another row has its primary key or a unique value").InTable(w.table.Name())
+	if w.explained++; w.explained > shownBadRows {
+		return cause
+	}
+	// The rows are written by now, so a failed look-up must not fail the import.
+	_ = w.view(ctx, func(v *store.View, t *schema.Table) error {
+		for _, ix := range append([]*schema.Index{t.Primary}, t.Indexes...) {
+			if ix.Kind != schema.Primary && ix.Kind != schema.Unique || slices.ContainsFunc(ix.Tuple(row), value.Value.IsNull) {
+				continue
+			}
+			holders, err := v.Get(ctx, t, ix, []schema.Row{ix.Tuple(row)})
+			if err != nil {
+				return err
+			} else if holders[0] != nil {
+				cause = store.DuplicateError(t, ix, row)
+				break
+			}
+		}
+		return nil
+	})
+	return cause
+}
+
+func (w *writer) operation(it item) store.Op {
+	op := store.Op{Kind: store.Insert, Table: w.table, Row: it.row}
+	switch duplicates := it.record.Shape.Duplicates; {
+	case w.upsert || duplicates == stage.Overwrite:
+		op.OnDuplicate = store.Merge
+		for _, column := range w.given(it) {
+			op.Set = append(op.Set, store.Assignment{Column: column, Value: it.row[column]})
+		}
+	case w.skipBad || duplicates == stage.Ignore:
+		// A refusal would send the batch again for each duplicate.
+		op.OnDuplicate = store.Skip
+	}
+	return op
+}
+
+// numbering gives rows their ids in the source's order, which the server would
+// not keep with several batches in flight.
+type numbering struct {
+	table      *schema.Table
+	auto, rows uint64
+}
+
+func (n *numbering) assign(row schema.Row) {
+	if column := n.table.Auto(); column >= 0 && row[column].IsNull() {
+		n.auto++
+		row[column] = value.Uint(n.auto)
+	} else if column >= 0 && row[column].Sign() > 0 {
+		n.auto = max(n.auto, row[column].Uint64())
+	}
+	if n.table.Keyless() && n.table.Layout != schema.Link {
+		n.rows++
+		row[n.table.Visible()] = value.Int(int64(n.rows))
+	}
+}

@@ -1,0 +1,135 @@
+package mapping
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
+)
+
+// tag is what a field's `relkey:"..."` says.
+type tag struct {
+	column string
+
+	primary, auto, nocase, json, nullZero, created, updated bool
+
+	indexes []schema.Kind
+	// sqlType has the zero Base unless the tag gives one.
+	sqlType  value.Type
+	fallback *string
+	parent   string
+	onDelete schema.Action
+}
+
+var (
+	indexKinds = map[string]schema.Kind{
+		"unique": schema.Unique, "index": schema.Sorted, "set": schema.Set, "score": schema.Score, "geo": schema.Geo,
+		"bitmap": schema.Bitmap,
+	}
+	actions    = map[string]schema.Action{"restrict": schema.Restrict, "cascade": schema.Cascade, "setnull": schema.SetNull}
+	typeSyntax = regexp.MustCompile(`(?i)^([a-z]+)(?:\((.+)\))?( unsigned)?$`)
+)
+
+// parseTag reads the tag of a field whose column has the given name by default.
+func parseTag(text, column string) (tag, error) {
+	parts := splitTag(text)
+	t := tag{column: strings.TrimSpace(parts[0])}
+	// `relkey:"unique"` would otherwise name a column, and enforce nothing.
+	if t.column == "" {
+		t.column = column
+	} else if t.column != column && !strings.HasSuffix(text, ",") && new(tag).set(t.column) == nil {
+		return t, fmt.Errorf("a tag starts with the column's name; write %q for the option, or %q for a column of that name", ","+text, text+",")
+	}
+	for _, option := range parts[1:] {
+		if option = strings.TrimSpace(option); option == "" {
+			continue
+		}
+		if err := t.set(option); err != nil {
+			return t, err
+		}
+	}
+	if t.onDelete != schema.Restrict && t.parent == "" {
+		return t, errors.New("ondelete needs ref=TABLE")
+	}
+	return t, nil
+}
+
+// splitTag splits at the commas that are not in parentheses.
+func splitTag(text string) []string {
+	var parts []string
+	depth, start := 0, 0
+	for i, c := range text {
+		switch {
+		case c == '(':
+			depth++
+		case c == ')':
+			depth--
+		case c == ',' && depth <= 0:
+			parts, start = append(parts, text[start:i]), i+1
+		}
+	}
+	return append(parts, text[start:])
+}
+
+func (t *tag) set(option string) (err error) {
+	flags := map[string]*bool{
+		"pk": &t.primary, "auto": &t.auto, "nocase": &t.nocase, "json": &t.json,
+		"nullzero": &t.nullZero, "created": &t.created, "updated": &t.updated,
+	}
+	name, setting, valued := strings.Cut(option, "=")
+	switch action, known := actions[setting]; {
+	case flags[option] != nil:
+		*flags[option] = true
+	case indexKinds[option] != "":
+		t.indexes = append(t.indexes, indexKinds[option])
+	case name == "type" && valued:
+		t.sqlType, err = parseType(setting)
+	case name == "default" && valued:
+		t.fallback = &setting
+	case name == "ref" && setting != "":
+		t.parent = setting
+	case name == "ondelete" && known:
+		t.onDelete = action
+	default:
+		err = fmt.Errorf("unknown option %q; a tag takes pk, auto, unique, index, set, bitmap, score, geo, nocase, json, nullzero, "+
+			"created, updated, type=TYPE, default=VALUE, ref=TABLE and ondelete=restrict|cascade|setnull", option)
+	}
+	return err
+}
+
+// listed reports whether the tag asks for a slice to be a set of tags.
+func (t *tag) listed() bool {
+	return slices.Contains(t.indexes, schema.Set) || slices.Contains(t.indexes, schema.Bitmap) || t.sqlType.Base == value.TypeList
+}
+
+// parseType reads a type such as varchar(40), decimal(10,2), int unsigned or enum(a,b).
+func parseType(text string) (value.Type, error) {
+	var t value.Type
+	parts := typeSyntax.FindStringSubmatch(text)
+	if parts == nil || t.Base.UnmarshalText([]byte(strings.ToLower(parts[1]))) != nil {
+		return t, fmt.Errorf("type=%s is not a type such as varchar(40), decimal(10,2) or date", text)
+	}
+	t.Unsigned = parts[3] != ""
+	sizes := []*int{&t.Length, &t.Scale}
+	if t.Kind().IsTemporal() {
+		sizes = sizes[1:]
+	}
+	for argument := range strings.FieldsFuncSeq(parts[2], func(r rune) bool { return r == ',' }) {
+		argument = strings.Trim(argument, " '")
+		if t.Base == value.TypeEnum || t.Base == value.TypeSet {
+			t.Members = append(t.Members, argument)
+			continue
+		}
+		n, err := strconv.Atoi(argument)
+		if err != nil || len(sizes) == 0 {
+			return t, fmt.Errorf("type=%s cannot take the size %q", text, argument)
+		}
+		*sizes[0], sizes = n, sizes[1:]
+	}
+	return t, t.Validate()
+}

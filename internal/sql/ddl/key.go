@@ -1,0 +1,199 @@
+package ddl
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pingcap/tidb/pkg/parser/ast"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
+)
+
+// columnKey adds the key that a column's attribute declares, if it declares one.
+func (t *translator) columnKey(p *plan, column string, option *ast.ColumnOption) bool {
+	kind, ok := map[ast.ColumnOptionType]ast.ConstraintType{
+		ast.ColumnOptionPrimaryKey: ast.ConstraintPrimaryKey, ast.ColumnOptionUniqKey: ast.ConstraintUniq,
+		ast.ColumnOptionReference: ast.ConstraintForeignKey,
+	}[option.Tp]
+	if ok {
+		part := &ast.IndexPartSpecification{Column: &ast.ColumnName{Name: ast.NewCIStr(column)}}
+		t.constraint(p, &ast.Constraint{Tp: kind, Keys: []*ast.IndexPartSpecification{part}, Refer: option.Refer})
+	}
+	return ok
+}
+
+func (t *translator) createIndex(n *ast.CreateIndexStmt) *AlterTable {
+	key := &ast.Constraint{Name: n.IndexName, Keys: n.IndexPartSpecifications, Option: n.IndexOption, IfNotExists: n.IfNotExists}
+	switch n.KeyType {
+	case ast.IndexKeyTypeNone:
+		key.Tp = ast.ConstraintIndex
+	case ast.IndexKeyTypeUnique:
+		key.Tp = ast.ConstraintUniq
+	case ast.IndexKeyTypeFulltext:
+		key.Tp = ast.ConstraintFulltext
+	case ast.IndexKeyTypeSpatial:
+		key.Tp, key.Option.Tp = ast.ConstraintIndex, ast.IndexTypeRtree
+	}
+	specs := []*ast.AlterTableSpec{{Tp: ast.AlterTableAddConstraint, Constraint: key}}
+	if t.tree.OrReplace {
+		specs = append(specs, &ast.AlterTableSpec{Tp: ast.AlterTableDropIndex, Name: n.IndexName, IfExists: true})
+	}
+	return t.alterTable(t.TableName(n.Table), specs...)
+}
+
+func (t *translator) constraint(p *plan, n *ast.Constraint) {
+	switch n.Tp {
+	case ast.ConstraintPrimaryKey:
+		t.primaryKey(p, n)
+	case ast.ConstraintUniq, ast.ConstraintUniqKey, ast.ConstraintUniqIndex:
+		t.index(p, n, schema.Unique)
+	case ast.ConstraintKey, ast.ConstraintIndex:
+		t.index(p, n, schema.Sorted)
+	case ast.ConstraintForeignKey:
+		t.foreignKey(p, n)
+	case ast.ConstraintFulltext:
+		// Only MATCH would use it, and that is refused.
+		t.notice("%s is left out", label("FULLTEXT key", n.Name))
+	case ast.ConstraintCheck:
+		t.omit("%s", label("CHECK constraint", n.Name))
+	default:
+		t.omit("%s", label("vector or columnar index", n.Name))
+	}
+}
+
+func label(kind, name string) string { return strings.TrimSpace("the " + kind + " " + name) }
+
+// keyColumns returns a key's columns, or nil if the key is left out. Whole
+// values are indexed in ascending order, which serves a prefix and DESC too.
+func (t *translator) keyColumns(n *ast.Constraint, parts []*ast.IndexPartSpecification, unique bool) []string {
+	if n.Option != nil && n.Option.Condition != nil {
+		t.omit("%s", label("partial index", n.Name))
+		return nil
+	}
+	var columns []string
+	for _, part := range parts {
+		if part.Column == nil {
+			t.omit("%s", label("functional index", n.Name))
+			return nil
+		}
+		if unique && part.Length > 0 {
+			t.notice("column %s is unique by its whole value, not by the first %d characters", part.Column.Name.O, part.Length)
+		}
+		columns = append(columns, part.Column.Name.O)
+	}
+	return columns
+}
+
+func (t *translator) primaryKey(p *plan, n *ast.Constraint) {
+	columns := t.keyColumns(n, n.Keys, true)
+	p.add(addKeys, func(def *schema.Definition) error {
+		if len(def.PrimaryKey) > 0 {
+			return fault.New(fault.ErrInvalid, "there is already a primary key").InTable(def.Name)
+		}
+		def.PrimaryKey = slices.Clone(columns)
+		return nil
+	})
+}
+
+func (t *translator) index(p *plan, n *ast.Constraint, kind schema.Kind) {
+	ix := schema.IndexDef{Name: n.Name, Kind: kind, Columns: t.keyColumns(n, n.Keys, kind == schema.Unique)}
+	if ix.Columns == nil {
+		return
+	}
+	if option := n.Option; option != nil {
+		if option.Tp == ast.IndexTypeHash && kind != schema.Unique {
+			ix.Kind = schema.Set
+		} else if option.Tp == ast.IndexTypeRtree && kind != schema.Unique {
+			ix.Kind = schema.Geo
+		}
+		t.Fail(ix.SetComment(option.Comment))
+	}
+	// Only a statement that declares the column is known to leave the key out.
+	if ix.Kind == schema.Geo && t.tree.Types[strings.ToLower(ix.Columns[0])] == value.TypeGeometry {
+		t.notice("%s is left out, since only POINT columns have a geo index", label("SPATIAL key", ix.Name))
+		return
+	}
+	p.add(addKeys, func(def *schema.Definition) error {
+		column := findColumn(def, ix.Columns[0])
+		unusable := t.lenient && ix.Kind == schema.Geo && column >= 0 && def.Columns[column].Type.Base == value.TypeGeometry
+		if !unusable && (!n.IfNotExists || findIndex(def, ix.Name) < 0) {
+			added := ix
+			added.Columns = slices.Clone(ix.Columns)
+			added.Template, added.Member = def.StoredTemplate(ix.Template), def.StoredTemplate(ix.Member)
+			def.Indexes = append(def.Indexes, added)
+		}
+		return nil
+	})
+}
+
+func (t *translator) foreignKey(p *plan, n *ast.Constraint) {
+	t.RefuseIf(n.Refer.Match == ast.MatchFull || n.Refer.Match == ast.MatchPartial, "MATCH FULL or PARTIAL in a foreign key")
+	fk := schema.ForeignKey{
+		Name: n.Name, Columns: t.keyColumns(n, n.Keys, false),
+		Parent: t.TableName(n.Refer.Table), ParentColumns: t.keyColumns(n, n.Refer.IndexPartSpecifications, false),
+		OnDelete: t.action(n.Refer.OnDelete.ReferOpt), OnUpdate: t.action(n.Refer.OnUpdate.ReferOpt),
+	}
+	p.add(addKeys, func(def *schema.Definition) error {
+		if !n.IfNotExists || findForeignKey(def, fk.Name) < 0 {
+			added := fk
+			added.Columns, added.ParentColumns = slices.Clone(fk.Columns), slices.Clone(fk.ParentColumns)
+			def.ForeignKeys = append(def.ForeignKeys, added)
+		}
+		return nil
+	})
+}
+
+func (t *translator) action(option ast.ReferOptionType) schema.Action {
+	switch option {
+	case ast.ReferOptionCascade:
+		return schema.Cascade
+	case ast.ReferOptionSetNull:
+		return schema.SetNull
+	case ast.ReferOptionSetDefault:
+		t.omit("SET DEFAULT in a foreign key")
+	}
+	return schema.Restrict
+}
+
+func dropIndex(def *schema.Definition, name string, ifExists bool) error {
+	if strings.EqualFold(name, "primary") && len(def.PrimaryKey) > 0 {
+		def.PrimaryKey = nil
+		return nil
+	}
+	i := findIndex(def, name)
+	if i < 0 {
+		return unknown(def, "index", name, ifExists)
+	}
+	def.Indexes = slices.Delete(def.Indexes, i, i+1)
+	return nil
+}
+
+// dropForeignKey keeps the index that the key had to itself under the key's
+// name, as MySQL does; migrations go on to drop it by that name.
+func dropForeignKey(def *schema.Definition, name string, ifExists bool) error {
+	i := findForeignKey(def, name)
+	if i < 0 {
+		return unknown(def, "foreign key", name, ifExists)
+	}
+	fk := def.ForeignKeys[i]
+	def.ForeignKeys = slices.Delete(def.ForeignKeys, i, i+1)
+	serves := func(columns []string) bool {
+		return len(columns) >= len(fk.Columns) && slices.EqualFunc(columns[:len(fk.Columns)], fk.Columns, strings.EqualFold)
+	}
+	if !serves(def.PrimaryKey) && !slices.ContainsFunc(def.Indexes, func(ix schema.IndexDef) bool { return serves(ix.Columns) }) &&
+		findIndex(def, fk.Name) < 0 {
+		def.Indexes = append(def.Indexes, schema.IndexDef{Name: fk.Name, Kind: schema.Sorted, Columns: fk.Columns})
+	}
+	return nil
+}
+
+func renameIndex(def *schema.Definition, from, to string) error {
+	i := findIndex(def, from)
+	if i < 0 {
+		return unknown(def, "index", from, false)
+	}
+	def.Indexes[i].Name = to
+	return nil
+}

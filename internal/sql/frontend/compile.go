@@ -1,0 +1,138 @@
+package frontend
+
+import (
+	"context"
+	"strings"
+
+	"github.com/pingcap/tidb/pkg/parser/ast"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/query"
+	"github.com/relkey/relkey/internal/query/exec"
+	"github.com/relkey/relkey/internal/sql/ddl"
+	"github.com/relkey/relkey/internal/sql/lower"
+	"github.com/relkey/relkey/internal/sql/script"
+	"github.com/relkey/relkey/internal/sql/syntax"
+)
+
+// action runs a statement. It may return a nil Result for an empty one.
+type action func(ctx context.Context, s *Session, args []value.Value) (*Result, error)
+
+// compiled is a statement that is ready to run.
+type compiled struct {
+	run action
+	// logical is set for a query, a write of rows, or an EXPLAIN of one.
+	logical   query.Statement
+	params    int
+	variables []lower.Variable
+	databases []string
+	// shared says that sessions may run it at once, and that it is worth keeping.
+	shared bool
+}
+
+func compile(st script.Statement, mode syntax.Mode) (*compiled, error) {
+	if len(st.Text) > script.MaxStatement {
+		return nil, syntax.AtLine(st, fault.New(fault.ErrLimit, "the statement is longer than %d MB", script.MaxStatement>>20))
+	}
+	if rows, ok := lower.ScanInsert(st.Text, mode); ok && rows.Database == "" {
+		if insert, plain := rows.PlainInsert(); plain {
+			return &compiled{run: queryAction(insert), logical: insert}, nil
+		}
+	}
+	h := readHeading(st.Text)
+	if run := ignoredAction(h); run != nil {
+		return &compiled{run: run}, nil
+	}
+	if h.isForeign() && h.verb != "USE" {
+		return nil, syntax.AtLine(st, syntax.Unsupported("%s", h))
+	}
+	tree, err := syntax.Parse(st, mode)
+	if err != nil {
+		return nil, err
+	}
+	l := lower.New(tree)
+	c := &compiled{params: len(tree.Params), shared: !h.definesTables()}
+	if tree.RedisKeys {
+		c.run = redisKeysAction(l, l.Select(tree.Node))
+	} else if c.logical = l.Statement(tree.Node); c.logical != nil {
+		c.run = queryAction(c.logical)
+	} else {
+		c.run = treeAction(l, tree)
+	}
+	if c.run == nil {
+		l.Refuse("%s", firstWords(st.Text))
+	}
+	c.variables, c.databases = l.Variables, l.Databases
+	return c, syntax.AtLine(st, l.Err)
+}
+
+// firstWords names a statement by up to three keywords.
+func firstWords(text string) string {
+	var words []string
+	for lex := script.NewLexer(text); len(words) < 3 && lex.Peek().Kind == script.Word; {
+		words = append(words, lex.Next().Keyword())
+	}
+	return strings.Join(words, " ")
+}
+
+// ignoredAction handles the statements around a dump's tables that have no
+// counterpart here. It returns nil for any other.
+func ignoredAction(h heading) action {
+	var text string
+	switch {
+	case h.object == "DATABASE" && h.verb != "USE":
+		text = h.String() + " is ignored: a namespace is one database, and no table was changed"
+	case h.verb == "LOCK":
+		text = "LOCK TABLES is ignored: other clients are not held off"
+	case h.verb == "UNLOCK":
+		return func(context.Context, *Session, []value.Value) (*Result, error) { return nil, nil }
+	default:
+		return nil
+	}
+	return func(context.Context, *Session, []value.Value) (*Result, error) { return notice(text), nil }
+}
+
+// treeAction handles the statements that are neither queries nor writes of rows.
+// It returns nil for one that relkey does not run.
+func treeAction(l *lower.Lowering, tree *syntax.Tree) action {
+	if step := ddl.Translate(l, tree, false); step != nil {
+		return func(ctx context.Context, s *Session, _ []value.Value) (*Result, error) { return s.define(ctx, step) }
+	}
+	switch n := tree.Node.(type) {
+	case *ast.ShowStmt:
+		return showAction(l, n)
+	case *ast.ExplainStmt:
+		if show, ok := n.Stmt.(*ast.ShowStmt); ok {
+			return showAction(l, show)
+		}
+	case *ast.SetStmt:
+		return setAction(l, n)
+	case *ast.UseStmt:
+		return func(_ context.Context, s *Session, _ []value.Value) (*Result, error) { return nil, s.use(n.DBName) }
+	}
+	return transactionAction(l, tree.Node)
+}
+
+func queryAction(statement query.Statement) action {
+	p, writes := exec.Prepare(statement), changesRows(statement)
+	return func(ctx context.Context, s *Session, args []value.Value) (*Result, error) {
+		s.beginImplicitly()
+		if writes {
+			if err := s.checkWritable(); err != nil {
+				return nil, err
+			}
+		}
+		return s.query(ctx, p, args)
+	}
+}
+
+func changesRows(statement query.Statement) bool {
+	switch st := statement.(type) {
+	case *query.Select:
+		return false
+	case *query.Explain:
+		return st.Analyze && changesRows(st.Statement)
+	}
+	return true
+}

@@ -1,0 +1,139 @@
+package frontend
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/sql/ddl"
+	"github.com/relkey/relkey/internal/storage/catalog"
+)
+
+// define runs a statement that changes the schema. As in MySQL, it first
+// commits the open transaction.
+func (s *Session) define(ctx context.Context, step Step) (*Result, error) {
+	if err := s.checkWritable(); err != nil {
+		return nil, err
+	}
+	if err := s.Commit(ctx); err != nil {
+		return nil, err
+	}
+	d := definer{cat: s.engine.db.Catalog(), options: catalog.Options{Unchecked: s.settings.noForeignKeys}}
+	err := s.engine.db.Conn().Bulk(ctx, func(ctx context.Context) error { return d.run(ctx, step) })
+	return &Result{Notices: d.notices}, err
+}
+
+type definer struct {
+	cat     *catalog.Catalog
+	options catalog.Options
+	notices []string
+}
+
+func (d *definer) run(ctx context.Context, step Step) error {
+	switch st := step.(type) {
+	case *CreateTable:
+		d.options.NextID, d.notices = st.NextID, slices.Clone(st.Notices)
+		return d.create(ctx, st)
+	case *AlterTable:
+		d.options.NextID, d.notices = st.NextID, slices.Clone(st.Notices)
+		return d.alter(ctx, st)
+	case *DropTables:
+		return d.drop(ctx, st)
+	case *Truncate:
+		return d.cat.Truncate(ctx, st.Table, d.options)
+	}
+	return fmt.Errorf("unexpected step %T", step)
+}
+
+func (d *definer) alter(ctx context.Context, st *AlterTable) error {
+	err := d.cat.Alter(ctx, st.Table, d.options, schema.Remembering(st.Apply))
+	if st.IfExists && errors.Is(err, fault.ErrSchema) {
+		if _, _, absent := freshTable(ctx, d.cat, st.Table); errors.Is(absent, fault.ErrSchema) {
+			d.notices = nil
+			return nil
+		}
+	}
+	return err
+}
+
+func (d *definer) create(ctx context.Context, st *CreateTable) error {
+	def := st.Def
+	if st.Like != "" {
+		_, original, err := freshTable(ctx, d.cat, st.Like)
+		if err != nil {
+			return err
+		}
+		def = ddl.Copy(&original.Def, def.Name)
+	}
+	if st.Replace {
+		return d.replace(ctx, def)
+	}
+	err := d.cat.Create(ctx, def, d.options)
+	if st.IfNotExists && errors.Is(err, fault.ErrDuplicate) {
+		if _, _, absent := freshTable(ctx, d.cat, def.Name); absent == nil {
+			d.notices = nil
+			return nil
+		}
+	}
+	return err
+}
+
+// replace swaps an empty table in at once, so that a failure does not cost the old one.
+func (d *definer) replace(ctx context.Context, def schema.Definition) error {
+	for _, fk := range def.ForeignKeys {
+		if fk.Parent != def.Name && !d.options.Unchecked {
+			if _, _, err := freshTable(ctx, d.cat, fk.Parent); err != nil {
+				return err
+			}
+		}
+	}
+	load, err := d.cat.Load(ctx, def)
+	if err != nil {
+		return err
+	}
+	if !d.options.Unchecked {
+		err = catalog.CheckForeignKeys(ctx, load)
+	}
+	if err == nil && d.options.NextID > 0 {
+		err = load.SetNextID(ctx, d.options.NextID)
+	}
+	if err == nil {
+		err = d.cat.Publish(ctx, load)
+	}
+	if err != nil {
+		_ = load.Abort(ctx) // The next load cleans up what this cannot.
+	}
+	return err
+}
+
+func (d *definer) drop(ctx context.Context, st *DropTables) error {
+	if !st.IfExists {
+		return d.cat.Drop(ctx, st.Tables, d.options)
+	}
+	if err := d.cat.FinishDrops(ctx, st.Tables); err != nil {
+		return err
+	}
+	// Another client may drop one of the tables first; then there are fewer to try.
+	var err error
+	for names := st.Tables; ; {
+		view, refreshErr := d.cat.Refresh(ctx)
+		if refreshErr != nil {
+			return refreshErr
+		}
+		present := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+			_, err := view.Table(name)
+			return errors.Is(err, fault.ErrSchema)
+		})
+		if len(present) == 0 {
+			return nil
+		} else if err != nil && len(present) == len(names) {
+			return err
+		}
+		if names, err = present, d.cat.Drop(ctx, present, d.options); !errors.Is(err, fault.ErrSchema) {
+			return err
+		}
+	}
+}

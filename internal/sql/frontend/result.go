@@ -1,0 +1,74 @@
+package frontend
+
+import (
+	"io"
+	"slices"
+
+	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/query/exec"
+	"github.com/relkey/relkey/internal/sql/script"
+	"github.com/relkey/relkey/internal/sql/syntax"
+)
+
+// Column describes a column of a result.
+type Column = exec.Column
+
+// Result is the outcome of a statement. Always close it.
+type Result struct {
+	// Columns is nil if the statement gives no rows.
+	Columns []Column
+	// Affected counts rows as MySQL does: changed ones, and 2 for each that was
+	// replaced or updated as a duplicate.
+	Affected int64
+	// LastInsertID is the first id that the statement generated, or 0.
+	LastInsertID uint64
+	// InsertID is that, or else the id of the last row that an INSERT wrote.
+	InsertID uint64
+	// Notices say what was accepted and not carried out.
+	Notices []string
+
+	st script.Statement
+	// ready are rows to give before more are asked for.
+	ready [][]value.Value
+	// stream may be nil. With expand, each of its rows stands for several.
+	stream *exec.Result
+	expand func([]value.Value) [][]value.Value
+}
+
+// Next returns the next row, which the caller may keep, or io.EOF after the last.
+func (r *Result) Next() ([]value.Value, error) {
+	row, err := r.Borrow()
+	return slices.Clone(row), err
+}
+
+// Borrow is Next without a copy. The slice is good until the next call of any method.
+func (r *Result) Borrow() ([]value.Value, error) {
+	for len(r.ready) == 0 {
+		if r.stream == nil {
+			return nil, io.EOF
+		}
+		row, err := r.stream.Borrow()
+		switch {
+		case err == io.EOF: //nolint:errorlint // A wrapped EOF is a lost connection, not the end.
+			return nil, err
+		case err != nil:
+			return nil, syntax.AtLine(r.st, err)
+		case r.expand == nil:
+			return row, nil
+		}
+		r.ready = r.expand(row)
+	}
+	row := r.ready[0]
+	r.ready = r.ready[1:]
+	return row, nil
+}
+
+// Close releases what is left of the rows.
+func (r *Result) Close() {
+	if r.stream != nil {
+		r.stream.Close()
+	}
+	r.stream, r.ready = nil, nil
+}
+
+func notice(text string) *Result { return &Result{Notices: []string{text}} }

@@ -1,0 +1,194 @@
+package frontend
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/query/exec"
+	"github.com/relkey/relkey/internal/sql/lower"
+	"github.com/relkey/relkey/internal/sql/script"
+	"github.com/relkey/relkey/internal/sql/syntax"
+)
+
+// serverVersion is what VERSION() gives. Libraries choose their dialect by it.
+const serverVersion = "10.11.0-MariaDB-relkey"
+
+// Session is what one MySQL connection is: variables, and at most one
+// transaction. It is for one goroutine at a time.
+type Session struct {
+	engine   *Engine
+	settings settings
+	tx       *transaction
+	// database is the name that USE has given to the namespace.
+	database     string
+	lastInsertID uint64
+	rowCount     int64
+	notices      []string
+	// refusal, if set, is the answer to every statement that writes.
+	refusal error
+}
+
+// Session starts a session. It does no I/O.
+func (e *Engine) Session() *Session { return &Session{engine: e, settings: newSettings()} }
+
+// Prepared is a parsed statement of one Session.
+type Prepared struct {
+	st script.Statement
+	*compiled
+}
+
+// Params returns the number of placeholders.
+func (p *Prepared) Params() int { return p.params }
+
+// Run prepares and executes a statement.
+func (s *Session) Run(ctx context.Context, st script.Statement, args ...value.Value) (*Result, error) {
+	p, err := s.Prepare(st)
+	if err != nil {
+		return nil, err
+	}
+	return s.Exec(ctx, p, args...)
+}
+
+// Prepare parses a statement. Names are looked up when it is executed.
+func (s *Session) Prepare(st script.Statement) (*Prepared, error) {
+	key := cacheKey{text: st.Text, mode: s.settings.mode}
+	c := s.engine.cached(key)
+	if c == nil {
+		var err error
+		if c, err = compile(st, key.mode); err != nil {
+			return nil, err
+		}
+		if c.shared {
+			s.engine.remember(key, c)
+		}
+	}
+	return &Prepared{st: st, compiled: c}, nil
+}
+
+// Exec executes a statement with one argument for each placeholder. Rows are
+// read under ctx too. An error names the statement's line.
+func (s *Session) Exec(ctx context.Context, p *Prepared, args ...value.Value) (*Result, error) {
+	var result *Result
+	args, err := s.bind(p.compiled, args)
+	if err == nil {
+		result, err = s.run(ctx, p.run, args)
+	}
+	s.rowCount, s.notices = -1, nil
+	if err != nil {
+		return nil, syntax.AtLine(p.st, err)
+	}
+	if result == nil {
+		result = &Result{}
+	}
+	if result.Columns == nil {
+		s.rowCount = result.Affected
+	}
+	result.st, s.notices, s.lastInsertID = p.st, result.Notices, cmp.Or(result.LastInsertID, s.lastInsertID)
+	return result, nil
+}
+
+// bind checks a statement against the session, and appends its variables to args.
+func (s *Session) bind(c *compiled, args []value.Value) ([]value.Value, error) {
+	if len(args) != c.params {
+		return nil, fault.New(fault.ErrInvalid, "the statement has %d placeholders and got %d arguments", c.params, len(args))
+	}
+	for _, name := range c.databases {
+		if err := s.checkDatabase(name); err != nil {
+			return nil, err
+		}
+	}
+	args = slices.Clip(args)
+	for _, variable := range c.variables {
+		v, ok := s.variable(variable)
+		if !ok {
+			return nil, syntax.Unsupported("the variable @@%s", variable.Name)
+		}
+		args = append(args, v)
+	}
+	return args, nil
+}
+
+func (s *Session) variable(v lower.Variable) (value.Value, bool) {
+	switch {
+	case !v.System:
+	case v.Name == "version":
+		return value.Text(serverVersion), true
+	case v.Name == "version_comment":
+		return value.Text("relkey"), true
+	case v.Name == "max_allowed_packet":
+		return value.Int(script.MaxStatement), true
+	case v.Name == "database()":
+		return value.Text(s.databaseName()), true
+	case v.Name == "row_count()":
+		return value.Int(s.rowCount), true
+	case v.Name == "in_transaction":
+		return value.Bool(s.InTransaction()), true
+	}
+	return s.settings.get(v)
+}
+
+func (s *Session) databaseName() string {
+	return cmp.Or(s.database, s.engine.db.Space().Namespace(), "relkey")
+}
+
+var systemDatabases = syntax.Words("information_schema mysql performance_schema sys")
+
+// checkDatabase refuses a second database, whose tables would silently be the same ones.
+func (s *Session) checkDatabase(name string) error {
+	switch {
+	case name == s.databaseName():
+		return nil
+	case systemDatabases[strings.ToLower(name)]:
+		return syntax.Unsupported("the database %s", name)
+	}
+	return fault.New(fault.ErrSchema, "unknown database %q: a namespace is one database, and this one is %q", name, s.databaseName())
+}
+
+// use lets the first USE give the database its name, so that scripts run unchanged.
+func (s *Session) use(name string) error {
+	if s.database == "" && !systemDatabases[strings.ToLower(name)] {
+		s.database = name
+	}
+	return s.checkDatabase(name)
+}
+
+// query runs a logical statement in the open transaction, or on its own.
+func (s *Session) query(ctx context.Context, p *exec.Prepared, args []value.Value) (*Result, error) {
+	env := exec.Env{
+		Catalog: s.engine.db.Catalog(), LastInsertID: s.lastInsertID,
+		NoForeignKeys: s.settings.noForeignKeys, KeepZeroID: s.settings.keepZeroID,
+	}
+	if s.tx != nil {
+		var err error
+		if env.Tx, err = s.tx.open(ctx, env.Catalog); err != nil {
+			return nil, err
+		}
+	}
+	r, err := p.Run(ctx, env, args...)
+	if err != nil {
+		return nil, err
+	}
+	return &Result{Columns: r.Columns, Affected: r.Affected, LastInsertID: r.LastInsertID, InsertID: r.InsertID, stream: r}, nil
+}
+
+// Names returns the columns of each table, for completion.
+func (s *Session) Names(ctx context.Context) (map[string][]string, error) {
+	view, err := s.engine.db.Catalog().Refresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	names := map[string][]string{}
+	for _, t := range view.Tables() {
+		for _, c := range t.Def.Columns {
+			names[t.Name()] = append(names[t.Name()], c.Name)
+		}
+	}
+	return names, nil
+}
+
+// Close rolls back the open transaction, if there is one.
+func (s *Session) Close() { s.Rollback() }

@@ -1,0 +1,80 @@
+package frontend
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/pingcap/tidb/pkg/parser/ast"
+
+	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/query"
+	"github.com/relkey/relkey/internal/query/exec"
+	"github.com/relkey/relkey/internal/sql/lower"
+	"github.com/relkey/relkey/internal/sql/syntax"
+)
+
+// setAction evaluates all values first, and then assigns all or none, as MariaDB does.
+func setAction(l *lower.Lowering, n *ast.SetStmt) action {
+	list, values := assignments(l, n), &query.Select{}
+	for _, a := range list {
+		if _, known := systemDefaults[a.variable.Name]; a.variable.System && !known {
+			l.Refuse("setting the variable %s", a.variable.Name)
+		}
+		l.RefuseIf(a.global && a.variable.Name != "gtid_purged", "SET GLOBAL")
+		values.Items = append(values.Items, query.Item{Expr: a.value, Text: a.variable.Name})
+	}
+	p := exec.Prepare(values)
+	return func(ctx context.Context, s *Session, args []value.Value) (*Result, error) {
+		r, err := s.query(ctx, p, args)
+		if err != nil {
+			return nil, err
+		}
+		defer r.Close()
+		row, err := r.stream.Next()
+		if err != nil {
+			return nil, err
+		}
+		return s.set(ctx, list, row)
+	}
+}
+
+func (s *Session) set(ctx context.Context, list []assignment, values []value.Value) (*Result, error) {
+	next, result := s.settings, &Result{}
+	for i, a := range list {
+		var err error
+		if next, err = next.with(a.variable, values[i]); err != nil {
+			return nil, err
+		}
+		if name := values[i].String(); a.variable == systemVariable("character_set_client") && !strings.HasPrefix(strings.ToLower(name), "utf8") {
+			result.Notices = append(result.Notices, "the character set "+values[i].Brief()+" is ignored: statements and results are UTF-8")
+		}
+	}
+	if err := next.checkForSession(); err != nil {
+		return nil, err
+	}
+	if !next.manualCommit && s.settings.manualCommit {
+		if err := s.Commit(ctx); err != nil {
+			return nil, err
+		}
+	}
+	s.settings = next
+	return result, nil
+}
+
+// checkForSession refuses the settings under which MariaDB's answers would differ.
+func (s *settings) checkForSession() error {
+	switch {
+	case s.foreignMode != "":
+		return syntax.Unsupported("sql_mode %s", value.Text(s.foreignMode).Brief())
+	case s.on("sql_auto_is_null"):
+		return syntax.Unsupported("sql_auto_is_null")
+	case s.zone != time.UTC:
+		return syntax.Unsupported("a time_zone other than UTC")
+	case value.CollationByName(s.text("collation_connection")) != value.GeneralCI:
+		return syntax.Unsupported("a collation_connection that heeds case")
+	case strings.EqualFold(s.text("tx_isolation"), "SERIALIZABLE"):
+		return syntax.Unsupported("the isolation level SERIALIZABLE")
+	}
+	return nil
+}

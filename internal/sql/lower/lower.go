@@ -1,0 +1,113 @@
+// Package lower turns parsed queries and writes into the logical statements of
+// package query. Whatever it cannot carry over with MariaDB's meaning, it refuses.
+package lower
+
+import (
+	"slices"
+
+	"github.com/pingcap/tidb/pkg/parser/ast"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/query"
+	"github.com/relkey/relkey/internal/query/expr"
+	"github.com/relkey/relkey/internal/sql/syntax"
+)
+
+// Variable is a value that the session holds.
+type Variable struct {
+	// Name is in lower case. For a function it ends in "()".
+	Name   string
+	System bool
+}
+
+// Lowering converts the parts of one statement. It keeps the first error and
+// goes on, so a caller checks Err once before using any result.
+type Lowering struct {
+	Err error
+	// Variables become further placeholders, numbered after the statement's own.
+	Variables []Variable
+	// Databases are the qualifiers of table names, which the caller must judge.
+	Databases []string
+
+	tree  *syntax.Tree
+	depth int
+}
+
+// New returns a Lowering for the nodes of tree.
+func New(tree *syntax.Tree) *Lowering { return &Lowering{tree: tree} }
+
+// Fail records an error, unless it is nil or there is one already.
+func (l *Lowering) Fail(err error) {
+	if l.Err == nil {
+		l.Err = err
+	}
+}
+
+// Refuse records that a construct is not supported.
+func (l *Lowering) Refuse(format string, args ...any) { l.Fail(syntax.Unsupported(format, args...)) }
+
+// RefuseIf refuses the named construct if it is present.
+func (l *Lowering) RefuseIf(present bool, name string) {
+	if present {
+		l.Refuse("%s", name)
+	}
+}
+
+// descend counts one level of nesting and reports whether to go on. The caller
+// defers ascend.
+func (l *Lowering) descend() bool {
+	if l.depth++; l.depth > expr.MaxDepth {
+		l.Fail(fault.New(fault.ErrLimit, "the statement is nested more than %d deep", expr.MaxDepth))
+	}
+	return l.Err == nil
+}
+
+func (l *Lowering) ascend() { l.depth-- }
+
+// Statement converts a query, a write, or an EXPLAIN of one. It returns nil for
+// any other statement.
+func (l *Lowering) Statement(node ast.Node) query.Statement {
+	switch n := node.(type) {
+	case *ast.SelectStmt, *ast.SetOprStmt:
+		return l.Select(n)
+	case *ast.InsertStmt:
+		return l.insert(n)
+	case *ast.UpdateStmt:
+		return l.update(n)
+	case *ast.DeleteStmt:
+		return l.delete(n)
+	case *ast.ExplainStmt:
+		inner := l.Statement(n.Stmt)
+		if inner == nil {
+			return nil
+		}
+		l.RefuseIf(n.Explore, "EXPLAIN EXPLORE")
+		l.RefuseIf(n.Format != "row" && n.Format != "traditional", "EXPLAIN FORMAT")
+		return &query.Explain{Statement: inner, Analyze: n.Analyze}
+	}
+	return nil
+}
+
+// TableName returns a table's name without its database.
+func (l *Lowering) TableName(n *ast.TableName) string {
+	l.RefuseIf(len(n.PartitionNames) > 0, "PARTITION")
+	l.RefuseIf(n.TableSample != nil, "TABLESAMPLE")
+	l.RefuseIf(n.AsOf != nil, "AS OF")
+	l.Database(n.Schema.O)
+	return n.Name.O
+}
+
+// Database records a qualifier, which may be empty.
+func (l *Lowering) Database(name string) {
+	if name != "" && !slices.Contains(l.Databases, name) {
+		l.Databases = append(l.Databases, name)
+	}
+}
+
+func (l *Lowering) variable(v Variable) expr.Expr {
+	i := slices.Index(l.Variables, v)
+	if i < 0 {
+		i, l.Variables = len(l.Variables), append(l.Variables, v)
+	}
+	return &expr.Param{Index: len(l.tree.Params) + i}
+}

@@ -1,0 +1,179 @@
+package sqltext
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
+)
+
+// ListOption ends the comment of a JSON column that is a list of tags.
+const ListOption = "relkey: type=list"
+
+// keyCharacters is how many characters fit in one of MariaDB's keys.
+const keyCharacters = 768
+
+// CreateTable returns the CREATE TABLE statement of a definition, without a
+// delimiter. A nextID above 1 is given as AUTO_INCREMENT.
+func CreateTable(def schema.Definition, nextID uint64) string {
+	def = def.Shown()
+	collation := Collation(&def)
+	var lines []string
+	for i := range def.Columns {
+		lines = append(lines, column(&def.Columns[i], collation))
+	}
+	if len(def.PrimaryKey) > 0 {
+		lines = append(lines, "PRIMARY KEY "+keyParts(&def, def.PrimaryKey))
+	}
+	for _, ix := range UniqueFirst(def.Indexes) {
+		lines = append(lines, index(&def, &ix))
+	}
+	for _, fk := range def.ForeignKeys {
+		lines = append(lines, foreignKey(fk))
+	}
+	text := fmt.Sprintf("CREATE TABLE %s (\n  %s\n) ENGINE=InnoDB", Name(def.Name), strings.Join(lines, ",\n  "))
+	if nextID > 1 && slices.ContainsFunc(def.Columns, func(c schema.Column) bool { return c.Auto }) {
+		text += fmt.Sprintf(" AUTO_INCREMENT=%d", nextID)
+	}
+	return text + " DEFAULT CHARSET=utf8mb4 COLLATE=" + collation.String() + comment(" COMMENT=", def.FullComment()) + Partitioning(&def)
+}
+
+// Partitioning returns the clause that ends CREATE TABLE for a resolved definition, or "".
+func Partitioning(def *schema.Definition) string {
+	if def.Partitioning == nil {
+		return ""
+	}
+	return fmt.Sprintf("\nPARTITION BY KEY %s PARTITIONS %d", names(def.PartitionColumns(), ","), def.Partitioning.Count)
+}
+
+// UniqueFirst returns indexes in the order in which MariaDB lists them.
+func UniqueFirst(indexes []schema.IndexDef) []schema.IndexDef {
+	var unique, others []schema.IndexDef
+	for _, ix := range indexes {
+		if ix.Kind == schema.Unique {
+			unique = append(unique, ix)
+		} else {
+			others = append(others, ix)
+		}
+	}
+	return append(unique, others...)
+}
+
+// Collation returns the collation of a table's columns that name none.
+func Collation(def *schema.Definition) value.Collation {
+	if def.Collation == nil {
+		return value.GeneralCI
+	}
+	return *def.Collation
+}
+
+func comment(keyword, text string) string {
+	if text == "" {
+		return ""
+	}
+	return keyword + quote(text)
+}
+
+func column(c *schema.Column, tableCollation value.Collation) string {
+	text := Name(c.Name) + " " + Type(c.Type)
+	if HasCollation(c.Type) && c.Type.Collation != tableCollation {
+		text += " CHARACTER SET utf8mb4 COLLATE " + c.Type.Collation.String()
+	}
+	if c.NotNull {
+		text += " NOT NULL"
+	} else if c.Type.Base == value.TypeTimestamp {
+		text += " NULL"
+	}
+	if initial := Default(c); initial != "" {
+		text += " DEFAULT " + initial
+	} else if !c.NotNull && !c.Auto {
+		text += " DEFAULT NULL"
+	}
+	if c.OnUpdateNow {
+		text += " ON UPDATE " + Now(c.Type)
+	}
+	if c.Auto {
+		text += " AUTO_INCREMENT"
+	}
+	if c.Type.Base == value.TypeList {
+		return text + comment(" COMMENT ", strings.TrimSpace(c.Comment+" "+ListOption))
+	}
+	return text + comment(" COMMENT ", c.Comment)
+}
+
+func index(def *schema.Definition, ix *schema.IndexDef) string {
+	text := "KEY "
+	if ix.Name != "" {
+		text += Name(ix.Name) + " "
+	}
+	switch ix.Kind {
+	case schema.Unique:
+		text = "UNIQUE " + text + names(ix.Columns, ",")
+	case schema.Geo:
+		text = "SPATIAL " + text + names(ix.Columns, ",")
+	case schema.Set:
+		text += keyParts(def, ix.Columns) + " USING HASH"
+	default:
+		text += keyParts(def, ix.Columns)
+	}
+	return text + comment(" COMMENT ", ix.FullComment())
+}
+
+// keyParts lists a key's columns, with the prefix lengths without which MariaDB
+// takes no key on long text.
+func keyParts(def *schema.Definition, columns []string) string {
+	sizes, total := make([]int, len(columns)), 0
+	for i, name := range columns {
+		at := slices.IndexFunc(def.Columns, func(c schema.Column) bool { return strings.EqualFold(c.Name, name) })
+		if at >= 0 {
+			sizes[i] = keySize(portable(def.Columns[at].Type))
+		}
+		total += sizes[i]
+	}
+	parts, share := make([]string, len(columns)), min(keyCharacters/len(columns), 255)
+	for i, name := range columns {
+		if parts[i] = Name(name); total > keyCharacters && sizes[i] > share {
+			parts[i] += fmt.Sprintf("(%d)", share)
+		}
+	}
+	return "(" + strings.Join(parts, ",") + ")"
+}
+
+// keySize returns about how many characters of a key a column takes.
+func keySize(t value.Type) int {
+	switch t.Base {
+	case value.TypeText, value.TypeBlob, value.TypeJSON, value.TypeList, value.TypeGeometry:
+		return keyCharacters + 1
+	case value.TypeChar, value.TypeVarChar, value.TypeBinary, value.TypeVarBinary:
+		return t.Length
+	default:
+		return 8
+	}
+}
+
+func names(columns []string, separator string) string {
+	quoted := make([]string, len(columns))
+	for i, name := range columns {
+		quoted[i] = Name(name)
+	}
+	return "(" + strings.Join(quoted, separator) + ")"
+}
+
+func foreignKey(fk schema.ForeignKey) string {
+	text := "FOREIGN KEY " + names(fk.Columns, ", ") + " REFERENCES " + Name(fk.Parent)
+	if fk.Name != "" {
+		text = "CONSTRAINT " + Name(fk.Name) + " " + text
+	}
+	if len(fk.ParentColumns) > 0 {
+		text += " " + names(fk.ParentColumns, ", ")
+	}
+	if fk.OnDelete != schema.Restrict {
+		text += " ON DELETE " + strings.ToUpper(string(fk.OnDelete))
+	}
+	if fk.OnUpdate != schema.Restrict {
+		text += " ON UPDATE " + strings.ToUpper(string(fk.OnUpdate))
+	}
+	return text
+}

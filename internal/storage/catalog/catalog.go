@@ -1,0 +1,175 @@
+// Package catalog keeps table definitions in Redis and changes them while other
+// processes read and write. Every long job leaves its state in the catalog, so
+// whoever meets an unfinished one can finish it.
+package catalog
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"maps"
+	"sync/atomic"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/internal/storage/keys"
+	"github.com/relkey/relkey/internal/storage/store"
+)
+
+//go:embed lua/*.lua
+var luaFiles embed.FS
+
+var (
+	loadScript   = conn.NewReadScript(conn.MustLua(luaFiles, "lua/load"))
+	leaseScript  = conn.NewScript(conn.MustLua(luaFiles, "lua/lease"))
+	holderScript = conn.NewReadScript(conn.MustLua(luaFiles, "lua/lease_holder"))
+)
+
+// maxAttempts bounds how often one call starts again because the schema changed under it.
+const maxAttempts = 200
+
+// Catalog is the tables of one namespace. It is safe for concurrent use.
+type Catalog struct {
+	conn    *conn.Conn
+	space   keys.Space
+	current atomic.Pointer[snapshot]
+	// loading is held by the one caller that reads the catalog for all.
+	loading chan struct{}
+}
+
+// Options adjust a change of the catalog.
+type Options struct {
+	// Unchecked skips what FOREIGN_KEY_CHECKS=0 skips in MySQL.
+	Unchecked bool
+	// NextID is the least AUTO_INCREMENT value that the table hands out afterwards.
+	NextID uint64
+	// Follower allows any change of a followed table.
+	Follower bool
+}
+
+// New returns the catalog of a namespace. It is first read when it is first needed.
+func New(c *conn.Conn, space keys.Space) *Catalog {
+	return &Catalog{conn: c, space: space, loading: make(chan struct{}, 1)}
+}
+
+// Do calls fn with the current tables. It calls fn again if that fails because a
+// definition has changed or a table is busy, so fn must be repeatable.
+func (c *Catalog) Do(ctx context.Context, fn func(*store.View) error) error {
+	s := c.current.Load()
+	var err error
+	if s == nil {
+		if s, err = c.reload(ctx, nil, true); err != nil {
+			return err
+		}
+	}
+	for range maxAttempts {
+		if err = fn(s.view); err == nil || !s.mayExplain(err) {
+			return err
+		}
+		next, failure := c.recover(ctx, s, err)
+		if failure != nil {
+			return failure
+		}
+		s = next
+	}
+	return err
+}
+
+// mayExplain reports whether a call could have failed because the snapshot is out of date.
+func (s *snapshot) mayExplain(err error) bool {
+	for _, refusal := range s.entries.refusals() {
+		if errors.Is(err, refusal) {
+			return true
+		}
+	}
+	return store.Retryable(err) || errors.Is(err, fault.ErrSchema)
+}
+
+// recover returns a snapshot with which a call that failed may succeed.
+func (c *Catalog) recover(ctx context.Context, seen *snapshot, cause error) (*snapshot, error) {
+	if busy, ok := errors.AsType[*store.BusyError](cause); ok {
+		if err := c.await(ctx, busy.Stored); err != nil {
+			return nil, err
+		}
+		return c.fresh(ctx)
+	}
+	if !errors.Is(cause, store.ErrStale) {
+		s, err := c.fresh(ctx)
+		if err == nil && s.version == seen.version {
+			err = cause
+		}
+		return s, err
+	}
+	s, err := c.reload(ctx, seen, true)
+	if err == nil && s.version == seen.version && maps.Equal(s.revisions, seen.revisions) {
+		return c.restore(ctx, s)
+	}
+	return s, err
+}
+
+// Refresh returns the tables as they are now.
+func (c *Catalog) Refresh(ctx context.Context) (*store.View, error) {
+	s, err := c.fresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.view, nil
+}
+
+// Sweep removes the expired rows of every table, if the catalog has been read.
+func (c *Catalog) Sweep(ctx context.Context) error {
+	if c.current.Load() == nil {
+		return nil
+	}
+	return c.Do(ctx, func(v *store.View) error {
+		var failures []error
+		for _, t := range v.Tables() {
+			if t.Def.Options.Expires {
+				failures = append(failures, v.Sweep(ctx, t))
+			}
+		}
+		return errors.Join(failures...)
+	})
+}
+
+func (c *Catalog) fresh(ctx context.Context) (*snapshot, error) { return c.reload(ctx, nil, false) }
+
+// reload asks the server for the catalog, whole or only if its version has moved.
+// A caller that found seen stale is content with what another has loaded since.
+func (c *Catalog) reload(ctx context.Context, seen *snapshot, whole bool) (*snapshot, error) {
+	select {
+	case c.loading <- struct{}{}:
+		defer func() { <-c.loading }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	s, known := c.current.Load(), "?"
+	if whole && s != seen {
+		return s, nil
+	} else if !whole && s != nil {
+		known = s.version
+	}
+	reply, err := c.conn.Run(ctx, loadScript, c.scriptKeys(), []string{known})
+	if conn.Code(err) == "WRONGTYPE" {
+		return nil, fault.New(fault.ErrDamaged, "key %q or %q is not a hash", c.space.Catalog(), c.space.Version())
+	} else if err != nil {
+		return nil, err
+	}
+	parts, err := reply.ToArray()
+	if err != nil || len(parts) == 1 {
+		return s, err
+	}
+	denied, err := c.conn.Denied(ctx, c.space.Catalog(), store.Commands())
+	if err != nil {
+		return nil, err
+	}
+	next, err := c.readSnapshot(parts, denied)
+	if err != nil {
+		return nil, err
+	}
+	next.rewinds = rewindsTo(next, s)
+	c.current.Store(next)
+	return next, nil
+}
+
+func (c *Catalog) scriptKeys() []string { return append(c.space.Guards(), c.space.Catalog()) }

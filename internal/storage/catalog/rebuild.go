@@ -1,0 +1,125 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/storage/store"
+)
+
+// rebuild copies the table into its new form, and publishes the copy.
+func (a *alteration) rebuild(ctx context.Context, token string) error {
+	c := a.catalog
+	l, err := c.copyOf(ctx, a.base, a.next, token)
+	if err != nil {
+		return err
+	}
+	err = c.checkLoads(ctx, []*Load{l}, a.isAdded)
+	if err == nil {
+		err = l.SetNextID(ctx, a.options.NextID)
+	}
+	if err == nil {
+		err = c.Publish(ctx, l)
+	}
+	if err != nil {
+		_ = l.Abort(context.WithoutCancel(ctx)) // What it leaves, the next change removes.
+	}
+	a.recheck = err == nil && len(a.added) > 0
+	return err
+}
+
+// copyOf freezes a table and starts a load of next that holds its rows.
+func (c *Catalog) copyOf(ctx context.Context, s *snapshot, next *schema.Table, token string) (*Load, error) {
+	l, err := c.begin(ctx, s, next, token)
+	if err != nil {
+		return nil, err
+	}
+	if err = l.copyRows(ctx); err != nil {
+		// A refusal of one row is about the table, not about an operation of the caller's.
+		if failed, ok := errors.AsType[*store.OpError](err); ok {
+			err = failed.Err
+		}
+		_ = l.Abort(context.WithoutCancel(ctx)) // What it leaves, the next change removes.
+		return nil, err
+	}
+	return l, nil
+}
+
+func (l *Load) copyRows(ctx context.Context) error {
+	s, err := l.catalog.fresh(ctx)
+	if err != nil {
+		return err
+	}
+	e := s.entries[l.target.Stored]
+	if e.Token != l.token {
+		return l.cancelled()
+	}
+	old, convert := e.Table, converter(e.Table, l.table)
+	if old.Auto() >= 0 {
+		next, err := s.view.NextID(ctx, old)
+		if err == nil {
+			err = l.SetNextID(ctx, next)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return inBatches(ctx, s.view, old, func(rows []schema.Row, ttls []time.Duration) error {
+		ops := make([]store.Op, len(rows))
+		for i, row := range rows {
+			ops[i] = store.Op{Kind: store.Insert, Table: l.table, Row: convert(row), TTL: store.Forever}
+			if l.table.Def.Options.Expires {
+				ops[i].TTL = ttls[i]
+			}
+		}
+		if err := s.view.CheckDescribed(ctx, old, rows); err != nil {
+			return err
+		}
+		_, err := l.Apply(ctx, ops...)
+		return err
+	})
+}
+
+// initial returns what a new column holds in the rows that exist. As in MySQL, that
+// is its type's zero if it is NOT NULL and has no default.
+func initial(c schema.Column) value.Value {
+	v := c.DefaultValue(time.Now())
+	if v.IsNull() && c.NotNull && !c.Auto {
+		return c.Type.Zero()
+	}
+	return v
+}
+
+// recast does what an assignment cannot: as in MySQL, an ENUM or SET becomes a
+// number by its position, not by its text.
+func recast(v value.Value, from, to value.Type) value.Value {
+	if listed := from.Base == value.TypeEnum || from.Base == value.TypeSet; listed && to.Kind().IsNumber() && !v.IsNull() {
+		return value.Uint(from.Ordinal(v))
+	}
+	return v
+}
+
+// converter returns a function that moves a row's values to their columns in next.
+func converter(old, next *schema.Table) func(schema.Row) schema.Row {
+	defaults := make(schema.Row, len(next.Columns))
+	from := make([]int, len(next.Columns))
+	for i, c := range next.Columns {
+		if from[i] = old.Position(c.Stored); c.Hidden {
+			from[i] = -1
+		} else {
+			defaults[i] = initial(c)
+		}
+	}
+	return func(row schema.Row) schema.Row {
+		out := make(schema.Row, len(from))
+		for i, column := range from {
+			if out[i] = defaults[i]; column >= 0 {
+				out[i] = recast(row[column], old.Columns[column].Type, next.Columns[i].Type)
+			}
+		}
+		return out
+	}
+}

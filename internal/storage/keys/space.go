@@ -1,0 +1,60 @@
+// Package keys builds every key name, and encodes the members that go into
+// index keys. Both are a public format, described in docs/keys.md.
+package keys
+
+import (
+	"strings"
+
+	"github.com/relkey/relkey/internal/base/fault"
+)
+
+const maxNamespace = 128
+
+// Space is the part of a server's keyspace that belongs to one namespace. The
+// zero Space has no namespace.
+type Space struct {
+	namespace string
+	prefix    string
+}
+
+// NewSpace returns the space of a namespace, which may be empty.
+func NewSpace(namespace string) (Space, error) {
+	if namespace == "" {
+		return Space{}, nil
+	}
+	if len(namespace) > maxNamespace {
+		return Space{}, fault.New(fault.ErrLimit, "the namespace has %d bytes; the limit is %d", len(namespace), maxNamespace)
+	}
+	return Space{namespace: namespace, prefix: "{" + Escape(namespace) + "}:"}, nil
+}
+
+// Namespace returns the name that the space was made from.
+func (s Space) Namespace() string { return s.namespace }
+
+// Prefix returns the hash tag that starts every table key, or "".
+func (s Space) Prefix() string { return s.prefix }
+
+// Catalog names the hash that holds the table definitions.
+func (s Space) Catalog() string { return s.prefix + "##catalog" }
+
+// Version names the hash that holds the current revision of each table.
+func (s Space) Version() string { return s.prefix + "##version" }
+
+// Follower names the hash that holds a follower's lease and its position in the source.
+func (s Space) Follower(name string) string { return s.prefix + "##follow:" + Escape(name) }
+
+// Guards returns the keys that every table script declares: one that exists and
+// one that never does. While a Cluster slot migrates, that mix makes both nodes
+// answer TRYAGAIN before the script starts, instead of running it on half the keys.
+func (s Space) Guards() []string { return []string{s.Version(), s.Never()} }
+
+// Never names a key that never exists.
+func (s Space) Never() string { return s.prefix + "##never" }
+
+// Holding returns the space of the group or partition that has a key, or else s.
+func (s Space) Holding(key string) Space {
+	if tag, _, found := strings.Cut(key, "}:"); found && strings.HasPrefix(tag, "{") {
+		s.prefix = tag + "}:"
+	}
+	return s
+}

@@ -1,0 +1,220 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+
+	"github.com/redis/rueidis"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/redis/conn"
+)
+
+// A batch within these bounds, with no cascade, may share its call with others.
+const (
+	smallArgs  = 128
+	smallBytes = 16 << 10
+)
+
+// Apply runs the operations in order, in one round trip. They take effect all
+// together or not at all, and so must lie in one hash slot. The failure of one is an *OpError.
+func (v *View) Apply(ctx context.Context, ops ...Op) ([]Result, error) {
+	if !v.scattered {
+		return v.applyChecked(ctx, ops)
+	}
+	ops, generated, err := v.place(ctx, ops)
+	if err != nil {
+		return nil, err
+	}
+	results, err := v.applyChecked(ctx, ops)
+	return withIDs(results, generated), err
+}
+
+// applyChecked tries again if a Check fails only for a row's spelling.
+func (v *View) applyChecked(ctx context.Context, ops []Op) ([]Result, error) {
+	results, err := v.apply(ctx, ops, nil)
+	if errors.Is(err, errSpelling) {
+		digests, err := v.storedDigests(ctx, ops)
+		if err != nil {
+			return nil, err
+		}
+		return v.apply(ctx, ops, digests)
+	}
+	return results, err
+}
+
+// errSpelling fails a Check on a row that has the expected values in another
+// spelling, such as 1.5 from before its column was widened to 1.50.
+var errSpelling = fault.New(fault.ErrConflict, "a row was written again after it was read")
+
+func (v *View) apply(ctx context.Context, ops []Op, digests map[int]string) ([]Result, error) {
+	b := v.newBatch(len(ops))
+	for i := range ops {
+		if err := b.add(i, &ops[i]); err != nil {
+			return nil, &OpError{i, err}
+		}
+		if digest, found := digests[i]; found {
+			b.args[len(b.args)-1] = digest
+		}
+		if b.size > MaxBatchBytes {
+			return nil, fault.New(fault.ErrLimit, "one atomic write carries at most %d MiB", MaxBatchBytes>>20)
+		}
+	}
+	results := make([]Result, len(ops))
+	if len(b.sent) == 0 {
+		return results, nil
+	}
+	for _, place := range b.sent {
+		if t := v.tables[ops[place].Table]; t.Frozen && ops[place].Kind != Check {
+			return nil, t.busy()
+		}
+	}
+	if b.tables[0].plainUpdate(&ops[b.sent[0]]) {
+		b.markExpress()
+	}
+	replies, err := b.run(ctx, nil)
+	if failed, ok := errors.AsType[*refusal](err); ok {
+		place := b.sent[min(failed.op, len(b.sent)-1)]
+		return nil, &OpError{place, failed.explain(&ops[place])}
+	} else if err != nil {
+		return nil, err
+	}
+	for i, place := range b.sent {
+		if results[place], err = v.tables[ops[place].Table].result(&replies[i]); err != nil {
+			// The write has happened, so this must not read as a refusal.
+			return nil, fault.New(fault.ErrOutcomeUnknown, "the write was applied, but its row cannot be read: %v", err)
+		}
+		if t := ops[place].Table; ops[place].Kind == Reserve && t.Auto() >= 0 && results[place].Row[t.Auto()].Sign() > 0 {
+			v.tables[t].count(results[place].Row[t.Auto()].Uint64())
+		}
+	}
+	return results, nil
+}
+
+// run sends the batch and returns a reply for each operation, or a *refusal.
+func (b *batch) run(ctx context.Context, only *schema.Index) ([]rueidis.RedisMessage, error) {
+	if len(b.tables) > maxSlots {
+		return nil, fault.New(fault.ErrLimit, "one atomic write names at most %d tables", maxSlots)
+	}
+	s, err := b.view.script(b.tables, b.uses, only)
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(b.view.checkRights(s.tables, b.uses), b.checkEviction(ctx)); err != nil {
+		return nil, err
+	}
+	b.args[0] = strconv.Itoa(len(b.args) - 1)
+	reply, err := b.send(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	var replies []rueidis.RedisMessage
+	if reply.IsArray() {
+		replies, _ = reply.ToArray()
+	}
+	// A row's first cell may be anything, but only a refusal has a number in third place.
+	if len(replies) > 4 && replies[0].IsString() && replies[2].IsInt64() {
+		if mark, _ := replies[0].ToString(); mark == "!" {
+			refused := readRefusal(s, replies)
+			if refused.cause == "stale" && b.view.conn.MayLag(ctx) {
+				// As in View.read, only the primary can say so.
+				return b.run(conn.FromPrimary(ctx), only)
+			}
+			return nil, refused
+		}
+	}
+	if b.ops == 1 {
+		return []rueidis.RedisMessage{reply}, nil
+	}
+	return replies, nil
+}
+
+// checkEviction refuses new rows on a server that can evict them. The catalog sees to
+// hidden tables, since rows that have begun to move must arrive.
+func (b *batch) checkEviction(ctx context.Context) error {
+	if b.uses&(opInsert|opMerge|opReserve) == 0 || b.tables[0].Hidden {
+		return nil
+	}
+	return b.view.conn.RefuseEviction(ctx, conn.EvictsAll, "tables")
+}
+
+// send runs the batch's script: as a job's step, in a call that others may share, or alone.
+func (b *batch) send(ctx context.Context, s *script) (rueidis.RedisMessage, error) {
+	small := len(b.args) <= smallArgs && b.size <= smallBytes && b.uses&stepwise == 0 && len(s.tables) == len(b.tables)
+	switch job := b.view.job; {
+	case job != nil && b.uses&^readOnly != 0:
+		return job.step(ctx, b.tables[0], s.Alone, b.args)
+	case small:
+		return s.Run(ctx, b.args)
+	}
+	return s.Alone(ctx, b.args)
+}
+
+// runOwn is run for operations that the store makes itself.
+func (b *batch) runOwn(ctx context.Context, only *schema.Index) ([]rueidis.RedisMessage, error) {
+	replies, err := b.run(ctx, only)
+	if failed, ok := errors.AsType[*refusal](err); ok {
+		return nil, failed.explain(&Op{Table: b.tables[0].Table})
+	}
+	return replies, err
+}
+
+func (t *table) result(reply *rueidis.RedisMessage) (result Result, err error) {
+	if text, ok := packed(reply); ok {
+		return t.unpack(text)
+	}
+	outcome, id := reply, reply
+	if reply.IsArray() {
+		parts, _ := reply.ToArray()
+		outcome, id = &parts[0], &parts[1]
+		if result.Row, err = t.decodeCellTexts(parts[2:]); err != nil {
+			return result, err
+		}
+	}
+	if id.IsString() {
+		text, _ := id.ToString()
+		result.ID, err = t.Table.Columns[t.Table.Auto()].Type.Parse(text)
+	}
+	if result.Outcome = Inserted; outcome.IsInt64() {
+		n, _ := outcome.AsInt64()
+		result.Outcome = Outcome(n)
+	}
+	return result, err
+}
+
+// storedDigests reads the rows that ops check, and returns the digest of each as
+// it is spelled, provided that all have the expected values.
+func (v *View) storedDigests(ctx context.Context, ops []Op) (map[int]string, error) {
+	b := v.newBatch(len(ops))
+	for i := range ops {
+		if op := &ops[i]; op.Kind == Check && op.Row != nil {
+			if key, _ := ExactKey(op.Table, op.Index(), op.Key); key != nil {
+				t := v.tables[op.Table].partFor(op.Index(), key)
+				b.begin(opRead, t, 0)
+				b.putTarget(t, op.Index(), key)
+				b.sent = append(b.sent, i)
+			}
+		}
+	}
+	replies, err := b.runOwn(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	digests := map[int]string{}
+	for i, place := range b.sent {
+		op := &ops[place]
+		if row, err := v.tables[op.Table].decodeTexts(&replies[i]); err != nil || !slices.Equal(row, op.Row) {
+			return nil, &OpError{place, ConflictError(op.Table)}
+		}
+		texts, _ := replies[i].ToArray()
+		digests[place] = digest(len(texts), func(column int) (string, bool) {
+			text, err := texts[column].ToString()
+			return text, err == nil
+		})
+	}
+	return digests, nil
+}

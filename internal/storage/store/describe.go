@@ -1,0 +1,225 @@
+package store
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/storage/keys"
+)
+
+// description is what table.lua knows of a table. Its strings are Lua, and empty
+// where they do not apply. A method's arguments name Lua variables.
+type description struct {
+	linker *linker
+	table  *table
+
+	Slot, Width, Span                   int
+	Layout                              schema.Layout
+	Revision, Rows, Seq, RowIDs, Expiry string
+	KeyColumns, Auto                    string
+	FieldNames, Shapes, CellColumns     string
+	Repeats                             bool
+	// Listed and Body say whether sync keeps ##rows, and the row's own keys.
+	Listed, Body bool
+}
+
+func (l *linker) describe(i int) *description {
+	t := l.tables[i]
+	def, k := t.Table, t.keys
+	d := &description{
+		linker: l, table: t, Slot: i + 1, Width: len(def.Columns), Layout: def.Layout,
+		Revision: quote(t.field), Rows: quote(k.Index(def.Primary, nil)), KeyColumns: luaColumns(def.Key),
+		Repeats: t.repeats(), Listed: l.only == nil, Body: l.only == nil,
+	}
+	if def.Auto() >= 0 && def.Part == 0 {
+		d.Auto, d.Seq = strconv.Itoa(def.Auto()+1), quote(k.Seq())
+	}
+	if def.Keyless() && !d.Repeats {
+		d.RowIDs = quote(k.RowIDs())
+	}
+	if def.Def.Options.Expires {
+		d.Expiry = quote(k.Expiry())
+	}
+	stored := slices.Concat(def.Columns, def.Riders)
+	switch d.Span = len(stored); def.Layout {
+	case schema.JSON:
+		d.Shapes = quote(strings.Join(each(stored, func(c schema.Column) string { return string(shape(c.Type)) }), ""))
+		fallthrough
+	case schema.Hash:
+		d.FieldNames = luaList(each(stored, func(c schema.Column) string { return quote(c.Stored) }))
+	case schema.Columns:
+		d.CellColumns = luaList(each(k.StoredCells(), func(cell keys.Cell) string { return strconv.Itoa(cell.Column + 1) }))
+	case schema.Link:
+	}
+	return d
+}
+
+// RowKey spells a row's key, or the list of them.
+func (d *description) RowKey(row string) string {
+	get, k := d.table.in(row), d.table.keys
+	switch d.Layout {
+	case schema.Link:
+		return ""
+	case schema.Columns:
+		return luaList(each(k.StoredCells(), func(cell keys.Cell) string { return get.key(cell.Pattern) }))
+	default:
+		return get.key(k.Row())
+	}
+}
+
+// Ride spells the statements that give a row its riders' values.
+func (d *description) Ride(row string) string {
+	var code strings.Builder
+	for i, rider := range d.table.Table.Riders {
+		cell, text := fmt.Sprintf("%s[%d]", row, d.Width+i+1), "false"
+		if rider.Default != nil {
+			text = quote(wireText(d.Layout, rider.Type, *rider.Default))
+		} else if slices.Contains(d.table.Table.KeptRiders, rider.Stored) {
+			text = cell + " or false"
+		}
+		fmt.Fprintf(&code, "%s = %s ", cell, text)
+	}
+	return code.String()
+}
+
+// ID spells the primary key as sets hold it.
+func (d *description) ID(row string) string { return d.table.in(row).segments(d.table.Table.Key) }
+
+// ParseID reverses ID.
+func (d *description) ParseID(id string) string {
+	return d.table.probe(&schema.Index{Kind: schema.Score}, id, nil)
+}
+
+// Place spells a row's member of ##rows.
+func (d *description) Place(row string) string {
+	get := d.table.in(row)
+	place := get.fields(d.table.Table.Key)
+	for _, column := range d.table.keys.Spelled() {
+		place += fmt.Sprintf(` .. order_text(%s) .. '\t'`, get(column).text)
+	}
+	return place
+}
+
+// ParsePlace reverses Place.
+func (d *description) ParsePlace(member string) string {
+	return d.table.probe(d.table.Table.Primary, member, nil)
+}
+
+// Pair spells the start of the members of a link table's pair, if they hold more than that.
+func (d *description) Pair(row string) string {
+	if !d.Repeats && len(d.table.keys.Spelled()) == 0 {
+		return ""
+	}
+	return d.table.in(row).fields(d.table.Table.Key[:2])
+}
+
+// Uniques lists the unique indexes that hold values.
+func (d *description) Uniques() []indexDescription {
+	out := make([]indexDescription, len(d.table.uniques))
+	for i, ix := range d.table.uniques {
+		out[i] = d.index(ix)
+	}
+	return out
+}
+
+// Indexes lists the indexes that sync keeps. A purge unlinks those of one key whole.
+func (d *description) Indexes() []indexDescription {
+	var out []indexDescription
+	for _, ix := range d.table.physical.Table.Indexes {
+		only, purged := d.linker.only, d.linker.uses&opPurge != 0 && ix.NamedColumns() == nil
+		if (only == nil || only == ix) && !purged {
+			out = append(out, d.index(ix))
+		}
+	}
+	return out
+}
+
+func (d *description) index(ix *schema.Index) indexDescription {
+	def := d.table.physical.Table
+	return indexDescription{
+		table: d.table.physical, index: ix, Number: slices.Index(def.Indexes, ix) + 1, Kind: ix.Kind, Changed: changed(ix.Columns),
+		Dropping: ix.State == schema.Dropping, List: def.Columns[ix.Columns[0]].Type.Base == value.TypeList,
+	}
+}
+
+func changed(columns []int) string {
+	return strings.Join(each(columns, func(column int) string {
+		return fmt.Sprintf("old[%[1]d] ~= new[%[1]d]", column+1)
+	}), " or ")
+}
+
+type indexDescription struct {
+	table *table
+	index *schema.Index
+
+	Number         int
+	Kind           schema.Kind
+	Changed        string
+	Dropping, List bool
+}
+
+// Key spells the name of an index that has one key.
+func (d indexDescription) Key() string { return quote(d.table.keys.Index(d.index, nil)) }
+
+// Entry spells what tells a row's entry from others, or false if it has none: the
+// key for unique, set and bitmap, the member for sorted, and else the value.
+func (d indexDescription) Entry(row string) string {
+	get, k := d.table.in(row), d.table.keys
+	switch {
+	case d.Kind == schema.Unique:
+		return get.given(d.index.Columns) + " and " + get.known().key(k.Pattern(d.index))
+	case d.index.Groups() && !d.List:
+		return get.key(k.Pattern(d.index))
+	case d.Kind == schema.Sorted:
+		return get.fields(k.Order(d.index))
+	default:
+		return get(d.index.Columns[0]).stored
+	}
+}
+
+// Mover names the function that moves a row between the keys of two values.
+func (d indexDescription) Mover() string {
+	switch {
+	case d.Kind == schema.Set:
+		return "move_set"
+	case d.Dropping:
+		return "drop_bit"
+	}
+	return "move_bit"
+}
+
+// ElementKey spells the key of one element of a list.
+func (d indexDescription) ElementKey(element string) string {
+	return operands(func(column int) operand {
+		return operand{text: element, class: d.table.in("")(column).class, present: true}
+	}).key(d.table.keys.Pattern(d.index))
+}
+
+// Member spells what sync adds to a set, a bitmap or a score index.
+func (d indexDescription) Member() string {
+	if label, ok := d.table.keys.Label(d.index); ok {
+		return d.table.in("r").key(label)
+	}
+	if columns := d.table.keys.Order(d.index); !slices.Equal(columns, d.table.Table.Key) {
+		return d.table.in("r").segments(columns)
+	}
+	return "id"
+}
+
+// Score spells the score of a text, or false if the index cannot take it.
+func (d indexDescription) Score(text string) string {
+	switch d.table.in("")(d.index.Columns[0]).class {
+	case keys.ClassFloat:
+		return text
+	case keys.ClassDate:
+		return "score_date(" + text + ")"
+	case keys.ClassTime:
+		return "score_time(" + text + ")"
+	default:
+		return "score_number(" + text + ")"
+	}
+}

@@ -1,0 +1,141 @@
+package store
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/relkey/relkey/internal/base/schema"
+)
+
+// Parents lists the table's foreign keys.
+func (d *description) Parents() []parentDescription {
+	out := make([]parentDescription, len(d.table.parents))
+	for i, r := range d.table.parents {
+		out[i] = parentDescription{d.linker, d.table, r, i + 1, changed(r.From)}
+	}
+	return out
+}
+
+type parentDescription struct {
+	linker    *linker
+	child     *table
+	reference *schema.Reference
+
+	Number  int
+	Changed string
+}
+
+// Given spells whether a row refers to a parent at all.
+func (d parentDescription) Given(row string) string { return d.child.in(row).given(d.reference.From) }
+
+// ParentExists spells the look-up of a row's parent.
+func (d parentDescription) ParentExists(row string) string {
+	r := d.reference
+	if r.Owner == nil {
+		return "false"
+	}
+	k, get := d.linker.other(r.Owner).keys, d.child.in(row).as(r.From, r.To)
+	key := get.key(k.Pattern(r.Target))
+	switch {
+	case r.Target.Kind == schema.Unique:
+		return "call('GET', " + key + ")"
+	case len(k.Spelled()) > 0:
+		return "last_with(" + key + ", " + get.fields(r.Target.Columns) + ")"
+	default:
+		return "call('ZSCORE', " + key + ", " + get.fields(r.Target.Columns) + ")"
+	}
+}
+
+// Children lists the foreign keys that refer to the table.
+func (d *description) Children() []childDescription {
+	out := make([]childDescription, len(d.table.children))
+	for i, r := range d.table.children {
+		// Only a delete leads to the delete action, directly or by cascade.
+		acts := r.OnUpdate != schema.Restrict || r.OnDelete != schema.Restrict && d.linker.uses&opDelete != 0
+		out[i] = childDescription{
+			linker: d.linker, parent: d.table, child: d.linker.other(r.Child), reference: r,
+			Number: i + 1, OnDelete: r.OnDelete, OnUpdate: r.OnUpdate, ChildColumns: luaColumns(r.From),
+			Follows: acts || r.Child.Def.Options.Expires,
+		}
+	}
+	return out
+}
+
+type childDescription struct {
+	linker        *linker
+	parent, child *table
+	reference     *schema.Reference
+
+	Number             int
+	OnDelete, OnUpdate schema.Action
+	ChildColumns       string
+	// Follows is false when it is enough to know that there is a child.
+	Follows bool
+}
+
+// Given spells whether a parent can have children at all.
+func (d childDescription) Given(row string) string { return d.parent.in(row).given(d.reference.To) }
+
+// Reference spells a parent's key, and ChildReference the one that a child refers to.
+func (d childDescription) Reference(row string) string {
+	return d.parent.in(row).segments(d.reference.To)
+}
+
+// ChildReference is described with Reference.
+func (d childDescription) ChildReference(row string) string {
+	return d.child.in(row).segments(d.reference.From)
+}
+
+// ChildSlot returns the child table's number in the script.
+func (d childDescription) ChildSlot() int { return d.linker.slot(d.child) }
+
+// ChildValues spells a parent's key as its children store it.
+func (d childDescription) ChildValues(row string) string {
+	r := d.reference
+	return luaList(each(r.From, func(column int) string {
+		o := d.parent.in(row)(r.To[slices.Index(r.From, column)])
+		return o.stored + " and " + d.child.asStored(column, o.text)
+	}))
+}
+
+// ChildLengths spells how many characters each of the child's columns takes; 0 is no limit.
+func (d childDescription) ChildLengths() string {
+	return luaList(each(d.reference.From, func(column int) string {
+		if t := d.child.Table.Columns[column].Type; t.IsText() {
+			return strconv.Itoa(t.Length)
+		}
+		return "0"
+	}))
+}
+
+// ChildRequired spells which of the child's columns are NOT NULL.
+func (d childDescription) ChildRequired() string {
+	return luaList(each(d.reference.From, func(column int) string {
+		return strconv.FormatBool(d.child.Table.Columns[column].NotNull)
+	}))
+}
+
+func (d childDescription) finder(row string) (*schema.Index, operands) {
+	r := d.reference
+	return r.Child.Finder(r.From), d.parent.in(row).as(r.To, r.From)
+}
+
+// FirstChild spells the look-up of one index member of a parent's children.
+func (d childDescription) FirstChild(row string) string {
+	ix, get := d.finder(row)
+	key := get.key(d.child.keys.Pattern(ix))
+	switch ix.Kind {
+	case schema.Unique:
+		return "call('GET', " + key + ")"
+	case schema.Set:
+		return "call('SRANDMEMBER', " + key + ")"
+	default:
+		return "last_with(" + key + ", " + get.fields(ix.Columns[:len(d.reference.From)]) + ")"
+	}
+}
+
+// ParseChild spells the statements that return the probe for such a member.
+func (d childDescription) ParseChild(member, row string) string {
+	ix, get := d.finder(row)
+	return d.child.probe(ix, member, get)
+}

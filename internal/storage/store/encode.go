@@ -1,0 +1,361 @@
+package store
+
+import (
+	"cmp"
+	"crypto/sha1" //nolint:gosec // It is the hash that scripts have; it detects changes and guards no secret.
+	"encoding/base64"
+	"encoding/hex"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
+)
+
+// The flags of an operation, as in operations.lua.
+const (
+	flagUnchecked = 1 << iota
+	flagReturn
+	flagTTL
+	flagRaise
+	flagAllCopies = flagRaise
+	flagExpress   = flagRaise
+)
+
+// maxSlots is how many tables a header's one byte can name.
+const maxSlots = 200
+
+// batch is operations as the script's arguments. The twin of arguments.lua.
+type batch struct {
+	view   *View
+	tables []*table
+	uses   routine
+	// args starts with a place for their number.
+	args      []string
+	size, ops int
+	// sent gives, for each operation on the wire, its place among the caller's.
+	sent []int
+	// highest is, for each table, the insert with the highest explicit id since the last generated one.
+	highest map[*table]raise
+}
+
+type raise struct {
+	header int
+	id     value.Value
+}
+
+func (v *View) newBatch(ops int) *batch {
+	return &batch{view: v, args: make([]string, 1, 1+12*ops), sent: make([]int, 0, ops)}
+}
+
+// begin starts an operation and returns the position of its header.
+func (b *batch) begin(r routine, t *table, flags byte) int {
+	slot := slices.Index(b.tables, t)
+	if slot < 0 {
+		slot, b.tables = len(b.tables), append(b.tables, t)
+	}
+	b.uses |= r
+	b.ops++
+	b.args = append(b.args, header(r, slot, flags))
+	return len(b.args) - 1
+}
+
+func header(r routine, slot int, flags byte) string {
+	return string([]byte{r.code(), byte('1' + min(slot, maxSlots)), '0' + flags})
+}
+
+func (b *batch) put(texts ...string) {
+	for _, text := range texts {
+		b.size += len(text)
+	}
+	b.args = append(b.args, texts...)
+}
+
+// wire returns a value as its layout stores it.
+func (t *table) wire(column int, v value.Value) string {
+	typ := &t.Table.Columns[column].Type
+	return wireText(t.Table.Layout, *typ, typ.Format(v))
+}
+
+func wireText(layout schema.Layout, typ value.Type, text string) string {
+	if layout == schema.JSON && typ.Kind() == value.KindBytes {
+		return base64.StdEncoding.EncodeToString([]byte(text))
+	}
+	return text
+}
+
+func (t *table) base64(column int) bool {
+	return t.Table.Layout == schema.JSON && t.Table.Columns[column].Type.Kind() == value.KindBytes
+}
+
+func (b *batch) add(place int, op *Op) error {
+	t, err := b.view.target(op)
+	if t == nil {
+		return err
+	}
+	if err := cmp.Or(t.guard(op), op.CheckTTL()); err != nil {
+		return err
+	}
+	before := len(b.args)
+	switch op.Kind {
+	case Insert, Reserve:
+		err = b.addInsert(t, op)
+	case Update, Delete:
+		err = b.addChange(t, op)
+	case Check:
+		err = b.addCheck(t, op, t.digest(op.Row))
+	case advance:
+		b.addAdvance(t, op.mark)
+	default:
+		err = fault.New(fault.ErrInvalid, "unknown kind of operation %d", op.Kind)
+	}
+	if len(b.args) > before {
+		b.sent = append(b.sent, place)
+	}
+	return err
+}
+
+func (op *Op) flags(ttl time.Duration) (flags byte) {
+	if op.Unchecked {
+		flags |= flagUnchecked
+	}
+	if op.Return {
+		flags |= flagReturn
+	}
+	if ttl != 0 && op.Table.Def.Options.Expires {
+		flags |= flagTTL
+	}
+	return flags
+}
+
+func (b *batch) putTTL(flags byte, ttl time.Duration) {
+	if flags&flagTTL != 0 {
+		millis := max(ttl, 0).Milliseconds()
+		if ttl > 0 && ttl%time.Millisecond != 0 {
+			millis++
+		}
+		b.put(strconv.FormatInt(millis, 10))
+	}
+}
+
+func (b *batch) addInsert(t *table, op *Op) error {
+	row, err := b.view.admitRow(op.Table, op.Row, op.Kind == Reserve)
+	if err == nil {
+		err = b.checkNew(t, row)
+	}
+	if err != nil {
+		return err
+	}
+	r, ttl := opInsert, op.TTL
+	if ttl == 0 {
+		ttl = t.Table.Def.Options.TTL
+	}
+	if op.Kind == Reserve {
+		r, ttl = opReserve, 0
+	} else if op.OnDuplicate == Once || op.OnDuplicate != Refuse && !t.repeats() {
+		r = opMerge
+	}
+	flags := op.flags(ttl)
+	header := b.begin(r, t, flags)
+	b.putRow(t, row)
+	if auto := t.Table.Auto(); auto >= 0 && t.Table.Part == 0 {
+		b.number(t, header, row[auto])
+	}
+	b.putTTL(flags, ttl)
+	if r != opMerge {
+		return nil
+	}
+	if op.OnDuplicate != Merge {
+		b.put("0", "0")
+		return nil
+	}
+	err = b.putAssignments(t, op)
+	b.put(strconv.FormatBool(op.TTL != 0))
+	return err
+}
+
+func (b *batch) putRow(t *table, row schema.Row) {
+	var mask []byte
+	at := len(b.args)
+	b.put("")
+	for i, v := range row {
+		if !v.IsNull() {
+			b.put(t.wire(i, v))
+			continue
+		}
+		for len(mask) < i {
+			mask = append(mask, '1')
+		}
+		mask = append(mask, '0')
+		b.put("")
+	}
+	b.args[at] = string(mask)
+}
+
+// number arranges for an insert's id. Of a run of explicit ids only the highest
+// raises the counter, which saves a bulk load two commands a row.
+func (b *batch) number(t *table, header int, id value.Value) {
+	if id.IsNull() {
+		_, greatest := t.Table.Columns[t.Table.Auto()].Type.Range()
+		b.put(strconv.FormatUint(greatest, 10))
+		delete(b.highest, t)
+		return
+	}
+	last, found := b.highest[t]
+	if found && value.Compare(id, last.id, value.Binary) <= 0 {
+		return
+	}
+	if found {
+		b.toggle(last.header, flagRaise)
+	} else if b.highest == nil {
+		b.highest = map[*table]raise{}
+	}
+	b.toggle(header, flagRaise)
+	b.highest[t] = raise{header, id}
+}
+
+func (b *batch) toggle(header int, flag byte) {
+	text := b.args[header]
+	b.args[header] = text[:2] + string('0'+((text[2]-'0')^flag))
+}
+
+func (b *batch) addChange(t *table, op *Op) error {
+	key, err := ExactKey(t.Table, op.Index(), op.Key)
+	if key == nil {
+		return err
+	}
+	r, flags := opUpdate, op.flags(op.TTL)
+	if op.Kind == Delete {
+		r, flags = opDelete, op.flags(0)
+		if t.repeats() && key[len(key)-1].IsNull() {
+			flags |= flagAllCopies
+		}
+	}
+	b.begin(r, t, flags)
+	b.putWriteTarget(t, op.Index(), key)
+	b.putConditions(t, op.If)
+	if op.Kind == Update {
+		err = b.putAssignments(t, op)
+		b.putTTL(flags, op.TTL)
+	}
+	return err
+}
+
+func (b *batch) putTarget(t *table, ix *schema.Index, key schema.Row) {
+	if ix.Kind == schema.Unique {
+		b.put(strconv.Itoa(slices.Index(t.uniques, ix)+1), t.keys.Index(ix, key))
+		return
+	}
+	b.put("0")
+	for i, column := range ix.Columns {
+		if key[i].IsNull() {
+			b.put("")
+		} else {
+			b.put(t.wire(column, key[i]))
+		}
+	}
+}
+
+// termHead spells a term's sign and its column, which Lua counts from 1.
+func termHead(sign byte, column int) string {
+	return string([]byte{sign, '0' + byte((column+1)/64), '0' + byte((column+1)%64)})
+}
+
+func (b *batch) putTerm(t *table, sign byte, column int, v value.Value) {
+	if v.IsNull() {
+		b.put(termHead('!', column), "")
+	} else {
+		b.put(termHead(sign, column), t.wire(column, v))
+	}
+}
+
+func (b *batch) putConditions(t *table, conditions []Condition) {
+	b.put(strconv.Itoa(2 * len(conditions)))
+	for _, c := range conditions {
+		if exact, ok := c.Exact(t.Table); ok {
+			b.putTerm(t, equalSign(t.Table.Columns[c.Column].Type), c.Column, exact)
+		} else {
+			// A row has no column 0, and nil is neither a text nor false.
+			b.put(termHead('=', -1), "")
+		}
+	}
+}
+
+// Exact returns the stored value that meets the condition, if there can be one.
+func (c Condition) Exact(t *schema.Table) (value.Value, bool) {
+	typ := t.Columns[c.Column].Type
+	exact, err := typ.Coerce(c.Value)
+	return exact, err == nil && (typ.Kind() == value.KindFloat || value.Compare(exact, c.Value, typ.Collation) == 0)
+}
+
+func (b *batch) putAssignments(t *table, op *Op) error {
+	at := len(b.args)
+	b.put("")
+	var given schema.Row
+	if b.view.territory.Custom() {
+		given = make(schema.Row, len(t.Table.Columns))
+	}
+	over := excessesOf(op)
+	for _, a := range op.Set {
+		if a.Add {
+			if err := b.putSum(t, a); err != nil {
+				return err
+			}
+			continue
+		}
+		v, err := Admit(t.Table, a.Column, a.Value)
+		if err != nil {
+			return err
+		}
+		sign := byte('=')
+		if excessError(over, a.Column) != nil {
+			sign = '?'
+		}
+		if b.putTerm(t, sign, a.Column, v); given != nil {
+			given[a.Column] = v
+		}
+	}
+	for _, a := range op.Touched() {
+		b.putTerm(t, '~', a.Column, a.Value)
+	}
+	b.args[at] = strconv.Itoa(len(b.args) - at - 1)
+	return b.view.territory.CheckRow(op.Table, given)
+}
+
+func (b *batch) addCheck(t *table, op *Op, digest string) error {
+	key, err := ExactKey(t.Table, op.Index(), op.Key)
+	if key != nil {
+		b.begin(opCheck, t, 0)
+		b.putWriteTarget(t, op.Index(), key)
+		b.put(digest)
+	}
+	return err
+}
+
+// digest sums up a row as op_check does, or gives "" for none.
+func (t *table) digest(row schema.Row) string {
+	if row == nil {
+		return ""
+	}
+	return digest(len(row), func(column int) (string, bool) {
+		if row[column].IsNull() {
+			return "", false
+		}
+		return t.wire(column, row[column]), true
+	})
+}
+
+func digest(width int, text func(column int) (string, bool)) string {
+	var all []byte
+	for column := range width {
+		if s, present := text(column); present {
+			all = append(append(strconv.AppendInt(all, int64(len(s)), 10), ':'), s...)
+		} else {
+			all = append(all, '-')
+		}
+	}
+	sum := sha1.Sum(all) //nolint:gosec // See the import.
+	return hex.EncodeToString(sum[:])
+}

@@ -1,0 +1,59 @@
+package store
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
+)
+
+// CheckSum refuses an addition that the server cannot do.
+func (a Assignment) CheckSum(t *schema.Table) error {
+	c := &t.Columns[a.Column]
+	if !CanAdd(c.Type, a.Value) || math.IsNaN(a.Value.Float64()-a.Value.Float64()) {
+		return fault.New(fault.ErrInvalid, "cannot add %s to a %s", a.Value.Brief(), c.Type).InColumn(t.Name(), c.Name)
+	}
+	return nil
+}
+
+func (b *batch) putSum(t *table, a Assignment) error {
+	if err := a.CheckSum(t.Table); err != nil {
+		return err
+	}
+	typ := t.Table.Columns[a.Column].Type
+	var r routine
+	var delta, least, greatest string
+	switch {
+	case typ.IsInteger():
+		low, high := typ.Range()
+		r, delta, least, greatest = addExact, a.Value.String(), strconv.FormatInt(low, 10), strconv.FormatUint(high, 10)
+	case typ.Kind() == value.KindDecimal:
+		greatest = strings.Repeat("9", typ.Length-typ.Scale)
+		if greatest == "" {
+			greatest = "0"
+		}
+		greatest = strings.TrimSuffix(greatest+"."+strings.Repeat("9", typ.Scale), ".")
+		r, delta, least = addExact, a.Value.Round(typ.Scale).String(), "-"+greatest
+	default:
+		r, greatest = addDouble, strconv.FormatFloat(math.MaxFloat64, 'g', -1, 64)
+		if typ.Base == value.TypeFloat {
+			r, greatest = addSingle, strconv.FormatFloat(math.MaxFloat32, 'g', -1, 64)
+		}
+		delta, least = strconv.FormatFloat(a.Value.Float64(), 'g', -1, 64), "-"+greatest
+	}
+	if typ.Unsigned {
+		least = "0"
+	}
+	b.uses |= r
+	if a.NullZero {
+		b.put(termHead('<', a.Column), "0")
+	}
+	b.put(termHead(r.code(), a.Column), delta, least, greatest)
+	if a.NullZero {
+		b.put(termHead('>', a.Column), "")
+	}
+	return nil
+}

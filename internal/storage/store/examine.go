@@ -1,0 +1,287 @@
+package store
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/storage/keys"
+)
+
+// FlawKind says what is wrong with a stored row.
+type FlawKind uint8
+
+// The kinds of flaw.
+const (
+	// FlawType is a key of the wrong Redis type.
+	FlawType FlawKind = iota
+	// FlawValue is a text that its column cannot hold, or none in a NOT NULL column.
+	FlawValue
+	// FlawSpelling is a good value in a spelling that the scripts would misread.
+	FlawSpelling
+)
+
+// Flaw is one fault of a stored row.
+type Flaw struct {
+	Kind FlawKind
+	// Column is -1 for a flaw of the whole row.
+	Column       int
+	Key, Message string
+}
+
+// Specimen is a row as it is stored, however damaged.
+type Specimen struct {
+	// Row is nil if there is no such row, or it is Opaque.
+	Row schema.Row
+	// Opaque is set when the row's key holds something that is no row.
+	Opaque bool
+	Flaws  []Flaw
+	// Respell rewrites the values that have a FlawSpelling.
+	Respell []Command
+	// cells are the stored texts.
+	cells []Cell
+}
+
+// Knows reports whether the values of some columns, or the row's absence, are certain.
+func (s *Specimen) Knows(columns []int) bool {
+	return !s.Opaque && !slices.ContainsFunc(s.Flaws, func(f Flaw) bool {
+		return f.Kind != FlawSpelling && slices.Contains(columns, f.Column)
+	})
+}
+
+// RowReads returns the reads that Examine needs for the row with probe's key. In
+// a link table, a NULL copy number stands for any copy.
+func (v *View) RowReads(t *schema.Table, probe schema.Row) []Command {
+	own := v.tables[t]
+	k := own.keys
+	rows := k.Index(t.Primary, nil)
+	var reads []Command
+	switch {
+	case t.Layout == schema.Hash:
+		return []Command{append(Command{"HMGET", k.Row().Key(probe)}, own.fields...)}
+	case t.Layout == schema.JSON:
+		return []Command{{"GET", k.Row().Key(probe)}}
+	case t.Layout == schema.Columns:
+		for _, key := range own.cellKeys(probe) {
+			reads = append(reads, Command{"GET", key})
+		}
+	case own.repeats() || len(k.Spelled()) > 0:
+		prefix := k.Prefix(t.Primary, slices.DeleteFunc(t.KeyOf(probe), value.Value.IsNull))
+		return []Command{{"ZRANGEBYLEX", rows, "[" + prefix, "(" + keys.After(prefix), "LIMIT", "0", "1"}}
+	}
+	return append(reads, Command{"ZSCORE", rows, k.Member(t.Primary, probe)})
+}
+
+// RowKey names the key that holds a row, with * for the column in the columns layout.
+func (v *View) RowKey(t *schema.Table, probe schema.Row) string {
+	k := v.Keys(t)
+	if t.Layout == schema.Link {
+		return k.Index(t.Primary, nil)
+	}
+	return k.Row().WithField("*").Key(probe)
+}
+
+// Examine judges the readings of RowReads.
+func (v *View) Examine(t *schema.Table, probe schema.Row, seen []Reading) *Specimen {
+	e := &examiner{view: v, table: v.tables[t], probe: probe}
+	e.cells = make([]Cell, len(t.Columns))
+	var exists bool
+	switch t.Layout {
+	case schema.Link:
+		return e.link(seen[0])
+	case schema.Columns:
+		exists = e.readColumns(seen)
+	default:
+		exists = e.readWhole(seen[0])
+	}
+	if exists {
+		e.Row = make(schema.Row, len(t.Columns))
+		for column := range t.Columns {
+			e.judge(column)
+		}
+		e.judgeRow()
+	}
+	return &e.Specimen
+}
+
+type examiner struct {
+	Specimen
+	view  *View
+	table *table
+	probe schema.Row
+	// document is the row's text in the json layout.
+	document string
+}
+
+func (e *examiner) key(column int) string {
+	for _, cell := range e.table.keys.Cells() {
+		if cell.Column == column {
+			return cell.Pattern.Key(e.probe)
+		}
+	}
+	return e.view.RowKey(e.table.Table, e.probe)
+}
+
+func (e *examiner) flaw(kind FlawKind, column int, format string, args ...any) {
+	e.Flaws = append(e.Flaws, Flaw{kind, column, e.key(column), fmt.Sprintf(format, args...)})
+	e.Opaque = e.Opaque || column < 0
+}
+
+func (e *examiner) link(r Reading) *Specimen {
+	t := e.table
+	switch {
+	case r.WrongType:
+		e.Opaque = true
+	case !r.First().Present:
+	case t.repeats() || len(t.keys.Spelled()) > 0:
+		var err error
+		e.Row, err = t.keys.Locate(t.Table.Primary, nil, r.First().Text)
+		e.Opaque = err != nil
+	default:
+		e.Row = e.probe
+	}
+	return &e.Specimen
+}
+
+func (e *examiner) readColumns(seen []Reading) (exists bool) {
+	required := false
+	for i, cell := range e.table.keys.Cells() {
+		if e.cells[cell.Column] = seen[i].First(); seen[i].WrongType {
+			e.flaw(FlawType, cell.Column, "the key is not a string")
+		}
+		exists = exists || seen[i].WrongType || seen[i].First().Present
+		required = required || e.table.Table.Columns[cell.Column].NotNull
+	}
+	// A row whose values are all NULL has nothing but its member of ##rows.
+	return exists || !required && seen[len(seen)-1].First().Present
+}
+
+func (e *examiner) readWhole(r Reading) bool {
+	hash := e.table.Table.Layout == schema.Hash
+	switch {
+	case r.WrongType && hash:
+		e.flaw(FlawType, -1, "the key is not a hash")
+	case r.WrongType:
+		e.flaw(FlawType, -1, "the key is not a string")
+	case hash:
+		e.cells = r.Cells
+		return slices.ContainsFunc(r.Cells, func(c Cell) bool { return c.Present })
+	case !r.First().Present:
+	case !json.Valid([]byte(r.First().Text)) || !strings.HasPrefix(strings.TrimLeft(r.First().Text, jsonSpace), "{"):
+		e.flaw(FlawValue, -1, "the key does not hold a JSON object")
+	default:
+		e.document = r.First().Text
+		e.eachMember(func(column int, token string, _ int) {
+			if e.cells[column] = (Cell{token, true}); shape(e.table.Table.Columns[column].Type) != 'j' {
+				e.cells[column].Text, e.cells[column].Present, _ = jsonText(token)
+			}
+		})
+		return true
+	}
+	return false
+}
+
+// eachMember visits the document's members that are columns, with the offset of each value.
+func (e *examiner) eachMember(visit func(column int, token string, offset int)) {
+	eachMember(e.document, func(name, token string, offset int) {
+		if column := slices.Index(e.table.fields, name); column >= 0 {
+			visit(column, token, offset)
+		}
+	})
+}
+
+func eachMember(document string, visit func(name, token string, offset int)) {
+	_, rest, ok := strings.Cut(document, "{")
+	for ok {
+		start := len(document) - len(rest)
+		var label, token string
+		if label, token, rest, ok = cutMember(rest); ok {
+			name, _, _ := jsonText(label)
+			visit(name, token, start+len(label)+1)
+		}
+	}
+}
+
+func (e *examiner) judge(column int) {
+	t, cell := e.table.Table, e.cells[column]
+	c, inKey := &t.Columns[column], slices.Contains(t.Key, column)
+	if inKey {
+		e.Row[column] = e.probe[column]
+	}
+	if !cell.Present {
+		switch {
+		case !e.Knows([]int{column}):
+		case inKey && keys.ClassOf(c.Type) == keys.ClassFolded:
+			e.flaw(FlawValue, column, "only the key's name has the value, and that does not keep its case; store it in the row, or write <%s:raw> in the template", c.Stored)
+		case !inKey && c.NotNull:
+			e.flaw(FlawValue, column, "the NOT NULL column has no value")
+		}
+		return
+	}
+	v, err := e.table.readExactly(column, cell.Text)
+	if err != nil {
+		e.flaw(FlawValue, column, "%s", message(err))
+		return
+	}
+	proper := e.table.wire(column, v)
+	fit := e.table.tolerates(column, cell.Text, proper)
+	if inKey && (!fit || keys.Segment(c.Type, v) != keys.Segment(c.Type, e.probe[column])) {
+		e.flaw(FlawValue, column, "the stored %s is not what the key's name says", value.Text(cell.Text).Brief())
+		return
+	}
+	if e.Row[column] = v; !fit {
+		e.flaw(FlawSpelling, column, "%s must be spelled %s", value.Text(cell.Text).Brief(), value.Text(proper).Brief())
+		e.respell(column, proper)
+	}
+}
+
+// judgeRow applies the limits that indexes and templates put on values.
+func (e *examiner) judgeRow() {
+	t := e.table.Table
+	for _, ix := range t.Indexes {
+		if ix.Kind != schema.Score {
+			continue
+		}
+		if err := CheckScores(t.WithIndexes([]*schema.Index{ix}), e.Row); err != nil {
+			e.flaw(FlawValue, ix.Columns[0], "%s", message(err))
+		}
+	}
+	if collision, ok := errors.AsType[*fault.Error](e.view.territory.CheckRow(t, e.Row)); ok {
+		column, _ := t.Column(collision.Column)
+		e.flaw(FlawValue, column, "%s", collision.Message)
+	}
+}
+
+func (e *examiner) respell(column int, proper string) {
+	t := e.table.Table
+	switch t.Layout {
+	case schema.Hash:
+		e.Respell = append(e.Respell, Command{"HSET", e.key(column), e.table.fields[column], proper})
+	case schema.JSON:
+		if shape(t.Columns[column].Type) == 's' {
+			proper = string(value.AppendJSONString(nil, proper))
+		}
+		document := e.document
+		e.eachMember(func(at int, token string, offset int) {
+			if at == column {
+				document = e.document[:offset] + proper + e.document[offset+len(token):]
+			}
+		})
+		e.document, e.Respell = document, []Command{{"SET", e.key(column), document, "KEEPTTL"}}
+	default:
+		e.Respell = append(e.Respell, Command{"SET", e.key(column), proper, "KEEPTTL"})
+	}
+}
+
+// message returns an error's text without its place.
+func message(err error) string {
+	if placed, ok := errors.AsType[*fault.Error](err); ok {
+		return placed.Message
+	}
+	return err.Error()
+}

@@ -1,0 +1,178 @@
+package store
+
+import (
+	"embed"
+	"slices"
+
+	"github.com/redis/rueidis"
+
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/internal/storage/keys"
+)
+
+//go:embed lua/fill/raise.lua
+var fillFiles embed.FS
+
+var raiseSource = conn.MustLua(fillFiles, "lua/fill/raise")
+
+// plainBatch is new rows as ordinary commands.
+type plainBatch struct {
+	*table
+	view *View
+	// claims are the rows' primary and unique keys, and absent the Redis keys that must not exist.
+	claims, absent []string
+	hashes         []rueidis.Completed
+	// strings alternates keys and values.
+	strings []string
+	// collections starts with ##rows, and positions finds the others by key.
+	collections []collection
+	positions   map[string]int
+	// highest holds the greatest value of each column that counts up.
+	highest map[int]value.Value
+	scratch []string
+}
+
+// collection is the arguments of one SADD or ZADD.
+type collection struct {
+	index *schema.Index
+	key   string
+	words []string
+	// bits is set if the key is a bitmap's chunk, and the words are offsets in it.
+	bits bool
+}
+
+// waits reports whether the entries go to a backlog.
+func (c *collection) waits() bool {
+	return c.index.Kind != schema.Primary && c.index.NamedColumns() == nil
+}
+
+func newPlainBatch(v *View, t *table, rows int) *plainBatch {
+	keyed := rows * (1 + len(t.uniques))
+	p := &plainBatch{
+		table: t, view: v, claims: make([]string, 0, keyed), absent: make([]string, 0, keyed),
+		collections: []collection{{t.Table.Primary, t.keys.Index(t.Table.Primary, nil), make([]string, 0, 2*rows), false}},
+		positions:   map[string]int{}, highest: map[int]value.Value{},
+	}
+	for i, c := range t.Table.Columns {
+		if c.Auto || c.Hidden {
+			p.highest[i] = value.Int(0)
+		}
+	}
+	return p
+}
+
+// add reports false for a row that is refused, or that needs an id.
+func (p *plainBatch) add(given schema.Row) bool {
+	t := p.Table
+	row, err := p.view.AdmitRow(t, given)
+	if err != nil || CheckScores(t, row) != nil || checkSize(t, row) != nil {
+		return false
+	}
+	for column, highest := range p.highest {
+		if row[column].IsNull() {
+			return false
+		} else if value.Compare(row[column], highest, value.Binary) > 0 {
+			p.highest[column] = row[column]
+		}
+	}
+	member := p.keys.Member(t.Primary, row)
+	p.claims, p.collections[0].words = append(p.claims, member), append(p.collections[0].words, "0", member)
+	for _, ix := range t.Indexes {
+		for _, entry := range p.keys.IndexEntries(ix, row) {
+			p.addEntry(entry)
+		}
+	}
+	p.addBody(row)
+	return true
+}
+
+func (p *plainBatch) addEntry(entry keys.Entry) {
+	kind := entry.Index.Kind
+	if kind == schema.Unique {
+		p.claims, p.absent, p.strings = append(p.claims, entry.Key), append(p.absent, entry.Key), append(p.strings, entry.Key, entry.Member)
+		return
+	}
+	at, known := p.positions[entry.Key]
+	if !known {
+		at, p.positions[entry.Key] = len(p.collections), len(p.collections)
+		p.collections = append(p.collections, collection{index: entry.Index, key: entry.Key})
+	}
+	switch c := &p.collections[at]; kind {
+	case schema.Bitmap:
+		if c.bits = entry.IsBit(); c.bits {
+			c.words = append(c.words, entry.Member)
+		} else if n := len(c.words); n == 0 || c.words[n-1] != entry.Member {
+			c.words = append(c.words, entry.Score, entry.Member)
+		}
+	case schema.Set:
+		c.words = append(c.words, entry.Member)
+	case schema.Score:
+		c.words = append(c.words, entry.Score, entry.Member)
+	default:
+		c.words = append(c.words, "0", entry.Member)
+	}
+}
+
+func (p *plainBatch) addBody(row schema.Row) {
+	for _, cell := range p.keys.Cells() {
+		key := cell.Pattern.Key(row)
+		if p.absent = append(p.absent, key); !row[cell.Column].IsNull() {
+			p.strings = append(p.strings, key, p.wire(cell.Column, row[cell.Column]))
+		}
+	}
+	if p.Table.Layout != schema.Hash {
+		return
+	}
+	key := p.keys.Row().Key(row)
+	p.absent, p.scratch = append(p.absent, key), p.scratch[:0]
+	for i, v := range row {
+		if !v.IsNull() {
+			p.scratch = append(p.scratch, p.fields[i], p.wire(i, v))
+		}
+	}
+	p.hashes = append(p.hashes, p.view.command("HSET", key, p.scratch...))
+}
+
+// write adds the batch to tx, but for the entries that wait.
+func (p *plainBatch) write(tx *guarded) {
+	tx.expectAbsent(p.absent)
+	// A row with no hash of its own may show only in ##rows.
+	if rows := p.collections[0]; p.Table.Layout != schema.Hash {
+		var members []string
+		for pair := range slices.Chunk(rows.words, 2) {
+			members = append(members, pair[1])
+		}
+		tx.expect(func(reply *rueidis.RedisMessage) bool {
+			scores, err := reply.ToArray()
+			return err == nil && !slices.ContainsFunc(scores, func(score rueidis.RedisMessage) bool { return !score.IsNil() })
+		}, "ZMSCORE", rows.key, members...)
+	}
+	for _, c := range p.collections {
+		if c.bits {
+			tx.expect(isOneOf("none", "string"), "TYPE", c.key)
+			for _, offset := range c.words {
+				tx.write("SETBIT", c.key, offset, "1")
+			}
+			continue
+		}
+		tx.expect(isOneOf("none", keys.RedisType(c.index.Kind)), "TYPE", c.key)
+		if c.index.Kind == schema.Set {
+			tx.write("SADD", c.key, c.words...)
+		} else if !c.waits() {
+			tx.write("ZADD", c.key, c.words...)
+		}
+	}
+	if tx.Writes = append(tx.Writes, p.hashes...); len(p.strings) > 0 {
+		tx.write("MSET", p.strings[0], p.strings[1:]...)
+	}
+	for column, id := range p.highest {
+		counter := p.keys.Seq()
+		if p.Table.Columns[column].Hidden {
+			counter = p.keys.RowIDs()
+		}
+		tx.expect(isOneOf("none", "string"), "TYPE", counter)
+		tx.Writes = append(tx.Writes, p.view.conn.B().Eval().Script(raiseSource).Numkeys(1).Key(counter).Arg(id.String()).Build())
+	}
+}

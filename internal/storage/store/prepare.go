@@ -1,0 +1,161 @@
+package store
+
+import (
+	"slices"
+	"time"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/storage/geosearch"
+	"github.com/relkey/relkey/internal/storage/keys"
+)
+
+// CanAdd reports whether the server can add delta to a column of type t, with the
+// result that SQL's col = col + delta has.
+func CanAdd(t value.Type, delta value.Value) bool {
+	kind := delta.Kind()
+	switch {
+	case !kind.IsNumber() || t.Base == value.TypeBit:
+		return false
+	case t.Kind() == value.KindFloat:
+		return t.Length == 0
+	case kind == value.KindFloat:
+		return false
+	case t.IsInteger():
+		return delta.Scale() == 0
+	default:
+		return t.Kind() == value.KindDecimal && delta.Scale() <= t.Scale
+	}
+}
+
+// Admit converts a value for a column, and refuses what the column or its indexes cannot hold.
+func Admit(t *schema.Table, column int, v value.Value) (value.Value, error) {
+	c := &t.Columns[column]
+	if v.IsNull() {
+		if c.NotNull {
+			return v, fault.New(fault.ErrConstraint, "cannot be NULL").InColumn(t.Name(), c.Name)
+		}
+		return v, nil
+	}
+	v, err := c.Type.Coerce(v)
+	if err == nil && c.Type.Base == value.TypePoint {
+		err = checkPoint(t, column, v)
+	}
+	if err != nil {
+		return v, schema.PlaceError(err, t.Name(), c.Name)
+	}
+	return v, nil
+}
+
+func checkPoint(t *schema.Table, column int, v value.Value) error {
+	indexed := slices.ContainsFunc(t.Indexes, func(ix *schema.Index) bool {
+		return ix.Kind == schema.Geo && ix.Columns[0] == column && ix.State != schema.Dropping
+	})
+	p, err := v.Point()
+	if err != nil || !indexed {
+		return err
+	}
+	return geosearch.Point{Lon: p.X, Lat: p.Y}.Check()
+}
+
+// AdmitRow is Admit for a new row. The columns that count up may be NULL.
+func (v *View) AdmitRow(t *schema.Table, row schema.Row) (schema.Row, error) {
+	return v.admitRow(t, row, false)
+}
+
+// admitRow leaves out all but the columns that count up if idsOnly is set.
+func (v *View) admitRow(t *schema.Table, row schema.Row, idsOnly bool) (schema.Row, error) {
+	if len(row) != len(t.Columns) && len(row) != t.Visible() {
+		return nil, fault.New(fault.ErrInvalid, "a row has %d values for %d columns", len(row), t.Visible()).InTable(t.Name())
+	}
+	out := make(schema.Row, len(t.Columns))
+	for i, cell := range row {
+		if counts := t.Columns[i].Auto || t.Columns[i].Hidden; counts && cell.IsNull() || !counts && idsOnly {
+			continue
+		}
+		var err error
+		if out[i], err = Admit(t, i, cell); err != nil {
+			return nil, err
+		}
+	}
+	return out, v.territory.CheckRow(t, out)
+}
+
+// Touched returns the columns that ON UPDATE CURRENT_TIMESTAMP sets when op changes a row.
+func (op *Op) Touched() []Assignment {
+	var out []Assignment
+	for i := range op.Table.Columns {
+		c := &op.Table.Columns[i]
+		if !c.OnUpdateNow || slices.ContainsFunc(op.Set, func(a Assignment) bool { return a.Column == i }) {
+			continue
+		}
+		now := op.Now
+		if now.IsZero() {
+			now = time.Now()
+		}
+		out = append(out, Assignment{Column: i, Value: value.DateTime(now, c.Type.Scale)})
+	}
+	return out
+}
+
+// Index returns the index that op finds its row by.
+func (op *Op) Index() *schema.Index {
+	if op.By == nil {
+		return op.Table.Primary
+	}
+	return op.By
+}
+
+// ExactKey converts the values of a primary or unique key to their columns' types.
+// It returns nil if no row can have them. A link table's copy number may be left out.
+func ExactKey(t *schema.Table, ix *schema.Index, tuple schema.Row) (schema.Row, error) {
+	anyCopy := t.Layout == schema.Link && t.Keyless()
+	if anyCopy && len(tuple) == len(ix.Columns)-1 {
+		tuple = append(slices.Clip(tuple), value.Value{})
+	}
+	if len(tuple) != len(ix.Columns) || ix.Kind != schema.Primary && ix.Kind != schema.Unique {
+		return nil, fault.New(fault.ErrInvalid, "%d values do not identify a row", len(tuple)).InIndex(t.Name(), ix.Name)
+	}
+	shared := true
+	for i, column := range ix.Columns {
+		c := &t.Columns[column]
+		if anyCopy && c.Hidden && tuple[i].IsNull() {
+			continue
+		}
+		exact, ok := c.Type.Exact(tuple[i])
+		if !ok || exact.IsNull() {
+			return nil, nil
+		}
+		if exact != tuple[i] && shared {
+			tuple, shared = slices.Clone(tuple), false
+		}
+		if !shared {
+			tuple[i] = exact
+		}
+	}
+	return tuple, nil
+}
+
+// CheckTTL refuses a time to live that op's table cannot take.
+func (op *Op) CheckTTL() error {
+	switch {
+	case op.TTL < 0 && op.TTL != Forever:
+		return fault.New(fault.ErrInvalid, "the time to live is negative: %v", op.TTL).InTable(op.Table.Name())
+	case op.TTL > 0 && !op.Table.Def.Options.Expires:
+		return fault.New(fault.ErrInvalid, "rows cannot expire unless the table has the ttl option").InTable(op.Table.Name())
+	}
+	return nil
+}
+
+// CheckScores refuses a row that one of its table's score indexes would.
+func CheckScores(t *schema.Table, row schema.Row) error {
+	for _, ix := range t.Indexes {
+		if v := row[ix.Columns[0]]; ix.Kind == schema.Score && ix.State != schema.Dropping && !v.IsNull() {
+			if _, ok := keys.Score(t.Columns[ix.Columns[0]].Type, v); !ok {
+				return scoreError(t, ix, row)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,201 @@
+package store
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/storage/keys"
+)
+
+// quote returns any bytes as a Lua string.
+func quote(s string) string {
+	var out strings.Builder
+	out.WriteByte('\'')
+	for _, b := range []byte(s) {
+		if b < ' ' || b == '\'' || b == '\\' {
+			fmt.Fprintf(&out, `\%03d`, b)
+		} else {
+			out.WriteByte(b)
+		}
+	}
+	return out.String() + "'"
+}
+
+func luaList(items []string) string { return "{" + strings.Join(items, ", ") + "}" }
+
+func luaColumns(columns []int) string {
+	return luaList(each(columns, func(column int) string { return strconv.Itoa(column + 1) }))
+}
+
+func each[T any](items []T, spell func(T) string) []string {
+	out := make([]string, len(items))
+	for i, item := range items {
+		out[i] = spell(item)
+	}
+	return out
+}
+
+// spellings has, for each class, the Lua that turns a stored text into a key
+// segment and into a field of a sorted member, and that turns the field back.
+var spellings = map[keys.Class]struct{ segment, field, back string }{
+	keys.ClassInteger: {"%s", "order_integer(%s)", "number_of(%s)"},
+	keys.ClassDecimal: {"trim_fraction(%s)", "order_number(trim_fraction(%s))", "number_of(%s)"},
+	keys.ClassFloat:   {"float_text(%s)", "order_float(%s)", "suffix_of(%s)"},
+	keys.ClassDate:    {"escape(trim_fraction(%s))", "trim_fraction(%s)", "%s"},
+	keys.ClassTime:    {"escape(trim_fraction(%s))", "order_time(%s)", "suffix_of(%s)"},
+	keys.ClassBinary:  {"escape(%s)", "order_text(%s)", "text_of(%s)"},
+	keys.ClassPadded:  {"escape(trim_spaces(%s))", "order_padded(trim_spaces(%s))", "text_of(%s)"},
+	keys.ClassFolded:  {"fold(%s)", "order_padded(recase(%s, string.upper, 1))", "text_of(%s)"},
+}
+
+// operand is a Lua expression for one value.
+type operand struct {
+	// stored is false for NULL, and text is the value's own text otherwise.
+	stored, text string
+	class        keys.Class
+	// present is set when the value is known not to be NULL.
+	present bool
+}
+
+// operands finds the expression for each column of a key.
+type operands func(column int) operand
+
+// in returns the operands of a Lua row variable. Key columns are never NULL there.
+func (t *table) in(row string) operands {
+	return func(column int) operand {
+		o := operand{stored: fmt.Sprintf("%s[%d]", row, column+1), class: keys.ClassOf(t.Table.Columns[column].Type)}
+		if o.text = o.stored; t.base64(column) {
+			o.text = "unbase64(" + o.stored + ")"
+		}
+		for _, key := range t.Table.Key {
+			o.present = o.present || key == column
+		}
+		return o
+	}
+}
+
+// known returns operands for a place where their values have been tested.
+func (get operands) known() operands {
+	return func(column int) operand {
+		o := get(column)
+		o.present = true
+		return o
+	}
+}
+
+// as returns operands that stand for the columns `to` of another table.
+func (get operands) as(from, to []int) operands {
+	return func(column int) operand {
+		for i := range to {
+			if to[i] == column {
+				column = from[i]
+				break
+			}
+		}
+		return get.known()(column)
+	}
+}
+
+func (o operand) spell(format, null string) string {
+	text := fmt.Sprintf(format, o.text)
+	if o.present {
+		return text
+	}
+	return "(" + o.stored + " and " + text + " or " + quote(null) + ")"
+}
+
+func (get operands) given(columns []int) string {
+	return strings.Join(each(columns, func(column int) string { return get(column).stored }), " and ")
+}
+
+func (get operands) segments(columns []int) string {
+	return strings.Join(each(columns, func(column int) string {
+		return get(column).spell(spellings[get(column).class].segment, keys.Null)
+	}), " .. ',' .. ")
+}
+
+func (get operands) fields(columns []int) string {
+	return strings.Join(each(columns, func(column int) string {
+		return get(column).spell(spellings[get(column).class].field, "\x00") + ` .. '\t'`
+	}), " .. ")
+}
+
+func (get operands) key(pattern keys.Pattern) string {
+	return strings.Join(each(pattern.Parts(), func(part schema.Part) string {
+		if !part.IsValue() {
+			return quote(part.Literal)
+		}
+		o := get(part.Column)
+		format := spellings[o.class].segment
+		if inner, escaped := strings.CutPrefix(format, "escape"); escaped && part.Raw {
+			format = inner
+		}
+		return o.spell(format, keys.Null)
+	}), " .. ")
+}
+
+// probe returns Lua statements that read a member of an index and return a row
+// with its key columns. For a set index, named has the values in the key's name.
+func (t *table) probe(ix *schema.Index, member string, named operands) string {
+	columns := t.Table.Key
+	if ix.Kind != schema.Score {
+		columns = t.keys.Order(ix)
+	}
+	cells := map[int]string{}
+	for _, column := range ix.NamedColumns() {
+		cells[column] = named(column).text
+	}
+	ordered := ix.Kind == schema.Primary || ix.Kind == schema.Sorted
+	prelude := fmt.Sprintf("local part = split(%s, ',') ", member)
+	if ordered {
+		prelude = fmt.Sprintf(`local part = split(%s, '\t') `, member)
+	}
+	for i, column := range columns {
+		part, class := fmt.Sprintf("part[%d]", i+1), keys.ClassOf(t.Table.Columns[column].Type)
+		if !ordered && len(columns) == 1 {
+			prelude, part = "", member
+		}
+		switch {
+		case ordered:
+			part = fmt.Sprintf(spellings[class].back, part)
+		case class != keys.ClassInteger:
+			part = "unescape(" + part + ")"
+		}
+		cells[column] = part
+	}
+	if ix.Kind == schema.Primary {
+		for i, column := range t.keys.Spelled() {
+			cells[column] = fmt.Sprintf("text_of(part[%d])", len(columns)+i+1)
+		}
+	}
+	var items []string
+	for _, column := range t.Table.Key {
+		if cell, found := cells[column]; found {
+			items = append(items, fmt.Sprintf("[%d] = %s", column+1, t.asStored(column, cell)))
+		}
+	}
+	return prelude + "return " + luaList(items)
+}
+
+// asStored turns Lua for a value's text into Lua for what the layout stores.
+func (t *table) asStored(column int, text string) string {
+	if t.base64(column) {
+		return "base64(" + text + ")"
+	}
+	return text
+}
+
+// shape says how the json layout writes a column; see json.lua.
+func shape(t value.Type) byte {
+	switch {
+	case t.Base == value.TypeJSON:
+		return 'j'
+	case t.Base == value.TypeList || t.Kind().IsNumber():
+		return 'n'
+	default:
+		return 's'
+	}
+}

@@ -1,0 +1,154 @@
+package store
+
+import (
+	"context"
+	"errors"
+
+	"github.com/redis/rueidis"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/storage/keys"
+)
+
+// strayRounds is how often a key must look stray before it counts as such. One look
+// takes two reads, and a writer of the old table may delete the row between them.
+const strayRounds = 3
+
+// CheckVacant looks for a key that would keep the rows of source from moving to
+// target once old, the table in that place, has been purged.
+func (v *View) CheckVacant(ctx context.Context, source, target, old *schema.Table) error {
+	to, from := v.tables[target], v.tables[old]
+	atlas := keys.NewAtlas([]*keys.Table{from.keys})
+	check := func(wanted []keys.Entry) (err error) {
+		for round := 0; err == nil && len(wanted) > 0 && round < strayRounds; round++ {
+			// The unique value of an expired row looks stray until the row is swept.
+			if wanted, err = v.strays(ctx, wanted, from, atlas); err == nil && len(wanted) > 0 {
+				err = v.Sweep(ctx, old)
+			}
+		}
+		if err == nil && len(wanted) > 0 {
+			return fault.New(fault.ErrDuplicate, "key %q exists but no row of the table has it, so nothing was changed; remove it, or choose other key names",
+				wanted[0].Key).InTable(target.Name())
+		}
+		return err
+	}
+	if err := check(to.keys.Bookkeeping()); err != nil {
+		return err
+	}
+	for rows, err := range v.Walk(ctx, source) {
+		if err == nil {
+			err = check(to.needs(rows))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// needs lists, once each, the keys that inserts of these rows look at.
+func (t *table) needs(rows []schema.Row) []keys.Entry {
+	var out []keys.Entry
+	seen := map[string]bool{}
+	for _, row := range rows {
+		part := t.partOf(row)
+		entries := part.keys.Entries(row)
+		// A key in the place of a NULL would become the row's value.
+		for _, key := range part.cellKeys(row) {
+			entries = append(entries, keys.Entry{Type: "string", Key: key})
+		}
+		for _, e := range entries {
+			if !seen[e.Key] {
+				seen[e.Key], out = true, append(out, e)
+			}
+		}
+	}
+	return out
+}
+
+// strays returns the wanted keys that are in the way and will not go with the old table.
+func (v *View) strays(ctx context.Context, wanted []keys.Entry, old *table, atlas *keys.Atlas) ([]keys.Entry, error) {
+	questions := make([]rueidis.Completed, len(wanted))
+	for i, e := range wanted {
+		questions[i] = v.conn.B().Type().Key(e.Key).Build()
+	}
+	types, err := v.conn.ReadMany(ctx, questions...)
+	if err != nil {
+		return nil, err
+	}
+	var strays []keys.Entry
+	// A purge finds keys through the rows, so it takes only those that a row stands behind.
+	doubts := map[*schema.Index][]doubt{}
+	for i, e := range wanted {
+		found, _ := types[i].ToString()
+		// Sets and counters, whose entries describe a member, need only be of the right type.
+		shared := e.Index != nil && e.Index.Kind != schema.Unique || e.Index == nil && e.Member != ""
+		if found == "none" || shared && found == e.Type {
+			continue
+		}
+		switch seen, ours := atlas.Find(e.Key); {
+		case !ours || found != seen.Type():
+			strays = append(strays, e)
+		case seen.Values == nil:
+		case seen.Row:
+			doubts[old.Table.Primary] = append(doubts[old.Table.Primary], doubt{e, seen.Values})
+		case seen.Index != nil && seen.Index.Kind == schema.Unique && seen.Index.Ready():
+			doubts[seen.Index] = append(doubts[seen.Index], doubt{e, seen.Values})
+		}
+	}
+	for ix, all := range doubts {
+		held, err := v.held(ctx, old, ix, all)
+		if err != nil {
+			return nil, err
+		}
+		for i, d := range all {
+			if !held[i] {
+				strays = append(strays, d.entry)
+			}
+		}
+	}
+	return strays, nil
+}
+
+// doubt is a key that parses under a template of the old table, with the values that it spells.
+type doubt struct {
+	entry  keys.Entry
+	values schema.Row
+}
+
+// held reports for each doubt whether a row of t has its values in the primary or a unique index.
+func (v *View) held(ctx context.Context, t *table, ix *schema.Index, doubts []doubt) ([]bool, error) {
+	held := make([]bool, len(doubts))
+	if ix.Kind == schema.Unique {
+		return v.heldUnique(ctx, t, ix, doubts)
+	}
+	// Another program's key may read as a row, so only the list of rows can tell.
+	questions := make([]rueidis.Completed, len(doubts))
+	for i, d := range doubts {
+		k := t.partOf(d.values).keys
+		questions[i] = v.conn.B().Zscore().Key(k.Index(ix, nil)).Member(k.Member(ix, d.values)).Build()
+	}
+	scores, err := v.conn.ReadMany(ctx, questions...)
+	for i := range scores {
+		held[i] = !scores[i].IsNil()
+	}
+	return held, err
+}
+
+// heldUnique is held for a unique index, where a key that leads to no row fails a read.
+func (v *View) heldUnique(ctx context.Context, t *table, ix *schema.Index, doubts []doubt) ([]bool, error) {
+	rows, err := v.Get(ctx, t.Table, ix, mapped(doubts, func(d doubt) schema.Row { return ix.Tuple(d.values) }))
+	switch {
+	case !errors.Is(err, fault.ErrDamaged):
+		return mapped(rows, func(row schema.Row) bool { return row != nil }), err
+	case len(doubts) == 1:
+		return []bool{false}, nil
+	}
+	first, err := v.heldUnique(ctx, t, ix, doubts[:len(doubts)/2])
+	if err != nil {
+		return nil, err
+	}
+	second, err := v.heldUnique(ctx, t, ix, doubts[len(doubts)/2:])
+	return append(first, second...), err
+}

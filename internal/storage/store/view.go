@@ -1,0 +1,313 @@
+// Package store reads and writes rows. It is the only code that changes a row's
+// keys, and it does so in one Lua script per batch, linked from the lua directory
+// for the tables and operations at hand.
+package store
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/redis/rueidis"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/internal/storage/keys"
+)
+
+// ErrStale means that a table's definition changed after the view was loaded.
+// Nothing was written, and the catalog tries again with a new view.
+var ErrStale = fmt.Errorf("the table's definition has changed: %w", fault.ErrConflict)
+
+// BusyError means that a table cannot be used until the catalog has finished
+// emptying, replacing or rebuilding it. Nothing was written.
+type BusyError struct {
+	// Stored is the table's name in keys.
+	Stored string
+}
+
+func (e *BusyError) Error() string { return "table " + e.Stored + " is being replaced or rebuilt" }
+
+// Unwrap returns fault.ErrConflict.
+func (e *BusyError) Unwrap() error { return fault.ErrConflict }
+
+// Binding is a table as the catalog has it.
+type Binding struct {
+	Table *schema.Table
+	// Revision is what the ##version hash holds for it under RevisionField.
+	Revision string
+	// Hidden tables cannot be found by name, and have no foreign keys.
+	Hidden bool
+	// Busy tables cannot be found by name yet; Frozen ones cannot be written.
+	Busy, Frozen bool
+	// Unwritable is set if the table is Frozen for a reason that will not pass.
+	Unwritable error
+}
+
+// RevisionField returns the field of the ##version hash that guards a table's keys.
+func RevisionField(t *schema.Table) string {
+	if t.Stage != "" {
+		return "##stage:" + t.Stage
+	}
+	return keys.Escape(t.Stored)
+}
+
+// View is the tables of one version of the catalog, with the connection to their
+// server. It is safe for concurrent use. Its methods take only its own tables.
+type View struct {
+	conn      *conn.Conn
+	space     keys.Space
+	named     map[string]*table
+	tables    map[*schema.Table]*table
+	territory *keys.Territory
+	denied    []string
+	// refused has the errors of the tables that the catalog cannot use, by name.
+	refused map[string]error
+	// scattered is set if some table lies outside the namespace's own slot.
+	scattered bool
+	// job is set if the view's writes are the steps of one; see WriteAs.
+	job *Job
+
+	mu      sync.RWMutex
+	scripts map[scriptKey]func() (*script, error)
+}
+
+type table struct {
+	Binding
+	keys    *keys.Table
+	guards  []string
+	field   string
+	fields  []string // the columns' stored names
+	uniques []*schema.Index
+	// physical has the riders as columns, if there are indexes on them; else it is the table itself.
+	physical *table
+	// parents are the table's foreign keys, and children those that refer to it.
+	parents, children []*schema.Reference
+	// reader puts the check of the revision behind reads.
+	reader *conn.Reader
+	// confirmed is when the server last showed this revision; see Lookup.
+	confirmed atomic.Int64
+	// hasNulls says that Lookup has met a NULL, which a dropped column would give too.
+	hasNulls atomic.Bool
+	// widest is the most bytes that a row can have, and rowBytes what rows had lately, or 0; see fetch.go.
+	widest   int
+	rowBytes atomic.Int64
+
+	// For the whole of a partitioned table: its partitions, their columns, and an id
+	// that its counter is known to have reached.
+	parts        []*table
+	partitionKey []int
+	counted      atomic.Uint64
+}
+
+// NewView binds tables to a connection. It fails if their foreign keys do not fit
+// together or their templates collide.
+func NewView(c *conn.Conn, space keys.Space, bindings []Binding) (*View, error) {
+	v := &View{
+		conn: c, space: space,
+		named: map[string]*table{}, tables: map[*schema.Table]*table{}, scripts: map[scriptKey]func() (*script, error){},
+	}
+	placed := map[string]*keys.Table{}
+	var claimed []*keys.Table
+	for _, b := range bindings {
+		k, err := space.Table(b.Table)
+		if err != nil {
+			return nil, err
+		}
+		t := v.add(b, k)
+		for i := 0; b.Table.Partitioned() && i < len(k.Parts()); i++ {
+			t.parts = append(t.parts, v.add(b, k.Parts()[i]))
+		}
+		if err := v.addPhysical(t); err != nil {
+			return nil, err
+		}
+		if !b.Hidden {
+			v.named[b.Table.Name()] = t
+		}
+		// A table comes before its own remains, whose keys it is about to take over.
+		if placed[t.field] == nil {
+			placed[t.field] = t.keys
+			claimed = append(claimed, t.keys)
+		}
+	}
+	v.territory = keys.NewTerritory(claimed)
+	return v, v.bindReferences()
+}
+
+// add binds a table, or one of its partitions.
+func (v *View) add(b Binding, k *keys.Table) *table {
+	b.Table = k.Table()
+	t := &table{Binding: b, keys: k, guards: k.Space().Guards(), field: RevisionField(b.Table), partitionKey: b.Table.PartitionKey()}
+	v.tables[b.Table], v.scattered = t, v.scattered || k.Space() != v.space
+	t.physical = t
+	t.widest = widestRow(b.Table)
+	t.reader = v.conn.Reader(func() rueidis.Completed { return v.revisionCommand(t) },
+		func(key string) rueidis.Completed { return v.keyCommand(t, key) })
+	for _, c := range b.Table.Columns {
+		t.fields = append(t.fields, c.Stored)
+	}
+	for _, ix := range b.Table.Indexes {
+		if ix.Kind == schema.Unique && ix.State != schema.Dropping {
+			t.uniques = append(t.uniques, ix)
+		}
+	}
+	return t
+}
+
+// addPhysical lets writes keep the indexes on a table's riders.
+func (v *View) addPhysical(t *table) error {
+	if len(t.Table.RiderIndexes) == 0 {
+		return nil
+	}
+	k, err := v.space.Table(t.Table.Physical())
+	if err != nil {
+		return err
+	}
+	hidden := Binding{Revision: t.Revision, Hidden: true}
+	t.physical = v.add(hidden, k)
+	for i, part := range t.parts {
+		part.physical = v.add(hidden, k.Parts()[i])
+	}
+	return nil
+}
+
+func (v *View) bindReferences() error {
+	for _, child := range v.Tables() {
+		for _, fk := range child.Def.ForeignKeys {
+			var owner *schema.Table
+			parent := v.named[fk.Parent]
+			if parent != nil {
+				owner = parent.Table
+			}
+			r, err := schema.Bind(child, fk, owner)
+			if err != nil {
+				return err
+			}
+			v.tables[child].parents = append(v.tables[child].parents, r)
+			if parent != nil {
+				parent.children = append(parent.children, r)
+			}
+		}
+	}
+	for _, t := range v.named {
+		for _, part := range t.parts {
+			part.parents, part.children = t.parents, t.children
+		}
+	}
+	return nil
+}
+
+// Deny makes the view refuse to write, because the server would refuse these
+// commands, and a write that needs one of them to undo itself would stay half done.
+// Call it before the view is shared.
+func (v *View) Deny(commands []string) { v.denied = commands }
+
+// CheckTemplates refuses key templates that always collide.
+func (v *View) CheckTemplates() error { return v.territory.CheckTemplates() }
+
+// Custom reports whether any table has a key template of its own.
+func (v *View) Custom() bool { return v.territory.Custom() }
+
+// Conn returns the connection.
+func (v *View) Conn() *conn.Conn { return v.conn }
+
+// Table finds a table by its SQL name, in which case matters.
+func (v *View) Table(name string) (*schema.Table, error) {
+	t := v.named[name]
+	switch {
+	case v.refused[name] != nil:
+		return nil, v.refused[name]
+	case t == nil:
+		for _, other := range v.Tables() {
+			if strings.EqualFold(other.Name(), name) {
+				return nil, fault.New(fault.ErrSchema, "no such table; did you mean %s?", other.Name()).InTable(name)
+			}
+		}
+		return nil, fault.New(fault.ErrSchema, "no such table").InTable(name)
+	case t.Busy:
+		return nil, t.busy()
+	}
+	return t.Table, nil
+}
+
+// Tables returns every table, in order of name. Find one with Table before reading it.
+func (v *View) Tables() []*schema.Table {
+	out := make([]*schema.Table, 0, len(v.named))
+	for _, t := range v.named {
+		out = append(out, t.Table)
+	}
+	slices.SortFunc(out, func(a, b *schema.Table) int { return strings.Compare(a.Name(), b.Name()) })
+	return out
+}
+
+// Choose finds each of the named tables once, or all if there are no names.
+func (v *View) Choose(names []string) ([]*schema.Table, error) {
+	if len(names) == 0 {
+		names = each(v.Tables(), (*schema.Table).Name)
+	}
+	var out []*schema.Table
+	for _, name := range names {
+		t, err := v.Table(name)
+		if err != nil {
+			return nil, err
+		} else if !slices.Contains(out, t) {
+			out = append(out, t)
+		}
+	}
+	return out, nil
+}
+
+// Atlas returns the templates of every table, hidden ones last.
+func (v *View) Atlas() *keys.Atlas {
+	var visible, hidden []*keys.Table
+	for _, t := range v.Tables() {
+		visible = append(visible, v.Keys(t))
+	}
+	for _, t := range v.tables {
+		if t.Hidden && t.Table.Part == 0 {
+			hidden = append(hidden, t.keys)
+		}
+	}
+	return keys.NewAtlas(append(visible, hidden...))
+}
+
+// Keys returns a table's key names.
+func (v *View) Keys(t *schema.Table) *keys.Table { return v.tables[t].keys }
+
+// Parents returns a table's foreign keys.
+func (v *View) Parents(t *schema.Table) []*schema.Reference { return v.tables[t].parents }
+
+// Children returns the foreign keys that refer to a table.
+func (v *View) Children(t *schema.Table) []*schema.Reference { return v.tables[t].children }
+
+// bound returns the view's own state for a table that may be used now.
+func (v *View) bound(t *schema.Table) (*table, error) {
+	own := v.tables[t]
+	switch {
+	case own == nil:
+		return nil, ErrStale
+	case own.Busy:
+		return nil, own.busy()
+	}
+	return own, nil
+}
+
+func (t *table) busy() error {
+	if t.Unwritable != nil && !t.Busy {
+		return t.Unwritable
+	}
+	return &BusyError{t.Table.Stored}
+}
+
+// repeats reports whether this is a link table that may hold a pair more than once.
+func (t *table) repeats() bool { return t.Table.Layout == schema.Link && t.Table.Keyless() }
+
+// Retryable reports whether err only says that the view must be loaded again.
+func Retryable(err error) bool {
+	_, busy := errors.AsType[*BusyError](err)
+	return busy || errors.Is(err, ErrStale)
+}

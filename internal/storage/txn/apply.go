@@ -1,0 +1,226 @@
+package txn
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/storage/store"
+)
+
+// Apply is store.View.Apply within the transaction: the operations take effect all
+// together or not at all, and others see them after Commit. Ids are generated at
+// once, so a transaction that does not commit leaves a gap in them.
+func (tx *Tx) Apply(ctx context.Context, ops ...store.Op) ([]store.Result, error) {
+	if tx.done {
+		return nil, ErrDone
+	}
+	ops, results := slices.Clone(ops), make([]store.Result, len(ops))
+	if err := tx.number(ctx, ops, results); err != nil {
+		return nil, err
+	}
+	if err := tx.prefetch(ctx, ops); err != nil {
+		return nil, err
+	}
+	mark := tx.Mark()
+	for i := range ops {
+		var err error
+		switch op, id := &ops[i], results[i].ID; op.Kind {
+		case store.Insert:
+			if results[i], err = tx.insert(ctx, op); results[i].Outcome == store.Inserted {
+				results[i].ID = id
+			}
+		case store.Update, store.Delete:
+			results[i], err = tx.change(ctx, op)
+		default:
+			err = fault.New(fault.ErrInvalid, "a transaction takes inserts, updates and deletes")
+		}
+		if err != nil {
+			tx.Rewind(mark)
+			return nil, &store.OpError{Op: i, Err: err}
+		}
+		if results[i].Row = slices.Clone(results[i].Row); !ops[i].Return {
+			results[i].Row = nil
+		}
+	}
+	return results, nil
+}
+
+// number checks the new rows and gets their ids from the server.
+func (tx *Tx) number(ctx context.Context, ops []store.Op, results []store.Result) error {
+	var reserve []store.Op
+	var places []int
+	for i := range ops {
+		op := &ops[i]
+		err := op.CheckTTL()
+		if err == nil && op.Kind == store.Insert {
+			op.Row, err = tx.view.AdmitRow(op.Table, op.Row)
+		}
+		if err != nil {
+			return &store.OpError{Op: i, Err: err}
+		}
+		if t := op.Table; op.Kind == store.Insert && (t.Auto() >= 0 || t.Keyless() && t.Layout != schema.Link) {
+			reserve, places = append(reserve, store.Op{Kind: store.Reserve, Table: t, Row: op.Row}), append(places, i)
+		}
+	}
+	ids, err := tx.view.Scatter(ctx, reserve...)
+	for i := 0; err == nil && i < len(ids); i++ {
+		results[places[i]].ID = ids[i].ID
+		for column, id := range ids[i].Row {
+			if !id.IsNull() {
+				ops[places[i]].Row[column] = id
+			}
+		}
+	}
+	return err
+}
+
+// prefetch reads what the operations will most likely look at, a round trip per index.
+func (tx *Tx) prefetch(ctx context.Context, ops []store.Op) error {
+	type wanted struct {
+		table  *schema.Table
+		probes []schema.Row
+	}
+	all := map[*schema.Index]wanted{}
+	want := func(t *schema.Table, ix *schema.Index, probe schema.Row) {
+		all[ix] = wanted{t, append(all[ix].probes, probe)}
+	}
+	for i := range ops {
+		op, t := &ops[i], ops[i].Table
+		if op.Kind != store.Insert {
+			probe, _ := tx.probe(t, op.Index(), op.Key)
+			want(t, op.Index(), probe)
+			continue
+		}
+		for _, ix := range identifying(t) {
+			want(t, ix, op.Row)
+		}
+		for _, r := range tx.view.Parents(t) {
+			if tuple := r.Lookup(op.Row); tuple != nil && r.Owner != nil && !op.Unchecked {
+				probe, _ := tx.probe(r.Owner, r.Target, tuple)
+				want(r.Owner, r.Target, probe)
+			}
+		}
+	}
+	for ix, w := range all {
+		if err := tx.fetch(ctx, w.table, ix, w.probes); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// identifying returns the indexes in which a value belongs to one row, the primary first.
+func identifying(t *schema.Table) []*schema.Index {
+	out := []*schema.Index{t.Primary}
+	for _, ix := range t.Indexes {
+		if ix.Kind == schema.Unique && ix.State != schema.Dropping {
+			out = append(out, ix)
+		}
+	}
+	return out
+}
+
+func (tx *Tx) insert(ctx context.Context, op *store.Op) (store.Result, error) {
+	t := op.Table
+	repeats := anyCopy(t, op.Row)
+	if op.OnDuplicate == store.Once || op.OnDuplicate != store.Refuse && !repeats {
+		for _, ix := range identifying(t) {
+			rival, err := tx.read(ctx, t, ix, op.Row)
+			if err != nil || rival != nil && op.OnDuplicate != store.Merge {
+				return store.Result{Outcome: store.Unchanged, Row: rival}, err
+			} else if rival != nil {
+				return tx.update(ctx, op, rival)
+			}
+		}
+	}
+	row, err := tx.write(ctx, t, nil, op.Row, cause{unchecked: op.Unchecked})
+	tx.log = append(tx.log, store.Op{Kind: store.Insert, Table: t, Row: row, TTL: op.TTL, Unchecked: op.Unchecked})
+	return store.Result{Outcome: store.Inserted, Row: row}, err
+}
+
+func (tx *Tx) change(ctx context.Context, op *store.Op) (store.Result, error) {
+	t := op.Table
+	probe, err := tx.probe(t, op.Index(), op.Key)
+	if err != nil {
+		return store.Result{}, err
+	}
+	row, err := tx.read(ctx, t, op.Index(), probe)
+	if row == nil || err != nil {
+		return store.Result{Outcome: store.Missing}, err
+	}
+	if !Meets(t, row, op.If) {
+		return store.Result{Outcome: store.Unmatched, Row: row}, nil
+	}
+	if op.Kind == store.Update {
+		return tx.update(ctx, op, row)
+	}
+	for next := row; next != nil && err == nil; {
+		tx.log = append(tx.log, store.Op{Kind: store.Delete, Table: t, Key: t.KeyOf(next), Unchecked: op.Unchecked})
+		if _, err = tx.write(ctx, t, next, nil, cause{unchecked: op.Unchecked}); err == nil {
+			next, err = tx.read(ctx, t, op.Index(), probe)
+		}
+	}
+	return store.Result{Outcome: store.Deleted, Row: row}, err
+}
+
+// Meets foresees whether the script finds that a row meets the conditions of an operation.
+func Meets(t *schema.Table, row schema.Row, conditions []store.Condition) bool {
+	return !slices.ContainsFunc(conditions, func(c store.Condition) bool {
+		exact, ok := c.Exact(t)
+		return !ok || exact != row[c.Column]
+	})
+}
+
+// update works out the new values here and logs them as constants: the row is
+// pinned, so the server would get the same.
+func (tx *Tx) update(ctx context.Context, op *store.Op, old schema.Row) (store.Result, error) {
+	t, row := op.Table, slices.Clone(old)
+	if op.Now.IsZero() {
+		op.Now = time.Now()
+	}
+	logged := store.Op{Kind: store.Update, Table: t, Key: t.KeyOf(old), TTL: op.TTL, Now: op.Now, Unchecked: op.Unchecked}
+	for _, a := range op.Set {
+		v, err := assigned(t, row, a)
+		if err != nil {
+			return store.Result{}, err
+		}
+		row[a.Column] = v
+		logged.Set = append(logged.Set, store.Assignment{Column: a.Column, Value: v})
+	}
+	if slices.Equal(row, old) {
+		if op.TTL != 0 {
+			tx.log = append(tx.log, logged)
+		}
+		return store.Result{Outcome: store.Unchanged, Row: old}, nil
+	}
+	for _, a := range op.Touched() {
+		row[a.Column], _ = store.Admit(t, a.Column, a.Value)
+	}
+	tx.log = append(tx.log, logged)
+	row, err := tx.write(ctx, t, old, row, cause{unchecked: op.Unchecked})
+	return store.Result{Outcome: store.Updated, Row: row}, err
+}
+
+func assigned(t *schema.Table, row schema.Row, a store.Assignment) (value.Value, error) {
+	v, old := a.Value, row[a.Column]
+	if a.Add {
+		if a.NullZero && old.IsNull() {
+			old = t.Columns[a.Column].Type.Zero()
+		}
+		if err := a.CheckSum(t); err != nil || old.IsNull() {
+			return old, err
+		}
+		if v = old.Add(v); old.Kind() == value.KindFloat {
+			v = value.Float(old.Float64() + a.Value.Float64())
+		}
+	}
+	v, err := store.Admit(t, a.Column, v)
+	if a.NullZero && err == nil && v.Sign() == 0 {
+		return value.Value{}, nil
+	}
+	return v, err
+}

@@ -1,0 +1,168 @@
+package txn
+
+import (
+	"context"
+	"slices"
+
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/storage/store"
+)
+
+// cause is how a write came about.
+type cause struct {
+	unchecked bool
+	// depth counts the foreign keys that led here.
+	depth int
+}
+
+// write foresees what the script does to go from old to row, either of which may
+// be nil, and returns the row as it will be stored.
+func (tx *Tx) write(ctx context.Context, t *schema.Table, old, row schema.Row, why cause) (schema.Row, error) {
+	if tx.changed++; tx.changed > store.MaxRows {
+		return nil, store.RowLimitError(t)
+	}
+	if old != nil {
+		tx.occupy(t, old, nil)
+	}
+	var err error
+	if row != nil {
+		if row, err = tx.admit(ctx, t, old, row); err != nil {
+			return nil, err
+		}
+		tx.occupy(t, row, row)
+	}
+	if !why.unchecked && row != nil {
+		err = tx.refer(ctx, t, old, row)
+	}
+	if !why.unchecked && old != nil && err == nil {
+		err = tx.release(ctx, t, old, row, why)
+	}
+	return row, err
+}
+
+// occupy puts holder, or nil, into each slot of a row.
+func (tx *Tx) occupy(t *schema.Table, row, holder schema.Row) {
+	for _, ix := range identifying(t) {
+		s, ok := tx.slotOf(t, ix, row)
+		if !ok {
+			continue
+		}
+		before, had := tx.own[s]
+		listed := len(tx.written[t])
+		if tx.own[s] = holder; !had && ix.Kind == schema.Primary {
+			tx.written[t] = append(tx.written[t], s)
+		}
+		tx.undo = append(tx.undo, func() {
+			if tx.own[s], tx.written[t] = before, tx.written[t][:listed]; !had {
+				delete(tx.own, s)
+			}
+		})
+	}
+}
+
+// admit refuses a row whose keys are taken, and numbers a new copy of a pair.
+func (tx *Tx) admit(ctx context.Context, t *schema.Table, old, row schema.Row) (schema.Row, error) {
+	if t.Layout == schema.Link && t.Keyless() {
+		if old != nil && same(t, t.Key, old, row) {
+			return row, nil
+		}
+		last, err := tx.lastCopy(ctx, t, row)
+		row = schema.Row{row[0], row[1], value.Int(1)}
+		if last != nil {
+			row[2] = value.Int(last[2].Int64() + 1)
+		}
+		return row, err
+	}
+	for _, ix := range identifying(t) {
+		// Only a refusal is pinned: if the key is taken later, the commit fails by itself.
+		holder, _, err := tx.peek(ctx, t, ix, row)
+		if holder != nil {
+			if err = tx.Pin(t, holder); err == nil {
+				err = store.DuplicateError(t, ix, row)
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return row, store.CheckScores(t, row)
+}
+
+func (tx *Tx) refer(ctx context.Context, t *schema.Table, old, row schema.Row) error {
+	for _, r := range tx.view.Parents(t) {
+		tuple := r.Lookup(row)
+		if tuple == nil || old != nil && slices.Equal(tuple, r.Lookup(old)) {
+			continue
+		}
+		var parent schema.Row
+		if r.Owner != nil {
+			probe, err := tx.probe(r.Owner, r.Target, tuple)
+			if err == nil {
+				// The parent's other columns may change; the commit checks that it is still there.
+				if parent, _, err = tx.peek(ctx, r.Owner, r.Target, probe); parent == nil && err == nil {
+					_, err = tx.read(ctx, r.Owner, r.Target, probe)
+				}
+			}
+			if err != nil {
+				return err
+			}
+		}
+		if parent == nil {
+			return store.OrphanError(r, row)
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) release(ctx context.Context, t *schema.Table, old, row schema.Row, why cause) error {
+	for _, r := range tx.view.Children(t) {
+		key := schema.Pick(old, r.To)
+		if slices.ContainsFunc(key, value.Value.IsNull) || row != nil && same(t, r.To, old, row) {
+			continue
+		}
+		like := tx.view.Keys(r.Child).Spread(r.From, key)
+		children, err := tx.find(ctx, r.Child, r.From, like)
+		for i := 0; err == nil && i < len(children); i++ {
+			// Dealing with one child may have changed the next.
+			child := children[i]
+			if current, touched := tx.own[tx.primary(r.Child, child)]; touched {
+				child = current
+			}
+			if child != nil && same(r.Child, r.From, child, like) {
+				err = tx.follow(ctx, r, child, old, row, cause{depth: why.depth + 1})
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) follow(ctx context.Context, r *schema.Reference, child, old, parent schema.Row, why cause) (err error) {
+	action := r.OnUpdate
+	if parent == nil {
+		action = r.OnDelete
+	}
+	var next schema.Row
+	switch {
+	case why.depth > store.MaxDepth:
+		return store.DepthError(r)
+	case action == schema.Restrict:
+		return store.RestrictError(r, old)
+	case action == schema.SetNull || parent != nil:
+		next = slices.Clone(child)
+		for i, column := range r.From {
+			var v value.Value
+			if action == schema.Cascade {
+				v = parent[r.To[i]]
+			}
+			if next[column], err = store.Admit(r.Child, column, v); err != nil {
+				return err
+			}
+		}
+	}
+	_, err = tx.write(ctx, r.Child, child, next, why)
+	return err
+}

@@ -1,0 +1,81 @@
+package format_test
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/relkey/relkey/internal/testkit/servertest"
+	"github.com/relkey/relkey/internal/testkit/tabletest"
+	"github.com/relkey/relkey/internal/testkit/tabletest/sqlrun"
+)
+
+// crash is a change whose process died once the catalog had a certain word, which is also its namespace.
+type crash struct {
+	word, change string
+	// remedy finishes it, and want is the table afterwards.
+	remedy, want string
+}
+
+const (
+	force = "ALTER TABLE t FORCE"
+	rekey = "ALTER TABLE t MODIFY id VARCHAR(9)"
+)
+
+var crashes = []crash{
+	{"building", "CREATE INDEX n ON t (n)", "CREATE INDEX n ON t (n)", "1,1.5,a"},
+	{"dropping", "DROP INDEX s ON t", force, "1,1.5,a"},
+	{"riders", "ALTER TABLE t ADD c INT DEFAULT 7", "ALTER TABLE t ADD c INT DEFAULT 7", "1,1.5,a,7"},
+	{"unpadded", "ALTER TABLE t MODIFY n DECIMAL(5,3)", force, "1,1.500,a"},
+	{"frozen", rekey, rekey, "1,1.5,a"},
+	{"source", rekey, "SELECT * FROM t", "1,1.5,a"},
+}
+
+// laterCrashes are those that format 1 cannot show.
+var laterCrashes = []crash{
+	{"rider_structures", "ALTER TABLE t ADD c INT, ADD KEY (c)", "ALTER TABLE t ADD c INT, ADD KEY (c)", "1,1.5,a,NULL"},
+}
+
+// record returns the keys as the crash leaves them.
+func (c crash) record(t *testing.T) string {
+	url := servertest.StartRedis(t).URL
+	db, proxy := tabletest.Connect(t, url, c.word), servertest.StartProxy(t, url)
+	sqlrun.Must(t, db, "CREATE TABLE t (id INT PRIMARY KEY, n DECIMAL(3,1), s CHAR(1), KEY (s)); INSERT INTO t VALUES (1, 1.5, 'a')")
+	keys := make(chan string, 1)
+	var once sync.Once
+	proxy.Watch(func() {
+		if strings.Contains(tabletest.Do(t, db, "HGET", db.Space().Catalog(), "table:t")[0], `"`+c.word+`"`) {
+			once.Do(func() { keys <- record(t, db) })
+		}
+	})
+	sqlrun.Must(t, tabletest.Connect(t, proxy.URL, c.word), c.change)
+	proxy.Watch(func() {})
+	if len(keys) == 0 {
+		t.Fatalf("the catalog never had %q", c.word)
+	}
+	return <-keys
+}
+
+func TestFormat1UnfinishedChanges(t *testing.T) { checkCrashes(t, unfinishedFixture, crashes) }
+
+func TestFormat2UnfinishedChanges(t *testing.T) {
+	checkCrashes(t, unreleased(unfinishedFixture), slices.Concat(crashes, laterCrashes))
+}
+
+func checkCrashes(t *testing.T, fixture string, crashes []crash) {
+	for _, c := range crashes {
+		t.Run(c.word, func(t *testing.T) {
+			t.Parallel()
+			db := open(t, "redis:", fixture, c.word)
+			if len(must(db.Catalog().Jobs(t.Context()))) == 0 {
+				t.Error("the change is not seen as unfinished")
+			}
+			sqlrun.Must(t, db, c.remedy)
+			if got, jobs := sqlrun.Must(t, db, "SELECT * FROM t"), must(db.Catalog().Jobs(t.Context())); got != c.want || len(jobs) > 0 {
+				t.Errorf("got %s with the jobs %v, want %s", got, jobs, c.want)
+			}
+			tabletest.Audit(t, db)
+		})
+	}
+}
