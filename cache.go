@@ -12,9 +12,9 @@ import (
 // else the row that it is decoded from.
 func getCached[T any](c call, by []string, key any) (*T, error) {
 	var kept any
-	shelf := c.shelf(by, key)
-	if shelf != nil {
-		kept = c.db.Conn().Recall(shelf, key)
+	memoTable := c.memoTable(by, key)
+	if memoTable != nil {
+		kept = c.db.Conn().Recall(memoTable, key)
 	}
 	if row, ready := kept.(*T); ready {
 		return row, nil
@@ -31,7 +31,7 @@ func getCached[T any](c call, by []string, key any) (*T, error) {
 		return nil, l.notFound(tuple)
 	}
 	row := new(T)
-	if err := c.Decode(structOf(row), stored); err != nil || known || shelf == nil {
+	if err := c.Decode(structOf(row), stored); err != nil || known || memoTable == nil {
 		return row, err
 	}
 	if kept = stored; c.Flat {
@@ -41,22 +41,22 @@ func getCached[T any](c call, by []string, key any) (*T, error) {
 	for _, v := range stored {
 		size += v.Size()
 	}
-	c.db.Conn().Remember(shelf, key, kept, size, basis)
+	c.db.Conn().Remember(memoTable, key, kept, size, basis)
 	return row, nil
 }
 
 // shelf returns where the memo has the rows for such a key, or nil. It takes the keys of
 // one column that cannot change behind its back: integers, strings and arrays of bytes.
-func (b *binding) shelf(by []string, key any) *conn.Shelf {
+func (b *binding) memoTable(by []string, key any) *conn.MemoTable {
 	v := reflect.ValueOf(key)
 	if !v.CanInt() && !v.CanUint() && v.Kind() != reflect.String && (v.Kind() != reflect.Array || v.Type().Elem().Kind() != reflect.Uint8) {
 		return nil
 	}
 	if by == nil {
-		return &b.shelves[len(b.Table.Columns)]
+		return &b.memoTables[len(b.Table.Columns)]
 	} else if len(by) == 1 {
 		if column, found := b.Table.Column(by[0]); found {
-			return &b.shelves[column]
+			return &b.memoTables[column]
 		}
 	}
 	return nil

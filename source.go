@@ -28,8 +28,8 @@ type binding struct {
 	*mapping.Binding
 	view       *store.View
 	statements statementCache
-	// shelves hold cached rows: one for each column, and the last for the primary key.
-	shelves []conn.Shelf
+	// memoTables hold cached rows: one for each column, and the last for the primary key.
+	memoTables []conn.MemoTable
 }
 
 func (s *source) bind(v *store.View) (*binding, error) {
@@ -44,7 +44,7 @@ func (s *source) bind(v *store.View) (*binding, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &binding{Binding: fields, view: v, shelves: make([]conn.Shelf, len(t.Columns)+1)}
+	b := &binding{Binding: fields, view: v, memoTables: make([]conn.MemoTable, len(t.Columns)+1)}
 	s.current.Store(b)
 	return b, nil
 }

@@ -34,7 +34,7 @@ var crashes = []crash{
 
 // laterCrashes are those that format 1 cannot show.
 var laterCrashes = []crash{
-	{"rider_structures", "ALTER TABLE t ADD c INT, ADD KEY (c)", "ALTER TABLE t ADD c INT, ADD KEY (c)", "1,1.5,a,NULL"},
+	{"pending_structures", "ALTER TABLE t ADD c INT, ADD KEY (c)", "ALTER TABLE t ADD c INT, ADD KEY (c)", "1,1.5,a,NULL"},
 }
 
 // record returns the keys as the crash leaves them.

@@ -108,9 +108,9 @@ func (s site) adopt(sql, wantReport string) {
 		s.equal(report, wantReport)
 	}
 	v, _ := s.db.Catalog().Refresh(s.Context())
-	after, atlas := tabletest.Dump(s, s.db), v.Atlas()
+	after, parser := tabletest.Dump(s, s.db), v.Parser()
 	for name, key := range before {
-		if sighting, owned := atlas.Find(name); !owned && !strings.Contains(name, "##") || owned && sighting.Row {
+		if match, owned := parser.Find(name); !owned && !strings.Contains(name, "##") || owned && match.Row {
 			s.equal(fmt.Sprint(after[name]), fmt.Sprint(key))
 		}
 	}

@@ -49,9 +49,9 @@ func Tally(ctx context.Context, v *store.View, space keys.Space, tables []*schem
 		all = append(all, v.Keys(t))
 	}
 	// A key is looked up before it is measured, and wanted again afterwards.
-	atlas, pending := keys.NewAtlas(all), map[string]*Part{}
+	parser, pending := keys.NewParser(all), map[string]*Part{}
 	owned := func(name string) bool {
-		if s, found := atlas.Find(name); found {
+		if s, found := parser.Find(name); found {
 			if at := slices.IndexFunc(parts[s.Table.Stored], func(p *Part) bool { return p.holds(name, s) }); at >= 0 {
 				pending[name] = parts[s.Table.Stored][at]
 			}
@@ -81,7 +81,7 @@ func (p *Part) count(key Key) {
 	}
 }
 
-func (p *Part) holds(name string, s keys.Sighting) bool {
+func (p *Part) holds(name string, s keys.Match) bool {
 	switch {
 	case s.Index != nil:
 		return p.Index != nil && p.Index.Name == s.Index.Name && p.Index.Kind == s.Index.Kind && p.Type == s.Type()

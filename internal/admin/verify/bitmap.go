@@ -13,7 +13,7 @@ import (
 const bitsPerRound = 1000
 
 // bitmapKey checks a key of a bitmap index: a chunk, or a list of them.
-func (c *checker) bitmapKey(key string, s keys.Sighting) *question {
+func (c *checker) bitmapKey(key string, s keys.Match) *question {
 	var tuple schema.Row
 	if s.Values != nil {
 		tuple = s.Index.Tuple(s.Values)

@@ -46,9 +46,9 @@ func derived(t *testing.T, db *core.DB, r *rand.Rand, space tabletest.Keyspace) 
 	if err != nil {
 		t.Fatal(err)
 	}
-	atlas, spared := v.Atlas(), pick(r, ":label:##rows", ":label:name:")
+	parser, spared := v.Parser(), pick(r, ":label:##rows", ":label:name:")
 	for name := range space {
-		s, owned := atlas.Find(name)
+		s, owned := parser.Find(name)
 		kept := strings.Contains(name, spared) || spared == ":label:name:" && strings.Contains(name, ":label:item:")
 		if owned && !s.Row && !kept && !strings.HasSuffix(name, "##expiry") && !strings.HasSuffix(name, "visit:##rows") {
 			names = append(names, name)

@@ -49,7 +49,7 @@ func sweepNode(ctx context.Context, v *store.View, checkers []*checker) error {
 }
 
 type sweeper struct {
-	atlas    *keys.Atlas
+	parser   *keys.Parser
 	checkers map[*schema.Table]*checker
 	first    *checker
 	// stems are the prefixes of the tables' templates, in order.
@@ -57,7 +57,7 @@ type sweeper struct {
 }
 
 func newSweeper(v *store.View, checkers []*checker) *sweeper {
-	s := &sweeper{atlas: v.Atlas(), checkers: map[*schema.Table]*checker{}, first: checkers[0]}
+	s := &sweeper{parser: v.Parser(), checkers: map[*schema.Table]*checker{}, first: checkers[0]}
 	for _, c := range checkers {
 		s.checkers[c.table] = c
 		for _, claim := range c.keys.Claims() {
@@ -81,26 +81,26 @@ func (s *sweeper) glob() string {
 
 // question returns what to ask about a key, if anything, and of whom.
 func (s *sweeper) question(key string) (*checker, *question) {
-	if sighting, owned := s.atlas.Find(key); owned {
-		if c := s.checkers[sighting.Table]; c != nil {
-			return c, c.sighted(key, sighting)
+	if match, owned := s.parser.Find(key); owned {
+		if c := s.checkers[match.Table]; c != nil {
+			return c, c.matched(key, match)
 		}
 		return nil, nil
 	}
 	if !s.first.Adopt || !slices.ContainsFunc(s.stems, func(stem string) bool { return strings.HasPrefix(key, stem) }) {
 		return nil, nil
 	}
-	sighting, _ := s.atlas.Near(key)
+	match, _ := s.parser.Near(key)
 	return s.first, ask(func(seen []store.Reading) verdict {
 		kind := seen[0].First().Text
 		switch {
-		case sighting.Claim == nil || s.checkers[sighting.Table] == nil || sighting.Values == nil || kind != sighting.Type():
+		case match.Claim == nil || s.checkers[match.Table] == nil || match.Values == nil || kind != match.Type():
 			return s.first.foreign(Foreign{Key: key, Type: kind})
-		case strings.Contains(strings.Join(sighting.Texts, ""), ":"):
+		case strings.Contains(strings.Join(match.Texts, ""), ":"):
 			// It may as well be another structure under a longer name.
-			return s.first.foreign(Foreign{key, kind, sighting.Pattern.String()})
+			return s.first.foreign(Foreign{key, kind, match.Pattern.String()})
 		}
-		return badName(key, sighting)
+		return badName(key, match)
 	}, store.Command{"TYPE", key})
 }
 
@@ -112,13 +112,13 @@ func (c *checker) foreign(f Foreign) verdict {
 	return verdict{}
 }
 
-func badName(key string, s keys.Sighting) verdict {
+func badName(key string, s keys.Match) verdict {
 	return found(newProblem(BadName, s.Table, s.Index, key,
 		"template %s spells it %q; rename the key, or declare the column as text and write <NAME:raw> in the template", s.Pattern, s.Pattern.Key(s.Values)))
 }
 
 // sighted checks a key that parses under one of the table's templates.
-func (c *checker) sighted(key string, s keys.Sighting) *question {
+func (c *checker) matched(key string, s keys.Match) *question {
 	if s.Index != nil && !s.Index.Ready() {
 		return nil
 	}
@@ -156,7 +156,7 @@ func (c *checker) sighted(key string, s keys.Sighting) *question {
 }
 
 // unlistedRow checks a row that only the SCAN has found, once for all its keys.
-func (c *checker) unlistedRow(key string, s keys.Sighting) *question {
+func (c *checker) unlistedRow(key string, s keys.Match) *question {
 	if !c.unlisted.add(c.keys.ID(s.Values)) {
 		return nil
 	}
@@ -173,7 +173,7 @@ func (c *checker) unlistedRow(key string, s keys.Sighting) *question {
 }
 
 // indexKey checks the members of a key of a unique or set index, given its value or size.
-func (c *checker) indexKey(key string, s keys.Sighting, content store.Reading) *question {
+func (c *checker) indexKey(key string, s keys.Match, content store.Reading) *question {
 	var tuple schema.Row
 	if s.Values != nil {
 		tuple = s.Index.Tuple(s.Values)
@@ -197,7 +197,7 @@ func (c *checker) indexKey(key string, s keys.Sighting, content store.Reading) *
 }
 
 // expiring reports a Redis TTL that was seen. A row's may be meant, so that one is left to its owner.
-func (c *checker) expiring(key string, s keys.Sighting) *question {
+func (c *checker) expiring(key string, s keys.Match) *question {
 	return ask(func([]store.Reading) verdict {
 		if s.Row {
 			return found(newProblem(Expiring, c.table, nil, key, "its Redis TTL would leave the row's index entries behind; PERSIST it, and use the table's ttl option"))

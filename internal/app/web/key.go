@@ -71,8 +71,8 @@ func (s *server) key(ctx context.Context, in keyRequest) (keyDetail, error) {
 	bitmap := strings.HasPrefix(name, "#activity:{") || strings.HasPrefix(name, "#flags:{")
 	// Keys can be looked at even when the catalog cannot be read.
 	if v, err := s.db.Catalog().Refresh(ctx); err == nil {
-		if sighting, found := v.Atlas().Find(name); found {
-			out.Table, bitmap = sighting.Table.Name(), sighting.Index != nil && sighting.Index.Kind == schema.Bitmap
+		if match, found := v.Parser().Find(name); found {
+			out.Table, bitmap = match.Table.Name(), match.Index != nil && match.Index.Kind == schema.Bitmap
 		}
 	}
 	if reader, known := keyReaders[out.Type]; known {

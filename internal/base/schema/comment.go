@@ -7,7 +7,7 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 )
 
-// Options ride in SQL comments, after this mark, so that the same DDL runs on MySQL.
+// Options are kept in SQL comments, after this mark, so that the same DDL runs on MySQL.
 const optionMark = "relkey:"
 
 // SetComment takes a table's SQL comment: free text, then optionally

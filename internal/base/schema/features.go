@@ -38,7 +38,7 @@ func (t *Table) Features() []string {
 		need("action "+string(fk.OnDelete), fk.OnDelete != Restrict)
 		need("action "+string(fk.OnUpdate), fk.OnUpdate != Restrict)
 	}
-	need("index on hidden columns", len(t.RiderIndexes) > 0)
+	need("index on hidden columns", len(t.PendingIndexes) > 0)
 	need("expiry", t.Def.Options.Expires)
 	need("groups", t.Def.Options.Group != "")
 	need("partitions", t.Def.Partitioning != nil)

@@ -24,15 +24,15 @@ type Table struct {
 	Indexes []*Index `json:"structures,omitempty"`
 	// Key lists the columns that identify a row, as positions in Columns.
 	Key []int `json:"key"`
-	// Riders are columns that rows store and users do not see: one that is being
+	// Pending are columns that rows store and users do not see: one that is being
 	// added, which writes fill with its Default, or one being dropped, which has none.
-	Riders []Column `json:"riders,omitempty"`
-	// KeptRiders are the stored names of riders that writes leave as they are: columns
+	Pending []Column `json:"riders,omitempty"`
+	// KeptPending are the stored names of pending columns that writes leave as they are: columns
 	// being added as NULL, which take in any values that the rows have.
-	KeptRiders []string `json:"kept_riders,omitempty"`
-	// RiderIndexes are the unfinished structures that have a rider among their columns.
-	// Riders are numbered on from Columns.
-	RiderIndexes []*Index `json:"rider_structures,omitempty"`
+	KeptPending []string `json:"kept_pending,omitempty"`
+	// PendingIndexes are the unfinished structures that have a pending column among their columns.
+	// Pending are numbered on from Columns.
+	PendingIndexes []*Index `json:"pending_structures,omitempty"`
 	// Tags end the hash tags of a partitioned table's partitions.
 	Tags []string `json:"tags,omitempty"`
 	// Stage, if set, keeps the table's keys aside under this name until it replaces another.
@@ -183,36 +183,36 @@ func (c *Column) DefaultValue(now time.Time) value.Value {
 	return v
 }
 
-// WithIndexes returns a copy of t that has other structures, on its columns or riders.
+// WithIndexes returns a copy of t that has other structures, on its columns or pending columns.
 func (t *Table) WithIndexes(indexes []*Index) *Table {
 	out := *t
-	out.Indexes, out.RiderIndexes = nil, nil
+	out.Indexes, out.PendingIndexes = nil, nil
 	for _, ix := range indexes {
 		if slices.Max(ix.Columns) < len(t.Columns) {
 			out.Indexes = append(out.Indexes, ix)
 		} else {
-			out.RiderIndexes = append(out.RiderIndexes, ix)
+			out.PendingIndexes = append(out.PendingIndexes, ix)
 		}
 	}
 	return &out
 }
 
-// WithRiders returns a copy of t that has other riders.
-func (t *Table) WithRiders(riders []Column, kept []string) *Table {
+// WithPending returns a copy of t that has other pending columns.
+func (t *Table) WithPending(pending []Column, kept []string) *Table {
 	out := *t
-	out.Riders, out.KeptRiders = riders, kept
+	out.Pending, out.KeptPending = pending, kept
 	return &out
 }
 
-// Physical returns the table as its keys hold it: with the riders among its columns,
+// Physical returns the table as its keys hold it: with the pending columns among its columns,
 // and their indexes among its own. It serves to keep those indexes, not to add rows.
 func (t *Table) Physical() *Table {
-	if len(t.Riders) == 0 {
+	if len(t.Pending) == 0 {
 		return t
 	}
-	out := t.WithRiders(nil, nil)
-	out.Columns = slices.Concat(t.Columns, t.Riders)
-	return out.WithIndexes(slices.Concat(t.Indexes, t.RiderIndexes))
+	out := t.WithPending(nil, nil)
+	out.Columns = slices.Concat(t.Columns, t.Pending)
+	return out.WithIndexes(slices.Concat(t.Indexes, t.PendingIndexes))
 }
 
 // Staged returns a copy of t whose keys lie aside under the given name. An empty
@@ -230,13 +230,13 @@ func (t *Table) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	t.derive()
-	if slices.Contains(t.Indexes, nil) || slices.Contains(t.RiderIndexes, nil) {
+	if slices.Contains(t.Indexes, nil) || slices.Contains(t.PendingIndexes, nil) {
 		return fault.New(fault.ErrDamaged, "an index has no definition").InTable(t.Name())
 	}
-	for _, ix := range slices.Concat(t.Indexes, t.RiderIndexes, []*Index{t.Primary}) {
+	for _, ix := range slices.Concat(t.Indexes, t.PendingIndexes, []*Index{t.Primary}) {
 		width := len(t.Columns)
-		if slices.Contains(t.RiderIndexes, ix) {
-			width += len(t.Riders)
+		if slices.Contains(t.PendingIndexes, ix) {
+			width += len(t.Pending)
 		}
 		if ix != t.Primary && ix.Kind.check() != nil {
 			return fault.New(fault.ErrUnsupported, "unknown index kind %q", string(ix.Kind))

@@ -111,7 +111,7 @@ func (f *Follower) redefine(ctx context.Context, change *feed.RedefinedError) er
 	}
 	m := f.ledger.memo
 	m.Point, m.Tables = change.Point, change.Tables
-	if err := f.ledger.unmoor(ctx, "a table's definition is being changed"); err != nil {
+	if err := f.ledger.forgetPosition(ctx, "a table's definition is being changed"); err != nil {
 		return err
 	}
 	for i := range m.Tables {

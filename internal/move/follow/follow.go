@@ -119,7 +119,7 @@ func (f *Follower) abandon(ctx context.Context, cause error) {
 		// The hash was never read, so nothing is known of it.
 		return
 	}
-	if f.ledger.move(ctx, f.ledger.position, "the follower has stopped: "+cause.Error()) == nil && !f.ledger.moored() {
+	if f.ledger.move(ctx, f.ledger.position, "the follower has stopped: "+cause.Error()) == nil && !f.ledger.hasPosition() {
 		_ = f.source.Drop(ctx, f.ledger.id) // The cause matters more.
 	}
 }
@@ -157,7 +157,7 @@ func (f *Follower) term(parent context.Context) error {
 	})
 	err := f.work(ctx)
 	if resync, ok := errors.AsType[*feed.ResyncError](err); ok {
-		err = cmp.Or(f.ledger.unmoor(ctx, resync.Reason), err)
+		err = cmp.Or(f.ledger.forgetPosition(ctx, resync.Reason), err)
 	}
 	return cmp.Or(context.Cause(ctx), err)
 }
@@ -202,7 +202,7 @@ func (f *Follower) snapshotReason(ctx context.Context) (string, error) {
 	switch {
 	case m.Source == "":
 		return "the first snapshot is not complete", nil
-	case !f.ledger.moored():
+	case !f.ledger.hasPosition():
 		return cmp.Or(f.ledger.stale, positionLost), nil
 	case m.Source != f.address:
 		f.warnOfFormerSlot()
@@ -251,7 +251,7 @@ func (f *Follower) Drop(ctx context.Context) (int, error) {
 	f.warnOfFormerSlot()
 	owned, err := f.owned(ctx)
 	if err == nil {
-		err = f.ledger.unmoor(ctx, "following has ended")
+		err = f.ledger.forgetPosition(ctx, "following has ended")
 	}
 	for i := 0; err == nil && i < len(owned); i++ {
 		err = f.alter(ctx, owned[i].Name(), func(def *schema.Definition) { def.Options.Follow = "" })

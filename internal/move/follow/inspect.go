@@ -34,7 +34,7 @@ func Inspect(ctx context.Context, db *core.DB, name string) (Report, error) {
 		return Report{}, err
 	}
 	r := Report{Source: l.memo.Source, State: "stopped", Stale: l.stale}
-	if l.moored() {
+	if l.hasPosition() {
 		r.Position = l.position.at
 	} else {
 		r.Stale = cmp.Or(r.Stale, positionLost)

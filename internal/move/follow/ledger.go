@@ -172,13 +172,13 @@ func (l *ledger) move(ctx context.Context, to position, stale string, more ...st
 	return err
 }
 
-// unmoor forgets the position, so that whatever happens next, a snapshot is taken
+// forgetPosition forgets the position, so that whatever happens next, a snapshot is taken
 // unless settle is reached.
-func (l *ledger) unmoor(ctx context.Context, reason string) error {
+func (l *ledger) forgetPosition(ctx context.Context, reason string) error {
 	return l.move(ctx, position{at: nowhere + rand.Text()}, reason)
 }
 
-func (l *ledger) moored() bool {
+func (l *ledger) hasPosition() bool {
 	return l.position.at != "" && !strings.HasPrefix(l.position.at, nowhere)
 }
 
@@ -208,5 +208,5 @@ func (l *ledger) write(ctx context.Context, v *store.View, ops []store.Op, to po
 
 func (l *ledger) mark(to position, stale string) store.Mark {
 	// Only the stream knows exactly which rows the copy must have.
-	return store.Mark{Key: l.key, Holder: l.holder, From: l.position.String(), To: to.String(), Stale: stale, Exact: l.moored()}
+	return store.Mark{Key: l.key, Holder: l.holder, From: l.position.String(), To: to.String(), Stale: stale, Exact: l.hasPosition()}
 }

@@ -19,7 +19,7 @@ import (
 // snapshot makes the copy equal to the source at one position. The copy stays
 // readable meanwhile.
 func (f *Follower) snapshot(ctx context.Context, reason string) error {
-	if err := f.ledger.unmoor(ctx, reason); err != nil {
+	if err := f.ledger.forgetPosition(ctx, reason); err != nil {
 		return err
 	}
 	f.status.enter(copying)

@@ -9,13 +9,13 @@ import (
 // joinMost bounds the parts of one call, and so how long it keeps the server.
 const joinMost = 32
 
-// junction lets concurrent callers share calls, which saves system calls on both
+// batcher lets concurrent callers share calls, which saves system calls on both
 // sides and whatever the server does once for each. Every caller brings one part.
 //
 // A part waits for company only while others are on their way, and until a third of
 // the recent callers wait. So three callers never wait, and however far the server is,
 // two thirds are being served. There is no timer: parts leave when others come or return.
-type junction[P any] struct {
+type batcher[P any] struct {
 	// send makes one call, and leaves each part's outcome in it.
 	send func(ctx context.Context, parts []*P)
 
@@ -29,12 +29,12 @@ type junction[P any] struct {
 	answered chan struct{}
 }
 
-// passage is what became of a part.
-type passage uint8
+// delivery is what became of a part.
+type delivery uint8
 
 const (
 	// wentAlone means that it was sent under its caller's context.
-	wentAlone passage = iota
+	wentAlone delivery = iota
 	wentJoined
 	// The caller's context ended before, or after, the part was sent. The caller
 	// must not look at an abandoned part again.
@@ -43,7 +43,7 @@ const (
 )
 
 // leave counts n parts as away if they should wait no longer. The lock must be held.
-func (j *junction[P]) leave(n int) bool {
+func (j *batcher[P]) leave(n int) bool {
 	j.crowd = max(j.crowd, j.away+n)
 	if j.away > 0 && 3*n < j.crowd && n < joinMost {
 		return false
@@ -53,7 +53,7 @@ func (j *junction[P]) leave(n int) bool {
 }
 
 // pass returns once p has its outcome, or ctx has ended.
-func (j *junction[P]) pass(ctx context.Context, p *P, alone func()) passage {
+func (j *batcher[P]) pass(ctx context.Context, p *P, alone func()) delivery {
 	j.mu.Lock()
 	if len(j.waiting) == 0 && j.leave(1) {
 		j.mu.Unlock()
@@ -73,7 +73,7 @@ func (j *junction[P]) pass(ctx context.Context, p *P, alone func()) passage {
 	return j.wait(ctx, p, answered)
 }
 
-func (j *junction[P]) wait(ctx context.Context, p *P, answered <-chan struct{}) passage {
+func (j *batcher[P]) wait(ctx context.Context, p *P, answered <-chan struct{}) delivery {
 	// A select costs several times as much as a receive.
 	if ctx.Done() == nil {
 		<-answered
@@ -95,7 +95,7 @@ func (j *junction[P]) wait(ctx context.Context, p *P, answered <-chan struct{}) 
 }
 
 // take returns the waiting parts if they should leave now. The lock must be held.
-func (j *junction[P]) take() (parts []*P) {
+func (j *batcher[P]) take() (parts []*P) {
 	if len(j.waiting) > 0 && j.leave(len(j.waiting)) {
 		parts, j.waiting = j.waiting, nil
 	}
@@ -103,20 +103,20 @@ func (j *junction[P]) take() (parts []*P) {
 }
 
 // finish notes that n parts are back, and returns those that leave in their place.
-func (j *junction[P]) finish(n int) ([]*P, chan struct{}) {
+func (j *batcher[P]) finish(n int) ([]*P, chan struct{}) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.away -= n
 	return j.take(), j.answered
 }
 
-func (j *junction[P]) finishAlone() {
+func (j *batcher[P]) finishAlone() {
 	if parts, answered := j.finish(1); parts != nil {
 		go j.drain(parts, answered)
 	}
 }
 
-func (j *junction[P]) drain(parts []*P, answered chan struct{}) {
+func (j *batcher[P]) drain(parts []*P, answered chan struct{}) {
 	for ; parts != nil; parts, answered = j.finish(len(parts)) {
 		// No one caller's context may end the others' call. The I/O time-out bounds it.
 		j.send(context.Background(), parts)

@@ -15,10 +15,10 @@ import (
 //
 // On Cluster the parts go singly, since their keys lie in different slots.
 type KeyJoiner struct {
-	conn     *Conn
-	script   *Script
-	head     []string
-	junction junction[keyedPart]
+	conn    *Conn
+	script  *Script
+	head    []string
+	batcher batcher[keyedPart]
 }
 
 type keyedPart struct {
@@ -46,7 +46,7 @@ func (e *LateError) Wait() { e.part.away.Wait() }
 // KeyJoiner returns a KeyJoiner for a script that writes.
 func (c *Conn) KeyJoiner(s *Script, head ...string) *KeyJoiner {
 	j := &KeyJoiner{conn: c, script: s, head: head}
-	j.junction.send = func(ctx context.Context, parts []*keyedPart) {
+	j.batcher.send = func(ctx context.Context, parts []*keyedPart) {
 		j.send(ctx, true, parts...)
 		for _, p := range parts {
 			p.away.Done()
@@ -63,7 +63,7 @@ func (j *KeyJoiner) Run(ctx context.Context, keys, args []string) ([]rueidis.Red
 	p.keys, p.args = words[:len(keys)], words[len(keys):]
 	if j.conn.joinable(ctx) && !j.conn.Cluster() {
 		p.away.Add(1)
-		switch j.junction.pass(ctx, p, func() { j.send(ctx, false, p) }) {
+		switch j.batcher.pass(ctx, p, func() { j.send(ctx, false, p) }) {
 		case withdrawn:
 			return nil, ctx.Err()
 		case abandoned:

@@ -15,10 +15,10 @@ const smallPipeline = 32
 // check, and callers that ask exactly the same get the same replies. A pipeline is
 // sent after all its callers have asked, so none gets an older answer than it would alone.
 type Reader struct {
-	conn     *Conn
-	check    func() rueidis.Completed
-	fetch    func(key string) rueidis.Completed
-	junction junction[readPart]
+	conn    *Conn
+	check   func() rueidis.Completed
+	fetch   func(key string) rueidis.Completed
+	batcher batcher[readPart]
 }
 
 // readPart has commands, or keys to fetch. A command that is built and never sent
@@ -40,7 +40,7 @@ func (p *readPart) size() int { return len(p.cmds) + len(p.keys) }
 // Reader returns a Reader. The functions build its check, and its usual read of a key.
 func (c *Conn) Reader(check func() rueidis.Completed, fetch func(key string) rueidis.Completed) *Reader {
 	r := &Reader{conn: c, check: check, fetch: fetch}
-	r.junction.send = r.send
+	r.batcher.send = r.send
 	return r
 }
 
@@ -74,7 +74,7 @@ func (r *Reader) read(ctx context.Context, p *readPart) (replies, check []rueidi
 		r.alone(ctx, p)
 		return p.replies, p.check, p.err
 	}
-	switch r.junction.pass(ctx, p, func() { r.alone(ctx, p) }) {
+	switch r.batcher.pass(ctx, p, func() { r.alone(ctx, p) }) {
 	case withdrawn, abandoned:
 		return nil, nil, ctx.Err()
 	case wentJoined:

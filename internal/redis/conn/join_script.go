@@ -14,7 +14,7 @@ type Joiner struct {
 	conn       *Conn
 	script     *Script
 	keys, head []string
-	junction   junction[scriptPart]
+	batcher    batcher[scriptPart]
 }
 
 type scriptPart struct {
@@ -27,7 +27,7 @@ type scriptPart struct {
 // Joiner returns a Joiner for a script.
 func (c *Conn) Joiner(s *Script, keys, head []string) *Joiner {
 	j := &Joiner{conn: c, script: s, keys: keys, head: head}
-	j.junction.send = func(ctx context.Context, parts []*scriptPart) { j.send(ctx, true, parts...) }
+	j.batcher.send = func(ctx context.Context, parts []*scriptPart) { j.send(ctx, true, parts...) }
 	return j
 }
 
@@ -44,7 +44,7 @@ func (j *Joiner) Run(ctx context.Context, args []string) (rueidis.RedisMessage, 
 		return j.Alone(ctx, args)
 	}
 	p := &scriptPart{args: args}
-	switch passed := j.junction.pass(ctx, p, func() { j.send(ctx, false, p) }); {
+	switch passed := j.batcher.pass(ctx, p, func() { j.send(ctx, false, p) }); {
 	case passed == abandoned && !j.script.readOnly:
 		return rueidis.RedisMessage{}, j.conn.lostWrite(ctx.Err(), ctx.Err())
 	case passed == abandoned || passed == withdrawn:

@@ -8,18 +8,18 @@ import (
 	"testing/synctest"
 )
 
-// heldJunction has calls that end only when the test lets them.
-type heldJunction struct {
-	junction[int]
+// heldBatcher has calls that end only when the test lets them.
+type heldBatcher struct {
+	batcher[int]
 	release chan struct{}
 
-	calls    sync.Mutex
-	sent     [][]int
-	passages map[int]passage
+	calls      sync.Mutex
+	sent       [][]int
+	deliveries map[int]delivery
 }
 
-func newHeldJunction() *heldJunction {
-	h := &heldJunction{release: make(chan struct{}), passages: map[int]passage{}}
+func newHeldBatcher() *heldBatcher {
+	h := &heldBatcher{release: make(chan struct{}), deliveries: map[int]delivery{}}
 	h.send = func(_ context.Context, parts []*int) {
 		var call []int
 		for _, p := range parts {
@@ -34,28 +34,28 @@ func newHeldJunction() *heldJunction {
 }
 
 // arrive brings the parts from first to last, each after the one before has settled.
-func (h *heldJunction) arrive(ctx context.Context, first, last int) {
+func (h *heldBatcher) arrive(ctx context.Context, first, last int) {
 	for n := first; n <= last; n++ {
 		go func() {
 			passed := h.pass(ctx, &n, func() { h.send(ctx, []*int{&n}) })
 			h.calls.Lock()
 			defer h.calls.Unlock()
-			h.passages[n] = passed
+			h.deliveries[n] = passed
 		}()
 		synctest.Wait()
 	}
 }
 
-func (h *heldJunction) sizes() (sizes []int) {
+func (h *heldBatcher) sizes() (sizes []int) {
 	for _, call := range h.sent {
 		sizes = append(sizes, len(call))
 	}
 	return sizes
 }
 
-func TestJunctionRemembersACrowdForAWhile(t *testing.T) {
+func TestBatcherRemembersACrowdForAWhile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := newHeldJunction()
+		h := newHeldBatcher()
 		wave := func(callers int) []int {
 			h.sent, h.release = nil, make(chan struct{})
 			h.arrive(t.Context(), 1, callers)
@@ -76,24 +76,24 @@ func TestJunctionRemembersACrowdForAWhile(t *testing.T) {
 	})
 }
 
-func TestJunctionKeepsFewCallersWaiting(t *testing.T) {
+func TestBatcherKeepsFewCallersWaiting(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := newHeldJunction()
+		h := newHeldBatcher()
 		h.arrive(t.Context(), 1, 200)
 		if sizes, want := h.sizes(), []int{1, 1, 1, 2, 3, 4, 6, 9, 14, 21, 31, 32, 32, 32}; !slices.Equal(sizes, want) {
 			t.Errorf("while nothing was answered, calls had %v parts, want %v", sizes, want)
 		}
 		close(h.release)
 		synctest.Wait()
-		if sent := slices.Concat(h.sent...); len(sent) != 200 || !slices.IsSorted(sent) || len(h.passages) != 200 || h.away != 0 {
-			t.Errorf("sent %v; %d callers returned, and %d parts are away", sent, len(h.passages), h.away)
+		if sent := slices.Concat(h.sent...); len(sent) != 200 || !slices.IsSorted(sent) || len(h.deliveries) != 200 || h.away != 0 {
+			t.Errorf("sent %v; %d callers returned, and %d parts are away", sent, len(h.deliveries), h.away)
 		}
 	})
 }
 
-func TestJunctionTellsWhetherACancelledPartWasSent(t *testing.T) {
+func TestBatcherTellsWhetherACancelledPartWasSent(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := newHeldJunction()
+		h := newHeldBatcher()
 		ctx, cancel := context.WithCancel(t.Context())
 		h.arrive(t.Context(), 1, 4)
 		h.arrive(ctx, 5, 6)
@@ -105,9 +105,9 @@ func TestJunctionTellsWhetherACancelledPartWasSent(t *testing.T) {
 		if sent := slices.Concat(h.sent...); !slices.Equal(sent, []int{1, 2, 3, 4, 5, 7}) {
 			t.Errorf("sent %v", sent)
 		}
-		for n, want := range map[int]passage{3: wentAlone, 4: wentJoined, 5: abandoned, 6: withdrawn, 7: wentJoined} {
-			if h.passages[n] != want {
-				t.Errorf("part %d had passage %d, want %d", n, h.passages[n], want)
+		for n, want := range map[int]delivery{3: wentAlone, 4: wentJoined, 5: abandoned, 6: withdrawn, 7: wentJoined} {
+			if h.deliveries[n] != want {
+				t.Errorf("part %d had delivery %d, want %d", n, h.deliveries[n], want)
 			}
 		}
 	})

@@ -31,11 +31,11 @@ type memo struct {
 
 	mu         sync.Mutex
 	size, room int
-	stocked    map[*Shelf]bool
+	stocked    map[*MemoTable]bool
 }
 
-// Shelf is a part of the memo with keys of its own. The zero Shelf is ready to use.
-type Shelf struct{ entries sync.Map }
+// MemoTable is a part of the memo with keys of its own. The zero MemoTable is ready to use.
+type MemoTable struct{ entries sync.Map }
 
 type memoEntry struct {
 	value any
@@ -77,7 +77,7 @@ func (b *Basis) holds() bool {
 
 // newMemo takes its share of the cache that option asks for, and hears of its changes.
 func newMemo(option *rueidis.ClientOption) *memo {
-	m := &memo{seed: maphash.MakeSeed(), room: option.CacheSizeEachConn / memoShare, stocked: map[*Shelf]bool{}}
+	m := &memo{seed: maphash.MakeSeed(), room: option.CacheSizeEachConn / memoShare, stocked: map[*MemoTable]bool{}}
 	option.CacheSizeEachConn -= m.room
 	option.OnInvalidations = m.invalidate
 	return m
@@ -101,7 +101,7 @@ func (m *memo) invalidate(keys []rueidis.RedisMessage) {
 
 // Remember keeps a value of about size bytes under a comparable key, until a key of
 // its basis changes. With an empty basis it keeps nothing.
-func (c *Conn) Remember(shelf *Shelf, key, value any, size int, basis Basis) {
+func (c *Conn) Remember(memoTable *MemoTable, key, value any, size int, basis Basis) {
 	m, entry := c.memo, &memoEntry{value, size + memoOverhead, basis}
 	if !basis.holds() || entry.size > m.room {
 		return
@@ -112,21 +112,21 @@ func (c *Conn) Remember(shelf *Shelf, key, value any, size int, basis Basis) {
 		for stocked := range m.stocked {
 			stocked.entries.Clear()
 		}
-		m.size, m.stocked = 0, map[*Shelf]bool{}
+		m.size, m.stocked = 0, map[*MemoTable]bool{}
 	}
-	m.size, m.stocked[shelf] = m.size+entry.size, true
-	replaced, _ := shelf.entries.Swap(key, entry)
+	m.size, m.stocked[memoTable] = m.size+entry.size, true
+	replaced, _ := memoTable.entries.Swap(key, entry)
 	if old, ok := replaced.(*memoEntry); ok {
 		m.size -= old.size
 	}
 }
 
 // Recall returns what Remember keeps under a key, or nil. It is as fresh as ReadCached.
-func (c *Conn) Recall(shelf *Shelf, key any) any {
+func (c *Conn) Recall(memoTable *MemoTable, key any) any {
 	if c.closed.Load() {
 		return nil
 	}
-	found, _ := shelf.entries.Load(key)
+	found, _ := memoTable.entries.Load(key)
 	if entry, ok := found.(*memoEntry); ok && entry.basis.holds() {
 		return entry.value
 	}

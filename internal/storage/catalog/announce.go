@@ -16,8 +16,8 @@ import (
 
 var announceScript = conn.NewScript(conn.MustLua(luaFiles, "lua/announce"))
 
-// outposts returns the revisions that belong in each slot but the namespace's own.
-func (c *Catalog) outposts(s *snapshot) map[keys.Space]map[string]string {
+// slotRevisions returns the revisions that belong in each slot but the namespace's own.
+func (c *Catalog) slotRevisions(s *snapshot) map[keys.Space]map[string]string {
 	out := map[keys.Space]map[string]string{}
 	for _, e := range s.entries {
 		for _, t := range e.all() {
@@ -42,7 +42,7 @@ func (c *Catalog) announce(ctx context.Context, before, now *snapshot) error {
 
 // copyRevisions is announce, and also reports whether some slot has a later version.
 func (c *Catalog) copyRevisions(ctx context.Context, before, now *snapshot) (ahead bool, err error) {
-	was, is := c.outposts(before), c.outposts(now)
+	was, is := c.slotRevisions(before), c.slotRevisions(now)
 	all := maps.Clone(was)
 	maps.Copy(all, is)
 	var calls []conn.Call

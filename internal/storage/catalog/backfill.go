@@ -15,7 +15,7 @@ type backfill struct {
 	catalog *Catalog
 	job     *store.Job
 	view    *store.View
-	// physical is table with its riders as columns.
+	// physical is table with its pending columns as columns.
 	table, physical *schema.Table
 	// built is how far each index has come, as in entry.Built.
 	built map[string]store.Bookmarks
@@ -38,7 +38,7 @@ func (c *Catalog) newBackfill(ctx context.Context, s *snapshot, t *schema.Table)
 }
 
 func (b *backfill) run(ctx context.Context, wanted indexFilter) error {
-	if err := b.view.Ride(ctx, b.table); err != nil {
+	if err := b.view.FillPending(ctx, b.table); err != nil {
 		return err
 	}
 	indexes := slices.DeleteFunc(slices.Clone(b.physical.Indexes), func(ix *schema.Index) bool { return !wanted(b.physical, ix) })

@@ -125,7 +125,7 @@ func (c *Catalog) findSet(ctx context.Context, s *snapshot, pattern keys.Pattern
 	if err != nil {
 		return "", false, err
 	}
-	fits, atlas := pattern.Regexp(), s.view.Atlas()
+	fits, parser := pattern.Regexp(), s.view.Parser()
 	for _, node := range nodes {
 		for page := (rueidis.ScanEntry{}); ; {
 			scan := c.conn.B().Scan().Cursor(page.Cursor).Match(pattern.Glob()).Count(scanStep).Type("set")
@@ -135,7 +135,7 @@ func (c *Catalog) findSet(ctx context.Context, s *snapshot, pattern keys.Pattern
 			}
 			page, _ = replies[0].AsScanEntry()
 			for _, key := range page.Elements {
-				_, ours := atlas.Find(key)
+				_, ours := parser.Find(key)
 				if !ours && fits.MatchString(key) {
 					return key, true, nil
 				}

@@ -48,9 +48,9 @@ func (c *Catalog) Jobs(ctx context.Context) ([]Job, error) {
 		if e.Table == nil {
 			continue
 		}
-		adding := len(e.Table.KeptRiders) > 0 || slices.ContainsFunc(e.Table.Riders, func(c schema.Column) bool { return c.Default != nil })
+		adding := len(e.Table.KeptPending) > 0 || slices.ContainsFunc(e.Table.Pending, func(c schema.Column) bool { return c.Default != nil })
 		add(adding, "a column is being added", alterAgain)
-		add(!adding && len(e.Table.Riders) > 0, "the values of a dropped column are not all removed", force)
+		add(!adding && len(e.Table.Pending) > 0, "the values of a dropped column are not all removed", force)
 		add(len(e.Unpadded) > 0, "some stored values of a widened column lack their trailing zeros", force)
 		for _, ix := range e.Table.Indexes {
 			add(ix.State == schema.Building, "the build of index "+ix.Name+" is unfinished, so queries do not use it",

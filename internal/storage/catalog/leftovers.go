@@ -12,7 +12,7 @@ import (
 // indexFilter picks some indexes of a table.
 type indexFilter func(*schema.Table, *schema.Index) bool
 
-// tidy removes a table's riders and unfinished indexes, with all that they have stored,
+// tidy removes a table's pending columns and unfinished indexes, with all that they have stored,
 // and pads the values of its widened columns.
 func (c *Catalog) tidy(ctx context.Context, stored string, spare indexFilter) error {
 	return c.again(ctx, func(s *snapshot) error {
@@ -61,14 +61,14 @@ func withoutLeftovers(t *schema.Table, spare indexFilter) (marked, clean *schema
 		dropping.State = schema.Dropping
 		all = append(all, &dropping)
 	}
-	riders := slices.Clone(t.Riders)
-	for i := range riders {
-		riders[i].Default = nil
+	pending := slices.Clone(t.Pending)
+	for i := range pending {
+		pending[i].Default = nil
 	}
-	return t.WithRiders(riders, t.KeptRiders).WithIndexes(all), t.WithRiders(nil, nil).WithIndexes(kept)
+	return t.WithPending(pending, t.KeptPending).WithIndexes(all), t.WithPending(nil, nil).WithIndexes(kept)
 }
 
-// removeMarked removes the entries first, since it finds them through the riders' values.
+// removeMarked removes the entries first, since it finds them through the pending columns' values.
 func (c *Catalog) removeMarked(ctx context.Context, s *snapshot, job *store.Job, t *schema.Table) error {
 	physical := t.Physical()
 	v, err := c.jobView(s, job, t, physical)
@@ -83,5 +83,5 @@ func (c *Catalog) removeMarked(ctx context.Context, s *snapshot, job *store.Job,
 			return err
 		}
 	}
-	return v.Ride(ctx, t)
+	return v.FillPending(ctx, t)
 }

@@ -75,7 +75,7 @@ func moved(from *schema.Table, ix *schema.Index, to *schema.Table) *schema.Index
 
 // start has writers keep what next adds.
 func (a *alteration) start(ctx context.Context, token string) (*snapshot, error) {
-	started := a.old.WithRiders(a.newRiders())
+	started := a.old.WithPending(a.newPending())
 	indexes := slices.Clone(a.old.Indexes)
 	for _, ix := range a.next.Indexes {
 		existing := a.old.Counterpart(a.next, ix)
@@ -99,25 +99,25 @@ func (a *alteration) start(ctx context.Context, token string) (*snapshot, error)
 	})
 }
 
-// newRiders returns the new columns that writers must know of before the switch, and
+// newPending returns the new columns that writers must know of before the switch, and
 // the stored names of those among them that need no value.
-func (a *alteration) newRiders() (riders []schema.Column, kept []string) {
+func (a *alteration) newPending() (pending []schema.Column, kept []string) {
 	for i, c := range a.next.Columns {
 		if a.old.Position(c.Stored) >= 0 {
 			continue
 		}
-		rider := schema.Column{Name: c.Name, Stored: c.Stored, Type: c.Type}
+		column := schema.Column{Name: c.Name, Stored: c.Stored, Type: c.Type}
 		indexed := slices.ContainsFunc(a.next.Indexes, func(ix *schema.Index) bool { return slices.Contains(ix.Columns, i) })
 		switch value := initial(c); {
 		case !value.IsNull():
-			rider.Default = new(c.Type.Format(value))
-			riders = append(riders, rider)
+			column.Default = new(c.Type.Format(value))
+			pending = append(pending, column)
 		case indexed:
 			// A column that old rows lack reads as NULL by itself.
-			riders, kept = append(riders, rider), append(kept, c.Stored)
+			pending, kept = append(pending, column), append(kept, c.Stored)
 		}
 	}
-	return riders, kept
+	return pending, kept
 }
 
 // checkAddedReferences looks for a row that breaks a new foreign key. By now the
@@ -150,7 +150,7 @@ func (a *alteration) finish(d *draft, started *schema.Table, token string) error
 	}
 	d.entries[a.old.Stored] = e
 
-	next := a.next.WithRiders(dropped, nil)
+	next := a.next.WithPending(dropped, nil)
 	indexes := slices.Clone(next.Indexes)
 	for _, ix := range started.Indexes {
 		if next.Counterpart(started, ix) == nil {
@@ -170,5 +170,5 @@ func (a *alteration) wanted(t *schema.Table, ix *schema.Index) bool {
 // hasLeftovers reports whether an earlier change was cut short.
 func (a *alteration) hasLeftovers() bool {
 	unwanted := func(ix *schema.Index) bool { return !ix.Ready() && !a.wanted(a.old, ix) }
-	return len(a.old.Riders) > 0 || slices.ContainsFunc(a.old.Indexes, unwanted)
+	return len(a.old.Pending) > 0 || slices.ContainsFunc(a.old.Indexes, unwanted)
 }

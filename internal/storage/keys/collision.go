@@ -44,23 +44,23 @@ func (k *Table) Claims() []Claim {
 	return out
 }
 
-// Territory holds the templates of all tables, to keep two things off one key.
+// Registry holds the templates of all tables, to keep two things off one key.
 // The usual names cannot collide, so it only looks at pairs with a custom template.
-type Territory struct {
+type Registry struct {
 	claims   []Claim
 	matchers []*regexp.Regexp
 }
 
-// NewTerritory returns the territory of the given tables.
-func NewTerritory(tables []*Table) *Territory {
+// NewRegistry returns the registry of the given tables.
+func NewRegistry(tables []*Table) *Registry {
 	var claims []Claim
 	for _, k := range tables {
 		claims = append(claims, k.Claims()...)
 	}
 	if !slices.ContainsFunc(claims, func(c Claim) bool { return c.Custom }) {
-		return &Territory{}
+		return &Registry{}
 	}
-	y := &Territory{claims: claims}
+	y := &Registry{claims: claims}
 	for _, claim := range claims {
 		y.matchers = append(y.matchers, claim.Pattern.Regexp())
 	}
@@ -81,7 +81,7 @@ func (c Claim) rank() int {
 }
 
 // rival returns another template that a key of claim i belongs to as well, or instead.
-func (y *Territory) rival(i int, key string) (Claim, bool) {
+func (y *Registry) rival(i int, key string) (Claim, bool) {
 	for j, other := range y.claims {
 		own := y.claims[i]
 		if j != i && (other.Custom || own.Custom) && other.rank() >= own.rank() && y.matchers[j].MatchString(key) {
@@ -92,7 +92,7 @@ func (y *Territory) rival(i int, key string) (Claim, bool) {
 }
 
 // CheckTemplates refuses a template whose keys would all parse under another.
-func (y *Territory) CheckTemplates() error {
+func (y *Registry) CheckTemplates() error {
 	for i, claim := range y.claims {
 		// No template has these samples in its fixed text, so they match only through placeholders.
 		key := claim.Pattern.spell(func(literal string) string { return literal }, func(part schema.Part) string {
@@ -111,7 +111,7 @@ func (y *Territory) CheckTemplates() error {
 
 // CheckRow refuses values that would give a key which parses under another
 // template. It looks only at keys whose values are all given, that is, not NULL.
-func (y *Territory) CheckRow(t *schema.Table, row schema.Row) error {
+func (y *Registry) CheckRow(t *schema.Table, row schema.Row) error {
 	for i, claim := range y.claims {
 		parts := claim.Pattern.parts
 		missing := func(p schema.Part) bool { return p.IsValue() && row[p.Column].IsNull() }
@@ -143,4 +143,4 @@ func (c Claim) keysOf(row schema.Row) []string {
 }
 
 // Custom reports whether any table overrides a name, so that rows need checking.
-func (y *Territory) Custom() bool { return len(y.claims) > 0 }
+func (y *Registry) Custom() bool { return len(y.claims) > 0 }

@@ -156,12 +156,12 @@ func (k *Table) Row() Pattern { return k.row }
 // Cells returns the keys of a row in the columns layout.
 func (k *Table) Cells() []Cell { return k.cells }
 
-// StoredCells returns Cells and then the keys of the table's riders, which are
+// StoredCells returns Cells and then the keys of the table's pending columns, which are
 // numbered on from its columns.
 func (k *Table) StoredCells() []Cell {
 	cells := slices.Clone(k.cells)
-	for i, rider := range k.table.Riders {
-		cells = append(cells, Cell{len(k.table.Columns) + i, k.row.WithField(Escape(rider.Stored))})
+	for i, column := range k.table.Pending {
+		cells = append(cells, Cell{len(k.table.Columns) + i, k.row.WithField(Escape(column.Stored))})
 	}
 	return cells
 }

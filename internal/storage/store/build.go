@@ -32,7 +32,7 @@ func (v *View) Build(ctx context.Context, t *schema.Table, ix *schema.Index, fro
 	b := &builder{index: ix, save: save, done: Bookmarks{}, due: firstSave}
 	maps.Copy(b.done, from)
 	unique := strconv.Itoa(slices.Index(own.uniques, ix) + 1)
-	err = v.walkWith(ctx, own, tour{routine: opIndex, only: ix, args: []string{unique}, from: from, stepped: b.stepped})
+	err = v.walkWith(ctx, own, tableScan{routine: opIndex, only: ix, args: []string{unique}, from: from, stepped: b.stepped})
 	if len(b.duplicates) > 0 {
 		return b.refusal(t)
 	}

@@ -44,7 +44,7 @@ func (l *linker) describe(i int) *description {
 	if def.Def.Options.Expires {
 		d.Expiry = quote(k.Expiry())
 	}
-	stored := slices.Concat(def.Columns, def.Riders)
+	stored := slices.Concat(def.Columns, def.Pending)
 	switch d.Span = len(stored); def.Layout {
 	case schema.JSON:
 		d.Shapes = quote(strings.Join(each(stored, func(c schema.Column) string { return string(shape(c.Type)) }), ""))
@@ -71,14 +71,14 @@ func (d *description) RowKey(row string) string {
 	}
 }
 
-// Ride spells the statements that give a row its riders' values.
-func (d *description) Ride(row string) string {
+// FillPending spells the statements that give a row its pending columns' values.
+func (d *description) FillPending(row string) string {
 	var code strings.Builder
-	for i, rider := range d.table.Table.Riders {
+	for i, column := range d.table.Table.Pending {
 		cell, text := fmt.Sprintf("%s[%d]", row, d.Width+i+1), "false"
-		if rider.Default != nil {
-			text = quote(wireText(d.Layout, rider.Type, *rider.Default))
-		} else if slices.Contains(d.table.Table.KeptRiders, rider.Stored) {
+		if column.Default != nil {
+			text = quote(wireText(d.Layout, column.Type, *column.Default))
+		} else if slices.Contains(d.table.Table.KeptPending, column.Stored) {
 			text = cell + " or false"
 		}
 		fmt.Fprintf(&code, "%s = %s ", cell, text)

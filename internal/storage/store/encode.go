@@ -294,7 +294,7 @@ func (b *batch) putAssignments(t *table, op *Op) error {
 	at := len(b.args)
 	b.put("")
 	var given schema.Row
-	if b.view.territory.Custom() {
+	if b.view.registry.Custom() {
 		given = make(schema.Row, len(t.Table.Columns))
 	}
 	over := excessesOf(op)
@@ -321,7 +321,7 @@ func (b *batch) putAssignments(t *table, op *Op) error {
 		b.putTerm(t, '~', a.Column, a.Value)
 	}
 	b.args[at] = strconv.Itoa(len(b.args) - at - 1)
-	return b.view.territory.CheckRow(op.Table, given)
+	return b.view.registry.CheckRow(op.Table, given)
 }
 
 func (b *batch) addCheck(t *table, op *Op, digest string) error {

@@ -251,7 +251,7 @@ func (e *examiner) judgeRow() {
 			e.flaw(FlawValue, ix.Columns[0], "%s", message(err))
 		}
 	}
-	if collision, ok := errors.AsType[*fault.Error](e.view.territory.CheckRow(t, e.Row)); ok {
+	if collision, ok := errors.AsType[*fault.Error](e.view.registry.CheckRow(t, e.Row)); ok {
 		column, _ := t.Column(collision.Column)
 		e.flaw(FlawValue, column, "%s", collision.Message)
 	}

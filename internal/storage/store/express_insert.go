@@ -24,7 +24,7 @@ func (l *linker) expressInserts() bool {
 		return ix.Kind == schema.Geo || ix.Kind == schema.Bitmap || ix.State == schema.Dropping || def.Columns[ix.Columns[0]].Type.Base == value.TypeList
 	}
 	simple := t.plain() || def.Layout == schema.Link && !t.repeats() && len(t.keys.Spelled()) == 0
-	return l.uses&^opAdvance == opInsert && len(l.tables) == 1 && simple && len(def.Riders) == 0 && len(def.Indexes) <= expressIndexes &&
+	return l.uses&^opAdvance == opInsert && len(l.tables) == 1 && simple && len(def.Pending) == 0 && len(def.Indexes) <= expressIndexes &&
 		len(def.Columns) <= expressColumns && (def.Auto() < 0 || !def.Keyless()) && !slices.ContainsFunc(def.Indexes, special)
 }
 

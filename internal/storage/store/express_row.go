@@ -18,7 +18,7 @@ const packedNull = 255
 // one hash, whose name has the row's id in it as that is.
 func (t *table) expressRows() bool {
 	def := t.Table
-	return def.Layout == schema.Hash && t.plain() && len(def.Key) == 1 && len(def.Riders) == 0 &&
+	return def.Layout == schema.Hash && t.plain() && len(def.Key) == 1 && len(def.Pending) == 0 &&
 		len(def.Columns) <= expressColumns && len(def.Indexes) <= expressIndexes &&
 		!slices.ContainsFunc(t.keys.Row().Parts(), func(part schema.Part) bool { return part.Raw })
 }

@@ -12,7 +12,7 @@ func (l *linker) expressUpdates() bool {
 	t := l.tables[0]
 	def := t.Table
 	return l.uses == opUpdate|opAdvance && len(l.tables) == 1 && def.Layout == schema.Hash && t.plain() &&
-		len(def.Riders) == 0 && len(def.Columns) <= expressColumns
+		len(def.Pending) == 0 && len(def.Columns) <= expressColumns
 }
 
 // Sorted lists the indexes that the lane keeps.

@@ -41,7 +41,7 @@ const (
 	opPurge
 	opUnlink
 	opRaise
-	opRide
+	opFillPending
 	opAdvance
 	opPad
 	addExact
@@ -52,12 +52,12 @@ const (
 
 	readOnly = opRead | opCheck | expressRow
 	// stepwise routines work on many rows for few arguments.
-	stepwise = opSweep | opIndex | opUnindex | opPurge | opRide | opPad
+	stepwise = opSweep | opIndex | opUnindex | opPurge | opFillPending | opPad
 )
 
 var routineNames = [...]string{
 	"op_insert", "op_update", "op_delete", "op_read", "op_check", "op_merge", "op_reserve", "op_sweep",
-	"op_index", "op_unindex", "op_purge", "op_unlink", "op_raise", "op_ride", "op_advance", "op_pad",
+	"op_index", "op_unindex", "op_purge", "op_unlink", "op_raise", "op_fill_pending", "op_advance", "op_pad",
 	"add_exact", "add_single", "add_double",
 }
 

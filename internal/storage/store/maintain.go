@@ -88,14 +88,14 @@ func (v *View) unlink(ctx context.Context, t *table, names ...string) error {
 	return err
 }
 
-// Ride gives every row the values of the table's riders, which new rows get by
+// FillPending gives every row the values of the table's pending columns, which new rows get by
 // themselves. It may be run again, and beside another run.
-func (v *View) Ride(ctx context.Context, t *schema.Table) error {
+func (v *View) FillPending(ctx context.Context, t *schema.Table) error {
 	own, err := v.bound(t)
-	if err != nil || len(t.Riders) == len(t.KeptRiders) {
+	if err != nil || len(t.Pending) == len(t.KeptPending) {
 		return err
 	}
-	return v.walkWith(ctx, own, tour{routine: opRide})
+	return v.walkWith(ctx, own, tableScan{routine: opFillPending})
 }
 
 // Pad spells a column's stored values with all the digits of its scale, after that
@@ -105,7 +105,7 @@ func (v *View) Pad(ctx context.Context, t *schema.Table, column int) error {
 	if err != nil {
 		return err
 	}
-	return v.walkWith(ctx, own, tour{routine: opPad, args: []string{strconv.Itoa(column + 1), strconv.Itoa(t.Columns[column].Type.Scale)}})
+	return v.walkWith(ctx, own, tableScan{routine: opPad, args: []string{strconv.Itoa(column + 1), strconv.Itoa(t.Columns[column].Type.Scale)}})
 }
 
 // Unbuild removes the entries of an index that is Dropping.
@@ -117,7 +117,7 @@ func (v *View) Unbuild(ctx context.Context, t *schema.Table, ix *schema.Index) e
 	case ix.NamedColumns() == nil:
 		return own.eachPart(ctx, func(ctx context.Context, part *table) error { return v.unlink(ctx, part, part.keys.Index(ix, nil)) })
 	}
-	return v.walkWith(ctx, own, tour{routine: opUnindex, only: ix})
+	return v.walkWith(ctx, own, tableScan{routine: opUnindex, only: ix})
 }
 
 // Purge removes all keys of a table that nobody writes to any more. It finds them

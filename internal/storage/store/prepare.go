@@ -79,7 +79,7 @@ func (v *View) admitRow(t *schema.Table, row schema.Row, idsOnly bool) (schema.R
 			return nil, err
 		}
 	}
-	return out, v.territory.CheckRow(t, out)
+	return out, v.registry.CheckRow(t, out)
 }
 
 // Touched returns the columns that ON UPDATE CURRENT_TIMESTAMP sets when op changes a row.

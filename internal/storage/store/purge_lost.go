@@ -24,7 +24,7 @@ const (
 func (v *View) purgeRows(ctx context.Context, t *table) error {
 	byValue := func(ix *schema.Index) bool { return ix.NamedColumns() != nil }
 	if t.Table.Layout != schema.Link && slices.ContainsFunc(t.physical.Table.Indexes, byValue) {
-		err := v.walkWith(ctx, t, tour{routine: opPurge, args: []string{keepLost}})
+		err := v.walkWith(ctx, t, tableScan{routine: opPurge, args: []string{keepLost}})
 		if err != nil {
 			return err
 		}
@@ -38,16 +38,16 @@ func (v *View) purgeRows(ctx context.Context, t *table) error {
 			return err
 		}
 	}
-	return v.walkWith(ctx, t, tour{routine: opPurge, args: []string{removeLost}})
+	return v.walkWith(ctx, t, tableScan{routine: opPurge, args: []string{removeLost}})
 }
 
 // removeLostEntries removes the entries that lead to the rows which are left in ##rows.
 func (v *View) removeLostEntries(ctx context.Context, t *table) error {
-	atlas := keys.NewAtlas([]*keys.Table{t.physical.keys})
+	parser := keys.NewParser([]*keys.Table{t.physical.keys})
 	glob := keys.QuoteGlob(t.keys.Space().Prefix()) + "*"
 	return v.scan(ctx, t, Command{"SCAN"}, glob, func(names []string) error {
 		for _, key := range names {
-			seen, found := atlas.Find(key)
+			seen, found := parser.Find(key)
 			if !found || seen.Index == nil || seen.Values == nil {
 				continue
 			}
@@ -60,7 +60,7 @@ func (v *View) removeLostEntries(ctx context.Context, t *table) error {
 	})
 }
 
-func (v *View) removeLostFrom(ctx context.Context, t *table, key string, seen keys.Sighting) error {
+func (v *View) removeLostFrom(ctx context.Context, t *table, key string, seen keys.Match) error {
 	switch seen.Index.Kind {
 	case schema.Bitmap:
 		// No template names a bitmap, so all its keys are the table's.
@@ -82,7 +82,7 @@ func (v *View) removeLostFrom(ctx context.Context, t *table, key string, seen ke
 }
 
 // removeListed removes those members of an index's key that lead to a listed row. Others are another program's.
-func (v *View) removeListed(ctx context.Context, t *table, key string, seen keys.Sighting, members []string) error {
+func (v *View) removeListed(ctx context.Context, t *table, key string, seen keys.Match, members []string) error {
 	var looks []*Inspection
 	for _, member := range members {
 		probe, err := t.physical.keys.Locate(seen.Index, seen.Index.Tuple(seen.Values), member)

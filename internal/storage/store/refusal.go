@@ -32,7 +32,7 @@ func readRefusal(s *script, reply []rueidis.RedisMessage) *refusal {
 	number, _ := reply[4].AsInt64()
 	r.op, r.number, r.table = int(op), int(number), s.tables[max(slot, 1)-1]
 	if r.cause == "duplicate" || r.cause == "stray" || r.cause == "score" || r.cause == "oversized" {
-		// The number is that of an index, which may be on a rider.
+		// The number is that of an index, which may be on a pending column.
 		r.table = r.table.physical
 	}
 	if len(reply) > 5 {

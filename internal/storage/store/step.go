@@ -53,8 +53,8 @@ func (b *batch) putStep(t *schema.Table, indexes int) {
 // Bookmarks has, for a table or each of its partitions, the member of ##rows up to which work is done.
 type Bookmarks map[int][]byte
 
-// tour is a routine's way through a whole table.
-type tour struct {
+// tableScan is a routine's way through a whole table.
+type tableScan struct {
 	routine routine
 	// only is the one index that it works on, if any.
 	only *schema.Index
@@ -64,13 +64,13 @@ type tour struct {
 	stepped func(part *table, after string, reply []rueidis.RedisMessage) error
 }
 
-// walkWith takes a tour, a step at a time.
-func (v *View) walkWith(ctx context.Context, t *table, job tour) error {
+// walkWith runs a scan, a step at a time.
+func (v *View) walkWith(ctx context.Context, t *table, job tableScan) error {
 	if t.parts != nil {
 		return t.eachPart(ctx, func(ctx context.Context, part *table) error { return v.walkWith(ctx, part, job) })
 	}
 	indexes := len(t.Table.Indexes)
-	if job.only != nil || job.routine == opRide {
+	if job.only != nil || job.routine == opFillPending {
 		indexes = 1
 	}
 	for after := string(job.from[t.Table.Part]); ; {

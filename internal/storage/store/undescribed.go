@@ -38,8 +38,8 @@ func (v *View) CheckDescribed(ctx context.Context, t *schema.Table, rows []schem
 // undescribed returns a hash's field or a document's member that is no column.
 func (t *table) undescribed(seen Reading) (name string, found bool) {
 	note := func(field, _ string, _ int) {
-		rides := func(c schema.Column) bool { return c.Stored == field }
-		if !found && !slices.Contains(t.fields, field) && !slices.ContainsFunc(t.Table.Riders, rides) {
+		isField := func(c schema.Column) bool { return c.Stored == field }
+		if !found && !slices.Contains(t.fields, field) && !slices.ContainsFunc(t.Table.Pending, isField) {
 			name, found = field, true
 		}
 	}

@@ -19,11 +19,11 @@ const strayRounds = 3
 // target once old, the table in that place, has been purged.
 func (v *View) CheckVacant(ctx context.Context, source, target, old *schema.Table) error {
 	to, from := v.tables[target], v.tables[old]
-	atlas := keys.NewAtlas([]*keys.Table{from.keys})
+	parser := keys.NewParser([]*keys.Table{from.keys})
 	check := func(wanted []keys.Entry) (err error) {
 		for round := 0; err == nil && len(wanted) > 0 && round < strayRounds; round++ {
 			// The unique value of an expired row looks stray until the row is swept.
-			if wanted, err = v.strays(ctx, wanted, from, atlas); err == nil && len(wanted) > 0 {
+			if wanted, err = v.strays(ctx, wanted, from, parser); err == nil && len(wanted) > 0 {
 				err = v.Sweep(ctx, old)
 			}
 		}
@@ -68,7 +68,7 @@ func (t *table) needs(rows []schema.Row) []keys.Entry {
 }
 
 // strays returns the wanted keys that are in the way and will not go with the old table.
-func (v *View) strays(ctx context.Context, wanted []keys.Entry, old *table, atlas *keys.Atlas) ([]keys.Entry, error) {
+func (v *View) strays(ctx context.Context, wanted []keys.Entry, old *table, parser *keys.Parser) ([]keys.Entry, error) {
 	questions := make([]rueidis.Completed, len(wanted))
 	for i, e := range wanted {
 		questions[i] = v.conn.B().Type().Key(e.Key).Build()
@@ -87,7 +87,7 @@ func (v *View) strays(ctx context.Context, wanted []keys.Entry, old *table, atla
 		if found == "none" || shared && found == e.Type {
 			continue
 		}
-		switch seen, ours := atlas.Find(e.Key); {
+		switch seen, ours := parser.Find(e.Key); {
 		case !ours || found != seen.Type():
 			strays = append(strays, e)
 		case seen.Values == nil:

@@ -59,12 +59,12 @@ func RevisionField(t *schema.Table) string {
 // View is the tables of one version of the catalog, with the connection to their
 // server. It is safe for concurrent use. Its methods take only its own tables.
 type View struct {
-	conn      *conn.Conn
-	space     keys.Space
-	named     map[string]*table
-	tables    map[*schema.Table]*table
-	territory *keys.Territory
-	denied    []string
+	conn     *conn.Conn
+	space    keys.Space
+	named    map[string]*table
+	tables   map[*schema.Table]*table
+	registry *keys.Registry
+	denied   []string
 	// refused has the errors of the tables that the catalog cannot use, by name.
 	refused map[string]error
 	// scattered is set if some table lies outside the namespace's own slot.
@@ -83,7 +83,7 @@ type table struct {
 	field   string
 	fields  []string // the columns' stored names
 	uniques []*schema.Index
-	// physical has the riders as columns, if there are indexes on them; else it is the table itself.
+	// physical has the pending columns as columns, if there are indexes on them; else it is the table itself.
 	physical *table
 	// parents are the table's foreign keys, and children those that refer to it.
 	parents, children []*schema.Reference
@@ -134,7 +134,7 @@ func NewView(c *conn.Conn, space keys.Space, bindings []Binding) (*View, error) 
 			claimed = append(claimed, t.keys)
 		}
 	}
-	v.territory = keys.NewTerritory(claimed)
+	v.registry = keys.NewRegistry(claimed)
 	return v, v.bindReferences()
 }
 
@@ -158,9 +158,9 @@ func (v *View) add(b Binding, k *keys.Table) *table {
 	return t
 }
 
-// addPhysical lets writes keep the indexes on a table's riders.
+// addPhysical lets writes keep the indexes on a table's pending columns.
 func (v *View) addPhysical(t *table) error {
-	if len(t.Table.RiderIndexes) == 0 {
+	if len(t.Table.PendingIndexes) == 0 {
 		return nil
 	}
 	k, err := v.space.Table(t.Table.Physical())
@@ -207,10 +207,10 @@ func (v *View) bindReferences() error {
 func (v *View) Deny(commands []string) { v.denied = commands }
 
 // CheckTemplates refuses key templates that always collide.
-func (v *View) CheckTemplates() error { return v.territory.CheckTemplates() }
+func (v *View) CheckTemplates() error { return v.registry.CheckTemplates() }
 
 // Custom reports whether any table has a key template of its own.
-func (v *View) Custom() bool { return v.territory.Custom() }
+func (v *View) Custom() bool { return v.registry.Custom() }
 
 // Conn returns the connection.
 func (v *View) Conn() *conn.Conn { return v.conn }
@@ -261,8 +261,8 @@ func (v *View) Choose(names []string) ([]*schema.Table, error) {
 	return out, nil
 }
 
-// Atlas returns the templates of every table, hidden ones last.
-func (v *View) Atlas() *keys.Atlas {
+// Parser returns the templates of every table, hidden ones last.
+func (v *View) Parser() *keys.Parser {
 	var visible, hidden []*keys.Table
 	for _, t := range v.Tables() {
 		visible = append(visible, v.Keys(t))
@@ -272,7 +272,7 @@ func (v *View) Atlas() *keys.Atlas {
 			hidden = append(hidden, t.keys)
 		}
 	}
-	return keys.NewAtlas(append(visible, hidden...))
+	return keys.NewParser(append(visible, hidden...))
 }
 
 // Keys returns a table's key names.

@@ -55,9 +55,9 @@ local function rewrite_rows(t, edit)
   end)
 end
 
--- ride: most, room, after. It gives each row its riders' values.
-local function op_ride(t)
-  return rewrite_rows(t, t.ride)
+-- fill_pending: most, room, after. It gives each row its pending columns' values.
+local function op_fill_pending(t)
+  return rewrite_rows(t, t.fill_pending)
 end
 
 -- pad: column, scale, most, room, after. It fills a number's or a time's fraction with

@@ -92,8 +92,8 @@ local function find_rival(t, row, is_new)
 end
 
 local function admit(t, row)
-  if t.ride then
-    t.ride(row)
+  if t.fill_pending then
+    t.fill_pending(row)
   end
   if t.copy then
     row[3] = t.copy(t, row)

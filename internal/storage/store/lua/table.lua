@@ -22,8 +22,8 @@
 {{define "metered"}}{{if .Metered}}true{{end}}{{end}}
 {{define "copy"}}{{if .Repeats}}next_copy{{end}}{{end}}
 
--- Past its `width` columns, up to `span`, a stored row has the table's riders.
-{{define "ride"}}{{with .Ride "r"}}function(r) {{.}} end{{end}}{{end}}
+-- Past its `width` columns, up to `span`, a stored row has the table's pending columns.
+{{define "fill_pending"}}{{with .FillPending "r"}}function(r) {{.}} end{{end}}{{end}}
 
 -- The row's key, or in the columns layout its keys.
 {{define "name"}}{{if .RowKey "r"}}function(r) return {{.RowKey "r"}} end{{end}}{{end}}

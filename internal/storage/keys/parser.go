@@ -9,20 +9,20 @@ import (
 	"github.com/relkey/relkey/internal/base/value"
 )
 
-// Atlas reads key names back: it finds the template that a key belongs to.
-type Atlas struct {
-	pages []page
-	// parts has the pages of partitions under their prefixes, since there may be thousands.
-	parts map[string][]page
+// Parser reads key names back: it finds the template that a key belongs to.
+type Parser struct {
+	matchers []matcher
+	// parts has the matchers of partitions under their prefixes, since there may be thousands.
+	parts map[string][]matcher
 }
 
-type page struct {
+type matcher struct {
 	claim        *Claim
 	exact, loose *regexp.Regexp
 }
 
-// Sighting is a key, read under a template.
-type Sighting struct {
+// Match is a key, read under a template.
+type Match struct {
 	*Claim
 	// Texts are the parts of the key in the place of the template's values.
 	Texts []string
@@ -30,55 +30,55 @@ type Sighting struct {
 	Values schema.Row
 }
 
-// NewAtlas returns the atlas of the given tables.
-func NewAtlas(tables []*Table) *Atlas {
-	a := &Atlas{parts: map[string][]page{}}
+// NewParser returns the parser of the given tables.
+func NewParser(tables []*Table) *Parser {
+	r := &Parser{parts: map[string][]matcher{}}
 	for _, k := range tables {
-		a.pages = k.addPages(a.pages)
+		r.matchers = k.addMatchers(r.matchers)
 		for _, part := range k.parts {
-			a.parts[part.space.prefix] = part.addPages(a.parts[part.space.prefix])
+			r.parts[part.space.prefix] = part.addMatchers(r.parts[part.space.prefix])
 		}
 	}
-	return a
+	return r
 }
 
-// addPages keeps the pages in order of rank. The whole of a partitioned table has only its counter.
-func (k *Table) addPages(pages []page) []page {
+// addMatchers keeps the matchers in order of rank. The whole of a partitioned table has only its counter.
+func (k *Table) addMatchers(matchers []matcher) []matcher {
 	for _, claim := range k.Claims() {
 		if k.parts == nil || !claim.Row && claim.Index == nil {
-			pages = append(pages, page{&claim, claim.Pattern.Regexp(), claim.Pattern.looseRegexp()})
+			matchers = append(matchers, matcher{&claim, claim.Pattern.Regexp(), claim.Pattern.looseRegexp()})
 		}
 	}
-	slices.SortStableFunc(pages, func(x, y page) int { return y.claim.rank() - x.claim.rank() })
-	return pages
+	slices.SortStableFunc(matchers, func(x, y matcher) int { return y.claim.rank() - x.claim.rank() })
+	return matchers
 }
 
 // Find returns the template that owns a key.
-func (a *Atlas) Find(key string) (Sighting, bool) {
-	return a.search(key, func(p page) *regexp.Regexp { return p.exact })
+func (r *Parser) Find(key string) (Match, bool) {
+	return r.search(key, func(p matcher) *regexp.Regexp { return p.exact })
 }
 
 // Near returns a template that would fit a key if its values were escaped and
 // its numbers had no padding.
-func (a *Atlas) Near(key string) (Sighting, bool) {
-	return a.search(key, func(p page) *regexp.Regexp { return p.loose })
+func (r *Parser) Near(key string) (Match, bool) {
+	return r.search(key, func(p matcher) *regexp.Regexp { return p.loose })
 }
 
-func (a *Atlas) search(key string, matcher func(page) *regexp.Regexp) (Sighting, bool) {
-	pages := a.parts[key[:min(strings.Index(key, "}:")+2, len(key))]]
-	if pages == nil {
-		pages = a.pages
+func (r *Parser) search(key string, pick func(matcher) *regexp.Regexp) (Match, bool) {
+	matchers := r.parts[key[:min(strings.Index(key, "}:")+2, len(key))]]
+	if matchers == nil {
+		matchers = r.matchers
 	}
-	for _, p := range pages {
+	for _, p := range matchers {
 		parts := p.claim.Pattern.parts
 		if !strings.HasPrefix(key, parts[0].Literal) || !strings.HasSuffix(key, parts[len(parts)-1].Literal) {
 			continue
 		}
-		if texts := matcher(p).FindStringSubmatch(key); texts != nil {
-			return Sighting{p.claim, texts[1:], p.claim.Pattern.read(texts[1:])}, true
+		if texts := pick(p).FindStringSubmatch(key); texts != nil {
+			return Match{p.claim, texts[1:], p.claim.Pattern.read(texts[1:])}, true
 		}
 	}
-	return Sighting{}, false
+	return Match{}, false
 }
 
 func (p Pattern) looseRegexp() *regexp.Regexp {
