@@ -232,7 +232,7 @@ func (v *View) LookupIn(ctx context.Context, arena *schema.Arena, t *schema.Tabl
 			case err != nil:
 			case row == nil:
 				return nil, checkMissing(ctx, v, own, []schema.Row{probe}, []schema.Row{nil}, nil)
-			case !own.noteNulls(row):
+			case !slices.ContainsFunc(row, value.Value.IsNull):
 				return row, nil
 			}
 		} else if conn.Code(err) != "WRONGTYPE" {
@@ -243,23 +243,12 @@ func (v *View) LookupIn(ctx context.Context, arena *schema.Arena, t *schema.Tabl
 	if err != nil {
 		return nil, err
 	}
-	if own != nil {
-		own.noteNulls(rows[0])
-	}
 	return rows[0], nil
 }
 
-// noteNulls reports whether a row has a NULL. If so the table's revision is checked with
-// each read from now on, which is cheaper than reading such rows twice.
-func (t *table) noteNulls(row schema.Row) bool {
-	found := slices.ContainsFunc(row, value.Value.IsNull)
-	if found && !t.hasNulls.Load() {
-		t.hasNulls.Store(true)
-	}
-	return found
-}
-
+// leased reports whether a read may skip the check of the revision. A dropped column reads
+// as NULL, so that is only for tables in which a NULL gives it away.
 func (t *table) leased() bool {
 	confirmed := time.Duration(t.confirmed.Load())
-	return confirmed != 0 && !t.hasNulls.Load() && time.Since(started)-confirmed < Lease
+	return confirmed != 0 && !t.nullable && time.Since(started)-confirmed < Lease
 }

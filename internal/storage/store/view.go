@@ -91,8 +91,8 @@ type table struct {
 	reader *conn.Reader
 	// confirmed is when the server last showed this revision; see Lookup.
 	confirmed atomic.Int64
-	// hasNulls says that Lookup has met a NULL, which a dropped column would give too.
-	hasNulls atomic.Bool
+	// nullable says that some column may be NULL.
+	nullable bool
 	// widest is the most bytes that a row can have, and rowBytes what rows had lately, or 0; see fetch.go.
 	widest   int
 	rowBytes atomic.Int64
@@ -149,6 +149,7 @@ func (v *View) add(b Binding, k *keys.Table) *table {
 		func(key string) rueidis.Completed { return v.keyCommand(t, key) })
 	for _, c := range b.Table.Columns {
 		t.fields = append(t.fields, c.Stored)
+		t.nullable = t.nullable || !c.NotNull
 	}
 	for _, ix := range b.Table.Indexes {
 		if ix.Kind == schema.Unique && ix.State != schema.Dropping {
