@@ -35,6 +35,11 @@ func TestThePage(t *testing.T) {
 		for _, part := range []func(*tab){checkDiagram, checkRows, checkRow, checkValues, checkStructure, checkConsole, checkKeyspace, checkPatternViews} {
 			part(p)
 		}
+		// The order can be chosen only for a board that has none stored.
+		tabletest.Do(t, db, "DEL", db.Space().Pattern("leaderboard", "sales", "2020-W53").Key("options"))
+		p.press("gl")
+		p.click("#tab-Order-1")
+		p.shows("td:nth-child(2)", "d|b|c|a")
 	})
 	t.Run("empty and writable", func(t *testing.T) { checkEmptyAndWritable(t, browser) })
 }
@@ -176,8 +181,7 @@ func checkPatternViews(p *tab) {
 	p.shows(".figure strong", "1|2|0|0")
 	p.press("gl")
 	p.shows("td.number", "1|9007199254740991|2|2.5|2|2.5|3|-1")
-	p.click("#tab-Order-1")
-	p.shows("td:nth-child(2)", "d|b|c|a")
+	p.mentions("main", "highest first")
 	p.press("ga")
 	p.mentions("main", "2021-01-033 ids in 2 keys")
 	p.click(".plot button:nth-child(2)")

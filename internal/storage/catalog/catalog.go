@@ -1,6 +1,3 @@
-// Package catalog keeps table definitions in Redis and changes them while other
-// processes read and write. Every long job leaves its state in the catalog, so
-// whoever meets an unfinished one can finish it.
 package catalog
 
 import (
