@@ -23,7 +23,7 @@ func getCached[T any](c call, by []string, key any) (*T, error) {
 	stored, known := kept.(schema.Row)
 	var basis conn.Basis
 	if err == nil && !known {
-		stored, basis, err = c.view.Cached(c.ctx, c.Table, l.index, tuple)
+		stored, basis, err = c.view.Reader().Cached(c.ctx, c.Table, l.index, tuple)
 	}
 	if err != nil {
 		return nil, err

@@ -38,7 +38,7 @@ func (t *Table[T]) Get(ctx context.Context, key any) (T, error) {
 
 func (c call) lookup(l locator, tuple schema.Row) (row schema.Row, err error) {
 	if c.tx == nil {
-		row, err = c.view.Lookup(c.ctx, c.Table, l.index, tuple)
+		row, err = c.view.Reader().Lookup(c.ctx, c.Table, l.index, tuple)
 	} else {
 		var rows []schema.Row
 		if rows, err = c.get(l.index, []schema.Row{tuple}); err == nil {
@@ -92,7 +92,7 @@ func (t *Table[T]) TTL(ctx context.Context, key any) (time.Duration, error) {
 		}
 		primary, err := c.primaryKey(t.by, key)
 		if err == nil {
-			ttl, err = c.view.TTL(c.ctx, c.Table, primary)
+			ttl, err = c.view.Reader().TTL(c.ctx, c.Table, primary)
 		}
 		return err
 	})

@@ -125,14 +125,14 @@ func (c call) get(ix *schema.Index, tuples []schema.Row) ([]schema.Row, error) {
 	if c.tx != nil {
 		return c.tx.Get(c.ctx, c.Table, ix, tuples)
 	}
-	return c.view.Get(c.ctx, c.Table, ix, tuples)
+	return c.view.Reader().Get(c.ctx, c.Table, ix, tuples)
 }
 
 func (c call) apply(ops ...store.Op) ([]store.Result, error) {
 	if c.tx != nil {
 		return c.tx.Apply(c.ctx, ops...)
 	}
-	return c.view.Apply(c.ctx, ops...)
+	return c.view.Writer().Apply(c.ctx, ops...)
 }
 
 func (c call) env() exec.Env {

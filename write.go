@@ -294,7 +294,7 @@ func (c call) upsert(u *update, insert store.Op) (store.Result, error) {
 	}
 	// The key is the one that the row would be stored under: NULL for an id to
 	// come, and a time or a decimal cut to its column's digits.
-	admitted, err := c.view.AdmitRow(c.Table, insert.Row)
+	admitted, err := c.view.Writer().AdmitRow(c.Table, insert.Row)
 	if err != nil {
 		return store.Result{}, err
 	}

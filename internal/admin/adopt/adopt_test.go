@@ -238,7 +238,7 @@ func TestLooseValuesThatWritesCanLiveWith(t *testing.T) {
 		for column, texts := range map[int][2]string{1: {"10", "1"}, 2: {"1.5", "1.05"}, 3: {"2013-09-26 08:00", "2013-09-26"}, 4: {"1.5", "15"}} {
 			for i, want := range []store.Outcome{store.Unchanged, store.Unmatched} {
 				given, _ := table.Columns[column].Type.Coerce(value.Text(texts[i]))
-				results, err := v.Apply(s.Context(), store.Op{Kind: store.Update, Table: table, Key: schema.Row{value.Int(1)}, If: []store.Condition{{Column: column, Value: given}}})
+				results, err := v.Writer().Apply(s.Context(), store.Op{Kind: store.Update, Table: table, Key: schema.Row{value.Int(1)}, If: []store.Condition{{Column: column, Value: given}}})
 				if err != nil || results[0].Outcome != want {
 					s.Errorf("condition %s: got %v, %v", texts[i], results, err)
 				}

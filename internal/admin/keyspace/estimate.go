@@ -39,7 +39,7 @@ func Size(ctx context.Context, c *conn.Conn) (total int64, err error) {
 // Estimate is Tally for one table from a random sample of its rows, so its cost does
 // not grow with the keyspace. It fills only the keys and bytes of each part.
 func Estimate(ctx context.Context, v *store.View, t *schema.Table) (Usage, error) {
-	count, err := v.Count(ctx, t)
+	count, err := v.Reader().Count(ctx, t)
 	if err != nil {
 		return Usage{}, err
 	}
@@ -85,7 +85,7 @@ func randomRows(ctx context.Context, v *store.View, t *schema.Table) (rows []sch
 	parts := v.Parts(t)
 	for _, part := range parts {
 		all := v.Keys(part).Index(part.Primary, nil)
-		replies, err := v.Read(ctx, part, v.Conn().B().Zrandmember().Key(all).Count(int64(sampleRows/len(parts)+1)).Build())
+		replies, err := v.Reader().Read(ctx, part, v.Conn().B().Zrandmember().Key(all).Count(int64(sampleRows/len(parts)+1)).Build())
 		if err != nil {
 			return nil, err
 		}
@@ -101,13 +101,13 @@ func randomRows(ctx context.Context, v *store.View, t *schema.Table) (rows []sch
 
 // intactRows returns the rows of members of ##rows. An estimate can do without the damaged ones.
 func intactRows(ctx context.Context, v *store.View, t *schema.Table, members []string) ([]schema.Row, error) {
-	found, err := v.Resolve(ctx, t, t.Primary, nil, members)
+	found, err := v.Reader().Resolve(ctx, t, t.Primary, nil, members)
 	if !errors.Is(err, fault.ErrDamaged) {
 		return slices.Concat(found...), err
 	}
 	var rows []schema.Row
 	for i := range members {
-		found, err := v.Resolve(ctx, t, t.Primary, nil, members[i:i+1])
+		found, err := v.Reader().Resolve(ctx, t, t.Primary, nil, members[i:i+1])
 		if err != nil && !errors.Is(err, fault.ErrDamaged) {
 			return nil, err
 		}

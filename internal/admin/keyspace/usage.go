@@ -35,7 +35,7 @@ func Tally(ctx context.Context, v *store.View, space keys.Space, tables []*schem
 		for _, entry := range v.Keys(t).Templates() {
 			parts[t.Stored] = append(parts[t.Stored], &Part{Entry: entry, Encodings: map[string]int64{}})
 		}
-		rows, err := v.Count(ctx, t)
+		rows, err := v.Reader().Count(ctx, t)
 		if err != nil {
 			return nil, err
 		}

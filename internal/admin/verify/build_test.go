@@ -55,7 +55,7 @@ func fill(t testing.TB, db *core.DB, rows int, rest func(id int64) schema.Row) {
 			row := append(schema.Row{value.Int(id), value.Text(fmt.Sprint("name", id)), value.Int(id % 97)}, rest(id)...)
 			ops = append(ops, store.Op{Kind: store.Insert, Table: table, Row: row})
 		}
-		must(v.Apply(t.Context(), ops...))(t)
+		must(v.Writer().Apply(t.Context(), ops...))(t)
 	}
 }
 

@@ -32,7 +32,7 @@ func (c *checker) held(ix *schema.Index, key string, tuple schema.Row, member st
 // owed returns e as a row should have it, with its score, if it should.
 func (c *checker) owed(e store.Entry, row schema.Row) (store.Entry, bool) {
 	if row != nil {
-		for _, own := range c.view.Entries(c.table, e.Index, row) {
+		for _, own := range c.view.Upkeep().Entries(c.table, e.Index, row) {
 			if own.Key == e.Key && own.Member == e.Member {
 				return own, true
 			}
@@ -95,7 +95,7 @@ func (c *checker) lacking(e store.Entry, row schema.Row, seen store.Reading) ver
 	case e.Type == "zset" && cell.Present:
 		return found(newProblem(Wrong, c.table, e.Index, e.Key, "row %s has score %s, not %s", c.name(row), cell.Text, e.Score), e.Add())
 	case e.Index.Kind == schema.Primary:
-		return found(newProblem(Unlisted, c.table, nil, c.view.RowKey(c.table, row), "row %s is missing from %s", c.name(row), e.Key), e.Add())
+		return found(newProblem(Unlisted, c.table, nil, c.view.Upkeep().RowKey(c.table, row), "row %s is missing from %s", c.name(row), e.Key), e.Add())
 	case e.Index.Kind != schema.Unique:
 	case contested && rival != e.Member:
 		return then(c.contest(e, row, rival))
@@ -155,13 +155,13 @@ func (c *checker) pair(e store.Entry, probe schema.Row) *question {
 		row[c.table.Visible()] = value.Int(1)
 	}
 	side := c.indexes[slices.IndexFunc(c.indexes, func(ix *schema.Index) bool { return ix.Kind == schema.Set && ix != e.Index })]
-	mirror, listing := c.view.Entries(c.table, side, row)[0], c.view.Entries(c.table, c.table.Primary, row)[0]
+	mirror, listing := c.view.Upkeep().Entries(c.table, side, row)[0], c.view.Upkeep().Entries(c.table, c.table.Primary, row)[0]
 	return ask(func(seen []store.Reading) verdict {
 		if s := c.examine(probe, seen[2:]); s.Row != nil || s.Opaque || !e.Found(seen[0]) {
 			return verdict{}
 		}
 		_, proper := c.owed(e, row)
-		_, err := c.view.AdmitRow(c.table, row)
+		_, err := c.view.Writer().AdmitRow(c.table, row)
 		switch {
 		case c.Adopt && (err != nil || !proper):
 			return found(newProblem(BadValue, c.table, e.Index, e.Key, "the columns cannot hold %.200q as it is spelled", e.Member))

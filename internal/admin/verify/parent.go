@@ -40,8 +40,8 @@ func (c *checker) seek(s search) *question {
 	if s.Target.Kind == schema.Unique {
 		return c.seekUnique(s, k.Pattern(s.Target).Key(probe))
 	}
-	return c.withChild(s, c.view.RowReads(c.owner(s), probe), func(seen []store.Reading) (verdict, bool) {
-		parent := c.view.Examine(c.owner(s), probe, seen)
+	return c.withChild(s, c.view.Upkeep().RowReads(c.owner(s), probe), func(seen []store.Reading) (verdict, bool) {
+		parent := c.view.Upkeep().Examine(c.owner(s), probe, seen)
 		return verdict{}, parent.Row != nil || parent.Opaque
 	})
 }
@@ -51,7 +51,7 @@ func (c *checker) seekUnique(s search, key string) *question {
 	k, reads := c.view.Keys(c.owner(s)), []store.Command{{"GET", key}}
 	probe, err := k.ParseID(s.holder.Text)
 	if err == nil && s.holder.Present {
-		reads = append(reads, c.view.RowReads(c.owner(s), probe)...)
+		reads = append(reads, c.view.Upkeep().RowReads(c.owner(s), probe)...)
 	}
 	return c.withChild(s, reads, func(seen []store.Reading) (verdict, bool) {
 		if _, wanted := c.wanted[key]; wanted {
@@ -65,7 +65,7 @@ func (c *checker) seekUnique(s search, key string) *question {
 		} else if len(seen) == 1 {
 			return verdict{}, false
 		}
-		parent := c.view.Examine(c.owner(s), probe, seen[1:])
+		parent := c.view.Upkeep().Examine(c.owner(s), probe, seen[1:])
 		return verdict{}, !parent.Knows(s.Target.Columns) || parent.Row != nil && k.Pattern(s.Target).Key(parent.Row) == key
 	})
 }
@@ -88,7 +88,7 @@ func (c *checker) withChild(s search, reads []store.Command, settled func([]stor
 		if now := c.examine(s.child, seen[n:]).Row; !s.assumed && (now == nil || !slices.Equal(s.Lookup(now), s.Lookup(s.child))) {
 			return verdict{}
 		}
-		p := newProblem(Orphan, c.table, nil, c.view.RowKey(c.table, s.child),
+		p := newProblem(Orphan, c.table, nil, c.view.Upkeep().RowKey(c.table, s.child),
 			"row %s refers to %s, and table %s has no such row", c.name(s.child), spell(s.child, s.From), s.Parent)
 		p.Index = s.Name
 		return found(p)

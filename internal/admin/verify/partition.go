@@ -34,7 +34,7 @@ func (c *checker) misplaced(row schema.Row) []Problem {
 		return nil
 	}
 	home := c.whole.Parts()[c.whole.PartOf(row)].Space().Prefix()
-	return []Problem{newProblem(BadName, c.table, nil, c.view.RowKey(c.table, row), "row %s belongs in the partition %s", c.name(row), home)}
+	return []Problem{newProblem(BadName, c.table, nil, c.view.Upkeep().RowKey(c.table, row), "row %s belongs in the partition %s", c.name(row), home)}
 }
 
 // byNode sorts checkers by the server that has their keys.
@@ -45,7 +45,7 @@ func byNode(ctx context.Context, v *store.View, checkers []*checker) (nodes [][]
 		space := c.keys.Space()
 		if apart && ids[space] == "" {
 			who := &store.Inspection{Reads: []store.Command{{"CLUSTER", "MYID"}}}
-			if err := v.Look(ctx, c.table, []*store.Inspection{who}); err != nil {
+			if err := v.Upkeep().Look(ctx, c.table, []*store.Inspection{who}); err != nil {
 				return nil, err
 			}
 			ids[space] = who.Seen[0].First().Text

@@ -56,7 +56,7 @@ func (c *checker) settle(ctx context.Context, pending ...*question) error {
 		for i, q := range round {
 			q.Fix, looks[i] = nil, &q.Inspection
 		}
-		asked, err := c.view.LookLeading(ctx, c.table, looks)
+		asked, err := c.view.Upkeep().LookLeading(ctx, c.table, looks)
 		if err != nil {
 			return err
 		}
@@ -86,7 +86,7 @@ func (c *checker) judgeAll(ctx context.Context, round []*question) (next []*ques
 		}
 	}
 	// What was mended before a failure must still be told.
-	failure := c.view.Mend(ctx, c.table, fixes)
+	failure := c.view.Upkeep().Mend(ctx, c.table, fixes)
 	for _, q := range round {
 		if q.tries++; len(q.Fix) > 0 && !q.Mended && q.tries < maxTries {
 			next = append(next, q)

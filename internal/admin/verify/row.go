@@ -38,7 +38,7 @@ func (c *checker) listed(member string) *question {
 func (c *checker) row(probe schema.Row, absent func() *question) *question {
 	counted := false
 	return ask(func(seen []store.Reading) verdict {
-		s := c.view.Examine(c.table, probe, seen)
+		s := c.view.Upkeep().Examine(c.table, probe, seen)
 		v := verdict{fix: s.Respell}
 		for _, flaw := range s.Flaws {
 			p := newProblem(flawKinds[flaw.Kind], c.table, nil, flaw.Key, "%s", flaw.Message)
@@ -58,7 +58,7 @@ func (c *checker) row(probe schema.Row, absent func() *question) *question {
 			v.next = append(v.next, absent())
 		}
 		return v
-	}, c.view.RowReads(c.table, probe)...)
+	}, c.view.Upkeep().RowReads(c.table, probe)...)
 }
 
 // glance looks for the entries that a row had a moment ago. It only raises suspicions.
@@ -69,7 +69,7 @@ func (c *checker) glance(s *store.Specimen) *question {
 		if !s.Knows(ix.Columns) {
 			continue
 		}
-		for _, e := range c.view.Entries(c.table, ix, s.Row) {
+		for _, e := range c.view.Upkeep().Entries(c.table, ix, s.Row) {
 			entries, reads = append(entries, e), append(reads, e.Read())
 		}
 	}
@@ -149,12 +149,12 @@ func (c *checker) reads(probe schema.Row) []store.Command {
 	if probe == nil {
 		return nil
 	}
-	return c.view.RowReads(c.table, probe)
+	return c.view.Upkeep().RowReads(c.table, probe)
 }
 
 func (c *checker) examine(probe schema.Row, seen []store.Reading) *store.Specimen {
 	if probe == nil {
 		return &store.Specimen{}
 	}
-	return c.view.Examine(c.table, probe, seen)
+	return c.view.Upkeep().Examine(c.table, probe, seen)
 }

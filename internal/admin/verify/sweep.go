@@ -28,7 +28,7 @@ func sweepNode(ctx context.Context, v *store.View, checkers []*checker) error {
 	page := &store.Inspection{}
 	for cursor := "0"; ; {
 		page.Reads = []store.Command{{"SCAN", cursor, "MATCH", s.glob(), "COUNT", count(v)}}
-		if err := v.Look(ctx, checkers[0].table, []*store.Inspection{page}); err != nil {
+		if err := v.Upkeep().Look(ctx, checkers[0].table, []*store.Inspection{page}); err != nil {
 			return err
 		}
 		questions := map[*checker][]*question{}
@@ -125,7 +125,7 @@ func (c *checker) matched(key string, s keys.Match) *question {
 	reads := []store.Command{{"TYPE", key}, {"PTTL", key}}
 	switch {
 	case s.Row && s.Values != nil:
-		reads = append(reads, c.view.Entries(c.table, c.table.Primary, s.Values)[0].Read())
+		reads = append(reads, c.view.Upkeep().Entries(c.table, c.table.Primary, s.Values)[0].Read())
 	case s.Index != nil && s.Index.Kind == schema.Unique:
 		reads = append(reads, store.Command{"GET", key})
 	case s.Index != nil && s.Index.Kind == schema.Set:

@@ -49,7 +49,7 @@ func (s *server) row(ctx context.Context, in rowRequest) (rowDetail, error) {
 		}
 		out = rowDetail{Cells: cellsOf(t, row, inDetail), Places: placesOf(t, v.Keys(t).Entries(row)), Related: []relation{}}
 		if t.Def.Options.Expires {
-			left, err := v.TTL(ctx, t, t.KeyOf(row))
+			left, err := v.Reader().TTL(ctx, t, t.KeyOf(row))
 			if out.ExpiresIn = left.Milliseconds(); err != nil {
 				return out, err
 			}
@@ -77,7 +77,7 @@ func findRow(ctx context.Context, v *store.View, t *schema.Table, id string) (sc
 	if invalid != nil || at.Values == nil || slices.ContainsFunc(at.Values, value.Value.IsNull) {
 		return nil, fault.New(fault.ErrInvalid, "the address names no row of this table").InTable(t.Name())
 	}
-	rows, err := v.Get(ctx, t, t.Primary, []schema.Row{at.Values})
+	rows, err := v.Reader().Get(ctx, t, t.Primary, []schema.Row{at.Values})
 	if err != nil {
 		return nil, err
 	} else if rows[0] == nil {

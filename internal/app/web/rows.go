@@ -100,7 +100,7 @@ func (s *server) readPage(ctx context.Context, v *store.View, q *query.Select, a
 	_, err := s.read(ctx, &probe, false)
 	if scan, scans := errors.AsType[*plan.RefusedScanError](err); scans {
 		var count int64
-		count, err = v.Count(ctx, scan.Table)
+		count, err = v.Reader().Count(ctx, scan.Table)
 		out.Scans, out.Advice, out.Refused = scan.Table.Name(), scan.Advice, !asked && count > s.limits.rows
 	}
 	if err != nil || out.Refused {
@@ -128,7 +128,7 @@ func (s *server) count(ctx context.Context, in rowsRequest) (*int64, error) {
 }
 
 func (s *server) countWhere(ctx context.Context, v *store.View, t *schema.Table, where expr.Expr) (*int64, error) {
-	total, err := v.Count(ctx, t)
+	total, err := v.Reader().Count(ctx, t)
 	if err != nil || where == nil {
 		return &total, err
 	}

@@ -111,7 +111,7 @@ func (s *server) schema(ctx context.Context, _ struct{}) (database, error) {
 		counting.Go(func() {
 			var err error
 			out.Tables[i] = describeTable(v, t)
-			if out.Tables[i].Rows, err = v.Count(ctx, t); err != nil {
+			if out.Tables[i].Rows, err = v.Reader().Count(ctx, t); err != nil {
 				out.Tables[i].Problem = err.Error()
 			}
 		})

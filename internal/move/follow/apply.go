@@ -185,12 +185,12 @@ func (a *applier) remember(table int, ids *rowIDs) {
 // empty adds the deletion of every row to ops. If that is more than the write has
 // room for, it sends them ahead, at the old position: they can be done again.
 func (a *applier) empty(ctx context.Context, v *store.View, t *schema.Table, ops []store.Op, room int) ([]store.Op, error) {
-	count, err := v.Count(ctx, t)
+	count, err := v.Reader().Count(ctx, t)
 	if err != nil {
 		return nil, err
 	}
 	ahead := int(count)+len(ops) > room
-	for rows, err := range v.Walk(ctx, t) {
+	for rows, err := range v.Reader().Walk(ctx, t) {
 		if err == nil && ahead {
 			err = a.ledger.write(ctx, v, deletions(t, rows), a.ledger.position.step(), inPieces)
 		} else {

@@ -68,7 +68,7 @@ func compare(ctx context.Context, v *store.View, t *schema.Table, staged *stage.
 			}
 		}
 	}
-	err := sift(v.Walk(ctx, t), extra, func(row schema.Row) bool {
+	err := sift(v.Reader().Walk(ctx, t), extra, func(row schema.Row) bool {
 		return rows.take(digest(t, row)) || !t.Keyless() && keys.take(keyDigest(row))
 	})
 	if err != nil {

@@ -123,5 +123,5 @@ func (a *applier) prepare(pieces []piece) *store.Prepared {
 			return nil
 		}
 	}
-	return v.Prepare(ops)
+	return v.Writer().Prepare(ops)
 }

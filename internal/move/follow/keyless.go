@@ -21,7 +21,7 @@ type rowIDs struct {
 func newRowIDs() *rowIDs { return &rowIDs{byDigest: map[uint64][]int64{}} }
 
 func (r *rowIDs) read(ctx context.Context, v *store.View, t *schema.Table) error {
-	for rows, err := range v.Walk(ctx, t) {
+	for rows, err := range v.Reader().Walk(ctx, t) {
 		if err != nil {
 			return err
 		}

@@ -199,7 +199,7 @@ func (l *ledger) write(ctx context.Context, v *store.View, ops []store.Op, to po
 	if len(ops) == 0 {
 		return l.move(ctx, to, stale)
 	}
-	err := v.Advance(ctx, l.mark(to, stale), ops)
+	err := v.Writer().Advance(ctx, l.mark(to, stale), ops)
 	if err == nil {
 		l.position, l.stale = to, stale
 	}

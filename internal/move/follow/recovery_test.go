@@ -130,7 +130,7 @@ func TestOnlyTheHolderWritesAndOnlyOnce(t *testing.T) {
 			advance := func(want error, kind store.Kind, id int64) {
 				t.Helper()
 				op := store.Op{Kind: kind, Table: must(v.Table("mark")), Row: []value.Value{value.Int(id), {}}, Key: []value.Value{value.Int(id)}}
-				if err := v.Advance(t.Context(), mark, []store.Op{op}); !errors.Is(err, want) {
+				if err := v.Writer().Advance(t.Context(), mark, []store.Op{op}); !errors.Is(err, want) {
 					t.Errorf("got %v, want %v", err, want)
 				}
 			}

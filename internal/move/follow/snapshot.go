@@ -53,7 +53,7 @@ func (f *Follower) snapshot(ctx context.Context, reason string) error {
 func (f *Follower) confirm(ctx context.Context, set *stage.Set, tables []feed.Table) (err error) {
 	for i := 0; err == nil && i < len(tables); i++ {
 		err = withTable(ctx, f.ledger, tables[i].Def.Name, func(v *store.View, t *schema.Table) error {
-			count, err := v.Count(ctx, t)
+			count, err := v.Reader().Count(ctx, t)
 			if want := set.Tables()[i].Count(); err == nil && count != want {
 				return feed.Resync("table %s has %d rows after a snapshot of %d", t.Name(), count, want)
 			}

@@ -168,7 +168,7 @@ func counterparts(ctx context.Context, v *store.View, t *schema.Table, rows []sc
 	for i, row := range rows {
 		keys[i] = t.KeyOf(row)
 	}
-	return v.Get(ctx, t, t.Primary, keys)
+	return v.Reader().Get(ctx, t, t.Primary, keys)
 }
 
 func identify(t *schema.Table, row schema.Row) string {

@@ -128,7 +128,7 @@ func (f *fixture) columns(table string) string {
 func (f *fixture) counts() map[string]int {
 	view, counts := must(f.db.Catalog().Refresh(f.Context())), map[string]int{}
 	for _, t := range view.Tables() {
-		counts[t.Name()] = int(must(view.Count(f.Context(), t)))
+		counts[t.Name()] = int(must(view.Reader().Count(f.Context(), t)))
 	}
 	return counts
 }

@@ -64,7 +64,7 @@ func (im *importer) choose(ctx context.Context, j *job) (Action, error) {
 		err := im.db.Catalog().Do(ctx, func(v *store.View) error {
 			t, err := v.Table(j.def.Name)
 			if err == nil {
-				rows, err = v.Count(ctx, t)
+				rows, err = v.Reader().Count(ctx, t)
 			}
 			return err
 		})

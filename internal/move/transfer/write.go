@@ -97,7 +97,7 @@ func (im *importer) addAtOnce(ctx context.Context, j *job) error {
 			for i := range ops {
 				ops[i].Table, ops[i].Unchecked = t, im.AllowOrphans
 			}
-			results, err = v.Apply(ctx, ops...)
+			results, err = v.Writer().Apply(ctx, ops...)
 			return err
 		})
 		return results, err

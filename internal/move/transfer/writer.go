@@ -103,7 +103,7 @@ func (w *writer) duplicate(ctx context.Context, row schema.Row) error {
 			if ix.Kind != schema.Primary && ix.Kind != schema.Unique || slices.ContainsFunc(ix.Tuple(row), value.Value.IsNull) {
 				continue
 			}
-			holders, err := v.Get(ctx, t, ix, []schema.Row{ix.Tuple(row)})
+			holders, err := v.Reader().Get(ctx, t, ix, []schema.Row{ix.Tuple(row)})
 			if err != nil {
 				return err
 			} else if holders[0] != nil {

@@ -77,7 +77,7 @@ func (r *run) read(cmds []command) (replies []rueidis.RedisMessage, err error) {
 			}
 			checks = r.appendCheck(checks, cmd.table, cmd.index)
 		}
-		got, err := r.view.ReadChecked(r.ctx, tables, checks, built...)
+		got, err := r.view.Reader().ReadChecked(r.ctx, tables, checks, built...)
 		if err != nil || len(got) == len(cmds) {
 			return got, err
 		}
@@ -91,7 +91,7 @@ func (r *run) appendCheck(checks []store.SizeCheck, t *schema.Table, ix *schema.
 	if ix == nil {
 		return checks
 	}
-	check, ok := r.view.SizeCheckFor(t, ix)
+	check, ok := r.view.Reader().SizeCheckFor(t, ix)
 	if !ok || slices.Contains(r.checked, check) {
 		return checks
 	}

@@ -95,7 +95,7 @@ func (r *run) countSet(n *plan.Count, seeds int) ([]int64, error) {
 
 func (r *run) count(n *plan.Count, s *seeds, emit sink) error {
 	var totals []int64
-	err := r.view.Sweep(r.ctx, n.Table)
+	err := r.view.Writer().Sweep(r.ctx, n.Table)
 	if err == nil && n.Set != nil {
 		totals, err = r.countSet(n, len(s.rows))
 	} else if err == nil {

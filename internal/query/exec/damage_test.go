@@ -80,7 +80,7 @@ func (c *client) table(name string) (*store.View, *schema.Table) {
 func (c *client) evict(matches func(what, key string) bool) {
 	c.Helper()
 	view, table := c.table("t")
-	row, err := view.Lookup(c.Context(), table, table.Primary, schema.Row{value.Int(7)})
+	row, err := view.Reader().Lookup(c.Context(), table, table.Primary, schema.Row{value.Int(7)})
 	if err != nil {
 		c.Fatal(err)
 	}
@@ -93,7 +93,7 @@ func (c *client) evict(matches func(what, key string) bool) {
 
 func (c *client) walk() (batches [][]schema.Row, err error) {
 	view, table := c.table("t")
-	for rows, err := range view.Walk(c.Context(), table) {
+	for rows, err := range view.Reader().Walk(c.Context(), table) {
 		if err != nil {
 			return nil, err
 		}

@@ -120,7 +120,7 @@ func (z *scanner) rowsOf(x index, tuples []schema.Row) (rows []schema.Row, err e
 	case z.tx != nil:
 		rows, err = z.tx.GetLeading(z.ctx, x.table, x.Index, tuples)
 	default:
-		rows, err = z.view.GetLeading(z.ctx, &z.arena, x.table, x.Index, tuples)
+		rows, err = z.view.Reader().GetLeading(z.ctx, &z.arena, x.table, x.Index, tuples)
 	}
 	if err != nil {
 		return nil, err
@@ -192,7 +192,7 @@ func (r *run) point(p *prepared, res *Result) error {
 	if tuple == nil {
 		return err
 	}
-	row, err := r.view.LookupIn(r.ctx, &r.arena, p.point.Table, path.Index, tuple)
+	row, err := r.view.Reader().LookupIn(r.ctx, &r.arena, p.point.Table, path.Index, tuple)
 	if row == nil {
 		return err
 	}

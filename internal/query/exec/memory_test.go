@@ -163,9 +163,9 @@ func TestVerifyReadsFewLargeRowsAtOnce(t *testing.T) {
 	view, table := c.table("n")
 	looks := make([]*store.Inspection, rows)
 	for i := range looks {
-		looks[i] = &store.Inspection{Reads: view.RowReads(table, schema.Row{value.Int(int64(i + 1))})}
+		looks[i] = &store.Inspection{Reads: view.Upkeep().RowReads(table, schema.Row{value.Int(int64(i + 1))})}
 	}
-	if n, err := view.LookLeading(t.Context(), table, looks); err != nil || n < 1 || n > 3 {
+	if n, err := view.Upkeep().LookLeading(t.Context(), table, looks); err != nil || n < 1 || n > 3 {
 		t.Errorf("it read %d rows, with %v", n, err)
 	}
 	summaries, err := verify.Tables(t.Context(), c.db.Catalog(), nil, verify.Options{})

@@ -73,7 +73,7 @@ func (z *scanner) near(emit sink) error {
 		checks = z.appendCheck(checks, part.table, x.Index)
 	}
 	// The search checks neither that the index is whole, nor that it is still the table's.
-	if _, err := z.view.ReadChecked(z.ctx, parts, checks); err != nil {
+	if _, err := z.view.Reader().ReadChecked(z.ctx, parts, checks); err != nil {
 		return err
 	}
 	for hit, err := range geosearch.SearchAll(z.ctx, z.view.Conn(), names, area, z.seeds.want) {
@@ -87,7 +87,7 @@ func (z *scanner) near(emit sink) error {
 	}
 	if len(hits) == 0 {
 		// The index may have been dropped during the search.
-		if _, err := z.view.Read(z.ctx, x.part(nil, 0).table); err != nil {
+		if _, err := z.view.Reader().Read(z.ctx, x.part(nil, 0).table); err != nil {
 			return err
 		}
 	}

@@ -43,7 +43,7 @@ func (r *run) scoreIndex(table, name string) (index, error) {
 func (r *run) rank(x index, key schema.Row, desc bool) (int64, error) {
 	key, err := store.ExactKey(x.table, x.table.Primary, key)
 	if err == nil {
-		err = r.view.Sweep(r.ctx, x.table)
+		err = r.view.Writer().Sweep(r.ctx, x.table)
 	}
 	if err != nil {
 		return 0, err

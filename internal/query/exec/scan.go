@@ -65,7 +65,7 @@ func (r *run) scan(n *plan.Scan, s *seeds, emit sink) error {
 		return z.near(emit)
 	}
 	if z.skip, err = r.amount(n.Skip, 0); z.skip > 0 {
-		err = r.view.Sweep(r.ctx, n.Table)
+		err = r.view.Writer().Sweep(r.ctx, n.Table)
 	}
 	for err == nil {
 		if err = z.fill(); err != nil || len(z.window) == 0 {
@@ -252,7 +252,7 @@ func (z *scanner) load(located []schema.Row) (groups [][]schema.Row, err error) 
 		for i := range located {
 			groups[i] = located[i : i+1]
 		}
-	} else if groups, err = z.view.LoadLeading(z.ctx, &z.arena, z.node.Table, located, z.indexes()); err != nil {
+	} else if groups, err = z.view.Reader().LoadLeading(z.ctx, &z.arena, z.node.Table, located, z.indexes()); err != nil {
 		return nil, err
 	}
 	if t := z.tallyOf(z.node); t != nil {

@@ -258,7 +258,7 @@ func (r *run) prepare(s *plan.Set) (*set, error) {
 	var swept []*schema.Table
 	for _, leaf := range resolved.leaves() {
 		if t := leaf.table; err == nil && t.Def.Options.Expires && !slices.Contains(swept, t) {
-			swept, err = append(swept, t), r.view.Sweep(r.ctx, t)
+			swept, err = append(swept, t), r.view.Writer().Sweep(r.ctx, t)
 		}
 	}
 	return resolved, err

@@ -63,7 +63,7 @@ func (w *writer) send(ops ...store.Op) ([]store.Result, error) {
 	case w.tx != nil:
 		return w.tx.Apply(w.ctx, ops...)
 	}
-	return w.view.Apply(w.ctx, ops...)
+	return w.view.Writer().Apply(w.ctx, ops...)
 }
 
 // atomically runs fn in the caller's transaction, or else in one of its own, again

@@ -12,7 +12,7 @@ import (
 )
 
 func showCreateTable(ctx context.Context, view *store.View, t *schema.Table) (*Result, error) {
-	nextID, err := view.NextID(ctx, t)
+	nextID, err := view.Reader().NextID(ctx, t)
 	if err != nil {
 		return nil, err
 	}

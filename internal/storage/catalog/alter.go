@@ -140,11 +140,11 @@ func (a *alteration) replaceEmpty(ctx context.Context) (bool, error) {
 	if old.Space() != home || a.old.Partitioned() || old.Seq() != a.future.Keys(a.next).Seq() {
 		return false, nil
 	}
-	if rows, err := a.base.view.Count(ctx, a.old); err != nil || rows > 0 {
+	if rows, err := a.base.view.Reader().Count(ctx, a.old); err != nil || rows > 0 {
 		return false, err
 	}
 	_, err := a.catalog.change(ctx, func(d *draft) error {
-		d.require(errRaced, a.base.view.NoRows(a.old)...)
+		d.require(errRaced, a.base.view.Upkeep().NoRows(a.old)...)
 		for _, was := range old.Bookkeeping() {
 			if !slices.ContainsFunc(a.future.Keys(a.next).Bookkeeping(), func(is keys.Entry) bool { return is.Key == was.Key }) {
 				d.unlink = append(d.unlink, was.Key)

@@ -185,7 +185,7 @@ func randomWrite(t *testing.T, db *core.DB, random *rand.Rand, name string, rows
 			return err
 		}
 		column, _ := table.Column("name")
-		results, err := v.Apply(t.Context(), []store.Op{
+		results, err := v.Writer().Apply(t.Context(), []store.Op{
 			{Kind: store.Insert, Table: table, Row: rowOf(table, "city=new name="+name)},
 			{Kind: store.Insert, Table: table, Row: rowOf(table, "name="+name)},
 			{Kind: store.Delete, Table: table, Key: key},
@@ -254,7 +254,7 @@ func TestARebuildKeepsDeadlines(t *testing.T) {
 		tabletest.Do(t, db, "ZREM", expiry, "3")
 		ok(t, alter(db, "user", func(def *schema.Definition) { def.Options.Layout, def.Options.TTL = schema.JSON, time.Minute }))
 		v := must(db.Catalog().Refresh(t.Context()))
-		left := must(v.TTLs(t.Context(), must(v.Table("user")), tabletest.Rows(t, db, "user")))
+		left := must(v.Reader().TTLs(t.Context(), must(v.Table("user")), tabletest.Rows(t, db, "user")))
 		if len(left) != 2 || left[0] < 50*time.Minute || left[1] != store.Forever {
 			t.Errorf("the rows have %v left", left)
 		}

@@ -38,20 +38,20 @@ func (c *Catalog) newBackfill(ctx context.Context, s *snapshot, t *schema.Table)
 }
 
 func (b *backfill) run(ctx context.Context, wanted indexFilter) error {
-	if err := b.view.FillPending(ctx, b.table); err != nil {
+	if err := b.view.Upkeep().FillPending(ctx, b.table); err != nil {
 		return err
 	}
 	indexes := slices.DeleteFunc(slices.Clone(b.physical.Indexes), func(ix *schema.Index) bool { return !wanted(b.physical, ix) })
 	if len(indexes) == 0 {
 		return nil
 	}
-	if err := b.view.Respell(ctx, b.physical); err != nil {
+	if err := b.view.Upkeep().Respell(ctx, b.physical); err != nil {
 		return err
 	}
 	for _, ix := range indexes {
 		name := buildName(b.physical, ix)
 		save := func(done store.Bookmarks) error { return b.save(ctx, name, done) }
-		if err := b.view.Build(ctx, b.physical, ix, b.built[name], save); err != nil {
+		if err := b.view.Upkeep().Build(ctx, b.physical, ix, b.built[name], save); err != nil {
 			return err
 		}
 	}

@@ -122,7 +122,7 @@ func (c *Catalog) Sweep(ctx context.Context) error {
 		var failures []error
 		for _, t := range v.Tables() {
 			if t.Def.Options.Expires {
-				failures = append(failures, v.Sweep(ctx, t))
+				failures = append(failures, v.Writer().Sweep(ctx, t))
 			}
 		}
 		return errors.Join(failures...)

@@ -79,7 +79,7 @@ func write(ctx context.Context, db *core.DB, table string, ops func(*schema.Tabl
 	return db.Catalog().Do(ctx, func(v *store.View) error {
 		t, err := v.Table(table)
 		if err == nil {
-			_, err = v.Apply(ctx, ops(t)...)
+			_, err = v.Writer().Apply(ctx, ops(t)...)
 		}
 		return err
 	})

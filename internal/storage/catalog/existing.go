@@ -19,7 +19,7 @@ func (a *alteration) checkExistingValues(ctx context.Context) error {
 	if len(columns) == 0 {
 		return nil
 	}
-	found, err := a.future.Occupied(ctx, a.next, columns)
+	found, err := a.future.Upkeep().Occupied(ctx, a.next, columns)
 	if err != nil {
 		return err
 	}

@@ -79,9 +79,9 @@ func (c *Catalog) removeMarked(ctx context.Context, s *snapshot, job *store.Job,
 		if ix.State != schema.Dropping {
 			continue
 		}
-		if err := v.Unbuild(ctx, physical, ix); err != nil {
+		if err := v.Upkeep().Unbuild(ctx, physical, ix); err != nil {
 			return err
 		}
 	}
-	return v.FillPending(ctx, t)
+	return v.Upkeep().FillPending(ctx, t)
 }

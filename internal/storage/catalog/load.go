@@ -117,7 +117,7 @@ func (c *Catalog) begin(ctx context.Context, s *snapshot, target *schema.Table, 
 	if err != nil {
 		return nil, err
 	}
-	l.filler = l.view.NewFiller(l.table)
+	l.filler = l.view.Writer().NewFiller(l.table)
 	return l, nil
 }
 
@@ -158,22 +158,22 @@ func (l *Load) fill(ctx context.Context, rows []schema.Row) error {
 // Flush completes the indexes of the rows that Insert has added. Publish does so too.
 func (l *Load) Flush(ctx context.Context) error { return l.explain(l.filler.Flush(ctx)) }
 
-// Apply is store.View.Scatter on Table, where foreign keys are not checked.
+// Apply is store.Writer.Scatter on Table, where foreign keys are not checked.
 func (l *Load) Apply(ctx context.Context, ops ...store.Op) ([]store.Result, error) {
 	for i := 0; l.future.Custom() && i < len(ops); i++ {
 		if ops[i].Kind == store.Insert {
-			if _, err := l.future.AdmitRow(l.target, ops[i].Row); err != nil {
+			if _, err := l.future.Writer().AdmitRow(l.target, ops[i].Row); err != nil {
 				return nil, &store.OpError{Op: i, Err: err}
 			}
 		}
 	}
-	results, err := l.view.Scatter(ctx, ops...)
+	results, err := l.view.Writer().Scatter(ctx, ops...)
 	return results, l.explain(err)
 }
 
 // SetNextID makes the table's next AUTO_INCREMENT value at least next.
 func (l *Load) SetNextID(ctx context.Context, next uint64) error {
-	return l.explain(l.view.RaiseNextID(ctx, l.table, next))
+	return l.explain(l.view.Writer().RaiseNextID(ctx, l.table, next))
 }
 
 func (l *Load) explain(err error) error {

@@ -51,7 +51,7 @@ func (a *alteration) prepareAndSwitch(ctx context.Context, token string) (*snaps
 	if err := a.checkAddedReferences(ctx, s); err != nil {
 		return nil, err
 	}
-	if err := b.view.RaiseNextID(ctx, started, a.options.NextID); err != nil {
+	if err := b.view.Writer().RaiseNextID(ctx, started, a.options.NextID); err != nil {
 		return nil, err
 	}
 	return a.catalog.change(ctx, func(d *draft) error {

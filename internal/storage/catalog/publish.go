@@ -87,7 +87,7 @@ func (l *Load) checkVacant(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return v.CheckVacant(ctx, l.table, l.target, e.Table)
+		return v.Upkeep().CheckVacant(ctx, l.table, l.target, e.Table)
 	})
 }
 

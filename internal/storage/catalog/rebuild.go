@@ -59,7 +59,7 @@ func (l *Load) copyRows(ctx context.Context) error {
 	}
 	old, convert := e.Table, converter(e.Table, l.table)
 	if old.Auto() >= 0 {
-		next, err := s.view.NextID(ctx, old)
+		next, err := s.view.Reader().NextID(ctx, old)
 		if err == nil {
 			err = l.SetNextID(ctx, next)
 		}
@@ -75,7 +75,7 @@ func (l *Load) copyRows(ctx context.Context) error {
 				ops[i].TTL = ttls[i]
 			}
 		}
-		if err := s.view.CheckDescribed(ctx, old, rows); err != nil {
+		if err := s.view.Upkeep().CheckDescribed(ctx, old, rows); err != nil {
 			return err
 		}
 		_, err := l.Apply(ctx, ops...)

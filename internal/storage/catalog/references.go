@@ -52,7 +52,7 @@ func checkReferences(ctx context.Context, references []*schema.Reference, find f
 		child := references[0].Child
 		others := slices.DeleteFunc(slices.Clone(references), func(r *schema.Reference) bool { return r.Child == child })
 		at := find(child)
-		for rows, err := range at.view.Walk(ctx, at.table) {
+		for rows, err := range at.view.Reader().Walk(ctx, at.table) {
 			for i := 0; err == nil && i < len(references); i++ {
 				if references[i].Child == child {
 					err = checkRows(ctx, references[i], rows, find)
@@ -90,7 +90,7 @@ func checkRows(ctx context.Context, r *schema.Reference, rows []schema.Row, find
 	if r.Target.Kind == schema.Primary {
 		target = at.table.Primary
 	}
-	parents, err := at.view.Get(ctx, at.table, target, tuples)
+	parents, err := at.view.Reader().Get(ctx, at.table, target, tuples)
 	for i := 0; err == nil && i < len(parents); i++ {
 		if parents[i] == nil {
 			err = recheck(ctx, r, children[i], find(r.Child))
@@ -101,7 +101,7 @@ func checkRows(ctx context.Context, r *schema.Reference, rows []schema.Row, find
 
 // recheck reports an orphan, unless the child has gone or changed along with its parent.
 func recheck(ctx context.Context, r *schema.Reference, child schema.Row, at place) error {
-	now, err := at.view.Get(ctx, at.table, at.table.Primary, []schema.Row{at.table.KeyOf(child)})
+	now, err := at.view.Reader().Get(ctx, at.table, at.table.Primary, []schema.Row{at.table.KeyOf(child)})
 	if err == nil && now[0] != nil && slices.Equal(r.Lookup(now[0]), r.Lookup(child)) {
 		return store.OrphanError(r, child)
 	}

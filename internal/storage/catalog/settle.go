@@ -119,7 +119,7 @@ func (c *Catalog) purge(ctx context.Context, s *snapshot, stored string) error {
 		v.WriteAfter(*e.Steps)
 	}
 	for _, t := range e.Remains {
-		err := v.Purge(ctx, t)
+		err := v.Upkeep().Purge(ctx, t)
 		if errors.Is(err, store.ErrLost) {
 			return c.revert(ctx, s, stored)
 		} else if err != nil {
@@ -128,7 +128,7 @@ func (c *Catalog) purge(ctx context.Context, s *snapshot, stored string) error {
 	}
 	return c.endPhase(ctx, s, stored, func(d *draft, now *entry) {
 		for _, t := range e.Remains {
-			d.require(errRaced, v.Purged(t)...)
+			d.require(errRaced, v.Upkeep().Purged(t)...)
 			if now.Table == nil {
 				// A process that died may have left its lease.
 				d.unlink = append(d.unlink, v.Keys(t).Lease())
@@ -167,25 +167,25 @@ func (c *Catalog) moveIn(ctx context.Context, s *snapshot, stored string) error 
 	if err != nil {
 		return err
 	}
-	if err := v.MoveCounter(ctx, e.Source, e.Table); err != nil {
+	if err := v.Writer().MoveCounter(ctx, e.Source, e.Table); err != nil {
 		return err
 	}
 	if err := moveRows(ctx, v, e.Source, e.Table); err != nil {
 		return err
 	}
-	if err := v.Sweep(ctx, e.Source); err != nil {
+	if err := v.Writer().Sweep(ctx, e.Source); err != nil {
 		return err
 	}
 	return c.endPhase(ctx, s, stored, func(d *draft, now *entry) {
-		d.require(errRaced, v.NoRows(e.Source)...)
+		d.require(errRaced, v.Upkeep().NoRows(e.Source)...)
 		d.require(errRaced, store.Fact{Key: v.Keys(e.Source).Seq()})
-		d.unlink = append(d.unlink, v.WholeKeys(e.Source)...)
+		d.unlink = append(d.unlink, v.Upkeep().WholeKeys(e.Source)...)
 		now.Source = nil
 	})
 }
 
 func moveRows(ctx context.Context, v *store.View, source, target *schema.Table) error {
-	mover, err := v.NewMover(ctx, source, target)
+	mover, err := v.Writer().NewMover(ctx, source, target)
 	for moved := false; err == nil && !moved; {
 		moved = true
 		err = inBatches(ctx, v, source, func(rows []schema.Row, ttls []time.Duration) error {
@@ -200,7 +200,7 @@ func moveRows(ctx context.Context, v *store.View, source, target *schema.Table) 
 					store.Op{Kind: store.Delete, Table: source, Key: key},
 					store.Op{Kind: store.Insert, Table: target, Row: row, TTL: ttls[i]})
 			}
-			_, err := v.Apply(ctx, ops...)
+			_, err := v.Writer().Apply(ctx, ops...)
 			if errors.Is(err, fault.ErrConflict) && !store.Retryable(err) {
 				// Another process has moved some of these rows.
 				moved, err = false, nil
@@ -213,12 +213,12 @@ func moveRows(ctx context.Context, v *store.View, source, target *schema.Table) 
 
 // inBatches passes a table's live rows to write in small batches, with the time that each has left.
 func inBatches(ctx context.Context, v *store.View, t *schema.Table, write func([]schema.Row, []time.Duration) error) error {
-	most, room := v.Step(t, len(t.Indexes))
-	for page, err := range v.Walk(ctx, t) {
+	most, room := v.Upkeep().Step(t, len(t.Indexes))
+	for page, err := range v.Reader().Walk(ctx, t) {
 		if err != nil {
 			return err
 		}
-		left, err := v.TTLs(ctx, t, page)
+		left, err := v.Reader().TTLs(ctx, t, page)
 		var rows []schema.Row
 		var ttls []time.Duration
 		for i, size := 0, 0; err == nil && i < len(page); i++ {

@@ -80,7 +80,7 @@ func (c *Catalog) raiseNextID(ctx context.Context, name string, next uint64) err
 		if err != nil {
 			return err
 		}
-		return v.RaiseNextID(ctx, t, next)
+		return v.Writer().RaiseNextID(ctx, t, next)
 	})
 }
 

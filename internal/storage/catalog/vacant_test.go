@@ -57,7 +57,7 @@ func TestAReplacementTellsOldRowsFromOtherKeys(t *testing.T) {
 			return db.Catalog().Publish(ctx, l)
 		}
 		// The second row's own key, and its unique one.
-		for _, e := range v.Keys(old).Entries(must(v.AdmitRow(old, rowOf(old, "id=2 name=b"))))[:2] {
+		for _, e := range v.Keys(old).Entries(must(v.Writer().AdmitRow(old, rowOf(old, "id=2 name=b"))))[:2] {
 			remove := setKey(t, db, e.Key)
 			before := withoutVersion(t, db)
 			fails(t, replace(), fault.ErrDuplicate, e.Key+`" exists`)

@@ -74,7 +74,7 @@ func (c *Catalog) pad(ctx context.Context, s *snapshot, job *store.Job, e entry)
 	}
 	for _, name := range e.Unpadded {
 		if column := e.Table.Position(name); column >= 0 {
-			if err := v.Pad(ctx, e.Table, column); err != nil {
+			if err := v.Upkeep().Pad(ctx, e.Table, column); err != nil {
 				return err
 			}
 		}

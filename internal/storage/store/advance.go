@@ -34,7 +34,7 @@ type Mark struct {
 
 // Advance is Apply for followed tables: the operations, of which there is at
 // least one, and the new position take effect together or not at all.
-func (v *View) Advance(ctx context.Context, m Mark, ops []Op) error {
+func (v Writer) Advance(ctx context.Context, m Mark, ops []Op) error {
 	ops = append(ops, Op{Kind: advance, Table: ops[0].Table})
 	for i := range ops {
 		ops[i].mark = &m
@@ -51,7 +51,7 @@ type Prepared struct {
 
 // Prepare does the work of Advance that needs no server, so that it can overlap the
 // write before. It returns nil if there is an obstacle, which Advance then names.
-func (v *View) Prepare(ops []Op) *Prepared {
+func (v Writer) Prepare(ops []Op) *Prepared {
 	b, mark := v.newBatch(len(ops)+1), &Mark{}
 	for i := range ops {
 		if ops[i].mark = mark; b.add(i, &ops[i]) != nil || b.size > MaxBatchBytes {
@@ -65,7 +65,7 @@ func (v *View) Prepare(ops []Op) *Prepared {
 }
 
 // Advance sends the operations, once, and reports whether they are known to have taken
-// effect. If not, View.Advance with the same mark says why, and cannot apply them twice.
+// effect. If not, Writer.Advance with the same mark says why, and cannot apply them twice.
 func (p *Prepared) Advance(ctx context.Context, m Mark) bool {
 	err := p.batch.add(p.batch.ops, &Op{Kind: advance, Table: p.table, mark: &m})
 	if err == nil {

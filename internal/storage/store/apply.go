@@ -22,7 +22,7 @@ const (
 
 // Apply runs the operations in order, in one round trip. They take effect all
 // together or not at all, and so must lie in one hash slot. The failure of one is an *OpError.
-func (v *View) Apply(ctx context.Context, ops ...Op) ([]Result, error) {
+func (v Writer) Apply(ctx context.Context, ops ...Op) ([]Result, error) {
 	if !v.scattered {
 		return v.applyChecked(ctx, ops)
 	}

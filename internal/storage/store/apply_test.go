@@ -153,7 +153,7 @@ func (f fixture) failsWithListAt(key string, exists bool, name string, ops []sto
 	f.do("RPUSH", key, "x")
 	defer f.do("DEL", key)
 	snapshot := tabletest.Dump(f.t, f.db)
-	_, err := f.view.Apply(f.t.Context(), ops...)
+	_, err := f.view.Writer().Apply(f.t.Context(), ops...)
 	if !errors.Is(err, fault.ErrDamaged) && !errors.Is(err, fault.ErrDuplicate) || !strings.Contains(err.Error(), key) {
 		f.t.Errorf("%s with a list at %s: got %v", name, key, err)
 	}
@@ -177,7 +177,7 @@ func TestAFullServerRefusesGrowthWhole(t *testing.T) {
 			f.refuses(fault.ErrLimit, "out of memory", op)
 		}
 		race(64, func(i int) {
-			if _, err := f.view.Apply(t.Context(), f.insert("NULL", strconv.Itoa(i))); !errors.Is(err, fault.ErrLimit) {
+			if _, err := f.view.Writer().Apply(t.Context(), f.insert("NULL", strconv.Itoa(i))); !errors.Is(err, fault.ErrLimit) {
 				t.Errorf("a racing insert on a full server got %v", err)
 			}
 		})
@@ -196,7 +196,7 @@ func TestRacingWriters(t *testing.T) {
 			if i%2 == 1 {
 				name = strconv.Itoa(i)
 			}
-			results, err := f.view.Apply(t.Context(), f.insert("NULL", name, "0"))
+			results, err := f.view.Writer().Apply(t.Context(), f.insert("NULL", name, "0"))
 			if errs[i] = err; err == nil {
 				ids[i] = results[0].ID.Int64()
 			}
@@ -210,7 +210,7 @@ func TestRacingWriters(t *testing.T) {
 		f.apply(login)
 		ctx, trace := conn.WithTrace(t.Context())
 		counts := make([]int64, 64)
-		race(len(counts), func(i int) { counts[i] = must(f.view.Apply(ctx, login))[0].Row[2].Int64() })
+		race(len(counts), func(i int) { counts[i] = must(f.view.Writer().Apply(ctx, login))[0].Row[2].Int64() })
 		if slices.Sort(counts); len(slices.Compact(counts)) != 64 || counts[63] != 65 || trace.RoundTrips() != 64 {
 			t.Errorf("64 increments took %d round trips and counted %v", trace.RoundTrips(), counts)
 		}
@@ -223,7 +223,7 @@ func TestALostReplyIsNotSentAgain(t *testing.T) {
 	f.apply(f.insert("NULL", "a", "0"))
 	f.apply(f.update(1, add(2, 1)))
 	proxy.CutAfter("4242")
-	if _, err := f.view.Apply(t.Context(), f.update(1, add(2, 4242))); !errors.Is(err, fault.ErrOutcomeUnknown) {
+	if _, err := f.view.Writer().Apply(t.Context(), f.update(1, add(2, 4242))); !errors.Is(err, fault.ErrOutcomeUnknown) {
 		t.Fatalf("got %v, want an unknown outcome", err)
 	}
 	f.has("1 a 4243 NULL")
@@ -237,7 +237,7 @@ func TestTheRowLimit(t *testing.T) {
 	}
 	f.refuses(fault.ErrLimit, "at most 10000 rows", ops...)
 	f.apply(ops[1:]...)
-	if n := must(f.view.Count(t.Context(), f.table)); n != store.MaxRows {
+	if n := must(f.view.Reader().Count(t.Context(), f.table)); n != store.MaxRows {
 		t.Errorf("counted %d rows", n)
 	}
 }
@@ -249,7 +249,7 @@ func TestAnUndoThatTheACLDeniesIsRefusedUpFront(t *testing.T) {
 	tabletest.Do(t, f.db, "ACL", "SETUSER", "limited", "on", ">secret", "~*", "+@all", "-zrem")
 	db := tabletest.Connect(t, strings.Replace(server.URL, "://", "://limited:secret@", 1), f.db.Space().Namespace())
 	limited := fixture{t: t, db: db, view: must(db.Catalog().Refresh(t.Context()))}.on("login")
-	if _, err := limited.view.Apply(t.Context(), limited.insert("NULL", "b")); err == nil || !strings.Contains(err.Error(), "ZREM") {
+	if _, err := limited.view.Writer().Apply(t.Context(), limited.insert("NULL", "b")); err == nil || !strings.Contains(err.Error(), "ZREM") {
 		t.Errorf("got %v, want a refusal that names ZREM", err)
 	}
 	limited.has("1 a NULL NULL")
@@ -297,7 +297,7 @@ func TestWhatOtherProgramsStoredSurvives(t *testing.T) {
 		for _, damage := range []string{``, `[1]`, `{"name":"é`, `{"name"}`, `{"name":[1}`} {
 			stored := f.do("GETSET", "doc:1", damage)
 			f.refuses(fault.ErrDamaged, "doc:1", f.update(1, add(2, 1)))
-			if _, err := f.view.Lookup(t.Context(), f.table, f.table.Primary, schema.Row{value.Int(1)}); !errors.Is(err, fault.ErrDamaged) {
+			if _, err := f.view.Reader().Lookup(t.Context(), f.table, f.table.Primary, schema.Row{value.Int(1)}); !errors.Is(err, fault.ErrDamaged) {
 				t.Errorf("reading %q gives %v", damage, err)
 			}
 			f.do("SET", "doc:1", stored)
@@ -371,19 +371,19 @@ func TestExpiry(t *testing.T) {
 		kept.TTL = store.Forever
 		f.apply(kept, f.insert("NULL", "a", "1"), f.insert("NULL", "b", "2"), f.insert("NULL", "c", "3"), f.insert("NULL", "d", "4"))
 		f.apply(f.update(2, add(2, 1), set(0, "12")))
-		left := must(f.view.TTL(ctx, f.table, schema.Row{value.Int(12)}))
-		if left < 50*time.Minute || left > time.Hour || must(f.view.TTL(ctx, f.table, schema.Row{value.Int(1)})) != store.Forever {
+		left := must(f.view.Reader().TTL(ctx, f.table, schema.Row{value.Int(12)}))
+		if left < 50*time.Minute || left > time.Hour || must(f.view.Reader().TTL(ctx, f.table, schema.Row{value.Int(1)})) != store.Forever {
 			t.Errorf("a moved row has %v left", left)
 		}
 		for _, id := range []string{"12", "3", "4"} {
 			f.do("ZADD", "login:##expiry", "XX", "1", id)
 		}
 		f.has("1 kept NULL NULL; 5 d 4 NULL")
-		if row := must(f.view.Lookup(ctx, f.table, f.table.Indexes[0], schema.Row{value.Text("a")})); row != nil {
+		if row := must(f.view.Reader().Lookup(ctx, f.table, f.table.Indexes[0], schema.Row{value.Text("a")})); row != nil {
 			t.Errorf("found the expired row %v", row)
 		}
 		results := f.apply(f.update(3, add(2, 1)), f.update(5, set(1, "a")), f.insert("4", "b"))
-		if got := fmt.Sprint(results[0].Outcome, must(f.view.Count(ctx, f.table))); got != "0 3" {
+		if got := fmt.Sprint(results[0].Outcome, must(f.view.Reader().Count(ctx, f.table))); got != "0 3" {
 			t.Errorf("outcome and count are %s", got)
 		}
 		f.has("1 kept NULL NULL; 4 b NULL NULL; 5 a 4 NULL")
@@ -393,7 +393,7 @@ func TestExpiry(t *testing.T) {
 			f.apply(op)
 		}
 		time.Sleep(5 * time.Millisecond)
-		ok(t, f.view.Sweep(ctx, f.table))
+		ok(t, f.view.Writer().Sweep(ctx, f.table))
 		if left := tabletest.Dump(t, f.db); len(left) != 3 {
 			t.Errorf("only the catalog and the counter should be left: %v", left)
 		}

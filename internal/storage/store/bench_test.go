@@ -34,14 +34,14 @@ func BenchmarkWrite(b *testing.B) {
 			for n := range rows {
 				inserts = append(inserts, f.insert("NULL", strconv.Itoa(n), "0"))
 			}
-			must(f.view.Apply(b.Context(), inserts...))
+			must(f.view.Writer().Apply(b.Context(), inserts...))
 			var next atomic.Int64
 			before := cpuTime(server.Do(b, "INFO", "cpu"))
 			b.SetParallelism(callers)
 			b.ResetTimer()
 			b.RunParallel(func(pb *testing.PB) {
 				for pb.Next() {
-					must(f.view.Apply(b.Context(), op(f, int(next.Add(1)))))
+					must(f.view.Writer().Apply(b.Context(), op(f, int(next.Add(1)))))
 				}
 			})
 			used := cpuTime(server.Do(b, "INFO", "cpu")) - before

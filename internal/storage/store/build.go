@@ -24,7 +24,7 @@ const (
 
 // Build adds every row after from to an index that writers already keep, and now and
 // then passes its place to save, unless that is nil. It may be run again, and beside another run.
-func (v *View) Build(ctx context.Context, t *schema.Table, ix *schema.Index, from Bookmarks, save func(Bookmarks) error) error {
+func (v Upkeep) Build(ctx context.Context, t *schema.Table, ix *schema.Index, from Bookmarks, save func(Bookmarks) error) error {
 	own, err := v.bound(t)
 	if err != nil {
 		return err

@@ -16,7 +16,7 @@ const cacheAge = time.Minute
 // Cached is Lookup through the connection's client-side cache, where there is one.
 // It serves the hash and json layouts, whose rows are one key each, unless rows expire.
 // The basis is empty if the answer did not come that way.
-func (v *View) Cached(ctx context.Context, t *schema.Table, ix *schema.Index, tuple schema.Row) (schema.Row, conn.Basis, error) {
+func (v Reader) Cached(ctx context.Context, t *schema.Table, ix *schema.Index, tuple schema.Row) (schema.Row, conn.Basis, error) {
 	if own, err := v.bound(t); err == nil && v.conn.Caching() && own.plain() && t.Layout != schema.Columns {
 		key, err := ExactKey(t, ix, tuple)
 		if key == nil {

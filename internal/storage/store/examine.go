@@ -56,7 +56,7 @@ func (s *Specimen) Knows(columns []int) bool {
 
 // RowReads returns the reads that Examine needs for the row with probe's key. In
 // a link table, a NULL copy number stands for any copy.
-func (v *View) RowReads(t *schema.Table, probe schema.Row) []Command {
+func (v Upkeep) RowReads(t *schema.Table, probe schema.Row) []Command {
 	own := v.tables[t]
 	k := own.keys
 	rows := k.Index(t.Primary, nil)
@@ -78,7 +78,7 @@ func (v *View) RowReads(t *schema.Table, probe schema.Row) []Command {
 }
 
 // RowKey names the key that holds a row, with * for the column in the columns layout.
-func (v *View) RowKey(t *schema.Table, probe schema.Row) string {
+func (v Upkeep) RowKey(t *schema.Table, probe schema.Row) string {
 	k := v.Keys(t)
 	if t.Layout == schema.Link {
 		return k.Index(t.Primary, nil)
@@ -87,8 +87,8 @@ func (v *View) RowKey(t *schema.Table, probe schema.Row) string {
 }
 
 // Examine judges the readings of RowReads.
-func (v *View) Examine(t *schema.Table, probe schema.Row, seen []Reading) *Specimen {
-	e := &examiner{view: v, table: v.tables[t], probe: probe}
+func (v Upkeep) Examine(t *schema.Table, probe schema.Row, seen []Reading) *Specimen {
+	e := &examiner{view: v.View, table: v.tables[t], probe: probe}
 	e.cells = make([]Cell, len(t.Columns))
 	var exists bool
 	switch t.Layout {
@@ -124,7 +124,7 @@ func (e *examiner) key(column int) string {
 			return cell.Pattern.Key(e.probe)
 		}
 	}
-	return e.view.RowKey(e.table.Table, e.probe)
+	return e.view.Upkeep().RowKey(e.table.Table, e.probe)
 }
 
 func (e *examiner) flaw(kind FlawKind, column int, format string, args ...any) {

@@ -34,9 +34,9 @@ func TestTheExpressLaneAnswersWithPackedRows(t *testing.T) {
 				t.Errorf("got %q, want %q", got, want)
 			}
 		}
-		must(f.view.Lookup(ctx, f.table, f.table.Indexes[0], schema.Row{value.Text("ada")}))
+		must(f.view.Reader().Lookup(ctx, f.table, f.table.Indexes[0], schema.Row{value.Text("ada")}))
 		again("\x02\x01\x03\x01\xff1Ada1")
-		must(f.view.Apply(ctx, f.updateNamed("ADA", add(2, 5), set(3, "2021-01-01"))))
+		must(f.view.Writer().Apply(ctx, f.updateNamed("ADA", add(2, 5), set(3, "2021-01-01"))))
 		again("\x04\x01\x03\x02\x131Ada112021-01-01 00:00:00")
 		f.answers("11", "ZSCORE", "login:#login_times", "1")
 	})
@@ -51,7 +51,7 @@ func TestRowsOfAnyLengthComeBack(t *testing.T) {
 		for _, size := range []int{0, 1, 128, 254, 255, 256} {
 			note := strings.Repeat("\xff", size)
 			written := f.apply(f.updateNamed("a", store.Assignment{Column: 4, Value: value.Bytes(note)}))[0].Row
-			read := must(f.view.Lookup(t.Context(), f.table, f.table.Indexes[0], schema.Row{value.Text("a")}))
+			read := must(f.view.Reader().Lookup(t.Context(), f.table, f.table.Indexes[0], schema.Row{value.Text("a")}))
 			if want := "1 a NULL NULL " + note; spell(written) != want || spell(read) != want {
 				t.Errorf("%d bytes came back as %q and %q", size, spell(written), spell(read))
 			}
@@ -70,7 +70,7 @@ func TestJoinedUpdatesSucceedAndFailApart(t *testing.T) {
 	race(callers, func(caller int) {
 		for n := caller * rounds; n < (caller+1)*rounds; n++ {
 			login := func(name string) (store.Result, error) {
-				results, err := f.view.Apply(t.Context(), f.updateNamed(name, add(2, 1), set(3, fmt.Sprintf("2021-01-01 00:00:%02d", n%60))))
+				results, err := f.view.Writer().Apply(t.Context(), f.updateNamed(name, add(2, 1), set(3, fmt.Sprintf("2021-01-01 00:00:%02d", n%60))))
 				return append(results, store.Result{})[0], err
 			}
 			if hot, err := login("hot"); err == nil {

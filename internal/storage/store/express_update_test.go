@@ -34,7 +34,7 @@ func followed(t *testing.T, url string, rows int) fixture {
 
 func (f fixture) advance(from int, ops ...store.Op) error {
 	m := store.Mark{Key: f.db.Space().Prefix() + "follower", Holder: "me", From: strconv.Itoa(from), To: strconv.Itoa(from + 1), Exact: true}
-	return f.view.Advance(f.t.Context(), m, ops)
+	return f.view.Writer().Advance(f.t.Context(), m, ops)
 }
 
 func TestAFollowersUpdatesEndAsOrdinaryOnesDo(t *testing.T) {

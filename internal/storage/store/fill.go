@@ -29,8 +29,8 @@ type Filler struct {
 }
 
 // NewFiller returns a Filler for one of the view's tables.
-func (v *View) NewFiller(t *schema.Table) *Filler {
-	return &Filler{view: v, table: v.tables[t], flying: map[string]struct{}{}}
+func (v Writer) NewFiller(t *schema.Table) *Filler {
+	return &Filler{view: v.View, table: v.tables[t], flying: map[string]struct{}{}}
 }
 
 // watchedKeys is how many keys a transaction should watch, since WATCH takes time by their square.
@@ -62,7 +62,7 @@ func (f *Filler) Insert(ctx context.Context, rows []schema.Row) error {
 	for i, row := range rows {
 		ops[i] = Op{Kind: Insert, Table: f.table.Table, Row: row}
 	}
-	_, err := f.view.Scatter(ctx, ops...)
+	_, err := f.view.Writer().Scatter(ctx, ops...)
 	return err
 }
 

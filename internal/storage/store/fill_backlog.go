@@ -126,7 +126,7 @@ func (f *Filler) sendBacklog(ctx context.Context, b *backlog) (err error) {
 			// The script adds the same entries, or names what is in the way.
 			f.turn.Lock()
 			defer f.turn.Unlock()
-			return f.view.Build(ctx, f.table.Table, b.index, nil, nil)
+			return f.view.Upkeep().Build(ctx, f.table.Table, b.index, nil, nil)
 		}
 	}
 	return nil

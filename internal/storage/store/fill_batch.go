@@ -66,7 +66,7 @@ func newPlainBatch(v *View, t *table, rows int) *plainBatch {
 // add reports false for a row that is refused, or that needs an id.
 func (p *plainBatch) add(given schema.Row) bool {
 	t := p.Table
-	row, err := p.view.AdmitRow(t, given)
+	row, err := p.view.Writer().AdmitRow(t, given)
 	if err != nil || CheckScores(t, row) != nil || checkSize(t, row) != nil {
 		return false
 	}

@@ -64,18 +64,18 @@ type Inspection struct {
 
 // Look runs the reads of each inspection, in calls of bounded work, provided that
 // t's definition is current.
-func (v *View) Look(ctx context.Context, t *schema.Table, all []*Inspection) error {
+func (v Upkeep) Look(ctx context.Context, t *schema.Table, all []*Inspection) error {
 	_, err := v.inspect(ctx, t, lookScript, all, math.MaxInt)
 	return err
 }
 
 // LookLeading is Look that stops once it has read a few megabytes. It returns how many inspections it has made.
-func (v *View) LookLeading(ctx context.Context, t *schema.Table, all []*Inspection) (int, error) {
+func (v Upkeep) LookLeading(ctx context.Context, t *schema.Table, all []*Inspection) (int, error) {
 	return v.inspect(ctx, t, lookScript, all, fetchBytes)
 }
 
 // Mend writes the Fix of each inspection whose reads still give what was Seen.
-func (v *View) Mend(ctx context.Context, t *schema.Table, all []*Inspection) error {
+func (v Upkeep) Mend(ctx context.Context, t *schema.Table, all []*Inspection) error {
 	if own := v.tables[t]; own != nil && own.Frozen && len(all) > 0 {
 		return own.busy()
 	}
@@ -189,7 +189,7 @@ func (in *Inspection) take(result *rueidis.RedisMessage) {
 type Entry keys.Entry
 
 // Entries returns the entries that a row should have in an index.
-func (v *View) Entries(t *schema.Table, ix *schema.Index, row schema.Row) []Entry {
+func (v Upkeep) Entries(t *schema.Table, ix *schema.Index, row schema.Row) []Entry {
 	var out []Entry
 	for _, e := range v.Keys(t).IndexEntries(ix, row) {
 		switch ix.Kind {

@@ -111,7 +111,7 @@ func add(column int, n int64) store.Assignment {
 
 func (f fixture) apply(ops ...store.Op) []store.Result {
 	f.t.Helper()
-	results, err := f.view.Apply(context.Background(), ops...)
+	results, err := f.view.Writer().Apply(context.Background(), ops...)
 	ok(f.t, err)
 	return results
 }
@@ -120,7 +120,7 @@ func (f fixture) apply(ops ...store.Op) []store.Result {
 func (f fixture) refuses(kind error, words string, ops ...store.Op) {
 	f.t.Helper()
 	before := tabletest.Dump(f.t, f.db)
-	_, err := f.view.Apply(context.Background(), ops...)
+	_, err := f.view.Writer().Apply(context.Background(), ops...)
 	if !errors.Is(err, kind) || !strings.Contains(err.Error(), words) || strings.Contains(err.Error(), "\n") {
 		f.t.Fatalf("got %v, want one line that is %v and says %q", err, kind, words)
 	}

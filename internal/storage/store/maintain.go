@@ -11,7 +11,7 @@ import (
 )
 
 // Sweep removes a table's expired rows and their index entries.
-func (v *View) Sweep(ctx context.Context, t *schema.Table) error {
+func (v Writer) Sweep(ctx context.Context, t *schema.Table) error {
 	own, err := v.bound(t)
 	if err == nil && own.parts != nil && t.Def.Options.Expires {
 		return own.eachPart(ctx, func(ctx context.Context, part *table) error { return v.Sweep(ctx, part.Table) })
@@ -31,7 +31,7 @@ func (v *View) Sweep(ctx context.Context, t *schema.Table) error {
 
 // TTLs returns how long each row has left by the server's clock: Forever for one
 // with no deadline, and zero for one that has expired. Rows need only their key columns.
-func (v *View) TTLs(ctx context.Context, t *schema.Table, rows []schema.Row) ([]time.Duration, error) {
+func (v Reader) TTLs(ctx context.Context, t *schema.Table, rows []schema.Row) ([]time.Duration, error) {
 	own, err := v.bound(t)
 	left := slices.Repeat([]time.Duration{Forever}, len(rows))
 	if err != nil || len(rows) == 0 || !t.Def.Options.Expires {
@@ -59,7 +59,7 @@ func (v *View) TTLs(ctx context.Context, t *schema.Table, rows []schema.Row) ([]
 
 // TTL returns how long the row with a primary key has left, or Forever. It fails
 // with fault.ErrNotFound if there is no such row.
-func (v *View) TTL(ctx context.Context, t *schema.Table, key schema.Row) (time.Duration, error) {
+func (v Reader) TTL(ctx context.Context, t *schema.Table, key schema.Row) (time.Duration, error) {
 	rows, err := v.Get(ctx, t, t.Primary, []schema.Row{key})
 	if err != nil {
 		return 0, err
@@ -90,7 +90,7 @@ func (v *View) unlink(ctx context.Context, t *table, names ...string) error {
 
 // FillPending gives every row the values of the table's pending columns, which new rows get by
 // themselves. It may be run again, and beside another run.
-func (v *View) FillPending(ctx context.Context, t *schema.Table) error {
+func (v Upkeep) FillPending(ctx context.Context, t *schema.Table) error {
 	own, err := v.bound(t)
 	if err != nil || len(t.Pending) == len(t.KeptPending) {
 		return err
@@ -100,7 +100,7 @@ func (v *View) FillPending(ctx context.Context, t *schema.Table) error {
 
 // Pad spells a column's stored values with all the digits of its scale, after that
 // has grown. It may be run again, and beside another run.
-func (v *View) Pad(ctx context.Context, t *schema.Table, column int) error {
+func (v Upkeep) Pad(ctx context.Context, t *schema.Table, column int) error {
 	own, err := v.bound(t)
 	if err != nil {
 		return err
@@ -109,7 +109,7 @@ func (v *View) Pad(ctx context.Context, t *schema.Table, column int) error {
 }
 
 // Unbuild removes the entries of an index that is Dropping.
-func (v *View) Unbuild(ctx context.Context, t *schema.Table, ix *schema.Index) error {
+func (v Upkeep) Unbuild(ctx context.Context, t *schema.Table, ix *schema.Index) error {
 	own, err := v.bound(t)
 	switch {
 	case err != nil:
@@ -122,7 +122,7 @@ func (v *View) Unbuild(ctx context.Context, t *schema.Table, ix *schema.Index) e
 
 // Purge removes all keys of a table that nobody writes to any more. It finds them
 // through the rows, so it touches no other key. It may be run again, and beside another run.
-func (v *View) Purge(ctx context.Context, t *schema.Table) error {
+func (v Upkeep) Purge(ctx context.Context, t *schema.Table) error {
 	own, err := v.bound(t)
 	if err != nil {
 		return err
@@ -151,7 +151,7 @@ func (t *table) wholeKeys() []string {
 }
 
 // NoRows returns the facts that hold if a table has no rows.
-func (v *View) NoRows(t *schema.Table) []Fact {
+func (v Upkeep) NoRows(t *schema.Table) []Fact {
 	var facts []Fact
 	for _, part := range v.Parts(t) {
 		facts = append(facts, Fact{Key: v.Keys(part).Index(part.Primary, nil)})
@@ -160,7 +160,7 @@ func (v *View) NoRows(t *schema.Table) []Fact {
 }
 
 // WholeKeys returns the keys of a table and its partitions that belong to no one row, but for ##rows.
-func (v *View) WholeKeys(t *schema.Table) []string {
+func (v Upkeep) WholeKeys(t *schema.Table) []string {
 	own := v.tables[t]
 	whole := own.wholeKeys()
 	for _, part := range own.parts {
@@ -170,7 +170,7 @@ func (v *View) WholeKeys(t *schema.Table) []string {
 }
 
 // Purged returns the facts that hold once a table's purge is complete.
-func (v *View) Purged(t *schema.Table) []Fact {
+func (v Upkeep) Purged(t *schema.Table) []Fact {
 	facts := v.NoRows(t)
 	for _, key := range v.WholeKeys(t) {
 		facts = append(facts, Fact{Key: key})
@@ -179,7 +179,7 @@ func (v *View) Purged(t *schema.Table) []Fact {
 }
 
 // NextID returns the AUTO_INCREMENT value that the next insert would get.
-func (v *View) NextID(ctx context.Context, t *schema.Table) (uint64, error) {
+func (v Reader) NextID(ctx context.Context, t *schema.Table) (uint64, error) {
 	own, err := v.bound(t)
 	if err != nil || t.Auto() < 0 {
 		return 1, err
@@ -196,8 +196,8 @@ func (v *View) NextID(ctx context.Context, t *schema.Table) (uint64, error) {
 }
 
 // MoveCounter raises the id counter of target to that of source, and removes the latter, in one step.
-func (v *View) MoveCounter(ctx context.Context, source, target *schema.Table) error {
-	next, err := v.NextID(ctx, source)
+func (v Writer) MoveCounter(ctx context.Context, source, target *schema.Table) error {
+	next, err := v.Reader().NextID(ctx, source)
 	if err != nil || source.Auto() < 0 {
 		return err
 	}
@@ -211,7 +211,7 @@ func (v *View) MoveCounter(ctx context.Context, source, target *schema.Table) er
 }
 
 // RaiseNextID makes the next AUTO_INCREMENT value at least next.
-func (v *View) RaiseNextID(ctx context.Context, t *schema.Table, next uint64) error {
+func (v Writer) RaiseNextID(ctx context.Context, t *schema.Table, next uint64) error {
 	own, err := v.bound(t)
 	if err != nil || t.Auto() < 0 || next <= 1 {
 		return err

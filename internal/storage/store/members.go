@@ -19,7 +19,7 @@ const pageRows = 1000
 // tuple: none for a row that has been deleted or has expired since, and several for a
 // repeated pair in a link table's set. A row may have changed since, too. One that is
 // still listed, and whose key has gone, is fault.ErrDamaged.
-func (v *View) Resolve(ctx context.Context, t *schema.Table, ix *schema.Index, tuple schema.Row, members []string) ([][]schema.Row, error) {
+func (v Reader) Resolve(ctx context.Context, t *schema.Table, ix *schema.Index, tuple schema.Row, members []string) ([][]schema.Row, error) {
 	return inFull(members, func(rest []string) ([][]schema.Row, error) {
 		return v.resolveLeading(ctx, t, ix, tuple, rest)
 	})
@@ -47,7 +47,7 @@ func (v *View) resolveLeading(
 // LoadLeading is Resolve for members that keys.Table.Locate has read from the indexes via.
 // It reads as many leading ones as have a few megabytes of rows, and at least one. The
 // rows may be taken from the arena.
-func (v *View) LoadLeading(
+func (v Reader) LoadLeading(
 	ctx context.Context, arena *schema.Arena, t *schema.Table, located []schema.Row, via []*schema.Index,
 ) ([][]schema.Row, error) {
 	own, err := v.bound(t)
@@ -150,7 +150,7 @@ func (v *View) membersWith(ctx context.Context, t *table, ix *schema.Index, pref
 			}
 			cmds[i] = v.page(key, from, "("+keys.After(prefixes[place]))
 		}
-		replies, err := v.Read(ctx, t.Table, cmds...)
+		replies, err := v.Reader().Read(ctx, t.Table, cmds...)
 		if err != nil {
 			return nil, err
 		}
@@ -170,7 +170,7 @@ func (v *View) membersWith(ctx context.Context, t *table, ix *schema.Index, pref
 // Find returns the rows that an index lists under the same values as like has in
 // the given columns, which must suit Table.Finder. It may stop after MaxRows+1.
 // In a partitioned table they must include the partition columns.
-func (v *View) Find(ctx context.Context, t *schema.Table, columns []int, like schema.Row) ([]schema.Row, error) {
+func (v Reader) Find(ctx context.Context, t *schema.Table, columns []int, like schema.Row) ([]schema.Row, error) {
 	own, err := v.bound(t)
 	if err != nil {
 		return nil, err
@@ -204,7 +204,7 @@ func (v *View) Find(ctx context.Context, t *schema.Table, columns []int, like sc
 // Walk yields all of a table's rows, in batches of a few megabytes at most, one partition
 // after another and each in key order. It is no snapshot,
 // but a row that keeps its key throughout is yielded exactly once.
-func (v *View) Walk(ctx context.Context, t *schema.Table) iter.Seq2[[]schema.Row, error] {
+func (v Reader) Walk(ctx context.Context, t *schema.Table) iter.Seq2[[]schema.Row, error] {
 	return func(yield func([]schema.Row, error) bool) {
 		if _, err := v.bound(t); err != nil {
 			yield(nil, err)
@@ -248,10 +248,10 @@ func (v *View) walkPart(ctx context.Context, t *schema.Table, visit func([]schem
 }
 
 // Count returns the number of rows, in constant time once expired ones are swept.
-func (v *View) Count(ctx context.Context, t *schema.Table) (int64, error) {
+func (v Reader) Count(ctx context.Context, t *schema.Table) (int64, error) {
 	own, err := v.bound(t)
 	if err == nil {
-		err = v.Sweep(ctx, t)
+		err = v.Writer().Sweep(ctx, t)
 	}
 	if err != nil {
 		return 0, err

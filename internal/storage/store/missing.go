@@ -133,11 +133,11 @@ func (v *View) confirmGone(ctx context.Context, suspects []suspect) error {
 	looks := make([]*Inspection, len(suspects))
 	byPart := map[*table][]*Inspection{}
 	for i, s := range suspects {
-		looks[i] = &Inspection{Reads: append(mapped(s.listings, Entry.Read), v.RowReads(s.part.Table, s.probe)...)}
+		looks[i] = &Inspection{Reads: append(mapped(s.listings, Entry.Read), v.Upkeep().RowReads(s.part.Table, s.probe)...)}
 		byPart[s.part] = append(byPart[s.part], looks[i])
 	}
 	for part, own := range byPart {
-		if err := v.Look(conn.FromPrimary(ctx), part.Table, own); err != nil {
+		if err := v.Upkeep().Look(conn.FromPrimary(ctx), part.Table, own); err != nil {
 			return err
 		}
 	}
@@ -174,7 +174,7 @@ type SizeCheck struct {
 }
 
 // SizeCheckFor returns the check that guards reads of an index of a table or partition, if there is one.
-func (v *View) SizeCheckFor(t *schema.Table, ix *schema.Index) (SizeCheck, bool) {
+func (v Reader) SizeCheckFor(t *schema.Table, ix *schema.Index) (SizeCheck, bool) {
 	own := v.tables[t]
 	// A hidden table's indexes are filled and moved apart from its rows.
 	if own == nil || own.Hidden {
@@ -213,7 +213,7 @@ func (c SizeCheck) passes(rows, entries int64) bool {
 }
 
 // ReadChecked is ReadAcross with size checks in the same pipeline.
-func (v *View) ReadChecked(
+func (v Reader) ReadChecked(
 	ctx context.Context, tables []*schema.Table, checks []SizeCheck, cmds ...rueidis.Completed,
 ) ([]rueidis.RedisMessage, error) {
 	asked := len(cmds)
@@ -238,7 +238,7 @@ func (v *View) ReadChecked(
 func (v *View) confirmSizes(ctx context.Context, c SizeCheck) error {
 	rowsKey, indexKey := c.keys()
 	look := &Inspection{Reads: []Command{{"ZCARD", rowsKey}, {"ZCARD", indexKey}}}
-	if err := v.Look(conn.FromPrimary(ctx), c.part.Table, []*Inspection{look}); err != nil {
+	if err := v.Upkeep().Look(conn.FromPrimary(ctx), c.part.Table, []*Inspection{look}); err != nil {
 		return err
 	}
 	rows := value.Text(look.Seen[0].First().Text).Int64()
@@ -255,8 +255,8 @@ func (v *View) readRows(
 	ctx context.Context, t *schema.Table, cmds ...rueidis.Completed,
 ) ([]rueidis.RedisMessage, error) {
 	var checks []SizeCheck
-	if check, ok := v.SizeCheckFor(t, t.Primary); ok {
+	if check, ok := v.Reader().SizeCheckFor(t, t.Primary); ok {
 		checks = append(checks, check)
 	}
-	return v.ReadChecked(ctx, []*schema.Table{t}, checks, cmds...)
+	return v.Reader().ReadChecked(ctx, []*schema.Table{t}, checks, cmds...)
 }

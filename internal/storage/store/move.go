@@ -19,8 +19,8 @@ type Mover struct {
 
 // NewMover renames the indexes that are one key, and returns nil if the rows
 // must move by Apply. Nobody may be reading either table.
-func (v *View) NewMover(ctx context.Context, source, target *schema.Table) (*Mover, error) {
-	m := &Mover{view: v, from: v.tables[source], to: v.tables[target]}
+func (v Writer) NewMover(ctx context.Context, source, target *schema.Table) (*Mover, error) {
+	m := &Mover{view: v.View, from: v.tables[source], to: v.tables[target]}
 	if v.Custom() || !v.spellsAll(m.from) || !v.spellsAll(m.to) ||
 		slices.ContainsFunc(source.Indexes, func(ix *schema.Index) bool { return ix.Kind == schema.Bitmap }) {
 		return nil, nil //nolint:nilnil // see above

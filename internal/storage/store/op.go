@@ -76,7 +76,7 @@ type Op struct {
 	// Unchecked skips foreign keys and their actions.
 	Unchecked bool
 
-	// mark is set on the operations of View.Advance.
+	// mark is set on the operations of Writer.Advance.
 	mark *Mark
 }
 

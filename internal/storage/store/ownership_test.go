@@ -75,7 +75,7 @@ func TestNoWriteChangesAKeyThatIsNoRow(t *testing.T) {
 		}
 		if f.table.Def.Options.Expires {
 			f.do("ZADD", "login:##expiry", "1", "2")
-			ok(t, f.view.Sweep(t.Context(), f.table))
+			ok(t, f.view.Writer().Sweep(t.Context(), f.table))
 		}
 		ok(t, f.db.Catalog().Drop(t.Context(), []string{"login"}, catalog.Options{}))
 		f.answers("1", "EXISTS", f.keysOfRowTwo()[0])
@@ -101,7 +101,7 @@ func TestAWriteThatMeetsALostRowIsRefused(t *testing.T) {
 		for _, op := range ops {
 			f.refuses(fault.ErrDamaged, "verify --repair", op)
 		}
-		_, err := f.view.Lookup(t.Context(), f.table, f.table.Indexes[0], schema.Row{value.Text("b")})
+		_, err := f.view.Reader().Lookup(t.Context(), f.table, f.table.Indexes[0], schema.Row{value.Text("b")})
 		wantLost(t, "a look-up by name", err)
 		wantLost(t, "an index build", f.db.Catalog().Alter(t.Context(), "login", catalog.Options{}, addSortedName))
 
@@ -159,7 +159,7 @@ func TestAFollowerChangesOnlyRows(t *testing.T) {
 		mark := store.Mark{Key: f.db.Space().Prefix() + "##follow:f", Holder: "me", From: "1", To: "2"}
 		before := tabletest.Dump(t, f.db)
 		for _, op := range []store.Op{f.update(1, set(1, "c")), f.update(2, set(1, "c")), f.insert("2", "c")} {
-			err := f.view.Advance(t.Context(), mark, []store.Op{op})
+			err := f.view.Writer().Advance(t.Context(), mark, []store.Op{op})
 			diff := before.Diff(tabletest.Dump(t, f.db))
 			if !errors.Is(err, fault.ErrDamaged) || diff != "" {
 				t.Fatalf("got %v\n%s", err, diff)
@@ -181,9 +181,9 @@ func TestGetRefusesAKeyThatRelkeyCannotHaveWritten(t *testing.T) {
 			t.Skip("the keys of this layout never hold an integer id")
 		}
 		ids := []schema.Row{{value.Int(1)}, {value.Int(2)}}
-		must(f.view.Get(t.Context(), f.table, f.table.Primary, ids[:1]))
-		_, one := f.view.Lookup(t.Context(), f.table, f.table.Primary, ids[1])
-		_, many := f.view.Get(t.Context(), f.table, f.table.Primary, ids)
+		must(f.view.Reader().Get(t.Context(), f.table, f.table.Primary, ids[:1]))
+		_, one := f.view.Reader().Lookup(t.Context(), f.table, f.table.Primary, ids[1])
+		_, many := f.view.Reader().Get(t.Context(), f.table, f.table.Primary, ids)
 		for _, err := range []error{one, many} {
 			if !errors.Is(err, fault.ErrDamaged) || !strings.Contains(err.Error(), "relkey adopt") {
 				t.Errorf("got %v", err)

@@ -121,7 +121,7 @@ func (v *View) target(op *Op) (*table, error) {
 	}
 	var row schema.Row
 	if op.Kind == Insert {
-		if row, err = v.AdmitRow(op.Table, op.Row); err != nil || slices.ContainsFunc(schema.Pick(row, t.partitionKey), value.Value.IsNull) {
+		if row, err = v.Writer().AdmitRow(op.Table, op.Row); err != nil || slices.ContainsFunc(schema.Pick(row, t.partitionKey), value.Value.IsNull) {
 			return nil, err
 		}
 	} else if key, err := ExactKey(op.Table, op.Index(), op.Key); key == nil {
@@ -191,7 +191,7 @@ func (v *View) number(ctx context.Context, ops []Op) ([]Op, []Result, error) {
 	if len(reserve) == 0 {
 		return ops, nil, nil
 	}
-	ids, err := v.Scatter(ctx, reserve...)
+	ids, err := v.Writer().Scatter(ctx, reserve...)
 	if failed, ok := errors.AsType[*OpError](err); ok {
 		return nil, nil, &OpError{places[failed.Op], failed.Err}
 	} else if err != nil {
@@ -240,7 +240,7 @@ func withIDs(results, generated []Result) []Result {
 // Scatter is Apply for operations that may lie in several hash slots. Only those of
 // one slot are atomic. If some are refused, the rows that others have inserted are
 // removed again, which is sound where nobody else writes.
-func (v *View) Scatter(ctx context.Context, ops ...Op) ([]Result, error) {
+func (v Writer) Scatter(ctx context.Context, ops ...Op) ([]Result, error) {
 	if !v.scattered {
 		return v.Apply(ctx, ops...)
 	}
@@ -279,13 +279,13 @@ func (v *View) retract(ctx context.Context, ops []Op, results []Result) error {
 	var deletes []Op
 	for i, result := range results {
 		if op := ops[i]; result.Outcome == Inserted {
-			row, _ := v.AdmitRow(op.Table, op.Row)
+			row, _ := v.Writer().AdmitRow(op.Table, op.Row)
 			deletes = append(deletes, Op{Kind: Delete, Table: op.Table, Key: op.Table.KeyOf(row), Unchecked: true})
 		}
 	}
 	if len(deletes) == 0 {
 		return nil
 	}
-	_, err := v.Scatter(context.WithoutCancel(ctx), deletes...)
+	_, err := v.Writer().Scatter(context.WithoutCancel(ctx), deletes...)
 	return err
 }

@@ -49,8 +49,8 @@ func TestPartitionedTables(t *testing.T) {
 		ctx, c := t.Context(), create(t, tabletest.Open(t, url), customers(), orders(), grouped)
 		o, l := c.on("orders"), c.on("login")
 		ids := make([]int64, 25)
-		race(len(ids), func(i int) { ids[i] = must(c.view.Apply(ctx, c.insert("NULL", "n")))[0].ID.Int64() })
-		if slices.Sort(ids); len(slices.Compact(ids)) != 25 || must(c.view.Count(ctx, c.table)) != 25 || len(tabletest.Rows(t, c.db, "customer")) != 25 {
+		race(len(ids), func(i int) { ids[i] = must(c.view.Writer().Apply(ctx, c.insert("NULL", "n")))[0].ID.Int64() })
+		if slices.Sort(ids); len(slices.Compact(ids)) != 25 || must(c.view.Reader().Count(ctx, c.table)) != 25 || len(tabletest.Rows(t, c.db, "customer")) != 25 {
 			t.Fatalf("the ids are %v", ids)
 		}
 		c.apply(c.insert("40", "a"), o.insert("NULL", "40", "x"), o.insert("NULL", "40", "y"))
@@ -73,14 +73,14 @@ func TestPartitionedTables(t *testing.T) {
 			return err
 		}))
 		o.has("3 1 x; 4 41 z")
-		rows := must(o.view.Get(ctx, o.table, o.table.Indexes[0], []schema.Row{o.row("z", "41")[:2], o.row("z", "1")[:2], o.row("X", "1")[:2]}))
+		rows := must(o.view.Reader().Get(ctx, o.table, o.table.Indexes[0], []schema.Row{o.row("z", "41")[:2], o.row("z", "1")[:2], o.row("X", "1")[:2]}))
 		if got := spell(rows...); got != "4 41 z; ; 3 1 x" {
 			t.Errorf("got %q", got)
 		}
 		c.apply(c.update(2, set(1, "warm")))
 		traced, trace := conn.WithTrace(ctx)
-		must(c.view.Apply(traced, c.update(2, set(1, "b"))))
-		if row := must(c.view.Lookup(traced, c.table, c.table.Primary, schema.Row{value.Int(2)})); spell(row) != "2 b" || trace.RoundTrips() != 2 {
+		must(c.view.Writer().Apply(traced, c.update(2, set(1, "b"))))
+		if row := must(c.view.Reader().Lookup(traced, c.table, c.table.Primary, schema.Row{value.Int(2)})); spell(row) != "2 b" || trace.RoundTrips() != 2 {
 			t.Errorf("a write and a read of %v took %d round trips", row, trace.RoundTrips())
 		}
 		ok(t, c.db.Catalog().Drop(ctx, []string{"customer", "orders", "login"}, catalog.Options{}))
@@ -158,7 +158,7 @@ func TestSchemaChangesReachEveryPartition(t *testing.T) {
 			old := fixture{t: t, db: db, view: must(db.Catalog().Refresh(ctx))}.on("customer")
 			ok(t, db.Catalog().Alter(ctx, "customer", catalog.Options{}, func(def *schema.Definition) error { change(def); return nil }))
 			for id := 1; id <= 12; id++ {
-				if _, err := old.view.Apply(ctx, old.delete(id)); !errors.Is(err, store.ErrStale) {
+				if _, err := old.view.Writer().Apply(ctx, old.delete(id)); !errors.Is(err, store.ErrStale) {
 					t.Fatalf("a client with the old definition got %v", err)
 				}
 			}
@@ -169,7 +169,7 @@ func TestSchemaChangesReachEveryPartition(t *testing.T) {
 		// A process died before it had told one partition.
 		f := fixture{t: t, db: db, view: must(db.Catalog().Refresh(ctx))}.on("customer")
 		tabletest.Do(t, db, "HSET", f.view.Keys(f.table).Parts()[1].Space().Version(), "customer", "older")
-		if len(tabletest.Rows(t, db, "customer")) != 60 || must(f.view.NextID(ctx, f.table)) != 81 {
+		if len(tabletest.Rows(t, db, "customer")) != 60 || must(f.view.Reader().NextID(ctx, f.table)) != 81 {
 			t.Fatal("rows or the counter are lost")
 		}
 	})

@@ -60,7 +60,7 @@ func checkPoint(t *schema.Table, column int, v value.Value) error {
 }
 
 // AdmitRow is Admit for a new row. The columns that count up may be NULL.
-func (v *View) AdmitRow(t *schema.Table, row schema.Row) (schema.Row, error) {
+func (v Writer) AdmitRow(t *schema.Table, row schema.Row) (schema.Row, error) {
 	return v.admitRow(t, row, false)
 }
 

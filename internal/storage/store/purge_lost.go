@@ -29,7 +29,7 @@ func (v *View) purgeRows(ctx context.Context, t *table) error {
 			return err
 		}
 		left := &Inspection{Reads: []Command{{"ZCARD", t.keys.Index(t.Table.Primary, nil)}}}
-		err = v.Look(ctx, t.Table, []*Inspection{left})
+		err = v.Upkeep().Look(ctx, t.Table, []*Inspection{left})
 		if err != nil || left.Seen[0].First().Text == "0" {
 			return err
 		}
@@ -71,7 +71,7 @@ func (v *View) removeLostFrom(ctx context.Context, t *table, key string, seen ke
 		})
 	case schema.Unique:
 		holder := &Inspection{Reads: []Command{{"GET", key}}}
-		err := v.Look(ctx, t.Table, []*Inspection{holder})
+		err := v.Upkeep().Look(ctx, t.Table, []*Inspection{holder})
 		if err != nil || !holder.Seen[0].First().Present {
 			return err
 		}
@@ -90,16 +90,16 @@ func (v *View) removeListed(ctx context.Context, t *table, key string, seen keys
 			continue
 		}
 		entry := Entry{Type: seen.Type(), Key: key, Member: member}
-		listing := v.Entries(t.Table, t.Table.Primary, probe)[0]
+		listing := v.Upkeep().Entries(t.Table, t.Table.Primary, probe)[0]
 		reads := []Command{listing.Read(), entry.Read()}
 		looks = append(looks, &Inspection{Reads: reads, Fix: []Command{entry.Remove()}})
 	}
-	err := v.Look(ctx, t.Table, looks)
+	err := v.Upkeep().Look(ctx, t.Table, looks)
 	if err != nil {
 		return err
 	}
 	unlisted := func(look *Inspection) bool { return !look.Seen[0].First().Present }
-	return v.Mend(ctx, t.Table, slices.DeleteFunc(looks, unlisted))
+	return v.Upkeep().Mend(ctx, t.Table, slices.DeleteFunc(looks, unlisted))
 }
 
 // scan passes each page of a SCAN or SSCAN, on the server that has the table, to visit.
@@ -112,7 +112,7 @@ func (v *View) scan(ctx context.Context, t *table, start Command, glob string, v
 	for cursor := "0"; ; {
 		command := slices.Concat(start, Command{cursor, "MATCH", glob, "COUNT", strconv.Itoa(count)})
 		page := &Inspection{Reads: []Command{command}}
-		err := v.Look(ctx, t.Table, []*Inspection{page})
+		err := v.Upkeep().Look(ctx, t.Table, []*Inspection{page})
 		if err != nil || page.Seen[0].WrongType {
 			return err
 		}

@@ -187,7 +187,7 @@ func (w *world) step(t *rapid.T) {
 			ok(t, failure)
 		}
 	} else {
-		results, err = w.view.Apply(ctx, ops...)
+		results, err = w.view.Writer().Apply(ctx, ops...)
 	}
 	refused := errors.Is(err, fault.ErrDuplicate) || errors.Is(err, fault.ErrConstraint) || errors.Is(err, fault.ErrInvalid)
 	if (err != nil) != (wantErr != nil) || err != nil && !refused {
@@ -210,7 +210,7 @@ func (w *world) lookUpEachRow(t *rapid.T) {
 		for _, row := range w.stored[n] {
 			for _, ix := range table.Indexes {
 				if key := ix.Tuple(row); ix.Kind == schema.Unique && !slices.ContainsFunc(key, value.Value.IsNull) {
-					if got := must(w.view.Lookup(context.Background(), table, ix, key)); !slices.Equal(got, row) {
+					if got := must(w.view.Reader().Lookup(context.Background(), table, ix, key)); !slices.Equal(got, row) {
 						t.Fatalf("index %s of table %s finds %q, want %q", ix.Name, table.Name(), got, row)
 					}
 				}

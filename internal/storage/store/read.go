@@ -23,13 +23,13 @@ var started = time.Now()
 // Read sends commands that read t's keys as one pipeline, with a check of t's
 // revision behind them. Of a partitioned table, read each of its Parts. Other callers
 // may get the same replies, so their slices and bytes must not be changed.
-func (v *View) Read(ctx context.Context, t *schema.Table, cmds ...rueidis.Completed) ([]rueidis.RedisMessage, error) {
+func (v Reader) Read(ctx context.Context, t *schema.Table, cmds ...rueidis.Completed) ([]rueidis.RedisMessage, error) {
 	return v.ReadAcross(ctx, []*schema.Table{t}, cmds...)
 }
 
 // ReadAcross is Read for the keys of several tables or partitions, which may lie in
 // different hash slots. A table may be listed more than once.
-func (v *View) ReadAcross(ctx context.Context, tables []*schema.Table, cmds ...rueidis.Completed) ([]rueidis.RedisMessage, error) {
+func (v Reader) ReadAcross(ctx context.Context, tables []*schema.Table, cmds ...rueidis.Completed) ([]rueidis.RedisMessage, error) {
 	owners := make([]*table, 0, 4)
 	for _, t := range tables {
 		own, err := v.bound(t)
@@ -144,13 +144,13 @@ func (t *table) cellKeys(probe schema.Row) []string {
 // Get reads the row that each tuple identifies in the primary or a unique index,
 // or nil. Each row is read whole at one moment. A row that is listed, and whose key
 // has gone, is fault.ErrDamaged.
-func (v *View) Get(ctx context.Context, t *schema.Table, ix *schema.Index, tuples []schema.Row) ([]schema.Row, error) {
+func (v Reader) Get(ctx context.Context, t *schema.Table, ix *schema.Index, tuples []schema.Row) ([]schema.Row, error) {
 	return inFull(tuples, func(rest []schema.Row) ([]schema.Row, error) { return v.GetLeading(ctx, nil, t, ix, rest) })
 }
 
 // GetLeading is Get for as many leading tuples as have a few megabytes of rows, and at
 // least one. The rows may be taken from an arena.
-func (v *View) GetLeading(
+func (v Reader) GetLeading(
 	ctx context.Context, arena *schema.Arena, t *schema.Table, ix *schema.Index, tuples []schema.Row,
 ) ([]schema.Row, error) {
 	own, err := v.bound(t)
@@ -206,12 +206,12 @@ func (v *View) getExact(
 
 // Lookup is Get for one row. By primary key it is one bare command while the
 // table's revision is within its Lease.
-func (v *View) Lookup(ctx context.Context, t *schema.Table, ix *schema.Index, tuple schema.Row) (schema.Row, error) {
+func (v Reader) Lookup(ctx context.Context, t *schema.Table, ix *schema.Index, tuple schema.Row) (schema.Row, error) {
 	return v.LookupIn(ctx, nil, t, ix, tuple)
 }
 
 // LookupIn is Lookup with a row that may be taken from an arena.
-func (v *View) LookupIn(ctx context.Context, arena *schema.Arena, t *schema.Table, ix *schema.Index, tuple schema.Row) (schema.Row, error) {
+func (v Reader) LookupIn(ctx context.Context, arena *schema.Arena, t *schema.Table, ix *schema.Index, tuple schema.Row) (schema.Row, error) {
 	own := v.tables[t]
 	if own != nil && own.parts != nil {
 		key, err := ExactKey(t, ix, tuple)
@@ -231,7 +231,7 @@ func (v *View) LookupIn(ctx context.Context, arena *schema.Arena, t *schema.Tabl
 			switch row, err := own.decodeRow(arena, reply, probe); {
 			case err != nil:
 			case row == nil:
-				return nil, checkMissing(ctx, v, own, []schema.Row{probe}, []schema.Row{nil}, nil)
+				return nil, checkMissing(ctx, v.View, own, []schema.Row{probe}, []schema.Row{nil}, nil)
 			case !slices.ContainsFunc(row, value.Value.IsNull):
 				return row, nil
 			}

@@ -8,7 +8,7 @@ import (
 
 // Respell rewrites the loosely spelled values of an adopted table that its indexes
 // would misread. They were harmless until their column got one.
-func (v *View) Respell(ctx context.Context, t *schema.Table) error {
+func (v Upkeep) Respell(ctx context.Context, t *schema.Table) error {
 	// Rows reach a group or a partition only by being written anew.
 	if !t.Def.Adopted || t.Layout == schema.Link || t.Def.Partitioning != nil || t.Def.Options.Group != "" {
 		return nil
@@ -29,11 +29,11 @@ func (v *View) respellRows(ctx context.Context, t *schema.Table, rows []schema.R
 	}
 	var fixes []*Inspection
 	for i, look := range looks {
-		if look.Fix = v.Examine(t, rows[i], look.Seen).Respell; look.Fix != nil {
+		if look.Fix = v.Upkeep().Examine(t, rows[i], look.Seen).Respell; look.Fix != nil {
 			fixes = append(fixes, look)
 		}
 	}
-	err = v.Mend(ctx, t, fixes)
+	err = v.Upkeep().Mend(ctx, t, fixes)
 	for i, look := range looks {
 		if look.Fix != nil && !look.Mended {
 			again = append(again, rows[i])

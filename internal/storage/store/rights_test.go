@@ -98,7 +98,7 @@ func TestNoDeniedCommandLeavesAWriteHalfDone(t *testing.T) {
 			continue
 		}
 		user := limited(name)
-		_, err := user.view.Apply(t.Context(),
+		_, err := user.view.Writer().Apply(t.Context(),
 			user.delete(1), user.update(2, add(2, 1), set(1, "c")),
 			user.insert("NULL", "d", "4"), user.insert("NULL", "c"))
 		diff := before.Diff(tabletest.Dump(t, f.db))
@@ -107,7 +107,7 @@ func TestNoDeniedCommandLeavesAWriteHalfDone(t *testing.T) {
 		}
 	}
 	user := limited("geoadd")
-	_, err := user.view.Apply(t.Context(), user.delete(1))
+	_, err := user.view.Writer().Apply(t.Context(), user.delete(1))
 	if err == nil || !strings.Contains(err.Error(), "GEOADD") {
 		t.Errorf("got %v, want a refusal that names GEOADD", err)
 	}

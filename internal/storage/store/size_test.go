@@ -62,11 +62,11 @@ func (f fixture) plant(row schema.Row) {
 	}
 	var entries []*store.Inspection
 	for _, ix := range append([]*schema.Index{f.table.Primary}, f.table.Indexes...) {
-		for _, entry := range f.view.Entries(f.table, ix, row) {
+		for _, entry := range f.view.Upkeep().Entries(f.table, ix, row) {
 			entries = append(entries, &store.Inspection{Fix: []store.Command{entry.Add()}})
 		}
 	}
-	ok(f.t, f.view.Mend(f.t.Context(), f.table, entries))
+	ok(f.t, f.view.Upkeep().Mend(f.t.Context(), f.table, entries))
 }
 
 func TestIndexedTextIsLimited(t *testing.T) {
@@ -210,7 +210,7 @@ func BenchmarkCostliestWrite(b *testing.B) {
 			for b.Loop() {
 				for _, ops := range [][]store.Op{inserts, updates, deletes} {
 					before := cpuTime(server.Do(b, "INFO", "cpu"))
-					_, err := f.view.Apply(b.Context(), ops...)
+					_, err := f.view.Writer().Apply(b.Context(), ops...)
 					if err != nil && (name != "refused" || !errors.Is(err, fault.ErrLimit)) {
 						b.Fatal(err)
 					}

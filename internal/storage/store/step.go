@@ -29,7 +29,7 @@ const (
 
 // Step returns how many rows, and how many bytes of them, keep the server for about a
 // millisecond if each has entries in the given number of indexes changed.
-func (v *View) Step(t *schema.Table, indexes int) (rows, bytes int) {
+func (v Upkeep) Step(t *schema.Table, indexes int) (rows, bytes int) {
 	budget, perRow, rate := stepMicros, rowMicros+indexes*entryMicros, copiedPerMicro
 	if v.conn.Embedded() {
 		budget *= embeddedSteps
@@ -46,7 +46,7 @@ func (v *View) Step(t *schema.Table, indexes int) (rows, bytes int) {
 }
 
 func (b *batch) putStep(t *schema.Table, indexes int) {
-	rows, bytes := b.view.Step(t, indexes)
+	rows, bytes := b.view.Upkeep().Step(t, indexes)
 	b.put(strconv.Itoa(rows), strconv.Itoa(bytes))
 }
 

@@ -12,7 +12,7 @@ import (
 // them before a change of the table would destroy them.
 
 // CheckDescribed refuses rows that hold a field which a copy of their columns would lose.
-func (v *View) CheckDescribed(ctx context.Context, t *schema.Table, rows []schema.Row) error {
+func (v Upkeep) CheckDescribed(ctx context.Context, t *schema.Table, rows []schema.Row) error {
 	read := map[schema.Layout]string{schema.Hash: "HKEYS", schema.JSON: "GET"}[t.Layout]
 	own, err := v.bound(t)
 	if err != nil || read == "" {
@@ -55,7 +55,7 @@ func (t *table) undescribed(seen Reading) (name string, found bool) {
 
 // Occupied finds out which of some new columns the rows have values for already, and
 // returns a key for each of those. It refuses a value that its column cannot hold.
-func (v *View) Occupied(ctx context.Context, t *schema.Table, columns []int) (map[int]string, error) {
+func (v Upkeep) Occupied(ctx context.Context, t *schema.Table, columns []int) (map[int]string, error) {
 	found := map[int]string{}
 	return found, v.eachPage(ctx, t, func(part *schema.Table, probes []schema.Row) error {
 		looks, err := v.lookAtRows(ctx, part, probes)
@@ -81,7 +81,7 @@ func (v *View) eachPage(ctx context.Context, t *schema.Table, visit func(part *s
 	for _, part := range v.Parts(t) {
 		k := v.Keys(part)
 		for from := "-"; ; {
-			replies, err := v.Read(ctx, part, v.page(k.Index(part.Primary, nil), from, "+"))
+			replies, err := v.Reader().Read(ctx, part, v.page(k.Index(part.Primary, nil), from, "+"))
 			if err != nil {
 				return err
 			}
@@ -107,7 +107,7 @@ func (v *View) eachPage(ctx context.Context, t *schema.Table, visit func(part *s
 func (v *View) lookAtRows(ctx context.Context, t *schema.Table, probes []schema.Row) ([]*Inspection, error) {
 	looks := make([]*Inspection, len(probes))
 	for i, probe := range probes {
-		looks[i] = &Inspection{Reads: v.RowReads(t, probe)}
+		looks[i] = &Inspection{Reads: v.Upkeep().RowReads(t, probe)}
 	}
-	return looks, v.Look(ctx, t, looks)
+	return looks, v.Upkeep().Look(ctx, t, looks)
 }

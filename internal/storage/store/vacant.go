@@ -17,14 +17,14 @@ const strayRounds = 3
 
 // CheckVacant looks for a key that would keep the rows of source from moving to
 // target once old, the table in that place, has been purged.
-func (v *View) CheckVacant(ctx context.Context, source, target, old *schema.Table) error {
+func (v Upkeep) CheckVacant(ctx context.Context, source, target, old *schema.Table) error {
 	to, from := v.tables[target], v.tables[old]
 	parser := keys.NewParser([]*keys.Table{from.keys})
 	check := func(wanted []keys.Entry) (err error) {
 		for round := 0; err == nil && len(wanted) > 0 && round < strayRounds; round++ {
 			// The unique value of an expired row looks stray until the row is swept.
 			if wanted, err = v.strays(ctx, wanted, from, parser); err == nil && len(wanted) > 0 {
-				err = v.Sweep(ctx, old)
+				err = v.Writer().Sweep(ctx, old)
 			}
 		}
 		if err == nil && len(wanted) > 0 {
@@ -36,7 +36,7 @@ func (v *View) CheckVacant(ctx context.Context, source, target, old *schema.Tabl
 	if err := check(to.keys.Bookkeeping()); err != nil {
 		return err
 	}
-	for rows, err := range v.Walk(ctx, source) {
+	for rows, err := range v.Reader().Walk(ctx, source) {
 		if err == nil {
 			err = check(to.needs(rows))
 		}
@@ -138,7 +138,7 @@ func (v *View) held(ctx context.Context, t *table, ix *schema.Index, doubts []do
 
 // heldUnique is held for a unique index, where a key that leads to no row fails a read.
 func (v *View) heldUnique(ctx context.Context, t *table, ix *schema.Index, doubts []doubt) ([]bool, error) {
-	rows, err := v.Get(ctx, t.Table, ix, mapped(doubts, func(d doubt) schema.Row { return ix.Tuple(d.values) }))
+	rows, err := v.Reader().Get(ctx, t.Table, ix, mapped(doubts, func(d doubt) schema.Row { return ix.Tuple(d.values) }))
 	switch {
 	case !errors.Is(err, fault.ErrDamaged):
 		return mapped(rows, func(row schema.Row) bool { return row != nil }), err

@@ -57,7 +57,8 @@ func RevisionField(t *schema.Table) string {
 }
 
 // View is the tables of one version of the catalog, with the connection to their
-// server. It is safe for concurrent use. Its methods take only its own tables.
+// server. It answers questions about definitions; rows are reached through its Reader,
+// Writer and Upkeep. All four are safe for concurrent use, and take only the view's own tables.
 type View struct {
 	conn     *conn.Conn
 	space    keys.Space
@@ -75,6 +76,24 @@ type View struct {
 	mu      sync.RWMutex
 	scripts map[scriptKey]func() (*script, error)
 }
+
+// Reader is the part of a View that fetches and counts rows.
+type Reader struct{ *View }
+
+// Writer is the part of a View that changes rows.
+type Writer struct{ *View }
+
+// Upkeep is the part of a View that builds, checks, mends and removes the keys of whole tables.
+type Upkeep struct{ *View }
+
+// Reader returns the calls that read.
+func (v *View) Reader() Reader { return Reader{v} }
+
+// Writer returns the calls that write.
+func (v *View) Writer() Writer { return Writer{v} }
+
+// Upkeep returns the calls that schema changes and repairs need.
+func (v *View) Upkeep() Upkeep { return Upkeep{v} }
 
 type table struct {
 	Binding

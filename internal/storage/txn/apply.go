@@ -11,7 +11,7 @@ import (
 	"github.com/relkey/relkey/internal/storage/store"
 )
 
-// Apply is store.View.Apply within the transaction: the operations take effect all
+// Apply is store.Writer.Apply within the transaction: the operations take effect all
 // together or not at all, and others see them after Commit. Ids are generated at
 // once, so a transaction that does not commit leaves a gap in them.
 func (tx *Tx) Apply(ctx context.Context, ops ...store.Op) ([]store.Result, error) {
@@ -57,7 +57,7 @@ func (tx *Tx) number(ctx context.Context, ops []store.Op, results []store.Result
 		op := &ops[i]
 		err := op.CheckTTL()
 		if err == nil && op.Kind == store.Insert {
-			op.Row, err = tx.view.AdmitRow(op.Table, op.Row)
+			op.Row, err = tx.view.Writer().AdmitRow(op.Table, op.Row)
 		}
 		if err != nil {
 			return &store.OpError{Op: i, Err: err}
@@ -66,7 +66,7 @@ func (tx *Tx) number(ctx context.Context, ops []store.Op, results []store.Result
 			reserve, places = append(reserve, store.Op{Kind: store.Reserve, Table: t, Row: op.Row}), append(places, i)
 		}
 	}
-	ids, err := tx.view.Scatter(ctx, reserve...)
+	ids, err := tx.view.Writer().Scatter(ctx, reserve...)
 	for i := 0; err == nil && i < len(ids); i++ {
 		results[places[i]].ID = ids[i].ID
 		for column, id := range ids[i].Row {

@@ -9,7 +9,7 @@ import (
 	"github.com/relkey/relkey/internal/storage/store"
 )
 
-// Get is store.View.Get as the transaction sees it. It pins what it reads, absence too.
+// Get is store.Reader.Get as the transaction sees it. It pins what it reads, absence too.
 func (tx *Tx) Get(ctx context.Context, t *schema.Table, ix *schema.Index, tuples []schema.Row) ([]schema.Row, error) {
 	rows, err := tx.GetLeading(ctx, t, ix, tuples)
 	for err == nil && len(rows) < len(tuples) {
@@ -104,7 +104,7 @@ func (tx *Tx) fetchLeading(ctx context.Context, t *schema.Table, ix *schema.Inde
 	if len(tuples) == 0 {
 		return len(probes), nil
 	}
-	rows, err := tx.view.GetLeading(ctx, nil, t, ix, tuples)
+	rows, err := tx.view.Reader().GetLeading(ctx, nil, t, ix, tuples)
 	if err != nil {
 		return 0, err
 	}
@@ -159,7 +159,7 @@ func (tx *Tx) lastCopy(ctx context.Context, t *schema.Table, probe schema.Row) (
 	pair := tx.view.Keys(t).Spread(t.Key[:2], schema.Pick(probe, t.Key[:2]))
 	s := tx.primary(t, pair)
 	if _, pinned := tx.pins[s]; !pinned {
-		last, err := tx.view.Get(ctx, t, t.Primary, []schema.Row{t.KeyOf(pair)})
+		last, err := tx.view.Reader().Get(ctx, t, t.Primary, []schema.Row{t.KeyOf(pair)})
 		if err != nil {
 			return nil, err
 		}
@@ -180,7 +180,7 @@ func (tx *Tx) lastCopy(ctx context.Context, t *schema.Table, probe schema.Row) (
 
 // find returns, and pins, the rows that equal like in the given columns.
 func (tx *Tx) find(ctx context.Context, t *schema.Table, columns []int, like schema.Row) ([]schema.Row, error) {
-	rows, err := tx.view.Find(ctx, t, columns, like)
+	rows, err := tx.view.Reader().Find(ctx, t, columns, like)
 	rows = slices.DeleteFunc(rows, func(row schema.Row) bool { return tx.Touched(t, row) || !same(t, columns, row, like) })
 	for i := 0; err == nil && i < len(rows); i++ {
 		err = tx.Pin(t, rows[i])

@@ -189,7 +189,7 @@ func (tx *Tx) validate(ctx context.Context) error {
 	if tx.overflow || len(tx.pins) < 2 {
 		return nil
 	}
-	_, err := tx.view.Scatter(ctx, slices.Collect(maps.Values(tx.pins))...)
+	_, err := tx.view.Writer().Scatter(ctx, slices.Collect(maps.Values(tx.pins))...)
 	return err
 }
 
@@ -219,7 +219,7 @@ func (tx *Tx) send(ctx context.Context, last []store.Op) ([]store.Result, error)
 			MaxPins, maxPinnedBytes>>20)
 	}
 	ops := slices.Concat(slices.Collect(maps.Values(tx.pins)), tx.log, last)
-	results, err := tx.view.Apply(ctx, ops...)
+	results, err := tx.view.Writer().Apply(ctx, ops...)
 	if failed, ok := errors.AsType[*store.OpError](err); ok {
 		if err = failed.Err; failed.Op >= len(ops)-len(last) {
 			err = &store.OpError{Op: failed.Op - (len(ops) - len(last)), Err: failed.Err}

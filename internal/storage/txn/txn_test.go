@@ -47,7 +47,7 @@ func newBank(t *testing.T, url string) bank {
 	}, catalog.Options{}))
 	b := bank{db: db, view: must(db.Catalog().Refresh(t.Context()))}
 	b.table = must(b.view.Table("account"))
-	must(b.view.Apply(t.Context(), b.open("a"), b.open("b")))
+	must(b.view.Writer().Apply(t.Context(), b.open("a"), b.open("b")))
 	return b
 }
 
@@ -82,7 +82,7 @@ func TestACommitDependsOnWhatWasRead(t *testing.T) {
 			tx := txn.Begin(b.view)
 			must(tx.Get(ctx, b.table, c.index, []schema.Row{{c.key}}))
 			must(tx.Apply(ctx, b.pay(1, -100)))
-			must(b.view.Apply(ctx, c.between))
+			must(b.view.Writer().Apply(ctx, c.between))
 			if _, err := tx.Commit(ctx); !errors.Is(err, fault.ErrConflict) {
 				t.Errorf("%s changed, and the commit got %v", name, err)
 			}

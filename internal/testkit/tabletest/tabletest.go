@@ -97,7 +97,7 @@ func Rows(t Reporter, db *core.DB, name string) (rows []schema.Row) {
 		if err != nil {
 			return err
 		}
-		for page, err := range v.Walk(ctx, table) {
+		for page, err := range v.Reader().Walk(ctx, table) {
 			if err != nil {
 				return err
 			}

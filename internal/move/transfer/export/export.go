@@ -48,7 +48,7 @@ func Open(ctx context.Context, cat *catalog.Catalog, names []string) (*Source, e
 
 // walk calls each for every row, in key order within each partition.
 func (s *Source) walk(ctx context.Context, t *schema.Table, each func(schema.Row) error) error {
-	for rows, err := range s.view.Walk(ctx, t) {
+	for rows, err := range s.view.Reader().Walk(ctx, t) {
 		if errors.Is(err, store.ErrStale) {
 			return fault.New(fault.ErrConflict, "its definition changed during the export").InTable(t.Name())
 		}
