@@ -18,7 +18,7 @@ import (
 type Options struct {
 	// DryRun only reports.
 	DryRun bool
-	// Respell allows rewriting a value whose spelling writes would misread.
+	// Respell allows rewriting a value whose format writes would misread.
 	Respell bool
 	// Disagreement is told of all that is wrong, except what is merely not built
 	// yet, before anything is changed. An obstacle keeps the adoption from happening.
@@ -128,7 +128,7 @@ func (s *survey) doubt(v *store.View, t *schema.Table, summary verify.Summary) e
 			continue
 		}
 		advice := "check the templates and the column"
-		if ix.Kind == schema.Score {
+		if ix.Traits().Order == schema.ByScore {
 			advice += " (members that are key names need member=TEMPLATE)"
 		}
 		s.tables[t.Name()].Obstacles++

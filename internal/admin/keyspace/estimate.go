@@ -62,7 +62,7 @@ func Estimate(ctx context.Context, v *store.View, t *schema.Table) (Usage, error
 	}
 	for _, s := range shares {
 		// The members of a bitmap's list are chunks, not rows, so it counts once.
-		if s.Index != nil && s.Index.Kind == schema.Bitmap && !s.IsBit() {
+		if s.Index != nil && s.Index.Traits().Chunked && !s.IsBit() {
 			s.rows, s.members = 1, 1
 		}
 	}

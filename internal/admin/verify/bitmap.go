@@ -39,7 +39,7 @@ func (c *checker) listing(ix *schema.Index, list, member string) *question {
 }
 
 // chunk checks a chunk's size, and its bits from an offset on. The tuple is nil if
-// the key's name spells no value.
+// the key's name encodes no value.
 func (c *checker) chunk(ix *schema.Index, list, number string, tuple schema.Row, from int) *question {
 	key := list + ":" + number
 	return ask(func(seen []store.Reading) (v verdict) {

@@ -26,7 +26,7 @@ func (c *checker) wrongType(ix *schema.Index, key, want string) verdict {
 
 // held checks a member that was read from the index key for tuple.
 func (c *checker) held(ix *schema.Index, key string, tuple schema.Row, member string) *question {
-	return c.entry(store.Entry{Index: ix, Type: keys.RedisType(ix.Kind), Key: key, Member: member}, c.locate(ix, tuple, member))
+	return c.entry(store.Entry{Index: ix, Type: ix.Traits().RedisType, Key: key, Member: member}, c.locate(ix, tuple, member))
 }
 
 // owed returns e as a row should have it, with its score, if it should.
@@ -42,7 +42,7 @@ func (c *checker) owed(e store.Entry, row schema.Row) (store.Entry, bool) {
 }
 
 // entry reads an entry together with the row that it stands for, which is nil if
-// its member spells none, and finds any disagreement between the two.
+// its member names none, and finds any disagreement between the two.
 func (c *checker) entry(e store.Entry, probe schema.Row) *question {
 	return ask(func(seen []store.Reading) verdict {
 		s := c.examine(probe, seen[1:])
@@ -57,7 +57,7 @@ func (c *checker) entry(e store.Entry, probe schema.Row) *question {
 		switch {
 		case owed && !own.Matches(seen[0]):
 			return c.lacking(own, s.Row, seen[0])
-		case owed || !e.Found(seen[0]), e.Index.Kind == schema.Bitmap && e.Type == "zset":
+		case owed || !e.Found(seen[0]), e.Index.Traits().Chunked && e.Type == "zset":
 			// A chunk is listed for all its rows, so one of them cannot show that it should not be.
 			return verdict{}
 		case keys.Entry(e).IsBit():
@@ -74,7 +74,7 @@ func (c *checker) stray(e store.Entry, row schema.Row, seen store.Reading) verdi
 	what := fmt.Sprintf("%.200q", e.Member)
 	if keys.Entry(e).IsBit() {
 		what = "bit " + e.Member
-	} else if e.Index.Kind == schema.Score || e.Index.Kind == schema.Geo {
+	} else if e.Index.Traits().Scored() {
 		what += " with score " + seen.First().Text
 	}
 	if row == nil {
@@ -90,13 +90,13 @@ func (c *checker) lacking(e store.Entry, row schema.Row, seen store.Reading) ver
 	switch {
 	case keys.Entry(e).IsBit():
 		return c.missingBit(e, row)
-	case e.Index.Kind == schema.Bitmap:
+	case e.Index.Traits().Chunked:
 		return found(newProblem(Missing, c.table, e.Index, e.Key, "chunk %s is not listed with its number as the score", e.Member), e.Add())
 	case e.Type == "zset" && cell.Present:
 		return found(newProblem(Wrong, c.table, e.Index, e.Key, "row %s has score %s, not %s", c.name(row), cell.Text, e.Score), e.Add())
 	case e.Index.Kind == schema.Primary:
 		return found(newProblem(Unlisted, c.table, nil, c.view.Upkeep().RowKey(c.table, row), "row %s is missing from %s", c.name(row), e.Key), e.Add())
-	case e.Index.Kind != schema.Unique:
+	case !e.Index.Traits().Unique:
 	case contested && rival != e.Member:
 		return then(c.contest(e, row, rival))
 	case cell.Present:
@@ -133,7 +133,7 @@ func (c *checker) contest(e store.Entry, probe schema.Row, rival string) *questi
 		case taken:
 			names := []string{c.name(s.Row), c.name(r.Row)}
 			slices.Sort(names)
-			return found(newProblem(Duplicate, c.table, e.Index, e.Key, "rows %s and %s both have %s", names[0], names[1], spell(s.Row, e.Index.Columns)))
+			return found(newProblem(Duplicate, c.table, e.Index, e.Key, "rows %s and %s both have %s", names[0], names[1], formatValues(s.Row, e.Index.Columns)))
 		case e.Found(seen[0]):
 			return verdict{}
 		case !holder.Present:
@@ -180,10 +180,10 @@ func (c *checker) pair(e store.Entry, probe schema.Row) *question {
 	}, append([]store.Command{e.Read(), mirror.Read()}, c.reads(probe)...)...)
 }
 
-// name spells a row's key for a message.
+// name formats a row's key for a message.
 func (c *checker) name(row schema.Row) string {
 	if c.table.Layout == schema.Link {
-		return spell(row, c.table.Key[:2])
+		return formatValues(row, c.table.Key[:2])
 	}
-	return spell(row, c.table.Key)
+	return formatValues(row, c.table.Key)
 }

@@ -37,7 +37,7 @@ func (c *checker) seek(s search) *question {
 	}
 	k := c.view.Keys(c.owner(s))
 	probe := k.Spread(s.Target.Columns, s.Lookup(s.child))
-	if s.Target.Kind == schema.Unique {
+	if s.Target.Traits().PerValue {
 		return c.seekUnique(s, k.Pattern(s.Target).Key(probe))
 	}
 	return c.withChild(s, c.view.Upkeep().RowReads(c.owner(s), probe), func(seen []store.Reading) (verdict, bool) {
@@ -89,7 +89,7 @@ func (c *checker) withChild(s search, reads []store.Command, settled func([]stor
 			return verdict{}
 		}
 		p := newProblem(Orphan, c.table, nil, c.view.Upkeep().RowKey(c.table, s.child),
-			"row %s refers to %s, and table %s has no such row", c.name(s.child), spell(s.child, s.From), s.Parent)
+			"row %s refers to %s, and table %s has no such row", c.name(s.child), formatValues(s.child, s.From), s.Parent)
 		p.Index = s.Name
 		return found(p)
 	}, reads...)

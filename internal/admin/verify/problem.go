@@ -23,9 +23,9 @@ const (
 	Orphan = "broken foreign key"
 	// BadValue is a text that its column cannot hold, or none in a NOT NULL column.
 	BadValue = "bad value"
-	// Misspelled is a good value in a spelling that writes would misread.
+	// Misspelled is a good value in a format that writes would misread.
 	Misspelled = "misspelled value"
-	// BadName is a key whose name spells a value in another way than its template does.
+	// BadName is a key whose name encodes a value in another way than its template does.
 	BadName = "misspelled key"
 	// WrongType is a key of another Redis type.
 	WrongType = "wrong type"
@@ -66,7 +66,7 @@ func newProblem(kind string, t *schema.Table, ix *schema.Index, key, format stri
 	return p
 }
 
-func spell(row schema.Row, columns []int) string {
+func formatValues(row schema.Row, columns []int) string {
 	var texts []string
 	for _, v := range schema.Pick(row, columns) {
 		if !v.IsNull() {

@@ -117,7 +117,7 @@ func badName(key string, s keys.Match) verdict {
 		"template %s spells it %q; rename the key, or declare the column as text and write <NAME:raw> in the template", s.Pattern, s.Pattern.Key(s.Values)))
 }
 
-// sighted checks a key that parses under one of the table's templates.
+// matched checks a key that parses under one of the table's templates.
 func (c *checker) matched(key string, s keys.Match) *question {
 	if s.Index != nil && !s.Index.Ready() {
 		return nil
@@ -126,9 +126,9 @@ func (c *checker) matched(key string, s keys.Match) *question {
 	switch {
 	case s.Row && s.Values != nil:
 		reads = append(reads, c.view.Upkeep().Entries(c.table, c.table.Primary, s.Values)[0].Read())
-	case s.Index != nil && s.Index.Kind == schema.Unique:
+	case s.Index != nil && s.Index.Traits().RedisType == "string":
 		reads = append(reads, store.Command{"GET", key})
-	case s.Index != nil && s.Index.Kind == schema.Set:
+	case s.Index != nil && s.Index.Traits().RedisType == "set":
 		reads = append(reads, store.Command{"SCARD", key})
 	}
 	return ask(func(seen []store.Reading) (v verdict) {
@@ -143,9 +143,9 @@ func (c *checker) matched(key string, s keys.Match) *question {
 			return badName(key, s)
 		case s.Row && !seen[2].First().Present:
 			v = then(c.unlistedRow(key, s))
-		case s.Index != nil && s.Index.Kind == schema.Bitmap:
+		case s.Index != nil && s.Index.Traits().Chunked:
 			v = then(c.bitmapKey(key, s))
-		case s.Index != nil && s.Index.NamedColumns() != nil:
+		case s.Index != nil && s.Index.Traits().PerValue:
 			v = then(c.indexKey(key, s, seen[2]))
 		}
 		if !strings.HasPrefix(seen[1].First().Text, "-") {
@@ -189,7 +189,7 @@ func (c *checker) indexKey(key string, s keys.Match, content store.Reading) *que
 	switch size, _ := strconv.Atoi(content.First().Text); {
 	case content.WrongType:
 		return c.held(s.Index, key, tuple, "")
-	case s.Index.Kind == schema.Unique:
+	case s.Type() == "string":
 		return each(content.First().Text)
 	default:
 		return c.members("SSCAN", key, "0", size, each)

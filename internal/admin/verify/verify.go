@@ -29,7 +29,7 @@ type Options struct {
 	// Report is called once for each problem, after any repair. Its error ends the run.
 	Report func(Problem) error
 	// Adopt takes the keys for hand-made ones: a pair in one set of a link table is
-	// a row, and a key that is spelled almost like a template's is a problem.
+	// a row, and a key that looks almost like a template's is a problem.
 	Adopt bool
 	// Foreign, if set, is told of keys under the tables' prefixes that are not theirs.
 	Foreign func(Foreign)

@@ -9,7 +9,6 @@ import (
 	"github.com/redis/rueidis"
 
 	"github.com/relkey/relkey/internal/base/fault"
-	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/redis/conn"
 )
 
@@ -72,7 +71,7 @@ func (s *server) key(ctx context.Context, in keyRequest) (keyDetail, error) {
 	// Keys can be looked at even when the catalog cannot be read.
 	if v, err := s.db.Catalog().Refresh(ctx); err == nil {
 		if match, found := v.Parser().Find(name); found {
-			out.Table, bitmap = match.Table.Name(), match.Index != nil && match.Index.Kind == schema.Bitmap
+			out.Table, bitmap = match.Table.Name(), match.Index != nil && match.Index.Traits().Chunked
 		}
 	}
 	if reader, known := keyReaders[out.Type]; known {

@@ -101,7 +101,7 @@ func orderBy(t *schema.Table, first int) []int {
 // column, or nil if there is none or the primary key does.
 func orderedBy(t *schema.Table, first int) (lead []int) {
 	for _, ix := range t.Indexes {
-		ordered := ix.Kind == schema.Sorted || ix.Kind == schema.Score
+		ordered := ix.Traits().Ordered()
 		if ix.Ready() && ordered && ix.Columns[0] == first && first != t.Key[0] && (lead == nil || len(ix.Columns) < len(lead)) {
 			lead = ix.Columns
 		}

@@ -112,20 +112,11 @@ func (ix *IndexDef) set(name, setting string) *fault.Error {
 	return nil
 }
 
-func (k Kind) check() *fault.Error {
-	switch k {
-	case Unique, Set, Sorted, Score, Geo, Bitmap:
-		return nil
-	default:
-		return fault.New(fault.ErrInvalid, "unknown index kind %q; use unique, set, sorted, score, geo or bitmap", string(k))
-	}
-}
-
-// FullComment returns the SQL comment that SetComment reads back. Only the score
-// and bitmap kinds are spelled out, since the others have SQL keywords.
+// FullComment returns the SQL comment that SetComment reads back. It names
+// only the kinds that have no SQL keywords.
 func (ix *IndexDef) FullComment() string {
 	kind := ""
-	if ix.Kind == Score || ix.Kind == Bitmap {
+	if ix.Kind.Traits().inComment {
 		kind = string(ix.Kind)
 	}
 	return joinComment(ix.Comment, [][2]string{{"kind", kind}, {"key", ix.Template}, {"member", ix.Member}})

@@ -33,7 +33,7 @@ type Definition struct {
 	Options     Options      `json:"options,omitzero"`
 	// Partitioning is nil for a table in one hash slot.
 	Partitioning *Partitioning `json:"partitioning,omitempty"`
-	// Adopted says that other programs wrote some rows, whose values may be spelled loosely.
+	// Adopted says that other programs wrote some rows, whose values may be in another format than relkey's.
 	Adopted bool `json:"adopted,omitempty"`
 	// Collation is what SQL gives a text column that is added without one; nil is its usual default.
 	Collation *value.Collation `json:"collation,omitempty"`
@@ -86,20 +86,6 @@ func (c *Column) UnmarshalJSON(data []byte) error {
 	}
 	return nil
 }
-
-// Kind is the Redis structure behind an index.
-type Kind string
-
-// The kinds of index.
-const (
-	Primary Kind = "primary" // the sorted set of all rows; never declared
-	Unique  Kind = "unique"  // a string per value, holding the primary key
-	Set     Kind = "set"     // a set of primary keys per value
-	Sorted  Kind = "sorted"  // one sorted set in member order
-	Score   Kind = "score"   // one sorted set in score order
-	Geo     Kind = "geo"     // one sorted set of geohashes
-	Bitmap  Kind = "bitmap"  // a bitmap of integer ids per value, in chunks
-)
 
 // IndexDef is an index as declared. Resolve names one that has no name.
 type IndexDef struct {

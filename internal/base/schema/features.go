@@ -1,22 +1,27 @@
 package schema
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // The catalog lists, with each table, the features that a client must have to use it. A
 // release that lacks one refuses that table alone, and so never writes it wrongly.
 // Anything new that changes how rows are written or read needs a name here.
 
-// features are the ones that this release has.
+// features are the ones that this release has, besides one for each kind of index.
 var features = []string{
 	"layout hash", "layout json", "layout columns", "layout link",
-	"index unique", "index set", "index sorted", "index score", "index geo", "index bitmap",
 	"index building", "index dropping", "index on hidden columns",
 	"foreign keys", "action cascade", "action set null",
 	"expiry", "groups", "partitions", "follow",
 }
 
 // HasFeature reports whether this release can use a table that needs a feature.
-func HasFeature(name string) bool { return slices.Contains(features, name) }
+func HasFeature(name string) bool {
+	kind, isIndex := strings.CutPrefix(name, "index ")
+	return slices.Contains(features, name) || isIndex && slices.Contains(DeclaredKinds(), Kind(kind))
+}
 
 // Features returns the features that a table needs, in no order and with repeats.
 func (t *Table) Features() []string {

@@ -43,21 +43,14 @@ func (t *Table) nameIndexes(*Table) error {
 }
 
 func (t *Table) checkIndexTypes(ix *Index) error {
+	traits, single := ix.Traits(), len(ix.Columns) == 1
 	for _, column := range ix.Columns {
-		c, single := t.Columns[column], len(ix.Columns) == 1
-		problem := ""
-		switch kind := c.Type.Kind(); {
-		case c.Type.Base == value.TypeList && (ix.Kind != Set && ix.Kind != Bitmap || !single):
-			problem = "a list column takes only a set or bitmap index of its own"
-		case ix.Kind == Bitmap && !single:
-			problem = "a bitmap index takes one column; give each its own, and queries combine them"
-		case ix.Kind == Geo && (c.Type.Base != value.TypePoint || !single):
-			problem = "a geo index takes one POINT column"
-		case ix.Kind == Score && (kind == value.KindText || kind == value.KindBytes || !single):
-			problem = "a score index takes one number, date or time column"
-		}
-		if problem != "" {
-			return fault.New(fault.ErrInvalid, "%s", problem).InIndex("", ix.Name)
+		switch typ := t.Columns[column].Type; {
+		case typ.Base == value.TypeList && (!traits.Groups() || !single):
+			const rule = "a list column takes only a set or bitmap index of its own"
+			return fault.New(fault.ErrInvalid, rule).InIndex("", ix.Name)
+		case traits.takes != nil && (!traits.takes(typ) || !single):
+			return fault.New(fault.ErrInvalid, "%s", traits.rule).InIndex("", ix.Name)
 		}
 	}
 	return nil
@@ -114,10 +107,10 @@ func (t *Table) rankOf(def *IndexDef) int {
 func (t *Table) planDeclared(def *IndexDef, old *Table, stored names) error {
 	columns, _ := t.Positions(def.Columns)
 	ix := &Index{Name: def.Name, Stored: def.Stored, Kind: def.Kind, Columns: columns, Template: def.Template, Member: def.Member}
-	if def.Member != "" && def.Kind != Score {
+	if def.Member != "" && ix.Traits().Order != ByScore {
 		return fault.New(fault.ErrInvalid, "only kind=score takes a member template").InIndex("", def.Name)
 	}
-	if def.Kind == Bitmap {
+	if ix.Traits().Chunked {
 		if err := t.checkBitmap(ix); err != nil {
 			return err
 		}
@@ -157,7 +150,7 @@ func (t *Table) checkBitmap(ix *Index) error {
 // nameStructure gives a sorted index its name in keys. The other kinds are named
 // after their columns.
 func (t *Table) nameStructure(ix *Index, old *Table, stored names) {
-	if ix.Kind != Sorted {
+	if ix.Traits().Order != ByMember {
 		ix.Stored = ""
 		return
 	}

@@ -51,7 +51,7 @@ func (t *Table) linkObstacle() string {
 		}
 	}
 	for _, ix := range d.Indexes {
-		if ix.Kind == Score || ix.Kind == Unique && len(ix.Columns) == 1 {
+		if ix.Kind.Traits().Order == ByScore || ix.Kind == Unique && len(ix.Columns) == 1 {
 			return "a link table's columns have neither score nor unique indexes"
 		}
 	}

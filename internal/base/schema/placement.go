@@ -111,7 +111,7 @@ func (t *Table) checkPartitionColumn(column int) error {
 	}
 	remedy := "add it to the primary key"
 	for _, ix := range append([]*Index{t.Primary}, t.Indexes...) {
-		if (ix.Kind == Primary || ix.Kind == Unique) && !slices.Contains(ix.Columns, column) {
+		if ix.Traits().Unique && !slices.Contains(ix.Columns, column) {
 			return fault.New(fault.ErrUnsupported, "each unique key of a partitioned table must include the partition column %s; %s",
 				name, remedy).InIndex("", ix.Name)
 		}

@@ -62,14 +62,14 @@ func Bind(child *Table, fk ForeignKey, parent *Table) (*Reference, error) {
 
 func (t *Table) uniqueOver(columns []int) *Index {
 	for _, ix := range append([]*Index{t.Primary}, t.Indexes...) {
-		if (ix.Kind == Primary || ix.Kind == Unique) && ix.Ready() && len(ix.Columns) == len(columns) && leads(columns, ix.Columns) {
+		if ix.Traits().Unique && ix.Ready() && len(ix.Columns) == len(columns) && leads(columns, ix.Columns) {
 			return ix
 		}
 	}
 	return nil
 }
 
-// canRefer reports whether equal values of two types are spelled alike in keys,
+// canRefer reports whether equal values of two types are encoded alike in keys,
 // and, if the parent's are to be copied, whether they fit. Text lengths are
 // checked when they are copied.
 func canRefer(from, to value.Type, copied bool) bool {

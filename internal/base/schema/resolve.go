@@ -163,7 +163,7 @@ func (c *Column) check() error {
 	return nil
 }
 
-// keyColumns finds the columns of a key, and respells their names as declared.
+// keyColumns finds the columns of a key, and rewrites their names as declared.
 func (t *Table) keyColumns(list []string) ([]int, error) {
 	if len(list) == 0 {
 		return nil, fault.New(fault.ErrInvalid, "a key needs at least one column")

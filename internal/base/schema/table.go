@@ -79,8 +79,8 @@ type Index struct {
 // Ready reports whether queries may use the index.
 func (ix *Index) Ready() bool { return ix.State == Ready }
 
-// Groups reports whether the index has, for each value, a collection of its rows.
-func (ix *Index) Groups() bool { return ix.Kind == Set || ix.Kind == Bitmap }
+// Groups is short for Traits().Groups().
+func (ix *Index) Groups() bool { return ix.Traits().Groups() }
 
 // Tuple returns a row's values for the index's columns.
 func (ix *Index) Tuple(row Row) Row { return Pick(row, ix.Columns) }
@@ -146,8 +146,9 @@ func (t *Table) Rest(ix *Index) []int {
 // columns, whatever their order, or nil.
 func (t *Table) Finder(columns []int) *Index {
 	for _, ix := range append([]*Index{t.Primary}, t.Indexes...) {
-		ordered := ix.Kind == Primary || ix.Kind == Sorted
-		whole := (ix.Kind == Unique || ix.Kind == Set) && len(ix.Columns) == len(columns)
+		traits := ix.Traits()
+		ordered := traits.Order == ByMember
+		whole := traits.PerValue && !traits.Chunked && len(ix.Columns) == len(columns)
 		if ix.Ready() && (ordered || whole) && leads(columns, ix.Columns) {
 			return ix
 		}

@@ -144,7 +144,7 @@ func (d *Definition) Shown() Definition {
 
 // NamedColumns returns the columns whose values are part of an index's key names.
 func (ix *Index) NamedColumns() []int {
-	if ix.Kind == Unique || ix.Groups() {
+	if ix.Traits().PerValue {
 		return ix.Columns
 	}
 	return nil

@@ -116,7 +116,7 @@ func (e *estimate) add(row schema.Row) {
 			e.bytes += keyCost(entry.Key)
 		case entry.IsBit():
 			e.chunks[entry.Key]++
-		case entry.Index.Kind == schema.Bitmap: // A list of chunks is small beside them.
+		case entry.Index.Traits().Chunked: // A list of chunks is small beside them.
 		case entry.Type == "string":
 			e.bytes += keyCost(entry.Key) + valueCost(entry.Member)
 		default:

@@ -100,7 +100,7 @@ func (w *writer) duplicate(ctx context.Context, row schema.Row) error {
 	// The rows are written by now, so a failed look-up must not fail the import.
 	_ = w.view(ctx, func(v *store.View, t *schema.Table) error {
 		for _, ix := range append([]*schema.Index{t.Primary}, t.Indexes...) {
-			if ix.Kind != schema.Primary && ix.Kind != schema.Unique || slices.ContainsFunc(ix.Tuple(row), value.Value.IsNull) {
+			if !ix.Traits().Unique || slices.ContainsFunc(ix.Tuple(row), value.Value.IsNull) {
 				continue
 			}
 			holders, err := v.Reader().Get(ctx, t, ix, []schema.Row{ix.Tuple(row)})

@@ -27,10 +27,6 @@ type tag struct {
 }
 
 var (
-	indexKinds = map[string]schema.Kind{
-		"unique": schema.Unique, "index": schema.Sorted, "set": schema.Set, "score": schema.Score, "geo": schema.Geo,
-		"bitmap": schema.Bitmap,
-	}
 	actions    = map[string]schema.Action{"restrict": schema.Restrict, "cascade": schema.Cascade, "setnull": schema.SetNull}
 	typeSyntax = regexp.MustCompile(`(?i)^([a-z]+)(?:\((.+)\))?( unsigned)?$`)
 )
@@ -85,8 +81,8 @@ func (t *tag) set(option string) (err error) {
 	switch action, known := actions[setting]; {
 	case flags[option] != nil:
 		*flags[option] = true
-	case indexKinds[option] != "":
-		t.indexes = append(t.indexes, indexKinds[option])
+	case schema.KindOfTag(option) != "":
+		t.indexes = append(t.indexes, schema.KindOfTag(option))
 	case name == "type" && valued:
 		t.sqlType, err = parseType(setting)
 	case name == "default" && valued:
@@ -104,7 +100,8 @@ func (t *tag) set(option string) (err error) {
 
 // listed reports whether the tag asks for a slice to be a set of tags.
 func (t *tag) listed() bool {
-	return slices.Contains(t.indexes, schema.Set) || slices.Contains(t.indexes, schema.Bitmap) || t.sqlType.Base == value.TypeList
+	groups := func(kind schema.Kind) bool { return kind.Traits().Groups() }
+	return slices.ContainsFunc(t.indexes, groups) || t.sqlType.Base == value.TypeList
 }
 
 // parseType reads a type such as varchar(40), decimal(10,2), int unsigned or enum(a,b).

@@ -20,10 +20,8 @@ const (
 	walkCost = 1.2
 	sortCost = 0.5
 	hashCost = 0.05
-	// memberCost is a member that set algebra looks at.
+	// memberCost is a member of a set that set algebra looks at. Traits.MemberCost scales it.
 	memberCost = 0.05
-	// bitCost is the share of that which a member of a bitmap costs.
-	bitCost = 0.05
 	// fanOut is the guess for the rows that share a value.
 	fanOut = 10
 	// maxProbes bounds the combinations that several IN lists are spread into.
@@ -65,7 +63,8 @@ func (p *planner) accesses(r *relation, conds []*cond, known tables) (list []*ac
 	terms := termsOn(r, conds, known)
 	for _, ix := range append([]*schema.Index{r.table.Primary}, r.table.Indexes...) {
 		if a := p.accessBy(r.table, ix, terms); a != nil && ix.Ready() {
-			if confine(a.paths[0], r.table, terms); a.single() {
+			confine(a.paths[0], r.table, terms)
+			if a.single() {
 				a.entries, a.cost = 1, probeCost
 				return []*access{a}
 			}
@@ -90,7 +89,8 @@ func (a *access) serves(r *relation, c *cond) bool {
 	own := 0
 	for _, t := range c.terms {
 		if t.relation == r {
-			if own++; !slices.Contains(a.used, t) {
+			own++
+			if !slices.Contains(a.used, t) {
 				return false
 			}
 		}
@@ -113,26 +113,27 @@ func IndexColumns(t *schema.Table, ix *schema.Index) []int {
 func (p *planner) accessBy(t *schema.Table, ix *schema.Index, terms []*term) *access {
 	path := &Path{Index: ix}
 	a := &access{paths: []*Path{path}}
-	switch ix.Kind {
-	case schema.Geo:
+	traits := ix.Traits()
+	switch {
+	case traits.Order == schema.ByLocation:
 		return nil
-	case schema.Unique, schema.Set, schema.Bitmap:
+	case traits.Chunked && t.Layout == schema.Link:
 		// A link table has a set beside each bitmap, which serves a scan in fewer steps.
-		if ix.Kind == schema.Bitmap && t.Layout == schema.Link {
-			return nil
-		}
+		return nil
+	case traits.Order == schema.Unordered:
 		a.takeEqual(t, ix.Columns, terms)
-		if path.Lookup = ix.Kind == schema.Unique; len(path.Equal) < len(ix.Columns) {
+		if len(path.Equal) < len(ix.Columns) {
 			return nil
 		}
+		path.Lookup = traits.Unique
 		return a
 	}
 	columns := IndexColumns(t, ix)
-	if ix.Kind == schema.Score {
+	if traits.Order == schema.ByScore {
 		columns = ix.Columns
 	}
 	a.takeEqual(t, columns, terms)
-	path.Lookup = ix.Kind == schema.Primary && len(path.Equal) == len(columns)
+	path.Lookup = traits.Unique && len(path.Equal) == len(columns)
 	a.full = len(path.Equal) == 0
 	for _, term := range terms {
 		if bound, ok := p.boundOf(term, ix, columns, len(path.Equal)); ok {
@@ -140,21 +141,22 @@ func (p *planner) accessBy(t *schema.Table, ix *schema.Index, terms []*term) *ac
 			a.full = a.full && term.keys[0].Null
 		}
 	}
-	path.Nulls = ix.Kind == schema.Score && len(a.used) == 0 && !t.Columns[columns[0]].NotNull
+	path.Nulls = !traits.HoldsNull && len(a.used) == 0 && !t.Columns[columns[0]].NotNull
 	return a
 }
 
 // takeEqual fixes as many leading columns as the terms give values for.
 func (a *access) takeEqual(t *schema.Table, columns []int, terms []*term) {
 	path := a.paths[0]
-	holdsNull := path.Index.Kind != schema.Unique && path.Index.Kind != schema.Score
+	holdsNull := path.Index.Traits().HoldsNull
 	for _, column := range columns {
 		var best *term
 		for _, term := range terms {
 			if term.op != expr.Eq || term.columns[0] != column {
 				continue
 			}
-			if wantsNull := len(term.keys) > 0 && term.keys[0].Null && !t.Columns[column].NotNull; wantsNull && !holdsNull {
+			wantsNull := len(term.keys) > 0 && term.keys[0].Null && !t.Columns[column].NotNull
+			if wantsNull && !holdsNull {
 				continue
 			}
 			// Of two equalities, one with a joined table narrows more than a list does.
@@ -182,7 +184,7 @@ func (p *planner) boundOf(t *term, ix *schema.Index, columns []int, fixed int) (
 	if n < len(t.columns) {
 		bound.Op = inclusive(t.op)
 	}
-	if ix.Kind == schema.Score {
+	if ix.Traits().Order == schema.ByScore {
 		scored := *t.keys[0]
 		scored.Scored, bound.Keys = true, []*Key{&scored}
 		if !expr.Constant(scored.Source) {

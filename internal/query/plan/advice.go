@@ -80,7 +80,7 @@ func (r *route) advice(rel *relation, known tables, sorts bool) string {
 // createIndex returns "" if there are no columns, or an index on them exists.
 func createIndex(kind string, t *schema.Table, columns []int, using string) string {
 	if len(columns) == 0 || slices.ContainsFunc(t.Indexes, func(ix *schema.Index) bool {
-		return slices.Equal(ix.Columns, columns) && (ix.Kind == schema.Sorted || kind+using != "")
+		return slices.Equal(ix.Columns, columns) && (ix.Traits().Order == schema.ByMember || kind+using != "")
 	}) {
 		return ""
 	}

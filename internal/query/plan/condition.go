@@ -36,12 +36,13 @@ type term struct {
 	needs  tables
 }
 
-// conjuncts splits a condition at AND, after spelling out equalities of rows and
+// conjuncts splits a condition at AND, after expanding equalities of rows and
 // taking what all alternatives of an OR share out of it.
 func conjuncts(e expr.Expr) (list []expr.Expr) {
 	for _, part := range expr.Split(expr.And, e) {
-		if spelled := spellOut(part); spelled != part {
-			list = append(list, conjuncts(spelled)...)
+		expanded := expandCondition(part)
+		if expanded != part {
+			list = append(list, conjuncts(expanded)...)
 		} else {
 			list = append(list, factor(part)...)
 		}
@@ -55,7 +56,7 @@ const maxBranches = 1000
 // maxFactors is the most conditions that are sought in each alternative.
 const maxFactors = 64
 
-func spellOut(e expr.Expr) expr.Expr {
+func expandCondition(e expr.Expr) expr.Expr {
 	var left expr.Expr
 	var rights []expr.Expr
 	op := expr.Eq

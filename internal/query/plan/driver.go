@@ -109,7 +109,7 @@ func (j *joiner) setDriver(column *expr.Slot, g *goal) *driver {
 func (j *joiner) absorbable(c *cond) *relation {
 	m := c.member
 	r, member := j.columnOf(m.slot)
-	if m.exact || c.implied || m.set.op != SetLeaf || m.set.source != nil || r.table.Layout != schema.Link || !j.direct(m.slot) || !spelled(m.slot.Type) {
+	if m.exact || c.implied || m.set.op != SetLeaf || m.set.source != nil || r.table.Layout != schema.Link || !j.direct(m.slot) || !exactInIndex(m.slot.Type) {
 		return nil
 	}
 	repeats := r.table.Keyless() || m.set.path.probes() > 1

@@ -214,11 +214,11 @@ func covered(s *Scan) bool {
 		if t.Layout == schema.Link && ix == t.Primary {
 			return false
 		}
-		if path.Lookup || ix.Kind == schema.Score || ix.Kind == schema.Geo || t.Layout == schema.Link && t.Keyless() && ix.Kind == schema.Set {
+		if path.Lookup || ix.Traits().Scored() || t.Layout == schema.Link && t.Keyless() && ix.Groups() {
 			return true
 		}
 		return slices.ContainsFunc(s.Columns, func(m Move) bool {
-			return !slices.Contains(IndexColumns(t, ix), m.Column) || !spelled(t.Columns[m.Column].Type)
+			return !slices.Contains(IndexColumns(t, ix), m.Column) || !exactInIndex(t.Columns[m.Column].Type)
 		})
 	})
 }
@@ -241,7 +241,7 @@ func (p *planner) project(b *block, r *relation, convert bool) Node {
 
 func (p *planner) combine(r *relation) Node {
 	c, first := r.compound, r.columns[0].slot
-	if !c.all && spelled(first.Type) {
+	if !c.all && exactInIndex(first.Type) {
 		if f := p.compoundFormula(c, first); f != nil && len(r.block.outer) == 0 {
 			return &SetScan{Set: p.buildSet(f), Type: first.Type, Slots: []int{first.Index}}
 		}

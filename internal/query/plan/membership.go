@@ -48,7 +48,7 @@ func (f *formula) any(match func(*formula) bool) (found bool) {
 // that pass its condition.
 func (f *formula) countable(negated bool) bool {
 	if f.op == SetLeaf {
-		return f.path.Index.Kind == schema.Bitmap && f.whole && (f.twoValued || !negated)
+		return f.path.Index.Traits().Chunked && f.whole && (f.twoValued || !negated)
 	}
 	return !slices.ContainsFunc(f.args, func(arg *formula) bool { return !arg.countable(negated || f.op == SetNot) })
 }
@@ -125,7 +125,7 @@ func (p *planner) setIndex(r *relation, column int) (ix *schema.Index, member in
 		return nil, 0
 	}
 	for _, own := range r.table.Indexes {
-		usable := own.Kind == schema.Bitmap || own.Kind == schema.Set && ix == nil && wholeSets(r.table, column)
+		usable := own.Traits().Chunked || own.Groups() && ix == nil && wholeSets(r.table, column)
 		if rest := r.table.Rest(own); usable && own.Ready() && slices.Equal(own.Columns, []int{column}) && len(rest) == 1 {
 			if kind := r.columns[rest[0]].info.Type; alike(kind, kind) {
 				ix, member = own, rest[0]
@@ -277,10 +277,7 @@ func (p *planner) measure(f *formula) (rows, work float64) {
 		if !ok {
 			n = fanOut * f.path.probes()
 		}
-		if f.path.Index.Kind == schema.Bitmap {
-			return max(n, 1), max(n*bitCost, 1)
-		}
-		return max(n, 1), max(n, 1)
+		return max(n, 1), max(n*f.path.Index.Traits().MemberCost, 1)
 	case SetOr:
 		for _, arg := range f.args {
 			n, w := p.measure(arg)

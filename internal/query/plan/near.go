@@ -13,7 +13,7 @@ import (
 // a condition bounds the distance from.
 func (j *joiner) nearAccess(r *relation, g *goal) *access {
 	for _, ix := range r.table.Indexes {
-		if ix.Kind != schema.Geo || !ix.Ready() {
+		if ix.Traits().Order != schema.ByLocation || !ix.Ready() {
 			continue
 		}
 		point := r.columns[ix.Columns[0]].slot

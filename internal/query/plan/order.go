@@ -58,12 +58,13 @@ func (j *joiner) orderOf(r *relation, a *access, g *goal, known tables) ordering
 	if path.Near != nil && len(g.order) > 0 && !g.order[0].Desc && expr.Equal(g.order[0].Expr, path.Near.Distance.Source) {
 		return ordering{terms: 1, order: &Order{}}
 	}
-	kind := path.Index.Kind
-	if j.dirty(r.table) || none.terms == len(g.order) || kind != schema.Primary && kind != schema.Sorted && kind != schema.Score {
+	traits := path.Index.Traits()
+	byScore := traits.Order == schema.ByScore
+	if j.dirty(r.table) || none.terms == len(g.order) || !traits.Ordered() {
 		return none
 	}
 	if len(a.paths) > 1 {
-		if kind == schema.Score || slices.ContainsFunc(a.paths, func(other *Path) bool { return other.Index != path.Index }) {
+		if byScore || slices.ContainsFunc(a.paths, func(other *Path) bool { return other.Index != path.Index }) {
 			return none
 		}
 		path = &Path{Index: path.Index}
@@ -94,7 +95,7 @@ func (j *joiner) follow(r *relation, path *Path, g *goal, known tables) (found o
 		switch o := found.order; {
 		case o.Split > 0 && desc != o.TiesDesc:
 			return found
-		case o.Split == 0 && (desc != o.Desc || path.Index.Kind == schema.Score && at > 0):
+		case o.Split == 0 && (desc != o.Desc || path.Index.Traits().Order == schema.ByScore && at > 0):
 			if at < len(path.Equal) {
 				return found
 			}

@@ -27,7 +27,8 @@ func confine(path *Path, t *schema.Table, terms []*term) {
 // Routed reports whether each combination of a path's Equal names its partition.
 func (path *Path) Routed(t *schema.Table) bool {
 	fixed := IndexColumns(t, path.Index)[:len(path.Equal)]
-	return path.Index.Kind != schema.Score && !slices.ContainsFunc(t.PartitionKey(), func(column int) bool { return !slices.Contains(fixed, column) })
+	free := func(column int) bool { return !slices.Contains(fixed, column) }
+	return path.Index.Traits().Order != schema.ByScore && !slices.ContainsFunc(t.PartitionKey(), free)
 }
 
 // breadth returns the most partitions that one probe of a path goes to.

@@ -117,7 +117,7 @@ func (k *Key) Place(env *expr.Env, frame schema.Row) (Place, bool, error) {
 }
 
 // alike reports whether values of two types compare as each does with its own
-// kind, and are spelled the same in keys.
+// kind, and are encoded the same in keys.
 func alike(a, b value.Type) bool {
 	whole := func(t value.Type) bool { return t.IsInteger() && t.Base != value.TypeBit }
 	switch {
@@ -134,8 +134,8 @@ func alike(a, b value.Type) bool {
 // sortable reports whether an index keeps a type in the order of ORDER BY.
 func sortable(t value.Type) bool { return t.Base != value.TypeEnum && t.Base != value.TypeSet }
 
-// spelled reports whether an index entry gives a type's values back exactly.
-func spelled(t value.Type) bool {
+// exactInIndex reports whether an index entry gives a type's values back exactly.
+func exactInIndex(t value.Type) bool {
 	class := keys.ClassOf(t)
 	return class != keys.ClassPadded && class != keys.ClassFolded && class != keys.ClassFloat && t.Base != value.TypeList
 }

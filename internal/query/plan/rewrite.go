@@ -94,10 +94,10 @@ func (p *planner) within(r *relation, e expr.Expr) expr.Expr {
 		}
 		out := inner.outputs[column].value
 		source, _ := p.columnOf(out.Source)
-		// One spelling stands for a group of texts, and only equality treats them all alike.
+		// One text stands for all that compare as equal, and only equality treats them all alike.
 		merges := inner.distinct || inner.grouped()
 		safe = source != nil && source.compound == nil && (!inner.grouped() || slices.Contains(inner.groupBy, out.Source)) &&
-			(!merges || spelled(out.Type) || x == node && p.comparesAsItself(out, e))
+			(!merges || exactInIndex(out.Type) || x == node && p.comparesAsItself(out, e))
 		return out.Source, nil
 	})
 	if !safe {

@@ -74,7 +74,7 @@ func namesOf(r *relation) names {
 	return n
 }
 
-// of returns the fields that a qualifier stands for. An alias that is spelled
+// of returns the fields that a qualifier stands for. An alias that is written
 // exactly wins over one that differs in case.
 func (n names) of(qualifier string) []field {
 	if qualifier == "" {

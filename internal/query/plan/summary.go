@@ -78,7 +78,7 @@ func (l *line) count(a *aggregate, start *route) func() {
 	for _, access := range start.accessesOf(u.relation, 0, false) {
 		path := start.then(&step{unit: u, access: access}).exact()
 		// The sets of a keyless link table hold a repeated pair once.
-		if path == nil || path.Nulls || t.Layout == schema.Link && t.Keyless() && path.Index.Kind == schema.Set {
+		if path == nil || path.Nulls || t.Layout == schema.Link && t.Keyless() && path.Index.Groups() {
 			continue
 		}
 		return func() {

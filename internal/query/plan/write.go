@@ -115,7 +115,7 @@ func (p *planner) change(verb Verb, target *query.Target, set []query.Assignment
 func (w *Write) movesKeys() bool {
 	return slices.ContainsFunc(w.Set, func(a Assignment) bool {
 		return slices.Contains(w.Table.Key, a.Column) || slices.ContainsFunc(w.Table.Indexes, func(ix *schema.Index) bool {
-			return ix.Kind == schema.Unique && slices.Contains(ix.Columns, a.Column)
+			return ix.Traits().Unique && slices.Contains(ix.Columns, a.Column)
 		})
 	})
 }

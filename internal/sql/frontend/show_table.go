@@ -104,20 +104,17 @@ func showIndex(t *schema.Table) *Result {
 	r := listing("Table", "#Non_unique", "Key_name", "#Seq_in_index", "Column_name", "Collation", "#Cardinality",
 		"#Sub_part", "Packed", "Null", "Index_type", "Comment", "Index_comment", "Ignored")
 	for _, ix := range listedKeys(t) {
-		method := "BTREE"
-		if other, ok := map[schema.Kind]string{schema.Set: "HASH", schema.Geo: "SPATIAL"}[ix.Kind]; ok {
-			method = other
-		}
+		traits := ix.Kind.Traits()
 		for i, name := range ix.Columns {
 			nullable := "YES"
 			if column, _ := t.Column(name); t.Columns[column].NotNull {
 				nullable = ""
 			}
 			row := []value.Value{
-				value.Text(t.Name()), value.Bool(ix.Kind != schema.Primary && ix.Kind != schema.Unique), value.Text(ix.Name),
+				value.Text(t.Name()), value.Bool(!traits.Unique), value.Text(ix.Name),
 				value.Int(int64(i + 1)), value.Text(name), value.Text("A"), {}, {}, {},
 			}
-			r.add(append(row, texts(nullable, method, string(ix.Kind), ix.FullComment(), "NO")...)...)
+			r.add(append(row, texts(nullable, traits.Method, string(ix.Kind), ix.FullComment(), "NO")...)...)
 		}
 	}
 	return r

@@ -108,12 +108,10 @@ func index(def *schema.Definition, ix *schema.IndexDef) string {
 	if ix.Name != "" {
 		text += Name(ix.Name) + " "
 	}
-	switch ix.Kind {
-	case schema.Unique:
-		text = "UNIQUE " + text + names(ix.Columns, ",")
-	case schema.Geo:
-		text = "SPATIAL " + text + names(ix.Columns, ",")
-	case schema.Set:
+	switch traits := ix.Kind.Traits(); {
+	case traits.Keyword != "":
+		text = traits.Keyword + " " + text + names(ix.Columns, ",")
+	case traits.Method == "HASH":
 		text += keyParts(def, ix.Columns) + " USING HASH"
 	default:
 		text += keyParts(def, ix.Columns)

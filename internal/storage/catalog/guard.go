@@ -100,7 +100,7 @@ func (c *Catalog) checkUnused(ctx context.Context, s *snapshot, claim keys.Claim
 	case claim.Index == nil || claim.Index.NamedColumns() == nil:
 		key = claim.Pattern.Key(nil)
 		found, err = c.exists(ctx, key)
-	case claim.Index.Kind == schema.Set && newTable:
+	case claim.Index.Traits().RedisType == "set" && newTable:
 		key, found, err = c.findSet(ctx, s, claim.Pattern)
 	}
 	if err != nil || !found {

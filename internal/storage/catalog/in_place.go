@@ -24,9 +24,10 @@ func fitsInPlace(old, next *schema.Table) bool {
 	// A new index cannot be built in the keys of one that is still in use.
 	return !slices.ContainsFunc(next.Indexes, func(ix *schema.Index) bool {
 		return old.Counterpart(next, ix) == nil && slices.ContainsFunc(old.Indexes, func(other *schema.Index) bool {
-			byValue := ix.NamedColumns() != nil && other.NamedColumns() != nil && ix.Kind != schema.Bitmap && other.Kind != schema.Bitmap
-			return other.Ready() && other.Template == ix.Template &&
-				(ix.Template != "" || (byValue || ix.Kind == schema.Score && other.Kind == schema.Score) && slices.Equal(old.StoredNames(other.Columns), next.StoredNames(ix.Columns)))
+			// The usual names of all but sorted indexes are made of a prefix and the columns.
+			sameName := ix.Traits().Order != schema.ByMember && ix.Traits().KeyPrefix == other.Traits().KeyPrefix &&
+				slices.Equal(old.StoredNames(other.Columns), next.StoredNames(ix.Columns))
+			return other.Ready() && other.Template == ix.Template && (ix.Template != "" || sameName)
 		})
 	})
 }

@@ -32,7 +32,9 @@ func widens(old, next *schema.Table, was schema.Column, i int) bool {
 }
 
 func isScored(t *schema.Table, column int) bool {
-	return slices.ContainsFunc(t.Indexes, func(ix *schema.Index) bool { return ix.Kind == schema.Score && ix.Columns[0] == column })
+	return slices.ContainsFunc(t.Indexes, func(ix *schema.Index) bool {
+		return ix.Traits().Order == schema.ByScore && ix.Columns[0] == column
+	})
 }
 
 // holdsAll reports whether a type takes every value of another, spelled the same but for trailing zeros.

@@ -51,7 +51,7 @@ func HasBit(bits string, offset int) bool {
 // ChunkKey names a chunk of the bitmap whose chunks are listed in the given key.
 func ChunkKey(list string, chunk int64) string { return list + ":" + strconv.FormatInt(chunk, 10) }
 
-// ParseChunk reads a chunk's number as keys and their lists spell it.
+// ParseChunk reads a chunk's number as keys and their lists write it.
 func ParseChunk(text string) (int64, bool) {
 	const most = 1 << 53
 	chunk, err := strconv.ParseInt(text, 10, 64)
@@ -70,7 +70,7 @@ func (c Claim) IsChunk() bool {
 
 // IsBit reports whether the entry is one bit of its key, whose offset is its Member.
 func (e Entry) IsBit() bool {
-	return e.Index != nil && e.Index.Kind == schema.Bitmap && e.Type == "string"
+	return e.Index != nil && e.Type == "string" && e.Index.Traits().Chunked
 }
 
 // BitEntries returns the entries that put a place into the bitmap with the given

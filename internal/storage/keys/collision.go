@@ -33,7 +33,7 @@ func (k *Table) Claims() []Claim {
 	}
 	for _, ix := range slices.Concat(t.Indexes, []*schema.Index{t.Primary}) {
 		out = append(out, Claim{Table: t, Index: ix, Pattern: k.Pattern(ix), Custom: live && ix.Template != ""})
-		if ix.Kind == schema.Bitmap {
+		if ix.Traits().Chunked {
 			out = append(out, Claim{Table: t, Index: ix, Pattern: k.Chunks(ix)})
 		}
 	}
@@ -95,7 +95,7 @@ func (y *Registry) rival(i int, key string) (Claim, bool) {
 func (y *Registry) CheckTemplates() error {
 	for i, claim := range y.claims {
 		// No template has these samples in its fixed text, so they match only through placeholders.
-		key := claim.Pattern.spell(func(literal string) string { return literal }, func(part schema.Part) string {
+		key := claim.Pattern.render(func(literal string) string { return literal }, func(part schema.Part) string {
 			if ClassOf(claim.Table.Columns[part.Column].Type) == ClassInteger {
 				return "918273645546372819"
 			}

@@ -25,24 +25,12 @@ type Entry struct {
 	Index *schema.Index
 }
 
-// RedisType returns the type of an index's keys, other than a bitmap's chunks.
-func RedisType(kind schema.Kind) string {
-	switch kind {
-	case schema.Unique:
-		return "string"
-	case schema.Set:
-		return "set"
-	default:
-		return "zset"
-	}
-}
-
 func indexEntry(ix *schema.Index, key, member string) Entry {
 	what := string(ix.Kind) + " index " + ix.Name
 	if ix.Kind == schema.Primary {
 		what = "all rows"
 	}
-	return Entry{What: what, Type: RedisType(ix.Kind), Key: key, Member: member, Index: ix}
+	return Entry{What: what, Type: ix.Traits().RedisType, Key: key, Member: member, Index: ix}
 }
 
 // Templates describes every key that the table may have.
@@ -70,15 +58,14 @@ func (k *Table) Templates() []Entry {
 		if label, ok := k.Label(ix); ok {
 			content = label.String()
 		}
-		switch ix.Kind {
-		case schema.Bitmap:
+		switch traits := ix.Traits(); {
+		case traits.Chunked:
 			out = append(out, k.bitmapTemplates(ix)...)
 			continue
-		case schema.Primary, schema.Sorted:
+		case traits.Order == schema.ByMember:
 			content += " in order"
-		case schema.Score, schema.Geo:
+		case traits.Scored():
 			content += " scored by " + t.Columns[ix.Columns[0]].Stored
-		default:
 		}
 		out = append(out, indexEntry(ix, k.Pattern(ix).String(), content))
 	}
@@ -140,11 +127,11 @@ func (k *Table) IndexEntries(ix *schema.Index, row schema.Row) []Entry {
 		}
 		return out
 	}
-	if !ix.Groups() && ix.Kind != schema.Sorted && slices.ContainsFunc(tuple, value.Value.IsNull) {
+	if !ix.Traits().HoldsNull && slices.ContainsFunc(tuple, value.Value.IsNull) {
 		return nil
 	}
 	entries := k.entriesIn(ix, k.Pattern(ix).Key(row), row)
-	if ix.Kind == schema.Score {
+	if ix.Traits().Order == schema.ByScore {
 		score, _ := Score(first, tuple[0])
 		entries[0].Score = strconv.FormatFloat(score, 'f', -1, 64)
 	}
@@ -152,7 +139,7 @@ func (k *Table) IndexEntries(ix *schema.Index, row schema.Row) []Entry {
 }
 
 func (k *Table) entriesIn(ix *schema.Index, key string, row schema.Row) []Entry {
-	if ix.Kind == schema.Bitmap {
+	if ix.Traits().Chunked {
 		bit, listed := BitEntries(ix, key, BitOf(row[k.Order(ix)[0]]))
 		return []Entry{bit, listed}
 	}

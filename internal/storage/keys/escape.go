@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Null stands for NULL in a key. No escaped value can spell it.
+// Null stands for NULL in a key. No escaped value looks like it.
 const Null = "%N"
 
 const hexDigits = "0123456789ABCDEF"

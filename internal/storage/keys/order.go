@@ -11,12 +11,12 @@ import (
 
 // A member of a sorted index is a run of fields, each ended by a tab. Comparing
 // two members as bytes gives the SQL order of their values. The store's order.lua
-// spells the same fields; one test holds the two together.
+// encodes the same fields; one test holds the two together.
 const (
 	fieldEnd  = '\t'
 	nullField = "\x00"
 
-	// A control byte c is spelled as a mark and c+64. With PAD SPACE a shorter
+	// A control byte c is encoded as a mark and c+64. With PAD SPACE a shorter
 	// text counts as filled up with spaces, so it sorts after one that goes on with
 	// a control byte, even behind more spaces. Hence two marks, on either side of the tab.
 	controlMark       = '\x1f'
@@ -65,7 +65,7 @@ func TextPrefix(t value.Type, prefix string) (lo, hi string) {
 	if ClassOf(t) == ClassBinary {
 		start = appendText(nil, prefix)
 	} else {
-		// Weights drops trailing spaces, whose spelling depends on what follows them.
+		// Weights drops trailing spaces, whose encoding depends on what follows them.
 		start = appendPadded(nil, t.Collation.Weights(prefix))
 	}
 	end := []byte(string(start))
@@ -158,7 +158,7 @@ func appendPadded(dst []byte, text string) []byte {
 }
 
 // cutField splits the first field off a member, and returns a value that compares
-// as equal to the one that it spells.
+// as equal to the one that it encodes.
 func cutField(t value.Type, member string) (value.Value, string, error) {
 	field, rest, ok := strings.Cut(member, string(fieldEnd))
 	if ok && field == nullField {

@@ -26,7 +26,7 @@ type Match struct {
 	*Claim
 	// Texts are the parts of the key in the place of the template's values.
 	Texts []string
-	// Values has the values that they spell in their columns, or is nil if they spell none.
+	// Values has the values that they encode in their columns, or is nil if they encode none.
 	Values schema.Row
 }
 
@@ -82,7 +82,7 @@ func (r *Parser) search(key string, pick func(matcher) *regexp.Regexp) (Match, b
 }
 
 func (p Pattern) looseRegexp() *regexp.Regexp {
-	return regexp.MustCompile("(?s)^" + p.spell(regexp.QuoteMeta, func(part schema.Part) string {
+	return regexp.MustCompile("(?s)^" + p.render(regexp.QuoteMeta, func(part schema.Part) string {
 		if ClassOf(p.table.Columns[part.Column].Type) == ClassInteger {
 			return "([-+]?[0-9]+)"
 		}
@@ -127,7 +127,7 @@ func (c Claim) Wide() bool {
 func (c Claim) Type() string {
 	switch {
 	case c.Index != nil && !c.IsChunk():
-		return RedisType(c.Index.Kind)
+		return c.Index.Traits().RedisType
 	case c.Row && c.Table.Layout == schema.Hash:
 		return "hash"
 	case !c.Row && strings.HasSuffix(c.Pattern.parts[0].Literal, ":##expiry"):

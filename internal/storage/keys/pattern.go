@@ -82,7 +82,7 @@ func (p Pattern) AppendKey(key []byte, row schema.Row) []byte {
 
 // String returns the template as a user would write it.
 func (p Pattern) String() string {
-	return p.spell(func(literal string) string { return literal }, func(part schema.Part) string {
+	return p.render(func(literal string) string { return literal }, func(part schema.Part) string {
 		if part.Chunk {
 			return "<chunk>"
 		} else if part.Raw {
@@ -94,13 +94,13 @@ func (p Pattern) String() string {
 
 // Glob returns a SCAN pattern that matches every key of the template, and maybe others.
 func (p Pattern) Glob() string {
-	return p.spell(QuoteGlob, func(schema.Part) string { return "*" })
+	return p.render(QuoteGlob, func(schema.Part) string { return "*" })
 }
 
 // Regexp returns an expression that matches exactly the keys that parse under the
 // template, with a group for each value.
 func (p Pattern) Regexp() *regexp.Regexp {
-	return regexp.MustCompile("(?s)^" + p.spell(regexp.QuoteMeta, func(part schema.Part) string {
+	return regexp.MustCompile("(?s)^" + p.render(regexp.QuoteMeta, func(part schema.Part) string {
 		switch c := p.table.Columns[part.Column]; {
 		case ClassOf(c.Type) == ClassInteger && c.NotNull:
 			return "(0|-?[1-9][0-9]*)"
@@ -114,7 +114,7 @@ func (p Pattern) Regexp() *regexp.Regexp {
 	}) + "$")
 }
 
-func (p Pattern) spell(literal func(string) string, placeholder func(schema.Part) string) string {
+func (p Pattern) render(literal func(string) string, placeholder func(schema.Part) string) string {
 	var out strings.Builder
 	for _, part := range p.parts {
 		switch {

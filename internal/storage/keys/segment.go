@@ -8,7 +8,7 @@ import (
 	"github.com/relkey/relkey/internal/base/value"
 )
 
-// Class is a family of types whose values are spelled alike in keys. No spelling
+// Class is a family of types whose values are encoded alike in keys. No encoding
 // depends on a declared width, so widening a column moves no key.
 type Class int
 
@@ -44,7 +44,7 @@ func ClassOf(t value.Type) Class {
 	}
 }
 
-// Segment spells a value for a key name or a set member. Values that compare as
+// Segment encodes a value for a key name or a set member. Values that compare as
 // equal, and only those, get the same segment.
 func Segment(t value.Type, v value.Value) string {
 	if v.IsNull() {
@@ -68,7 +68,7 @@ func plain(t value.Type, v value.Value) string {
 	}
 }
 
-// ParseSegment returns a value that compares as equal to the one that a segment spells.
+// ParseSegment returns a value that compares as equal to the one that a segment encodes.
 func ParseSegment(t value.Type, segment string) (value.Value, error) {
 	if segment == Null {
 		return value.Value{}, nil
@@ -89,7 +89,7 @@ func TrimFraction(text string) string {
 	return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
 }
 
-// floatText respells a stored float in a way that Lua can repeat: with the first
+// floatText reformats a stored float in a way that Lua can repeat: with the first
 // of 15, 16 and 17 digits that reads back as the same number.
 func floatText(text string) string {
 	f, _ := strconv.ParseFloat(text, 64)

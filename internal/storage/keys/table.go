@@ -32,9 +32,9 @@ type Cell struct {
 
 type index struct {
 	pattern Pattern
-	// member lists the columns that a member spells.
+	// member lists the columns that a member encodes.
 	member []int
-	// label has parts if the members are spelled by a template, and unlabel reads them.
+	// label has parts if the members follow a template, and unlabel reads them.
 	label   Pattern
 	unlabel *regexp.Regexp
 }
@@ -63,14 +63,16 @@ func (s Space) Table(t *schema.Table) (*Table, error) {
 	k.seq = choose(t.Def.Options.Seq, nil, false, k.start("##seq")).Key(nil)
 	k.row = choose(t.Def.Options.Row, t.Key, t.Layout == schema.Columns, k.usualRow())
 	for i := range t.Columns {
-		// An integer in the key name needs no key of its own; any other value may have lost its spelling there.
+		// An integer in the key name needs no key of its own; any other value may have been normalized there.
 		if t.Layout == schema.Columns && (!slices.Contains(t.Key, i) || ClassOf(t.Columns[i].Type) != ClassInteger) {
 			k.cells = append(k.cells, Cell{i, k.row.WithField(Escape(t.Columns[i].Stored))})
 		}
 	}
 	for _, ix := range append([]*schema.Index{t.Primary}, t.Indexes...) {
-		own := &index{pattern: choose(ix.Template, ix.NamedColumns(), false, k.usualIndex(ix)), member: memberColumns(t, ix)}
-		if own.label = choose(ix.Member, t.Key, false, Pattern{}); own.label.parts != nil {
+		own := &index{member: memberColumns(t, ix)}
+		own.pattern = choose(ix.Template, ix.NamedColumns(), false, k.usualIndex(ix))
+		own.label = choose(ix.Member, t.Key, false, Pattern{})
+		if own.label.parts != nil {
 			own.unlabel = own.label.Regexp()
 		}
 		k.indexes[ix] = own
@@ -101,34 +103,33 @@ func (k *Table) usualRow() Pattern {
 	if k.table.Def.Options.Named {
 		p = p.literal(k.names(k.table.Key) + ":")
 	}
-	if p = p.values(k.table.Key); k.table.Layout == schema.Columns {
+	p = p.values(k.table.Key)
+	if k.table.Layout == schema.Columns {
 		p = p.with(schema.Part{Literal: ":"}, schema.Part{Field: true})
 	}
 	return p
 }
 
 func (k *Table) usualIndex(ix *schema.Index) Pattern {
-	switch ix.Kind {
-	case schema.Primary:
-		return k.start("##rows")
-	case schema.Sorted:
-		return k.start("#by:" + Escape(ix.Stored))
-	case schema.Score:
-		return k.start("#" + k.names(ix.Columns))
-	case schema.Geo:
-		return k.start("#geo:" + k.names(ix.Columns))
-	case schema.Bitmap:
-		return k.start("#bits:" + k.names(ix.Columns) + ":").values(ix.Columns)
+	traits := ix.Traits()
+	name := traits.KeyPrefix + k.names(ix.Columns)
+	switch {
+	case traits.Order == schema.ByMember:
+		return k.start(traits.KeyPrefix + Escape(ix.Stored))
+	case !traits.PerValue:
+		return k.start(name)
+	case traits.Chunked:
+		return k.start(name + ":").values(ix.Columns)
 	default:
-		return k.start(k.names(ix.Columns) + ":").values(ix.Columns).literal(":" + k.names(memberColumns(k.table, ix)))
+		return k.start(name + ":").values(ix.Columns).literal(":" + k.names(memberColumns(k.table, ix)))
 	}
 }
 
 func memberColumns(t *schema.Table, ix *schema.Index) []int {
-	switch ix.Kind {
-	case schema.Primary, schema.Sorted:
+	switch {
+	case ix.Traits().Order == schema.ByMember:
 		return slices.Concat(ix.Columns, t.Rest(ix))
-	case schema.Set, schema.Bitmap:
+	case ix.Groups():
 		return t.Rest(ix)
 	default:
 		return t.Key
@@ -199,7 +200,7 @@ func (k *Table) SpreadIn(arena *schema.Arena, columns []int, tuple schema.Row) s
 	return row
 }
 
-// Order returns the columns that an index's members spell. For the primary and
+// Order returns the columns that an index's members encode. For the primary and
 // sorted indexes that is also their order.
 func (k *Table) Order(ix *schema.Index) []int { return k.indexes[ix].member }
 
@@ -244,9 +245,11 @@ func (k *Table) join(columns []int, row schema.Row) string {
 
 // Member returns a row's member in an index, or for a unique index the key's value.
 func (k *Table) Member(ix *schema.Index, row schema.Row) string {
-	if label, ok := k.Label(ix); ok {
+	label, labeled := k.Label(ix)
+	if labeled {
 		return label.Key(row)
-	} else if ix.Kind != schema.Primary && ix.Kind != schema.Sorted {
+	}
+	if ix.Traits().Order != schema.ByMember {
 		return k.join(k.Order(ix), row)
 	}
 	member := k.Prefix(ix, schema.Pick(row, k.Order(ix)))
@@ -260,7 +263,7 @@ func (k *Table) Member(ix *schema.Index, row schema.Row) string {
 
 // Locate reads a member of the index key for tuple. It returns a row that has the
 // key columns filled, with values equal to the stored ones under their collation.
-// From a link table's primary index that is the whole row, as spelled; from its
+// From a link table's primary index that is the whole row, with its exact text; from its
 // sets, the copy number is NULL.
 func (k *Table) Locate(ix *schema.Index, tuple schema.Row, member string) (schema.Row, error) {
 	return k.LocateIn(nil, ix, tuple, member)
@@ -271,7 +274,7 @@ func (k *Table) LocateIn(arena *schema.Arena, ix *schema.Index, tuple schema.Row
 	row := k.SpreadIn(arena, ix.NamedColumns(), tuple)
 	var err error
 	switch {
-	case ix.Kind == schema.Primary || ix.Kind == schema.Sorted:
+	case ix.Traits().Order == schema.ByMember:
 		err = k.readFields(ix, member, row)
 	case k.indexes[ix].unlabel != nil:
 		row, err = k.indexes[ix].readLabel(member)

@@ -157,7 +157,7 @@ func (p *plainBatch) write(tx *guarded) {
 			}
 			continue
 		}
-		tx.expect(isOneOf("none", keys.RedisType(c.index.Kind)), "TYPE", c.key)
+		tx.expect(isOneOf("none", c.index.Traits().RedisType), "TYPE", c.key)
 		if c.index.Kind == schema.Set {
 			tx.write("SADD", c.key, c.words...)
 		} else if !c.waits() {

@@ -63,7 +63,7 @@ func (t *table) listings(probe schema.Row, via []*schema.Index) (entries []Entry
 			continue
 		}
 		key := t.keys.Pattern(ix).Key(probe)
-		entry := keys.Entry{Type: keys.RedisType(ix.Kind), Key: key, Member: t.keys.Member(ix, probe)}
+		entry := keys.Entry{Type: ix.Traits().RedisType, Key: key, Member: t.keys.Member(ix, probe)}
 		if ix.Kind == schema.Bitmap {
 			entry, _ = keys.BitEntries(ix, key, keys.BitOf(probe[t.keys.Order(ix)[0]]))
 		}
