@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
@@ -27,6 +28,8 @@ type Load struct {
 	filler *store.Filler
 	// job counts the writes through view.
 	job *store.Job
+	// rows counts the rows that have been added.
+	rows atomic.Int64
 }
 
 // Load starts a new table, or the replacement of the one with that name, which
@@ -151,6 +154,7 @@ func (l *Load) fill(ctx context.Context, rows []schema.Row) error {
 			return err
 		}
 		added += len(batch)
+		l.rows.Add(int64(len(batch)))
 	}
 	return nil
 }
@@ -168,6 +172,11 @@ func (l *Load) Apply(ctx context.Context, ops ...store.Op) ([]store.Result, erro
 		}
 	}
 	results, err := l.view.Writer().Scatter(ctx, ops...)
+	for _, result := range results {
+		if result.Outcome == store.Inserted {
+			l.rows.Add(1)
+		}
+	}
 	return results, l.explain(err)
 }
 

@@ -48,6 +48,11 @@ func (a *alteration) prepareAndSwitch(ctx context.Context, token string) (*snaps
 	if err := b.run(ctx, a.wanted); err != nil {
 		return nil, err
 	}
+	if slices.ContainsFunc(started.Columns, func(c schema.Column) bool { return a.next.Position(c.Stored) < 0 }) {
+		if err := b.view.Upkeep().AddKeyFields(ctx, started); err != nil {
+			return nil, err
+		}
+	}
 	if err := a.checkAddedReferences(ctx, s); err != nil {
 		return nil, err
 	}

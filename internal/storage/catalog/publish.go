@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/storage/store"
 )
 
@@ -15,6 +16,9 @@ func (c *Catalog) Publish(ctx context.Context, loads ...*Load) error {
 	var stored []string
 	for _, l := range loads {
 		if err := l.Flush(ctx); err != nil {
+			return err
+		}
+		if err := l.checkCount(ctx); err != nil {
 			return err
 		}
 		if err := l.checkVacant(ctx); err != nil {
@@ -70,6 +74,19 @@ func (c *Catalog) confirmLoads(loads []*Load) error {
 		}
 	}
 	return nil
+}
+
+// checkCount refuses a load whose list of rows has been evicted, which takes back no step.
+func (l *Load) checkCount(ctx context.Context) error {
+	listed, err := l.view.Reader().Count(ctx, l.table)
+	if err != nil || listed >= l.rows.Load() || l.table.Def.Options.Expires {
+		return l.explain(err)
+	}
+	if _, err := store.ResumeJob(ctx, l.catalog.conn, l.job.Progress()); err != nil {
+		return err
+	}
+	return fault.New(fault.ErrDamaged, "only %d of the %d rows that were written are listed, so nothing was changed; "+
+		"the server may be evicting keys (see maxmemory-policy)", listed, l.rows.Load()).InTable(l.target.Name())
 }
 
 // checkVacant refuses a replacement whose rows could not move in. After the switch

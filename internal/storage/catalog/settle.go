@@ -170,7 +170,14 @@ func (c *Catalog) moveIn(ctx context.Context, s *snapshot, stored string) error 
 	if err := v.Writer().MoveCounter(ctx, e.Source, e.Table); err != nil {
 		return err
 	}
-	if err := moveRows(ctx, v, e.Source, e.Table); err != nil {
+	err = moveRows(ctx, v, e.Source, e.Table)
+	if errors.Is(err, fault.ErrDamaged) {
+		// A row whose key has gone must not keep the others, and a repair, from the table.
+		if err = v.Upkeep().MoveLostRows(ctx, e.Source, e.Table); err == nil {
+			err = moveRows(ctx, v, e.Source, e.Table)
+		}
+	}
+	if err != nil {
 		return err
 	}
 	if err := v.Writer().Sweep(ctx, e.Source); err != nil {

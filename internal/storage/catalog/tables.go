@@ -128,6 +128,9 @@ func (c *Catalog) clear(ctx context.Context, names []string, o Options, keep boo
 			} else if err := guardFollowed(t, nil, o); err != nil {
 				return err
 			}
+			if err := d.base.view.Upkeep().CheckListed(ctx, t); err != nil && !store.Retryable(err) {
+				return err
+			}
 			for _, r := range d.base.view.Children(t) {
 				if !o.Unchecked && !slices.Contains(names, r.Child.Name()) {
 					return fault.New(fault.ErrConstraint, "foreign key %s of table %s refers to it", r.Name, r.Child.Name()).InTable(name)

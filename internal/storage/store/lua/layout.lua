@@ -30,6 +30,15 @@ local function taken_hash(t, probe)
   return call('EXISTS', t.name(probe)) == 1
 end
 
+-- has_values says whether a row has any value beside its primary key.
+local function has_values(t, row)
+  local count = 0
+  for column = 1, t.width do
+    count = count + (row[column] and 1 or 0)
+  end
+  return count > #t.primary
+end
+
 local hash_words = {}
 
 -- A hash may have fields that no column describes. `whole` keeps them when the
@@ -63,7 +72,7 @@ local function write_hash(t, key, old, new)
   if nulls then
     call('HDEL', key, unpack(nulls))
     -- An adopted hash may lack its key column, and must not vanish with its last value.
-    if count == 0 and call('EXISTS', key) == 0 then
+    if count == 0 and not has_values(t, new) then
       call('HSET', key, fields[t.primary[1]], new[t.primary[1]])
     end
   end
