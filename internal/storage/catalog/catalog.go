@@ -79,7 +79,7 @@ func (s *snapshot) mayExplain(err error) bool {
 			return true
 		}
 	}
-	return store.Retryable(err) || errors.Is(err, fault.ErrSchema)
+	return store.Retryable(err) || errors.Is(err, fault.ErrSchema) || s.refusedByBuild(err) != nil
 }
 
 // recover returns a snapshot with which a call that failed may succeed.
@@ -89,6 +89,9 @@ func (c *Catalog) recover(ctx context.Context, seen *snapshot, cause error) (*sn
 			return nil, err
 		}
 		return c.fresh(ctx)
+	}
+	if t := seen.refusedByBuild(cause); t != nil {
+		return c.giveUpDeadBuild(ctx, seen, t, cause)
 	}
 	if !errors.Is(cause, store.ErrStale) {
 		s, err := c.fresh(ctx)

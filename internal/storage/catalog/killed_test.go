@@ -117,3 +117,15 @@ func TestALoadOverwritesNoKeyThatAppears(t *testing.T) {
 		}
 	}
 }
+
+func TestTheUniqueKeyOfAKilledAlterRefusesNothing(t *testing.T) {
+	db := tabletest.Open(t, servertest.Redis(t))
+	sqlrun.Must(t, db, "CREATE TABLE t (id INT PRIMARY KEY, n INT); INSERT INTO t VALUES (1, 1)")
+	built := cutWhen{t.Context(), func() bool { return tabletest.Do(t, db, "EXISTS", db.Space().Prefix()+"t:c,n:5,1:id")[0] == "1" }}
+	if _, err := sqlrun.Try(built, frontend.NewEngine(db), "ALTER TABLE t ADD c INT DEFAULT 5, ADD UNIQUE (c, n)"); !errors.Is(err, context.Canceled) {
+		t.Fatal(err)
+	}
+	if got := sqlrun.Must(t, db, "INSERT INTO t VALUES (2, 1); ALTER TABLE t FORCE; SELECT * FROM t"); got != "1,1 2,1" {
+		t.Errorf("the table has %s", got)
+	}
+}

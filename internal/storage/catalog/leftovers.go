@@ -3,8 +3,10 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
+	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/storage/store"
 )
@@ -84,4 +86,32 @@ func (c *Catalog) removeMarked(ctx context.Context, s *snapshot, job *store.Job,
 		}
 	}
 	return v.Upkeep().FillPending(ctx, t)
+}
+
+// refusedByBuild returns the table of an unfinished index that has refused a write, or nil.
+func (s *snapshot) refusedByBuild(err error) *schema.Table {
+	refusal, ok := errors.AsType[*fault.Error](err)
+	if !ok || refusal.Index == "" {
+		return nil
+	}
+	t := s.entries.find(refusal.Table)
+	building := func(ix *schema.Index) bool { return ix.State == schema.Building && ix.Name == refusal.Index }
+	if t == nil || !slices.ContainsFunc(t.Physical().Indexes, building) {
+		return nil
+	}
+	return t
+}
+
+// giveUpDeadBuild stops writers from keeping the indexes of a change whose process has
+// gone, since users never got them. If the change is still running, it fails with cause.
+func (c *Catalog) giveUpDeadBuild(ctx context.Context, s *snapshot, t *schema.Table, cause error) (*snapshot, error) {
+	holder, err := c.holderOf(ctx, s.view.Keys(t).Lease())
+	if err != nil || holder != "" {
+		return nil, cause
+	}
+	marked, _ := withoutLeftovers(t, func(*schema.Table, *schema.Index) bool { return false })
+	if err := c.replaceTable(ctx, t, marked, store.NewJob()); err != nil && !errors.Is(err, errRaced) {
+		return nil, cause
+	}
+	return c.fresh(ctx)
 }
