@@ -9,6 +9,7 @@ import (
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/storage/script"
 )
 
 // advance is the operation that ends a follower's batch.
@@ -75,7 +76,7 @@ func (p *Prepared) Advance(ctx context.Context, m Mark) bool {
 }
 
 func (b *batch) addAdvance(t *table, m *Mark) {
-	b.begin(opAdvance, t, 0)
+	b.begin(script.OpAdvance, t, 0)
 	b.put(m.Key, m.Holder, m.From, m.To, m.Stale, strconv.FormatBool(m.Exact))
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/internal/storage/script"
 )
 
 // A batch within these bounds, with no cascade, may share its call with others.
@@ -37,7 +38,7 @@ func (v Writer) Apply(ctx context.Context, ops ...Op) ([]Result, error) {
 // applyChecked tries again if a Check fails only for a row's spelling.
 func (v *View) applyChecked(ctx context.Context, ops []Op) ([]Result, error) {
 	results, err := v.apply(ctx, ops, nil)
-	if errors.Is(err, errSpelling) {
+	if errors.Is(err, errReformatted) {
 		digests, err := v.storedDigests(ctx, ops)
 		if err != nil {
 			return nil, err
@@ -47,9 +48,9 @@ func (v *View) applyChecked(ctx context.Context, ops []Op) ([]Result, error) {
 	return results, err
 }
 
-// errSpelling fails a Check on a row that has the expected values in another
+// errReformatted fails a Check on a row that has the expected values in another
 // spelling, such as 1.5 from before its column was widened to 1.50.
-var errSpelling = fault.New(fault.ErrConflict, "a row was written again after it was read")
+var errReformatted = fault.New(fault.ErrConflict, "a row was written again after it was read")
 
 func (v *View) apply(ctx context.Context, ops []Op, digests map[int]string) ([]Result, error) {
 	b := v.newBatch(len(ops))
@@ -97,8 +98,8 @@ func (v *View) apply(ctx context.Context, ops []Op, digests map[int]string) ([]R
 
 // run sends the batch and returns a reply for each operation, or a *refusal.
 func (b *batch) run(ctx context.Context, only *schema.Index) ([]rueidis.RedisMessage, error) {
-	if len(b.tables) > maxSlots {
-		return nil, fault.New(fault.ErrLimit, "one atomic write names at most %d tables", maxSlots)
+	if len(b.tables) > script.MaxSlots {
+		return nil, fault.New(fault.ErrLimit, "one atomic write names at most %d tables", script.MaxSlots)
 	}
 	s, err := b.view.script(b.tables, b.uses, only)
 	if err != nil {
@@ -136,17 +137,17 @@ func (b *batch) run(ctx context.Context, only *schema.Index) ([]rueidis.RedisMes
 // checkEviction refuses new rows on a server that can evict them. The catalog sees to
 // hidden tables, since rows that have begun to move must arrive.
 func (b *batch) checkEviction(ctx context.Context) error {
-	if b.uses&(opInsert|opMerge|opReserve) == 0 || b.tables[0].Hidden {
+	if b.uses&(script.OpInsert|script.OpMerge|script.OpReserve) == 0 || b.tables[0].Hidden {
 		return nil
 	}
 	return b.view.conn.RefuseEviction(ctx, conn.EvictsAll, "tables")
 }
 
 // send runs the batch's script: as a job's step, in a call that others may share, or alone.
-func (b *batch) send(ctx context.Context, s *script) (rueidis.RedisMessage, error) {
-	small := len(b.args) <= smallArgs && b.size <= smallBytes && b.uses&stepwise == 0 && len(s.tables) == len(b.tables)
+func (b *batch) send(ctx context.Context, s *linkedScript) (rueidis.RedisMessage, error) {
+	small := len(b.args) <= smallArgs && b.size <= smallBytes && b.uses&script.Stepwise == 0 && len(s.tables) == len(b.tables)
 	switch job := b.view.job; {
-	case job != nil && b.uses&^readOnly != 0:
+	case job != nil && b.uses.Writes():
 		return job.step(ctx, b.tables[0], s.Alone, b.args)
 	case small:
 		return s.Run(ctx, b.args)
@@ -194,7 +195,7 @@ func (v *View) storedDigests(ctx context.Context, ops []Op) (map[int]string, err
 		if op := &ops[i]; op.Kind == Check && op.Row != nil {
 			if key, _ := ExactKey(op.Table, op.Index(), op.Key); key != nil {
 				t := v.tables[op.Table].partFor(op.Index(), key)
-				b.begin(opRead, t, 0)
+				b.begin(script.OpRead, t, 0)
 				b.putTarget(t, op.Index(), key)
 				b.sent = append(b.sent, i)
 			}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/storage/script"
 )
 
 const (
@@ -32,7 +33,7 @@ func (v Upkeep) Build(ctx context.Context, t *schema.Table, ix *schema.Index, fr
 	b := &builder{index: ix, save: save, done: Bookmarks{}, due: firstSave}
 	maps.Copy(b.done, from)
 	unique := strconv.Itoa(slices.Index(own.uniques, ix) + 1)
-	err = v.walkWith(ctx, own, tableScan{routine: opIndex, only: ix, args: []string{unique}, from: from, stepped: b.stepped})
+	err = v.walkWith(ctx, own, tableScan{routine: script.OpIndex, only: ix, args: []string{unique}, from: from, stepped: b.stepped})
 	if len(b.duplicates) > 0 {
 		return b.refusal(t)
 	}
@@ -62,7 +63,7 @@ func (b *builder) stepped(part *table, after string, reply []rueidis.RedisMessag
 			}
 		}
 		b.duplicates = append(b.duplicates, fmt.Sprintf("%s in rows (%s) and (%s)",
-			spellValues(rows[1], b.index.Columns), spellValues(rows[0], part.Table.Key), spellValues(rows[1], part.Table.Key)))
+			formatValues(rows[1], b.index.Columns), formatValues(rows[0], part.Table.Key), formatValues(rows[1], part.Table.Key)))
 	}
 	switch {
 	case len(b.duplicates) > namedDuplicates:

@@ -12,6 +12,7 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/storage/script"
 )
 
 // parse reads a value as its layout stores it.
@@ -154,7 +155,7 @@ func (t *table) fillFromJSON(row schema.Row, text string, probe schema.Row) erro
 }
 
 func (t *table) parseToken(column int, token string) (value.Value, error) {
-	if shape(t.Table.Columns[column].Type) == 'j' {
+	if script.Shape(t.Table.Columns[column].Type) == script.ShapeDocument {
 		return t.parse(column, token)
 	}
 	text, present, err := jsonText(token)

@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"crypto/sha1" //nolint:gosec // It is the hash that scripts have; it detects changes and guards no secret.
-	"encoding/base64"
 	"encoding/hex"
 	"slices"
 	"strconv"
@@ -12,26 +11,14 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/storage/script"
 )
-
-// The flags of an operation, as in operations.lua.
-const (
-	flagUnchecked = 1 << iota
-	flagReturn
-	flagTTL
-	flagRaise
-	flagAllCopies = flagRaise
-	flagExpress   = flagRaise
-)
-
-// maxSlots is how many tables a header's one byte can name.
-const maxSlots = 200
 
 // batch is operations as the script's arguments. The twin of arguments.lua.
 type batch struct {
 	view   *View
 	tables []*table
-	uses   routine
+	uses   script.Routine
 	// args starts with a place for their number.
 	args      []string
 	size, ops int
@@ -51,19 +38,15 @@ func (v *View) newBatch(ops int) *batch {
 }
 
 // begin starts an operation and returns the position of its header.
-func (b *batch) begin(r routine, t *table, flags byte) int {
+func (b *batch) begin(r script.Routine, t *table, flags byte) int {
 	slot := slices.Index(b.tables, t)
 	if slot < 0 {
 		slot, b.tables = len(b.tables), append(b.tables, t)
 	}
 	b.uses |= r
 	b.ops++
-	b.args = append(b.args, header(r, slot, flags))
+	b.args = append(b.args, script.Header(r, slot, flags))
 	return len(b.args) - 1
-}
-
-func header(r routine, slot int, flags byte) string {
-	return string([]byte{r.code(), byte('1' + min(slot, maxSlots)), '0' + flags})
 }
 
 func (b *batch) put(texts ...string) {
@@ -76,18 +59,11 @@ func (b *batch) put(texts ...string) {
 // wire returns a value as its layout stores it.
 func (t *table) wire(column int, v value.Value) string {
 	typ := &t.Table.Columns[column].Type
-	return wireText(t.Table.Layout, *typ, typ.Format(v))
-}
-
-func wireText(layout schema.Layout, typ value.Type, text string) string {
-	if layout == schema.JSON && typ.Kind() == value.KindBytes {
-		return base64.StdEncoding.EncodeToString([]byte(text))
-	}
-	return text
+	return t.Table.Layout.Encode(typ, typ.Format(v))
 }
 
 func (t *table) base64(column int) bool {
-	return t.Table.Layout == schema.JSON && t.Table.Columns[column].Type.Kind() == value.KindBytes
+	return t.Table.Layout.Base64(&t.Table.Columns[column].Type)
 }
 
 func (b *batch) add(place int, op *Op) error {
@@ -119,19 +95,19 @@ func (b *batch) add(place int, op *Op) error {
 
 func (op *Op) flags(ttl time.Duration) (flags byte) {
 	if op.Unchecked {
-		flags |= flagUnchecked
+		flags |= script.FlagUnchecked
 	}
 	if op.Return {
-		flags |= flagReturn
+		flags |= script.FlagReturn
 	}
 	if ttl != 0 && op.Table.Def.Options.Expires {
-		flags |= flagTTL
+		flags |= script.FlagTTL
 	}
 	return flags
 }
 
 func (b *batch) putTTL(flags byte, ttl time.Duration) {
-	if flags&flagTTL != 0 {
+	if flags&script.FlagTTL != 0 {
 		millis := max(ttl, 0).Milliseconds()
 		if ttl > 0 && ttl%time.Millisecond != 0 {
 			millis++
@@ -148,14 +124,14 @@ func (b *batch) addInsert(t *table, op *Op) error {
 	if err != nil {
 		return err
 	}
-	r, ttl := opInsert, op.TTL
+	r, ttl := script.OpInsert, op.TTL
 	if ttl == 0 {
 		ttl = t.Table.Def.Options.TTL
 	}
 	if op.Kind == Reserve {
-		r, ttl = opReserve, 0
-	} else if op.OnDuplicate == Once || op.OnDuplicate != Refuse && !t.repeats() {
-		r = opMerge
+		r, ttl = script.OpReserve, 0
+	} else if op.OnDuplicate == Once || op.OnDuplicate != Refuse && !t.Table.RepeatsPairs() {
+		r = script.OpMerge
 	}
 	flags := op.flags(ttl)
 	header := b.begin(r, t, flags)
@@ -164,7 +140,7 @@ func (b *batch) addInsert(t *table, op *Op) error {
 		b.number(t, header, row[auto])
 	}
 	b.putTTL(flags, ttl)
-	if r != opMerge {
+	if r != script.OpMerge {
 		return nil
 	}
 	if op.OnDuplicate != Merge {
@@ -208,11 +184,11 @@ func (b *batch) number(t *table, header int, id value.Value) {
 		return
 	}
 	if found {
-		b.toggle(last.header, flagRaise)
+		b.toggle(last.header, script.FlagRaise)
 	} else if b.highest == nil {
 		b.highest = map[*table]raise{}
 	}
-	b.toggle(header, flagRaise)
+	b.toggle(header, script.FlagRaise)
 	b.highest[t] = raise{header, id}
 }
 
@@ -226,11 +202,11 @@ func (b *batch) addChange(t *table, op *Op) error {
 	if key == nil {
 		return err
 	}
-	r, flags := opUpdate, op.flags(op.TTL)
+	r, flags := script.OpUpdate, op.flags(op.TTL)
 	if op.Kind == Delete {
-		r, flags = opDelete, op.flags(0)
-		if t.repeats() && key[len(key)-1].IsNull() {
-			flags |= flagAllCopies
+		r, flags = script.OpDelete, op.flags(0)
+		if t.Table.RepeatsPairs() && key[len(key)-1].IsNull() {
+			flags |= script.FlagAllCopies
 		}
 	}
 	b.begin(r, t, flags)
@@ -258,16 +234,11 @@ func (b *batch) putTarget(t *table, ix *schema.Index, key schema.Row) {
 	}
 }
 
-// termHead spells a term's sign and its column, which Lua counts from 1.
-func termHead(sign byte, column int) string {
-	return string([]byte{sign, '0' + byte((column+1)/64), '0' + byte((column+1)%64)})
-}
-
 func (b *batch) putTerm(t *table, sign byte, column int, v value.Value) {
 	if v.IsNull() {
-		b.put(termHead('!', column), "")
+		b.put(script.TermHead(script.SignNull, column), "")
 	} else {
-		b.put(termHead(sign, column), t.wire(column, v))
+		b.put(script.TermHead(sign, column), t.wire(column, v))
 	}
 }
 
@@ -278,7 +249,7 @@ func (b *batch) putConditions(t *table, conditions []Condition) {
 			b.putTerm(t, equalSign(t.Table.Columns[c.Column].Type), c.Column, exact)
 		} else {
 			// A row has no column 0, and nil is neither a text nor false.
-			b.put(termHead('=', -1), "")
+			b.put(script.TermHead(script.SignValue, -1), "")
 		}
 	}
 }
@@ -309,16 +280,16 @@ func (b *batch) putAssignments(t *table, op *Op) error {
 		if err != nil {
 			return err
 		}
-		sign := byte('=')
+		sign := byte(script.SignValue)
 		if excessError(over, a.Column) != nil {
-			sign = '?'
+			sign = script.SignOversized
 		}
 		if b.putTerm(t, sign, a.Column, v); given != nil {
 			given[a.Column] = v
 		}
 	}
 	for _, a := range op.Touched() {
-		b.putTerm(t, '~', a.Column, a.Value)
+		b.putTerm(t, script.SignTouch, a.Column, a.Value)
 	}
 	b.args[at] = strconv.Itoa(len(b.args) - at - 1)
 	return b.view.registry.CheckRow(op.Table, given)
@@ -327,7 +298,7 @@ func (b *batch) putAssignments(t *table, op *Op) error {
 func (b *batch) addCheck(t *table, op *Op, digest string) error {
 	key, err := ExactKey(t.Table, op.Index(), op.Key)
 	if key != nil {
-		b.begin(opCheck, t, 0)
+		b.begin(script.OpCheck, t, 0)
 		b.putWriteTarget(t, op.Index(), key)
 		b.put(digest)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/storage/script"
 )
 
 // CheckSum refuses an addition that the server cannot do.
@@ -24,23 +25,23 @@ func (b *batch) putSum(t *table, a Assignment) error {
 		return err
 	}
 	typ := t.Table.Columns[a.Column].Type
-	var r routine
+	var r script.Routine
 	var delta, least, greatest string
 	switch {
 	case typ.IsInteger():
 		low, high := typ.Range()
-		r, delta, least, greatest = addExact, a.Value.String(), strconv.FormatInt(low, 10), strconv.FormatUint(high, 10)
+		r, delta, least, greatest = script.AddExact, a.Value.String(), strconv.FormatInt(low, 10), strconv.FormatUint(high, 10)
 	case typ.Kind() == value.KindDecimal:
 		greatest = strings.Repeat("9", typ.Length-typ.Scale)
 		if greatest == "" {
 			greatest = "0"
 		}
 		greatest = strings.TrimSuffix(greatest+"."+strings.Repeat("9", typ.Scale), ".")
-		r, delta, least = addExact, a.Value.Round(typ.Scale).String(), "-"+greatest
+		r, delta, least = script.AddExact, a.Value.Round(typ.Scale).String(), "-"+greatest
 	default:
-		r, greatest = addDouble, strconv.FormatFloat(math.MaxFloat64, 'g', -1, 64)
+		r, greatest = script.AddDouble, strconv.FormatFloat(math.MaxFloat64, 'g', -1, 64)
 		if typ.Base == value.TypeFloat {
-			r, greatest = addSingle, strconv.FormatFloat(math.MaxFloat32, 'g', -1, 64)
+			r, greatest = script.AddSingle, strconv.FormatFloat(math.MaxFloat32, 'g', -1, 64)
 		}
 		delta, least = strconv.FormatFloat(a.Value.Float64(), 'g', -1, 64), "-"+greatest
 	}
@@ -49,11 +50,11 @@ func (b *batch) putSum(t *table, a Assignment) error {
 	}
 	b.uses |= r
 	if a.NullZero {
-		b.put(termHead('<', a.Column), "0")
+		b.put(script.TermHead(script.SignIfNull, a.Column), "0")
 	}
-	b.put(termHead(r.code(), a.Column), delta, least, greatest)
+	b.put(script.TermHead(r.Code(), a.Column), delta, least, greatest)
 	if a.NullZero {
-		b.put(termHead('>', a.Column), "")
+		b.put(script.TermHead(script.SignNullIfZero, a.Column), "")
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/storage/keys"
+	"github.com/relkey/relkey/internal/storage/script"
 )
 
 // FlawKind says what is wrong with a stored row.
@@ -70,7 +71,7 @@ func (v Upkeep) RowReads(t *schema.Table, probe schema.Row) []Command {
 		for _, key := range own.cellKeys(probe) {
 			reads = append(reads, Command{"GET", key})
 		}
-	case own.repeats() || len(k.Spelled()) > 0:
+	case own.Table.RepeatsPairs() || len(k.Spelled()) > 0:
 		prefix := k.Prefix(t.Primary, slices.DeleteFunc(t.KeyOf(probe), value.Value.IsNull))
 		return []Command{{"ZRANGEBYLEX", rows, "[" + prefix, "(" + keys.After(prefix), "LIMIT", "0", "1"}}
 	}
@@ -138,7 +139,7 @@ func (e *examiner) link(r Reading) *Specimen {
 	case r.WrongType:
 		e.Opaque = true
 	case !r.First().Present:
-	case t.repeats() || len(t.keys.Spelled()) > 0:
+	case t.Table.RepeatsPairs() || len(t.keys.Spelled()) > 0:
 		var err error
 		e.Row, err = t.keys.Locate(t.Table.Primary, nil, r.First().Text)
 		e.Opaque = err != nil
@@ -177,7 +178,7 @@ func (e *examiner) readWhole(r Reading) bool {
 	default:
 		e.document = r.First().Text
 		e.eachMember(func(column int, token string, _ int) {
-			if e.cells[column] = (Cell{token, true}); shape(e.table.Table.Columns[column].Type) != 'j' {
+			if e.cells[column] = (Cell{token, true}); script.Shape(e.table.Table.Columns[column].Type) != script.ShapeDocument {
 				e.cells[column].Text, e.cells[column].Present, _ = jsonText(token)
 			}
 		})
@@ -263,7 +264,7 @@ func (e *examiner) respell(column int, proper string) {
 	case schema.Hash:
 		e.Respell = append(e.Respell, Command{"HSET", e.key(column), e.table.fields[column], proper})
 	case schema.JSON:
-		if shape(t.Columns[column].Type) == 's' {
+		if script.Shape(t.Columns[column].Type) == script.ShapeString {
 			proper = string(value.AppendJSONString(nil, proper))
 		}
 		document := e.document

@@ -24,12 +24,13 @@ import (
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/internal/storage/script"
 )
 
 const (
 	// scriptRows and fetchBytes bound what one call of a script reads.
 	scriptRows = 1000
-	fetchBytes = 2 << 20
+	fetchBytes = script.FetchBytes
 	// pipelineBytes is the most that the declared types may allow the rows of a pipeline.
 	pipelineBytes = 64 << 20
 	// fewRows need no sample, which would cost a page one more round trip.
@@ -40,13 +41,6 @@ const (
 	modestRow = 32 << 10
 	// smallRow is the least size that measure notes.
 	smallRow = 1 << 10
-)
-
-// The flag and the replies of op_read, as in read.lua.
-const (
-	flagBounded = flagTTL
-	replyGone   = -1
-	replyUnread = -2
 )
 
 //go:embed lua/apart/fetch.lua
@@ -316,13 +310,13 @@ func (v *View) readScripted(
 	if len(tuples) == 0 {
 		return nil, nil
 	}
-	flags := byte(flagReturn)
+	flags := byte(script.FlagReturn)
 	if len(tuples) > 1 && len(tuples) > fetchBytes/t.widest {
-		flags |= flagBounded
+		flags |= script.FlagBounded
 	}
 	b := v.newBatch(len(tuples))
 	for _, tuple := range tuples {
-		b.begin(opRead, t, flags)
+		b.begin(script.OpRead, t, flags)
 		b.putTarget(t, ix, tuple)
 	}
 	b.markExpress()
@@ -333,9 +327,9 @@ func (v *View) readScripted(
 	rows := make([]schema.Row, 0, len(tuples))
 	for i := range replies {
 		switch statusOf(&replies[i]) {
-		case replyUnread:
+		case script.ReplyUnread:
 			return rows, nil
-		case replyGone:
+		case script.ReplyGone:
 			return nil, t.goneError(ix, tuples[i])
 		}
 		row, err := t.decodeRead(&replies[i])

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/storage/script"
 )
 
 // Filler adds rows to a table that nobody else writes, as an import does. New rows
@@ -41,7 +42,7 @@ func (f *Filler) exposed() bool { return f.table.Table.Stage == "" }
 
 // BatchRows returns the most rows that one Insert should get.
 func (f *Filler) BatchRows() int {
-	if !f.exposed() || !f.view.spellsAll(f.table) {
+	if !f.exposed() || !f.view.takesBulk(f.table) {
 		return MaxRows
 	}
 	keysOfRow := max(1, len(f.table.keys.Cells())) + len(f.table.uniques)
@@ -51,7 +52,7 @@ func (f *Filler) BatchRows() int {
 // Insert adds rows, with the keys and the errors of Apply. Their entries in sorted
 // and score indexes may wait for Flush.
 func (f *Filler) Insert(ctx context.Context, rows []schema.Row) error {
-	if f.view.spellsAll(f.table) {
+	if f.view.takesBulk(f.table) {
 		if done, err := f.transact(ctx, rows); done || err != nil {
 			return err
 		}
@@ -66,12 +67,18 @@ func (f *Filler) Insert(ctx context.Context, rows []schema.Row) error {
 	return err
 }
 
-// spellsAll reports whether the client can spell all keys of the table. The members of
-// a link table that keep their text's spelling would not show a duplicate.
-func (v *View) spellsAll(t *table) bool {
-	return len(v.denied) == 0 && len(t.parents) == 0 && t.parts == nil && len(t.keys.Spelled()) == 0 && !t.repeats() &&
-		t.Table.Layout != schema.JSON && !t.Table.Def.Options.Expires &&
-		!slices.ContainsFunc(t.Table.Indexes, func(ix *schema.Index) bool { return ix.Kind == schema.Geo || !ix.Ready() })
+// bulkPath is what a Filler and a Mover can do. Any other table's rows go through Apply.
+var bulkPath = script.Features{
+	"layout hash", "layout columns", "layout link",
+	"index unique", "index set", "index sorted", "index score", "index bitmap", "index on list",
+	"foreign keys", "action cascade", "action set null", "groups", "follow",
+	"wide", "composite key", "two counters", "rows without keys", "unescaped key",
+}
+
+// takesBulk reports whether plain commands can write a table. They check no foreign key,
+// so its own must be out of force, as those of a hidden table are.
+func (v *View) takesBulk(t *table) bool {
+	return len(v.denied) == 0 && len(t.parents) == 0 && bulkPath.Cover(t.features)
 }
 
 // transact reports false if it has written nothing.

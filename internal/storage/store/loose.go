@@ -11,6 +11,7 @@ import (
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/storage/keys"
+	"github.com/relkey/relkey/internal/storage/script"
 )
 
 // Rows that other programs wrote spell their values in many ways. This file says
@@ -107,10 +108,10 @@ func figures(text string) string {
 func equalSign(t value.Type) byte {
 	switch kind := t.Kind(); {
 	case kind == value.KindFloat:
-		return '^'
+		return script.SignFloat
 	case kind.IsNumber() || kind.IsTemporal():
-		return '%'
+		return script.SignDigits
 	default:
-		return '='
+		return script.SignValue
 	}
 }

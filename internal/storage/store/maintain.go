@@ -8,6 +8,7 @@ import (
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/storage/script"
 )
 
 // Sweep removes a table's expired rows and their index entries.
@@ -18,7 +19,7 @@ func (v Writer) Sweep(ctx context.Context, t *schema.Table) error {
 	}
 	for more := t.Def.Options.Expires; err == nil && more; {
 		b := v.newBatch(1)
-		b.begin(opSweep, own, 0)
+		b.begin(script.OpSweep, own, 0)
 		b.putStep(t, len(t.Indexes))
 		replies, err := b.runOwn(ctx, nil)
 		if err != nil {
@@ -81,7 +82,7 @@ func (v *View) unlink(ctx context.Context, t *table, names ...string) error {
 	}
 	b := v.newBatch(len(names))
 	for _, name := range names {
-		b.begin(opUnlink, t, 0)
+		b.begin(script.OpUnlink, t, 0)
 		b.put(name)
 	}
 	_, err := b.runOwn(ctx, nil)
@@ -95,7 +96,7 @@ func (v Upkeep) FillPending(ctx context.Context, t *schema.Table) error {
 	if err != nil || len(t.Pending) == len(t.KeptPending) {
 		return err
 	}
-	return v.walkWith(ctx, own, tableScan{routine: opFillPending})
+	return v.walkWith(ctx, own, tableScan{routine: script.OpFillPending})
 }
 
 // Pad spells a column's stored values with all the digits of its scale, after that
@@ -105,7 +106,7 @@ func (v Upkeep) Pad(ctx context.Context, t *schema.Table, column int) error {
 	if err != nil {
 		return err
 	}
-	return v.walkWith(ctx, own, tableScan{routine: opPad, args: []string{strconv.Itoa(column + 1), strconv.Itoa(t.Columns[column].Type.Scale)}})
+	return v.walkWith(ctx, own, tableScan{routine: script.OpPad, args: []string{strconv.Itoa(column + 1), strconv.Itoa(t.Columns[column].Type.Scale)}})
 }
 
 // Unbuild removes the entries of an index that is Dropping.
@@ -117,7 +118,7 @@ func (v Upkeep) Unbuild(ctx context.Context, t *schema.Table, ix *schema.Index) 
 	case ix.NamedColumns() == nil:
 		return own.eachPart(ctx, func(ctx context.Context, part *table) error { return v.unlink(ctx, part, part.keys.Index(ix, nil)) })
 	}
-	return v.walkWith(ctx, own, tableScan{routine: opUnindex, only: ix})
+	return v.walkWith(ctx, own, tableScan{routine: script.OpUnindex, only: ix})
 }
 
 // Purge removes all keys of a table that nobody writes to any more. It finds them
@@ -202,9 +203,9 @@ func (v Writer) MoveCounter(ctx context.Context, source, target *schema.Table) e
 		return err
 	}
 	b := v.newBatch(2)
-	b.begin(opRaise, v.tables[target], 0)
+	b.begin(script.OpRaise, v.tables[target], 0)
 	b.put(strconv.FormatUint(next-1, 10))
-	b.begin(opUnlink, v.tables[source], 0)
+	b.begin(script.OpUnlink, v.tables[source], 0)
 	b.put(v.Keys(source).Seq())
 	_, err = b.runOwn(ctx, nil)
 	return err
@@ -217,7 +218,7 @@ func (v Writer) RaiseNextID(ctx context.Context, t *schema.Table, next uint64) e
 		return err
 	}
 	b := v.newBatch(1)
-	b.begin(opRaise, own, 0)
+	b.begin(script.OpRaise, own, 0)
 	b.put(strconv.FormatUint(next-1, 10))
 	if _, err = b.runOwn(ctx, nil); err == nil {
 		own.count(next - 1)

@@ -21,7 +21,7 @@ type Mover struct {
 // must move by Apply. Nobody may be reading either table.
 func (v Writer) NewMover(ctx context.Context, source, target *schema.Table) (*Mover, error) {
 	m := &Mover{view: v.View, from: v.tables[source], to: v.tables[target]}
-	if v.Custom() || !v.spellsAll(m.from) || !v.spellsAll(m.to) ||
+	if v.Custom() || !v.takesBulk(m.from) || !v.takesBulk(m.to) ||
 		slices.ContainsFunc(source.Indexes, func(ix *schema.Index) bool { return ix.Kind == schema.Bitmap }) {
 		return nil, nil //nolint:nilnil // see above
 	}

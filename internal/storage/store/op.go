@@ -5,14 +5,15 @@ import (
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/storage/script"
 )
 
 const (
 	// MaxRows is the most rows that one batch may change, cascades included. That
 	// many keep Redis busy for about a quarter of a second.
-	MaxRows = 10_000
+	MaxRows = script.MaxRows
 	// MaxDepth is the most foreign keys that one cascade may follow in a chain.
-	MaxDepth = 50
+	MaxDepth = script.MaxDepth
 	// MaxBatchBytes is the most text that one batch may carry.
 	MaxBatchBytes = 256 << 20
 	// Forever as a time to live takes a row's deadline away.
@@ -98,14 +99,14 @@ type Condition struct {
 // Outcome is what became of an Op.
 type Outcome uint8
 
-// The outcomes, numbered as in operations.lua.
+// The outcomes.
 const (
-	Missing Outcome = iota
-	Unmatched
-	Unchanged
-	Inserted
-	Updated
-	Deleted
+	Missing   Outcome = script.Missing
+	Unmatched Outcome = script.Unmatched
+	Unchanged Outcome = script.Unchanged
+	Inserted  Outcome = script.Inserted
+	Updated   Outcome = script.Updated
+	Deleted   Outcome = script.Deleted
 )
 
 // Result is the result of one Op.

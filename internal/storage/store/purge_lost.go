@@ -12,6 +12,7 @@ import (
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/storage/keys"
+	"github.com/relkey/relkey/internal/storage/script"
 )
 
 // What op_purge does with a lost row.
@@ -24,7 +25,7 @@ const (
 func (v *View) purgeRows(ctx context.Context, t *table) error {
 	byValue := func(ix *schema.Index) bool { return ix.NamedColumns() != nil }
 	if t.Table.Layout != schema.Link && slices.ContainsFunc(t.physical.Table.Indexes, byValue) {
-		err := v.walkWith(ctx, t, tableScan{routine: opPurge, args: []string{keepLost}})
+		err := v.walkWith(ctx, t, tableScan{routine: script.OpPurge, args: []string{keepLost}})
 		if err != nil {
 			return err
 		}
@@ -38,7 +39,7 @@ func (v *View) purgeRows(ctx context.Context, t *table) error {
 			return err
 		}
 	}
-	return v.walkWith(ctx, t, tableScan{routine: opPurge, args: []string{removeLost}})
+	return v.walkWith(ctx, t, tableScan{routine: script.OpPurge, args: []string{removeLost}})
 }
 
 // removeLostEntries removes the entries that lead to the rows which are left in ##rows.

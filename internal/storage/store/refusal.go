@@ -24,7 +24,7 @@ type refusal struct {
 
 func (r *refusal) Error() string { return r.cause }
 
-func readRefusal(s *script, reply []rueidis.RedisMessage) *refusal {
+func readRefusal(s *linkedScript, reply []rueidis.RedisMessage) *refusal {
 	r := &refusal{}
 	r.cause, _ = reply[1].ToString()
 	op, _ := reply[2].AsInt64()
@@ -65,7 +65,7 @@ func (r *refusal) explain(op *Op) error {
 		return ErrAstray
 	case "conflict":
 		if row != nil && slices.Equal(row, op.Row) {
-			return errSpelling
+			return errReformatted
 		}
 		return ConflictError(t)
 	case "taken":
@@ -140,24 +140,24 @@ func serverError(t *schema.Table, detail *rueidis.RedisMessage) error {
 
 var refusedByServer = regexp.MustCompile(`^[A-Z]{5,} |ACL|can't (run|access)|no permissions`)
 
-func spellValues(row schema.Row, columns []int) string {
+func formatValues(row schema.Row, columns []int) string {
 	return strings.Join(each(columns, func(column int) string { return row[column].Brief() }), ", ")
 }
 
 // DuplicateError says that another row has this row's values in an index.
 func DuplicateError(t *schema.Table, ix *schema.Index, row schema.Row) error {
-	return fault.New(fault.ErrDuplicate, "duplicate entry %s", spellValues(row, ix.Columns)).InIndex(t.Name(), ix.Name)
+	return fault.New(fault.ErrDuplicate, "duplicate entry %s", formatValues(row, ix.Columns)).InIndex(t.Name(), ix.Name)
 }
 
 // OrphanError says that a row's parent does not exist.
 func OrphanError(r *schema.Reference, row schema.Row) error {
-	return fault.New(fault.ErrConstraint, "the foreign key finds no row %s in %s", spellValues(row, r.From), r.Parent).
+	return fault.New(fault.ErrConstraint, "the foreign key finds no row %s in %s", formatValues(row, r.From), r.Parent).
 		InIndex(r.Child.Name(), r.Name)
 }
 
 // RestrictError says that a parent still has children.
 func RestrictError(r *schema.Reference, parent schema.Row) error {
-	return fault.New(fault.ErrConstraint, "the foreign key still refers to row %s of %s", spellValues(parent, r.To), r.Parent).
+	return fault.New(fault.ErrConstraint, "the foreign key still refers to row %s of %s", formatValues(parent, r.To), r.Parent).
 		InIndex(r.Child.Name(), r.Name)
 }
 
@@ -178,7 +178,7 @@ func ConflictError(t *schema.Table) error {
 }
 
 func scoreError(t *schema.Table, ix *schema.Index, row schema.Row) error {
-	return fault.New(fault.ErrInvalid, "%s has no exact score; a sorted index can hold it", spellValues(row, ix.Columns)).
+	return fault.New(fault.ErrInvalid, "%s has no exact score; a sorted index can hold it", formatValues(row, ix.Columns)).
 		InIndex(t.Name(), ix.Name)
 }
 

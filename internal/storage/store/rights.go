@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/storage/script"
 )
 
 // The commands that tables need, as conn.Denied takes them. docs/operations.md grants
@@ -35,13 +36,13 @@ var (
 func Commands() []string { return slices.Concat(undoCommands, geoCommands, otherCommands) }
 
 // checkRights refuses a script that could not undo its writes to the tables.
-func (v *View) checkRights(tables []*table, uses routine) error {
-	if len(v.denied) == 0 || uses&^readOnly == 0 {
+func (v *View) checkRights(tables []*table, uses script.Routine) error {
+	if len(v.denied) == 0 || !uses.Writes() {
 		return nil
 	}
 	needed := undoCommands
 	// Dropping a table or an index adds no point, and is never undone.
-	if uses&(opPurge|opUnindex|opUnlink) == 0 && slices.ContainsFunc(tables, (*table).hasGeoIndex) {
+	if uses&(script.OpPurge|script.OpUnindex|script.OpUnlink) == 0 && slices.ContainsFunc(tables, (*table).hasGeoIndex) {
 		needed = slices.Concat(needed, geoCommands)
 	}
 	var missing []string

@@ -8,6 +8,7 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/storage/script"
 )
 
 // Lua works through indexed text, lists and JSON piece by piece, while every other client
@@ -15,10 +16,10 @@ import (
 // They hold for values that are written. A row that is stored already is never refused.
 const (
 	// MaxKeyBytes is the most text that a row has in one key or index, or in one element of a list.
-	MaxKeyBytes = 65_535
+	MaxKeyBytes = script.MaxKeyBytes
 	// MaxElements and MaxListBytes bound the indexed lists of one row together.
-	MaxElements  = 10_000
-	MaxListBytes = 1 << 20
+	MaxElements  = script.MaxElements
+	MaxListBytes = script.MaxListBytes
 	// MaxJSONMarks is the most quotes, backslashes, commas and brackets in a row of the json layout.
 	MaxJSONMarks = 1_000_000
 )
@@ -197,7 +198,7 @@ func oversizedRowError(t *schema.Table, ix *schema.Index, row schema.Row) error 
 	if t.Columns[ix.Columns[0]].Type.Base == value.TypeList {
 		err = listSizeError(t)
 	}
-	err.Message += "; row " + spellValues(row, t.Key) + " has more"
+	err.Message += "; row " + formatValues(row, t.Key) + " has more"
 	return err
 }
 

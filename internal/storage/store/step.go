@@ -9,6 +9,7 @@ import (
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/storage/script"
 )
 
 // A script cannot read a clock that moves, so a step is bounded by estimates. These are
@@ -55,7 +56,7 @@ type Bookmarks map[int][]byte
 
 // tableScan is a routine's way through a whole table.
 type tableScan struct {
-	routine routine
+	routine script.Routine
 	// only is the one index that it works on, if any.
 	only *schema.Index
 	args []string
@@ -70,7 +71,7 @@ func (v *View) walkWith(ctx context.Context, t *table, job tableScan) error {
 		return t.eachPart(ctx, func(ctx context.Context, part *table) error { return v.walkWith(ctx, part, job) })
 	}
 	indexes := len(t.Table.Indexes)
-	if job.only != nil || job.routine == opFillPending {
+	if job.only != nil || job.routine == script.OpFillPending {
 		indexes = 1
 	}
 	for after := string(job.from[t.Table.Part]); ; {

@@ -17,6 +17,7 @@ import (
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/redis/conn"
 	"github.com/relkey/relkey/internal/storage/keys"
+	"github.com/relkey/relkey/internal/storage/script"
 )
 
 // ErrStale means that a table's definition changed after the view was loaded.
@@ -74,7 +75,7 @@ type View struct {
 	job *Job
 
 	mu      sync.RWMutex
-	scripts map[scriptKey]func() (*script, error)
+	scripts map[scriptKey]func() (*linkedScript, error)
 }
 
 // Reader is the part of a View that fetches and counts rows.
@@ -102,6 +103,9 @@ type table struct {
 	field   string
 	fields  []string // the columns' stored names
 	uniques []*schema.Index
+	// features decide which fast paths take the table, and rowLane is that answer for express_row.lua.
+	features script.Features
+	rowLane  bool
 	// physical has the pending columns as columns, if there are indexes on them; else it is the table itself.
 	physical *table
 	// parents are the table's foreign keys, and children those that refer to it.
@@ -128,7 +132,7 @@ type table struct {
 func NewView(c *conn.Conn, space keys.Space, bindings []Binding) (*View, error) {
 	v := &View{
 		conn: c, space: space,
-		named: map[string]*table{}, tables: map[*schema.Table]*table{}, scripts: map[scriptKey]func() (*script, error){},
+		named: map[string]*table{}, tables: map[*schema.Table]*table{}, scripts: map[scriptKey]func() (*linkedScript, error){},
 	}
 	placed := map[string]*keys.Table{}
 	var claimed []*keys.Table
@@ -163,6 +167,8 @@ func (v *View) add(b Binding, k *keys.Table) *table {
 	t := &table{Binding: b, keys: k, guards: k.Space().Guards(), field: RevisionField(b.Table), partitionKey: b.Table.PartitionKey()}
 	v.tables[b.Table], v.scattered = t, v.scattered || k.Space() != v.space
 	t.physical = t
+	t.features = featuresOf(k)
+	t.rowLane = t.features.HasRowLane()
 	t.widest = widestRow(b.Table)
 	t.reader = v.conn.Reader(func() rueidis.Completed { return v.revisionCommand(t) },
 		func(key string) rueidis.Completed { return v.keyCommand(t, key) })
@@ -322,9 +328,6 @@ func (t *table) busy() error {
 	}
 	return &BusyError{t.Table.Stored}
 }
-
-// repeats reports whether this is a link table that may hold a pair more than once.
-func (t *table) repeats() bool { return t.Table.Layout == schema.Link && t.Table.Keyless() }
 
 // Retryable reports whether err only says that the view must be loaded again.
 func Retryable(err error) bool {

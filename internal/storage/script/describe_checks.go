@@ -1,34 +1,42 @@
-package store
+package script
 
-import "fmt"
+import (
+	"fmt"
 
-// Required spells whether a row of the columns layout has the keys of its NOT NULL
+	"github.com/relkey/relkey/internal/storage/keys"
+)
+
+// Required renders whether a row of the columns layout has the keys of its NOT NULL
 // columns. It is empty in other layouts, and where a row may have no key at all.
 func (d *description) Required(row string) string {
-	var columns []int
-	for _, cell := range d.table.keys.Cells() {
-		if d.table.Table.Columns[cell.Column].NotNull {
+	return d.table.in(row).given(requiredCells(d.table.Keys))
+}
+
+// requiredCells lists the NOT NULL columns that have keys of their own.
+func requiredCells(k *keys.Table) (columns []int) {
+	for _, cell := range k.Cells() {
+		if k.Table().Columns[cell.Column].NotNull {
 			columns = append(columns, cell.Column)
 		}
 	}
-	return d.table.in(row).given(columns)
+	return columns
 }
 
 // Metered reports whether work.lua may refuse the table's batches. Those of imports, copies
 // and followers are sized by their senders, and no user could split them.
 func (d *description) Metered() bool {
-	return !d.table.Hidden && d.table.Table.Def.Options.Follow == ""
+	return !d.table.Hidden && d.table.Def.Def.Options.Follow == ""
 }
 
 // Built describes the index that the script builds, or is nil.
 func (d *description) Built() *indexDescription {
-	if d.linker.uses&opIndex == 0 {
+	if d.linker.Uses&OpIndex == 0 {
 		return nil
 	}
-	return new(d.index(d.linker.only))
+	return new(d.index(d.linker.Only))
 }
 
-// Oversized spells whether a row is beyond the index's limits. The twin of excesses.
+// Oversized renders whether a row is beyond the index's limits. The twin of excesses.
 func (d indexDescription) Oversized(row string) string {
 	get := d.table.in(row)
 	if d.List {
@@ -41,7 +49,7 @@ func (d indexDescription) Oversized(row string) string {
 		if d.table.base64(column) {
 			length = "math.floor(" + length + " * 3 / 4)"
 		}
-		if d.table.Table.Columns[column].Type.Kind().IsString() {
+		if d.table.Def.Columns[column].Type.Kind().IsString() {
 			size += " + " + length
 		}
 	}

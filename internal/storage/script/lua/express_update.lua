@@ -37,7 +37,7 @@ local function express()
         if not text and sign ~= 33 then
           return false
         elseif text ~= new[column] then
-          if {{.Bound "column"}} then
+          if {{.Constrained "column"}} then
             return false
           end
           new[column], outcome = text, 4

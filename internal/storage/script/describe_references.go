@@ -1,4 +1,4 @@
-package store
+package script
 
 import (
 	"slices"
@@ -9,8 +9,8 @@ import (
 
 // Parents lists the table's foreign keys.
 func (d *description) Parents() []parentDescription {
-	out := make([]parentDescription, len(d.table.parents))
-	for i, r := range d.table.parents {
+	out := make([]parentDescription, len(d.table.Parents))
+	for i, r := range d.table.Parents {
 		out[i] = parentDescription{d.linker, d.table, r, i + 1, changed(r.From)}
 	}
 	return out
@@ -18,23 +18,23 @@ func (d *description) Parents() []parentDescription {
 
 type parentDescription struct {
 	linker    *linker
-	child     *table
+	child     *Table
 	reference *schema.Reference
 
 	Number  int
 	Changed string
 }
 
-// Given spells whether a row refers to a parent at all.
+// Given renders whether a row refers to a parent at all.
 func (d parentDescription) Given(row string) string { return d.child.in(row).given(d.reference.From) }
 
-// ParentExists spells the look-up of a row's parent.
+// ParentExists renders the look-up of a row's parent.
 func (d parentDescription) ParentExists(row string) string {
 	r := d.reference
 	if r.Owner == nil {
 		return "false"
 	}
-	k, get := d.linker.other(r.Owner).keys, d.child.in(row).as(r.From, r.To)
+	k, get := d.linker.other(r.Owner).Keys, d.child.in(row).as(r.From, r.To)
 	key := get.key(k.Pattern(r.Target))
 	switch {
 	case r.Target.Kind == schema.Unique:
@@ -48,10 +48,10 @@ func (d parentDescription) ParentExists(row string) string {
 
 // Children lists the foreign keys that refer to the table.
 func (d *description) Children() []childDescription {
-	out := make([]childDescription, len(d.table.children))
-	for i, r := range d.table.children {
+	out := make([]childDescription, len(d.table.Children))
+	for i, r := range d.table.Children {
 		// Only a delete leads to the delete action, directly or by cascade.
-		acts := r.OnUpdate != schema.Restrict || r.OnDelete != schema.Restrict && d.linker.uses&opDelete != 0
+		acts := r.OnUpdate != schema.Restrict || r.OnDelete != schema.Restrict && d.linker.Uses&OpDelete != 0
 		out[i] = childDescription{
 			linker: d.linker, parent: d.table, child: d.linker.other(r.Child), reference: r,
 			Number: i + 1, OnDelete: r.OnDelete, OnUpdate: r.OnUpdate, ChildColumns: luaColumns(r.From),
@@ -63,7 +63,7 @@ func (d *description) Children() []childDescription {
 
 type childDescription struct {
 	linker        *linker
-	parent, child *table
+	parent, child *Table
 	reference     *schema.Reference
 
 	Number             int
@@ -73,10 +73,10 @@ type childDescription struct {
 	Follows bool
 }
 
-// Given spells whether a parent can have children at all.
+// Given renders whether a parent can have children at all.
 func (d childDescription) Given(row string) string { return d.parent.in(row).given(d.reference.To) }
 
-// Reference spells a parent's key, and ChildReference the one that a child refers to.
+// Reference renders a parent's key, and ChildReference the one that a child refers to.
 func (d childDescription) Reference(row string) string {
 	return d.parent.in(row).segments(d.reference.To)
 }
@@ -89,7 +89,7 @@ func (d childDescription) ChildReference(row string) string {
 // ChildSlot returns the child table's number in the script.
 func (d childDescription) ChildSlot() int { return d.linker.slot(d.child) }
 
-// ChildValues spells a parent's key as its children store it.
+// ChildValues renders a parent's key as its children store it.
 func (d childDescription) ChildValues(row string) string {
 	r := d.reference
 	return luaList(each(r.From, func(column int) string {
@@ -98,20 +98,20 @@ func (d childDescription) ChildValues(row string) string {
 	}))
 }
 
-// ChildLengths spells how many characters each of the child's columns takes; 0 is no limit.
+// ChildLengths renders how many characters each of the child's columns takes; 0 is no limit.
 func (d childDescription) ChildLengths() string {
 	return luaList(each(d.reference.From, func(column int) string {
-		if t := d.child.Table.Columns[column].Type; t.IsText() {
+		if t := d.child.Def.Columns[column].Type; t.IsText() {
 			return strconv.Itoa(t.Length)
 		}
 		return "0"
 	}))
 }
 
-// ChildRequired spells which of the child's columns are NOT NULL.
+// ChildRequired renders which of the child's columns are NOT NULL.
 func (d childDescription) ChildRequired() string {
 	return luaList(each(d.reference.From, func(column int) string {
-		return strconv.FormatBool(d.child.Table.Columns[column].NotNull)
+		return strconv.FormatBool(d.child.Def.Columns[column].NotNull)
 	}))
 }
 
@@ -120,10 +120,10 @@ func (d childDescription) finder(row string) (*schema.Index, operands) {
 	return r.Child.Finder(r.From), d.parent.in(row).as(r.To, r.From)
 }
 
-// FirstChild spells the look-up of one index member of a parent's children.
+// FirstChild renders the look-up of one index member of a parent's children.
 func (d childDescription) FirstChild(row string) string {
 	ix, get := d.finder(row)
-	key := get.key(d.child.keys.Pattern(ix))
+	key := get.key(d.child.Keys.Pattern(ix))
 	switch ix.Kind {
 	case schema.Unique:
 		return "call('GET', " + key + ")"
@@ -134,7 +134,7 @@ func (d childDescription) FirstChild(row string) string {
 	}
 }
 
-// ParseChild spells the statements that return the probe for such a member.
+// ParseChild renders the statements that return the probe for such a member.
 func (d childDescription) ParseChild(member, row string) string {
 	ix, get := d.finder(row)
 	return d.child.probe(ix, member, get)

@@ -1,4 +1,4 @@
-package store
+package script
 
 import (
 	"fmt"
@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/relkey/relkey/internal/base/schema"
-	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/storage/keys"
 )
 
@@ -30,17 +29,17 @@ func luaColumns(columns []int) string {
 	return luaList(each(columns, func(column int) string { return strconv.Itoa(column + 1) }))
 }
 
-func each[T any](items []T, spell func(T) string) []string {
+func each[T any](items []T, format func(T) string) []string {
 	out := make([]string, len(items))
 	for i, item := range items {
-		out[i] = spell(item)
+		out[i] = format(item)
 	}
 	return out
 }
 
-// spellings has, for each class, the Lua that turns a stored text into a key
+// encodings has, for each class, the Lua that turns a stored text into a key
 // segment and into a field of a sorted member, and that turns the field back.
-var spellings = map[keys.Class]struct{ segment, field, back string }{
+var encodings = map[keys.Class]struct{ segment, field, decode string }{
 	keys.ClassInteger: {"%s", "order_integer(%s)", "number_of(%s)"},
 	keys.ClassDecimal: {"trim_fraction(%s)", "order_number(trim_fraction(%s))", "number_of(%s)"},
 	keys.ClassFloat:   {"float_text(%s)", "order_float(%s)", "suffix_of(%s)"},
@@ -64,13 +63,13 @@ type operand struct {
 type operands func(column int) operand
 
 // in returns the operands of a Lua row variable. Key columns are never NULL there.
-func (t *table) in(row string) operands {
+func (t *Table) in(row string) operands {
 	return func(column int) operand {
-		o := operand{stored: fmt.Sprintf("%s[%d]", row, column+1), class: keys.ClassOf(t.Table.Columns[column].Type)}
+		o := operand{stored: fmt.Sprintf("%s[%d]", row, column+1), class: keys.ClassOf(t.Def.Columns[column].Type)}
 		if o.text = o.stored; t.base64(column) {
 			o.text = "unbase64(" + o.stored + ")"
 		}
-		for _, key := range t.Table.Key {
+		for _, key := range t.Def.Key {
 			o.present = o.present || key == column
 		}
 		return o
@@ -99,7 +98,7 @@ func (get operands) as(from, to []int) operands {
 	}
 }
 
-func (o operand) spell(format, null string) string {
+func (o operand) encode(format, null string) string {
 	text := fmt.Sprintf(format, o.text)
 	if o.present {
 		return text
@@ -113,13 +112,13 @@ func (get operands) given(columns []int) string {
 
 func (get operands) segments(columns []int) string {
 	return strings.Join(each(columns, func(column int) string {
-		return get(column).spell(spellings[get(column).class].segment, keys.Null)
+		return get(column).encode(encodings[get(column).class].segment, keys.Null)
 	}), " .. ',' .. ")
 }
 
 func (get operands) fields(columns []int) string {
 	return strings.Join(each(columns, func(column int) string {
-		return get(column).spell(spellings[get(column).class].field, "\x00") + ` .. '\t'`
+		return get(column).encode(encodings[get(column).class].field, "\x00") + ` .. '\t'`
 	}), " .. ")
 }
 
@@ -129,20 +128,20 @@ func (get operands) key(pattern keys.Pattern) string {
 			return quote(part.Literal)
 		}
 		o := get(part.Column)
-		format := spellings[o.class].segment
+		format := encodings[o.class].segment
 		if inner, escaped := strings.CutPrefix(format, "escape"); escaped && part.Raw {
 			format = inner
 		}
-		return o.spell(format, keys.Null)
+		return o.encode(format, keys.Null)
 	}), " .. ")
 }
 
 // probe returns Lua statements that read a member of an index and return a row
 // with its key columns. For a set index, named has the values in the key's name.
-func (t *table) probe(ix *schema.Index, member string, named operands) string {
-	columns := t.Table.Key
+func (t *Table) probe(ix *schema.Index, member string, named operands) string {
+	columns := t.Def.Key
 	if ix.Kind != schema.Score {
-		columns = t.keys.Order(ix)
+		columns = t.Keys.Order(ix)
 	}
 	cells := map[int]string{}
 	for _, column := range ix.NamedColumns() {
@@ -154,25 +153,25 @@ func (t *table) probe(ix *schema.Index, member string, named operands) string {
 		prelude = fmt.Sprintf(`local part = split(%s, '\t') `, member)
 	}
 	for i, column := range columns {
-		part, class := fmt.Sprintf("part[%d]", i+1), keys.ClassOf(t.Table.Columns[column].Type)
+		part, class := fmt.Sprintf("part[%d]", i+1), keys.ClassOf(t.Def.Columns[column].Type)
 		if !ordered && len(columns) == 1 {
 			prelude, part = "", member
 		}
 		switch {
 		case ordered:
-			part = fmt.Sprintf(spellings[class].back, part)
+			part = fmt.Sprintf(encodings[class].decode, part)
 		case class != keys.ClassInteger:
 			part = "unescape(" + part + ")"
 		}
 		cells[column] = part
 	}
 	if ix.Kind == schema.Primary {
-		for i, column := range t.keys.Spelled() {
+		for i, column := range t.Keys.Spelled() {
 			cells[column] = fmt.Sprintf("text_of(part[%d])", len(columns)+i+1)
 		}
 	}
 	var items []string
-	for _, column := range t.Table.Key {
+	for _, column := range t.Def.Key {
 		if cell, found := cells[column]; found {
 			items = append(items, fmt.Sprintf("[%d] = %s", column+1, t.asStored(column, cell)))
 		}
@@ -181,21 +180,13 @@ func (t *table) probe(ix *schema.Index, member string, named operands) string {
 }
 
 // asStored turns Lua for a value's text into Lua for what the layout stores.
-func (t *table) asStored(column int, text string) string {
+func (t *Table) asStored(column int, text string) string {
 	if t.base64(column) {
 		return "base64(" + text + ")"
 	}
 	return text
 }
 
-// shape says how the json layout writes a column; see json.lua.
-func shape(t value.Type) byte {
-	switch {
-	case t.Base == value.TypeJSON:
-		return 'j'
-	case t.Base == value.TypeList || t.Kind().IsNumber():
-		return 'n'
-	default:
-		return 's'
-	}
-}
+func (t *Table) base64(column int) bool { return t.Def.Layout.Base64(&t.Def.Columns[column].Type) }
+
+func storedName(c schema.Column) string { return quote(c.Stored) }

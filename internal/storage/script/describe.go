@@ -1,4 +1,4 @@
-package store
+package script
 
 import (
 	"fmt"
@@ -15,7 +15,7 @@ import (
 // where they do not apply. A method's arguments name Lua variables.
 type description struct {
 	linker *linker
-	table  *table
+	table  *Table
 
 	Slot, Width, Span                   int
 	Layout                              schema.Layout
@@ -28,12 +28,12 @@ type description struct {
 }
 
 func (l *linker) describe(i int) *description {
-	t := l.tables[i]
-	def, k := t.Table, t.keys
+	t := l.Tables[i]
+	def, k := t.Def, t.Keys
 	d := &description{
 		linker: l, table: t, Slot: i + 1, Width: len(def.Columns), Layout: def.Layout,
-		Revision: quote(t.field), Rows: quote(k.Index(def.Primary, nil)), KeyColumns: luaColumns(def.Key),
-		Repeats: t.repeats(), Listed: l.only == nil, Body: l.only == nil,
+		Revision: quote(t.RevisionField), Rows: quote(k.Index(def.Primary, nil)), KeyColumns: luaColumns(def.Key),
+		Repeats: def.RepeatsPairs(), Listed: l.Only == nil, Body: l.Only == nil,
 	}
 	if def.Auto() >= 0 && def.Part == 0 {
 		d.Auto, d.Seq = strconv.Itoa(def.Auto()+1), quote(k.Seq())
@@ -47,10 +47,10 @@ func (l *linker) describe(i int) *description {
 	stored := slices.Concat(def.Columns, def.Pending)
 	switch d.Span = len(stored); def.Layout {
 	case schema.JSON:
-		d.Shapes = quote(strings.Join(each(stored, func(c schema.Column) string { return string(shape(c.Type)) }), ""))
+		d.Shapes = quote(strings.Join(each(stored, func(c schema.Column) string { return string(Shape(c.Type)) }), ""))
 		fallthrough
 	case schema.Hash:
-		d.FieldNames = luaList(each(stored, func(c schema.Column) string { return quote(c.Stored) }))
+		d.FieldNames = luaList(each(stored, storedName))
 	case schema.Columns:
 		d.CellColumns = luaList(each(k.StoredCells(), func(cell keys.Cell) string { return strconv.Itoa(cell.Column + 1) }))
 	case schema.Link:
@@ -58,9 +58,9 @@ func (l *linker) describe(i int) *description {
 	return d
 }
 
-// RowKey spells a row's key, or the list of them.
+// RowKey renders a row's key, or the list of them.
 func (d *description) RowKey(row string) string {
-	get, k := d.table.in(row), d.table.keys
+	get, k := d.table.in(row), d.table.Keys
 	switch d.Layout {
 	case schema.Link:
 		return ""
@@ -71,14 +71,14 @@ func (d *description) RowKey(row string) string {
 	}
 }
 
-// FillPending spells the statements that give a row its pending columns' values.
+// FillPending renders the statements that give a row its pending columns' values.
 func (d *description) FillPending(row string) string {
 	var code strings.Builder
-	for i, column := range d.table.Table.Pending {
+	for i, column := range d.table.Def.Pending {
 		cell, text := fmt.Sprintf("%s[%d]", row, d.Width+i+1), "false"
 		if column.Default != nil {
-			text = quote(wireText(d.Layout, column.Type, *column.Default))
-		} else if slices.Contains(d.table.Table.KeptPending, column.Stored) {
+			text = quote(d.Layout.Encode(&column.Type, *column.Default))
+		} else if slices.Contains(d.table.Def.KeptPending, column.Stored) {
 			text = cell + " or false"
 		}
 		fmt.Fprintf(&code, "%s = %s ", cell, text)
@@ -86,19 +86,19 @@ func (d *description) FillPending(row string) string {
 	return code.String()
 }
 
-// ID spells the primary key as sets hold it.
-func (d *description) ID(row string) string { return d.table.in(row).segments(d.table.Table.Key) }
+// ID renders the primary key as sets hold it.
+func (d *description) ID(row string) string { return d.table.in(row).segments(d.table.Def.Key) }
 
 // ParseID reverses ID.
 func (d *description) ParseID(id string) string {
 	return d.table.probe(&schema.Index{Kind: schema.Score}, id, nil)
 }
 
-// Place spells a row's member of ##rows.
+// Place renders a row's member of ##rows.
 func (d *description) Place(row string) string {
 	get := d.table.in(row)
-	place := get.fields(d.table.Table.Key)
-	for _, column := range d.table.keys.Spelled() {
+	place := get.fields(d.table.Def.Key)
+	for _, column := range d.table.Keys.Spelled() {
 		place += fmt.Sprintf(` .. order_text(%s) .. '\t'`, get(column).text)
 	}
 	return place
@@ -106,21 +106,21 @@ func (d *description) Place(row string) string {
 
 // ParsePlace reverses Place.
 func (d *description) ParsePlace(member string) string {
-	return d.table.probe(d.table.Table.Primary, member, nil)
+	return d.table.probe(d.table.Def.Primary, member, nil)
 }
 
-// Pair spells the start of the members of a link table's pair, if they hold more than that.
+// Pair renders the start of the members of a link table's pair, if they hold more than that.
 func (d *description) Pair(row string) string {
-	if !d.Repeats && len(d.table.keys.Spelled()) == 0 {
+	if !d.Repeats && len(d.table.Keys.Spelled()) == 0 {
 		return ""
 	}
-	return d.table.in(row).fields(d.table.Table.Key[:2])
+	return d.table.in(row).fields(d.table.Def.Key[:2])
 }
 
 // Uniques lists the unique indexes that hold values.
 func (d *description) Uniques() []indexDescription {
-	out := make([]indexDescription, len(d.table.uniques))
-	for i, ix := range d.table.uniques {
+	out := make([]indexDescription, len(d.table.Uniques))
+	for i, ix := range d.table.Uniques {
 		out[i] = d.index(ix)
 	}
 	return out
@@ -129,8 +129,8 @@ func (d *description) Uniques() []indexDescription {
 // Indexes lists the indexes that sync keeps. A purge unlinks those of one key whole.
 func (d *description) Indexes() []indexDescription {
 	var out []indexDescription
-	for _, ix := range d.table.physical.Table.Indexes {
-		only, purged := d.linker.only, d.linker.uses&opPurge != 0 && ix.NamedColumns() == nil
+	for _, ix := range d.table.physical().Def.Indexes {
+		only, purged := d.linker.Only, d.linker.Uses&OpPurge != 0 && ix.NamedColumns() == nil
 		if (only == nil || only == ix) && !purged {
 			out = append(out, d.index(ix))
 		}
@@ -139,9 +139,9 @@ func (d *description) Indexes() []indexDescription {
 }
 
 func (d *description) index(ix *schema.Index) indexDescription {
-	def := d.table.physical.Table
+	def := d.table.physical().Def
 	return indexDescription{
-		table: d.table.physical, index: ix, Number: slices.Index(def.Indexes, ix) + 1, Kind: ix.Kind, Changed: changed(ix.Columns),
+		table: d.table.physical(), index: ix, Number: slices.Index(def.Indexes, ix) + 1, Kind: ix.Kind, Changed: changed(ix.Columns),
 		Dropping: ix.State == schema.Dropping, List: def.Columns[ix.Columns[0]].Type.Base == value.TypeList,
 	}
 }
@@ -153,7 +153,7 @@ func changed(columns []int) string {
 }
 
 type indexDescription struct {
-	table *table
+	table *Table
 	index *schema.Index
 
 	Number         int
@@ -162,13 +162,13 @@ type indexDescription struct {
 	Dropping, List bool
 }
 
-// Key spells the name of an index that has one key.
-func (d indexDescription) Key() string { return quote(d.table.keys.Index(d.index, nil)) }
+// Key renders the name of an index that has one key.
+func (d indexDescription) Key() string { return quote(d.table.Keys.Index(d.index, nil)) }
 
-// Entry spells what tells a row's entry from others, or false if it has none: the
+// Entry renders what tells a row's entry from others, or false if it has none: the
 // key for unique, set and bitmap, the member for sorted, and else the value.
 func (d indexDescription) Entry(row string) string {
-	get, k := d.table.in(row), d.table.keys
+	get, k := d.table.in(row), d.table.Keys
 	switch {
 	case d.Kind == schema.Unique:
 		return get.given(d.index.Columns) + " and " + get.known().key(k.Pattern(d.index))
@@ -192,25 +192,25 @@ func (d indexDescription) Mover() string {
 	return "move_bit"
 }
 
-// ElementKey spells the key of one element of a list.
+// ElementKey renders the key of one element of a list.
 func (d indexDescription) ElementKey(element string) string {
 	return operands(func(column int) operand {
 		return operand{text: element, class: d.table.in("")(column).class, present: true}
-	}).key(d.table.keys.Pattern(d.index))
+	}).key(d.table.Keys.Pattern(d.index))
 }
 
-// Member spells what sync adds to a set, a bitmap or a score index.
+// Member renders what sync adds to a set, a bitmap or a score index.
 func (d indexDescription) Member() string {
-	if label, ok := d.table.keys.Label(d.index); ok {
+	if label, ok := d.table.Keys.Label(d.index); ok {
 		return d.table.in("r").key(label)
 	}
-	if columns := d.table.keys.Order(d.index); !slices.Equal(columns, d.table.Table.Key) {
+	if columns := d.table.Keys.Order(d.index); !slices.Equal(columns, d.table.Def.Key) {
 		return d.table.in("r").segments(columns)
 	}
 	return "id"
 }
 
-// Score spells the score of a text, or false if the index cannot take it.
+// Score renders the score of a text, or false if the index cannot take it.
 func (d indexDescription) Score(text string) string {
 	switch d.table.in("")(d.index.Columns[0]).class {
 	case keys.ClassFloat:

@@ -1,4 +1,4 @@
-package store
+package script
 
 import (
 	"slices"
@@ -9,27 +9,8 @@ import (
 	"github.com/relkey/relkey/internal/base/value"
 )
 
-// Bounds of a table that an express lane takes. It has locals for each index and
-// column, of which Lua allows 200 in a function.
-const (
-	expressIndexes = 32
-	expressColumns = 48
-)
-
-// expressInserts reports whether express_insert.lua can take the script's batches.
-func (l *linker) expressInserts() bool {
-	t := l.tables[0]
-	def := t.Table
-	special := func(ix *schema.Index) bool {
-		return ix.Kind == schema.Geo || ix.Kind == schema.Bitmap || ix.State == schema.Dropping || def.Columns[ix.Columns[0]].Type.Base == value.TypeList
-	}
-	simple := t.plain() || def.Layout == schema.Link && !t.repeats() && len(t.keys.Spelled()) == 0
-	return l.uses&^opAdvance == opInsert && len(l.tables) == 1 && simple && len(def.Pending) == 0 && len(def.Indexes) <= expressIndexes &&
-		len(def.Columns) <= expressColumns && (def.Auto() < 0 || !def.Keyless()) && !slices.ContainsFunc(def.Indexes, special)
-}
-
 // Advances reports whether the inserts are a follower's.
-func (d *description) Advances() bool { return d.linker.uses&opAdvance != 0 }
+func (d *description) Advances() bool { return d.linker.Uses&OpAdvance != 0 }
 
 // Ordered lists the indexes that are one sorted set each.
 func (d *description) Ordered() []indexDescription {
@@ -50,8 +31,8 @@ type counterDescription struct {
 // Counter describes the column that counts up, with the last value that a double counts exactly.
 func (d *description) Counter() *counterDescription {
 	const exact = 1<<53 - 1
-	if auto := d.table.Table.Auto(); d.Auto != "" {
-		_, greatest := d.table.Table.Columns[auto].Type.Range()
+	if auto := d.table.Def.Auto(); d.Auto != "" {
+		_, greatest := d.table.Def.Columns[auto].Type.Range()
 		return &counterDescription{auto + 1, d.Seq, min(greatest, exact)}
 	} else if d.RowIDs != "" {
 		return &counterDescription{d.Width, d.RowIDs, exact}
@@ -61,13 +42,13 @@ func (d *description) Counter() *counterDescription {
 
 // GeneratedKey reports whether a generated value makes a row's primary key a new one.
 func (d *description) GeneratedKey() bool {
-	return d.Counter() != nil && slices.Contains(d.table.Table.Key, d.Counter().Column-1)
+	return d.Counter() != nil && slices.Contains(d.table.Def.Key, d.Counter().Column-1)
 }
 
-func (d *description) eachCell(row, separator string, spell func(cell string) string) string {
+func (d *description) eachCell(row, separator string, format func(cell string) string) string {
 	parts := make([]string, d.Width)
 	for i := range parts {
-		parts[i] = spell(d.table.in(row)(i).stored)
+		parts[i] = format(d.table.in(row)(i).stored)
 	}
 	return strings.Join(parts, separator)
 }
@@ -81,14 +62,14 @@ func (d *description) Cells(row string) string {
 func (d *description) FieldPairs(start string) string {
 	pairs := make([]string, d.Width)
 	for i := range pairs {
-		pairs[i] = quote(d.table.fields[i]) + ", ARGV[" + start + " + " + d.Ordinal(i) + "]"
+		pairs[i] = quote(d.table.Def.Columns[i].Stored) + ", ARGV[" + start + " + " + d.Ordinal(i) + "]"
 	}
 	return strings.Join(pairs, ", ")
 }
 
 type bodyDescription struct{ Key, Text string }
 
-// Bodies spells a new row's own keys, each with its text if it is a string.
+// Bodies renders a new row's own keys, each with its text if it is a string.
 func (d *description) Bodies(row string) []bodyDescription {
 	get := d.table.in(row)
 	var out []bodyDescription
@@ -97,9 +78,9 @@ func (d *description) Bodies(row string) []bodyDescription {
 		out = append(out, bodyDescription{d.RowKey(row), "nil"})
 	case schema.JSON:
 		var members []string
-		for i, c := range d.table.Table.Columns {
+		for i, c := range d.table.Def.Columns {
 			token := get(i).stored
-			if shape(c.Type) == 's' {
+			if Shape(c.Type) == ShapeString {
 				token = "json_string(" + token + ")"
 			}
 			label := quote("," + string(value.AppendJSONString(nil, c.Stored)) + ":")
@@ -107,7 +88,7 @@ func (d *description) Bodies(row string) []bodyDescription {
 		}
 		out = append(out, bodyDescription{d.RowKey(row), "'{' .. sub(" + strings.Join(members, " .. ") + " .. '}', 2)"})
 	case schema.Columns:
-		for _, cell := range d.table.keys.Cells() {
+		for _, cell := range d.table.Keys.Cells() {
 			out = append(out, bodyDescription{get.key(cell.Pattern), get(cell.Column).stored})
 		}
 	case schema.Link:

@@ -1,0 +1,77 @@
+package script
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/storage/keys"
+)
+
+// Updates reports whether the lane's batches are updates rather than reads.
+func (d *description) Updates() bool { return d.linker.Uses&OpUpdate != 0 }
+
+// Header renders the header of a marked batch that does, or does not, want its row.
+func (d *description) Header(returns bool) string {
+	r, flags := OpRead, byte(FlagExpress)
+	if d.Updates() {
+		r = OpUpdate
+	}
+	if returns {
+		flags |= FlagReturn
+	}
+	return quote(Header(r, 0, flags))
+}
+
+// Marked renders whether a header is one of those.
+func (d *description) Marked(text string) string {
+	return text + " == " + d.Header(true) + " or " + text + " == " + d.Header(false)
+}
+
+// Scored lists the score indexes that a plain update may have to keep.
+func (d *description) Scored() []indexDescription { return d.kept(schema.Score) }
+
+// Ordinal counts from 1, as Lua does.
+func (*description) Ordinal(i int) string { return strconv.Itoa(i + 1) }
+
+// KeyColumn is the number of the primary key's one column.
+func (d *description) KeyColumn() string { return d.Ordinal(d.table.Def.Key[0]) }
+
+// KeyOfID renders a row's key from its ID.
+func (d *description) KeyOfID(id string) string {
+	return strings.Join(each(d.table.Keys.Row().Parts(), func(part schema.Part) string {
+		if part.IsValue() {
+			return id
+		}
+		return quote(part.Literal)
+	}), " .. ")
+}
+
+// KeyValueOfID renders the value of the primary key's one column from a row's ID.
+func (d *description) KeyValueOfID(id string) string {
+	def := d.table.Def
+	if keys.ClassOf(def.Columns[def.Key[0]].Type) == keys.ClassInteger {
+		return id
+	}
+	return "unescape(" + id + ")"
+}
+
+// FieldList lists the arguments of HMGET.
+func (d *description) FieldList() string {
+	return strings.Join(each(d.table.Def.Columns, storedName), ", ")
+}
+
+// AllShort renders whether a row can be packed.
+func (d *description) AllShort(row string) string {
+	return d.eachCell(row, " and ", func(cell string) string { return "#(" + cell + " or '') < " + strconv.Itoa(PackedNull) })
+}
+
+// Lengths lists the lengths of a packed row's cells.
+func (d *description) Lengths(row string) string {
+	return d.eachCell(row, ", ", func(cell string) string { return cell + " and #" + cell + " or " + strconv.Itoa(PackedNull) })
+}
+
+// Joined renders a row's cells as one text.
+func (d *description) Joined(row string) string {
+	return d.eachCell(row, " .. ", func(cell string) string { return "(" + cell + " or '')" })
+}

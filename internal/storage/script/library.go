@@ -1,0 +1,92 @@
+package script
+
+import (
+	"embed"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"strings"
+	"sync"
+	"text/template"
+
+	"github.com/relkey/relkey/internal/base/value"
+)
+
+//go:embed lua/*.lua
+var luaFiles embed.FS
+
+// library is the lua directory, without comments and with its constants inlined.
+type library struct {
+	// definitions are the top-level locals of the plain files, by name.
+	definitions map[string]string
+	// templates has main.lua, the express lanes, and the fields that table.lua defines.
+	templates *template.Template
+}
+
+var (
+	constantName    = regexp.MustCompile(`\b[A-Z][A-Z_]+\b`)
+	definitionStart = regexp.MustCompile(`(?m)^local (?:function )?(\w+)`)
+	commentLine     = regexp.MustCompile(`(?m)^\s*--.*\n`)
+	templateName    = regexp.MustCompile(`^(main|table|express_\w+)\.lua$`)
+)
+
+var loadLibrary = sync.OnceValues(func() (*library, error) {
+	lib := &library{definitions: foldDefinitions(), templates: template.New("")}
+	return lib, lib.read(luaFiles, "lua/*.lua")
+})
+
+// read adds the files that match a pattern.
+func (lib *library) read(files fs.FS, pattern string) error {
+	names, err := fs.Glob(files, pattern)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		data, err := fs.ReadFile(files, name)
+		if err != nil {
+			return err
+		}
+		source := commentLine.ReplaceAllString(strings.ReplaceAll(string(data), "\r", ""), "")
+		source = constantName.ReplaceAllStringFunc(source, inline)
+		if !templateName.MatchString(path.Base(name)) {
+			lib.define(source)
+			continue
+		}
+		_, err = lib.templates.New(path.Base(name)).Parse(source)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// define cuts a file into its top-level definitions.
+func (lib *library) define(source string) {
+	starts := definitionStart.FindAllStringSubmatchIndex(source, -1)
+	for i, at := range starts {
+		end := len(source)
+		if i+1 < len(starts) {
+			end = starts[i+1][0]
+		}
+		lib.definitions[source[at[2]:at[3]]] = source[at[0]:end]
+	}
+}
+
+// foldDefinitions returns the collation's table of case folds, and a pattern for the characters in it.
+func foldDefinitions() map[string]string {
+	var folds, leads strings.Builder
+	seen := map[byte]bool{}
+	for f := range value.Folds() {
+		fmt.Fprintf(&folds, "%c=%c,%c;", f.Rune, f.Weight, f.Lower)
+		lead := string(f.Rune)[0]
+		if !seen[lead] {
+			seen[lead] = true
+			fmt.Fprintf(&leads, `\%d`, lead)
+		}
+	}
+	return map[string]string{
+		"FOLD_TABLE":   "local FOLD_TABLE = " + quote(folds.String()) + "\n",
+		"FOLD_PATTERN": `local FOLD_PATTERN = '[` + leads.String() + `][\128-\191]+'` + "\n",
+	}
+}

@@ -1,0 +1,109 @@
+package store
+
+import (
+	"sync"
+
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/internal/storage/script"
+)
+
+// featuresOf is a variable so that tests can give a table a feature that no fast path knows.
+var featuresOf = script.FeaturesOf
+
+type scriptKey struct {
+	first  *table
+	others string
+	uses   script.Routine
+	only   *schema.Index
+}
+
+// linkedScript is a script that is ready to be sent. Its tables are those that
+// operations name, then those that cascades may reach.
+type linkedScript struct {
+	*conn.Joiner
+	tables []*table
+}
+
+// script returns the script for some routines on some tables, which it links once.
+func (v *View) script(tables []*table, uses script.Routine, only *schema.Index) (*linkedScript, error) {
+	key := scriptKey{first: tables[0], uses: uses, only: only}
+	for _, t := range tables[1:] {
+		key.others += t.field + "\x00"
+	}
+	v.mu.RLock()
+	link := v.scripts[key]
+	v.mu.RUnlock()
+	if link != nil {
+		return link()
+	}
+	v.mu.Lock()
+	link = v.scripts[key]
+	if link == nil {
+		request := script.Request{Uses: uses, Only: only}
+		for _, t := range tables {
+			request.Tables = append(request.Tables, t.forScript())
+		}
+		link = sync.OnceValues(func() (*linkedScript, error) { return v.link(request) })
+		v.scripts[key] = link
+	}
+	v.mu.Unlock()
+	return link()
+}
+
+func (v *View) link(request script.Request) (*linkedScript, error) {
+	part := request.Tables[0].Def.Part
+	request.Related = func(t *schema.Table) (related *script.Table, err error) {
+		own := v.tables[t]
+		if own.Busy {
+			err = own.busy()
+		}
+		// A partition's foreign keys stay within its slot.
+		if part > 0 {
+			own = own.parts[part-1]
+		}
+		return own.forScript(), err
+	}
+	source, reached, err := script.Link(request)
+	if err != nil {
+		return nil, err
+	}
+	var s *conn.Script
+	switch {
+	case !request.Uses.Writes():
+		s = conn.NewReadScript(source)
+	case v.job != nil:
+		s = conn.NewScript(asJobStep(source))
+	default:
+		s = conn.NewScript(source)
+	}
+	var tables []*table
+	for _, t := range reached {
+		tables = append(tables, v.tables[t.Def])
+	}
+	revisions := each(tables, func(t *table) string { return t.Revision })
+	return &linkedScript{v.conn.Joiner(s, tables[0].guards, revisions), tables}, nil
+}
+
+func (t *table) forScript() *script.Table {
+	out := &script.Table{
+		Def: t.Table, Keys: t.keys, RevisionField: t.field, Hidden: t.Hidden, Features: t.features,
+		Uniques: t.uniques, Parents: t.parents, Children: t.children,
+	}
+	if t.Frozen {
+		out.Frozen = t.busy()
+	}
+	if t.physical != t {
+		out.Physical = t.physical.forScript()
+	}
+	return out
+}
+
+// each formats every item.
+func each[T any](items []T, format func(T) string) []string {
+	out := make([]string, len(items))
+	for i, item := range items {
+		out[i] = format(item)
+	}
+	return out
+}
