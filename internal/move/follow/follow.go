@@ -89,7 +89,7 @@ func New(db *core.DB, url string, o Options) (*Follower, error) {
 // failure that may pass, and returns one that will not, with the copy marked stale.
 func (f *Follower) Run(ctx context.Context) error {
 	defer f.ledger.release(ctx)
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+	for failures := 1; ; failures++ {
 		began := time.Now()
 		err := f.term(ctx)
 		if ctx.Err() != nil {
@@ -105,8 +105,9 @@ func (f *Follower) Run(ctx context.Context) error {
 			return err
 		}
 		if time.Since(began) > longestPause {
-			pause = firstPause
+			failures = 1
 		}
+		pause := wait.Backoff(failures, firstPause, longestPause).Round(time.Millisecond)
 		f.Log.Warn("starting again", "cause", err.Error(), "in", pause)
 		_ = wait.Sleep(ctx, pause) // The next term reads the error.
 	}

@@ -4,15 +4,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/redis/rueidis"
+
+	"github.com/relkey/relkey/internal/base/wait"
 )
 
 const (
-	longestDelay = 500 * time.Millisecond
+	firstDelay   = 2 * time.Millisecond
+	longestDelay = 430 * time.Millisecond
 	// patientAttempts take about 15 s, enough for a failover or a restart.
 	patientAttempts = 48
 	// quickAttempts take a few milliseconds: a lone server that is down is
@@ -48,8 +50,7 @@ func (c *Conn) retryDelay(attempt int, err error) time.Duration {
 	if attempt >= limit || errors.As(err, &timeout) && timeout.Timeout() && attempt > 1 {
 		return -1
 	}
-	delay := min(time.Millisecond<<min(attempt, 10), longestDelay)
-	return delay/2 + rand.N(delay/2)
+	return wait.Backoff(attempt, firstDelay, longestDelay)
 }
 
 // resendable reports whether a command is known not to have run, and should be tried again.
@@ -84,12 +85,7 @@ func (c *Conn) pause(ctx context.Context, attempt int, err error) bool {
 	if delay < 0 {
 		return false
 	}
-	timer := time.NewTimer(delay)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
-	}
+	_ = wait.Sleep(ctx, delay) // ready reads the error.
 	return c.ready(ctx) == nil
 }
 
