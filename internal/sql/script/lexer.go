@@ -88,10 +88,15 @@ type Lexer struct {
 	text      string
 	pos       int
 	inVersion bool
+	// asciiSpaces makes every byte beyond ASCII a part of a word.
+	asciiSpaces bool
 }
 
 // NewLexer returns a Lexer at the start of text.
 func NewLexer(text string) Lexer { return Lexer{text: text} }
+
+// NewServerLexer is NewLexer for text that a server has run, to which a no-break space is a letter.
+func NewServerLexer(text string) Lexer { return Lexer{text: text, asciiSpaces: true} }
 
 // Peek returns the token that Next would.
 func (l *Lexer) Peek() Token {
@@ -128,7 +133,8 @@ func (l *Lexer) Next() Token {
 		return l.quoted(String)
 	case c == '`':
 		return l.quoted(Name)
-	case isDigit(c), c == '.' && l.pos+1 < len(l.text) && isDigit(l.text[l.pos+1]):
+	case isDigit(c) && !l.qualifies(l.pos-1),
+		c == '.' && !l.qualifies(l.pos) && l.pos+1 < len(l.text) && isDigit(l.text[l.pos+1]):
 		return l.number()
 	case isWordByte(c):
 		return l.emit(Word, l.wordEnd(l.pos))
@@ -151,10 +157,24 @@ func (l *Lexer) span(from int, in func(byte) bool) int {
 }
 
 func (l *Lexer) wordEnd(from int) int {
-	for from < len(l.text) && isWordByte(l.text[from]) && (l.text[from] < utf8.RuneSelf || wideSpace(l.text[from:]) == 0) {
+	for from < len(l.text) && isWordByte(l.text[from]) && !l.atWideSpace(from) {
 		from++
 	}
 	return from
+}
+
+func (l *Lexer) atWideSpace(i int) bool {
+	return l.text[i] >= utf8.RuneSelf && !l.asciiSpaces && wideSpace(l.text[i:]) > 0
+}
+
+// qualifies reports whether the byte at i is a dot right after a name. What follows
+// is a name too, even if it starts with a digit.
+func (l *Lexer) qualifies(i int) bool {
+	if i < 1 || l.text[i] != '.' {
+		return false
+	}
+	before := l.text[i-1]
+	return isWordByte(before) || before == '`' || before == '"'
 }
 
 // skipBlank passes spaces and comments; false means that one is never closed.
@@ -164,7 +184,7 @@ func (l *Lexer) skipBlank() bool {
 		switch c := rest[0]; {
 		case isSpace(c):
 			l.pos++
-		case c >= utf8.RuneSelf && wideSpace(rest) > 0:
+		case l.atWideSpace(l.pos):
 			l.pos += wideSpace(rest)
 		case c == '#', c == '-' && isDashComment(rest):
 			l.pos = l.span(l.pos, func(c byte) bool { return c != '\n' })

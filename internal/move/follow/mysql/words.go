@@ -1,15 +1,11 @@
 package mysql
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-)
 
-// token matches a name in backticks (1), what ANSI_QUOTES makes a name (2), a string
-// or the mark that opens a versioned comment, a comment, or a word or dot (3).
-var token = regexp.MustCompile("(?s)`((?:[^`]|``)*)`" +
-	`|"((?:[^"\\]|\\.|"")*)"|'(?:[^'\\]|\\.)*'|/\*M?!\d*|/\*.*?\*/|(?:--\s|#)[^\n]*|([\w$\x{80}-\x{10FFFF}]+|\.)`)
+	"github.com/relkey/relkey/internal/sql/script"
+)
 
 // words is a statement reduced to its names and keywords. That is enough to tell
 // which statements cannot matter, even those that no parser here can read.
@@ -22,13 +18,22 @@ type word struct {
 }
 
 func split(statement string) (w words) {
-	for _, found := range token.FindAllStringSubmatch(statement, -1) {
-		if text := strings.ReplaceAll(found[1], "``", "`") + strings.ReplaceAll(found[2], `""`, `"`) + found[3]; text != "" {
-			w = append(w, word{text, found[3] == ""})
+	lexer := script.NewServerLexer(statement)
+	for token := lexer.Next(); token.Kind != script.End; token = lexer.Next() {
+		switch {
+		case token.Kind == script.Name, token.Kind == script.String && token.Text[0] == '"':
+			// ANSI_QUOTES makes a name of what is in double quotes.
+			w = append(w, word{token.Value(), true})
+		case token.Kind == script.Word, token.Is("."):
+			w = append(w, word{text: token.Text})
+		case token.Kind == script.Unclosed && token.Text != "":
+			// Under NO_BACKSLASH_ESCAPES the string did end, and names may follow it.
+			lexer = script.NewServerLexer(token.Text[1:])
 		}
 	}
 	// MariaDB logs the prefix SET STATEMENT x = y FOR.
-	if at := w.index("FOR"); w.is(0, "SET") && w.is(1, "STATEMENT") && at > 0 {
+	at := w.index("FOR")
+	if w.is(0, "SET") && w.is(1, "STATEMENT") && at > 0 {
 		return w[at+1:]
 	}
 	return w
