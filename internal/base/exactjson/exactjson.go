@@ -1,5 +1,6 @@
-// Package exactjson stores Go values as JSON without the losses that
-// encoding/json allows: bytes that are not UTF-8, and digits of large integers.
+// Package exactjson reads and writes JSON without the losses that encoding/json
+// allows: bytes that are not UTF-8, digits of large integers, the order of members,
+// and members that a struct has no field for.
 package exactjson
 
 import (

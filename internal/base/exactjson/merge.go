@@ -61,18 +61,11 @@ type member struct{ name, text string }
 
 // membersOf returns an object's members in their order, or false for other JSON.
 func membersOf(text string) (members []member, isObject bool) {
-	decoder := json.NewDecoder(strings.NewReader(text))
-	if start, _ := decoder.Token(); start != json.Delim('{') {
+	if !strings.HasPrefix(strings.TrimSpace(text), "{") || !json.Valid([]byte(text)) {
 		return nil, false
 	}
-	for decoder.More() {
-		token, _ := decoder.Token()
-		name, isName := token.(string)
-		var raw json.RawMessage
-		if !isName || decoder.Decode(&raw) != nil {
-			return nil, false
-		}
-		members = append(members, member{name, string(raw)})
+	for m := range Members(text) {
+		members = append(members, member{Unquote(m.Name), m.Value})
 	}
 	return members, true
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/relkey/relkey/internal/base/exactjson"
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
 )
@@ -126,7 +127,7 @@ func jsonQuote(a args) value.Value {
 
 func jsonUnquote(a args) value.Value {
 	if text := strings.Trim(a.text(0), " \t\r\n"); strings.HasPrefix(text, `"`) && validJSON(text) {
-		return value.Text(unquoteJSON(text))
+		return value.Text(exactjson.Unquote(text))
 	}
 	return a.v[0]
 }
@@ -176,7 +177,7 @@ func jsonValue(found []*document, _ args) value.Value {
 		switch {
 		case d.isArray() || d.isObject():
 		case d.isString():
-			return value.Text(unquoteJSON(d.raw))
+			return value.Text(exactjson.Unquote(d.raw))
 		case d.isNumber():
 			return value.Text(d.raw)
 		case d.raw == "null":
@@ -248,14 +249,14 @@ func (d *document) contains(call args, part *document) bool {
 		return slices.ContainsFunc(d.items, func(item *document) bool { return item.contains(call, part) })
 	case d.isObject() && part.isObject():
 		for i, key := range part.keys {
-			at := step{key: unquoteJSON(key)}.position(d)
+			at := step{key: exactjson.Unquote(key)}.position(d)
 			if at < 0 || !call.spend(len(d.source)) || !d.items[at].contains(call, part.items[i]) {
 				return false
 			}
 		}
 		return true
 	case d.isString() && part.isString():
-		return unquoteJSON(d.raw) == unquoteJSON(part.raw)
+		return exactjson.Unquote(d.raw) == exactjson.Unquote(part.raw)
 	case d.isNumber() && part.isNumber():
 		return math.Abs(value.Text(d.raw).Float64()-value.Text(part.raw).Float64()) < 1e-12
 	}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/relkey/relkey/internal/base/exactjson"
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
 )
@@ -36,25 +37,9 @@ func (d *document) isNumber() bool { return d.raw[0] == '-' || isDigit(rune(d.ra
 
 // measureJSON returns about how many values a text has, and how deep they are nested.
 func measureJSON(text string) (values, depth int) {
-	level, quoted := 0, false
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case quoted && c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == ',':
-			values++
-		case c == '[' || c == '{':
-			values++
-			level++
-			depth = max(depth, level)
-		case c == ']' || c == '}':
-			level--
-		}
-	}
-	return values, depth
+	var scanner exactjson.Scanner
+	exactjson.Scan(&scanner, strings.TrimSpace(text))
+	return scanner.Values, scanner.Depth
 }
 
 func validJSON(text string) bool {
@@ -73,56 +58,33 @@ func parseJSON(text string) *document {
 
 // readJSON takes the first value from text that is known to be valid.
 func readJSON(text string, depth int) (d *document, rest string) {
-	const filler = " \t\r\n,:"
-	text = strings.TrimLeft(text, filler)
+	text = strings.TrimLeft(text, exactjson.Filler)
 	if text[0] != '[' && text[0] != '{' {
-		end := scalarEnd(text)
-		return &document{raw: text[:end], source: text[:end]}, text[end:]
+		scalar, rest := exactjson.Cut(text)
+		return &document{raw: scalar, source: scalar}, rest
 	}
 	if depth == maxJSONDepth {
 		return nil, ""
 	}
 	d, rest = &document{raw: text[:1]}, text[1:]
 	for {
-		if rest = strings.TrimLeft(rest, filler); rest[0] == ']' || rest[0] == '}' {
+		rest = strings.TrimLeft(rest, exactjson.Filler)
+		if rest[0] == ']' || rest[0] == '}' {
 			d.source = text[:len(text)-len(rest)+1]
 			return d, rest[1:]
 		}
 		if d.isObject() {
-			end := scalarEnd(rest)
-			d.keys, rest = append(d.keys, rest[:end]), rest[end:]
+			var key string
+			key, rest = exactjson.Cut(rest)
+			d.keys = append(d.keys, key)
 		}
 		var item *document
-		if item, rest = readJSON(rest, depth+1); item == nil {
+		item, rest = readJSON(rest, depth+1)
+		if item == nil {
 			return nil, ""
 		}
 		d.items = append(d.items, item)
 	}
-}
-
-func scalarEnd(text string) int {
-	if text[0] != '"' {
-		if end := strings.IndexAny(text, " \t\r\n,]}"); end >= 0 {
-			return end
-		}
-		return len(text)
-	}
-	end := 1
-	for ; text[end] != '"'; end++ {
-		if text[end] == '\\' {
-			end++
-		}
-	}
-	return end + 1
-}
-
-// unquoteJSON returns the content of a valid JSON string.
-func unquoteJSON(quoted string) string {
-	s := quoted[1 : len(quoted)-1]
-	if strings.Contains(s, `\`) {
-		_ = json.Unmarshal([]byte(quoted), &s) // it is valid
-	}
-	return s
 }
 
 func quoteJSON(s string) string { return string(value.AppendJSONString(nil, s)) }
@@ -167,7 +129,7 @@ func parsePath(path value.Value) ([]step, error) {
 		s := step{key: match[1], inArray: match[2] != "", each: match[1] == "*" || match[2] == "*"}
 		s.index, _ = strconv.Atoi(strings.Replace(match[2], "last", "-1", 1))
 		if strings.HasPrefix(s.key, `"`) {
-			s.key = unquoteJSON(s.key)
+			s.key = exactjson.Unquote(s.key)
 		}
 		steps, rest = append(steps, s), rest[len(match[0]):]
 	}
@@ -191,7 +153,7 @@ func (s step) selects(d *document, i int) bool {
 	if s.inArray {
 		return d.isArray() && (s.each || i == s.index || i == len(d.items)+s.index)
 	}
-	return d.isObject() && (s.each || unquoteJSON(d.keys[i]) == s.key)
+	return d.isObject() && (s.each || exactjson.Unquote(d.keys[i]) == s.key)
 }
 
 // wraps reports whether s is [0] on what is no array, which selects the value itself.

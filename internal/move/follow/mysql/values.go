@@ -13,6 +13,7 @@ import (
 	protocol "github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
 
+	"github.com/relkey/relkey/internal/base/exactjson"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/move/follow/feed"
@@ -166,15 +167,14 @@ var unescaper = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\
 // spellJSON prints compact JSON as MySQL does, with a space after each comma and colon.
 func spellJSON(text string) string {
 	text = unescaper.Replace(text)
-	out, quoted := make([]byte, 0, len(text)+len(text)/4), false
-	for i := 0; i < len(text); i++ {
-		switch out = append(out, text[i]); {
-		case text[i] == '\\' && i+1 < len(text):
-			i++
-			out = append(out, text[i])
-		case text[i] == '"':
-			quoted = !quoted
-		case !quoted && (text[i] == ',' || text[i] == ':'):
+	out := make([]byte, 0, len(text)+len(text)/4)
+	for text != "" {
+		piece := text[:1]
+		if piece == `"` {
+			piece, _ = exactjson.Cut(text)
+		}
+		out, text = append(out, piece...), text[len(piece):]
+		if piece == "," || piece == ":" {
 			out = append(out, ' ')
 		}
 	}

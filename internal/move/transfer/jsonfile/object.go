@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/relkey/relkey/internal/base/exactjson"
 )
 
 // Member is one name and value of a row.
@@ -16,43 +18,6 @@ type Member struct {
 	// Raw is the value's JSON text. Text is the same, or a string's content.
 	Raw, Text string
 	offset    int
-}
-
-// extent finds where a value ends, across several pieces of text.
-type extent struct {
-	depth             int
-	inString, escaped bool
-	byLine            bool
-}
-
-// scan returns how much of text belongs to the value, and whether it ends there.
-func (e *extent) scan(text []byte) (n int, done bool) {
-	for i, c := range text {
-		switch {
-		case e.byLine:
-			if c == '\n' || c == '\r' {
-				return i, true
-			}
-		case e.escaped:
-			e.escaped = false
-		case e.inString:
-			e.escaped, e.inString = c == '\\', c != '"'
-			if !e.inString && e.depth == 0 {
-				return i + 1, true
-			}
-		case c == '"':
-			e.inString = true
-		case c == '{' || c == '[':
-			e.depth++
-		case e.depth == 0 && (c == '}' || c == ']' || c == ',' || c == '\n'):
-			return i, true
-		case c == '}' || c == ']':
-			if e.depth--; e.depth == 0 {
-				return i + 1, true
-			}
-		}
-	}
-	return len(text), false
 }
 
 // parse fills the record from the text of one value at the given place.
@@ -69,7 +34,7 @@ func (r *Record) parse(raw string, line, column int) {
 	case raw[0] != '{':
 		r.Problem = fmt.Sprintf("a row must be a JSON object, not %.30s", strings.Join(strings.Fields(raw), " "))
 	default:
-		r.split(text)
+		r.split()
 	}
 }
 
@@ -92,26 +57,11 @@ func (r *Record) describeSyntax(text []byte) {
 }
 
 // split finds the members of a valid object.
-func (r *Record) split(text []byte) {
-	at := 1
-	take := func() (start int, raw string) {
-		for strings.IndexByte(" \t\r\n:,", text[at]) >= 0 {
-			at++
-		}
-		start = at
-		n, _ := new(extent).scan(text[at:])
-		at += n
-		return start, strings.TrimSpace(r.Raw[start:at])
-	}
-	for {
-		_, name := take()
-		if name == "" {
-			return
-		}
-		member := Member{Name: r.unquote(name)}
-		member.offset, member.Raw = take()
-		if member.Text = member.Raw; member.Raw[0] == '"' {
-			member.Text = r.unquote(member.Raw)
+func (r *Record) split() {
+	for m := range exactjson.Members(r.Raw) {
+		member := Member{Name: r.unquote(m.Name), Raw: m.Value, Text: m.Value, offset: m.Offset}
+		if m.Value[0] == '"' {
+			member.Text = r.unquote(m.Value)
 		}
 		r.Members = append(r.Members, member)
 	}
@@ -123,8 +73,8 @@ func (r *Record) unquote(quoted string) string {
 	if !strings.Contains(quoted, `\`) || !utf8.ValidString(quoted) {
 		return quoted[1 : len(quoted)-1]
 	}
-	var text string
-	if err := json.Unmarshal([]byte(quoted), &text); err != nil || strings.ContainsRune(text, utf8.RuneError) && hasLoneSurrogate(quoted) {
+	text := exactjson.Unquote(quoted)
+	if strings.ContainsRune(text, utf8.RuneError) && hasLoneSurrogate(quoted) {
 		r.Problem = fmt.Sprintf("the string %.40s holds half of a surrogate pair", quoted)
 	}
 	return text

@@ -10,6 +10,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/relkey/relkey/internal/base/exactjson"
 	"github.com/relkey/relkey/internal/base/fault"
 )
 
@@ -143,7 +144,7 @@ func placeAfter(text []byte, line, column int) (int, int) {
 // frame reads one value into the buffer, by its brackets and quotes alone.
 func (r *Reader) frame() error {
 	r.buffer = r.buffer[:0]
-	extent := extent{byLine: r.byLine}
+	var scanner exactjson.Scanner
 	for done := false; !done; {
 		if _, err := r.in.Peek(1); errors.Is(err, io.EOF) {
 			return nil
@@ -152,7 +153,11 @@ func (r *Reader) frame() error {
 		}
 		window, _ := r.in.Peek(r.in.Buffered())
 		var n int
-		n, done = extent.scan(window)
+		if r.byLine {
+			n, done = lineEnd(window)
+		} else {
+			n, done = exactjson.Scan(&scanner, window)
+		}
 		if n == 0 && len(r.buffer) == 0 {
 			n = 1 // A stray bracket or comma is a bad row of its own.
 		}
@@ -163,6 +168,15 @@ func (r *Reader) frame() error {
 		}
 	}
 	return nil
+}
+
+// lineEnd returns how much of text belongs to the line, and whether it ends there.
+func lineEnd(text []byte) (n int, found bool) {
+	n = bytes.IndexAny(text, "\r\n")
+	if n < 0 {
+		return len(text), false
+	}
+	return n, true
 }
 
 // unwrapRows goes on inside the current object if it is the whole file and
