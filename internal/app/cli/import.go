@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	_ "github.com/relkey/relkey/embedded" // The default URL is a file.
+	"github.com/relkey/relkey/internal/base/charset"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/core"
@@ -80,7 +81,8 @@ func (f *importFlags) declare(cmd *cobra.Command) {
 	flags.BoolVar(&f.AllowOrphans, "allow-orphans", false, "import the rows whose foreign key finds no parent")
 	flags.BoolVar(&f.AllowIncomplete, "allow-incomplete", false, "import a file that lacks its ending")
 	flags.StringVar(&f.format, "format", "", "`FORMAT` of the files: mysql, postgres, csv, tsv, json or jsonl (default: detected)")
-	flags.StringVar(&f.Encoding, "encoding", "", "`ENCODING` of the files, such as windows-1252 or gbk (default: UTF-8, or UTF-16 if detected)")
+	flags.StringVar(&f.Encoding, "encoding", "",
+		"`ENCODING` of the files, such as windows-1252 or gbk (default: what the file declares, or UTF-8)")
 	flags.StringVar(&sheet.Table, "table", "", "CSV, JSON: the table's `NAME` (default: the file's)")
 	flags.StringSliceVar(&sheet.PrimaryKey, "pk", nil, "CSV, JSON: the `COLUMNS` of the primary key")
 	flags.StringArrayVar(&f.unique, "unique", nil, "CSV, JSON: the `COLUMNS` of one unique key; repeat for more")
@@ -127,7 +129,7 @@ func (f *importFlags) parse(cmd *cobra.Command) error {
 	if min(f.skipLines, f.Sheet.CSV.SkipFirst, f.Sheet.CSV.SkipLast) < 0 {
 		return usageError("--skip-lines, --skip-first-rows and --skip-last-rows cannot be negative")
 	}
-	if _, err := input.Encoding(cmp.Or(f.Encoding, "utf-8")); err != nil {
+	if _, err := charset.Lookup(cmp.Or(f.Encoding, "utf-8")); err != nil {
 		return usageError("%v", err)
 	}
 	return cmp.Or(f.parseDelimiter(), f.parseTypes())

@@ -211,10 +211,13 @@ func (t Type) coerceTemporal(v Value) (Value, error) {
 	return result, nil
 }
 
+// NotUTF8 ends the error for text with invalid bytes.
+const NotUTF8 = "is not valid UTF-8"
+
 func (t Type) coerceString(v Value) (Value, error) {
 	s := v.String()
 	if t.Kind() == KindText && !utf8.ValidString(s) {
-		return Value{}, invalid("%s is not valid UTF-8", v.Brief())
+		return Value{}, invalid("%s %s", v.Brief(), NotUTF8)
 	}
 	if t.Base == TypeJSON {
 		if !json.Valid([]byte(s)) {

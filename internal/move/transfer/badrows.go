@@ -5,9 +5,11 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 
 	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/move/transfer/stage"
 )
 
@@ -42,6 +44,9 @@ func newBadRows(opts Options, sources []string) (*badRows, error) {
 
 // reject returns the row's error, unless it can be set aside.
 func (b *badRows) reject(bad *stage.RowError) error {
+	if !bad.Shape.Numbered && strings.HasSuffix(bad.Err.Error(), value.NotUTF8) {
+		bad.Err = fmt.Errorf("%w; %s", bad.Err, stage.EncodingAdvice)
+	}
 	if b.path == "" {
 		return fmt.Errorf("%w (--skip-bad FILE sets it aside)", bad)
 	}

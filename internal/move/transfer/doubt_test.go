@@ -75,17 +75,45 @@ func TestDuplicateThatIsSetAsideIsNamed(t *testing.T) {
 // The second byte of 昞 is a backslash, and 学 is also valid UTF-8.
 func TestDumpInGBK(t *testing.T) {
 	const (
-		definition = "/*!40101 SET character_set_client = utf8mb4 */;\nCREATE TABLE t (`名` TEXT);\n/*!40101 SET character_set_client = @saved_cs_client */;\n"
-		rows       = "INSERT INTO t (`名`) VALUES ('昞'),('中\\'');\nINSERT INTO t VALUES ('学');\n"
-		names      = "/*!40101 SET NAMES gbk */;\n"
+		definition = "/*!40101 SET @saved_cs_client = @@character_set_client */;" +
+			"/*!40101 SET character_set_client = utf8mb4 */;\nCREATE TABLE t (`名` TEXT);\n/*!40101 SET character_set_client = @saved_cs_client */;\n"
+		rows  = "INSERT INTO t (`名`) VALUES ('昞'),('中\\'');\nINSERT INTO t VALUES ('学');\n"
+		names = "/*!40101 SET NAMES gbk */;\n"
 	)
 	gbk := func(text string) string { return must(simplifiedchinese.GBK.NewEncoder().String(text)) }
 	for _, c := range []struct{ content, encoding string }{
-		{names + definition + gbk(rows), ""}, {names + definition + gbk(rows), "gbk"}, {gbk(definition + rows), "gbk"}, {names + definition + rows, ""},
+		{names + definition + gbk(rows), ""}, {names + definition + gbk(rows), "gbk"}, {gbk(definition + rows), "gbk"},
+		{names + definition + rows, "utf-8"}, {"\uFEFF" + names + definition + rows, ""},
 	} {
 		f := newFixture(t)
 		f.load(transfer.Options{Encoding: c.encoding}, f.file("t.sql", c.content))
 		equal(t, f.columns("t")+" "+f.rows("t"), "名 TEXT '昞' '中''' '学'")
 	}
 	newFixture(t).refuses(transfer.Options{}, newFixture(t).file("t.sql", names+"CREATE TABLE t (b BLOB);\nINSERT INTO t VALUES ('\xff');\n"), "line 3", "--hex-blob")
+}
+
+func TestDumpIsReadAsItDeclares(t *testing.T) {
+	const table = "CREATE TABLE t (a TEXT);\n"
+	for _, c := range []struct{ names, text, encoding, want string }{
+		{"latin1", "caf\xe9", "", "café"},
+		{"latin1", "café", "utf-8", "café"},
+		{"latin1", "café", "latin1", "cafÃ©"},
+		{"utf8mb4", "caf\xe9", "latin1", "café"},
+		{"cp850", "caf\x82", "", "café"},
+		{"koi8r", "\xc4\xc1", "", "да"},
+		{"big5", "\xb3\x5c", "", "許"},
+		{"sjis", "\xb1\\\\\x95\x5c", "", `ｱ\表`},
+	} {
+		f := newFixture(t)
+		dump := "SET NAMES " + c.names + ";\n" + table + "INSERT INTO t VALUES ('" + c.text + "');\n"
+		f.load(transfer.Options{Encoding: c.encoding}, f.file("t.sql", dump))
+		contains(t, f.rows("t"), strings.ReplaceAll(c.want, `\`, `\\`))
+	}
+	f := newFixture(t)
+	for _, names := range []string{"latin1", "gbk"} {
+		dump := "SET NAMES " + names + ";\n" + table + "INSERT INTO t VALUES ('中文');\n"
+		f.refuses(transfer.Options{}, f.file("t.sql", dump), "line 3 reads as UTF-8", "--encoding utf-8")
+	}
+	f.refuses(transfer.Options{}, f.file("t.sql", table+"INSERT INTO t VALUES ('caf\xe9');"), "line 2", "--encoding")
+	f.refuses(transfer.Options{}, f.file("t.sql", table+"COPY t FROM stdin;\ncaf\xe9\n\\.\n"), "line 3", "--encoding")
 }

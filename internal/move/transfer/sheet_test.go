@@ -78,6 +78,10 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 				f.refuses(opts, f.file("t", content), "line 2, column 2", "--encoding")
 				opts.Encoding = name
 			}
+			if name == "unmarked utf-16" {
+				f.refuses(opts, f.file("t", content), "--encoding utf-16le or utf-16be")
+				opts.Encoding = "utf-16be"
+			}
 			f.load(opts, f.file("t", content))
 			equal(t, f.rows("t"), cleanRows)
 			f.load(transfer.Options{Existing: transfer.Replace}, f.file("t.sql",

@@ -1,63 +1,82 @@
 package frontend
 
 import (
+	"fmt"
+	"io"
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
-
+	"github.com/relkey/relkey/internal/base/charset"
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/sql/script"
 )
 
-// charset is the encoding that a dump declares. The zero value is UTF-8.
-type charset struct {
-	name     string
-	encoding encoding.Encoding
+// dumpEncoding says how the statements of one file become UTF-8. Each is decoded by
+// itself, since mysqldump declares UTF-8 for definitions whatever its rows are in.
+type dumpEncoding struct {
+	// given comes from a byte-order mark or from the user.
+	given charset.Charset
+	// decoded says that the whole file was read in given, so its declarations do not count.
+	decoded  bool
+	declared charset.Charset
+	reader   *script.Reader
 }
 
-// webNames gives the usual label of the character sets that MySQL names in its own way.
-var webNames = map[string]string{
-	"cp932": "shift_jis", "ujis": "euc-jp", "eucjpms": "euc-jp", "euckr": "euc-kr", "koi8r": "koi8-r",
-	"koi8u": "koi8-u", "latin7": "iso-8859-13", "tis620": "tis-620", "macroman": "macintosh",
+// Statements returns a reader for the next file of the dump. Each statement must be
+// translated before the next is read. given is the file's character set, if a mark or
+// the user has named one, and decoded says that in has been converted from it.
+func (d *Dump) Statements(in io.Reader, given charset.Charset, decoded bool) *script.Reader {
+	d.encoding = dumpEncoding{given: given, decoded: decoded, reader: script.NewReader(in)}
+	d.encoding.declare(d.settings.text("character_set_client"))
+	return d.encoding.reader
 }
 
-func charsetOf(name string) charset {
-	if name = strings.ToLower(name); strings.HasPrefix(name, "utf") {
-		return charset{}
-	}
-	label, ok := webNames[name]
-	if !ok {
-		label = name
-	}
+func (e *dumpEncoding) declare(name string) {
 	// Text in a character set that is unknown here fails as invalid UTF-8.
-	found, _ := htmlindex.Get(label)
-	return charset{name: name, encoding: found}
+	e.declared, _ = charset.Lookup(name)
+	if e.reader != nil && !e.decoded {
+		e.reader.SetLeadBytes(e.declared.LeadBytes())
+	}
 }
 
-// decode turns text into UTF-8, unless it is that already: many dumps that
-// declare latin1 hold UTF-8, and a file may have been converted since.
-func (c charset) decode(text string) (string, bool) {
-	if c.encoding == nil || utf8.ValidString(text) {
-		return text, false
+// decode returns a statement's text as UTF-8, and what it was converted from.
+func (e *dumpEncoding) decode(st script.Statement) (string, charset.Charset, error) {
+	if e.decoded {
+		return st.Text, e.given, nil
 	}
-	decoded, err := c.encoding.NewDecoder().String(text)
+	if e.declared.Encoding == nil || !beyondASCII(st.Text) {
+		return st.Text, charset.Charset{}, nil
+	}
+	if e.given.Name == "" && e.contradicts(st.Text) {
+		return "", e.declared, fault.New(fault.ErrInvalid,
+			"line %d reads as UTF-8, but the dump declares %s; import it with --encoding utf-8 or --encoding %[2]s",
+			st.Line, e.declared.Name)
+	}
+	text, err := io.ReadAll(e.declared.Reader(strings.NewReader(st.Text), st.Line))
 	if err != nil {
-		return text, false
+		err = fmt.Errorf("%w (binary columns need a dump made with --hex-blob)", err)
 	}
-	return decoded, true
+	return string(text), e.declared, err
 }
 
-// check refuses a string of a decoded statement that decoding has damaged, given
-// the type of its column.
-func (c charset) check(t value.Type, v value.Value) error {
+// contradicts reports whether text is UTF-8 by more than chance, as in many dumps that
+// declare latin1. A double-byte character often passes for UTF-8 of two bytes, but CJK has three.
+func (e *dumpEncoding) contradicts(text string) bool {
+	long := func(r rune) bool { return utf8.RuneLen(r) > 2 }
+	return utf8.ValidString(text) && (e.declared.SingleByte() || strings.ContainsFunc(text, long))
+}
+
+func beyondASCII(text string) bool {
+	return strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
+}
+
+// checkConverted refuses a string for a binary column if conversion has changed its bytes.
+func checkConverted(from charset.Charset, t value.Type, v value.Value) error {
 	binary := t.Kind() == value.KindBytes || t.Base == value.TypeBit || t.Base == value.TypePoint
-	if binary && strings.ContainsFunc(v.String(), func(r rune) bool { return r >= utf8.RuneSelf }) {
-		return fault.New(fault.ErrInvalid, "binary data cannot be read from %s text; make the dump with --hex-blob", c.name)
-	}
-	if !binary && strings.Contains(v.String(), string(utf8.RuneError)) {
-		return fault.New(fault.ErrInvalid, "%s is not valid %s text", v.Brief(), c.name)
+	if binary && beyondASCII(v.String()) {
+		return fault.New(fault.ErrInvalid,
+			"binary data cannot be read from %s text; make the dump with --hex-blob", from.Name)
 	}
 	return nil
 }

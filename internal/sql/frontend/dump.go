@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
-	"golang.org/x/text/encoding"
 
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
@@ -51,16 +50,8 @@ func (*Other) IsStep() {}
 // the variables that they set.
 type Dump struct {
 	settings  settings
-	converted charset
+	encoding  dumpEncoding
 	databases []string
-}
-
-// ConvertedFrom says that the statements to come were converted to UTF-8 from the
-// named encoding, which their binary strings have not survived. "" says that they were not.
-func (d *Dump) ConvertedFrom(name string) {
-	if d.converted = (charset{}); name != "" {
-		d.converted = charset{name: name, encoding: encoding.Nop}
-	}
 }
 
 // Database returns the database with which the last statement qualifies its
@@ -86,11 +77,12 @@ var skippedVerbs = map[string]string{
 
 // Translate returns what a statement asks for. Its errors name their line.
 func (d *Dump) Translate(st script.Statement) (Step, error) {
-	source := charsetOf(d.settings.text("character_set_client"))
-	text, transcoded := source.decode(st.Text)
-	if st.Text, d.databases = text, d.databases[:0]; !transcoded {
-		source = d.converted
+	d.databases = d.databases[:0]
+	text, source, err := d.encoding.decode(st)
+	if err != nil {
+		return nil, err
 	}
+	st.Text = text
 	if rows, ok := lower.ScanInsert(text, d.settings.mode); ok && !hasOnDuplicate(text, rows) {
 		insert := d.newInsert(st, &rows.Head)
 		insert.rows, insert.source, d.databases = &rows, source, append(d.databases, rows.Database)
@@ -174,6 +166,7 @@ func (d *Dump) translate(st script.Statement, l *lower.Lowering, tree *syntax.Tr
 	switch n := tree.Node.(type) {
 	case *ast.SetStmt:
 		l.Fail(d.set(l, assignments(l, n)))
+		d.encoding.declare(d.settings.text("character_set_client"))
 		return &Skipped{Kind: "set"}
 	case *ast.InsertStmt:
 		if n.Select != nil {

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/relkey/relkey/internal/base/charset"
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
@@ -25,7 +26,7 @@ type Insert struct {
 
 	st       script.Statement
 	settings settings
-	source   charset
+	source   charset.Charset
 	// The rows are still text, or were parsed and take args.
 	rows   *lower.Rows
 	parsed [][]expr.Expr
@@ -228,8 +229,8 @@ func (b *rowBuilder) build(values []expr.Literal) (schema.Row, error) {
 }
 
 func (b *rowBuilder) convert(c *schema.Column, literal *expr.Literal) (value.Value, error) {
-	if b.source.encoding != nil && literal.Value.Kind().IsString() && !literal.Hex {
-		if err := b.source.check(c.Type, literal.Value); err != nil {
+	if b.source.Encoding != nil && literal.Value.Kind().IsString() && !literal.Hex {
+		if err := checkConverted(b.source, c.Type, literal.Value); err != nil {
 			return value.Value{}, err
 		}
 	}

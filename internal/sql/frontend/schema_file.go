@@ -1,22 +1,28 @@
 package frontend
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 
+	"github.com/relkey/relkey/internal/base/charset"
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/sql/ddl"
-	"github.com/relkey/relkey/internal/sql/script"
 )
 
 // ReadSchema returns the tables that a text of CREATE and ALTER statements
 // describes. It runs nothing: DROP TABLE only forgets an earlier definition, and
 // statements that change rows are refused.
 func ReadSchema(in io.Reader, notice func(string)) ([]schema.Definition, error) {
-	s, reader, dump := &schemaFile{notice: notice}, script.NewReader(in), NewDump()
+	text, marked, err := charset.Decode(bufio.NewReader(in), charset.Charset{})
+	if err != nil {
+		return nil, err
+	}
+	s, dump := &schemaFile{notice: notice}, NewDump()
+	reader := dump.Statements(text, marked, marked.Name != "")
 	for {
 		statement, err := reader.Next()
 		if errors.Is(err, io.EOF) {

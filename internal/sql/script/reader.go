@@ -6,8 +6,7 @@ import (
 	"errors"
 	"io"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/relkey/relkey/internal/base/charset"
 )
 
 const (
@@ -16,7 +15,7 @@ const (
 )
 
 // Reader reads statements from a stream and holds one at a time. It accepts
-// UTF-8 and UTF-16, with or without a byte order mark, and any kind of line end.
+// UTF-8, what a byte-order mark announces, and any kind of line end.
 type Reader struct {
 	source  io.Reader
 	split   *splitter
@@ -30,6 +29,10 @@ type Reader struct {
 func NewReader(r io.Reader) *Reader {
 	return &Reader{source: r, split: newSplitter()}
 }
+
+// SetLeadBytes says which bytes begin a character of two bytes in the statements
+// to come. It is nil unless the second may be taken for a backslash or a backquote.
+func (r *Reader) SetLeadBytes(isLead func(byte) bool) { r.split.isLead = isLead }
 
 // Next returns the next statement, or io.EOF after the last. An error is final.
 func (r *Reader) Next() (Statement, error) {
@@ -52,7 +55,11 @@ func (r *Reader) Next() (Statement, error) {
 func (r *Reader) fill() error {
 	first := r.chunk == nil
 	if first {
-		r.source, r.chunk = decoded(r.source), make([]byte, chunkSize)
+		text, _, err := charset.Decode(bufio.NewReaderSize(r.source, chunkSize), charset.Charset{})
+		if err != nil {
+			return err
+		}
+		r.source, r.chunk = text, make([]byte, chunkSize)
 	}
 	n, err := r.source.Read(r.chunk)
 	text := r.chunk[:n]
@@ -82,31 +89,6 @@ func endsLinesWithCR(text []byte) bool {
 		}
 	}
 }
-
-// decoded turns UTF-16 into UTF-8. Other input passes byte for byte, since the
-// strings of a dump may hold raw binary data.
-func decoded(r io.Reader) io.Reader {
-	in := bufio.NewReaderSize(r, chunkSize)
-	head, err := in.Peek(2)
-	if err != nil {
-		return io.MultiReader(bytes.NewReader(head), failedReader{err})
-	}
-	var order unicode.Endianness
-	switch {
-	case head[0] == 0xFF && head[1] == 0xFE, head[0] != 0 && head[1] == 0:
-		order = unicode.LittleEndian
-	case head[0] == 0xFE && head[1] == 0xFF, head[0] == 0 && head[1] != 0:
-		order = unicode.BigEndian
-	default:
-		return in
-	}
-	return transform.NewReader(in, unicode.UTF16(order, unicode.UseBOM).NewDecoder())
-}
-
-// failedReader repeats an error that Peek has consumed.
-type failedReader struct{ err error }
-
-func (f failedReader) Read([]byte) (int, error) { return 0, f.err }
 
 // Buffer collects the lines typed into a shell. The zero value is ready to use.
 type Buffer struct{ split *splitter }

@@ -78,16 +78,19 @@ func TestReaderTakesFilesAsSaved(t *testing.T) {
 	}
 	want := split(strings.NewReader(clean))
 	for name, text := range map[string]string{
-		"mark":          "\uFEFF" + clean,
-		"CRLF":          strings.ReplaceAll(clean, "\n", "\r\n"),
-		"CR":            strings.ReplaceAll(clean, "\n", "\r"),
-		"UTF-16LE":      utf16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16BE":      utf16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16LE bare": utf16(unicode.LittleEndian, unicode.IgnoreBOM),
+		"mark":     "\uFEFF" + clean,
+		"CRLF":     strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":       strings.ReplaceAll(clean, "\n", "\r"),
+		"UTF-16LE": utf16(unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16BE": utf16(unicode.BigEndian, unicode.UseBOM),
 	} {
 		if got := split(strings.NewReader(text)); !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", name, got, want)
 		}
+	}
+	got := split(strings.NewReader(utf16(unicode.LittleEndian, unicode.IgnoreBOM)))
+	if len(got) != 1 || !strings.Contains(got[0], "UTF-16 without a byte-order mark") {
+		t.Errorf("UTF-16 without a mark: got %q", got)
 	}
 }
 

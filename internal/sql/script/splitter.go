@@ -27,6 +27,7 @@ type splitter struct {
 	inside    byte
 	insideAt  int // line on which the open quote or comment starts
 	delimiter string
+	isLead    func(byte) bool // see Reader.SetLeadBytes
 
 	// line and column are the place of buf[counted].
 	line, column, counted int
@@ -128,10 +129,18 @@ func (s *splitter) step() error {
 		}
 		if c == '\'' || c == '"' || c == '`' {
 			s.enter(c)
+		} else if s.startsPair(s.pos) {
+			s.pos++
 		}
 	}
 	s.pos++
 	return nil
+}
+
+// startsPair reports whether the byte at i and the next are one character. No second
+// byte that matters here is below '@', so a stray first byte never takes a quote with it.
+func (s *splitter) startsPair(i int) bool {
+	return s.isLead != nil && s.isLead(s.buf[i]) && i+1 < len(s.buf) && s.buf[i+1] >= '@'
 }
 
 // ahead returns enough of the coming text to tell what starts there.
@@ -156,7 +165,7 @@ func (s *splitter) skipInside(limit int) {
 				s.inside = inCode
 				return
 			}
-		case c == '\\' && (quote == '\'' || quote == '"'):
+		case c == '\\' && (quote == '\'' || quote == '"'), s.startsPair(s.pos - 1):
 			s.pos = min(s.pos+1, len(s.buf))
 		case c != quote:
 		case quote != inBlockComment:

@@ -5,7 +5,6 @@ package input
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"compress/bzip2"
 	"compress/gzip"
 	"errors"
@@ -14,8 +13,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
+	"github.com/relkey/relkey/internal/base/charset"
 	"github.com/relkey/relkey/internal/base/fault"
 )
 
@@ -38,8 +39,8 @@ type Options struct {
 	Progress func(done, total int64) error
 }
 
-// File is an open input. It reads as UTF-8 without a byte-order mark, except
-// that bytes which are not valid in a UTF-8 file pass through.
+// File is an open input. It reads as UTF-8 without a byte-order mark if Decoded is
+// set, and else as it is. Bytes that are not valid in a UTF-8 file pass through.
 type File struct {
 	*bufio.Reader
 	// Name stands for the file in messages.
@@ -47,11 +48,11 @@ type File struct {
 	// Stem is the file's name without folder and extensions; empty for standard input.
 	Stem   string
 	Format Format
-	// Decoded says that the text was converted from another encoding.
+	// Charset is what a byte-order mark or the options say, if anything.
+	Charset charset.Charset
+	// Decoded says that the text was read in Charset, so what a dump declares does not count.
 	Decoded bool
-	// Encoding names what the text was converted from, unless that is UTF-16 or UTF-32.
-	Encoding string
-	closer   io.Closer
+	closer  io.Closer
 }
 
 // Open opens the file at path. A format that relkey does not read is refused
@@ -134,17 +135,8 @@ func (f *File) start(source io.Reader, extension string, opts Options) error {
 	if err := refuseBinary(head); err != nil {
 		return err
 	}
-	wide := wideEncoding(head) != nil
-	if !wide && !bytes.HasPrefix(head, []byte(utf8Mark)) {
-		if converted, err := f.startDump(raw, head, extension, opts); converted || err != nil {
-			return err
-		}
-	}
-	if f.Reader, f.Decoded, err = decode(raw, head, opts.Encoding); err != nil {
+	if err := f.decode(raw, head, opts.Encoding); err != nil {
 		return err
-	}
-	if f.Decoded && !wide {
-		f.Encoding = opts.Encoding
 	}
 	if head, err = peek(f.Reader); err != nil {
 		return err
@@ -158,21 +150,37 @@ func (f *File) start(source io.Reader, extension string, opts Options) error {
 	return err
 }
 
-// startDump reports whether the file is a MySQL dump that needs converting, and prepares that.
-func (f *File) startDump(raw *bufio.Reader, head []byte, extension string, opts Options) (bool, error) {
-	name, format := cmp.Or(opts.Encoding, declaredEncoding(head)), opts.Format
-	if name != "" && format == "" {
-		format, _ = detect(head, extension, opts.Dialect)
+// setNames is how a MySQL dump declares its character set.
+var setNames = regexp.MustCompile(`(?im)^(?:/\*!\d+ )?SET NAMES '?(\w+)`)
+
+// decode prepares to read the text. A byte-order mark wins over the name.
+func (f *File) decode(raw *bufio.Reader, head []byte, name string) (err error) {
+	if name != "" {
+		f.Charset, err = charset.Lookup(name)
+		if err != nil {
+			return err
+		}
 	}
-	if name == "" || format != MySQL {
-		return false, nil
+	// A name that only confirms the dump's leaves the decoding to the dump, whose definitions are UTF-8.
+	given := f.Charset
+	if given.Encoding != nil && given.Encoding == declaredBy(head).Encoding {
+		given = charset.Charset{}
 	}
-	from, err := Encoding(name)
-	if from == nil {
-		return false, err
+	text, from, err := charset.Decode(raw, given)
+	if from.Name != "" {
+		f.Charset, f.Decoded = from, true
 	}
-	f.Reader, f.Format, f.Decoded, f.Encoding = newDumpText(raw, from, name, opts.Encoding != ""), MySQL, true, name
-	return true, nil
+	f.Reader = bufio.NewReaderSize(text, headSize)
+	return err
+}
+
+// declaredBy returns the character set that a MySQL dump declares at its start.
+func declaredBy(head []byte) (declared charset.Charset) {
+	found := setNames.FindSubmatch(head)
+	if found != nil && startsAsSQL.Match(head) {
+		declared, _ = charset.Lookup(string(found[1])) // One that is unknown confirms nothing.
+	}
+	return declared
 }
 
 // peek returns the start of the input, or the error that cut it short.

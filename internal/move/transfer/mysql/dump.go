@@ -49,8 +49,7 @@ func NewReader(set *stage.Set) *Reader {
 // start calls for.
 func (r *Reader) Read(file *input.File) (unfinished bool, err error) {
 	r.source, r.ending = file.Name, ending{reader: file}
-	r.dump.ConvertedFrom(file.Encoding)
-	statements := script.NewReader(&r.ending)
+	statements := r.dump.Statements(&r.ending, file.Charset, file.Decoded)
 	for {
 		st, err := statements.Next()
 		if errors.Is(err, io.EOF) {

@@ -4,10 +4,10 @@ package postgres
 
 import (
 	"bufio"
-	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/relkey/relkey/internal/base/charset"
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/move/transfer/input"
 	"github.com/relkey/relkey/internal/move/transfer/stage"
@@ -265,15 +265,13 @@ func (r *Reader) setting(c *cursor) error {
 	return nil
 }
 
-var encodingNames = strings.NewReplacer("win", "windows-", "euc_cn", "gbk", "uhc", "euc-kr", "koi8r", "koi8-r", "koi8u", "koi8-u", "latin9", "iso-8859-15", "_", "-")
-
 func (r *Reader) useEncoding(name string) error {
-	if r.decoded || slices.Contains([]string{"utf8", "utf-8", "unicode", "sql_ascii"}, name) {
+	if r.decoded || name == "unicode" || name == "sql_ascii" {
 		return nil
 	}
-	encoding, err := input.Encoding(encodingNames.Replace(name))
-	if encoding != nil {
-		r.lexer.in, r.decoded = bufio.NewReader(input.Convert(r.lexer.in, encoding, name, r.lexer.line)), true
+	declared, err := charset.Lookup(name)
+	if declared.Encoding != nil {
+		r.lexer.in, r.decoded = bufio.NewReader(declared.Reader(r.lexer.in, r.lexer.line)), true
 	}
 	return err
 }

@@ -225,7 +225,7 @@ func (l *layout) add(header string, unnamed bool) error {
 }
 
 func notUTF8(text string) error {
-	return fault.New(fault.ErrInvalid, "%s is not valid UTF-8; name the file's encoding with --encoding, such as windows-1252 or gbk", value.Text(text).Brief())
+	return fault.New(fault.ErrInvalid, "%s %s; %s", value.Text(text).Brief(), value.NotUTF8, stage.EncodingAdvice)
 }
 
 // rejectRow deals with a bad row. One in which the file is cut stands for all
