@@ -6,25 +6,35 @@ import (
 	"io"
 	"math"
 	"slices"
-	"sync"
 
-	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/exec"
 	"github.com/relkey/relkey/internal/query/expr"
 )
 
-const (
-	// maxStatements bounds the plans that a table keeps, and maxShape the size of one.
-	maxStatements = 256
-	maxShape      = 4 << 10
-	// maxNesting leaves room for the levels that a condition adds by itself.
-	maxNesting = expr.MaxDepth / 2
-)
+// maxNesting leaves room for the levels that a condition adds by itself.
+const maxNesting = expr.MaxDepth / 2
 
 // never is the condition that no row meets. Nil is the one that all meet.
 var never expr.Expr = &expr.Literal{Value: value.Bool(false), Bool: true}
+
+// Condition selects rows for [Query.Where] and [If]. Text compares by its
+// column's collation. As in SQL, a comparison with a column that is NULL neither holds nor
+// fails, so [Not] leaves such a row out too. In a nullzero field NULL counts as zero.
+type Condition struct {
+	// name and the builder's record of columns and values identify what build returns.
+	name  string
+	build func(*builder) expr.Expr
+	// equality is set by Eq, which the server can check as part of a write.
+	equality *equality
+}
+
+type equality struct {
+	column string
+	value  any
+}
 
 // builder makes a logical statement whose values are all placeholders. It keeps
 // the first error, and after one its results mean nothing.
@@ -82,10 +92,10 @@ func (b *builder) number(n int) expr.Expr { return b.argument(value.Int(int64(n)
 func (b *builder) condition(c Condition) expr.Expr {
 	switch {
 	case c.build == nil:
-		b.fail(fault.New(ErrInvalid, "a Condition is zero; And() is the one that always holds").InTable(b.table.Table.Name()))
+		b.fail(b.table.errorf(ErrInvalid, "a Condition is zero; And() is the one that always holds"))
 		return nil
 	case b.depth == maxNesting:
-		b.fail(fault.New(ErrLimit, "conditions nest at most %d deep", maxNesting).InTable(b.table.Table.Name()))
+		b.fail(b.table.errorf(ErrLimit, "conditions nest at most %d deep", maxNesting))
 		return nil
 	}
 	b.depth++
@@ -114,7 +124,8 @@ func (b *builder) oneOf(position int, values []any) expr.Expr {
 	var null expr.Expr
 	wantsZero := false
 	for _, arg := range values {
-		if v, err := b.table.Value(position, arg); err != nil || !v.IsNull() {
+		v, err := b.table.Value(position, arg)
+		if err != nil || !v.IsNull() {
 			list = append(list, b.argument(v, err))
 		} else {
 			b.note("null", 0)
@@ -122,7 +133,8 @@ func (b *builder) oneOf(position int, values []any) expr.Expr {
 			wantsZero = wantsZero || arg != nil
 		}
 	}
-	if zero, _ := b.table.Zero(position); wantsZero && !zero.IsNull() {
+	zero, _ := b.table.Zero(position)
+	if wantsZero && !zero.IsNull() {
 		// SQL, or a struct without nullzero, may have stored the zero itself.
 		list = append(list, b.argument(zero, nil))
 	}
@@ -143,14 +155,21 @@ func among(x expr.Expr, list []expr.Expr) expr.Expr {
 }
 
 func (b *builder) distance(column int, from Point) expr.Expr {
-	t := b.table.Table
-	if c := &t.Columns[column]; c.Type.Base != value.TypePoint {
-		b.fail(fault.New(ErrInvalid, "its type is %s, not POINT", c.Type).InColumn(t.Name(), c.Name))
+	typ := b.table.Table.Columns[column].Type
+	if typ.Base != value.TypePoint {
+		b.fail(b.table.columnErrorf(column, ErrInvalid, "its type is %s, not POINT", typ))
 	} else if !(math.Abs(from.Lon) <= 180 && math.Abs(from.Lat) <= 90) {
-		b.fail(fault.New(ErrInvalid, "%v is not a longitude from -180 to 180 and a latitude from -90 to 90", from).InColumn(t.Name(), c.Name))
+		b.fail(b.table.columnErrorf(column, ErrInvalid,
+			"%v is not a longitude from -180 to 180 and a latitude from -90 to 90", from))
 	}
-	centre := &expr.Call{Name: "POINT", Args: []expr.Expr{b.argument(value.Float(from.Lon), nil), b.argument(value.Float(from.Lat), nil)}}
+	lon, lat := b.argument(value.Float(from.Lon), nil), b.argument(value.Float(from.Lat), nil)
+	centre := &expr.Call{Name: "POINT", Args: []expr.Expr{lon, lat}}
 	return &expr.Call{Name: "ST_Distance_Sphere", Args: []expr.Expr{b.column(column), centre}}
+}
+
+// from returns a query of the table that has no items yet.
+func (b *builder) from(where expr.Expr) query.Select {
+	return query.Select{From: &query.Table{Name: b.table.Table.Name()}, Where: where}
 }
 
 // fields returns the items that a struct is decoded from.
@@ -185,26 +204,29 @@ func drain(result *exec.Result, use func([]value.Value) error) error {
 	}
 }
 
-// statementCache keeps statements, and with them their plans, by shape.
-type statementCache struct {
-	mu    sync.RWMutex
-	known map[string]*exec.Prepared
+// compile returns a test of whether a row meets a condition that has been built.
+func (b *builder) compile(e expr.Expr) (func(schema.Row) (bool, error), error) {
+	t := b.table.Table
+	var compiler expr.Compiler
+	for _, arg := range b.args {
+		compiler.Params = append(compiler.Params, expr.TypeOf(arg))
+	}
+	compiler.Resolve = func(e expr.Expr) (*expr.Compiled, error) {
+		switch e := e.(type) {
+		case *expr.Subquery:
+			return nil, b.table.errorf(ErrUnsupported, "If takes no condition on another table; use Where or Transact")
+		case *expr.Column:
+			column, _ := t.Column(e.Name)
+			return compiler.Compile(&expr.Slot{Index: column, Type: t.Columns[column].Type, Name: e.Name})
+		}
+		return nil, nil
+	}
+	compiled, err := compiler.Compile(e)
+	return func(row schema.Row) (bool, error) { return compiled.Holds(&expr.Env{Args: b.args}, row) }, err
 }
 
-func (c *statementCache) prepare(shape []byte, build func() query.Statement) *exec.Prepared {
-	c.mu.RLock()
-	p := c.known[string(shape)]
-	c.mu.RUnlock()
-	if p != nil {
-		return p
-	}
-	if p = exec.Prepare(build()); len(shape) <= maxShape {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if c.known == nil || len(c.known) == maxStatements {
-			c.known = map[string]*exec.Prepared{}
-		}
-		c.known[string(shape)] = p
-	}
-	return p
+// coalesce is COALESCE(column, zero).
+func (b *builder) coalesce(column int, zero value.Value) expr.Expr {
+	b.note("coalesce", 0)
+	return &expr.Call{Name: "COALESCE", Args: []expr.Expr{b.column(column), b.argument(zero, nil)}}
 }

@@ -34,7 +34,8 @@ func getCached[T any](c call, by []string, key any) (*T, error) {
 	if err := c.Decode(structOf(row), stored); err != nil || known || memoTable == nil {
 		return row, err
 	}
-	if kept = stored; c.Flat {
+	kept = stored
+	if c.Flat {
 		kept = row
 	}
 	size := int(reflect.TypeFor[T]().Size()) + tuple[0].Size()
@@ -45,11 +46,12 @@ func getCached[T any](c call, by []string, key any) (*T, error) {
 	return row, nil
 }
 
-// shelf returns where the memo has the rows for such a key, or nil. It takes the keys of
+// memoTable returns where the memo has the rows for such a key, or nil. It takes the keys of
 // one column that cannot change behind its back: integers, strings and arrays of bytes.
 func (b *binding) memoTable(by []string, key any) *conn.MemoTable {
 	v := reflect.ValueOf(key)
-	if !v.CanInt() && !v.CanUint() && v.Kind() != reflect.String && (v.Kind() != reflect.Array || v.Type().Elem().Kind() != reflect.Uint8) {
+	byteArray := v.Kind() == reflect.Array && v.Type().Elem().Kind() == reflect.Uint8
+	if !v.CanInt() && !v.CanUint() && v.Kind() != reflect.String && !byteArray {
 		return nil
 	}
 	if by == nil {

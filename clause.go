@@ -5,6 +5,9 @@ import (
 	"time"
 
 	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/storage/store"
 )
 
@@ -36,7 +39,8 @@ const (
 )
 
 var clauseNames = map[clauseKind]string{
-	0: "zero", setClause: "Set", addClause: "Add", ifClause: "If", onlyClause: "Only", expireClause: "ExpireIn", persistClause: "Persist",
+	0: "zero", setClause: "Set", addClause: "Add", ifClause: "If", onlyClause: "Only",
+	expireClause: "ExpireIn", persistClause: "Persist",
 }
 
 // Set gives a column a value.
@@ -73,8 +77,8 @@ func ExpireIn(ttl time.Duration) Clause { return Clause{kind: expireClause, ttl:
 // Persist takes a row's time to live away.
 func Persist() Clause { return Clause{kind: persistClause, ttl: store.Forever} }
 
-// write is an operation with its clauses worked in.
-type write struct {
+// writeOp is an operation with its clauses worked in.
+type writeOp struct {
 	store.Op
 	// only is nil unless there is an Only clause.
 	only []int
@@ -82,25 +86,27 @@ type write struct {
 	guards []Condition
 }
 
-func (b *binding) newWrite(kind store.Kind, operation string, allowed clauseKind, clauses []Clause) (write, error) {
-	w := write{Op: store.Op{Kind: kind, Table: b.Table}}
+func (b *binding) newWrite(kind store.Kind, operation string, allowed clauseKind, clauses []Clause) (writeOp, error) {
+	w := writeOp{Op: store.Op{Kind: kind, Table: b.Table}}
 	for i := range clauses {
-		if c := &clauses[i]; c.kind&allowed == 0 {
-			return w, fault.New(ErrInvalid, "%s takes no %s clause", operation, clauseNames[c.kind]).InTable(b.Table.Name())
-		} else if err := w.add(b, c); err != nil {
+		c := &clauses[i]
+		if c.kind&allowed == 0 {
+			return w, b.errorf(ErrInvalid, "%s takes no %s clause", operation, clauseNames[c.kind])
+		}
+		if err := w.add(b, c); err != nil {
 			return w, err
 		}
 	}
 	return w, nil
 }
 
-func (w *write) add(b *binding, c *Clause) error {
+func (w *writeOp) add(b *binding, c *Clause) error {
 	switch c.kind {
 	case expireClause, persistClause:
 		if c.kind == expireClause && c.ttl <= 0 {
-			return fault.New(ErrInvalid, "a time to live must be positive, not %v", c.ttl).InTable(b.Table.Name())
+			return b.errorf(ErrInvalid, "a time to live must be positive, not %v", c.ttl)
 		} else if c.kind == expireClause && !b.Table.Def.Options.Expires {
-			return fault.New(ErrSchema, "its rows cannot expire; define it with WithExpiry or WithTTL").InTable(b.Table.Name())
+			return b.errorf(ErrSchema, "its rows cannot expire; define it with WithExpiry or WithTTL")
 		}
 		w.TTL = c.ttl
 		return nil
@@ -116,9 +122,12 @@ func (w *write) add(b *binding, c *Clause) error {
 		return err
 	}
 	a := store.Assignment{Column: column, Add: c.kind == addClause}
-	if !a.Add {
+	if a.Add {
+		a.Value, err = b.Operand(column, c.value)
+	} else {
 		a.Value, err = b.Assigned(column, c.value)
-	} else if a.Value, err = b.Operand(column, c.value); err == nil {
+	}
+	if a.Add && err == nil {
 		_, a.NullZero = b.Zero(column)
 		err = a.CheckSum(b.Table)
 	}
@@ -126,6 +135,50 @@ func (w *write) add(b *binding, c *Clause) error {
 	return err
 }
 
-func (w *write) assigns(column int) bool {
+func (w *writeOp) assigns(column int) bool {
 	return slices.ContainsFunc(w.Set, func(a store.Assignment) bool { return a.Column == column })
+}
+
+// addCondition takes in the condition of an If. The server compares stored text, so
+// it gets only the equalities for which that is the same as SQL's.
+func (w *writeOp) addCondition(b *binding, c *Condition) error {
+	if c.equality != nil {
+		column, err := b.Column(c.equality.column)
+		if err != nil {
+			return err
+		}
+		v, err := b.Value(column, c.equality.value)
+		typ := b.Table.Columns[column].Type
+		exact := v.IsNull() || typ.Collation == value.Binary || typ.Base == value.TypeEnum
+		zero, _ := b.Zero(column)
+		if !zero.IsNull() && c.equality.value != nil {
+			// Zero is stored in two ways there: as NULL and as itself.
+			exact = exact && !v.IsNull() && value.Compare(v, zero, typ.Collation) != 0
+		}
+		if exact || err != nil {
+			w.If = append(w.If, store.Condition{Column: column, Value: v})
+			return err
+		}
+	}
+	w.guards = append(w.guards, *c)
+	return nil
+}
+
+func (w *writeOp) unmet() error {
+	err := fault.New(ErrConflict, "the row does not meet the condition of If").InTable(w.Table.Name())
+	if len(w.If) == 1 && len(w.guards) == 0 {
+		err.Column, err.Message = w.Table.Columns[w.If[0].Column].Name, "the row's value is not "+w.If[0].Value.Brief()
+	}
+	return &core.UnmetError{Err: err}
+}
+
+// rowOf returns the row of an update or a delete, and fails unless that has found it.
+func (w *writeOp) rowOf(l locator, result store.Result) (schema.Row, error) {
+	switch result.Outcome {
+	case store.Missing:
+		return nil, l.notFound(w.Key)
+	case store.Unmatched:
+		return nil, w.unmet()
+	}
+	return result.Row, nil
 }

@@ -4,26 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
 )
-
-// Condition selects rows for [Query.Where] and [If]. Text compares by its
-// column's collation. As in SQL, a comparison with a column that is NULL neither holds nor
-// fails, so [Not] leaves such a row out too. In a nullzero field NULL counts as zero.
-type Condition struct {
-	// name and the builder's record of columns and values identify what build returns.
-	name  string
-	build func(*builder) expr.Expr
-	// equality is set by Eq, which the server can check as part of a write.
-	equality *equality
-}
-
-type equality struct {
-	column string
-	value  any
-}
 
 // onColumn makes a condition about one column.
 func onColumn(name, column string, build func(b *builder, column int) expr.Expr) Condition {
@@ -34,6 +18,49 @@ func onColumn(name, column string, build func(b *builder, column int) expr.Expr)
 		}
 		return build(b, position)
 	}}
+}
+
+// onValue is onColumn for a test of the column's value, which in SQL is unknown for NULL.
+//
+// A nullzero field reads NULL as zero. COALESCE(column, 0) would say that, but no index
+// could serve it, so the column stays bare and the test takes in NULL if it holds for zero.
+func onValue(name, column string, build func(b *builder, column int) expr.Expr) Condition {
+	return onColumn(name, column, func(b *builder, column int) expr.Expr {
+		test := build(b, column)
+		zero, nullZero := b.table.Zero(column)
+		if !nullZero || b.err != nil || test == nil || test == never {
+			return test
+		}
+		holds := b.evaluator(test, column)
+		if holds(value.Value{}) {
+			return test // It asks for NULL itself.
+		}
+		if holds(zero) {
+			b.note("or null", 0)
+			return expr.AnyOf(test, &expr.Is{X: b.column(column), Test: expr.IsNull})
+		}
+		if b.negated {
+			// Elsewhere unknown is as good as false.
+			return expr.AllOf(test, &expr.Is{X: b.column(column), Test: expr.IsNull, Not: true})
+		}
+		return test
+	})
+}
+
+// evaluator returns a function that says whether a test of one column holds for a value.
+func (b *builder) evaluator(test expr.Expr, column int) func(value.Value) bool {
+	holds, err := b.compile(test)
+	b.fail(err)
+	row := make(schema.Row, len(b.table.Table.Columns))
+	return func(v value.Value) bool {
+		if b.err != nil {
+			return false
+		}
+		row[column] = v
+		met, err := holds(row)
+		b.fail(err)
+		return met
+	}
 }
 
 // Eq holds if a column equals a value. With nil it is [IsNull].
@@ -86,8 +113,9 @@ var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 // character is special.
 func HasPrefix(column, prefix string) Condition {
 	return onValue("HasPrefix", column, func(b *builder, column int) expr.Expr {
-		if c := &b.table.Table.Columns[column]; !c.Type.Kind().IsString() {
-			b.fail(fault.New(ErrInvalid, "a value of type %s has no prefix", c.Type).InColumn(b.table.Table.Name(), c.Name))
+		typ := b.table.Table.Columns[column].Type
+		if !typ.Kind().IsString() {
+			b.fail(b.table.columnErrorf(column, ErrInvalid, "a value of type %s has no prefix", typ))
 		}
 		if b.skipEmpty && prefix == "" {
 			return nil
@@ -158,7 +186,7 @@ func located(column string) Condition {
 func Within(column string, centre Point, metres float64) Condition {
 	return onValue("Within", column, func(b *builder, column int) expr.Expr {
 		if !(metres >= 0 && metres-metres == 0) {
-			b.fail(fault.New(ErrInvalid, "%v is not a distance", metres).InTable(b.table.Table.Name()))
+			b.fail(b.table.errorf(ErrInvalid, "%v is not a distance", metres))
 		}
 		return &expr.Binary{Op: expr.Le, Left: b.distance(column, centre), Right: b.argument(value.Float(metres), nil)}
 	})

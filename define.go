@@ -163,7 +163,8 @@ func newTable[T any](ctx context.Context, db *DB, operation, name string, s *tab
 	}
 	var err error
 	s.Table = name
-	if s.Struct, err = mapping.Examine(name, reflect.TypeFor[T]()); err != nil {
+	s.Struct, err = mapping.Examine(name, reflect.TypeFor[T]())
+	if err != nil {
 		return nil, err
 	}
 	if s.create {
@@ -213,7 +214,9 @@ func (s *tableSettings) complete(ctx context.Context, cat *catalog.Catalog, t *s
 }
 
 // findOrCreate returns a table as it is now. If there is none, it creates one, provided that define is not nil.
-func findOrCreate(ctx context.Context, cat *catalog.Catalog, name string, define func() (schema.Definition, error)) (*schema.Table, error) {
+func findOrCreate(
+	ctx context.Context, cat *catalog.Catalog, name string, define func() (schema.Definition, error),
+) (*schema.Table, error) {
 	if _, err := cat.Refresh(ctx); err != nil {
 		return nil, err
 	}

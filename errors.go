@@ -35,3 +35,7 @@ var (
 //	Table, Index, Column string // SQL names; Index also names a foreign key
 //	Message              string // what went wrong, without the place
 type Error = fault.Public
+
+var errZero = fault.New(ErrInvalid, "a Table, Query or Relation is nil, or no function of this package has made it")
+
+var errNilContext = fault.New(ErrInvalid, "the context is nil; context.Background() is the empty one")

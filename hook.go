@@ -40,8 +40,6 @@ func WithHook(hook func(context.Context, Event)) Option {
 	}}
 }
 
-var errNilContext = fault.New(ErrInvalid, "the context is nil; context.Background() is the empty one")
-
 // checkCall names the mistakes that would otherwise panic far from the caller.
 func checkCall(ctx context.Context, db *core.DB) error {
 	if ctx == nil {
@@ -65,7 +63,8 @@ func observe(ctx context.Context, db *core.DB, operation, table string, fn func(
 	traced, trace := conn.WithTrace(ctx)
 	err := fn(traced)
 	hook(ctx, core.Event{
-		Operation: operation, Table: table, Start: start, Duration: time.Since(start), RoundTrips: trace.RoundTrips(), Err: err,
+		Operation: operation, Table: table, Start: start, Duration: time.Since(start),
+		RoundTrips: trace.RoundTrips(), Err: err,
 	})
 	return err
 }

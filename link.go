@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/storage/store"
 )
@@ -50,7 +49,8 @@ func (p path) write(ctx context.Context, operation string, key any, others []any
 		for i, other := range others {
 			all.rows[i] = c.Table.NewRow(now)
 			for side, arg := range [2]any{key, other} {
-				if all.rows[i][columns[side]], err = c.Assigned(columns[side], arg); err != nil {
+				all.rows[i][columns[side]], err = c.Assigned(columns[side], arg)
+				if err != nil {
 					return err
 				}
 			}
@@ -128,8 +128,8 @@ func (p path) pairIndex(c call) (*schema.Index, error) {
 	}
 	l, err := c.locator([]string{p.near.column, p.far.column})
 	if err != nil {
-		return nil, fault.New(ErrSchema, "to be linked and unlinked it needs a primary or unique key on (%s, %s)", p.near.column, p.far.column).
-			InTable(c.Table.Name())
+		return nil, c.errorf(ErrSchema, "to be linked and unlinked it needs a primary or unique key on (%s, %s)",
+			p.near.column, p.far.column)
 	}
 	return l.index, nil
 }

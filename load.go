@@ -68,7 +68,8 @@ func (p path) load(far call, owners []value.Value) ([]owned, error) {
 	}
 	rows := pairs
 	if !p.far.isVia {
-		if rows, err = p.follow(via, far, pairs); err != nil {
+		rows, err = p.follow(via, far, pairs)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -94,7 +95,7 @@ func (c call) rowsWith(column int, values []value.Value) (rows []schema.Row, err
 	for i := range items {
 		items[i].Expr = b.column(i)
 	}
-	statement := &query.Select{Items: items, From: &query.Table{Name: c.Table.Name()}, Where: among(b.column(column), list)}
+	statement := withItems(b.from(among(b.column(column), list)), items...)
 	err = new(selection).read(b, statement, func(row []value.Value) { rows = append(rows, slices.Clone(row)) })
 	return rows, err
 }

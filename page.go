@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/paging"
@@ -42,9 +41,9 @@ func (q Query[T]) Page(ctx context.Context, size int, cursor string) (Page[T], e
 
 func (s selection) page(c call, size int, from string) (page Page[[]value.Value], err error) {
 	if s.limited || s.paged {
-		return page, fault.New(ErrInvalid, "Page takes no limit or offset").InTable(s.source.name)
+		return page, c.errorf(ErrInvalid, "Page takes no limit or offset")
 	} else if size < 1 || size == math.MaxInt {
-		return page, fault.New(ErrInvalid, "%d is not a size for a page", size).InTable(s.source.name)
+		return page, c.errorf(ErrInvalid, "%d is not a size for a page", size)
 	}
 	s.paged = true
 	s.order = s.terms(c.binding)
@@ -56,7 +55,8 @@ func (s selection) page(c call, size int, from string) (page Page[[]value.Value]
 	if invalid != nil {
 		return page, invalid.InTable(s.source.name)
 	}
-	if s, err = s.placeZeros(c, place.Values); err != nil {
+	s, err = s.placeZeros(c, place.Values)
+	if err != nil {
 		return page, err
 	}
 	// One more row shows whether another page lies beyond this one.
@@ -77,7 +77,8 @@ func (s *selection) cursorOrder(b *binding) (paging.Order, error) {
 		}
 		column := &b.Table.Columns[position]
 		typ := column.Type
-		if order.Name += fmt.Sprintf(" %q %t", column.Stored, t.desc); t.from != nil {
+		order.Name += fmt.Sprintf(" %q %t", column.Stored, t.desc)
+		if t.from != nil {
 			order.Name, typ = order.Name+fmt.Sprint(*t.from), value.Type{Base: value.TypeDouble}
 		}
 		order.Types = append(order.Types, typ)
@@ -99,6 +100,8 @@ func (s selection) readFrom(c call, place paging.Place) (rows [][]value.Value, e
 	for _, v := range place.Values {
 		statement.After = append(statement.After, b.argument(v, nil))
 	}
-	err = s.read(b, withItems(statement, items...), func(values []value.Value) { rows = append(rows, slices.Clone(values)) })
+	err = s.read(b, withItems(statement, items...), func(values []value.Value) {
+		rows = append(rows, slices.Clone(values))
+	})
 	return rows, err
 }

@@ -12,7 +12,8 @@ import (
 // write or a foreign key stays within one group; queries may join any.
 func WithGroup(name string) TableOption {
 	return TableOption{func(s *tableSettings) {
-		if s.Options.Group = name; name == "" {
+		s.Options.Group = name
+		if name == "" {
 			s.err = fault.New(ErrInvalid, "the group's name is empty")
 		}
 	}}

@@ -1,7 +1,6 @@
 package relkey
 
 import (
-	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/expr"
 )
@@ -54,11 +53,12 @@ func (p path) hasAny(keys []any) Condition {
 // is never NULL, so that Not gives exactly the other rows.
 func (p path) has(where Condition) Condition {
 	return Condition{name: "has", build: func(b *builder) expr.Expr {
-		switch own := b.table.Table.Name(); {
+		switch {
 		case p.via == nil:
 			b.fail(errZero)
-		case own != p.near.source.name || b.call.db != p.via.db:
-			b.fail(fault.New(ErrInvalid, "the relation leads from %s, so its conditions are for that table", p.near.source.name).InTable(own))
+		case b.table.Table.Name() != p.near.source.name || b.call.db != p.via.db:
+			b.fail(b.table.errorf(ErrInvalid,
+				"the relation leads from %s, so its conditions are for that table", p.near.source.name))
 		case p.near.isVia:
 			return b.condition(And(notNull(p.far.column), where))
 		default:
@@ -87,10 +87,7 @@ func isAmong(column string, other *source, selected string, where Condition) Con
 		if filter == never {
 			return never
 		}
-		return &expr.Subquery{Kind: expr.SubqueryIn, Left: left, Query: &query.Select{
-			Items: []query.Item{{Expr: b.column(position)}},
-			From:  &query.Table{Name: other.name},
-			Where: filter,
-		}}
+		subquery := withItems(b.from(filter), query.Item{Expr: b.column(position)})
+		return &expr.Subquery{Kind: expr.SubqueryIn, Left: left, Query: subquery}
 	})
 }

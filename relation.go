@@ -35,11 +35,14 @@ type end struct {
 // OneToMany returns the relation from parents to the children that hold their key
 // in a column. That column should have the option ref, which keeps it valid and
 // gives it an index.
-func OneToMany[A, B any](ctx context.Context, parents *Table[A], children *Table[B], column string) (*Relation[A, B], error) {
-	return relate(ctx, "OneToMany", parents, children, func(_ context.Context, _ *catalog.Catalog, p *path, near, far *schema.Table) error {
+func OneToMany[A, B any](
+	ctx context.Context, parents *Table[A], children *Table[B], column string,
+) (*Relation[A, B], error) {
+	connect := func(_ context.Context, _ *catalog.Catalog, p *path, near, far *schema.Table) error {
 		p.via, p.near.column, p.far.column, p.far.isVia = p.far.source, column, p.far.key, true
 		return checkReference(far, column, near)
-	})
+	}
+	return relate(ctx, "OneToMany", parents, children, connect)
 }
 
 // ManyToMany returns the relation whose pairs of keys are the rows of the table
@@ -53,10 +56,12 @@ func ManyToMany[A, B any](
 	ctx context.Context, a *Table[A], b *Table[B], link, aColumn, bColumn string, options ...TableOption,
 ) (*Relation[A, B], error) {
 	s := settingsOf(options)
-	if s.Table, s.Struct = link, (&mapping.Struct{}); s.err != nil || s.Options != (schema.Options{}) || s.Partitioning != nil {
-		return nil, fault.New(ErrInvalid, "ManyToMany takes only indexes and WithMigration; for more, define the link table first").InTable(link)
+	s.Table, s.Struct = link, &mapping.Struct{}
+	if s.err != nil || s.Options != (schema.Options{}) || s.Partitioning != nil {
+		return nil, fault.New(ErrInvalid,
+			"ManyToMany takes only indexes and WithMigration; for more, define the link table first").InTable(link)
 	}
-	return relate(ctx, "ManyToMany", a, b, func(ctx context.Context, cat *catalog.Catalog, p *path, near, far *schema.Table) error {
+	connect := func(ctx context.Context, cat *catalog.Catalog, p *path, near, far *schema.Table) error {
 		if err := p.far.checkKey(); err != nil {
 			return err
 		}
@@ -79,7 +84,8 @@ func ManyToMany[A, B any](
 			err = s.complete(ctx, cat, via)
 		}
 		return err
-	})
+	}
+	return relate(ctx, "ManyToMany", a, b, connect)
 }
 
 func relate[A, B any](
@@ -130,7 +136,8 @@ func (e *end) checkKey() error {
 
 // checkReference makes sure that a column can hold the keys of a parent, and is not meant for others.
 func checkReference(child *schema.Table, column string, parent *schema.Table) error {
-	own, err := schema.Bind(bare(child), schema.ForeignKey{Columns: []string{column}, Parent: parent.Name()}, bare(parent))
+	implied := schema.ForeignKey{Columns: []string{column}, Parent: parent.Name()}
+	own, err := schema.Bind(bare(child), implied, bare(parent))
 	if err != nil {
 		return err
 	}
@@ -138,8 +145,10 @@ func checkReference(child *schema.Table, column string, parent *schema.Table) er
 		if from, _ := child.Positions(fk.Columns); !slices.Equal(from, own.From) {
 			continue
 		}
-		if to, _ := parent.Positions(fk.ParentColumns); fk.Parent != parent.Name() || len(to) > 0 && !slices.Equal(to, own.To) {
-			return fault.New(ErrSchema, "foreign key %s does not refer to the primary key of %s", fk.Name, parent.Name()).InColumn(child.Name(), column)
+		to, _ := parent.Positions(fk.ParentColumns)
+		if fk.Parent != parent.Name() || len(to) > 0 && !slices.Equal(to, own.To) {
+			return fault.New(ErrSchema, "foreign key %s does not refer to the primary key of %s", fk.Name, parent.Name()).
+				InColumn(child.Name(), column)
 		}
 	}
 	return nil

@@ -48,11 +48,3 @@ func WithReadReplicas() Option {
 // FromPrimary returns a context whose reads see every acknowledged write, in spite
 // of [WithReadReplicas]. It works through database/sql too.
 func FromPrimary(ctx context.Context) context.Context { return conn.FromPrimary(ctx) }
-
-// allowReplica marks a call that only reads for its caller.
-func (c call) allowReplica() call {
-	if c.tx == nil {
-		c.ctx = c.db.Conn().AllowReplica(c.ctx)
-	}
-	return c
-}

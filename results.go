@@ -6,12 +6,9 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/exec"
-	"github.com/relkey/relkey/internal/query/expr"
-	"github.com/relkey/relkey/internal/storage/store"
 )
 
 // firstCapacity is the most rows that a result makes room for before it has any.
@@ -55,7 +52,7 @@ func (q Query[T]) First(ctx context.Context) (T, error) {
 		if err != nil {
 			return err
 		} else if len(rows) == 0 {
-			return fault.New(ErrNotFound, "no row matches").InTable(c.Table.Name())
+			return c.errorf(ErrNotFound, "no row matches")
 		}
 		row = rows[0]
 		return nil
@@ -90,7 +87,8 @@ func (q Query[T]) stream(ctx context.Context, yield func(T, error) bool) error {
 		held   []T
 	)
 	err := q.selection.source.attempt(ctx, func(c call) (err error) {
-		if table = c.binding; c.tx != nil {
+		table = c.binding
+		if c.tx != nil {
 			// The loop may write, which must not disturb the rows that are still to come.
 			held, err = q.collect(c)
 		} else {
@@ -136,7 +134,8 @@ func (q Query[T]) Count(ctx context.Context) (int64, error) {
 		}
 		return s.read(b, withItems(statement, countItem), func(values []value.Value) { count = values[0].Int64() })
 	})
-	if count = max(count-int64(s.offset), 0); s.limited {
+	count = max(count-int64(s.offset), 0)
+	if s.limited {
 		count = min(count, int64(s.limit))
 	}
 	return orZero(count, err)
@@ -175,80 +174,4 @@ func (q Query[T]) Explain(ctx context.Context) (string, error) {
 		})
 	})
 	return orZero(strings.Join(lines, "\n"), err)
-}
-
-// read runs a statement. The slice that use gets is good only during that call.
-func (s *selection) read(b *builder, statement query.Statement, use func([]value.Value)) error {
-	result, err := b.run(s.env(b.call), func() query.Statement { return statement })
-	if err != nil {
-		return err
-	}
-	return drain(result, func(values []value.Value) error {
-		use(values)
-		return nil
-	})
-}
-
-// Patch changes the rows, all or none, and returns how many there are. It takes
-// the clauses Set, Add, ExpireIn and Persist. It fails with ErrLimit beyond 10,000
-// rows. It fails with ErrInvalid if the query has no limit and no condition, or only
-// empty ones such as And() or HasPrefix of "", unless it says [Query.EveryRow].
-func (q Query[T]) Patch(ctx context.Context, clauses ...Clause) (int64, error) {
-	return q.selection.change(ctx, store.Update, "Query.Patch", clauses)
-}
-
-// Delete removes the rows as Patch changes them. Rows that their foreign keys take
-// along count towards the limit, but not towards the result.
-func (q Query[T]) Delete(ctx context.Context) (int64, error) {
-	return q.selection.change(ctx, store.Delete, "Query.Delete", nil)
-}
-
-func (s *selection) change(ctx context.Context, kind store.Kind, operation string, clauses []Clause) (matched int64, err error) {
-	err = s.source.do(ctx, operation, func(c call) error {
-		if s.offset != 0 {
-			return fault.New(ErrInvalid, "%s takes no offset", operation).InTable(s.source.name)
-		}
-		w, err := c.newWrite(kind, operation, assignClauses|expiryClauses, clauses)
-		if err != nil {
-			return err
-		}
-		if !s.everyRow && s.unrestricted(c) {
-			return fault.New(ErrInvalid, "%s has no condition, or only empty ones; add EveryRow if that is meant", operation).InTable(s.source.name)
-		}
-		placed, err := s.placeZeros(c, nil)
-		if err != nil {
-			return err
-		}
-		b, env := c.newBuilder(operation), s.env(c)
-		statement := w.statement(b, placed.build(b))
-		env.TTL = w.TTL
-		result, err := b.run(env, func() query.Statement { return statement })
-		if err == nil {
-			matched = result.Matched
-			result.Close()
-		}
-		return err
-	})
-	return orZero(matched, err)
-}
-
-// statement returns the write for all the rows of a query.
-func (w *write) statement(b *builder, rows query.Select) query.Statement {
-	target := query.Target{Table: query.Table{Name: w.Table.Name()}, Where: rows.Where, OrderBy: rows.OrderBy, Limit: rows.Limit}
-	if w.Kind == store.Delete {
-		return &query.Delete{Target: target}
-	}
-	statement := &query.Update{Target: target}
-	for _, a := range w.Set {
-		b.note("set", 0)
-		column, v := b.column(a.Column), b.argument(a.Value, nil)
-		if a.NullZero {
-			v = b.sumOrNull(a.Column, v)
-		} else if a.Add {
-			b.note("add", 0)
-			v = &expr.Binary{Op: expr.Add, Left: column, Right: v}
-		}
-		statement.Set = append(statement.Set, query.Assignment{Column: column.Name, Value: v})
-	}
-	return statement
 }

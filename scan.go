@@ -24,7 +24,8 @@ func (db *DB) Scan(ctx context.Context, pattern, redisType string) iter.Seq2[str
 			yield("", err)
 			return
 		}
-		for page, err := range keyspace.Scan(ctx, (*core.DB)(db).Conn(), keyspace.Filter{Pattern: pattern, Type: redisType}) {
+		filter := keyspace.Filter{Pattern: pattern, Type: redisType}
+		for page, err := range keyspace.Scan(ctx, (*core.DB)(db).Conn(), filter) {
 			if err != nil {
 				yield("", err)
 				return

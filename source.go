@@ -2,6 +2,7 @@ package relkey
 
 import (
 	"context"
+	"reflect"
 	"sync/atomic"
 
 	"github.com/relkey/relkey/internal/base/fault"
@@ -33,7 +34,8 @@ type binding struct {
 }
 
 func (s *source) bind(v *store.View) (*binding, error) {
-	if b := s.current.Load(); b != nil && b.view == v {
+	b := s.current.Load()
+	if b != nil && b.view == v {
 		return b, nil
 	}
 	t, err := v.Table(s.name)
@@ -44,9 +46,19 @@ func (s *source) bind(v *store.View) (*binding, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &binding{Binding: fields, view: v, memoTables: make([]conn.MemoTable, len(t.Columns)+1)}
+	b = &binding{Binding: fields, view: v, memoTables: make([]conn.MemoTable, len(t.Columns)+1)}
 	s.current.Store(b)
 	return b, nil
+}
+
+// errorf returns a failure about the table.
+func (b *binding) errorf(kind error, format string, args ...any) *fault.Error {
+	return fault.New(kind, format, args...).InTable(b.Table.Name())
+}
+
+// columnErrorf returns a failure about one of its columns.
+func (b *binding) columnErrorf(column int, kind error, format string, args ...any) *fault.Error {
+	return fault.New(kind, format, args...).InColumn(b.Table.Name(), b.Table.Columns[column].Name)
 }
 
 // call is one attempt at an operation, in a transaction or, if tx is nil, on its own.
@@ -56,8 +68,6 @@ type call struct {
 	db  *core.DB
 	tx  *txn.Tx
 }
-
-var errZero = fault.New(ErrInvalid, "a Table, Query or Relation is nil, or no function of this package has made it")
 
 // observe reports a public call to the hook.
 func (s *source) observe(ctx context.Context, operation string, fn func(context.Context) error) error {
@@ -98,7 +108,9 @@ func (s *source) attempt(ctx context.Context, fn func(call) error) error {
 }
 
 // administer runs a public call that changes the catalog, which no transaction can take back.
-func (s *source) administer(ctx context.Context, operation string, fn func(context.Context, *catalog.Catalog) error) error {
+func (s *source) administer(
+	ctx context.Context, operation string, fn func(context.Context, *catalog.Catalog) error,
+) error {
 	return s.observe(ctx, operation, func(ctx context.Context) error {
 		if err := core.RefuseInTransaction(ctx, operation, s.name); err != nil {
 			return err
@@ -160,4 +172,32 @@ func (c call) afterWrite(err error) error {
 		return err
 	}
 	return fault.New(ErrOutcomeUnknown, "the write was applied, but its row cannot be read: %v", err)
+}
+
+// atomically runs fn in the caller's transaction or in one of its own. Its writes
+// are taken back if it fails, and with it the call.
+func (c call) atomically(fn func(call) error) error {
+	return txn.Atomically(c.ctx, c.db.Catalog(), c.view, c.tx, func(tx *txn.Tx) error {
+		return fn(call{c.binding, c.ctx, c.db, tx})
+	})
+}
+
+// allowReplica marks a call that only reads for its caller.
+func (c call) allowReplica() call {
+	if c.tx == nil {
+		c.ctx = c.db.Conn().AllowReplica(c.ctx)
+	}
+	return c
+}
+
+// structOf returns the struct that row points to.
+func structOf[T any](row *T) reflect.Value { return reflect.ValueOf(row).Elem() }
+
+// orZero keeps half-filled results from reaching the caller beside an error.
+func orZero[V any](v V, err error) (V, error) {
+	if err != nil {
+		var zero V
+		return zero, err
+	}
+	return v, nil
 }

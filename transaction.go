@@ -5,8 +5,6 @@ import (
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/core"
-	"github.com/relkey/relkey/internal/storage/store"
-	"github.com/relkey/relkey/internal/storage/txn"
 )
 
 // Transact runs fn in a transaction, which every call on a table, query or
@@ -34,23 +32,4 @@ func (db *DB) Transact(ctx context.Context, fn func(ctx context.Context) error) 
 	return observe(ctx, own, "Transact", "", func(ctx context.Context) error {
 		return own.Transact(ctx, fn)
 	})
-}
-
-// atomically runs fn in the caller's transaction or in one of its own. Its writes
-// are taken back if it fails, and with it the call.
-func (c call) atomically(fn func(call) error) error {
-	if c.tx != nil {
-		return fn(c)
-	}
-	stale := false
-	err := txn.Run(c.ctx, c.db.Catalog(), func(tx *txn.Tx) error {
-		if stale = tx.View() != c.view; stale {
-			return nil
-		}
-		return fn(call{c.binding, c.ctx, c.db, tx})
-	})
-	if stale {
-		return store.ErrStale
-	}
-	return err
 }

@@ -38,7 +38,9 @@ func (db *DB) Repair(ctx context.Context, tables ...string) ([]Problem, error) {
 	return db.verify(ctx, "Repair", tables, true)
 }
 
-func (db *DB) verify(ctx context.Context, operation string, tables []string, repair bool) (problems []Problem, err error) {
+func (db *DB) verify(
+	ctx context.Context, operation string, tables []string, repair bool,
+) (problems []Problem, err error) {
 	o := verify.Options{Repair: repair, Report: func(p verify.Problem) error {
 		problems = append(problems, Problem(p))
 		return nil

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 
-	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/mapping"
@@ -15,13 +13,13 @@ import (
 )
 
 // Insert adds a row. The struct then holds what was stored: its id, the times that
-// the table sets, and values as their columns round or spell them. Columns
+// the table sets, and values as their columns round or format them. Columns
 // that T lacks get their defaults. It fails with ErrDuplicate if the primary key or
 // a unique value is taken. It takes the clauses ExpireIn and Persist.
 func (t *Table[T]) Insert(ctx context.Context, row *T, clauses ...Clause) error {
 	return t.origin().do(ctx, "Insert", func(c call) error {
 		if row == nil {
-			return c.nilRow()
+			return c.errorf(ErrInvalid, "the row is nil")
 		}
 		w, err := c.newWrite(store.Insert, "Insert", expiryClauses, clauses)
 		if err == nil {
@@ -52,7 +50,8 @@ func (t *Table[T]) InsertMany(ctx context.Context, rows []T, clauses ...Clause) 
 		}
 		ops := make([]store.Op, len(rows))
 		for i := range rows {
-			if w.Row, err = c.NewRow(structOf(&rows[i])); err != nil {
+			w.Row, err = c.NewRow(structOf(&rows[i]))
+			if err != nil {
 				return fmt.Errorf("rows[%d]: %w", i, err)
 			}
 			ops[i] = w.Op
@@ -71,10 +70,6 @@ func (t *Table[T]) InsertMany(ctx context.Context, rows []T, clauses ...Clause) 
 			return err
 		})
 	})
-}
-
-func (b *binding) nilRow() error {
-	return fault.New(ErrInvalid, "the row is nil").InTable(b.Table.Name())
 }
 
 // fillInserted makes a struct hold the row that was inserted for it, given as it was sent.
@@ -102,7 +97,7 @@ func (b *binding) fillInserted(undo *mapping.Undo, dst reflect.Value, row schema
 func (t *Table[T]) Update(ctx context.Context, row *T, clauses ...Clause) error {
 	return t.origin().do(ctx, "Update", func(c call) error {
 		if row == nil {
-			return c.nilRow()
+			return c.errorf(ErrInvalid, "the row is nil")
 		}
 		u, err := c.newUpdate("Update", t.by, structOf(row), clauses)
 		if err != nil {
@@ -135,65 +130,6 @@ func (b *binding) fillColumns(undo *mapping.Undo, dst reflect.Value, columns []i
 		err = b.Overwrite(undo, dst, columns[i], stored[columns[i]])
 	}
 	return err
-}
-
-// update is the write of a struct to an existing row.
-type update struct {
-	write
-	locator locator
-	// fields are the assignments that come from the struct, and computed the columns
-	// whose values only the server knows.
-	fields   []store.Assignment
-	computed []int
-}
-
-func (c call) newUpdate(operation string, by []string, row reflect.Value, clauses []Clause) (u update, err error) {
-	if u.locator, err = c.locator(by); err != nil {
-		return u, err
-	}
-	if u.write, err = c.newWrite(store.Update, operation, allClauses, clauses); err != nil {
-		return u, err
-	}
-	if u.Key, err = u.locator.tupleOf(row); err != nil {
-		return u, err
-	}
-	u.By = u.locator.index
-	err = u.addFields(c.binding, row)
-	return u, err
-}
-
-// addFields makes an update write a struct's fields.
-func (u *update) addFields(b *binding, row reflect.Value) error {
-	columns := u.only
-	if columns == nil {
-		columns = b.Columns
-	}
-	u.fields = make([]store.Assignment, 0, len(columns))
-	for _, column := range columns {
-		if u.assigns(column) || u.only == nil && b.leftToTable(row, column) {
-			continue
-		}
-		v, err := b.Field(row, column)
-		if err != nil {
-			return err
-		}
-		u.fields = append(u.fields, store.Assignment{Column: column, Value: v})
-	}
-	for _, column := range b.Columns {
-		c := &b.Table.Columns[column]
-		// The key that finds the row is known, unless the row may spell it otherwise.
-		known := slices.Contains(u.By.Columns, column) && b.SpelledOneWay(column)
-		if c.OnUpdateNow || u.assigns(column) || u.only == nil && b.leftToTable(row, column) && !known {
-			u.computed = append(u.computed, column)
-		}
-	}
-	u.Set = slices.Concat(u.fields, u.Set)
-	return nil
-}
-
-// leftToTable reports whether an update of a whole struct passes over a column.
-func (b *binding) leftToTable(row reflect.Value, column int) bool {
-	return b.Table.Columns[column].OnUpdateNow || b.Unset(row, column) || slices.Contains(b.Table.Key, column)
 }
 
 // Patch changes the row with a key and returns it as it then is, or fails with
@@ -229,7 +165,7 @@ func (t *Table[T]) Delete(ctx context.Context, key any, clauses ...Clause) error
 	})
 }
 
-func (c call) changeKey(by []string, key any, w *write) (schema.Row, error) {
+func (c call) changeKey(by []string, key any, w *writeOp) (schema.Row, error) {
 	l, tuple, err := c.locate(by, key)
 	if err != nil {
 		return nil, err
@@ -242,17 +178,6 @@ func (c call) changeKey(by []string, key any, w *write) (schema.Row, error) {
 	return w.rowOf(l, results[0])
 }
 
-// rowOf returns the row of an update or a delete, and fails unless that has found it.
-func (w *write) rowOf(l locator, result store.Result) (schema.Row, error) {
-	switch result.Outcome {
-	case store.Missing:
-		return nil, l.notFound(w.Key)
-	case store.Unmatched:
-		return nil, w.unmet()
-	}
-	return result.Row, nil
-}
-
 // Upsert is Update if there is a row with the struct's key, and Insert otherwise,
 // in one step. The struct then holds the stored row. A clash in any other unique
 // index is ErrDuplicate: it never changes a row that has another key.
@@ -261,14 +186,15 @@ func (w *write) rowOf(l locator, result store.Result) (schema.Row, error) {
 func (t *Table[T]) Upsert(ctx context.Context, row *T, clauses ...Clause) (inserted bool, err error) {
 	err = t.origin().do(ctx, "Upsert", func(c call) error {
 		if row == nil {
-			return c.nilRow()
+			return c.errorf(ErrInvalid, "the row is nil")
 		}
 		u, err := c.newUpdate("Upsert", t.by, structOf(row), clauses)
 		if err != nil {
 			return err
 		}
 		insert := store.Op{Kind: store.Insert, Table: c.Table, OnDuplicate: store.Once, TTL: u.TTL, Return: true}
-		if insert.Row, err = c.NewRow(structOf(row)); err != nil {
+		insert.Row, err = c.NewRow(structOf(row))
+		if err != nil {
 			return err
 		}
 		result, err := c.upsert(&u, insert)
@@ -281,47 +207,4 @@ func (t *Table[T]) Upsert(ctx context.Context, row *T, clauses ...Clause) (inser
 		})
 	})
 	return orZero(inserted, err)
-}
-
-// upsert sends the update, and behind it an insert that gives way to any row that
-// has one of its keys. So at most one of them changes anything.
-func (c call) upsert(u *update, insert store.Op) (store.Result, error) {
-	for _, a := range u.Set {
-		if i := slices.Index(u.By.Columns, a.Column); i >= 0 && (a.Add || a.Value != u.Key[i]) {
-			return store.Result{}, fault.New(ErrInvalid, "Upsert cannot change the key that it finds the row by").
-				InColumn(c.Table.Name(), c.Table.Columns[a.Column].Name)
-		}
-	}
-	// The key is the one that the row would be stored under: NULL for an id to
-	// come, and a time or a decimal cut to its column's digits.
-	admitted, err := c.view.Writer().AdmitRow(c.Table, insert.Row)
-	if err != nil {
-		return store.Result{}, err
-	}
-	u.Key, u.Return = u.By.Tuple(admitted), true
-	results, err := c.applyMerging(u, insert)
-	switch {
-	case err != nil:
-		return store.Result{}, err
-	case results[0].Outcome == store.Unmatched:
-		return store.Result{}, u.unmet()
-	case results[0].Outcome != store.Missing:
-		return results[0], nil
-	case results[1].Outcome == store.Inserted:
-		return results[1], nil
-	}
-	return store.Result{}, c.duplicate(admitted, results[1].Row)
-}
-
-// duplicate names the index in which a row clashes with its rival.
-func (c call) duplicate(row, rival schema.Row) error {
-	for _, ix := range c.Table.Indexes {
-		differs := func(column int) bool {
-			return row[column].IsNull() || value.Compare(row[column], rival[column], c.Table.Columns[column].Type.Collation) != 0
-		}
-		if ix.Kind == schema.Unique && !slices.ContainsFunc(ix.Columns, differs) {
-			return store.DuplicateError(c.Table, ix, row)
-		}
-	}
-	return store.DuplicateError(c.Table, c.Table.Primary, row)
 }

@@ -48,7 +48,8 @@ func openFile(ctx context.Context, name string) (*fileEngine, error) {
 	if err != nil {
 		return nil, f.failure("open", err)
 	}
-	if f.engine, err = newEngine(); err != nil {
+	f.engine, err = newEngine()
+	if err != nil {
 		return nil, errors.Join(err, f.lock.Close())
 	}
 	if err := f.load(); err != nil {
@@ -70,13 +71,15 @@ func (f *fileEngine) failure(verb string, err error) error {
 // locate follows links, so that all names of a file share one lock, and a save
 // does not replace a link.
 func (f *fileEngine) locate() (err error) {
-	if f.path, err = filepath.Abs(f.name); err != nil {
+	f.path, err = filepath.Abs(f.name)
+	if err != nil {
 		return err
 	}
 	if _, err := os.Lstat(f.path); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if f.path, err = filepath.EvalSymlinks(f.path); err != nil {
+	f.path, err = filepath.EvalSymlinks(f.path)
+	if err != nil {
 		return err
 	}
 	info, err := os.Stat(f.path)
@@ -139,7 +142,8 @@ func (f *fileEngine) read() (string, error) {
 		return "", fault.New(fault.ErrDamaged, "the file is empty; remove it to start a new database")
 	case strings.HasPrefix(header, string(start)):
 	case strings.Contains(string(start), formatName):
-		return "", damaged(errors.New("its header was changed, as by a program that converts line ends, or is from a later relkey"))
+		return "", damaged(errors.New(
+			"its header was changed, as by a program that converts line ends, or is from a later relkey"))
 	default:
 		return "", fault.New(fault.ErrDamaged, "it is not a relkey database; the file is left as it is")
 	}

@@ -58,12 +58,14 @@ func cutCommand(text string) (words []string, rest string, err error) {
 	n, rest, ok := cutSize(text, "*")
 	for ; ok && n > 0; n-- {
 		var size int
-		if size, rest, ok = cutSize(rest, "$"); ok {
+		size, rest, ok = cutSize(rest, "$")
+		if ok {
 			words = append(words, rest[:size])
 			rest, ok = strings.CutPrefix(rest[size:], "\r\n")
 		}
 	}
-	if !ok || len(words) < 3 || !slices.Contains([]string{"SET", "HSET", "RPUSH", "SADD", "ZADD", "PEXPIREAT"}, words[0]) {
+	allowed := []string{"SET", "HSET", "RPUSH", "SADD", "ZADD", "PEXPIREAT"}
+	if !ok || len(words) < 3 || !slices.Contains(allowed, words[0]) {
 		return nil, "", errMalformed
 	}
 	return words, rest, nil
@@ -131,7 +133,8 @@ func (e *engine) replay(text string, seen func(key, command string)) error {
 		if err != nil {
 			return err
 		}
-		if reply := e.do(words); len(reply) == 0 || reply[0] == '-' {
+		reply := e.do(words)
+		if len(reply) == 0 || reply[0] == '-' {
 			return errMalformed
 		}
 		seen(words[1], text[:len(text)-len(rest)])

@@ -33,7 +33,8 @@ var (
 )
 
 func (c *conn) Close() error {
-	if c.session.Close(); c.release != nil {
+	c.session.Close()
+	if c.release != nil {
 		return c.release()
 	}
 	return nil

@@ -76,7 +76,8 @@ type connector struct {
 // newConnector takes the namespace out of a URL, and leaves the rest as written.
 func newConnector(name string) (*connector, error) {
 	if name == "" {
-		return nil, fault.New(fault.ErrInvalid, "the data source name is empty; give a URL such as redis://localhost:6379")
+		return nil, fault.New(fault.ErrInvalid,
+			"the data source name is empty; give a URL such as redis://localhost:6379")
 	}
 	c := &connector{}
 	base, query, _ := strings.Cut(name, "?")
@@ -88,7 +89,8 @@ func newConnector(name string) (*connector, error) {
 			continue
 		}
 		var err error
-		if c.namespace, err = url.QueryUnescape(escaped); err != nil {
+		c.namespace, err = url.QueryUnescape(escaped)
+		if err != nil {
 			return nil, fault.New(fault.ErrInvalid, "the parameter namespace is not validly escaped")
 		}
 	}
@@ -131,7 +133,8 @@ func (c *connector) Close() error {
 	if c.url == "" || c.closed {
 		return nil
 	}
-	if c.closed = true; c.db == nil {
+	c.closed = true
+	if c.db == nil {
 		return nil
 	}
 	return c.db.Close()

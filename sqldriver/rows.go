@@ -42,7 +42,7 @@ func (r rows) Next(dest []driver.Value) error {
 	return err
 }
 
-// ColumnTypeDatabaseTypeName spells types as the MySQL driver does.
+// ColumnTypeDatabaseTypeName names types as the MySQL driver does.
 func (r rows) ColumnTypeDatabaseTypeName(i int) string {
 	switch t := r.result.Columns[i].Type; {
 	case t.Base == value.TypeList:

@@ -41,7 +41,8 @@ func arguments(args []driver.NamedValue) ([]value.Value, error) {
 	for i, arg := range args {
 		v, ok := argument(arg.Value)
 		if !ok {
-			return nil, fault.New(fault.ErrInvalid, "argument %d: SQL has no such %T value as %v", i+1, arg.Value, arg.Value)
+			return nil, fault.New(fault.ErrInvalid,
+				"argument %d: SQL has no such %T value as %v", i+1, arg.Value, arg.Value)
 		}
 		values[i] = v
 	}

@@ -61,7 +61,8 @@ func Open(ctx context.Context, url string, o Options) (*DB, error) {
 		return nil, err
 	}
 	if o.Namespace == "" && c.Cluster() {
-		if space, err = keys.NewSpace(clusterNamespace); err != nil {
+		space, err = keys.NewSpace(clusterNamespace)
+		if err != nil {
 			_ = c.Close()
 			return nil, err
 		}

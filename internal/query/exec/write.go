@@ -66,24 +66,14 @@ func (w *writer) send(ops ...store.Op) ([]store.Result, error) {
 	return w.view.Writer().Apply(w.ctx, ops...)
 }
 
-// atomically runs fn in the caller's transaction, or else in one of its own, again
-// after each conflict.
+// atomically is txn.Atomically that starts each attempt of its own afresh.
 func (w *writer) atomically(fn func(*txn.Tx) error) error {
-	if w.tx != nil {
-		return fn(w.tx)
-	}
-	stale := false
-	err := txn.Run(w.ctx, w.options.Catalog, func(tx *txn.Tx) error {
-		if stale = tx.View() != w.view; stale {
-			return nil
+	return txn.Atomically(w.ctx, w.options.Catalog, w.view, w.tx, func(tx *txn.Tx) error {
+		if w.tx == nil {
+			w.result, w.kept, w.memory.used, w.env.LastInsertID = Result{}, nil, 0, w.options.LastInsertID
 		}
-		w.result, w.kept, w.memory.used, w.env.LastInsertID = Result{}, nil, 0, w.options.LastInsertID
 		return fn(tx)
 	})
-	if stale {
-		return store.ErrStale // The plan is for other tables.
-	}
-	return err
 }
 
 func (w *writer) change() error {

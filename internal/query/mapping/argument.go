@@ -25,7 +25,8 @@ func (b *Binding) Operand(column int, arg any) (value.Value, error) {
 // Value is Operand for a value that a column is to have or be equal to. As in the
 // struct, zero stands for NULL if the field says so.
 func (b *Binding) Value(column int, arg any) (value.Value, error) {
-	if f := b.fields[column].field; f != nil && f.nullZero && arg != nil && isZero(reflect.ValueOf(arg)) {
+	f := b.fields[column].field
+	if f != nil && f.nullZero && arg != nil && isZero(reflect.ValueOf(arg)) {
 		return value.Value{}, nil
 	}
 	return b.Operand(column, arg)
@@ -34,7 +35,8 @@ func (b *Binding) Value(column int, arg any) (value.Value, error) {
 // Assigned is Value for a value that is written. It refuses a fraction for an integer, which SQL would round.
 func (b *Binding) Assigned(column int, arg any) (value.Value, error) {
 	v, err := b.Value(column, arg)
-	if typ := b.Table.Columns[column].Type; err == nil && v.Kind() == value.KindDecimal && typ.IsInteger() && v.Rem(value.Int(1)).Sign() != 0 {
+	typ := b.Table.Columns[column].Type
+	if err == nil && v.Kind() == value.KindDecimal && typ.IsInteger() && v.Rem(value.Int(1)).Sign() != 0 {
 		err = b.place(fault.ErrInvalid, column, "", fmt.Errorf("%s is not a whole number", v.Brief()))
 	}
 	return v, err
@@ -91,10 +93,12 @@ func (b *Binding) encode(column int, typ value.Type, arg any) (value.Value, erro
 			form = formJSON
 		}
 		if form == formNone || (form == formJSON || form == formPoint) && !form.fits(base, typ) ||
-			form == formJSON && !tagged && typ.Base != value.TypeJSON && (f.field == nil || f.form().within(f.typ, typ) != formJSON) {
+			form == formJSON && !tagged && typ.Base != value.TypeJSON &&
+				(f.field == nil || f.form().within(f.typ, typ) != formJSON) {
 			return value.Value{}, fmt.Errorf("%T does not fit the column type %s", arg, typ)
 		}
-		known, _ = f.arguments.LoadOrStore(src.Type(), newCodec(src.Type(), form, typ, !b.Table.Columns[column].NotNull))
+		nullable := !b.Table.Columns[column].NotNull
+		known, _ = f.arguments.LoadOrStore(src.Type(), newCodec(src.Type(), form, typ, nullable))
 	}
 	c, _ := known.(codec)
 	return c.encode(src)
@@ -103,7 +107,7 @@ func (b *Binding) encode(column int, typ value.Type, arg any) (value.Value, erro
 // adapt gives a value the kind that its column compares by, without losing anything.
 func adapt(v value.Value, typ value.Type) (value.Value, error) {
 	switch from, to := v.Kind(), typ.Kind(); {
-	case v.IsNull() || from == to || from.IsNumber() && to.IsNumber() || from == value.KindDateTime && to == value.KindDate:
+	case v.IsNull(), from == to, from.IsNumber() && to.IsNumber(), from == value.KindDateTime && to == value.KindDate:
 		return v, nil
 	case from.IsString() && to == value.KindText:
 		return value.Text(v.String()), nil
@@ -128,7 +132,8 @@ func Spread(args []any, whole reflect.Type) []any {
 	out := make([]any, 0, len(args))
 	for _, arg := range args {
 		v := reflect.ValueOf(arg)
-		if v.Kind() != reflect.Slice || v.Type() == whole || formOf(v.Type()) != formList && formOf(v.Type()) != formJSON {
+		if v.Kind() != reflect.Slice || v.Type() == whole ||
+			formOf(v.Type()) != formList && formOf(v.Type()) != formJSON {
 			out = append(out, arg)
 			continue
 		}

@@ -96,7 +96,8 @@ func inTable(err error, table string) error {
 // place returns a codec's failure as one of the given kind about a column. It
 // keeps the cause, which may come from the caller's own method.
 func (b *Binding) place(kind error, column int, what string, cause error) error {
-	return &placedError{fault.New(kind, "%s%v", what, cause).InColumn(b.Table.Name(), b.Table.Columns[column].Name), cause}
+	placed := fault.New(kind, "%s%v", what, cause).InColumn(b.Table.Name(), b.Table.Columns[column].Name)
+	return &placedError{placed, cause}
 }
 
 type placedError struct {
@@ -171,7 +172,8 @@ func (b *Binding) NewRow(src reflect.Value) (row schema.Row, err error) {
 	}
 	for _, column := range b.Columns {
 		if !b.Unset(src, column) {
-			if row[column], err = b.Field(src, column); err != nil {
+			row[column], err = b.Field(src, column)
+			if err != nil {
 				return nil, err
 			}
 		}

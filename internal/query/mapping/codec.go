@@ -110,7 +110,8 @@ func (f form) codec(t reflect.Type, column value.Type) codec {
 	case formBytes:
 		return codec{encodeBytes, decodeBytes}
 	case formTime:
-		return codec{func(src reflect.Value) (value.Value, error) { return encodeTime(timeOf(src), column), nil }, decodeTime}
+		encode := func(src reflect.Value) (value.Value, error) { return encodeTime(timeOf(src), column), nil }
+		return codec{encode, decodeTime}
 	case formPoint:
 		return codec{encodePoint, decodePoint}
 	case formValuer:

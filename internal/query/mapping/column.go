@@ -14,7 +14,8 @@ import (
 func (f *field) declare() (schema.Column, error) {
 	base, nullable := unwrap(f.typ)
 	form := f.form()
-	c := schema.Column{Name: f.column, Type: f.sqlType, Auto: f.auto, DefaultNow: f.created || f.updated, OnUpdateNow: f.updated}
+	c := schema.Column{Name: f.column, Type: f.sqlType, Auto: f.auto}
+	c.DefaultNow, c.OnUpdateNow = f.created || f.updated, f.updated
 	c.NotNull = !nullable && !f.nullZero && (form != formValuer || sample(base) != nil)
 	if c.Type.Base == value.TypeNull {
 		c.Type = form.columnType(base)
@@ -60,18 +61,22 @@ func zeroText(c codec, t reflect.Type, column value.Type) *string {
 	return new(column.Format(v))
 }
 
+// integerTypes are the column types by their bits.
+var integerTypes = map[int]value.Base{
+	8: value.TypeTinyInt, 16: value.TypeSmallInt, 32: value.TypeInt, 64: value.TypeBigInt,
+}
+
 // columnType returns the type that holds every value of t. A decimal has none.
 func (f form) columnType(t reflect.Type) value.Type {
 	switch f {
 	case formBool:
 		return value.Type{Base: value.TypeTinyInt, Length: 1}
 	case formInt, formUint:
-		sized := map[int]value.Base{8: value.TypeTinyInt, 16: value.TypeSmallInt, 32: value.TypeInt, 64: value.TypeBigInt}
 		bits := t.Bits()
 		if t.Kind() == reflect.Int || t.Kind() == reflect.Uint {
 			bits = 64 // The table is the same on every platform.
 		}
-		return value.Type{Base: sized[bits], Unsigned: f == formUint}
+		return value.Type{Base: integerTypes[bits], Unsigned: f == formUint}
 	case formFloat:
 		if t.Bits() == 32 {
 			return value.Type{Base: value.TypeFloat}

@@ -28,9 +28,11 @@ type Declaration struct {
 
 // Definition returns the table to create if there is none.
 func (d *Declaration) Definition() (schema.Definition, error) {
-	def := schema.Definition{Name: d.Table, Options: d.Options, PrimaryKey: d.primaryKey(), Partitioning: d.Partitioning}
+	def := schema.Definition{Name: d.Table, Options: d.Options, Partitioning: d.Partitioning}
+	def.PrimaryKey = d.primaryKey()
 	if len(def.PrimaryKey) == 0 && d.Options.Layout != schema.Link {
-		return def, fault.New(fault.ErrInvalid, "no field has the option pk, as in `relkey:\"id,pk,auto\"`").InTable(d.Table)
+		return def, fault.New(fault.ErrInvalid, "no field has the option pk, as in `relkey:\"id,pk,auto\"`").
+			InTable(d.Table)
 	}
 	for i := range d.Struct.fields {
 		f := &d.Struct.fields[i]
@@ -50,7 +52,8 @@ func (d *Declaration) place(err error) error { return inTable(err, d.Table) }
 
 func (d *Declaration) primaryKey() (columns []string) {
 	for i := range d.Struct.fields {
-		if f := &d.Struct.fields[i]; f.primary {
+		f := &d.Struct.fields[i]
+		if f.primary {
 			columns = append(columns, f.column)
 		}
 	}
@@ -235,13 +238,16 @@ func (d *Declaration) missingKeys(
 		}
 	}
 	for _, fk := range fks {
-		same := func(has schema.ForeignKey) bool { return has.Parent == fk.Parent && sameNames(has.Columns, fk.Columns) }
+		same := func(has schema.ForeignKey) bool {
+			return has.Parent == fk.Parent && sameNames(has.Columns, fk.Columns)
+		}
 		switch {
 		case slices.ContainsFunc(t.Def.ForeignKeys, same):
 		case t.Def.HasRetired(fk.Retired()):
 			return nil, f.retired("the foreign key to " + fk.Parent + " was dropped")
 		default:
-			out = append(out, d.lack(f, "the table has no foreign key to "+fk.Parent, func(def *schema.Definition) error {
+			what := "the table has no foreign key to " + fk.Parent
+			out = append(out, d.lack(f, what, func(def *schema.Definition) error {
 				def.ForeignKeys = append(def.ForeignKeys, fk)
 				return nil
 			}))
@@ -255,9 +261,10 @@ func hasIndex(t *schema.Table, ix schema.IndexDef) bool {
 	def := t.Def.Clone()
 	def.Indexes = append(def.Indexes, ix)
 	with, err := schema.Resolve(def)
-	return err == nil && !slices.ContainsFunc(with.Indexes, func(made *schema.Index) bool { return !hasStructure(t, made) })
-}
-
-func hasStructure(t *schema.Table, ix *schema.Index) bool {
-	return slices.ContainsFunc(t.Indexes, func(own *schema.Index) bool { return own.Kind == ix.Kind && slices.Equal(own.Columns, ix.Columns) })
+	isNew := func(made *schema.Index) bool {
+		return !slices.ContainsFunc(t.Indexes, func(own *schema.Index) bool {
+			return own.Kind == made.Kind && slices.Equal(own.Columns, made.Columns)
+		})
+	}
+	return err == nil && !slices.ContainsFunc(with.Indexes, isNew)
 }

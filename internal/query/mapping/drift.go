@@ -28,10 +28,12 @@ func (d *Declaration) columnChanges(t *schema.Table, f *field, column int) ([]Ch
 	typ := c.Type
 	if declared, ok := d.declaredType(f, c.Type); ok && !c.Type.Holds(declared) {
 		var err error
-		if typ, err = f.widen(&t.Def, c, declared); err != nil {
+		typ, err = f.widen(&t.Def, c, declared)
+		if err != nil {
 			return nil, err
 		}
-		change(fmt.Sprintf("the column's type %s cannot hold %s", c.Type, declared), func(c *schema.Column) { c.Type = typ })
+		what := fmt.Sprintf("the column's type %s cannot hold %s", c.Type, declared)
+		change(what, func(c *schema.Column) { c.Type = typ })
 	}
 	if d.TagsOnly {
 		return changes, nil
@@ -42,7 +44,8 @@ func (d *Declaration) columnChanges(t *schema.Table, f *field, column int) ([]Ch
 		}
 		change("the column cannot be NULL", func(c *schema.Column) { c.NotNull = false })
 	}
-	if text := f.defaultText(); text != nil && !knowsDefault(&t.Def, c, typ, *text) {
+	text := f.defaultText()
+	if text != nil && !knowsDefault(&t.Def, c, typ, *text) {
 		change("the column's default is not "+*text, func(c *schema.Column) { c.Default = text })
 	}
 	return changes, nil

@@ -54,7 +54,8 @@ func goesBothWays(t reflect.Type) bool {
 
 // hasValid reports whether t is shaped like sql.NullString.
 func hasValid(t reflect.Type) bool {
-	return t.Kind() == reflect.Struct && t.NumField() == 2 && t.Field(1).Name == "Valid" && t.Field(1).Type.Kind() == reflect.Bool
+	return t.Kind() == reflect.Struct && t.NumField() == 2 &&
+		t.Field(1).Name == "Valid" && t.Field(1).Type.Kind() == reflect.Bool
 }
 
 // unwrap returns the type inside a pointer or one of database/sql's Null types.
@@ -92,7 +93,7 @@ func formOf(t reflect.Type) form {
 		return formList
 	case kind == reflect.Struct && t.ConvertibleTo(pointType):
 		return formPoint
-	case kind == reflect.Slice || kind == reflect.Array || kind == reflect.Map || kind == reflect.Struct && hasExported(t):
+	case kind == reflect.Slice, kind == reflect.Array, kind == reflect.Map, kind == reflect.Struct && hasExported(t):
 		return formJSON
 	}
 	return formNone
@@ -161,7 +162,8 @@ func (f form) fits(t reflect.Type, column value.Type) bool {
 	case formBool:
 		return kind.IsInteger()
 	case formInt, formUint:
-		return kind.IsInteger() || kind == value.KindDecimal && column.Scale == 0 || kind == value.KindTime && t == durationType
+		return kind.IsInteger() || kind == value.KindDecimal && column.Scale == 0 ||
+			kind == value.KindTime && t == durationType
 	case formFloat:
 		return kind == value.KindFloat || kind == value.KindDecimal
 	case formTime:
@@ -171,7 +173,8 @@ func (f form) fits(t reflect.Type, column value.Type) bool {
 	case formComplex, formBytes:
 		return kind.IsString()
 	case formJSON:
-		return column.Base == value.TypeJSON || column.Base == value.TypeList || column.IsText() || kind == value.KindBytes
+		return column.Base == value.TypeJSON || column.Base == value.TypeList ||
+			column.IsText() || kind == value.KindBytes
 	}
 	return true
 }

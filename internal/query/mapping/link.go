@@ -13,7 +13,8 @@ import (
 func LinkTable(name string, parents [2]*schema.Table, columns [2]string, indexes []schema.IndexDef) schema.Definition {
 	def := schema.Definition{Name: name, PrimaryKey: columns[:], Options: schema.Options{Layout: schema.Link}}
 	for i, parent := range parents {
-		def.Columns = append(def.Columns, schema.Column{Name: columns[i], Type: parent.Columns[parent.Key[0]].Type, NotNull: true})
+		typ := parent.Columns[parent.Key[0]].Type
+		def.Columns = append(def.Columns, schema.Column{Name: columns[i], Type: typ, NotNull: true})
 		def.ForeignKeys = append(def.ForeignKeys, schema.ForeignKey{
 			Columns: []string{columns[i]}, Parent: parent.Name(), OnDelete: schema.Cascade, OnUpdate: schema.Cascade,
 		})
@@ -25,7 +26,8 @@ func LinkTable(name string, parents [2]*schema.Table, columns [2]string, indexes
 	if !slices.ContainsFunc(indexes, func(ix schema.IndexDef) bool {
 		return ix.Kind == schema.Bitmap && strings.EqualFold(ix.Columns[0], columns[1])
 	}) {
-		def.Indexes = append(def.Indexes, schema.IndexDef{Kind: schema.Sorted, Columns: []string{columns[1], columns[0]}})
+		reversed := []string{columns[1], columns[0]}
+		def.Indexes = append(def.Indexes, schema.IndexDef{Kind: schema.Sorted, Columns: reversed})
 	}
 	return def
 }

@@ -47,7 +47,8 @@ func (s *Struct) collect(t reflect.Type, owner string, path []int) error {
 	for i := range t.NumField() {
 		sf := t.Field(i)
 		text, tagged := sf.Tag.Lookup("relkey")
-		f := field{goName: sf.Name, name: strings.TrimPrefix(owner+"."+sf.Name, "."), path: append(slices.Clip(path), i), typ: sf.Type}
+		f := field{goName: sf.Name, path: append(slices.Clip(path), i), typ: sf.Type}
+		f.name = strings.TrimPrefix(owner+"."+sf.Name, ".")
 		var err error
 		switch embeds := sf.Anonymous && !tagged; {
 		case text == "-":
@@ -74,11 +75,13 @@ func isGroup(t reflect.Type) bool {
 }
 
 func (s *Struct) add(f field, text string) (err error) {
-	if f.tag, err = parseTag(text, snakeCase(f.goName)); err != nil {
+	f.tag, err = parseTag(text, snakeCase(f.goName))
+	if err != nil {
 		return f.errorf(fault.ErrInvalid, "%v", err)
 	}
 	for i := range s.fields {
-		if other := &s.fields[i]; strings.EqualFold(other.column, f.column) {
+		other := &s.fields[i]
+		if strings.EqualFold(other.column, f.column) {
 			return f.errorf(fault.ErrInvalid, "%s has this column already", other.name)
 		}
 	}

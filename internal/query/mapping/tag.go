@@ -27,7 +27,9 @@ type tag struct {
 }
 
 var (
-	actions    = map[string]schema.Action{"restrict": schema.Restrict, "cascade": schema.Cascade, "setnull": schema.SetNull}
+	actions = map[string]schema.Action{
+		"restrict": schema.Restrict, "cascade": schema.Cascade, "setnull": schema.SetNull,
+	}
 	typeSyntax = regexp.MustCompile(`(?i)^([a-z]+)(?:\((.+)\))?( unsigned)?$`)
 )
 
@@ -39,10 +41,12 @@ func parseTag(text, column string) (tag, error) {
 	if t.column == "" {
 		t.column = column
 	} else if t.column != column && !strings.HasSuffix(text, ",") && new(tag).set(t.column) == nil {
-		return t, fmt.Errorf("a tag starts with the column's name; write %q for the option, or %q for a column of that name", ","+text, text+",")
+		return t, fmt.Errorf("a tag starts with the column's name; "+
+			"write %q for the option, or %q for a column of that name", ","+text, text+",")
 	}
 	for _, option := range parts[1:] {
-		if option = strings.TrimSpace(option); option == "" {
+		option = strings.TrimSpace(option)
+		if option == "" {
 			continue
 		}
 		if err := t.set(option); err != nil {
@@ -92,8 +96,9 @@ func (t *tag) set(option string) (err error) {
 	case name == "ondelete" && known:
 		t.onDelete = action
 	default:
-		err = fmt.Errorf("unknown option %q; a tag takes pk, auto, unique, index, set, bitmap, score, geo, nocase, json, nullzero, "+
-			"created, updated, type=TYPE, default=VALUE, ref=TABLE and ondelete=restrict|cascade|setnull", option)
+		err = fmt.Errorf("unknown option %q; a tag takes pk, auto, unique, index, set, bitmap, score, geo, "+
+			"nocase, json, nullzero, created, updated, type=TYPE, default=VALUE, "+
+			"ref=TABLE and ondelete=restrict|cascade|setnull", option)
 	}
 	return err
 }

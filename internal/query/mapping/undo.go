@@ -35,7 +35,7 @@ func (b *Binding) Overwrite(undo *Undo, dst reflect.Value, column int, v value.V
 }
 
 // Normalize gives a field, which was written as sent, the value that its column made
-// of that: rounded, cut or respelled. A field that was stored as it is stays untouched,
+// of that: rounded, cut or reformatted. A field that was stored as it is stays untouched,
 // with whatever it holds that is not stored.
 func (b *Binding) Normalize(undo *Undo, dst reflect.Value, column int, sent value.Value) error {
 	if sent.IsNull() || b.fields[column].verbatim {
@@ -64,8 +64,8 @@ func (b *Binding) holdsAlready(column int, sent, stored value.Value) bool {
 	return b.Table.Columns[column].Type.Format(stored) == sent.String()
 }
 
-// SpelledOneWay reports whether a field that equals its column's value holds just that value.
-func (b *Binding) SpelledOneWay(column int) bool {
+// HasOneForm reports whether a field that equals its column's value holds just that value.
+func (b *Binding) HasOneForm(column int) bool {
 	return b.fields[column].verbatim && b.Table.Columns[column].Type.Collation == value.Binary
 }
 

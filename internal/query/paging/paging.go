@@ -61,12 +61,14 @@ func (o *Order) Decode(cursor string) (Place, *fault.Error) {
 		return Place{}, nil
 	}
 	data, err := base64.RawURLEncoding.DecodeString(cursor)
-	if end := len(data) - crc32.Size; err == nil && end > 0 && binary.BigEndian.Uint32(data[end:]) == o.checksum(data[:end]) {
+	end := len(data) - crc32.Size
+	if err == nil && end > 0 && binary.BigEndian.Uint32(data[end:]) == o.checksum(data[:end]) {
 		if values, ok := o.values(data[1:end]); ok && (data[0] == forward || data[0] == backward) {
 			return Place{data[0] == backward, values}, nil
 		}
 	}
-	return Place{}, fault.New(fault.ErrInvalid, "the cursor is damaged, or comes from a query with another table or order")
+	return Place{}, fault.New(fault.ErrInvalid,
+		"the cursor is damaged, or comes from a query with another table or order")
 }
 
 func (o *Order) values(data []byte) (values []value.Value, ok bool) {
@@ -76,9 +78,11 @@ func (o *Order) values(data []byte) (values []value.Value, ok bool) {
 			return nil, false
 		}
 		var v value.Value
-		if data = data[n:]; size > 0 {
+		data = data[n:]
+		if size > 0 {
 			var err error
-			if v, err = o.Types[len(values)].Parse(string(data[:size-1])); err != nil {
+			v, err = o.Types[len(values)].Parse(string(data[:size-1]))
+			if err != nil {
 				return nil, false
 			}
 			data = data[size-1:]

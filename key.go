@@ -1,0 +1,132 @@
+package relkey
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/query/mapping"
+)
+
+// Key holds the values of a key that has several columns, in their order.
+type Key []any
+
+func spread(values []any) []any { return mapping.Spread(values, reflect.TypeFor[Key]()) }
+
+// locator finds rows by the primary or a unique key.
+type locator struct {
+	*mapping.Binding
+	index *schema.Index
+	// columns are the index's, in the order in which the caller gives their values.
+	columns []int
+}
+
+func (b *binding) locator(by []string) (locator, error) {
+	t := b.Table
+	if by == nil {
+		if !t.Keyless() {
+			return locator{b.Binding, t.Primary, t.Key}, nil
+		} else if t.Layout == schema.Link {
+			return locator{b.Binding, t.Primary, t.Key[:2]}, nil
+		}
+		return locator{}, b.errorf(ErrSchema, "it has no primary key; find its rows with By or Where")
+	}
+	columns, err := b.Positions(by)
+	l := locator{Binding: b.Binding, columns: columns}
+	if err != nil {
+		return l, err
+	}
+	covers := func(ix *schema.Index) bool {
+		return (ix.Kind == schema.Primary || ix.Kind == schema.Unique) && ix.Ready() && len(ix.Columns) == len(by) &&
+			!slices.ContainsFunc(ix.Columns, func(column int) bool { return !slices.Contains(l.columns, column) })
+	}
+	if covers(t.Primary) {
+		l.index = t.Primary
+		return l, nil
+	}
+	i := slices.IndexFunc(t.Indexes, covers)
+	if i < 0 {
+		return l, b.errorf(ErrSchema, "no unique index is on (%s); find such rows with Where", strings.Join(by, ", "))
+	}
+	l.index = t.Indexes[i]
+	return l, nil
+}
+
+// locate is locator and tuple in one.
+func (b *binding) locate(by []string, key any) (locator, schema.Row, error) {
+	l, err := b.locator(by)
+	if err != nil {
+		return l, nil, err
+	}
+	tuple, err := l.tuple(key)
+	return l, tuple, err
+}
+
+// tuple converts a caller's key to values in the order of the index.
+func (l locator) tuple(key any) (tuple schema.Row, err error) {
+	parts, several := key.(Key)
+	if !several {
+		parts = Key{key}
+	}
+	if len(parts) != len(l.columns) {
+		return nil, fault.New(ErrInvalid, "a key needs a value for each of (%s), and has %d", l.names(), len(parts)).
+			InIndex(l.Table.Name(), l.index.Name)
+	}
+	tuple = make(schema.Row, len(parts))
+	for i := 0; err == nil && i < len(parts); i++ {
+		tuple[slices.Index(l.index.Columns, l.columns[i])], err = l.Value(l.columns[i], parts[i])
+	}
+	return tuple, err
+}
+
+// tupleOf returns the key that a struct holds.
+func (l locator) tupleOf(row reflect.Value) (schema.Row, error) {
+	return l.Fields(row, l.index.Columns[:len(l.columns)])
+}
+
+func (l locator) names() string {
+	names := make([]string, len(l.columns))
+	for i, column := range l.index.Columns[:len(names)] {
+		names[i] = l.Table.Columns[column].Name
+	}
+	return strings.Join(names, ", ")
+}
+
+func (l locator) notFound(tuple schema.Row) error {
+	values := make([]string, len(tuple))
+	for i, v := range tuple {
+		values[i] = v.Brief()
+	}
+	message := "no row has " + l.names() + " = " + strings.Join(values, ", ")
+	return &fault.Error{Kind: ErrNotFound, Table: l.Table.Name(), Message: message}
+}
+
+func (c call) lookup(l locator, tuple schema.Row) (row schema.Row, err error) {
+	if c.tx == nil {
+		row, err = c.view.Reader().Lookup(c.ctx, c.Table, l.index, tuple)
+	} else {
+		var rows []schema.Row
+		if rows, err = c.get(l.index, []schema.Row{tuple}); err == nil {
+			row = rows[0]
+		}
+	}
+	if err == nil && row == nil {
+		err = l.notFound(tuple)
+	}
+	return row, err
+}
+
+// primaryKey returns the primary key of the row with any key.
+func (c call) primaryKey(by []string, key any) (schema.Row, error) {
+	l, tuple, err := c.locate(by, key)
+	if err != nil || l.index == c.Table.Primary {
+		return tuple, err
+	}
+	row, err := c.lookup(l, tuple)
+	if err != nil {
+		return nil, err
+	}
+	return c.Table.KeyOf(row), nil
+}
