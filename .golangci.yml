@@ -81,6 +81,9 @@ linters:
         redis: {files: ["**/internal/redis/**", "!$test"], deny: [*storage, *query, *core, *sql, *admin, *move, *public]}
         storage: {files: ["**/internal/storage/**", "!$test"], deny: [*query, *core, *sql, *admin, *move, *public]}
         query: {files: ["**/internal/query/**", "!$test"], deny: [*core, *sql, *admin, *move, *public]}
+        commands: # Queries read through internal/storage/read, and send nothing themselves.
+          files: ["**/internal/query/**", "!$test"]
+          deny: [{pkg: github.com/redis/rueidis}]
         core: {files: ["**/internal/core/**", "!$test"], deny: [*sql, *admin, *move, *public]}
         sql: {files: ["**/internal/sql/**", "!$test"], deny: [*admin, *move, *public]}
         admin: {files: ["**/internal/admin/**", "!$test"], deny: [*move, *public]}

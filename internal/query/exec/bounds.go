@@ -1,16 +1,56 @@
 package exec
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/relkey/relkey/internal/base/schema"
-	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/plan"
-	"github.com/relkey/relkey/internal/storage/keys"
+	"github.com/relkey/relkey/internal/storage/index"
 )
+
+// rangeOf evaluates a path for one seed.
+func (r *run) rangeOf(t *schema.Table, path *plan.Path, seed schema.Row) (in index.Range, err error) {
+	in = index.Range{Index: path.Index, Lookup: path.Lookup, Nulls: path.Nulls}
+	in.Tuples, err = r.tuples(path, seed)
+	if len(in.Tuples) > 0 {
+		in.Bounds, err = r.bounds(path.Bounds, seed)
+	}
+	switch {
+	case !t.Partitioned():
+	case path.Routed(t):
+		in.Route = plan.IndexColumns(t, path.Index)
+	case path.Within != nil:
+		in.Within, in.Confined = r.within(path, seed)
+	}
+	return in, err
+}
+
+// appendRanges evaluates several paths.
+func (r *run) appendRanges(
+	ranges []index.Range, t *schema.Table, paths []*plan.Path, seed schema.Row,
+) ([]index.Range, error) {
+	for _, path := range paths {
+		in, err := r.rangeOf(t, path, seed)
+		if err != nil {
+			return nil, err
+		}
+		ranges = append(ranges, in)
+	}
+	return ranges, nil
+}
+
+// within returns the values that a path allows the partition columns. A value that fails, or
+// that has no place in an index, rules out no partition: the scan's filter will judge it.
+func (r *run) within(path *plan.Path, seed schema.Row) (tuples []schema.Row, confined bool) {
+	for _, k := range slices.Concat(path.Within...) {
+		if _, ok, _ := k.Place(&r.env, seed); !ok {
+			return nil, false
+		}
+	}
+	tuples, _ = r.tuples(&plan.Path{Equal: path.Within}, seed)
+	return tuples, true
+}
 
 // tuples returns the combinations of a path's leading values for one seed, leaving
 // out those that no row can have.
@@ -32,188 +72,67 @@ func (r *run) tuples(path *plan.Path, seed schema.Row) ([]schema.Row, error) {
 	return tuples, nil
 }
 
-// position is a place in an index's order: at the entries that start with values.
-type position struct {
-	values schema.Row
-	// strict leaves those entries out.
-	strict bool
-	// none is set if no entry can pass the bound.
-	none bool
-}
-
 // position evaluates a bound that keeps what comes later, where desc says for each
 // key whether later means less. It may stop short, and then keeps more than the bound.
-func (r *run) position(b *plan.Bound, seed schema.Row, desc func(key int) bool) (position, error) {
-	p := position{strict: b.Op == expr.Lt || b.Op == expr.Gt}
+func (r *run) position(b *plan.Bound, seed schema.Row, desc func(key int) bool) (index.Position, error) {
+	p := index.Position{Strict: b.Op == expr.Lt || b.Op == expr.Gt}
 	for i, k := range b.Keys {
 		place, ok, err := k.Place(&r.env, seed)
 		if err != nil || !ok || place.None {
-			return position{values: p.values, none: place.None && i == 0}, err
+			return index.Position{Values: p.Values, None: place.None && i == 0}, err
 		}
-		if p.values = append(p.values, place.Value); place.Order != 0 {
-			p.strict = directed(place.Order, desc(i)) < 0
+		p.Values = append(p.Values, place.Value)
+		if place.Order != 0 {
+			p.Strict = index.Directed(place.Order, desc(i)) < 0
 			break
 		}
 	}
 	return p, nil
 }
 
-// cursorPosition evaluates where an ordered scan continues.
-func (r *run) cursorPosition(o *plan.Order) (position, error) {
-	if o == nil || o.Cursor == nil {
-		return position{}, nil
+// order evaluates the order of a scan, which may be nil, and where it continues.
+func (r *run) order(o *plan.Order) (order index.Order, err error) {
+	if o == nil {
+		return order, nil
 	}
-	return r.position(o.Cursor, nil, func(key int) bool {
+	order = index.Order{Sorted: true, Desc: o.Desc, Split: o.Split, TiesDesc: o.TiesDesc}
+	if o.Cursor == nil {
+		return order, nil
+	}
+	order.After = o.Cursor.After
+	order.Start, err = r.position(o.Cursor, nil, func(key int) bool {
 		if o.Split > 0 && o.Cursor.After+key >= o.Split {
 			return o.TiesDesc
 		}
 		return o.Desc
 	})
+	return order, err
 }
 
-// onwards returns the members that are read from a position on, which follows the
-// values of prefix.
-func (x index) onwards(prefix schema.Row, p position, desc bool) span {
-	if len(p.values) == 0 {
-		return span{}
-	}
-	at := prefixSpan(x.keys.Prefix(x.Index, slices.Concat(prefix, p.values)))
-	switch {
-	case p.strict:
-		return at.beyond(desc)
-	case desc:
-		return span{hi: at.hi}
-	}
-	return span{lo: at.lo}
-}
-
-func upper(b *plan.Bound) bool { return b.Op == expr.Lt || b.Op == expr.Le }
-
-// nothing is a span without members.
-var nothing = span{"\xff", "\x00"}
-
-// spanOf returns the members that start with a tuple and pass the bounds.
-func (r *run) spanOf(x index, tuple schema.Row, bounds []plan.Bound, seed schema.Row) (span, error) {
-	prefix := x.keys.Prefix(x.Index, tuple)
-	s := prefixSpan(prefix)
+// bounds evaluates bounds, up to the first that nothing can pass.
+func (r *run) bounds(bounds []plan.Bound, seed schema.Row) ([]index.Bound, error) {
+	out := make([]index.Bound, 0, len(bounds))
 	for i := range bounds {
-		b := &bounds[i]
-		if !b.Keys[0].Null {
-			s = s.within(x.onwards(tuple, position{values: schema.Row{{}}, strict: true}, false))
+		bound, err := r.bound(&bounds[i], seed)
+		out = append(out, bound)
+		if err != nil || bound.None {
+			return out, err
 		}
-		if b.Op == plan.Like {
-			like, err := r.likeSpan(b, prefix, seed)
-			if s = s.within(like); err != nil {
-				return s, err
-			}
-			continue
-		}
-		p, err := r.position(b, seed, func(int) bool { return upper(b) })
-		if err != nil || p.none {
-			return nothing, err
-		}
-		s = s.within(x.onwards(tuple, p, upper(b)))
 	}
-	return s, nil
+	return out, nil
 }
 
-func (r *run) likeSpan(b *plan.Bound, prefix string, seed schema.Row) (span, error) {
+func (r *run) bound(b *plan.Bound, seed schema.Row) (bound index.Bound, err error) {
+	bound = index.Bound{Upper: b.Upper(), NotNull: !b.Keys[0].Null}
+	if b.Op != plan.Like {
+		bound.Position, err = r.position(b, seed, func(int) bool { return b.Upper() })
+		return bound, err
+	}
 	pattern, err := b.Keys[0].Eval(&r.env, seed)
-	if err != nil || pattern.IsNull() {
-		return nothing, err
+	bound.None = err != nil || pattern.IsNull()
+	if !bound.None {
+		prefix, _ := expr.LikePrefix(pattern.String(), b.Escape)
+		bound.StartWith(b.Keys[0].Column, prefix)
 	}
-	start, _ := expr.LikePrefix(pattern.String(), b.Escape)
-	lo, hi := keys.TextPrefix(b.Keys[0].Column, start)
-	if hi != "" {
-		hi = prefix + hi
-	}
-	return span{prefix + lo, hi}, nil
-}
-
-// stretch is a span, the leading values that all its members have, and where they lie.
-type stretch struct {
-	span
-	tuple schema.Row
-	among reach
-}
-
-// stretches returns what paths cover of one primary or sorted index: in order, and
-// each member once.
-func (r *run) stretches(x index, paths []*plan.Path, seed schema.Row) ([]stretch, error) {
-	var all []stretch
-	for _, path := range paths {
-		tuples, err := r.tuples(path, seed)
-		route := r.router(x, path, seed)
-		for i := 0; err == nil && i < len(tuples); i++ {
-			var s span
-			if s, err = r.spanOf(x, tuples[i], path.Bounds, seed); !s.empty() {
-				all = append(all, stretch{s, tuples[i], route.reach(tuples[i])})
-			}
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	slices.SortFunc(all, func(a, b stretch) int { return strings.Compare(a.lo, b.lo) })
-	merged := all[:0]
-	for _, s := range all {
-		n := len(merged) - 1
-		if n < 0 || !merged[n].holds(s.lo) {
-			merged = append(merged, s)
-		} else if merged[n].among = merged[n].among.union(s.among); merged[n].hi != "" && (s.hi == "" || s.hi > merged[n].hi) {
-			merged[n].hi = s.hi
-		}
-	}
-	return merged, nil
-}
-
-// score reports false for a value that a score index cannot hold.
-func (x index) score(v value.Value) (float64, bool) {
-	if v.IsNull() {
-		return noScore, true
-	}
-	return keys.Score(x.table.Columns[x.Columns[0]].Type, v)
-}
-
-// scoreRanges returns what a path covers of a score index, in order.
-func (r *run) scoreRanges(x index, path *plan.Path, seed schema.Row) ([]scores, error) {
-	tuples, err := r.tuples(path, seed)
-	if err != nil {
-		return nil, err
-	}
-	var ranges []scores
-	for _, tuple := range tuples {
-		if len(tuple) == 0 {
-			ranges = append(ranges, allScores)
-		} else if score, ok := x.score(tuple[0]); ok && score != noScore {
-			ranges = append(ranges, scores{score, score})
-		}
-	}
-	for i := 0; len(ranges) > 0 && i < len(path.Bounds); i++ {
-		b := &path.Bounds[i]
-		p, err := r.position(b, seed, func(int) bool { return upper(b) })
-		if err != nil || p.none {
-			return nil, err
-		}
-		if len(p.values) > 0 && !p.values[0].IsNull() {
-			score, _ := x.score(p.values[0])
-			ranges[0] = ranges[0].within(from(score, upper(b), p.strict))
-		}
-	}
-	slices.SortFunc(ranges, func(a, b scores) int { return cmp.Compare(a.lo, b.lo) })
-	return slices.DeleteFunc(slices.Compact(ranges), func(s scores) bool { return s.lo > s.hi }), nil
-}
-
-// setTuples returns the values of each distinct key that a path names.
-func (r *run) setTuples(x index, path *plan.Path, seed schema.Row) ([]schema.Row, error) {
-	tuples, err := r.tuples(path, seed)
-	if len(tuples) < 2 {
-		return tuples, err
-	}
-	seen := make(map[string]bool, len(tuples))
-	return slices.DeleteFunc(tuples, func(tuple schema.Row) bool {
-		key := x.nameOf(tuple)
-		defer func() { seen[key] = true }()
-		return seen[key]
-	}), nil
+	return bound, err
 }

@@ -3,13 +3,13 @@ package exec
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/plan"
+	"github.com/relkey/relkey/internal/storage/index"
 	"github.com/relkey/relkey/internal/storage/store"
 )
 
@@ -96,12 +96,12 @@ func (p *Prepared) planFor(r *run, env *Env) (*prepared, error) {
 
 // choose plans twice if sizes matter: first to learn which, and then with them.
 func (p *Prepared) choose(r *run, env *Env, measure bool) (*prepared, error) {
-	z := &sizes{run: r}
+	z := &sizes{run: r, Estimates: index.Estimates{Session: &r.reader.Session}}
 	chosen, err := p.build(r, env, z)
-	if err != nil || len(z.missing)+len(z.bitmaps) == 0 || !chosen.Sized && !measure {
+	if err != nil || !z.Missing() || !chosen.Sized && !measure {
 		return chosen, err
 	}
-	if err := z.fetch(); err != nil {
+	if err := z.Fetch(); err != nil {
 		return nil, err
 	}
 	return p.build(r, env, z)
@@ -122,14 +122,16 @@ func (p *Prepared) build(r *run, env *Env, z *sizes) (*prepared, error) {
 	var err error
 	out.Plan, err = plan.Build(p.statement, c)
 	// A plan whose constants were cut short must not be kept.
-	if err = cmp.Or(r.ctx.Err(), err); err != nil {
+	err = cmp.Or(r.ctx.Err(), err)
+	if err != nil {
 		return nil, err
 	}
 	for _, arg := range r.env.Args {
 		out.args = append(out.args, typeOf(arg))
 	}
 	for _, column := range out.Columns {
-		out.columns = append(out.columns, Column{Name: column.Name, Type: column.Value.Type, Nullable: !column.Value.NotNull})
+		out.columns = append(out.columns, Column{Name: column.Name, Type: column.Value.Type,
+			Nullable: !column.Value.NotNull})
 	}
 	if scan, ok := out.Root.(*plan.Scan); ok && !out.inTx && len(scan.Paths) == 1 && scan.Paths[0].Single() {
 		out.point = scan
@@ -137,63 +139,20 @@ func (p *Prepared) build(r *run, env *Env, z *sizes) (*prepared, error) {
 	return out, nil
 }
 
-// sizes answers the planner's questions about indexes, and notes those that it cannot.
+// sizes answers the planner's questions about indexes.
 type sizes struct {
 	// run is nil if nothing is to be asked of the server.
-	run     *run
-	known   map[string]int
-	missing []command
-	// bitmaps are the missing ones that no one command answers.
-	bitmaps []*set
+	run *run
+	index.Estimates
 }
 
-// of counts a sample of the commands if there are many.
 func (z *sizes) of(t *schema.Table, path *plan.Path) (float64, bool) {
 	if z.run == nil {
 		return 0, false
 	}
-	if path.Index.Kind == schema.Bitmap {
-		union, err := z.run.unionOf(t, path, nil)
-		n, ok := sum(z, union.args, &z.bitmaps, func(leaf *set) string { return leaf.key })
-		return n, ok && err == nil
-	}
-	cmds, err := z.run.countCommands(t, path, nil)
-	n, ok := sum(z, cmds, &z.missing, nameOf)
-	return n, ok && err == nil
-}
-
-// sum adds up the answers to questions, and notes as missing those that are new.
-func sum[T any](z *sizes, questions []T, missing *[]T, name func(T) string) (float64, bool) {
-	const sampled = 32
-	total, ok, sample := 0, true, questions[:min(len(questions), sampled)]
-	for _, q := range sample {
-		n, asked := z.known[name(q)]
-		if !asked {
-			if z.known == nil {
-				z.known = map[string]int{}
-			}
-			n, z.known[name(q)], *missing = -1, -1, append(*missing, q)
-		}
-		total, ok = total+n, ok && n >= 0
-	}
-	if !ok {
+	in, err := z.run.rangeOf(t, path, nil)
+	if err != nil {
 		return 0, false
 	}
-	return float64(total*len(questions)) / float64(max(len(sample), 1)), true
-}
-
-func nameOf(cmd command) string { return strings.Join(slices.Concat(cmd.keys, cmd.args), "\n") }
-
-func (z *sizes) fetch() error {
-	if err := z.run.measureBitmaps(z.bitmaps); err != nil {
-		return err
-	}
-	for _, leaf := range z.bitmaps {
-		z.known[leaf.key] = leaf.size
-	}
-	replies, err := z.run.read(z.missing)
-	for i := range replies {
-		z.known[nameOf(z.missing[i])] = integer(&replies[i])
-	}
-	return err
+	return z.Of(t, in)
 }

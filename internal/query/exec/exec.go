@@ -1,5 +1,6 @@
 // Package exec runs logical statements: it has package plan bind them to the current
-// tables, keeps the plans, and carries them out in batches of Redis commands.
+// tables, keeps the plans, and carries them out on batches of rows. It evaluates a plan's
+// paths into index ranges, and leaves the reading of those to package read.
 package exec
 
 import (
@@ -51,7 +52,8 @@ type Prepared struct {
 func Prepare(statement query.Statement) *Prepared {
 	p := &Prepared{statement: statement}
 	_, p.selects = statement.(*query.Select)
-	if p.explain, _ = statement.(*query.Explain); p.explain != nil {
+	p.explain, _ = statement.(*query.Explain)
+	if p.explain != nil {
 		p.statement = p.explain.Statement
 	}
 	return p
@@ -123,6 +125,7 @@ func (p *Prepared) runFor(env *Env) *run {
 
 func (env *Env) begin(ctx context.Context, r *run, v *store.View, args []value.Value) *run {
 	r.ctx, r.view, r.tx, r.memory.limit = ctx, v, env.Tx, env.MemoryLimit
+	r.reader.Begin(ctx, v, env.Tx, &r.arena, &r.memory)
 	r.env = expr.Env{Context: ctx, Args: args, Now: time.Now(), LastInsertID: env.LastInsertID}
 	if r.memory.limit <= 0 {
 		r.memory.limit = DefaultMemoryLimit
@@ -131,11 +134,10 @@ func (env *Env) begin(ctx context.Context, r *run, v *store.View, args []value.V
 }
 
 func (r *run) start(p *prepared, env *Env) (*Result, error) {
-	if r.width = p.Width; p.Write != nil {
+	r.width = p.Width
+	if p.Write != nil {
 		return r.write(p.Plan, *env)
 	}
-	if r.tx == nil {
-		r.ctx = r.view.Conn().AllowReplica(r.ctx)
-	}
+	r.reader.AllowReplica()
 	return r.query(p)
 }

@@ -50,7 +50,8 @@ func (p *Prepared) runExplain(r *run, env Env) (*Result, error) {
 // analyse runs a plan to its end, and returns what that took.
 func (r *run) analyse(p *prepared, env *Env) ([]string, error) {
 	ctx, trace := conn.WithTrace(r.ctx)
-	r.ctx, r.tallies = ctx, map[plan.Node]*tally{}
+	r.ctx, r.reader.Ctx = ctx, ctx
+	r.tallies = map[plan.Node]*tally{}
 	began, rows := time.Now(), 0
 	outcome := "Rows returned"
 	if p.Write == nil {

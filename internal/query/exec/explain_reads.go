@@ -3,17 +3,18 @@ package exec
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/query/plan"
-	"github.com/relkey/relkey/internal/storage/keys"
+	"github.com/relkey/relkey/internal/storage/index"
 )
 
 // shownCommands is how many commands of one kind a plan lists.
 const shownCommands = 4
 
-func (p *printer) commands(depth int, cmds []command) {
+func (p *printer) commands(depth int, cmds []index.Request) {
 	for _, cmd := range cmds[:min(len(cmds), shownCommands)] {
 		p.line(depth+2, "> %s", cmd)
 	}
@@ -29,13 +30,17 @@ func tableText(t *schema.Table, alias string) string {
 // entriesText says how many index entries a scan would cover now, if that does not
 // depend on other rows.
 func (p *printer) entriesText(n *plan.Scan) string {
-	if slices.ContainsFunc(n.Paths, func(path *plan.Path) bool { return path.Lookup || path.Near != nil || !path.Constant() }) {
+	if slices.ContainsFunc(n.Paths, func(path *plan.Path) bool {
+		return path.Lookup || path.Near != nil ||
+			!path.Constant()
+	}) {
 		return ""
 	}
 	var total int64
 	for _, path := range n.Paths {
 		counts, err := p.countPath(n.Table, path, []schema.Row{nil})
-		if p.check(err); err == nil {
+		p.check(err)
+		if err == nil {
 			total += counts[0]
 		}
 	}
@@ -76,7 +81,8 @@ func describePath(t *schema.Table, path *plan.Path) string {
 		if len(b.Keys) > 1 {
 			format = "(%s) %s (%s)"
 		}
-		conds = append(conds, fmt.Sprintf(format, list(columns[b.After:][:len(b.Keys)], nameOf), b.Op, list(b.Keys, keyText)))
+		conds = append(conds, fmt.Sprintf(format, list(columns[b.After:][:len(b.Keys)], nameOf), b.Op,
+			list(b.Keys, keyText)))
 	}
 	if near := path.Near; near != nil {
 		conds = append(conds, "nearest to "+brief(near.Centre))
@@ -93,147 +99,110 @@ func (p *printer) scan(n *plan.Scan, depth, want int) {
 	}
 	by := list(n.Paths, func(path *plan.Path) string { return describePath(n.Table, path) })
 	if o := n.Order; o != nil {
-		by += ", in order" + when(o.Desc, " backwards") + when(o.Split > 0, ", ties by key") + when(o.Cursor != nil, ", from the cursor")
+		by += ", in order" + when(o.Desc, " backwards") + when(o.Split > 0, ", ties by key") + when(o.Cursor != nil,
+			", from the cursor")
 	}
-	p.heading(n, depth, "%s %s by %s%s%s%s", verb, tableText(n.Table, n.Alias), when(len(n.Paths) > 1, "the union of "), by,
+	p.heading(n, depth, "%s %s by %s%s%s%s", verb, tableText(n.Table, n.Alias),
+		when(len(n.Paths) > 1, "the union of "), by,
 		when(n.Covered && !lookupsOnly(n), ", index only"), p.entriesText(n))
-	if p.partitions(depth, n.Table, n.Paths...); n.Filter != nil {
+	p.partitions(depth, n.Table, n.Paths...)
+	if n.Filter != nil {
 		p.line(depth+2, "check %s", brief(n.Filter))
 	}
 	p.commands(depth, p.indexCommands(n, want))
 	if !n.Covered && !lookupsOnly(n) {
-		p.commands(depth, p.rowCommands(n.Table, nil))
+		p.commands(depth, p.reader.Handle(n.Table, n.Table.Primary).ExplainRow(nil))
 	}
 	if full && n.Advice != "" {
 		p.line(depth+2, "to avoid the full scan: %s", n.Advice)
 	}
 }
 
-// indexCommands returns the first commands of a scan.
-func (p *printer) indexCommands(n *plan.Scan, want int) (cmds []command) {
-	x := p.index(n.Table, n.Paths[0].Index)
-	if n.Paths[0].Near != nil {
-		return []command{newCommand(n.Table, "ZRANGE", x.template(), "<cell>", "<next-cell>", "BYSCORE", "WITHSCORES")}
+func (p *printer) steps(depth int, steps ...index.Step) {
+	for _, step := range steps {
+		if step.Remark != "" {
+			p.line(depth+2, "%s", step.Remark)
+		}
+		p.commands(depth, step.Requests)
 	}
-	if slices.ContainsFunc(n.Paths, func(path *plan.Path) bool { return !path.Constant() }) {
+}
+
+// indexCommands returns the first commands of a scan.
+func (p *printer) indexCommands(n *plan.Scan, want int) (cmds []index.Request) {
+	if slices.ContainsFunc(n.Paths, func(path *plan.Path) bool { return path.Near != nil || !path.Constant() }) {
+		desc := n.Order != nil && n.Order.Desc
 		for _, path := range n.Paths {
-			cmds = append(cmds, p.template(n.Table, path, n.Order != nil && n.Order.Desc)...)
+			cmds = append(cmds, p.reader.Handle(n.Table, path.Index).ExplainRead(path.Lookup, desc)...)
 		}
 		return cmds
 	}
-	o, err := p.opener(n, want)
+	z, err := p.newScanner(n, want)
 	p.check(err)
 	if lookupsOnly(n) {
-		return p.lookupCommands(&o, x)
+		all, err := z.wantedBy(z.handle(), 0, nil)
+		p.check(err)
+		tuples := make([]schema.Row, len(all))
+		for i, w := range all {
+			tuples[i] = w.tuple
+		}
+		return z.handle().ExplainGet(tuples)
 	}
-	parts, err := o.open(nil)
+	cursors, err := z.open(nil)
 	p.check(err)
 	skip, err := p.amount(n.Skip, 0)
 	p.check(err)
-	size := firstSize(want, len(parts))
-	for _, part := range parts {
-		cmds = append(cmds, skipping(part[0], skip).request(size)...)
+	for _, cursor := range cursors {
+		cmds = append(cmds, cursor.Explain(skip, firstSize(want, len(cursors)))...)
 	}
 	return cmds
-}
-
-func (p *printer) lookupCommands(o *opener, x index) (cmds []command) {
-	all, err := o.wantedBy(x, 0, nil)
-	p.check(err)
-	for _, w := range all {
-		if x.Kind == schema.Unique {
-			cmds = append(cmds, x.holder(x.keys.Spread(x.Columns, w.tuple)).command("GET", w.tuple))
-		} else {
-			cmds = append(cmds, p.rowCommands(x.table, x.keys.Spread(x.Columns, w.tuple))...)
-		}
-	}
-	if x.Kind == schema.Unique {
-		cmds = append(cmds, p.rowCommands(x.table, nil)...)
-	}
-	return cmds
-}
-
-// template returns the commands of a path whose values come from other rows.
-func (p *printer) template(t *schema.Table, path *plan.Path, desc bool) []command {
-	x := p.index(t, path.Index)
-	key := x.template()
-	switch {
-	case x.Kind == schema.Unique:
-		return append([]command{newCommand(t, "GET", key)}, p.rowCommands(t, nil)...)
-	case x.Kind == schema.Bitmap:
-		return bitmapTemplate(t, key)
-	case x.Kind == schema.Set:
-		return []command{newCommand(t, "SSCAN", key, "0", "COUNT", "<n>")}
-	case path.Lookup && t.Layout != schema.Link:
-		return p.rowCommands(t, nil)
-	}
-	cmd := x.rangeCommand(map[bool]string{true: "BYSCORE", false: "BYLEX"}[x.Kind == schema.Score], "<min>", "<max>", desc, 0, 0)
-	cmd.keys[0], cmd.args[slices.Index(cmd.args, "LIMIT")+2] = key, "<n>"
-	return []command{cmd}
-}
-
-// template spells the index's key with placeholders.
-func (x index) template() string {
-	return x.keys.AnyPart(x.part(nil, 0).keys.Pattern(x.Index).String())
-}
-
-// rowCommands returns what reads the row with a key, or any row if that is nil.
-func (p *printer) rowCommands(t *schema.Table, key schema.Row) []command {
-	x := p.index(t, t.Primary).part(nil, 0)
-	if key != nil {
-		x = p.index(t, t.Primary).holder(key)
-	}
-	k := x.keys
-	name := func(pattern keys.Pattern) string {
-		if key == nil {
-			return k.AnyPart(pattern.String())
-		}
-		return pattern.Key(key)
-	}
-	switch t.Layout {
-	case schema.Link:
-		if key == nil {
-			return nil
-		}
-		s := prefixSpan(k.Prefix(t.Primary, t.KeyOf(key)))
-		return lexCursor{index: x, span: s}.request(1)
-	case schema.Columns:
-		cmd := command{name: "MGET"}
-		for _, cell := range k.Cells() {
-			cmd.keys = append(cmd.keys, name(cell.Pattern))
-		}
-		return []command{cmd}
-	case schema.JSON:
-		return []command{newCommand(t, "GET", name(k.Row()))}
-	default:
-		cmd := newCommand(t, "HMGET", name(k.Row()))
-		for i := range t.Columns {
-			cmd.args = append(cmd.args, t.Columns[i].Stored)
-		}
-		return []command{cmd}
-	}
 }
 
 func (p *printer) count(n *plan.Count, depth int) {
-	if n.Set != nil || n.Path.Index.Kind == schema.Bitmap {
-		p.countOfBitmaps(n, depth)
-		return
-	}
-	p.heading(n, depth, "Count %s by %s", tableText(n.Table, n.Alias), describePath(n.Table, n.Path))
-	if p.partitions(depth, n.Table, n.Path); !n.Path.Constant() {
-		x := p.index(n.Table, n.Path.Index)
-		cmd := newCommand(n.Table, "ZLEXCOUNT", x.template(), "<min>", "<max>")
-		switch x.Kind {
-		case schema.Set:
-			cmd.name, cmd.args = "SCARD", nil
-		case schema.Score:
-			cmd.name = "ZCOUNT"
-		default:
+	table := tableText(n.Table, n.Alias)
+	if n.Set != nil {
+		p.heading(n, depth, "Count %s by bitmap %s: %s", table, operationOf(n.Set), setText(n.Set, nil))
+		set, err := p.resolve(n.Set)
+		p.check(err)
+		if err == nil {
+			p.steps(depth, set.ExplainCount()...)
 		}
-		p.commands(depth, []command{cmd})
 		return
 	}
-	cmds, err := p.countCommands(n.Table, n.Path, nil)
+	p.heading(n, depth, "Count %s by %s", table, describePath(n.Table, n.Path))
+	p.partitions(depth, n.Table, n.Path)
+	x := p.reader.Handle(n.Table, n.Path.Index)
+	if !n.Path.Constant() {
+		p.steps(depth, x.ExplainCount(nil)...)
+		return
+	}
+	in, err := p.rangeOf(n.Table, n.Path, nil)
 	p.check(err)
-	p.commands(depth, cmds)
+	p.steps(depth, x.ExplainCount(&in)...)
+}
+
+// partitions says which partitions of a table some paths read, numbered as in keys.
+func (p *printer) partitions(depth int, t *schema.Table, paths ...*plan.Path) {
+	if !t.Partitioned() {
+		return
+	}
+	count := len(t.Tags)
+	var among []int
+	switch {
+	case slices.ContainsFunc(paths, func(path *plan.Path) bool { return !path.Routed(t) && path.Within == nil }):
+		// Some path goes to all of them.
+	case slices.ContainsFunc(paths, func(path *plan.Path) bool { return !path.Constant() }):
+		p.line(depth+2, "in the partitions, of %d, that each row's values name", count)
+		return
+	default:
+		ranges, err := p.appendRanges(nil, t, paths, nil)
+		p.check(err)
+		among = p.reader.Partitions(t, ranges)
+	}
+	text := fmt.Sprintf("partition%s %s of %d", when(len(among) > 1, "s"), list(among, strconv.Itoa), count)
+	if among == nil || len(among) == count {
+		text = fmt.Sprintf("all %d partitions", count)
+	} else if len(among) == 0 {
+		text = "no partition"
+	}
+	p.line(depth+2, "in %s", text)
 }

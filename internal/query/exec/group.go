@@ -8,6 +8,7 @@ import (
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/plan"
+	"github.com/relkey/relkey/internal/storage/index"
 )
 
 // keyer makes keys that are equal for the frames of one seed that agree in some values.
@@ -63,8 +64,8 @@ type grouping struct {
 func (r *run) aggregate(n *plan.Aggregate, s *seeds, emit sink) error {
 	g := &grouping{keyer: r.keyer(n.Keys), node: n, byKey: map[string]*group{}}
 	g.held, g.output = r.hold("group rows"), r.hold("group rows")
-	defer g.held.release()
-	defer g.output.release()
+	defer g.held.Release()
+	defer g.output.Release()
 	streams, want := n.Sorted && len(s.rows) == 1, 0
 	if streams && s.want > 0 {
 		want = s.want + 1
@@ -114,15 +115,16 @@ func (g *grouping) groupOf(key []byte, f frame) (*group, error) {
 		fresh.accumulators[i] = function.New()
 	}
 	g.byKey[string(key)], g.groups = fresh, append(g.groups, fresh)
-	return fresh, g.held.add(len(key) + 2*entrySize + sizeOf(f.row) + accumulatorSize*len(fresh.accumulators))
+	return fresh, g.held.Add(len(key) + 2*entrySize + index.RowSize(f.row) + accumulatorSize*len(fresh.accumulators))
 }
 
 func (g *grouping) add(key []byte, f frame) error {
 	found, err := g.groupOf(key, f)
 	for i := 0; err == nil && i < len(found.accumulators); i++ {
 		var grown int
-		if grown, err = found.accumulators[i].Add(&g.run.env, f.row); err == nil && grown != 0 {
-			err = g.held.add(grown)
+		grown, err = found.accumulators[i].Add(&g.run.env, f.row)
+		if err == nil && grown != 0 {
+			err = g.held.Add(grown)
 		}
 	}
 	return err
@@ -131,16 +133,17 @@ func (g *grouping) add(key []byte, f frame) error {
 // finish appends a frame for each group, and forgets the groups.
 func (g *grouping) finish(frames []frame) (_ []frame, err error) {
 	clear(g.byKey)
-	g.held.release()
+	g.held.Release()
 	for at, each := range g.groups {
 		// The results go into a copy, since the steps below may keep the first row for long.
 		row := slices.Clone(each.first.row)
 		for i, function := range g.node.Functions {
-			if row[function.Slot], err = each.accumulators[i].Result(&g.run.env); err != nil {
+			row[function.Slot], err = each.accumulators[i].Result(&g.run.env)
+			if err != nil {
 				return nil, err
 			}
 		}
-		if err := g.output.add(sizeOf(row)); err != nil {
+		if err := g.output.Add(index.RowSize(row)); err != nil {
 			return nil, err
 		}
 		frames = append(frames, frame{row: row, seed: each.first.seed})
@@ -168,8 +171,9 @@ func (c *counter) add(f frame, delta int) (int, error) {
 	if err != nil || !known && delta <= 0 {
 		return 0, err
 	}
-	if c.counts[string(key)] = before + delta; !known {
-		err = c.held.add(len(key) + entrySize)
+	c.counts[string(key)] = before + delta
+	if !known {
+		err = c.held.Add(len(key) + entrySize)
 	}
 	return before, err
 }
@@ -182,15 +186,15 @@ func (c *counter) first(f frame) (bool, error) {
 
 func (r *run) distinct(n *plan.Distinct, s *seeds, emit sink) error {
 	seen := r.counter(n.Keys, "find distinct rows")
-	defer seen.held.release()
+	defer seen.held.Release()
 	return r.filter(n.Input, s, emit, seen.first)
 }
 
 func (r *run) combine(n *plan.Combine, s *seeds, emit sink) error {
 	const purpose = "combine queries"
 	seen, right := r.counter(n.Keys, purpose), r.counter(n.Keys, purpose)
-	defer seen.held.release()
-	defer right.held.release()
+	defer seen.held.Release()
+	defer right.held.Release()
 	inputs := n.Inputs
 	if n.Op != query.Union {
 		inputs = inputs[:1]

@@ -9,6 +9,7 @@ import (
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/plan"
+	"github.com/relkey/relkey/internal/storage/index"
 	"github.com/relkey/relkey/internal/storage/store"
 	"github.com/relkey/relkey/internal/storage/txn"
 )
@@ -23,7 +24,8 @@ func (w *writer) insert() error {
 	}
 	ops, held := make([]store.Op, len(frames)), w.hold(changing)
 	for i, frame := range frames {
-		if ops[i] = w.insertOp(frame); w.Ignore {
+		ops[i] = w.insertOp(frame)
+		if w.Ignore {
 			ops[i].OnDuplicate = store.Skip
 		}
 		if len(w.Set) == 0 {
@@ -31,11 +33,12 @@ func (w *writer) insert() error {
 		}
 		ok := w.Blind
 		ops[i].Return = w.Table.Auto() >= 0
-		if ops[i].OnDuplicate = store.Merge; ok {
+		ops[i].OnDuplicate = store.Merge
+		if ok {
 			ops[i].Set, ok = w.blindSet(frame, held)
 		}
 		if !ok {
-			held.release()
+			held.Release()
 			return w.atomically(func(tx *txn.Tx) error { return w.merge(tx, frames) })
 		}
 	}
@@ -106,7 +109,7 @@ func (w *writer) newRows() (frames []schema.Row, err error) {
 				frame = frame[:len(w.Table.Columns)]
 			}
 			frames = append(frames, frame)
-			if err := held.add(sizeOf(frame)); err != nil {
+			if err := held.Add(index.RowSize(frame)); err != nil {
 				return err
 			}
 		}
@@ -130,7 +133,8 @@ func (w *writer) fillRow(frame schema.Row, cells []plan.Cell) (err error) {
 			continue
 		}
 		if cell.Expr != nil {
-			if v, err = w.strictly(cell.Expr, frame); err != nil {
+			v, err = w.strictly(cell.Expr, frame)
+			if err != nil {
 				return schema.PlaceError(err, t.Name(), t.Columns[column].Name)
 			}
 			if err := w.charge(&size, cell.Expr, v); err != nil {
@@ -139,11 +143,13 @@ func (w *writer) fillRow(frame schema.Row, cells []plan.Cell) (err error) {
 		}
 		auto := column == t.Auto()
 		if !auto || !v.IsNull() {
-			if v, err = store.Admit(t, column, v); err != nil {
+			v, err = store.Admit(t, column, v)
+			if err != nil {
 				return err
 			}
 		}
-		if frame[column] = v; auto && v.Sign() == 0 && !w.options.KeepZeroID {
+		frame[column] = v
+		if auto && v.Sign() == 0 && !w.options.KeepZeroID {
 			frame[column] = value.Value{}
 		}
 	}
@@ -181,7 +187,8 @@ func (w *writer) replace(rows []schema.Row) error {
 			op := w.op(store.Delete)
 			// Where MariaDB can overwrite in place, it does not count an identical row twice.
 			op.Return = ix == indexes[len(indexes)-1] && len(w.view.Children(w.Table)) == 0
-			if op.Key = tupleOf(ix, row); ix != w.Table.Primary {
+			op.Key = tupleOf(ix, row)
+			if ix != w.Table.Primary {
 				op.By = ix
 			}
 			if op.Key != nil {
@@ -224,7 +231,8 @@ func (w *writer) merge(tx *txn.Tx, frames []schema.Row) error {
 		op, err := w.mergeOp(tx, indexes, slices.Clone(frame), held)
 		var results []store.Result
 		if err == nil {
-			if results, err = tx.Apply(w.ctx, op); w.ignores(err) {
+			results, err = tx.Apply(w.ctx, op)
+			if w.ignores(err) {
 				continue
 			}
 		}

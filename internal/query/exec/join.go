@@ -3,6 +3,7 @@ package exec
 import (
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/query/plan"
+	"github.com/relkey/relkey/internal/storage/index"
 )
 
 func (r *run) join(n *plan.Join, s *seeds, emit sink) error {
@@ -36,7 +37,8 @@ func (r *run) optional(n *plan.Optional, s *seeds, emit sink) error {
 	err := r.exec(n.Input, s, func(frames []frame) error {
 		out := make([]frame, 0, len(frames))
 		for _, f := range frames {
-			if matched[f.seed] = true; s.inOrder {
+			matched[f.seed] = true
+			if s.inOrder {
 				out = unmatched(out, f.seed)
 			}
 			out = append(out, f)
@@ -60,7 +62,8 @@ func (r *run) hash(n *plan.Hash, s *seeds, emit sink) error {
 	var out []frame
 	var key []byte
 	for i, seed := range s.rows {
-		if key, err = r.hashKey(key[:0], n, seed, false); err != nil {
+		key, err = r.hashKey(key[:0], n, seed, false)
+		if err != nil {
 			return err
 		}
 		for _, values := range table[string(key)] {
@@ -71,7 +74,8 @@ func (r *run) hash(n *plan.Hash, s *seeds, emit sink) error {
 			for j, slot := range n.Slots {
 				f.row[slot] = values[j]
 			}
-			if out = append(out, f); len(out) == r.batchRows() {
+			out = append(out, f)
+			if len(out) == r.batchRows() {
 				if err := r.emitAll(out, s, emit); err != nil {
 					return err
 				}
@@ -86,12 +90,13 @@ func (r *run) buildHash(n *plan.Hash) (hashTable, error) {
 	table, held := hashTable{}, r.hold("join without an index")
 	var key []byte
 	err := r.each(n.Build, r.oneSeed(), func(f frame) (err error) {
-		if key, err = r.hashKey(key[:0], n, f.row, true); err != nil || len(key) == 0 {
+		key, err = r.hashKey(key[:0], n, f.row, true)
+		if err != nil || len(key) == 0 {
 			return err
 		}
 		values := schema.Pick(f.row, n.Slots)
 		table[string(key)] = append(table[string(key)], values)
-		return held.add(len(key) + entrySize + sizeOf(values))
+		return held.Add(len(key) + entrySize + index.RowSize(values))
 	})
 	return table, err
 }

@@ -6,12 +6,16 @@ import (
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/query/plan"
+	"github.com/relkey/relkey/internal/storage/index"
 )
 
 // lookupsOnly reports whether a scan only gets rows by the values of one key.
 func lookupsOnly(n *plan.Scan) bool {
 	return (n.Order == nil || n.Order.Split == 0) &&
-		!slices.ContainsFunc(n.Paths, func(path *plan.Path) bool { return !path.Lookup || path.Index != n.Paths[0].Index })
+		!slices.ContainsFunc(n.Paths, func(path *plan.Path) bool {
+			return !path.Lookup ||
+				path.Index != n.Paths[0].Index
+		})
 }
 
 // wanted is a row that a seed asks for.
@@ -22,9 +26,10 @@ type wanted struct {
 }
 
 func (z *scanner) lookUp(emit sink) error {
-	x := z.index(z.node.Table, z.node.Paths[0].Index)
-	if path := z.node.Paths[0]; len(z.node.Paths) == 1 && path.Single() && x.Kind == schema.Primary && len(path.Equal) == 1 &&
-		x.table.Columns[x.Columns[0]].Type.IsInteger() {
+	x := z.handle()
+	path := z.node.Paths[0]
+	if len(z.node.Paths) == 1 && path.Single() && x.Kind == schema.Primary && len(path.Equal) == 1 &&
+		z.node.Table.Columns[x.Columns[0]].Type.IsInteger() {
 		return z.lookUpIDs(x, path.Equal[0][0], emit)
 	}
 	var queue []wanted
@@ -50,7 +55,7 @@ func (z *scanner) lookUp(emit sink) error {
 }
 
 // lookUpIDs is lookUp for the commonest join: each seed names one integer primary key.
-func (z *scanner) lookUpIDs(x index, key *plan.Key, emit sink) error {
+func (z *scanner) lookUpIDs(x index.Handle, key *plan.Key, emit sink) error {
 	for next := 0; next < len(z.seeds.rows); {
 		seeds := z.seeds.rows[next:min(next+z.batchRows(), len(z.seeds.rows))]
 		tuples, places, err := z.distinctIDs(key, next, seeds)
@@ -82,7 +87,9 @@ func (z *scanner) lookUpIDs(x index, key *plan.Key, emit sink) error {
 
 // distinctIDs returns the ids that some seeds name. places has for each seed the position
 // of its id, from 1, or 0 if it wants no row.
-func (z *scanner) distinctIDs(key *plan.Key, first int, seeds []schema.Row) (tuples []schema.Row, places []int, _ error) {
+func (z *scanner) distinctIDs(
+	key *plan.Key, first int, seeds []schema.Row,
+) (tuples []schema.Row, places []int, _ error) {
 	ids := z.arena.Row(len(seeds))[:0]
 	tuples, places = z.arena.Rows(len(seeds))[:0], make([]int, len(seeds))
 	// known stays nil while the ids rise, as they mostly do: none can have come before.
@@ -101,11 +108,13 @@ func (z *scanner) distinctIDs(key *plan.Key, first int, seeds []schema.Row) (tup
 				known[earlier.Uint64()] = at + 1
 			}
 		}
-		if places[i] = known[id]; places[i] > 0 {
+		places[i] = known[id]
+		if places[i] > 0 {
 			continue
 		}
 		ids = append(ids, place.Value)
-		if places[i], tuples = len(ids), append(tuples, slices.Clip(ids[len(ids)-1:])); known != nil {
+		places[i], tuples = len(ids), append(tuples, slices.Clip(ids[len(ids)-1:]))
+		if known != nil {
 			known[id] = len(ids)
 		}
 	}
@@ -113,15 +122,11 @@ func (z *scanner) distinctIDs(key *plan.Key, first int, seeds []schema.Row) (tup
 }
 
 // rowsOf fetches the row, or nil, of each tuple. If rows are large, it stops after the leading ones.
-func (z *scanner) rowsOf(x index, tuples []schema.Row) (rows []schema.Row, err error) {
-	switch {
-	case len(tuples) == 0:
+func (z *scanner) rowsOf(x index.Handle, tuples []schema.Row) (rows []schema.Row, err error) {
+	if len(tuples) == 0 {
 		return nil, nil
-	case z.tx != nil:
-		rows, err = z.tx.GetLeading(z.ctx, x.table, x.Index, tuples)
-	default:
-		rows, err = z.view.Reader().GetLeading(z.ctx, &z.arena, x.table, x.Index, tuples)
 	}
+	rows, err = z.reader.Get(z.node.Table, x.Index, tuples)
 	if err != nil {
 		return nil, err
 	}
@@ -133,24 +138,27 @@ func (z *scanner) rowsOf(x index, tuples []schema.Row) (rows []schema.Row, err e
 }
 
 // wantedBy returns the distinct keys that a seed looks up, in order.
-func (o *opener) wantedBy(x index, seed int, row schema.Row) (own []wanted, err error) {
-	for _, path := range o.node.Paths {
-		tuples, err := o.tuples(path, row)
+func (z *scanner) wantedBy(x index.Handle, seed int, row schema.Row) (own []wanted, err error) {
+	for _, path := range z.node.Paths {
+		tuples, err := z.tuples(path, row)
 		if err != nil {
 			return nil, err
 		}
 		own = slices.Grow(own, len(tuples))
 		for _, tuple := range tuples {
-			own = append(own, wanted{seed: seed, tuple: tuple, name: x.nameOf(tuple)})
+			own = append(own, wanted{seed: seed, tuple: tuple, name: x.NameOf(tuple)})
 		}
 	}
-	slices.SortFunc(own, func(a, b wanted) int { return directed(strings.Compare(a.name, b.name), o.order.Desc) })
+	slices.SortFunc(own, func(a, b wanted) int {
+		return index.Directed(strings.Compare(a.name, b.name),
+			z.source.Order.Desc)
+	})
 	return slices.CompactFunc(own, func(a, b wanted) bool { return a.name == b.name }), nil
 }
 
 // get fetches the start of a batch in one round trip, each row once however many seeds
 // want it. It returns how much of the batch it has dealt with.
-func (z *scanner) get(x index, batch []wanted, emit sink) (done int, _ error) {
+func (z *scanner) get(x index.Handle, batch []wanted, emit sink) (done int, _ error) {
 	places := make(map[string]int, len(batch))
 	var tuples []schema.Row
 	for _, w := range batch {
@@ -192,7 +200,7 @@ func (r *run) point(p *prepared, res *Result) error {
 	if tuple == nil {
 		return err
 	}
-	row, err := r.view.Reader().LookupIn(r.ctx, &r.arena, p.point.Table, path.Index, tuple)
+	row, err := r.reader.Lookup(p.point.Table, path.Index, tuple)
 	if row == nil {
 		return err
 	}

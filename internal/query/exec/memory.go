@@ -1,23 +1,24 @@
 package exec
 
-// What a statement keeps until a step ends, such as the rows of a sort, is counted
-// against its limit. What only passes through is not: it goes from step to step in
-// batches, and each step that makes or fetches values bounds its batches in bytes.
-
 import (
 	"slices"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/storage/index"
 )
+
+// What a statement keeps until a step ends, such as the rows of a sort, is counted
+// against its limit. What only passes through is not: it goes from step to step in
+// batches, and each step that makes or fetches values bounds its batches in bytes.
 
 // memory is what a statement may hold in sorts, groups and hash tables.
 type memory struct{ used, peak, limit int64 }
 
 const (
 	// entrySize is the bookkeeping for one entry of a slice or a map.
-	entrySize = 48
+	entrySize = index.EntryOverhead
 	// largeRow is a size of which a whole batch of rows may stay alive unnoticed.
 	largeRow = 4 << 10
 )
@@ -56,11 +57,15 @@ type hold struct {
 
 func (r *run) hold(purpose string) *hold { return &hold{memory: &r.memory, purpose: purpose} }
 
-func (h *hold) add(size int) error {
+// Hold lets storage count what it gathers.
+func (m *memory) Hold(purpose string) index.Budget { return &hold{memory: m, purpose: purpose} }
+
+func (h *hold) Add(size int) error {
 	m := h.memory
 	h.size += int64(size)
 	m.used += int64(size)
-	if m.peak = max(m.peak, m.used); m.used > m.limit {
+	m.peak = max(m.peak, m.used)
+	if m.used > m.limit {
 		return m.exceeded(h.purpose)
 	}
 	return nil
@@ -71,17 +76,9 @@ func (h *hold) giveBack(size int) {
 	h.memory.used -= int64(size)
 }
 
-func (h *hold) release() {
+func (h *hold) Release() {
 	h.memory.used -= h.size
 	h.size = 0
-}
-
-func sizeOf(row []value.Value) int {
-	size := entrySize
-	for _, v := range row {
-		size += v.Size()
-	}
-	return size
 }
 
 // emitHeld hands on frames whose rows are counted in held, and counts each until its batch goes.
@@ -89,7 +86,7 @@ func (r *run) emitHeld(frames []frame, held *hold, s *seeds, emit sink) error {
 	for len(frames) > 0 {
 		n, size := 0, 0
 		for ; n < min(len(frames), batchSize) && size < roundBytes; n++ {
-			size += sizeOf(frames[n].row)
+			size += index.RowSize(frames[n].row)
 		}
 		held.giveBack(size)
 		if err := r.emitAll(frames[:n], s, emit); err != nil {
@@ -119,7 +116,8 @@ func (r *run) extend(frames []frame, slots []int, s *seeds, emit sink, fill func
 			f.row = r.moveOut(f.row, slots)
 		}
 		kept = append(kept, f)
-		if size += added; size >= roundBytes {
+		size += added
+		if size >= roundBytes {
 			if err := r.emitAll(kept, s, emit); err != nil {
 				return err
 			}

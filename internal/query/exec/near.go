@@ -9,7 +9,7 @@ import (
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/plan"
 	"github.com/relkey/relkey/internal/storage/geosearch"
-	"github.com/relkey/relkey/internal/storage/store"
+	"github.com/relkey/relkey/internal/storage/index"
 )
 
 // A geo index measures on a slightly larger sphere than SQL does, from points that
@@ -39,7 +39,8 @@ func (r *run) area(near *plan.Near) (geosearch.Area, bool, error) {
 	var centre geosearch.Point
 	if !v.IsNull() {
 		p, err := v.Point()
-		if centre = (geosearch.Point{Lon: p.X, Lat: p.Y}); err != nil {
+		centre = (geosearch.Point{Lon: p.X, Lat: p.Y})
+		if err != nil {
 			return geosearch.Area{}, false, err
 		}
 	}
@@ -52,46 +53,25 @@ func (r *run) area(near *plan.Near) (geosearch.Area, bool, error) {
 
 // near yields the rows of a geo index for one seed, nearest first.
 func (z *scanner) near(emit sink) error {
-	x := z.index(z.node.Table, z.node.Paths[0].Index)
-	area, ok, err := z.area(z.node.Paths[0].Near)
+	path := z.node.Paths[0]
+	area, ok, err := z.area(path.Near)
 	if !ok {
+		return err
+	}
+	in, err := z.rangeOf(z.node.Table, path, nil)
+	if err != nil {
 		return err
 	}
 	size := firstRound
 	if z.seeds.want > 0 {
 		size = min(z.seeds.want+1, batchSize)
 	}
-	var hits []geosearch.Hit
 	var pending []nearby
-	among := z.within(x, z.node.Paths[0], nil)
-	names := make([]string, x.width(among))
-	parts := make([]*schema.Table, len(names))
-	var checks []store.SizeCheck
-	for i := range names {
-		part := x.part(among, i)
-		names[i], parts[i] = part.keys.Index(x.Index, nil), part.table
-		checks = z.appendCheck(checks, part.table, x.Index)
-	}
-	// The search checks neither that the index is whole, nor that it is still the table's.
-	if _, err := z.view.Reader().ReadChecked(z.ctx, parts, checks); err != nil {
-		return err
-	}
-	for hit, err := range geosearch.SearchAll(z.ctx, z.view.Conn(), names, area, z.seeds.want) {
-		if hits = append(hits, hit); err == nil && len(hits) == size {
-			pending, err = z.passNear(x, hits, pending, emit)
-			hits, size = nil, min(2*size, batchSize)
-		}
-		if err != nil || z.seeds.closed(0) {
-			return err
-		}
-	}
-	if len(hits) == 0 {
-		// The index may have been dropped during the search.
-		if _, err := z.view.Reader().Read(z.ctx, x.part(nil, 0).table); err != nil {
-			return err
-		}
-	}
-	if pending, err = z.passNear(x, hits, pending, emit); err != nil {
+	err = z.reader.Nearest(&z.source.Query, in, area, size, func(hits []index.Item) (_ bool, err error) {
+		pending, err = z.passNear(hits, pending, emit)
+		return !z.seeds.closed(0), err
+	})
+	if err != nil || z.seeds.closed(0) {
 		return err
 	}
 	_, err = z.yieldNear(pending, math.Inf(1), emit)
@@ -99,13 +79,10 @@ func (z *scanner) near(emit sink) error {
 }
 
 // passNear fetches the rows of hits, and yields those nearer than any that is still to come.
-func (z *scanner) passNear(x index, hits []geosearch.Hit, pending []nearby, emit sink) ([]nearby, error) {
+func (z *scanner) passNear(hits []index.Item, pending []nearby, emit sink) ([]nearby, error) {
 	located := make([]schema.Row, len(hits))
 	for i, hit := range hits {
-		var err error
-		if located[i], err = x.keys.LocateIn(&z.arena, x.Index, nil, hit.Member); err != nil {
-			return nil, err
-		}
+		located[i] = hit.Row
 	}
 	for done := 0; done < len(hits) && !z.seeds.closed(0); {
 		groups, err := z.load(located[done:])
@@ -113,10 +90,12 @@ func (z *scanner) passNear(x index, hits []geosearch.Hit, pending []nearby, emit
 			return nil, err
 		}
 		done += len(groups)
-		if pending, err = z.appendNear(pending, groups); err != nil {
+		pending, err = z.appendNear(pending, groups)
+		if err != nil {
 			return nil, err
 		}
-		if pending, err = z.yieldNear(pending, hits[done-1].Distance*sphereRatio-geoSlack, emit); err != nil {
+		pending, err = z.yieldNear(pending, hits[done-1].Distance()*sphereRatio-geoSlack, emit)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -134,7 +113,7 @@ func (z *scanner) appendNear(pending []nearby, groups [][]schema.Row) ([]nearby,
 	for _, f := range frames {
 		distance, err := z.node.Paths[0].Near.Distance.Eval(&z.env, f.row)
 		if err == nil {
-			err = z.held.add(sizeOf(f.row))
+			err = z.held.Add(index.RowSize(f.row))
 		}
 		if err != nil {
 			return nil, err

@@ -10,6 +10,7 @@ import (
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/plan"
+	"github.com/relkey/relkey/internal/storage/index"
 	"github.com/relkey/relkey/internal/storage/store"
 )
 
@@ -69,7 +70,8 @@ func (res *Result) Borrow() ([]value.Value, error) {
 func (res *Result) refill() error {
 	for len(res.rows) == 0 && res.more != nil {
 		var ok bool
-		if res.rows, res.err, ok = res.more(); !ok || res.err != nil {
+		res.rows, res.err, ok = res.more()
+		if !ok || res.err != nil {
 			res.Close()
 		}
 	}
@@ -121,7 +123,8 @@ func (r *run) readAtOnce(p *prepared, res *Result) error {
 		if total >= roundBytes {
 			return false
 		}
-		if total += size; res.rows != nil {
+		total += size
+		if res.rows != nil {
 			rows = append(res.rows, rows...)
 		}
 		res.rows = rows
@@ -149,7 +152,8 @@ func (r *run) short(node plan.Node) bool {
 	case *plan.Compute:
 		return r.short(n.Input)
 	case *plan.Scan:
-		return lookupsOnly(n) && len(n.Paths) == 1 && len(n.Paths[0].Equal) == 1 && len(n.Paths[0].Equal[0]) <= batchSize
+		return lookupsOnly(n) && len(n.Paths) == 1 && len(n.Paths[0].Equal) == 1 &&
+			len(n.Paths[0].Equal[0]) <= batchSize
 	}
 	return false
 }
@@ -179,11 +183,12 @@ func (r *run) project(columns []plan.Column, frames []frame) (rows []schema.Row,
 	cells := r.arena.Row(len(frames) * width)
 	for i := 0; i < len(frames) && size < roundBytes; i++ {
 		row := cells[i*width : (i+1)*width : (i+1)*width]
-		if err = r.evaluate(columns, frames[i].row, row); err != nil {
+		err = r.evaluate(columns, frames[i].row, row)
+		if err != nil {
 			return nil, 0, err
 		}
 		rows = append(rows, row)
-		size += sizeOf(row)
+		size += index.RowSize(row)
 	}
 	if size > largeRow*len(rows) {
 		r.retire()
@@ -194,7 +199,8 @@ func (r *run) project(columns []plan.Column, frames []frame) (rows []schema.Row,
 func (r *run) evaluate(columns []plan.Column, from, into schema.Row) (err error) {
 	size := 0
 	for i := 0; err == nil && i < len(columns); i++ {
-		if into[i], err = columns[i].Value.Eval(&r.env, from); err == nil {
+		into[i], err = columns[i].Value.Eval(&r.env, from)
+		if err == nil {
 			err = r.charge(&size, columns[i].Value, into[i])
 		}
 	}

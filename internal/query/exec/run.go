@@ -8,13 +8,13 @@ import (
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/plan"
+	"github.com/relkey/relkey/internal/storage/index"
 	"github.com/relkey/relkey/internal/storage/store"
 	"github.com/relkey/relkey/internal/storage/txn"
 )
 
-// batchSize is the most frames that a node hands on at once, and the most members
-// that one command reads.
-const batchSize = 1000
+// batchSize is the most frames that a node hands on at once.
+const batchSize = index.PageSize
 
 // run is the state of one execution of a plan.
 type run struct {
@@ -24,15 +24,13 @@ type run struct {
 
 	ctx  context.Context
 	view *store.View
-	// tx is the caller's transaction, through which rows are read, or nil.
+	// tx is the caller's transaction, or nil. Rows are read through the reader, which knows of it.
 	tx     *txn.Tx
 	env    expr.Env
 	width  int
 	memory memory
 	// kept holds what a node computes once for the statement.
 	kept map[plan.Node]any
-	// checked lists the indexes that have been found whole.
-	checked []store.SizeCheck
 	// tallies is nil unless the plan is being analysed.
 	tallies map[plan.Node]*tally
 }

@@ -4,18 +4,19 @@ import (
 	"sync"
 
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/storage/index"
+	"github.com/relkey/relkey/internal/storage/read"
 )
 
 // scratch is the memory that a run works in. A page of rows is mostly copies that
 // last a moment, and allocating and collecting them would cost more than making them.
 // It is bounded: a larger query goes on in the heap.
 type scratch struct {
-	arena   schema.Arena
-	frames  schema.Slab[frame]
-	entries schema.Slab[entry]
-	texts   schema.Slab[string]
+	arena  schema.Arena
+	frames schema.Slab[frame]
+	reader read.Reader
 	// spareSeen is lent to the first scan that needs one.
-	spareSeen seenRows
+	spareSeen index.Seen
 	seenLent  bool
 }
 
@@ -27,9 +28,9 @@ var idleRuns = sync.Pool{New: func() any { return new(run) }}
 func (r *run) recycle() {
 	r.arena.Reset()
 	r.frames.Reset()
-	r.entries.Reset()
-	r.texts.Reset()
-	if r.seenLent = false; len(r.spareSeen) > firstRound {
+	r.reader.Reset()
+	r.seenLent = false
+	if len(r.spareSeen) > firstRound {
 		r.spareSeen = nil
 	}
 	clear(r.spareSeen)
@@ -41,13 +42,14 @@ func (r *run) recycle() {
 // until the run ends, which large rows must not.
 func (s *scratch) retire() { s.arena, s.frames = schema.Arena{}, schema.Slab[frame]{} }
 
-// newSeen returns an empty seenRows.
-func (s *scratch) newSeen() seenRows {
+// newSeen returns an empty index.Seen.
+func (s *scratch) newSeen() index.Seen {
 	if s.seenLent {
-		return seenRows{}
+		return index.Seen{}
 	}
-	if s.seenLent = true; s.spareSeen == nil {
-		s.spareSeen = seenRows{}
+	s.seenLent = true
+	if s.spareSeen == nil {
+		s.spareSeen = index.Seen{}
 	}
 	return s.spareSeen
 }

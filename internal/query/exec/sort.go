@@ -10,6 +10,7 @@ import (
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/plan"
+	"github.com/relkey/relkey/internal/storage/index"
 )
 
 // sorted is a frame with its sort keys and its place in the input.
@@ -33,11 +34,13 @@ type sorter struct {
 }
 
 func (r *run) sort(n *plan.Sort, s *seeds, emit sink) error {
-	z := &sorter{env: &r.env, node: n, held: r.hold("sort rows"), top: everything, pending: make([][]sorted, len(s.rows))}
-	defer z.held.release()
+	z := &sorter{env: &r.env, node: n, held: r.hold("sort rows"), top: everything,
+		pending: make([][]sorted, len(s.rows))}
+	defer z.held.Release()
 	if n.Top != nil {
 		count, offset, err := r.window(n.Top)
-		if z.top = min(count+offset, everything); err != nil {
+		z.top = min(count+offset, everything)
+		if err != nil {
 			return err
 		}
 	}
@@ -103,31 +106,24 @@ func (r *run) sortKeys(terms []plan.SortKey, row schema.Row) ([]value.Value, err
 func compareKeys(terms []plan.SortKey, a, b []value.Value) int {
 	for i, term := range terms {
 		if order := value.Compare(a[i], b[i], term.Type.Collation); order != 0 {
-			return directed(order, term.Desc)
+			return index.Directed(order, term.Desc)
 		}
 	}
 	return 0
 }
 
-func directed(order int, desc bool) int {
-	if desc {
-		return -order
-	}
-	return order
-}
-
-func (e *sorted) size() int { return sizeOf(e.row) + e.keyBytes }
+func (e *sorted) size() int { return index.RowSize(e.row) + e.keyBytes }
 
 func (z *sorter) add(f frame, keys []value.Value) error {
 	z.count++
-	entry := sorted{frame: f, keys: keys, keyBytes: sizeOf(keys), place: z.count}
+	entry := sorted{frame: f, keys: keys, keyBytes: index.RowSize(keys), place: z.count}
 	z.pending[f.seed] = append(z.pending[f.seed], entry)
-	err := z.held.add(entry.size())
+	err := z.held.Add(entry.size())
 	// Rows beyond the top are dropped in bulk, and sooner if memory is short.
 	spare := len(z.pending[f.seed]) - z.top
 	if spare > z.top+16 || err != nil && spare > z.top/8 {
 		z.trim(f.seed)
-		return cmp.Or(z.interrupted, z.held.add(0))
+		return cmp.Or(z.interrupted, z.held.Add(0))
 	}
 	return err
 }
@@ -136,7 +132,8 @@ func (z *sorter) add(f frame, keys []value.Value) error {
 func (z *sorter) trim(seed int) {
 	list := z.pending[seed]
 	slices.SortFunc(list, func(a, b sorted) int {
-		if z.interrupted = z.env.Spend(a.keyBytes); z.interrupted != nil {
+		z.interrupted = z.env.Spend(a.keyBytes)
+		if z.interrupted != nil {
 			return 0
 		}
 		return cmp.Or(compareKeys(z.node.Keys, a.keys, b.keys), cmp.Compare(a.place, b.place))
@@ -165,7 +162,8 @@ func (r *run) seek(n *plan.Seek, s *seeds, emit sink) error {
 	after := make([]value.Value, len(n.After))
 	for i, k := range n.After {
 		var err error
-		if after[i], err = k.Eval(&r.env, nil); err != nil {
+		after[i], err = k.Eval(&r.env, nil)
+		if err != nil {
 			return err
 		}
 	}
@@ -181,7 +179,7 @@ func (r *run) seek(n *plan.Seek, s *seeds, emit sink) error {
 				order = value.Compare(term.SortKey(v), term.SortKey(after[i]), value.Binary)
 			}
 			if order != 0 || err != nil {
-				return directed(order, term.Desc) > 0, err
+				return index.Directed(order, term.Desc) > 0, err
 			}
 		}
 		return false, nil
@@ -202,13 +200,15 @@ func (r *run) amount(e *plan.Expr, otherwise int) (int, error) {
 	}
 	n, whole := v.Integer()
 	if v.IsNull() || !v.IsNumeric() || !whole || n.Sign() < 0 {
-		return 0, fault.New(fault.ErrInvalid, "LIMIT and OFFSET take a whole number that is not negative, not %s", v.Brief())
+		return 0, fault.New(fault.ErrInvalid, "LIMIT and OFFSET take a whole number that is not negative, not %s",
+			v.Brief())
 	}
 	return int(min(n.Uint64(), everything)), nil
 }
 
 func (r *run) window(n *plan.Limit) (count, offset int, err error) {
-	if count, err = r.amount(n.Count, everything); err == nil {
+	count, err = r.amount(n.Count, everything)
+	if err == nil {
 		offset, err = r.amount(n.Offset, 0)
 	}
 	return count, offset, err

@@ -7,6 +7,7 @@ import (
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/plan"
+	"github.com/relkey/relkey/internal/storage/index"
 )
 
 // answer is what a subquery gave for one seed.
@@ -22,7 +23,7 @@ func (r *run) apply(n *plan.Apply, s *seeds, emit sink) error {
 		held := r.hold("hold the rows of a subquery")
 		answers, err := r.answersFor(n, frames, held)
 		if len(n.Outer) > 0 {
-			defer held.release()
+			defer held.Release()
 		}
 		if err != nil {
 			return err
@@ -51,7 +52,8 @@ func (r *run) answersFor(n *plan.Apply, frames []frame, held *hold) ([]*answer, 
 	var key []byte
 	for i, f := range frames {
 		key = appendIdentity(key[:0], f.row, n.Outer)
-		if answers[i] = known[string(key)]; answers[i] == nil {
+		answers[i] = known[string(key)]
+		if answers[i] == nil {
 			answers[i] = &answer{}
 			known[string(key)] = answers[i]
 			s.rows, asked = append(s.rows, f.row), append(asked, answers[i])
@@ -64,7 +66,8 @@ func (r *run) answersFor(n *plan.Apply, frames []frame, held *hold) ([]*answer, 
 func appendIdentity(key []byte, row schema.Row, slots []int) []byte {
 	for _, slot := range slots {
 		v, start := row[slot], len(key)
-		if key = append(key, byte(v.Kind())); v.Kind() == value.KindFloat {
+		key = append(key, byte(v.Kind()))
+		if v.Kind() == value.KindFloat {
 			v = value.Float(v.Float64()) // A FLOAT prints fewer digits than it has.
 		}
 		key = v.AppendText(key)
@@ -86,7 +89,8 @@ func (r *run) ask(n *plan.Apply, s *seeds, answers []*answer, held *hold) error 
 		if s.closed(f.seed) {
 			return nil
 		}
-		if a.count++; a.count == s.want {
+		a.count++
+		if a.count == s.want {
 			s.close(f.seed)
 			return nil
 		}
@@ -96,12 +100,12 @@ func (r *run) ask(n *plan.Apply, s *seeds, answers []*answer, held *hold) error 
 		}
 		if n.Kind != expr.SubqueryIn {
 			a.rows = append(a.rows, row)
-			return held.add(sizeOf(row))
+			return held.Add(index.RowSize(row))
 		}
 		if a.set == nil {
 			a.set = expr.NewSet(n.Comparers)
 		}
-		return held.add(a.set.Add(row))
+		return held.Add(a.set.Add(row))
 	})
 }
 
@@ -134,7 +138,7 @@ func (r *run) conclude(n *plan.Apply, a *answer, row schema.Row) error {
 func (r *run) quantify(n *plan.Apply, left schema.Row, rows []schema.Row) (value.Value, error) {
 	decisive := value.Bool(n.Kind == expr.SubqueryAny)
 	result := value.Bool(n.Kind != expr.SubqueryAny)
-	work := sizeOf(left)
+	work := index.RowSize(left)
 	for _, row := range rows {
 		if err := r.env.Spend(work); err != nil {
 			return value.Value{}, err

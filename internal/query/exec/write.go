@@ -9,6 +9,7 @@ import (
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/plan"
+	"github.com/relkey/relkey/internal/storage/index"
 	"github.com/relkey/relkey/internal/storage/store"
 	"github.com/relkey/relkey/internal/storage/txn"
 )
@@ -93,7 +94,7 @@ func (w *writer) change() error {
 			}
 			op, row := w.op(kind), f.row[:len(w.Table.Columns)]
 			op.Key = w.Table.KeyOf(row)
-			if err := errors.Join(tx.Pin(w.Table, row), held.add(sizeOf(row))); err != nil {
+			if err := errors.Join(tx.Pin(w.Table, row), held.Add(index.RowSize(row))); err != nil {
 				return err
 			}
 			op.Set, err = w.assign(f.row, held)
@@ -119,7 +120,7 @@ func (w *writer) changeBlindly(kind store.Kind) (done bool, err error) {
 		return false, nil
 	}
 	held := w.hold(changing)
-	defer held.release()
+	defer held.Release()
 	set, ok := w.blindSet(nil, held)
 	if !ok {
 		return false, nil
@@ -180,7 +181,7 @@ func countNew(held *hold, e *plan.Expr, v value.Value) error {
 	case *expr.Literal, *expr.Param, *expr.Slot:
 		return nil
 	}
-	return held.add(v.Size())
+	return held.Add(v.Size())
 }
 
 // blindSet returns Set for the server to apply. It reports false if the row must be

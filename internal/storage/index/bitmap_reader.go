@@ -1,4 +1,4 @@
-package exec
+package index
 
 import (
 	"encoding/binary"
@@ -11,7 +11,6 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
-	"github.com/relkey/relkey/internal/query/plan"
 	"github.com/relkey/relkey/internal/storage/keys"
 )
 
@@ -32,9 +31,9 @@ type chunk [(keys.ChunkBits + 63) / 64]uint64
 //
 // It counts in steps, which are chunk numbers, negated if it reads backwards.
 type bitReader struct {
-	set   *set
-	feeds []bitFeed
-	desc  bool
+	set    *Set
+	inputs []bitInput
+	desc   bool
 	// unsigned is set if the ids go to a column that is.
 	unsigned bool
 	// from is the first id, if bound is set. The steps from at through to are still to be read.
@@ -49,9 +48,9 @@ type bitReader struct {
 	ready []combined
 }
 
-// bitFeed is what is known of one leaf's list of chunks.
-type bitFeed struct {
-	leaf *set
+// bitInput is what is known of one leaf's list of chunks.
+type bitInput struct {
+	leaf *Set
 	// steps are all that it has from the reader's position up to, and without, known.
 	steps []int64
 	known int64
@@ -69,15 +68,15 @@ type combined struct {
 
 // newBitReader reads a set of bitmaps whose members can be listed. If few of them
 // will do, it starts with one chunk.
-func newBitReader(s *set, desc, few bool) *bitReader {
-	b := &bitReader{set: s, desc: desc, at: -noChunk, to: noChunk - 1, round: roundChunks, page: batchSize}
+func newBitReader(s *Set, desc, few bool) *bitReader {
+	b := &bitReader{set: s, desc: desc, at: -noChunk, to: noChunk - 1, round: roundChunks, page: PageSize}
 	if few {
 		b.round, b.page = 1, lookahead/2
 	}
 	leaves := s.leaves()
-	b.feeds = make([]bitFeed, len(leaves))
+	b.inputs = make([]bitInput, len(leaves))
 	for i, leaf := range leaves {
-		leaf.feed, b.feeds[i] = i, bitFeed{leaf: leaf, known: -noChunk}
+		leaf.input, b.inputs[i] = i, bitInput{leaf: leaf, known: -noChunk}
 	}
 	return b
 }
@@ -103,23 +102,23 @@ func (b *bitReader) stopAt(id value.Value) { b.to = min(b.to, b.step(keys.BitOf(
 func (b *bitReader) over() bool { return b.at > b.to }
 
 // next returns the first step from at on that a set may have members in, as far as the lists are known.
-func (b *bitReader) next(s *set, at int64) int64 {
+func (b *bitReader) next(s *Set, at int64) int64 {
 	switch s.op {
-	case plan.SetLeaf:
-		f := &b.feeds[s.feed]
+	case setLeaf:
+		f := &b.inputs[s.input]
 		for _, step := range f.steps {
 			if step >= at {
 				return step
 			}
 		}
 		return max(at, f.known)
-	case plan.SetOr:
+	case setOr:
 		first := int64(noChunk)
 		for _, arg := range s.args {
 			first = min(first, b.next(arg, at))
 		}
 		return first
-	case plan.SetAnd:
+	case setAnd:
 		for _, arg := range s.args {
 			at = max(at, b.next(arg, at))
 		}
@@ -136,8 +135,8 @@ func (b *bitReader) advance() (known bool) {
 		moved, b.at = at != b.at, at
 	}
 	known = !b.over()
-	for i := range b.feeds {
-		f := &b.feeds[i]
+	for i := range b.inputs {
+		f := &b.inputs[i]
 		for len(f.steps) > 0 && f.steps[0] < b.at {
 			f.steps = f.steps[1:]
 		}
@@ -147,8 +146,8 @@ func (b *bitReader) advance() (known bool) {
 }
 
 // request returns the commands of the next round trip: chunks, or else more of the lists.
-func (b *bitReader) request() (cmds []command) {
-	b.asked, cmds = b.asked[:0], make([]command, 0, min(2*len(b.feeds), roundChunks))
+func (b *bitReader) request() (cmds []Request) {
+	b.asked, cmds = b.asked[:0], make([]Request, 0, min(2*len(b.inputs), roundChunks))
 	for len(b.asked) < b.round && len(cmds) < roundChunks && b.advance() {
 		cmds = b.fetch(cmds, b.at, false)
 		b.at++
@@ -160,16 +159,18 @@ func (b *bitReader) request() (cmds []command) {
 		return cmds
 	}
 	// Ids mostly start near zero, and a page mostly goes on in the chunk of its cursor.
-	if first := len(b.feeds) > 0 && b.feeds[0].known == -noChunk; first && len(b.feeds) <= guessedLeaves && (b.bound || !b.desc) {
+	if first := len(b.inputs) > 0 && b.inputs[0].known == -noChunk; first && len(b.inputs) <= guessedLeaves &&
+		(b.bound || !b.desc) {
 		if b.bound {
 			cmds = b.fetch(cmds, b.at, true)
 		} else {
 			cmds = b.fetch(cmds, 0, true)
 		}
 	}
-	for i := range b.feeds {
-		f := &b.feeds[i]
-		if f.listing = f.known <= b.at; f.listing {
+	for i := range b.inputs {
+		f := &b.inputs[i]
+		f.listing = f.known <= b.at
+		if f.listing {
 			cmds = append(cmds, b.listCommand(f.leaf))
 		}
 	}
@@ -177,11 +178,12 @@ func (b *bitReader) request() (cmds []command) {
 }
 
 // fetch appends the reads of one step's chunks: of those that are listed, or of all as a guess.
-func (b *bitReader) fetch(cmds []command, step int64, guess bool) []command {
-	for i := range b.feeds {
-		f := &b.feeds[i]
+func (b *bitReader) fetch(cmds []Request, step int64, guess bool) []Request {
+	for i := range b.inputs {
+		f := &b.inputs[i]
 		has := guess || len(f.steps) > 0 && f.steps[0] == step
-		if f.fetched = append(f.fetched[:len(b.asked)], has); has {
+		f.fetched = append(f.fetched[:len(b.asked)], has)
+		if has {
 			cmds = append(cmds, chunkCommand(f.leaf, b.step(step), 0, keys.ChunkBytes-1))
 		}
 	}
@@ -189,14 +191,14 @@ func (b *bitReader) fetch(cmds []command, step int64, guess bool) []command {
 	return cmds
 }
 
-func chunkCommand(leaf *set, number int64, first, last int) command {
-	return newCommand(leaf.table, "GETRANGE", keys.ChunkKey(leaf.key, number), strconv.Itoa(first), strconv.Itoa(last))
+func chunkCommand(leaf *Set, number int64, first, last int) Request {
+	return newRequest(leaf.table, "GETRANGE", keys.ChunkKey(leaf.key, number), strconv.Itoa(first), strconv.Itoa(last))
 }
 
 // listed is the number of chunks that one command takes from a list.
-func (b *bitReader) listed() int { return max(min(b.page, roundEntries/len(b.feeds)), 1) }
+func (b *bitReader) listed() int { return max(min(b.page, RoundEntries/len(b.inputs)), 1) }
 
-func (b *bitReader) listCommand(leaf *set) command {
+func (b *bitReader) listCommand(leaf *Set) Request {
 	from, to, count := "-inf", "+inf", strconv.Itoa(b.listed())
 	if b.desc {
 		from, to = to, from
@@ -205,16 +207,16 @@ func (b *bitReader) listCommand(leaf *set) command {
 		from = strconv.FormatInt(b.step(b.at), 10)
 	}
 	if b.desc {
-		return newCommand(leaf.table, "ZRANGE", leaf.key, from, to, "BYSCORE", "REV", "LIMIT", "0", count)
+		return newRequest(leaf.table, "ZRANGE", leaf.key, from, to, "BYSCORE", "REV", "LIMIT", "0", count)
 	}
-	return newCommand(leaf.table, "ZRANGE", leaf.key, from, to, "BYSCORE", "LIMIT", "0", count)
+	return newRequest(leaf.table, "ZRANGE", leaf.key, from, to, "BYSCORE", "LIMIT", "0", count)
 }
 
 // receive takes the replies to request.
 func (b *bitReader) receive(replies []rueidis.RedisMessage) error {
 	chunks, guessed := len(replies), false
-	for i := len(b.feeds) - 1; i >= 0; i-- {
-		if f := &b.feeds[i]; f.listing {
+	for i := len(b.inputs) - 1; i >= 0; i-- {
+		if f := &b.inputs[i]; f.listing {
 			chunks, guessed, f.listing = chunks-1, true, false
 			if err := b.list(f, &replies[chunks]); err != nil {
 				return err
@@ -222,17 +224,19 @@ func (b *bitReader) receive(replies []rueidis.RedisMessage) error {
 		}
 	}
 	if guessed {
-		b.page = min(8*b.page, batchSize)
+		b.page = min(8*b.page, PageSize)
 		// A guess counts only if it is the chunk that comes next.
-		if b.advance(); len(b.asked) == 0 || b.over() || b.asked[0] != b.at {
+		b.advance()
+		if len(b.asked) == 0 || b.over() || b.asked[0] != b.at {
 			return nil
 		}
 		b.at++
 	}
 	for n, step := range b.asked {
-		for i := range b.feeds {
-			f := &b.feeds[i]
-			if f.bits = ""; f.fetched[n] {
+		for i := range b.inputs {
+			f := &b.inputs[i]
+			f.bits = ""
+			if f.fetched[n] {
 				f.bits, _ = replies[0].ToString()
 				replies = replies[1:]
 			}
@@ -247,14 +251,16 @@ func (b *bitReader) receive(replies []rueidis.RedisMessage) error {
 	return nil
 }
 
-func (b *bitReader) list(f *bitFeed, reply *rueidis.RedisMessage) error {
+func (b *bitReader) list(f *bitInput, reply *rueidis.RedisMessage) error {
 	members, _ := reply.ToArray()
 	f.steps, f.known = make([]int64, len(members)), noChunk
 	for i := range members {
 		text, _ := members[i].ToString()
 		number, ok := keys.ParseChunk(text)
-		if f.steps[i] = b.step(number); !ok || f.steps[i] < b.at || i > 0 && f.steps[i] < f.steps[i-1] {
-			return fault.New(fault.ErrDamaged, "%.60q is out of place in the list of chunks %q", text, f.leaf.key).InIndex(f.leaf.table.Name(), f.leaf.Name)
+		f.steps[i] = b.step(number)
+		if !ok || f.steps[i] < b.at || i > 0 && f.steps[i] < f.steps[i-1] {
+			return fault.New(fault.ErrDamaged, "%.60q is out of place in the list of chunks %q", text,
+				f.leaf.key).InIndex(f.leaf.table.Name(), f.leaf.Name)
 		}
 	}
 	if len(members) == b.listed() {
@@ -263,22 +269,22 @@ func (b *bitReader) list(f *bitFeed, reply *rueidis.RedisMessage) error {
 	return nil
 }
 
-// combine returns a set's members in the chunks that the feeds hold.
-func (b *bitReader) combine(s *set) (into chunk) {
-	if s.op == plan.SetLeaf {
-		into.add(b.feeds[s.feed].bits)
+// combine returns a set's members in the chunks that the inputs hold.
+func (b *bitReader) combine(s *Set) (into chunk) {
+	if s.op == setLeaf {
+		into.add(b.inputs[s.input].bits)
 		return into
 	}
-	if s.op != plan.SetOr {
+	if s.op != setOr {
 		into.fill()
 	}
 	for _, arg := range s.args {
 		other := b.combine(arg)
 		for i, word := range &other {
 			switch s.op {
-			case plan.SetOr:
+			case setOr:
 				into[i] |= word
-			case plan.SetAnd:
+			case setAnd:
 				into[i] &= word
 			default:
 				into[i] &^= word
@@ -331,7 +337,8 @@ func (b *bitReader) take(arena *schema.Arena, n int) (ids []value.Value) {
 				if b.desc {
 					bit = 63 - bits.TrailingZeros64(c.bits[i])
 				}
-				if c.bits[i] &^= 1 << (63 - bit); ids == nil {
+				c.bits[i] &^= 1 << (63 - bit)
+				if ids == nil {
 					ids = arena.Row(min(n, 2*lookahead))[:0]
 				}
 				if id, ok := (keys.Bit{Chunk: c.number, Offset: 64*i + bit}).ID(); ok && b.unsigned && c.number >= 0 {

@@ -1,15 +1,14 @@
-package exec
+package index
 
 import (
 	"slices"
 	"strconv"
 
 	"github.com/relkey/relkey/internal/base/value"
-	"github.com/relkey/relkey/internal/query/plan"
 )
 
 // list hands the members of a measured set to visit, each once, until that returns false.
-func (r *run) list(s *set, visit func([]string) (bool, error)) error {
+func (r *Session) list(s *Set, visit func([]string) (bool, error)) error {
 	cover, size := s.cover()
 	cmd, rest := s.native()
 	if size == 0 {
@@ -18,7 +17,7 @@ func (r *run) list(s *set, visit func([]string) (bool, error)) error {
 	if cmd.name == "" || s.work(cmd) > algebraLimit {
 		return r.walkSets(s, cover, visit)
 	}
-	replies, err := r.read([]command{cmd})
+	replies, err := r.Source.Send([]Request{cmd})
 	if err != nil {
 		return err
 	}
@@ -29,20 +28,23 @@ func (r *run) list(s *set, visit func([]string) (bool, error)) error {
 }
 
 // sift hands those members to visit that a set has, and reports whether more are wanted.
-func (r *run) sift(s *set, members []string, given *set, visit func([]string) (bool, error)) (more bool, err error) {
-	for batch := range slices.Chunk(members, batchSize) {
+func (r *Session) sift(
+	s *Set, members []string, given *Set, visit func([]string) (bool, error),
+) (more bool, err error) {
+	for batch := range slices.Chunk(members, PageSize) {
 		found, err := r.contains(s, batch, given)
 		if err != nil {
 			return false, err
 		}
-		if more, err := visit(chosen(batch, found)); !more || err != nil {
+		if more, err := visit(Selected(batch, found)); !more || err != nil {
 			return false, err
 		}
 	}
 	return true, nil
 }
 
-func chosen[T any](list []T, keep []bool) []T {
+// Selected keeps, in place, the elements that Contains has marked.
+func Selected[T any](list []T, keep []bool) []T {
 	kept := list[:0]
 	for i, each := range list {
 		if keep[i] {
@@ -54,9 +56,9 @@ func chosen[T any](list []T, keep []bool) []T {
 
 // unproven returns what must still be checked of a member of the cover, and the leaf,
 // if any, that it is known to be in.
-func (s *set) unproven(cover []*set) (rest, given *set) {
-	if s.op == plan.SetOr && !slices.ContainsFunc(s.args, func(arg *set) bool { return arg.op != plan.SetLeaf }) {
-		return &set{op: plan.SetAnd}, nil
+func (s *Set) unproven(cover []*Set) (rest, given *Set) {
+	if s.op == setOr && !slices.ContainsFunc(s.args, func(arg *Set) bool { return arg.op != setLeaf }) {
+		return &Set{op: setAnd}, nil
 	}
 	if len(cover) == 1 {
 		return s, cover[0]
@@ -64,19 +66,19 @@ func (s *set) unproven(cover []*set) (rest, given *set) {
 	return s, nil
 }
 
-func scansOf(leaves []*set) []command {
-	cmds := make([]command, len(leaves))
+func scansOf(leaves []*Set) []Request {
+	cmds := make([]Request, len(leaves))
 	for i, leaf := range leaves {
-		cmds[i] = newCommand(leaf.table, "SSCAN", leaf.key, "0", "COUNT", strconv.Itoa(batchSize))
+		cmds[i] = newRequest(leaf.table, "SSCAN", leaf.key, "0", "COUNT", strconv.Itoa(PageSize))
 	}
 	return cmds
 }
 
 // walkSets scans the leaves that cover a set, several at a time.
-func (r *run) walkSets(s *set, cover []*set, visit func([]string) (bool, error)) error {
+func (r *Session) walkSets(s *Set, cover []*Set, visit func([]string) (bool, error)) error {
 	const together = 16
-	seen, held := seenRows{}, r.hold("combine sets")
-	defer held.release()
+	seen, held := Seen{}, r.Memory.Hold("combine sets")
+	defer held.Release()
 	rest, given := s.unproven(cover)
 	hand := func(found []string) (bool, error) {
 		members := found[:0]
@@ -90,19 +92,20 @@ func (r *run) walkSets(s *set, cover []*set, visit func([]string) (bool, error))
 		return r.sift(rest, members, given, visit)
 	}
 	sets, bitmaps := byKind(cover)
-	b, size := newBitReader(&set{op: plan.SetOr, args: bitmaps}, false, false), func() int { return batchSize }
-	if more, err := r.readBits(b, size, func(ids []value.Value) (bool, error) { return hand(spell(ids)) }); !more {
+	b, size := newBitReader(&Set{op: setOr, args: bitmaps}, false, false), func() int { return PageSize }
+	if more, err := r.readBits(b, size, func(ids []value.Value) (bool, error) { return hand(formatIDs(ids)) }); !more {
 		return err
 	}
 	for queue := scansOf(sets); len(queue) > 0; {
-		replies, err := r.read(queue[:min(len(queue), together)])
+		replies, err := r.Source.Send(queue[:min(len(queue), together)])
 		if err != nil {
 			return err
 		}
 		var members []string
 		for i := range replies {
 			scanned, _ := replies[i].AsScanEntry()
-			if members = append(members, scanned.Elements...); scanned.Cursor != 0 {
+			members = append(members, scanned.Elements...)
+			if scanned.Cursor != 0 {
 				queue[i].args[0] = strconv.FormatUint(scanned.Cursor, 10)
 				queue = append(queue, queue[i])
 			}
