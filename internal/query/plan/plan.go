@@ -1,12 +1,3 @@
-// Package plan turns a logical statement into a tree of nodes that package exec
-// runs. It resolves names by MariaDB's rules, and chooses indexes, join order and
-// set algebra by cost. It sends nothing to a server.
-//
-// All nodes of a statement work on one kind of row, the frame, which has a slot for
-// each column, subquery and aggregate that the statement uses. A node is given a
-// batch of frames, its seeds, and extends each to any number of frames. So a join,
-// an outer join and a correlated subquery are the same thing: a node that is seeded
-// with the rows of another, a batch at a time.
 package plan
 
 import (
