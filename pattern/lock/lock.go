@@ -126,7 +126,7 @@ func (l *Lock) keep() {
 func (l *Lock) free(ctx context.Context) (bool, error) {
 	ctx, cancel := context.WithTimeout(base.Outside(context.WithoutCancel(ctx)), max(l.locker.lease, leastPatience))
 	defer cancel()
-	reply, err := l.locker.h.Join(ctx, l.locker.release, []string{l.key, l.leases}, l.owner, l.subject)
+	reply, err := l.locker.h.RunBatched(ctx, l.locker.release, []string{l.key, l.leases}, l.owner, l.subject)
 	return reply[0] == 1, err
 }
 

@@ -57,7 +57,7 @@ type Locker struct {
 	h     *base.Handle
 	lease time.Duration
 	// try and await acquire, for callers who will not and who will wait.
-	try, await, release *conn.KeyJoiner
+	try, await, release *conn.KeyBatcher
 }
 
 // New returns the family of locks with the given name.
@@ -69,9 +69,9 @@ func New(db *relkey.DB, name string, opts Options) (*Locker, error) {
 	}
 	return &Locker{
 		h: h, lease: lease,
-		try:     h.Conn.KeyJoiner(acquireScript, base.Millis(lease), base.Flag(false)),
-		await:   h.Conn.KeyJoiner(acquireScript, base.Millis(lease), base.Flag(true)),
-		release: h.Conn.KeyJoiner(releaseScript, h.Channel()),
+		try:     h.Conn.KeyBatcher(acquireScript, base.Millis(lease), base.Flag(false)),
+		await:   h.Conn.KeyBatcher(acquireScript, base.Millis(lease), base.Flag(true)),
+		release: h.Conn.KeyBatcher(releaseScript, h.Channel()),
 	}, nil
 }
 
@@ -138,7 +138,7 @@ func (l *Locker) Do(ctx context.Context, subject string, fn func(ctx context.Con
 }
 
 // attempt returns the lock, or else how much of the holder's lease is left.
-func (l *Locker) attempt(ctx context.Context, subject string, script *conn.KeyJoiner) (*Lock, time.Duration, error) {
+func (l *Locker) attempt(ctx context.Context, subject string, script *conn.KeyBatcher) (*Lock, time.Duration, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, 0, l.h.Wrap(err)
 	}
@@ -150,7 +150,7 @@ func (l *Locker) attempt(ctx context.Context, subject string, script *conn.KeyJo
 		locker: l, subject: subject, owner: base.NewID(), sent: time.Now(),
 		key: tag.Key(), leases: l.h.Shared("lock", tag).Key("leases"),
 	}
-	numbers, err := l.h.Join(ctx, script, []string{lock.key, tag.Key("fence"), lock.leases}, lock.owner)
+	numbers, err := l.h.RunBatched(ctx, script, []string{lock.key, tag.Key("fence"), lock.leases}, lock.owner)
 	reply := numbers[0]
 	switch {
 	case err != nil:

@@ -103,7 +103,7 @@ type Limiter struct {
 	h *base.Handle
 	// expiring gives keys a TTL. lasting lists their deadlines instead, for a server
 	// that may evict a key with a TTL.
-	expiring, lasting *conn.KeyJoiner
+	expiring, lasting *conn.KeyBatcher
 	suffix, window    string
 	capacity          int64
 }
@@ -125,8 +125,8 @@ func New(db *relkey.DB, name string, opts Options) (*Limiter, error) {
 	settings := []string{base.Int(capacity), pace, base.Millis(life + roundingMargin)}
 	return &Limiter{
 		h: h, suffix: algorithm.suffix, window: window, capacity: capacity,
-		expiring: h.Conn.KeyJoiner(algorithm.script, settings...),
-		lasting:  h.Conn.KeyJoiner(algorithm.script, settings...),
+		expiring: h.Conn.KeyBatcher(algorithm.script, settings...),
+		lasting:  h.Conn.KeyBatcher(algorithm.script, settings...),
 	}, nil
 }
 
@@ -189,7 +189,7 @@ func (l *Limiter) decide(ctx context.Context, subject string, n int64, record bo
 	if l.h.Conn.Eviction(ctx) != conn.EvictsNothing {
 		script, keys = l.lasting, append(keys, l.h.Shared("ratelimit", tag).Key("deadlines"))
 	}
-	reply, err := l.h.Join(ctx, script, keys, base.Int(n))
+	reply, err := l.h.RunBatched(ctx, script, keys, base.Int(n))
 	if err != nil {
 		return Result{}, err
 	}

@@ -150,8 +150,8 @@ func (f *importFlags) parseDelimiter() error {
 func (f *importFlags) parseTypes() error {
 	f.Sheet.Types = map[string]value.Type{}
 	for _, pair := range f.types {
-		column, spelling, _ := strings.Cut(pair, "=")
-		typ, err := mysql.ParseType(spelling)
+		column, typeName, _ := strings.Cut(pair, "=")
+		typ, err := mysql.ParseType(typeName)
 		if err != nil {
 			return usageError("--type takes COLUMN=TYPE, such as zip=varchar(10): %v", err)
 		}

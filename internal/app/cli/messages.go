@@ -30,7 +30,7 @@ func (a *app) report(err error) {
 	a.notice("relkey: %s", hidePasswords(text))
 }
 
-// quantity spells a count with its noun.
+// quantity formats a count with its noun.
 func quantity(n int64, one, many string) string {
 	if n == 1 {
 		return "1 " + one

@@ -60,7 +60,7 @@ func lastToken(sql string) script.Token {
 	return script.Token{}
 }
 
-// tableNamed returns the table's own spelling, or "" if there is none.
+// tableNamed returns the table's name in its own case, or "" if there is none.
 func tableNamed(name string, tables map[string][]string) string {
 	for table := range tables {
 		if strings.EqualFold(table, name) {

@@ -47,7 +47,7 @@ type bitmap struct {
 
 // activity counts bits key by key. The pattern's own counting writes a scratch key.
 func (s *server) activity(ctx context.Context, in activityRequest) (activityReport, error) {
-	name, err := unspell(in.Name)
+	name, err := unescape(in.Name)
 	if err != nil {
 		return activityReport{}, err
 	} else if in.Kind != "activity" && in.Kind != "flags" {
@@ -68,7 +68,7 @@ func (s *server) activity(ctx context.Context, in activityRequest) (activityRepo
 		if err != nil {
 			break
 		}
-		b := bitmap{Label: spell(label), Keys: len(chunks[label])}
+		b := bitmap{Label: escape(label), Keys: len(chunks[label])}
 		for batch := range slices.Chunk(slices.Collect(maps.Keys(chunks[label])), countsPerTrip) {
 			err = cmp.Or(err, s.addChunks(ctx, &b, batch))
 		}

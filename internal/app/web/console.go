@@ -118,7 +118,7 @@ func (s *server) runStatement(ctx context.Context, session *frontend.Session, st
 	})
 	out.RunMillis, out.Sent, out.RoundTrips, out.Commands = millisSince(began), trace.Commands(), trace.RoundTrips(), [][]string{}
 	for _, words := range trace.Recorded() {
-		out.Commands = append(out.Commands, spellCommand(words))
+		out.Commands = append(out.Commands, escapeCommand(words))
 	}
 	return out, err
 }
@@ -149,9 +149,9 @@ func (o *outcome) fill(result *frontend.Result) error {
 	return err
 }
 
-func spellCommand(words []string) (out []string) {
+func escapeCommand(words []string) (out []string) {
 	for _, word := range words[:min(len(words), mostWords)] {
-		out = append(out, spellStart(word))
+		out = append(out, escapeStart(word))
 	}
 	if len(words) > mostWords {
 		out = append(out, "…")

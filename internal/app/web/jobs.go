@@ -55,7 +55,7 @@ type job struct {
 
 // jobs reads a queue or a set of timers, and takes nothing from it.
 func (s *server) jobs(ctx context.Context, in jobsRequest) (jobsReport, error) {
-	name, err := unspell(in.Name)
+	name, err := unescape(in.Name)
 	if err != nil {
 		return jobsReport{}, err
 	}

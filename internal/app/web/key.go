@@ -19,7 +19,7 @@ const (
 )
 
 type keyRequest struct {
-	// Name is as spell writes it.
+	// Name is as escape writes it.
 	Name string `json:"name"`
 }
 
@@ -55,7 +55,7 @@ var keyReaders = map[string]keyReader{
 
 func (s *server) key(ctx context.Context, in keyRequest) (keyDetail, error) {
 	out, c := keyDetail{Columns: []string{}, Rows: [][]*cell{}}, s.db.Conn()
-	name, err := unspell(in.Name)
+	name, err := unescape(in.Name)
 	if err != nil {
 		return out, err
 	}

@@ -14,7 +14,7 @@ import (
 const listedKeys = 100
 
 type keyspaceRequest struct {
-	// Match is a glob, as spell writes it.
+	// Match is a glob, as escape writes it.
 	Match    string `json:"match"`
 	Type     string `json:"type"`
 	Thorough bool   `json:"thorough"`
@@ -50,7 +50,7 @@ var wildcards = strings.NewReplacer("<n>", "*", "<id>", "*", "<s>", "*", "<parti
 // keyspace folds the server's keys, as far as the limits allow.
 func (s *server) keyspace(ctx context.Context, in keyspaceRequest) (foldedKeys, error) {
 	out := foldedKeys{Branches: []branch{}, Keys: []listedKey{}, Complete: true}
-	match, err := unspell(in.Match)
+	match, err := unescape(in.Match)
 	if err == nil {
 		out.Total, err = keyspace.Size(ctx, s.db.Conn())
 	}
@@ -69,13 +69,13 @@ func (s *server) keyspace(ctx context.Context, in keyspaceRequest) (foldedKeys, 
 		}
 		tree.Add(key)
 		if out.Seen++; out.Seen <= listedKeys {
-			out.Keys = append(out.Keys, listedKey{Name: spell(key.Name), Type: key.Type, Bytes: key.Bytes})
+			out.Keys = append(out.Keys, listedKey{Name: escape(key.Name), Type: key.Type, Bytes: key.Bytes})
 		}
 	}
 	slices.SortFunc(out.Keys, func(a, b listedKey) int { return cmp.Compare(a.Name, b.Name) })
 	for _, b := range tree.Branches() {
 		out.Branches = append(out.Branches, branch{
-			Pattern: spell(b.Pattern), Glob: spell(wildcards.Replace(keys.QuoteGlob(b.Pattern))),
+			Pattern: escape(b.Pattern), Glob: escape(wildcards.Replace(keys.QuoteGlob(b.Pattern))),
 			Type: b.Type, Keys: b.Keys, Bytes: b.Bytes, Expiring: b.Expiring,
 		})
 	}

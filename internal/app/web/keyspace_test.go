@@ -27,7 +27,7 @@ func TestTheKeyspaceIsFolded(t *testing.T) {
 		for i := range 5 {
 			tabletest.Do(t, db, "SET", fmt.Sprint("a*b:", i), "x", "EX", "1000")
 		}
-		in := keyspaceRequest{Match: spell(`a\*b:*`)}
+		in := keyspaceRequest{Match: escape(`a\*b:*`)}
 		got := ask[foldedKeys](t, newSite(db, false, l), "keyspace", in)
 		b := got.Branches[0]
 		same(t, []any{got.Complete, len(got.Branches), b.Pattern, b.Glob, b.Keys, b.Expiring, got.Keys[4].Name}, `[true 1 a*b:<n> a\\*b:* 5 5 a*b:4]`)
@@ -59,7 +59,7 @@ func TestAKeyOfAnyTypeAndNameIsShown(t *testing.T) {
 			}
 			name := "\xfe\"\\\n" + want
 			tabletest.Do(t, s.db, append([]string{words[0], name}, words[1:]...)...)
-			got := ask[keyDetail](t, s, "key", keyRequest{spell(name)})
+			got := ask[keyDetail](t, s, "key", keyRequest{escape(name)})
 			same(t, fmt.Sprint(got.Type, " ", got.Length, " ", each(got.Rows, cellsText)), want)
 		}
 		refuses(t, s, "key", keyRequest{"absent"}, `there is no key "absent"`)
@@ -79,6 +79,6 @@ func TestABitmapIsShownAsItsBits(t *testing.T) {
 
 func TestNamesAreSpelledWithTheEscapesOfRedisCLI(t *testing.T) {
 	const name = "é 曹\"\\u\t\v\u00a0\xff"
-	same(t, spell(name), `é 曹\"\\u\t\x0b\xc2\xa0\xff`)
-	same(t, must(unspell(spell(name))), name)
+	same(t, escape(name), `é 曹\"\\u\t\x0b\xc2\xa0\xff`)
+	same(t, must(unescape(escape(name))), name)
 }

@@ -61,7 +61,7 @@ func (s *server) leaderboard(ctx context.Context, in boardRequest) (boardPage, e
 // openBoard works out a board's options from its keys, and starts its page.
 func (s *server) openBoard(ctx context.Context, in boardRequest) (*leaderboard.Board, boardPage, error) {
 	page := boardPage{Size: usualPage, Entries: []boardEntry{}}
-	name, err := unspell(in.Name)
+	name, err := unescape(in.Name)
 	if err != nil {
 		return nil, page, err
 	}

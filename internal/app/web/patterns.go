@@ -31,7 +31,7 @@ type patternList struct {
 
 type patternUse struct {
 	Kind string `json:"kind"`
-	// Name is as spell writes it.
+	// Name is as escape writes it.
 	Name string `json:"name"`
 	// Periods are those of a leaderboard, newest first. All time is the empty one.
 	Periods []string `json:"periods"`
@@ -103,7 +103,7 @@ func (s *server) patterns(ctx context.Context, in patternsRequest) (patternList,
 	for u, periods := range found {
 		newest := slices.Sorted(maps.Keys(periods))
 		slices.Reverse(newest)
-		out.Patterns = append(out.Patterns, patternUse{Kind: u.kind, Name: spell(u.name), Periods: newest})
+		out.Patterns = append(out.Patterns, patternUse{Kind: u.kind, Name: escape(u.name), Periods: newest})
 	}
 	slices.SortFunc(out.Patterns, func(a, b patternUse) int { return strings.Compare(a.Kind+" "+a.Name, b.Kind+" "+b.Name) })
 	return out, err

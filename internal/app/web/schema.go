@@ -159,7 +159,7 @@ func columnNames(t *schema.Table, positions []int) []string {
 func placesOf(t *schema.Table, entries []keys.Entry) []place {
 	out := make([]place, len(entries))
 	for i, e := range entries {
-		out[i] = place{What: e.What, Type: e.Type, Key: spell(e.Key), Member: spell(e.Member), Score: e.Score, Kind: kindOf(e), Columns: []string{}}
+		out[i] = place{What: e.What, Type: e.Type, Key: escape(e.Key), Member: escape(e.Member), Score: e.Score, Kind: kindOf(e), Columns: []string{}}
 		if e.Index != nil {
 			out[i].State, out[i].Columns = string(e.Index.State), columnNames(t, e.Index.Columns)
 		}

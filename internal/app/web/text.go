@@ -22,7 +22,7 @@ const (
 // cell is a value as text, since JSON's numbers would round it. A nil cell is NULL.
 type cell struct {
 	Text string `json:"text"`
-	// Hex says that Text spells bytes.
+	// Hex says that Text is bytes in hexadecimal.
 	Hex bool `json:"hex,omitempty"`
 	// Size is the whole value's bytes, if Text has only its start.
 	Size int `json:"size,omitempty"`
@@ -73,8 +73,8 @@ func bytesCell(data string, most int) *cell {
 	return c
 }
 
-// spell writes any bytes as printable text, which unspell reads back, as does redis-cli between quotes.
-func spell(name string) string {
+// escape writes any bytes as printable text, which unescape reads back, as does redis-cli between quotes.
+func escape(name string) string {
 	var out []byte
 	for character := range strings.SplitSeq(name, "") {
 		quoted := strconv.Quote(character)
@@ -89,15 +89,15 @@ func spell(name string) string {
 	return string(out)
 }
 
-// spellStart is spell for text that is only shown.
-func spellStart(text string) string {
+// escapeStart is escape for text that is only shown.
+func escapeStart(text string) string {
 	if len(text) > inGrid {
-		return spell(text[:inGrid]) + "…"
+		return escape(text[:inGrid]) + "…"
 	}
-	return spell(text)
+	return escape(text)
 }
 
-func unspell(text string) (string, error) {
+func unescape(text string) (string, error) {
 	name, err := strconv.Unquote(`"` + text + `"`)
 	if err != nil {
 		return "", fault.New(fault.ErrInvalid, `%s is not a valid name; put \ before \ and "`, text)

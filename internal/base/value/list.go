@@ -56,7 +56,7 @@ func (v Value) HasElement(element string) (bool, error) {
 	return slices.Contains(elements, element), err
 }
 
-// appendPlain reads a list as List spells it, unless an element has an escape.
+// appendPlain reads a list as List encodes it, unless an element has an escape.
 func appendPlain(elements []string, list string) (_ []string, ok bool) {
 	if len(list) < len(`[""]`) || list[0] != '[' || !utf8.ValidString(list) {
 		return elements, list == "[]"
@@ -79,7 +79,7 @@ func appendPlain(elements []string, list string) (_ []string, ok bool) {
 var jsonEscapes = [...]byte{'\b': 'b', '\t': 't', '\n': 'n', '\f': 'f', '\r': 'r', '"': '"', '\\': '\\'}
 
 // AppendJSONString appends s in quotes, escaping only what JSON requires.
-// Unlike encoding/json's, this spelling is fixed, and it is MariaDB's.
+// Unlike encoding/json's, this encoding is fixed, and it is MariaDB's.
 func AppendJSONString(b []byte, s string) []byte {
 	b = append(b, '"')
 	for i := range len(s) {

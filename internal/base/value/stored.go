@@ -67,8 +67,8 @@ func (t Type) parse(s string) (Value, bool) {
 	}
 }
 
-// canonicalDateTime reads a valid DATETIME that is spelled as Format does, several
-// times faster than the parser that takes every spelling.
+// canonicalDateTime reads a valid DATETIME that is in the form of Format, several
+// times faster than the parser that takes every form.
 func canonicalDateTime(s string) (c Civil, ok bool) {
 	const whole = len("2006-01-02 15:04:05")
 	if len(s) < whole || len(s) > whole+1+MaxDigits || s[4] != '-' || s[7] != '-' || s[10] != ' ' || s[13] != ':' || s[16] != ':' {
@@ -84,7 +84,7 @@ func canonicalDateTime(s string) (c Civil, ok bool) {
 	return c, (len(s) == whole || s[whole] == '.') && c.Valid()
 }
 
-// digitsOf returns the number that a few digits spell, or -1 for any other text.
+// digitsOf returns the number in a few digits, or -1 for any other text.
 func digitsOf(s string) (n int) {
 	for i := range len(s) {
 		if !isDigit(s[i]) {

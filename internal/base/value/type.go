@@ -133,7 +133,7 @@ func (t Type) validateMembers() error {
 	return nil
 }
 
-// String returns the SQL spelling of t, without its collation.
+// String returns the SQL text of t, without its collation.
 func (t Type) String() string {
 	if t.Unsigned && t.Kind().IsNumber() && t.Base != TypeBit && t.Base != TypeYear {
 		return t.signedName() + " UNSIGNED"

@@ -196,7 +196,7 @@ func TestAnyTextIsHandled(t *testing.T) {
 	})
 }
 
-// Catalogs hold this spelling, so it must stay readable.
+// Catalogs hold this text, so it must stay readable.
 func TestTypeJSON(t *testing.T) {
 	const stored = `{"base":"enum","unsigned":true,"length":1,"scale":2,"collation":"general_ci","members":["a"]}`
 	var read value.Type

@@ -24,8 +24,8 @@ const inPieces = "a large transaction is being applied"
 func (f *Follower) stream(parent context.Context) error {
 	ctx, cancel := context.WithCancel(parent)
 	defer cancel()
-	l := f.ledger
-	from := feed.Start{Point: l.memo.Point, ID: l.id, Filter: f.Filter, Tables: l.memo.Tables}
+	l := f.checkpoint
+	from := feed.Start{Point: l.manifest.Point, ID: l.id, Filter: f.Filter, Tables: l.manifest.Tables}
 	from.Position = l.position.at
 	q := newQueue(ctx, l.position, func() {
 		if f.status.enter(streaming) {
@@ -75,7 +75,7 @@ func (a *applier) run(ctx context.Context) error {
 			if idle {
 				a.status.lag.Store(0)
 			}
-			err, idle = a.ledger.move(ctx, a.reached, staleAt(a.reached)), true
+			err, idle = a.checkpoint.move(ctx, a.reached, staleAt(a.reached)), true
 		}
 		if err != nil {
 			return err
@@ -85,7 +85,7 @@ func (a *applier) run(ctx context.Context) error {
 }
 
 // acknowledge lets the source forget what Redis has.
-func (a *applier) acknowledge() { a.queue.stored.Store(new(a.ledger.position.at)) }
+func (a *applier) acknowledge() { a.queue.stored.Store(new(a.checkpoint.position.at)) }
 
 func staleAt(p position) string {
 	if p.midway() {
@@ -127,7 +127,7 @@ func (a *applier) apply(ctx context.Context, batch []piece) error {
 			a.view = v
 			ops, err := a.operations(ctx, v, changes)
 			if err == nil {
-				err = a.ledger.write(ctx, v, ops, last.to, staleAt(last.to))
+				err = a.checkpoint.write(ctx, v, ops, last.to, staleAt(last.to))
 			}
 			if err != nil {
 				a.rowIDs = nil
@@ -144,11 +144,11 @@ func (a *applier) apply(ctx context.Context, batch []piece) error {
 }
 
 func (a *applier) operations(ctx context.Context, v *store.View, changes []feed.Change) (ops []store.Op, err error) {
-	tables := make([]*schema.Table, len(a.ledger.memo.Tables))
+	tables := make([]*schema.Table, len(a.checkpoint.manifest.Tables))
 	for i := 0; err == nil && i < len(changes); i++ {
 		c := &changes[i]
 		if tables[c.Table] == nil {
-			if tables[c.Table], err = v.Table(a.ledger.memo.Tables[c.Table].Def.Name); err != nil {
+			if tables[c.Table], err = v.Table(a.checkpoint.manifest.Tables[c.Table].Def.Name); err != nil {
 				return nil, err
 			}
 		}
@@ -192,7 +192,7 @@ func (a *applier) empty(ctx context.Context, v *store.View, t *schema.Table, ops
 	ahead := int(count)+len(ops) > room
 	for rows, err := range v.Reader().Walk(ctx, t) {
 		if err == nil && ahead {
-			err = a.ledger.write(ctx, v, deletions(t, rows), a.ledger.position.step(), inPieces)
+			err = a.checkpoint.write(ctx, v, deletions(t, rows), a.checkpoint.position.step(), inPieces)
 		} else {
 			ops = append(ops, deletions(t, rows)...)
 		}

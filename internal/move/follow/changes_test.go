@@ -14,7 +14,7 @@ func TestEveryType(t *testing.T) {
 		w := newWorkload(r)
 		w.fill()
 		f := r.follow()
-		// The rows without a key are found only if the stream spells each value as the snapshot did.
+		// The rows without a key are found only if the stream formats each value as the snapshot did.
 		r.exec("UPDATE heap SET id = id + 10", "UPDATE wide SET id = id + 10")
 		w.fill()
 		r.equal(1)

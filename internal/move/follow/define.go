@@ -81,8 +81,8 @@ func (f *Follower) merge(source, live *schema.Definition) schema.Definition {
 		}
 	}
 	before := &schema.Definition{}
-	for i := range f.ledger.memo.Tables {
-		if t := &f.ledger.memo.Tables[i]; t.Def.Name == def.Name {
+	for i := range f.checkpoint.manifest.Tables {
+		if t := &f.checkpoint.manifest.Tables[i]; t.Def.Name == def.Name {
 			before = &t.Def
 		}
 	}
@@ -106,17 +106,17 @@ func (f *Follower) reshape(ctx context.Context, source *schema.Definition) error
 
 // redefine adds and drops columns and indexes where the stream has stopped for it.
 func (f *Follower) redefine(ctx context.Context, change *feed.RedefinedError) error {
-	if f.ledger.position.midway() {
+	if f.checkpoint.position.midway() {
 		return feed.Resync("a definition changed inside a large transaction")
 	}
-	m := f.ledger.memo
+	m := f.checkpoint.manifest
 	m.Point, m.Tables = change.Point, change.Tables
-	if err := f.ledger.forgetPosition(ctx, "a table's definition is being changed"); err != nil {
+	if err := f.checkpoint.forgetPosition(ctx, "a table's definition is being changed"); err != nil {
 		return err
 	}
 	for i := range m.Tables {
 		def, err := f.adapt(&m.Tables[i].Def, m.Cascades)
-		if m.Tables[i].Def = def; err == nil && !sameDefinition(&def, &f.ledger.memo.Tables[i].Def) {
+		if m.Tables[i].Def = def; err == nil && !sameDefinition(&def, &f.checkpoint.manifest.Tables[i].Def) {
 			f.Log.Info("changing a table's definition", "table", def.Name)
 			err = f.reshape(ctx, &def)
 		}
@@ -124,11 +124,11 @@ func (f *Follower) redefine(ctx context.Context, change *feed.RedefinedError) er
 			return feed.Resync("the copy cannot take a new definition in place: %v", err)
 		}
 	}
-	return f.ledger.settle(ctx, m)
+	return f.checkpoint.settle(ctx, m)
 }
 
 // withTable calls fn with the current definition of a table, again if that changes.
-func withTable(ctx context.Context, l *ledger, name string, fn func(*store.View, *schema.Table) error) error {
+func withTable(ctx context.Context, l *checkpoint, name string, fn func(*store.View, *schema.Table) error) error {
 	return l.db.Catalog().Do(ctx, func(v *store.View) error {
 		t, err := v.Table(name)
 		if err != nil {

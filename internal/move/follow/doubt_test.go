@@ -10,7 +10,7 @@ import (
 	"github.com/relkey/relkey/internal/testkit/servertest"
 )
 
-func TestNamesInAnySpelling(t *testing.T) {
+func TestNamesInAnyCase(t *testing.T) {
 	each(t, binlogs, func(_ *testing.T, r *rig) {
 		for _, name := range []string{"`table`", "`a b`", "`café`"} {
 			r.exec("CREATE TABLE "+name+" (id INT PRIMARY KEY)", "INSERT INTO "+name+" VALUES (1)")

@@ -28,7 +28,7 @@ func (l *load) to() position { return l.pieces[len(l.pieces)-1].to }
 func (a *applier) drain(ctx context.Context, first piece) (bool, error) {
 	var launches sync.WaitGroup
 	defer launches.Wait()
-	now, worked := a.launch(ctx, &launches, a.gather(first), a.ledger.position), false
+	now, worked := a.launch(ctx, &launches, a.gather(first), a.checkpoint.position), false
 	for {
 		worked = worked || now.weight > 0
 		var next *load
@@ -45,7 +45,7 @@ func (a *applier) drain(ctx context.Context, first piece) (bool, error) {
 			return worked, err
 		}
 		if now = next; now == nil {
-			now = a.launch(ctx, &launches, a.gather(<-a.queue.pieces), a.ledger.position)
+			now = a.launch(ctx, &launches, a.gather(<-a.queue.pieces), a.checkpoint.position)
 		}
 	}
 }
@@ -61,10 +61,10 @@ func (a *applier) gather(p piece) *load {
 	}
 }
 
-// launch sends a load, if it can be spelled without asking Redis, and does not wait for the answer.
+// launch sends a load, if it can be encoded without asking Redis, and does not wait for the answer.
 func (a *applier) launch(ctx context.Context, launches *sync.WaitGroup, l *load, from position) *load {
 	if prepared := a.prepare(l.pieces); prepared != nil {
-		mark := a.ledger.mark(l.to(), staleAt(l.to()))
+		mark := a.checkpoint.mark(l.to(), staleAt(l.to()))
 		mark.From, l.applied = from.String(), make(chan bool, 1)
 		running := make(chan struct{})
 		launches.Go(func() {
@@ -81,7 +81,7 @@ func (a *applier) launch(ctx context.Context, launches *sync.WaitGroup, l *load,
 // failure of a launch to the usual way, which knows what to do about it.
 func (a *applier) settle(ctx context.Context, l *load) (launched bool, err error) {
 	if launched = l.applied != nil && <-l.applied; launched {
-		a.ledger.position, a.ledger.stale, a.reached = l.to(), staleAt(l.to()), l.to()
+		a.checkpoint.position, a.checkpoint.stale, a.reached = l.to(), staleAt(l.to()), l.to()
 		a.status.applied(l.pieces)
 	} else {
 		err = a.applyAll(ctx, l.pieces)
@@ -108,12 +108,12 @@ func (a *applier) prepare(pieces []piece) *store.Prepared {
 	if v == nil {
 		return nil
 	}
-	changes, tables := changesOf(pieces), make([]*schema.Table, len(a.ledger.memo.Tables))
+	changes, tables := changesOf(pieces), make([]*schema.Table, len(a.checkpoint.manifest.Tables))
 	ops := make([]store.Op, len(changes))
 	for i := range changes {
 		c := &changes[i]
 		if tables[c.Table] == nil {
-			tables[c.Table], _ = v.Table(a.ledger.memo.Tables[c.Table].Def.Name) // The usual way meets the error too.
+			tables[c.Table], _ = v.Table(a.checkpoint.manifest.Tables[c.Table].Def.Name) // The usual way meets the error too.
 		}
 		t := tables[c.Table]
 		if t == nil || t.Keyless() || c.Kind == feed.Truncate {

@@ -10,7 +10,7 @@ import (
 // RunFirstPiece follows until the source has sent one change more than a piece holds.
 func (f *Follower) RunFirstPiece(ctx context.Context) error {
 	f.source = cutSource{f.source}
-	defer f.ledger.release(ctx)
+	defer f.checkpoint.release(ctx)
 	if err := f.await(ctx, nil); err != nil {
 		return err
 	}

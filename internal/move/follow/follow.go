@@ -1,10 +1,3 @@
-// Package follow keeps tables in step with a live MySQL, MariaDB or PostgreSQL.
-//
-// A follower takes a snapshot and then applies the source's changes. Each write
-// carries the position that it starts from and the one that it reaches, and is
-// refused unless the first is the stored one. So a crash, a lost reply and a second
-// follower all have one answer: read the position, and go on from there. Whatever
-// the changes cannot express has one answer too: a new snapshot.
 package follow
 
 import (
@@ -59,9 +52,9 @@ type Follower struct {
 	db     *core.DB
 	source feed.Source
 	// address names the source in messages.
-	address string
-	ledger  *ledger
-	status  status
+	address    string
+	checkpoint *checkpoint
+	status     status
 }
 
 func open(url string) (feed.Source, error) {
@@ -82,18 +75,18 @@ func New(db *core.DB, url string, o Options) (*Follower, error) {
 	}
 	o.Name, o.Lease = cmp.Or(o.Name, source.Database()), cmp.Or(o.Lease, DefaultLease)
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler)).With("follower", o.Name)
-	return &Follower{Options: o, db: db, source: source, address: transfer.SourceName(url), ledger: newLedger(db, o.Name, o.Lease)}, nil
+	return &Follower{Options: o, db: db, source: source, address: transfer.SourceName(url), checkpoint: newCheckpoint(db, o.Name, o.Lease)}, nil
 }
 
 // Run follows until ctx ends, and then returns nil. It tries again after any
 // failure that may pass, and returns one that will not, with the copy marked stale.
 func (f *Follower) Run(ctx context.Context) error {
-	defer f.ledger.release(ctx)
+	defer f.checkpoint.release(ctx)
 	for failures := 1; ; failures++ {
 		began := time.Now()
 		err := f.term(ctx)
 		if ctx.Err() != nil {
-			f.Log.Info("stopped", "position", f.ledger.position.String())
+			f.Log.Info("stopped", "position", f.checkpoint.position.String())
 			return nil
 		}
 		f.status.enter(connecting)
@@ -116,12 +109,12 @@ func (f *Follower) Run(ctx context.Context) error {
 // abandon marks the copy stale. A slot that no position refers to would only fill
 // the source's disk, so it goes.
 func (f *Follower) abandon(ctx context.Context, cause error) {
-	if f.ledger.position.at == "" {
+	if f.checkpoint.position.at == "" {
 		// The hash was never read, so nothing is known of it.
 		return
 	}
-	if f.ledger.move(ctx, f.ledger.position, "the follower has stopped: "+cause.Error()) == nil && !f.ledger.hasPosition() {
-		_ = f.source.Drop(ctx, f.ledger.id) // The cause matters more.
+	if f.checkpoint.move(ctx, f.checkpoint.position, "the follower has stopped: "+cause.Error()) == nil && !f.checkpoint.hasPosition() {
+		_ = f.source.Drop(ctx, f.checkpoint.id) // The cause matters more.
 	}
 }
 
@@ -151,14 +144,14 @@ func (f *Follower) term(parent context.Context) error {
 	keeper.Go(func() {
 		for wait.Sleep(ctx, f.Lease/5) == nil {
 			// Any other failure shows in the next write, and should not end a long snapshot.
-			if err := f.ledger.renew(ctx, &f.status); errors.Is(err, store.ErrOvertaken) {
+			if err := f.checkpoint.renew(ctx, &f.status); errors.Is(err, store.ErrOvertaken) {
 				cancel(err)
 			}
 		}
 	})
 	err := f.work(ctx)
 	if resync, ok := errors.AsType[*feed.ResyncError](err); ok {
-		err = cmp.Or(f.ledger.forgetPosition(ctx, resync.Reason), err)
+		err = cmp.Or(f.checkpoint.forgetPosition(ctx, resync.Reason), err)
 	}
 	return cmp.Or(context.Cause(ctx), err)
 }
@@ -166,7 +159,7 @@ func (f *Follower) term(parent context.Context) error {
 // await takes the lease, or fails with store.ErrOvertaken once it is time to give up.
 func (f *Follower) await(ctx context.Context, giveUp <-chan time.Time) error {
 	for {
-		if err := f.ledger.claim(ctx); !errors.Is(err, store.ErrOvertaken) {
+		if err := f.checkpoint.claim(ctx); !errors.Is(err, store.ErrOvertaken) {
 			f.status.enter(connecting)
 			return err
 		}
@@ -199,12 +192,12 @@ func (f *Follower) work(ctx context.Context) error {
 
 // snapshotReason says why the stream cannot go on from the stored position, or returns "".
 func (f *Follower) snapshotReason(ctx context.Context) (string, error) {
-	m := &f.ledger.memo
+	m := &f.checkpoint.manifest
 	switch {
 	case m.Source == "":
 		return "the first snapshot is not complete", nil
-	case !f.ledger.hasPosition():
-		return cmp.Or(f.ledger.stale, positionLost), nil
+	case !f.checkpoint.hasPosition():
+		return cmp.Or(f.checkpoint.stale, positionLost), nil
 	case m.Source != f.address:
 		f.warnOfFormerSlot()
 		return "the source was " + m.Source, nil
@@ -220,8 +213,8 @@ func (f *Follower) snapshotReason(ctx context.Context) (string, error) {
 
 // warnOfFormerSlot names a slot that the follower can no longer reach, and that would fill a disk.
 func (f *Follower) warnOfFormerSlot() {
-	if was := f.ledger.memo.Source; was != f.address && strings.HasPrefix(was, "postgres") {
-		f.Log.Warn("drop the slot in the former source, unless that is the same database", "source", was, "slot", postgres.SlotName(f.ledger.id))
+	if was := f.checkpoint.manifest.Source; was != f.address && strings.HasPrefix(was, "postgres") {
+		f.Log.Warn("drop the slot in the former source, unless that is the same database", "source", was, "slot", postgres.SlotName(f.checkpoint.id))
 	}
 }
 
@@ -235,7 +228,7 @@ func (f *Follower) owned(ctx context.Context) ([]*schema.Table, error) {
 }
 
 func (f *Follower) alter(ctx context.Context, name string, edit func(*schema.Definition)) error {
-	return f.db.Catalog().Alter(f.ledger.fenced(ctx), name, catalog.Options{Follower: true, Unchecked: true}, func(def *schema.Definition) error {
+	return f.db.Catalog().Alter(f.checkpoint.fenced(ctx), name, catalog.Options{Follower: true, Unchecked: true}, func(def *schema.Definition) error {
 		edit(def)
 		return nil
 	})
@@ -248,20 +241,20 @@ func (f *Follower) Drop(ctx context.Context) (int, error) {
 	} else if err != nil {
 		return 0, err
 	}
-	defer f.ledger.release(ctx)
+	defer f.checkpoint.release(ctx)
 	f.warnOfFormerSlot()
 	owned, err := f.owned(ctx)
 	if err == nil {
-		err = f.ledger.forgetPosition(ctx, "following has ended")
+		err = f.checkpoint.forgetPosition(ctx, "following has ended")
 	}
 	for i := 0; err == nil && i < len(owned); i++ {
 		err = f.alter(ctx, owned[i].Name(), func(def *schema.Definition) { def.Options.Follow = "" })
 	}
 	if err == nil {
-		err = stage.At(f.address, f.source.Drop(ctx, f.ledger.id))
+		err = stage.At(f.address, f.source.Drop(ctx, f.checkpoint.id))
 	}
 	if err == nil {
-		_, err = f.db.Conn().Write(ctx, f.db.Conn().B().Unlink().Key(f.ledger.key).Build())
+		_, err = f.db.Conn().Write(ctx, f.db.Conn().B().Unlink().Key(f.checkpoint.key).Build())
 	}
 	return len(owned), err
 }

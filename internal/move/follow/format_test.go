@@ -43,7 +43,7 @@ func TestFormat1(t *testing.T) {
 		var released map[string]any
 		must(0, json.Unmarshal(must(os.ReadFile(path)), &released))
 		if was, _, _ := strings.Cut(released["position"].(string), ":"); r.kind == "mariadb" && !strings.HasPrefix(r.state("position"), was+":") {
-			t.Errorf("the position is now spelled %s", r.state("position"))
+			t.Errorf("the position is now stored as %s", r.state("position"))
 		}
 		localize(released, fields)
 		released["memo"] = string(must(json.Marshal(released["memo"])))

@@ -28,12 +28,12 @@ type Report struct {
 // Inspect reads the state of the follower that a table's Options.Follow names. It
 // writes nothing. State and Lag are at most a fifth of the lease old.
 func Inspect(ctx context.Context, db *core.DB, name string) (Report, error) {
-	l := newLedger(db, name, 0)
+	l := newCheckpoint(db, name, 0)
 	fields, err := l.read(ctx)
 	if err != nil {
 		return Report{}, err
 	}
-	r := Report{Source: l.memo.Source, State: "stopped", Stale: l.stale}
+	r := Report{Source: l.manifest.Source, State: "stopped", Stale: l.stale}
 	if l.hasPosition() {
 		r.Position = l.position.at
 	} else {

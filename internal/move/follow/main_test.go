@@ -141,7 +141,7 @@ func (r *rig) exec(statements ...string) {
 	}
 }
 
-// pick returns the spelling for the rig's source.
+// pick returns the text for the rig's source.
 func (r *rig) pick(mysql, postgres string) string {
 	if r.kind == "postgres" {
 		return postgres

@@ -19,7 +19,7 @@ import (
 // snapshot makes the copy equal to the source at one position. The copy stays
 // readable meanwhile.
 func (f *Follower) snapshot(ctx context.Context, reason string) error {
-	if err := f.ledger.forgetPosition(ctx, reason); err != nil {
+	if err := f.checkpoint.forgetPosition(ctx, reason); err != nil {
 		return err
 	}
 	f.status.enter(copying)
@@ -27,7 +27,7 @@ func (f *Follower) snapshot(ctx context.Context, reason string) error {
 	set := stage.NewSet()
 	defer set.Close()
 	set.Filter = f.Filter
-	point, err := f.source.Snapshot(ctx, f.ledger.id, set)
+	point, err := f.source.Snapshot(ctx, f.checkpoint.id, set)
 	if err != nil {
 		return stage.At(f.address, err)
 	}
@@ -46,13 +46,13 @@ func (f *Follower) snapshot(ctx context.Context, reason string) error {
 	}
 	f.status.snapshots.Add(1)
 	f.Log.Info("the snapshot is in", "tables", len(m.Tables))
-	return f.ledger.settle(ctx, m)
+	return f.checkpoint.settle(ctx, m)
 }
 
 // confirm makes sure that each table of the copy has as many rows as the source gave.
 func (f *Follower) confirm(ctx context.Context, set *stage.Set, tables []feed.Table) (err error) {
 	for i := 0; err == nil && i < len(tables); i++ {
-		err = withTable(ctx, f.ledger, tables[i].Def.Name, func(v *store.View, t *schema.Table) error {
+		err = withTable(ctx, f.checkpoint, tables[i].Def.Name, func(v *store.View, t *schema.Table) error {
 			count, err := v.Reader().Count(ctx, t)
 			if want := set.Tables()[i].Count(); err == nil && count != want {
 				return feed.Resync("table %s has %d rows after a snapshot of %d", t.Name(), count, want)
@@ -64,8 +64,8 @@ func (f *Follower) confirm(ctx context.Context, set *stage.Set, tables []feed.Ta
 }
 
 // plan decides each table's definition, and refuses names that are not the follower's to use.
-func (f *Follower) plan(ctx context.Context, set *stage.Set, point feed.Point) (memo, error) {
-	m := memo{Point: point, Source: f.address, Include: f.Filter.Include, Exclude: f.Filter.Exclude}
+func (f *Follower) plan(ctx context.Context, set *stage.Set, point feed.Point) (manifest, error) {
+	m := manifest{Point: point, Source: f.address, Include: f.Filter.Include, Exclude: f.Filter.Exclude}
 	v, err := f.db.Catalog().Refresh(ctx)
 	if err = cmp.Or(err, transfer.KeepDistinct(set)); err != nil {
 		return m, err
@@ -115,7 +115,7 @@ func (f *Follower) copyAll(ctx context.Context, set *stage.Set, tables []feed.Ta
 	for i := 0; err == nil && i < len(owned); i++ {
 		if name := owned[i].Name(); !slices.ContainsFunc(tables, func(t feed.Table) bool { return t.Def.Name == name }) {
 			f.Log.Info("dropping a table that is no longer followed", "table", name)
-			err = f.db.Catalog().Drop(f.ledger.fenced(ctx), []string{name}, catalog.Options{Follower: true, Unchecked: true})
+			err = f.db.Catalog().Drop(f.checkpoint.fenced(ctx), []string{name}, catalog.Options{Follower: true, Unchecked: true})
 		} else if len(owned[i].Def.ForeignKeys) > 0 {
 			err = f.alter(ctx, name, func(def *schema.Definition) { def.ForeignKeys = nil })
 		}
@@ -146,12 +146,12 @@ func (f *Follower) copyTable(ctx context.Context, staged *stage.Table, def *sche
 	if live != nil {
 		def = new(f.merge(def, &live.Def))
 	}
-	load, err := f.db.Catalog().Load(f.ledger.fenced(ctx), *def)
+	load, err := f.db.Catalog().Load(f.checkpoint.fenced(ctx), *def)
 	if err != nil {
 		return err
 	}
 	if err = transfer.Fill(ctx, load, staged); err == nil {
-		err = f.db.Catalog().Publish(f.ledger.fenced(ctx), load)
+		err = f.db.Catalog().Publish(f.checkpoint.fenced(ctx), load)
 	}
 	if err != nil {
 		_ = load.Abort(context.WithoutCancel(ctx)) // What it leaves, the next load removes.
@@ -172,7 +172,7 @@ func fitsRows(def *schema.Definition, live *schema.Table) bool {
 
 // reconcile writes only the rows that differ.
 func (f *Follower) reconcile(ctx context.Context, staged *stage.Table, name string) error {
-	l, removed, written := f.ledger, 0, 0
+	l, removed, written := f.checkpoint, 0, 0
 	err := withTable(ctx, l, name, func(v *store.View, t *schema.Table) error {
 		write := func(ops []store.Op) error { return l.write(ctx, v, ops, l.position.step(), l.stale) }
 		return compare(ctx, v, t, staged, func(extra []schema.Row) error {

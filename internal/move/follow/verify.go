@@ -33,8 +33,8 @@ type Comparison struct {
 // verification is one table on its way through Verify.
 type verification struct {
 	Comparison
-	ledger *ledger
-	source stage.Name
+	checkpoint *checkpoint
+	source     stage.Name
 	// suspects are the digests of the differences at the first look.
 	suspects bag
 }
@@ -82,21 +82,21 @@ func followed(ctx context.Context, db *core.DB, address string, names []string) 
 		return nil, err
 	}
 	var all []*verification
-	ledgers := map[string]*ledger{}
+	checkpoints := map[string]*checkpoint{}
 	for _, t := range v.Tables() {
 		name := t.Def.Options.Follow
 		if name == "" || len(names) > 0 && !slices.Contains(names, t.Name()) {
 			continue
 		}
-		if ledgers[name] == nil {
-			ledgers[name] = newLedger(db, name, 0)
-			if _, err := ledgers[name].read(ctx); err != nil {
+		if checkpoints[name] == nil {
+			checkpoints[name] = newCheckpoint(db, name, 0)
+			if _, err := checkpoints[name].read(ctx); err != nil {
 				return nil, err
 			}
 		}
-		c := &verification{Comparison: Comparison{Table: t.Name()}, ledger: ledgers[name], source: stage.Name{Table: t.Name()}}
-		if at := slices.IndexFunc(c.ledger.memo.Tables, func(known feed.Table) bool { return known.Def.Name == c.Table }); at >= 0 {
-			c.source = c.ledger.memo.Tables[at].Source
+		c := &verification{Comparison: Comparison{Table: t.Name()}, checkpoint: checkpoints[name], source: stage.Name{Table: t.Name()}}
+		if at := slices.IndexFunc(c.checkpoint.manifest.Tables, func(known feed.Table) bool { return known.Def.Name == c.Table }); at >= 0 {
+			c.source = c.checkpoint.manifest.Tables[at].Source
 		}
 		all = append(all, c)
 	}
@@ -105,8 +105,8 @@ func followed(ctx context.Context, db *core.DB, address string, names []string) 
 			return nil, fault.New(fault.ErrSchema, "no followed table has this name").InTable(name)
 		}
 	}
-	if len(ledgers) > 1 && len(names) == 0 {
-		all = slices.DeleteFunc(all, func(c *verification) bool { return c.ledger.memo.Source != address })
+	if len(checkpoints) > 1 && len(names) == 0 {
+		all = slices.DeleteFunc(all, func(c *verification) bool { return c.checkpoint.manifest.Source != address })
 	}
 	if len(all) == 0 {
 		return nil, fault.New(fault.ErrSchema, "no table follows %s", address)
@@ -125,7 +125,7 @@ func look(ctx context.Context, source feed.Source, tables []*verification, found
 		return err
 	}
 	for _, c := range tables {
-		err := withTable(ctx, c.ledger, c.Table, func(v *store.View, t *schema.Table) error {
+		err := withTable(ctx, c.checkpoint, c.Table, func(v *store.View, t *schema.Table) error {
 			return c.compare(ctx, v, t, set.Find(c.source), func(sum uint64, describe func() string) error { return found(c, sum, describe) })
 		})
 		if err != nil {

@@ -41,7 +41,7 @@ type Options struct {
 	Formulas bool
 	// Stored prints a FLOAT with the digits that give it back, not MySQL's six. In
 	// CSV it also marks the rows that an import would pass over: one of nothing but
-	// NULL starts with \N, and one that spells the header with a quoted field.
+	// NULL starts with \N, and one that repeats the header with a quoted field.
 	Stored bool
 }
 

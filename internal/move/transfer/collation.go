@@ -80,13 +80,13 @@ func findClash(t *stage.Table, key []string) (string, error) {
 			if parts == nil || pass == 0 && !slices.ContainsFunc(parts, beyondPlain) {
 				continue
 			}
-			spelled := strings.Join(parts, ", ")
+			keyText := strings.Join(parts, ", ")
 			for i, name := range key {
 				parts[i] = t.Column(name).Type.Collation.Fold(parts[i])
 			}
-			folded, lowered := maphash.String(seed, strings.Join(parts, "\x00")), maphash.String(seed, strings.ToLower(spelled))
+			folded, lowered := maphash.String(seed, strings.Join(parts, "\x00")), maphash.String(seed, strings.ToLower(keyText))
 			if other, seen := odd[folded]; seen && other != lowered {
-				return value.Text(spelled).Brief(), nil
+				return value.Text(keyText).Brief(), nil
 			} else if pass == 0 {
 				odd[folded] = lowered
 			}

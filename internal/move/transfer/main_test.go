@@ -104,7 +104,7 @@ func (f *fixture) table(name string) *schema.Table {
 	return must(must(f.db.Catalog().Refresh(f.Context())).Table(name))
 }
 
-// rows spells a table's rows as SQL values: commas between values, and a space between rows.
+// rows formats a table's rows as SQL values: commas between values, and a space between rows.
 func (f *fixture) rows(table string) string {
 	var lines []string
 	for _, row := range tabletest.Rows(f, f.db, table) {

@@ -134,10 +134,10 @@ func (c *converter) badRow(it item, err error) *stage.RowError {
 			bad.Column = slices.Index(shape.Columns, name) + 1
 		}
 	}
-	if shape.Spell != nil {
-		bad.Text = shape.Spell(it.record.Cells)
+	if shape.Format != nil {
+		bad.Text = shape.Format(it.record.Cells)
 	} else {
-		bad.Text = spellJSON(it.record)
+		bad.Text = formatJSON(it.record)
 	}
 	return bad
 }
@@ -151,8 +151,8 @@ func (c *converter) firstColumn(index string) string {
 	return ""
 }
 
-// spellJSON writes a row of a source that has no text of its own.
-func spellJSON(record stage.Record) string {
+// formatJSON writes a row of a source that has no text of its own.
+func formatJSON(record stage.Record) string {
 	text := []byte{'{'}
 	for i, cell := range record.Cells {
 		if i > 0 {

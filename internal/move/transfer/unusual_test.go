@@ -7,7 +7,7 @@ import (
 	"github.com/relkey/relkey/internal/move/transfer"
 )
 
-// Each definition is spelled as its dump tool writes it.
+// Each definition is as its dump tool writes it.
 func TestUnusualDefinitions(t *testing.T) {
 	const postgres = "SET standard_conforming_strings = on;\n"
 	for _, c := range []struct{ dump, remark, rows string }{

@@ -9,7 +9,7 @@ import (
 	"github.com/relkey/relkey/internal/base/value"
 )
 
-// clockShorthands spells out %r and %T; it also skips %% so that %%T stays.
+// clockShorthands expands %r and %T; it also skips %% so that %%T stays.
 var clockShorthands = strings.NewReplacer("%%", "%%", "%r", "%I:%i:%S %p", "%T", "%H:%i:%S")
 
 func formatDate(a args) value.Value {

@@ -44,7 +44,7 @@ type Literal struct {
 // Param is a placeholder; the first has Index 0.
 type Param struct{ Index int }
 
-// Op is an operator, as SQL spells it.
+// Op is an operator, as SQL writes it.
 type Op string
 
 // The operators of Binary.

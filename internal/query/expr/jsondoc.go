@@ -19,7 +19,7 @@ const (
 	maxPathSteps  = 1000
 )
 
-// document is a JSON value that keeps the order of keys and the spelling of scalars.
+// document is a JSON value that keeps the order of keys and the text of scalars.
 type document struct {
 	// raw is a scalar as written, or the opening bracket of an array or object.
 	raw string

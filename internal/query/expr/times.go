@@ -53,7 +53,7 @@ func makeTime(c *call) (*Compiled, error) {
 	}, asNumber), nil
 }
 
-// asTimeOrDateTime converts x to whichever of the two it spells.
+// asTimeOrDateTime converts x to whichever of the two it is.
 func asTimeOrDateTime(x *Compiled) *Compiled {
 	return asTemporal(x, "time", func(_ *Env, v value.Value) (value.Value, bool) {
 		const shortestDateTime = len("060102150405")

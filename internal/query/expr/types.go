@@ -39,7 +39,7 @@ type Info struct {
 	boolean bool
 	// extracted marks the result of JSON_EXTRACT, whose strings compare without their quotes.
 	extracted bool
-	// dated marks text that spells a date with Type.Scale digits after the seconds.
+	// dated marks text that holds a date with Type.Scale digits after the seconds.
 	dated bool
 }
 

@@ -109,9 +109,9 @@ func TestCallsGiveUpOnALastingFaultAndSayWhereItIs(t *testing.T) {
 			call := conn.Call{Script: script, Keys: keys, Args: args}
 			expect("one "+kind, func() error { _, err := c.Run(ctx, script, keys, args); return err })
 			expect("a pipelined "+kind, func() error { return c.RunMany(ctx, call, call)[1].Err })
-			joiner := c.Joiner(script, keys, args)
+			batcher := c.ScriptBatcher(script, keys, args)
 			for range 8 {
-				expect("a joined "+kind, func() error { _, err := joiner.Run(ctx, nil); return err })
+				expect("a batched "+kind, func() error { _, err := batcher.Run(ctx, nil); return err })
 			}
 		}
 		if fault.key == deadKey {

@@ -63,8 +63,8 @@ func (t *Trace) add(cmds ...rueidis.Completed) {
 	}
 }
 
-// addJoined counts a round trip that was shared with other callers. t may be nil.
-func (t *Trace) addJoined(commands int) {
+// addBatched counts a round trip that was shared with other callers. t may be nil.
+func (t *Trace) addBatched(commands int) {
 	for ; t != nil; t = t.parent {
 		t.roundTrips.Add(1)
 		t.commands.Add(int64(commands))

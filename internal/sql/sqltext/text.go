@@ -74,7 +74,7 @@ func HasCollation(t value.Type) bool {
 	return t.IsText() || t.Base == value.TypeEnum || t.Base == value.TypeSet
 }
 
-// Now returns the spelling of the current time for a column of type t.
+// Now returns the SQL for the current time for a column of type t.
 func Now(t value.Type) string {
 	if t.Scale > 0 {
 		return fmt.Sprintf("current_timestamp(%d)", t.Scale)

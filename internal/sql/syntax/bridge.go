@@ -32,7 +32,7 @@ var collationNames = map[value.Collation]string{
 	value.Binary:    "utf8mb4_0900_bin",
 }
 
-// bridge respells what the grammar lacks.
+// bridge rewrites what the grammar lacks.
 func (r *rewriter) bridge() error {
 	for i, token := range r.tokens {
 		if r.match(i, "FULL", "JOIN") || r.match(i, "FULL", "OUTER") {
@@ -64,7 +64,7 @@ func (r *rewriter) bridge() error {
 	return nil
 }
 
-// bridgeWord respells what starts with the word at i, in any statement.
+// bridgeWord rewrites what starts with the word at i, in any statement.
 func (r *rewriter) bridgeWord(i int) {
 	switch token := r.at(i); {
 	case token.Is("COLLATE"):
@@ -135,7 +135,7 @@ func (r *rewriter) bridgeCollation(i int) {
 	}
 }
 
-// bridgeCast respells MariaDB's own cast types, given the closing parenthesis.
+// bridgeCast rewrites MariaDB's own cast types, given the closing parenthesis.
 func (r *rewriter) bridgeCast(end int) {
 	introduced := func(i int) bool { return r.match(i-1, "AS") || r.match(i-1, ",") }
 	if (r.match(end-1, "INT") || r.match(end-1, "INTEGER")) && introduced(end-1) {

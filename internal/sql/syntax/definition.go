@@ -22,7 +22,7 @@ var lackingTypes = map[string]value.Base{
 // notColumns are the reserved words that start a clause which defines no column.
 var notColumns = Words(`ADD ALTER CHECK CONSTRAINT DROP FOREIGN FULLTEXT INDEX KEY LIKE PRIMARY RENAME SPATIAL UNIQUE`)
 
-// bridgeDefinition respells CREATE TABLE and ALTER TABLE.
+// bridgeDefinition rewrites CREATE TABLE and ALTER TABLE.
 func (r *rewriter) bridgeDefinition() {
 	i := r.skip(1, "OR", "REPLACE")
 	r.tree.OrReplace = i > 1
@@ -64,7 +64,7 @@ func (r *rewriter) bridgeDefinition() {
 	}
 }
 
-// bridgeColumn respells the type and attributes of the column named at i, if
+// bridgeColumn rewrites the type and attributes of the column named at i, if
 // a column is defined there.
 func (r *rewriter) bridgeColumn(i int) {
 	name := r.at(i)
@@ -121,7 +121,7 @@ func (r *rewriter) bridgeAttribute(i int, column string) {
 	}
 }
 
-// bridgeClause respells what starts at i, outside any expression.
+// bridgeClause rewrites what starts at i, outside any expression.
 func (r *rewriter) bridgeClause(i int) {
 	switch r.at(i).Keyword() {
 	case "SPATIAL":

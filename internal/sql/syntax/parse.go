@@ -1,5 +1,5 @@
 // Package syntax parses one MySQL or MariaDB statement with TiDB's grammar. It
-// first respells what that grammar lacks, and reports a failure at its place in
+// first rewrites what that grammar lacks, and reports a failure at its place in
 // the text as it was written.
 package syntax
 
@@ -59,7 +59,7 @@ type Tree struct {
 	starts   []int
 }
 
-// Written returns a part of the parser's text as it was before any respelling.
+// Written returns a part of the parser's text as it was before any rewriting.
 func (t *Tree) Written(offset, length int) string {
 	first, _ := slices.BinarySearch(t.starts, offset+1)
 	end, _ := slices.BinarySearch(t.starts, offset+length)

@@ -21,7 +21,7 @@ type scriptKey struct {
 // linkedScript is a script that is ready to be sent. Its tables are those that
 // operations name, then those that cascades may reach.
 type linkedScript struct {
-	*conn.Joiner
+	*conn.ScriptBatcher
 	tables []*table
 }
 
@@ -82,7 +82,7 @@ func (v *View) link(request script.Request) (*linkedScript, error) {
 		tables = append(tables, v.tables[t.Def])
 	}
 	revisions := each(tables, func(t *table) string { return t.Revision })
-	return &linkedScript{v.conn.Joiner(s, tables[0].guards, revisions), tables}, nil
+	return &linkedScript{v.conn.ScriptBatcher(s, tables[0].guards, revisions), tables}, nil
 }
 
 func (t *table) forScript() *script.Table {

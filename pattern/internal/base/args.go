@@ -8,10 +8,10 @@ import (
 	"time"
 )
 
-// Int spells a script's argument.
+// Int formats a script's argument.
 func Int[N ~int | ~int64](n N) string { return strconv.FormatInt(int64(n), 10) }
 
-// Flag spells a script's argument as 1 or 0.
+// Flag formats a script's argument as 1 or 0.
 func Flag(on bool) string {
 	if on {
 		return "1"
@@ -27,10 +27,10 @@ func CeilMillis(d time.Duration) int64 {
 	return d.Milliseconds()
 }
 
-// Millis spells d in milliseconds, rounded up.
+// Millis formats d in milliseconds, rounded up.
 func Millis(d time.Duration) string { return Int(CeilMillis(d)) }
 
-// UnixMillis spells t in Unix milliseconds, rounded up.
+// UnixMillis formats t in Unix milliseconds, rounded up.
 func UnixMillis(t time.Time) string { return Int(t.Add(time.Millisecond - 1).UnixMilli()) }
 
 var idEncoding = base32.HexEncoding.WithPadding(base32.NoPadding)

@@ -42,7 +42,7 @@ func TestTheServersClockPicksThePeriod(t *testing.T) {
 	})
 }
 
-func TestScriptsCompareAndSpellIntegersExactly(t *testing.T) {
+func TestScriptsCompareAndFormatIntegersExactly(t *testing.T) {
 	compare := script("-- include: integer\n-- include: clock\nreturn {int(compare(ARGV[1], ARGV[2])), int(2^53 - 1)}")
 	rising := []string{"-9007199254740993", "-9007199254740992", "-10", "-9", "0", "9", "10", "9007199254740992", "9007199254740993"}
 	pt.Each(t, func(t *testing.T, db *relkey.DB) {

@@ -24,7 +24,7 @@ func (h *Handle) Now(ctx context.Context) (time.Time, error) {
 	return time.Unix(parts[0], parts[1]*int64(time.Microsecond)), nil
 }
 
-// KeepUntil spells when a period's keys expire, in Unix milliseconds. It is empty if keep is zero.
+// KeepUntil formats when a period's keys expire, in Unix milliseconds. It is empty if keep is zero.
 func KeepUntil(span period.Span, keep time.Duration) string {
 	if keep == 0 {
 		return ""

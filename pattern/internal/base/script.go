@@ -54,9 +54,9 @@ func (h *Handle) RunInt(ctx context.Context, s *conn.Script, keys []string, args
 	return h.Integer(h.Run(ctx, s, keys, args...))
 }
 
-// Join runs a script that includes parts.lua, in a call that others may share, and
+// RunBatched runs a script that includes parts.lua, in a call that others may share, and
 // returns the integers that it has for this caller.
-func (h *Handle) Join(ctx context.Context, j *conn.KeyJoiner, keys []string, args ...string) (numbers [3]int64, _ error) {
+func (h *Handle) RunBatched(ctx context.Context, j *conn.KeyBatcher, keys []string, args ...string) (numbers [3]int64, _ error) {
 	if err := h.CheckWrite(ctx); err != nil {
 		return numbers, err
 	}

@@ -22,11 +22,11 @@ local KEYS, ARGV = KEYS, ARGV
 local lease, will_wait, now = ARGV[1], ARGV[2] == '1', now_us()
 local leases, parts, millis = KEYS[3], #KEYS / KEYS_PER_LOCK, math.floor(now / 1000)
 
-local function spell(fence)
+local function fence_and_expiry(fence)
   return int(fence), int(math.floor(fence / 1000) + lease + KEEP_FENCE_MS)
 end
 
-local now_text, now_kept = spell(now)
+local now_text, now_kept = fence_and_expiry(now)
 -- Redis would rewrite PX to this for its replicas, at some cost.
 local lease_end = int(millis + lease)
 
@@ -47,7 +47,7 @@ local function next_fence(lock, fence)
   end
   last = last and tonumber(last) or 0
   if last < now then return now end
-  local text, kept = spell(last + 1)
+  local text, kept = fence_and_expiry(last + 1)
   redis.call('SET', fence, text, 'PXAT', kept)
   return last + 1
 end

@@ -146,7 +146,7 @@ func (l logged) decodeText(text string, typ *value.Type) value.Value {
 	padded := func() []byte { return append([]byte(text), make([]byte, max(l.width-len(text), 0))...) }
 	switch {
 	case l.json:
-		return value.Text(spellJSON(cmp.Or(text, "null")))
+		return value.Text(formatJSON(cmp.Or(text, "null")))
 	case typ.Kind() == value.KindBytes || typ.Base == value.TypePoint:
 		return value.Bytes(text)
 	case typ.Base == value.TypeUUID && l.width == 16:
@@ -155,7 +155,7 @@ func (l logged) decodeText(text string, typ *value.Type) value.Value {
 	case typ.IsText() && l.charset == "binary":
 		// Only MariaDB's INET4 and INET6 are bytes in the log and text in the copy.
 		if address, ok := netip.AddrFromSlice(padded()); ok {
-			return value.Text(spellAddress(address))
+			return value.Text(formatAddress(address))
 		}
 	}
 	return value.Text(text)
@@ -164,8 +164,8 @@ func (l logged) decodeText(text string, typ *value.Type) value.Value {
 // unescaper undoes what the library escapes for the sake of HTML.
 var unescaper = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&", `\u2028`, "\u2028", `\u2029`, "\u2029")
 
-// spellJSON prints compact JSON as MySQL does, with a space after each comma and colon.
-func spellJSON(text string) string {
+// formatJSON prints compact JSON as MySQL does, with a space after each comma and colon.
+func formatJSON(text string) string {
 	text = unescaper.Replace(text)
 	out := make([]byte, 0, len(text)+len(text)/4)
 	for text != "" {
@@ -181,9 +181,9 @@ func spellJSON(text string) string {
 	return string(out)
 }
 
-// spellAddress prints an address as MariaDB does, which shortens even a single
+// formatAddress prints an address as MariaDB does, which shortens even a single
 // group of zeros, and ends in dotted form after exactly six of them.
-func spellAddress(address netip.Addr) string {
+func formatAddress(address netip.Addr) string {
 	if address.Is4() || address.Is4In6() {
 		return address.String()
 	}

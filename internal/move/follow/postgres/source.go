@@ -51,7 +51,7 @@ func (s *Source) connect(ctx context.Context, replication bool) (*pgconn.PgConn,
 		}
 		return nil, errors.New(line)
 	}
-	// The stream spells values by the settings of its connection.
+	// The stream formats values by the settings of its connection.
 	if err := run(ctx, conn, strings.ReplaceAll(reader.Settings, "SET LOCAL", "SET")+"; SET jit = off"); err != nil {
 		hangUp(conn)
 		return nil, err

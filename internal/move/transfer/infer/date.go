@@ -33,7 +33,7 @@ type moment struct {
 	shortYear bool
 }
 
-// text returns the moment in SQL's spelling, in UTC.
+// text returns the moment in SQL's format, in UTC.
 func (m moment) text() string {
 	if m.offset != 0 {
 		utc := time.Date(m.year, time.Month(m.month), m.day, m.hour, m.minute, m.second-m.offset, 0, time.UTC)
@@ -70,7 +70,7 @@ func fits(s, layout string) bool {
 	return true
 }
 
-// sqlMoment reads the two spellings that SQL prints, which most files use.
+// sqlMoment reads the two formats that SQL prints, which most files use.
 func sqlMoment(s string) (m moment, ok bool) {
 	if m.timed = fits(s, "0000-00-00 00:00:00"); !m.timed && !fits(s, "0000-00-00") {
 		return m, false
@@ -90,7 +90,7 @@ var (
 	clock     = regexp.MustCompile(`^(?:T|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?(?:[ \x{202f}]?([AaPp])[Mm])? ?(?:Z|UTC|GMT|([-+])(\d\d):?(\d\d)?)?$`)
 )
 
-// parseMoment reads a date in any common spelling. ordered says that the result
+// parseMoment reads a date in any common format. ordered says that the result
 // depends on the order.
 func parseMoment(s string, order Order) (m moment, ordered, ok bool) {
 	if m, ok = sqlMoment(s); ok || len(s) < 6 || len(s) > 50 {

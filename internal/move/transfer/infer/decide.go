@@ -9,7 +9,7 @@ import (
 	"github.com/relkey/relkey/internal/base/value"
 )
 
-// Style is how a column spells numbers and dates. An empty field is not known.
+// Style is how a column formats numbers and dates. An empty field is not known.
 type Style struct {
 	Mark  Mark
 	Order Order
@@ -167,8 +167,8 @@ func (p *Profile) numberType(c Context) (typ value.Type, remark string) {
 		return p.TextType(), "is text, because its numbers do not all have a decimal " + string(marks[chosen])
 	case style.Mark == Comma && c.Given.Mark == "" && c.Likely == Point && !p.looksLikeAmounts():
 		return p.TextType(), fmt.Sprintf("is text, because %s (--decimal-mark comma reads numbers so)", p.first[numbers])
-	case p.spellings.clash.line > 0 && chosen == 0:
-		return p.TextType(), fmt.Sprintf("is text, because %s and another line has that number with other zeros (--type settles it)", p.spellings.clash)
+	case p.paddings.clash.line > 0 && chosen == 0:
+		return p.TextType(), fmt.Sprintf("is text, because %s and another line has that number with other zeros (--type settles it)", p.paddings.clash)
 	case room.scale == 0 && !room.beyondBigInt:
 		return value.Type{Base: value.TypeBigInt}, ""
 	case room.scale <= 30 && room.whole+room.scale <= value.MaxPrecision:

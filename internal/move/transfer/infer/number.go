@@ -22,7 +22,7 @@ type number struct {
 	negative        bool
 	whole, fraction string
 	exponent        int
-	// odd marks a spelling that more likely is a code, such as 007, +1 or 12e3.
+	// odd marks a format that more likely is a code, such as 007, +1 or 12e3.
 	odd bool
 	// grouped marks thousands separators that codes have too, as in 192.168.100.200.
 	grouped bool
@@ -30,7 +30,7 @@ type number struct {
 	listed, uneven bool
 }
 
-// text returns the number in SQL's spelling.
+// text returns the number in SQL's format.
 func (n number) text() string {
 	s := n.whole
 	if s == "" {
@@ -165,7 +165,7 @@ func (n number) written() string {
 	return number{negative: n.negative, whole: all[:point], fraction: all[point:]}.text()
 }
 
-// Amount returns roughly the number that s spells, trying the likely mark first.
+// Amount returns roughly the number that s stands for, trying the likely mark first.
 func Amount(s string, likely Mark) (float64, bool) {
 	for _, mark := range []Mark{cmp.Or(likely, Comma), Point, Comma} {
 		if n, ok := parseNumber(s, mark); ok {

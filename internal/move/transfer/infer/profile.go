@@ -1,5 +1,5 @@
 // Package infer finds the type of a column from all its values, and reads
-// numbers and dates in the spellings that spreadsheets write. A column gets a
+// numbers and dates in the formats that spreadsheets write. A column gets a
 // type only if every value survives it; otherwise it is text.
 package infer
 
@@ -82,7 +82,7 @@ type Profile struct {
 	digits        int
 	// zoned is the first time that is not in UTC, and shortYear the first year of two digits.
 	zoned, shortYear example
-	spellings        spellings
+	paddings         paddings
 }
 
 // Observe takes one cell into account.
@@ -156,7 +156,7 @@ func (p *Profile) observeNumber(at example, json bool) bool {
 		p.shortFraction = p.shortFraction || len(read[1].fraction) == 1
 	}
 	if ok[0] && !json {
-		p.spellings.add(at, read[0])
+		p.paddings.add(at, read[0])
 	}
 	return ok[0] || ok[1]
 }
@@ -203,14 +203,14 @@ func (p *Profile) observeDate(at example, parse func(string, Order) (moment, boo
 	return true
 }
 
-// spellings looks for a short number that is written in two ways, as versions
+// paddings looks for a short number that is written in two ways, as versions
 // 1.1 and 1.10 are. A DECIMAL would make them one.
-type spellings struct {
+type paddings struct {
 	scales map[[2]string]int
 	clash  example
 }
 
-func (s *spellings) add(at example, n number) {
+func (s *paddings) add(at example, n number) {
 	const longest, most = 6, 4096
 	fraction := strings.TrimRight(n.fraction, "0")
 	if fraction == "" || len(fraction) > 1 || len(at.text) > longest || n.negative || n.exponent != 0 {

@@ -262,12 +262,12 @@ func (r *Reader) Finish() {
 	}
 }
 
-// ParseType reads a column type as CREATE TABLE spells it. Text is binary
+// ParseType reads a column type as CREATE TABLE takes it. Text is binary
 // unless it names a collation.
-func ParseType(spelling string) (value.Type, error) {
-	step, err := frontend.NewDump().Translate(script.Text("CREATE TABLE t (c " + spelling + ") COLLATE utf8mb4_bin"))
+func ParseType(sql string) (value.Type, error) {
+	step, err := frontend.NewDump().Translate(script.Text("CREATE TABLE t (c " + sql + ") COLLATE utf8mb4_bin"))
 	if create, ok := step.(*frontend.CreateTable); err == nil && ok && len(create.Def.Columns) == 1 {
 		return create.Def.Columns[0].Type, nil
 	}
-	return value.Type{}, fault.New(fault.ErrInvalid, "%q is not a column type", spelling)
+	return value.Type{}, fault.New(fault.ErrInvalid, "%q is not a column type", sql)
 }

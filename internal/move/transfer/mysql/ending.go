@@ -58,7 +58,7 @@ func hasAnyPrefix(s string, prefixes []string) bool {
 	return false
 }
 
-// brackets are statements that come in pairs, as the tools spell them.
+// brackets are statements that come in pairs, as the tools write them.
 var brackets = []struct{ opening, closing string }{
 	{"LOCK TABLES", "UNLOCK TABLES"},
 	{"START TRANSACTION", "COMMIT"},

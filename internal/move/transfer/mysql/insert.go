@@ -61,7 +61,7 @@ func (r *Reader) shape(t *stage.Table, into *target, insert *frontend.Insert) *s
 			}
 		}
 		into.shapes[key] = t.NewShape(stage.Shape{
-			Source: r.source, Columns: names, Decode: stage.Stored, Duplicates: key.duplicates, Spell: speller(into.resolved),
+			Source: r.source, Columns: names, Decode: stage.Stored, Duplicates: key.duplicates, Format: insertFormatter(into.resolved),
 		})
 	}
 	return into.shapes[key]
@@ -143,8 +143,8 @@ func asStatement(insert *frontend.Insert, row string) string {
 	return insertHead(insert.Table, insert.Columns) + row + ";"
 }
 
-// speller returns the function that writes stored cells of the table as an INSERT.
-func speller(table *schema.Table) func([]stage.Cell) string {
+// insertFormatter returns the function that writes stored cells of the table as an INSERT.
+func insertFormatter(table *schema.Table) func([]stage.Cell) string {
 	return func(cells []stage.Cell) string {
 		text := []byte(insertHead(table.Name(), nil) + "(")
 		for i, cell := range cells {

@@ -122,7 +122,7 @@ func sequenceKey(name string) string {
 
 var arrayEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
-// array spells ARRAY[...] as PostgreSQL prints it.
+// array formats ARRAY[...] as PostgreSQL prints it.
 func array(items []*cursor, depth int) (constant, bool) {
 	parts := make([]string, len(items))
 	for i, item := range items {
@@ -141,14 +141,14 @@ func array(items []*cursor, depth int) (constant, bool) {
 	return literal("{" + strings.Join(parts, ",") + "}")
 }
 
-// typeAliases gives pg_type's name for the other spellings of a type.
+// typeAliases gives pg_type's name for the other names of a type.
 var typeAliases = map[string]string{
 	"smallint": "int2", "integer": "int4", "int": "int4", "bigint": "int8", "boolean": "bool", "real": "float4", "float": "float8",
 	"double precision": "float8", "decimal": "numeric", "dec": "numeric", "character": "bpchar", "char": "bpchar", "nchar": "bpchar",
 	"character varying": "varchar", "char varying": "varchar", "bit varying": "varbit",
 }
 
-// typeName takes a type as SQL spells it. A user's type is not resolved.
+// typeName takes a type as SQL writes it. A user's type is not resolved.
 func (c *cursor) typeName() Type {
 	bare := c.peek().kind == word
 	name := c.acceptAny("double precision", "character varying", "char varying", "bit varying")

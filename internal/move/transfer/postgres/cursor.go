@@ -143,7 +143,7 @@ func (c *cursor) integer() (int, bool) {
 	return n, err == nil
 }
 
-// String spells the tokens as SQL.
+// String formats the tokens as SQL.
 func (c *cursor) String() string {
 	var b strings.Builder
 	for i, t := range c.rest {

@@ -64,7 +64,7 @@ func (r *Reader) newShape(t *table, names []string) (*rowShape, error) {
 			s.columns = append(s.columns, col)
 		}
 	}
-	shape := stage.Shape{Source: r.source, Decode: s.decode, Spell: s.spell, Numbered: r.lexer == nil}
+	shape := stage.Shape{Source: r.source, Decode: s.decode, Format: s.format, Numbered: r.lexer == nil}
 	for _, col := range s.columns {
 		s.positions, shape.Columns = append(s.positions, slices.Index(t.columns, col)), append(shape.Columns, col.name)
 	}
@@ -80,23 +80,23 @@ func (s *rowShape) decode(position int, cell stage.Cell, c *schema.Column) (valu
 	return typ.Value(cell.Text, c.Type)
 }
 
-// spell writes a row as an INSERT, which can stand by itself.
-func (s *rowShape) spell(cells []stage.Cell) string {
+// format writes a row as an INSERT, which can stand by itself.
+func (s *rowShape) format(cells []stage.Cell) string {
 	var names, values []string
 	for i, cell := range cells[:min(len(cells), len(s.columns))] {
-		spelled := map[stage.Kind]string{stage.Absent: "DEFAULT", stage.Null: "NULL"}[cell.Kind]
-		if spelled == "" {
-			spelled = "E" + quoteWith("'", copyEscaper.Replace(cell.Text))
+		literal := map[stage.Kind]string{stage.Absent: "DEFAULT", stage.Null: "NULL"}[cell.Kind]
+		if literal == "" {
+			literal = "E" + quoteWith("'", copyEscaper.Replace(cell.Text))
 		}
-		names, values = append(names, quoteWith(`"`, s.columns[i].name)), append(values, spelled)
+		names, values = append(names, quoteWith(`"`, s.columns[i].name)), append(values, literal)
 	}
 	return "INSERT INTO public." + quoteWith(`"`, s.table.Def.Name) + " (" + strings.Join(names, ", ") + ") VALUES (" + strings.Join(values, ", ") + ");"
 }
 
-// put stages s.cells, or rejects them as the text that spelled returns.
-func (s *rowShape) put(line int, spelled func() string) error {
+// put stages s.cells, or rejects them as the text that rowText returns.
+func (s *rowShape) put(line int, rowText func() string) error {
 	if len(s.cells) != s.given {
-		return s.reject(line, spelled(), fault.New(fault.ErrInvalid, "the row has %d values for %d columns", len(s.cells), s.given))
+		return s.reject(line, rowText(), fault.New(fault.ErrInvalid, "the row has %d values for %d columns", len(s.cells), s.given))
 	}
 	for i, col := range s.columns {
 		if i >= s.given {
@@ -248,13 +248,13 @@ func (r *Reader) insertTail(first token, shape *rowShape) error {
 
 // insertRow stages the values of one bracket. With short, the last columns may be left out.
 func (s *rowShape) insertRow(line int, row []token, short bool) error {
-	spelled := func() string { return "-- (" + strings.ReplaceAll((&cursor{row}).String(), "\n", `\n`) + ")" }
+	rowText := func() string { return "-- (" + strings.ReplaceAll((&cursor{row}).String(), "\n", `\n`) + ")" }
 	s.cells = s.cells[:0]
 	for c := (cursor{row}); !c.done(); c.take() {
 		item := c.until(",")
 		result, ok := evaluate(item.rest, 0)
 		if !ok {
-			return s.reject(line, spelled(), fault.New(fault.ErrUnsupported, "%.40q is not a constant", item.String()))
+			return s.reject(line, rowText(), fault.New(fault.ErrUnsupported, "%.40q is not a constant", item.String()))
 		}
 		if result.now {
 			result.Cell = stage.Cell{Kind: stage.Text, Text: value.DateTime(time.Now(), value.MaxDigits).String()}
@@ -264,5 +264,5 @@ func (s *rowShape) insertRow(line int, row []token, short bool) error {
 	for short && len(s.cells) < s.given {
 		s.cells = append(s.cells, stage.Cell{})
 	}
-	return s.put(line, spelled)
+	return s.put(line, rowText)
 }

@@ -30,7 +30,7 @@ type column struct {
 	typ  Type
 	// sequence gives the column's default.
 	sequence string
-	// defaultText is the default as PostgreSQL spells it.
+	// defaultText is the default as PostgreSQL writes it.
 	defaultText *string
 	// generated says that dumps lack the column's values, so that it is left out.
 	generated bool

@@ -81,8 +81,8 @@ func (r *Reader) startCSV(in *csvfile.Reader, source string, name stage.Name) (*
 	if in.Separator != ';' {
 		s.likely = infer.Point
 	}
-	spell := func(cells []stage.Cell) string { return spellCSV(cells, string(rune(in.Separator))) }
-	rows.layout = s.newLayout(stage.Shape{Source: source, Positional: true, Spell: spell, Heading: in.Header.Raw}, false)
+	format := func(cells []stage.Cell) string { return formatCSV(cells, string(rune(in.Separator))) }
+	rows.layout = s.newLayout(stage.Shape{Source: source, Positional: true, Format: format, Heading: in.Header.Raw}, false)
 	for i, header := range names {
 		unnamed := header == "" && !r.opts.CSV.NoHeader
 		if r.opts.CSV.NoHeader && s.fixed && i < len(s.table.Def.Columns) {
@@ -176,7 +176,7 @@ func (c *csvRows) report(notes []string) {
 	}
 }
 
-func spellCSV(cells []stage.Cell, separator string) string {
+func formatCSV(cells []stage.Cell, separator string) string {
 	fields := make([]string, len(cells))
 	for i, cell := range cells {
 		fields[i] = cell.Text

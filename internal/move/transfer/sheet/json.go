@@ -64,7 +64,7 @@ func (j *jsonRows) start(first []jsonfile.Member) error {
 	}
 	s, err := j.open(j.name, names, false)
 	if err == nil {
-		s.likely, j.layout = infer.Point, s.newLayout(stage.Shape{Source: j.source, Spell: j.spell}, true)
+		s.likely, j.layout = infer.Point, s.newLayout(stage.Shape{Source: j.source, Format: j.format}, true)
 	}
 	return err
 }
@@ -132,7 +132,7 @@ func (j *jsonRows) cell(member jsonfile.Member) stage.Cell {
 	return stage.Cell{Kind: stage.Nested, Text: member.Raw}
 }
 
-func (j *jsonRows) spell(cells []stage.Cell) string {
+func (j *jsonRows) format(cells []stage.Cell) string {
 	var members []string
 	for i, cell := range cells {
 		member := append(value.AppendJSONString(nil, j.names[i]), ':')

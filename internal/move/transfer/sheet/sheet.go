@@ -32,7 +32,7 @@ type Options struct {
 	Types map[string]value.Type
 	CSV   csvfile.Options
 	Style infer.Style
-	// Nulls are further spellings of NULL.
+	// Nulls are further texts for NULL.
 	Nulls []string
 	// Verbatim keeps the spaces around unquoted fields, the apostrophe that
 	// keeps a spreadsheet from running a formula, and rows of totals, units or repeated headers.
@@ -154,7 +154,7 @@ func missing(columns []schema.Column, found map[string]bool) []string {
 }
 
 // findColumn returns the name of the column that a header means, or "". "First
-// Name" means first_name, unless a column is spelled more like it.
+// Name" means first_name, unless a column is named more like it.
 func findColumn(columns []schema.Column, name string) string {
 	for _, fold := range []func(string) string{strings.ToLower, letters} {
 		for _, c := range columns {

@@ -141,25 +141,25 @@ var (
 	stringDefault = regexp.MustCompile(`^([xX]?)'((?:[^']|'')*)'$`)
 )
 
-// setDefault reports whether the column can have the default that SQLite spells so.
-func setDefault(c *schema.Column, spelling string) bool {
-	cell := stage.Cell{Kind: stage.Number, Text: spelling}
-	switch quoted := stringDefault.FindStringSubmatch(spelling); {
-	case spelling == "" || strings.EqualFold(spelling, "NULL"):
+// setDefault reports whether the column can have the default that SQLite gives as this SQL.
+func setDefault(c *schema.Column, sql string) bool {
+	cell := stage.Cell{Kind: stage.Number, Text: sql}
+	switch quoted := stringDefault.FindStringSubmatch(sql); {
+	case sql == "" || strings.EqualFold(sql, "NULL"):
 		return true
-	case nowDefault.MatchString(spelling):
+	case nowDefault.MatchString(sql):
 		c.DefaultNow = c.Type.Kind().IsTemporal()
 		return c.DefaultNow
-	case strings.EqualFold(spelling, "TRUE"):
+	case strings.EqualFold(sql, "TRUE"):
 		cell.Text = "1"
-	case strings.EqualFold(spelling, "FALSE"):
+	case strings.EqualFold(sql, "FALSE"):
 		cell.Text = "0"
 	case quoted != nil && quoted[1] != "":
 		raw, _ := hex.DecodeString(quoted[2])
 		cell.Text = string(raw)
 	case quoted != nil:
 		cell.Text = strings.ReplaceAll(quoted[2], "''", "'")
-	case !value.Text(spelling).IsNumeric():
+	case !value.Text(sql).IsNumeric():
 		return false
 	}
 	v, err := decode(0, cell, c)

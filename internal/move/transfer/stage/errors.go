@@ -17,7 +17,7 @@ type RowError struct {
 	Shape *Shape
 	// Line is as in Record. Column counts from 1, and is 0 if unknown.
 	Line, Column int
-	// Text is the row as its source spells it.
+	// Text is the row as its source has it.
 	Text string
 	Err  error
 }

@@ -19,11 +19,11 @@ const (
 	Null
 	// Blank is an empty field, which a CSV file does not tell from NULL.
 	Blank
-	// Text is a value in the source's spelling, and Quoted one that the source
+	// Text is a value in the source's format, and Quoted one that the source
 	// marked as text.
 	Text
 	Quoted
-	// Number is a number in JSON's spelling.
+	// Number is a number in JSON's format.
 	Number
 	// Nested is a JSON object or array.
 	Nested

@@ -104,7 +104,7 @@ func (s *Set) CheckFilter() error {
 	return nil
 }
 
-// Find returns the table that a source calls by this name, or nil. Spelling and
+// Find returns the table that a source calls by this name, or nil. Letter case and
 // a missing schema matter only where they tell tables apart.
 func (s *Set) Find(name Name) *Table {
 	if t := s.Exact(name); t != nil {

@@ -52,9 +52,9 @@ type Shape struct {
 	Columns    []string
 	Decode     Decoder
 	Duplicates Duplicates
-	// Spell writes a record as its source would, for the file of bad rows, and
+	// Format writes a record as its source would, for the file of bad rows, and
 	// Heading is what must stand above such records.
-	Spell   func(cells []Cell) string
+	Format  func(cells []Cell) string
 	Heading string
 	// Positional says that messages give a bad cell's position, as in a CSV file.
 	Positional bool

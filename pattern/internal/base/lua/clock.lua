@@ -10,7 +10,7 @@ local function now_ms()
   return math.floor(now_us() / 1000)
 end
 
--- int spells a whole number in full, where tostring and .. keep 14 digits.
+-- int formats a whole number in full, where tostring and .. keep 14 digits.
 local function int(n)
   return string.format('%d', n)
 end

@@ -1,4 +1,4 @@
--- compare orders two integers that are spelled as Redis spells them, and returns
+-- compare orders two integers that are in Redis's decimal form, and returns
 -- -1, 0 or 1. As numbers they would be rounded above 2^53.
 local function compare(a, b)
   if a == b then return 0 end

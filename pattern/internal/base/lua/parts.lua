@@ -1,4 +1,4 @@
--- each_part serves the callers that share this call (see conn.KeyJoiner). It gives
+-- each_part serves the callers that share this call (see conn.KeyBatcher). It gives
 -- run the number of each part, from 1. run returns width integers, one or three, or
 -- fails before it changes anything. An array for each part would cost Redis more.
 local function each_part(parts, width, run)

@@ -43,7 +43,7 @@ local function parse(text)
   return {attempts = tonumber(attempts), receipt = receipt, due = tonumber(due), interval = tonumber(interval), reason = reason}
 end
 
-local function spell(job)
+local function encode_job(job)
   return string.format('%d %s %d %d ', job.attempts, job.receipt, job.due, job.interval) .. job.reason
 end
 
@@ -66,7 +66,7 @@ end
 -- so only one that is next and near needs a message.
 local function schedule(id, job, at, now, channel)
   job.receipt = ''
-  redis.call('HSET', STATE, id, spell(job))
+  redis.call('HSET', STATE, id, encode_job(job))
   redis.call('ZADD', DUE, int(at), id)
   if at - now < 2000 and redis.call('ZRANK', DUE, id) == 0 then wake(channel, '') end
 end
@@ -80,7 +80,7 @@ end
 local function give_up(id, job, now, channel)
   if job.interval > 0 then return schedule_next_tick(id, job, now, channel) end
   job.receipt = ''
-  redis.call('HSET', STATE, id, spell(job))
+  redis.call('HSET', STATE, id, encode_job(job))
   redis.call('ZADD', DEAD, 0, id)
 end
 

@@ -25,7 +25,7 @@ local function place(id, job, now, channel, receipt, lease_end)
   redis.call('ZREM', DUE, id)
   if receipt then
     job.receipt = 'x' .. int(lease_end) .. 'x' .. receipt
-    redis.call('HSET', STATE, id, spell(job))
+    redis.call('HSET', STATE, id, encode_job(job))
     redis.call('ZADD', cancelled and TAKEN or DUE, int(math.max(job.due, lease_end)), id)
   elseif cancelled then
     redis.call('HDEL', STATE, id)

@@ -47,7 +47,7 @@ for i, id in ipairs(ids) do
     job.attempts, job.receipt = job.attempts + 1, ARGV[4]
     local n, r = #leases, #reply
     leases[n + 1], leases[n + 2] = deadline, id
-    changes[n + 1], changes[n + 2] = id, spell(job)
+    changes[n + 1], changes[n + 2] = id, encode_job(job)
     reply[r + 1], reply[r + 2], reply[r + 3], reply[r + 4], reply[r + 5] = id, job.attempts, job.due, job.interval, payloads[i]
   end
 end

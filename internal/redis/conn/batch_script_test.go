@@ -40,14 +40,14 @@ func countAt(t *testing.T, c *conn.Conn, key string) int64 {
 func TestCallersGoOnAloneWhenTheirSharedCallIsTurnedAway(t *testing.T) {
 	for _, options := range []conn.Options{{}, {CacheBytes: 1 << 20}} {
 		c, plain, keyed := open(t, servertest.Redis(t), options), servertest.Namespace(t), servertest.Namespace(t)
-		joiner, keyJoiner := c.Joiner(countingScript(plain), []string{plain}, nil), c.KeyJoiner(countingScript(keyed))
+		batcher, keyBatcher := c.ScriptBatcher(countingScript(plain), []string{plain}, nil), c.KeyBatcher(countingScript(keyed))
 		together(func() {
-			if _, err := joiner.Run(t.Context(), []string{""}); err != nil {
+			if _, err := batcher.Run(t.Context(), []string{""}); err != nil {
 				t.Error(err)
 			}
 		})
 		together(func() {
-			if _, err := keyJoiner.Run(t.Context(), []string{keyed}, []string{""}); err != nil {
+			if _, err := keyBatcher.Run(t.Context(), []string{keyed}, []string{""}); err != nil {
 				t.Error(err)
 			}
 		})
@@ -60,7 +60,7 @@ func TestCallersGoOnAloneWhenTheirSharedCallIsTurnedAway(t *testing.T) {
 func TestAWriteIsNotSentAgainForACallerWhoGaveUp(t *testing.T) {
 	proxy := servertest.StartProxy(t, servertest.Redis(t))
 	c, key := open(t, proxy.URL, conn.Options{}), servertest.Namespace(t)
-	joiner := c.KeyJoiner(countingScript(key))
+	batcher := c.KeyBatcher(countingScript(key))
 	var late atomic.Int64
 	// A round counts only if some callers got as far as a shared call.
 	for patience := 20 * time.Millisecond; late.Load() == 0; patience *= 2 {
@@ -69,7 +69,7 @@ func TestAWriteIsNotSentAgainForACallerWhoGaveUp(t *testing.T) {
 		proxy.Watch(func() { <-gone })
 		var calls sync.WaitGroup
 		together(func() {
-			_, err := joiner.Run(ctx, []string{key}, []string{""})
+			_, err := batcher.Run(ctx, []string{key}, []string{""})
 			if left, ok := errors.AsType[*conn.LateError](err); ok {
 				late.Add(1)
 				calls.Go(left.Wait)

@@ -18,12 +18,12 @@ type Reader struct {
 	conn    *Conn
 	check   func() rueidis.Completed
 	fetch   func(key string) rueidis.Completed
-	batcher batcher[readPart]
+	batcher batcher[readRequest]
 }
 
-// readPart has commands, or keys to fetch. A command that is built and never sent
+// readRequest has commands, or keys to fetch. A command that is built and never sent
 // would cost more than its share of a reply.
-type readPart struct {
+type readRequest struct {
 	cmds []rueidis.Completed
 	keys []string
 	// one backs keys for a single key.
@@ -35,7 +35,7 @@ type readPart struct {
 	err            error
 }
 
-func (p *readPart) size() int { return len(p.cmds) + len(p.keys) }
+func (req *readRequest) size() int { return len(req.cmds) + len(req.keys) }
 
 // Reader returns a Reader. The functions build its check, and its usual read of a key.
 func (c *Conn) Reader(check func() rueidis.Completed, fetch func(key string) rueidis.Completed) *Reader {
@@ -47,67 +47,67 @@ func (c *Conn) Reader(check func() rueidis.Completed, fetch func(key string) rue
 // Checked is Conn.ReadMany for cmds, the usual read of each key, and the check, whose one
 // reply comes apart. Other callers may get the same replies, so they must not be changed.
 func (r *Reader) Checked(ctx context.Context, cmds []rueidis.Completed, keys []string) (replies, check []rueidis.RedisMessage, err error) {
-	return r.read(ctx, &readPart{cmds: cmds, keys: keys, checked: true})
+	return r.read(ctx, &readRequest{cmds: cmds, keys: keys, checked: true})
 }
 
 // Unchecked is Conn.Read for the usual read of a key.
 func (r *Reader) Unchecked(ctx context.Context, key string) (*rueidis.RedisMessage, error) {
-	p := &readPart{one: [1]string{key}}
-	p.keys = p.one[:]
-	replies, _, err := r.read(ctx, p)
+	req := &readRequest{one: [1]string{key}}
+	req.keys = req.one[:]
+	replies, _, err := r.read(ctx, req)
 	if err != nil {
 		return nil, err
 	}
 	return &replies[0], nil
 }
 
-func (r *Reader) appendCommands(cmds []rueidis.Completed, p *readPart) []rueidis.Completed {
-	cmds = append(slices.Grow(cmds, p.size()+1), p.cmds...)
-	for _, key := range p.keys {
+func (r *Reader) appendCommands(cmds []rueidis.Completed, req *readRequest) []rueidis.Completed {
+	cmds = append(slices.Grow(cmds, req.size()+1), req.cmds...)
+	for _, key := range req.keys {
 		cmds = append(cmds, r.fetch(key))
 	}
 	return cmds
 }
 
-func (r *Reader) read(ctx context.Context, p *readPart) (replies, check []rueidis.RedisMessage, err error) {
-	if p.size() > smallPipeline || !r.conn.joinable(ctx) {
-		r.alone(ctx, p)
-		return p.replies, p.check, p.err
+func (r *Reader) read(ctx context.Context, req *readRequest) (replies, check []rueidis.RedisMessage, err error) {
+	if req.size() > smallPipeline || !r.conn.batchable(ctx) {
+		r.alone(ctx, req)
+		return req.replies, req.check, req.err
 	}
-	switch r.batcher.pass(ctx, p, func() { r.alone(ctx, p) }) {
+	switch r.batcher.submit(ctx, req, func() { r.alone(ctx, req) }) {
 	case withdrawn, abandoned:
 		return nil, nil, ctx.Err()
-	case wentJoined:
-		traceOf(ctx).addJoined(p.size())
-	case wentAlone:
+	case sentInBatch:
+		traceOf(ctx).addBatched(req.size())
+	case sentAlone:
 	}
-	return p.replies, p.check, p.err
+	return req.replies, req.check, req.err
 }
 
-func (r *Reader) alone(ctx context.Context, p *readPart) {
-	if !p.checked {
-		p.replies = make([]rueidis.RedisMessage, 1)
-		p.replies[0], p.err = r.conn.Read(ctx, r.fetch(p.keys[0]))
+func (r *Reader) alone(ctx context.Context, req *readRequest) {
+	if !req.checked {
+		req.replies = make([]rueidis.RedisMessage, 1)
+		req.replies[0], req.err = r.conn.Read(ctx, r.fetch(req.keys[0]))
 		return
 	}
-	n := p.size()
-	replies, err := r.conn.ReadMany(ctx, append(r.appendCommands(nil, p), r.check())...)
-	p.replies, p.check, p.err = replies[:n:n], replies[n:], err
+	n := req.size()
+	replies, err := r.conn.ReadMany(ctx, append(r.appendCommands(nil, req), r.check())...)
+	req.replies, req.check, req.err = replies[:n:n], replies[n:], err
 }
 
-func (r *Reader) send(ctx context.Context, parts []*readPart) {
-	cmds, checked := r.merge(parts)
+func (r *Reader) send(ctx context.Context, requests []*readRequest) {
+	cmds, checked := r.merge(requests)
 	if checked {
 		cmds = append(cmds, r.check())
 	}
 	replies, err := r.conn.ReadMany(ctx, cmds...)
-	for _, p := range parts {
-		end := p.at + p.size()
-		if p.replies = replies[p.at:end:end]; p.checked {
-			p.check = replies[len(replies)-1:]
+	for _, req := range requests {
+		end := req.at + req.size()
+		if req.replies = replies[req.at:end:end]; req.checked {
+			req.check = replies[len(replies)-1:]
 		}
 		if err != nil {
-			p.err = r.ownError(slices.Concat(p.replies, p.check), err)
+			req.err = r.ownError(slices.Concat(req.replies, req.check), err)
 		}
 	}
 }
@@ -124,26 +124,26 @@ func (r *Reader) ownError(replies []rueidis.RedisMessage, failure error) error {
 	return nil
 }
 
-// merge lists the commands of the distinct parts, and tells each part where its own are.
-func (r *Reader) merge(parts []*readPart) (cmds []rueidis.Completed, checked bool) {
-	distinct, size := make([]*readPart, 0, joinMost), 0
-	for _, p := range parts {
-		checked = checked || p.checked
-		if i := slices.IndexFunc(distinct, p.sameAs); i >= 0 {
-			p.at = distinct[i].at
+// merge lists the commands of the distinct requests, and tells each request where its own are.
+func (r *Reader) merge(requests []*readRequest) (cmds []rueidis.Completed, checked bool) {
+	distinct, size := make([]*readRequest, 0, maxBatch), 0
+	for _, req := range requests {
+		checked = checked || req.checked
+		if i := slices.IndexFunc(distinct, req.sameAs); i >= 0 {
+			req.at = distinct[i].at
 			continue
 		}
-		p.at, size, distinct = size, size+p.size(), append(distinct, p)
+		req.at, size, distinct = size, size+req.size(), append(distinct, req)
 	}
 	cmds = make([]rueidis.Completed, 0, size+1)
-	for _, p := range distinct {
-		cmds = r.appendCommands(cmds, p)
+	for _, req := range distinct {
+		cmds = r.appendCommands(cmds, req)
 	}
 	return cmds, checked
 }
 
-func (p *readPart) sameAs(other *readPart) bool {
-	return slices.Equal(p.keys, other.keys) && slices.EqualFunc(p.cmds, other.cmds, func(a, b rueidis.Completed) bool {
+func (req *readRequest) sameAs(other *readRequest) bool {
+	return slices.Equal(req.keys, other.keys) && slices.EqualFunc(req.cmds, other.cmds, func(a, b rueidis.Completed) bool {
 		// The key, which comes second, is the likeliest to differ.
 		x, y := a.Commands(), b.Commands()
 		return len(x) == len(y) && (len(x) < 2 || x[1] == y[1]) && slices.Equal(x, y)

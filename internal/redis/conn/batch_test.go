@@ -37,10 +37,10 @@ func newHeldBatcher() *heldBatcher {
 func (h *heldBatcher) arrive(ctx context.Context, first, last int) {
 	for n := first; n <= last; n++ {
 		go func() {
-			passed := h.pass(ctx, &n, func() { h.send(ctx, []*int{&n}) })
+			outcome := h.submit(ctx, &n, func() { h.send(ctx, []*int{&n}) })
 			h.calls.Lock()
 			defer h.calls.Unlock()
-			h.deliveries[n] = passed
+			h.deliveries[n] = outcome
 		}()
 		synctest.Wait()
 	}
@@ -85,8 +85,8 @@ func TestBatcherKeepsFewCallersWaiting(t *testing.T) {
 		}
 		close(h.release)
 		synctest.Wait()
-		if sent := slices.Concat(h.sent...); len(sent) != 200 || !slices.IsSorted(sent) || len(h.deliveries) != 200 || h.away != 0 {
-			t.Errorf("sent %v; %d callers returned, and %d parts are away", sent, len(h.deliveries), h.away)
+		if sent := slices.Concat(h.sent...); len(sent) != 200 || !slices.IsSorted(sent) || len(h.deliveries) != 200 || h.inFlight != 0 {
+			t.Errorf("sent %v; %d callers returned, and %d parts are inFlight", sent, len(h.deliveries), h.inFlight)
 		}
 	})
 }
@@ -105,7 +105,7 @@ func TestBatcherTellsWhetherACancelledPartWasSent(t *testing.T) {
 		if sent := slices.Concat(h.sent...); !slices.Equal(sent, []int{1, 2, 3, 4, 5, 7}) {
 			t.Errorf("sent %v", sent)
 		}
-		for n, want := range map[int]delivery{3: wentAlone, 4: wentJoined, 5: abandoned, 6: withdrawn, 7: wentJoined} {
+		for n, want := range map[int]delivery{3: sentAlone, 4: sentInBatch, 5: abandoned, 6: withdrawn, 7: sentInBatch} {
 			if h.deliveries[n] != want {
 				t.Errorf("part %d had delivery %d, want %d", n, h.deliveries[n], want)
 			}

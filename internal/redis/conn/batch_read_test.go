@@ -16,7 +16,7 @@ import (
 )
 
 // Callers ask for the same key, the same field, both or neither, and some for a key of the wrong type.
-func TestJoinedReadsKeepTheirOwnRepliesAndErrors(t *testing.T) {
+func TestBatchedReadsKeepTheirOwnRepliesAndErrors(t *testing.T) {
 	ctx, c, space := t.Context(), open(t, servertest.Redis(t), conn.Options{}), servertest.Namespace(t)
 	key := func(n int) string { return space + strconv.Itoa(n) }
 	if _, err := c.WriteMany(ctx,
