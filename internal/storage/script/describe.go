@@ -8,6 +8,7 @@ import (
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/storage/index"
 	"github.com/relkey/relkey/internal/storage/keys"
 )
 
@@ -169,34 +170,36 @@ func (d indexDescription) Key() string { return quote(d.table.Keys.Index(d.index
 // key for unique, set and bitmap, the member for sorted, and else the value.
 func (d indexDescription) Entry(row string) string {
 	get, k := d.table.in(row), d.table.Keys
-	switch {
-	case d.Kind == schema.Unique:
+	switch traits := d.index.Traits(); {
+	case traits.PerValue && !traits.HoldsNull:
 		return get.given(d.index.Columns) + " and " + get.known().key(k.Pattern(d.index))
-	case d.index.Groups() && !d.List:
+	case traits.PerValue && !d.List:
 		return get.key(k.Pattern(d.index))
-	case d.Kind == schema.Sorted:
+	case traits.Order == schema.ByMember:
 		return get.fields(k.Order(d.index))
 	default:
 		return get(d.index.Columns[0]).stored
 	}
 }
 
-// Mover names the function that moves a row between the keys of two values.
-func (d indexDescription) Mover() string {
-	switch {
-	case d.Kind == schema.Set:
-		return "move_set"
-	case d.Dropping:
-		return "drop_bit"
+// Move returns the statement that moves a row's entry in one of the table's indexes.
+func (d *description) Move(ix indexDescription) (string, error) {
+	change := index.Change{Slot: d.Slot, Number: ix.Number, Member: ix.Member(), Class: ix.class(), Dropping: ix.Dropping}
+	if !ix.index.Traits().PerValue {
+		change.Key = ix.Key()
 	}
-	return "move_bit"
+	if ix.List {
+		element := func(int) operand { return operand{text: "element", class: change.Class, present: true} }
+		change.ElementKey = operands(element).key(ix.table.Keys.Pattern(ix.index))
+	}
+	if d.Repeats {
+		change.CopyLeft = "last_with(" + d.Rows + ", " + d.Pair("old") + ")"
+	}
+	return index.Move(ix.Kind, change)
 }
 
-// ElementKey renders the key of one element of a list.
-func (d indexDescription) ElementKey(element string) string {
-	return operands(func(column int) operand {
-		return operand{text: element, class: d.table.in("")(column).class, present: true}
-	}).key(d.table.Keys.Pattern(d.index))
+func (d indexDescription) class() keys.Class {
+	return keys.ClassOf(d.table.Def.Columns[d.index.Columns[0]].Type)
 }
 
 // Member renders what sync adds to a set, a bitmap or a score index.
@@ -212,14 +215,5 @@ func (d indexDescription) Member() string {
 
 // Score renders the score of a text, or false if the index cannot take it.
 func (d indexDescription) Score(text string) string {
-	switch d.table.in("")(d.index.Columns[0]).class {
-	case keys.ClassFloat:
-		return text
-	case keys.ClassDate:
-		return "score_date(" + text + ")"
-	case keys.ClassTime:
-		return "score_time(" + text + ")"
-	default:
-		return "score_number(" + text + ")"
-	}
+	return index.Change{Class: d.class()}.Score(text)
 }

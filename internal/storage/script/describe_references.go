@@ -37,7 +37,7 @@ func (d parentDescription) ParentExists(row string) string {
 	k, get := d.linker.other(r.Owner).Keys, d.child.in(row).as(r.From, r.To)
 	key := get.key(k.Pattern(r.Target))
 	switch {
-	case r.Target.Kind == schema.Unique:
+	case r.Target.Traits().PerValue:
 		return "call('GET', " + key + ")"
 	case len(k.Spelled()) > 0:
 		return "last_with(" + key + ", " + get.fields(r.Target.Columns) + ")"
@@ -124,10 +124,10 @@ func (d childDescription) finder(row string) (*schema.Index, operands) {
 func (d childDescription) FirstChild(row string) string {
 	ix, get := d.finder(row)
 	key := get.key(d.child.Keys.Pattern(ix))
-	switch ix.Kind {
-	case schema.Unique:
+	switch ix.Traits().RedisType {
+	case "string":
 		return "call('GET', " + key + ")"
-	case schema.Set:
+	case "set":
 		return "call('SRANDMEMBER', " + key + ")"
 	default:
 		return "last_with(" + key + ", " + get.fields(ix.Columns[:len(d.reference.From)]) + ")"

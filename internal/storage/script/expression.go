@@ -147,7 +147,7 @@ func (t *Table) probe(ix *schema.Index, member string, named operands) string {
 	for _, column := range ix.NamedColumns() {
 		cells[column] = named(column).text
 	}
-	ordered := ix.Kind == schema.Primary || ix.Kind == schema.Sorted
+	ordered := ix.Traits().Order == schema.ByMember
 	prelude := fmt.Sprintf("local part = split(%s, ',') ", member)
 	if ordered {
 		prelude = fmt.Sprintf(`local part = split(%s, '\t') `, member)

@@ -11,12 +11,13 @@ import (
 	"text/template"
 
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/storage/index"
 )
 
 //go:embed lua/*.lua
 var luaFiles embed.FS
 
-// library is the lua directory, without comments and with its constants inlined.
+// library is the lua directory and the upkeep of each kind of index, without comments and with its constants inlined.
 type library struct {
 	// definitions are the top-level locals of the plain files, by name.
 	definitions map[string]string
@@ -33,6 +34,11 @@ var (
 
 var loadLibrary = sync.OnceValues(func() (*library, error) {
 	lib := &library{definitions: foldDefinitions(), templates: template.New("")}
+	upkeep, err := index.Library()
+	if err != nil {
+		return nil, err
+	}
+	lib.define(preprocess(upkeep))
 	return lib, lib.read(luaFiles, "lua/*.lua")
 })
 
@@ -47,8 +53,7 @@ func (lib *library) read(files fs.FS, pattern string) error {
 		if err != nil {
 			return err
 		}
-		source := commentLine.ReplaceAllString(strings.ReplaceAll(string(data), "\r", ""), "")
-		source = constantName.ReplaceAllStringFunc(source, inline)
+		source := preprocess(string(data))
 		if !templateName.MatchString(path.Base(name)) {
 			lib.define(source)
 			continue
@@ -59,6 +64,12 @@ func (lib *library) read(files fs.FS, pattern string) error {
 		}
 	}
 	return nil
+}
+
+// preprocess removes comments and inlines constants.
+func preprocess(source string) string {
+	source = commentLine.ReplaceAllString(strings.ReplaceAll(source, "\r", ""), "")
+	return constantName.ReplaceAllStringFunc(source, inline)
 }
 
 // define cuts a file into its top-level definitions.

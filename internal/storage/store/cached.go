@@ -43,7 +43,7 @@ func (v *View) readCached(ctx context.Context, t *table, ix *schema.Index, key s
 	}
 	probe := t.keys.Spread(ix.Columns, key)
 	name := ""
-	if ix.Kind == schema.Unique {
+	if ix.Traits().PerValue {
 		name = t.keys.Pattern(ix).Key(probe)
 		holder, ok := get(v.conn.B().Get().Key(name).Cache())
 		if !ok || holder.IsNil() {

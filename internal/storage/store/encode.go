@@ -220,7 +220,7 @@ func (b *batch) addChange(t *table, op *Op) error {
 }
 
 func (b *batch) putTarget(t *table, ix *schema.Index, key schema.Row) {
-	if ix.Kind == schema.Unique {
+	if ix.Traits().PerValue {
 		b.put(strconv.Itoa(slices.Index(t.uniques, ix)+1), t.keys.Index(ix, key))
 		return
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/storage/index"
 	"github.com/relkey/relkey/internal/storage/keys"
 	"github.com/relkey/relkey/internal/storage/script"
 )
@@ -245,10 +246,7 @@ func (e *examiner) judge(column int) {
 func (e *examiner) judgeRow() {
 	t := e.table.Table
 	for _, ix := range t.Indexes {
-		if ix.Kind != schema.Score {
-			continue
-		}
-		if err := CheckScores(t.WithIndexes([]*schema.Index{ix}), e.Row); err != nil {
+		if err := index.Check(t, ix, e.Row); err != nil {
 			e.flaw(FlawValue, ix.Columns[0], "%s", message(err))
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/internal/storage/index"
 	"github.com/relkey/relkey/internal/storage/keys"
 )
 
@@ -67,7 +68,7 @@ func newPlainBatch(v *View, t *table, rows int) *plainBatch {
 func (p *plainBatch) add(given schema.Row) bool {
 	t := p.Table
 	row, err := p.view.Writer().AdmitRow(t, given)
-	if err != nil || CheckScores(t, row) != nil || checkSize(t, row) != nil {
+	if err != nil || index.CheckRow(t, row) != nil || checkSize(t, row) != nil {
 		return false
 	}
 	for column, highest := range p.highest {
@@ -80,7 +81,7 @@ func (p *plainBatch) add(given schema.Row) bool {
 	member := p.keys.Member(t.Primary, row)
 	p.claims, p.collections[0].words = append(p.claims, member), append(p.collections[0].words, "0", member)
 	for _, ix := range t.Indexes {
-		for _, entry := range p.keys.IndexEntries(ix, row) {
+		for _, entry := range index.Entries(p.keys, ix, row) {
 			p.addEntry(entry)
 		}
 	}
@@ -89,8 +90,8 @@ func (p *plainBatch) add(given schema.Row) bool {
 }
 
 func (p *plainBatch) addEntry(entry keys.Entry) {
-	kind := entry.Index.Kind
-	if kind == schema.Unique {
+	traits := entry.Index.Traits()
+	if traits.Unique {
 		p.claims, p.absent, p.strings = append(p.claims, entry.Key), append(p.absent, entry.Key), append(p.strings, entry.Key, entry.Member)
 		return
 	}
@@ -99,19 +100,15 @@ func (p *plainBatch) addEntry(entry keys.Entry) {
 		at, p.positions[entry.Key] = len(p.collections), len(p.collections)
 		p.collections = append(p.collections, collection{index: entry.Index, key: entry.Key})
 	}
-	switch c := &p.collections[at]; kind {
-	case schema.Bitmap:
-		if c.bits = entry.IsBit(); c.bits {
-			c.words = append(c.words, entry.Member)
-		} else if n := len(c.words); n == 0 || c.words[n-1] != entry.Member {
-			c.words = append(c.words, entry.Score, entry.Member)
-		}
-	case schema.Set:
+	c := &p.collections[at]
+	c.bits = entry.IsBit()
+	switch {
+	case entry.Type != "zset":
 		c.words = append(c.words, entry.Member)
-	case schema.Score:
-		c.words = append(c.words, entry.Score, entry.Member)
+	case traits.Chunked && len(c.words) > 0 && c.words[len(c.words)-1] == entry.Member:
+		// The last row has listed this chunk.
 	default:
-		c.words = append(c.words, "0", entry.Member)
+		c.words = append(c.words, entry.Score, entry.Member)
 	}
 }
 
@@ -158,7 +155,7 @@ func (p *plainBatch) write(tx *guarded) {
 			continue
 		}
 		tx.expect(isOneOf("none", c.index.Traits().RedisType), "TYPE", c.key)
-		if c.index.Kind == schema.Set {
+		if c.index.Traits().RedisType == "set" {
 			tx.write("SADD", c.key, c.words...)
 		} else if !c.waits() {
 			tx.write("ZADD", c.key, c.words...)

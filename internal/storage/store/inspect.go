@@ -10,7 +10,7 @@ import (
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/redis/conn"
-	"github.com/relkey/relkey/internal/storage/geosearch"
+	"github.com/relkey/relkey/internal/storage/index"
 	"github.com/relkey/relkey/internal/storage/keys"
 )
 
@@ -191,15 +191,7 @@ type Entry keys.Entry
 // Entries returns the entries that a row should have in an index.
 func (v Upkeep) Entries(t *schema.Table, ix *schema.Index, row schema.Row) []Entry {
 	var out []Entry
-	for _, e := range v.Keys(t).IndexEntries(ix, row) {
-		switch ix.Kind {
-		case schema.Geo:
-			p, _ := row[ix.Columns[0]].Point()
-			e.Score = strconv.FormatUint(geosearch.Point{Lon: p.X, Lat: p.Y}.Score(), 10)
-		case schema.Primary, schema.Sorted:
-			e.Score = "0"
-		default:
-		}
+	for _, e := range index.Entries(v.Keys(t), ix, row) {
 		out = append(out, Entry(e))
 	}
 	return out

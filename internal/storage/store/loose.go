@@ -79,7 +79,7 @@ func (t *table) tolerates(column int, text, proper string) bool {
 	typ := def.Columns[column].Type
 	bareDate := len(text) == len(time.DateOnly) && strings.HasPrefix(proper, text)
 	spells := func(ix *schema.Index) bool {
-		return slices.Contains(ix.Columns, column) && (ix.Kind != schema.Score || !bareDate)
+		return slices.Contains(ix.Columns, column) && (ix.Traits().Order != schema.ByScore || !bareDate)
 	}
 	switch kind := typ.Kind(); {
 	case text == proper || typ.Base == value.TypeList:

@@ -179,11 +179,11 @@ func (v Reader) Find(ctx context.Context, t *schema.Table, columns []int, like s
 	t, ix := own.Table, t.Finder(columns)
 	tuple := schema.Pick(like, ix.Columns[:len(columns)])
 	var members []string
-	switch ix.Kind {
-	case schema.Unique:
+	switch ix.Traits().RedisType {
+	case "string":
 		rows, err := v.Get(ctx, t, ix, []schema.Row{tuple})
 		return slices.DeleteFunc(rows, func(row schema.Row) bool { return row == nil }), err
-	case schema.Set:
+	case "set":
 		cmd := v.conn.B().Srandmember().Key(own.keys.Index(ix, tuple)).Count(MaxRows + 1).Build()
 		replies, err := v.Read(ctx, t, cmd)
 		if err != nil {

@@ -64,7 +64,7 @@ func (t *table) listings(probe schema.Row, via []*schema.Index) (entries []Entry
 		}
 		key := t.keys.Pattern(ix).Key(probe)
 		entry := keys.Entry{Type: ix.Traits().RedisType, Key: key, Member: t.keys.Member(ix, probe)}
-		if ix.Kind == schema.Bitmap {
+		if ix.Traits().Chunked {
 			entry, _ = keys.BitEntries(ix, key, keys.BitOf(probe[t.keys.Order(ix)[0]]))
 		}
 		entries = append(entries, Entry(entry))
@@ -193,14 +193,11 @@ func (v Reader) SizeCheckFor(t *schema.Table, ix *schema.Index) (SizeCheck, bool
 
 // listsAll reports whether an index is one sorted set with an entry for every row.
 func (t *table) listsAll(ix *schema.Index) bool {
-	switch ix.Kind {
-	case schema.Sorted:
-		return ix.Ready()
-	case schema.Score, schema.Geo:
-		return ix.Ready() && t.Table.Columns[ix.Columns[0]].NotNull
-	default:
+	traits := ix.Traits()
+	if ix.Kind == schema.Primary || traits.PerValue || !ix.Ready() {
 		return false
 	}
+	return traits.HoldsNull || t.Table.Columns[ix.Columns[0]].NotNull
 }
 
 func (c SizeCheck) keys() (rows, index string) {

@@ -7,8 +7,7 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
-	"github.com/relkey/relkey/internal/storage/geosearch"
-	"github.com/relkey/relkey/internal/storage/keys"
+	"github.com/relkey/relkey/internal/storage/index"
 )
 
 // CanAdd reports whether the server can add delta to a column of type t, with the
@@ -49,14 +48,10 @@ func Admit(t *schema.Table, column int, v value.Value) (value.Value, error) {
 }
 
 func checkPoint(t *schema.Table, column int, v value.Value) error {
-	indexed := slices.ContainsFunc(t.Indexes, func(ix *schema.Index) bool {
-		return ix.Kind == schema.Geo && ix.Columns[0] == column && ix.State != schema.Dropping
-	})
-	p, err := v.Point()
-	if err != nil || !indexed {
+	if _, err := v.Point(); err != nil {
 		return err
 	}
-	return geosearch.Point{Lon: p.X, Lat: p.Y}.Check()
+	return index.CheckPoint(t, column, v)
 }
 
 // AdmitRow is Admit for a new row. The columns that count up may be NULL.
@@ -114,7 +109,7 @@ func ExactKey(t *schema.Table, ix *schema.Index, tuple schema.Row) (schema.Row, 
 	if anyCopy && len(tuple) == len(ix.Columns)-1 {
 		tuple = append(slices.Clip(tuple), value.Value{})
 	}
-	if len(tuple) != len(ix.Columns) || ix.Kind != schema.Primary && ix.Kind != schema.Unique {
+	if len(tuple) != len(ix.Columns) || !ix.Traits().Unique {
 		return nil, fault.New(fault.ErrInvalid, "%d values do not identify a row", len(tuple)).InIndex(t.Name(), ix.Name)
 	}
 	shared := true
@@ -144,18 +139,6 @@ func (op *Op) CheckTTL() error {
 		return fault.New(fault.ErrInvalid, "the time to live is negative: %v", op.TTL).InTable(op.Table.Name())
 	case op.TTL > 0 && !op.Table.Def.Options.Expires:
 		return fault.New(fault.ErrInvalid, "rows cannot expire unless the table has the ttl option").InTable(op.Table.Name())
-	}
-	return nil
-}
-
-// CheckScores refuses a row that one of its table's score indexes would.
-func CheckScores(t *schema.Table, row schema.Row) error {
-	for _, ix := range t.Indexes {
-		if v := row[ix.Columns[0]]; ix.Kind == schema.Score && ix.State != schema.Dropping && !v.IsNull() {
-			if _, ok := keys.Score(t.Columns[ix.Columns[0]].Type, v); !ok {
-				return scoreError(t, ix, row)
-			}
-		}
 	}
 	return nil
 }

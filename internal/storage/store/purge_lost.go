@@ -62,15 +62,15 @@ func (v *View) removeLostEntries(ctx context.Context, t *table) error {
 }
 
 func (v *View) removeLostFrom(ctx context.Context, t *table, key string, seen keys.Match) error {
-	switch seen.Index.Kind {
-	case schema.Bitmap:
+	switch traits := seen.Index.Traits(); {
+	case traits.Chunked:
 		// No template names a bitmap, so all its keys are the table's.
 		return v.unlink(ctx, t, key)
-	case schema.Set:
+	case traits.RedisType == "set":
 		return v.scan(ctx, t, Command{"SSCAN", key}, "*", func(members []string) error {
 			return v.removeListed(ctx, t, key, seen, members)
 		})
-	case schema.Unique:
+	case traits.RedisType == "string":
 		holder := &Inspection{Reads: []Command{{"GET", key}}}
 		err := v.Upkeep().Look(ctx, t.Table, []*Inspection{holder})
 		if err != nil || !holder.Seen[0].First().Present {

@@ -11,6 +11,7 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/storage/index"
 	"github.com/relkey/relkey/internal/storage/keys"
 )
 
@@ -86,7 +87,8 @@ func (r *refusal) explain(op *Op) error {
 		return fault.New(fault.ErrDuplicate, "key %q exists but names no row of the table; remove it, or run relkey adopt or relkey verify --repair",
 			r.table.keys.Pattern(ix).Key(row)).InIndex(t.Name(), ix.Name)
 	case "score":
-		return scoreError(t, t.Indexes[r.number-1], row)
+		ix := t.Indexes[r.number-1]
+		return index.ScoreError(t, ix, row[ix.Columns[0]])
 	case "orphan":
 		return OrphanError(r.table.parents[r.number-1], row)
 	case "restrict":
@@ -175,11 +177,6 @@ func RowLimitError(t *schema.Table) error {
 // ConflictError says that a row is no longer as it was read.
 func ConflictError(t *schema.Table) error {
 	return fault.New(fault.ErrConflict, "another writer changed a row after it was read").InTable(t.Name())
-}
-
-func scoreError(t *schema.Table, ix *schema.Index, row schema.Row) error {
-	return fault.New(fault.ErrInvalid, "%s has no exact score; a sorted index can hold it", formatValues(row, ix.Columns)).
-		InIndex(t.Name(), ix.Name)
 }
 
 // unlistedError says that a row's key is another program's.

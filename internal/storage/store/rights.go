@@ -6,20 +6,20 @@ import (
 	"strings"
 
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/storage/index"
 	"github.com/relkey/relkey/internal/storage/script"
 )
 
 // The commands that tables need, as conn.Denied takes them. docs/operations.md grants
 // exactly these, and those of the connection.
 var (
-	// undoCommands may be needed to take back a write to any table, and geoCommands one
-	// to a table with a geo index. Were one refused, the write would stay half done.
+	// undoCommands may be needed to take back a write to any table; a kind of index may add
+	// its own. Were one refused, the write would stay half done.
 	undoCommands = []string{
 		"EXISTS K", "UNLINK K", "GET K", "MGET K", "SET K v", "INCR K", "DECR K",
 		"HMGET K f", "HGETALL K", "HSET K f v", "HDEL K f", "SADD K m", "SREM K m",
 		"GETBIT K 0", "SETBIT K 0 0", "BITCOUNT K", "ZADD K 0 m", "ZREM K m", "ZREVRANGEBYLEX K + -",
 	}
-	geoCommands = []string{"GEOADD K 0 0 m"}
 	// otherCommands fail only the call that needs them.
 	otherCommands = []string{
 		"EVAL s 1 K", "EVALSHA s 1 K", "EVAL_RO s 1 K", "EVALSHA_RO s 1 K", "WATCH K", "UNWATCH", "MULTI", "EXEC",
@@ -33,7 +33,9 @@ var (
 )
 
 // Commands lists every command that tables need, as conn.Denied takes them.
-func Commands() []string { return slices.Concat(undoCommands, geoCommands, otherCommands) }
+func Commands() []string {
+	return slices.Concat(undoCommands, index.AllUpkeepCommands(), otherCommands)
+}
 
 // checkRights refuses a script that could not undo its writes to the tables.
 func (v *View) checkRights(tables []*table, uses script.Routine) error {
@@ -41,9 +43,10 @@ func (v *View) checkRights(tables []*table, uses script.Routine) error {
 		return nil
 	}
 	needed := undoCommands
-	// Dropping a table or an index adds no point, and is never undone.
-	if uses&(script.OpPurge|script.OpUnindex|script.OpUnlink) == 0 && slices.ContainsFunc(tables, (*table).hasGeoIndex) {
-		needed = slices.Concat(needed, geoCommands)
+	// Dropping a table or an index adds no entry, and is never undone.
+	if uses&(script.OpPurge|script.OpUnindex|script.OpUnlink) == 0 {
+		definitions := mapped(tables, func(t *table) *schema.Table { return t.Table })
+		needed = slices.Concat(needed, index.UpkeepCommands(definitions...))
 	}
 	var missing []string
 	for _, command := range needed {
@@ -57,8 +60,4 @@ func (v *View) checkRights(tables []*table, uses script.Routine) error {
 	}
 	return fmt.Errorf("nothing was written: to write table %s, the server's ACL must allow this user %s",
 		tables[0].Table.Name(), strings.Join(missing, ", "))
-}
-
-func (t *table) hasGeoIndex() bool {
-	return slices.ContainsFunc(t.Table.Indexes, func(ix *schema.Index) bool { return ix.Kind == schema.Geo })
 }

@@ -51,6 +51,7 @@ func TestEveryCommandInTheSourcesIsListed(t *testing.T) {
 	// CLUSTER belongs to the connection, and a Mover does without RENAMENX and DEL if it must.
 	names, seen := append(commandNames(), "arbitrary", "cluster", "renamenx", "del"), map[string]bool{}
 	globs := []string{"*.go", "lua/*.lua", "lua/*/*.lua", "../catalog/*.go", "../catalog/lua/*", "../../admin/verify/*.go"}
+	globs = append(globs, "../index/lua/upkeep/*")
 	for _, glob := range globs {
 		for _, path := range must(filepath.Glob(glob)) {
 			if strings.HasSuffix(path, "_test.go") {

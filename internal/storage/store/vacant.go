@@ -83,7 +83,7 @@ func (v *View) strays(ctx context.Context, wanted []keys.Entry, old *table, pars
 	for i, e := range wanted {
 		found, _ := types[i].ToString()
 		// Sets and counters, whose entries describe a member, need only be of the right type.
-		shared := e.Index != nil && e.Index.Kind != schema.Unique || e.Index == nil && e.Member != ""
+		shared := e.Index != nil && e.Index.Traits().RedisType != "string" || e.Index == nil && e.Member != ""
 		if found == "none" || shared && found == e.Type {
 			continue
 		}

@@ -177,7 +177,7 @@ func (v *View) add(b Binding, k *keys.Table) *table {
 		t.nullable = t.nullable || !c.NotNull
 	}
 	for _, ix := range b.Table.Indexes {
-		if ix.Kind == schema.Unique && ix.State != schema.Dropping {
+		if ix.Traits().Unique && ix.State != schema.Dropping {
 			t.uniques = append(t.uniques, ix)
 		}
 	}

@@ -117,7 +117,7 @@ func (tx *Tx) prefetch(ctx context.Context, ops []store.Op) error {
 func identifying(t *schema.Table) []*schema.Index {
 	out := []*schema.Index{t.Primary}
 	for _, ix := range t.Indexes {
-		if ix.Kind == schema.Unique && ix.State != schema.Dropping {
+		if ix.Traits().Unique && ix.State != schema.Dropping {
 			out = append(out, ix)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/storage/index"
 	"github.com/relkey/relkey/internal/storage/store"
 )
 
@@ -86,7 +87,7 @@ func (tx *Tx) admit(ctx context.Context, t *schema.Table, old, row schema.Row) (
 			return nil, err
 		}
 	}
-	return row, store.CheckScores(t, row)
+	return row, index.CheckRow(t, row)
 }
 
 func (tx *Tx) refer(ctx context.Context, t *schema.Table, old, row schema.Row) error {

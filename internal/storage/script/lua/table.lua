@@ -64,21 +64,7 @@ end{{end}}{{end}}
   {{range .Indexes}}
   if not both or {{.Changed}} then
     local was, is = old and {{.Entry "old"}}, {{if .Dropping}}false{{else}}new and {{.Entry "new"}}{{end}}
-    {{if .List}}
-    move_elements({{.Mover}}, was, is, id, function(element) return {{.ElementKey "element"}} end)
-    {{else if eq .Kind "unique"}}
-    if not move_unique(was, is, id) then
-      fail(is_held(t, is) and 'duplicate' or 'stray', {{$.Slot}}, {{.Number}}, new)
-    end
-    {{else if eq .Kind "set" "bitmap"}}
-    {{.Mover}}({{if $.Repeats}}was and not last_with({{$.Rows}}, {{$.Pair "old"}}) and {{end}}was, is, {{.Member}})
-    {{else if eq .Kind "sorted"}}
-    move_member({{.Key}}, was, is)
-    {{else if eq .Kind "score"}}
-    move_score({{.Key}}, was, is and ({{.Score "is"}} or not lenient and fail('score', {{$.Slot}}, {{.Number}}, new)), {{.Member}})
-    {{else}}
-    move_point({{.Key}}, was, is, id)
-    {{end}}
+    {{$.Move .}}
   end
   {{end}}
   {{if .Body}}

@@ -1,13 +1,24 @@
--- Moving a row's bit between the bitmaps of two values. A bitmap is named by the
--- sorted set that lists its chunks. The rules of index.lua hold here too.
+-- Upkeep of a bitmap index. `was` and `is` name bitmaps, each by the sorted set that lists its chunks.
+
+{{define "move"}}
+  {{$move := "move_bit"}}
+  {{if .Dropping}}{{$move = "drop_bit"}}{{end}}
+  {{if .ElementKey}}
+  move_elements({{$move}}, was, is, id, function(element) return {{.ElementKey}} end)
+  {{else}}
+  {{$move}}({{with .CopyLeft}}was and not {{.}} and {{end}}was, is, {{.Member}})
+  {{end}}
+{{end}}
 
 -- split_id returns an id's chunk and its offset there. The twin of keys.BitOf.
 local function split_id(id)
-  local negative = byte(id) == 45
+  local OFFSET_DIGITS, CHUNK_BITS = 4, 10000
+  local negative = byte(id) == BYTE_MINUS
   local digits = negative and sub(id, 2) or id
-  local chunk, offset = #digits > 4 and tonumber(sub(digits, 1, -5)) or 0, tonumber(sub(digits, -4), 10)
+  local chunk = #digits > OFFSET_DIGITS and tonumber(sub(digits, 1, -OFFSET_DIGITS - 1)) or 0
+  local offset = tonumber(sub(digits, -OFFSET_DIGITS), 10)
   if negative and offset > 0 then
-    return format('%d', -chunk - 1), format('%d', 10000 - offset)
+    return format('%d', -chunk - 1), format('%d', CHUNK_BITS - offset)
   end
   return format('%d', negative and -chunk or chunk), format('%d', offset)
 end

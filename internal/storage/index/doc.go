@@ -1,0 +1,51 @@
+// Package index is the home of each kind of index: what a write does to it, which values
+// it refuses, and how it is read.
+//
+// An index maps values of some columns to the primary keys of the rows that have them. One
+// such pair is an entry. The kinds differ in the Redis structure that holds the entries:
+//
+//	primary  one sorted set of all primary keys, in order; it lists the table's rows
+//	unique   a string per value, which holds the primary key
+//	set      a set of primary keys per value
+//	sorted   one sorted set whose members are the values and the primary key, in order
+//	score    one sorted set of primary keys, scored by the value
+//	geo      the same, scored by the point's geohash
+//	bitmap   per value, strings with a bit per id, and a sorted set that lists those chunks
+//
+// # Traits and maintainers
+//
+// A kind has two halves. Its facts are its [schema.Traits]: the tag and SQL words that declare
+// it, the columns that it takes, its key names and Redis type, its order and its cost. They
+// lie below this package, since definitions are checked and keys are named by them. The
+// planner, verify and the bulk loader also go by traits.
+//
+// Its behavior is its maintainer, in the file of its name here. Beside that, lua/upkeep has
+// the Lua that moves a row's entry.
+//
+// # Upkeep
+//
+// The write script reads the stored row and works out its old and new entry, `was` and `is`.
+// Either is false if there is none. The kind's "move" template, filled in from a [Change],
+// is the statement that gets from one to the other. It must keep three rules, because a
+// failed write is undone by running the same statement with the two swapped:
+//
+//   - It adds before it removes, since a full server refuses a script only when its first
+//     write grows memory.
+//   - No command destroys a key of another type.
+//   - It names any unusual command in the maintainer, so that a user whose ACL could not undo
+//     the write is refused before it starts.
+//
+// [Entries] is the same calculation in Go. Verify compares and repairs with it, and the
+// store's model test holds the Lua to it.
+//
+// # Adding a kind
+//
+//  1. Add its name and traits to the list in base/schema/kinds.go. Struct tags, index
+//     comments, key names, catalog features and access paths follow from them.
+//  2. Here, write KIND.go and lua/upkeep/KIND.lua, and add the maintainer to maintainers.
+//     A test fails while a kind lacks one.
+//
+// That is all for a kind whose traits can be said with the existing fields. A new order
+// also needs an access path in query/plan, and a new form of key needs its name in
+// storage/keys and its check in admin/verify.
+package index
