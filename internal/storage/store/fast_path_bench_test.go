@@ -19,7 +19,7 @@ import (
 	"github.com/relkey/relkey/internal/testkit/tabletest"
 )
 
-const turnRows, turnCallers, followerBatch = 3200, 64, 400
+const turnRows, turnCallers, batchRows = 3200, 64, 400
 
 // A workload prepares a table, and returns one turn of work on turnRows rows.
 type workload func(b *testing.B, db *core.DB, def schema.Definition) (turn func(round int))
@@ -31,6 +31,7 @@ func BenchmarkFastPaths(b *testing.B) {
 		work      workload
 	}{
 		{"insert", store.UnknownFeature, concurrently(insertUser)},
+		{"many", store.UnknownFeature, insertMany},
 		{"login", store.UnknownFeature, concurrently(logIn)},
 		{"unique", store.UnknownFeature, concurrently(findByName)},
 		{"follow", store.UnknownFeature, followUpdates},
@@ -129,6 +130,19 @@ func findByName(b *testing.B, f fixture, n int) {
 	must(f.view.Reader().Lookup(b.Context(), f.table, f.table.Indexes[0], nameOf(n)))
 }
 
+func insertMany(b *testing.B, db *core.DB, def schema.Definition) func(int) {
+	f := withUsers(b, db, def)
+	return func(round int) {
+		var ops []store.Op
+		for n := range turnRows {
+			ops = append(ops, f.insert("NULL", "new"+strconv.Itoa(round*turnRows+n), "0", "2020-01-01"))
+		}
+		for batch := range slices.Chunk(ops, batchRows) {
+			must(f.view.Writer().Apply(b.Context(), batch...))
+		}
+	}
+}
+
 // followUpdates changes one indexed column of distinct rows. A source's indexes become sorted ones.
 func followUpdates(b *testing.B, db *core.DB, def schema.Definition) func(int) {
 	def.Indexes[1].Kind, def.Indexes[2].Kind = schema.Sorted, schema.Sorted
@@ -140,7 +154,7 @@ func followUpdates(b *testing.B, db *core.DB, def schema.Definition) func(int) {
 		for n := range turnRows {
 			ops = append(ops, f.update(n+1, set(2, strconv.Itoa(n*7919%1000+round+1))))
 		}
-		for batch := range slices.Chunk(ops, followerBatch) {
+		for batch := range slices.Chunk(ops, batchRows) {
 			ok(b, f.view.Writer().Advance(b.Context(), mark, batch))
 		}
 	}
