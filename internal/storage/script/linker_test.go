@@ -188,12 +188,13 @@ func TestLinkedScriptsHaveNoUndefinedNames(t *testing.T) {
 	all := bind(users(), posts(schema.Options{}), likes())
 	cases := [][]*Table{all[:1], all[1:2], all[2:]}
 	for _, options := range []schema.Options{{Layout: schema.JSON}, {Layout: schema.Columns, Expires: true}} {
-		plain, child := users(), posts(options)
+		plain := users()
 		plain.Options.Layout = options.Layout
-		child.PrimaryKey = []string{"id", "hash", "weight"}
-		tables := bind(plain, child)
+		awkward := posts(options)
+		awkward.Name, awkward.PrimaryKey, awkward.Indexes = "awkward", []string{"id", "hash", "weight"}, nil
+		tables := bind(plain, posts(options), awkward)
 		all = append(all, tables...)
-		cases = append(cases, tables[:1], tables[1:])
+		cases = append(cases, tables[:1], tables[1:2], tables[2:])
 	}
 	for _, named := range cases {
 		def := named[0].Def

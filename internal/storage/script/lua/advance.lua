@@ -9,10 +9,10 @@ local function op_advance(t)
   local position = take()
   local stale = take()
   for i = 1, take() == 'true' and done - 1 or 0 do
-    if replies[i] == 0 or replies[i] == 1 then
+    if replies[i] == MISSING or replies[i] == UNMATCHED then
       fail('astray', t.slot)
     end
   end
   call('HSET', at, 'position', position, 'stale', stale)
-  return 2
+  return UNCHANGED
 end

@@ -1,4 +1,4 @@
--- Reading an operation's arguments. The twin of encode.go.
+-- Reading an operation's arguments. Package store encodes them.
 
 local function flagged(flags, bit)
   return flags % (2 * bit) >= bit
@@ -14,7 +14,7 @@ local function take_row(t)
   local mask, row = ARGV[cursor], {unpack(ARGV, cursor + 1, cursor + t.width)}
   cursor = cursor + t.width + 1
   for column = 1, #mask do
-    if byte(mask, column) == 48 then
+    if byte(mask, column) == BYTE_ZERO then
       row[column] = false
     end
   end
@@ -35,7 +35,7 @@ end
 
 -- A target is 0 and the primary key, or a unique index's number and key name. A primary
 -- key beyond the limit has ? and its member of ##rows for the 0, so that Lua has to
--- spell it only if there is such a row.
+-- encode it only if there is such a row.
 local function take_target(t, discard)
   local number = ARGV[cursor]
   if number == '?' then
@@ -81,13 +81,13 @@ local function figures(s)
   return s
 end
 
--- An adopted row may spell a value otherwise: % compares by figures, and ^ as floats.
+-- meets tests conditions. An adopted row may hold a value in another format, hence the looser signs.
 local function meets(row, first, last)
   for i = first, last, 2 do
-    local high, low = byte(ARGV[i], 2, 3)
-    local sign, text = sub(ARGV[i], 1, 1), row[64 * (high - 48) + low - 48]
-    local form = text and (sign == '%' and figures or sign == '^' and to_float)
-    if text ~= (sign ~= '!' and ARGV[i + 1]) and not (form and form(text) == form(ARGV[i + 1])) then
+    local sign, high, low = byte(ARGV[i], 1, 3)
+    local text = row[COLUMN_BASE * (high - BYTE_ZERO) + low - BYTE_ZERO]
+    local form = text and (sign == SIGN_DIGITS and figures or sign == SIGN_FLOAT and to_float)
+    if text ~= (sign ~= SIGN_NULL and ARGV[i + 1]) and not (form and form(text) == form(ARGV[i + 1])) then
       return false
     end
   end
@@ -103,28 +103,27 @@ local function differs(t, old, new)
   return false
 end
 
--- assign returns the row after its terms: = (61) sets, ! (33) clears, ~ (126, which
--- come last) set only if something has changed, ? (63) gives a value beyond the limits,
--- which the row must have already, < (60) replaces NULL, > (62) clears a number that
--- is zero, and any other sign names an adder.
+-- assign returns the row after its terms. A sign that protocol.go does not list names an adder.
 local function assign(t, old, i, last)
   local new = copy_row(t, old)
   while i <= last do
     local sign, high, low = byte(ARGV[i], 1, 3)
-    local column, text = 64 * (high - 48) + low - 48, ARGV[i + 1]
+    local column, text = COLUMN_BASE * (high - BYTE_ZERO) + low - BYTE_ZERO, ARGV[i + 1]
     i = i + 2
-    if sign == 61 or sign == 33 then
-      new[column] = sign == 61 and text
-    elseif sign == 63 then
+    if sign == SIGN_VALUE or sign == SIGN_NULL then
+      new[column] = sign == SIGN_VALUE and text
+    elseif sign == SIGN_OVERSIZED then
       new[column] = text == old[column] and text or fail('excess', t.slot, column)
-    elseif sign == 60 then
+    elseif sign == SIGN_IF_NULL then
       new[column] = new[column] or text
-    elseif sign == 62 then
+    elseif sign == SIGN_NULL_IF_ZERO then
       new[column] = find(new[column], '[1-9]') and new[column] or false
-    elseif sign == 126 then
+    elseif sign == SIGN_TOUCH then
       new[column] = differs(t, old, new) and text or old[column]
     else
-      new[column] = new[column] and (ADDERS[sign](new[column], text, ARGV[i], ARGV[i + 1]) or fail('range', t.slot, column))
+      if new[column] then
+        new[column] = ADDERS[sign](new[column], text, ARGV[i], ARGV[i + 1]) or fail('range', t.slot, column)
+      end
       i = i + 2
     end
   end

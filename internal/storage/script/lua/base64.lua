@@ -17,7 +17,7 @@ end
 
 local function unbase64(s)
   meter.work = meter.work + #s / 4 * BASE64_WORK
-  return (gsub(trim_end(s, 61), '..?.?.?', function(group)
+  return (gsub(trim_end(s, BYTE_EQUALS), '..?.?.?', function(group)
     local bits = 0
     for i = 1, 4 do
       bits = bits * 64 + (i <= #group and find(BASE64, sub(group, i, i), 1, true) - 1 or 0)

@@ -1,6 +1,6 @@
 -- The express lane for a call that only inserts into one table. It takes the rows
 -- of all batches together, so that each sorted set gets one ZADD and all strings
--- one MSET. It judges nothing: at any obstacle it leaves the keys as they were,
+-- one MSET. It reports no errors: at any obstacle it leaves the keys as they were,
 -- and the rest of the script takes the same arguments one row at a time.
 
 local function express()
@@ -18,7 +18,7 @@ local function express()
     {{.Cells "r"}} = unpack(ARGV, start + 1, start + {{.Width}})
     local mask = ARGV[start]
     for column = 1, #mask do
-      if byte(mask, column) == 48 then
+      if byte(mask, column) == BYTE_ZERO then
         r[column] = false
       end
     end
@@ -81,10 +81,11 @@ local function express()
     end
     {{end}}
     {{range .Parents}}
-    assert(flags % 2 == 1 or not ({{.Given "r"}}) or {{.ParentExists "r"}})
+    assert(flags % (2 * FLAG_UNCHECKED) >= FLAG_UNCHECKED or not ({{.Given "r"}}) or {{.ParentExists "r"}})
     {{end}}
     local id = {{if .Auto}}generated{{else}}nil{{end}}
-    return flags % 4 >= 2 and {3, id or false, unpack(r)} or id or 3, start + {{.Width}} + (id and 2 or 1)
+    local answer = flags % (2 * FLAG_RETURN) >= FLAG_RETURN and {INSERTED, id or false, unpack(r)} or id or INSERTED
+    return answer, start + {{.Width}} + (id and 2 or 1)
   end
 
   local results, written = {}, false
@@ -100,10 +101,10 @@ local function express()
     {{end}}
     while position < size do
       local stop, answers, earlier = {{if .Advances}}size{{else}}position + ARGV[position]{{end}}, nil, rows
-      answer, position = plan(position + 2, byte(ARGV[position + 1], 3) - 48)
+      answer, position = plan(position + 2, byte(ARGV[position + 1], 3) - BYTE_ZERO)
       while position < stop do
         answers = answers or {answer}
-        answer, position = plan(position + 1, byte(ARGV[position], 3) - 48)
+        answer, position = plan(position + 1, byte(ARGV[position], 3) - BYTE_ZERO)
         answers[rows - earlier] = answer
       end
       results[#results + 1] = answers or answer
@@ -151,7 +152,7 @@ local function express()
     {{end}}
     {{if .Advances}}
     results[1] = rows > 1 and results[1] or {results[1]}
-    results[1][rows + 1] = 2
+    results[1][rows + 1] = UNCHANGED
     finish_advance()
     {{end}}
   end)

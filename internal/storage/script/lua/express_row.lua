@@ -2,7 +2,7 @@
 -- the batches that Go has marked for it (see batch.markExpress), with one MGET for
 -- their unique keys, one ZMSCORE to see that the rows to update are listed, and one
 -- ZADD for each score index. It needs no undo: a row's HSET is the only write that
--- can fail. It judges nothing: at a batch that is not marked or meets any obstacle it
+-- can fail. It reports no errors: at a batch that is not marked or meets any obstacle it
 -- stops, and the rest of the script goes on from there.
 
 local function express()
@@ -27,11 +27,11 @@ local function express()
     local count = 0
     while i < stop do
       local sign, _, digit = byte(ARGV[i], 1, 3)
-      local column, text = digit - 48, ARGV[i + 1]
+      local column, text = digit - BYTE_ZERO, ARGV[i + 1]
       local old = r[column]
-      if sign == 61 or sign == 126 and count > 0 then
+      if sign == SIGN_VALUE or sign == SIGN_TOUCH and count > 0 then
         i = i + 2
-      elseif sign == 126 then
+      elseif sign == SIGN_TOUCH then
         text, i = old, i + 2
       else
         local sum = old and ADDERS[sign](old, text, ARGV[i + 2], ARGV[i + 3])
@@ -45,7 +45,7 @@ local function express()
       end
     end
     if count == 0 then
-      return 2
+      return UNCHANGED
     end
     {{range .Scored}}
     local zset{{.Number}} = {{.Entry "r"}} ~= was{{.Number}} and (zsets[{{.Key}}] or open_zset({{.Key}}))
@@ -62,7 +62,7 @@ local function express()
       zset{{.Number}}[n + 1], zset{{.Number}}[n + 2] = score{{.Number}}, {{.Member}}
     end
     {{end}}
-    return 4
+    return UPDATED
   end
   {{end}}
 
@@ -107,7 +107,7 @@ local function express()
     {{end}}
     for n = 1, batches do
       local number, name, id = ARGV[taken + 3], ARGV[taken + 4], ids[n]
-      local answer = 0
+      local answer = MISSING
       if id then
         {{if .Updates}}
         if not listed[n] then
@@ -116,16 +116,17 @@ local function express()
         {{end}}
         local key = {{.KeyOfID "id"}}
         local r = call('HMGET', key, {{.FieldList}})
-        if not (r[{{.KeyColumn}}] and (number == '0'{{range $i, $_ := .Uniques}} or number == '{{$.Ordinal $i}}' and ({{.Entry "r"}}) == name{{end}})) then
+        if not (r[{{.KeyColumn}}] and (number == '0'{{range $i, $_ := .Uniques}}
+          or number == '{{$.Ordinal $i}}' and ({{.Entry "r"}}) == name{{end}})) then
           return
         end
-        local outcome = {{if .Updates}}update(key, r, taken + 7, stops[n]){{else}}2{{end}}
+        local outcome = {{if .Updates}}update(key, r, taken + 7, stops[n]){{else}}UNCHANGED{{end}}
         if not outcome then
           return
         elseif ARGV[taken + 2] ~= {{.Header true}} then
           answer = outcome
         elseif {{.AllShort "r"}} then
-          -- Redis takes several times as long to send a list. The twin of unpack in express_row.go.
+          -- Redis takes several times as long to send a list. See unpack in package store.
           answer = char(outcome, {{.Lengths "r"}}) .. {{.Joined "r"}}
         else
           answer = {{if .Updates}}{outcome, false, unpack(r)}{{else}}r{{end}}

@@ -1,6 +1,6 @@
 -- The express lane for a follower's batch that only updates one table of the hash
 -- layout, and no index of it but sorted ones. It writes each row once, however often
--- the batch changes it, and each index with one ZADD and one ZREM. It judges nothing:
+-- the batch changes it, and each index with one ZADD and one ZREM. It reports no errors:
 -- at any obstacle it leaves the keys as they were, for the rest of the script.
 
 local function express()
@@ -19,7 +19,7 @@ local function express()
         return false
       end
       local key = {{.RowKey "probe"}}
-      local new, outcome = known[key], 2
+      local new, outcome = known[key], UNCHANGED
       if not new then
         local old = call('HMGET', key, {{.FieldList}})
         if not ({{.Keyed "old"}}) then
@@ -33,20 +33,20 @@ local function express()
       i = first + ARGV[first - 1]
       for term = first, i - 1, 2 do
         local sign, _, digit = byte(ARGV[term], 1, 3)
-        local column, text = digit - 48, sign == 61 and ARGV[term + 1]
-        if not text and sign ~= 33 then
+        local column, text = digit - BYTE_ZERO, sign == SIGN_VALUE and ARGV[term + 1]
+        if not text and sign ~= SIGN_NULL then
           return false
         elseif text ~= new[column] then
           if {{.Constrained "column"}} then
             return false
           end
-          new[column], outcome = text, 4
+          new[column], outcome = text, UPDATED
         end
       end
       n = n + 1
       answers[n] = outcome
     end
-    answers[n + 1] = 2
+    answers[n + 1] = UNCHANGED
     return count_members({{.Rows}}, places) == rows
   end
 

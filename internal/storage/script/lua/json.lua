@@ -1,7 +1,6 @@
 -- The json layout. cjson would round numbers and reorder members, so the object
--- is cut into its members as text, and only those that change are respelled.
--- t.shapes has a letter per column: s for a string, n for a number or list, and
--- j for a JSON document, which is kept to the byte.
+-- is cut into its members as text, and only those that change are encoded again.
+-- t.shapes has a letter per column; see Shape in protocol.go.
 
 -- skip_string returns the position after the string that starts at `position`. A plain
 -- search for its quotes is many times as fast as a pattern.
@@ -9,7 +8,7 @@ local function skip_string(text, position)
   while true do
     position = find(text, '"', position + 1, true) or error('an unclosed string in JSON')
     local before = position - 1
-    while byte(text, before) == 92 do
+    while byte(text, before) == BYTE_BACKSLASH do
       before = before - 1
     end
     meter.work = meter.work + position - before - 1
@@ -29,12 +28,13 @@ local function skip_value(text, position)
     -- A row's own members are bounded with the rows.
     meter.work = meter.work + (level > 0 and 2 or 0) + (position - from) / SEARCHED_PER_WORK
     local c = byte(text, position)
-    if c == 34 then
+    if c == BYTE_QUOTE then
       position = skip_string(text, position)
-    elseif level == 0 and (c == 44 or c == 125) then
+    elseif level == 0 and (c == BYTE_COMMA or c == BYTE_CLOSE_BRACE) then
       return position
     else
-      level, position = level + (c == 44 and 0 or (c == 123 or c == 91) and 1 or -1), position + 1
+      local change = c == BYTE_COMMA and 0 or (c == BYTE_OPEN_BRACE or c == BYTE_OPEN_BRACKET) and 1 or -1
+      level, position = level + change, position + 1
     end
   end
 end
@@ -44,13 +44,13 @@ local function json_text(token)
     token = match(token, '^%s*(.*%S)')
   end
   -- Without the position, the embedded engine would return every byte, and overflow its stack.
-  if byte(token, 1) == 34 then
+  if byte(token, 1) == BYTE_QUOTE then
     return find(token, '\\', 1, true) and cjson.decode('[' .. token .. ']')[1] or sub(token, 2, -2)
   end
   return token ~= 'null' and (token == 'true' and '1' or token == 'false' and '0' or token)
 end
 
--- From this length on cjson spells a string. It is far faster, but also escapes each slash.
+-- From this length on cjson encodes a string. It is far faster, but also escapes each slash.
 local LONG_STRING = 65536
 
 local function json_string(text)
@@ -79,9 +79,9 @@ local function read_json(t, probe)
     row[column], columns[field] = false, column
   end
   local _, position = find(text, '^%s*{')
-  while byte(text, position or error('not a JSON object')) ~= 125 do
+  while byte(text, position or error('not a JSON object')) ~= BYTE_CLOSE_BRACE do
     local start = find(text, '%S', position + 1)
-    if byte(text, start) == 125 then
+    if byte(text, start) == BYTE_CLOSE_BRACE then
       break
     end
     local colon = find(text, ':', skip_string(text, start), true)
@@ -89,7 +89,7 @@ local function read_json(t, probe)
     local label, token = sub(text, start, colon - 1), sub(text, colon + 1, position - 1)
     local column = columns[json_text(label)]
     if column then
-      row[column] = byte(t.shapes, column) == 106 and token or json_text(token)
+      row[column] = byte(t.shapes, column) == SHAPE_DOCUMENT and token or json_text(token)
     end
     members[#members + 1] = {label, token, column, column and row[column]}
   end
@@ -104,7 +104,7 @@ end
 local function json_object(t, row)
   local out, written = {}, {}
   local function token_of(column)
-    return byte(t.shapes, column) == 115 and json_string(row[column]) or row[column]
+    return byte(t.shapes, column) == SHAPE_STRING and json_string(row[column]) or row[column]
   end
   for _, member in ipairs(row.whole or {}) do
     local column = member[3]

@@ -13,7 +13,8 @@
 -- assigning `a and b` to a local that exists already, and `a, b = b, a` on locals.
 
 local call, unpack, tonumber, ARGV = redis.call, unpack, tonumber, ARGV
-local byte, char, find, format, gsub, match, sub = string.byte, string.char, string.find, string.format, string.gsub, string.match, string.sub
+local byte, char, find, format = string.byte, string.char, string.find, string.format
+local gsub, match, sub = string.gsub, string.match, string.sub
 -- `at` is the key being worked on, for error messages. While `lenient` is set,
 -- commands that fail are passed over.
 local cursor, replies, done, failure, journalled, changed, depth, at, lenient, unchecked
@@ -57,13 +58,14 @@ local operations = { {{.Operations}} }
 local function run(last)
   while cursor <= last do
     local operation, slot, flags = byte(ARGV[cursor], 1, 3)
-    cursor, done, slot, flags = cursor + 1, done + 1, slot - 48, flags - 48
-    unchecked = flags % 2 == 1
-    replies[done] = operations[operation - 96](opened[slot] or open(slot), flags)
+    cursor, done, slot, flags = cursor + 1, done + 1, slot - BYTE_ZERO, flags - BYTE_ZERO
+    unchecked = flags % (2 * FLAG_UNCHECKED) >= FLAG_UNCHECKED
+    replies[done] = operations[operation - BEFORE_LOWER_A](opened[slot] or open(slot), flags)
   end
 end
 
 -- Redis keeps what a failed script wrote, so each step is taken back, last first.
+-- The journal has four cells for each; see record in row.lua.
 -- A step may have been cut short; its reverse is right from any point in between.
 local function undo()
   call, lenient = redis.pcall, true

@@ -4,7 +4,8 @@
 local function op_sweep(t)
   local most, room = take(), tonumber(take())
   at = t.expiry
-  return take_step(t, call('ZRANGEBYSCORE', at, '-inf', format('%d', now()), 'LIMIT', '0', most), most, room, function(id)
+  local due = call('ZRANGEBYSCORE', at, '-inf', format('%d', now()), 'LIMIT', '0', most)
+  return take_step(t, due, most, room, function(id)
     local row = t.read(t, t.parse(id))
     if row and (not t.name or is_listed(t, row)) and t.due(t, row) then
       apply(t, row, false)
@@ -117,5 +118,5 @@ end
 -- raise: id. It lifts the id counter.
 local function op_raise(t)
   raise_counter(t.seq, take())
-  return 2
+  return UNCHANGED
 end

@@ -1,11 +1,11 @@
--- The operations on rows. Flags: 1 skips foreign keys, 2 returns the row, 4 says
--- that a time to live follows, 8 raises the id counter to the row's id, or
--- deletes every copy of a link table's pair, or marks a batch for express_row.lua.
+-- The operations on rows. protocol.go has their flags and outcomes.
 -- A reply is an outcome, the id that an insert generated, or {outcome, id, cells...}.
--- The outcomes: 0 missing, 1 unmatched, 2 unchanged, 3 inserted, 4 updated, 5 deleted.
 
 local function reply(outcome, flags, row, id)
-  return flags % 4 >= 2 and row and {outcome, id or false, unpack(row, 1, #row)} or id or outcome
+  if row and flags % (2 * FLAG_RETURN) >= FLAG_RETURN then
+    return {outcome, id or false, unpack(row, 1, #row)}
+  end
+  return id or outcome
 end
 
 -- number_row fills the columns that count up, and returns the id that it generated.
@@ -17,7 +17,7 @@ local function number_row(t, row, flags)
       fail('range', t.slot, t.auto)
     end
     row[t.auto] = id
-  elseif flagged(flags, 8) then
+  elseif flagged(flags, FLAG_RAISE) then
     raise_counter(t.seq, row[t.auto])
   end
   if t.rowids and not row[t.width] then
@@ -32,15 +32,15 @@ end
 local function op_insert(t, flags)
   local row = take_row(t)
   local id = number_row(t, row, flags)
-  row.deadline = flags % 8 >= 4 and take_deadline() or nil
+  row.deadline = flags % (2 * FLAG_TTL) >= FLAG_TTL and take_deadline() or nil
   add_row(t, row)
-  return reply(3, flags, row, id)
+  return reply(INSERTED, flags, row, id)
 end
 
 -- reserve: row, [greatest id]. It returns the row with its counting columns filled.
 local function op_reserve(t, flags)
   local row = take_row(t)
-  return reply(2, 2, row, number_row(t, row, flags))
+  return reply(UNCHANGED, FLAG_RETURN, row, number_row(t, row, flags))
 end
 
 local function update_row(t, flags, old, first, last, deadline)
@@ -52,7 +52,7 @@ local function update_row(t, flags, old, first, last, deadline)
   if different or old.deadline ~= new.deadline then
     change_row(t, old, new)
   end
-  return reply(different and 4 or 2, flags, new)
+  return reply(different and UPDATED or UNCHANGED, flags, new)
 end
 
 -- merge: as insert, then assignments for a row that holds one of its keys, and
@@ -60,14 +60,14 @@ end
 local function op_merge(t, flags)
   local row, mark = take_row(t), journalled
   local id = number_row(t, row, flags)
-  local deadline = flagged(flags, 4) and take_deadline()
+  local deadline = flagged(flags, FLAG_TTL) and take_deadline()
   local first, last = take_terms()
   local renew = take() == 'true'
   local rival = find_rival(t, row, true)
   if not rival then
     row.deadline = deadline
     add_row(t, row)
-    return reply(3, flags, row, id)
+    return reply(INSERTED, flags, row, id)
   end
   if id then
     record(set_counter, t.seq, id, false)
@@ -85,11 +85,11 @@ local function op_update(t, flags)
   local from, to = take_terms()
   local first, last = take_terms()
   local deadline
-  if flagged(flags, 4) then
+  if flagged(flags, FLAG_TTL) then
     deadline = take_deadline()
   end
   if not row or not meets(row, from, to) then
-    return reply(row and 1 or 0, flags, row)
+    return reply(row and UNMATCHED or MISSING, flags, row)
   end
   return update_row(t, flags, row, first, last, deadline)
 end
@@ -99,17 +99,17 @@ local function op_delete(t, flags)
   local row = take_target(t, apply)
   local from, to = take_terms()
   if not row or not meets(row, from, to) then
-    return reply(row and 1 or 0, flags, row)
+    return reply(row and UNMATCHED or MISSING, flags, row)
   end
   local copy = row
   repeat
     remove_row(t, copy)
     copy = nil
-    if flagged(flags, 8) then
+    if flagged(flags, FLAG_ALL_COPIES) then
       copy = t.read(t, {row[1], row[2]})
     end
   until not copy
-  return reply(5, flags, row)
+  return reply(DELETED, flags, row)
 end
 
 -- check: target, digest. It fails the script unless the row has that digest, which
@@ -126,5 +126,5 @@ local function op_check(t)
   if digest ~= take() then
     fail('conflict', t.slot, 0, row or nil)
   end
-  return 2
+  return UNCHANGED
 end

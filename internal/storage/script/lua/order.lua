@@ -1,21 +1,21 @@
--- Spelling of values in the members of sorted indexes, and back. The twin of
+-- Encoding of values in the members of sorted indexes, and back. The twin of
 -- keys.AppendField, which gives the reasons. The caller adds the closing tab.
 
 local function complement(digits)
-  return (gsub(digits, '%d', function(digit) return char(105 - byte(digit)) end))
+  return (gsub(digits, '%d', function(digit) return char(BYTE_ZERO + BYTE_NINE - byte(digit)) end))
 end
 
 local function order_number(s)
   local whole = (find(s, '.', 1, true) or #s + 1) - 1
-  if byte(s) ~= 45 then
-    return (whole <= 25 and char(96 + whole) or 'z' .. whole) .. s
+  if byte(s) ~= BYTE_MINUS then
+    return (whole <= 25 and char(BEFORE_LOWER_A + whole) or 'z' .. whole) .. s
   end
   whole = whole - 1
-  return (whole <= 25 and char(91 - whole) or 'A' .. (99 - whole)) .. complement(sub(s, 2)) .. '~'
+  return (whole <= 25 and char(AFTER_UPPER_Z - whole) or 'A' .. (99 - whole)) .. complement(sub(s, 2)) .. '~'
 end
 
 local function order_integer(s)
-  return byte(s) ~= 45 and char(96 + #s) .. s or order_number(s)
+  return byte(s) ~= BYTE_MINUS and char(BEFORE_LOWER_A + #s) .. s or order_number(s)
 end
 
 local function order_float(s)
@@ -39,7 +39,7 @@ local function order_text(s)
   if not find(s, '%c') then
     return s
   end
-  return replace(s, '%c', function(c) return c ~= '\127' and '\31' .. char(byte(c) + 64) end)
+  return replace(s, '%c', function(c) return c ~= '\127' and '\31' .. char(byte(c) + CONTROL_OFFSET) end)
 end
 
 local function order_padded(s)
@@ -48,14 +48,14 @@ local function order_padded(s)
     return s
   end
   return replace(s, '([^ %c]*)( *)(%c?)', function(word, spaces, c)
-    return c ~= '' and c ~= '\127' and word .. string.rep('\2', #spaces) .. '\1' .. char(byte(c) + 64)
+    return c ~= '' and c ~= '\127' and word .. string.rep('\2', #spaces) .. '\1' .. char(byte(c) + CONTROL_OFFSET)
   end)
 end
 
 local function number_of(field)
   local head = byte(field)
-  local digits = sub(field, (head == 122 or head == 65) and 4 or 2)
-  return head > 90 and digits or '-' .. complement(sub(digits, 1, -2))
+  local digits = sub(field, (head == BYTE_LOWER_Z or head == BYTE_UPPER_A) and 4 or 2)
+  return head > BYTE_UPPER_Z and digits or '-' .. complement(sub(digits, 1, -2))
 end
 
 local function suffix_of(field)
@@ -63,7 +63,7 @@ local function suffix_of(field)
 end
 
 local function text_of(field)
-  return replace(replace(field, '\2', ' '), '[\1\31](.)', function(c) return char(byte(c) - 64) end)
+  return replace(replace(field, '\2', ' '), '[\1\31](.)', function(c) return char(byte(c) - CONTROL_OFFSET) end)
 end
 
 -- last_with returns the last member of a sorted index that starts with whole fields.

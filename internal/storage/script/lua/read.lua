@@ -21,21 +21,20 @@ local function skip_target(t)
   cursor = cursor + words
 end
 
--- read: target. It returns the row; 0 if there is none; or -1 if a unique key names a
--- row whose key has gone. With flag 4, it returns -2 unread once the batch has read enough.
+-- read: target. It returns the row, MISSING, REPLY_GONE or REPLY_UNREAD.
 local function op_read(t, flags)
-  local bounded = flagged(flags, 4)
+  local bounded = flagged(flags, FLAG_BOUNDED)
   if done == 1 then
     bytes_read = 0
   elseif bounded and bytes_read > FETCH_BYTES then
     skip_target(t)
-    return -2
+    return REPLY_UNREAD
   end
   local target = cursor
   local row = take_target(t)
   if not row then
     cursor = target
-    return take_dangling(t) and -1 or 0
+    return take_dangling(t) and REPLY_GONE or MISSING
   end
   for column = 1, bounded and t.width or 0 do
     bytes_read = bytes_read + #(row[column] or '')

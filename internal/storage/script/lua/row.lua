@@ -21,10 +21,13 @@ local function set_counter(key, _, text)
   end
 end
 
+-- Lua holds integers exactly up to 2^53, which is a little more.
+local EXACT_BELOW = 9e15
+
 local function next_id(key)
   at = key
   local number = call('INCR', key)
-  if number < 9e15 then
+  if number < EXACT_BELOW then
     record(set_counter, key, number - 1 > 0 and format('%d', number - 1), false)
     return format('%d', number)
   end
@@ -37,7 +40,7 @@ end
 local function raise_counter(key, id)
   at = key
   local last = call('GET', key)
-  if byte(id) ~= 45 and exceeds(id, last or '0') then
+  if byte(id) ~= BYTE_MINUS and exceeds(id, last or '0') then
     call('SET', key, id)
     record(set_counter, key, last, false)
   end

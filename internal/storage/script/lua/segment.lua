@@ -1,4 +1,4 @@
--- Spelling of values in key names and set members. The twin of keys.Segment.
+-- Encoding of values in key names and set members. The twin of keys.Segment.
 
 -- memoized returns a table for gsub that calls `convert` once for each different match.
 -- `known` keeps the answers for the rest of the script's call.
@@ -46,11 +46,11 @@ local function trim_end(s, code)
 end
 
 local function trim_spaces(s)
-  return trim_end(s, 32)
+  return trim_end(s, BYTE_SPACE)
 end
 
 local function trim_fraction(s)
-  return find(s, '.', 1, true) and trim_end(trim_end(s, 48), 46) or s
+  return find(s, '.', 1, true) and trim_end(trim_end(s, BYTE_ZERO), BYTE_POINT) or s
 end
 
 -- The embedded engine's tonumber misses a number with no point, such as 1e20, and
@@ -75,7 +75,7 @@ local FOLDS = {{}, {}}
 -- recase changes ASCII letters with `ascii`, and other characters to their weight
 -- (form 1) or its lower-case representative (form 2), from the pinned table.
 local function recase(s, ascii, form)
-  s = trim_end(s, 32)
+  s = trim_end(s, BYTE_SPACE)
   meter.work = meter.work + #s / SEARCHED_PER_WORK
   if not find(s, '[\128-\255]') then
     return ascii(s)

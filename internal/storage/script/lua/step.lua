@@ -1,9 +1,12 @@
 -- Working through a table in steps. A step has two bounds among its arguments:
 -- `most` rows, and `room` bytes of them. The twin of step.go.
 
+-- The guess at the size of a field that is kept with a row without being decoded.
+local KEPT_FIELD_BYTES = 32
+
 -- row_weight is about the bytes that handling a row has copied.
 local function row_weight(t, row)
-  local bytes = (row.original and #row.original or 0) + (row.whole and 32 * #row.whole or 0)
+  local bytes = (row.original and #row.original or 0) + (row.whole and KEPT_FIELD_BYTES * #row.whole or 0)
   for column = 1, t.width do
     bytes = bytes + (row[column] and #row[column] or 0)
   end
@@ -28,5 +31,6 @@ end
 local function walk(t, visit)
   local most, room, after = take(), tonumber(take()), take()
   at = t.rows
-  return {take_step(t, call('ZRANGEBYLEX', at, after == '' and '-' or '(' .. after, '+', 'LIMIT', '0', most), most, room, visit) or ''}
+  local members = call('ZRANGEBYLEX', at, after == '' and '-' or '(' .. after, '+', 'LIMIT', '0', most)
+  return {take_step(t, members, most, room, visit) or ''}
 end

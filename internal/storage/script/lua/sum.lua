@@ -16,7 +16,7 @@ local function add_digits(a, b, scale)
   local x, y, direction = digits[big], digits[3 - big], signs[1] == signs[2] and 1 or -1
   local sum, carry = '', 0
   for i = 1, #x do
-    local digit = byte(x, -i) - 48 + direction * (i <= #y and byte(y, -i) - 48 or 0) + carry
+    local digit = byte(x, -i) - BYTE_ZERO + direction * (i <= #y and byte(y, -i) - BYTE_ZERO or 0) + carry
     carry = digit > 9 and 1 or digit < 0 and -1 or 0
     sum = (digit - 10 * carry) .. sum
   end
@@ -32,12 +32,15 @@ local function add_exact(a, b, least, greatest)
   if number and number >= 0 and #sum < #greatest then
     return sum
   end
-  return not exceeds(sum, byte(sum) == 45 and least or greatest) and sum
+  return not exceeds(sum, byte(sum) == BYTE_MINUS and least or greatest) and sum
 end
+
+local SINGLE_BITS = 24
+local SINGLE_LEAST_EXPONENT = -149
 
 local function round_single(number)
   local _, exponent = math.frexp(number)
-  local unit = 2 ^ math.max(exponent - 24, -149)
+  local unit = 2 ^ math.max(exponent - SINGLE_BITS, SINGLE_LEAST_EXPONENT)
   local units = math.floor(number / unit)
   local rest = number / unit - units
   return (units + ((rest > 0.5 or rest == 0.5 and units % 2 == 1) and 1 or 0)) * unit

@@ -5,7 +5,7 @@
 local MAX_WORK = 2000000
 local ELEMENT_WORK = 20
 local BASE64_WORK = 12
--- The bytes that are searched with a pattern, spelled by cjson, or only copied, for one unit.
+-- The bytes that are searched with a pattern, encoded by cjson, or only copied, for one unit.
 local SEARCHED_PER_WORK = 8
 local ENCODED_PER_WORK = 32
 local COPIED_PER_WORK = 128
