@@ -8,6 +8,7 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/query/mapping"
+	"github.com/relkey/relkey/internal/storage/read"
 )
 
 // Key holds the values of a key that has several columns, in their order.
@@ -103,15 +104,8 @@ func (l locator) notFound(tuple schema.Row) error {
 	return &fault.Error{Kind: ErrNotFound, Table: l.Table.Name(), Message: message}
 }
 
-func (c call) lookup(l locator, tuple schema.Row) (row schema.Row, err error) {
-	if c.tx == nil {
-		row, err = c.view.Reader().Lookup(c.ctx, c.Table, l.index, tuple)
-	} else {
-		var rows []schema.Row
-		if rows, err = c.get(l.index, []schema.Row{tuple}); err == nil {
-			row = rows[0]
-		}
-	}
+func (c call) lookup(l locator, tuple schema.Row) (schema.Row, error) {
+	row, err := read.In(c.view, c.tx).Lookup(c.ctx, nil, c.Table, l.index, tuple)
 	if err == nil && row == nil {
 		err = l.notFound(tuple)
 	}

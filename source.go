@@ -12,6 +12,7 @@ import (
 	"github.com/relkey/relkey/internal/query/mapping"
 	"github.com/relkey/relkey/internal/redis/conn"
 	"github.com/relkey/relkey/internal/storage/catalog"
+	"github.com/relkey/relkey/internal/storage/read"
 	"github.com/relkey/relkey/internal/storage/store"
 	"github.com/relkey/relkey/internal/storage/txn"
 )
@@ -134,10 +135,7 @@ func (c call) on(other *source) (_ call, err error) {
 }
 
 func (c call) get(ix *schema.Index, tuples []schema.Row) ([]schema.Row, error) {
-	if c.tx != nil {
-		return c.tx.Get(c.ctx, c.Table, ix, tuples)
-	}
-	return c.view.Reader().Get(c.ctx, c.Table, ix, tuples)
+	return read.In(c.view, c.tx).Get(c.ctx, c.Table, ix, tuples)
 }
 
 func (c call) apply(ops ...store.Op) ([]store.Result, error) {

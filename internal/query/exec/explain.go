@@ -32,8 +32,10 @@ func (p *Prepared) runExplain(r *run, env Env) (*Result, error) {
 		return nil, err
 	}
 	var totals []string
-	if r.width = chosen.Width; p.explain.Analyze {
-		if totals, err = r.analyse(chosen, &env); err != nil {
+	r.width = chosen.Width
+	if p.explain.Analyze {
+		totals, err = r.analyse(chosen, &env)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -60,7 +62,8 @@ func (r *run) analyse(p *prepared, env *Env) ([]string, error) {
 		}
 	} else {
 		res, err := r.start(p, env)
-		if outcome = "Rows affected"; err != nil {
+		outcome = "Rows affected"
+		if err != nil {
 			return nil, err
 		}
 		rows = int(res.Affected)
@@ -109,7 +112,8 @@ func (p *printer) check(err error) {
 func (p *printer) statement() {
 	w := p.plan.Write
 	if w == nil {
-		if p.node(p.plan.Root, 0, 0); len(p.lines) == 0 {
+		p.node(p.plan.Root, 0, 0)
+		if len(p.lines) == 0 {
 			p.line(0, "One row, from no table")
 		}
 		return
@@ -235,15 +239,18 @@ func (p *printer) operator(node plan.Node, depth, want int) (plan.Node, int) {
 		return n.Input, more
 	case *plan.Aggregate:
 		functions := list(n.Functions, func(f plan.Function) string { return " " + f.Name })
-		p.heading(n, depth, "Aggregate%s%s%s", strings.ReplaceAll(functions, ",  ", ", "), when(len(n.Keys) > 0, " by "+list(n.Keys, brief)), when(n.Sorted, ", group by group"))
+		p.heading(n, depth, "Aggregate%s%s%s", strings.ReplaceAll(functions, ",  ", ", "),
+			when(len(n.Keys) > 0, " by "+list(n.Keys, brief)), when(n.Sorted, ", group by group"))
 		return n.Input, map[bool]int{true: more}[n.Sorted]
 	case *plan.Sort:
-		p.heading(n, depth, "Sort by %s%s%s", list(n.Keys, sortKeyText), when(n.Presorted > 0, ", only among ties"), when(n.Top != nil && n.Top.Count != nil, ", keeping the top"))
+		p.heading(n, depth, "Sort by %s%s%s", list(n.Keys, sortKeyText), when(n.Presorted > 0, ", only among ties"),
+			when(n.Top != nil && n.Top.Count != nil, ", keeping the top"))
 		return n.Input, more * min(n.Presorted, 1)
 	case *plan.Limit:
 		count, offset, err := p.window(n)
 		p.check(err)
-		p.heading(n, depth, "Limit%s%s", when(count < everything, fmt.Sprint(" ", count)), when(offset > 0, fmt.Sprint(" offset ", offset)))
+		p.heading(n, depth, "Limit%s%s", when(count < everything, fmt.Sprint(" ", count)),
+			when(offset > 0, fmt.Sprint(" offset ", offset)))
 		return n.Input, map[bool]int{true: count + offset}[count < everything]
 	}
 	return nil, 0

@@ -126,11 +126,12 @@ func (z *scanner) rowsOf(x index.Handle, tuples []schema.Row) (rows []schema.Row
 	if len(tuples) == 0 {
 		return nil, nil
 	}
-	rows, err = z.reader.Get(z.node.Table, x.Index, tuples)
+	rows, err = z.reader.GetLeading(z.node.Table, x.Index, tuples)
 	if err != nil {
 		return nil, err
 	}
-	if t := z.tallyOf(z.node); t != nil {
+	t := z.tallyOf(z.node)
+	if t != nil {
 		t.fetched += len(rows)
 	}
 	z.sizeRounds(rows)
@@ -162,7 +163,8 @@ func (z *scanner) get(x index.Handle, batch []wanted, emit sink) (done int, _ er
 	places := make(map[string]int, len(batch))
 	var tuples []schema.Row
 	for _, w := range batch {
-		if _, ok := places[w.name]; !ok && !z.seeds.closed(w.seed) {
+		_, ok := places[w.name]
+		if !ok && !z.seeds.closed(w.seed) {
 			places[w.name], tuples = len(tuples), append(tuples, w.tuple)
 		}
 	}
@@ -204,7 +206,8 @@ func (r *run) point(p *prepared, res *Result) error {
 	if row == nil {
 		return err
 	}
-	if ok, err := r.admit(p.point, into, row); !ok {
+	ok, err := r.admit(p.point, into, row)
+	if !ok {
 		return err
 	}
 	res.rows = r.arena.Rows(1)

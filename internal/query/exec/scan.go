@@ -153,7 +153,8 @@ func (z *scanner) round() (err error) {
 		room = z.batchRows()
 	}
 	// In order, the first parts may give all that is wanted.
-	if want := z.seeds.want; want > 0 && z.seeds.inOrder {
+	want := z.seeds.want
+	if want > 0 && z.seeds.inOrder {
 		room = min(room, want<<min(2*z.rounds, 12))
 	}
 	z.rounds++
@@ -210,7 +211,8 @@ func (z *scanner) load(located []schema.Row) (groups [][]schema.Row, err error) 
 	if err != nil {
 		return nil, err
 	}
-	if t := z.tallyOf(z.node); t != nil {
+	t := z.tallyOf(z.node)
+	if t != nil {
 		t.fetched += len(groups)
 	}
 	z.sizeRounds(groups...)
@@ -268,14 +270,16 @@ func (z *scanner) offer(frames *[]frame, seed int, row schema.Row, repeats bool)
 		z.spare = z.arena.Row(z.width)
 	}
 	f := frame{row: append(z.spare[:0], z.seeds.rows[seed]...), seed: seed}
-	if ok, err := z.admit(z.node, f.row, row); !ok {
+	ok, err := z.admit(z.node, f.row, row)
+	if !ok {
 		return err
 	}
 	if repeats {
 		if z.seen == nil {
 			z.seen = z.newSeen()
 		}
-		if first, err := z.seen.AddRow(z.held, z.handle(), seed, row); !first || err != nil {
+		first, err := z.seen.AddRow(z.held, z.handle(), seed, row)
+		if !first || err != nil {
 			return err
 		}
 	}

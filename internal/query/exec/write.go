@@ -127,7 +127,8 @@ func (w *writer) changeBlindly(kind store.Kind) (done bool, err error) {
 	}
 	op := w.op(kind)
 	op.Set = set
-	if op.Key, err = w.keyOf(w.Point, make(schema.Row, len(w.Point.Equal))); op.Key == nil {
+	op.Key, err = w.keyOf(w.Point, make(schema.Row, len(w.Point.Equal)))
+	if op.Key == nil {
 		return true, err
 	}
 	if w.Point.Index != w.Table.Primary {
@@ -197,7 +198,8 @@ func (w *writer) blindSet(row schema.Row, held *hold) ([]store.Assignment, bool)
 			if err == nil {
 				err = countNew(held, a.Value, v)
 			}
-			if set[i] = (store.Assignment{Column: a.Column, Value: v}); err != nil {
+			set[i] = (store.Assignment{Column: a.Column, Value: v})
+			if err != nil {
 				return nil, false
 			}
 			continue
@@ -210,7 +212,8 @@ func (w *writer) blindSet(row schema.Row, held *hold) ([]store.Assignment, bool)
 		}
 		// With an unsigned delta the sum is unsigned, and fails where the column would not.
 		column := w.Table.Columns[a.Column].Type
-		if err != nil || !store.CanAdd(column, delta) || a.Delta.Type.Unsigned && !column.Unsigned || slices.Contains(w.Table.Key, a.Column) {
+		if err != nil || !store.CanAdd(column, delta) || a.Delta.Type.Unsigned && !column.Unsigned ||
+			slices.Contains(w.Table.Key, a.Column) {
 			return nil, false
 		}
 		set[i] = store.Assignment{Column: a.Column, Value: delta, Add: true}

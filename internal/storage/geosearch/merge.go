@@ -37,7 +37,8 @@ func SearchAll(ctx context.Context, c *conn.Conn, keys []string, area Area, want
 		}
 		started.Wait()
 		for {
-			if streams = slices.DeleteFunc(streams, func(s *stream) bool { return !s.live }); len(streams) == 0 {
+			streams = slices.DeleteFunc(streams, func(s *stream) bool { return !s.live })
+			if len(streams) == 0 {
 				return
 			}
 			nearest := slices.MinFunc(streams, func(a, b *stream) int { return cmp.Compare(a.rank(), b.rank()) })

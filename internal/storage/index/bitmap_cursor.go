@@ -45,8 +45,10 @@ func (r *Session) readBits(
 	b *bitReader, size func() int, visit func([]value.Value) (bool, error),
 ) (more bool, err error) {
 	for {
-		if ids := b.take(r.Arena, size()); len(ids) > 0 {
-			if more, err := visit(ids); !more || err != nil {
+		ids := b.take(r.Arena, size())
+		if len(ids) > 0 {
+			more, err := visit(ids)
+			if !more || err != nil {
 				return false, err
 			}
 		} else if b.over() {
@@ -71,7 +73,8 @@ func (r *Session) readAll(readers []*bitReader) error {
 	var cmds []Request
 	ends := make([]int, len(readers)+1)
 	for i, b := range readers {
-		if own := b.request(); i == 0 {
+		own := b.request()
+		if i == 0 {
 			cmds = own
 		} else {
 			cmds = append(cmds, own...)

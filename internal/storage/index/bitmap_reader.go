@@ -91,7 +91,8 @@ func (b *bitReader) step(chunk int64) int64 {
 // startAt passes over the ids before one, and stopAt over the chunks after it.
 func (b *bitReader) startAt(id value.Value) {
 	bit := keys.BitOf(id)
-	if step := b.step(bit.Chunk); step > b.at || step == b.at && (bit.Offset > b.from.Offset) != b.desc {
+	step := b.step(bit.Chunk)
+	if step > b.at || step == b.at && (bit.Offset > b.from.Offset) != b.desc {
 		b.at, b.from, b.bound = step, bit, true
 	}
 }
@@ -159,7 +160,8 @@ func (b *bitReader) request() (cmds []Request) {
 		return cmds
 	}
 	// Ids mostly start near zero, and a page mostly goes on in the chunk of its cursor.
-	if first := len(b.inputs) > 0 && b.inputs[0].known == -noChunk; first && len(b.inputs) <= guessedLeaves &&
+	first := len(b.inputs) > 0 && b.inputs[0].known == -noChunk
+	if first && len(b.inputs) <= guessedLeaves &&
 		(b.bound || !b.desc) {
 		if b.bound {
 			cmds = b.fetch(cmds, b.at, true)
@@ -216,7 +218,8 @@ func (b *bitReader) listCommand(leaf *Set) Request {
 func (b *bitReader) receive(replies []rueidis.RedisMessage) error {
 	chunks, guessed := len(replies), false
 	for i := len(b.inputs) - 1; i >= 0; i-- {
-		if f := &b.inputs[i]; f.listing {
+		f := &b.inputs[i]
+		if f.listing {
 			chunks, guessed, f.listing = chunks-1, true, false
 			if err := b.list(f, &replies[chunks]); err != nil {
 				return err
@@ -312,7 +315,8 @@ func (c *chunk) fill() {
 
 // keep clears the bits that come before an offset in the given direction.
 func (c *chunk) keep(offset int, desc bool) {
-	if word := offset / 64; desc {
+	word := offset / 64
+	if desc {
 		clear(c[word+1:])
 		c[word] &= math.MaxUint64 << (63 - offset%64)
 	} else {
@@ -341,7 +345,8 @@ func (b *bitReader) take(arena *schema.Arena, n int) (ids []value.Value) {
 				if ids == nil {
 					ids = arena.Row(min(n, 2*lookahead))[:0]
 				}
-				if id, ok := (keys.Bit{Chunk: c.number, Offset: 64*i + bit}).ID(); ok && b.unsigned && c.number >= 0 {
+				id, ok := (keys.Bit{Chunk: c.number, Offset: 64*i + bit}).ID()
+				if ok && b.unsigned && c.number >= 0 {
 					ids = append(ids, value.Uint(id.Uint64()))
 				} else if ok {
 					ids = append(ids, id)

@@ -69,7 +69,8 @@ func (x Handle) compareIn(o Order, a, b Item) int {
 		split = 0
 	}
 	for i, column := range columns {
-		if order := value.Compare(a.Row[column], b.Row[column], x.table.Columns[column].Type.Collation); order != 0 {
+		order := value.Compare(a.Row[column], b.Row[column], x.table.Columns[column].Type.Collation)
+		if order != 0 {
 			return Directed(order, i < split && o.Desc || i >= split && o.TiesDesc)
 		}
 	}

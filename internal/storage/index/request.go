@@ -52,7 +52,8 @@ func (c Request) String() string {
 	}
 	for _, list := range [][]string{c.keys, c.args} {
 		for _, word := range list {
-			if quoted := strconv.Quote(word); word == "" || len(quoted) != len(word)+2 ||
+			quoted := strconv.Quote(word)
+			if word == "" || len(quoted) != len(word)+2 ||
 				strings.ContainsAny(word, " '") {
 				word = quoted
 			}

@@ -121,7 +121,8 @@ func scoreText(score float64) string {
 	case math.IsInf(score, -1):
 		return "-inf"
 	}
-	if size := math.Abs(score); size == 0 || size > 1e-6 && size < 1e21 {
+	size := math.Abs(score)
+	if size == 0 || size > 1e-6 && size < 1e21 {
 		return strconv.FormatFloat(score, 'f', -1, 64)
 	}
 	return strconv.FormatFloat(score, 'g', -1, 64)
@@ -135,7 +136,8 @@ func (s scores) ends() (lo, hi string) {
 		if math.IsInf(score, 0) {
 			return text
 		}
-		if open := "(" + scoreText(math.Nextafter(score, outwards)); len(open) < len(text) {
+		open := "(" + scoreText(math.Nextafter(score, outwards))
+		if len(open) < len(text) {
 			return open
 		}
 		return text

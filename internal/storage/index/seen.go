@@ -19,14 +19,16 @@ type seenKey struct {
 
 // AddRow notes the primary key of a row of the table of x.
 func (s Seen) AddRow(held Budget, x Handle, group int, row schema.Row) (bool, error) {
-	if id := row[x.table.Key[0]]; len(x.table.Key) == 1 && id.Kind().IsInteger() {
+	id := row[x.table.Key[0]]
+	if len(x.table.Key) == 1 && id.Kind().IsInteger() {
 		return s.add(held, group, id.Uint64(), "")
 	}
 	return s.add(held, group, 0, x.keys.ID(row))
 }
 
 func (s Seen) addMember(held Budget, member string) (bool, error) {
-	if n, err := strconv.ParseUint(member, 10, 64); err == nil && member[0] != '0' {
+	n, err := strconv.ParseUint(member, 10, 64)
+	if err == nil && member[0] != '0' {
 		return s.add(held, 0, n, "")
 	}
 	return s.add(held, 0, 0, member)

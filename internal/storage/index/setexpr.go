@@ -169,7 +169,8 @@ func (s *Set) cover() (leaves []*Set, size int) {
 	case setAnd:
 		size = unbounded
 		for _, arg := range s.args {
-			if other, n := arg.cover(); n < size {
+			other, n := arg.cover()
+			if n < size {
 				leaves, size = other, n
 			}
 		}
@@ -219,7 +220,8 @@ func (s *Set) native() (Request, *Set) {
 
 // slotOf returns the hash tag that a key starts with.
 func slotOf(key string) string {
-	if tag, _, ok := strings.Cut(key, "}"); ok && key[0] == '{' {
+	tag, _, ok := strings.Cut(key, "}")
+	if ok && key[0] == '{' {
 		return tag
 	}
 	return ""

@@ -73,7 +73,8 @@ func (r *Session) byBitmaps(s *Set) (bitmaps, rest *Set, err error) {
 	}
 	err = r.measure(s)
 	_, own := bitmaps.cover()
-	if _, other := rest.cover(); own/advantage > other {
+	_, other := rest.cover()
+	if own/advantage > other {
 		return nil, s, err
 	}
 	return bitmaps, rest, err

@@ -36,7 +36,8 @@ func (r *Session) sift(
 		if err != nil {
 			return false, err
 		}
-		if more, err := visit(Selected(batch, found)); !more || err != nil {
+		more, err := visit(Selected(batch, found))
+		if !more || err != nil {
 			return false, err
 		}
 	}
@@ -93,7 +94,8 @@ func (r *Session) walkSets(s *Set, cover []*Set, visit func([]string) (bool, err
 	}
 	sets, bitmaps := byKind(cover)
 	b, size := newBitReader(&Set{op: setOr, args: bitmaps}, false, false), func() int { return PageSize }
-	if more, err := r.readBits(b, size, func(ids []value.Value) (bool, error) { return hand(formatIDs(ids)) }); !more {
+	more, err := r.readBits(b, size, func(ids []value.Value) (bool, error) { return hand(formatIDs(ids)) })
+	if !more {
 		return err
 	}
 	for queue := scansOf(sets); len(queue) > 0; {
@@ -110,7 +112,8 @@ func (r *Session) walkSets(s *Set, cover []*Set, visit func([]string) (bool, err
 				queue = append(queue, queue[i])
 			}
 		}
-		if more, err := hand(members); !more {
+		more, err := hand(members)
+		if !more {
 			return err
 		}
 		queue = queue[len(replies):]

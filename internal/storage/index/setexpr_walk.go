@@ -36,7 +36,8 @@ func driverOf(leaf *Set) *driver {
 			ix = t.Indexes[i]
 		}
 		if ix.Ready() && ix.Traits().Order == schema.ByMember {
-			if columns := leaf.keys.Order(ix); len(columns) > 1 && columns[0] == leaf.Columns[0] &&
+			columns := leaf.keys.Order(ix)
+			if len(columns) > 1 && columns[0] == leaf.Columns[0] &&
 				columns[1] == column {
 				return &driver{cursor: lexCursor{Handle: leaf.other(ix)}, prefix: leaf.tuple, exact: true}
 			}
@@ -194,7 +195,8 @@ func (z *setScanner) walk(start *Position) (over bool, err error) {
 		n, goOn = stride(want, have, seen), !over && seen < budget && expected < budget
 		// Members are gathered until they may do, since each batch costs round trips above.
 		if !goOn || len(found) >= min(z.size, smallSet) {
-			if more, err := z.yield(found); !more {
+			more, err := z.yield(found)
+			if !more {
 				return true, err
 			}
 			found = nil
@@ -252,7 +254,8 @@ func (z *setScanner) advance(drivers []*driver, n int) ([]string, error) {
 	if err := z.refill(drivers, n); err != nil {
 		return nil, err
 	}
-	if l := drivers[0]; len(drivers) == 1 {
+	l := drivers[0]
+	if len(drivers) == 1 {
 		fields := l.fields
 		l.fields = nil
 		return slices.Compact(fields), nil

@@ -128,7 +128,8 @@ func (x Handle) rangeCommand(by, lo, hi string, desc bool, skip, n int, after ..
 
 // scoredPage reads the reply of a ZRANGE WITHSCORES, or of the page script.
 func (x Handle) scoredPage(reply *rueidis.RedisMessage, scripted bool) (p page, err error) {
-	if parts, _ := reply.ToArray(); scripted && len(parts) == 2 {
+	parts, _ := reply.ToArray()
+	if scripted && len(parts) == 2 {
 		p.skipped, reply = integer(&parts[0]), &parts[1]
 	}
 	pairs, err := reply.ToArray()

@@ -1,6 +1,6 @@
 // Package read is the one way by which a statement reads tables. A Reader offers three things:
 //
-//   - rows by key: Get and Lookup;
+//   - rows by key: GetLeading and Lookup, which Rows also offers without a statement;
 //   - cursors: Open and Fill for ranges of an index, with a Scan to load their rows; ScanSet and
 //     Contains for set expressions; Nearest for a geo index;
 //   - counts: Count, CountSet and Rank.
@@ -13,8 +13,8 @@
 //   - Partitions and index kinds, in package index. A cursor only says what to send and parses the
 //     replies, so many share a round trip. The cursors of several partitions are merged by their
 //     entries, before any row is fetched.
-//   - The server, through store.Reader. Index commands pass through source.Send, and rows through Get,
-//     Lookup and Scan.Load. A new layer, such as a snapshot or a cache of rows, belongs in those calls.
+//   - The server, through store.Reader. Index commands pass through source.Send, and rows through Rows
+//     and Scan.Load. A new layer, such as a snapshot or a cache of rows, belongs in those calls.
 //
 // These invariants hold:
 //
@@ -42,16 +42,14 @@ import (
 // copied once it has begun.
 type Reader struct {
 	index.Session
-	rows store.Reader
-	// tx is the caller's transaction, or nil.
-	tx *txn.Tx
+	rows Rows
 	// checked lists the indexes that have been found whole.
 	checked []store.SizeCheck
 }
 
 // Begin starts a statement, in a transaction unless tx is nil. Rows are taken from the arena.
 func (r *Reader) Begin(ctx context.Context, v *store.View, tx *txn.Tx, arena *schema.Arena, memory index.Memory) {
-	r.rows, r.tx, r.checked = v.Reader(), tx, nil
+	r.rows, r.checked = In(v, tx), nil
 	r.Ctx, r.Conn, r.Source = ctx, v.Conn(), (*source)(r)
 	r.Arena, r.Memory = arena, memory
 }
@@ -64,48 +62,37 @@ func (r *Reader) Reset() {
 
 // AllowReplica lets a statement that writes nothing read from a replica. A transaction never does.
 func (r *Reader) AllowReplica() {
-	if r.tx == nil {
+	if r.rows.tx == nil {
 		r.Ctx = r.Conn.AllowReplica(r.Ctx)
 	}
 }
 
-// Get returns the row, or nil, that each tuple identifies in a primary or unique key. If rows are
-// large it stops after the leading tuples, and at least one.
-func (r *Reader) Get(t *schema.Table, ix *schema.Index, tuples []schema.Row) ([]schema.Row, error) {
-	if r.tx != nil {
-		return r.tx.GetLeading(r.Ctx, t, ix, tuples)
-	}
-	return r.rows.GetLeading(r.Ctx, r.Arena, t, ix, tuples)
+// GetLeading is Rows.Get for as many leading tuples as have a few megabytes of rows, and at least one.
+func (r *Reader) GetLeading(t *schema.Table, ix *schema.Index, tuples []schema.Row) ([]schema.Row, error) {
+	return r.rows.getLeading(r.Ctx, r.Arena, t, ix, tuples)
 }
 
-// Lookup is Get for one row. Outside a transaction it may be a single command; see store.Lease.
+// Lookup is Rows.Lookup within the statement.
 func (r *Reader) Lookup(t *schema.Table, ix *schema.Index, tuple schema.Row) (schema.Row, error) {
-	if r.tx == nil {
-		return r.rows.LookupIn(r.Ctx, r.Arena, t, ix, tuple)
-	}
-	rows, err := r.Get(t, ix, []schema.Row{tuple})
-	if err != nil {
-		return nil, err
-	}
-	return rows[0], nil
+	return r.rows.Lookup(r.Ctx, r.Arena, t, ix, tuple)
 }
 
 // Use notes that the statement's outcome depends on a row, so that a commit fails if it has changed.
 func (r *Reader) Use(t *schema.Table, row schema.Row) error {
-	if r.tx == nil {
+	if r.rows.tx == nil {
 		return nil
 	}
-	return r.tx.Pin(t, row)
+	return r.rows.tx.Pin(t, row)
 }
 
 // Dirty reports whether a table has writes that its indexes on the server do not show.
-func (r *Reader) Dirty(t *schema.Table) bool { return r.tx != nil && r.tx.Dirty(t) }
+func (r *Reader) Dirty(t *schema.Table) bool { return r.rows.tx != nil && r.rows.tx.Dirty(t) }
 
 // Sweep removes expired rows. It must come before any read that trusts index entries without
 // fetching their rows: a count, an offset or a set expression.
 func (r *Reader) Sweep(tables ...*schema.Table) error {
 	for _, t := range tables {
-		if err := r.rows.Writer().Sweep(r.Ctx, t); err != nil {
+		if err := r.rows.stored.Writer().Sweep(r.Ctx, t); err != nil {
 			return err
 		}
 	}
@@ -148,7 +135,7 @@ func (s *Scan) Pending() []schema.Row {
 	if !s.dirty {
 		return nil
 	}
-	return s.reader.tx.Pending(s.Table)
+	return s.reader.rows.tx.Pending(s.Table)
 }
 
 // Load returns the rows of the leading entries, and at least one, that were read from the indexes via.
@@ -162,13 +149,13 @@ func (s *Scan) Load(located []schema.Row, via []*schema.Index, covered bool) (gr
 			groups[i] = located[i : i+1]
 		}
 	} else {
-		groups, err = r.rows.LoadLeading(r.Ctx, r.Arena, t, located, via)
+		groups, err = r.rows.stored.LoadLeading(r.Ctx, r.Arena, t, located, via)
 	}
 	if err != nil || !s.dirty {
 		return groups, err
 	}
 	for i, rows := range groups {
-		groups[i] = slices.DeleteFunc(rows, func(row schema.Row) bool { return r.tx.Touched(t, row) })
+		groups[i] = slices.DeleteFunc(rows, func(row schema.Row) bool { return r.rows.tx.Touched(t, row) })
 	}
 	return groups, nil
 }

@@ -14,7 +14,7 @@ import (
 // source is a Reader as its cursors see it.
 type source Reader
 
-func (s *source) Keys(t *schema.Table) *keys.Table { return s.rows.Keys(t) }
+func (s *source) Keys(t *schema.Table) *keys.Table { return s.rows.stored.Keys(t) }
 
 // Send takes one round trip for each batch of requests, whatever their tables and partitions.
 func (s *source) Send(requests []index.Request) (replies []rueidis.RedisMessage, err error) {
@@ -29,7 +29,7 @@ func (s *source) Send(requests []index.Request) (replies []rueidis.RedisMessage,
 			}
 			checks = s.appendCheck(checks, request.Table, request.Index)
 		}
-		got, err := s.rows.ReadChecked(s.Ctx, tables, checks, built...)
+		got, err := s.rows.stored.ReadChecked(s.Ctx, tables, checks, built...)
 		if err != nil || len(got) == len(requests) {
 			return got, err
 		}
@@ -43,7 +43,7 @@ func (s *source) Check(parts []*schema.Table, ix *schema.Index) error {
 	for _, part := range parts {
 		checks = s.appendCheck(checks, part, ix)
 	}
-	_, err := s.rows.ReadChecked(s.Ctx, parts, checks)
+	_, err := s.rows.stored.ReadChecked(s.Ctx, parts, checks)
 	return err
 }
 
@@ -52,7 +52,7 @@ func (s *source) appendCheck(checks []store.SizeCheck, t *schema.Table, ix *sche
 	if ix == nil {
 		return checks
 	}
-	check, ok := s.rows.SizeCheckFor(t, ix)
+	check, ok := s.rows.stored.SizeCheckFor(t, ix)
 	if !ok || slices.Contains(s.checked, check) {
 		return checks
 	}

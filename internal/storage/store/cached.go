@@ -16,7 +16,9 @@ const cacheAge = time.Minute
 // Cached is Lookup through the connection's client-side cache, where there is one.
 // It serves the hash and json layouts, whose rows are one key each, unless rows expire.
 // The basis is empty if the answer did not come that way.
-func (v Reader) Cached(ctx context.Context, t *schema.Table, ix *schema.Index, tuple schema.Row) (schema.Row, conn.Basis, error) {
+func (v Reader) Cached(
+	ctx context.Context, t *schema.Table, ix *schema.Index, tuple schema.Row,
+) (schema.Row, conn.Basis, error) {
 	if own, err := v.bound(t); err == nil && v.conn.Caching() && own.plain() && t.Layout != schema.Columns {
 		key, err := ExactKey(t, ix, tuple)
 		if key == nil {
@@ -32,9 +34,12 @@ func (v Reader) Cached(ctx context.Context, t *schema.Table, ix *schema.Index, t
 }
 
 // readCached reports false whenever it cannot answer; the uncached read then finds the reason.
-func (v *View) readCached(ctx context.Context, t *table, ix *schema.Index, key schema.Row, basis *conn.Basis) (schema.Row, bool) {
+func (v *View) readCached(
+	ctx context.Context, t *table, ix *schema.Index, key schema.Row, basis *conn.Basis,
+) (schema.Row, bool) {
 	get := func(cmd rueidis.Cacheable) (*rueidis.RedisMessage, bool) {
-		replies, err := v.conn.ReadCached(ctx, cacheAge, basis, cmd, v.conn.B().Hget().Key(t.guards[0]).Field(t.field).Cache())
+		replies, err := v.conn.ReadCached(ctx, cacheAge, basis, cmd,
+			v.conn.B().Hget().Key(t.guards[0]).Field(t.field).Cache())
 		if err != nil {
 			return nil, false
 		}
@@ -51,7 +56,8 @@ func (v *View) readCached(ctx context.Context, t *table, ix *schema.Index, key s
 		}
 		id, _ := holder.ToString()
 		var err error
-		if probe, err = t.keys.Locate(ix, key, id); err != nil {
+		probe, err = t.keys.Locate(ix, key, id)
+		if err != nil {
 			return nil, false
 		}
 	}

@@ -27,11 +27,13 @@ func (t *table) parse(column int, text string) (value.Value, error) {
 	}
 	if err == nil {
 		var v value.Value
-		if v, err = c.Type.Parse(text); err == nil {
+		v, err = c.Type.Parse(text)
+		if err == nil {
 			return v, nil
 		}
 	}
-	return value.Value{}, fault.New(fault.ErrDamaged, "the stored text %s is not a %s", value.Text(stored).Brief(), c.Type).
+	return value.Value{}, fault.New(fault.ErrDamaged, "the stored text %s is not a %s", value.Text(stored).Brief(),
+		c.Type).
 		InColumn(t.Table.Name(), c.Name)
 }
 
@@ -133,7 +135,8 @@ func (t *table) fillFromJSON(row schema.Row, text string, probe schema.Row) erro
 	rest, ok := strings.CutPrefix(strings.TrimLeft(text, jsonSpace), "{")
 	for next := 0; ok && !strings.HasPrefix(strings.TrimLeft(rest, jsonSpace), "}"); next++ {
 		var label, token string
-		if label, token, rest, ok = cutMember(rest); !ok {
+		label, token, rest, ok = cutMember(rest)
+		if !ok {
 			break
 		}
 		token = value.Detach(token, len(text))
@@ -144,12 +147,14 @@ func (t *table) fillFromJSON(row schema.Row, text string, probe schema.Row) erro
 		if err == nil && next >= 0 {
 			row[next], err = t.parseToken(next, token)
 		}
-		if ok = !errors.Is(err, errNotObject); ok && err != nil {
+		ok = !errors.Is(err, errNotObject)
+		if ok && err != nil {
 			return err
 		}
 	}
 	if !ok {
-		return fault.New(fault.ErrDamaged, "key %q does not hold a JSON object", t.rowKey(probe)).InTable(t.Table.Name())
+		return fault.New(fault.ErrDamaged, "key %q does not hold a JSON object",
+			t.rowKey(probe)).InTable(t.Table.Name())
 	}
 	return nil
 }

@@ -106,8 +106,8 @@ func rowBytes(row schema.Row) (size int) {
 	return size
 }
 
-// inFull calls a function that reads leading items until it has read them all.
-func inFull[In, Out any](items []In, leading func([]In) ([]Out, error)) ([]Out, error) {
+// InFull calls a function that reads leading items until it has read them all.
+func InFull[In, Out any](items []In, leading func([]In) ([]Out, error)) ([]Out, error) {
 	all, err := leading(items)
 	for err == nil && len(all) < len(items) {
 		var more []Out
@@ -189,7 +189,8 @@ func (v *View) readKeys(
 	pipelined := len(probes) <= 1 || !t.mayBeLarge(len(probes)) || v.conn.Embedded()
 	if !pipelined && small == likely {
 		var err error
-		if pipelined, err = v.seemSmall(ctx, t, probes); err != nil {
+		pipelined, err = v.seemSmall(ctx, t, probes)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -208,8 +209,8 @@ func (v *View) seemSmall(ctx context.Context, t *table, probes []schema.Row) (bo
 		return true, nil
 	}
 	var sample []schema.Row
-	for stretch := range slices.Chunk(probes, sampleStride) {
-		sample = append(sample, stretch[rand.N(len(stretch))])
+	for chunk := range slices.Chunk(probes, sampleStride) {
+		sample = append(sample, chunk[rand.N(len(chunk))])
 	}
 	rows, err := t.readParts(ctx, sample, t.partOf, v.readBounded)
 	large := func(row schema.Row) bool { return rowBytes(row) > modestRow }
@@ -250,7 +251,8 @@ func (t *table) rowKeys(probes []schema.Row) []string {
 	var all strings.Builder
 	names, key := make([]string, len(probes)), make([]byte, 0, 96)
 	for i, probe := range probes {
-		if key = t.partOf(probe).keys.Row().AppendKey(key[:0], probe); i == 0 {
+		key = t.partOf(probe).keys.Row().AppendKey(key[:0], probe)
+		if i == 0 {
 			all.Grow(len(probes) * min(len(key)+4, 96))
 		}
 		all.Write(key)

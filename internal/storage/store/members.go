@@ -19,8 +19,10 @@ const pageRows = 1000
 // tuple: none for a row that has been deleted or has expired since, and several for a
 // repeated pair in a link table's set. A row may have changed since, too. One that is
 // still listed, and whose key has gone, is fault.ErrDamaged.
-func (v Reader) Resolve(ctx context.Context, t *schema.Table, ix *schema.Index, tuple schema.Row, members []string) ([][]schema.Row, error) {
-	return inFull(members, func(rest []string) ([][]schema.Row, error) {
+func (v Reader) Resolve(
+	ctx context.Context, t *schema.Table, ix *schema.Index, tuple schema.Row, members []string,
+) ([][]schema.Row, error) {
+	return InFull(members, func(rest []string) ([][]schema.Row, error) {
 		return v.resolveLeading(ctx, t, ix, tuple, rest)
 	})
 }
@@ -34,7 +36,8 @@ func (v *View) resolveLeading(
 	}
 	located := make([]schema.Row, own.affordable(len(members)))
 	for i := range located {
-		if located[i], err = own.keys.Locate(ix, tuple, members[i]); err != nil {
+		located[i], err = own.keys.Locate(ix, tuple, members[i])
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -105,7 +108,7 @@ func singles(rows []schema.Row) [][]schema.Row {
 	return out
 }
 
-// loadPairs reads from ##rows the spelling and the copies of a link table's pairs.
+// loadPairs reads from ##rows the original text and the copies of a link table's pairs.
 func (v *View) loadPairs(ctx context.Context, t *table, located []schema.Row) ([][]schema.Row, error) {
 	prefixes := make([]string, len(located))
 	for i, probe := range located {
@@ -135,7 +138,9 @@ func (v *View) page(key, lo, hi string) rueidis.Completed {
 
 // membersWith returns the members of an ordered index that start with each
 // prefix. It stops once it has more than most in all, unless that is zero.
-func (v *View) membersWith(ctx context.Context, t *table, ix *schema.Index, prefixes []string, most int) ([][]string, error) {
+func (v *View) membersWith(
+	ctx context.Context, t *table, ix *schema.Index, prefixes []string, most int,
+) ([][]string, error) {
 	key, lists := t.keys.Index(ix, nil), make([][]string, len(prefixes))
 	open := make([]int, len(prefixes))
 	for i := range open {

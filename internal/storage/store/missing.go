@@ -56,7 +56,8 @@ type suspect struct {
 func (t *table) listings(probe schema.Row, via []*schema.Index) (entries []Entry) {
 	if t.Table.Layout != schema.Link {
 		primary := t.Table.Primary
-		entries = append(entries, Entry{Type: "zset", Key: t.keys.Index(primary, nil), Member: t.keys.Member(primary, probe)})
+		entries = append(entries, Entry{Type: "zset", Key: t.keys.Index(primary, nil),
+			Member: t.keys.Member(primary, probe)})
 	}
 	for _, ix := range via {
 		if ix.Kind == schema.Primary {
@@ -133,7 +134,8 @@ func (v *View) confirmGone(ctx context.Context, suspects []suspect) error {
 	looks := make([]*Inspection, len(suspects))
 	byPart := map[*table][]*Inspection{}
 	for i, s := range suspects {
-		looks[i] = &Inspection{Reads: append(mapped(s.listings, Entry.Read), v.Upkeep().RowReads(s.part.Table, s.probe)...)}
+		looks[i] = &Inspection{Reads: append(mapped(s.listings, Entry.Read),
+			v.Upkeep().RowReads(s.part.Table, s.probe)...)}
 		byPart[s.part] = append(byPart[s.part], looks[i])
 	}
 	for part, own := range byPart {
@@ -209,7 +211,8 @@ func (c SizeCheck) passes(rows, entries int64) bool {
 	return entries == rows || entries > rows && c.index.Template != ""
 }
 
-// ReadChecked is ReadAcross with size checks in the same pipeline.
+// ReadChecked is Read for the keys of several tables or partitions, which may lie in different hash
+// slots, with size checks in the same pipeline. A table may be listed more than once.
 func (v Reader) ReadChecked(
 	ctx context.Context, tables []*schema.Table, checks []SizeCheck, cmds ...rueidis.Completed,
 ) ([]rueidis.RedisMessage, error) {
@@ -218,7 +221,7 @@ func (v Reader) ReadChecked(
 		rows, index := c.keys()
 		cmds = append(cmds, v.conn.B().Zcard().Key(rows).Build(), v.conn.B().Zcard().Key(index).Build())
 	}
-	replies, err := v.ReadAcross(ctx, tables, cmds...)
+	replies, err := v.readAcross(ctx, tables, cmds...)
 	for i := 0; err == nil && i < len(checks); i++ {
 		sizes := replies[asked+2*i:]
 		if !checks[i].passes(statusOf(&sizes[0]), statusOf(&sizes[1])) {

@@ -69,7 +69,8 @@ func together[T any](ctx context.Context, items []T, fn func(context.Context, T)
 }
 
 // spread hands each partition its share of the items, and puts the results back in the items' order.
-func spread[In, Out any](ctx context.Context, items []In, partOf func(In) *table, fn func(context.Context, *table, []In) ([]Out, error)) ([]Out, error) {
+func spread[In, Out any](ctx context.Context, items []In, partOf func(In) *table,
+	fn func(context.Context, *table, []In) ([]Out, error)) ([]Out, error) {
 	places := map[*table][]int{}
 	var parts []*table
 	for i, item := range items {
@@ -97,7 +98,8 @@ func spread[In, Out any](ctx context.Context, items []In, partOf func(In) *table
 }
 
 func spanError(t *schema.Table, why, remedy string) error {
-	return fault.New(fault.ErrUnsupported, "%s, and an atomic write stays in one hash slot, so nothing was changed; %s", why, remedy).InTable(t.Name())
+	return fault.New(fault.ErrUnsupported,
+		"%s, and an atomic write stays in one hash slot, so nothing was changed; %s", why, remedy).InTable(t.Name())
 }
 
 // apartError names two tables in one order, since a transaction's reads come in none.
@@ -121,7 +123,8 @@ func (v *View) target(op *Op) (*table, error) {
 	}
 	var row schema.Row
 	if op.Kind == Insert {
-		if row, err = v.Writer().AdmitRow(op.Table, op.Row); err != nil || slices.ContainsFunc(schema.Pick(row, t.partitionKey), value.Value.IsNull) {
+		row, err = v.Writer().AdmitRow(op.Table, op.Row)
+		if err != nil || slices.ContainsFunc(schema.Pick(row, t.partitionKey), value.Value.IsNull) {
 			return nil, err
 		}
 	} else if key, err := ExactKey(op.Table, op.Index(), op.Key); key == nil {
@@ -134,7 +137,8 @@ func (v *View) target(op *Op) (*table, error) {
 		if !slices.Contains(t.partitionKey, a.Column) {
 			continue
 		}
-		if row[a.Column], err = op.Table.Columns[a.Column].Type.Coerce(a.Value); err == nil && (a.Add || t.partOf(row) != part) {
+		row[a.Column], err = op.Table.Columns[a.Column].Type.Coerce(a.Value)
+		if err == nil && (a.Add || t.partOf(row) != part) {
 			return nil, spanError(op.Table, "changing column "+op.Table.Columns[a.Column].Name+" would move the row to another partition",
 				"insert the new row, then delete the old")
 		}
@@ -255,20 +259,22 @@ func (v Writer) Scatter(ctx context.Context, ops ...Op) ([]Result, error) {
 		if err != nil {
 			return nil, &OpError{i, err}
 		}
-		if pointers[i] = &ops[i]; t != nil {
+		pointers[i] = &ops[i]
+		if t != nil {
 			if bySlot[t.guards[0]] == nil {
 				bySlot[t.guards[0]] = t
 			}
 			targets[&ops[i]] = bySlot[t.guards[0]]
 		}
 	}
-	results, err := spread(ctx, pointers, func(op *Op) *table { return targets[op] }, func(ctx context.Context, _ *table, share []*Op) ([]Result, error) {
-		own := make([]Op, len(share))
-		for i, op := range share {
-			own[i] = *op
-		}
-		return v.applyChecked(ctx, own)
-	})
+	results, err := spread(ctx, pointers, func(op *Op) *table { return targets[op] },
+		func(ctx context.Context, _ *table, share []*Op) ([]Result, error) {
+			own := make([]Op, len(share))
+			for i, op := range share {
+				own[i] = *op
+			}
+			return v.applyChecked(ctx, own)
+		})
 	if err != nil {
 		return nil, errors.Join(err, v.retract(ctx, ops, results))
 	}

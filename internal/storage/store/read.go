@@ -24,12 +24,13 @@ var started = time.Now()
 // revision behind them. Of a partitioned table, read each of its Parts. Other callers
 // may get the same replies, so their slices and bytes must not be changed.
 func (v Reader) Read(ctx context.Context, t *schema.Table, cmds ...rueidis.Completed) ([]rueidis.RedisMessage, error) {
-	return v.ReadAcross(ctx, []*schema.Table{t}, cmds...)
+	return v.readAcross(ctx, []*schema.Table{t}, cmds...)
 }
 
-// ReadAcross is Read for the keys of several tables or partitions, which may lie in
-// different hash slots. A table may be listed more than once.
-func (v Reader) ReadAcross(ctx context.Context, tables []*schema.Table, cmds ...rueidis.Completed) ([]rueidis.RedisMessage, error) {
+// readAcross is Read for the keys of several tables or partitions.
+func (v *View) readAcross(
+	ctx context.Context, tables []*schema.Table, cmds ...rueidis.Completed,
+) ([]rueidis.RedisMessage, error) {
 	owners := make([]*table, 0, 4)
 	for _, t := range tables {
 		own, err := v.bound(t)
@@ -50,7 +51,9 @@ func (v *View) revisionCommand(t *table) rueidis.Completed {
 }
 
 // send returns the replies, and each owner's revision as it is after them.
-func (v *View) send(ctx context.Context, owners []*table, cmds []rueidis.Completed, rowKeys []string) (replies, revisions []rueidis.RedisMessage, err error) {
+func (v *View) send(
+	ctx context.Context, owners []*table, cmds []rueidis.Completed, rowKeys []string,
+) (replies, revisions []rueidis.RedisMessage, err error) {
 	if len(owners) == 1 {
 		return owners[0].reader.Checked(ctx, cmds, rowKeys)
 	}
@@ -71,7 +74,9 @@ func (v *View) read(ctx context.Context, owners []*table, cmds ...rueidis.Comple
 }
 
 // readWithRows also reads rows that are one key each, if the owners are parts of one table.
-func (v *View) readWithRows(ctx context.Context, owners []*table, cmds []rueidis.Completed, rowKeys []string) ([]rueidis.RedisMessage, error) {
+func (v *View) readWithRows(
+	ctx context.Context, owners []*table, cmds []rueidis.Completed, rowKeys []string,
+) ([]rueidis.RedisMessage, error) {
 	asked := time.Since(started)
 	replies, revisions, err := v.send(ctx, owners, cmds, rowKeys)
 	if err != nil && conn.Code(err) != "WRONGTYPE" {
@@ -112,7 +117,8 @@ func (t *table) plain() bool {
 }
 
 func (t *table) hasNotNullCell() bool {
-	return slices.ContainsFunc(t.keys.Cells(), func(cell keys.Cell) bool { return t.Table.Columns[cell.Column].NotNull })
+	return slices.ContainsFunc(t.keys.Cells(),
+		func(cell keys.Cell) bool { return t.Table.Columns[cell.Column].NotNull })
 }
 
 // keyCommand reads a row of the hash or the json layout.
@@ -145,7 +151,9 @@ func (t *table) cellKeys(probe schema.Row) []string {
 // or nil. Each row is read whole at one moment. A row that is listed, and whose key
 // has gone, is fault.ErrDamaged.
 func (v Reader) Get(ctx context.Context, t *schema.Table, ix *schema.Index, tuples []schema.Row) ([]schema.Row, error) {
-	return inFull(tuples, func(rest []schema.Row) ([]schema.Row, error) { return v.GetLeading(ctx, nil, t, ix, rest) })
+	return InFull(tuples, func(rest []schema.Row) ([]schema.Row, error) {
+		return v.GetLeading(ctx, nil, t, ix, rest)
+	})
 }
 
 // GetLeading is Get for as many leading tuples as have a few megabytes of rows, and at
@@ -162,7 +170,8 @@ func (v Reader) GetLeading(
 	// impossible lists the tuples that no row can have.
 	var impossible []int
 	for i, tuple := range tuples {
-		if tuple, err = ExactKey(t, ix, tuple); err != nil {
+		tuple, err = ExactKey(t, ix, tuple)
+		if err != nil {
 			return nil, err
 		} else if tuple != nil {
 			exact = append(exact, tuple)
@@ -211,7 +220,9 @@ func (v Reader) Lookup(ctx context.Context, t *schema.Table, ix *schema.Index, t
 }
 
 // LookupIn is Lookup with a row that may be taken from an arena.
-func (v Reader) LookupIn(ctx context.Context, arena *schema.Arena, t *schema.Table, ix *schema.Index, tuple schema.Row) (schema.Row, error) {
+func (v Reader) LookupIn(
+	ctx context.Context, arena *schema.Arena, t *schema.Table, ix *schema.Index, tuple schema.Row,
+) (schema.Row, error) {
 	own := v.tables[t]
 	if own != nil && own.parts != nil {
 		key, err := ExactKey(t, ix, tuple)

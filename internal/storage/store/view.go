@@ -132,7 +132,8 @@ type table struct {
 func NewView(c *conn.Conn, space keys.Space, bindings []Binding) (*View, error) {
 	v := &View{
 		conn: c, space: space,
-		named: map[string]*table{}, tables: map[*schema.Table]*table{}, scripts: map[scriptKey]func() (*linkedScript, error){},
+		named: map[string]*table{}, tables: map[*schema.Table]*table{}, scripts: map[scriptKey]func() (*linkedScript,
+			error){},
 	}
 	placed := map[string]*keys.Table{}
 	var claimed []*keys.Table
@@ -164,7 +165,8 @@ func NewView(c *conn.Conn, space keys.Space, bindings []Binding) (*View, error) 
 // add binds a table, or one of its partitions.
 func (v *View) add(b Binding, k *keys.Table) *table {
 	b.Table = k.Table()
-	t := &table{Binding: b, keys: k, guards: k.Space().Guards(), field: RevisionField(b.Table), partitionKey: b.Table.PartitionKey()}
+	t := &table{Binding: b, keys: k, guards: k.Space().Guards(), field: RevisionField(b.Table),
+		partitionKey: b.Table.PartitionKey()}
 	v.tables[b.Table], v.scattered = t, v.scattered || k.Space() != v.space
 	t.physical = t
 	t.features = featuresOf(k)

@@ -30,7 +30,8 @@ func (tx *Tx) Apply(ctx context.Context, ops ...store.Op) ([]store.Result, error
 		var err error
 		switch op, id := &ops[i], results[i].ID; op.Kind {
 		case store.Insert:
-			if results[i], err = tx.insert(ctx, op); results[i].Outcome == store.Inserted {
+			results[i], err = tx.insert(ctx, op)
+			if results[i].Outcome == store.Inserted {
 				results[i].ID = id
 			}
 		case store.Update, store.Delete:
@@ -42,7 +43,8 @@ func (tx *Tx) Apply(ctx context.Context, ops ...store.Op) ([]store.Result, error
 			tx.Rewind(mark)
 			return nil, &store.OpError{Op: i, Err: err}
 		}
-		if results[i].Row = slices.Clone(results[i].Row); !ops[i].Return {
+		results[i].Row = slices.Clone(results[i].Row)
+		if !ops[i].Return {
 			results[i].Row = nil
 		}
 	}
@@ -160,7 +162,8 @@ func (tx *Tx) change(ctx context.Context, op *store.Op) (store.Result, error) {
 	}
 	for next := row; next != nil && err == nil; {
 		tx.log = append(tx.log, store.Op{Kind: store.Delete, Table: t, Key: t.KeyOf(next), Unchecked: op.Unchecked})
-		if _, err = tx.write(ctx, t, next, nil, cause{unchecked: op.Unchecked}); err == nil {
+		_, err = tx.write(ctx, t, next, nil, cause{unchecked: op.Unchecked})
+		if err == nil {
 			next, err = tx.read(ctx, t, op.Index(), probe)
 		}
 	}
@@ -182,7 +185,8 @@ func (tx *Tx) update(ctx context.Context, op *store.Op, old schema.Row) (store.R
 	if op.Now.IsZero() {
 		op.Now = time.Now()
 	}
-	logged := store.Op{Kind: store.Update, Table: t, Key: t.KeyOf(old), TTL: op.TTL, Now: op.Now, Unchecked: op.Unchecked}
+	logged := store.Op{Kind: store.Update, Table: t, Key: t.KeyOf(old), TTL: op.TTL, Now: op.Now,
+		Unchecked: op.Unchecked}
 	for _, a := range op.Set {
 		v, err := assigned(t, row, a)
 		if err != nil {
@@ -214,7 +218,8 @@ func assigned(t *schema.Table, row schema.Row, a store.Assignment) (value.Value,
 		if err := a.CheckSum(t); err != nil || old.IsNull() {
 			return old, err
 		}
-		if v = old.Add(v); old.Kind() == value.KindFloat {
+		v = old.Add(v)
+		if old.Kind() == value.KindFloat {
 			v = value.Float(old.Float64() + a.Value.Float64())
 		}
 	}

@@ -11,13 +11,9 @@ import (
 
 // Get is store.Reader.Get as the transaction sees it. It pins what it reads, absence too.
 func (tx *Tx) Get(ctx context.Context, t *schema.Table, ix *schema.Index, tuples []schema.Row) ([]schema.Row, error) {
-	rows, err := tx.GetLeading(ctx, t, ix, tuples)
-	for err == nil && len(rows) < len(tuples) {
-		var more []schema.Row
-		more, err = tx.GetLeading(ctx, t, ix, tuples[len(rows):])
-		rows = append(rows, more...)
-	}
-	return rows, err
+	return store.InFull(tuples, func(rest []schema.Row) ([]schema.Row, error) {
+		return tx.GetLeading(ctx, t, ix, rest)
+	})
 }
 
 // GetLeading is Get for as many leading tuples as have a few megabytes of rows, and at least one.
@@ -30,7 +26,8 @@ func (tx *Tx) GetLeading(
 	probes := make([]schema.Row, len(tuples))
 	for i, tuple := range tuples {
 		var err error
-		if probes[i], err = tx.probe(t, ix, tuple); err != nil {
+		probes[i], err = tx.probe(t, ix, tuple)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -118,7 +115,9 @@ func (tx *Tx) fetchLeading(ctx context.Context, t *schema.Table, ix *schema.Inde
 }
 
 // peek returns the row in a probe's slot, and whether it comes from the server.
-func (tx *Tx) peek(ctx context.Context, t *schema.Table, ix *schema.Index, probe schema.Row) (row schema.Row, stored bool, err error) {
+func (tx *Tx) peek(
+	ctx context.Context, t *schema.Table, ix *schema.Index, probe schema.Row,
+) (row schema.Row, stored bool, err error) {
 	if probe == nil {
 		return nil, false, nil
 	}
@@ -129,7 +128,8 @@ func (tx *Tx) peek(ctx context.Context, t *schema.Table, ix *schema.Index, probe
 	if err := tx.fetch(ctx, t, ix, []schema.Row{probe}); err != nil {
 		return nil, false, err
 	}
-	if row = tx.seen[s]; row != nil && tx.Touched(t, row) {
+	row = tx.seen[s]
+	if row != nil && tx.Touched(t, row) {
 		// Had the row held this value when it was changed, the slot would be in own.
 		return nil, false, store.ConflictError(t)
 	}
@@ -181,7 +181,10 @@ func (tx *Tx) lastCopy(ctx context.Context, t *schema.Table, probe schema.Row) (
 // find returns, and pins, the rows that equal like in the given columns.
 func (tx *Tx) find(ctx context.Context, t *schema.Table, columns []int, like schema.Row) ([]schema.Row, error) {
 	rows, err := tx.view.Reader().Find(ctx, t, columns, like)
-	rows = slices.DeleteFunc(rows, func(row schema.Row) bool { return tx.Touched(t, row) || !same(t, columns, row, like) })
+	rows = slices.DeleteFunc(rows, func(row schema.Row) bool {
+		return tx.Touched(t, row) ||
+			!same(t, columns, row, like)
+	})
 	for i := 0; err == nil && i < len(rows); i++ {
 		err = tx.Pin(t, rows[i])
 	}
@@ -202,7 +205,8 @@ func (tx *Tx) pendingLike(t *schema.Table, columns []int, like schema.Row) []sch
 func same(t *schema.Table, columns []int, a, b schema.Row) bool {
 	return !slices.ContainsFunc(columns, func(column int) bool {
 		typ := t.Columns[column].Type
-		return a[column] != b[column] && (keys.ClassOf(typ) == keys.ClassInteger && a[column].Kind() == b[column].Kind() ||
+		return a[column] != b[column] && (keys.ClassOf(typ) == keys.ClassInteger &&
+			a[column].Kind() == b[column].Kind() ||
 			keys.Segment(typ, a[column]) != keys.Segment(typ, b[column]))
 	})
 }

@@ -215,13 +215,15 @@ func (tx *Tx) send(ctx context.Context, last []store.Op) ([]store.Result, error)
 		return nil, tx.validate(ctx)
 	}
 	if tx.overflow {
-		return nil, fault.New(fault.ErrLimit, "a transaction that writes can read at most %d rows and %d MiB; nothing was changed",
+		return nil, fault.New(fault.ErrLimit,
+			"a transaction that writes can read at most %d rows and %d MiB; nothing was changed",
 			MaxPins, maxPinnedBytes>>20)
 	}
 	ops := slices.Concat(slices.Collect(maps.Values(tx.pins)), tx.log, last)
 	results, err := tx.view.Writer().Apply(ctx, ops...)
 	if failed, ok := errors.AsType[*store.OpError](err); ok {
-		if err = failed.Err; failed.Op >= len(ops)-len(last) {
+		err = failed.Err
+		if failed.Op >= len(ops)-len(last) {
 			err = &store.OpError{Op: failed.Op - (len(ops) - len(last)), Err: failed.Err}
 		}
 	}

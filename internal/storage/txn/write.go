@@ -20,7 +20,8 @@ type cause struct {
 // write foresees what the script does to go from old to row, either of which may
 // be nil, and returns the row as it will be stored.
 func (tx *Tx) write(ctx context.Context, t *schema.Table, old, row schema.Row, why cause) (schema.Row, error) {
-	if tx.changed++; tx.changed > store.MaxRows {
+	tx.changed++
+	if tx.changed > store.MaxRows {
 		return nil, store.RowLimitError(t)
 	}
 	if old != nil {
@@ -28,7 +29,8 @@ func (tx *Tx) write(ctx context.Context, t *schema.Table, old, row schema.Row, w
 	}
 	var err error
 	if row != nil {
-		if row, err = tx.admit(ctx, t, old, row); err != nil {
+		row, err = tx.admit(ctx, t, old, row)
+		if err != nil {
 			return nil, err
 		}
 		tx.occupy(t, row, row)
@@ -51,11 +53,13 @@ func (tx *Tx) occupy(t *schema.Table, row, holder schema.Row) {
 		}
 		before, had := tx.own[s]
 		listed := len(tx.written[t])
-		if tx.own[s] = holder; !had && ix.Kind == schema.Primary {
+		tx.own[s] = holder
+		if !had && ix.Kind == schema.Primary {
 			tx.written[t] = append(tx.written[t], s)
 		}
 		tx.undo = append(tx.undo, func() {
-			if tx.own[s], tx.written[t] = before, tx.written[t][:listed]; !had {
+			tx.own[s], tx.written[t] = before, tx.written[t][:listed]
+			if !had {
 				delete(tx.own, s)
 			}
 		})
@@ -79,7 +83,8 @@ func (tx *Tx) admit(ctx context.Context, t *schema.Table, old, row schema.Row) (
 		// Only a refusal is pinned: if the key is taken later, the commit fails by itself.
 		holder, _, err := tx.peek(ctx, t, ix, row)
 		if holder != nil {
-			if err = tx.Pin(t, holder); err == nil {
+			err = tx.Pin(t, holder)
+			if err == nil {
 				err = store.DuplicateError(t, ix, row)
 			}
 		}
@@ -101,7 +106,8 @@ func (tx *Tx) refer(ctx context.Context, t *schema.Table, old, row schema.Row) e
 			probe, err := tx.probe(r.Owner, r.Target, tuple)
 			if err == nil {
 				// The parent's other columns may change; the commit checks that it is still there.
-				if parent, _, err = tx.peek(ctx, r.Owner, r.Target, probe); parent == nil && err == nil {
+				parent, _, err = tx.peek(ctx, r.Owner, r.Target, probe)
+				if parent == nil && err == nil {
 					_, err = tx.read(ctx, r.Owner, r.Target, probe)
 				}
 			}
@@ -159,7 +165,8 @@ func (tx *Tx) follow(ctx context.Context, r *schema.Reference, child, old, paren
 			if action == schema.Cascade {
 				v = parent[r.To[i]]
 			}
-			if next[column], err = store.Admit(r.Child, column, v); err != nil {
+			next[column], err = store.Admit(r.Child, column, v)
+			if err != nil {
 				return err
 			}
 		}

@@ -19,7 +19,7 @@ import (
 // Source is the tables to export, under one version of their definitions.
 type Source struct {
 	Tables []*schema.Table
-	view   *store.View
+	view   store.Reader
 }
 
 // Open finds the named tables, or with no names all.
@@ -33,7 +33,7 @@ func Open(ctx context.Context, cat *catalog.Catalog, names []string) (*Source, e
 		if len(names) == 0 {
 			wanted = v.Names()
 		}
-		s = &Source{view: v}
+		s = &Source{view: v.Reader()}
 		for _, name := range wanted {
 			t, err := v.Table(name)
 			if err != nil {
@@ -48,7 +48,7 @@ func Open(ctx context.Context, cat *catalog.Catalog, names []string) (*Source, e
 
 // walk calls each for every row, in key order within each partition.
 func (s *Source) walk(ctx context.Context, t *schema.Table, each func(schema.Row) error) error {
-	for rows, err := range s.view.Reader().Walk(ctx, t) {
+	for rows, err := range s.view.Walk(ctx, t) {
 		if errors.Is(err, store.ErrStale) {
 			return fault.New(fault.ErrConflict, "its definition changed during the export").InTable(t.Name())
 		}

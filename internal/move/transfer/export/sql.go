@@ -43,7 +43,7 @@ func (s *Source) SQL(ctx context.Context, out io.Writer) error {
 		var nextID uint64
 		var err error
 		if t.Auto() >= 0 {
-			nextID, err = s.view.Reader().NextID(ctx, t)
+			nextID, err = s.view.NextID(ctx, t)
 		}
 		if err == nil {
 			_, err = io.WriteString(out, "\nDROP TABLE IF EXISTS "+sqltext.Name(t.Name())+";\n"+createTable(s.portable(t, constraints), nextID)+";\n")
