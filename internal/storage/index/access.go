@@ -1,9 +1,5 @@
 package index
 
-import (
-	"github.com/relkey/relkey/internal/base/schema"
-)
-
 // access is how one kind of index is read.
 type access interface {
 	// open returns the streams of the leading ranges in ascending order, and how many ranges it has used.
@@ -17,19 +13,4 @@ type access interface {
 	countTemplate(x Handle) []Request
 }
 
-func (x Handle) access() access {
-	switch x.Kind {
-	case schema.Unique:
-		return uniqueAccess{}
-	case schema.Set:
-		return setAccess{}
-	case schema.Bitmap:
-		return bitmapAccess{}
-	case schema.Score:
-		return scoreAccess{}
-	case schema.Geo:
-		return geoAccess{}
-	default:
-		return sortedAccess{}
-	}
-}
+func (x Handle) access() access { return maintainerOf(x.Index).access }

@@ -38,12 +38,21 @@
 // [Entries] is the same calculation in Go. Verify compares and repairs with it, and the
 // store's model test holds the Lua to it.
 //
+// # Reading
+//
+// A kind's access, in KIND_cursor.go, turns a [Range] into cursors and counts. A cursor sends
+// nothing itself: it says which requests read its next page, and parses the replies. So
+// [Session.Fill] moves many cursors in one round trip, merge.go combines those of several
+// partitions, and EXPLAIN prints the very requests that would be sent. The setexpr files
+// intersect, unite and subtract the keys of set and bitmap indexes. Package read connects a
+// [Session] to the server, and fetches the rows.
+//
 // # Adding a kind
 //
 //  1. Add its name and traits to the list in base/schema/kinds.go. Struct tags, index
 //     comments, key names, catalog features and access paths follow from them.
-//  2. Here, write KIND.go and lua/upkeep/KIND.lua, and add the maintainer to maintainers.
-//     A test fails while a kind lacks one.
+//  2. Here, write KIND.go, KIND_cursor.go and lua/upkeep/KIND.lua, and add the maintainer to
+//     maintainers. A test fails while a kind lacks one.
 //
 // That is all for a kind whose traits can be said with the existing fields. A new order
 // also needs an access path in query/plan, and a new form of key needs its name in

@@ -11,6 +11,7 @@ import (
 // geoKind is one sorted set of primary keys, scored as GEOADD does. Package geosearch searches it.
 var geoKind = maintainer{
 	kind:       schema.Geo,
+	access:     geoAccess{},
 	score:      func(p value.Value) string { return strconv.FormatUint(locationOf(p).Score(), 10) },
 	checkPoint: func(p value.Value) error { return locationOf(p).Check() },
 	commands:   []string{"GEOADD K 0 0 m"},

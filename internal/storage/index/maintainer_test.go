@@ -17,6 +17,9 @@ func TestEveryKindHasAMaintainer(t *testing.T) {
 		if maintainers[i].kind != kind {
 			t.Errorf("maintainer %d is for %s, want %s", i, maintainers[i].kind, kind)
 		}
+		if maintainers[i].access == nil {
+			t.Errorf("%s has no access, so it cannot be read", kind)
+		}
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 
 // scoreKind is one sorted set of primary keys, scored by keys.Score. It refuses a value
 // that would share its score with a neighbor, so that the order of scores is that of values.
-var scoreKind = maintainer{kind: schema.Score, checkValue: checkScore}
+var scoreKind = maintainer{kind: schema.Score, access: scoreAccess{}, checkValue: checkScore}
 
 func checkScore(t *schema.Table, ix *schema.Index, v value.Value) error {
 	if _, exact := keys.Score(t.Columns[ix.Columns[0]].Type, v); !exact {
