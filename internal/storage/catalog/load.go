@@ -9,6 +9,7 @@ import (
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/storage/bulk"
 	"github.com/relkey/relkey/internal/storage/store"
 )
 
@@ -25,7 +26,7 @@ type Load struct {
 	future *store.View
 	// stop gives up the lease that the load holds, if any.
 	stop   func()
-	filler *store.Filler
+	filler *bulk.Filler
 	// job counts the writes through view.
 	job *store.Job
 	// rows counts the rows that have been added.
@@ -120,7 +121,7 @@ func (c *Catalog) begin(ctx context.Context, s *snapshot, target *schema.Table, 
 	if err != nil {
 		return nil, err
 	}
-	l.filler = l.view.Writer().NewFiller(l.table)
+	l.filler = bulk.NewFiller(l.view, l.table)
 	return l, nil
 }
 

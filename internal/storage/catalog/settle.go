@@ -10,6 +10,7 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/wait"
+	"github.com/relkey/relkey/internal/storage/bulk"
 	"github.com/relkey/relkey/internal/storage/store"
 )
 
@@ -192,7 +193,7 @@ func (c *Catalog) moveIn(ctx context.Context, s *snapshot, stored string) error 
 }
 
 func moveRows(ctx context.Context, v *store.View, source, target *schema.Table) error {
-	mover, err := v.Writer().NewMover(ctx, source, target)
+	mover, err := bulk.NewMover(ctx, v, source, target)
 	for moved := false; err == nil && !moved; {
 		moved = true
 		err = inBatches(ctx, v, source, func(rows []schema.Row, ttls []time.Duration) error {

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/relkey/relkey/internal/storage/bulk"
 	"github.com/relkey/relkey/internal/testkit/servertest"
 	"github.com/relkey/relkey/internal/testkit/tabletest"
 )
@@ -18,7 +19,7 @@ func TestAMoveLeavesAKeyThatAppearsAfterItsCheck(t *testing.T) {
 		f := create(t, tabletest.Connect(t, proxy.URL, servertest.Namespace(t)), logins(), target)
 		f.apply(f.insert("1", "a"))
 		rows := tabletest.Rows(t, f.db, "login")
-		mover := must(f.view.Writer().NewMover(t.Context(), f.table, f.on("target").table))
+		mover := must(bulk.NewMover(t.Context(), f.view, f.table, f.on("target").table))
 		server.Do(t, "CONFIG", "RESETSTAT")
 		var planted atomic.Bool
 		proxy.Watch(func() {

@@ -1,39 +1,41 @@
-package store
+package bulk
 
 import (
 	"context"
-	"slices"
 
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/storage/keys"
+	"github.com/relkey/relkey/internal/storage/store"
 )
 
 // Mover moves the rows of a staged table to the place that it was filled for, with
 // plain commands, as a Filler writes them. Every command may be repeated, so
 // several processes may move the same rows, also beside one that uses Apply.
 type Mover struct {
-	view     *View
-	from, to *table
+	view     *store.View
+	from, to *keys.Table
 	// whole lists the source's sorted and score indexes, which move by one rename each.
 	whole []string
 }
 
 // NewMover renames the indexes that are one key, and returns nil if the rows
 // must move by Apply. Nobody may be reading either table.
-func (v Writer) NewMover(ctx context.Context, source, target *schema.Table) (*Mover, error) {
-	m := &Mover{view: v.View, from: v.tables[source], to: v.tables[target]}
-	if v.Custom() || !v.takesBulk(m.from) || !v.takesBulk(m.to) ||
-		slices.ContainsFunc(source.Indexes, func(ix *schema.Index) bool { return ix.Kind == schema.Bitmap }) {
+func NewMover(ctx context.Context, v *store.View, source, target *schema.Table) (*Mover, error) {
+	m := &Mover{view: v, from: v.Keys(source), to: v.Keys(target)}
+	w := v.Writer()
+	if v.Custom() || !w.AllowsCommands(source, moverFeatures) || !w.AllowsCommands(target, moverFeatures) {
 		return nil, nil //nolint:nilnil // see above
 	}
 	for i, ix := range source.Indexes {
 		if ix.NamedColumns() != nil {
 			continue
 		}
-		key, tx := m.from.keys.Index(ix, nil), m.begin()
+		key, tx := m.from.Index(ix, nil), m.begin()
 		tx.watch(key)
 		tx.expect(isOneOf("zset"), "TYPE", key)
-		tx.write("RENAMENX", key, m.to.keys.Index(target.Indexes[i], nil))
-		if _, err := tx.run(ctx); err != nil {
+		tx.write("RENAMENX", key, m.to.Index(target.Indexes[i], nil))
+		_, err := tx.run(ctx)
+		if err != nil {
 			return nil, err
 		}
 		m.whole = append(m.whole, key)
@@ -41,11 +43,7 @@ func (v Writer) NewMover(ctx context.Context, source, target *schema.Table) (*Mo
 	return m, nil
 }
 
-func (m *Mover) begin() *guarded {
-	tx := newGuarded(m.view, m.to)
-	tx.expectRevision(m.from)
-	return tx
-}
+func (m *Mover) begin() *guarded { return newGuarded(m.view, m.to.Table(), m.from.Table()) }
 
 // Move moves one Step of rows that were read from the source, all or none. It reports
 // false if something is unusual, which Apply will then overcome or explain. m may be nil.
@@ -53,8 +51,8 @@ func (m *Mover) Move(ctx context.Context, rows []schema.Row) (done bool, err err
 	if m == nil || len(rows) == 0 {
 		return false, nil
 	}
-	p := newPlainBatch(m.view, m.to, len(rows))
-	if slices.ContainsFunc(rows, func(row schema.Row) bool { return !p.add(row) }) {
+	p := newPlainBatch(m.view, m.to.Table(), len(rows))
+	if !p.addAll(rows) {
 		return false, nil
 	}
 	// An index that is still there, or that an undone Apply has put entries back in, must move entry by entry.
@@ -71,7 +69,7 @@ func (m *Mover) remove(tx *guarded, rows []schema.Row) {
 	var own, members []string
 	sets := map[string][]string{}
 	for _, row := range rows {
-		for _, e := range m.from.keys.Entries(row) {
+		for _, e := range m.from.Entries(row) {
 			switch {
 			case e.Index == nil || e.Index.Kind == schema.Unique:
 				own = append(own, e.Key)
@@ -88,5 +86,5 @@ func (m *Mover) remove(tx *guarded, rows []schema.Row) {
 	for key, members := range sets {
 		tx.write("SREM", key, members...)
 	}
-	tx.write("ZREM", m.from.keys.Index(m.from.Table.Primary, nil), members...)
+	tx.write("ZREM", m.from.Index(m.from.Table().Primary, nil), members...)
 }

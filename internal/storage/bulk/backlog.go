@@ -1,4 +1,4 @@
-package store
+package bulk
 
 import (
 	"bytes"
@@ -65,12 +65,15 @@ func (b *backlog) sort() {
 // next removes the entries for one ZADD, and returns its scores and members.
 func (b *backlog) next() []string {
 	words := make([]string, 0, 2*min(len(b.entries), backlogStep))
-	for size := 0; len(b.entries) > 0 && len(words) < cap(words) && size < backlogStepBytes; b.entries = b.entries[1:] {
+	size := 0
+	for len(b.entries) > 0 && len(words) < cap(words) && size < backlogStepBytes {
 		e, score := b.entries[0], "0"
+		b.entries = b.entries[1:]
 		if e.score != 0 {
 			score = strconv.FormatFloat(e.score, 'f', -1, 64)
 		}
-		words, size = append(words, score, string(b.text[e.from:e.to])), size+int(e.to-e.from)
+		words = append(words, score, string(b.text[e.from:e.to]))
+		size += int(e.to - e.from)
 	}
 	return words
 }
@@ -98,7 +101,8 @@ func (f *Filler) Flush(ctx context.Context) error { return f.sendBacklogs(ctx, 0
 
 func (f *Filler) sendBacklogs(ctx context.Context, least int) error {
 	var backlogs []*backlog
-	if f.mu.Lock(); f.waiting >= least {
+	f.mu.Lock()
+	if f.waiting >= least {
 		backlogs, f.backlogs, f.waiting = f.backlogs, nil, 0
 	}
 	f.mu.Unlock()
@@ -111,7 +115,8 @@ func (f *Filler) sendBacklogs(ctx context.Context, least int) error {
 }
 
 func (f *Filler) sendBacklog(ctx context.Context, b *backlog) (err error) {
-	for b.sort(); len(b.entries) > 0; {
+	b.sort()
+	for len(b.entries) > 0 {
 		words := b.next()
 		done := false
 		for attempt := 0; !done && err == nil && attempt < backlogAttempts; attempt++ {
@@ -126,7 +131,7 @@ func (f *Filler) sendBacklog(ctx context.Context, b *backlog) (err error) {
 			// The script adds the same entries, or names what is in the way.
 			f.turn.Lock()
 			defer f.turn.Unlock()
-			return f.view.Upkeep().Build(ctx, f.table.Table, b.index, nil, nil)
+			return f.view.Upkeep().Build(ctx, f.table, b.index, nil, nil)
 		}
 	}
 	return nil

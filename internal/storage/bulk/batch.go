@@ -1,4 +1,4 @@
-package store
+package bulk
 
 import (
 	"embed"
@@ -11,17 +11,19 @@ import (
 	"github.com/relkey/relkey/internal/redis/conn"
 	"github.com/relkey/relkey/internal/storage/index"
 	"github.com/relkey/relkey/internal/storage/keys"
+	"github.com/relkey/relkey/internal/storage/store"
 )
 
-//go:embed lua/fill/raise.lua
+//go:embed raise.lua
 var fillFiles embed.FS
 
-var raiseSource = conn.MustLua(fillFiles, "lua/fill/raise")
+var raiseSource = conn.MustLua(fillFiles, "raise")
 
 // plainBatch is new rows as ordinary commands.
 type plainBatch struct {
-	*table
-	view *View
+	view  *store.View
+	table *schema.Table
+	keys  *keys.Table
 	// claims are the rows' primary and unique keys, and absent the Redis keys that must not exist.
 	claims, absent []string
 	hashes         []rueidis.Completed
@@ -49,14 +51,15 @@ func (c *collection) waits() bool {
 	return c.index.Kind != schema.Primary && c.index.NamedColumns() == nil
 }
 
-func newPlainBatch(v *View, t *table, rows int) *plainBatch {
-	keyed := rows * (1 + len(t.uniques))
+func newPlainBatch(v *store.View, t *schema.Table, rows int) *plainBatch {
+	keyed := rows * (1 + uniqueIndexes(t))
 	p := &plainBatch{
-		table: t, view: v, claims: make([]string, 0, keyed), absent: make([]string, 0, keyed),
-		collections: []collection{{t.Table.Primary, t.keys.Index(t.Table.Primary, nil), make([]string, 0, 2*rows), false}},
+		view: v, table: t, keys: v.Keys(t),
+		claims: make([]string, 0, keyed), absent: make([]string, 0, keyed),
+		collections: []collection{{t.Primary, v.Keys(t).Index(t.Primary, nil), make([]string, 0, 2*rows), false}},
 		positions:   map[string]int{}, highest: map[int]value.Value{},
 	}
-	for i, c := range t.Table.Columns {
+	for i, c := range t.Columns {
 		if c.Auto || c.Hidden {
 			p.highest[i] = value.Int(0)
 		}
@@ -64,11 +67,24 @@ func newPlainBatch(v *View, t *table, rows int) *plainBatch {
 	return p
 }
 
+func uniqueIndexes(t *schema.Table) (count int) {
+	for _, ix := range t.Indexes {
+		if ix.Traits().Unique {
+			count++
+		}
+	}
+	return count
+}
+
+func (p *plainBatch) addAll(rows []schema.Row) bool {
+	return !slices.ContainsFunc(rows, func(row schema.Row) bool { return !p.add(row) })
+}
+
 // add reports false for a row that is refused, or that needs an id.
 func (p *plainBatch) add(given schema.Row) bool {
-	t := p.Table
-	row, err := p.view.Writer().AdmitRow(t, given)
-	if err != nil || index.CheckRow(t, row) != nil || checkSize(t, row) != nil {
+	t := p.table
+	row, err := p.view.Writer().AdmitWhole(t, given)
+	if err != nil {
 		return false
 	}
 	for column, highest := range p.highest {
@@ -79,7 +95,8 @@ func (p *plainBatch) add(given schema.Row) bool {
 		}
 	}
 	member := p.keys.Member(t.Primary, row)
-	p.claims, p.collections[0].words = append(p.claims, member), append(p.collections[0].words, "0", member)
+	p.claims = append(p.claims, member)
+	p.collections[0].words = append(p.collections[0].words, "0", member)
 	for _, ix := range t.Indexes {
 		for _, entry := range index.Entries(p.keys, ix, row) {
 			p.addEntry(entry)
@@ -92,7 +109,9 @@ func (p *plainBatch) add(given schema.Row) bool {
 func (p *plainBatch) addEntry(entry keys.Entry) {
 	traits := entry.Index.Traits()
 	if traits.Unique {
-		p.claims, p.absent, p.strings = append(p.claims, entry.Key), append(p.absent, entry.Key), append(p.strings, entry.Key, entry.Member)
+		p.claims = append(p.claims, entry.Key)
+		p.absent = append(p.absent, entry.Key)
+		p.strings = append(p.strings, entry.Key, entry.Member)
 		return
 	}
 	at, known := p.positions[entry.Key]
@@ -115,35 +134,38 @@ func (p *plainBatch) addEntry(entry keys.Entry) {
 func (p *plainBatch) addBody(row schema.Row) {
 	for _, cell := range p.keys.Cells() {
 		key := cell.Pattern.Key(row)
-		if p.absent = append(p.absent, key); !row[cell.Column].IsNull() {
-			p.strings = append(p.strings, key, p.wire(cell.Column, row[cell.Column]))
+		p.absent = append(p.absent, key)
+		if !row[cell.Column].IsNull() {
+			p.strings = append(p.strings, key, p.table.Columns[cell.Column].Type.Format(row[cell.Column]))
 		}
 	}
-	if p.Table.Layout != schema.Hash {
+	if p.table.Layout != schema.Hash {
 		return
 	}
 	key := p.keys.Row().Key(row)
 	p.absent, p.scratch = append(p.absent, key), p.scratch[:0]
 	for i, v := range row {
 		if !v.IsNull() {
-			p.scratch = append(p.scratch, p.fields[i], p.wire(i, v))
+			p.scratch = append(p.scratch, p.table.Columns[i].Stored, p.table.Columns[i].Type.Format(v))
 		}
 	}
-	p.hashes = append(p.hashes, p.view.command("HSET", key, p.scratch...))
+	p.hashes = append(p.hashes, newCommand(p.view, "HSET", key, p.scratch...))
 }
 
 // write adds the batch to tx, but for the entries that wait.
 func (p *plainBatch) write(tx *guarded) {
 	tx.expectAbsent(p.absent)
 	// A row with no hash of its own may show only in ##rows.
-	if rows := p.collections[0]; p.Table.Layout != schema.Hash {
+	if p.table.Layout != schema.Hash {
+		rows := p.collections[0]
 		var members []string
 		for pair := range slices.Chunk(rows.words, 2) {
 			members = append(members, pair[1])
 		}
 		tx.expect(func(reply *rueidis.RedisMessage) bool {
 			scores, err := reply.ToArray()
-			return err == nil && !slices.ContainsFunc(scores, func(score rueidis.RedisMessage) bool { return !score.IsNil() })
+			listed := func(score rueidis.RedisMessage) bool { return !score.IsNil() }
+			return err == nil && !slices.ContainsFunc(scores, listed)
 		}, "ZMSCORE", rows.key, members...)
 	}
 	for _, c := range p.collections {
@@ -161,15 +183,17 @@ func (p *plainBatch) write(tx *guarded) {
 			tx.write("ZADD", c.key, c.words...)
 		}
 	}
-	if tx.Writes = append(tx.Writes, p.hashes...); len(p.strings) > 0 {
+	tx.Writes = append(tx.Writes, p.hashes...)
+	if len(p.strings) > 0 {
 		tx.write("MSET", p.strings[0], p.strings[1:]...)
 	}
 	for column, id := range p.highest {
 		counter := p.keys.Seq()
-		if p.Table.Columns[column].Hidden {
+		if p.table.Columns[column].Hidden {
 			counter = p.keys.RowIDs()
 		}
 		tx.expect(isOneOf("none", "string"), "TYPE", counter)
-		tx.Writes = append(tx.Writes, p.view.conn.B().Eval().Script(raiseSource).Numkeys(1).Key(counter).Arg(id.String()).Build())
+		raise := p.view.Conn().B().Eval().Script(raiseSource).Numkeys(1).Key(counter).Arg(id.String())
+		tx.Writes = append(tx.Writes, raise.Build())
 	}
 }

@@ -1,4 +1,4 @@
-package store_test
+package bulk_test
 
 import (
 	"errors"
@@ -15,6 +15,8 @@ import (
 	"github.com/relkey/relkey/internal/testkit/servertest"
 	"github.com/relkey/relkey/internal/testkit/tabletest"
 )
+
+func TestMain(m *testing.M) { servertest.Main(m) }
 
 func fillDefinition(layout schema.Layout) schema.Definition {
 	number, text := value.Type{Base: value.TypeInt}, value.Type{Base: value.TypeVarChar, Length: 20, Collation: value.GeneralCI}
