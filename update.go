@@ -103,7 +103,10 @@ func (c call) applyMerging(u *update, behind ...store.Op) ([]store.Result, error
 		op.If, op.Set = slices.Clone(u.If), slices.Clone(u.Set)
 		for _, i := range places {
 			a := &op.Set[i]
-			a.Value = c.Merge(a.Column, stored[a.Column], a.Value)
+			a.Value, err = c.Merge(a.Column, stored[a.Column], a.Value)
+			if err != nil {
+				return nil, err
+			}
 			if compare {
 				op.If = append(op.If, store.Condition{Column: a.Column, Value: stored[a.Column]})
 			}

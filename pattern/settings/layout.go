@@ -99,12 +99,16 @@ func (f slot) encode(value reflect.Value) (string, error) {
 
 // pair returns the field's name and the text to store, which keeps the stored members
 // that the field's type lacks.
-func (f slot) pair(stored map[string]string, text string) []string {
+func (f slot) pair(stored map[string]string, text string) ([]string, error) {
 	old, found := stored[f.name]
-	if found && f.nested != nil {
-		text = exactjson.Merge(f.nested, old, text)
+	if !found || f.nested == nil {
+		return []string{f.name, text}, nil
 	}
-	return []string{f.name, text}
+	merged, err := exactjson.Merge(f.nested, old, text)
+	if err != nil {
+		return nil, f.place(fault.New(fault.ErrSchema, "%v; add them to the struct, or Reset the field before Set", err))
+	}
+	return []string{f.name, merged}, nil
 }
 
 // decode sets into to the stored value, or else to the default.

@@ -84,7 +84,11 @@ func (s *Settings[T]) set(ctx context.Context, subject string, fields layout, te
 		}
 		var pairs []string
 		for i, f := range fields {
-			pairs = append(pairs, f.pair(stored, texts[i])...)
+			pair, err := f.pair(stored, texts[i])
+			if err != nil {
+				return s.h.Wrap(err)
+			}
+			pairs = append(pairs, pair...)
 		}
 		written, err := s.write(ctx, subject, nested.expectations(stored), pairs)
 		if err != nil || written {
@@ -196,9 +200,14 @@ func (s *Settings[T]) changes(value *T, stored map[string]string, change func(*T
 	}
 	var pairs []string
 	for i, f := range s.layout {
-		if after[i] != before[i] {
-			pairs = append(pairs, f.pair(stored, after[i])...)
+		if after[i] == before[i] {
+			continue
 		}
+		pair, err := f.pair(stored, after[i])
+		if err != nil {
+			return nil, s.h.Wrap(err)
+		}
+		pairs = append(pairs, pair...)
 	}
 	return pairs, nil
 }

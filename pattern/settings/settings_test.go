@@ -81,6 +81,28 @@ func TestAnOlderStructKeepsNewerFields(t *testing.T) {
 	pt.OK(t, open(db).Clear(ctx, "ann"))
 }
 
+func TestNoElementGetsTheMembersOfAnother(t *testing.T) {
+	type user struct{ Name string }
+	type admin struct {
+		Name  string
+		Admin bool
+	}
+	type older struct{ Users []user }
+	type newer struct{ Users []admin }
+	ctx, db := t.Context(), pt.Redis(t)
+	current := pt.Must(settings.New(db, "team", settings.Options[newer]{}))
+	former := pt.Must(settings.New(db, "team", settings.Options[older]{}))
+	stored := newer{[]admin{{"alice", true}}}
+	pt.OK(t, current.Set(ctx, "a", stored))
+	pt.Is(t, former.Set(ctx, "a", older{[]user{{"mallory"}}}), relkey.ErrSchema)
+	pt.Is(t, pt.Err(former.Update(ctx, "a", func(o *older) error {
+		o.Users[0].Name = "mallory"
+		return nil
+	})), relkey.ErrSchema)
+	pt.Equal(t, pt.Must(current.Get(ctx, "a")), stored)
+	pt.OK(t, current.Clear(ctx, "a"))
+}
+
 func TestAnOlderStructKeepsNewerMembersOfANestedOne(t *testing.T) {
 	type oldFont struct{ Size int }
 	type newFont struct {

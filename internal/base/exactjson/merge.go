@@ -12,11 +12,12 @@ import (
 // Merge returns written, the JSON of a value of type t, with those members of stored
 // that t's structs have no field for, at any depth. So a program does not erase what a
 // newer one has added. All that t does know is as in written: a map loses its removed
-// keys, and an omitted field stays out.
-func Merge(t reflect.Type, stored, written string) string {
+// keys, and an omitted field stays out. It fails if it cannot tell which element of an
+// array such members belong to.
+func Merge(t reflect.Type, stored, written string) (string, error) {
 	t = indirect(t)
 	if stored == written || convertsItself(t) {
-		return written
+		return written, nil
 	}
 	switch t.Kind() {
 	case reflect.Struct, reflect.Map:
@@ -24,7 +25,7 @@ func Merge(t reflect.Type, stored, written string) string {
 	case reflect.Slice, reflect.Array:
 		return mergeArray(t.Elem(), stored, written)
 	}
-	return written
+	return written, nil
 }
 
 // HasStruct reports whether Merge can keep anything for a type.
@@ -79,11 +80,11 @@ func objectOf(members []member) string {
 	return "{" + strings.Join(parts, ",") + "}"
 }
 
-func mergeObject(t reflect.Type, stored, written string) string {
+func mergeObject(t reflect.Type, stored, written string) (string, error) {
 	old, _ := membersOf(stored)
 	members, isObject := membersOf(written)
 	if !isObject {
-		return written
+		return written, nil
 	}
 	places := make(map[string]int, len(members))
 	for i, m := range members {
@@ -93,19 +94,25 @@ func mergeObject(t reflect.Type, stored, written string) string {
 	for _, m := range old {
 		f, known := findField(t, fields, m.name)
 		place, present := places[f.name]
+		var err error
 		switch {
 		case !known:
 			members = append(members, m)
 		case present:
-			members[place].text = Merge(f.typ, m.text, members[place].text)
+			members[place].text, err = Merge(f.typ, m.text, members[place].text)
 		case t.Kind() == reflect.Struct && f.typ.Kind() == reflect.Struct:
 			// omitzero has left out a struct, in which all that t knows is zero.
-			if rest := Merge(f.typ, m.text, "{}"); rest != "{}" {
+			var rest string
+			rest, err = Merge(f.typ, m.text, "{}")
+			if rest != "{}" {
 				members = append(members, member{f.name, rest})
 			}
 		}
+		if err != nil {
+			return "", err
+		}
 	}
-	return objectOf(members)
+	return objectOf(members), nil
 }
 
 // field is a member that a type knows.
@@ -147,92 +154,4 @@ func fieldsOf(t reflect.Type) (fields []field) {
 		}
 	}
 	return fields
-}
-
-// mergeArray must first find which stored element each written one was, since elements
-// may have been added, removed, moved or edited. Two are taken for the same if all their
-// known members are equal; failing that, if their first members are, which is mostly an
-// id; failing that, if they have the same place and the array has kept its length.
-func mergeArray(element reflect.Type, stored, written string) string {
-	var old, elements []json.RawMessage
-	if !HasStruct(element) || json.Unmarshal([]byte(stored), &old) != nil ||
-		json.Unmarshal([]byte(written), &elements) != nil || len(elements) == 0 {
-		return written
-	}
-	known, texts := make([]string, len(old)), make([]string, len(elements))
-	for i := range old {
-		known[i] = knownPart(element, string(old[i]))
-	}
-	for i := range elements {
-		texts[i] = string(elements[i])
-	}
-	p := pairing{known: known, written: texts, origin: map[int]int{}, taken: map[int]bool{}}
-	sameLength := len(old) == len(elements)
-	if sameLength {
-		p.inPlace(func(i int) bool { return known[i] == texts[i] })
-	}
-	p.by(func(text string) string { return text })
-	p.by(firstMember)
-	if sameLength {
-		p.inPlace(func(int) bool { return true })
-	}
-	for i, from := range p.origin {
-		texts[i] = Merge(element, string(old[from]), texts[i])
-	}
-	return "[" + strings.Join(texts, ",") + "]"
-}
-
-// knownPart returns JSON as a program that has type t would write it back.
-func knownPart(t reflect.Type, text string) string {
-	v := reflect.New(t).Elem()
-	if Unmarshal(text, v) != nil {
-		return text
-	}
-	known, _ := marshal(v) // An empty text is equal to no element.
-	return known
-}
-
-func firstMember(text string) string {
-	members, _ := membersOf(text)
-	return objectOf(members[:min(1, len(members))])
-}
-
-// pairing gives written elements the stored ones that they come from.
-type pairing struct {
-	known, written []string
-	origin         map[int]int
-	taken          map[int]bool
-}
-
-func (p *pairing) pair(written, stored int) bool {
-	if _, paired := p.origin[written]; paired || p.taken[stored] {
-		return false
-	}
-	p.origin[written], p.taken[stored] = stored, true
-	return true
-}
-
-func (p *pairing) inPlace(same func(i int) bool) {
-	for i := range p.written {
-		if same(i) {
-			p.pair(i, i)
-		}
-	}
-}
-
-// by pairs, in their order, the elements that are left and have the same key.
-func (p *pairing) by(key func(text string) string) {
-	free := map[string][]int{}
-	for i, text := range p.known {
-		if !p.taken[i] {
-			k := key(text)
-			free[k] = append(free[k], i)
-		}
-	}
-	for i, text := range p.written {
-		k := key(text)
-		if len(free[k]) > 0 && p.pair(i, free[k][0]) {
-			free[k] = free[k][1:]
-		}
-	}
 }

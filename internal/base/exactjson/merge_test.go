@@ -28,6 +28,7 @@ func TestMerge(t *testing.T) {
 		}
 	)
 	const list = `{"list":[{"id":1,"x":"a"},{"id":2,"x":"b"}]}`
+	const refused = ""
 	for name, c := range map[string]struct{ stored, written, want string }{
 		"unknown":       {`{"x": 1e400, "Local": 1, "name":"a"}`, `{"name":"<"}`, `{"name":"<","x":1e400,"Local":1}`},
 		"cleared":       {`{"NAME":"a","e":1,"ptr":{"x":1},"zero":{"id":1}}`, `{}`, `{}`},
@@ -39,11 +40,16 @@ func TestMerge(t *testing.T) {
 		"not JSON":      {`{"x":`, `{"e":1}`, `{"e":1}`},
 		"removed":       {list, `{"list":[{"id":2}]}`, `{"list":[{"id":2,"x":"b"}]}`},
 		"moved, edited": {list, `{"list":[{"id":2,"n":1},{"id":1}]}`, `{"list":[{"id":2,"n":1,"x":"b"},{"id":1,"x":"a"}]}`},
-		"shifted":       {list, `{"list":[{"id":2},{"id":3}]}`, `{"list":[{"id":2,"x":"b"},{"id":3}]}`},
-		"in place":      {list, `{"list":[{"id":1},{"id":9}]}`, `{"list":[{"id":1,"x":"a"},{"id":9,"x":"b"}]}`},
+		"added":         {`{"list":[{"id":1,"x":1}]}`, `{"list":[{"id":2},{"id":1}]}`, `{"list":[{"id":2},{"id":1,"x":1}]}`},
+		"all known":     {`{"list":[{"n":1, "id":1}]}`, `{"list":[{"id":2}]}`, `{"list":[{"id":2}]}`},
+		"shifted":       {list, `{"list":[{"id":2},{"id":3}]}`, refused},
+		"in place":      {list, `{"list":[{"id":1},{"id":9}]}`, refused},
+		"written twice": {list, `{"list":[{"id":1,"n":1},{"id":1,"n":2},{"id":2}]}`, refused},
+		"stored twice":  {`{"list":[{"id":1,"x":1},{"id":1,"n":1}]}`, `{"list":[{"id":1,"n":2},{"id":1,"n":1}]}`, refused},
 	} {
-		if got := Merge(reflect.TypeFor[*document](), c.stored, c.written); got != c.want {
-			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		got, err := Merge(reflect.TypeFor[*document](), c.stored, c.written)
+		if got != c.want || (err != nil) != (c.want == refused) {
+			t.Errorf("%s: got %s, %v, want %s", name, got, err, c.want)
 		}
 	}
 	type tree []tree

@@ -185,12 +185,18 @@ func (b *Binding) NewRow(src reflect.Value) (row schema.Row, err error) {
 func (b *Binding) Merges(column int) bool { return b.fields[column].merges }
 
 // Merge returns a field's JSON with those members of the stored value.
-func (b *Binding) Merge(column int, stored, written value.Value) value.Value {
+func (b *Binding) Merge(column int, stored, written value.Value) (value.Value, error) {
 	if stored.IsNull() {
-		return written
+		return written, nil
 	}
-	typ, _ := unwrap(b.fields[column].typ)
-	return value.Text(exactjson.Merge(typ, stored.String(), written.String()))
+	f := &b.fields[column]
+	typ, _ := unwrap(f.typ)
+	merged, err := exactjson.Merge(typ, stored.String(), written.String())
+	if err != nil {
+		err = fmt.Errorf("%w; add them to the struct, or replace the whole value with Set", err)
+		return written, b.place(fault.ErrSchema, column, "field "+f.name+": ", err)
+	}
+	return value.Text(merged), nil
 }
 
 // Fill sets the field of one column, if the struct has it.
