@@ -148,7 +148,7 @@ func WithMigration() TableOption {
 }
 
 // WithNewColumns tells a migration that these columns are additions. Without it, a new
-// field is refused as a possible rename if T leaves out a column of the same sort.
+// field is refused as a possible rename if T leaves out a column.
 func WithNewColumns(columns ...string) TableOption {
 	columns = slices.Clone(columns)
 	return TableOption{func(s *tableSettings) { s.NewColumns = append(s.NewColumns, columns...) }}

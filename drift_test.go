@@ -111,12 +111,40 @@ func TestMigrationWidensAndTheOldReleaseLeavesIt(t *testing.T) {
 
 		// ALTER TABLE goes back, and the newer release does not undo that either.
 		runSQL(t, db, "ALTER TABLE t COMMENT 'relkey: ttl=1h'")
-		define[itemV2](t, db, "t", relkey.WithTTL(2*time.Hour), relkey.WithMigration())
+		fails(t, defineErr[itemV2](db, "t", relkey.WithTTL(2*time.Hour), relkey.WithMigration()), relkey.ErrSchema)
 		equal(t, hours(4), 1)
 		runSQL(t, db, "ALTER TABLE t COMMENT 'relkey: ttl=rows'")
-		define[itemV2](t, db, "t", relkey.WithTTL(2*time.Hour), relkey.WithMigration())
+		fails(t, defineErr[itemV2](db, "t", relkey.WithTTL(2*time.Hour), relkey.WithMigration()), relkey.ErrSchema)
 		equal(t, hours(5), 0)
 	})
+}
+
+func TestGoingBackToATimeToLiveIsNotIgnored(t *testing.T) {
+	type row struct {
+		ID int64 `relkey:"id,pk"`
+	}
+	for name, c := range map[string]struct{ first, second relkey.TableOption }{
+		"longer":    {relkey.WithTTL(720 * time.Hour), relkey.WithTTL(time.Minute)},
+		"unlimited": {relkey.WithExpiry(), relkey.WithTTL(time.Minute)},
+		"limited":   {relkey.WithTTL(time.Hour), relkey.WithExpiry()},
+	} {
+		t.Run(name, func(t *testing.T) {
+			db := open(t, "mem:")
+			runSQL(t, db, "CREATE TABLE t (id BIGINT PRIMARY KEY) COMMENT 'Ann''s relkey: keys=named'")
+			define[row](t, db, "t", c.first, relkey.WithMigration())
+			original := createText(t, db)
+			define[row](t, db, "t", c.second, relkey.WithMigration())
+			fails(t, defineErr[row](db, "t", c.first), relkey.ErrSchema, "ALTER TABLE")
+			err := defineErr[row](db, "t", c.first, relkey.WithMigration())
+			fails(t, err, relkey.ErrSchema, "ALTER TABLE")
+
+			// The statement in the error goes back, and changes nothing else.
+			_, statement, _ := strings.Cut(err.Error(), "go back with ")
+			runSQL(t, db, statement)
+			equal(t, createText(t, db), original)
+			define[row](t, db, "t", c.first)
+		})
+	}
 }
 
 func TestMigrationDoesNotUndoAlterTable(t *testing.T) {
@@ -174,13 +202,36 @@ func TestARenamedFieldGetsNoEmptyColumn(t *testing.T) {
 	ok(t, define[before](t, db, "t").Insert(ctx, &before{1, "ada"}))
 	fails(t, defineErr[renamed](db, "t", migrate), relkey.ErrSchema, "RENAME COLUMN name TO full_name", "WithNewColumns")
 	define[grown](t, db, "t", migrate)
-	define[partial](t, db, "t", migrate)
+	// A field may get another type along with its new name.
+	fails(t, defineErr[partial](db, "t", migrate), relkey.ErrSchema, `WithNewColumns("age")`)
+	define[partial](t, db, "t", migrate, relkey.WithNewColumns("age"))
 	fails(t, defineErr[ambiguous](db, "t", migrate), relkey.ErrSchema, `WithNewColumns("motto")`)
 	fails(t, defineErr[ambiguous](db, "t", migrate, relkey.WithNewColumns("moto")), relkey.ErrInvalid, "moto")
 	define[ambiguous](t, db, "t", migrate, relkey.WithNewColumns("motto"))
 
 	runSQL(t, db, "ALTER TABLE t RENAME COLUMN name TO full_name")
 	equal(t, must(define[renamed](t, db, "t", migrate).Get(ctx, 1)), renamed{1, new("ada")})
+}
+
+func TestUpdateGivesNoElementTheMembersOfAnother(t *testing.T) {
+	type oldUser struct{ Name string }
+	type newUser struct {
+		Name  string
+		Admin bool `json:",omitempty"`
+	}
+	type row[U any] struct {
+		ID    int64 `relkey:"id,pk"`
+		Users []U
+	}
+	db := open(t, "mem:")
+	older, newer := define[row[oldUser]](t, db, "t"), define[row[newUser]](t, db, "t")
+	stored := []newUser{{"alice", true}, {"bob", false}}
+	ok(t, newer.Insert(ctx, &row[newUser]{1, stored}))
+	written := []oldUser{{"mallory"}, {"bob"}}
+	fails(t, older.Update(ctx, &row[oldUser]{1, written}), relkey.ErrSchema, "Users", "Set")
+	equal(t, must(newer.Get(ctx, 1)).Users, stored)
+	must(older.Patch(ctx, 1, relkey.Set("users", written)))
+	equal(t, must(newer.Get(ctx, 1)).Users, []newUser{{"mallory", false}, {"bob", false}})
 }
 
 func TestUpdateKeepsJSONMembersThatItDoesNotKnow(t *testing.T) {

@@ -109,7 +109,11 @@ func (d *Declaration) Compare(def *schema.Definition) (stages [2][]Change, err e
 	if err == nil {
 		stages[1], err = d.compareKeys(t)
 	}
-	stages[1] = append(stages[1], d.expiryChanges(def)...)
+	if err == nil {
+		var expiry []Change
+		expiry, err = d.expiryChanges(def)
+		stages[1] = append(stages[1], expiry...)
+	}
 	return stages, d.place(err)
 }
 

@@ -129,21 +129,21 @@ func (d *Declaration) newColumn(t *schema.Table, f *field) (Change, error) {
 			err = f.errorf(fault.ErrSchema,
 				"existing rows and older programs have no value for it; make it a pointer, or add the option nullzero")
 		default:
-			err = d.checkNotRenamed(t, f, c.Type)
+			err = d.checkNotRenamed(t, f)
 		}
 		def.Columns = append(def.Columns, c)
 		return d.place(err)
 	}), nil
 }
 
-// checkNotRenamed refuses a new field that may be the new name of a column: one of the
-// same sort that the struct leaves out. Nothing tells a rename from such an addition.
-func (d *Declaration) checkNotRenamed(t *schema.Table, f *field, typ value.Type) error {
+// checkNotRenamed refuses a new field that may be the new name of a column that the
+// struct leaves out. Nothing tells a rename from such an addition.
+func (d *Declaration) checkNotRenamed(t *schema.Table, f *field) error {
 	if slices.ContainsFunc(d.NewColumns, f.isFor) {
 		return nil
 	}
 	for i, c := range t.Def.Columns {
-		if d.Struct.has(c.Name) || slices.Contains(t.Key, i) || !sameSort(c.Type, typ) {
+		if d.Struct.has(c.Name) || slices.Contains(t.Key, i) {
 			continue
 		}
 		return f.errorf(fault.ErrSchema, "the table has no such column, and the struct has no field for %s; "+
@@ -153,25 +153,35 @@ func (d *Declaration) checkNotRenamed(t *schema.Table, f *field, typ value.Type)
 	return nil
 }
 
-// sameSort reports whether two types are both numbers, both times or both strings.
-func sameSort(a, b value.Type) bool {
-	return a.Kind().IsNumber() == b.Kind().IsNumber() && a.Kind().IsTemporal() == b.Kind().IsTemporal()
-}
-
 // expiryChanges returns the change of the table's time to live, if one is due.
-func (d *Declaration) expiryChanges(def *schema.Definition) []Change {
+func (d *Declaration) expiryChanges(def *schema.Definition) ([]Change, error) {
 	has, wants := def.Options, d.Options
-	if !wants.Expires || has.Expires && has.TTL == wants.TTL || def.HasRetired(wants.RetiredTTL()) {
-		return nil
+	if !wants.Expires || has.Expires && has.TTL == wants.TTL {
+		return nil, nil
 	}
 	what := "its rows cannot expire"
 	if has.Expires {
 		what = fmt.Sprintf("the time to live of its new rows is %s, not %s", describeTTL(has), describeTTL(wants))
 	}
+	if def.HasRetired(wants.RetiredTTL()) {
+		// An older program works with rows that last longer than it asks, if they still end.
+		if wants.TTL > 0 && has.TTL > wants.TTL {
+			return nil, nil
+		}
+		return nil, fault.New(fault.ErrSchema, "%s, and no migration restores an earlier time to live; "+
+			"change the declaration, or go back with %s", what, d.alterTTL(*def))
+	}
 	return []Change{d.lack(nil, what, func(def *schema.Definition) error {
 		def.Options.Expires, def.Options.TTL = true, wants.TTL
 		return nil
-	})}
+	})}, nil
+}
+
+// alterTTL returns the statement that sets the declared time to live. It repeats the
+// table's other options, since the comment replaces them all.
+func (d *Declaration) alterTTL(def schema.Definition) string {
+	def.Options.Expires, def.Options.TTL = true, d.Options.TTL
+	return fmt.Sprintf("ALTER TABLE `%s` COMMENT %s", d.Table, value.Text(def.FullComment()).SQL())
 }
 
 func describeTTL(o schema.Options) string {
