@@ -99,3 +99,41 @@ func TestHitsWithoutATTLStillWearOffAndGo(t *testing.T) {
 		pt.Equal(t, strings.Contains(strings.Join(pt.Keys(t, db), " "), "once"), false)
 	}
 }
+
+func TestHitsOutliveAChangeOfThePolicy(t *testing.T) {
+	for _, policies := range [][2]string{{"volatile-lru", "noeviction"}, {"noeviction", "volatile-lru"}} {
+		server, before := evicting(t, policies[0])
+		allow := func(db *relkey.DB, algorithm ratelimit.Algorithm, window time.Duration) bool {
+			l := pt.Must(ratelimit.New(db, "b", ratelimit.Options{Algorithm: algorithm, Limit: 1, Window: window}))
+			return pt.Must(l.Allow(t.Context(), "s")).Allowed
+		}
+		for algorithm := range ratelimit.LeakyBucket + 1 {
+			pt.Equal(t, allow(before, algorithm, time.Hour), true)
+		}
+		pt.Equal(t, allow(before, ratelimit.FixedWindow, 20*time.Millisecond), true)
+
+		server.Do(t, "CONFIG", "SET", "maxmemory-policy", policies[1])
+		after := pt.Connect(t, server.URL, pt.Namespace(before))
+		pt.Eventually(t, "the short window's key is gone", func() bool {
+			for algorithm := range ratelimit.LeakyBucket + 1 {
+				if allow(after, algorithm, time.Hour) {
+					t.Fatalf("algorithm %d forgot a hit between the policies %s", algorithm, policies)
+				}
+			}
+			return !strings.Contains(strings.Join(pt.Keys(t, after), " "), ":fixed:20")
+		})
+	}
+}
+
+func TestTheDeadlinesOfHitsGoAfterAChangeOfThePolicy(t *testing.T) {
+	server, before := evicting(t, "volatile-lru")
+	opts := ratelimit.Options{Limit: 1, Window: 20 * time.Millisecond}
+	pt.Must(pt.Must(ratelimit.New(before, "b", opts)).Allow(t.Context(), "s"))
+	server.Do(t, "CONFIG", "SET", "maxmemory-policy", "noeviction")
+	after := pt.Connect(t, server.URL, pt.Namespace(before))
+	limiter := pt.Must(ratelimit.New(after, "b", opts))
+	pt.Eventually(t, "no key is left", func() bool {
+		pt.Must(limiter.Peek(t.Context(), "another"))
+		return len(pt.Keys(t, after)) == 0
+	})
+}

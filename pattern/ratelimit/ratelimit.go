@@ -15,7 +15,6 @@ import (
 	"github.com/relkey/relkey"
 	"github.com/relkey/relkey/internal/base/wait"
 	"github.com/relkey/relkey/internal/redis/conn"
-	"github.com/relkey/relkey/internal/storage/keys"
 	"github.com/relkey/relkey/pattern/internal/base"
 	"github.com/relkey/relkey/pattern/internal/check"
 )
@@ -54,6 +53,8 @@ const (
 	maxWindow = 10 * 365 * 24 * time.Hour
 	// roundingMargin is how much the scripts' rounding can add to the life of a key.
 	roundingMargin = 2 * time.Millisecond
+	// subjectKeys is how many of the keys of decide.lua belong to the subject alone.
+	subjectKeys = 2
 )
 
 // Options configures a Limiter. Limit and Window are required. Limit and Burst
@@ -122,11 +123,13 @@ func New(db *relkey.DB, name string, opts Options) (*Limiter, error) {
 		pace = strconv.FormatFloat(perHit/float64(time.Microsecond), 'f', -1, 64)
 		life = time.Duration(perHit * float64(capacity))
 	}
-	settings := []string{base.Int(capacity), pace, base.Millis(life + roundingMargin)}
+	batcher := func(evicts bool) *conn.KeyBatcher {
+		longest := base.Millis(life + roundingMargin)
+		return h.Conn.KeyBatcher(algorithm.script, base.Int(capacity), pace, longest, base.Flag(evicts))
+	}
 	return &Limiter{
 		h: h, suffix: algorithm.suffix, window: window, capacity: capacity,
-		expiring: h.Conn.KeyBatcher(algorithm.script, settings...),
-		lasting:  h.Conn.KeyBatcher(algorithm.script, settings...),
+		expiring: batcher(false), lasting: batcher(true),
 	}, nil
 }
 
@@ -166,13 +169,14 @@ func (l *Limiter) Reset(ctx context.Context, subject string) error {
 	if err := l.h.Check(check.NotEmpty("subject", subject)); err != nil {
 		return err
 	}
-	return l.h.Unlink(ctx, l.keys(l.h.Tag(subject))...)
+	return l.h.Unlink(ctx, l.keys(subject)[:subjectKeys]...)
 }
 
-// keys returns a subject's first two keys in decide.lua.
-func (l *Limiter) keys(tag keys.Tag) []string {
+// keys returns the keys of decide.lua.
+func (l *Limiter) keys(subject string) []string {
+	tag := l.h.Tag(subject)
 	plain := tag.Key(l.suffix)
-	return []string{plain + ":" + l.window, plain}
+	return []string{plain + ":" + l.window, plain, l.h.Shared("ratelimit", tag).Key("deadlines")}
 }
 
 func (l *Limiter) decide(ctx context.Context, subject string, n int64, record bool) (Result, error) {
@@ -184,12 +188,11 @@ func (l *Limiter) decide(ctx context.Context, subject string, n int64, record bo
 	} else if err := l.h.CheckEviction(ctx); err != nil {
 		return Result{}, err
 	}
-	tag := l.h.Tag(subject)
-	script, keys := l.expiring, l.keys(tag)
+	script := l.expiring
 	if l.h.Conn.Eviction(ctx) != conn.EvictsNothing {
-		script, keys = l.lasting, append(keys, l.h.Shared("ratelimit", tag).Key("deadlines"))
+		script = l.lasting
 	}
-	reply, err := l.h.RunBatched(ctx, script, keys, base.Int(n))
+	reply, err := l.h.RunBatched(ctx, script, l.keys(subject), base.Int(n))
 	if err != nil {
 		return Result{}, err
 	}

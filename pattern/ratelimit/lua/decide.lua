@@ -1,29 +1,30 @@
 -- What the algorithms share.
 --
 -- KEYS   for each: the subject's key; that key without the window, which is how it
---        was first stored; and if the server evicts keys with a TTL, the deadlines
--- ARGV   two settings of the algorithm; the longest life of a key in ms; then the hits
---        for each, negated if they are not to be recorded
+--        was first stored; the deadlines
+-- ARGV   two settings of the algorithm; the longest life of a key in ms; 1 if the server
+--        evicts keys with a TTL; then the hits for each, negated if they are not to be recorded
 -- Reply  for each: the hits that remain, the ms until these would be admitted or 0, and
 --        the ms until all are forgotten
 -- include: clock
 -- include: parts
 
-local keys, args, SETTINGS = KEYS, ARGV, 3
+local keys, args, SETTINGS = KEYS, ARGV, 4
 local parts, now = #args - SETTINGS, now_us()
 local width, millis = #keys / parts, math.floor(now / 1000)
 
--- With deadlines, keys get no TTL. This sorted set has the Unix ms at which each is to go.
-local deadlines = width == 3 and keys[3]
+-- Where a key with a TTL can be evicted, keys get none, and this sorted set has the Unix
+-- ms at which each is to go. The policy can change, so keys of both sorts are always read.
+local deadlines, evicts = keys[3], args[4] == '1'
 
 local function expire_in(key, life)
-  if not deadlines then return redis.call('PEXPIRE', key, int(life)) end
+  if not evicts then return redis.call('PEXPIRE', key, int(life)) end
   redis.call('PERSIST', key)
   redis.call('ZADD', deadlines, int(millis + life), key)
 end
 
 local function store(key, text, life)
-  if not deadlines then return redis.call('SET', key, text, 'PXAT', int(millis + life)) end
+  if not evicts then return redis.call('SET', key, text, 'PXAT', int(millis + life)) end
   redis.call('SET', key, text)
   redis.call('ZADD', deadlines, int(millis + life), key)
 end
@@ -31,7 +32,7 @@ end
 -- life_of is PTTL, whichever way the key expires.
 local function life_of(key)
   local life = redis.call('PTTL', key)
-  if life ~= -1 or not deadlines then return life end
+  if life ~= -1 then return life end
   return (redis.call('ZSCORE', deadlines, key) or 0) - millis
 end
 
@@ -68,10 +69,13 @@ local function inherit(key, plain, record)
 end
 
 local function decide_each(decide)
-  if deadlines then sweep() end
   local plain = {}
   for part = 1, parts do plain[part] = keys[width * (part - 1) + 2] end
-  local any_plain = redis.call('EXISTS', unpack(plain)) > 0
+  -- Mostly none of these keys exists, and one command shows that.
+  local found = redis.call('EXISTS', deadlines, unpack(plain))
+  local has_deadlines = found > 0 and redis.call('EXISTS', deadlines) or 0
+  if has_deadlines == 1 then sweep() end
+  local any_plain = found > has_deadlines
   return each_part(parts, 3, function(part)
     local key, hits = keys[width * (part - 1) + 1], tonumber(args[part + SETTINGS])
     if any_plain then key = inherit(key, plain[part], hits > 0) end
