@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 	pt "github.com/relkey/relkey/pattern/internal/patterntest"
 	"github.com/relkey/relkey/pattern/lock"
 )
@@ -36,4 +37,23 @@ func TestAWaitThatTimesOutSaysThatTheLockIsHeld(t *testing.T) {
 		pt.Is(t, err, lock.ErrHeld)
 	})
 	pt.OK(t, held.Release(t.Context()))
+}
+
+func TestReleaseReturnsAtItsDeadlineAndStillFrees(t *testing.T) {
+	server := servertest.StartRedis(t)
+	locks := locker(pt.Connect(t, server.URL, servertest.Namespace(t)), time.Hour)
+	for _, fromLock := range []bool{false, true} {
+		parent := t.Context()
+		held := pt.Must(locks.Acquire(parent, "a"))
+		if fromLock {
+			parent = held.Context()
+		}
+		server.Do(t, "CLIENT", "PAUSE", "5000", "WRITE")
+		ctx, cancel := context.WithTimeout(parent, 200*time.Millisecond)
+		pt.Is(t, held.Release(ctx), context.DeadlineExceeded)
+		cancel()
+		server.Do(t, "CLIENT", "UNPAUSE")
+		pt.OK(t, pt.Must(locks.Acquire(t.Context(), "a")).Release(t.Context()))
+		pt.OK(t, held.Release(t.Context()))
+	}
 }

@@ -47,12 +47,47 @@ func (l *Lock) Fence() int64 { return l.fence }
 func (l *Lock) Context() context.Context { return leaseContext{l.ctx, l.cancel, l} }
 
 // Release cancels the lock's context, stops its renewal and frees it, also if ctx has
-// ended. If the server cannot be told, the lock ends with its lease. Release returns
-// ErrLost if the lock had ended already, and never frees a later holder's lock. After
-// it has returned nil, further calls do nothing.
+// ended. If ctx ends during the call, Release returns its error and the lock is freed in
+// the background. If the server cannot be told, the lock ends with its lease. Release
+// returns ErrLost if the lock had ended already, and never frees a later holder's lock.
+// After it has returned nil, further calls do nothing.
 func (l *Lock) Release(ctx context.Context) error {
 	l.checkLease()
 	l.cancel(nil)
+	deadline, limited := ctx.Deadline()
+	if ctx.Err() != nil {
+		// It may come from the lock's context and have ended just now, so its deadline still counts.
+		ctx = context.WithoutCancel(ctx)
+		if limited && time.Until(deadline) > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithDeadline(ctx, deadline)
+			defer cancel()
+		}
+	}
+	if ctx.Done() == nil {
+		return l.release(ctx)
+	}
+	result := make(chan error, 1)
+	go func() { result <- l.release(ctx) }()
+	select {
+	case err := <-result:
+		return err
+	case <-ctx.Done():
+		return errors.Join(l.loss(), l.locker.h.Wrap(ctx.Err()))
+	}
+}
+
+// loss returns why the lock was lost, or nil if Release is what ended its context.
+func (l *Lock) loss() error {
+	cause := context.Cause(l.ctx)
+	if errors.Is(cause, ErrLost) {
+		return cause
+	}
+	return nil
+}
+
+// release frees the lock, however soon ctx ends.
+func (l *Lock) release(ctx context.Context) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.released {
@@ -60,8 +95,8 @@ func (l *Lock) Release(ctx context.Context) error {
 	}
 	l.renewal.Stop()
 	freed, err := l.free(ctx)
-	if cause := context.Cause(l.ctx); cause != context.Canceled { //nolint:errorlint // cancel(nil) stores this very value.
-		return cause
+	if loss := l.loss(); loss != nil {
+		return loss
 	}
 	if err != nil {
 		return err
