@@ -2,6 +2,7 @@ package timer_test
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"time"
 
@@ -15,6 +16,9 @@ func TestATimerThatIsSetAgainWaitsForItsHandler(t *testing.T) {
 		"set": func(ctx context.Context, timers *timer.Timers[int]) error { return timers.After(ctx, "a", 0, 2) },
 		"move": func(ctx context.Context, timers *timer.Timers[int]) error {
 			return pt.Err(timers.Reschedule(ctx, "a", time.Unix(1, 0)))
+		},
+		"clear and set": func(ctx context.Context, timers *timer.Timers[int]) error {
+			return errors.Join(timers.Clear(ctx), timers.After(ctx, "a", 0, 2))
 		},
 		"cancel and set": func(ctx context.Context, timers *timer.Timers[int]) error {
 			pt.Must(timers.Cancel(ctx, "a"))
@@ -70,4 +74,13 @@ func TestAReplacedHandlerKeepsItsLeaseUntilItReturns(t *testing.T) {
 	})
 	pt.Equal(t, []string{pt.Receive(t, events), pt.Receive(t, events)}, []string{"first returned", "second started"})
 	awaitStats(t, timers, timer.Stats{})
+}
+
+func TestClearRemovesMoreTimersThanOnePage(t *testing.T) {
+	pt.Each(t, func(t *testing.T, db *relkey.DB) {
+		timers := orders(db, timer.Options{Shards: 1})
+		setMany(t, timers, 700, func(int) time.Time { return time.Unix(1, 0) })
+		pt.OK(t, timers.Clear(t.Context()))
+		pt.Equal(t, len(pt.Keys(t, db)), 0)
+	})
 }

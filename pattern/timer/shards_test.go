@@ -1,6 +1,7 @@
 package timer_test
 
 import (
+	"context"
 	"fmt"
 	"hash/crc32"
 	"strconv"
@@ -75,5 +76,33 @@ func TestHandlesThatRaceAgreeOnShardsAlsoAfterAFlush(t *testing.T) {
 		pt.Equal(t, pt.Must(handles[1].Stats(t.Context())), timer.Stats{Waiting: 20})
 		pt.Purge(t, db)
 		handles[0] = orders(db, timer.Options{Shards: 3})
+	}
+}
+
+func TestAnAbsentTimerIsSearchedForOnlyOnce(t *testing.T) {
+	type timers = *timer.Timers[int]
+	for name, call := range map[string]func(context.Context, timers, string){
+		"cancel": func(ctx context.Context, ts timers, id string) { pt.Equal(t, pt.Must(ts.Cancel(ctx, id)), false) },
+		"get":    func(ctx context.Context, ts timers, id string) { pt.Is(t, pt.Err(ts.Get(ctx, id)), relkey.ErrNotFound) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			ts := orders(pt.Redis(t), timer.Options{})
+			call(t.Context(), ts, "first")
+			for i := range 10 {
+				pt.OneTrip(t, func(ctx context.Context) { call(ctx, ts, strconv.Itoa(i)) })
+			}
+		})
+	}
+}
+
+func TestAFullServerFindsTimersWithoutStoredShards(t *testing.T) {
+	db, fill := pt.Full(t)
+	for i := range 10 {
+		plant(t, db, i, 7)
+	}
+	fill()
+	timers := orders(db, timer.Options{})
+	for i := range 11 {
+		pt.Equal(t, pt.Must(timers.Cancel(t.Context(), strconv.Itoa(i))), i < 10)
 	}
 }

@@ -173,5 +173,6 @@ func (t *Timers[T]) Stats(ctx context.Context) (Stats, error) {
 	return Stats(stats), err
 }
 
-// Clear removes every timer, with one round trip for each shard.
+// Clear cancels every timer, about 500 in a round trip. As after Cancel, one that is
+// set again waits for a handler that still runs.
 func (t *Timers[T]) Clear(ctx context.Context) error { return t.store.Clear(ctx) }

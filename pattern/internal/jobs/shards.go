@@ -2,8 +2,8 @@ package jobs
 
 // A timer lies in the shard that its id hashes to, so all who use a name must agree on
 // the number of shards. Each shard stores that number, and a script that looks for an
-// id checks the caller's against it. The stored numbers expire. The next timer that is
-// set then works the number out from where the timers lie, and stores it again. So
+// id checks the caller's against it. The stored numbers expire. The next call that needs
+// one then works it out from where the timers lie, and stores it again. So
 // nothing lasts beyond the timers, and a lost number does no harm.
 
 import (
@@ -82,14 +82,13 @@ func (s *Store[T]) runOnJob(
 			s.shards.Store(stored)
 			continue
 		}
-		if script == putScript {
-			agreed, err := s.agree(ctx, agreements)
-			if err != nil {
-				return reply, err
-			}
-			if agreed {
-				continue
-			}
+		agreed, err := s.agree(base.Outside(ctx), agreements)
+		if agreed {
+			continue
+		}
+		// Only a new timer needs the number stored. A full server, for one, refuses that.
+		if err != nil && script == putScript {
+			return reply, err
 		}
 		holders, err := s.shardsWhere(ctx, func(keys []string) rueidis.Completed {
 			return s.Conn.B().Hexists().Key(keys[stateKey]).Field(id).Build()

@@ -28,6 +28,7 @@ var (
 	pushScript    = base.Script(lua, "push")
 	putScript     = base.Script(lua, "put")
 	moveScript    = base.Script(lua, "move")
+	clearScript   = base.Script(lua, "clear")
 	takeScript    = base.Script(lua, "take")
 	finishScript  = base.Script(lua, "finish")
 	failScript    = base.Script(lua, "fail")
@@ -171,9 +172,24 @@ func (s *Store[T]) Clear(ctx context.Context) error {
 		return err
 	}
 	for _, shard := range used {
-		if err := s.Unlink(ctx, s.keysOf(shard)...); err != nil {
+		if err := s.clearShard(ctx, s.keysOf(shard)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// clearShard keeps the leases of running timers, since their ids can be set again.
+func (s *Store[T]) clearShard(ctx context.Context, keys []string) error {
+	if s.isQueue() {
+		return s.Unlink(ctx, keys...)
+	}
+	const start = "0"
+	for cursor := start; ; {
+		next, _, err := s.Text(s.Run(ctx, clearScript, keys, s.Channel(), cursor))
+		if err != nil || next == start {
+			return err
+		}
+		cursor = next
+	}
 }
