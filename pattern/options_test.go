@@ -81,7 +81,9 @@ func TestAnotherKindOfRelationIsRefused(t *testing.T) {
 			pt.Err(friends.From("ann").Page(ctx, 0, 1)), pt.Err(friends.Add(ctx, "ann", "cy")),
 			pt.Err(friends.Remove(ctx, "ann", "bo")))
 		pt.OK(t, follows.From("ann").Clear(ctx))
-		pt.Equal(t, len(pt.Keys(t, db)), 0)
+		left := pt.Keys(t, db)
+		pt.Equal(t, len(left), 1)
+		mismatched(t, left[0], pt.Err(friends.Add(ctx, "ann", "cy")))
 	})
 }
 
@@ -143,6 +145,9 @@ func TestAWriteNeverBringsADeadlineForward(t *testing.T) {
 		open(db, ttl).store(t.Context())
 		left := map[string]time.Duration{}
 		for _, key := range pt.Keys(t, db) {
+			if strings.HasSuffix(key, ":relation:a") {
+				continue // A relation has no deadline.
+			}
 			reply := pt.Do(t, db, "PTTL", key)
 			switch kind, _, _ := strings.Cut(key, ":"); kind {
 			case "#activity", "#counter", "#feed", "#leaderboard", "#lottery", "#settings", "#options":
@@ -165,4 +170,32 @@ func TestAWriteNeverBringsADeadlineForward(t *testing.T) {
 			t.Errorf("%s still expires", key)
 		}
 	}
+}
+
+func TestTheRefusalNamesTheKeyThatHoldsTheOptions(t *testing.T) {
+	pt.Each(t, func(t *testing.T, db *relkey.DB) {
+		ctx := t.Context()
+		before := pt.Must(counter.New(db, "a", counter.Options{Period: pattern.Day}))
+		after := pt.Must(counter.New(db, "a", counter.Options{Period: pattern.Day, Location: east}))
+		pt.Must(before.Add(ctx, "s", 1))
+		pt.OK(t, before.Clear(ctx, "s"))
+		key := pt.Keys(t, db)[0]
+		mismatched(t, key, pt.Err(after.Add(ctx, "s", 1)), pt.Err(after.Get(ctx, "s")))
+		pt.Do(t, db, "DEL", key)
+		pt.Must(after.Add(ctx, "s", 1))
+		pt.Purge(t, db)
+	})
+}
+
+func TestTheKindStaysWithLinksFromBeforeItWasStored(t *testing.T) {
+	ctx, db := t.Context(), pt.Redis(t)
+	tag := "#relation:{" + pt.Namespace(db) + ":a}"
+	pt.Do(t, db, "ZADD", tag+":from:ann", "1", "bo")
+	pt.Do(t, db, "ZADD", tag+":to:bo", "1", "ann")
+	follows := pt.Must(relation.New(db, "a", relation.Options{Kind: relation.Follows}))
+	friends := pt.Must(relation.New(db, "a", relation.Options{Kind: relation.Friends}))
+	pt.Must(follows.Add(ctx, "cy", "di"))
+	pt.Must(follows.Remove(ctx, "cy", "di"))
+	mismatched(t, "Kind", pt.Err(friends.Has(ctx, "ann", "bo")))
+	pt.Purge(t, db)
 }

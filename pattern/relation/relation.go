@@ -43,7 +43,7 @@ const (
 
 // Options configures a Relation.
 type Options struct {
-	// Kind is required. A relation that has links refuses another with relkey.ErrSchema.
+	// Kind is required. The first link stores it, and another is then a relkey.ErrSchema.
 	Kind Kind
 }
 
@@ -62,7 +62,7 @@ func New(db *relkey.DB, name string, opts Options) (*Relation, error) {
 		return nil, err
 	}
 	kinds := [...]string{Likes: "Likes", Follows: "Follows", Friends: "Friends"}
-	options := base.StoredOptions{Key: h.Tag().Key("options"), Text: "Kind " + kinds[opts.Kind]}
+	options := h.SharedOptions("Kind "+kinds[opts.Kind], h.Tag())
 	return &Relation{h: h, kind: opts.Kind, options: options}, nil
 }
 
@@ -104,9 +104,9 @@ func (r *Relation) Has(ctx context.Context, from, to string) (bool, error) {
 	return err == nil && has[0], err
 }
 
-// run runs a script that includes links.lua.
+// run runs a script that includes options.lua.
 func (r *Relation) run(ctx context.Context, script *conn.Script, keys []string, args ...string) (int64, error) {
-	keys, args = r.options.AddTo(append(keys, r.h.Tag().Key("links")), args)
+	keys, args = r.options.AddTo(keys, args)
 	return r.h.RunInt(ctx, script, keys, args...)
 }
 

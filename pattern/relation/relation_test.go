@@ -95,7 +95,9 @@ func TestTheDirectionsAgreeAfterRaces(t *testing.T) {
 			for _, id := range ids {
 				pt.OK(t, r.From(id).Clear(ctx))
 			}
-			pt.Equal(t, len(pt.Keys(t, db)), 0)
+			// Only the Kind is left.
+			pt.Equal(t, len(pt.Keys(t, db)), 1)
+			pt.Purge(t, db)
 		}
 	})
 }

@@ -68,7 +68,7 @@ func (h *Handle) ReadUnder(
 	}
 	stored, found, err := h.Text(replies[len(cmds)], nil)
 	if found && stored != options.Text {
-		return nil, h.mismatch(stored, options.Text)
+		return nil, h.mismatch(stored, options)
 	}
 	return replies[:len(cmds)], err
 }
@@ -79,15 +79,16 @@ func (h *Handle) scriptError(err error) error {
 		return nil
 	}
 	reply, _ := conn.Reply(err)
-	_, both, refused := strings.Cut(reply, otherOptions)
+	_, details, refused := strings.Cut(reply, otherOptions)
 	if !refused {
 		return h.Wrap(err)
 	}
-	stored, own, _ := strings.Cut(both, "|")
-	return h.mismatch(stored, own)
+	stored, rest, _ := strings.Cut(details, "|")
+	own, key, _ := strings.Cut(rest, "|")
+	return h.mismatch(stored, StoredOptions{Key: key, Text: own})
 }
 
-func (h *Handle) mismatch(stored, own string) error {
-	return h.Errorf(fault.ErrSchema, "its data was stored with %s, not with %s; use those options, or another name",
-		stored, own)
+func (h *Handle) mismatch(stored string, own StoredOptions) error {
+	return h.Errorf(fault.ErrSchema, "its data was stored with %s, not with %s; use those options or another name, "+
+		"or delete the key %s once none of that data is left", stored, own.Text, own.Key)
 }

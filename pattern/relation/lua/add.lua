@@ -1,10 +1,10 @@
 -- Makes a link at both of its ends.
 --
--- KEYS     the set of the id it comes from, the set of the id it goes to; see links.lua
+-- KEYS     the set of the id it comes from, the set of the id it goes to; see options.lua
 -- ARGV     those two ids
 -- Reply    1 if the link is new, else 0
 -- Retry    safe, but then reports 0.
--- include: links
+-- include: options
 if redis.call('ZSCORE', KEYS[1], ARGV[2]) then return 0 end
 
 -- The score is the time in microseconds, raised above every other in the two
@@ -16,5 +16,5 @@ for i = 1, 2 do
 end
 redis.call('ZADD', KEYS[1], int(at), ARGV[2])
 redis.call('ZADD', KEYS[2], int(at), ARGV[1])
-count_links(1)
+store_options('')
 return 1

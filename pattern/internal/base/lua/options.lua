@@ -6,7 +6,7 @@ if own_options ~= '' then
   options_key = table.remove(KEYS)
   local stored = redis.call('GET', options_key)
   if stored and stored ~= own_options then
-    return redis.error_reply('OTHEROPTIONS ' .. stored .. '|' .. own_options)
+    return redis.error_reply('OTHEROPTIONS ' .. stored .. '|' .. own_options .. '|' .. options_key)
   end
   has_options = stored ~= false
 end
