@@ -57,7 +57,7 @@ func TestCacheAnswersFromMemory(t *testing.T) {
 	equal(t, must(cached.Get(ctx, 1)).Tags, []string{"x"})
 
 	must(define[User](t, twin(t, db), "login").Patch(ctx, 1, relkey.Set("name", "b")))
-	eventually(t, func() bool { return must(cached.Get(ctx, 1)).Name == "b" })
+	servertest.Eventually(t, "the cache has the new name", func() bool { return must(cached.Get(ctx, 1)).Name == "b" })
 	fails(t, errOf(cached.By("name").Get(ctx, "a")), relkey.ErrNotFound)
 
 	// Rows of twice the cap push the first one out.
@@ -78,7 +78,7 @@ func TestCacheForgetsWhatItCanNoLongerTrust(t *testing.T) {
 	}
 	fails(t, errOf(cached.Get(ctx, 1)), relkey.ErrNotFound)
 	ok(t, accounts.Insert(ctx, &account{ID: 1, Owner: "a", Balance: 1}))
-	eventually(t, func() bool { return balance() == 1 })
+	servertest.Eventually(t, "the cache has the new balance", func() bool { return balance() == 1 })
 	// The same key in another index is another row.
 	equal(t, must(cached.Get(ctx, "1")).Owner, "a")
 	fails(t, errOf(cached.By("owner").Get(ctx, "1")), relkey.ErrNotFound)
@@ -86,7 +86,7 @@ func TestCacheForgetsWhatItCanNoLongerTrust(t *testing.T) {
 	// The server tells nobody of a change that follows the end of the connection.
 	redis(t, other, "CLIENT", "KILL", "TYPE", "normal")
 	must(accounts.Patch(ctx, 1, relkey.Add("balance", 1)))
-	eventually(t, func() bool { return balance() == 2 })
+	servertest.Eventually(t, "the cache has the new balance", func() bool { return balance() == 2 })
 
 	ok(t, db.Close())
 	equal(t, errOf(cached.Get(ctx, 1)).Error(), "the database is closed")

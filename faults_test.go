@@ -201,19 +201,10 @@ func TestExpiryWhileNoClientRuns(t *testing.T) {
 
 		equal(t, must(users.Query().EveryRow().Patch(ctx, relkey.ExpireIn(time.Millisecond))), 3)
 		// No call is made, so it is the background sweep that removes them.
-		eventually(t, func() bool {
+		servertest.Eventually(t, "the expired rows are swept", func() bool {
 			left := redis(t, db, "KEYS", "@login:*")
 			return len(left) == 1 && strings.HasSuffix(left[0], "##seq")
 		})
-	}
-}
-
-func eventually(t *testing.T, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("it never came true")
-		}
 	}
 }
 

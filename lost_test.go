@@ -20,7 +20,9 @@ func TestReadsReportARowWhoseKeyHasGone(t *testing.T) {
 	must(cached.Get(ctx, 1))
 
 	server.Do(t, "DEL", "account:1")
-	eventually(t, func() bool { return errors.Is(errOf(cached.Get(ctx, 1)), relkey.ErrDamaged) })
+	servertest.Eventually(t, "the cache notices the loss", func() bool {
+		return errors.Is(errOf(cached.Get(ctx, 1)), relkey.ErrDamaged)
+	})
 	reader := connect(t, strings.Replace(server.URL, "//", "//reader:secret@", 1))
 	for _, table := range []*relkey.Table[account]{accounts, cached, define[account](t, reader, "account")} {
 		fails(t, errOf(table.Get(ctx, 1)), relkey.ErrDamaged)

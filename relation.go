@@ -147,8 +147,8 @@ func checkReference(child *schema.Table, column string, parent *schema.Table) er
 		}
 		to, _ := parent.Positions(fk.ParentColumns)
 		if fk.Parent != parent.Name() || len(to) > 0 && !slices.Equal(to, own.To) {
-			return fault.New(ErrSchema, "foreign key %s does not refer to the primary key of %s", fk.Name, parent.Name()).
-				InColumn(child.Name(), column)
+			return fault.New(ErrSchema, "foreign key %s does not refer to the primary key of %s",
+				fk.Name, parent.Name()).InColumn(child.Name(), column)
 		}
 	}
 	return nil

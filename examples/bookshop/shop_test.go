@@ -131,11 +131,9 @@ func race(t *testing.T, n int, want map[int]int, send func(i int) response) {
 
 func (c client) await(request, text string) {
 	c.t.Helper()
-	for deadline := time.Now().Add(time.Minute); !strings.Contains(c.send(request).body, text); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			c.t.Fatalf("%s never showed %s", request, text)
-		}
-	}
+	servertest.Eventually(c.t, request+" shows "+text, func() bool {
+		return strings.Contains(c.send(request).body, text)
+	})
 }
 
 func TestAccounts(t *testing.T) {
@@ -229,12 +227,13 @@ func TestBuying(t *testing.T) {
 		race(t, 4, map[int]int{200: 1, 409: 3}, func(int) response { return ann.send("POST /orders/" + o.ID + "/pay") })
 		// A deadline that fires after the payment changes nothing.
 		check(t, c.shop.deadlines.After(t.Context(), o.ID, 0, struct{}{}))
-		for stats := (timer.Stats{Ready: 1}); stats != (timer.Stats{}); time.Sleep(5 * time.Millisecond) {
-			var err error
-			if stats, err = c.shop.deadlines.Stats(t.Context()); err != nil || stats.Dead > 0 {
+		servertest.Eventually(t, "the deadline has fired", func() bool {
+			stats, err := c.shop.deadlines.Stats(t.Context())
+			if err != nil || stats.Dead > 0 {
 				t.Fatal(stats, err)
 			}
-		}
+			return stats == timer.Stats{}
+		})
 
 		// A second process shares everything, and does not stock the shelves again.
 		ann.base = start(t, c.shop.db, c.shop.config).base

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
+	"github.com/relkey/relkey/internal/redis/conn"
 	"github.com/relkey/relkey/internal/testkit/servertest"
 	"github.com/relkey/relkey/pattern/cache"
 	pt "github.com/relkey/relkey/pattern/internal/patterntest"
@@ -105,10 +106,11 @@ func TestTheFirstCallersCancellationFailsNobodyElse(t *testing.T) {
 		finish := startLoad(first, t, c, "loaded")
 		got := make(chan string)
 		for _, waiter := range []*cache.Cache[string]{c, books(db, cache.Options{})} {
-			go func() { got <- pt.Must(waiter.GetOrLoad(t.Context(), "a", giving("again", nil))) }()
+			ctx, trace := conn.WithTrace(t.Context())
+			go func() { got <- pt.Must(waiter.GetOrLoad(ctx, "a", giving("again", nil))) }()
+			pt.Eventually(t, "the waiter has looked", func() bool { return trace.RoundTrips() > 0 })
 		}
 		cancel()
-		time.Sleep(20 * time.Millisecond)
 		finish()
 		pt.Equal(t, pt.Receive(t, got)+pt.Receive(t, got), "loadedloaded")
 	})

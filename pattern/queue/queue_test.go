@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
+	"github.com/relkey/relkey/internal/redis/conn"
 	"github.com/relkey/relkey/internal/testkit/servertest"
 	pt "github.com/relkey/relkey/pattern/internal/patterntest"
 	"github.com/relkey/relkey/pattern/queue"
@@ -115,11 +116,15 @@ func TestASilentTakersItemComesBack(t *testing.T) {
 func TestTryTakeDoesNotWaitBehindABlockedTake(t *testing.T) {
 	db := pt.Redis(t)
 	q := numbers(db, queue.Options{})
+	traces := make(chan *conn.Trace, 1)
 	stop := pt.Background(t, func(ctx context.Context) error {
+		ctx, trace := conn.WithTrace(ctx)
+		traces <- trace
 		pt.Is(t, pt.Err(q.Take(ctx)), context.Canceled)
 		return nil
 	})
-	time.Sleep(50 * time.Millisecond)
+	taker := pt.Receive(t, traces)
+	pt.Eventually(t, "Take has found nothing, and waits", func() bool { return taker.RoundTrips() > 1 })
 	// A last attempt whose lease has ended makes the first look come back empty-handed.
 	defer pt.Purge(t, db)
 	pt.Do(t, db, "HSET", tag(db)+":state", "spent", "10 R 0 0 ")

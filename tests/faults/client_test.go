@@ -66,7 +66,7 @@ func TestConnectionsCutInMidReply(t *testing.T) {
 	proxy := servertest.StartProxy(t, servertest.Redis(t))
 	r := start(t, proxy.URL)
 	for i := range repeats {
-		eventually(t, "writes to lose their replies", func() bool {
+		servertest.Eventually(t, "writes to lose their replies", func() bool {
 			proxy.Tear()
 			return len(r.failed("outcome unknown")) >= 10*(i+1)
 		})

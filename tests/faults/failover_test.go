@@ -49,7 +49,9 @@ func TestWritesWaitOutADemotion(t *testing.T) {
 	for range repeats {
 		goal := refusals(t, w.Primary, "READONLY") + 2*workers
 		w.Primary.Do(t, "REPLICAOF", "127.0.0.1", nowhere)
-		eventually(t, "writes to be refused", func() bool { return refusals(t, w.Primary, "READONLY") >= goal })
+		servertest.Eventually(t, "writes to be refused", func() bool {
+			return refusals(t, w.Primary, "READONLY") >= goal
+		})
 		w.Primary.Do(t, "REPLICAOF", "NO", "ONE")
 		r.recovers()
 	}

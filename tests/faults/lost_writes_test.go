@@ -121,7 +121,7 @@ func (s site) atRandomSteps(t *testing.T, jobs []longJob, tries int) {
 
 // reconnect lets a client find its server again, so that a job's next write is not just cut off.
 func reconnect(t *testing.T, db *core.DB, key string) {
-	eventually(t, "the client to reconnect", func() bool {
+	servertest.Eventually(t, "the client to reconnect", func() bool {
 		role, err := db.Conn().Read(t.Context(), db.Conn().B().Role().Build().SetSlot(key))
 		return err == nil && strings.Contains(role.String(), "master")
 	})
@@ -147,7 +147,9 @@ end return 1`
 // cutOff stops a replica from following its primary, once it has caught up.
 func cutOff(t *testing.T, primary, replica *servertest.Server) {
 	offset := statistic(t, primary, "replication", "master_repl_offset:")
-	eventually(t, "the replica to catch up", func() bool { return statistic(t, replica, "replication", "slave_repl_offset:") >= offset })
+	servertest.Eventually(t, "the replica to catch up", func() bool {
+		return statistic(t, replica, "replication", "slave_repl_offset:") >= offset
+	})
 	replica.Do(t, "CONFIG", "SET", "masterauth", "wrong")
 	replica.Do(t, "CLIENT", "KILL", "TYPE", "master")
 }

@@ -60,7 +60,7 @@ func TestReplicasUnderSentinel(t *testing.T) {
 		w.Replica.Follow(t, w.Primary)
 		for _, users := range []*relkey.Table[user]{before, after} {
 			goal := statistic(t, w.Replica, "commandstats", "cmdstat_hmget:calls=") + 1
-			eventually(t, "reads to return to the replica", func() bool {
+			servertest.Eventually(t, "reads to return to the replica", func() bool {
 				must(users.Get(t.Context(), 1))(t)
 				return statistic(t, w.Replica, "commandstats", "cmdstat_hmget:calls=") >= goal
 			})
@@ -130,7 +130,9 @@ func testUnconfirmedWrite(t *testing.T, url string, replicas ...*servertest.Serv
 		_, err := patient.Patch(ctx, 1, relkey.Add("logins", 1))
 		done <- err
 	}()
-	eventually(t, "a read to pass the waiting write", func() bool { return must(patient.Get(ctx, 1))(t).Logins == 3 })
+	servertest.Eventually(t, "a read to pass the waiting write", func() bool {
+		return must(patient.Get(ctx, 1))(t).Logins == 3
+	})
 	if len(done) > 0 {
 		t.Fatalf("the write did not wait: %v", <-done)
 	}

@@ -92,7 +92,7 @@ func testResharding(t *testing.T, c *servertest.ReplicatedCluster, url string, m
 		m.move(keys[:len(keys)/2])
 
 		goal := turnedAway() + workers
-		eventually(t, "writes to meet the moving slot", func() bool { return turnedAway() >= goal })
+		servertest.Eventually(t, "writes to meet the moving slot", func() bool { return turnedAway() >= goal })
 		for id := 1; id <= accounts; id++ {
 			var got int
 			if err := r.sql.QueryRowContext(t.Context(), f.spell("SELECT id + 0 * paid FROM @account WHERE id = ?"), id).Scan(&got); got != id {
@@ -101,7 +101,7 @@ func testResharding(t *testing.T, c *servertest.ReplicatedCluster, url string, m
 		}
 		m.end()
 		for _, s := range c.Primaries {
-			eventually(t, "the nodes to agree", func() bool { return m.knownTo(s) })
+			servertest.Eventually(t, "the nodes to agree", func() bool { return m.knownTo(s) })
 		}
 		r.recovers()
 	}
@@ -141,7 +141,9 @@ func testAbandonedMove(t *testing.T, c *servertest.ReplicatedCluster) {
 	for _, read := range []func(context.Context) error{get, cached} {
 		goal := refusals(t, m.from, "ASK") + 12
 		go func() { outcomes <- read(t.Context()) }()
-		eventually(t, "reads to be redirected", func() bool { return refusals(t, m.from, "ASK") >= goal || len(outcomes) > 0 })
+		servertest.Eventually(t, "reads to be redirected", func() bool {
+			return refusals(t, m.from, "ASK") >= goal || len(outcomes) > 0
+		})
 	}
 	m.from.Do(t, "CLUSTER", "SETSLOT", m.slot, "STABLE")
 	for range cap(outcomes) {

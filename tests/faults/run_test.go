@@ -54,15 +54,6 @@ func must[T any](v T, err error) func(*testing.T) T {
 	}
 }
 
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for end := time.Now().Add(patience); !done(); time.Sleep(10 * time.Millisecond) {
-		if t.Failed() || time.Now().After(end) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
-}
-
 // run is the workload on one client, which stays open through the fault.
 type run struct {
 	*client
@@ -192,7 +183,7 @@ func (r *run) await(rounds int64) {
 		}
 	}()
 	for i := range goal {
-		eventually(r.t, "the workers to get on", func() bool { return r.clean[i].Load() >= goal[i] })
+		servertest.Eventually(r.t, "the workers to get on", func() bool { return r.clean[i].Load() >= goal[i] })
 	}
 }
 

@@ -28,7 +28,7 @@ func TestScriptFlush(t *testing.T) {
 	r := start(t, s.URL)
 	for range repeats {
 		goal := refusals(t, s, "NOSCRIPT") + 40
-		eventually(t, "scripts to be missed", func() bool {
+		servertest.Eventually(t, "scripts to be missed", func() bool {
 			s.Do(t, "SCRIPT", "FLUSH")
 			return refusals(t, s, "NOSCRIPT") >= goal
 		})
@@ -45,7 +45,7 @@ func TestServerKilledAndRestarted(t *testing.T) {
 	for range repeats {
 		before := len(r.failed(""))
 		s.Kill()
-		eventually(t, "calls to fail", func() bool { return len(r.failed("")) > before })
+		servertest.Eventually(t, "calls to fail", func() bool { return len(r.failed("")) > before })
 		s.Restart()
 		r.recovers()
 	}
@@ -58,7 +58,7 @@ func TestFullServer(t *testing.T) {
 	r := start(t, s.URL)
 	for i := range repeats {
 		// At the very limit, deletes make room and some writes get through.
-		eventually(t, "writes to be refused", func() bool {
+		servertest.Eventually(t, "writes to be refused", func() bool {
 			s.Do(t, "CONFIG", "SET", "maxmemory", strconv.Itoa(statistic(t, s, "memory", "used_memory:")-(i%3)*20_000))
 			return len(r.failed("maxmemory")) >= 50*(i+1)
 		})

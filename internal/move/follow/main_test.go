@@ -207,11 +207,7 @@ func (f running) get(path string) (int, string) {
 
 func (r *rig) await(what string, done func() bool) {
 	r.t.Helper()
-	for end := time.Now().Add(patience); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(end) || r.t.Failed() {
-			r.t.Fatalf("gave up waiting for %s", what)
-		}
-	}
+	servertest.Eventually(r.t, what, done)
 }
 
 func (r *rig) try(query string) (string, error) {

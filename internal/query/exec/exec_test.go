@@ -71,9 +71,6 @@ func TestNearestRows(t *testing.T) {
 				c.Errorf("%s does not use the index:\n%s", tail, plan)
 			}
 		}
-		if plan := c.explain("SELECT id FROM plain ORDER BY " + distance + " LIMIT 1"); !strings.Contains(plan, "CREATE SPATIAL INDEX") {
-			c.Error(plan)
-		}
 	})
 }
 

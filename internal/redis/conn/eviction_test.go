@@ -4,7 +4,6 @@ import (
 	"errors"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/redis/conn"
@@ -49,10 +48,10 @@ func TestAChangedEvictionPolicyIsNoticedOnAnyPrimary(t *testing.T) {
 	}
 	primary := cluster.Primaries[2]
 	primary.Do(t, "CONFIG", "SET", "maxmemory-policy", "allkeys-lru", "maxmemory", "1gb")
-	for deadline := time.Now().Add(20 * time.Second); err == nil && time.Now().Before(deadline); {
-		time.Sleep(10 * time.Millisecond)
+	servertest.Eventually(t, "the policy is noticed", func() bool {
 		err = c.RefuseEviction(ctx, conn.EvictsAll, "tables")
-	}
+		return err != nil
+	})
 	wantError(t, err, primary.Addr, "maxmemory-policy allkeys-lru", "tables", "noeviction")
 	if !errors.Is(err, fault.ErrUnsupported) {
 		t.Errorf("got %v, want ErrUnsupported", err)

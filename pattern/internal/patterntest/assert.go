@@ -7,11 +7,11 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/relkey/relkey"
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 )
 
 // Must returns v, and panics on an error.
@@ -98,12 +98,5 @@ func OneTrip(t testing.TB, fn func(ctx context.Context)) {
 	}
 }
 
-// Eventually waits until done returns true, and ends the test after a minute.
-func Eventually(t testing.TB, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
+// Eventually is servertest.Eventually.
+var Eventually = servertest.Eventually

@@ -69,6 +69,14 @@ SELECT name FROM item ORDER BY ST_Distance_Sphere(place, POINT(10, 50)) LIMIT 3;
     Limit 3
       Scan item by geo(place) [near POINT(10, 50)], ascending
 
+-- Without a geo index, one is advised.
+CREATE TABLE plain (id INT PRIMARY KEY, place POINT NOT NULL);
+SELECT id FROM plain ORDER BY ST_Distance_Sphere(place, POINT(10, 50)) LIMIT 3;
+    Limit 3
+      Sort by ST_DISTANCE_SPHERE(plain.place, POINT(10, 50)), top only
+        Scan plain by primary(id) []
+          advice: CREATE SPATIAL INDEX `by_place` ON `plain` (`place`)
+
 -- An OR needs a path for each alternative.
 SELECT name FROM item WHERE id = 1 OR name = 'bell' OR colour = 'red';
     Scan item by primary(id) [id = 1] lookup or sorted(name) [name = 'bell'] or set(colour) [colour = 'red']

@@ -56,14 +56,14 @@ SELECT c.id FROM customer c JOIN product p ON p.name = c.name;
         Hash on p.name = c.name
           Scan p by primary(id) []
             advice: CREATE INDEX `by_name` ON `product` (`name`)
+
+-- An outer join keeps its order, unless a condition drops the rows that it would add.
 SELECT s.note, p.name FROM sale s LEFT JOIN product p ON p.id = s.product;
     Join
       Scan s by primary(id) []
       Optional
         Scan p by primary(id) [id = s.product] lookup
           filter: p.id = s.product
-
--- An outer join keeps its order, unless a condition drops the rows that it would add.
 SELECT c.name FROM customer c LEFT JOIN sale s ON s.customer = c.id AND s.id = 9;
     Join
       Scan c by primary(id) []
