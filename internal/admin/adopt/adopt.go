@@ -46,7 +46,8 @@ func Run(ctx context.Context, cat *catalog.Catalog, defs []schema.Definition, o 
 	s := &survey{Options: o, tables: map[string]*Table{}, disputed: map[indexName]int{}}
 	tables, err := s.run(ctx, a)
 	if err == nil && !o.DryRun {
-		if err = s.build(ctx, a); err != nil {
+		err = s.build(ctx, a)
+		if err != nil {
 			// If this fails too, the next adoption or table of that name does it.
 			_ = a.Abandon(context.WithoutCancel(ctx))
 		}
@@ -106,7 +107,9 @@ func (s *survey) run(ctx context.Context, a *catalog.Adoption) ([]*Table, error)
 		s.tables[t.Name()] = &Table{Name: t.Name()}
 		tables = append(tables, s.tables[t.Name()])
 	}
-	summaries, err := verify.InView(ctx, a.View(), a.Tables(), verify.Options{Adopt: true, Report: s.note, Foreign: s.Foreign})
+	summaries, err := verify.InView(ctx, a.View(), a.Tables(), verify.Options{
+		Adopt: true, Report: s.note, Foreign: s.Foreign,
+	})
 	for i := 0; err == nil && i < len(summaries); i++ {
 		tables[i].Rows = summaries[i].Rows
 		err = s.doubt(a.View(), a.Tables()[i], summaries[i])
@@ -115,7 +118,8 @@ func (s *survey) run(ctx context.Context, a *catalog.Adoption) ([]*Table, error)
 		return nil, err
 	}
 	if slices.ContainsFunc(tables, func(t *Table) bool { return t.Obstacles > 0 }) {
-		return tables, fault.New(fault.ErrDamaged, "cannot adopt: mend the obstacles or change the schema; nothing was changed")
+		return tables, fault.New(fault.ErrDamaged,
+			"cannot adopt: mend the obstacles or change the schema; nothing was changed")
 	}
 	return tables, nil
 }
@@ -150,7 +154,8 @@ func (s *survey) build(ctx context.Context, a *catalog.Adoption) error {
 		Adopt: true, Repair: true, Spare: s.obstructs,
 		Report: func(p verify.Problem) error {
 			if s.obstructs(p) || p.Repairable && !p.Repaired {
-				return fault.New(fault.ErrConflict, "the keys changed during the adoption; stop their writers and run it again: %s", p)
+				return fault.New(fault.ErrConflict,
+					"the keys changed during the adoption; stop their writers and run it again: %s", p)
 			}
 			return nil
 		},

@@ -56,7 +56,8 @@ func Examine(ctx context.Context, c *conn.Conn, space keys.Space, cat *catalog.C
 		{"key sizes", func() ([]Finding, error) { return sizes(ctx, c, space, cat) }},
 	} {
 		more, err := check.run()
-		if _, refused := conn.Reply(err); refused || errors.Is(err, fault.ErrDamaged) || errors.Is(err, fault.ErrUnsupported) {
+		_, refused := conn.Reply(err)
+		if refused || errors.Is(err, fault.ErrDamaged) || errors.Is(err, fault.ErrUnsupported) {
 			more = []Finding{{Danger, check.name, err.Error(), "mend that, and run relkey doctor again"}}
 		} else if err != nil {
 			return findings, err
@@ -69,7 +70,9 @@ func Examine(ctx context.Context, c *conn.Conn, space keys.Space, cat *catalog.C
 func jobs(ctx context.Context, cat *catalog.Catalog) (findings []Finding, err error) {
 	all, err := cat.Jobs(ctx)
 	for _, job := range all {
-		findings = append(findings, Finding{Warning, "jobs", "table " + job.Table + ": " + job.What, "if its process has ended, " + job.Remedy})
+		findings = append(findings, Finding{
+			Warning, "jobs", "table " + job.Table + ": " + job.What, "if its process has ended, " + job.Remedy,
+		})
 	}
 	return orOK(findings, "jobs", "no build, import or adoption is unfinished"), err
 }
@@ -94,15 +97,20 @@ func sizes(ctx context.Context, c *conn.Conn, space keys.Space, cat *catalog.Cat
 		for _, part := range usage.Parts {
 			limit, remedy := int64(bigRow), "keep large values outside the row, or in a table of their own"
 			if part.What != "row" {
-				limit, remedy = bigIndex, "drop the index if no query needs it, or split the table; never DEL or MIGRATE the key on a live server"
+				limit, remedy = bigIndex, "drop the index if no query needs it, or split the table; "+
+					"never DEL or MIGRATE the key on a live server"
 			}
 			if key := part.Largest; key.Bytes > limit {
-				message := fmt.Sprintf("table %s: key %q takes %s", usage.Table, key.Name, humanize.IBytes(uint64(key.Bytes)))
+				message := fmt.Sprintf("table %s: key %q takes %s",
+					usage.Table, key.Name, humanize.IBytes(uint64(key.Bytes)))
 				findings = append(findings, Finding{Warning, "key sizes", message, remedy})
 			} else if part.Keys > 0 && key.Bytes == 0 {
-				return []Finding{{Warning, "key sizes", "not checked: the server refuses MEMORY USAGE", "allow it to this user"}}, nil
+				return []Finding{{
+					Warning, "key sizes", "not checked: the server refuses MEMORY USAGE", "allow it to this user",
+				}}, nil
 			}
 		}
 	}
-	return orOK(findings, "key sizes", fmt.Sprintf("no row is over %s, and no index key over %s", humanize.IBytes(bigRow), humanize.IBytes(bigIndex))), err
+	return orOK(findings, "key sizes", fmt.Sprintf("no row is over %s, and no index key over %s",
+		humanize.IBytes(bigRow), humanize.IBytes(bigIndex))), err
 }

@@ -17,7 +17,9 @@ import (
 
 func examineServers(ctx context.Context, c *conn.Conn, space keys.Space) ([]Finding, error) {
 	if c.Embedded() {
-		return []Finding{{Grade: OK, Check: "version", Message: "the embedded engine, which has no eviction or ACL to check"}}, nil
+		return []Finding{{
+			Grade: OK, Check: "version", Message: "the embedded engine, which has no eviction or ACL to check",
+		}}, nil
 	}
 	nodes, err := c.Primaries(ctx)
 	if err != nil {
@@ -47,14 +49,20 @@ func rights(ctx context.Context, c *conn.Conn, space keys.Space) (Finding, error
 		pattern += " ~" + keys.QuoteGlob(tag) + ":*" // groups and partitions
 	}
 	if text, refused := conn.Reply(err); refused {
-		return Finding{Danger, "rights", "this user cannot run scripts on the tables' keys: " + text, "ACL SETUSER NAME +@scripting" + pattern}, nil
+		return Finding{
+			Danger, "rights", "this user cannot run scripts on the tables' keys: " + text,
+			"ACL SETUSER NAME +@scripting" + pattern,
+		}, nil
 	} else if err != nil {
 		return Finding{}, err
 	}
 	if len(denied) == 0 {
 		return Finding{Grade: OK, Check: "rights", Message: "this user may run the commands that tables need"}, nil
 	}
-	return Finding{Danger, "rights", "this user may not run " + strings.Join(denied, ", "), "ACL SETUSER NAME +" + strings.Join(denied, " +") + pattern}, nil
+	return Finding{
+		Danger, "rights", "this user may not run " + strings.Join(denied, ", "),
+		"ACL SETUSER NAME +" + strings.Join(denied, " +") + pattern,
+	}, nil
 }
 
 // settings are the fields of INFO, with the setting save if CONFIG tells it.
@@ -88,7 +96,9 @@ func (s settings) findings(version string) []Finding {
 		return append(findings, Finding{Warning, "settings", message, "ACL SETUSER NAME +info"})
 	}
 	if s["role"] == "slave" {
-		findings = append(findings, Finding{Warning, "role", "the server is a replica, so writes fail", "connect to its primary"})
+		findings = append(findings, Finding{
+			Warning, "role", "the server is a replica, so writes fail", "connect to its primary",
+		})
 	}
 	return append(findings, s.eviction(), s.memory(), s.persistence())
 }
@@ -102,7 +112,9 @@ func (s settings) eviction() Finding {
 		message := setting + " can drop rows and index keys, so new tables and rows are refused"
 		return Finding{Danger, "eviction", message, remedy + "; then relkey verify --repair"}
 	case conn.EvictsExpiring:
-		return Finding{Warning, "eviction", setting + " spares tables, but can drop the patterns' keys that expire", remedy}
+		return Finding{
+			Warning, "eviction", setting + " spares tables, but can drop the patterns' keys that expire", remedy,
+		}
 	case conn.EvictsNothing:
 	}
 	if strings.HasPrefix(policy, "allkeys") {
@@ -127,11 +139,17 @@ func (s settings) persistence() Finding {
 	const remedy = "CONFIG SET appendonly yes, and the same in the configuration file"
 	switch save, known := s["save"]; {
 	case s["aof_last_write_status"] == "err" || s["rdb_last_bgsave_status"] == "err":
-		return Finding{Danger, "persistence", "the server's last write to disk failed", "see the server's log; free its disk or mend the directory's permissions"}
+		return Finding{
+			Danger, "persistence", "the server's last write to disk failed",
+			"see the server's log; free its disk or mend the directory's permissions",
+		}
 	case s["aof_enabled"] == "1":
 		return Finding{Grade: OK, Check: "persistence", Message: "the append-only file is on"}
 	case known && save == "":
 		return Finding{Warning, "persistence", "nothing is saved, so a restart loses all tables", remedy}
 	}
-	return Finding{Warning, "persistence", "the append-only file is off, so a crash loses all writes since the last snapshot", remedy}
+	return Finding{
+		Warning, "persistence",
+		"the append-only file is off, so a crash loses all writes since the last snapshot", remedy,
+	}
 }

@@ -85,7 +85,8 @@ func randomRows(ctx context.Context, v *store.View, t *schema.Table) (rows []sch
 	parts := v.Parts(t)
 	for _, part := range parts {
 		all := v.Keys(part).Index(part.Primary, nil)
-		replies, err := v.Reader().Read(ctx, part, v.Conn().B().Zrandmember().Key(all).Count(int64(sampleRows/len(parts)+1)).Build())
+		sample := v.Conn().B().Zrandmember().Key(all).Count(int64(sampleRows/len(parts) + 1)).Build()
+		replies, err := v.Reader().Read(ctx, part, sample)
 		if err != nil {
 			return nil, err
 		}
@@ -141,7 +142,9 @@ func countMembers(ctx context.Context, c *conn.Conn, shares map[string]*share) e
 	return err
 }
 
-func addShares(ctx context.Context, c *conn.Conn, usage Usage, templates []keys.Entry, shares map[string]*share) (Usage, error) {
+func addShares(
+	ctx context.Context, c *conn.Conn, usage Usage, templates []keys.Entry, shares map[string]*share,
+) (Usage, error) {
 	// A bitmap index has parts of two types.
 	type part struct{ what, kind string }
 	counts, bytes := map[part]float64{}, map[part]float64{}

@@ -57,7 +57,8 @@ func (f Filter) scan(ctx context.Context, c *conn.Conn, node conn.Node, yield fu
 		if len(page.Elements) > 0 && !yield(page.Elements, nil) {
 			return errStopped
 		}
-		if cursor = page.Cursor; err != nil || cursor == 0 {
+		cursor = page.Cursor
+		if err != nil || cursor == 0 {
 			return err
 		}
 	}
@@ -134,10 +135,12 @@ func measure(ctx context.Context, c *conn.Conn, names []string) ([]Key, error) {
 		own := replies[i*len(cmds)/len(names):]
 		key := Key{Name: name}
 		ttl, err := own[1].AsInt64()
-		if key.Type, _ = own[0].ToString(); err != nil || key.Type == "" {
+		key.Type, _ = own[0].ToString()
+		if err != nil || key.Type == "" {
 			return nil, cmp.Or(failure, err)
 		}
-		if key.Expires = ttl >= 0; !c.Embedded() {
+		key.Expires = ttl >= 0
+		if !c.Embedded() {
 			// Hosted servers often deny these two.
 			key.Bytes, _ = own[2].AsInt64()
 			if own[3].Error() == nil {

@@ -37,7 +37,9 @@ type Totals struct {
 }
 
 func (t *Totals) add(key Key) {
-	if t.Keys, t.Bytes = t.Keys+1, t.Bytes+key.Bytes; key.Expires {
+	t.Keys++
+	t.Bytes += key.Bytes
+	if key.Expires {
 		t.Expiring++
 	}
 }
@@ -156,7 +158,8 @@ func (t *Tree) merge(other *Tree) {
 	for segment, child := range other.children {
 		t.child(segment).merge(child)
 	}
-	if t.folded = t.folded || other.folded; len(t.children) > maxBranches {
+	t.folded = t.folded || other.folded
+	if len(t.children) > maxBranches {
 		t.fold()
 	}
 }
@@ -167,7 +170,8 @@ func (t *Tree) joinAlike() {
 	alike := map[string][]string{}
 	for segment, child := range t.children {
 		child.joinAlike()
-		if below := child.branches(""); len(below) == 1 && below[0].Keys == 1 && below[0].Pattern != "" && !structural(segment) {
+		below := child.branches("")
+		if len(below) == 1 && below[0].Keys == 1 && below[0].Pattern != "" && !structural(segment) {
 			alike[below[0].Pattern+below[0].Type] = append(alike[below[0].Pattern+below[0].Type], segment)
 		}
 	}

@@ -34,7 +34,8 @@ func (c *checker) listing(ix *schema.Index, list, member string) *question {
 		if !e.Found(seen[0]) || proper && seen[1].First().Text == "1" {
 			return verdict{}
 		}
-		return found(newProblem(Dangling, c.table, ix, list, "it lists chunk %.200q, which does not exist", member), e.Remove())
+		p := newProblem(Dangling, c.table, ix, list, "it lists chunk %.200q, which does not exist", member)
+		return found(p, e.Remove())
 	}, e.Read(), store.Command{"EXISTS", list + ":" + member})
 }
 
@@ -51,9 +52,11 @@ func (c *checker) chunk(ix *schema.Index, list, number string, tuple schema.Row,
 			v.mended = []*question{c.listing(ix, list, number)}
 			return v
 		case size > 0 && !proper:
-			return found(newProblem(Dangling, c.table, ix, key, "no id lies in this chunk"), store.Command{"UNLINK", key})
+			p := newProblem(Dangling, c.table, ix, key, "no id lies in this chunk")
+			return found(p, store.Command{"UNLINK", key})
 		case size > keys.ChunkBytes:
-			v = found(newProblem(Wrong, c.table, ix, key, "it has %d bytes, and a chunk at most %d", size, keys.ChunkBytes), store.Command{"SET", key, bits})
+			p := newProblem(Wrong, c.table, ix, key, "it has %d bytes, and a chunk at most %d", size, keys.ChunkBytes)
+			v = found(p, store.Command{"SET", key, bits})
 		}
 		var each []*question
 		offset := from
@@ -62,7 +65,8 @@ func (c *checker) chunk(ix *schema.Index, list, number string, tuple schema.Row,
 				each = append(each, c.bit(ix, list, tuple, keys.Bit{Chunk: chunk, Offset: offset}))
 			}
 		}
-		if v.next = each; offset < 8*len(bits) {
+		v.next = each
+		if offset < 8*len(bits) {
 			v.next = append([]*question{c.chunk(ix, list, number, tuple, offset)}, each...)
 		} else if from == 0 && len(each) == 0 {
 			v.next = []*question{c.emptied(ix, list, number, false)}
@@ -92,7 +96,8 @@ func (c *checker) strayBit(e store.Entry, row schema.Row, seen store.Reading) ve
 // off its list while it was missing.
 func (c *checker) missingBit(e store.Entry, row schema.Row) verdict {
 	v, cut := c.missing(e, row), strings.LastIndexByte(e.Key, ':')
-	v.mended = []*question{c.entry(store.Entry{Index: e.Index, Type: "zset", Key: e.Key[:cut], Member: e.Key[cut+1:]}, row)}
+	listing := store.Entry{Index: e.Index, Type: "zset", Key: e.Key[:cut], Member: e.Key[cut+1:]}
+	v.mended = []*question{c.entry(listing, row)}
 	return v
 }
 

@@ -26,7 +26,8 @@ func (c *checker) wrongType(ix *schema.Index, key, want string) verdict {
 
 // held checks a member that was read from the index key for tuple.
 func (c *checker) held(ix *schema.Index, key string, tuple schema.Row, member string) *question {
-	return c.entry(store.Entry{Index: ix, Type: ix.Traits().RedisType, Key: key, Member: member}, c.locate(ix, tuple, member))
+	e := store.Entry{Index: ix, Type: ix.Traits().RedisType, Key: key, Member: member}
+	return c.entry(e, c.locate(ix, tuple, member))
 }
 
 // owed returns e as a row should have it, with its score, if it should.
@@ -78,9 +79,11 @@ func (c *checker) stray(e store.Entry, row schema.Row, seen store.Reading) verdi
 		what += " with score " + seen.First().Text
 	}
 	if row == nil {
-		return found(newProblem(Dangling, c.table, e.Index, e.Key, "it holds %s, and there is no such row", what), e.Remove())
+		p := newProblem(Dangling, c.table, e.Index, e.Key, "it holds %s, and there is no such row", what)
+		return found(p, e.Remove())
 	}
-	return found(newProblem(Wrong, c.table, e.Index, e.Key, "it holds %s, which does not fit row %s", what, c.name(row)), e.Remove())
+	p := newProblem(Wrong, c.table, e.Index, e.Key, "it holds %s, which does not fit row %s", what, c.name(row))
+	return found(p, e.Remove())
 }
 
 // lacking is the verdict on an entry that a row calls for and that is not so.
@@ -91,11 +94,16 @@ func (c *checker) lacking(e store.Entry, row schema.Row, seen store.Reading) ver
 	case keys.Entry(e).IsBit():
 		return c.missingBit(e, row)
 	case e.Index.Traits().Chunked:
-		return found(newProblem(Missing, c.table, e.Index, e.Key, "chunk %s is not listed with its number as the score", e.Member), e.Add())
+		p := newProblem(Missing, c.table, e.Index, e.Key, "chunk %s is not listed with its number as the score",
+			e.Member)
+		return found(p, e.Add())
 	case e.Type == "zset" && cell.Present:
-		return found(newProblem(Wrong, c.table, e.Index, e.Key, "row %s has score %s, not %s", c.name(row), cell.Text, e.Score), e.Add())
+		p := newProblem(Wrong, c.table, e.Index, e.Key, "row %s has score %s, not %s", c.name(row), cell.Text, e.Score)
+		return found(p, e.Add())
 	case e.Index.Kind == schema.Primary:
-		return found(newProblem(Unlisted, c.table, nil, c.view.Upkeep().RowKey(c.table, row), "row %s is missing from %s", c.name(row), e.Key), e.Add())
+		p := newProblem(Unlisted, c.table, nil, c.view.Upkeep().RowKey(c.table, row), "row %s is missing from %s",
+			c.name(row), e.Key)
+		return found(p, e.Add())
 	case !e.Index.Traits().Unique:
 	case contested && rival != e.Member:
 		return then(c.contest(e, row, rival))
@@ -133,7 +141,8 @@ func (c *checker) contest(e store.Entry, probe schema.Row, rival string) *questi
 		case taken:
 			names := []string{c.name(s.Row), c.name(r.Row)}
 			slices.Sort(names)
-			return found(newProblem(Duplicate, c.table, e.Index, e.Key, "rows %s and %s both have %s", names[0], names[1], formatValues(s.Row, e.Index.Columns)))
+			return found(newProblem(Duplicate, c.table, e.Index, e.Key, "rows %s and %s both have %s",
+				names[0], names[1], formatValues(s.Row, e.Index.Columns)))
 		case e.Found(seen[0]):
 			return verdict{}
 		case !holder.Present:
@@ -143,7 +152,9 @@ func (c *checker) contest(e store.Entry, probe schema.Row, rival string) *questi
 			return then(c.contest(e, probe, holder.Text))
 		}
 		c.want(e)
-		return found(newProblem(Wrong, c.table, e.Index, e.Key, "it holds %.200q, and the value is row %s's", rival, c.name(s.Row)), e.Add())
+		p := newProblem(Wrong, c.table, e.Index, e.Key, "it holds %.200q, and the value is row %s's",
+			rival, c.name(s.Row))
+		return found(p, e.Add())
 	}, slices.Concat([]store.Command{e.Read()}, own, c.reads(other))...)
 }
 
@@ -154,8 +165,10 @@ func (c *checker) pair(e store.Entry, probe schema.Row) *question {
 	if c.table.Keyless() {
 		row[c.table.Visible()] = value.Int(1)
 	}
-	side := c.indexes[slices.IndexFunc(c.indexes, func(ix *schema.Index) bool { return ix.Kind == schema.Set && ix != e.Index })]
-	mirror, listing := c.view.Upkeep().Entries(c.table, side, row)[0], c.view.Upkeep().Entries(c.table, c.table.Primary, row)[0]
+	otherSet := func(ix *schema.Index) bool { return ix.Kind == schema.Set && ix != e.Index }
+	side := c.indexes[slices.IndexFunc(c.indexes, otherSet)]
+	mirror := c.view.Upkeep().Entries(c.table, side, row)[0]
+	listing := c.view.Upkeep().Entries(c.table, c.table.Primary, row)[0]
 	return ask(func(seen []store.Reading) verdict {
 		if s := c.examine(probe, seen[2:]); s.Row != nil || s.Opaque || !e.Found(seen[0]) {
 			return verdict{}
@@ -164,12 +177,15 @@ func (c *checker) pair(e store.Entry, probe schema.Row) *question {
 		_, err := c.view.Writer().AdmitRow(c.table, row)
 		switch {
 		case c.Adopt && (err != nil || !proper):
-			return found(newProblem(BadValue, c.table, e.Index, e.Key, "the columns cannot hold %.200q as it is spelled", e.Member))
+			return found(newProblem(BadValue, c.table, e.Index, e.Key,
+				"the columns cannot hold %.200q as it is spelled", e.Member))
 		case err != nil || !proper || !c.Adopt && !mirror.Found(seen[1]):
 			return c.stray(e, nil, seen[0])
 		}
-		v := found(newProblem(Unlisted, c.table, nil, listing.Key, "row %s is only in the sets", c.name(row)), listing.Add())
-		if v.mended = []*question{c.row(row, nil)}; !c.Repair && c.unlisted.add(listing.Member) {
+		p := newProblem(Unlisted, c.table, nil, listing.Key, "row %s is only in the sets", c.name(row))
+		v := found(p, listing.Add())
+		v.mended = []*question{c.row(row, nil)}
+		if !c.Repair && c.unlisted.add(listing.Member) {
 			c.summary.Rows++
 			if !mirror.Found(seen[1]) {
 				v.problems = append(v.problems, c.missing(mirror, row).problems...)

@@ -66,7 +66,8 @@ func (c *checker) seekUnique(s search, key string) *question {
 			return verdict{}, false
 		}
 		parent := c.view.Upkeep().Examine(c.owner(s), probe, seen[1:])
-		return verdict{}, !parent.Knows(s.Target.Columns) || parent.Row != nil && k.Pattern(s.Target).Key(parent.Row) == key
+		return verdict{}, !parent.Knows(s.Target.Columns) || parent.Row != nil &&
+			k.Pattern(s.Target).Key(parent.Row) == key
 	})
 }
 
@@ -85,11 +86,13 @@ func (c *checker) withChild(s search, reads []store.Command, settled func([]stor
 			c.last = append(c.last, c.seek(s))
 			return verdict{}
 		}
-		if now := c.examine(s.child, seen[n:]).Row; !s.assumed && (now == nil || !slices.Equal(s.Lookup(now), s.Lookup(s.child))) {
+		now := c.examine(s.child, seen[n:]).Row
+		if !s.assumed && (now == nil || !slices.Equal(s.Lookup(now), s.Lookup(s.child))) {
 			return verdict{}
 		}
 		p := newProblem(Orphan, c.table, nil, c.view.Upkeep().RowKey(c.table, s.child),
-			"row %s refers to %s, and table %s has no such row", c.name(s.child), formatValues(s.child, s.From), s.Parent)
+			"row %s refers to %s, and table %s has no such row",
+			c.name(s.child), formatValues(s.child, s.From), s.Parent)
 		p.Index = s.Name
 		return found(p)
 	}, reads...)

@@ -34,12 +34,14 @@ func (c *checker) misplaced(row schema.Row) []Problem {
 		return nil
 	}
 	home := c.whole.Parts()[c.whole.PartOf(row)].Space().Prefix()
-	return []Problem{newProblem(BadName, c.table, nil, c.view.Upkeep().RowKey(c.table, row), "row %s belongs in the partition %s", c.name(row), home)}
+	return []Problem{newProblem(BadName, c.table, nil, c.view.Upkeep().RowKey(c.table, row),
+		"row %s belongs in the partition %s", c.name(row), home)}
 }
 
 // byNode sorts checkers by the server that has their keys.
 func byNode(ctx context.Context, v *store.View, checkers []*checker) (nodes [][]*checker, err error) {
-	apart := v.Conn().Cluster() && slices.ContainsFunc(checkers, func(c *checker) bool { return c.keys.Space() != checkers[0].keys.Space() })
+	elsewhere := func(c *checker) bool { return c.keys.Space() != checkers[0].keys.Space() }
+	apart := v.Conn().Cluster() && slices.ContainsFunc(checkers, elsewhere)
 	ids, places := map[keys.Space]string{}, map[string]int{}
 	for _, c := range checkers {
 		space := c.keys.Space()

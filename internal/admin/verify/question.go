@@ -78,7 +78,8 @@ func (c *checker) settle(ctx context.Context, pending ...*question) error {
 func (c *checker) judgeAll(ctx context.Context, round []*question) (next []*question, err error) {
 	var fixes []*store.Inspection
 	for _, q := range round {
-		if q.verdict = q.judge(q.Seen); !c.Repair || len(q.verdict.fix) == 0 {
+		q.verdict = q.judge(q.Seen)
+		if !c.Repair || len(q.verdict.fix) == 0 {
 			continue
 		}
 		if c.Spare == nil || !slices.ContainsFunc(q.verdict.problems, c.Spare) {
@@ -98,7 +99,8 @@ func (c *checker) judgeAll(ctx context.Context, round []*question) (next []*ques
 				return nil, err
 			}
 		}
-		if next = append(next, q.verdict.next...); q.Mended {
+		next = append(next, q.verdict.next...)
+		if q.Mended {
 			next = append(next, q.verdict.mended...)
 		}
 		// Else the first question would keep alive all that it has led to.

@@ -42,7 +42,8 @@ func (c *checker) row(probe schema.Row, absent func() *question) *question {
 		v := verdict{fix: s.Respell}
 		for _, flaw := range s.Flaws {
 			p := newProblem(flawKinds[flaw.Kind], c.table, nil, flaw.Key, "%s", flaw.Message)
-			if p.Repairable = p.Kind == Misspelled; flaw.Column >= 0 {
+			p.Repairable = p.Kind == Misspelled
+			if flaw.Column >= 0 {
 				p.Column = c.table.Columns[flaw.Column].Name
 			}
 			v.problems = append(v.problems, p)
@@ -88,7 +89,8 @@ func (c *checker) glance(s *store.Specimen) *question {
 // noteIDs keeps the highest value of each column that counts up.
 func (c *checker) noteIDs(row schema.Row) {
 	for column := range c.table.Columns {
-		if def := &c.table.Columns[column]; (def.Auto || def.Hidden) && !row[column].IsNull() && row[column].Sign() > 0 {
+		def := &c.table.Columns[column]
+		if (def.Auto || def.Hidden) && !row[column].IsNull() && row[column].Sign() > 0 {
 			c.highest[column] = max(c.highest[column], row[column].Uint64())
 		}
 	}
@@ -118,7 +120,8 @@ func (c *checker) counter(key string, highest uint64) *question {
 		case seen[0].WrongType:
 			return found(newProblem(WrongType, c.table, nil, key, "the id counter is not a string"), fix)
 		case cell.Present && (err != nil || strconv.FormatUint(last, 10) != cell.Text):
-			return found(newProblem(BadValue, c.table, nil, key, "the id counter holds %s", value.Text(cell.Text).Brief()), fix)
+			p := newProblem(BadValue, c.table, nil, key, "the id counter holds %s", value.Text(cell.Text).Brief())
+			return found(p, fix)
 		case !cell.Present && highest > 0:
 			return found(newProblem(Behind, c.table, nil, key, "it does not exist, and a row has id %d", highest), fix)
 		case last < highest:
@@ -140,7 +143,8 @@ func (c *checker) deadline(member string) *question {
 		if s := c.examine(probe, seen[1:]); !e.Found(seen[0]) || s.Row != nil || s.Opaque {
 			return verdict{}
 		}
-		return found(newProblem(Dangling, c.table, nil, e.Key, "there is a deadline for %.200q, and no such row", member), e.Remove())
+		p := newProblem(Dangling, c.table, nil, e.Key, "there is a deadline for %.200q, and no such row", member)
+		return found(p, e.Remove())
 	}, append(reads, c.reads(probe)...)...)
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/storage/keys"
@@ -42,7 +43,8 @@ func sweepNode(ctx context.Context, v *store.View, checkers []*checker) error {
 				return err
 			}
 		}
-		if cursor = page.Seen[0].First().Text; cursor == "0" {
+		cursor = page.Seen[0].First().Text
+		if cursor == "0" {
 			return nil
 		}
 	}
@@ -73,7 +75,7 @@ func newSweeper(v *store.View, checkers []*checker) *sweeper {
 // embedded engine cannot match half a character.
 func (s *sweeper) glob() string {
 	first, last, n := s.stems[0], s.stems[len(s.stems)-1], 0
-	for n < len(first) && first[n] == last[n] && first[n] < 0x80 {
+	for n < len(first) && first[n] == last[n] && first[n] < utf8.RuneSelf {
 		n++
 	}
 	return keys.QuoteGlob(first[:n]) + "*"
@@ -114,7 +116,8 @@ func (c *checker) foreign(f Foreign) verdict {
 
 func badName(key string, s keys.Match) verdict {
 	return found(newProblem(BadName, s.Table, s.Index, key,
-		"template %s spells it %q; rename the key, or declare the column as text and write <NAME:raw> in the template", s.Pattern, s.Pattern.Key(s.Values)))
+		"template %s spells it %q; rename the key, or declare the column as text and write <NAME:raw> in the template",
+		s.Pattern, s.Pattern.Key(s.Values)))
 }
 
 // matched checks a key that parses under one of the table's templates.
@@ -200,7 +203,9 @@ func (c *checker) indexKey(key string, s keys.Match, content store.Reading) *que
 func (c *checker) expiring(key string, s keys.Match) *question {
 	return ask(func([]store.Reading) verdict {
 		if s.Row {
-			return found(newProblem(Expiring, c.table, nil, key, "its Redis TTL would leave the row's index entries behind; PERSIST it, and use the table's ttl option"))
+			return found(newProblem(Expiring, c.table, nil, key,
+				"its Redis TTL would leave the row's index entries behind; "+
+					"PERSIST it, and use the table's ttl option"))
 		}
 		return found(newProblem(Expiring, c.table, s.Index, key, "it has a Redis TTL"), store.Command{"PERSIST", key})
 	})

@@ -159,8 +159,11 @@ func (r *run) newChecker(v *store.View, t *schema.Table, wanted map[string]strin
 	s := r.summaries[t.Stored]
 	s.Table, s.Rows, s.Sound = t.Name(), 0, map[string]int64{}
 	return &checker{
-		run: r, view: v, table: t, keys: v.Keys(t), summary: s, unlisted: set{}, highest: map[int]uint64{}, wanted: wanted,
-		indexes: slices.DeleteFunc(slices.Concat([]*schema.Index{t.Primary}, t.Indexes), func(ix *schema.Index) bool { return !ix.Ready() }),
+		run: r, view: v, table: t, keys: v.Keys(t), summary: s, unlisted: set{}, highest: map[int]uint64{},
+		wanted: wanted,
+		indexes: slices.DeleteFunc(slices.Concat([]*schema.Index{t.Primary}, t.Indexes), func(ix *schema.Index) bool {
+			return !ix.Ready()
+		}),
 	}
 }
 
@@ -182,7 +185,8 @@ func (c *checker) checkListed(ctx context.Context) error {
 	for _, ix := range c.indexes[1:] {
 		if ix.NamedColumns() == nil {
 			key := c.keys.Index(ix, nil)
-			steps = append(steps, c.sortedSet(ix, key, func(member string) *question { return c.held(ix, key, nil, member) }))
+			each := func(member string) *question { return c.held(ix, key, nil, member) }
+			steps = append(steps, c.sortedSet(ix, key, each))
 		}
 	}
 	if c.table.Def.Options.Expires {

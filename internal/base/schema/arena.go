@@ -15,7 +15,8 @@ type Slab[T any] struct {
 
 // Take returns n zero elements, which are the caller's until Reset.
 func (s *Slab[T]) Take(n int) []T {
-	if s.asked += n; s.asked >= len(s.block) {
+	s.asked += n
+	if s.asked >= len(s.block) {
 		return make([]T, n)
 	}
 	return s.block[s.asked-n : s.asked : s.asked]

@@ -19,7 +19,8 @@ func (d *Definition) SetComment(comment string) error {
 	if err != nil {
 		return err.InTable(d.Name)
 	}
-	if d.Comment = text; strings.Contains(comment, optionMark) {
+	d.Comment = text
+	if strings.Contains(comment, optionMark) {
 		o.Row = d.StoredTemplate(o.Row)
 		d.Options = o
 	}
@@ -32,7 +33,8 @@ func (o *Options) set(name, setting string) *fault.Error {
 		o.Layout = Layout(setting)
 		return o.Layout.check()
 	case "keys":
-		if o.Named = setting == "named"; !o.Named && setting != "plain" {
+		o.Named = setting == "named"
+		if !o.Named && setting != "plain" {
 			return fault.New(fault.ErrInvalid, "keys=%s is neither keys=named nor keys=plain", setting)
 		}
 	case "row":
@@ -46,12 +48,14 @@ func (o *Options) set(name, setting string) *fault.Error {
 		if setting != "rows" {
 			ttl, err := time.ParseDuration(setting)
 			if err != nil || ttl <= 0 {
-				return fault.New(fault.ErrInvalid, "ttl=%s is neither a duration such as 90s or 24h, nor ttl=rows", setting)
+				return fault.New(fault.ErrInvalid, "ttl=%s is neither a duration such as 90s or 24h, nor ttl=rows",
+					setting)
 			}
 			o.TTL = ttl
 		}
 	default:
-		return fault.New(fault.ErrInvalid, "unknown option %q; a table takes layout, keys, row, seq, group and ttl", name)
+		return fault.New(fault.ErrInvalid, "unknown option %q; a table takes layout, keys, row, seq, group and ttl",
+			name)
 	}
 	return nil
 }
@@ -99,7 +103,8 @@ func (ix *IndexDef) set(name, setting string) *fault.Error {
 			return err
 		}
 		if (kind == Unique) != (ix.Kind == Unique) {
-			return fault.New(fault.ErrInvalid, "kind=%s cannot add or remove UNIQUE; declare a second key instead", setting)
+			return fault.New(fault.ErrInvalid, "kind=%s cannot add or remove UNIQUE; declare a second key instead",
+				setting)
 		}
 		ix.Kind = kind
 	case "key":
@@ -130,7 +135,8 @@ func splitComment(comment string, set func(name, setting string) *fault.Error) (
 	for option := range strings.FieldsSeq(options) {
 		name, setting, _ := strings.Cut(option, "=")
 		if setting == "" {
-			return "", fault.New(fault.ErrInvalid, "option %q after %q is not of the form name=value", option, optionMark)
+			return "", fault.New(fault.ErrInvalid, "option %q after %q is not of the form name=value",
+				option, optionMark)
 		}
 		if err := set(name, setting); err != nil {
 			return "", err

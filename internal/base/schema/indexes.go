@@ -106,7 +106,10 @@ func (t *Table) rankOf(def *IndexDef) int {
 
 func (t *Table) planDeclared(def *IndexDef, old *Table, stored names) error {
 	columns, _ := t.Positions(def.Columns)
-	ix := &Index{Name: def.Name, Stored: def.Stored, Kind: def.Kind, Columns: columns, Template: def.Template, Member: def.Member}
+	ix := &Index{
+		Name: def.Name, Stored: def.Stored, Kind: def.Kind, Columns: columns,
+		Template: def.Template, Member: def.Member,
+	}
 	if def.Member != "" && ix.Traits().Order != ByScore {
 		return fault.New(fault.ErrInvalid, "only kind=score takes a member template").InIndex("", def.Name)
 	}
@@ -140,7 +143,8 @@ func (t *Table) checkBitmap(ix *Index) error {
 	case ix.Template != "":
 		problem = "a bitmap index takes no key template"
 	case len(rest) != 1 || !t.Columns[rest[0]].Type.IsInteger() || t.Columns[rest[0]].Type.Base == value.TypeBit:
-		problem = "a bitmap index needs a primary key that is one integer, apart from the indexed column; kind=set takes any key"
+		problem = "a bitmap index needs a primary key that is one integer, apart from the indexed column; " +
+			"kind=set takes any key"
 	default:
 		return nil
 	}
@@ -173,7 +177,8 @@ func (t *Table) sharedBy(ix *Index) *Index {
 		return t.Primary
 	}
 	for _, other := range t.Indexes {
-		if slices.Equal(other.Columns, ix.Columns) && (other.Kind == ix.Kind || ix.Kind == Set && other.Kind == Unique) {
+		serves := other.Kind == ix.Kind || ix.Kind == Set && other.Kind == Unique
+		if serves && slices.Equal(other.Columns, ix.Columns) {
 			return other
 		}
 	}

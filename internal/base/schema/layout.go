@@ -59,7 +59,8 @@ func (t *Table) linkObstacle() string {
 }
 
 func plainText(t value.Type) bool {
-	return t.Base == value.TypeChar || t.Base == value.TypeVarChar || t.Base == value.TypeText || t.Base == value.TypeUUID
+	return t.Base == value.TypeChar || t.Base == value.TypeVarChar || t.Base == value.TypeText ||
+		t.Base == value.TypeUUID
 }
 
 // looksLikeLink reports whether a two-column table is keyed the way link tables are.

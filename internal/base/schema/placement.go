@@ -90,7 +90,8 @@ func (t *Table) checkPartitioning(*Table) error {
 			}
 		}
 		var err error
-		if columns, err = t.keyColumns(p.Columns); err != nil {
+		columns, err = t.keyColumns(p.Columns)
+		if err != nil {
 			return err
 		}
 	}
@@ -112,7 +113,8 @@ func (t *Table) checkPartitionColumn(column int) error {
 	remedy := "add it to the primary key"
 	for _, ix := range append([]*Index{t.Primary}, t.Indexes...) {
 		if ix.Traits().Unique && !slices.Contains(ix.Columns, column) {
-			return fault.New(fault.ErrUnsupported, "each unique key of a partitioned table must include the partition column %s; %s",
+			return fault.New(fault.ErrUnsupported,
+				"each unique key of a partitioned table must include the partition column %s; %s",
 				name, remedy).InIndex("", ix.Name)
 		}
 		remedy = "keep the value in a second table that is partitioned by it"

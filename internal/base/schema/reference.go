@@ -24,7 +24,8 @@ type Reference struct {
 func Bind(child *Table, fk ForeignKey, parent *Table) (*Reference, error) {
 	r := &Reference{ForeignKey: fk, Child: child, Owner: parent}
 	var err error
-	if r.From, err = child.Positions(fk.Columns); err != nil || parent == nil {
+	r.From, err = child.Positions(fk.Columns)
+	if err != nil || parent == nil {
 		return r, err
 	}
 	refuse := func(kind error, format string, args ...any) (*Reference, error) {
@@ -34,14 +35,18 @@ func Bind(child *Table, fk ForeignKey, parent *Table) (*Reference, error) {
 	if len(names) == 0 {
 		names = parent.Def.PrimaryKey
 	}
-	if r.To, err = parent.Positions(names); err != nil {
+	r.To, err = parent.Positions(names)
+	if err != nil {
 		return refuse(fault.ErrSchema, "the foreign key refers to %v", err)
 	}
 	if len(r.To) != len(r.From) {
-		return refuse(fault.ErrInvalid, "the foreign key has %d columns, and refers to %d of %s", len(r.From), len(r.To), parent.Name())
+		return refuse(fault.ErrInvalid, "the foreign key has %d columns, and refers to %d of %s",
+			len(r.From), len(r.To), parent.Name())
 	}
-	if r.Target = parent.uniqueOver(r.To); r.Target == nil {
-		return refuse(fault.ErrUnsupported, "a foreign key must refer to a primary or unique key, and %s (%s) is neither",
+	r.Target = parent.uniqueOver(r.To)
+	if r.Target == nil {
+		return refuse(fault.ErrUnsupported,
+			"a foreign key must refer to a primary or unique key, and %s (%s) is neither",
 			parent.Name(), strings.Join(names, ", "))
 	}
 	if !r.colocated() {
@@ -53,7 +58,8 @@ func Bind(child *Table, fk ForeignKey, parent *Table) (*Reference, error) {
 	for i := range r.From {
 		from, to := child.Columns[r.From[i]], parent.Columns[r.To[i]]
 		if !canRefer(from.Type, to.Type, fk.OnUpdate == Cascade) {
-			return refuse(fault.ErrUnsupported, "column %s (%s) cannot refer to %s.%s (%s): the types or collations differ",
+			return refuse(fault.ErrUnsupported,
+				"column %s (%s) cannot refer to %s.%s (%s): the types or collations differ",
 				from.Name, from.Type, parent.Name(), to.Name, to.Type)
 		}
 	}

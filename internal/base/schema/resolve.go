@@ -23,7 +23,9 @@ func Resolve(def Definition) (*Table, error) { return Revise(&Table{}, def) }
 // stored names that old does not use, so they never inherit its data.
 func Revise(old *Table, def Definition) (*Table, error) {
 	t := &Table{Def: def.Clone()}
-	steps := []func(*Table) error{t.checkOptions, t.checkColumns, t.checkKeys, t.nameIndexes, t.chooseLayout, t.planIndexes, t.checkPartitioning}
+	steps := []func(*Table) error{
+		t.checkOptions, t.checkColumns, t.checkKeys, t.nameIndexes, t.chooseLayout, t.planIndexes, t.checkPartitioning,
+	}
 	for _, step := range steps {
 		if err := step(old); err != nil {
 			if placed, ok := errors.AsType[*fault.Error](err); ok {
@@ -40,7 +42,8 @@ func checkName(what, name string) error {
 	case name == "":
 		return fault.New(fault.ErrInvalid, "a %s needs a name", what)
 	case len(name) > MaxNameLength:
-		return fault.New(fault.ErrLimit, "the %s name %.20q... has %d bytes; the limit is %d", what, name, len(name), MaxNameLength)
+		return fault.New(fault.ErrLimit, "the %s name %.20q... has %d bytes; the limit is %d",
+			what, name, len(name), MaxNameLength)
 	case !utf8.ValidString(name) || strings.ContainsRune(name, 0):
 		return fault.New(fault.ErrInvalid, "the %s name %q is not valid text", what, name)
 	}
@@ -183,7 +186,8 @@ func (t *Table) checkKeys(*Table) error {
 	d := &t.Def
 	if len(d.PrimaryKey) > 0 {
 		var err error
-		if t.Key, err = t.keyColumns(d.PrimaryKey); err != nil {
+		t.Key, err = t.keyColumns(d.PrimaryKey)
+		if err != nil {
 			return err
 		}
 		for _, column := range t.Key {
@@ -228,7 +232,8 @@ func (t *Table) checkForeignKey(fk *ForeignKey) error {
 		}
 		for _, column := range columns {
 			if c := t.Def.Columns[column]; action == SetNull && c.NotNull {
-				return fault.New(fault.ErrInvalid, "SET NULL on column %s, which is NOT NULL", c.Name).InIndex("", fk.Name)
+				return fault.New(fault.ErrInvalid, "SET NULL on column %s, which is NOT NULL", c.Name).
+					InIndex("", fk.Name)
 			}
 		}
 	}

@@ -116,7 +116,8 @@ func (d *Definition) renamePlaceholders(template string, names func(c *Column) (
 		found := placeholder.FindStringSubmatch(whole)
 		for i := range d.Columns {
 			c := &d.Columns[i]
-			if from, to := names(c); c.Stored != "" && c.Stored != c.Name && whole != "<column>" && strings.EqualFold(found[1], from) {
+			from, to := names(c)
+			if c.Stored != "" && c.Stored != c.Name && whole != "<column>" && strings.EqualFold(found[1], from) {
 				return "<" + to + found[2] + ">"
 			}
 		}

@@ -22,7 +22,7 @@ type Bit struct {
 	Offset int
 }
 
-// BitOf returns the place of an integer. It is the twin of split_id in bitmap.lua.
+// BitOf returns the place of an integer. It is the twin of split_id in the bitmap's Lua.
 func BitOf(id value.Value) Bit {
 	if id.Sign() >= 0 {
 		return Bit{int64(id.Uint64() / ChunkBits), int(id.Uint64() % ChunkBits)}

@@ -120,7 +120,8 @@ func (y *Registry) CheckRow(t *schema.Table, row schema.Row) error {
 		}
 		for _, key := range claim.keysOf(row) {
 			if other, found := y.rival(i, key); found {
-				return fault.New(fault.ErrInvalid, "the value would give the key %q, which belongs to template %s of table %s",
+				return fault.New(fault.ErrInvalid,
+					"the value would give the key %q, which belongs to template %s of table %s",
 					key, other.Pattern, other.Table.Name()).InColumn(t.Name(), t.Columns[parts[1].Column].Name)
 			}
 		}

@@ -78,13 +78,17 @@ func (k *Table) Bookkeeping() []Entry {
 	t := k.table
 	var out []Entry
 	if t.Auto() >= 0 && t.Part == 0 {
-		out = append(out, Entry{What: "id counter", Type: "string", Key: k.Seq(), Member: "last " + t.Columns[t.Auto()].Stored})
+		out = append(out, Entry{
+			What: "id counter", Type: "string", Key: k.Seq(), Member: "last " + t.Columns[t.Auto()].Stored,
+		})
 	}
 	if t.Keyless() && t.Layout != schema.Link {
 		out = append(out, Entry{What: "row id counter", Type: "string", Key: k.RowIDs(), Member: "last row id"})
 	}
 	if t.Def.Options.Expires && k.parts == nil {
-		out = append(out, Entry{What: "deadlines", Type: "zset", Key: k.Expiry(), Member: "primary key scored by deadline"})
+		out = append(out, Entry{
+			What: "deadlines", Type: "zset", Key: k.Expiry(), Member: "primary key scored by deadline",
+		})
 	}
 	return out
 }

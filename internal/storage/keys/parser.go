@@ -97,14 +97,16 @@ func (p Pattern) read(texts []string) schema.Row {
 			continue
 		}
 		c, text := &p.table.Columns[part.Column], texts[0]
-		if texts = texts[1:]; text == Null && !c.NotNull {
+		texts = texts[1:]
+		if text == Null && !c.NotNull {
 			continue
 		}
 		if plain, escaped := Unescape(text); escaped && !part.Raw {
 			text = plain
 		}
 		var err error
-		if row[part.Column], err = c.Type.Parse(text); err != nil {
+		row[part.Column], err = c.Type.Parse(text)
+		if err != nil {
 			return nil
 		}
 		// Any text parses as a UUID, and only a write checks it.

@@ -61,7 +61,8 @@ func timeScore(text string) float64 {
 		n, _ := strconv.Atoi(part)
 		score = score*60 + float64(n)
 	}
-	if score += fractionOf(fraction); negative {
+	score += fractionOf(fraction)
+	if negative {
 		return -score
 	}
 	return score

@@ -38,7 +38,8 @@ func ClassOf(t value.Type) Class {
 	case value.KindTime:
 		return ClassTime
 	case value.KindText:
-		return [...]Class{value.Binary: ClassBinary, value.PadBinary: ClassPadded, value.GeneralCI: ClassFolded}[t.Collation]
+		classes := [...]Class{value.Binary: ClassBinary, value.PadBinary: ClassPadded, value.GeneralCI: ClassFolded}
+		return classes[t.Collation]
 	default:
 		return ClassBinary
 	}

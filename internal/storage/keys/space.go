@@ -23,7 +23,8 @@ func NewSpace(namespace string) (Space, error) {
 		return Space{}, nil
 	}
 	if len(namespace) > maxNamespace {
-		return Space{}, fault.New(fault.ErrLimit, "the namespace has %d bytes; the limit is %d", len(namespace), maxNamespace)
+		return Space{}, fault.New(fault.ErrLimit, "the namespace has %d bytes; the limit is %d",
+			len(namespace), maxNamespace)
 	}
 	return Space{namespace: namespace, prefix: "{" + Escape(namespace) + "}:"}, nil
 }

@@ -214,9 +214,9 @@ func (k *Table) Prefix(ix *schema.Index, tuple schema.Row) string {
 	return string(prefix)
 }
 
-// Spelled returns the columns whose exact text ends a member of the primary
+// ExactTextColumns returns the columns whose exact text ends a member of the primary
 // index: in a link table, which has nowhere else to keep it, those that get folded.
-func (k *Table) Spelled() []int {
+func (k *Table) ExactTextColumns() []int {
 	var columns []int
 	for i := 0; k.table.Layout == schema.Link && i < 2; i++ {
 		if class := ClassOf(k.table.Columns[i].Type); class == ClassPadded || class == ClassFolded {
@@ -254,7 +254,7 @@ func (k *Table) Member(ix *schema.Index, row schema.Row) string {
 	}
 	member := k.Prefix(ix, schema.Pick(row, k.Order(ix)))
 	if ix.Kind == schema.Primary {
-		for _, column := range k.Spelled() {
+		for _, column := range k.ExactTextColumns() {
 			member += string(appendText(nil, row[column].String())) + string(fieldEnd)
 		}
 	}
@@ -298,15 +298,17 @@ func (ix *index) readLabel(member string) (schema.Row, error) {
 
 func (k *Table) readFields(ix *schema.Index, member string, row schema.Row) (err error) {
 	for _, column := range k.Order(ix) {
-		if row[column], member, err = cutField(k.table.Columns[column].Type, member); err != nil {
+		row[column], member, err = cutField(k.table.Columns[column].Type, member)
+		if err != nil {
 			return err
 		}
 	}
 	if ix.Kind != schema.Primary {
 		return nil
 	}
-	for _, column := range k.Spelled() {
-		if row[column], member, err = cutField(value.Type{Base: value.TypeText}, member); err != nil {
+	for _, column := range k.ExactTextColumns() {
+		row[column], member, err = cutField(value.Type{Base: value.TypeText}, member)
+		if err != nil {
 			return err
 		}
 	}
@@ -319,7 +321,8 @@ func (k *Table) readSegments(columns []int, member string, row schema.Row) (err 
 		if more != (i < len(columns)-1) {
 			return fault.New(fault.ErrDamaged, "%.60q in an index is not a primary key", member)
 		}
-		if row[column], err = ParseSegment(k.table.Columns[column].Type, segment); err != nil {
+		row[column], err = ParseSegment(k.table.Columns[column].Type, segment)
+		if err != nil {
 			return err
 		}
 		member = rest

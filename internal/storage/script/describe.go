@@ -99,7 +99,7 @@ func (d *description) ParseID(id string) string {
 func (d *description) Place(row string) string {
 	get := d.table.in(row)
 	place := get.fields(d.table.Def.Key)
-	for _, column := range d.table.Keys.Spelled() {
+	for _, column := range d.table.Keys.ExactTextColumns() {
 		place += fmt.Sprintf(` .. order_text(%s) .. '\t'`, get(column).text)
 	}
 	return place
@@ -112,7 +112,7 @@ func (d *description) ParsePlace(member string) string {
 
 // Pair renders the start of the members of a link table's pair, if they hold more than that.
 func (d *description) Pair(row string) string {
-	if !d.Repeats && len(d.table.Keys.Spelled()) == 0 {
+	if !d.Repeats && len(d.table.Keys.ExactTextColumns()) == 0 {
 		return ""
 	}
 	return d.table.in(row).fields(d.table.Def.Key[:2])

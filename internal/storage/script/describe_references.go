@@ -39,7 +39,7 @@ func (d parentDescription) ParentExists(row string) string {
 	switch {
 	case r.Target.Traits().PerValue:
 		return "call('GET', " + key + ")"
-	case len(k.Spelled()) > 0:
+	case len(k.ExactTextColumns()) > 0:
 		return "last_with(" + key + ", " + get.fields(r.Target.Columns) + ")"
 	default:
 		return "call('ZSCORE', " + key + ", " + get.fields(r.Target.Columns) + ")"

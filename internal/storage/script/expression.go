@@ -166,7 +166,7 @@ func (t *Table) probe(ix *schema.Index, member string, named operands) string {
 		cells[column] = part
 	}
 	if ix.Kind == schema.Primary {
-		for i, column := range t.Keys.Spelled() {
+		for i, column := range t.Keys.ExactTextColumns() {
 			cells[column] = fmt.Sprintf("text_of(part[%d])", len(columns)+i+1)
 		}
 	}

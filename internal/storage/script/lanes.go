@@ -63,7 +63,7 @@ func FeaturesOf(k *keys.Table) Features {
 	need("composite key", len(t.Key) > 1)
 	need("two counters", t.Auto() >= 0 && t.Keyless())
 	need("repeated pairs", t.RepeatsPairs())
-	need("collated pairs", len(k.Spelled()) > 0)
+	need("collated pairs", len(k.ExactTextColumns()) > 0)
 	need("rows without keys", t.Layout == schema.Columns && len(requiredCells(k)) == 0)
 	need("unescaped key", slices.ContainsFunc(k.Row().Parts(), func(part schema.Part) bool { return part.Raw }))
 	return features

@@ -72,7 +72,7 @@ func (v Upkeep) RowReads(t *schema.Table, probe schema.Row) []Command {
 		for _, key := range own.cellKeys(probe) {
 			reads = append(reads, Command{"GET", key})
 		}
-	case own.Table.RepeatsPairs() || len(k.Spelled()) > 0:
+	case own.Table.RepeatsPairs() || len(k.ExactTextColumns()) > 0:
 		prefix := k.Prefix(t.Primary, slices.DeleteFunc(t.KeyOf(probe), value.Value.IsNull))
 		return []Command{{"ZRANGEBYLEX", rows, "[" + prefix, "(" + keys.After(prefix), "LIMIT", "0", "1"}}
 	}
@@ -140,7 +140,7 @@ func (e *examiner) link(r Reading) *Specimen {
 	case r.WrongType:
 		e.Opaque = true
 	case !r.First().Present:
-	case t.Table.RepeatsPairs() || len(t.keys.Spelled()) > 0:
+	case t.Table.RepeatsPairs() || len(t.keys.ExactTextColumns()) > 0:
 		var err error
 		e.Row, err = t.keys.Locate(t.Table.Primary, nil, r.First().Text)
 		e.Opaque = err != nil

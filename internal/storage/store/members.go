@@ -92,7 +92,7 @@ func (v *View) loadLinks(ctx context.Context, t *table, located []schema.Row) ([
 	switch {
 	case t.parts != nil:
 		return spread(ctx, located, t.partOf, v.loadLinks)
-	case t.Table.RepeatsPairs() || len(t.keys.Spelled()) > 0:
+	case t.Table.RepeatsPairs() || len(t.keys.ExactTextColumns()) > 0:
 		return v.loadPairs(ctx, t, located)
 	}
 	return singles(located), nil
