@@ -40,7 +40,7 @@ func (b *binding) locator(by []string) (locator, error) {
 		return l, err
 	}
 	covers := func(ix *schema.Index) bool {
-		return (ix.Kind == schema.Primary || ix.Kind == schema.Unique) && ix.Ready() && len(ix.Columns) == len(by) &&
+		return ix.Traits().Unique && ix.Ready() && len(ix.Columns) == len(by) &&
 			!slices.ContainsFunc(ix.Columns, func(column int) bool { return !slices.Contains(l.columns, column) })
 	}
 	if covers(t.Primary) {

@@ -187,7 +187,7 @@ func (s selection) placeZeros(c call, cursor []value.Value) (selection, error) {
 // isOrdered reports whether an index may give the order of a column.
 func isOrdered(t *schema.Table, column int) bool {
 	return slices.ContainsFunc(t.Indexes, func(ix *schema.Index) bool {
-		return (ix.Kind == schema.Sorted || ix.Kind == schema.Score) && slices.Contains(ix.Columns, column)
+		return ix.Traits().Ordered() && slices.Contains(ix.Columns, column)
 	})
 }
 

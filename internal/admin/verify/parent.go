@@ -66,8 +66,10 @@ func (c *checker) seekUnique(s search, key string) *question {
 			return verdict{}, false
 		}
 		parent := c.view.Upkeep().Examine(c.owner(s), probe, seen[1:])
-		return verdict{}, !parent.Knows(s.Target.Columns) || parent.Row != nil &&
-			k.Pattern(s.Target).Key(parent.Row) == key
+		if !parent.Knows(s.Target.Columns) {
+			return verdict{}, true
+		}
+		return verdict{}, parent.Row != nil && k.Pattern(s.Target).Key(parent.Row) == key
 	})
 }
 

@@ -125,7 +125,8 @@ func (t *Table) planDeclared(def *IndexDef, old *Table, stored names) error {
 	}
 	if shared := t.sharedBy(ix); shared != nil {
 		if def.Template != "" && def.Template != shared.Template || def.Member != "" && def.Member != shared.Member {
-			return fault.New(fault.ErrInvalid, "it shares the keys of index %s, so it cannot have a template of its own", shared.Name).InIndex("", def.Name)
+			return fault.New(fault.ErrInvalid, "it shares the keys of index %s, so it cannot have a template of its own",
+				shared.Name).InIndex("", def.Name)
 		}
 		ix = shared
 	} else {

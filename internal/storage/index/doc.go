@@ -54,7 +54,8 @@
 //  2. Here, write KIND.go, KIND_cursor.go and lua/upkeep/KIND.lua, and add the maintainer to
 //     maintainers. A test fails while a kind lacks one.
 //
-// That is all for a kind whose traits can be said with the existing fields. A new order
-// also needs an access path in query/plan, and a new form of key needs its name in
-// storage/keys and its check in admin/verify.
+// That is all for a kind whose traits can be said with the existing fields. The fast paths of
+// packages script and bulk list the kinds that they know, so they leave a new one to the general
+// path. A new order also needs an access path in query/plan, and a new form of key needs its
+// name in storage/keys and its check in admin/verify.
 package index

@@ -14,8 +14,8 @@ func TestEveryKindHasAMaintainer(t *testing.T) {
 		t.Fatalf("%d maintainers for the kinds %v", len(maintainers), kinds)
 	}
 	for i, kind := range kinds {
-		if maintainers[i].kind != kind {
-			t.Errorf("maintainer %d is for %s, want %s", i, maintainers[i].kind, kind)
+		if maintainers[i].kind != kind || maintainers[i].access == nil {
+			t.Errorf("maintainer %d is for %s; want one that can read %s", i, maintainers[i].kind, kind)
 		}
 		if maintainers[i].access == nil {
 			t.Errorf("%s has no access, so it cannot be read", kind)
