@@ -142,7 +142,8 @@ func (d *description) Indexes() []indexDescription {
 func (d *description) index(ix *schema.Index) indexDescription {
 	def := d.table.physical().Def
 	return indexDescription{
-		table: d.table.physical(), index: ix, Number: slices.Index(def.Indexes, ix) + 1, Kind: ix.Kind, Changed: changed(ix.Columns),
+		table: d.table.physical(), index: ix, Number: slices.Index(def.Indexes, ix) + 1,
+		Kind: ix.Kind, Changed: changed(ix.Columns),
 		Dropping: ix.State == schema.Dropping, List: def.Columns[ix.Columns[0]].Type.Base == value.TypeList,
 	}
 }

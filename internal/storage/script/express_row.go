@@ -63,12 +63,16 @@ func (d *description) FieldList() string {
 
 // AllShort renders whether a row can be packed.
 func (d *description) AllShort(row string) string {
-	return d.eachCell(row, " and ", func(cell string) string { return "#(" + cell + " or '') < " + strconv.Itoa(PackedNull) })
+	return d.eachCell(row, " and ", func(cell string) string {
+		return "#(" + cell + " or '') < " + strconv.Itoa(PackedNull)
+	})
 }
 
 // Lengths lists the lengths of a packed row's cells.
 func (d *description) Lengths(row string) string {
-	return d.eachCell(row, ", ", func(cell string) string { return cell + " and #" + cell + " or " + strconv.Itoa(PackedNull) })
+	return d.eachCell(row, ", ", func(cell string) string {
+		return cell + " and #" + cell + " or " + strconv.Itoa(PackedNull)
+	})
 }
 
 // Joined renders a row's cells as one text.

@@ -44,7 +44,7 @@ func (v Writer) Advance(ctx context.Context, m Mark, ops []Op) error {
 	return err
 }
 
-// Prepared is the operations of an Advance, spelled ahead of their turn.
+// Prepared is the operations of an Advance, encoded ahead of their turn.
 type Prepared struct {
 	batch *batch
 	table *schema.Table
@@ -55,7 +55,8 @@ type Prepared struct {
 func (v Writer) Prepare(ops []Op) *Prepared {
 	b, mark := v.newBatch(len(ops)+1), &Mark{}
 	for i := range ops {
-		if ops[i].mark = mark; b.add(i, &ops[i]) != nil || b.size > MaxBatchBytes {
+		ops[i].mark = mark
+		if b.add(i, &ops[i]) != nil || b.size > MaxBatchBytes {
 			return nil
 		}
 	}
@@ -91,6 +92,7 @@ func (t *table) guard(op *Op) error {
 
 // FollowedError says that only its follower may change a table.
 func FollowedError(t *schema.Table) error {
-	return fault.New(fault.ErrUnsupported, "it is a copy that relkey follow keeps of %q; change the source, or end that with relkey follow --drop",
+	return fault.New(fault.ErrUnsupported,
+		"it is a copy that relkey follow keeps of %q; change the source, or end that with relkey follow --drop",
 		t.Def.Options.Follow).InTable(t.Name())
 }

@@ -35,7 +35,7 @@ func (v Writer) Apply(ctx context.Context, ops ...Op) ([]Result, error) {
 	return withIDs(results, generated), err
 }
 
-// applyChecked tries again if a Check fails only for a row's spelling.
+// applyChecked tries again if a Check fails only for the format of a row's values.
 func (v *View) applyChecked(ctx context.Context, ops []Op) ([]Result, error) {
 	results, err := v.apply(ctx, ops, nil)
 	if errors.Is(err, errReformatted) {
@@ -49,16 +49,18 @@ func (v *View) applyChecked(ctx context.Context, ops []Op) ([]Result, error) {
 }
 
 // errReformatted fails a Check on a row that has the expected values in another
-// spelling, such as 1.5 from before its column was widened to 1.50.
+// format, such as 1.5 from before its column was widened to 1.50.
 var errReformatted = fault.New(fault.ErrConflict, "a row was written again after it was read")
 
 func (v *View) apply(ctx context.Context, ops []Op, digests map[int]string) ([]Result, error) {
 	b := v.newBatch(len(ops))
 	for i := range ops {
-		if err := b.add(i, &ops[i]); err != nil {
+		err := b.add(i, &ops[i])
+		if err != nil {
 			return nil, &OpError{i, err}
 		}
-		if digest, found := digests[i]; found {
+		digest, found := digests[i]
+		if found {
 			b.args[len(b.args)-1] = digest
 		}
 		if b.size > MaxBatchBytes {
@@ -70,7 +72,8 @@ func (v *View) apply(ctx context.Context, ops []Op, digests map[int]string) ([]R
 		return results, nil
 	}
 	for _, place := range b.sent {
-		if t := v.tables[ops[place].Table]; t.Frozen && ops[place].Kind != Check {
+		t := v.tables[ops[place].Table]
+		if t.Frozen && ops[place].Kind != Check {
 			return nil, t.busy()
 		}
 	}
@@ -78,19 +81,23 @@ func (v *View) apply(ctx context.Context, ops []Op, digests map[int]string) ([]R
 		b.markExpress()
 	}
 	replies, err := b.run(ctx, nil)
-	if failed, ok := errors.AsType[*refusal](err); ok {
+	failed, refused := errors.AsType[*refusal](err)
+	if refused {
 		place := b.sent[min(failed.op, len(b.sent)-1)]
 		return nil, &OpError{place, failed.explain(&ops[place])}
 	} else if err != nil {
 		return nil, err
 	}
 	for i, place := range b.sent {
-		if results[place], err = v.tables[ops[place].Table].result(&replies[i]); err != nil {
+		t := v.tables[ops[place].Table]
+		results[place], err = t.result(&replies[i])
+		if err != nil {
 			// The write has happened, so this must not read as a refusal.
 			return nil, fault.New(fault.ErrOutcomeUnknown, "the write was applied, but its row cannot be read: %v", err)
 		}
-		if t := ops[place].Table; ops[place].Kind == Reserve && t.Auto() >= 0 && results[place].Row[t.Auto()].Sign() > 0 {
-			v.tables[t].count(results[place].Row[t.Auto()].Uint64())
+		auto := t.Table.Auto()
+		if ops[place].Kind == Reserve && auto >= 0 && results[place].Row[auto].Sign() > 0 {
+			t.count(results[place].Row[auto].Uint64())
 		}
 	}
 	return results, nil
@@ -105,7 +112,8 @@ func (b *batch) run(ctx context.Context, only *schema.Index) ([]rueidis.RedisMes
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(b.view.checkRights(s.tables, b.uses), b.checkEviction(ctx)); err != nil {
+	err = cmp.Or(b.view.checkRights(s.tables, b.uses), b.checkEviction(ctx))
+	if err != nil {
 		return nil, err
 	}
 	b.args[0] = strconv.Itoa(len(b.args) - 1)
@@ -117,16 +125,13 @@ func (b *batch) run(ctx context.Context, only *schema.Index) ([]rueidis.RedisMes
 	if reply.IsArray() {
 		replies, _ = reply.ToArray()
 	}
-	// A row's first cell may be anything, but only a refusal has a number in third place.
-	if len(replies) > 4 && replies[0].IsString() && replies[2].IsInt64() {
-		if mark, _ := replies[0].ToString(); mark == "!" {
-			refused := readRefusal(s, replies)
-			if refused.cause == "stale" && b.view.conn.MayLag(ctx) {
-				// As in View.read, only the primary can say so.
-				return b.run(conn.FromPrimary(ctx), only)
-			}
-			return nil, refused
+	if isRefusal(replies) {
+		refused := readRefusal(s, replies)
+		if refused.cause == "stale" && b.view.conn.MayLag(ctx) {
+			// As with a read, only the primary can say so.
+			return b.run(conn.FromPrimary(ctx), only)
 		}
+		return nil, refused
 	}
 	if b.ops == 1 {
 		return []rueidis.RedisMessage{reply}, nil
@@ -145,7 +150,8 @@ func (b *batch) checkEviction(ctx context.Context) error {
 
 // send runs the batch's script: as a job's step, in a call that others may share, or alone.
 func (b *batch) send(ctx context.Context, s *linkedScript) (rueidis.RedisMessage, error) {
-	small := len(b.args) <= smallArgs && b.size <= smallBytes && b.uses&script.Stepwise == 0 && len(s.tables) == len(b.tables)
+	small := len(b.args) <= smallArgs && b.size <= smallBytes &&
+		b.uses&script.Stepwise == 0 && len(s.tables) == len(b.tables)
 	switch job := b.view.job; {
 	case job != nil && b.uses.Writes():
 		return job.step(ctx, b.tables[0], s.Alone, b.args)
@@ -158,21 +164,24 @@ func (b *batch) send(ctx context.Context, s *linkedScript) (rueidis.RedisMessage
 // runOwn is run for operations that the store makes itself.
 func (b *batch) runOwn(ctx context.Context, only *schema.Index) ([]rueidis.RedisMessage, error) {
 	replies, err := b.run(ctx, only)
-	if failed, ok := errors.AsType[*refusal](err); ok {
+	failed, refused := errors.AsType[*refusal](err)
+	if refused {
 		return nil, failed.explain(&Op{Table: b.tables[0].Table})
 	}
 	return replies, err
 }
 
 func (t *table) result(reply *rueidis.RedisMessage) (result Result, err error) {
-	if text, ok := packed(reply); ok {
+	text, ok := packed(reply)
+	if ok {
 		return t.unpack(text)
 	}
 	outcome, id := reply, reply
 	if reply.IsArray() {
 		parts, _ := reply.ToArray()
 		outcome, id = &parts[0], &parts[1]
-		if result.Row, err = t.decodeCellTexts(parts[2:]); err != nil {
+		result.Row, err = t.decodeCellTexts(parts[2:])
+		if err != nil {
 			return result, err
 		}
 	}
@@ -180,7 +189,8 @@ func (t *table) result(reply *rueidis.RedisMessage) (result Result, err error) {
 		text, _ := id.ToString()
 		result.ID, err = t.Table.Columns[t.Table.Auto()].Type.Parse(text)
 	}
-	if result.Outcome = Inserted; outcome.IsInt64() {
+	result.Outcome = Inserted
+	if outcome.IsInt64() {
 		n, _ := outcome.AsInt64()
 		result.Outcome = Outcome(n)
 	}
@@ -188,17 +198,20 @@ func (t *table) result(reply *rueidis.RedisMessage) (result Result, err error) {
 }
 
 // storedDigests reads the rows that ops check, and returns the digest of each as
-// it is spelled, provided that all have the expected values.
+// it is stored, provided that all have the expected values.
 func (v *View) storedDigests(ctx context.Context, ops []Op) (map[int]string, error) {
 	b := v.newBatch(len(ops))
 	for i := range ops {
-		if op := &ops[i]; op.Kind == Check && op.Row != nil {
-			if key, _ := ExactKey(op.Table, op.Index(), op.Key); key != nil {
-				t := v.tables[op.Table].partFor(op.Index(), key)
-				b.begin(script.OpRead, t, 0)
-				b.putTarget(t, op.Index(), key)
-				b.sent = append(b.sent, i)
-			}
+		op := &ops[i]
+		if op.Kind != Check || op.Row == nil {
+			continue
+		}
+		key, _ := ExactKey(op.Table, op.Index(), op.Key)
+		if key != nil {
+			t := v.tables[op.Table].partFor(op.Index(), key)
+			b.begin(script.OpRead, t, 0)
+			b.putTarget(t, op.Index(), key)
+			b.sent = append(b.sent, i)
 		}
 	}
 	replies, err := b.runOwn(ctx, nil)
@@ -208,7 +221,8 @@ func (v *View) storedDigests(ctx context.Context, ops []Op) (map[int]string, err
 	digests := map[int]string{}
 	for i, place := range b.sent {
 		op := &ops[place]
-		if row, err := v.tables[op.Table].decodeTexts(&replies[i]); err != nil || !slices.Equal(row, op.Row) {
+		row, err := v.tables[op.Table].decodeTexts(&replies[i])
+		if err != nil || !slices.Equal(row, op.Row) {
 			return nil, &OpError{place, ConflictError(op.Table)}
 		}
 		texts, _ := replies[i].ToArray()

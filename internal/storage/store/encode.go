@@ -14,7 +14,7 @@ import (
 	"github.com/relkey/relkey/internal/storage/script"
 )
 
-// batch is operations as the script's arguments. The twin of arguments.lua.
+// batch is operations as the script's arguments. arguments.lua decodes them.
 type batch struct {
 	view   *View
 	tables []*table
@@ -71,7 +71,8 @@ func (b *batch) add(place int, op *Op) error {
 	if t == nil {
 		return err
 	}
-	if err := cmp.Or(t.guard(op), op.CheckTTL()); err != nil {
+	err = cmp.Or(t.guard(op), op.CheckTTL())
+	if err != nil {
 		return err
 	}
 	before := len(b.args)
@@ -136,7 +137,8 @@ func (b *batch) addInsert(t *table, op *Op) error {
 	flags := op.flags(ttl)
 	header := b.begin(r, t, flags)
 	b.putRow(t, row)
-	if auto := t.Table.Auto(); auto >= 0 && t.Table.Part == 0 {
+	auto := t.Table.Auto()
+	if auto >= 0 && t.Table.Part == 0 {
 		b.number(t, header, row[auto])
 	}
 	b.putTTL(flags, ttl)
@@ -245,7 +247,8 @@ func (b *batch) putTerm(t *table, sign byte, column int, v value.Value) {
 func (b *batch) putConditions(t *table, conditions []Condition) {
 	b.put(strconv.Itoa(2 * len(conditions)))
 	for _, c := range conditions {
-		if exact, ok := c.Exact(t.Table); ok {
+		exact, ok := c.Exact(t.Table)
+		if ok {
 			b.putTerm(t, equalSign(t.Table.Columns[c.Column].Type), c.Column, exact)
 		} else {
 			// A row has no column 0, and nil is neither a text nor false.
@@ -271,7 +274,8 @@ func (b *batch) putAssignments(t *table, op *Op) error {
 	over := excessesOf(op)
 	for _, a := range op.Set {
 		if a.Add {
-			if err := b.putSum(t, a); err != nil {
+			err := b.putSum(t, a)
+			if err != nil {
 				return err
 			}
 			continue
@@ -284,7 +288,8 @@ func (b *batch) putAssignments(t *table, op *Op) error {
 		if excessError(over, a.Column) != nil {
 			sign = script.SignOversized
 		}
-		if b.putTerm(t, sign, a.Column, v); given != nil {
+		b.putTerm(t, sign, a.Column, v)
+		if given != nil {
 			given[a.Column] = v
 		}
 	}
@@ -321,7 +326,8 @@ func (t *table) digest(row schema.Row) string {
 func digest(width int, text func(column int) (string, bool)) string {
 	var all []byte
 	for column := range width {
-		if s, present := text(column); present {
+		s, present := text(column)
+		if present {
 			all = append(append(strconv.AppendInt(all, int64(len(s)), 10), ':'), s...)
 		} else {
 			all = append(all, '-')

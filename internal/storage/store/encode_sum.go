@@ -30,7 +30,8 @@ func (b *batch) putSum(t *table, a Assignment) error {
 	switch {
 	case typ.IsInteger():
 		low, high := typ.Range()
-		r, delta, least, greatest = script.AddExact, a.Value.String(), strconv.FormatInt(low, 10), strconv.FormatUint(high, 10)
+		r, delta = script.AddExact, a.Value.String()
+		least, greatest = strconv.FormatInt(low, 10), strconv.FormatUint(high, 10)
 	case typ.Kind() == value.KindDecimal:
 		greatest = strings.Repeat("9", typ.Length-typ.Scale)
 		if greatest == "" {

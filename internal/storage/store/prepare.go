@@ -66,11 +66,13 @@ func (v *View) admitRow(t *schema.Table, row schema.Row, idsOnly bool) (schema.R
 	}
 	out := make(schema.Row, len(t.Columns))
 	for i, cell := range row {
-		if counts := t.Columns[i].Auto || t.Columns[i].Hidden; counts && cell.IsNull() || !counts && idsOnly {
+		counts := t.Columns[i].Auto || t.Columns[i].Hidden
+		if counts && cell.IsNull() || !counts && idsOnly {
 			continue
 		}
 		var err error
-		if out[i], err = Admit(t, i, cell); err != nil {
+		out[i], err = Admit(t, i, cell)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -25,6 +25,15 @@ type refusal struct {
 
 func (r *refusal) Error() string { return r.cause }
 
+// isRefusal tells a refusal from a row, whose first cell may be anything, but whose third is never a number.
+func isRefusal(reply []rueidis.RedisMessage) bool {
+	if len(reply) < 5 || !reply[0].IsString() || !reply[2].IsInt64() {
+		return false
+	}
+	mark, _ := reply[0].ToString()
+	return mark == "!"
+}
+
 func readRefusal(s *linkedScript, reply []rueidis.RedisMessage) *refusal {
 	r := &refusal{}
 	r.cause, _ = reply[1].ToString()
@@ -84,7 +93,8 @@ func (r *refusal) explain(op *Op) error {
 		return DuplicateError(t, t.Indexes[r.number-1], row)
 	case "stray":
 		ix := t.Indexes[r.number-1]
-		return fault.New(fault.ErrDuplicate, "key %q exists but names no row of the table; remove it, or run relkey adopt or relkey verify --repair",
+		return fault.New(fault.ErrDuplicate,
+			"key %q exists but names no row of the table; remove it, or run relkey adopt or relkey verify --repair",
 			r.table.keys.Pattern(ix).Key(row)).InIndex(t.Name(), ix.Name)
 	case "score":
 		ix := t.Indexes[r.number-1]
@@ -126,7 +136,8 @@ func serverError(t *schema.Table, detail *rueidis.RedisMessage) error {
 	message, key := scriptPlace.ReplaceAllString(strings.SplitN(texts[0], "\n", 2)[0], ""), texts[1]
 	switch {
 	case strings.HasPrefix(message, "OOM "):
-		return fault.New(fault.ErrLimit, "the server is out of memory (maxmemory), so nothing was written").InTable(t.Name())
+		return fault.New(fault.ErrLimit,
+			"the server is out of memory (maxmemory), so nothing was written").InTable(t.Name())
 	case strings.Contains(message, "WRONGTYPE"):
 		return fault.New(fault.ErrDamaged, "key %q is of the wrong type, so nothing was changed", key).InTable(t.Name())
 	case strings.Contains(message, "would overflow"):
@@ -136,7 +147,8 @@ func serverError(t *schema.Table, detail *rueidis.RedisMessage) error {
 	case refusedByServer.MatchString(message):
 		return fmt.Errorf("table %s: the server refused, so nothing was written: %s", t.Name(), message)
 	default:
-		return fault.New(fault.ErrDamaged, "cannot use what key %q holds, so nothing was changed: %s", key, message).InTable(t.Name())
+		return fault.New(fault.ErrDamaged,
+			"cannot use what key %q holds, so nothing was changed: %s", key, message).InTable(t.Name())
 	}
 }
 
@@ -159,7 +171,8 @@ func OrphanError(r *schema.Reference, row schema.Row) error {
 
 // RestrictError says that a parent still has children.
 func RestrictError(r *schema.Reference, parent schema.Row) error {
-	return fault.New(fault.ErrConstraint, "the foreign key still refers to row %s of %s", formatValues(parent, r.To), r.Parent).
+	return fault.New(fault.ErrConstraint,
+		"the foreign key still refers to row %s of %s", formatValues(parent, r.To), r.Parent).
 		InIndex(r.Child.Name(), r.Name)
 }
 
@@ -170,7 +183,8 @@ func DepthError(r *schema.Reference) error {
 
 // RowLimitError says that a write would change more than MaxRows rows.
 func RowLimitError(t *schema.Table) error {
-	return fault.New(fault.ErrLimit, "one atomic write changes at most %d rows, cascades included; nothing was changed", MaxRows).
+	return fault.New(fault.ErrLimit,
+		"one atomic write changes at most %d rows, cascades included; nothing was changed", MaxRows).
 		InTable(t.Name())
 }
 

@@ -46,18 +46,19 @@ func TestTheManualGrantsTheCommandsThatTablesNeed(t *testing.T) {
 
 func TestEveryCommandInTheSourcesIsListed(t *testing.T) {
 	// A command is named to the client's builder, or quoted at the start of a call or of a Command.
-	spelled := regexp.MustCompile(`B\(\)\.([A-Z][a-z]+)\(|(?:call|send|write|command)\(['"]([A-Z]+)['"]|` +
-		`each_part\(\w+, [^,]+, '([A-Z]+)'|Command\{+"([A-Z]+)"|(?m:^\s*(?:tx\.expect\(.*|\})), "([A-Z]+)", `)
+	named := regexp.MustCompile(`B\(\)\.([A-Z][a-z]+)\(|(?:call|send|write|command)\(['"]([A-Z]+)['"]|` +
+		`each_part\(\w+, [^,]+, '([A-Z]+)'|Command\{+"([A-Z]+)"|(?m:^\s*(?:tx\.expect\(.*|\})), "([A-Z]+)", |` +
+		`newCommand\([^,]+, "([A-Z]+)"`)
 	// CLUSTER belongs to the connection, and a Mover does without RENAMENX and DEL if it must.
 	names, seen := append(commandNames(), "arbitrary", "cluster", "renamenx", "del"), map[string]bool{}
 	globs := []string{"*.go", "lua/*.lua", "lua/*/*.lua", "../catalog/*.go", "../catalog/lua/*", "../../admin/verify/*.go"}
-	globs = append(globs, "../index/lua/upkeep/*")
+	globs = append(globs, "../index/lua/upkeep/*", "../script/*.go", "../script/lua/*", "../bulk/*.go", "../bulk/*.lua")
 	for _, glob := range globs {
 		for _, path := range must(filepath.Glob(glob)) {
 			if strings.HasSuffix(path, "_test.go") {
 				continue
 			}
-			for _, match := range spelled.FindAllStringSubmatch(string(must(os.ReadFile(path))), -1) {
+			for _, match := range named.FindAllStringSubmatch(string(must(os.ReadFile(path))), -1) {
 				name := strings.ToLower(strings.Join(match[1:], ""))
 				seen[name] = true
 				if !slices.Contains(names, name) {

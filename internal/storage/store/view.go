@@ -1,6 +1,3 @@
-// Package store reads and writes rows. It is the only code that changes a row's
-// keys, and it does so in one Lua script per batch, linked from the lua directory
-// for the tables and operations at hand.
 package store
 
 import (

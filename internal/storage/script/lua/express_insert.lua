@@ -77,7 +77,8 @@ local function express()
     local list, entry = zsets[{{$i}} + 1], {{.Entry "r"}}
     if entry then
       n = #list + 2
-      list[n - 1], list[n] = {{if eq .Kind "sorted"}}'0', entry{{else}}{{.Score "entry"}} or error('score'), {{.Member}}{{end}}
+      list[n - 1], list[n] =
+        {{if eq .Kind "sorted"}}'0', entry{{else}}{{.Score "entry"}} or error('score'), {{.Member}}{{end}}
     end
     {{end}}
     {{range .Parents}}
@@ -159,7 +160,8 @@ local function express()
   if ok or not written then
     return ok and results
   end
-  for key, list in pairs({[{{.Rows}}] = listed, {{range $i, $_ := .Ordered}}[{{.Key}}] = zsets[{{$i}} + 1], {{end}} }) do
+  for key, list in pairs({[{{.Rows}}] = listed,
+    {{range $i, $_ := .Ordered}}[{{.Key}}] = zsets[{{$i}} + 1], {{end}} }) do
     for i = 2, #list, 2 do
       redis.pcall('ZREM', key, list[i])
     end
