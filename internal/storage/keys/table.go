@@ -32,6 +32,9 @@ type Cell struct {
 
 type index struct {
 	pattern Pattern
+	// named and order are copied from the index, since each entry that is read needs them.
+	named []int
+	order schema.Order
 	// member lists the columns that a member encodes.
 	member []int
 	// label has parts if the members follow a template, and unlabel reads them.
@@ -69,8 +72,8 @@ func (s Space) Table(t *schema.Table) (*Table, error) {
 		}
 	}
 	for _, ix := range append([]*schema.Index{t.Primary}, t.Indexes...) {
-		own := &index{member: memberColumns(t, ix)}
-		own.pattern = choose(ix.Template, ix.NamedColumns(), false, k.usualIndex(ix))
+		own := &index{named: ix.NamedColumns(), order: ix.Traits().Order, member: memberColumns(t, ix)}
+		own.pattern = choose(ix.Template, own.named, false, k.usualIndex(ix))
 		own.label = choose(ix.Member, t.Key, false, Pattern{})
 		if own.label.parts != nil {
 			own.unlabel = own.label.Regexp()
@@ -183,7 +186,8 @@ func (k *Table) Index(ix *schema.Index, tuple schema.Row) string {
 
 // IndexIn is Index with its working memory taken from an arena.
 func (k *Table) IndexIn(arena *schema.Arena, ix *schema.Index, tuple schema.Row) string {
-	return k.Pattern(ix).Key(k.SpreadIn(arena, ix.NamedColumns(), tuple))
+	own := k.indexes[ix]
+	return own.pattern.Key(k.SpreadIn(arena, own.named, tuple))
 }
 
 // Spread returns a row that has the tuple's values in the given columns.
@@ -271,15 +275,16 @@ func (k *Table) Locate(ix *schema.Index, tuple schema.Row, member string) (schem
 
 // LocateIn is Locate with the row taken from an arena.
 func (k *Table) LocateIn(arena *schema.Arena, ix *schema.Index, tuple schema.Row, member string) (schema.Row, error) {
-	row := k.SpreadIn(arena, ix.NamedColumns(), tuple)
+	own := k.indexes[ix]
+	row := k.SpreadIn(arena, own.named, tuple)
 	var err error
 	switch {
-	case ix.Traits().Order == schema.ByMember:
+	case own.order == schema.ByMember:
 		err = k.readFields(ix, member, row)
-	case k.indexes[ix].unlabel != nil:
-		row, err = k.indexes[ix].readLabel(member)
+	case own.unlabel != nil:
+		row, err = own.readLabel(member)
 	default:
-		err = k.readSegments(k.Order(ix), member, row)
+		err = k.readSegments(own.member, member, row)
 	}
 	if err != nil {
 		return nil, fault.New(fault.ErrDamaged, "%v", err).InIndex(k.table.Name(), ix.Name)
