@@ -20,7 +20,6 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/pattern/internal/base"
 	"github.com/relkey/relkey/pattern/internal/check"
-	"github.com/relkey/relkey/pattern/internal/codec"
 )
 
 // An entry is a string that starts with one of these.
@@ -76,7 +75,7 @@ func (c *Cache[T]) Get(ctx context.Context, key string) (T, error) {
 
 // Set stores a value. A load that is running will not replace it.
 func (c *Cache[T]) Set(ctx context.Context, key string, value T) error {
-	payload, err := codec.Encode(value)
+	payload, err := base.Encode(value)
 	if err := c.h.Check(check.NotEmpty("key", key), err); err != nil {
 		return err
 	}
@@ -118,7 +117,7 @@ func (c *Cache[T]) read(ctx context.Context, key string) (string, error) {
 
 func (c *Cache[T]) decode(key, entry string) (T, error) {
 	if payload, ok := strings.CutPrefix(entry, valueMark); ok {
-		value, err := codec.Decode[T](payload)
+		value, err := base.Decode[T](payload)
 		return value, c.h.Wrap(err)
 	}
 	var zero T

@@ -10,7 +10,6 @@ import (
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/pattern/internal/base"
-	"github.com/relkey/relkey/pattern/internal/codec"
 )
 
 //go:embed lua/*.lua
@@ -128,7 +127,7 @@ func (c *Cache[T]) call(ctx context.Context, key string, loader func(context.Con
 		returned <- base.Protect(func() error {
 			value, err := loader(ctx)
 			if err == nil {
-				payload, err = codec.Encode(value)
+				payload, err = base.Encode(value)
 			}
 			return err
 		})

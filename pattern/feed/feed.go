@@ -18,7 +18,6 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/pattern/internal/base"
 	"github.com/relkey/relkey/pattern/internal/check"
-	"github.com/relkey/relkey/pattern/internal/codec"
 )
 
 // Unlimited is the MaxItems of a history: a feed that only grows.
@@ -90,7 +89,7 @@ func (f *Feed[T]) Add(ctx context.Context, subject string, items ...T) error {
 	}
 	args := []string{base.Int(f.limit()), strconv.FormatBool(f.opts.Unique), base.Millis(f.opts.TTL)}
 	for _, item := range items {
-		text, err := codec.Encode(item)
+		text, err := base.Encode(item)
 		if err != nil {
 			return f.h.Wrap(err)
 		}
@@ -163,7 +162,7 @@ func (f *Feed[T]) Remove(ctx context.Context, subject string, item T) (bool, err
 	if f.opts.MaxItems == Unlimited {
 		return false, f.h.Errorf(fault.ErrUnsupported, "Remove needs a limited MaxItems")
 	}
-	text, err := codec.Encode(item)
+	text, err := base.Encode(item)
 	if _, err := f.key(subject, err); err != nil {
 		return false, err
 	}
@@ -205,7 +204,7 @@ func (f *Feed[T]) read(ctx context.Context, key string, first, last int64) ([]T,
 	}
 	items := make([]T, len(texts))
 	for i, text := range texts {
-		if items[i], err = codec.Decode[T](text); err != nil {
+		if items[i], err = base.Decode[T](text); err != nil {
 			return nil, f.h.Wrap(err)
 		}
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/relkey/relkey/internal/base/exactjson"
 	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/pattern/internal/base"
 	"github.com/relkey/relkey/pattern/internal/check"
-	"github.com/relkey/relkey/pattern/internal/codec"
 )
 
 // slot is a field of the struct and its place in the hash.
@@ -93,7 +93,7 @@ func (l layout) expectations(stored map[string]string) []string {
 }
 
 func (f slot) encode(value reflect.Value) (string, error) {
-	text, err := codec.EncodeValue(value)
+	text, err := base.EncodeValue(value)
 	return text, f.place(err)
 }
 
@@ -117,7 +117,7 @@ func (f slot) decode(stored map[string]string, into reflect.Value) error {
 	if !ok {
 		text = f.fallback
 	}
-	return f.place(codec.DecodeValue(text, into))
+	return f.place(base.DecodeValue(text, into))
 }
 
 func (f slot) place(err error) error {

@@ -20,7 +20,6 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/pattern/internal/base"
 	"github.com/relkey/relkey/pattern/internal/check"
-	"github.com/relkey/relkey/pattern/internal/codec"
 )
 
 // Options configures Tokens.
@@ -49,7 +48,7 @@ func New[T any](db *relkey.DB, name string, opts Options) (*Tokens[T], error) {
 // Issue returns a new token for value. It has at least 128 random bits, as
 // capital letters and digits that are safe in URLs and cookies.
 func (t *Tokens[T]) Issue(ctx context.Context, purpose string, value T) (string, error) {
-	text, err := codec.Encode(value)
+	text, err := base.Encode(value)
 	if err := t.h.Check(check.NotEmpty("purpose", purpose), err); err != nil {
 		return "", err
 	}
@@ -100,7 +99,7 @@ func (t *Tokens[T]) fetch(purpose, token string, get func(key string) (rueidis.R
 	if !found {
 		return zero, t.h.Errorf(fault.ErrNotFound, "the token for %q is unknown, used or expired", purpose)
 	}
-	value, err := codec.Decode[T](text)
+	value, err := base.Decode[T](text)
 	return value, t.h.Wrap(err)
 }
 

@@ -11,7 +11,6 @@ import (
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/pattern/internal/base"
-	"github.com/relkey/relkey/pattern/internal/codec"
 )
 
 // Job is one stored job.
@@ -56,7 +55,7 @@ func parse[T any](fields []rueidis.RedisMessage, width int) []Job[T] {
 			ID: text(f[0]), Attempt: int(number(f[1])),
 			Due: time.UnixMilli(number(f[2])), Interval: time.Duration(number(f[3])) * time.Millisecond,
 		}
-		job.Value, job.damage = codec.Decode[T](text(f[4]))
+		job.Value, job.damage = base.Decode[T](text(f[4]))
 		if f[4].IsNil() {
 			job.damage = errPayloadGone
 		}

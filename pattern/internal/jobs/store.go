@@ -15,7 +15,6 @@ import (
 	"github.com/relkey/relkey/internal/redis/conn"
 	"github.com/relkey/relkey/pattern/internal/base"
 	"github.com/relkey/relkey/pattern/internal/check"
-	"github.com/relkey/relkey/pattern/internal/codec"
 )
 
 // ErrNoRetry marks a failure that another attempt would not mend.
@@ -105,7 +104,7 @@ func (s *Store[T]) Push(ctx context.Context, values []T) ([]string, error) {
 	ids := make([]string, len(values))
 	args := append(make([]string, 0, 1+2*len(values)), s.Channel())
 	for i, value := range values {
-		payload, err := codec.Encode(value)
+		payload, err := base.Encode(value)
 		if err != nil {
 			return nil, s.Wrap(err)
 		}
@@ -127,7 +126,7 @@ type Schedule struct {
 
 // Put sets a timer.
 func (s *Store[T]) Put(ctx context.Context, id string, when Schedule, value T) error {
-	payload, err := codec.Encode(value)
+	payload, err := base.Encode(value)
 	if err != nil {
 		return s.Wrap(err)
 	}

@@ -1,4 +1,4 @@
-package codec_test
+package base_test
 
 import (
 	"encoding/json"
@@ -8,16 +8,16 @@ import (
 	"testing"
 
 	"github.com/relkey/relkey/internal/base/fault"
-	"github.com/relkey/relkey/pattern/internal/codec"
+	"github.com/relkey/relkey/pattern/internal/base"
 )
 
 func roundTrip[T any](t *testing.T, v T, stored string) {
 	t.Helper()
-	text, err := codec.Encode(v)
+	text, err := base.Encode(v)
 	if err != nil || text != stored {
 		t.Fatalf("%#v is stored as %q, %v; want %q", v, text, err, stored)
 	}
-	if back, err := codec.Decode[T](text); err != nil || !reflect.DeepEqual(back, v) {
+	if back, err := base.Decode[T](text); err != nil || !reflect.DeepEqual(back, v) {
 		t.Errorf("%#v comes back as %#v, %v", v, back, err)
 	}
 }
@@ -40,14 +40,14 @@ func TestValuesComeBackExactly(t *testing.T) {
 }
 
 func TestFailures(t *testing.T) {
-	if _, err := codec.Encode(math.NaN()); !errors.Is(err, fault.ErrInvalid) {
+	if _, err := base.Encode(math.NaN()); !errors.Is(err, fault.ErrInvalid) {
 		t.Errorf("NaN: got %v", err)
 	}
-	if _, err := codec.Encode([]string{"\xff"}); !errors.Is(err, fault.ErrInvalid) {
+	if _, err := base.Encode([]string{"\xff"}); !errors.Is(err, fault.ErrInvalid) {
 		t.Errorf("a string that JSON would change: got %v", err)
 	}
 	for _, text := range []string{"", "x", `"1"`, "1 2", "1}"} {
-		if _, err := codec.Decode[int](text); !errors.Is(err, fault.ErrDamaged) {
+		if _, err := base.Decode[int](text); !errors.Is(err, fault.ErrDamaged) {
 			t.Errorf("%q: got %v", text, err)
 		}
 	}

@@ -1,6 +1,4 @@
-// Package codec turns typed payloads into the text that is stored, and back.
-// Strings and byte slices are stored as they are, and all else as JSON.
-package codec
+package base
 
 import (
 	"reflect"
@@ -9,6 +7,7 @@ import (
 )
 
 // Encode returns the stored form of v, or fault.ErrInvalid if it has none.
+// Strings and byte slices are stored as they are, and all else as JSON.
 func Encode[T any](v T) (string, error) {
 	return EncodeValue(reflect.ValueOf(&v).Elem())
 }
