@@ -125,7 +125,9 @@ func (t Type) validateMembers() error {
 		switch {
 		case seen[folded]:
 			return invalid("%s lists %s twice", t.Base, Text(member).Brief())
-		case !utf8.ValidString(member), t.Base == TypeSet && strings.Contains(member, ","):
+		case !utf8.ValidString(member):
+			return invalid("the %s member %s %s", t.Base, Text(member).Brief(), NotUTF8)
+		case t.Base == TypeSet && strings.Contains(member, ","):
 			return invalid("%s cannot have the member %s", t.Base, Text(member).Brief())
 		}
 		seen[folded] = true

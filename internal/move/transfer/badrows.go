@@ -5,11 +5,9 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"strings"
 	"sync"
 
 	"github.com/relkey/relkey/internal/base/fault"
-	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/move/transfer/stage"
 )
 
@@ -44,8 +42,8 @@ func newBadRows(opts Options, sources []string) (*badRows, error) {
 
 // reject returns the row's error, unless it can be set aside.
 func (b *badRows) reject(bad *stage.RowError) error {
-	if !bad.Shape.Numbered && strings.HasSuffix(bad.Err.Error(), value.NotUTF8) {
-		bad.Err = fmt.Errorf("%w; %s", bad.Err, stage.EncodingAdvice)
+	if !bad.Shape.Numbered {
+		bad.Err = adviseEncoding(bad.Err)
 	}
 	if b.path == "" {
 		return fmt.Errorf("%w (--skip-bad FILE sets it aside)", bad)

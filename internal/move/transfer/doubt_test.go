@@ -114,6 +114,22 @@ func TestDumpIsReadAsItDeclares(t *testing.T) {
 		dump := "SET NAMES " + names + ";\n" + table + "INSERT INTO t VALUES ('中文');\n"
 		f.refuses(transfer.Options{}, f.file("t.sql", dump), "line 3 reads as UTF-8", "--encoding utf-8")
 	}
-	f.refuses(transfer.Options{}, f.file("t.sql", table+"INSERT INTO t VALUES ('caf\xe9');"), "line 2", "--encoding")
-	f.refuses(transfer.Options{}, f.file("t.sql", table+"COPY t FROM stdin;\ncaf\xe9\n\\.\n"), "line 3", "--encoding")
+}
+
+func TestDumpThatIsNotUTF8NamesTheFlag(t *testing.T) {
+	const table, postgres = "CREATE TABLE t (a TEXT);\n", "SET client_encoding = 'UTF8';\n"
+	for _, dump := range []string{
+		table + "INSERT INTO t VALUES ('caf\xe9');",
+		"CREATE TABLE `caf\xe9` (a INT);",
+		"CREATE TABLE t (caf\xe9 INT);",
+		"CREATE TABLE t (a CHAR(4) DEFAULT 'caf\xe9');",
+		"CREATE TABLE t (a ENUM('caf\xe9'));",
+		postgres + table + "COPY t FROM stdin;\ncaf\xe9\n\\.\n",
+		postgres + "CREATE TABLE t (caf\xe9 int);",
+	} {
+		t.Run(dump, func(t *testing.T) {
+			f := newFixture(t)
+			f.refuses(transfer.Options{}, f.file("t.sql", dump), "line ", "not valid UTF-8", "--encoding")
+		})
+	}
 }

@@ -2,10 +2,12 @@ package transfer
 
 import (
 	"context"
+	"fmt"
 	"regexp"
 	"strings"
 
 	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/move/transfer/input"
 	"github.com/relkey/relkey/internal/move/transfer/mysql"
 	"github.com/relkey/relkey/internal/move/transfer/postgres"
@@ -113,10 +115,18 @@ func (im *importer) readFile(ctx context.Context, r *readers, path string, tick 
 	}
 	switch {
 	case err != nil || !unfinished:
-		return err
+		return adviseEncoding(err)
 	case !im.AllowIncomplete:
 		return fault.New(fault.ErrInvalid, "the dump is truncated: it lacks the ending that its start calls for; if it was cut on purpose, give --allow-incomplete")
 	}
 	im.set.Note("%s lacks the ending that its start calls for", file.Name)
 	return nil
+}
+
+// adviseEncoding adds the remedy to an error about a file's text that is not UTF-8.
+func adviseEncoding(err error) error {
+	if err == nil || !strings.HasSuffix(err.Error(), value.NotUTF8) {
+		return err
+	}
+	return fmt.Errorf("%w; name the file's encoding with --encoding, such as windows-1252 or gbk", err)
 }

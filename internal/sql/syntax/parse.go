@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/pingcap/tidb/pkg/parser"
 	"github.com/pingcap/tidb/pkg/parser/ast"
@@ -170,7 +171,7 @@ func tokenize(st script.Statement) (*rewriter, error) {
 		case token.Is(")"):
 			depth--
 		}
-		if err := r.checkLimits(token, depth); err != nil {
+		if err := r.checkToken(token, depth); err != nil {
 			return nil, err
 		}
 		r.tokens = append(r.tokens, token)
@@ -183,10 +184,13 @@ func tokenize(st script.Statement) (*rewriter, error) {
 	return r, nil
 }
 
-func (r *rewriter) checkLimits(token script.Token, depth int) error {
+func (r *rewriter) checkToken(token script.Token, depth int) error {
 	switch {
 	case token.Kind == script.Unclosed:
 		return At(r.st, token.Offset, fault.ErrInvalid, "syntax error: a quote or comment is not closed")
+	case (token.Kind == script.Word || token.Kind == script.Name) && !utf8.ValidString(token.Text):
+		// The parser would put question marks in its place.
+		return At(r.st, token.Offset, fault.ErrInvalid, "the name %.64q %s", token.Value(), value.NotUTF8)
 	case depth > MaxNesting:
 		return At(r.st, token.Offset, fault.ErrLimit, "parentheses are nested more than %d deep", MaxNesting)
 	case r.counted >= MaxTokens:

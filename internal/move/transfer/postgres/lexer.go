@@ -6,8 +6,10 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 // maxToken bounds one string or line, so that an unclosed quote does not read a
@@ -94,6 +96,9 @@ func (l *lexer) next() token {
 	t := token{line: l.line}
 	if c, ok := l.take(); ok {
 		t.kind, t.text = l.scan(c)
+	}
+	if l.err == nil && (t.kind == word || t.kind == quoted) && !utf8.ValidString(t.text) {
+		l.err = fault.New(fault.ErrInvalid, "the name %.64q %s", t.text, value.NotUTF8)
 	}
 	if l.err != nil {
 		t.kind = end

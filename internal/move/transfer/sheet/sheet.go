@@ -225,7 +225,7 @@ func (l *layout) add(header string, unnamed bool) error {
 }
 
 func notUTF8(text string) error {
-	return fault.New(fault.ErrInvalid, "%s %s; %s", value.Text(text).Brief(), value.NotUTF8, stage.EncodingAdvice)
+	return fault.New(fault.ErrInvalid, "%s %s", value.Text(text).Brief(), value.NotUTF8)
 }
 
 // rejectRow deals with a bad row. One in which the file is cut stands for all

@@ -8,9 +8,6 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 )
 
-// EncodingAdvice follows the error for a file's text that is not UTF-8.
-const EncodingAdvice = "name the file's encoding with --encoding, such as windows-1252 or gbk"
-
 // RowError is a row that cannot be imported, with its place.
 type RowError struct {
 	// Shape gives the source and the heading.
