@@ -148,7 +148,8 @@ func (a *applier) operations(ctx context.Context, v *store.View, changes []feed.
 	for i := 0; err == nil && i < len(changes); i++ {
 		c := &changes[i]
 		if tables[c.Table] == nil {
-			if tables[c.Table], err = v.Table(a.checkpoint.manifest.Tables[c.Table].Def.Name); err != nil {
+			tables[c.Table], err = v.Table(a.checkpoint.manifest.Tables[c.Table].Def.Name)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -135,7 +135,8 @@ func (cp *checkpoint) read(ctx context.Context) (map[string]string, error) {
 	at, ok := parsePosition(fields["position"])
 	cp.id, cp.stale, cp.position, cp.manifest = fields["id"], fields["stale"], at, manifest{}
 	if text := fields["memo"]; !ok || text != "" && json.Unmarshal([]byte(text), &cp.manifest) != nil {
-		return nil, fault.New(fault.ErrDamaged, "%q is not what relkey wrote; remove its fields position and memo to start with a new snapshot", cp.key)
+		return nil, fault.New(fault.ErrDamaged,
+			"%q is not what relkey wrote; remove its fields position and memo to start with a new snapshot", cp.key)
 	}
 	return fields, nil
 }
@@ -208,5 +209,8 @@ func (cp *checkpoint) write(ctx context.Context, v *store.View, ops []store.Op, 
 
 func (cp *checkpoint) mark(to position, stale string) store.Mark {
 	// Only the stream knows exactly which rows the copy must have.
-	return store.Mark{Key: cp.key, Holder: cp.holder, From: cp.position.String(), To: to.String(), Stale: stale, Exact: cp.hasPosition()}
+	return store.Mark{
+		Key: cp.key, Holder: cp.holder, From: cp.position.String(), To: to.String(),
+		Stale: stale, Exact: cp.hasPosition(),
+	}
 }

@@ -59,11 +59,13 @@ func compare(ctx context.Context, v *store.View, t *schema.Table, staged *stage.
 	var rows, keys bag
 	keyDigest := func(row schema.Row) uint64 { return maphash.String(seed, v.Keys(t).ID(row)) }
 	for batch, err := range transfer.Rows(staged, t) {
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		err = cmp.Or(err, ctx.Err())
+		if err != nil {
 			return err
 		}
 		for _, row := range batch {
-			if rows.sums = append(rows.sums, digest(t, row)); !t.Keyless() {
+			rows.sums = append(rows.sums, digest(t, row))
+			if !t.Keyless() {
 				keys.sums = append(keys.sums, keyDigest(row))
 			}
 		}
@@ -80,7 +82,8 @@ func compare(ctx context.Context, v *store.View, t *schema.Table, staged *stage.
 // sift passes on the rows that are not fine.
 func sift(batches iter.Seq2[[]schema.Row, error], to func([]schema.Row) error, fine func(schema.Row) bool) error {
 	for batch, err := range batches {
-		if batch = slices.DeleteFunc(batch, fine); err == nil && len(batch) > 0 {
+		batch = slices.DeleteFunc(batch, fine)
+		if err == nil && len(batch) > 0 {
 			err = to(batch)
 		}
 		if err != nil {

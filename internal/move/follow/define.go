@@ -32,7 +32,8 @@ func (f *Follower) adapt(source *schema.Definition, cascades bool) (schema.Defin
 	}
 	def = bare(&t.Def)
 	// In a link table a row's number among its copies changes, so it cannot be remembered.
-	if def.Options.Layout = t.Layout; t.Layout == schema.Link && t.Keyless() {
+	def.Options.Layout = t.Layout
+	if t.Layout == schema.Link && t.Keyless() {
 		def.Options.Layout = schema.Hash
 	}
 	for _, fk := range def.ForeignKeys {
@@ -116,7 +117,8 @@ func (f *Follower) redefine(ctx context.Context, change *feed.RedefinedError) er
 	}
 	for i := range m.Tables {
 		def, err := f.adapt(&m.Tables[i].Def, m.Cascades)
-		if m.Tables[i].Def = def; err == nil && !sameDefinition(&def, &f.checkpoint.manifest.Tables[i].Def) {
+		m.Tables[i].Def = def
+		if err == nil && !sameDefinition(&def, &f.checkpoint.manifest.Tables[i].Def) {
 			f.Log.Info("changing a table's definition", "table", def.Name)
 			err = f.reshape(ctx, &def)
 		}

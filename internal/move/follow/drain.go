@@ -44,7 +44,8 @@ func (a *applier) drain(ctx context.Context, first piece) (bool, error) {
 		if err != nil || next == nil && (len(a.queue.pieces) == 0 || now.weight == 0) {
 			return worked, err
 		}
-		if now = next; now == nil {
+		now = next
+		if now == nil {
 			now = a.launch(ctx, &launches, a.gather(<-a.queue.pieces), a.checkpoint.position)
 		}
 	}
@@ -55,7 +56,8 @@ func (a *applier) gather(p piece) *load {
 	l := &load{}
 	for rows := 0; ; p = <-a.queue.pieces {
 		l.pieces, rows, l.weight = append(l.pieces, p), rows+len(p.changes), l.weight+p.weight()
-		if l.pursued = len(a.queue.pieces) > 0; !l.pursued || rows >= batchRows || l.weight >= batchBytes || len(l.pieces) == queuePieces {
+		l.pursued = len(a.queue.pieces) > 0
+		if !l.pursued || rows >= batchRows || l.weight >= batchBytes || len(l.pieces) == queuePieces {
 			return l
 		}
 	}
@@ -80,7 +82,8 @@ func (a *applier) launch(ctx context.Context, launches *sync.WaitGroup, l *load,
 // settle sees a load applied, and reports whether its launch did that. It leaves every
 // failure of a launch to the usual way, which knows what to do about it.
 func (a *applier) settle(ctx context.Context, l *load) (launched bool, err error) {
-	if launched = l.applied != nil && <-l.applied; launched {
+	launched = l.applied != nil && <-l.applied
+	if launched {
 		a.checkpoint.position, a.checkpoint.stale, a.reached = l.to(), staleAt(l.to()), l.to()
 		a.status.applied(l.pieces)
 	} else {
@@ -119,7 +122,8 @@ func (a *applier) prepare(pieces []piece) *store.Prepared {
 		if t == nil || t.Keyless() || c.Kind == feed.Truncate {
 			return nil
 		}
-		if ops[i] = operation(t, c); locate(&ops[i], c, nil) != nil {
+		ops[i] = operation(t, c)
+		if locate(&ops[i], c, nil) != nil {
 			return nil
 		}
 	}

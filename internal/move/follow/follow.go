@@ -33,7 +33,16 @@ const (
 	longestPause = 15 * time.Second
 )
 
+// How often in the time of one lease its holder renews it, and a follower that stands by tries for it.
+const (
+	renewalsPerLease = 5
+	claimsPerLease   = 20
+)
+
 const positionLost = "the position is lost"
+
+// asFollower lets a schema change reach a followed table.
+var asFollower = catalog.Options{Follower: true, Unchecked: true}
 
 // Options tune a follower. The zero value follows every table.
 type Options struct {
@@ -75,7 +84,9 @@ func New(db *core.DB, url string, o Options) (*Follower, error) {
 	}
 	o.Name, o.Lease = cmp.Or(o.Name, source.Database()), cmp.Or(o.Lease, DefaultLease)
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler)).With("follower", o.Name)
-	return &Follower{Options: o, db: db, source: source, address: transfer.SourceName(url), checkpoint: newCheckpoint(db, o.Name, o.Lease)}, nil
+	f := &Follower{Options: o, db: db, source: source, address: transfer.SourceName(url)}
+	f.checkpoint = newCheckpoint(db, o.Name, o.Lease)
+	return f, nil
 }
 
 // Run follows until ctx ends, and then returns nil. It tries again after any
@@ -113,7 +124,8 @@ func (f *Follower) abandon(ctx context.Context, cause error) {
 		// The hash was never read, so nothing is known of it.
 		return
 	}
-	if f.checkpoint.move(ctx, f.checkpoint.position, "the follower has stopped: "+cause.Error()) == nil && !f.checkpoint.hasPosition() {
+	err := f.checkpoint.move(ctx, f.checkpoint.position, "the follower has stopped: "+cause.Error())
+	if err == nil && !f.checkpoint.hasPosition() {
 		_ = f.source.Drop(ctx, f.checkpoint.id) // The cause matters more.
 	}
 }
@@ -142,7 +154,7 @@ func (f *Follower) term(parent context.Context) error {
 	defer keeper.Wait()
 	defer cancel(nil)
 	keeper.Go(func() {
-		for wait.Sleep(ctx, f.Lease/5) == nil {
+		for wait.Sleep(ctx, f.Lease/renewalsPerLease) == nil {
 			// Any other failure shows in the next write, and should not end a long snapshot.
 			if err := f.checkpoint.renew(ctx, &f.status); errors.Is(err, store.ErrOvertaken) {
 				cancel(err)
@@ -167,7 +179,7 @@ func (f *Follower) await(ctx context.Context, giveUp <-chan time.Time) error {
 			f.Log.Info("standing by: another follower holds the lease")
 		}
 		select {
-		case <-time.After(f.Lease / 20):
+		case <-time.After(f.Lease / claimsPerLease):
 		case <-giveUp:
 			return store.ErrOvertaken
 		case <-ctx.Done():
@@ -214,7 +226,8 @@ func (f *Follower) snapshotReason(ctx context.Context) (string, error) {
 // warnOfFormerSlot names a slot that the follower can no longer reach, and that would fill a disk.
 func (f *Follower) warnOfFormerSlot() {
 	if was := f.checkpoint.manifest.Source; was != f.address && strings.HasPrefix(was, "postgres") {
-		f.Log.Warn("drop the slot in the former source, unless that is the same database", "source", was, "slot", postgres.SlotName(f.checkpoint.id))
+		f.Log.Warn("drop the slot in the former source, unless that is the same database",
+			"source", was, "slot", postgres.SlotName(f.checkpoint.id))
 	}
 }
 
@@ -228,7 +241,7 @@ func (f *Follower) owned(ctx context.Context) ([]*schema.Table, error) {
 }
 
 func (f *Follower) alter(ctx context.Context, name string, edit func(*schema.Definition)) error {
-	return f.db.Catalog().Alter(f.checkpoint.fenced(ctx), name, catalog.Options{Follower: true, Unchecked: true}, func(def *schema.Definition) error {
+	return f.db.Catalog().Alter(f.checkpoint.fenced(ctx), name, asFollower, func(def *schema.Definition) error {
 		edit(def)
 		return nil
 	})
@@ -236,7 +249,7 @@ func (f *Follower) alter(ctx context.Context, name string, edit func(*schema.Def
 
 // Drop ends following for good. The tables stay, as ordinary ones, and it returns their number.
 func (f *Follower) Drop(ctx context.Context) (int, error) {
-	if err := f.await(ctx, time.After(f.Lease+f.Lease/5)); errors.Is(err, store.ErrOvertaken) {
+	if err := f.await(ctx, time.After(f.Lease+f.Lease/renewalsPerLease)); errors.Is(err, store.ErrOvertaken) {
 		return 0, fault.New(fault.ErrConflict, "the follower %q is running; stop it first", f.Name)
 	} else if err != nil {
 		return 0, err

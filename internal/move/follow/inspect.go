@@ -42,7 +42,8 @@ func Inspect(ctx context.Context, db *core.DB, name string) (Report, error) {
 	// A field that is missing counts as 0.
 	until, _ := strconv.ParseInt(fields["until"], 10, 64)
 	lag, _ := strconv.ParseInt(fields["lag"], 10, 64)
-	if r.Running = time.Now().UnixMilli() < until; r.Running {
+	r.Running = time.Now().UnixMilli() < until
+	if r.Running {
 		r.State, r.Lag = fields["state"], time.Duration(lag)*time.Millisecond
 	}
 	return r, nil

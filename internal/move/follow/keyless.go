@@ -50,7 +50,8 @@ func (r *rowIDs) locate(op *store.Op, c *feed.Change) error {
 	}
 	// Of equal rows the latest is the least likely to have gone in a cascade.
 	id := ids[len(ids)-1]
-	if r.byDigest[sum] = ids[:len(ids)-1]; len(ids) == 1 {
+	r.byDigest[sum] = ids[:len(ids)-1]
+	if len(ids) == 1 {
 		delete(r.byDigest, sum)
 	}
 	if c.Kind == feed.Update {

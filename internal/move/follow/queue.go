@@ -66,7 +66,8 @@ func (q *queue) Started() { q.started() }
 func (q *queue) Stored() string { return *q.stored.Load() }
 
 func (q *queue) Change(c feed.Change) error {
-	if q.resuming = false; q.skip > 0 {
+	q.resuming = false
+	if q.skip > 0 {
 		q.skip--
 		return nil
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/relkey/relkey/internal/move/follow/feed"
 	"github.com/relkey/relkey/internal/move/transfer"
 	"github.com/relkey/relkey/internal/move/transfer/stage"
-	"github.com/relkey/relkey/internal/storage/catalog"
 	"github.com/relkey/relkey/internal/storage/store"
 )
 
@@ -67,7 +66,8 @@ func (f *Follower) confirm(ctx context.Context, set *stage.Set, tables []feed.Ta
 func (f *Follower) plan(ctx context.Context, set *stage.Set, point feed.Point) (manifest, error) {
 	m := manifest{Point: point, Source: f.address, Include: f.Filter.Include, Exclude: f.Filter.Exclude}
 	v, err := f.db.Catalog().Refresh(ctx)
-	if err = cmp.Or(err, transfer.KeepDistinct(set)); err != nil {
+	err = cmp.Or(err, transfer.KeepDistinct(set))
+	if err != nil {
 		return m, err
 	}
 	for _, staged := range set.Tables() {
@@ -115,7 +115,7 @@ func (f *Follower) copyAll(ctx context.Context, set *stage.Set, tables []feed.Ta
 	for i := 0; err == nil && i < len(owned); i++ {
 		if name := owned[i].Name(); !slices.ContainsFunc(tables, func(t feed.Table) bool { return t.Def.Name == name }) {
 			f.Log.Info("dropping a table that is no longer followed", "table", name)
-			err = f.db.Catalog().Drop(f.checkpoint.fenced(ctx), []string{name}, catalog.Options{Follower: true, Unchecked: true})
+			err = f.db.Catalog().Drop(f.checkpoint.fenced(ctx), []string{name}, asFollower)
 		} else if len(owned[i].Def.ForeignKeys) > 0 {
 			err = f.alter(ctx, name, func(def *schema.Definition) { def.ForeignKeys = nil })
 		}
@@ -150,7 +150,8 @@ func (f *Follower) copyTable(ctx context.Context, staged *stage.Table, def *sche
 	if err != nil {
 		return err
 	}
-	if err = transfer.Fill(ctx, load, staged); err == nil {
+	err = transfer.Fill(ctx, load, staged)
+	if err == nil {
 		err = f.db.Catalog().Publish(f.checkpoint.fenced(ctx), load)
 	}
 	if err != nil {

@@ -95,7 +95,8 @@ func followed(ctx context.Context, db *core.DB, address string, names []string) 
 			}
 		}
 		c := &verification{Comparison: Comparison{Table: t.Name()}, checkpoint: checkpoints[name], source: stage.Name{Table: t.Name()}}
-		if at := slices.IndexFunc(c.checkpoint.manifest.Tables, func(known feed.Table) bool { return known.Def.Name == c.Table }); at >= 0 {
+		at := slices.IndexFunc(c.checkpoint.manifest.Tables, func(t feed.Table) bool { return t.Def.Name == c.Table })
+		if at >= 0 {
 			c.source = c.checkpoint.manifest.Tables[at].Source
 		}
 		all = append(all, c)

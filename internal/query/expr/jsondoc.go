@@ -120,7 +120,8 @@ func parsePath(path value.Value) ([]step, error) {
 	var steps []step
 	for ok && rest != "" {
 		match := stepSyntax.FindStringSubmatch(rest)
-		if ok = match != nil; !ok {
+		ok = match != nil
+		if !ok {
 			break
 		}
 		if len(steps) == maxPathSteps {

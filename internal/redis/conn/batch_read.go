@@ -103,7 +103,8 @@ func (r *Reader) send(ctx context.Context, requests []*readRequest) {
 	replies, err := r.conn.ReadMany(ctx, cmds...)
 	for _, req := range requests {
 		end := req.at + req.size()
-		if req.replies = replies[req.at:end:end]; req.checked {
+		req.replies = replies[req.at:end:end]
+		if req.checked {
 			req.check = replies[len(replies)-1:]
 		}
 		if err != nil {
@@ -143,7 +144,10 @@ func (r *Reader) merge(requests []*readRequest) (cmds []rueidis.Completed, check
 }
 
 func (req *readRequest) sameAs(other *readRequest) bool {
-	return slices.Equal(req.keys, other.keys) && slices.EqualFunc(req.cmds, other.cmds, func(a, b rueidis.Completed) bool {
+	if !slices.Equal(req.keys, other.keys) {
+		return false
+	}
+	return slices.EqualFunc(req.cmds, other.cmds, func(a, b rueidis.Completed) bool {
 		// The key, which comes second, is the likeliest to differ.
 		x, y := a.Commands(), b.Commands()
 		return len(x) == len(y) && (len(x) < 2 || x[1] == y[1]) && slices.Equal(x, y)

@@ -69,7 +69,8 @@ func (b *ScriptBatcher) send(ctx context.Context, shared bool, requests ...*scri
 	}
 	replies, again, err := b.conn.runBatch(ctx, Call{b.script, b.keys, args}, shared)
 	for i, req := range requests {
-		if req.result.Err, req.again = err, again; err == nil {
+		req.result.Err, req.again = err, again
+		if err == nil {
 			req.result.Reply = replies[i]
 		}
 	}

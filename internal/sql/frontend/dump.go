@@ -205,7 +205,8 @@ func (d *Dump) set(l *lower.Lowering, list []assignment) error {
 			// The end of a dump restores what its start saved, even if that was cut away.
 			v = initial
 		}
-		if d.settings, err = d.settings.with(a.variable, v); err != nil {
+		d.settings, err = d.settings.with(a.variable, v)
+		if err != nil {
 			return err
 		}
 	}

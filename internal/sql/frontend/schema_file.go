@@ -63,7 +63,8 @@ func (s *schemaFile) apply(step Step) (err error) {
 		notices, err = step.Notices, s.create(step)
 	case *AlterTable:
 		var def *schema.Definition
-		if def, err = s.find(step.Table); err == nil {
+		def, err = s.find(step.Table)
+		if err == nil {
 			err = step.Apply(def)
 		}
 		notices = step.Notices

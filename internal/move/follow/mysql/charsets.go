@@ -58,7 +58,8 @@ func (cs *charsets) decode(ctx context.Context, charset string, v value.Value) (
 			all[i] = byte(i)
 		}
 		converted, err := cs.convert(ctx, charset, all)
-		if table = []rune(converted); err != nil {
+		table = []rune(converted)
+		if err != nil {
 			return v, err
 		} else if len(table) != len(all) {
 			return v, fmt.Errorf("the server gave %d characters for the %d bytes of the character set %s", len(table), len(all), charset)

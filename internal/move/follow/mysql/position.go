@@ -73,7 +73,8 @@ func (c *session) begin(ctx context.Context) (string, error) {
 // owns its GTID from before others see its rows until it counts as executed, so one
 // that the snapshot sees and the first set lacks is in one of the later two.
 func (c *session) beginQuietly(ctx context.Context, start string) (gtids string, quiet bool, err error) {
-	if gtids, err = c.executed(ctx); err == nil {
+	gtids, err = c.executed(ctx)
+	if err == nil {
 		err = c.run(ctx, start)
 	}
 	var owned, after string

@@ -57,7 +57,8 @@ func (s *Source) connect(ctx context.Context) (*session, error) {
 		return nil, err
 	}
 	c := &session{pool: sql.OpenDB(connector), database: s.config.DBName, variables: map[string]string{}}
-	if c.Conn, err = c.pool.Conn(ctx); err != nil {
+	c.Conn, err = c.pool.Conn(ctx)
+	if err != nil {
 		_ = c.pool.Close()
 		return nil, classify(err)
 	}
@@ -137,7 +138,8 @@ func (s *Source) Snapshot(ctx context.Context, _ string, set *stage.Set) (feed.P
 	}
 	defer c.close()
 	var gtids string
-	if err = c.check(ctx, set); err == nil {
+	err = c.check(ctx, set)
+	if err == nil {
 		gtids, err = c.begin(ctx)
 	}
 	if err == nil {

@@ -75,7 +75,8 @@ func (s *Source) Stream(ctx context.Context, from feed.Start, sink feed.Sink) er
 	for i, t := range from.Tables {
 		st.tables[st.fold(t.Source.Table)] = i
 	}
-	if st.charsets, err = readCharsets(ctx, c); err != nil {
+	st.charsets, err = readCharsets(ctx, c)
+	if err != nil {
 		return err
 	}
 	syncer := replication.NewBinlogSyncer(s.syncerConfig(ctx, st))
@@ -83,7 +84,8 @@ func (s *Source) Stream(ctx context.Context, from feed.Start, sink feed.Sink) er
 	events, err := syncer.StartSyncGTID(gtids)
 	for started := false; err == nil; started = true {
 		var event *replication.BinlogEvent
-		if event, err = events.GetEvent(ctx); err != nil {
+		event, err = events.GetEvent(ctx)
+		if err != nil {
 			break
 		} else if !started {
 			sink.Started()
@@ -215,7 +217,8 @@ func (s *stream) rows(ctx context.Context, e *replication.RowsEvent) error {
 	if !followed {
 		return nil
 	}
-	if s.changed = true; s.xa {
+	s.changed = true
+	if s.xa {
 		return nil
 	}
 	b, err := s.bind(e.Table, table)

@@ -80,7 +80,8 @@ func (s *stream) actsOnUpdate(table, column string) bool {
 }
 
 func (b *binding) update(ctx context.Context, c *feed.Change, before, after []any) (err error) {
-	if c.Old, err = b.row(ctx, before); err != nil {
+	c.Old, err = b.row(ctx, before)
+	if err != nil {
 		return err
 	}
 	c.New, err = b.row(ctx, after)
@@ -106,11 +107,13 @@ func (b *binding) row(ctx context.Context, fields []any) (schema.Row, error) {
 		v, ok := from.decode(field, &c.Type)
 		var err error
 		if c.Type.IsText() || c.Type.Base == value.TypeJSON {
-			if v, err = b.charsets.decode(ctx, from.charset, v); err != nil {
+			v, err = b.charsets.decode(ctx, from.charset, v)
+			if err != nil {
 				return nil, err
 			}
 		}
-		if row[i], err = c.Type.Coerce(v); err != nil || !ok {
+		row[i], err = c.Type.Coerce(v)
+		if err != nil || !ok {
 			return nil, feed.Resync("%s.%s cannot hold a value that the source has: %v", b.def.Name, c.Name, cmp.Or(err, fmt.Errorf("%T", field)))
 		}
 	}

@@ -143,7 +143,8 @@ func publish(ctx context.Context, conn *pgconn.PgConn, publication string, relat
 	}
 	statements := fmt.Sprintf("DROP PUBLICATION IF EXISTS %s;\nCREATE PUBLICATION %[1]s FOR TABLE %s WITH (publish_via_partition_root);",
 		publication, strings.Join(names, ", "))
-	if err = run(ctx, conn, statements); refused(err) {
+	err = run(ctx, conn, statements)
+	if refused(err) {
 		return &feed.SetupError{Problems: []feed.Problem{{What: "only the tables' owner can publish them", Fix: statements}}}
 	}
 	return err

@@ -85,7 +85,8 @@ func readRelations(ctx context.Context, conn *pgconn.PgConn, publication string,
 	var relations []relation
 	for i := 0; err == nil && i < len(rows); i++ {
 		var r relation
-		if err = json.Unmarshal([]byte(rows[i][0]), &r); err == nil && selects(r.name()) {
+		err = json.Unmarshal([]byte(rows[i][0]), &r)
+		if err == nil && selects(r.name()) {
 			relations = append(relations, r)
 		}
 	}

@@ -109,7 +109,8 @@ func (s *Source) Read(ctx context.Context, set *stage.Set) error {
 		return stage.At(s.name, err)
 	}
 	defer hangUp(conn)
-	if err = reader.Begin(ctx, conn, ""); err == nil {
+	err = reader.Begin(ctx, conn, "")
+	if err == nil {
 		_, err = s.read(ctx, conn, "", set, ctx.Err)
 	}
 	return stage.At(s.name, err)
@@ -158,7 +159,8 @@ func (s *Source) openSlot(ctx context.Context, conn *pgconn.PgConn, name string,
 		return "", err
 	}
 	defer hangUp(replication)
-	if into.System, err = identify(ctx, replication); err != nil {
+	into.System, err = identify(ctx, replication)
+	if err != nil {
 		return "", err
 	}
 	slot, err := pglogrepl.CreateReplicationSlot(ctx, replication, name, "pgoutput", pglogrepl.CreateReplicationSlotOptions{SnapshotAction: "EXPORT_SNAPSHOT"})
@@ -193,7 +195,8 @@ func (s *Source) Drop(ctx context.Context, id string) error {
 		return err
 	}
 	statement := "DROP PUBLICATION IF EXISTS " + SlotName(id) + ";"
-	if err = run(ctx, conn, statement); refused(err) {
+	err = run(ctx, conn, statement)
+	if refused(err) {
 		return &feed.SetupError{Problems: []feed.Problem{{What: "the slot is gone, but only its owner can drop the publication", Fix: statement}}}
 	}
 	return err

@@ -50,7 +50,8 @@ type stream struct {
 // Stream implements feed.Source.
 func (s *Source) Stream(ctx context.Context, from feed.Start, sink feed.Sink) (err error) {
 	st := &stream{Start: from, source: s, sink: sink, bindings: map[uint32]*binding{}}
-	if st.reached, err = pglogrepl.ParseLSN(from.Position); err != nil || json.Unmarshal(from.Shape, &st.shape) != nil {
+	st.reached, err = pglogrepl.ParseLSN(from.Position)
+	if err != nil || json.Unmarshal(from.Shape, &st.shape) != nil {
 		return feed.Resync("the position is that of another kind of server")
 	}
 	conn, err := s.connect(ctx, false)
@@ -69,7 +70,8 @@ func (s *Source) Stream(ctx context.Context, from feed.Start, sink feed.Sink) (e
 		return err
 	}
 	defer hangUp(replication)
-	if err = st.start(ctx, replication); err == nil {
+	err = st.start(ctx, replication)
+	if err == nil {
 		sink.Started()
 		err = st.run(ctx, conn, replication)
 	}
@@ -174,7 +176,8 @@ func report(socket net.Conn, position string) error {
 func (s *stream) compare(ctx context.Context, conn *pgconn.PgConn) error {
 	now, err := readRelations(ctx, conn, SlotName(s.ID), s.Filter.Selects)
 	var problems feed.SetupError
-	if err = cmp.Or(err, checkSynchronous(ctx, conn, &problems)); err != nil {
+	err = cmp.Or(err, checkSynchronous(ctx, conn, &problems))
+	if err != nil {
 		return err
 	} else if problems.Err() != nil {
 		// This may pass: tools for failover set a * while they have no standby.
@@ -252,7 +255,8 @@ func (s *stream) redefine(ctx context.Context, cause *pglogrepl.RelationMessage)
 	defer set.Close()
 	set.Filter = s.Filter
 	now := shape{System: s.shape.System}
-	if err = reader.Begin(ctx, conn, ""); err == nil {
+	err = reader.Begin(ctx, conn, "")
+	if err == nil {
 		now.Tables, err = s.source.read(ctx, conn, SlotName(s.ID), set, nil)
 	}
 	if err == nil {

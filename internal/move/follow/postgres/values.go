@@ -52,20 +52,24 @@ func (s *stream) change(kind feed.Kind, id uint32, before, after *pglogrepl.Tupl
 		return nil
 	}
 	c := feed.Change{Kind: kind, Table: b.table}
-	if c.Old, err = b.row(before); err != nil {
+	c.Old, err = b.row(before)
+	if err != nil {
 		return err
 	}
-	if c.New, err = b.row(after); err != nil {
+	c.New, err = b.row(after)
+	if err != nil {
 		return err
 	}
 	if kind == feed.Update {
 		// Without an old tuple the key has stayed the same.
-		if c.Kept = make([]bool, len(c.New)); before == nil {
+		c.Kept = make([]bool, len(c.New))
+		if before == nil {
 			c.Old = c.New
 		}
 		for i, field := range after.Columns {
 			// A large value that has not changed is left out.
-			if c.Kept[i] = field.DataType == pglogrepl.TupleDataTypeToast; c.Kept[i] {
+			c.Kept[i] = field.DataType == pglogrepl.TupleDataTypeToast
+			if c.Kept[i] {
 				c.New[i] = c.Old[i]
 			} else if known := b.key[i] || before != nil && before.Columns[i].DataType == pglogrepl.TupleDataTypeText; known {
 				c.Kept[i] = c.New[i] == c.Old[i]
@@ -86,7 +90,8 @@ func (b *binding) row(tuple *pglogrepl.TupleData) (row schema.Row, err error) {
 		if field.DataType != pglogrepl.TupleDataTypeText {
 			continue
 		}
-		if row[i], err = decode(b.columns[i].Type, b.def.Columns[i].Type, string(field.Data)); err != nil {
+		row[i], err = decode(b.columns[i].Type, b.def.Columns[i].Type, string(field.Data))
+		if err != nil {
 			return nil, feed.Resync("%s.%s cannot hold a value that the source has: %v", b.def.Name, b.columns[i].Name, err)
 		}
 	}

@@ -127,7 +127,8 @@ func (f *File) start(source io.Reader, extension string, opts Options) error {
 		return err
 	}
 	if bytes.HasPrefix(head, []byte(sqliteMagic)) {
-		if f.Reader, f.Format = raw, SQLite; f.Stem == "" || raw != packed {
+		f.Reader, f.Format = raw, SQLite
+		if f.Stem == "" || raw != packed {
 			return fault.New(fault.ErrUnsupported, "an SQLite database must be a plain file; save or unpack it first")
 		}
 		return nil
@@ -138,13 +139,15 @@ func (f *File) start(source io.Reader, extension string, opts Options) error {
 	if err := f.decode(raw, head, opts.Encoding); err != nil {
 		return err
 	}
-	if head, err = peek(f.Reader); err != nil {
+	head, err = peek(f.Reader)
+	if err != nil {
 		return err
 	}
 	if len(bytes.TrimSpace(head)) == 0 && len(head) < headSize {
 		return fault.New(fault.ErrInvalid, "the file is empty")
 	}
-	if f.Format = opts.Format; f.Format == "" {
+	f.Format = opts.Format
+	if f.Format == "" {
 		f.Format, err = detect(head, extension, opts.Dialect)
 	}
 	return err

@@ -187,7 +187,8 @@ func (r *Reader) unwrapRows() (*Record, error) {
 	for _, member := range r.record.Members {
 		// An empty array by itself is a list of no rows; among other members it may be a value.
 		items, isArray := strings.CutPrefix(member.Raw, "[")
-		if items = strings.TrimSpace(items); isArray && (items[0] == '{' || items == "]" && len(r.record.Members) == 1) {
+		items = strings.TrimSpace(items)
+		if isArray && (items[0] == '{' || items == "]" && len(r.record.Members) == 1) {
 			arrays, rows = append(arrays, member.Name), member
 		} else {
 			others = append(others, member.Name)
