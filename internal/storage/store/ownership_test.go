@@ -77,6 +77,12 @@ func TestNoWriteChangesAKeyThatIsNoRow(t *testing.T) {
 			f.do("ZADD", "login:##expiry", "1", "2")
 			ok(t, f.view.Writer().Sweep(t.Context(), f.table))
 		}
+		// Another program's key is in no index. One that is has been lost from ##rows, and a drop says so.
+		for _, ix := range f.table.Indexes {
+			if ix.NamedColumns() == nil {
+				f.do("DEL", f.view.Keys(f.table).Index(ix, nil))
+			}
+		}
 		ok(t, f.db.Catalog().Drop(t.Context(), []string{"login"}, catalog.Options{}))
 		f.answers("1", "EXISTS", f.keysOfRowTwo()[0])
 	})
