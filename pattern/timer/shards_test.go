@@ -83,7 +83,9 @@ func TestAnAbsentTimerIsSearchedForOnlyOnce(t *testing.T) {
 	type timers = *timer.Timers[int]
 	for name, call := range map[string]func(context.Context, timers, string){
 		"cancel": func(ctx context.Context, ts timers, id string) { pt.Equal(t, pt.Must(ts.Cancel(ctx, id)), false) },
-		"get":    func(ctx context.Context, ts timers, id string) { pt.Is(t, pt.Err(ts.Get(ctx, id)), relkey.ErrNotFound) },
+		"get": func(ctx context.Context, ts timers, id string) {
+			pt.Is(t, pt.Err(ts.Get(ctx, id)), relkey.ErrNotFound)
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			ts := orders(pt.Redis(t), timer.Options{})

@@ -40,12 +40,16 @@ func TestMerge(t *testing.T) {
 		"not JSON":      {`{"x":`, `{"e":1}`, `{"e":1}`},
 		"removed":       {list, `{"list":[{"id":2}]}`, `{"list":[{"id":2,"x":"b"}]}`},
 		"moved, edited": {list, `{"list":[{"id":2,"n":1},{"id":1}]}`, `{"list":[{"id":2,"n":1,"x":"b"},{"id":1,"x":"a"}]}`},
-		"added":         {`{"list":[{"id":1,"x":1}]}`, `{"list":[{"id":2},{"id":1}]}`, `{"list":[{"id":2},{"id":1,"x":1}]}`},
+		"added": {
+			`{"list":[{"id":1,"x":1}]}`, `{"list":[{"id":2},{"id":1}]}`, `{"list":[{"id":2},{"id":1,"x":1}]}`,
+		},
 		"all known":     {`{"list":[{"n":1, "id":1}]}`, `{"list":[{"id":2}]}`, `{"list":[{"id":2}]}`},
 		"shifted":       {list, `{"list":[{"id":2},{"id":3}]}`, refused},
 		"in place":      {list, `{"list":[{"id":1},{"id":9}]}`, refused},
 		"written twice": {list, `{"list":[{"id":1,"n":1},{"id":1,"n":2},{"id":2}]}`, refused},
-		"stored twice":  {`{"list":[{"id":1,"x":1},{"id":1,"n":1}]}`, `{"list":[{"id":1,"n":2},{"id":1,"n":1}]}`, refused},
+		"stored twice": {
+			`{"list":[{"id":1,"x":1},{"id":1,"n":1}]}`, `{"list":[{"id":1,"n":2},{"id":1,"n":1}]}`, refused,
+		},
 	} {
 		got, err := Merge(reflect.TypeFor[*document](), c.stored, c.written)
 		if got != c.want || (err != nil) != (c.want == refused) {
