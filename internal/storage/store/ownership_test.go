@@ -80,7 +80,7 @@ func TestNoWriteChangesAKeyThatIsNoRow(t *testing.T) {
 		// Another program's key is in no index. One that is has been lost from ##rows, and a drop says so.
 		for _, ix := range f.table.Indexes {
 			if ix.NamedColumns() == nil {
-				f.do("DEL", f.view.Keys(f.table).Index(ix, nil))
+				tabletest.Do(t, f.db, "DEL", f.view.Keys(f.table).Index(ix, nil))
 			}
 		}
 		ok(t, f.db.Catalog().Drop(t.Context(), []string{"login"}, catalog.Options{}))
