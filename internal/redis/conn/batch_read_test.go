@@ -18,7 +18,7 @@ import (
 // Callers ask for the same key, the same field, both or neither, and some for a key of the wrong type.
 func TestBatchedReadsKeepTheirOwnRepliesAndErrors(t *testing.T) {
 	ctx, c, space := t.Context(), open(t, servertest.Redis(t), conn.Options{}), servertest.Namespace(t)
-	key := func(n int) string { return space + strconv.Itoa(n) }
+	key := func(n int) string { return space + ":" + strconv.Itoa(n) }
 	if _, err := c.WriteMany(ctx,
 		c.B().Set().Key(key(0)).Value("checked").Build(),
 		c.B().Hset().Key(key(1)).FieldValue().FieldValue("0", "1.0").FieldValue("1", "1.1").Build(),
