@@ -69,10 +69,11 @@ func (s site) survive(t *testing.T, job longJob, want rehearsal, from, to int) {
 	job.prepare(t, db, s.placement)
 	fault, marked, lost := s.fault(t, db), false, false
 	err := job.run(&stepping{Context: t.Context(), hook: func(call int) {
-		if call == from {
+		switch call {
+		case from:
 			fault.mark()
 			marked = true
-		} else if call == to {
+		case to:
 			fault.lose()
 			lost = true
 		}

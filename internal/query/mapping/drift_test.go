@@ -29,7 +29,10 @@ func migrate(d *Declaration, def *schema.Definition) error {
 	if err != nil {
 		return err
 	}
-	for stage := range stages {
+	for stage, gaps := range stages {
+		if len(gaps) == 0 {
+			continue
+		}
 		err := schema.Remembering(func(def *schema.Definition) error { return d.Extend(def, stage) })(def)
 		if err != nil && !errors.Is(err, ErrComplete) {
 			return err

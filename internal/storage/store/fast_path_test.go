@@ -112,7 +112,8 @@ func (w *world) readByUniqueValues(n int) action {
 		table := must(v.Table(w.designs[n].def.Name))
 		for _, ix := range table.Indexes {
 			for i := 0; ix.Kind == schema.Unique && i < len(w.stored[n]); i++ {
-				seen.WriteString(fmt.Sprintln(v.Reader().Lookup(context.Background(), table, ix, ix.Tuple(w.stored[n][i]))))
+				row, err := v.Reader().Lookup(context.Background(), table, ix, ix.Tuple(w.stored[n][i]))
+				fmt.Fprintln(&seen, row, err)
 			}
 		}
 		return seen.String()

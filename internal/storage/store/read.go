@@ -173,7 +173,8 @@ func (v Reader) GetLeading(
 		tuple, err = ExactKey(t, ix, tuple)
 		if err != nil {
 			return nil, err
-		} else if tuple != nil {
+		}
+		if tuple != nil {
 			exact = append(exact, tuple)
 		} else {
 			impossible = append(impossible, i)

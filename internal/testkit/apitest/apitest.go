@@ -33,7 +33,7 @@ func Check(t testing.TB, root, record string, features []string) {
 		return
 	}
 	lines := slices.Compact(slices.Sorted(slices.Values(features)))
-	if err := os.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o600); err != nil { //nolint:gosec // The test names the file.
+	if err := os.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 }
