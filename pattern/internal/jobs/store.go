@@ -183,9 +183,19 @@ func (s *Store[T]) clearShard(ctx context.Context, keys []string) error {
 	if s.isQueue() {
 		return s.Unlink(ctx, keys...)
 	}
+	// Meanwhile workers take timers that are due, and those that fail become due or dead.
+	for _, set := range []string{"due", "taken", "due", "dead"} {
+		if err := s.clearSet(ctx, keys, set); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store[T]) clearSet(ctx context.Context, keys []string, set string) error {
 	const start = "0"
 	for cursor := start; ; {
-		next, _, err := s.Text(s.Run(ctx, clearScript, keys, s.Channel(), cursor))
+		next, _, err := s.Text(s.Run(ctx, clearScript, keys, s.Channel(), set, cursor))
 		if err != nil || next == start {
 			return err
 		}
