@@ -5,7 +5,6 @@ import (
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
-	"github.com/relkey/relkey/internal/base/value"
 )
 
 // AddKeyFields writes the primary key's field into the adopted hashes that lack it. Such a
@@ -75,13 +74,12 @@ func (v Upkeep) CheckListed(ctx context.Context, t *schema.Table) error {
 		if !possible {
 			continue
 		}
-		rowsKey, indexKey := check.keys()
-		look := &Inspection{Reads: []Command{{"ZCARD", rowsKey}, {"ZCARD", indexKey}}}
-		if err := v.Look(ctx, part, []*Inspection{look}); err != nil {
+		rows, entries, err := v.sizes(ctx, check)
+		if err != nil {
 			return err
 		}
-		size := func(read int) int64 { return value.Text(look.Seen[read].First().Text).Int64() }
-		if size(0) < size(1) {
+		if rows < entries {
+			rowsKey, _ := check.keys()
 			return fault.New(fault.ErrDamaged, "key %q lacks some rows, whose keys would stay: %s", rowsKey, lossAdvice).InTable(t.Name())
 		}
 	}

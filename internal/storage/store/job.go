@@ -114,7 +114,7 @@ func (p Progress) Facts() []Fact {
 
 // Keys returns the keys that hold the counters.
 func (p Progress) Keys() []string {
-	return each(slices.Collect(maps.Values(p.Counters)), func(c Counter) string { return c.Key })
+	return mapped(slices.Collect(maps.Values(p.Counters)), func(c Counter) string { return c.Key })
 }
 
 // counter returns the counter of a table's slot. It lies with the first table that the job writes there.

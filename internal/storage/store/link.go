@@ -81,7 +81,7 @@ func (v *View) link(request script.Request) (*linkedScript, error) {
 	for _, t := range reached {
 		tables = append(tables, v.tables[t.Def])
 	}
-	revisions := each(tables, func(t *table) string { return t.Revision })
+	revisions := mapped(tables, func(t *table) string { return t.Revision })
 	return &linkedScript{v.conn.ScriptBatcher(s, tables[0].guards, revisions), tables}, nil
 }
 
@@ -95,15 +95,6 @@ func (t *table) forScript() *script.Table {
 	}
 	if t.physical != t {
 		out.Physical = t.physical.forScript()
-	}
-	return out
-}
-
-// each formats every item.
-func each[T any](items []T, format func(T) string) []string {
-	out := make([]string, len(items))
-	for i, item := range items {
-		out[i] = format(item)
 	}
 	return out
 }

@@ -43,7 +43,7 @@ func (v Reader) TTLs(ctx context.Context, t *schema.Table, rows []schema.Row) ([
 			return v.TTLs(ctx, part.Table, share)
 		})
 	}
-	scores := v.conn.B().Zmscore().Key(own.keys.Expiry()).Member(each(rows, own.keys.ID)...).Build()
+	scores := v.conn.B().Zmscore().Key(own.keys.Expiry()).Member(mapped(rows, own.keys.ID)...).Build()
 	replies, err := v.Read(ctx, t, scores, v.conn.B().Time().Build())
 	if err != nil {
 		return nil, err

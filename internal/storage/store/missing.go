@@ -24,7 +24,7 @@ const lossAdvice = "the server may have evicted it (see maxmemory-policy), or an
 
 func (t *table) goneError(ix *schema.Index, tuple schema.Row) error {
 	return fault.New(fault.ErrDamaged, "the row with %s %s is listed, but its key has gone: %s",
-		strings.Join(t.Table.StoredNames(ix.Columns), ", "), strings.Join(each(tuple, value.Value.Brief), ", "),
+		strings.Join(t.Table.StoredNames(ix.Columns), ", "), strings.Join(mapped(tuple, value.Value.Brief), ", "),
 		lossAdvice).InTable(t.Table.Name())
 }
 
@@ -234,18 +234,23 @@ func (v Reader) ReadChecked(
 	return replies[:asked:asked], nil
 }
 
-// confirmSizes repeats a check at one moment, since a write may have come between its two reads.
-func (v *View) confirmSizes(ctx context.Context, c SizeCheck) error {
+// sizes counts the members of ##rows and the entries of a check's index, at one moment.
+func (v *View) sizes(ctx context.Context, c SizeCheck) (rows, entries int64, err error) {
 	rowsKey, indexKey := c.keys()
 	look := &Inspection{Reads: []Command{{"ZCARD", rowsKey}, {"ZCARD", indexKey}}}
 	if err := v.Upkeep().Look(conn.FromPrimary(ctx), c.part.Table, []*Inspection{look}); err != nil {
+		return 0, 0, err
+	}
+	return value.Text(look.Seen[0].First().Text).Int64(), value.Text(look.Seen[1].First().Text).Int64(), nil
+}
+
+// confirmSizes repeats a check at one moment, since a write may have come between its two reads.
+func (v *View) confirmSizes(ctx context.Context, c SizeCheck) error {
+	rows, entries, err := v.sizes(ctx, c)
+	if err != nil || c.passes(rows, entries) {
 		return err
 	}
-	rows := value.Text(look.Seen[0].First().Text).Int64()
-	entries := value.Text(look.Seen[1].First().Text).Int64()
-	if c.passes(rows, entries) {
-		return nil
-	}
+	rowsKey, indexKey := c.keys()
 	return fault.New(fault.ErrDamaged, "key %q lists %d rows and key %q lists %d, so an entry has gone: %s",
 		rowsKey, rows, indexKey, entries, lossAdvice).InIndex(c.part.Table.Name(), c.index.Name)
 }

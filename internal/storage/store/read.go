@@ -144,7 +144,7 @@ func (v *View) readUnchecked(ctx context.Context, t *table, probe schema.Row) (*
 }
 
 func (t *table) cellKeys(probe schema.Row) []string {
-	return each(t.keys.Cells(), func(cell keys.Cell) string { return cell.Pattern.Key(probe) })
+	return mapped(t.keys.Cells(), func(cell keys.Cell) string { return cell.Pattern.Key(probe) })
 }
 
 // Get reads the row that each tuple identifies in the primary or a unique index,

@@ -155,7 +155,7 @@ func serverError(t *schema.Table, detail *rueidis.RedisMessage) error {
 var refusedByServer = regexp.MustCompile(`^[A-Z]{5,} |ACL|can't (run|access)|no permissions`)
 
 func formatValues(row schema.Row, columns []int) string {
-	return strings.Join(each(columns, func(column int) string { return row[column].Brief() }), ", ")
+	return strings.Join(mapped(columns, func(column int) string { return row[column].Brief() }), ", ")
 }
 
 // DuplicateError says that another row has this row's values in an index.
@@ -208,7 +208,7 @@ func (t *table) lostRowError(row schema.Row) error {
 // rowKey names a row's key, or in the columns layout all of them.
 func (t *table) rowKey(row schema.Row) string {
 	if cells := t.keys.Cells(); len(cells) > 0 {
-		return strings.Join(each(cells, func(cell keys.Cell) string { return cell.Pattern.Key(row) }), `" or "`)
+		return strings.Join(mapped(cells, func(cell keys.Cell) string { return cell.Pattern.Key(row) }), `" or "`)
 	}
 	return t.keys.Row().Key(row)
 }

@@ -272,7 +272,7 @@ func (v *View) Tables() []*schema.Table {
 // Choose finds each of the named tables once, or all if there are no names.
 func (v *View) Choose(names []string) ([]*schema.Table, error) {
 	if len(names) == 0 {
-		names = each(v.Tables(), (*schema.Table).Name)
+		names = mapped(v.Tables(), (*schema.Table).Name)
 	}
 	var out []*schema.Table
 	for _, name := range names {
