@@ -34,6 +34,8 @@ var (
 //	Kind                 error  // one of the Err variables
 //	Table, Index, Column string // SQL names; Index also names a foreign key
 //	Message              string // what went wrong, without the place
+//	Number               uint16 // MySQL's error number, such as 1062
+//	SQLState             string // the SQLSTATE of that number, such as "23000"
 type Error = fault.Public
 
 var errZero = fault.New(ErrInvalid, "a Table, Query or Relation is nil, or no function of this package has made it")

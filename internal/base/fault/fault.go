@@ -41,11 +41,17 @@ type Error struct {
 	Table, Index, Column string
 	// Message says what went wrong, on one line and without the place.
 	Message string
+	// Number and SQLState are those that MariaDB gives such a failure.
+	Number   uint16
+	SQLState string
+
+	wording *wording
 }
 
-// New returns an error of the given kind that has no place yet.
+// New returns an error of the given kind, with the number of that kind and no place yet.
 func New(kind error, format string, args ...any) *Error {
-	return &Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
+	e := &Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
+	return e.Numbered(numberOfKind(kind))
 }
 
 // InTable sets the table and returns e.

@@ -1,6 +1,7 @@
 package fault_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"testing"
@@ -21,6 +22,22 @@ func TestErrorNamesItsPlace(t *testing.T) {
 		wrapped := fmt.Errorf("line 3: %w", err)
 		if !errors.Is(wrapped, fault.ErrDuplicate) || errors.Is(wrapped, fault.ErrConflict) {
 			t.Errorf("%q matches the wrong kind", err)
+		}
+	}
+}
+
+func TestReportOf(t *testing.T) {
+	missing := fault.New(fault.ErrSchema, "no such table").InTable("t").Numbered(fault.NoSuchTable).
+		Worded("Table '%s.%s' doesn't exist", fault.Database, "t")
+	for err, want := range map[error]fault.Report{
+		missing:                                 {Number: 1146, SQLState: "42S02", Message: "Table 'shop.t' doesn't exist"},
+		fault.New(fault.ErrConflict, "changed"): {Number: 1213, SQLState: "40001", Message: "changed"},
+		fault.New(fault.ErrInvalid, "odd"):      {Number: 1105, SQLState: "HY000", Message: "odd"},
+		context.Canceled:                        {Number: 1317, SQLState: "70100", Message: "Query execution was interrupted"},
+		errors.New("closed"):                    {Number: 1105, SQLState: "HY000", Message: "line 3: closed"},
+	} {
+		if got := fault.ReportOf(fmt.Errorf("line 3: %w", err), "shop"); got != want {
+			t.Errorf("got %v, want %v", got, want)
 		}
 	}
 }
