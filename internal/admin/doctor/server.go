@@ -69,13 +69,14 @@ func rights(ctx context.Context, c *conn.Conn, space keys.Space) (Finding, error
 type settings map[string]string
 
 func readSettings(ctx context.Context, c *conn.Conn, node conn.Node) (settings, error) {
-	replies, err := node.Read(ctx, c.B().Info().Build(), c.B().ConfigGet().Parameter("save").Build())
-	if _, refused := conn.Reply(err); err != nil && !refused {
-		return nil, err
+	s, infoErr := node.Info(ctx)
+	replies, configErr := node.Read(ctx, c.B().ConfigGet().Parameter("save").Build())
+	for _, err := range []error{infoErr, configErr} {
+		if _, refused := conn.Reply(err); err != nil && !refused {
+			return nil, err
+		}
 	}
-	info, _ := replies[0].ToString()
-	config, _ := replies[1].AsStrMap()
-	s := conn.InfoFields(info)
+	config, _ := replies[0].AsStrMap()
 	maps.Copy(s, config)
 	return s, nil
 }

@@ -52,36 +52,19 @@ func Scan(ctx context.Context, c *conn.Conn, f Filter) iter.Seq2[[]string, error
 var errStopped = errors.New("stopped")
 
 func (f Filter) scan(ctx context.Context, c *conn.Conn, node conn.Node, yield func([]string, error) bool) error {
-	for cursor := uint64(0); ; {
-		page, err := f.page(ctx, c, node, cursor)
-		if len(page.Elements) > 0 && !yield(page.Elements, nil) {
-			return errStopped
-		}
-		cursor = page.Cursor
-		if err != nil || cursor == 0 {
-			return err
-		}
-	}
-}
-
-func (f Filter) page(ctx context.Context, c *conn.Conn, node conn.Node, cursor uint64) (rueidis.ScanEntry, error) {
 	count := int64(pageSize)
 	if c.Embedded() {
 		// It sorts all keys for each page.
 		count = math.MaxInt32
 	}
-	scan := c.B().Scan().Cursor(cursor).Match(cmp.Or(f.Pattern, "*")).Count(count)
-	var cmd rueidis.Completed
-	if f.Type != "" {
-		cmd = scan.Type(f.Type).Build()
-	} else {
-		cmd = scan.Build()
+	for names, err := range node.Scan(ctx, cmp.Or(f.Pattern, "*"), f.Type, count) {
+		if err != nil {
+			return err
+		} else if len(names) > 0 && !yield(names, nil) {
+			return errStopped
+		}
 	}
-	replies, err := node.Read(ctx, cmd)
-	if err != nil {
-		return rueidis.ScanEntry{}, err
-	}
-	return replies[0].AsScanEntry()
+	return nil
 }
 
 // Key is a key's measurements.

@@ -8,8 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/redis/rueidis"
-
 	"github.com/relkey/relkey/internal/base/fault"
 )
 
@@ -118,7 +116,7 @@ func (c *Conn) askEviction(ctx context.Context) evictionPolicy {
 	)
 	for addr, client := range c.client.Nodes() {
 		asking.Go(func() {
-			policy, answered := c.policyOf(bounded, client)
+			policy, answered := Node{conn: c, client: client}.policy(bounded)
 			policy.addr = addr
 			mu.Lock()
 			defer mu.Unlock()
@@ -140,41 +138,25 @@ func (c *Conn) askEviction(ctx context.Context) evictionPolicy {
 	return worst
 }
 
-// policyOf asks one node with INFO, and with CONFIG if that does not tell. A replica
+// policy asks the node with INFO, and with CONFIG if that does not tell. A replica
 // evicts nothing by itself.
-func (c *Conn) policyOf(ctx context.Context, node rueidis.Client) (policy evictionPolicy, answered bool) {
-	// A command that the ACL denies is not even tried, since it would land in the server's ACL log.
-	rights := c.B().EvalRo().Script(rightsSource).Numkeys(0).Arg("INFO", "CONFIG GET maxmemory").Build()
-	denied, err := node.Do(ctx, rights).AsStrSlice()
-	_, replied := Reply(err)
-	if err != nil && (!replied || passing(err)) {
+func (n Node) policy(ctx context.Context) (policy evictionPolicy, answered bool) {
+	denied, err := n.denied(ctx, "INFO", "CONFIG GET maxmemory")
+	if _, replied := Reply(err); err != nil && (!replied || passing(err)) {
 		return policy, false
 	}
 	var name, limit string
 	if !slices.Contains(denied, "info") {
-		reply := node.Do(ctx, c.B().Info().Section("memory", "replication").Build())
-		info, _ := reply.ToString()
-		fields := InfoFields(info)
-		if reply.NonRedisError() != nil || fields["role"] == "slave" {
-			return policy, reply.NonRedisError() == nil
+		fields, err := n.Info(ctx, "memory", "replication")
+		if _, replied := Reply(err); err != nil && !replied || fields["role"] == "slave" {
+			return policy, err == nil
 		}
 		name, limit = fields["maxmemory_policy"], fields["maxmemory"]
 	}
 	if name == "" && !slices.Contains(denied, "config") {
-		config, _ := node.Do(ctx, c.B().ConfigGet().Parameter("maxmemory", "maxmemory-policy").Build()).AsStrMap()
+		replies, _ := n.Read(ctx, n.conn.B().ConfigGet().Parameter("maxmemory", "maxmemory-policy").Build())
+		config, _ := replies[0].AsStrMap()
 		name, limit = config["maxmemory-policy"], config["maxmemory"]
 	}
 	return evictionPolicy{scope: ScopeOf(name, limit), name: name}, true
-}
-
-// InfoFields parses a reply to INFO.
-func InfoFields(info string) map[string]string {
-	fields := map[string]string{}
-	for line := range strings.Lines(info) {
-		name, text, found := strings.Cut(strings.TrimSpace(line), ":")
-		if found {
-			fields[name] = text
-		}
-	}
-	return fields
 }

@@ -2,8 +2,10 @@ package conn
 
 import (
 	"context"
+	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/redis/rueidis"
 
@@ -71,4 +73,71 @@ func (n Node) Read(ctx context.Context, cmds ...rueidis.Completed) ([]rueidis.Re
 		cmds[i] = cmds[i].SetSlot(n.route)
 	}
 	return n.conn.readFrom(ctx, n.client, cmds)
+}
+
+// Info returns the fields of some sections of INFO. With an error there are none.
+func (n Node) Info(ctx context.Context, sections ...string) (map[string]string, error) {
+	replies, err := n.Read(ctx, n.conn.B().Info().Section(sections...).Build())
+	if err != nil {
+		return map[string]string{}, err
+	}
+	info, _ := replies[0].ToString()
+	return InfoFields(info), nil
+}
+
+// InfoFields parses a reply to INFO.
+func InfoFields(info string) map[string]string {
+	fields := map[string]string{}
+	for line := range strings.Lines(info) {
+		name, text, found := strings.Cut(strings.TrimSpace(line), ":")
+		if found {
+			fields[name] = text
+		}
+	}
+	return fields
+}
+
+// Scan yields the pages of a SCAN for a glob, and for a Redis type unless that is empty.
+// count is how many keys a page looks at. An error ends the sequence.
+func (n Node) Scan(ctx context.Context, glob, redisType string, count int64) iter.Seq2[[]string, error] {
+	return func(yield func([]string, error) bool) {
+		for page := (rueidis.ScanEntry{}); ; {
+			scan := n.conn.B().Scan().Cursor(page.Cursor).Match(glob).Count(count)
+			var cmd rueidis.Completed
+			if redisType != "" {
+				cmd = scan.Type(redisType).Build()
+			} else {
+				cmd = scan.Build()
+			}
+			replies, err := n.Read(ctx, cmd)
+			page, _ = replies[0].AsScanEntry()
+			if !yield(page.Elements, err) || page.Cursor == 0 {
+				return
+			}
+		}
+	}
+}
+
+// WholeScan calls scan, which goes through a SCAN of the node, until one server process
+// has answered all of it. After a restart or a failover a cursor stands for another
+// place, and the rest of the SCAN would miss keys.
+func (n Node) WholeScan(ctx context.Context, scan func() error) error {
+	if n.conn.Embedded() {
+		return scan()
+	}
+	if denied, err := n.denied(ctx, "INFO"); err != nil || len(denied) > 0 {
+		return scan()
+	}
+	// A server that does not tell its run_id passes for the same one.
+	before, _ := n.Info(ctx, "server")
+	for {
+		if err := scan(); err != nil {
+			return err
+		}
+		after, _ := n.Info(ctx, "server")
+		if after["run_id"] == before["run_id"] {
+			return ctx.Err()
+		}
+		before = after
+	}
 }

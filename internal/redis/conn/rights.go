@@ -23,3 +23,13 @@ func (c *Conn) Denied(ctx context.Context, key string, commands []string) ([]str
 	}
 	return reply.AsStrSlice()
 }
+
+// denied is Conn.Denied on one node, for commands without keys. Asking first keeps a
+// command that would be refused out of the server's ACL log.
+func (n Node) denied(ctx context.Context, commands ...string) ([]string, error) {
+	replies, err := n.Read(ctx, n.conn.B().EvalRo().Script(rightsSource).Numkeys(0).Arg(commands...).Build())
+	if err != nil {
+		return nil, err
+	}
+	return replies[0].AsStrSlice()
+}

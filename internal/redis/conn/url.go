@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"net"
 	"net/url"
 	"slices"
@@ -137,7 +136,7 @@ func checkURL(rawURL string) (*url.URL, error) {
 	if err != nil {
 		return nil, badURL("its parameters must be NAME=VALUE, joined by & and with special characters percent-encoded")
 	}
-	for name := range maps.Keys(query) {
+	for name := range query {
 		if !slices.Contains(urlParameters, name) {
 			return nil, badURL("it has a parameter other than " + strings.Join(urlParameters, ", "))
 		}

@@ -1,6 +1,7 @@
 package conn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -107,19 +108,13 @@ func (c *Conn) exchange(ctx context.Context, b batch, entries []int, results []R
 			}
 		}
 		if reason != nil && !c.pause(ctx, attempt, reason) || c.ready(ctx) != nil || attempt > patientAttempts {
-			c.interrupt(ctx, again, results)
+			// The context, if it has ended, is to blame for the entries that never ran.
+			for _, entry := range again {
+				results[entry].Err = cmp.Or(c.ready(ctx), results[entry].Err)
+			}
 			return
 		}
 		entries = again
-	}
-}
-
-// interrupt blames the context, if it has ended, for entries that never ran.
-func (c *Conn) interrupt(ctx context.Context, entries []int, results []Result) {
-	if err := c.ready(ctx); err != nil {
-		for _, entry := range entries {
-			results[entry].Err = err
-		}
 	}
 }
 

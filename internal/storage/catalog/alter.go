@@ -166,11 +166,7 @@ func (a *alteration) isAdded(r *schema.Reference) bool {
 // them, and takes them away if a row slipped in before that.
 func (a *alteration) confirmReferences(ctx context.Context) error {
 	c := a.catalog
-	err := c.Do(ctx, func(v *store.View) error {
-		t, err := v.Table(a.next.Name())
-		if err != nil {
-			return err
-		}
+	err := c.WithTable(ctx, a.next.Name(), func(v *store.View, t *schema.Table) error {
 		added := slices.DeleteFunc(slices.Clone(v.Parents(t)), func(r *schema.Reference) bool { return !a.isAdded(r) })
 		return checkReferences(ctx, added, func(t *schema.Table) place { return place{v, t} })
 	})

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/redis/conn"
 	"github.com/relkey/relkey/internal/storage/keys"
 	"github.com/relkey/relkey/internal/storage/store"
@@ -70,6 +71,17 @@ func (c *Catalog) Do(ctx context.Context, fn func(*store.View) error) error {
 		s = next
 	}
 	return err
+}
+
+// WithTable is Do for one table.
+func (c *Catalog) WithTable(ctx context.Context, name string, fn func(*store.View, *schema.Table) error) error {
+	return c.Do(ctx, func(v *store.View) error {
+		t, err := v.Table(name)
+		if err != nil {
+			return err
+		}
+		return fn(v, t)
+	})
 }
 
 // mayExplain reports whether a call could have failed because the snapshot is out of date.

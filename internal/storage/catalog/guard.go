@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/redis/rueidis"
-
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/redis/conn"
@@ -127,21 +125,15 @@ func (c *Catalog) findSet(ctx context.Context, s *snapshot, pattern keys.Pattern
 	}
 	fits, parser := pattern.Regexp(), s.view.Parser()
 	for _, node := range nodes {
-		for page := (rueidis.ScanEntry{}); ; {
-			scan := c.conn.B().Scan().Cursor(page.Cursor).Match(pattern.Glob()).Count(scanStep).Type("set")
-			replies, err := node.Read(ctx, scan.Build())
+		for page, err := range node.Scan(ctx, pattern.Glob(), "set", scanStep) {
 			if err != nil {
 				return "", false, err
 			}
-			page, _ = replies[0].AsScanEntry()
-			for _, key := range page.Elements {
+			for _, key := range page {
 				_, ours := parser.Find(key)
 				if !ours && fits.MatchString(key) {
 					return key, true, nil
 				}
-			}
-			if page.Cursor == 0 {
-				break
 			}
 		}
 	}

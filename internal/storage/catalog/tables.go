@@ -75,11 +75,7 @@ func (c *Catalog) raiseNextID(ctx context.Context, name string, next uint64) err
 	if next <= 1 {
 		return nil
 	}
-	return c.Do(ctx, func(v *store.View) error {
-		t, err := v.Table(name)
-		if err != nil {
-			return err
-		}
+	return c.WithTable(ctx, name, func(v *store.View, t *schema.Table) error {
 		return v.Writer().RaiseNextID(ctx, t, next)
 	})
 }

@@ -23,11 +23,7 @@ type frontier []*step
 
 func (f *frontier) add(s *step) { heap.Push(f, s) }
 
-func (f *frontier) take() *step {
-	first := (*f)[0]
-	heap.Pop(f)
-	return first
-}
+func (f *frontier) take() *step { return heap.Pop(f).(*step) } //nolint:forcetypeassert // it has only steps
 
 func (f *frontier) Len() int { return len(*f) }
 
@@ -44,6 +40,7 @@ func (f *frontier) Swap(i, j int) { (*f)[i], (*f)[j] = (*f)[j], (*f)[i] }
 func (f *frontier) Push(s any) { *f = append(*f, s.(*step)) } //nolint:forcetypeassert // only add calls it
 
 func (f *frontier) Pop() any {
+	last := (*f)[len(*f)-1]
 	*f = (*f)[:len(*f)-1]
-	return nil
+	return last
 }

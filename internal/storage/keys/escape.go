@@ -1,7 +1,7 @@
 package keys
 
 import (
-	"strconv"
+	"net/url"
 	"strings"
 )
 
@@ -44,21 +44,6 @@ func Unescape(s string) (string, bool) {
 	if !strings.Contains(s, "%") {
 		return s, Escape(s) == s
 	}
-	out := make([]byte, 0, len(s))
-	for i := 0; i < len(s); i++ {
-		if s[i] != '%' {
-			out = append(out, s[i])
-			continue
-		}
-		if i+2 >= len(s) {
-			return "", false
-		}
-		b, err := strconv.ParseUint(s[i+1:i+3], 16, 8)
-		if err != nil {
-			return "", false
-		}
-		out = append(out, byte(b))
-		i += 2
-	}
-	return string(out), Escape(string(out)) == s
+	text, err := url.PathUnescape(s)
+	return text, err == nil && Escape(text) == s
 }
