@@ -18,8 +18,8 @@ import (
 type Options struct {
 	// DryRun only reports.
 	DryRun bool
-	// Respell allows rewriting a value whose format writes would misread.
-	Respell bool
+	// Reformat allows rewriting a value whose format writes would misread.
+	Reformat bool
 	// Disagreement is told of all that is wrong, except what is merely not built
 	// yet, before anything is changed. An obstacle keeps the adoption from happening.
 	Disagreement func(p verify.Problem, obstacle bool) error
@@ -71,8 +71,8 @@ type survey struct {
 // or whether mending it would destroy something that may be the only copy.
 func (s *survey) obstructs(p verify.Problem) bool {
 	switch p.Kind {
-	case verify.Misspelled:
-		return !s.Respell
+	case verify.BadFormat:
+		return !s.Reformat
 	case verify.Duplicate, verify.BadValue, verify.BadName, verify.WrongType, verify.Expiring:
 		return true
 	default:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/relkey/relkey/internal/admin/adopt"
 	"github.com/relkey/relkey/internal/admin/verify"
+	"github.com/relkey/relkey/internal/base/charset"
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
@@ -74,7 +75,7 @@ func (s site) sql(sql, want string) {
 
 func (s site) schema(sql string) []schema.Definition {
 	s.Helper()
-	defs, err := frontend.ReadSchema(strings.NewReader(sql), func(string) {})
+	defs, err := frontend.ReadSchema(strings.NewReader(sql), charset.Charset{}, func(string) {})
 	if err != nil {
 		s.Fatal(err)
 	}
@@ -262,9 +263,9 @@ func TestLaterIndexOnLooseValues(t *testing.T) {
 	}
 }
 
-func TestRespell(t *testing.T) {
+func TestReformat(t *testing.T) {
 	onSites(t, "HSET u:1 n 007 at 2013-09-26T10:00:00+02:00 other 007", func(s site) {
-		if _, err := s.try("CREATE TABLE u (id INT PRIMARY KEY, n INT, at DATETIME, other INT, KEY (n))", adopt.Options{Respell: true}); err != nil {
+		if _, err := s.try("CREATE TABLE u (id INT PRIMARY KEY, n INT, at DATETIME, other INT, KEY (n))", adopt.Options{Reformat: true}); err != nil {
 			s.Fatal(err)
 		}
 		s.equal(s.do("HMGET u:1 n at other"), "7 2013-09-26 08:00:00 007")

@@ -23,8 +23,8 @@ const (
 	Orphan = "broken foreign key"
 	// BadValue is a text that its column cannot hold, or none in a NOT NULL column.
 	BadValue = "bad value"
-	// Misspelled is a good value in a format that writes would misread.
-	Misspelled = "misspelled value"
+	// BadFormat is a good value in a format that writes would misread.
+	BadFormat = "misspelled value"
 	// BadName is a key whose name encodes a value in another way than its template does.
 	BadName = "misspelled key"
 	// WrongType is a key of another Redis type.

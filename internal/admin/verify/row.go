@@ -9,7 +9,7 @@ import (
 	"github.com/relkey/relkey/internal/storage/store"
 )
 
-var flawKinds = [...]string{store.FlawType: WrongType, store.FlawValue: BadValue, store.FlawSpelling: Misspelled}
+var flawKinds = [...]string{store.FlawType: WrongType, store.FlawValue: BadValue, store.FlawFormat: BadFormat}
 
 // locate reads an index member, or returns nil if it is no row's.
 func (c *checker) locate(ix *schema.Index, tuple schema.Row, member string) schema.Row {
@@ -39,10 +39,10 @@ func (c *checker) row(probe schema.Row, absent func() *question) *question {
 	counted := false
 	return ask(func(seen []store.Reading) verdict {
 		s := c.view.Upkeep().Examine(c.table, probe, seen)
-		v := verdict{fix: s.Respell}
+		v := verdict{fix: s.Reformat}
 		for _, flaw := range s.Flaws {
 			p := newProblem(flawKinds[flaw.Kind], c.table, nil, flaw.Key, "%s", flaw.Message)
-			p.Repairable = p.Kind == Misspelled
+			p.Repairable = p.Kind == BadFormat
 			if flaw.Column >= 0 {
 				p.Column = c.table.Columns[flaw.Column].Name
 			}

@@ -17,7 +17,7 @@ import (
 )
 
 func (a *app) adoptCommand() *cobra.Command {
-	var file string
+	var file, encoding string
 	var o adopt.Options
 	cmd := &cobra.Command{
 		Use:   "adopt -f SCHEMA.sql",
@@ -40,7 +40,7 @@ printed as an obstacle and nothing is changed. Stop the old writers first.`,
   relkey adopt -f schema.sql`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			defs, err := a.readSchema(file)
+			defs, err := a.readSchema(file, encoding)
 			if err != nil {
 				return err
 			}
@@ -48,13 +48,18 @@ printed as an obstacle and nothing is changed. Stop the old writers first.`,
 		},
 	}
 	cmd.Flags().StringVarP(&file, "file", "f", "", "read the CREATE TABLE statements from `FILE`, or - for standard input")
+	cmd.Flags().StringVar(&encoding, "encoding", "", encodingHelp)
 	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "print the report, and write nothing")
-	cmd.Flags().BoolVar(&o.Respell, "respell", false, "rewrite values that writes would misread, such as 007 to 7 in an indexed column")
+	cmd.Flags().BoolVar(&o.Reformat, "respell", false, "rewrite values that writes would misread, such as 007 to 7 in an indexed column")
 	_ = cmd.MarkFlagRequired("file")
 	return cmd
 }
 
-func (a *app) readSchema(path string) ([]schema.Definition, error) {
+func (a *app) readSchema(path, encoding string) ([]schema.Definition, error) {
+	given, err := lookupEncoding(encoding)
+	if err != nil {
+		return nil, err
+	}
 	in := a.stdin
 	if path != "-" {
 		file, err := os.Open(path)
@@ -64,7 +69,7 @@ func (a *app) readSchema(path string) ([]schema.Definition, error) {
 		defer file.Close()
 		in = file
 	}
-	defs, err := frontend.ReadSchema(in, func(text string) { a.notice("notice: %s", text) })
+	defs, err := frontend.ReadSchema(in, given, func(text string) { a.notice("notice: %s", text) })
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -73,7 +78,7 @@ func (a *app) readSchema(path string) ([]schema.Definition, error) {
 
 func (a *app) adopt(ctx context.Context, db *core.DB, defs []schema.Definition, o adopt.Options) error {
 	// Keys are grouped by the template that they nearly fit.
-	others, misspelled := map[string]*keyspace.Tree{}, false
+	others, badFormat := map[string]*keyspace.Tree{}, false
 	var near []string
 	o.Foreign = func(f verify.Foreign) {
 		if others[f.Near] == nil {
@@ -82,7 +87,8 @@ func (a *app) adopt(ctx context.Context, db *core.DB, defs []schema.Definition, 
 		others[f.Near].Add(keyspace.Key{Name: f.Key, Type: f.Type})
 	}
 	o.Disagreement = func(p verify.Problem, obstacle bool) error {
-		if misspelled = misspelled || obstacle && p.Kind == verify.Misspelled; obstacle {
+		if obstacle {
+			badFormat = badFormat || p.Kind == verify.BadFormat
 			return a.printLine("obstacle: %s", p)
 		}
 		return a.printLine("disagrees: %s", p)
@@ -96,7 +102,7 @@ func (a *app) adopt(ctx context.Context, db *core.DB, defs []schema.Definition, 
 		left += t.Left
 		a.notice("%s", adoptionSummary(t, err == nil && !o.DryRun))
 	}
-	if misspelled {
+	if badFormat {
 		a.notice("--respell rewrites the misspelled values; a column declared as text keeps them")
 	}
 	switch {

@@ -69,6 +69,7 @@ func (b *batch) read(ctx context.Context) <-chan incoming {
 	statements := make(chan incoming)
 	go func() {
 		reader := script.NewReader(b.source)
+		reader.SetCharset(b.source.charset)
 		for next := (incoming{}); next.err == nil; {
 			if next.statement, next.err = reader.Next(); errors.Is(next.err, io.EOF) {
 				next.err = errNoMoreStatements

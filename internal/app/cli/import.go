@@ -81,8 +81,7 @@ func (f *importFlags) declare(cmd *cobra.Command) {
 	flags.BoolVar(&f.AllowOrphans, "allow-orphans", false, "import the rows whose foreign key finds no parent")
 	flags.BoolVar(&f.AllowIncomplete, "allow-incomplete", false, "import a file that lacks its ending")
 	flags.StringVar(&f.format, "format", "", "`FORMAT` of the files: mysql, postgres, csv, tsv, json or jsonl (default: detected)")
-	flags.StringVar(&f.Encoding, "encoding", "",
-		"`ENCODING` of the files, such as windows-1252 or gbk (default: what the file declares, or UTF-8)")
+	flags.StringVar(&f.Encoding, "encoding", "", encodingHelp)
 	flags.StringVar(&sheet.Table, "table", "", "CSV, JSON: the table's `NAME` (default: the file's)")
 	flags.StringSliceVar(&sheet.PrimaryKey, "pk", nil, "CSV, JSON: the `COLUMNS` of the primary key")
 	flags.StringArrayVar(&f.unique, "unique", nil, "CSV, JSON: the `COLUMNS` of one unique key; repeat for more")
@@ -129,10 +128,8 @@ func (f *importFlags) parse(cmd *cobra.Command) error {
 	if min(f.skipLines, f.Sheet.CSV.SkipFirst, f.Sheet.CSV.SkipLast) < 0 {
 		return usageError("--skip-lines, --skip-first-rows and --skip-last-rows cannot be negative")
 	}
-	if _, err := charset.Lookup(cmp.Or(f.Encoding, "utf-8")); err != nil {
-		return usageError("%v", err)
-	}
-	return cmp.Or(f.parseDelimiter(), f.parseTypes())
+	_, err := lookupEncoding(f.Encoding)
+	return cmp.Or(err, f.parseDelimiter(), f.parseTypes())
 }
 
 func (f *importFlags) parseDelimiter() error {
@@ -158,4 +155,18 @@ func (f *importFlags) parseTypes() error {
 		f.Sheet.Types[column] = typ
 	}
 	return nil
+}
+
+const encodingHelp = "`ENCODING` of the files, such as windows-1252 or gbk (default: what the file declares, or UTF-8)"
+
+// lookupEncoding returns the character set that --encoding names, if it is given.
+func lookupEncoding(name string) (given charset.Charset, err error) {
+	if name == "" {
+		return given, nil
+	}
+	given, err = charset.Lookup(name)
+	if err != nil {
+		return given, usageError("%v", err)
+	}
+	return given, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/relkey/relkey/internal/base/charset"
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/sql/frontend"
@@ -18,6 +19,7 @@ import (
 
 func (a *app) sqlCommand() *cobra.Command {
 	var files []string
+	var encoding string
 	p := &printer{app: a}
 	cmd := &cobra.Command{
 		Use:   "sql [SQL]",
@@ -42,7 +44,7 @@ stay done, unless they were inside BEGIN.`,
 			if len(files)+len(args) == 0 && isTerminal(a.stdin) {
 				return a.shell(cmd, p)
 			}
-			sources, err := a.sqlSources(files, args)
+			sources, err := a.sqlSources(files, args, encoding)
 			defer closeSources(sources)
 			if err != nil {
 				return err
@@ -51,6 +53,8 @@ stay done, unless they were inside BEGIN.`,
 		},
 	}
 	cmd.Flags().StringArrayVarP(&files, "file", "f", nil, "run the statements in `FILE`, or - for standard input; repeat for more")
+	cmd.Flags().StringVar(&encoding, "encoding", "",
+		"`ENCODING` of the files and standard input, such as windows-1252 or gbk (default: UTF-8)")
 	p.addFlags(cmd)
 	return cmd
 }
@@ -58,6 +62,7 @@ stay done, unless they were inside BEGIN.`,
 // sqlSource is SQL text to run.
 type sqlSource struct {
 	io.ReadCloser
+	charset charset.Charset
 	// name is put before its errors. Only a file has one.
 	name string
 	// typed marks the argument, whose writes are confirmed as in the shell.
@@ -65,21 +70,25 @@ type sqlSource struct {
 }
 
 // sqlSources opens every file first, so that a wrong name changes nothing.
-func (a *app) sqlSources(files, args []string) ([]sqlSource, error) {
+func (a *app) sqlSources(files, args []string, encoding string) ([]sqlSource, error) {
+	given, err := lookupEncoding(encoding)
+	if err != nil {
+		return nil, err
+	}
 	if len(files)+len(args) == 0 {
 		files = []string{"-"}
 	}
 	var sources []sqlSource
 	for _, name := range files {
 		if name == "-" {
-			sources = append(sources, sqlSource{ReadCloser: io.NopCloser(a.stdin)})
+			sources = append(sources, sqlSource{ReadCloser: io.NopCloser(a.stdin), charset: given})
 			continue
 		}
 		file, err := openSQLFile(name)
 		if err != nil {
 			return sources, fmt.Errorf("cannot read %s: %w", name, err)
 		}
-		sources = append(sources, sqlSource{ReadCloser: file, name: name})
+		sources = append(sources, sqlSource{ReadCloser: file, charset: given, name: name})
 	}
 	for _, text := range args {
 		if strings.HasSuffix(text, ".sql") && !strings.ContainsAny(text, " \t\n") {

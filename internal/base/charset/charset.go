@@ -88,7 +88,7 @@ func Decode(raw *bufio.Reader, given Charset) (io.Reader, Charset, error) {
 	}
 	if given.Name == "" && bytes.Count(head, []byte{0}) > 0 {
 		return nil, given, fault.New(fault.ErrInvalid, "this is binary data, or UTF-16 without a byte-order mark; "+
-			"save it as UTF-8, or import it with --encoding utf-16le or utf-16be")
+			"save it as UTF-8, or give --encoding utf-16le or utf-16be")
 	}
 	return given.Reader(raw, 1), given, nil
 }

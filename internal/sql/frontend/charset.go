@@ -50,7 +50,7 @@ func (e *dumpEncoding) decode(st script.Statement) (string, charset.Charset, err
 	}
 	if e.given.Name == "" && e.contradicts(st.Text) {
 		return "", e.declared, fault.New(fault.ErrInvalid,
-			"line %d reads as UTF-8, but the dump declares %s; import it with --encoding utf-8 or --encoding %[2]s",
+			"line %d reads as UTF-8, but the dump declares %s; give --encoding utf-8 or --encoding %[2]s",
 			st.Line, e.declared.Name)
 	}
 	text, err := io.ReadAll(e.declared.Reader(strings.NewReader(st.Text), st.Line))

@@ -15,14 +15,14 @@ import (
 
 // ReadSchema returns the tables that a text of CREATE and ALTER statements
 // describes. It runs nothing: DROP TABLE only forgets an earlier definition, and
-// statements that change rows are refused.
-func ReadSchema(in io.Reader, notice func(string)) ([]schema.Definition, error) {
-	text, marked, err := charset.Decode(bufio.NewReader(in), charset.Charset{})
+// statements that change rows are refused. given is the character set that the user names, if any.
+func ReadSchema(in io.Reader, given charset.Charset, notice func(string)) ([]schema.Definition, error) {
+	text, from, err := charset.Decode(bufio.NewReader(in), given)
 	if err != nil {
 		return nil, err
 	}
 	s, dump := &schemaFile{notice: notice}, NewDump()
-	reader := dump.Statements(text, marked, marked.Name != "")
+	reader := dump.Statements(text, from, from.Name != "")
 	for {
 		statement, err := reader.Next()
 		if errors.Is(err, io.EOF) {

@@ -18,6 +18,7 @@ const (
 // UTF-8, what a byte-order mark announces, and any kind of line end.
 type Reader struct {
 	source  io.Reader
+	charset charset.Charset
 	split   *splitter
 	chunk   []byte
 	oldEnds bool // lines end in a lone CR
@@ -29,6 +30,9 @@ type Reader struct {
 func NewReader(r io.Reader) *Reader {
 	return &Reader{source: r, split: newSplitter()}
 }
+
+// SetCharset says what the text is in, unless it has a byte-order mark. It must come before Next.
+func (r *Reader) SetCharset(given charset.Charset) { r.charset = given }
 
 // SetLeadBytes says which bytes begin a character of two bytes in the statements
 // to come. It is nil unless the second may be taken for a backslash or a backquote.
@@ -55,7 +59,7 @@ func (r *Reader) Next() (Statement, error) {
 func (r *Reader) fill() error {
 	first := r.chunk == nil
 	if first {
-		text, _, err := charset.Decode(bufio.NewReaderSize(r.source, chunkSize), charset.Charset{})
+		text, _, err := charset.Decode(bufio.NewReaderSize(r.source, chunkSize), r.charset)
 		if err != nil {
 			return err
 		}

@@ -45,7 +45,7 @@ func (b *backfill) run(ctx context.Context, wanted indexFilter) error {
 	if len(indexes) == 0 {
 		return nil
 	}
-	if err := b.view.Upkeep().Respell(ctx, b.physical); err != nil {
+	if err := b.view.Upkeep().Reformat(ctx, b.physical); err != nil {
 		return err
 	}
 	for _, ix := range indexes {

@@ -37,7 +37,7 @@ func isScored(t *schema.Table, column int) bool {
 	})
 }
 
-// holdsAll reports whether a type takes every value of another, spelled the same but for trailing zeros.
+// holdsAll reports whether a type takes every value of another, written the same but for trailing zeros.
 func holdsAll(to, from value.Type) bool {
 	switch {
 	case to.IsInteger() && from.IsInteger():

@@ -24,8 +24,8 @@ const (
 	FlawType FlawKind = iota
 	// FlawValue is a text that its column cannot hold, or none in a NOT NULL column.
 	FlawValue
-	// FlawSpelling is a good value in a spelling that the scripts would misread.
-	FlawSpelling
+	// FlawFormat is a good value in a format that the scripts would misread.
+	FlawFormat
 )
 
 // Flaw is one fault of a stored row.
@@ -43,8 +43,8 @@ type Specimen struct {
 	// Opaque is set when the row's key holds something that is no row.
 	Opaque bool
 	Flaws  []Flaw
-	// Respell rewrites the values that have a FlawSpelling.
-	Respell []Command
+	// Reformat rewrites the values that have a FlawFormat.
+	Reformat []Command
 	// cells are the stored texts.
 	cells []Cell
 }
@@ -52,7 +52,7 @@ type Specimen struct {
 // Knows reports whether the values of some columns, or the row's absence, are certain.
 func (s *Specimen) Knows(columns []int) bool {
 	return !s.Opaque && !slices.ContainsFunc(s.Flaws, func(f Flaw) bool {
-		return f.Kind != FlawSpelling && slices.Contains(columns, f.Column)
+		return f.Kind != FlawFormat && slices.Contains(columns, f.Column)
 	})
 }
 
@@ -237,8 +237,8 @@ func (e *examiner) judge(column int) {
 		return
 	}
 	if e.Row[column] = v; !fit {
-		e.flaw(FlawSpelling, column, "%s must be spelled %s", value.Text(cell.Text).Brief(), value.Text(proper).Brief())
-		e.respell(column, proper)
+		e.flaw(FlawFormat, column, "%s must be spelled %s", value.Text(cell.Text).Brief(), value.Text(proper).Brief())
+		e.reformat(column, proper)
 	}
 }
 
@@ -256,11 +256,11 @@ func (e *examiner) judgeRow() {
 	}
 }
 
-func (e *examiner) respell(column int, proper string) {
+func (e *examiner) reformat(column int, proper string) {
 	t := e.table.Table
 	switch t.Layout {
 	case schema.Hash:
-		e.Respell = append(e.Respell, Command{"HSET", e.key(column), e.table.fields[column], proper})
+		e.Reformat = append(e.Reformat, Command{"HSET", e.key(column), e.table.fields[column], proper})
 	case schema.JSON:
 		if script.Shape(t.Columns[column].Type) == script.ShapeString {
 			proper = string(value.AppendJSONString(nil, proper))
@@ -271,9 +271,9 @@ func (e *examiner) respell(column int, proper string) {
 				document = e.document[:offset] + proper + e.document[offset+len(token):]
 			}
 		})
-		e.document, e.Respell = document, []Command{{"SET", e.key(column), document, "KEEPTTL"}}
+		e.document, e.Reformat = document, []Command{{"SET", e.key(column), document, "KEEPTTL"}}
 	default:
-		e.Respell = append(e.Respell, Command{"SET", e.key(column), proper, "KEEPTTL"})
+		e.Reformat = append(e.Reformat, Command{"SET", e.key(column), proper, "KEEPTTL"})
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/relkey/relkey/internal/storage/script"
 )
 
-// Rows that other programs wrote spell their values in many ways. This file says
+// Rows that other programs wrote format their values in many ways. This file says
 // which of those the scripts can live with.
 
 var (
@@ -73,12 +73,12 @@ func rounded(t value.Type, v value.Value, text string) bool {
 }
 
 // tolerates reports whether the scripts treat text as they would its proper
-// spelling: in conditions, in sums, and in keys and members if it goes there.
+// format: in conditions, in sums, and in keys and members if it goes there.
 func (t *table) tolerates(column int, text, proper string) bool {
 	def := t.Table
 	typ := def.Columns[column].Type
 	bareDate := len(text) == len(time.DateOnly) && strings.HasPrefix(proper, text)
-	spells := func(ix *schema.Index) bool {
+	encodes := func(ix *schema.Index) bool {
 		return slices.Contains(ix.Columns, column) && (ix.Traits().Order != schema.ByScore || !bareDate)
 	}
 	switch kind := typ.Kind(); {
@@ -88,7 +88,7 @@ func (t *table) tolerates(column int, text, proper string) bool {
 		return plainFloat.MatchString(text)
 	case kind.IsNumber() && !plainNumber.MatchString(text), !kind.IsNumber() && !kind.IsTemporal():
 		return false
-	case slices.Contains(def.Key, column) || slices.ContainsFunc(def.Indexes, spells):
+	case slices.Contains(def.Key, column) || slices.ContainsFunc(def.Indexes, encodes):
 		return keys.TrimFraction(text) == keys.TrimFraction(proper)
 	default:
 		return figures(text) == figures(proper)

@@ -99,7 +99,7 @@ func (v Upkeep) FillPending(ctx context.Context, t *schema.Table) error {
 	return v.walkWith(ctx, own, tableScan{routine: script.OpFillPending})
 }
 
-// Pad spells a column's stored values with all the digits of its scale, after that
+// Pad writes a column's stored values with all the digits of its scale, after that
 // has grown. It may be run again, and beside another run.
 func (v Upkeep) Pad(ctx context.Context, t *schema.Table, column int) error {
 	own, err := v.bound(t)
