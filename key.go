@@ -100,8 +100,7 @@ func (l locator) notFound(tuple schema.Row) error {
 	for i, v := range tuple {
 		values[i] = v.Brief()
 	}
-	message := "no row has " + l.names() + " = " + strings.Join(values, ", ")
-	return &fault.Error{Kind: ErrNotFound, Table: l.Table.Name(), Message: message}
+	return fault.New(ErrNotFound, "no row has %s = %s", l.names(), strings.Join(values, ", ")).InTable(l.Table.Name())
 }
 
 func (c call) lookup(l locator, tuple schema.Row) (schema.Row, error) {

@@ -2,6 +2,7 @@ package fault
 
 // MySQL's error numbers, as MariaDB 10.11 uses them. Clients tell failures apart by these.
 const (
+	CannotCreateTable  = 1005
 	DatabaseExists     = 1007
 	NoDatabaseToDrop   = 1008
 	NoSuchRow          = 1032
@@ -56,6 +57,7 @@ const (
 	WrongOperandCount  = 1241
 	SubqueryRows       = 1242
 	UnknownStatement   = 1243
+	MissingAlias       = 1248
 	OutOfRange         = 1264
 	DataTruncated      = 1265
 	MixedCollations    = 1267
@@ -70,14 +72,18 @@ const (
 	DivisionByZero     = 1365
 	IncorrectValue     = 1366
 	DataTooLong        = 1406
+	BadFunctionValue   = 1411
+	DateOverflow       = 1441
 	RowIsReferenced    = 1451
 	NoReferencedRow    = 1452
 	WrongArgumentCount = 1582
 	ResultOutOfRange   = 1690
 	CannotTruncate     = 1701
 	ReadOnly           = 1792
+	BadBase64          = 1958
 	StatementTimeout   = 1969
 	CheckFailed        = 4025
+	BadJSON            = 4038
 )
 
 // numberOfKind is the number of an error that has not been given a more exact one.
@@ -111,7 +117,7 @@ var numbersOfState = map[string][]uint16{
 	"22003": {OutOfRange, ResultOutOfRange, 167, 1416, 1916},
 	"22004": {1138, 1263},
 	"22007": {TruncatedValue, IncorrectValue, 1367, 1918},
-	"22008": {1441},
+	"22008": {DateOverflow},
 	"22012": {DivisionByZero},
 	"23000": {NullValue, AmbiguousColumn, DuplicateEntry, RowIsReferenced, NoReferencedRow, CheckFailed, 1022, 1761},
 	"25000": {1179, 1207},
@@ -124,9 +130,9 @@ var numbersOfState = map[string][]uint16{
 		UnknownDatabase, NotInGroupBy, CannotGroup, NameTooLong, DuplicateKeyName, BadColumnSpecifier, Syntax, EmptyQuery,
 		DuplicateAlias, BadDefault, TwoPrimaryKeys, UnknownKeyColumn, BadAutoColumn, NoColumnsLeft, CannotDrop,
 		ColumnNamedTwice, MixedAggregate, UnknownKey, LimitReached, BadVariableValue, NotSupported, DoesNotExist,
-		WrongArgumentCount, CannotTruncate,
+		WrongArgumentCount, CannotTruncate, MissingAlias,
 		1044, 1069, 1070, 1071, 1074, 1102, 1103, 1113, 1115, 1139, 1142, 1148, 1166, 1170, 1171, 1172, 1227, 1232, 1239,
-		1248, 1250, 1253, 1280, 1327, 1425, 1426, 1427, 1463, 1630,
+		1250, 1253, 1280, 1327, 1425, 1426, 1427, 1463, 1630,
 	},
 	"42S01": {TableExists},
 	"42S02": {UnknownTable, UnknownAlias, NoSuchTable, 1965, 4092},

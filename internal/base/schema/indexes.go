@@ -16,7 +16,8 @@ func (t *Table) nameIndexes(*Table) error {
 	seen := names{"primary": true}
 	for _, def := range defs {
 		if def.Name != "" && seen.has(def.Name) {
-			return fault.New(fault.ErrDuplicate, "there is already an index named %s", def.Name)
+			return fault.New(fault.ErrDuplicate, "there is already an index named %s", def.Name).
+				Numbered(fault.DuplicateKeyName).Worded("Duplicate key name '%s'", def.Name)
 		}
 		seen.add(def.Name)
 	}

@@ -29,7 +29,7 @@ func Bind(child *Table, fk ForeignKey, parent *Table) (*Reference, error) {
 		return r, err
 	}
 	refuse := func(kind error, format string, args ...any) (*Reference, error) {
-		return nil, fault.New(kind, format, args...).InIndex(child.Name(), fk.Name)
+		return nil, fault.New(kind, format, args...).InIndex(child.Name(), fk.Name).Numbered(fault.CannotCreateTable)
 	}
 	names := fk.ParentColumns
 	if len(names) == 0 {

@@ -43,7 +43,7 @@ func checkName(what, name string) error {
 		return fault.New(fault.ErrInvalid, "a %s needs a name", what)
 	case len(name) > MaxNameLength:
 		return fault.New(fault.ErrLimit, "the %s name %.20q... has %d bytes; the limit is %d",
-			what, name, len(name), MaxNameLength)
+			what, name, len(name), MaxNameLength).Numbered(fault.NameTooLong)
 	case !utf8.ValidString(name) || strings.ContainsRune(name, 0):
 		return fault.New(fault.ErrInvalid, "the %s name %q is not valid text", what, name)
 	}
@@ -93,7 +93,7 @@ func (t *Table) checkOptions(*Table) error {
 func (t *Table) checkColumns(old *Table) error {
 	columns := t.Def.Columns
 	if len(columns) == 0 {
-		return fault.New(fault.ErrInvalid, "a table needs at least one column")
+		return fault.New(fault.ErrInvalid, "a table needs at least one column").Numbered(fault.NoColumnsLeft)
 	}
 	if len(columns) > MaxColumns {
 		return fault.New(fault.ErrLimit, "%d columns; the limit is %d", len(columns), MaxColumns)
@@ -108,7 +108,8 @@ func (t *Table) checkColumns(old *Table) error {
 			return err
 		}
 		if seen.has(c.Name) {
-			return fault.New(fault.ErrInvalid, "declared twice").InColumn("", c.Name)
+			return fault.New(fault.ErrInvalid, "declared twice").InColumn("", c.Name).
+				Numbered(fault.DuplicateColumn).Worded("Duplicate column name '%s'", c.Name)
 		}
 		seen.add(c.Name)
 		if c.Stored == "" {
@@ -122,7 +123,7 @@ func (t *Table) checkColumns(old *Table) error {
 		}
 	}
 	if autos > 1 {
-		return fault.New(fault.ErrInvalid, "only one column can be AUTO_INCREMENT")
+		return fault.New(fault.ErrInvalid, "only one column can be AUTO_INCREMENT").Numbered(fault.BadAutoColumn)
 	}
 	t.derive()
 	return nil
@@ -144,12 +145,14 @@ func (c *Column) check() error {
 	kind := c.Type.Kind()
 	switch {
 	case c.Auto && !c.Type.IsInteger():
-		return fault.New(fault.ErrInvalid, "AUTO_INCREMENT needs an integer type, not %s", c.Type)
+		return fault.New(fault.ErrInvalid, "AUTO_INCREMENT needs an integer type, not %s", c.Type).
+			Numbered(fault.BadColumnSpecifier)
 	case c.Auto && c.Default != nil:
-		return fault.New(fault.ErrInvalid, "an AUTO_INCREMENT column cannot have a default")
+		return fault.New(fault.ErrInvalid, "an AUTO_INCREMENT column cannot have a default").Numbered(fault.BadDefault)
 	case c.DefaultNow && kind != value.KindDateTime && kind != value.KindDate,
 		c.OnUpdateNow && kind != value.KindDateTime:
-		return fault.New(fault.ErrInvalid, "CURRENT_TIMESTAMP needs DATETIME or TIMESTAMP, not %s", c.Type)
+		return fault.New(fault.ErrInvalid, "CURRENT_TIMESTAMP needs DATETIME or TIMESTAMP, not %s", c.Type).
+			Numbered(fault.BadDefault)
 	}
 	c.NotNull = c.NotNull || c.Auto
 	if c.Default == nil {
@@ -160,7 +163,7 @@ func (c *Column) check() error {
 		v, err = c.Type.Coerce(v)
 	}
 	if err != nil {
-		return fault.New(fault.ErrInvalid, "invalid default: %v", err)
+		return fault.New(fault.ErrInvalid, "invalid default: %v", err).Numbered(fault.BadDefault)
 	}
 	c.Default = new(c.Type.Format(v))
 	return nil
@@ -200,7 +203,8 @@ func (t *Table) checkKeys(*Table) error {
 	seen := names{}
 	for _, fk := range d.ForeignKeys {
 		if fk.Name != "" && seen.has(fk.Name) {
-			return fault.New(fault.ErrDuplicate, "there is already a foreign key named %s", fk.Name)
+			return fault.New(fault.ErrDuplicate, "there is already a foreign key named %s", fk.Name).
+				Numbered(fault.CannotCreateTable)
 		}
 		seen.add(fk.Name)
 	}
@@ -233,7 +237,7 @@ func (t *Table) checkForeignKey(fk *ForeignKey) error {
 		for _, column := range columns {
 			if c := t.Def.Columns[column]; action == SetNull && c.NotNull {
 				return fault.New(fault.ErrInvalid, "SET NULL on column %s, which is NOT NULL", c.Name).
-					InIndex("", fk.Name)
+					InIndex("", fk.Name).Numbered(fault.CannotCreateTable)
 			}
 		}
 	}

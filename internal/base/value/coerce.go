@@ -5,6 +5,8 @@ import (
 	"math"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/relkey/relkey/internal/base/fault"
 )
 
 // Coerce converts v for assignment to a column of type t, as MariaDB does in
@@ -53,16 +55,34 @@ func (t Type) Coerce(v Value) (Value, error) {
 }
 
 func (t Type) malformed(v Value) error {
-	return invalid("%s is not a valid %s", v.Brief(), t.Base)
+	number := uint16(fault.IncorrectValue)
+	switch {
+	case t.Kind().IsTemporal() || t.Base == TypeUUID:
+		number = fault.TruncatedValue
+	case t.Kind().IsNumber() && v.startsWithNumber():
+		number = fault.DataTruncated
+	}
+	return invalid("%s is not a valid %s", v.Brief(), t.Base).Numbered(number)
 }
 
 func (t Type) outOfRange(v Value) error {
-	return invalid("%s is out of range for %s", v.Brief(), t)
+	number := uint16(fault.OutOfRange)
+	switch t.Base {
+	case TypeTimestamp:
+		number = fault.TruncatedValue
+	case TypeBit:
+		number = fault.DataTooLong
+	}
+	return invalid("%s is out of range for %s", v.Brief(), t).Numbered(number)
 }
 
 func (t Type) coerceNumber(v Value) (Value, error) {
 	switch {
 	case !v.IsNumeric():
+		// Being out of range counts for more than the text that follows the number.
+		if _, err := t.coerceNumber(v.numberPart()); err != nil {
+			return Value{}, t.outOfRange(v)
+		}
 		return Value{}, t.malformed(v)
 	case t.Kind().IsInteger():
 		return t.coerceInteger(v)
@@ -217,17 +237,17 @@ const NotUTF8 = "is not valid UTF-8"
 func (t Type) coerceString(v Value) (Value, error) {
 	s := v.String()
 	if t.Kind() == KindText && !utf8.ValidString(s) {
-		return Value{}, invalid("%s %s", v.Brief(), NotUTF8)
+		return Value{}, invalid("%s %s", v.Brief(), NotUTF8).Numbered(fault.IncorrectValue)
 	}
 	if t.Base == TypeJSON {
 		if !json.Valid([]byte(s)) {
-			return Value{}, invalid("%s is not valid JSON", v.Brief())
+			return Value{}, invalid("%s is not valid JSON", v.Brief()).Numbered(fault.CheckFailed)
 		}
 		return Text(s), nil
 	}
 	if excess := t.excess(s); excess > 0 {
 		if t.Kind() == KindBytes || len(s)-len(strings.TrimRight(s, spaces)) < excess {
-			return Value{}, invalid("%s is too long for %s", v.Brief(), t)
+			return Value{}, invalid("%s is too long for %s", v.Brief(), t).Numbered(fault.DataTooLong)
 		}
 		s = s[:len(s)-excess]
 	}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/relkey/relkey/internal/base/fault"
 )
 
 // Ordinal returns the number of an ENUM or SET value: the position from 1, or
@@ -69,5 +71,5 @@ func (t Type) coerceMembers(v Value) (Value, error) {
 	if result, ok := t.FromOrdinal(n); ok && known {
 		return result, nil
 	}
-	return Value{}, invalid("%s is not among the members of the %s", v.Brief(), t.Base)
+	return Value{}, invalid("%s is not among the members of the %s", v.Brief(), t.Base).Numbered(fault.DataTruncated)
 }

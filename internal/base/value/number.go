@@ -66,6 +66,20 @@ func (v Value) IsNumeric() bool {
 	return whole
 }
 
+// numberPart returns the text of the number that a string starts with. Any other value stays as it is.
+func (v Value) numberPart() Value {
+	if !v.kind.IsString() {
+		return v
+	}
+	number, _ := leadingNumber(v.s)
+	return Text(number)
+}
+
+func (v Value) startsWithNumber() bool {
+	number, _ := leadingNumber(v.s)
+	return strings.HasPrefix(strings.TrimLeft(v.s, spaces), number)
+}
+
 // Sign returns -1, 0 or 1 for v taken as a number.
 func (v Value) Sign() int {
 	switch {

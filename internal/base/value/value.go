@@ -220,6 +220,6 @@ func (v Value) Brief() string {
 	return "'" + strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`) + "'"
 }
 
-func invalid(format string, args ...any) error {
+func invalid(format string, args ...any) *fault.Error {
 	return fault.New(fault.ErrInvalid, format, args...)
 }

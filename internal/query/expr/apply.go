@@ -110,7 +110,7 @@ func fitting(info Info) func(value.Value) (value.Value, error) {
 }
 
 func outOfRange(typeName string) error {
-	return fault.New(fault.ErrInvalid, "%s value is out of range", typeName)
+	return fault.New(fault.ErrInvalid, "%s value is out of range", typeName).Numbered(fault.ResultOutOfRange)
 }
 
 func tooLong() error {

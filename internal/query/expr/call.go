@@ -51,7 +51,8 @@ func (c *compilation) call(e *Call) (*Compiled, error) {
 	site := &call{compilation: c, name: strings.ToUpper(e.Name)}
 	f, ok := findFunction(strings.ToLower(e.Name))
 	if !ok {
-		return nil, fault.New(fault.ErrUnsupported, "the function %s is not supported", site.name)
+		return nil, fault.New(fault.ErrUnsupported, "the function %s is not supported", site.name).
+			Numbered(fault.DoesNotExist)
 	}
 	if err := checkCount(site.name, len(e.Args), f.least, f.most); err != nil {
 		return nil, err
@@ -83,7 +84,8 @@ func checkCount(name string, got, least, most int) error {
 	case most == many:
 		want = fmt.Sprint("at least ", least)
 	}
-	return fault.New(fault.ErrInvalid, "%s takes %s argument(s), not %d", name, want, got)
+	return fault.New(fault.ErrInvalid, "%s takes %s argument(s), not %d", name, want, got).
+		Numbered(fault.WrongArgumentCount)
 }
 
 // prepared returns the arguments after their params; the last param serves the rest.

@@ -51,7 +51,8 @@ func matching(kind func(int, textOperation, ...param) builder, op func(*searcher
 }
 
 func notRegexp(source string) error {
-	return fault.New(fault.ErrInvalid, "%s is not a regular expression in RE2 syntax", value.Text(source).Brief())
+	return fault.New(fault.ErrInvalid, "%s is not a regular expression in RE2 syntax", value.Text(source).Brief()).
+		Numbered(1139)
 }
 
 // replaceMatches stops at an empty match, as MariaDB does.

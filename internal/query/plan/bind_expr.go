@@ -64,7 +64,8 @@ func (p *planner) bindAggregate(call *expr.Aggregate, s *scope) (expr.Expr, erro
 	owner := p.ownerOf(bound, s)
 	nested := p.readsAny(bound, func(from origin) bool { return from.aggregate && from.block == owner.block })
 	if nested || owner.inAggregate || !owner.takesAggregates() {
-		return nil, fault.New(fault.ErrInvalid, "invalid use of group function %s in %s", call, s.clause)
+		return nil, fault.New(fault.ErrInvalid, "invalid use of group function %s in %s", call, s.clause).
+			Numbered(fault.MisplacedAggregate)
 	}
 	slot, err := p.aggregateSlot(bound, owner.block)
 	if err == nil {
@@ -131,7 +132,8 @@ func (p *planner) bindSubquery(sub *expr.Subquery, s *scope) (expr.Expr, error) 
 	}
 	l.left = itemsOf(left)
 	if left != nil && len(l.left) != len(l.query.outputs) {
-		return nil, fault.New(fault.ErrInvalid, "operand should contain %d column(s)", len(l.left))
+		return nil, fault.New(fault.ErrInvalid, "operand should contain %d column(s)", len(l.left)).
+			Numbered(fault.WrongOperandCount)
 	}
 	l.reads = slices.Clone(l.left)
 	for _, slot := range l.query.outer {
@@ -189,7 +191,7 @@ func (p *planner) bindValues(v *expr.Values, s *scope) (expr.Expr, error) {
 	}
 	i, ok := s.values.table.Column(v.Column)
 	if !ok {
-		return nil, fault.New(fault.ErrSchema, "unknown column %q in VALUES()", v.Column).InTable(s.values.table.Name())
+		return nil, unknownColumn(v.Column, "VALUES()").InTable(s.values.table.Name())
 	}
 	return p.slotOf(s.values, i), nil
 }
@@ -204,7 +206,7 @@ func (p *planner) bindDefault(d *expr.Default, s *scope) (expr.Expr, error) {
 		return nil, err
 	}
 	if f.relation == nil || f.relation.table == nil {
-		return nil, fault.New(fault.ErrSchema, "unknown column %q in DEFAULT()", c.String())
+		return nil, unknownColumn(c.String(), "DEFAULT()")
 	}
 	return p.defaultOf(f.relation.table, f.column)
 }

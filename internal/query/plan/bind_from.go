@@ -74,7 +74,8 @@ func (p *planner) bindDerived(w query.With, with *named, s *scope) (*relation, e
 			out.name = w.Columns[i]
 		}
 		if slices.ContainsFunc(r.columns, func(c column) bool { return strings.EqualFold(c.name, out.name) }) {
-			return nil, fault.New(fault.ErrInvalid, "duplicate column name %q in %s", out.name, w.Name)
+			return nil, fault.New(fault.ErrInvalid, "duplicate column name %q in %s", out.name, w.Name).
+				Numbered(fault.DuplicateColumn)
 		}
 		r.columns = append(r.columns, column{name: out.name, info: out.value.Info})
 	}
@@ -133,7 +134,7 @@ func (p *planner) bindUsing(j *query.Join, kept, other names) (expr.Expr, []fiel
 				return nil, nil, err
 			}
 			if f.relation == nil {
-				return nil, nil, fault.New(fault.ErrSchema, "unknown column %q in USING", name)
+				return nil, nil, unknownColumn(name, "USING")
 			}
 			sides[i], merged = p.slotOf(f.relation, f.column), append(merged, f)
 		}

@@ -68,7 +68,8 @@ func (p *planner) bindCore(q *query.Select, s *scope) (err error) {
 			return err
 		}
 		if p.readsAny(bound, func(from origin) bool { return from.aggregate && from.block == b }) {
-			return fault.New(fault.ErrInvalid, "cannot group on %s, which is an aggregate", e)
+			return fault.New(fault.ErrInvalid, "cannot group on %s, which is an aggregate", e).
+				Numbered(fault.CannotGroup)
 		}
 		b.groupBy = append(b.groupBy, bound)
 	}
@@ -108,10 +109,10 @@ func (p *planner) bindItem(item query.Item, s *scope) error {
 func (p *planner) bindStar(table string, s *scope) error {
 	fields := s.of(table)
 	if len(fields) == 0 && table != "" {
-		return fault.New(fault.ErrSchema, "unknown table %q in the field list", table)
+		return fault.New(fault.ErrSchema, "unknown table %q in the field list", table).Numbered(fault.UnknownTable)
 	}
 	if len(fields) == 0 {
-		return fault.New(fault.ErrInvalid, "SELECT * has no tables")
+		return fault.New(fault.ErrInvalid, "SELECT * has no tables").Numbered(fault.NoTablesUsed)
 	}
 	for _, f := range fields {
 		if err := p.addOutput(s.block, f.name(), p.slotOf(f.relation, f.column)); err != nil {
@@ -137,7 +138,7 @@ func (p *planner) bindTerm(e expr.Expr, s *scope) (expr.Expr, error) {
 		if at := n.Value.Int64(); at >= 1 && at <= int64(len(s.block.outputs)) {
 			return s.block.outputs[at-1].value.Source, nil
 		}
-		return nil, fault.New(fault.ErrSchema, "unknown column %q in %s", n.String(), s.clause)
+		return nil, unknownColumn(n.String(), s.clause)
 	case *expr.Column:
 		// A bare name means the select list first in ORDER BY, and in GROUP BY only
 		// where the tables do not settle it.
@@ -247,7 +248,8 @@ func mergeColumns(r *relation) error {
 		var infos []expr.Info
 		for _, b := range r.compound.inputs {
 			if len(b.outputs) != len(first.outputs) {
-				return fault.New(fault.ErrInvalid, "the SELECTs of a set operation have different numbers of columns")
+				return fault.New(fault.ErrInvalid, "the SELECTs of a set operation have different numbers of columns").
+					Numbered(fault.WrongColumnCount)
 			}
 			infos = append(infos, b.outputs[i].value.Info)
 		}

@@ -167,7 +167,7 @@ func (b *block) addRelation(r *relation) (*unit, error) {
 		return nil, fault.New(fault.ErrLimit, "a join has at most %d tables", MaxTables)
 	}
 	if slices.ContainsFunc(b.relations, func(other *relation) bool { return other.alias == r.alias }) {
-		return nil, fault.New(fault.ErrInvalid, "not unique table or alias %q", r.alias)
+		return nil, fault.New(fault.ErrInvalid, "not unique table or alias %q", r.alias).Numbered(fault.DuplicateAlias)
 	}
 	r.block, r.bit = b, 1<<len(b.relations)
 	b.relations = append(b.relations, r)
@@ -262,7 +262,8 @@ func (p *planner) resolve(e expr.Expr) (*expr.Compiled, error) {
 	excess := l.excess
 	return expr.Computed(infoOf(s), func(_ *expr.Env, frame []value.Value) (value.Value, error) {
 		if !frame[excess].IsNull() {
-			return value.Value{}, fault.New(fault.ErrInvalid, "subquery returns more than 1 row")
+			return value.Value{}, fault.New(fault.ErrInvalid, "subquery returns more than 1 row").
+				Numbered(fault.SubqueryRows).Worded("Subquery returns more than 1 row")
 		}
 		return frame[s.Index], nil
 	}), nil

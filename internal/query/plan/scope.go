@@ -108,8 +108,22 @@ func (n names) find(c *expr.Column, where clause) (found field, err error) {
 	return found, nil
 }
 
+// keyword returns what MariaDB calls the clause in its messages.
+func (c clause) keyword() string {
+	if c == inFields {
+		return "SELECT"
+	}
+	return string(c)
+}
+
+func unknownColumn(name string, where clause) *fault.Error {
+	return fault.New(fault.ErrSchema, "unknown column %q in %s", name, where).
+		Numbered(fault.UnknownColumn).Worded("Unknown column '%s' in '%s'", name, where.keyword())
+}
+
 func ambiguous(c *expr.Column, where clause) error {
-	return fault.New(fault.ErrInvalid, "column %q in %s is ambiguous", c.String(), where)
+	return fault.New(fault.ErrInvalid, "column %q in %s is ambiguous", c.String(), where).
+		Numbered(fault.AmbiguousColumn).Worded("Column '%s' in %s is ambiguous", c.String(), where.keyword())
 }
 
 // bindColumn resolves a name, from the innermost query outwards.
@@ -124,7 +138,7 @@ func (p *planner) bindColumn(c *expr.Column, s *scope) (expr.Expr, error) {
 			return e, nil
 		}
 	}
-	err := fault.New(fault.ErrSchema, "unknown column %q in %s", c.String(), s.clause)
+	err := unknownColumn(c.String(), s.clause)
 	if len(s.relations) == 1 && s.relations[0].table != nil {
 		err.Table = s.relations[0].table.Name()
 	}

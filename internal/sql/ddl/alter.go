@@ -19,7 +19,8 @@ func (t *translator) alterTable(table string, specs ...*ast.AlterTableSpec) *Alt
 			t.alterWhole(&p, spec)
 		}
 	}
-	return &AlterTable{Table: table, IfExists: t.tree.IfExists, Apply: p.apply, NextID: p.nextID, Notices: t.noticesOf(table)}
+	return &AlterTable{Table: table, IfExists: t.tree.IfExists, Apply: p.apply, NextID: p.nextID,
+		Notices: t.noticesOf(table), Skipped: &p.notes}
 }
 
 func (t *translator) alterWhole(p *plan, spec *ast.AlterTableSpec) {
@@ -107,17 +108,18 @@ func (t *translator) alterColumns(p *plan, spec *ast.AlterTableSpec) bool {
 	return true
 }
 
-// unless adds the edits that build makes. They are skipped if the
-// condition holds at the start of the given phase.
-func (p *plan) unless(at phase, condition func(*schema.Definition) bool, build func(*plan)) {
+// unless adds the edits that build makes. They are skipped if there is an
+// obstacle at the start of the given phase.
+func (p *plan) unless(at phase, obstacle func(*schema.Definition) error, build func(*plan)) {
 	var (
 		inner plan
 		skip  bool
 	)
 	build(&inner)
 	p.add(at, func(def *schema.Definition) error {
-		skip = condition(def)
-		return nil
+		err := obstacle(def)
+		skip = err != nil
+		return err
 	})
 	for when, edits := range inner.edits {
 		for _, edit := range edits {
@@ -132,7 +134,12 @@ func (p *plan) unless(at phase, condition func(*schema.Definition) bool, build f
 }
 
 func (t *translator) addColumn(p *plan, n *ast.ColumnDef, position *ast.ColumnPosition, ifNotExists bool) {
-	exists := func(def *schema.Definition) bool { return ifNotExists && findColumn(def, n.Name.Name.O) >= 0 }
+	exists := func(def *schema.Definition) error {
+		if ifNotExists && findColumn(def, n.Name.Name.O) >= 0 {
+			return present("column", n.Name.Name.O, fault.DuplicateColumn)
+		}
+		return nil
+	}
 	p.unless(placeColumns, exists, func(p *plan) {
 		c := t.column(p, n)
 		p.add(placeColumns, func(def *schema.Definition) error {
@@ -147,7 +154,12 @@ func (t *translator) addColumn(p *plan, n *ast.ColumnDef, position *ast.ColumnPo
 }
 
 func (t *translator) changeColumn(p *plan, from string, spec *ast.AlterTableSpec) {
-	absent := func(def *schema.Definition) bool { return spec.IfExists && findColumn(def, from) < 0 }
+	absent := func(def *schema.Definition) error {
+		if spec.IfExists && findColumn(def, from) < 0 {
+			return skipError{unknownColumn(def, from)}
+		}
+		return nil
+	}
 	p.unless(changeColumns, absent, func(p *plan) {
 		c := t.column(p, spec.NewColumns[0])
 		p.replaceColumn(from, c.Name, c)
@@ -162,7 +174,7 @@ func (p *plan) replaceColumn(from, to string, c *column) {
 	p.add(changeColumns, func(def *schema.Definition) error {
 		i := findColumn(def, from)
 		if i < 0 {
-			return unknown(def, "column", from, false)
+			return unknownColumn(def, from)
 		}
 		if c != nil {
 			changed, err := c.in(def)
@@ -213,7 +225,7 @@ func moveColumn(def *schema.Definition, from int, position *ast.ColumnPosition) 
 	if position.Tp == ast.ColumnPositionAfter {
 		after := position.RelativeColumn.Name.O
 		if to = findColumn(def, after) + 1; to == 0 {
-			return unknown(def, "column", after, false)
+			return unknownColumn(def, after)
 		}
 	}
 	def.Columns = slices.Insert(def.Columns, to, c)
@@ -229,7 +241,7 @@ func (t *translator) changeDefault(p *plan, n *ast.ColumnDef) {
 	p.add(placeColumns, func(def *schema.Definition) error {
 		i := findColumn(def, name)
 		if i < 0 {
-			return unknown(def, "column", name, false)
+			return unknownColumn(def, name)
 		}
 		return d.apply(def, &def.Columns[i])
 	})
@@ -240,7 +252,7 @@ func (t *translator) changeDefault(p *plan, n *ast.ColumnDef) {
 func dropColumn(def *schema.Definition, name string, ifExists bool) error {
 	i := findColumn(def, name)
 	if i < 0 {
-		return unknown(def, "column", name, ifExists)
+		return cannotDrop(def, "column", name, ifExists)
 	}
 	needed := func(by string) error {
 		return fault.New(fault.ErrInvalid, "it is part of %s; drop that first", by).InColumn(def.Name, name)

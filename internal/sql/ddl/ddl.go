@@ -43,6 +43,8 @@ type AlterTable struct {
 	// NextID is the AUTO_INCREMENT option, or 0.
 	NextID  uint64
 	Notices []string
+	// Skipped has a note for each clause that the latest Apply passed over under IF EXISTS or IF NOT EXISTS.
+	Skipped *fault.Warnings
 }
 
 // DropTables removes tables.

@@ -90,7 +90,8 @@ func (t *translator) primaryKey(p *plan, n *ast.Constraint) {
 	columns := t.keyColumns(n, n.Keys, true)
 	p.add(addKeys, func(def *schema.Definition) error {
 		if len(def.PrimaryKey) > 0 {
-			return fault.New(fault.ErrInvalid, "there is already a primary key").InTable(def.Name)
+			return fault.New(fault.ErrInvalid, "there is already a primary key").InTable(def.Name).
+				Numbered(fault.TwoPrimaryKeys)
 		}
 		def.PrimaryKey = slices.Clone(columns)
 		return nil
@@ -118,7 +119,10 @@ func (t *translator) index(p *plan, n *ast.Constraint, kind schema.Kind) {
 	p.add(addKeys, func(def *schema.Definition) error {
 		column := findColumn(def, ix.Columns[0])
 		unusable := t.lenient && ix.Kind == schema.Geo && column >= 0 && def.Columns[column].Type.Base == value.TypeGeometry
-		if !unusable && (!n.IfNotExists || findIndex(def, ix.Name) < 0) {
+		if n.IfNotExists && findIndex(def, ix.Name) >= 0 {
+			return present("key", ix.Name, fault.DuplicateKeyName)
+		}
+		if !unusable {
 			added := ix
 			added.Columns = slices.Clone(ix.Columns)
 			added.Template, added.Member = def.StoredTemplate(ix.Template), def.StoredTemplate(ix.Member)
@@ -136,11 +140,12 @@ func (t *translator) foreignKey(p *plan, n *ast.Constraint) {
 		OnDelete: t.action(n.Refer.OnDelete.ReferOpt), OnUpdate: t.action(n.Refer.OnUpdate.ReferOpt),
 	}
 	p.add(addKeys, func(def *schema.Definition) error {
-		if !n.IfNotExists || findForeignKey(def, fk.Name) < 0 {
-			added := fk
-			added.Columns, added.ParentColumns = slices.Clone(fk.Columns), slices.Clone(fk.ParentColumns)
-			def.ForeignKeys = append(def.ForeignKeys, added)
+		if n.IfNotExists && findForeignKey(def, fk.Name) >= 0 {
+			return present("key", fk.Name, fault.DuplicateKeyName)
 		}
+		added := fk
+		added.Columns, added.ParentColumns = slices.Clone(fk.Columns), slices.Clone(fk.ParentColumns)
+		def.ForeignKeys = append(def.ForeignKeys, added)
 		return nil
 	})
 }
@@ -164,7 +169,7 @@ func dropIndex(def *schema.Definition, name string, ifExists bool) error {
 	}
 	i := findIndex(def, name)
 	if i < 0 {
-		return unknown(def, "index", name, ifExists)
+		return cannotDrop(def, "index", name, ifExists)
 	}
 	def.Indexes = slices.Delete(def.Indexes, i, i+1)
 	return nil
@@ -175,7 +180,7 @@ func dropIndex(def *schema.Definition, name string, ifExists bool) error {
 func dropForeignKey(def *schema.Definition, name string, ifExists bool) error {
 	i := findForeignKey(def, name)
 	if i < 0 {
-		return unknown(def, "foreign key", name, ifExists)
+		return cannotDrop(def, "foreign key", name, ifExists)
 	}
 	fk := def.ForeignKeys[i]
 	def.ForeignKeys = slices.Delete(def.ForeignKeys, i, i+1)
@@ -192,7 +197,7 @@ func dropForeignKey(def *schema.Definition, name string, ifExists bool) error {
 func renameIndex(def *schema.Definition, from, to string) error {
 	i := findIndex(def, from)
 	if i < 0 {
-		return unknown(def, "index", from, false)
+		return unknown(def, "index", from).Numbered(fault.UnknownKey)
 	}
 	def.Indexes[i].Name = to
 	return nil

@@ -30,7 +30,7 @@ func (t *translator) partitionBy(p *plan, n *ast.PartitionOptions) {
 		for _, name := range names {
 			i := findColumn(def, name.Name.O)
 			if i < 0 {
-				return unknown(def, "partition column", name.Name.O, false)
+				return unknown(def, "partition column", name.Name.O)
 			}
 			def.Partitioning.Columns = append(def.Partitioning.Columns, cmp.Or(def.Columns[i].Stored, def.Columns[i].Name))
 		}

@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -31,6 +32,8 @@ const (
 type plan struct {
 	edits  [phases][]func(*schema.Definition) error
 	nextID uint64
+	// notes are the clauses that the latest apply has skipped.
+	notes fault.Warnings
 }
 
 func (p *plan) add(when phase, edit func(*schema.Definition) error) {
@@ -38,9 +41,13 @@ func (p *plan) add(when phase, edit func(*schema.Definition) error) {
 }
 
 func (p *plan) apply(def *schema.Definition) error {
+	p.notes = fault.Warnings{}
 	for _, edits := range p.edits {
 		for _, edit := range edits {
-			if err := edit(def); err != nil {
+			err := edit(def)
+			if note, ok := errors.AsType[skipError](err); ok {
+				p.notes.Add(fault.LevelNote, note.error)
+			} else if err != nil {
 				return err
 			}
 		}
@@ -79,10 +86,28 @@ func findForeignKey(def *schema.Definition, name string) int {
 	return slices.IndexFunc(def.ForeignKeys, func(fk schema.ForeignKey) bool { return strings.EqualFold(fk.Name, name) })
 }
 
-// unknown returns the error for a name that was not found, or nil if IF EXISTS allows that.
-func unknown(def *schema.Definition, what, name string, ifExists bool) error {
-	if ifExists {
-		return nil
-	}
+// skipError is the failure of a clause that IF EXISTS or IF NOT EXISTS excuses.
+type skipError struct{ error }
+
+// unknown returns the error for a name that was not found.
+func unknown(def *schema.Definition, what, name string) *fault.Error {
 	return fault.New(fault.ErrSchema, "unknown %s %q", what, name).InTable(def.Name)
+}
+
+func unknownColumn(def *schema.Definition, name string) error {
+	return unknown(def, "column", name).Numbered(fault.UnknownColumn).Worded("Unknown column '%s' in '%s'", name, def.Name)
+}
+
+func cannotDrop(def *schema.Definition, what, name string, ifExists bool) error {
+	err := unknown(def, what, name).Numbered(fault.CannotDrop).
+		Worded("Can't DROP %s `%s`; check that it exists", strings.ToUpper(what), name)
+	if ifExists {
+		return skipError{err}
+	}
+	return err
+}
+
+// present is the note that IF NOT EXISTS leaves for a column or a key.
+func present(what, name string, number uint16) error {
+	return skipError{fault.New(fault.ErrDuplicate, "Duplicate %s name '%s'", what, name).Numbered(number)}
 }

@@ -129,7 +129,7 @@ func (r *Result) filter(ctx context.Context, condition expr.Expr, args []value.V
 		}
 		i := slices.IndexFunc(r.Columns, func(c Column) bool { return strings.EqualFold(c.Name, column.Name) })
 		if i < 0 {
-			return nil, fault.New(fault.ErrSchema, "unknown column %q", column.Name)
+			return nil, fault.New(fault.ErrSchema, "unknown column %q", column.Name).Numbered(fault.UnknownColumn)
 		}
 		return &expr.Slot{Index: i, Type: r.Columns[i].Type, Name: column.Name}, nil
 	})

@@ -94,7 +94,7 @@ func (s *Session) Rollback() {
 
 func (s *Session) checkWritable() error {
 	if s.tx != nil && s.tx.readOnly || s.settings.on("tx_read_only") {
-		return fault.New(fault.ErrInvalid, "a READ ONLY transaction cannot write")
+		return fault.New(fault.ErrInvalid, "a READ ONLY transaction cannot write").Numbered(fault.ReadOnly)
 	}
 	return s.refusal
 }
@@ -147,7 +147,8 @@ func (s *Session) findSavepoint(name string) (*txn.Savepoint, error) {
 			return p, nil
 		}
 	}
-	return nil, fault.New(fault.ErrInvalid, "there is no savepoint %q", name)
+	return nil, fault.New(fault.ErrInvalid, "there is no savepoint %q", name).
+		Numbered(fault.DoesNotExist).Worded("SAVEPOINT %s does not exist", name)
 }
 
 // rollbackTo undoes what came after a savepoint, or everything if name is empty.

@@ -76,7 +76,7 @@ func (l *Lowering) temporal(name string, arg expr.Expr) expr.Expr {
 		v, clean = written.ToTime()
 	}
 	if !clean || v.Kind() != kind {
-		l.Fail(fault.New(fault.ErrInvalid, "%s is not a valid %s", written.Brief(), what))
+		l.Fail(fault.New(fault.ErrInvalid, "%s is not a valid %s", written.Brief(), what).Numbered(1525))
 	}
 	return &expr.Literal{Value: v}
 }

@@ -17,7 +17,8 @@ func (l *Lowering) insert(n *ast.InsertStmt) *query.Insert {
 	}
 	for _, column := range n.Columns {
 		if table := column.Table.O; table != "" && !strings.EqualFold(table, insert.Table) {
-			l.Fail(fault.New(fault.ErrSchema, "unknown column %q", table+"."+column.Name.O).InTable(insert.Table))
+			l.Fail(fault.New(fault.ErrSchema, "unknown column %q", table+"."+column.Name.O).InTable(insert.Table).
+				Numbered(fault.UnknownColumn))
 		}
 		insert.Columns = append(insert.Columns, column.Name.O)
 	}

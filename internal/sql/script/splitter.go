@@ -91,10 +91,11 @@ func (s *splitter) next(final bool) (Statement, bool, error) {
 	}
 	switch {
 	case final && s.inside == inBlockComment:
-		return Statement{}, false, fault.New(fault.ErrInvalid, "line %d: the input ends inside a comment", s.insideAt)
+		return Statement{}, false, fault.New(fault.ErrInvalid, "line %d: the input ends inside a comment", s.insideAt).
+			Numbered(fault.Syntax)
 	case final && s.inside != inCode && s.inside != inLineComment:
 		return Statement{}, false, fault.New(fault.ErrInvalid,
-			"line %d: the input ends before the quote %c is closed", s.insideAt, s.inside)
+			"line %d: the input ends before the quote %c is closed", s.insideAt, s.inside).Numbered(fault.Syntax)
 	case s.open && (final || s.pos-s.start > MaxStatement):
 		return s.take(min(s.pos, len(s.buf)), false)
 	}

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -19,10 +20,14 @@ func AtLine(st script.Statement, err error) error {
 	return fmt.Errorf("line %d: %w", st.Line, err)
 }
 
-// At returns an error that names the line and column of a byte of st.
+// At returns an error that names the line and column of a byte of st. What is invalid there is a syntax error.
 func At(st script.Statement, offset int, kind error, format string, args ...any) error {
 	line, column := st.Place(offset)
-	return fmt.Errorf("line %d, column %d: %w", line, column, fault.New(kind, format, args...))
+	err := fault.New(kind, format, args...)
+	if errors.Is(kind, fault.ErrInvalid) {
+		err.Numbered(fault.Syntax)
+	}
+	return fmt.Errorf("line %d, column %d: %w", line, column, err)
 }
 
 // Unsupported returns the refusal of a construct, which is named in the singular.

@@ -113,7 +113,8 @@ func (r *refusal) explain(op *Op) error {
 		return err
 	case "range":
 		c := t.Columns[r.number-1]
-		return fault.New(fault.ErrInvalid, "the new value is out of range for %s", c.Type).InColumn(t.Name(), c.Name)
+		return fault.New(fault.ErrInvalid, "the new value is out of range for %s", c.Type).InColumn(t.Name(), c.Name).
+			Numbered(fault.OutOfRange).Worded("Out of range value for column '%s' at row 1", c.Name)
 	case "oversized":
 		return oversizedRowError(t, t.Indexes[r.number-1], row)
 	case "excess":
@@ -160,20 +161,41 @@ func formatValues(row schema.Row, columns []int) string {
 
 // DuplicateError says that another row has this row's values in an index.
 func DuplicateError(t *schema.Table, ix *schema.Index, row schema.Row) error {
-	return fault.New(fault.ErrDuplicate, "duplicate entry %s", formatValues(row, ix.Columns)).InIndex(t.Name(), ix.Name)
+	entry := strings.Join(mapped(ix.Columns, func(column int) string { return row[column].String() }), "-")
+	return fault.New(fault.ErrDuplicate, "duplicate entry %s", formatValues(row, ix.Columns)).InIndex(t.Name(), ix.Name).
+		Worded("Duplicate entry '%.64s' for key '%s'", strings.ToValidUTF8(entry, "?"), ix.Name)
 }
 
 // OrphanError says that a row's parent does not exist.
 func OrphanError(r *schema.Reference, row schema.Row) error {
 	return fault.New(fault.ErrConstraint, "the foreign key finds no row %s in %s", formatValues(row, r.From), r.Parent).
-		InIndex(r.Child.Name(), r.Name)
+		InIndex(r.Child.Name(), r.Name).Numbered(fault.NoReferencedRow).
+		Worded("Cannot add or update a child row: a foreign key constraint fails (`%s`.%s)", fault.Database, constraintText(r))
 }
 
 // RestrictError says that a parent still has children.
 func RestrictError(r *schema.Reference, parent schema.Row) error {
 	return fault.New(fault.ErrConstraint,
 		"the foreign key still refers to row %s of %s", formatValues(parent, r.To), r.Parent).
-		InIndex(r.Child.Name(), r.Name)
+		InIndex(r.Child.Name(), r.Name).Numbered(fault.RowIsReferenced).
+		Worded("Cannot delete or update a parent row: a foreign key constraint fails (`%s`.%s)", fault.Database, constraintText(r))
+}
+
+// constraintText describes a foreign key as InnoDB does in its errors.
+func constraintText(r *schema.Reference) string {
+	parentColumns := r.ParentColumns
+	if len(parentColumns) == 0 && r.Owner != nil {
+		parentColumns = r.Owner.Def.PrimaryKey
+	}
+	text := fmt.Sprintf("`%s`, CONSTRAINT `%s` FOREIGN KEY (`%s`) REFERENCES `%s` (`%s`)",
+		r.Child.Name(), r.Name, strings.Join(r.Columns, "`, `"), r.Parent, strings.Join(parentColumns, "`, `"))
+	if r.OnDelete != schema.Restrict {
+		text += " ON DELETE " + strings.ToUpper(string(r.OnDelete))
+	}
+	if r.OnUpdate != schema.Restrict {
+		text += " ON UPDATE " + strings.ToUpper(string(r.OnUpdate))
+	}
+	return text
 }
 
 // DepthError says that a cascade went beyond MaxDepth.

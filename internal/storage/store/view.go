@@ -240,6 +240,18 @@ func (v *View) Custom() bool { return v.registry.Custom() }
 // Conn returns the connection.
 func (v *View) Conn() *conn.Conn { return v.conn }
 
+func (v *View) noSuchTable(name string) error {
+	message := "no such table"
+	for _, other := range v.Tables() {
+		if strings.EqualFold(other.Name(), name) {
+			message += "; did you mean " + other.Name() + "?"
+			break
+		}
+	}
+	return fault.New(fault.ErrSchema, "%s", message).InTable(name).
+		Numbered(fault.NoSuchTable).Worded("Table '%s.%s' doesn't exist", fault.Database, name)
+}
+
 // Table finds a table by its SQL name, in which case matters.
 func (v *View) Table(name string) (*schema.Table, error) {
 	t := v.named[name]
@@ -247,12 +259,7 @@ func (v *View) Table(name string) (*schema.Table, error) {
 	case v.refused[name] != nil:
 		return nil, v.refused[name]
 	case t == nil:
-		for _, other := range v.Tables() {
-			if strings.EqualFold(other.Name(), name) {
-				return nil, fault.New(fault.ErrSchema, "no such table; did you mean %s?", other.Name()).InTable(name)
-			}
-		}
-		return nil, fault.New(fault.ErrSchema, "no such table").InTable(name)
+		return nil, v.noSuchTable(name)
 	case t.Busy:
 		return nil, t.busy()
 	}
