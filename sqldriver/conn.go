@@ -129,7 +129,7 @@ func numbered(args []driver.Value) []driver.NamedValue {
 }
 
 func (s *stmt) run(ctx context.Context, args []driver.NamedValue) (*frontend.Result, error) {
-	values, err := arguments(args)
+	values, err := arguments(args, s.session.Zone())
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +141,7 @@ func (s *stmt) QueryContext(ctx context.Context, args []driver.NamedValue) (driv
 	if err != nil {
 		return nil, err
 	}
-	return rows{r}, nil
+	return rows{r, s.session.Zone()}, nil
 }
 
 // ExecContext reads a query to its end, since that may fail, and since in a

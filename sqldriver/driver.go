@@ -5,8 +5,8 @@
 //
 //	db, err := sql.Open("relkey", "redis://localhost:6379?namespace=shop")
 //
-// The data source name is a URL as for relkey.Open, with the optional parameter
-// namespace. The URLs mem: and file:PATH work once the package embedded is
+// The data source name is a URL as for relkey.Open, with the optional parameters
+// namespace and time_zone. The URLs mem: and file:PATH work once the package embedded is
 // imported. All connections of one sql.DB are sessions over one relkey client,
 // so they are cheap, and they see the same mem: database.
 //
@@ -25,7 +25,6 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"net/url"
-	"strings"
 	"sync"
 
 	"github.com/relkey/relkey"
@@ -79,23 +78,12 @@ func newConnector(name string) (*connector, error) {
 		return nil, fault.New(fault.ErrInvalid,
 			"the data source name is empty; give a URL such as redis://localhost:6379")
 	}
-	c := &connector{}
-	base, query, _ := strings.Cut(name, "?")
-	var kept []string
-	for parameter := range strings.SplitSeq(query, "&") {
-		escaped, found := strings.CutPrefix(parameter, "namespace=")
-		if !found {
-			kept = append(kept, parameter)
-			continue
-		}
-		var err error
-		c.namespace, err = url.QueryUnescape(escaped)
-		if err != nil {
-			return nil, fault.New(fault.ErrInvalid, "the parameter namespace is not validly escaped")
-		}
+	rest, escaped := core.CutParameter(name, "namespace")
+	namespace, err := url.QueryUnescape(escaped)
+	if err != nil {
+		return nil, fault.New(fault.ErrInvalid, "the parameter namespace is not validly escaped")
 	}
-	c.url = strings.TrimSuffix(base+"?"+strings.Join(kept, "&"), "?")
-	return c, nil
+	return &connector{url: rest, namespace: namespace}, nil
 }
 
 func (c *connector) attach(db *core.DB) { c.db, c.engine = db, frontend.NewEngine(db) }

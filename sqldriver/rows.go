@@ -11,7 +11,10 @@ import (
 	"github.com/relkey/relkey/internal/sql/frontend"
 )
 
-type rows struct{ result *frontend.Result }
+type rows struct {
+	result *frontend.Result
+	zone   value.Zone
+}
 
 var (
 	_ driver.RowsColumnTypeDatabaseTypeName = rows{}
@@ -37,7 +40,7 @@ func (r rows) Close() error {
 func (r rows) Next(dest []driver.Value) error {
 	row, err := r.result.Borrow()
 	for i, v := range row {
-		dest[i] = goValue(r.result.Columns[i].Type, v)
+		dest[i] = goValue(r.result.Columns[i].Type, v, r.zone)
 	}
 	return err
 }

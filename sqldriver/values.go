@@ -36,10 +36,10 @@ func (c *conn) CheckNamedValue(arg *driver.NamedValue) error {
 	return driver.ErrSkip
 }
 
-func arguments(args []driver.NamedValue) ([]value.Value, error) {
+func arguments(args []driver.NamedValue, zone value.Zone) ([]value.Value, error) {
 	values := make([]value.Value, len(args))
 	for i, arg := range args {
-		v, ok := argument(arg.Value)
+		v, ok := argument(arg.Value, zone)
 		if !ok {
 			return nil, fault.New(fault.ErrInvalid,
 				"argument %d: SQL has no such %T value as %v", i+1, arg.Value, arg.Value)
@@ -49,7 +49,7 @@ func arguments(args []driver.NamedValue) ([]value.Value, error) {
 	return values, nil
 }
 
-func argument(arg driver.Value) (value.Value, bool) {
+func argument(arg driver.Value, zone value.Zone) (value.Value, bool) {
 	switch v := arg.(type) {
 	case nil:
 		return value.Value{}, true
@@ -69,12 +69,12 @@ func argument(arg driver.Value) (value.Value, bool) {
 		}
 		return value.Bytes(string(v)), true
 	case time.Time:
-		return timeArgument(v)
+		return timeArgument(v, zone)
 	}
 	return value.Value{}, false
 }
 
-func timeArgument(t time.Time) (value.Value, bool) {
+func timeArgument(t time.Time, zone value.Zone) (value.Value, bool) {
 	if t.IsZero() {
 		return value.Civil{}.DateTime(0), true
 	}
@@ -82,12 +82,12 @@ func timeArgument(t time.Time) (value.Value, bool) {
 	if t.Nanosecond() < int(time.Microsecond) {
 		digits = 0
 	}
-	v := value.DateTime(t, digits)
+	v := zone.Clock(t, digits)
 	return v, v.Kind() == value.KindDateTime
 }
 
 // goValue converts a value of a column of type t for database/sql.
-func goValue(t value.Type, v value.Value) driver.Value {
+func goValue(t value.Type, v value.Value, zone value.Zone) driver.Value {
 	switch v.Kind() {
 	case value.KindNull:
 		return nil
@@ -108,8 +108,11 @@ func goValue(t value.Type, v value.Value) driver.Value {
 	case value.KindBytes:
 		return []byte(v.String())
 	case value.KindDate, value.KindDateTime:
-		if at, ok := v.Time(); ok || v.Micros() == 0 {
-			return at
+		if v.Micros() == 0 {
+			return time.Time{}
+		}
+		if clock, ok := v.Time(); ok {
+			return inZone(clock, zone)
 		}
 	case value.KindText:
 		if t.Base == value.TypeJSON || t.Base == value.TypeList {
@@ -118,4 +121,21 @@ func goValue(t value.Type, v value.Value) driver.Value {
 		}
 	}
 	return v.String()
+}
+
+// inZone returns the time at which a zone's clocks first show what a time in UTC does.
+func inZone(clock time.Time, zone value.Zone) time.Time {
+	if zone.IsUTC() {
+		return clock
+	}
+	// Of the offsets around it, the earlier wins, and it also serves a time that the clocks skip.
+	for _, near := range []time.Time{clock.AddDate(0, 0, -1), clock.AddDate(0, 0, 1)} {
+		_, offset := near.In(zone.Location()).Zone()
+		at := clock.Add(-time.Duration(offset) * time.Second).In(zone.Location())
+		if _, actual := at.Zone(); actual == offset {
+			return at
+		}
+	}
+	name, offset := clock.AddDate(0, 0, -1).In(zone.Location()).Zone()
+	return clock.Add(-time.Duration(offset) * time.Second).In(time.FixedZone(name, offset))
 }

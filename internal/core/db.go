@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/redis/conn"
 	"github.com/relkey/relkey/internal/storage/catalog"
 	"github.com/relkey/relkey/internal/storage/keys"
@@ -44,6 +45,7 @@ type DB struct {
 	conn    *conn.Conn
 	space   keys.Space
 	options Options
+	zone    value.Zone
 
 	catalog *catalog.Catalog
 	stop    context.CancelFunc
@@ -53,6 +55,10 @@ type DB struct {
 // Open connects to the server at url.
 func Open(ctx context.Context, url string, o Options) (*DB, error) {
 	space, err := keys.NewSpace(o.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	url, zone, err := cutZone(url)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +73,7 @@ func Open(ctx context.Context, url string, o Options) (*DB, error) {
 			return nil, err
 		}
 	}
-	db := &DB{url: url, conn: c, space: space, options: o, catalog: catalog.New(c, space)}
+	db := &DB{url: url, conn: c, space: space, options: o, zone: zone, catalog: catalog.New(c, space)}
 	db.stopped = make(chan struct{})
 	var background context.Context
 	background, db.stop = context.WithCancel(context.Background())

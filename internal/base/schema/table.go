@@ -177,7 +177,7 @@ func (c *Column) DefaultValue(now time.Time) value.Value {
 	// Resolve has checked that both kinds of default fit the type.
 	var v value.Value
 	if c.DefaultNow {
-		v, _ = c.Type.Coerce(value.DateTime(now, c.Type.Scale))
+		v, _ = c.Type.Coerce(c.Type.Now(now))
 	} else if c.Default != nil {
 		v, _ = c.Type.Parse(*c.Default)
 	}

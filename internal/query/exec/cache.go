@@ -31,6 +31,7 @@ type prepared struct {
 	args       []argType
 	inTx       bool
 	noFullScan bool
+	zone       value.Zone
 	dirty      map[*schema.Table]bool
 	made       time.Time
 }
@@ -54,7 +55,7 @@ func (c *planCache) all() []*prepared {
 }
 
 func (p *prepared) serves(r *run, env *Env) bool {
-	if p.view != r.view || p.inTx != (r.tx != nil) || p.noFullScan != env.NoFullScan ||
+	if p.view != r.view || p.inTx != (r.tx != nil) || p.noFullScan != env.NoFullScan || p.zone != env.Zone ||
 		!slices.EqualFunc(p.args, r.env.Args, func(t argType, arg value.Value) bool { return t == typeOf(arg) }) {
 		return false
 	}
@@ -108,7 +109,7 @@ func (p *Prepared) choose(r *run, env *Env, measure bool) (*prepared, error) {
 }
 
 func (p *Prepared) build(r *run, env *Env, z *sizes) (*prepared, error) {
-	out := &prepared{view: r.view, inTx: r.tx != nil, noFullScan: env.NoFullScan, made: r.env.Now}
+	out := &prepared{view: r.view, inTx: r.tx != nil, noFullScan: env.NoFullScan, zone: env.Zone, made: r.env.Now}
 	// Planning evaluates constants, which must not disturb the run's own state.
 	sample := env.newRun(r.ctx, r.view, r.env.Args)
 	c := plan.Context{Table: r.view.Table, Size: z.of, Env: &sample.env, NoFullScan: env.NoFullScan}

@@ -34,6 +34,8 @@ type Env struct {
 	KeepZeroID bool
 	// LastInsertID is what LAST_INSERT_ID() gives.
 	LastInsertID uint64
+	// Zone is the session's time zone.
+	Zone value.Zone
 	// TTL is given to each row that is inserted or updated; see store.Op.
 	TTL time.Duration
 }
@@ -126,7 +128,7 @@ func (p *Prepared) runFor(env *Env) *run {
 func (env *Env) begin(ctx context.Context, r *run, v *store.View, args []value.Value) *run {
 	r.ctx, r.view, r.tx, r.memory.limit = ctx, v, env.Tx, env.MemoryLimit
 	r.reader.Begin(ctx, v, env.Tx, &r.arena, &r.memory)
-	r.env = expr.Env{Context: ctx, Args: args, Now: time.Now(), LastInsertID: env.LastInsertID}
+	r.env = expr.Env{Context: ctx, Args: args, Now: env.Zone.Now(), LastInsertID: env.LastInsertID}
 	if r.memory.limit <= 0 {
 		r.memory.limit = DefaultMemoryLimit
 	}

@@ -14,6 +14,9 @@ func (s *count) result() value.Value   { return value.Int(s.n) }
 
 func countAggregate(g *Aggregator, _ *Aggregate) error {
 	g.Info = Info{Type: bigintType, NotNull: true}
+	for i, x := range g.operands {
+		g.operands[i] = x.timestamp()
+	}
 	g.start = func() state { return &count{} }
 	return nil
 }
@@ -88,7 +91,7 @@ func (s *best) result() value.Value { return s.v }
 
 func extremeAggregate(sign int) func(*Aggregator, *Aggregate) error {
 	return func(g *Aggregator, _ *Aggregate) error {
-		x := g.operands[0]
+		x := g.operands[0].timestamp()
 		g.Info, g.distinct = Info{Type: x.Type, Derivation: x.Derivation}, nil
 		if x.hasMembers() {
 			g.Info = x.stringInfo()

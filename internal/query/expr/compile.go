@@ -16,7 +16,7 @@ type Env struct {
 	// Context, if set, ends long computations with its error.
 	Context context.Context
 	Args    []value.Value
-	// Now is the statement's time.
+	// Now is the statement's time, in the session's zone.
 	Now time.Time
 	// LastInsertID is what LAST_INSERT_ID() gives, and LAST_INSERT_ID(n) sets.
 	LastInsertID uint64
@@ -53,6 +53,8 @@ type Compiled struct {
 	unrounded Evaluator
 	// plain marks a slot, which costs nothing to read again.
 	plain bool
+	// utc, if set, gives the same time in UTC; see zones.go.
+	utc *Compiled
 }
 
 // IsSlot reports whether the expression gives a value of the row as it is.
@@ -145,13 +147,15 @@ func (c *compilation) compile(e Expr) (*Compiled, error) {
 	return &result, nil
 }
 
+// compileAll compiles operands, among which a TIMESTAMP counts as a DATETIME.
 func (c *compilation) compileAll(list ...Expr) ([]*Compiled, error) {
 	all := make([]*Compiled, len(list))
 	for i, e := range list {
-		var err error
-		if all[i], err = c.compile(e); err != nil {
+		x, err := c.compile(e)
+		if err != nil {
 			return nil, err
 		}
+		all[i] = x.Local()
 	}
 	return all, nil
 }

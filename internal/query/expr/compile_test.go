@@ -20,7 +20,7 @@ func TestRefusals(t *testing.T) {
 		kind error
 		want string
 	}{
-		{"SOUNDEX(s)", fault.ErrUnsupported, "the function SOUNDEX is not supported"},
+		{"NO_SUCH_FUNCTION(s)", fault.ErrUnsupported, "the function NO_SUCH_FUNCTION is not supported"},
 		{"ROUND(1, 2, 3)", fault.ErrInvalid, "ROUND takes 1 to 2 argument(s), not 3"},
 		{"nothing + 1", fault.ErrSchema, "unknown column nothing"},
 		{"(1, 2) = 1", fault.ErrInvalid, "operand should contain 2 column(s), not 1"},
@@ -32,7 +32,6 @@ func TestRefusals(t *testing.T) {
 		{"REPLACE(REPEAT('a', 100000), 'a', REPEAT('b', 100000))", fault.ErrLimit, "longer than the limit"},
 		{`s REGEXP '(a)\\1'`, fault.ErrInvalid, "RE2"},
 		{"JSON_EXTRACT(j, '$**.a')", fault.ErrUnsupported, "'$**.a'"},
-		{"CONVERT_TZ(dt, 'UTC', 'Asia/Shanghai')", fault.ErrUnsupported, "'Asia/Shanghai'"},
 		{"ST_X('LINESTRING(0 0, 1 1)')", fault.ErrUnsupported, "not a POINT"},
 		{"s COLLATE utf8mb4_bin = s COLLATE utf8mb4_general_ci", fault.ErrInvalid, "illegal mix of collations"},
 	} {

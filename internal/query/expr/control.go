@@ -32,6 +32,7 @@ var controlFunctions = map[string]function{
 
 // alternatives returns the type that several results share, and their evaluators in it.
 func alternatives(results []*Compiled) (Info, []Evaluator, error) {
+	results = asTimestamps(results...)
 	info, err := Merge(infosOf(results)...)
 	evals := make([]Evaluator, len(results))
 	for i, x := range results {

@@ -9,18 +9,18 @@ import (
 )
 
 var dateFunctions = map[string]function{
-	"now":               {0, 1, current(value.TypeDateTime)},
-	"current_timestamp": {0, 1, current(value.TypeDateTime)},
-	"localtime":         {0, 1, current(value.TypeDateTime)},
-	"localtimestamp":    {0, 1, current(value.TypeDateTime)},
-	"sysdate":           {0, 1, current(value.TypeDateTime)},
-	"utc_timestamp":     {0, 1, current(value.TypeDateTime)},
-	"curdate":           {0, 0, current(value.TypeDate)},
-	"current_date":      {0, 0, current(value.TypeDate)},
-	"utc_date":          {0, 0, current(value.TypeDate)},
-	"curtime":           {0, 1, current(value.TypeTime)},
-	"current_time":      {0, 1, current(value.TypeTime)},
-	"utc_time":          {0, 1, current(value.TypeTime)},
+	"now":               {0, 1, current(value.TypeDateTime, localClock)},
+	"current_timestamp": {0, 1, current(value.TypeDateTime, localClock)},
+	"localtime":         {0, 1, current(value.TypeDateTime, localClock)},
+	"localtimestamp":    {0, 1, current(value.TypeDateTime, localClock)},
+	"sysdate":           {0, 1, volatile(current(value.TypeDateTime, runningClock))},
+	"utc_timestamp":     {0, 1, current(value.TypeDateTime, utcClock)},
+	"curdate":           {0, 0, current(value.TypeDate, localClock)},
+	"current_date":      {0, 0, current(value.TypeDate, localClock)},
+	"utc_date":          {0, 0, current(value.TypeDate, utcClock)},
+	"curtime":           {0, 1, current(value.TypeTime, localClock)},
+	"current_time":      {0, 1, current(value.TypeTime, localClock)},
+	"utc_time":          {0, 1, current(value.TypeTime, utcClock)},
 
 	"date":       {1, 1, returning(dateType, first, asDateTime)},
 	"year":       datePart(asDateTime, func(c value.Civil) int { return c.Year }),
@@ -57,7 +57,14 @@ var dateFunctions = map[string]function{
 	"str_to_date":    {2, 2, strToDate},
 }
 
-func current(base value.Base) builder {
+// clock gives a time in the zone in which it is to be shown.
+type clock func(*Env) time.Time
+
+func localClock(env *Env) time.Time   { return env.Now }
+func utcClock(env *Env) time.Time     { return env.Now.UTC() }
+func runningClock(env *Env) time.Time { return env.Zone().Now() }
+
+func current(base value.Base, read clock) builder {
 	return func(c *call) (*Compiled, error) {
 		info := Info{Type: value.Type{Base: base}, NotNull: true}
 		if len(c.args) == 1 {
@@ -66,7 +73,11 @@ func current(base value.Base) builder {
 				return nil, fault.New(fault.ErrInvalid, "%s takes a constant from 0 to %d", c.name, value.MaxDigits)
 			}
 		}
-		return apply(info, func(a args) value.Value { return value.DateTime(a.env.Now, value.MaxDigits) }), nil
+		x := apply(info, func(a args) value.Value { return dateTimeType(value.MaxDigits).Now(read(a.env)) })
+		if base == value.TypeDateTime && c.name != "UTC_TIMESTAMP" {
+			x.utc = apply(info, func(a args) value.Value { return value.DateTime(read(a.env), value.MaxDigits) })
+		}
+		return x, nil
 	}
 }
 
@@ -161,64 +172,16 @@ func inMicros(seconds value.Value) int64 {
 // isTimestamp reports whether a TIMESTAMP reaches so many microseconds after 1970.
 func isTimestamp(micros int64) bool { return micros >= 0 && micros/microsPerSecond <= math.MaxUint32 }
 
-func unixTimestamp(c *call) (*Compiled, error) {
-	if len(c.args) == 0 {
-		return apply(Info{Type: bigintType, NotNull: true}, func(a args) value.Value { return value.Int(a.env.Now.Unix()) }), nil
-	}
-	t := secondsType(c.digits(c.args[0], value.KindDateTime))
-	stored := c.args[0].Type.Base == value.TypeTimestamp
-	return c.apply(Info{Type: t}, func(a args) value.Value {
-		if at, ok := a.v[0].Time(); ok && isTimestamp(at.UnixMicro()) {
-			return inSeconds(at.UnixMicro(), t)
-		}
-		if stored {
-			return integer(0)
-		}
-		return null
-	}, asDateTime), nil
-}
-
 func fromUnixTime(c *call) (*Compiled, error) {
 	at := apply(Info{Type: dateTimeType(c.args[0].scale())}, func(a args) value.Value {
 		micros := inMicros(a.v[0])
 		if !isTimestamp(micros) || a.v[0].Sign() < 0 {
 			return a.warn("%s is not a valid Unix time", a.v[0].Brief())
 		}
-		return value.DateTime(time.UnixMicro(micros), value.MaxDigits)
+		return a.env.Zone().Clock(time.UnixMicro(micros), value.MaxDigits)
 	}, asNumber(c.args[0]))
 	if len(c.args) == 1 {
 		return at, nil
 	}
 	return apply(Info{Type: textType, Derivation: DerivationLiteral}, formatDate, at, c.args[1]), nil
-}
-
-// zoneOffset reads UTC or a zone such as +08:00.
-func zoneOffset(zone value.Value) (time.Duration, error) {
-	if name := value.GeneralCI.Fold(zone.String()); name == "utc" || name == "system" {
-		return 0, nil
-	}
-	parsed, err := time.Parse("-07:00", zone.String())
-	if err != nil {
-		return 0, fault.New(fault.ErrUnsupported, "the time zone %s is not supported; write an offset such as '+08:00'", zone.Brief())
-	}
-	_, seconds := parsed.Zone()
-	return time.Duration(seconds) * time.Second, nil
-}
-
-func convertZone(c *call) (*Compiled, error) {
-	return c.apply(Info{Type: dateTimeType(c.digits(c.args[0], value.KindDateTime))}, func(a args) value.Value {
-		from, err := zoneOffset(a.v[1])
-		if err != nil {
-			return a.fail(err)
-		}
-		to, err := zoneOffset(a.v[2])
-		if err != nil {
-			return a.fail(err)
-		}
-		at, _ := a.v[0].Time()
-		if micros := at.Add(-from).UnixMicro(); micros == 0 || !isTimestamp(micros) {
-			return a.v[0]
-		}
-		return value.DateTime(at.Add(to-from), value.MaxDigits)
-	}, asFullDate, asIs), nil
 }

@@ -33,6 +33,7 @@ func (c *compilation) candidates(e Expr, list []Expr) (*candidates, error) {
 			kinds = append(kinds, i)
 		}
 	}
+	all.keepTimestamps()
 	// All text in one column is compared under one collation.
 	for column, x := range left {
 		infos := []Info{x.Info}
@@ -50,6 +51,24 @@ func (c *compilation) candidates(e Expr, list []Expr) (*candidates, error) {
 		}
 	}
 	return all, nil
+}
+
+// keepTimestamps compares in UTC each column that has nothing but TIMESTAMPs.
+func (all *candidates) keepTimestamps() {
+	for column, x := range all.left {
+		if !x.timestamp().isTimestamp() {
+			continue
+		}
+		operands := []*Compiled{x}
+		for _, row := range all.rows {
+			operands = append(operands, row[column])
+		}
+		operands = asTimestamps(operands...)
+		all.left[column] = operands[0]
+		for i, row := range all.rows {
+			row[column] = operands[1+i]
+		}
+	}
 }
 
 // tests returns one equality for each candidate. The left side is computed once

@@ -62,6 +62,9 @@ func is(x *Compiled, test Test, negate bool) *Compiled {
 
 // side returns the evaluator of x's normalized values.
 func (c *Comparer) side(x *Compiled, round bool) Evaluator {
+	if c.class == classDateTime && x.kind() == value.KindTime {
+		return asDateTime(x).Eval
+	}
 	eval := x.Eval
 	if c.class == classDouble || c.class == classExact && !round {
 		eval = x.exact()
@@ -139,6 +142,10 @@ func (c *compilation) comparison(op Op, leftSide, rightSide Expr) (*Compiled, er
 	if err != nil {
 		return nil, err
 	}
+	for i := range left {
+		pair := asTimestamps(left[i], right[i])
+		left[i], right[i] = pair[0], pair[1]
+	}
 	return compareColumns(op, comparers, left, right, true), nil
 }
 
@@ -152,6 +159,7 @@ func compareColumns(op Op, comparers []Comparer, left, right []*Compiled, round 
 }
 
 func between(x []*Compiled) (*Compiled, error) {
+	x = asTimestamps(x...)
 	comparer, err := newComparer(infosOf(x)...)
 	if err != nil {
 		return nil, err

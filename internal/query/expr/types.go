@@ -214,7 +214,7 @@ func (i Info) Convert(v value.Value) value.Value {
 
 // onDay returns the DATETIME that a TIME means on the day of now.
 func onDay(now time.Time, clock value.Value) value.Value {
-	midnight := now.UTC().Truncate(24 * time.Hour)
+	midnight, _ := value.ZoneOf(now).Clock(now, 0).Date().Time()
 	return value.DateTime(midnight.Add(time.Duration(clock.Micros())*time.Microsecond), clock.Scale())
 }
 

@@ -86,12 +86,14 @@ func dissect(e Expr) (node Expr, operands []Expr) {
 	return node, operands
 }
 
+var volatileFunctions = map[string]bool{"rand": true, "uuid": true, "sysdate": true}
+
 // Volatile reports whether e can give different results for the same row within
 // one statement.
 func Volatile(e Expr) bool {
 	return Contains(e, func(node Expr) bool {
 		call, ok := node.(*Call)
-		return ok && (strings.EqualFold(call.Name, "rand") || strings.EqualFold(call.Name, "uuid"))
+		return ok && volatileFunctions[strings.ToLower(call.Name)]
 	})
 }
 

@@ -134,6 +134,7 @@ func (p *planner) analyse(b *block, e expr.Expr) *cond {
 	} else {
 		p.otherTerms(b, c)
 	}
+	p.aroundRepeats(b, c)
 	return c
 }
 

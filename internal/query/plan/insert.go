@@ -5,6 +5,7 @@ import (
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/expr"
 )
@@ -41,7 +42,7 @@ func (p *planner) insert(q *query.Insert) error {
 	}
 	w.Rows = [][]Cell{make([]Cell, len(w.Columns))}
 	for i, out := range source.outputs {
-		w.Rows[0][i].Expr = out.value
+		w.Rows[0][i].Expr = p.storedAs(out.value, w.Table.Columns[w.Columns[i]].Type)
 	}
 	p.plan.Root = p.build(source, source.outputExprs()).node
 	return nil
@@ -79,8 +80,8 @@ func (p *planner) bindRows(w *Write, q *query.Insert, s *scope) error {
 		}
 		w.Rows[i] = make([]Cell, len(row))
 		for j, e := range row {
-			cell := &w.Rows[i][j]
-			if literal, ok := e.(*expr.Literal); ok && !literal.Hex {
+			cell, column := &w.Rows[i][j], w.Table.Columns[w.Columns[j]].Type
+			if literal, ok := e.(*expr.Literal); ok && !literal.Hex && p.zoneOf(column, value.Type{}).IsUTC() {
 				cell.Value = literal.Value
 				continue
 			}
@@ -96,7 +97,7 @@ func (p *planner) bindRows(w *Write, q *query.Insert, s *scope) error {
 				return fault.New(fault.ErrUnsupported, "a subquery in VALUES cannot read the row that is being inserted")
 			}
 			setup.ensure(bound)
-			cell.Expr = p.compile(bound)
+			cell.Expr = p.storedAs(p.compile(bound), column)
 		}
 	}
 	p.plan.Root = setup.node

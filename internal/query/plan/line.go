@@ -162,7 +162,8 @@ func (l *line) step(r *route, s *step, known tables, conds []*cond) []*cond {
 	for _, eq := range r.hashConds(rel, known) {
 		build.ensure(eq.own)
 		l.ensure(eq.other)
-		key := HashKey{Build: l.p.compile(eq.own), Probe: l.p.compile(eq.other)}
+		own, other := l.p.compile(eq.own), l.p.compile(eq.other)
+		key := HashKey{Build: l.p.comparedWith(own, other.Type), Probe: l.p.comparedWith(other, own.Type)}
 		var err error
 		if key.Comparer, err = expr.NewComparer(key.Build.Info, key.Probe.Info); err == nil &&
 			(!l.p.inexact(key.Build) || rounds(eq.cond, key.Probe.Type)) && (!l.p.inexact(key.Probe) || rounds(eq.cond, key.Build.Type)) {
@@ -228,7 +229,7 @@ func (p *planner) project(b *block, r *relation, convert bool) Node {
 	compute := &Compute{Name: r.alias, Unrounded: b.merged() || convert && !b.sifted()}
 	var wanted []expr.Expr
 	for _, m := range movesOf(r) {
-		out := b.outputs[m.Column].value
+		out := p.comparedWith(b.outputs[m.Column].value, r.columns[m.Column].info.Type)
 		wanted = append(wanted, out.Source)
 		compute.Values, compute.Slots = append(compute.Values, out), append(compute.Slots, m.Slot)
 		if convert {

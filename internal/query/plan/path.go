@@ -44,6 +44,8 @@ type Comparison struct {
 	// Column is the type of the column, and Comparer has it on the left.
 	Column   value.Type
 	Comparer expr.Comparer
+	// zone is that of the keys if the column is a TIMESTAMP and they are not, and else UTC.
+	zone value.Zone
 }
 
 // Eval computes the key. That of a literal may have no evaluator; see shareType.
@@ -110,10 +112,14 @@ func (k *Key) Place(env *expr.Env, frame schema.Row) (Place, bool, error) {
 		return Place{Value: value.Text(v.String())}, true, nil
 	}
 	bound, order, ok := k.Comparer.Bound(v)
-	if ok && k.Scored {
-		_, ok = keys.Score(k.Column, bound)
+	place := Place{Value: bound, Order: order}
+	if ok && !k.zone.IsUTC() {
+		place, ok = place.inUTC(k.zone)
 	}
-	return Place{Value: bound, Order: order}, ok, nil
+	if ok && k.Scored {
+		_, ok = keys.Score(k.Column, place.Value)
+	}
+	return place, ok, nil
 }
 
 // alike reports whether values of two types compare as each does with its own
@@ -147,6 +153,7 @@ func (p *planner) newKey(column *expr.Slot, e expr.Expr) *Key {
 	if err != nil || p.volatile(e) {
 		return nil
 	}
+	compiled = p.comparedWith(compiled, column.Type)
 	comparer, err := expr.NewComparer(infoOf(column), compiled.Info)
 	if err != nil {
 		return nil
@@ -156,7 +163,7 @@ func (p *planner) newKey(column *expr.Slot, e expr.Expr) *Key {
 		k.Comparison = p.latestKey.Comparison
 		k.shareType(p.latestKey)
 	} else {
-		k.Comparison = &Comparison{Column: column.Type, Comparer: comparer}
+		k.Comparison = &Comparison{Column: column.Type, Comparer: comparer, zone: p.zoneOf(column.Type, compiled.Type)}
 	}
 	p.latestKey, p.latestColumn = k, column
 	switch {
@@ -193,7 +200,7 @@ func (k *Key) doubtful() bool {
 	}
 	column, key := k.Column, k.Type
 	sure := alike(column, key) || exact(column) && exact(key) || column.IsText() && key.IsText() ||
-		keys.ClassOf(column) == keys.ClassDate && keys.ClassOf(key) == keys.ClassDate
+		keys.ClassOf(column) == keys.ClassDate && keys.ClassOf(key) == keys.ClassDate && k.zone.IsUTC()
 	return !k.Element && key.Base != value.TypeNull && !sure
 }
 

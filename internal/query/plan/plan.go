@@ -126,7 +126,7 @@ func (p *planner) query(s *query.Select) error {
 	}
 	p.plan.Root = p.build(b, b.outputExprs()).node
 	for _, out := range b.outputs {
-		p.plan.Columns = append(p.plan.Columns, Column{Name: out.name, Value: out.value})
+		p.plan.Columns = append(p.plan.Columns, Column{Name: out.name, Value: p.shown(out.value)})
 	}
 	return nil
 }

@@ -20,7 +20,7 @@ func (p *planner) apply(z *lazy, input Node, rows float64) Node {
 		req.seeds = rows
 	}
 	for i, left := range z.left {
-		compiled := p.compile(left)
+		compiled := p.comparedWith(p.compile(left), b.outputs[i].value.Type)
 		comparer, err := expr.NewComparer(compiled.Info, b.outputs[i].value.Info)
 		p.fail(err)
 		node.Left, node.Comparers = append(node.Left, compiled), append(node.Comparers, comparer)
@@ -30,7 +30,11 @@ func (p *planner) apply(z *lazy, input Node, rows float64) Node {
 		node.Kind, node.Left, node.Comparers = expr.SubqueryExists, nil, nil
 	}
 	for i := 0; !req.exists && i < len(b.outputs); i++ {
-		node.Outputs = append(node.Outputs, b.outputs[i].value)
+		out := b.outputs[i].value
+		if i < len(node.Left) {
+			out = p.comparedWith(out, node.Left[i].Type)
+		}
+		node.Outputs = append(node.Outputs, out)
 		req.wanted = append(req.wanted, b.outputs[i].value.Source)
 	}
 	for _, e := range reads {

@@ -181,7 +181,7 @@ func (p *planner) blind(r *relation, e expr.Expr) bool {
 }
 
 func (p *planner) assignment(r *relation, column int, e expr.Expr) Assignment {
-	a := Assignment{Column: column, Value: p.compile(e)}
+	a := Assignment{Column: column, Value: p.storedAs(p.compile(e), r.columns[column].info.Type)}
 	sum, ok := e.(*expr.Binary)
 	if !ok || sum.Op != expr.Add && sum.Op != expr.Sub {
 		return a
@@ -207,6 +207,10 @@ func (p *planner) defaultOf(t *schema.Table, column int) (expr.Expr, error) {
 		return &expr.Literal{Value: c.Type.Zero()}, nil
 	}
 	v, err := DefaultOf(t, column, p.Env.Now)
+	if c.Type.Base == value.TypeTimestamp {
+		// It is in UTC already.
+		return &expr.Cast{X: &expr.Literal{Value: v}, Type: c.Type}, err
+	}
 	return &expr.Literal{Value: v}, err
 }
 

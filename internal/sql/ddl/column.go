@@ -30,6 +30,8 @@ type initial struct {
 	literal *expr.Literal
 	// now is "time" for CURRENT_TIMESTAMP, "date" for CURRENT_DATE, or empty.
 	now string
+	// zone is that of the literal.
+	zone value.Zone
 }
 
 // in returns the column as a member of def.
@@ -59,7 +61,9 @@ func (d initial) apply(def *schema.Definition, c *schema.Column) error {
 	case d.literal.Value.IsNull():
 		return nil
 	}
-	v, err := lower.Assign(c.Type, d.literal)
+	literal := *d.literal
+	literal.Value = d.zone.Stored(c.Type, literal.Value)
+	v, err := lower.Assign(c.Type, &literal)
 	if err != nil {
 		return invalid("%v", err)
 	}
@@ -165,7 +169,7 @@ func (t *translator) initial(column string, node ast.ExprNode) initial {
 	}
 	literal, err := lower.Constant(e, nil)
 	t.Fail(err)
-	return initial{literal: &literal}
+	return initial{literal: &literal, zone: t.tree.Zone}
 }
 
 func isCallOrParam(e expr.Expr) bool {

@@ -142,7 +142,7 @@ func (in *Insert) builder(t *schema.Table) (b *rowBuilder, err error) {
 	if in.settings.foreignMode == noEscapes {
 		return nil, syntax.Unsupported("sql_mode %s", noEscapes)
 	}
-	b = &rowBuilder{Insert: in, table: t, now: time.Now()}
+	b = &rowBuilder{Insert: in, table: t, now: in.settings.mode.Zone.Now()}
 	b.defaults = t.NewRow(b.now)
 	for i, c := range t.Columns {
 		if c.NotNull && c.Type.Base == value.TypeEnum && b.defaults[i].IsNull() {
@@ -250,12 +250,5 @@ func (b *rowBuilder) timestamp(c *schema.Column, v value.Value) (value.Value, er
 	if v.IsNull() && c.NotNull {
 		return value.DateTime(b.now, c.Type.Scale), nil
 	}
-	if b.settings.zone != time.UTC {
-		local, clean := c.Type.Temporal(v)
-		if at, ok := local.Time(); ok && clean {
-			at = time.Date(at.Year(), at.Month(), at.Day(), at.Hour(), at.Minute(), at.Second(), at.Nanosecond(), b.settings.zone)
-			v = value.DateTime(at, c.Type.Scale)
-		}
-	}
-	return c.Type.Coerce(v)
+	return c.Type.Coerce(b.settings.mode.Zone.Stored(c.Type, v))
 }

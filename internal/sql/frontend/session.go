@@ -33,7 +33,7 @@ type Session struct {
 }
 
 // Session starts a session. It does no I/O.
-func (e *Engine) Session() *Session { return &Session{engine: e, settings: newSettings()} }
+func (e *Engine) Session() *Session { return &Session{engine: e, settings: e.initialSettings()} }
 
 // Prepared is a parsed statement of one Session.
 type Prepared struct {
@@ -160,7 +160,7 @@ func (s *Session) use(name string) error {
 func (s *Session) query(ctx context.Context, p *exec.Prepared, args []value.Value) (*Result, error) {
 	env := exec.Env{
 		Catalog: s.engine.db.Catalog(), LastInsertID: s.lastInsertID,
-		NoForeignKeys: s.settings.noForeignKeys, KeepZeroID: s.settings.keepZeroID,
+		NoForeignKeys: s.settings.noForeignKeys, KeepZeroID: s.settings.keepZeroID, Zone: s.Zone(),
 	}
 	if s.tx != nil {
 		var err error

@@ -3,7 +3,6 @@ package frontend
 import (
 	"context"
 	"strings"
-	"time"
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
@@ -42,6 +41,9 @@ func setAction(l *lower.Lowering, n *ast.SetStmt) action {
 func (s *Session) set(ctx context.Context, list []assignment, values []value.Value) (*Result, error) {
 	next, result := s.settings, &Result{}
 	for i, a := range list {
+		if a.reset && a.variable == timeZone {
+			values[i] = value.Text(s.engine.db.Zone().String())
+		}
 		var err error
 		if next, err = next.with(a.variable, values[i]); err != nil {
 			return nil, err
@@ -69,8 +71,6 @@ func (s *settings) checkForSession() error {
 		return syntax.Unsupported("sql_mode %s", value.Text(s.foreignMode).Brief())
 	case s.on("sql_auto_is_null"):
 		return syntax.Unsupported("sql_auto_is_null")
-	case s.zone != time.UTC:
-		return syntax.Unsupported("a time_zone other than UTC")
 	case value.CollationByName(s.text("collation_connection")) != value.GeneralCI:
 		return syntax.Unsupported("a collation_connection that heeds case")
 	case strings.EqualFold(s.text("tx_isolation"), "SERIALIZABLE"):

@@ -3,7 +3,7 @@ package frontend
 import (
 	"maps"
 	"strings"
-	"time"
+	_ "time/tzdata" // Named zones work on a system that has no database of them.
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
@@ -59,11 +59,10 @@ type settings struct {
 	manualCommit, noForeignKeys bool
 	// foreignMode names a part of sql_mode that relkey cannot follow.
 	foreignMode string
-	zone        *time.Location
 }
 
 func newSettings() settings {
-	return settings{values: map[lower.Variable]value.Value{}, zone: time.UTC}
+	return settings{values: map[lower.Variable]value.Value{}}
 }
 
 func systemVariable(name string) lower.Variable {
@@ -111,7 +110,7 @@ func (s *settings) with(v lower.Variable, to value.Value) (settings, error) {
 	return next, next.derive()
 }
 
-func (s *settings) derive() (err error) {
+func (s *settings) derive() error {
 	for word := range strings.SplitSeq(strings.ToUpper(s.text("sql_mode")), ",") {
 		switch word = strings.TrimSpace(word); word {
 		case "ANSI":
@@ -129,39 +128,19 @@ func (s *settings) derive() (err error) {
 		}
 	}
 	s.manualCommit, s.noForeignKeys = !s.on("autocommit"), !s.on("foreign_key_checks")
-	s.zone, err = parseZone(s.text("time_zone"))
-	return err
+	return s.deriveZone()
 }
 
 // noEscapes is the one part of sql_mode that changes where a string ends.
 const noEscapes = "NO_BACKSLASH_ESCAPES"
 
-func parseZone(name string) (*time.Location, error) {
-	offset := name
-	if len(name) == len("+8:00") {
-		offset = name[:1] + "0" + name[1:]
-	}
-	if at, err := time.Parse("-07:00", offset); err == nil {
-		if _, seconds := at.Zone(); seconds != 0 {
-			return time.FixedZone(name, seconds), nil
-		}
-		return time.UTC, nil
-	}
-	if strings.EqualFold(name, "SYSTEM") || strings.EqualFold(name, "UTC") {
-		return time.UTC, nil
-	}
-	zone, err := time.LoadLocation(name)
-	if err != nil {
-		return nil, fault.New(fault.ErrInvalid, "unknown time zone %s", value.Text(name).Brief())
-	}
-	return zone, nil
-}
-
 // assignment is one part of a SET statement.
 type assignment struct {
 	variable lower.Variable
 	global   bool
-	value    expr.Expr
+	// reset is set for the value DEFAULT.
+	reset bool
+	value expr.Expr
 }
 
 func assignments(l *lower.Lowering, n *ast.SetStmt) []assignment {
@@ -175,7 +154,7 @@ func assignments(l *lower.Lowering, n *ast.SetStmt) []assignment {
 				// A bare word, as in SET autocommit = OFF.
 				a.value = &expr.Literal{Value: value.Text(e.Name)}
 			case *expr.Default:
-				a.value = &expr.Literal{Value: systemDefaults[a.variable.Name]}
+				a.value, a.reset = &expr.Literal{Value: systemDefaults[a.variable.Name]}, true
 			}
 		}
 		list[i] = a

@@ -32,11 +32,15 @@ const (
 type Mode struct {
 	ANSIQuotes    bool
 	PipesAsConcat bool
+	// Zone is that of the times in a table's definition.
+	Zone value.Zone
 }
 
 // Tree is a parsed statement, with what the grammar could not carry.
 type Tree struct {
 	Node ast.StmtNode
+	// Zone is that of its Mode.
+	Zone value.Zone
 	// Params are the offsets that the placeholder nodes have, in order.
 	Params []int
 	// Lists has, by the offset of the placeholder that stands for it, the text of each long IN list.
@@ -94,7 +98,7 @@ func Parse(st script.Statement, mode Mode) (*Tree, error) {
 					r.tree.Params = append(r.tree.Params, starts[i])
 				}
 			}
-			r.tree.Lists = r.listsAt(starts)
+			r.tree.Lists, r.tree.Zone = r.listsAt(starts), mode.Zone
 			r.tree.rewriter, r.tree.starts = r, starts
 			return &r.tree, nil
 		}

@@ -91,7 +91,7 @@ func (op *Op) Touched() []Assignment {
 		if now.IsZero() {
 			now = time.Now()
 		}
-		out = append(out, Assignment{Column: i, Value: value.DateTime(now, c.Type.Scale)})
+		out = append(out, Assignment{Column: i, Value: c.Type.Now(now)})
 	}
 	return out
 }
