@@ -166,6 +166,8 @@ func (p *printer) node(node plan.Node, depth, want int) {
 	switch n := node.(type) {
 	case *plan.Scan:
 		p.scan(n, depth, want)
+	case *plan.List:
+		p.heading(n, depth, "List %s, made in memory", n.Listing.Name)
 	case *plan.Count:
 		p.count(n, depth)
 	case *plan.SetScan:

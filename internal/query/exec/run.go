@@ -25,10 +25,11 @@ type run struct {
 	ctx  context.Context
 	view *store.View
 	// tx is the caller's transaction, or nil. Rows are read through the reader, which knows of it.
-	tx     *txn.Tx
-	env    expr.Env
-	width  int
-	memory memory
+	tx      *txn.Tx
+	env     expr.Env
+	width   int
+	memory  memory
+	objects Objects
 	// kept holds what a node computes once for the statement.
 	kept map[plan.Node]any
 	// tallies is nil unless the plan is being analysed.
@@ -108,6 +109,8 @@ func (r *run) exec(node plan.Node, s *seeds, emit sink) error {
 	switch n := node.(type) {
 	case *plan.Scan:
 		return r.scan(n, s, emit)
+	case *plan.List:
+		return r.list(n, s, emit)
 	case *plan.Count:
 		return r.count(n, s, emit)
 	case *plan.SetScan:

@@ -21,6 +21,8 @@ func (p *planner) bindSource(source query.Source, s *scope, nullable bool) (regi
 		return p.bindJoin(source, s, nullable)
 	case *query.Table:
 		r, err = p.bindTable(source, s)
+	case *query.Listing:
+		r = listRelation(source)
 	case *query.Derived:
 		r, err = p.bindDerived(query.With{Name: source.Alias, Query: source.Query}, s.with, s)
 	default:

@@ -23,6 +23,8 @@ type block struct {
 	after      []expr.Expr
 	limit      expr.Expr
 	offset     expr.Expr
+	// list, if set, stands for the whole block.
+	list *List
 	// outer lists the slots of enclosing blocks that this one reads.
 	outer []*expr.Slot
 	// usual and unlinked are the routes for a plain request and for a listing, once

@@ -74,6 +74,9 @@ func (p *planner) route(b *block, req request, g *goal) *route {
 
 // estimateBlock returns how many rows a block yields, and at what cost.
 func (p *planner) estimateBlock(b *block, req request) (rows, cost float64) {
+	if b.list != nil {
+		return listedRows, 0
+	}
 	g := p.goalOf(b, false)
 	r := p.route(b, req, g)
 	rows = r.rows

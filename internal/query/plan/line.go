@@ -188,6 +188,10 @@ func movesOf(r *relation) (moves []Move) {
 func (l *line) read(s *step, conds []*cond) []*cond {
 	r := s.unit.relation
 	switch {
+	case r.derived != nil && r.derived.list != nil:
+		r.derived.list.Columns = movesOf(r)
+		l.join(r.derived.list)
+		return conds
 	case r.derived != nil:
 		l.join(l.p.project(r.derived, r, false))
 		return conds

@@ -65,6 +65,10 @@ func (p *planner) pushDown(b *block, r *region, conds []expr.Expr) {
 		if inner == nil || inner.limit != nil || inner.offset != nil || inner.after != nil {
 			continue
 		}
+		if inner.list != nil {
+			p.narrowList(u.relation, conds)
+			continue
+		}
 		var pushed []expr.Expr
 		for _, e := range conds {
 			if moved := p.within(u.relation, e); moved != nil && p.needs(b, e) == u.bits {

@@ -123,6 +123,11 @@ func queryAction(statement query.Statement) action {
 				return nil, err
 			}
 		}
+		if q, ok := statement.(*query.Select); ok && q.Limit == nil && s.settings.selectLimit != nil {
+			limited := *q
+			limited.Limit = s.settings.selectLimit
+			return s.query(ctx, exec.Prepare(&limited), args)
+		}
 		return s.query(ctx, p, args)
 	}
 }

@@ -201,9 +201,9 @@ func (d *Dump) set(l *lower.Lowering, list []assignment) error {
 			return err
 		}
 		v := literal.Value
-		if initial, known := systemDefaults[a.variable.Name]; v.IsNull() && a.variable.System && known {
+		if v.IsNull() && a.variable.System {
 			// The end of a dump restores what its start saved, even if that was cut away.
-			v = initial
+			v = systemVariables[a.variable.Name].initial
 		}
 		d.settings, err = d.settings.with(a.variable, v)
 		if err != nil {

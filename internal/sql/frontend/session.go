@@ -115,12 +115,6 @@ func (s *Session) bind(c *compiled, args []value.Value) ([]value.Value, error) {
 func (s *Session) variable(v lower.Variable) (value.Value, bool) {
 	switch {
 	case !v.System:
-	case v.Name == "version":
-		return value.Text(serverVersion), true
-	case v.Name == "version_comment":
-		return value.Text("relkey"), true
-	case v.Name == "max_allowed_packet":
-		return value.Int(script.MaxStatement), true
 	case v.Name == "database()":
 		return value.Text(s.databaseName()), true
 	case v.Name == "row_count()":
@@ -159,7 +153,7 @@ func (s *Session) use(name string) error {
 // query runs a logical statement in the open transaction, or on its own.
 func (s *Session) query(ctx context.Context, p *exec.Prepared, args []value.Value) (*Result, error) {
 	env := exec.Env{
-		Catalog: s.engine.db.Catalog(), LastInsertID: s.lastInsertID,
+		Catalog: s.engine.db.Catalog(), Objects: sessionObjects{s}, LastInsertID: s.lastInsertID,
 		NoForeignKeys: s.settings.noForeignKeys, KeepZeroID: s.settings.keepZeroID, Zone: s.Zone(),
 	}
 	if s.tx != nil {

@@ -17,7 +17,7 @@ import (
 func setAction(l *lower.Lowering, n *ast.SetStmt) action {
 	list, values := assignments(l, n), &query.Select{}
 	for _, a := range list {
-		if _, known := systemDefaults[a.variable.Name]; a.variable.System && !known {
+		if _, known := systemVariables[a.variable.Name]; a.variable.System && !known {
 			l.Refuse("setting the variable %s", a.variable.Name)
 		}
 		l.RefuseIf(a.global && a.variable.Name != "gtid_purged", "SET GLOBAL")
@@ -48,6 +48,12 @@ func (s *Session) set(ctx context.Context, list []assignment, values []value.Val
 		if next, err = next.with(a.variable, values[i]); err != nil {
 			return nil, err
 		}
+		if a.variable.System {
+			to, _ := next.get(a.variable)
+			if err := systemVariables[a.variable.Name].check(a.variable.Name, to); err != nil {
+				return nil, err
+			}
+		}
 		if name := values[i].String(); a.variable == systemVariable("character_set_client") && !strings.HasPrefix(strings.ToLower(name), "utf8") {
 			result.Notices = append(result.Notices, "the character set "+values[i].Brief()+" is ignored: statements and results are UTF-8")
 		}
@@ -69,8 +75,6 @@ func (s *settings) checkForSession() error {
 	switch {
 	case s.foreignMode != "":
 		return syntax.Unsupported("sql_mode %s", value.Text(s.foreignMode).Brief())
-	case s.on("sql_auto_is_null"):
-		return syntax.Unsupported("sql_auto_is_null")
 	case value.CollationByName(s.text("collation_connection")) != value.GeneralCI:
 		return syntax.Unsupported("a collation_connection that heeds case")
 	case strings.EqualFold(s.text("tx_isolation"), "SERIALIZABLE"):

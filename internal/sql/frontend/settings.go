@@ -2,44 +2,22 @@ package frontend
 
 import (
 	"maps"
+	"math"
 	"strings"
 	_ "time/tzdata" // Named zones work on a system that has no database of them.
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
-	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/sql/lower"
 	"github.com/relkey/relkey/internal/sql/syntax"
 )
 
-// systemDefaults lists the variables that SET takes. Those that settings.derive
-// and Session.set do not read change no answer here; dumps and drivers send them.
-var systemDefaults = map[string]value.Value{
-	"autocommit": value.Int(1), "foreign_key_checks": value.Int(1), "time_zone": value.Text("+00:00"),
-	"sql_mode":     value.Text("STRICT_TRANS_TABLES,ERROR_FOR_DIVISION_BY_ZERO,NO_AUTO_CREATE_USER,NO_ENGINE_SUBSTITUTION"),
-	"tx_isolation": value.Text("REPEATABLE-READ"), "tx_read_only": value.Int(0), "sql_auto_is_null": value.Int(0),
-
-	"character_set_client": value.Text("utf8mb4"), "character_set_connection": value.Text("utf8mb4"),
-	"character_set_results": value.Text("utf8mb4"), "character_set_database": value.Text("utf8mb4"),
-	"collation_connection": value.Text("utf8mb4_general_ci"),
-
-	"unique_checks": value.Int(1), "sql_notes": value.Int(1), "sql_warnings": value.Int(0), "sql_log_bin": value.Int(0),
-	"note_verbosity": value.Text("basic"), "gtid_purged": value.Text(""), "innodb_strict_mode": value.Int(1),
-	"group_concat_max_len":   value.Int(16 << 20),
-	"default_storage_engine": value.Text("InnoDB"), "storage_engine": value.Text("InnoDB"),
-	"wait_timeout": value.Int(0), "interactive_timeout": value.Int(0), "net_read_timeout": value.Int(0),
-	"net_write_timeout": value.Int(0), "lock_wait_timeout": value.Int(0), "innodb_lock_wait_timeout": value.Int(0),
-}
-
 // systemAliases are other names of variables.
 var systemAliases = map[string]string{
 	"transaction_isolation": "tx_isolation", "tx_isolation_one_shot": "tx_isolation", "transaction_read_only": "tx_read_only",
 }
-
-// switches are the variables that are on or off.
-var switches = syntax.Words("autocommit foreign_key_checks unique_checks tx_read_only sql_auto_is_null")
 
 // harmlessModes are the parts of sql_mode that only choose what is an error, or
 // how SHOW prints. Values are always checked as in strict mode.
@@ -57,6 +35,8 @@ type settings struct {
 	keepZeroID bool
 	// Every statement asks for these two, which are the opposites of their variables.
 	manualCommit, noForeignKeys bool
+	// selectLimit is the LIMIT of a query that has none, or nil.
+	selectLimit expr.Expr
 	// foreignMode names a part of sql_mode that relkey cannot follow.
 	foreignMode string
 }
@@ -78,12 +58,12 @@ func (s *settings) get(v lower.Variable) (value.Value, bool) {
 	if !v.System {
 		return s.values[v], true
 	}
-	v = systemVariable(v.Name)
-	if set, ok := s.values[v]; ok {
+	key := systemVariable(v.Name)
+	if set, ok := s.values[key]; ok && !v.Global {
 		return set, true
 	}
-	initial, ok := systemDefaults[v.Name]
-	return initial, ok
+	variable, ok := systemVariables[key.Name]
+	return variable.initial, ok
 }
 
 func (s *settings) text(name string) string {
@@ -95,14 +75,11 @@ func (s *settings) on(name string) bool { return s.text(name) == "1" }
 
 // with returns the settings after an assignment, and leaves s as it is.
 func (s *settings) with(v lower.Variable, to value.Value) (settings, error) {
-	if v.System && switches[v.Name] {
-		switch strings.ToUpper(to.String()) {
-		case "1", "ON":
-			to = value.Int(1)
-		case "0", "OFF":
-			to = value.Int(0)
-		default:
-			return *s, fault.New(fault.ErrInvalid, "%s must be ON or OFF, not %s", v.Name, to.Brief())
+	if v.System {
+		var err error
+		to, err = systemVariables[v.Name].convert(v.Name, to)
+		if err != nil {
+			return *s, err
 		}
 	}
 	next := settings{values: maps.Clone(s.values)}
@@ -126,6 +103,9 @@ func (s *settings) derive() error {
 				s.foreignMode = word
 			}
 		}
+	}
+	if limit, _ := s.get(systemVariable("sql_select_limit")); limit.Float64() < math.MaxInt64 {
+		s.selectLimit = &expr.Literal{Value: value.Int(max(limit.Int64(), 0))}
 	}
 	s.manualCommit, s.noForeignKeys = !s.on("autocommit"), !s.on("foreign_key_checks")
 	return s.deriveZone()
@@ -154,7 +134,7 @@ func assignments(l *lower.Lowering, n *ast.SetStmt) []assignment {
 				// A bare word, as in SET autocommit = OFF.
 				a.value = &expr.Literal{Value: value.Text(e.Name)}
 			case *expr.Default:
-				a.value, a.reset = &expr.Literal{Value: systemDefaults[a.variable.Name]}, true
+				a.value, a.reset = &expr.Literal{Value: systemVariables[a.variable.Name].initial}, true
 			}
 		}
 		list[i] = a

@@ -69,7 +69,7 @@ func (l *Lowering) operand(node ast.ExprNode) expr.Expr {
 		return &expr.Column{Table: n.Name.Table.O, Name: n.Name.Name.O}
 	case *ast.VariableExpr:
 		l.RefuseIf(n.Value != nil, "assignment with := inside a statement")
-		return l.variable(Variable{Name: strings.ToLower(n.Name), System: n.IsSystem})
+		return l.variable(Variable{Name: strings.ToLower(n.Name), System: n.IsSystem, Global: n.IsGlobal})
 	case *ast.ValuesExpr:
 		return &expr.Values{Column: n.Column.Name.Name.O}
 	case *ast.DefaultExpr:

@@ -4,12 +4,14 @@ package lower
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/expr"
+	"github.com/relkey/relkey/internal/sql/infoschema"
 	"github.com/relkey/relkey/internal/sql/syntax"
 )
 
@@ -18,6 +20,8 @@ type Variable struct {
 	// Name is in lower case. For a function it ends in "()".
 	Name   string
 	System bool
+	// Global asks for the value that a new session has.
+	Global bool
 }
 
 // Lowering converts the parts of one statement. It keeps the first error and
@@ -93,13 +97,16 @@ func (l *Lowering) TableName(n *ast.TableName) string {
 	l.RefuseIf(len(n.PartitionNames) > 0, "PARTITION")
 	l.RefuseIf(n.TableSample != nil, "TABLESAMPLE")
 	l.RefuseIf(n.AsOf != nil, "AS OF")
+	if strings.EqualFold(n.Schema.O, infoschema.Name) {
+		l.Fail(fault.New(fault.ErrInvalid, "only SELECT can use the tables of %s", infoschema.Name).Numbered(1044))
+	}
 	l.Database(n.Schema.O)
 	return n.Name.O
 }
 
 // Database records a qualifier, which may be empty.
 func (l *Lowering) Database(name string) {
-	if name != "" && !slices.Contains(l.Databases, name) {
+	if name != "" && !strings.EqualFold(name, infoschema.Name) && !slices.Contains(l.Databases, name) {
 		l.Databases = append(l.Databases, name)
 	}
 }

@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/expr"
+	"github.com/relkey/relkey/internal/sql/infoschema"
 )
 
 // Select converts a query of any form.
@@ -212,7 +214,7 @@ func (l *Lowering) source(node ast.ResultSetNode) query.Source {
 		return l.join(n)
 	case *ast.TableSource:
 		if name, ok := n.Source.(*ast.TableName); ok {
-			return &query.Table{Name: l.TableName(name), Alias: n.AsName.O}
+			return l.table(name, n.AsName.O)
 		}
 		l.RefuseIf(n.Lateral, "LATERAL")
 		if n.AsName.O == "" {
@@ -220,10 +222,23 @@ func (l *Lowering) source(node ast.ResultSetNode) query.Source {
 		}
 		return &query.Derived{Query: l.Select(n.Source), Alias: n.AsName.O}
 	case *ast.TableName:
-		return &query.Table{Name: l.TableName(n)}
+		return l.table(n, "")
 	}
 	l.Refuse("this kind of table")
 	return nil
+}
+
+func (l *Lowering) table(n *ast.TableName, alias string) query.Source {
+	if !strings.EqualFold(n.Schema.O, infoschema.Name) {
+		return &query.Table{Name: l.TableName(n), Alias: alias}
+	}
+	listing, err := infoschema.Find(n.Name.O)
+	if err != nil {
+		l.Fail(err)
+		return nil
+	}
+	listing.Alias = cmp.Or(alias, listing.Alias)
+	return listing
 }
 
 var joinKinds = map[ast.JoinType]query.JoinKind{ast.LeftJoin: query.Left, ast.RightJoin: query.Right}
