@@ -133,6 +133,11 @@ func open(t *testing.T, url, fixture, namespace string) *core.DB {
 	if url != "mem:" {
 		url = servertest.StartRedis(t).URL
 	}
+	return restoreFixture(t, url, fixture, namespace)
+}
+
+// restoreFixture writes the keys of a fixture to a server, and returns a client of it.
+func restoreFixture(t *testing.T, url, fixture, namespace string) *core.DB {
 	db := tabletest.Connect(t, url, namespace)
 	for line := range strings.Lines(string(must(os.ReadFile(fixture)))) {
 		words := strings.Split(strings.TrimSpace(line), "\t")

@@ -108,7 +108,7 @@ func fieldNames(t reflect.Type) (names []string) {
 
 func TestNewerFormatIsRefused(t *testing.T) {
 	db := open(t, "mem:", plainFixture, "")
-	tabletest.Do(t, db, "HSET", "##catalog", "format", "2")
+	tabletest.Do(t, db, "HSET", "##catalog", "format", "3")
 	before := tabletest.Dump(t, db)
 	failures := map[string]error{"repair": errOf((*relkey.DB)(db).Repair(t.Context()))}
 	for _, sql := range []string{"SELECT * FROM log", "DELETE FROM log", "CREATE TABLE t (n INT)", "ALTER TABLE log ADD n INT", "DROP TABLE log"} {

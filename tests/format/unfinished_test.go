@@ -6,6 +6,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/testkit/servertest"
 	"github.com/relkey/relkey/internal/testkit/tabletest"
 	"github.com/relkey/relkey/internal/testkit/tabletest/sqlrun"
@@ -17,6 +18,8 @@ type crash struct {
 	// remedy finishes it, and want is the table afterwards.
 	remedy, want string
 }
+
+const crashTable = "CREATE TABLE t (id INT PRIMARY KEY, n DECIMAL(3,1), s CHAR(1), KEY (s)); INSERT INTO t VALUES (1, 1.5, 'a')"
 
 const (
 	force = "ALTER TABLE t FORCE"
@@ -37,15 +40,20 @@ var laterCrashes = []crash{
 	{"pending_structures", "ALTER TABLE t ADD c INT, ADD KEY (c)", "ALTER TABLE t ADD c INT, ADD KEY (c)", "1,1.5,a,NULL"},
 }
 
+// isDue reports whether the change has come as far as the crash.
+func (c crash) isDue(t *testing.T, db *core.DB) bool {
+	return strings.Contains(tabletest.Do(t, db, "HGET", db.Space().Catalog(), "table:t")[0], `"`+c.word+`"`)
+}
+
 // record returns the keys as the crash leaves them.
 func (c crash) record(t *testing.T) string {
 	url := servertest.StartRedis(t).URL
 	db, proxy := tabletest.Connect(t, url, c.word), servertest.StartProxy(t, url)
-	sqlrun.Must(t, db, "CREATE TABLE t (id INT PRIMARY KEY, n DECIMAL(3,1), s CHAR(1), KEY (s)); INSERT INTO t VALUES (1, 1.5, 'a')")
+	sqlrun.Must(t, db, crashTable)
 	keys := make(chan string, 1)
 	var once sync.Once
 	proxy.Watch(func() {
-		if strings.Contains(tabletest.Do(t, db, "HGET", db.Space().Catalog(), "table:t")[0], `"`+c.word+`"`) {
+		if c.isDue(t, db) {
 			once.Do(func() { keys <- record(t, db) })
 		}
 	})
@@ -67,15 +75,19 @@ func checkCrashes(t *testing.T, fixture string, crashes []crash) {
 	for _, c := range crashes {
 		t.Run(c.word, func(t *testing.T) {
 			t.Parallel()
-			db := open(t, "redis:", fixture, c.word)
-			if len(must(db.Catalog().Jobs(t.Context()))) == 0 {
-				t.Error("the change is not seen as unfinished")
-			}
-			sqlrun.Must(t, db, c.remedy)
-			if got, jobs := sqlrun.Must(t, db, "SELECT * FROM t"), must(db.Catalog().Jobs(t.Context())); got != c.want || len(jobs) > 0 {
-				t.Errorf("got %s with the jobs %v, want %s", got, jobs, c.want)
-			}
-			tabletest.Audit(t, db)
+			c.finish(t, open(t, "redis:", fixture, c.word))
 		})
 	}
+}
+
+// finish applies the remedy, and checks the table.
+func (c crash) finish(t *testing.T, db *core.DB) {
+	if len(must(db.Catalog().Jobs(t.Context()))) == 0 {
+		t.Error("the change is not seen as unfinished")
+	}
+	sqlrun.Must(t, db, c.remedy)
+	if got, jobs := sqlrun.Must(t, db, "SELECT * FROM t"), must(db.Catalog().Jobs(t.Context())); got != c.want || len(jobs) > 0 {
+		t.Errorf("got %s with the jobs %v, want %s", got, jobs, c.want)
+	}
+	tabletest.Audit(t, db)
 }

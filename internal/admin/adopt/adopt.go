@@ -39,6 +39,11 @@ type Table struct {
 // Run adopts the tables, all or none. With obstacles it returns what it found
 // and a fault.ErrDamaged. However it ends, it removes no row.
 func Run(ctx context.Context, cat *catalog.Catalog, defs []schema.Definition, o Options) ([]*Table, error) {
+	if !o.DryRun {
+		if err := cat.Upgrade(ctx); err != nil {
+			return nil, err
+		}
+	}
 	a, err := cat.Adopt(ctx, defs)
 	if err != nil {
 		return nil, err

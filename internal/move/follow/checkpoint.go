@@ -27,9 +27,6 @@ var holdScript = conn.NewScript(conn.MustLua(luaFiles, "lua/hold"))
 // snapshotNeeded starts a position from which only a snapshot leads on.
 const snapshotNeeded = "?"
 
-// format is the version of the hash's fields, the manifest and the sources' shapes included.
-const format = "1"
-
 // position is a place in the source, and how many changes of the transaction
 // after it have been applied.
 type position struct {
@@ -95,7 +92,7 @@ func newCheckpoint(db *core.DB, name string, lease time.Duration) *checkpoint {
 }
 
 func (cp *checkpoint) hold(ctx context.Context, lease time.Duration, id, expected string, fields ...string) error {
-	args := append([]string{cp.holder, strconv.FormatInt(lease.Milliseconds(), 10), id, expected, format}, fields...)
+	args := append([]string{cp.holder, strconv.FormatInt(lease.Milliseconds(), 10), id, expected, catalog.Format}, fields...)
 	reply, err := cp.db.Conn().Run(ctx, holdScript, []string{cp.key}, args)
 	switch outcome, _ := reply.AsInt64(); {
 	case err != nil || outcome > 0:
@@ -107,7 +104,7 @@ func (cp *checkpoint) hold(ctx context.Context, lease time.Duration, id, expecte
 }
 
 func (cp *checkpoint) newerError() error {
-	return fault.New(fault.ErrUnsupported, "%q is in a newer format than %s; upgrade relkey", cp.key, format)
+	return fault.New(fault.ErrUnsupported, "%q is in a newer format than %s; upgrade relkey", cp.key, catalog.Format)
 }
 
 // claim takes the lease and reads the hash, or fails with store.ErrOvertaken.
@@ -129,7 +126,7 @@ func (cp *checkpoint) read(ctx context.Context) (map[string]string, error) {
 		return nil, err
 	}
 	fields, _ := reply.AsStrMap()
-	if is := fields["format"]; is != "" && is != format {
+	if is := fields["format"]; is != "" && is != catalog.Format && is != catalog.OldFormat {
 		return nil, cp.newerError()
 	}
 	at, ok := parsePosition(fields["position"])

@@ -112,7 +112,7 @@ func TestAHashThatCannotBeReadIsLeftAlone(t *testing.T) {
 		for _, c := range []struct {
 			field, text string
 			want        error
-		}{{"format", "2", fault.ErrUnsupported}, {"memo", "{", fault.ErrDamaged}, {"position", "0/1 +x", fault.ErrDamaged}} {
+		}{{"format", "3", fault.ErrUnsupported}, {"memo", "{", fault.ErrDamaged}, {"position", "0/1 +x", fault.ErrDamaged}} {
 			was := r.state(c.field)
 			r.setState(c.field, c.text)
 			if err := r.refusal(follow.Options{}); !errors.Is(err, c.want) || r.state(c.field) != c.text {

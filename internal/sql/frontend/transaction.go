@@ -27,7 +27,11 @@ type transaction struct {
 // when its schema turns out to be stale.
 func (t *transaction) open(ctx context.Context, cat *catalog.Catalog) (*txn.Tx, error) {
 	if t.tx == nil {
-		view, err := cat.Refresh(ctx)
+		refresh := cat.RefreshToWrite
+		if t.readOnly {
+			refresh = cat.Refresh
+		}
+		view, err := refresh(ctx)
 		if err != nil {
 			return nil, err
 		}

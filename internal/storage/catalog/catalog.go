@@ -102,6 +102,9 @@ func (c *Catalog) recover(ctx context.Context, seen *snapshot, cause error) (*sn
 		}
 		return c.fresh(ctx)
 	}
+	if errors.Is(cause, store.ErrOldFormat) {
+		return c.upgrade(ctx)
+	}
 	if t := seen.refusedByBuild(cause); t != nil {
 		return c.giveUpDeadBuild(ctx, seen, t, cause)
 	}

@@ -208,7 +208,7 @@ func TestANewerOrDamagedCatalogIsRefused(t *testing.T) {
 		field, text, words string
 		kind               error
 	}{
-		{"format", "2", "upgrade relkey", fault.ErrUnsupported},
+		{"format", "3", "upgrade relkey", fault.ErrUnsupported},
 		{"table:user", "{", "not a table's definition", fault.ErrDamaged},
 		{"table:user", `{"table":{"layout":"hash","key":[3]}}`, "does not exist", fault.ErrDamaged},
 	} {

@@ -108,7 +108,7 @@ func text[T any](v T) string {
 func (es entries) encode() map[string]string {
 	fields := map[string]string{}
 	for stored, e := range es {
-		fields[formatField], fields[tablePrefix+stored] = format, e.encode()
+		fields[formatField], fields[tablePrefix+stored] = Format, e.encode()
 	}
 	return fields
 }

@@ -55,7 +55,7 @@ func (c *Catalog) commit(ctx context.Context, d *draft) (version string, done bo
 	for _, key := range unlinkNow {
 		args = append(args, key, "", "")
 	}
-	args = slices.Concat(args, d.writes(c.space), fence.writes())
+	args = slices.Concat(args, d.upgradeWrites(c.space), d.writes(c.space), fence.writes())
 	reply, err := c.conn.Run(ctx, commitScript, c.scriptKeys(), args)
 	if err != nil {
 		return "", false, err

@@ -36,4 +36,5 @@
 //   - A server may lose its latest writes. So the commit that ends a phase requires proof
 //     that the phase's steps are all there: their count, or that no key is left to do.
 //   - An entry that this release does not fully understand is never rewritten (refused.go).
+//   - No client of format 1 writes after this release has (format.go).
 package catalog

@@ -7,15 +7,12 @@ import (
 
 	"github.com/redis/rueidis"
 
-	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/storage/store"
 )
 
 // The fields of the ##catalog hash, and the one of ##version that guards it.
 const (
-	formatField  = "format"
-	format       = "1"
 	tablePrefix  = "table:"
 	versionField = "##catalog"
 )
@@ -111,6 +108,8 @@ type snapshot struct {
 	revisions map[string]string
 	denied    []string
 	view      *store.View
+	// oldFormat is set until the first write; see format.go.
+	oldFormat bool
 	// committed is set in the snapshot that a change returns: the version that it made.
 	committed string
 	// rewinds are the versions that this client has seen the catalog go back to.
@@ -122,16 +121,15 @@ func (c *Catalog) readSnapshot(reply []rueidis.RedisMessage, denied []string) (*
 	s.version, _ = reply[0].ToString()
 	s.revisions, _ = reply[1].AsStrMap()
 	fields, _ := reply[2].AsStrMap()
-	if found := fields[formatField]; len(fields) > 0 && found != format {
-		return nil, fault.New(fault.ErrUnsupported, "the catalog in %q has format %q, and this release of relkey reads format %s; upgrade relkey",
-			c.space.Catalog(), found, format)
+	var err error
+	if s.oldFormat, err = c.readFormat(fields); err != nil {
+		return nil, err
 	}
 	for field, text := range fields {
 		if stored, isTable := strings.CutPrefix(field, tablePrefix); isTable {
 			s.entries[stored] = c.readEntry(stored, text)
 		}
 	}
-	var err error
 	s.view, err = c.view(s, s.entries)
 	return s, err
 }
@@ -182,5 +180,8 @@ func (c *Catalog) bind(s *snapshot, bindings []store.Binding) (*store.View, erro
 		return nil, err
 	}
 	v.Deny(s.denied)
+	if s.oldFormat {
+		v.MarkOldFormat()
+	}
 	return v, nil
 }

@@ -112,7 +112,7 @@ func (b *batch) run(ctx context.Context, only *schema.Index) ([]rueidis.RedisMes
 	if err != nil {
 		return nil, err
 	}
-	err = cmp.Or(b.view.checkRights(s.tables, b.uses), b.checkEviction(ctx))
+	err = cmp.Or(b.view.checkRights(s.tables, b.uses), b.checkEviction(ctx), b.view.checkFormat(b.uses))
 	if err != nil {
 		return nil, err
 	}

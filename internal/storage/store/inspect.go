@@ -79,6 +79,9 @@ func (v Upkeep) Mend(ctx context.Context, t *schema.Table, all []*Inspection) er
 	if own := v.tables[t]; own != nil && own.Frozen && len(all) > 0 {
 		return own.busy()
 	}
+	if v.oldFormat && len(all) > 0 {
+		return ErrOldFormat
+	}
 	_, err := v.inspect(ctx, t, mendScript, all, math.MaxInt)
 	return err
 }

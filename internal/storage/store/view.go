@@ -68,6 +68,8 @@ type View struct {
 	refused map[string]error
 	// scattered is set if some table lies outside the namespace's own slot.
 	scattered bool
+	// oldFormat is set if the tables must be upgraded before they are written.
+	oldFormat bool
 	// job is set if the view's writes are the steps of one; see WriteAs.
 	job *Job
 
