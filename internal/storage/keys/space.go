@@ -41,6 +41,12 @@ func (s Space) Catalog() string { return s.prefix + "##catalog" }
 // Version names the hash that holds the current revision of each table.
 func (s Space) Version() string { return s.prefix + "##version" }
 
+// Clock names the hash that holds the latest position of each table's change log.
+func (s Space) Clock() string { return s.prefix + "##clock" }
+
+// Waits names the hash in which the owners of locks say whom they wait for.
+func (s Space) Waits() string { return s.prefix + "##waits" }
+
 // Follower names the hash that holds a follower's lease and its position in the source.
 func (s Space) Follower(name string) string { return s.prefix + "##follow:" + Escape(name) }
 

@@ -154,6 +154,12 @@ func (k *Table) Lease() string { return k.base + ":##lease" }
 // Steps names the hash in which long jobs count their writes.
 func (k *Table) Steps() string { return k.base + ":##steps" }
 
+// Log names the sorted set of the table's latest changes.
+func (k *Table) Log() string { return k.base + ":##log" }
+
+// Locks names the hash of the locks that transactions hold on the table.
+func (k *Table) Locks() string { return k.base + ":##locks" }
+
 // Row returns the pattern of a row's key in the hash and json layouts.
 func (k *Table) Row() Pattern { return k.row }
 

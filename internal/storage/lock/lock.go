@@ -1,0 +1,78 @@
+package lock
+
+import (
+	"context"
+	"embed"
+
+	"github.com/relkey/relkey/internal/redis/conn"
+)
+
+//go:embed lua/*.lua
+var luaFiles embed.FS
+
+// Library is the Lua with which a table's script sees whether a lock is in its way.
+//
+//go:embed lua/queue.lua
+var Library string
+
+var (
+	acquireScript = conn.NewScript(conn.MustLua(luaFiles, "lua/acquire"))
+	releaseScript = conn.NewScript(conn.MustLua(luaFiles, "lua/release"))
+	sweepScript   = conn.NewScript(conn.MustLua(luaFiles, "lua/sweep"))
+	waitScript    = conn.NewScript(conn.MustLua(luaFiles, "lua/wait"))
+	holdersScript = conn.NewReadScript(conn.MustLua(luaFiles, "lua/holders"))
+)
+
+// Mode says whom a lock keeps out.
+type Mode string
+
+// The modes. Intentions are for Whole, and conflict only with a lock on all of it.
+const (
+	IntendShared    Mode = "r"
+	IntendExclusive Mode = "w"
+	Shared          Mode = "S"
+	Exclusive       Mode = "X"
+)
+
+// Whole names the lock on all that a hash guards.
+const Whole = "table"
+
+// ranges names the queue that lists the owners who have a note.
+const ranges = "ranges"
+
+// Request is a lock in a mode. Its name must not start with "until " or "note ".
+type Request struct {
+	Name string
+	Mode Mode
+}
+
+// Row requests the lock of a row, by keys.Table.ID.
+func Row(id string, mode Mode) Request { return Request{"row " + id, mode} }
+
+// Value requests the lock of a value in a unique index, by the name of its key.
+func Value(key string, mode Mode) Request { return Request{"key " + key, mode} }
+
+func (r Request) String() string { return string(r.Mode) + r.Name }
+
+// intention returns what must be held of Whole before r.
+func (r Request) intention() Request {
+	if r.Mode == Exclusive || r.Mode == IntendExclusive {
+		return Request{Whole, IntendExclusive}
+	}
+	return Request{Whole, IntendShared}
+}
+
+// Holders returns the tokens of the owners that hold a lock or wait for it, in order.
+func Holders(ctx context.Context, c *conn.Conn, key, name string) ([]string, error) {
+	reply, err := c.Run(conn.FromPrimary(ctx), holdersScript, []string{key}, []string{name})
+	if err != nil {
+		return nil, err
+	}
+	return reply.AsStrSlice()
+}
+
+// Sweep removes from a hash what dead owners have left. No lock depends on that.
+func Sweep(ctx context.Context, c *conn.Conn, key string) error {
+	_, err := c.Run(ctx, sweepScript, []string{key}, nil)
+	return err
+}
