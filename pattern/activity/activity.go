@@ -8,6 +8,7 @@
 package activity
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -76,7 +77,7 @@ func (t *Tracker) At(when time.Time) *Tracker {
 
 // Mark records that id is active today, and reports whether that is news.
 func (t *Tracker) Mark(ctx context.Context, id int64) (bool, error) {
-	if err := t.bitmaps.h.CheckEviction(ctx); err != nil {
+	if err := t.bitmaps.h.CheckStore(ctx); err != nil {
 		return false, err
 	}
 	var marked period.Span
@@ -137,7 +138,7 @@ func (t *Tracker) Streak(ctx context.Context, id int64) (int, error) {
 // Calendar returns the start of each day of a range on which id was active.
 func (t *Tracker) Calendar(ctx context.Context, id int64, from, to time.Time) ([]time.Time, error) {
 	days, err := t.between(from, to)
-	if err := check.First(t.bitmaps.checkID(id), err); err != nil {
+	if err := cmp.Or(t.bitmaps.checkID(id), err); err != nil {
 		return nil, err
 	}
 	bits, err := t.bitmaps.read(ctx, id, labelsOf(days))
@@ -164,22 +165,13 @@ func (t *Tracker) Clear(ctx context.Context, from, to time.Time) error {
 func (t *Tracker) today(ctx context.Context, script *conn.Script, id int64,
 	call func(period.Span) (labels, args []string),
 ) (rueidis.RedisMessage, error) {
-	at, err := t.fixedTime()
-	if err := t.bitmaps.checkID(id, err); err != nil {
+	if err := t.bitmaps.checkID(id); err != nil {
 		return rueidis.RedisMessage{}, err
 	}
-	return t.bitmaps.h.RunAt(ctx, script, t.days, at, func(day period.Span) ([]string, []string) {
+	return t.bitmaps.h.RunAt(ctx, script, t.days, t.at, func(day period.Span) ([]string, []string) {
 		labels, args := call(day)
 		return t.bitmaps.locate(id, labels, args)
 	})
-}
-
-// fixedTime returns the time given to At, or else the zero time.
-func (t *Tracker) fixedTime() (time.Time, error) {
-	if t.at == nil {
-		return time.Time{}, nil
-	}
-	return *t.at, check.Time("At", *t.at)
 }
 
 // between returns the days of a range.

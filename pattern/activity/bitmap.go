@@ -50,12 +50,12 @@ type bitmaps struct {
 
 func newBitmaps(db *relkey.DB, kind, name string, maxID int64, checks ...error) (bitmaps, error) {
 	maxID = cmp.Or(maxID, defaultMaxID)
-	h, err := base.New(db, kind, name, check.Between("MaxID", maxID, 1, highestMaxID), check.First(checks...))
+	h, err := base.New(db, kind, name, check.Between("MaxID", maxID, 1, highestMaxID), cmp.Or(checks...))
 	return bitmaps{h: h, maxID: maxID}, err
 }
 
 func (b bitmaps) checkID(id int64, checks ...error) error {
-	return b.h.Check(check.Between("id", id, 0, b.maxID), check.First(checks...))
+	return b.h.Check(check.Between("id", id, 0, b.maxID), cmp.Or(checks...))
 }
 
 func (b bitmaps) keys(chunk int64, labels ...string) []string {
@@ -78,29 +78,33 @@ func (b bitmaps) locate(id int64, labels, args []string) ([]string, []string) {
 	return b.options(chunk).AddTo(b.keys(chunk, labels...), append([]string{offset}, args...))
 }
 
-// each runs a script on every chunk, with a scratch key and then the keys of
-// labels. It stops when visit returns false or an error.
+// each runs a script on every chunk, with a scratch key and then the keys of labels. It
+// calls visit with each reply that is not nil, until that returns false or an error.
 func (b bitmaps) each(ctx context.Context, script *conn.Script, labels, args []string,
 	visit func(chunk int64, reply rueidis.RedisMessage) (bool, error),
 ) error {
-	batches, err := b.batches(ctx, len(labels)+1)
+	chunks, err := b.countChunks(ctx)
 	if err != nil {
 		return err
 	}
-	for chunks := range batches {
-		calls := make([]conn.Call, len(chunks))
-		for i, chunk := range chunks {
+	perTrip := int64(max(1, keysPerTrip/(len(labels)+1)))
+	for first := int64(0); first < chunks; first += perTrip {
+		var calls []conn.Call
+		for chunk := first; chunk < min(first+perTrip, chunks); chunk++ {
 			scratch := b.h.Tag(base.Int(chunk)).Key()
 			keys, args := b.options(chunk).AddTo(append([]string{scratch}, b.keys(chunk, labels...)...), args)
-			calls[i] = conn.Call{Script: script, Keys: keys, Args: args}
+			calls = append(calls, conn.Call{Script: script, Keys: keys, Args: args})
 		}
-		// The scripts write only to the scratch key.
+		// A read writes only to the scratch key, so it is at home in a transaction.
 		replies, err := b.h.RunMany(base.Outside(ctx), calls)
 		if err != nil {
 			return err
 		}
 		for i, reply := range replies {
-			if more, err := visit(chunks[i], reply); err != nil || !more {
+			if reply.IsNil() {
+				continue
+			}
+			if more, err := visit(first+int64(i), reply); err != nil || !more {
 				return b.h.Wrap(err)
 			}
 		}
@@ -112,9 +116,6 @@ func (b bitmaps) each(ctx context.Context, script *conn.Script, labels, args []s
 func (b bitmaps) count(ctx context.Context, operator string, labels []string) (int64, error) {
 	var total int64
 	err := b.each(ctx, combineScript, labels, []string{operator, "BITCOUNT"}, func(_ int64, reply rueidis.RedisMessage) (bool, error) {
-		if reply.IsNil() {
-			return true, nil
-		}
 		n, err := reply.AsInt64()
 		total += n
 		return true, err
@@ -129,9 +130,6 @@ func (b bitmaps) count(ctx context.Context, operator string, labels []string) (i
 func (b bitmaps) list(ctx context.Context, operator string, labels []string, yield func([]int64) bool) error {
 	var ids []int64
 	return b.each(ctx, combineScript, labels, []string{operator, "GET"}, func(chunk int64, reply rueidis.RedisMessage) (bool, error) {
-		if reply.IsNil() {
-			return true, nil
-		}
 		bits, err := reply.ToString()
 		ids = ids[:0]
 		for i := range 8 * len(bits) {
@@ -144,21 +142,10 @@ func (b bitmaps) list(ctx context.Context, operator string, labels []string, yie
 }
 
 func (b bitmaps) clear(ctx context.Context, labels []string) error {
-	batches, err := b.batches(ctx, len(labels))
-	if err != nil {
+	if err := b.h.CheckWrite(ctx); err != nil {
 		return err
 	}
-	for chunks := range batches {
-		calls := make([]conn.Call, len(chunks))
-		for i, chunk := range chunks {
-			keys, args := b.options(chunk).AddTo(b.keys(chunk, labels...), nil)
-			calls[i] = conn.Call{Script: clearScript, Keys: keys, Args: args}
-		}
-		if _, err := b.h.RunMany(ctx, calls); err != nil {
-			return err
-		}
-	}
-	return nil
+	return b.each(ctx, clearScript, labels, nil, nil)
 }
 
 // bit reads the reply of a script that answers for one bit.
@@ -169,7 +156,7 @@ func (b bitmaps) bit(reply rueidis.RedisMessage, err error) (bool, error) {
 
 // run runs a script that includes period.lua on id's bit, whatever the time.
 func (b bitmaps) run(ctx context.Context, script *conn.Script, id int64, labels []string, args ...string) (rueidis.RedisMessage, error) {
-	return b.h.RunNow(ctx, script, period.Calendar{}, func(period.Span) ([]string, []string) {
+	return b.h.RunAt(ctx, script, period.Calendar{}, nil, func(period.Span) ([]string, []string) {
 		return b.locate(id, labels, args)
 	})
 }

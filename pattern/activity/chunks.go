@@ -2,8 +2,6 @@ package activity
 
 import (
 	"context"
-	"iter"
-	"slices"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/pattern/internal/base"
@@ -40,22 +38,15 @@ func (b bitmaps) set(
 	return send(base.Int(chunkIDs - 1))
 }
 
-// batches yields the chunk numbers in groups that make about keysPerTrip keys.
-func (b bitmaps) batches(ctx context.Context, keysPerChunk int) (iter.Seq[[]int64], error) {
+// countChunks returns how many chunks, from the first, a call about all ids must visit.
+func (b bitmaps) countChunks(ctx context.Context) (int64, error) {
 	reply, err := b.h.Read(ctx, b.h.Conn.B().Get().Key(b.highestKey()).Build())
 	var highest int64
 	if err == nil && !reply.IsNil() {
 		highest, err = b.h.Integer(reply, nil)
 	}
-	if err != nil {
-		return nil, err
-	}
 	if highest > highestMaxID/chunkIDs {
-		return nil, b.h.Errorf(fault.ErrDamaged, "%s holds %d, which is no chunk", b.highestKey(), highest)
+		return 0, b.h.Errorf(fault.ErrDamaged, "%s holds %d, which is no chunk", b.highestKey(), highest)
 	}
-	chunks := make([]int64, max(highest, b.maxID/chunkIDs)+1)
-	for i := range chunks {
-		chunks[i] = int64(i)
-	}
-	return slices.Chunk(chunks, max(1, keysPerTrip/keysPerChunk)), nil
+	return max(highest, b.maxID/chunkIDs) + 1, err
 }

@@ -17,10 +17,12 @@ import (
 // Year that holds today.
 func (t *Tracker) Count(ctx context.Context, p pattern.Period) (int64, error) {
 	h := t.bitmaps.h
-	at, wrongTime := t.fixedTime()
 	calendar, err := period.New(p, t.opts.Location)
-	err = h.Check(check.That(p >= pattern.Day, "the period must be Day, Week, Month or Year"), err, wrongTime)
-	if err == nil && at.IsZero() {
+	err = h.Check(check.That(p >= pattern.Day, "the period must be Day, Week, Month or Year"), err)
+	var at time.Time
+	if t.at != nil {
+		at, err = *t.at, h.Check(err, check.Time("At", *t.at))
+	} else if err == nil {
 		at, err = h.Now(ctx)
 	}
 	if err != nil {

@@ -33,10 +33,7 @@ func NewFlags(db *relkey.DB, name string, opts FlagOptions) (*Flags, error) {
 // Claim sets id's flag and reports whether this call did it. Of any number of
 // racing calls, exactly one gets true.
 func (f *Flags) Claim(ctx context.Context, subject string, id int64) (bool, error) {
-	if err := f.bitmaps.checkID(id, check.NotEmpty("subject", subject)); err != nil {
-		return false, err
-	}
-	if err := f.bitmaps.h.CheckEviction(ctx); err != nil {
+	if err := f.bitmaps.h.CheckStore(ctx, f.bitmaps.checkID(id, check.NotEmpty("subject", subject))); err != nil {
 		return false, err
 	}
 	send := func(lastOffset string) (int64, error) {

@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/redis/rueidis"
+
 	"github.com/relkey/relkey"
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/redis/conn"
@@ -117,11 +119,7 @@ func (c *Carts) Items(ctx context.Context, subject string) ([]Item, error) {
 	if err != nil {
 		return nil, err
 	}
-	reply, err := c.h.Read(ctx, c.h.Conn.B().Hgetall().Key(key).Build())
-	if err != nil {
-		return nil, err
-	}
-	return c.items(reply.AsStrMap())
+	return c.items(c.h.Read(ctx, c.h.Conn.B().Hgetall().Key(key).Build()))
 }
 
 // Take empties the cart and returns what it held, ordered by ID. Of several
@@ -131,11 +129,7 @@ func (c *Carts) Take(ctx context.Context, subject string) ([]Item, error) {
 	if err != nil {
 		return nil, err
 	}
-	reply, err := c.h.Run(ctx, takeScript, []string{key})
-	if err != nil {
-		return nil, err
-	}
-	return c.items(reply.AsStrMap())
+	return c.items(c.h.Run(ctx, takeScript, []string{key}))
 }
 
 // Merge moves the cart of from into the cart of subject, as when a guest logs
@@ -143,10 +137,7 @@ func (c *Carts) Take(ctx context.Context, subject string) ([]Item, error) {
 // and changes neither cart. Repeating a merge adds nothing.
 func (c *Carts) Merge(ctx context.Context, subject, from string) error {
 	key, err := c.key(subject, check.NotEmpty("from", from), check.That(from != subject, "from must differ from subject"))
-	if err != nil {
-		return err
-	}
-	if err := c.h.CheckEviction(ctx); err != nil {
+	if err := c.h.CheckStore(ctx, err); err != nil {
 		return err
 	}
 	_, err = c.run(ctx, mergeScript, []string{key, c.h.Tag().Key(from)})
@@ -157,10 +148,7 @@ func (c *Carts) Merge(ctx context.Context, subject, from string) error {
 // Options.TTL is set, the next change puts that in force again.
 func (c *Carts) Expire(ctx context.Context, subject string, ttl time.Duration) (bool, error) {
 	key, err := c.key(subject, check.Positive("ttl", ttl))
-	if err != nil {
-		return false, err
-	}
-	if err := c.h.CheckEviction(ctx); err != nil {
+	if err := c.h.CheckStore(ctx, err); err != nil {
 		return false, err
 	}
 	return c.h.Changed(ctx, c.h.Conn.B().Arbitrary("PEXPIRE").Keys(key).Args(base.Millis(ttl)).Build())
@@ -177,13 +165,13 @@ func (c *Carts) Clear(ctx context.Context, subject string) error {
 
 // key returns the subject's key, unless the subject or one of checks is wrong.
 func (c *Carts) key(subject string, checks ...error) (string, error) {
-	return c.h.Tag().Key(subject), c.h.Check(check.NotEmpty("subject", subject), check.First(checks...))
+	return c.h.Tag().Key(subject), c.h.Check(check.NotEmpty("subject", subject), cmp.Or(checks...))
 }
 
 func (c *Carts) change(ctx context.Context, subject, item, how string, n int64) (int64, error) {
 	key, err := c.key(subject, check.NotEmpty("item", item))
-	if err == nil && n > 0 {
-		err = c.h.CheckEviction(ctx)
+	if n > 0 {
+		err = c.h.CheckStore(ctx, err)
 	}
 	if err != nil {
 		return 0, err
@@ -204,7 +192,11 @@ func (c *Carts) run(ctx context.Context, script *conn.Script, keys []string, arg
 	return n, err
 }
 
-func (c *Carts) items(fields map[string]string, err error) ([]Item, error) {
+func (c *Carts) items(reply rueidis.RedisMessage, err error) ([]Item, error) {
+	if err != nil {
+		return nil, err
+	}
+	fields, err := reply.AsStrMap()
 	if err != nil {
 		return nil, c.h.Wrap(err)
 	}

@@ -115,25 +115,20 @@ func (c *Counter) Set(ctx context.Context, subject string, value int64) error {
 
 // Clear removes the subject's counter for one period.
 func (c *Counter) Clear(ctx context.Context, subject string) error {
-	at, err := c.target(subject)
-	if err != nil {
+	if err := c.h.Check(check.NotEmpty("subject", subject)); err != nil {
 		return err
 	}
-	_, err = c.h.RunAt(ctx, deleteScript, c.calendar, at, func(span period.Span) (keys, args []string) {
-		return c.options(subject).AddTo([]string{c.key(subject, span)}, nil)
-	})
+	_, err := c.h.RunAt(ctx, deleteScript, c.calendar, c.at, c.locate(subject))
 	return err
 }
 
 func (c *Counter) write(ctx context.Context, subject, command string, amount int64, least, most string) (int64, error) {
-	at, err := c.target(subject)
-	if err != nil {
+	if err := c.h.CheckStore(ctx, check.NotEmpty("subject", subject)); err != nil {
 		return 0, err
 	}
-	if err := c.h.CheckEviction(ctx); err != nil {
-		return 0, err
-	}
-	reply, err := c.h.Strings(c.h.RunAt(ctx, addScript, c.calendar, at, func(span period.Span) (keys, args []string) {
+	var written period.Span
+	reply, err := c.h.Strings(c.h.RunAt(ctx, addScript, c.calendar, c.at, func(span period.Span) (keys, args []string) {
+		written = span
 		args = []string{command, base.Int(amount), least, most, base.KeepUntil(span, c.opts.Keep)}
 		return c.options(subject).AddTo([]string{c.key(subject, span)}, args)
 	}))
@@ -145,7 +140,7 @@ func (c *Counter) write(ctx context.Context, subject, command string, amount int
 	case "damaged":
 		return 0, c.damaged(subject)
 	case "expired":
-		return 0, c.h.PastKeep(c.calendar.Span(at))
+		return 0, c.h.PastKeep(written)
 	case "bounds":
 		return value, c.h.Errorf(ErrOutOfBounds, "%q is at %d, and adding %d would leave the range %d to %d",
 			subject, value, amount, c.opts.Bounds.Min, c.opts.Bounds.Max)
@@ -153,17 +148,11 @@ func (c *Counter) write(ctx context.Context, subject, command string, amount int
 	return value, err
 }
 
-// target checks the subjects, and returns the view's time or else the zero time.
-func (c *Counter) target(subjects ...string) (time.Time, error) {
-	for _, subject := range subjects {
-		if err := c.h.Check(check.NotEmpty("subject", subject)); err != nil {
-			return time.Time{}, err
-		}
+// locate gives the keys and arguments of a script that needs only the subject's counter.
+func (c *Counter) locate(subject string) base.PeriodCall {
+	return func(span period.Span) (keys, args []string) {
+		return c.options(subject).AddTo([]string{c.key(subject, span)}, nil)
 	}
-	if c.at == nil {
-		return time.Time{}, nil
-	}
-	return *c.at, c.h.Check(check.Time("the time given to At", *c.at))
 }
 
 func (c *Counter) options(subject string) base.StoredOptions {

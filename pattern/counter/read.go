@@ -11,7 +11,6 @@ import (
 	"github.com/relkey/relkey/pattern"
 	"github.com/relkey/relkey/pattern/internal/base"
 	"github.com/relkey/relkey/pattern/internal/check"
-	"github.com/relkey/relkey/pattern/internal/period"
 )
 
 // Point is a counter's value in one period.
@@ -33,17 +32,17 @@ func (c *Counter) Get(ctx context.Context, subject string) (int64, error) {
 // GetMany returns the values of up to 1,000 subjects, in their order. They are
 // read in one round trip, but not at one instant.
 func (c *Counter) GetMany(ctx context.Context, subjects ...string) ([]int64, error) {
-	at, err := c.target(subjects...)
-	if err := c.h.Check(err, check.Batch("subjects", len(subjects))); err != nil || len(subjects) == 0 {
+	if err := c.h.Check(check.Batch("subjects", len(subjects))); err != nil || len(subjects) == 0 {
 		return nil, err
 	}
 	calls := make([]base.PeriodCall, len(subjects))
 	for i, subject := range subjects {
-		calls[i] = func(span period.Span) (keys, args []string) {
-			return c.options(subject).AddTo([]string{c.key(subject, span)}, nil)
+		if err := c.h.Check(check.NotEmpty("subject", subject)); err != nil {
+			return nil, err
 		}
+		calls[i] = c.locate(subject)
 	}
-	replies, err := c.h.ReadAt(ctx, getScript, c.calendar, at, calls)
+	replies, err := c.h.ReadAt(ctx, getScript, c.calendar, c.at, calls)
 	if err != nil {
 		return nil, err
 	}

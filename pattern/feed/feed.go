@@ -6,6 +6,7 @@
 package feed
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"iter"
@@ -84,7 +85,7 @@ func (f *Feed[T]) Add(ctx context.Context, subject string, items ...T) error {
 	if f.opts.Unique && len(items) > maxUniqueBatch {
 		return f.h.Errorf(fault.ErrLimit, "items: one call takes at most %d when Unique, got %d", maxUniqueBatch, len(items))
 	}
-	if err := f.h.CheckEviction(ctx); err != nil {
+	if err := f.h.CheckStore(ctx); err != nil {
 		return err
 	}
 	args := []string{base.Int(f.limit()), strconv.FormatBool(f.opts.Unique), base.Millis(f.opts.TTL)}
@@ -194,7 +195,7 @@ func (f *Feed[T]) keys(subject string) []string {
 
 // key returns the subject's key, unless the subject or one of checks is wrong.
 func (f *Feed[T]) key(subject string, checks ...error) (string, error) {
-	return f.h.Tag(subject).Key(), f.h.Check(check.NotEmpty("subject", subject), check.First(checks...))
+	return f.h.Tag(subject).Key(), f.h.Check(check.NotEmpty("subject", subject), cmp.Or(checks...))
 }
 
 func (f *Feed[T]) read(ctx context.Context, key string, first, last int64) ([]T, error) {

@@ -63,7 +63,7 @@ func (x *Index) AddMany(ctx context.Context, members map[string]Point) error {
 		}
 		args = append(args, strconv.FormatUint(p.inner().Score(), 10), member)
 	}
-	if err := x.h.CheckEviction(ctx); err != nil {
+	if err := x.h.CheckStore(ctx); err != nil {
 		return err
 	}
 	_, err := x.h.Write(ctx, x.h.Conn.B().Arbitrary("ZADD").Keys(x.key).Args(args...).Build())

@@ -146,7 +146,7 @@ func (b *Board) write(ctx context.Context, how, member, arg string, n float64) (
 	if math.Abs(n) > maxScore {
 		return Entry{}, b.h.Errorf(fault.ErrLimit, "%s %v is beyond ±%d, where whole numbers are exact", arg, n, int64(maxScore))
 	}
-	if err := b.h.CheckEviction(ctx); err != nil {
+	if err := b.h.CheckStore(ctx); err != nil {
 		return Entry{}, err
 	}
 	entries, err := b.entries(b.run(ctx, writeScript, how, member, formatScore(n)))
@@ -158,14 +158,9 @@ func (b *Board) write(ctx context.Context, how, member, arg string, n float64) (
 
 // run runs a script with the keys and the first arguments that board.lua names.
 func (b *Board) run(ctx context.Context, script *conn.Script, args ...string) (rueidis.RedisMessage, error) {
-	var at time.Time
-	if b.at != nil {
-		at = *b.at
-		if err := b.h.Check(check.Time("At", at)); err != nil {
-			return rueidis.RedisMessage{}, err
-		}
-	}
-	reply, err := b.h.RunAt(ctx, script, b.calendar, at, func(s period.Span) ([]string, []string) {
+	var span period.Span
+	reply, err := b.h.RunAt(ctx, script, b.calendar, b.at, func(s period.Span) ([]string, []string) {
+		span = s
 		tag := b.h.Tag()
 		if s.Label != "" {
 			tag = b.h.Tag(s.Label)
@@ -182,7 +177,7 @@ func (b *Board) run(ctx context.Context, script *conn.Script, args ...string) (r
 		case outOfRange:
 			err = b.h.Errorf(fault.ErrLimit, "the score would pass ±%d, where whole numbers are exact", int64(maxScore))
 		case pastKeep:
-			err = b.h.PastKeep(b.calendar.Span(at))
+			err = b.h.PastKeep(span)
 		}
 	}
 	return reply, err

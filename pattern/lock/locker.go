@@ -92,10 +92,7 @@ func (l *Locker) TryAcquire(ctx context.Context, subject string) (*Lock, error) 
 // ends the wait, the error matches both ErrHeld and ctx's error. The lock outlives
 // ctx: it is renewed until it is released.
 func (l *Locker) Acquire(ctx context.Context, subject string) (*Lock, error) {
-	if err := l.h.Check(check.NotEmpty("subject", subject)); err != nil {
-		return nil, err
-	}
-	if err := l.h.Check(ctx.Err(), l.h.CheckWrite(ctx)); err != nil {
+	if err := l.h.Check(check.NotEmpty("subject", subject), ctx.Err(), l.h.CheckWrite(ctx)); err != nil {
 		return nil, err
 	}
 	var lock *Lock
@@ -139,10 +136,7 @@ func (l *Locker) Do(ctx context.Context, subject string, fn func(ctx context.Con
 
 // attempt returns the lock, or else how much of the holder's lease is left.
 func (l *Locker) attempt(ctx context.Context, subject string, script *conn.KeyBatcher) (*Lock, time.Duration, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, 0, l.h.Wrap(err)
-	}
-	if err := l.h.CheckEviction(ctx); err != nil {
+	if err := l.h.CheckStore(ctx, ctx.Err()); err != nil {
 		return nil, 0, err
 	}
 	tag := l.h.Tag(subject)

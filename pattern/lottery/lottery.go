@@ -76,10 +76,7 @@ func New(db *relkey.DB, name string, opts Options) (*Lottery, error) {
 
 // Enter adds an entrant to the pool, and reports false if they entered before.
 func (l *Lottery) Enter(ctx context.Context, entrant string) (bool, error) {
-	if err := l.h.Check(check.NotEmpty("entrant", entrant)); err != nil {
-		return false, err
-	}
-	if err := l.h.CheckEviction(ctx); err != nil {
+	if err := l.h.CheckStore(ctx, check.NotEmpty("entrant", entrant)); err != nil {
 		return false, err
 	}
 	entered, err := l.h.RunInt(ctx, enterScript, l.keys(), base.Millis(l.opts.TTL), entrant)
@@ -135,10 +132,7 @@ func (l *Lottery) Page(ctx context.Context, offset, limit int) ([]string, error)
 // that draw has happened, it returns the record, or an ErrConflict if the record
 // has another number of winners. So it is safe to repeat after any error.
 func (l *Lottery) Draw(ctx context.Context, draw string, n int) (Result, error) {
-	if err := l.h.Check(check.NotEmpty("draw", draw), check.Positive("n", n), check.Batch("n", n)); err != nil {
-		return Result{}, err
-	}
-	if err := l.h.CheckEviction(ctx); err != nil {
+	if err := l.h.CheckStore(ctx, check.NotEmpty("draw", draw), check.Positive("n", n), check.Batch("n", n)); err != nil {
 		return Result{}, err
 	}
 	args := []string{base.Millis(l.opts.TTL), draw, strconv.FormatBool(l.opts.KeepWinners)}

@@ -76,7 +76,7 @@ func (o Options) check() error {
 		return check.That(false, "Algorithm must be one of the package's constants, got %d", o.Algorithm)
 	}
 	most := algorithms[o.Algorithm].maxLimit
-	return check.First(
+	return cmp.Or(
 		check.Between("Limit", o.Limit, 1, most),
 		check.Between("Window", o.Window, time.Millisecond, maxWindow),
 		check.That(o.Burst == 0 || o.Algorithm == LeakyBucket, "Burst needs the LeakyBucket algorithm"),
@@ -185,7 +185,7 @@ func (l *Limiter) decide(ctx context.Context, subject string, n int64, record bo
 	}
 	if !record {
 		ctx, n = base.Outside(ctx), -n
-	} else if err := l.h.CheckEviction(ctx); err != nil {
+	} else if err := l.h.CheckStore(ctx); err != nil {
 		return Result{}, err
 	}
 	script := l.expiring

@@ -7,6 +7,7 @@
 package relation
 
 import (
+	"cmp"
 	"context"
 	"embed"
 
@@ -76,10 +77,7 @@ func (r *Relation) To(id string) Set { return Set{relation: r, id: id, inward: t
 // Add makes a link and reports whether it is new.
 func (r *Relation) Add(ctx context.Context, from, to string) (bool, error) {
 	err := r.checkEnds(from, to, check.That(from != to || r.kind == Likes, "from and to must differ, both are %q", from))
-	if err != nil {
-		return false, err
-	}
-	if err := r.h.CheckEviction(ctx); err != nil {
+	if err := r.h.CheckStore(ctx, err); err != nil {
 		return false, err
 	}
 	added, err := r.run(ctx, addScript, []string{r.From(from).key(), r.To(to).key()}, from, to)
@@ -119,5 +117,5 @@ func (r *Relation) read(ctx context.Context, command rueidis.Completed) (rueidis
 }
 
 func (r *Relation) checkEnds(from, to string, checks ...error) error {
-	return r.h.Check(check.NotEmpty("from", from), check.NotEmpty("to", to), check.First(checks...))
+	return r.h.Check(check.NotEmpty("from", from), check.NotEmpty("to", to), cmp.Or(checks...))
 }

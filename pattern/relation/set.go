@@ -1,6 +1,7 @@
 package relation
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"strconv"
@@ -126,7 +127,7 @@ func (s Set) handle(checks ...error) (*base.Handle, error) {
 	if s.relation == nil {
 		return nil, fault.New(fault.ErrInvalid, "relation: a Set must come from From or To")
 	}
-	return s.relation.h, s.relation.h.Check(check.NotEmpty("id", s.id), check.First(checks...))
+	return s.relation.h, s.relation.h.Check(check.NotEmpty("id", s.id), cmp.Or(checks...))
 }
 
 func (s Set) key() string {

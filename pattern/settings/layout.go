@@ -45,7 +45,7 @@ func newLayout(defaults reflect.Value) (layout, error) {
 		if exactjson.HasStruct(field.Type) {
 			f.nested = field.Type
 		}
-		err := check.First(
+		err := cmp.Or(
 			check.That(field.IsExported(), "the embedded field %s of %v must be exported", field.Name, t),
 			check.That(!slices.Contains(l.names(), f.name), "%v has two fields named %q", t, f.name))
 		if err == nil {
@@ -56,7 +56,7 @@ func newLayout(defaults reflect.Value) (layout, error) {
 		}
 		l = append(l, f)
 	}
-	return l, check.First(check.That(len(l) > 0, "%v has no exported field", t), check.Batch("fields", len(l)))
+	return l, cmp.Or(check.That(len(l) > 0, "%v has no exported field", t), check.Batch("fields", len(l)))
 }
 
 func (l layout) names() []string {
@@ -97,18 +97,23 @@ func (f slot) encode(value reflect.Value) (string, error) {
 	return text, f.place(err)
 }
 
-// pair returns the field's name and the text to store, which keeps the stored members
-// that the field's type lacks.
-func (f slot) pair(stored map[string]string, text string) ([]string, error) {
-	old, found := stored[f.name]
-	if !found || f.nested == nil {
-		return []string{f.name, text}, nil
+// pairs returns the name and the text to store of each field, or with before of each that has
+// changed. A text keeps the stored members that the field's type lacks.
+func (l layout) pairs(stored map[string]string, before, after []string) (pairs []string, err error) {
+	for i, f := range l {
+		text := after[i]
+		if before != nil && before[i] == text {
+			continue
+		}
+		if old, found := stored[f.name]; found && f.nested != nil {
+			text, err = exactjson.Merge(f.nested, old, text)
+			if err != nil {
+				return nil, f.place(fault.New(fault.ErrSchema, "%v; add them to the struct, or Reset the field before Set", err))
+			}
+		}
+		pairs = append(pairs, f.name, text)
 	}
-	merged, err := exactjson.Merge(f.nested, old, text)
-	if err != nil {
-		return nil, f.place(fault.New(fault.ErrSchema, "%v; add them to the struct, or Reset the field before Set", err))
-	}
-	return []string{f.name, merged}, nil
+	return pairs, nil
 }
 
 // decode sets into to the stored value, or else to the default.

@@ -72,37 +72,34 @@ func (s *Settings[T]) Set(ctx context.Context, subject string, value T) error {
 }
 
 // set stores the texts of some fields. Those that hold a struct are read first.
-func (s *Settings[T]) set(ctx context.Context, subject string, fields layout, texts []string) (err error) {
+func (s *Settings[T]) set(ctx context.Context, subject string, fields layout, texts []string) error {
 	nested := slices.DeleteFunc(slices.Clone(fields), func(f slot) bool { return f.nested == nil })
-	for attempt := 1; ; attempt++ {
+	return s.retry(ctx, func() (written bool, err error) {
 		var stored map[string]string
 		if len(nested) > 0 {
 			stored, err = s.read(ctx, subject, nested.names()...)
 			if err != nil {
-				return err
+				return false, err
 			}
 		}
-		var pairs []string
-		for i, f := range fields {
-			pair, err := f.pair(stored, texts[i])
-			if err != nil {
-				return s.h.Wrap(err)
-			}
-			pairs = append(pairs, pair...)
+		pairs, err := fields.pairs(stored, nil, texts)
+		if err != nil {
+			return false, s.h.Wrap(err)
 		}
-		written, err := s.write(ctx, subject, nested.expectations(stored), pairs)
-		if err != nil || written {
-			return err
-		}
-		if err := s.pause(ctx, attempt); err != nil {
-			return err
-		}
-	}
+		return s.write(ctx, subject, nested.expectations(stored), pairs)
+	})
 }
 
-// pause follows an attempt that another writer got in the way of.
-func (s *Settings[T]) pause(ctx context.Context, attempt int) error {
-	return s.h.Wrap(wait.Sleep(ctx, wait.Backoff(attempt, time.Millisecond, 50*time.Millisecond)))
+// retry repeats try, after a pause, for as long as another writer gets in its way.
+func (s *Settings[T]) retry(ctx context.Context, try func() (done bool, err error)) error {
+	for attempt := 1; ; attempt++ {
+		if done, err := try(); done || err != nil {
+			return err
+		}
+		if err := wait.Sleep(ctx, wait.Backoff(attempt, time.Millisecond, 50*time.Millisecond)); err != nil {
+			return s.h.Wrap(err)
+		}
+	}
 }
 
 // Update reads the settings, calls change, stores the fields that it changed and
@@ -110,32 +107,29 @@ func (s *Settings[T]) pause(ctx context.Context, attempt int) error {
 // until ctx ends, so change may run more than once. An error from change stores
 // nothing and is returned as it is. An attempt takes two round trips.
 func (s *Settings[T]) Update(ctx context.Context, subject string, change func(*T) error) (T, error) {
-	var zero T
+	var result T
 	if err := s.h.Check(check.That(change != nil, "change must not be nil")); err != nil {
-		return zero, err
+		return result, err
 	}
-	for attempt := 1; ; attempt++ {
+	err := s.retry(ctx, func() (done bool, err error) {
 		value, stored, err := s.load(ctx, subject)
 		if err != nil {
-			return zero, err
+			return false, err
 		}
 		pairs, err := s.changes(&value, stored, change)
 		if err != nil {
-			return zero, err
+			return false, err
 		}
-		if len(pairs) == 0 {
-			return value, nil
+		done = len(pairs) == 0
+		if !done {
+			done, err = s.write(ctx, subject, s.layout.expectations(stored), pairs)
 		}
-		switch written, err := s.write(ctx, subject, s.layout.expectations(stored), pairs); {
-		case err != nil:
-			return zero, err
-		case written:
-			return value, nil
+		if done {
+			result = value
 		}
-		if err := s.pause(ctx, attempt); err != nil {
-			return zero, err
-		}
-	}
+		return done, err
+	})
+	return result, err
 }
 
 // Clear deletes the subject's settings, which puts every default back.
@@ -198,27 +192,14 @@ func (s *Settings[T]) changes(value *T, stored map[string]string, change func(*T
 	if err != nil {
 		return nil, s.h.Wrap(err)
 	}
-	var pairs []string
-	for i, f := range s.layout {
-		if after[i] == before[i] {
-			continue
-		}
-		pair, err := f.pair(stored, after[i])
-		if err != nil {
-			return nil, s.h.Wrap(err)
-		}
-		pairs = append(pairs, pair...)
-	}
-	return pairs, nil
+	pairs, err := s.layout.pairs(stored, before, after)
+	return pairs, s.h.Wrap(err)
 }
 
 // write stores pairs of names and texts, if the hash is as expected.
 func (s *Settings[T]) write(ctx context.Context, subject string, expected, pairs []string) (bool, error) {
 	key, err := s.key(subject)
-	if err != nil {
-		return false, err
-	}
-	if err := s.h.CheckEviction(ctx); err != nil {
+	if err := s.h.CheckStore(ctx, err); err != nil {
 		return false, err
 	}
 	args := append([]string{base.Millis(s.ttl), strconv.Itoa(len(expected))}, expected...)

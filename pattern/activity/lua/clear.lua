@@ -1,6 +1,6 @@
 -- Deletes one chunk of several bitmaps.
 --
--- KEYS     the chunks
+-- KEYS     a scratch key, then the chunks
 -- Reply    nil
 -- Retry    safe.
 -- include: options

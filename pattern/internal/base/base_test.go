@@ -27,7 +27,7 @@ func TestTheServersClockPicksThePeriod(t *testing.T) {
 	echo, years := script("-- include: period\nreturn ARGV"), pt.Must(period.New(pattern.Year, nil))
 	pt.Each(t, func(t *testing.T, db *relkey.DB) {
 		h := pt.Must(New(db, "test", "x"))
-		label := func(ctx context.Context, at time.Time) []string {
+		label := func(ctx context.Context, at *time.Time) []string {
 			return pt.Must(h.Strings(h.RunAt(ctx, echo, years, at, func(s period.Span) (keys, args []string) {
 				return []string{h.Tag().Key()}, []string{s.Label}
 			})))
@@ -35,10 +35,10 @@ func TestTheServersClockPicksThePeriod(t *testing.T) {
 		want := []string{pt.Must(h.Now(t.Context())).UTC().Format("2006")}
 		for _, wrong := range []time.Duration{-20_000 * time.Hour, 20_000 * time.Hour} {
 			h.skew.Store(int64(wrong))
-			pt.Equal(t, label(t.Context(), time.Time{}), want)
-			pt.OneTrip(t, func(ctx context.Context) { label(ctx, time.Time{}) })
+			pt.Equal(t, label(t.Context(), nil), want)
+			pt.OneTrip(t, func(ctx context.Context) { label(ctx, nil) })
 		}
-		pt.Equal(t, label(t.Context(), time.Unix(0, 0)), []string{"1970"})
+		pt.Equal(t, label(t.Context(), new(time.Unix(0, 0))), []string{"1970"})
 	})
 }
 

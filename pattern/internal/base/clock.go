@@ -9,6 +9,7 @@ import (
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/pattern/internal/check"
 	"github.com/relkey/relkey/pattern/internal/period"
 )
 
@@ -40,14 +41,9 @@ func (h *Handle) PastKeep(span period.Span) error {
 // PeriodCall returns a script's keys and arguments for a period.
 type PeriodCall func(period.Span) (keys, args []string)
 
-// RunNow runs a script that includes period.lua for the period that the server's
-// clock is in. That takes a second round trip only if the guess was wrong.
-func (h *Handle) RunNow(ctx context.Context, s *conn.Script, cal period.Calendar, call PeriodCall) (rueidis.RedisMessage, error) {
-	return h.RunAt(ctx, s, cal, time.Time{}, call)
-}
-
-// RunAt is RunNow for the period that holds t, unless t is zero.
-func (h *Handle) RunAt(ctx context.Context, s *conn.Script, cal period.Calendar, t time.Time, call PeriodCall) (rueidis.RedisMessage, error) {
+// RunAt runs a script that includes period.lua for the period that holds t. With a nil t that is
+// the one that the server's clock is in, which takes a second round trip only if the guess was wrong.
+func (h *Handle) RunAt(ctx context.Context, s *conn.Script, cal period.Calendar, t *time.Time, call PeriodCall) (rueidis.RedisMessage, error) {
 	var reply rueidis.RedisMessage
 	err := h.inPeriod(cal, t, func(span period.Span, bounds []string) (_ []rueidis.RedisMessage, err error) {
 		keys, args := call(span)
@@ -60,7 +56,7 @@ func (h *Handle) RunAt(ctx context.Context, s *conn.Script, cal period.Calendar,
 // ReadAt is RunAt for a script that writes nothing, run once for each of the calls in
 // one round trip.
 func (h *Handle) ReadAt(
-	ctx context.Context, s *conn.Script, cal period.Calendar, t time.Time, each []PeriodCall,
+	ctx context.Context, s *conn.Script, cal period.Calendar, t *time.Time, each []PeriodCall,
 ) ([]rueidis.RedisMessage, error) {
 	var replies []rueidis.RedisMessage
 	err := h.inPeriod(cal, t, func(span period.Span, bounds []string) (_ []rueidis.RedisMessage, err error) {
@@ -75,8 +71,15 @@ func (h *Handle) ReadAt(
 	return replies, err
 }
 
-func (h *Handle) inPeriod(cal period.Calendar, t time.Time, send func(span period.Span, bounds []string) ([]rueidis.RedisMessage, error)) error {
-	if span := cal.Span(t); !t.IsZero() || span.Label == "" {
+func (h *Handle) inPeriod(cal period.Calendar, t *time.Time, send func(span period.Span, bounds []string) ([]rueidis.RedisMessage, error)) error {
+	var span period.Span
+	if t != nil {
+		if err := h.Check(check.Time("At", *t)); err != nil {
+			return err
+		}
+		span = cal.Span(*t)
+	}
+	if t != nil || cal.Name() == "" {
 		_, err := send(span, []string{"", ""})
 		return err
 	}

@@ -22,8 +22,11 @@ func (h *Handle) CheckWrite(ctx context.Context) error {
 // and for others that are harmless to repeat and need not be taken back.
 func Outside(ctx context.Context) context.Context { return core.WithoutTransaction(ctx) }
 
-// CheckEviction refuses a server that can evict any key. Calls that store data make this
-// check. Those that read or remove it do not, so that such a server can be emptied.
-func (h *Handle) CheckEviction(ctx context.Context) error {
+// CheckStore is Check for a call that stores data: it also refuses a server that can evict any
+// key. Calls that read or remove data do not, so that such a server can be emptied.
+func (h *Handle) CheckStore(ctx context.Context, errs ...error) error {
+	if err := h.Check(errs...); err != nil {
+		return err
+	}
 	return h.Wrap(h.Conn.RefuseEviction(ctx, conn.EvictsAll, "this pattern"))
 }

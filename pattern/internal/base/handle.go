@@ -3,6 +3,7 @@
 package base
 
 import (
+	"cmp"
 	"fmt"
 	"sync/atomic"
 
@@ -31,7 +32,7 @@ func New(db *relkey.DB, kind, name string, checks ...error) (*Handle, error) {
 	h := &Handle{kind: kind, name: name}
 	state := (*core.DB)(db)
 	opened := check.That(state != nil && state.Conn() != nil, "db must be an open database")
-	if err := h.Check(opened, check.NotEmpty("name", name), check.First(checks...)); err != nil {
+	if err := h.Check(opened, check.NotEmpty("name", name), cmp.Or(checks...)); err != nil {
 		return nil, err
 	}
 	h.Conn, h.space = state.Conn(), state.Space()
@@ -45,7 +46,7 @@ func (h *Handle) Tag(subjects ...string) keys.Tag {
 }
 
 // Check returns the first of errs that is not nil.
-func (h *Handle) Check(errs ...error) error { return h.Wrap(check.First(errs...)) }
+func (h *Handle) Check(errs ...error) error { return h.Wrap(cmp.Or(errs...)) }
 
 // Errorf returns an error that matches kind.
 func (h *Handle) Errorf(kind error, format string, args ...any) error {

@@ -3,6 +3,7 @@
 package check
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -75,7 +76,7 @@ func Batch(arg string, n int) error {
 // Page refuses a negative offset, one so large that the page's end would not be
 // exact in a script, and a limit outside 1 to MaxBatch.
 func Page(offset, limit int) error {
-	return First(Between("offset", int64(offset), 0, 1<<52), Positive("limit", limit), Batch("limit", limit))
+	return cmp.Or(Between("offset", int64(offset), 0, 1<<52), Positive("limit", limit), Batch("limit", limit))
 }
 
 // Time refuses the zero time, and any other outside the years 1970 to 9999.
@@ -84,16 +85,6 @@ func Time(arg string, t time.Time) error {
 		return nil
 	}
 	return fault.New(fault.ErrInvalid, "%s must be in the years 1970 to 9999, got %v", arg, t)
-}
-
-// First returns the first of errs that is not nil.
-func First(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // Lease refuses an Options.Lease that is too short to be renewed in time.

@@ -1,6 +1,7 @@
 package check_test
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"testing"
@@ -31,7 +32,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestEdgesPass(t *testing.T) {
-	err := check.First(check.NotEmpty("id", " "), check.Positive("n", 1), check.NotNegative("n", 0), check.That(true, "no"),
+	err := cmp.Or(check.NotEmpty("id", " "), check.Positive("n", 1), check.NotNegative("n", 0), check.That(true, "no"),
 		check.Between("n", 90.0, -90, 90), check.Page(0, check.MaxBatch), check.Time("at", time.Unix(0, 0)))
 	if err != nil {
 		t.Error(err)

@@ -73,7 +73,7 @@ func New[T any](db *relkey.DB, kind, name string, c Config, checks ...error) (*S
 	if c.OnError == nil {
 		c.OnError = func(err error) { slog.Warn("relkey: " + err.Error()) }
 	}
-	h, err := base.New(db, kind, name, check.First(checks...), check.Lease(c.Lease),
+	h, err := base.New(db, kind, name, cmp.Or(checks...), check.Lease(c.Lease),
 		check.Positive("MaxAttempts", c.MaxAttempts), check.Positive("Backoff", c.Backoff),
 		check.That(c.MaxBackoff >= c.Backoff, "MaxBackoff must be at least Backoff, got %v", c.MaxBackoff))
 	if err != nil {
@@ -98,7 +98,7 @@ func (s *Store[T]) Push(ctx context.Context, values []T) ([]string, error) {
 	if err := s.Check(check.Batch("values", len(values))); err != nil || len(values) == 0 {
 		return nil, err
 	}
-	if err := s.CheckEviction(ctx); err != nil {
+	if err := s.CheckStore(ctx); err != nil {
 		return nil, err
 	}
 	ids := make([]string, len(values))
@@ -127,10 +127,7 @@ type Schedule struct {
 // Put sets a timer.
 func (s *Store[T]) Put(ctx context.Context, id string, when Schedule, value T) error {
 	payload, err := base.Encode(value)
-	if err != nil {
-		return s.Wrap(err)
-	}
-	if err := s.CheckEviction(ctx); err != nil {
+	if err := s.CheckStore(ctx, err); err != nil {
 		return err
 	}
 	at := ""
