@@ -7,7 +7,6 @@ import (
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/move/follow/feed"
-	"github.com/relkey/relkey/internal/storage/store"
 )
 
 // adapt returns the definition that a source's table has in the copy. The source
@@ -127,15 +126,4 @@ func (f *Follower) redefine(ctx context.Context, change *feed.RedefinedError) er
 		}
 	}
 	return f.checkpoint.settle(ctx, m)
-}
-
-// withTable calls fn with the current definition of a table, again if that changes.
-func withTable(ctx context.Context, l *checkpoint, name string, fn func(*store.View, *schema.Table) error) error {
-	return l.db.Catalog().Do(ctx, func(v *store.View) error {
-		t, err := v.Table(name)
-		if err != nil {
-			return err
-		}
-		return fn(v, t)
-	})
 }

@@ -51,7 +51,7 @@ func (f *Follower) snapshot(ctx context.Context, reason string) error {
 // confirm makes sure that each table of the copy has as many rows as the source gave.
 func (f *Follower) confirm(ctx context.Context, set *stage.Set, tables []feed.Table) (err error) {
 	for i := 0; err == nil && i < len(tables); i++ {
-		err = withTable(ctx, f.checkpoint, tables[i].Def.Name, func(v *store.View, t *schema.Table) error {
+		err = f.db.Catalog().WithTable(ctx, tables[i].Def.Name, func(v *store.View, t *schema.Table) error {
 			count, err := v.Reader().Count(ctx, t)
 			if want := set.Tables()[i].Count(); err == nil && count != want {
 				return feed.Resync("table %s has %d rows after a snapshot of %d", t.Name(), count, want)
@@ -174,7 +174,7 @@ func fitsRows(def *schema.Definition, live *schema.Table) bool {
 // reconcile writes only the rows that differ.
 func (f *Follower) reconcile(ctx context.Context, staged *stage.Table, name string) error {
 	l, removed, written := f.checkpoint, 0, 0
-	err := withTable(ctx, l, name, func(v *store.View, t *schema.Table) error {
+	err := f.db.Catalog().WithTable(ctx, name, func(v *store.View, t *schema.Table) error {
 		write := func(ops []store.Op) error { return l.write(ctx, v, ops, l.position.step(), l.stale) }
 		return compare(ctx, v, t, staged, func(extra []schema.Row) error {
 			removed += len(extra)

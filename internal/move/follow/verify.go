@@ -126,7 +126,7 @@ func look(ctx context.Context, source feed.Source, tables []*verification, found
 		return err
 	}
 	for _, c := range tables {
-		err := withTable(ctx, c.checkpoint, c.Table, func(v *store.View, t *schema.Table) error {
+		err := c.checkpoint.db.Catalog().WithTable(ctx, c.Table, func(v *store.View, t *schema.Table) error {
 			return c.compare(ctx, v, t, set.Find(c.source), func(sum uint64, describe func() string) error { return found(c, sum, describe) })
 		})
 		if err != nil {

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
-	"strconv"
 	"strings"
 
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 )
 
@@ -27,10 +27,8 @@ func newObjects(c cells, array bool) *objects {
 		original[column.Name] = true
 	}
 	for _, column := range c.columns {
-		name := column.Name
-		for n := 2; used[name] || name != column.Name && original[name]; n++ {
-			name = column.Name + "_" + strconv.Itoa(n)
-		}
+		taken := func(name string) bool { return used[name] || name != column.Name && original[name] }
+		name := schema.FreeName(column.Name, taken)
 		used[name] = true
 		o.names = append(o.names, name)
 	}

@@ -61,11 +61,8 @@ func (im *importer) choose(ctx context.Context, j *job) (Action, error) {
 	// A dump's schema, rows and keys may be imported one after the other.
 	if j.source.Borrowed {
 		var rows int64
-		err := im.db.Catalog().Do(ctx, func(v *store.View) error {
-			t, err := v.Table(j.def.Name)
-			if err == nil {
-				rows, err = v.Reader().Count(ctx, t)
-			}
+		err := im.db.Catalog().WithTable(ctx, j.def.Name, func(v *store.View, t *schema.Table) (err error) {
+			rows, err = v.Reader().Count(ctx, t)
 			return err
 		})
 		if rows == 0 && j.source.Altered {
@@ -160,7 +157,7 @@ func unbound(child *schema.Table, fk schema.ForeignKey, parent *schema.Table) st
 	return ""
 }
 
-// restrictNotNull respells SET NULL on a NOT NULL column, which PostgreSQL and
+// restrictNotNull makes a RESTRICT of SET NULL on a NOT NULL column, which PostgreSQL and
 // SQLite accept. There too it can only ever refuse.
 func (im *importer) restrictNotNull(j *job) {
 	for i := range j.def.ForeignKeys {

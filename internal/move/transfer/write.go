@@ -81,12 +81,9 @@ func (im *importer) addAtOnce(ctx context.Context, j *job) error {
 		items = append(items, batch...)
 	}
 	view := func(ctx context.Context, use func(*store.View, *schema.Table) error) error {
-		return im.db.Catalog().Do(ctx, func(v *store.View) error {
-			t, err := v.Table(j.def.Name)
-			if err != nil {
-				return err
-			}
-			if !slices.Equal(t.StoredNames(every(t)), j.Table.StoredNames(every(j.Table))) {
+		return im.db.Catalog().WithTable(ctx, j.def.Name, func(v *store.View, t *schema.Table) error {
+			same := func(a, b schema.Column) bool { return a.Stored == b.Stored }
+			if !slices.EqualFunc(t.Columns[:t.Visible()], j.Table.Columns[:j.Table.Visible()], same) {
 				return fault.New(fault.ErrConflict, "its columns changed during the import").InTable(t.Name())
 			}
 			return use(v, t)
@@ -106,14 +103,6 @@ func (im *importer) addAtOnce(ctx context.Context, j *job) error {
 		return err
 	}
 	return w.send(ctx, items)
-}
-
-func every(t *schema.Table) []int {
-	columns := make([]int, t.Visible())
-	for i := range columns {
-		columns[i] = i
-	}
-	return columns
 }
 
 // stageAll fills an invisible table for each job, and checks their foreign keys.

@@ -5,6 +5,7 @@ import (
 	"encoding"
 	"encoding/json"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/relkey/relkey/internal/base/value"
@@ -120,12 +121,7 @@ func plainForm(t reflect.Type) form {
 
 // hasExported is false for a struct that JSON would store as {}, whatever it holds.
 func hasExported(t reflect.Type) bool {
-	for _, f := range reflect.VisibleFields(t) {
-		if f.IsExported() {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(reflect.VisibleFields(t), reflect.StructField.IsExported)
 }
 
 // canList reports whether t is a slice whose elements can be tags.

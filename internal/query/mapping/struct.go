@@ -134,12 +134,7 @@ func (f *field) errorf(kind error, format string, args ...any) *fault.Error {
 }
 
 // of returns the field in a value of its struct.
-func (f *field) of(row reflect.Value) reflect.Value {
-	for _, i := range f.path {
-		row = row.Field(i)
-	}
-	return row
-}
+func (f *field) of(row reflect.Value) reflect.Value { return row.FieldByIndex(f.path) }
 
 // snakeCase turns UserID into user_id, HTTPCode into http_code and TagIDs into tag_ids.
 func snakeCase(name string) string {

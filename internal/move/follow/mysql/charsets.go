@@ -73,8 +73,7 @@ func (cs *charsets) decode(ctx context.Context, charset string, v value.Value) (
 	return value.Text(string(runes)), nil
 }
 
-func (cs *charsets) convert(ctx context.Context, charset string, text []byte) (out string, err error) {
+func (cs *charsets) convert(ctx context.Context, charset string, text []byte) (string, error) {
 	query := fmt.Sprintf("SELECT CONVERT(CONVERT(x'%x' USING %s) USING utf8mb4)", text, sqltext.Name(charset))
-	err = cs.session.QueryRowContext(ctx, query).Scan(&out)
-	return out, err
+	return cs.session.text(ctx, query)
 }

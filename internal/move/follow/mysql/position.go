@@ -57,25 +57,24 @@ func (c *session) checkReached(ctx context.Context, position protocol.GTIDSet) e
 
 // begin opens a snapshot and returns the transactions that it sees.
 func (c *session) begin(ctx context.Context) (string, error) {
-	start := reader.Session[len(reader.Session)-1]
 	if c.mariadb() {
-		return c.beginMariaDB(ctx, start)
+		return c.beginMariaDB(ctx)
 	}
 	for range quietTries {
-		if gtids, quiet, err := c.beginQuietly(ctx, start); quiet || err != nil {
+		if gtids, quiet, err := c.beginQuietly(ctx); quiet || err != nil {
 			return gtids, err
 		}
 	}
-	return c.beginLocked(ctx, start)
+	return c.beginLocked(ctx)
 }
 
 // beginQuietly needs no lock, but a moment in which nothing commits. A transaction
 // owns its GTID from before others see its rows until it counts as executed, so one
 // that the snapshot sees and the first set lacks is in one of the later two.
-func (c *session) beginQuietly(ctx context.Context, start string) (gtids string, quiet bool, err error) {
+func (c *session) beginQuietly(ctx context.Context) (gtids string, quiet bool, err error) {
 	gtids, err = c.executed(ctx)
 	if err == nil {
-		err = c.run(ctx, start)
+		err = c.Run(ctx, reader.BeginSnapshot)
 	}
 	var owned, after string
 	if err == nil {
@@ -93,22 +92,22 @@ WHERE command IN ('Query', 'Execute') AND time > 0 AND info IS NOT NULL AND id <
 // beginLocked takes the global lock, which holds writers up while it is waited for.
 // So it is given up after a second, and not asked for beside a slow statement: all
 // users of that one's tables would wait for its end, even after that second.
-func (c *session) beginLocked(ctx context.Context, start string) (string, error) {
+func (c *session) beginLocked(ctx context.Context) (string, error) {
 	if slow, err := c.query(ctx, slowQuery); err != nil {
 		return "", err
 	} else if len(slow) > 0 {
 		return "", fmt.Errorf("locking the tables must wait for the slow statement of connection %s", slow[0][0])
 	}
-	if err := c.run(ctx, "COMMIT", "SET lock_wait_timeout = 1", "FLUSH TABLES WITH READ LOCK", start); err != nil {
+	if err := c.Run(ctx, "COMMIT", "SET lock_wait_timeout = 1", "FLUSH TABLES WITH READ LOCK", reader.BeginSnapshot); err != nil {
 		// Even a refusal passes, since the next try may need no lock.
 		return "", errors.New("locking the tables for a moment: " + err.Error())
 	}
 	gtids, err := c.executed(ctx)
-	return gtids, cmp.Or(err, c.run(ctx, "UNLOCK TABLES", "SET lock_wait_timeout = DEFAULT"))
+	return gtids, cmp.Or(err, c.Run(ctx, "UNLOCK TABLES", "SET lock_wait_timeout = DEFAULT"))
 }
 
-func (c *session) beginMariaDB(ctx context.Context, start string) (string, error) {
-	if err := c.run(ctx, start); err != nil {
+func (c *session) beginMariaDB(ctx context.Context) (string, error) {
+	if err := c.Run(ctx, reader.BeginSnapshot); err != nil {
 		return "", err
 	}
 	rows, err := c.query(ctx, "SHOW SESSION STATUS LIKE 'binlog_snapshot_%'")

@@ -3,7 +3,6 @@ package mysql
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"slices"
 	"strings"
@@ -41,8 +40,7 @@ func (s *Source) Read(ctx context.Context, set *stage.Set) error {
 
 // session is a connection, with what its server has said about itself.
 type session struct {
-	*sql.Conn
-	pool      *sql.DB
+	*reader.Conn
 	database  string
 	variables map[string]string
 }
@@ -52,46 +50,24 @@ const variablesQuery = `SHOW GLOBAL VARIABLES WHERE variable_name IN ('version',
 'innodb_native_foreign_keys', 'lower_case_table_names')`
 
 func (s *Source) connect(ctx context.Context) (*session, error) {
-	connector, err := driver.NewConnector(s.config)
+	conn, err := reader.Connect(ctx, s.config)
 	if err != nil {
-		return nil, err
-	}
-	c := &session{pool: sql.OpenDB(connector), database: s.config.DBName, variables: map[string]string{}}
-	c.Conn, err = c.pool.Conn(ctx)
-	if err != nil {
-		_ = c.pool.Close()
 		return nil, classify(err)
 	}
+	c := &session{Conn: conn, database: s.config.DBName, variables: map[string]string{}}
 	rows, err := c.query(ctx, variablesQuery)
+	if err != nil {
+		c.Close()
+		return nil, err
+	}
 	for _, row := range rows {
 		c.variables[row[0]] = row[1]
-	}
-	if err == nil {
-		err = c.run(ctx, reader.Session[:len(reader.Session)-1]...)
-	}
-	if err != nil {
-		c.close()
-		return nil, err
 	}
 	return c, nil
 }
 
-func (c *session) close() {
-	_ = c.Close()
-	_ = c.pool.Close()
-}
-
 func (c *session) query(ctx context.Context, query string) ([][8]string, error) {
-	return stage.QueryText(ctx, c.Conn, query)
-}
-
-func (c *session) run(ctx context.Context, statements ...string) error {
-	for _, statement := range statements {
-		if _, err := c.ExecContext(ctx, statement); err != nil {
-			return err
-		}
-	}
-	return nil
+	return stage.QueryText(ctx, c.Conn.Conn, query)
 }
 
 func (c *session) mariadb() bool { return strings.Contains(c.variables["version"], "MariaDB") }
@@ -136,14 +112,14 @@ func (s *Source) Snapshot(ctx context.Context, _ string, set *stage.Set) (feed.P
 	if err != nil {
 		return feed.Point{}, err
 	}
-	defer c.close()
+	defer c.Close()
 	var gtids string
 	err = c.check(ctx, set)
 	if err == nil {
 		gtids, err = c.begin(ctx)
 	}
 	if err == nil {
-		err = reader.ReadSnapshot(ctx, set, c.Conn, c.database, s.name, ctx.Err)
+		err = reader.ReadSnapshot(ctx, set, c.Conn.Conn, c.database, s.name, ctx.Err)
 	}
 	return feed.Point{Position: c.flavor() + ":" + gtids, Cascades: c.cascades()}, classify(err)
 }

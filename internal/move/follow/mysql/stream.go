@@ -55,7 +55,7 @@ func (s *Source) Stream(ctx context.Context, from feed.Start, sink feed.Sink) er
 	if err != nil {
 		return err
 	}
-	defer c.close()
+	defer c.Close()
 	var problems feed.SetupError
 	c.checkSettings(&problems)
 	c.checkFilters(ctx, &problems)

@@ -17,6 +17,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/relkey/relkey/internal/base/wait"
 	"github.com/relkey/relkey/internal/move/follow/feed"
 	reader "github.com/relkey/relkey/internal/move/transfer/postgres"
 	"github.com/relkey/relkey/internal/move/transfer/stage"
@@ -140,18 +141,15 @@ func (s *stream) run(parent context.Context, conn, replication *pgconn.PgConn) e
 }
 
 // every repeats do after a pause, which is longer if do was slow.
-func every(ctx context.Context, pause time.Duration, do func() error) (err error) {
-	for wait := pause; err == nil; {
-		select {
-		case <-time.After(wait):
-			began := time.Now()
-			err = do()
-			wait = min(max(pause, restFactor*time.Since(began)), restFactor*pause)
-		case <-ctx.Done():
-			err = ctx.Err()
+func every(ctx context.Context, pause time.Duration, do func() error) error {
+	for rest := pause; wait.Sleep(ctx, rest) == nil; {
+		began := time.Now()
+		if err := do(); err != nil {
+			return err
 		}
+		rest = min(max(pause, restFactor*time.Since(began)), restFactor*pause)
 	}
-	return err
+	return ctx.Err()
 }
 
 // report sends a standby status update that asks for a reply. It writes to the

@@ -33,15 +33,9 @@ func Open(ctx context.Context, cat *catalog.Catalog, names []string) (*Source, e
 		if len(names) == 0 {
 			wanted = v.Names()
 		}
-		s = &Source{view: v.Reader()}
-		for _, name := range wanted {
-			t, err := v.Table(name)
-			if err != nil {
-				return err
-			}
-			s.Tables = append(s.Tables, t)
-		}
-		return nil
+		tables, err := v.Choose(wanted)
+		s = &Source{Tables: tables, view: v.Reader()}
+		return err
 	})
 	return s, err
 }

@@ -113,7 +113,7 @@ func (e example) String() string {
 }
 
 // Type returns the narrowest family of types that keeps every value, with room
-// for later rows. The remark, if any, says why a column is text or is respelled.
+// for later rows. The remark, if any, says why a column is text or is reformatted.
 func (p *Profile) Type(c Context) (typ value.Type, remark string) {
 	switch p.class() {
 	case nested:

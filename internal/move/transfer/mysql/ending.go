@@ -3,6 +3,7 @@ package mysql
 import (
 	"bytes"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/relkey/relkey/internal/sql/script"
@@ -43,19 +44,12 @@ func (e *ending) Read(p []byte) (int, error) {
 		}
 		rest = rest[at:]
 		start := string(rest[:min(len(rest), longestComment)])
-		e.commented = e.commented && !hasAnyPrefix(start, closingComments) || hasAnyPrefix(start, openingComments)
+		starts := func(prefix string) bool { return strings.HasPrefix(start, prefix) }
+		e.commented = e.commented && !slices.ContainsFunc(closingComments, starts) ||
+			slices.ContainsFunc(openingComments, starts)
 	}
 	e.window = append(e.window[:0], e.window[max(len(e.window)-longestComment, 0):]...)
 	return n, err
-}
-
-func hasAnyPrefix(s string, prefixes []string) bool {
-	for _, prefix := range prefixes {
-		if strings.HasPrefix(s, prefix) {
-			return true
-		}
-	}
-	return false
 }
 
 // brackets are statements that come in pairs, as the tools write them.

@@ -51,14 +51,56 @@ func Config(address string) (*driver.Config, error) {
 	return config, nil
 }
 
-// Session makes values and definitions print in one known way. Its last statement
-// makes every query see one snapshot.
-var Session = []string{
+// settings make values and definitions print in one known way.
+var settings = []string{
 	"SET NAMES utf8mb4",
 	"SET time_zone = '+00:00', sql_mode = '', sql_quote_show_create = 1, sql_select_limit = 18446744073709551615, net_write_timeout = 3600",
 	"/*M!100100 SET max_statement_time = 0 */ /*!50708 SET max_execution_time = 0 */",
 	"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
-	"START TRANSACTION WITH CONSISTENT SNAPSHOT",
+}
+
+// BeginSnapshot makes every query after it see one snapshot.
+const BeginSnapshot = "START TRANSACTION WITH CONSISTENT SNAPSHOT"
+
+// Conn is one connection to a server, with the settings that reading needs.
+type Conn struct {
+	*sql.Conn
+	pool *sql.DB
+}
+
+// Connect opens a Conn.
+func Connect(ctx context.Context, config *driver.Config) (*Conn, error) {
+	connector, err := driver.NewConnector(config)
+	if err != nil {
+		return nil, err
+	}
+	c := &Conn{pool: sql.OpenDB(connector)}
+	c.Conn, err = c.pool.Conn(ctx)
+	if err != nil {
+		_ = c.pool.Close()
+		return nil, err
+	}
+	if err := c.Run(ctx, settings...); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// Close hangs up. Nothing was written, so nothing can fail.
+func (c *Conn) Close() {
+	_ = c.Conn.Close()
+	_ = c.pool.Close()
+}
+
+// Run runs statements that give no rows, up to the first error.
+func (c *Conn) Run(ctx context.Context, statements ...string) error {
+	for _, statement := range statements {
+		if _, err := c.ExecContext(ctx, statement); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // ReadServer stages the tables of the database at address, all from one
@@ -68,23 +110,15 @@ func ReadServer(ctx context.Context, set *stage.Set, address, source string, tic
 	if err != nil {
 		return err
 	}
-	connector, err := driver.NewConnector(config)
-	if err != nil {
-		return err
-	}
-	db := sql.OpenDB(connector)
-	defer db.Close()
-	conn, err := db.Conn(ctx)
+	conn, err := Connect(ctx, config)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	for _, statement := range Session {
-		if _, err := conn.ExecContext(ctx, statement); err != nil {
-			return err
-		}
+	if err := conn.Run(ctx, BeginSnapshot); err != nil {
+		return err
 	}
-	return ReadSnapshot(ctx, set, conn, config.DBName, source, tick)
+	return ReadSnapshot(ctx, set, conn.Conn, config.DBName, source, tick)
 }
 
 const objectsQuery = `

@@ -35,7 +35,7 @@ func (r *Reader) constraints(t *table, col *column, c *cursor) error {
 		case c.accept("foreign key"), c.peek().is("references"):
 			r.foreignKey(t, name, columns(), c)
 		case c.accept("check"):
-			r.skip(t, "CHECK constraint", t.place(cmp.Or(name, strings.Join(columnName(col), ""), "unnamed")))
+			r.skip(t, "CHECK constraint", t.place(cmp.Or(name, cmp.Or(col, &column{}).name, "unnamed")))
 			c.skip()
 		case col == nil && c.accept("exclude"):
 			r.skip(t, "exclusion constraint", t.place(cmp.Or(name, "unnamed")))
@@ -58,13 +58,6 @@ func (r *Reader) constraints(t *table, col *column, c *cursor) error {
 		name = ""
 	}
 	return nil
-}
-
-func columnName(col *column) []string {
-	if col == nil {
-		return nil
-	}
-	return []string{col.name}
 }
 
 func (r *Reader) nullsClause(t *table, index string, c *cursor) {

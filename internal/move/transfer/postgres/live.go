@@ -2,9 +2,12 @@ package postgres
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -35,9 +38,7 @@ func Config(url string) (*pgconn.Config, error) {
 		// The parser's message quotes the URL, and does not always find the password in it.
 		return nil, fault.New(fault.ErrInvalid, "not a valid URL; the form is postgres://USER:PASSWORD@HOST:PORT/DATABASE")
 	}
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = connectTimeout
-	}
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
 	return config, nil
 }
 
@@ -99,12 +100,11 @@ func (r *Reader) readCatalog(ctx context.Context, conn *pgconn.PgConn) error {
 	if result.Err != nil {
 		return result.Err
 	}
-	var script strings.Builder
+	var script bytes.Buffer
 	for _, row := range result.Rows {
-		script.Write(row[0])
-		script.WriteString(";\n")
+		fmt.Fprintf(&script, "%s;\n", row[0])
 	}
-	err := r.run(bufio.NewReader(strings.NewReader(script.String())))
+	err := r.run(bufio.NewReader(&script))
 	r.lexer = nil
 	return err
 }
@@ -122,12 +122,7 @@ func (r *Reader) readRows(ctx context.Context, conn *pgconn.PgConn, t *table, ti
 	for _, col := range t.columns {
 		names = append(names, quoteWith(`"`, col.name))
 	}
-	from := quoteWith(`"`, t.Name.Table)
-	if t.Name.Schema == "" {
-		from = "public." + from
-	} else {
-		from = quoteWith(`"`, t.Name.Schema) + "." + from
-	}
+	from := quoteWith(`"`, cmp.Or(t.Name.Schema, "public")) + "." + quoteWith(`"`, t.Name.Table)
 	if !t.partitioned {
 		from = "ONLY " + from
 	}

@@ -39,11 +39,11 @@ type column struct {
 }
 
 func (t *table) column(name string) *column {
-	if i := slices.IndexFunc(t.columns, func(c *column) bool { return c.name == name }); i >= 0 {
-		return t.columns[i]
-	}
-	if i := slices.IndexFunc(t.columns, func(c *column) bool { return t.Borrowed && strings.EqualFold(c.name, name) }); i >= 0 {
-		return t.columns[i]
+	// The columns of a live table differ in more than case.
+	for _, c := range t.columns {
+		if c.name == name || t.Borrowed && strings.EqualFold(c.name, name) {
+			return c
+		}
 	}
 	return nil
 }

@@ -3,9 +3,9 @@ package stage
 import (
 	"encoding/binary"
 	"fmt"
-	"io"
 	"iter"
 	"os"
+	"slices"
 )
 
 const (
@@ -45,11 +45,8 @@ func (s *spool) write(block []byte) (extent, error) {
 }
 
 func (s *spool) read(at extent, buffer []byte) ([]byte, error) {
-	if int64(cap(buffer)) < at.length {
-		buffer = make([]byte, at.length)
-	}
-	buffer = buffer[:at.length]
-	if _, err := io.ReadFull(io.NewSectionReader(s.file, at.offset, at.length), buffer); err != nil {
+	buffer = slices.Grow(buffer[:0], int(at.length))[:at.length]
+	if _, err := s.file.ReadAt(buffer, at.offset); err != nil {
 		return nil, spoolError(err)
 	}
 	return buffer, nil
