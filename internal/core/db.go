@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/base/wait"
 	"github.com/relkey/relkey/internal/redis/conn"
 	"github.com/relkey/relkey/internal/storage/catalog"
 	"github.com/relkey/relkey/internal/storage/keys"
@@ -85,15 +86,8 @@ func Open(ctx context.Context, url string, o Options) (*DB, error) {
 // failure, such as on a read-only connection, only waits for the next turn.
 func (db *DB) sweep(ctx context.Context) {
 	defer close(db.stopped)
-	ticker := time.NewTicker(sweepEvery)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			_ = db.catalog.Sweep(ctx)
-		case <-ctx.Done():
-			return
-		}
+	for wait.Sleep(ctx, sweepEvery) == nil {
+		_ = db.catalog.Sweep(ctx)
 	}
 }
 

@@ -60,7 +60,7 @@ func (r *Reader) run(in *bufio.Reader) error {
 		case first.kind == command:
 			r.command(first.text)
 		case first.is("insert"):
-			err = stage.AtLine(first.line, r.insert())
+			err = stage.AtLine(first.line, r.insert(first))
 		case !first.is(";"):
 			var c *cursor
 			if c, err = r.statement(first); err == nil {
@@ -74,28 +74,40 @@ func (r *Reader) run(in *bufio.Reader) error {
 	}
 }
 
-// maxTokens bounds a statement other than INSERT.
+// maxTokens bounds one row of an INSERT, and any other statement.
 const maxTokens = 1 << 20
 
 // statement reads up to the semicolon. One inside brackets, or inside a
 // function's BEGIN ATOMIC, does not count.
-func (r *Reader) statement(t token) (*cursor, error) {
-	var tokens []token
-	for depth, blocks := 0, 0; !t.is(";") || depth > 0 || blocks > 0; t = r.lexer.next() {
+func (r *Reader) statement(first token) (*cursor, error) {
+	var previous token
+	blocks := 0
+	tokens, _, err := r.readUntil(nil, first, func(t token) bool {
 		switch {
-		case t.kind == end:
-			return nil, r.cutOff()
-		case len(tokens) == maxTokens:
-			return nil, fault.New(fault.ErrLimit, "the statement has more than %d words", maxTokens)
-		case t.is("atomic") && len(tokens) > 0 && tokens[len(tokens)-1].is("begin"), blocks > 0 && t.is("case"):
+		case t.is("atomic") && previous.is("begin"), blocks > 0 && t.is("case"):
 			blocks++
 		case blocks > 0 && t.is("end"):
 			blocks--
 		}
+		previous = t
+		return t.is(";") && blocks == 0
+	})
+	return &cursor{tokens}, err
+}
+
+// readUntil appends the tokens from t up to one, outside brackets, that stop accepts.
+func (r *Reader) readUntil(tokens []token, t token, stop func(token) bool) ([]token, token, error) {
+	for depth := 0; depth > 0 || !stop(t); t = r.lexer.next() {
+		switch {
+		case t.kind == end:
+			return nil, t, r.cutOff()
+		case len(tokens) == maxTokens:
+			return nil, t, fault.New(fault.ErrLimit, "a statement or a row has more than %d words", maxTokens)
+		}
 		depth += nesting(t)
 		tokens = append(tokens, t)
 	}
-	return &cursor{tokens}, nil
+	return tokens, t, nil
 }
 
 func (r *Reader) cutOff() error {

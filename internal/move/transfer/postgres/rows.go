@@ -174,26 +174,9 @@ func (s *rowShape) copyRow(number int, line string) error {
 	return s.put(number, func() string { return "-- " + line })
 }
 
-// readUntil collects tokens up to one, outside brackets, that stop accepts.
-func (r *Reader) readUntil(tokens []token, stop func(token) bool) ([]token, token, error) {
-	for depth := 0; ; {
-		t := r.lexer.next()
-		switch {
-		case t.kind == end:
-			return nil, t, r.cutOff()
-		case depth <= 0 && stop(t):
-			return tokens, t, nil
-		case len(tokens) == maxTokens:
-			return nil, t, fault.New(fault.ErrLimit, "a row has more than %d words", maxTokens)
-		}
-		depth += nesting(t)
-		tokens = append(tokens, t)
-	}
-}
-
 // insert reads an INSERT a row at a time, since one may hold a whole table.
-func (r *Reader) insert() error {
-	head, last, err := r.readUntil([]token{{kind: word, text: "insert", line: r.lexer.line}}, func(t token) bool { return t.is("values") || t.is(";") })
+func (r *Reader) insert(first token) error {
+	head, last, err := r.readUntil(nil, first, func(t token) bool { return t.is("values") || t.is(";") })
 	if err != nil {
 		return err
 	}
@@ -217,7 +200,7 @@ func (r *Reader) insert() error {
 		err = shape.put(last.line, c.String)
 	}
 	for row := []token(nil); err == nil && next.is("("); {
-		if row, _, err = r.readUntil(row[:0], func(t token) bool { return t.is(")") }); err == nil && shape != nil {
+		if row, _, err = r.readUntil(row[:0], r.lexer.next(), func(t token) bool { return t.is(")") }); err == nil && shape != nil {
 			err = shape.insertRow(next.line, row, names == nil)
 		}
 		if next = r.lexer.next(); next.is(",") {
