@@ -3,6 +3,8 @@ package schema
 import (
 	"slices"
 	"strings"
+
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 // The catalog lists, with each table, the features that a client must have to use it. A
@@ -17,10 +19,34 @@ var features = []string{
 	"expiry", "groups", "partitions", "follow",
 }
 
+// CollationFeatures has one feature for each collation with a table of weights.
+var CollationFeatures = collationFeatures(value.Collations())
+
+func collationFeatures(collations []value.Collation) (names []string) {
+	for _, c := range collations {
+		if c.HasTable() {
+			names = append(names, "collation "+c.String())
+		}
+	}
+	return names
+}
+
+// collations returns those that a table's definition names.
+func (t *Table) collations() (all []value.Collation) {
+	for _, c := range slices.Concat(t.Columns, t.Pending) {
+		all = append(all, c.Type.Collation)
+	}
+	if t.Def.Collation != nil {
+		all = append(all, *t.Def.Collation)
+	}
+	return all
+}
+
 // HasFeature reports whether this release can use a table that needs a feature.
 func HasFeature(name string) bool {
 	kind, isIndex := strings.CutPrefix(name, "index ")
-	return slices.Contains(features, name) || isIndex && slices.Contains(DeclaredKinds(), Kind(kind))
+	return slices.Contains(features, name) || slices.Contains(CollationFeatures, name) ||
+		isIndex && slices.Contains(DeclaredKinds(), Kind(kind))
 }
 
 // Features returns the features that a table needs, in no order and with repeats.
@@ -48,5 +74,5 @@ func (t *Table) Features() []string {
 	need("groups", t.Def.Options.Group != "")
 	need("partitions", t.Def.Partitioning != nil)
 	need("follow", t.Def.Options.Follow != "")
-	return needs
+	return append(needs, collationFeatures(t.collations())...)
 }

@@ -307,6 +307,10 @@ func (t Type) exactString(v Value) (Value, bool) {
 		}
 		return t.FromOrdinal(v.n)
 	}
+	if t.Collation.HasTable() {
+		// A longer text may equal one that fits.
+		t.Length = 0
+	}
 	v.kind = t.Kind()
 	result, err := t.Coerce(v)
 	return result, err == nil && Compare(result, v, t.Collation) == 0

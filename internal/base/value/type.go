@@ -84,7 +84,7 @@ func (t Type) Range() (least int64, greatest uint64) {
 
 // Validate reports why no column can have type t.
 func (t Type) Validate() error {
-	if t.Base == TypeNull || t.Base > TypeList || t.Collation > GeneralCI {
+	if t.Base == TypeNull || t.Base > TypeList || t.Collation > GBKChineseCI {
 		return invalid("unknown type or collation")
 	}
 	minLength, maxLength, maxScale := 0, math.MaxInt, 0

@@ -39,7 +39,7 @@ func matching(kind func(int, textOperation, ...param) builder, op func(*searcher
 		return kind(many, func(letters alphabet, a args) value.Value {
 			pattern, _ := latest(a.env, nil)
 			if source := a.text(1); pattern.re == nil || pattern.source != source {
-				re, err := newSearcher(source, letters.collation == value.GeneralCI)
+				re, err := newSearcher(source, letters.collation.IgnoresCase())
 				if err != nil {
 					return a.fail(err)
 				}

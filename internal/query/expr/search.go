@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/relkey/relkey/internal/base/value"
 )
 
 // weights returns what the characters of s compare as.
@@ -56,7 +54,7 @@ func (a alphabet) occurrences(s string, part []rune) iter.Seq2[int, int] {
 // index returns how many characters of s come before part, or -1. As in
 // MariaDB, a match has as many bytes as part, so that é finds É but not e.
 func (a alphabet) index(call args, s, part string) int {
-	if a.collation != value.GeneralCI {
+	if !a.collation.IgnoresCase() {
 		if before, _, found := strings.Cut(s, part); found {
 			return a.count(before)
 		}
@@ -66,7 +64,7 @@ func (a alphabet) index(call args, s, part string) int {
 	const shortText = 256
 	candidates := everyPlace
 	word := strings.TrimRight(part, " ")
-	if len(s) > shortText && word != "" && utf8.ValidString(word) {
+	if len(s) > shortText && word != "" && utf8.ValidString(word) && !a.collation.HasTable() {
 		candidates = a.occurrences(s, a.weights(word))
 	}
 	passed := 0

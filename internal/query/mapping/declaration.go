@@ -8,7 +8,6 @@ import (
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
-	"github.com/relkey/relkey/internal/base/value"
 )
 
 // Declaration is what a program asks of a table: a struct, and what its tags cannot say.
@@ -204,7 +203,7 @@ func (f *field) compare(t *schema.Table, column int) error {
 	switch {
 	case f.auto && !c.Auto:
 		problem = "the column is not AUTO_INCREMENT"
-	case f.nocase && c.Type.Collation != value.GeneralCI:
+	case f.nocase && !c.Type.Collation.IgnoresCase():
 		problem = "the column's collation tells cases apart"
 	case f.created && !c.DefaultNow:
 		problem = "the column lacks DEFAULT CURRENT_TIMESTAMP"

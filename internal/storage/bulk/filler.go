@@ -22,12 +22,12 @@ import (
 
 // What a Mover and a Filler can do. The rows of a table with any other feature go through Apply.
 var (
-	moverFeatures = script.Features{
+	moverFeatures = append(script.Features{
 		"layout hash", "layout columns", "layout link",
 		"index unique", "index set", "index sorted", "index score", "index on list",
 		"foreign keys", "action cascade", "action set null", "groups", "follow",
 		"wide", "composite key", "two counters", "rows without keys", "unescaped key",
-	}
+	}, schema.CollationFeatures...)
 	fillerFeatures = slices.Concat(moverFeatures, script.Features{"index bitmap"})
 )
 

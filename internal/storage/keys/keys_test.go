@@ -40,6 +40,9 @@ var (
 	blob     = value.Type{Base: value.TypeBlob}
 	padded   = value.Type{Base: value.TypeText, Collation: value.PadBinary}
 	folded   = value.Type{Base: value.TypeText, Collation: value.GeneralCI}
+	weighed  = value.Type{Base: value.TypeText, Collation: value.UnicodeCI}
+	unpadded = value.Type{Base: value.TypeText, Collation: value.UCA0900CI}
+	pinyin   = value.Type{Base: value.TypeText, Collation: value.GBKChineseCI}
 )
 
 // These spellings are stored. A change here moves users' keys.
@@ -64,6 +67,8 @@ func TestSpellings(t *testing.T) {
 		{blob, "a:,%#{}\x00\x7f *é", "a%3A%2C%25%23%7B%7D%00%7F *é", "a:,%#{}\x1f@\x7f *é"},
 		{padded, "A \t ", "A %09", "A\x02\x01I"},
 		{folded, "PHP_É商 ", "php_e商", "PHP_E商"},
+		{weighed, "Straße_É ", "strasse_e", "STRASSE!7_E"},
+		{unpadded, "A ", "a ", "A "},
 	} {
 		v := must(c.typ.Coerce(value.Text(c.text)))
 		if got := keys.Segment(c.typ, v); got != c.segment {
@@ -78,7 +83,7 @@ func TestSpellings(t *testing.T) {
 	}
 }
 
-var awkward = rapid.StringOfN(rapid.RuneFrom([]rune(" \t\x00\x01\x1faAá_z:%Nß😀")), 0, 4, -1)
+var awkward = rapid.StringOfN(rapid.RuneFrom([]rune(" \t\x00\x01\x1faAá_z:%Nß😀ɐ~李")), 0, 4, -1)
 
 func drawValue(t *rapid.T, typ value.Type) value.Value {
 	var v value.Value
@@ -102,7 +107,7 @@ func drawValue(t *rapid.T, typ value.Type) value.Value {
 }
 
 func TestMembersKeepOrderAndReadBack(t *testing.T) {
-	types := rapid.SampledFrom([]value.Type{bigInt, decimal, double, dateTime, clock, blob, padded, folded})
+	types := rapid.SampledFrom([]value.Type{bigInt, decimal, double, dateTime, clock, blob, padded, folded, weighed, unpadded, pinyin})
 	rapid.Check(t, func(t *rapid.T) {
 		a, b := types.Draw(t, "first"), types.Draw(t, "second")
 		table := must(schema.Resolve(schema.Definition{
@@ -137,7 +142,7 @@ func TestMembersKeepOrderAndReadBack(t *testing.T) {
 
 func TestTextPrefixTakesInEveryContinuation(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		typ := rapid.SampledFrom([]value.Type{blob, padded, folded}).Draw(t, "type")
+		typ := rapid.SampledFrom([]value.Type{blob, padded, folded, weighed, unpadded, pinyin}).Draw(t, "type")
 		start := awkward.Draw(t, "start")
 		field := string(keys.AppendField(nil, typ, value.Text(start+awkward.Draw(t, "rest"))))
 		if lo, hi := keys.TextPrefix(typ, start); field < lo || hi != "" && field >= hi {

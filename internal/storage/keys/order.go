@@ -46,7 +46,7 @@ func AppendField(dst []byte, t value.Type, v value.Value) []byte {
 	case ClassBinary:
 		dst = appendText(dst, text)
 	case ClassPadded, ClassFolded:
-		dst = appendPadded(dst, t.Collation.Weights(text))
+		dst = appendWeights(dst, t.Collation, text)
 	}
 	return append(dst, fieldEnd)
 }
@@ -66,7 +66,7 @@ func TextPrefix(t value.Type, prefix string) (lo, hi string) {
 		start = appendText(nil, prefix)
 	} else {
 		// Weights drops trailing spaces, whose encoding depends on what follows them.
-		start = appendPadded(nil, t.Collation.Weights(prefix))
+		start = appendWeights(nil, t.Collation, prefix)
 	}
 	end := []byte(string(start))
 	for len(end) > 0 && end[len(end)-1] == 0xff {
@@ -134,6 +134,13 @@ func appendFloat(dst []byte, text string) []byte {
 	return appendComplement(fmt.Appendf(dst, "M%d", 500-exponent), mantissa)
 }
 
+func appendWeights(dst []byte, c value.Collation, text string) []byte {
+	if c.Pads() {
+		return appendPadded(dst, c.Weights(text))
+	}
+	return appendText(dst, c.Weights(text))
+}
+
 func appendText(dst []byte, text string) []byte {
 	for _, b := range []byte(text) {
 		if b < ' ' {
@@ -172,7 +179,7 @@ func cutField(t value.Type, member string) (value.Value, string, error) {
 		_, text, _ = strings.Cut(field, " ")
 	case ClassDate:
 	case ClassBinary, ClassPadded, ClassFolded:
-		text = fieldText(field)
+		text = t.Collation.FromWeights(fieldText(field))
 	}
 	v, err := t.Parse(text)
 	if !ok || err != nil {

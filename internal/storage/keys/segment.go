@@ -21,7 +21,7 @@ const (
 	ClassTime
 	ClassBinary // bytes, and text compared as bytes
 	ClassPadded // text whose trailing spaces do not count
-	ClassFolded // text whose case and accents do not count either
+	ClassFolded // text whose case and accents do not count
 )
 
 // ClassOf returns the class of a type.
@@ -38,8 +38,7 @@ func ClassOf(t value.Type) Class {
 	case value.KindTime:
 		return ClassTime
 	case value.KindText:
-		classes := [...]Class{value.Binary: ClassBinary, value.PadBinary: ClassPadded, value.GeneralCI: ClassFolded}
-		return classes[t.Collation]
+		return [...]Class{ClassBinary, ClassPadded, ClassFolded}[min(t.Collation, value.GeneralCI)]
 	default:
 		return ClassBinary
 	}

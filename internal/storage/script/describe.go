@@ -190,7 +190,7 @@ func (d *description) Move(ix indexDescription) (string, error) {
 		change.Key = ix.Key()
 	}
 	if ix.List {
-		element := func(int) operand { return operand{text: "element", class: change.Class, present: true} }
+		element := func(int) operand { return operand{text: "element", encoding: encodings[change.Class], present: true} }
 		change.ElementKey = operands(element).key(ix.table.Keys.Pattern(ix.index))
 	}
 	if d.Repeats {

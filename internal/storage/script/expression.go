@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/storage/keys"
 )
 
@@ -37,9 +38,18 @@ func each[T any](items []T, format func(T) string) []string {
 	return out
 }
 
-// encodings has, for each class, the Lua that turns a stored text into a key
-// segment and into a field of a sorted member, and that turns the field back.
-var encodings = map[keys.Class]struct{ segment, field, decode string }{
+// encoding is the Lua that turns a stored text into a key segment and into a field
+// of a sorted member, and that turns the field back.
+type encoding struct{ segment, field, decode string }
+
+func encodingOf(t value.Type) encoding {
+	if t.Kind() == value.KindText && t.Collation.HasTable() {
+		return weighedEncoding(t.Collation)
+	}
+	return encodings[keys.ClassOf(t)]
+}
+
+var encodings = map[keys.Class]encoding{
 	keys.ClassInteger: {"%s", "order_integer(%s)", "number_of(%s)"},
 	keys.ClassDecimal: {"trim_fraction(%s)", "order_number(trim_fraction(%s))", "number_of(%s)"},
 	keys.ClassFloat:   {"float_text(%s)", "order_float(%s)", "suffix_of(%s)"},
@@ -54,7 +64,7 @@ var encodings = map[keys.Class]struct{ segment, field, decode string }{
 type operand struct {
 	// stored is false for NULL, and text is the value's own text otherwise.
 	stored, text string
-	class        keys.Class
+	encoding
 	// present is set when the value is known not to be NULL.
 	present bool
 }
@@ -65,7 +75,7 @@ type operands func(column int) operand
 // in returns the operands of a Lua row variable. Key columns are never NULL there.
 func (t *Table) in(row string) operands {
 	return func(column int) operand {
-		o := operand{stored: fmt.Sprintf("%s[%d]", row, column+1), class: keys.ClassOf(t.Def.Columns[column].Type)}
+		o := operand{stored: fmt.Sprintf("%s[%d]", row, column+1), encoding: encodingOf(t.Def.Columns[column].Type)}
 		if o.text = o.stored; t.base64(column) {
 			o.text = "unbase64(" + o.stored + ")"
 		}
@@ -112,13 +122,13 @@ func (get operands) given(columns []int) string {
 
 func (get operands) segments(columns []int) string {
 	return strings.Join(each(columns, func(column int) string {
-		return get(column).encode(encodings[get(column).class].segment, keys.Null)
+		return get(column).encode(get(column).segment, keys.Null)
 	}), " .. ',' .. ")
 }
 
 func (get operands) fields(columns []int) string {
 	return strings.Join(each(columns, func(column int) string {
-		return get(column).encode(encodings[get(column).class].field, "\x00") + ` .. '\t'`
+		return get(column).encode(get(column).field, "\x00") + ` .. '\t'`
 	}), " .. ")
 }
 
@@ -128,7 +138,7 @@ func (get operands) key(pattern keys.Pattern) string {
 			return quote(part.Literal)
 		}
 		o := get(part.Column)
-		format := encodings[o.class].segment
+		format := o.segment
 		if inner, escaped := strings.CutPrefix(format, "escape"); escaped && part.Raw {
 			format = inner
 		}
@@ -153,14 +163,14 @@ func (t *Table) probe(ix *schema.Index, member string, named operands) string {
 		prelude = fmt.Sprintf(`local part = split(%s, '\t') `, member)
 	}
 	for i, column := range columns {
-		part, class := fmt.Sprintf("part[%d]", i+1), keys.ClassOf(t.Def.Columns[column].Type)
+		part, typ := fmt.Sprintf("part[%d]", i+1), t.Def.Columns[column].Type
 		if !ordered && len(columns) == 1 {
 			prelude, part = "", member
 		}
 		switch {
 		case ordered:
-			part = fmt.Sprintf(encodings[class].decode, part)
-		case class != keys.ClassInteger:
+			part = fmt.Sprintf(encodingOf(typ).decode, part)
+		case keys.ClassOf(typ) != keys.ClassInteger:
 			part = "unescape(" + part + ")"
 		}
 		cells[column] = part

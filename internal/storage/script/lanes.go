@@ -22,20 +22,20 @@ func (f Features) Cover(needed Features) bool {
 
 // What express_insert.lua, express_row.lua and express_update.lua can do.
 var (
-	insertLane = Features{
+	insertLane = append(Features{
 		"layout hash", "layout json", "layout columns", "layout link",
 		"index unique", "index set", "index sorted", "index score", "index building",
 		"foreign keys", "action cascade", "action set null", "groups", "partitions", "follow",
 		"composite key", "unescaped key",
-	}
+	}, schema.CollationFeatures...)
 	// These two leave to the general code any update of a column that is not Unconstrained.
-	rowLane = Features{
+	rowLane = append(Features{
 		"layout hash",
 		"index unique", "index set", "index sorted", "index score", "index geo", "index bitmap",
 		"index building", "index dropping", "index on list",
 		"foreign keys", "action cascade", "action set null", "groups", "partitions", "follow",
 		"two counters",
-	}
+	}, schema.CollationFeatures...)
 	updateLane = slices.Concat(rowLane, Features{"composite key", "unescaped key"})
 )
 

@@ -55,6 +55,8 @@ type Request struct {
 	Uses   Routine
 	// Only is the index that OpIndex or OpUnindex works on.
 	Only *schema.Index
+	// Weights asks for the whole tables of collations; see collation.go.
+	Weights bool
 	// Related finds the other end of a foreign key, and says if it cannot be used now.
 	Related func(*schema.Table) (*Table, error)
 }
@@ -141,6 +143,9 @@ func (l *linker) need(code string) {
 			continue
 		}
 		definition := l.lib.definitions[name]
+		if definition == "" && !l.linked[name] {
+			definition = l.collation(name)
+		}
 		if name == "ADDERS" {
 			definition = "local ADDERS = {" + l.entryPoints("add_", 0) + "}\n"
 		}

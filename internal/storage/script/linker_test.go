@@ -191,7 +191,8 @@ func TestLinkedScriptsHaveNoUndefinedNames(t *testing.T) {
 		plain := users()
 		plain.Options.Layout = options.Layout
 		awkward := posts(options)
-		awkward.Name, awkward.PrimaryKey, awkward.Indexes = "awkward", []string{"id", "hash", "weight"}, nil
+		awkward.Columns = append(awkward.Columns, schema.Column{Name: "word", Type: value.Type{Base: value.TypeText, Collation: value.UnicodeCI}})
+		awkward.Name, awkward.PrimaryKey, awkward.Indexes = "awkward", []string{"id", "hash", "weight", "word"}, nil
 		tables := bind(plain, posts(options), awkward)
 		all = append(all, tables...)
 		cases = append(cases, tables[:1], tables[1:2], tables[2:])

@@ -131,6 +131,9 @@ func (b *batch) run(ctx context.Context, only *schema.Index) ([]rueidis.RedisMes
 			// As with a read, only the primary can say so.
 			return b.run(conn.FromPrimary(ctx), only)
 		}
+		if s.outgrownBy(refused) {
+			return b.run(ctx, only)
+		}
 		return nil, refused
 	}
 	if b.ops == 1 {

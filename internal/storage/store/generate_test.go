@@ -61,6 +61,8 @@ var (
 		smallInts, bigInts, foldedText, binaryText,
 		{value.Type{Base: value.TypeBigInt, Unsigned: true}, numbers("0", "1", "18446744073709551615", "18446744073709551614"), numbers("1", "-1")},
 		{typ: value.Type{Base: value.TypeVarChar, Length: 8, Collation: value.PadBinary}, values: awkwardText},
+		{typ: value.Type{Base: value.TypeVarChar, Length: 8, Collation: value.UnicodeCI}, values: awkwardText},
+		{typ: value.Type{Base: value.TypeVarChar, Length: 8, Collation: value.UCA0900CI}, values: awkwardText},
 		{typ: value.Type{Base: value.TypeVarBinary, Length: 8}, values: append(texts("", "a", "ab", "abc", "\x00", "a "), value.Bytes("\xff\xfe\t:"))},
 		{
 			value.Type{Base: value.TypeDecimal, Length: 40, Scale: 3},

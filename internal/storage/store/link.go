@@ -1,7 +1,9 @@
 package store
 
 import (
+	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/redis/conn"
@@ -23,6 +25,32 @@ type scriptKey struct {
 type linkedScript struct {
 	*conn.ScriptBatcher
 	tables []*table
+	// withWeights links it again with the whole tables of its collations, and is nil if it has them.
+	withWeights func() (*linkedScript, error)
+	// lacksWeights is set once it has met text that needs those.
+	lacksWeights atomic.Bool
+}
+
+// current returns the script that a link gives, or the one that has taken its place.
+func current(link func() (*linkedScript, error)) (*linkedScript, error) {
+	s, err := link()
+	if err == nil && s.lacksWeights.Load() {
+		return s.withWeights()
+	}
+	return s, err
+}
+
+// outgrownBy reports whether a batch was refused for want of weights, and may be sent again.
+func (s *linkedScript) outgrownBy(r *refusal) bool {
+	if r.cause != "server" || s.withWeights == nil {
+		return false
+	}
+	texts, _ := r.detail.AsStrSlice()
+	if len(texts) == 0 || !strings.Contains(texts[0], script.LacksWeights) {
+		return false
+	}
+	s.lacksWeights.Store(true)
+	return true
 }
 
 // script returns the script for some routines on some tables, which it links once.
@@ -35,12 +63,14 @@ func (v *View) script(tables []*table, uses script.Routine, only *schema.Index) 
 	link := v.scripts[key]
 	v.mu.RUnlock()
 	if link != nil {
-		return link()
+		return current(link)
 	}
 	v.mu.Lock()
 	link = v.scripts[key]
 	if link == nil {
 		request := script.Request{Uses: uses, Only: only}
+		// Jobs and followers count their calls, so none of theirs may need a second.
+		request.Weights = v.job != nil || uses&(script.Stepwise|script.OpAdvance) != 0
 		for _, t := range tables {
 			request.Tables = append(request.Tables, t.forScript())
 		}
@@ -48,7 +78,7 @@ func (v *View) script(tables []*table, uses script.Routine, only *schema.Index) 
 		v.scripts[key] = link
 	}
 	v.mu.Unlock()
-	return link()
+	return current(link)
 }
 
 func (v *View) link(request script.Request) (*linkedScript, error) {
@@ -82,7 +112,12 @@ func (v *View) link(request script.Request) (*linkedScript, error) {
 		tables = append(tables, v.tables[t.Def])
 	}
 	revisions := mapped(tables, func(t *table) string { return t.Revision })
-	return &linkedScript{v.conn.ScriptBatcher(s, tables[0].guards, revisions), tables}, nil
+	linked := &linkedScript{ScriptBatcher: v.conn.ScriptBatcher(s, tables[0].guards, revisions), tables: tables}
+	if !request.Weights {
+		request.Weights = true
+		linked.withWeights = sync.OnceValues(func() (*linkedScript, error) { return v.link(request) })
+	}
+	return linked, nil
 }
 
 func (t *table) forScript() *script.Table {

@@ -47,19 +47,20 @@ local function express()
     if count == 0 then
       return UNCHANGED
     end
+    local id = {{.ID "r"}}
     {{range .Scored}}
     local zset{{.Number}} = {{.Entry "r"}} ~= was{{.Number}} and (zsets[{{.Key}}] or open_zset({{.Key}}))
     local score{{.Number}} = zset{{.Number}} and {{.Score (.Entry "r")}}
+    local member{{.Number}} = zset{{.Number}} and {{.Member}}
     if zset{{.Number}} and not score{{.Number}} then
       return nil
     end
     {{end}}
-    local id = {{.ID "r"}}
     call('HSET', key, unpack(words, 1, count))
     {{range .Scored}}
     if zset{{.Number}} then
       local n = #zset{{.Number}}
-      zset{{.Number}}[n + 1], zset{{.Number}}[n + 2] = score{{.Number}}, {{.Member}}
+      zset{{.Number}}[n + 1], zset{{.Number}}[n + 2] = score{{.Number}}, member{{.Number}}
     end
     {{end}}
     return UPDATED
