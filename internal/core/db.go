@@ -47,6 +47,8 @@ type DB struct {
 	space   keys.Space
 	options Options
 	zone    value.Zone
+	// guest is set if conn belongs to another DB.
+	guest bool
 
 	catalog *catalog.Catalog
 	stop    context.CancelFunc
@@ -74,12 +76,24 @@ func Open(ctx context.Context, url string, o Options) (*DB, error) {
 			return nil, err
 		}
 	}
-	db := &DB{url: url, conn: c, space: space, options: o, zone: zone, catalog: catalog.New(c, space)}
-	db.stopped = make(chan struct{})
+	db := &DB{url: url, conn: c, space: space, options: o, zone: zone}
+	db.start()
+	return db, nil
+}
+
+// In opens another namespace over db's connection. Closing it leaves the connection open.
+func (db *DB) In(space keys.Space) *DB {
+	other := &DB{url: db.url, conn: db.conn, space: space, options: db.options, zone: db.zone, guest: true}
+	other.options.Namespace = space.Namespace()
+	other.start()
+	return other
+}
+
+func (db *DB) start() {
+	db.catalog, db.stopped = catalog.New(db.conn, db.space), make(chan struct{})
 	var background context.Context
 	background, db.stop = context.WithCancel(context.Background())
 	go db.sweep(background)
-	return db, nil
 }
 
 // sweep frees the memory of expired rows. No read or write depends on it, so a
@@ -115,5 +129,8 @@ func (db *DB) Space() keys.Space { return db.space }
 func (db *DB) Close() error {
 	db.stop()
 	<-db.stopped
+	if db.guest {
+		return nil
+	}
 	return db.conn.Close()
 }

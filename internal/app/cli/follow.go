@@ -3,10 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
-	"log/slog"
-	"net"
-	"net/http"
 	"os"
 	"strings"
 	"time"
@@ -23,8 +19,8 @@ const shortestLease = 100 * time.Millisecond
 
 type followFlags struct {
 	follow.Options
-	drop         bool
-	metrics, log string
+	daemonFlags
+	drop bool
 }
 
 func (a *app) followCommand() *cobra.Command {
@@ -58,16 +54,13 @@ If the source lacks a setting or a right, follow prints the statements that mend
 	flags.BoolVar(&f.Replace, "replace", false, "replace tables that exist and are not followed")
 	flags.StringVar(&f.Name, "name", "", "the follower's `NAME` (default: the source database's)")
 	flags.DurationVar(&f.Lease, "lease", follow.DefaultLease, "the `TIME` after this follower's death at which another may take over")
-	flags.StringVar(&f.metrics, "metrics", "", "serve /metrics and /healthz at `ADDR`, such as :9187")
-	flags.StringVar(&f.log, "log-format", "text", "`FORMAT` of the log on standard error: text or json")
+	f.addFlags(flags)
 	flags.BoolVar(&f.drop, "drop", false, "end following: remove the slot and the publication, and keep the tables as ordinary ones")
 	return cmd
 }
 
 func (a *app) follow(ctx context.Context, db *core.DB, source string, f *followFlags) error {
-	if f.Log = slog.New(slog.NewTextHandler(a.stderr, nil)); f.log == "json" {
-		f.Log = slog.New(slog.NewJSONHandler(a.stderr, nil))
-	}
+	f.Log = f.logger(a.stderr)
 	follower, err := follow.New(db, source, f.Options)
 	if err != nil {
 		return err
@@ -79,16 +72,11 @@ func (a *app) follow(ctx context.Context, db *core.DB, source string, f *followF
 		}
 		return err
 	}
-	if f.metrics != "" {
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", f.metrics)
-		if err != nil {
-			return fmt.Errorf("--metrics: %w", err)
-		}
-		server := &http.Server{Handler: follower.Handler(), ReadHeaderTimeout: 10 * time.Second}
-		defer server.Close()
-		go func() { _ = server.Serve(listener) }() // It ends with Close.
-		f.Log.Info("serving metrics", "address", listener.Addr().String())
+	stop, err := f.serveMetrics(ctx, follower.Handler(), f.Log)
+	if err != nil {
+		return err
 	}
+	defer stop()
 	return follower.Run(ctx)
 }
 

@@ -47,6 +47,9 @@ func (s Space) Clock() string { return s.prefix + "##clock" }
 // Waits names the hash in which the owners of locks say whom they wait for.
 func (s Space) Waits() string { return s.prefix + "##waits" }
 
+// Databases names the hash that lists the namespaces which CREATE DATABASE has made.
+func (s Space) Databases() string { return s.prefix + "##databases" }
+
 // Follower names the hash that holds a follower's lease and its position in the source.
 func (s Space) Follower(name string) string { return s.prefix + "##follow:" + Escape(name) }
 
