@@ -45,21 +45,26 @@ func (c *conn) Ping(ctx context.Context) error {
 	return err
 }
 
-func (c *conn) prepare(query string) (*stmt, error) {
-	p, err := c.session.Prepare(script.Text(query))
+// statement is a *stmt or a *several.
+type statement interface {
+	driver.Stmt
+	driver.StmtExecContext
+	driver.StmtQueryContext
+}
+
+func (c *conn) prepare(query string) (statement, error) {
+	statements := script.Split(query)
+	if len(statements) > 1 {
+		return &several{session: c.session, statements: statements}, nil
+	}
+	p, err := c.session.Prepare(statements[0])
 	if err != nil {
 		return nil, err
 	}
 	return &stmt{session: c.session, prepared: p}, nil
 }
 
-func (c *conn) Prepare(query string) (driver.Stmt, error) {
-	s, err := c.prepare(query)
-	if err != nil {
-		return nil, err
-	}
-	return s, nil
-}
+func (c *conn) Prepare(query string) (driver.Stmt, error) { return c.prepare(query) }
 
 func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
 	s, err := c.prepare(query)
@@ -144,21 +149,28 @@ func (s *stmt) QueryContext(ctx context.Context, args []driver.NamedValue) (driv
 	return rows{r, s.session.Zone()}, nil
 }
 
-// ExecContext reads a query to its end, since that may fail, and since in a
-// transaction it is what makes FOR UPDATE cover the rows.
 func (s *stmt) ExecContext(ctx context.Context, args []driver.NamedValue) (driver.Result, error) {
 	r, err := s.run(ctx, args)
 	if err != nil {
 		return nil, err
 	}
+	if err := drain(r); err != nil {
+		return nil, err
+	}
+	return result{affected: r.Affected, id: r.InsertID}, nil
+}
+
+// drain reads a query to its end, since that may fail, and since in a transaction it is
+// what makes FOR UPDATE cover the rows.
+func drain(r *frontend.Result) (err error) {
 	defer r.Close()
 	for err == nil {
 		_, err = r.Borrow()
 	}
-	if err != io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection, not the end.
-		return nil, err
+	if err == io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection, not the end.
+		return nil
 	}
-	return result{affected: r.Affected, id: r.InsertID}, nil
+	return err
 }
 
 type result struct {

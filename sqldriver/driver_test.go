@@ -105,7 +105,6 @@ func TestAnArgumentIsData(t *testing.T) {
 		t.Errorf("an argument was taken for a column's position")
 	}
 	is(t, second(db.Exec("SELECT id FROM t LIMIT ?", "1; DROP TABLE t")), relkey.ErrInvalid)
-	is(t, second(db.Exec("SELECT 1; DROP TABLE t")), relkey.ErrInvalid)
 	is(t, second(db.Exec("SELECT ?")), relkey.ErrInvalid)
 	is(t, second(db.Exec("SELECT ?", math.NaN())), relkey.ErrInvalid)
 	is(t, second(db.Exec("SELECT ?", time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC))), relkey.ErrInvalid)

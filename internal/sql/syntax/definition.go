@@ -35,6 +35,7 @@ func (r *rewriter) bridgeDefinition() {
 	if r.tree.IfExists = altering && r.match(i, "TABLE", "IF", "EXISTS"); r.tree.IfExists {
 		r.drop(i+1, 2)
 	}
+	firstClause := r.afterName(r.skip(i+1, "IF", "EXISTS"))
 	for ; i < len(r.tokens) && !r.match(i, "SELECT"); i++ {
 		if r.match(i, "(") {
 			depth++
@@ -44,11 +45,14 @@ func (r *rewriter) bridgeDefinition() {
 		if depth > 1 {
 			continue
 		}
+		// MODIFY is not reserved, so elsewhere it is a name.
+		modifies := r.match(i, "MODIFY") && (i == firstClause || r.match(i-1, ","))
 		switch word := r.at(i).Keyword(); {
-		case altering && depth == 0 && (word == "ADD" || word == "MODIFY" || word == "CHANGE"):
+		case altering && depth == 0 && (word == "ADD" || word == "CHANGE" || modifies):
 			name := r.skip(r.skip(r.skip(i+1, "COLUMN"), "IF", "EXISTS"), "IF", "NOT", "EXISTS")
 			if word == "CHANGE" {
-				name++
+				// The old name is no clause, whatever follows it.
+				i, name = name, name+1
 			}
 			r.bridgeColumn(name)
 		case depth == 1 && (r.match(i, "(") || r.match(i, ",")):
@@ -64,11 +68,19 @@ func (r *rewriter) bridgeDefinition() {
 	}
 }
 
+// afterName returns the position after the name, perhaps a qualified one, that starts at i.
+func (r *rewriter) afterName(i int) int {
+	if r.match(i+1, ".") {
+		return i + 3
+	}
+	return i + 1
+}
+
 // bridgeColumn rewrites the type and attributes of the column named at i, if
 // a column is defined there.
 func (r *rewriter) bridgeColumn(i int) {
 	name := r.at(i)
-	if name.Kind == script.Symbol || notColumns[name.Keyword()] {
+	if name.Kind == script.Symbol || r.at(i+1).Kind != script.Word || notColumns[name.Keyword()] {
 		return
 	}
 	switch word := r.at(i + 1).Keyword(); {
@@ -93,8 +105,8 @@ func (r *rewriter) bridgeColumn(i int) {
 			return
 		case r.match(i, "("):
 			i = r.closing(i)
-		case word == "AFTER", word == "REFERENCES":
-			i++
+		case word == "AFTER", word == "REFERENCES", word == "CONSTRAINT" && !r.match(i+1, "CHECK"):
+			i = r.afterName(i+1) - 1
 		default:
 			r.bridgeAttribute(i, name.Value())
 		}
