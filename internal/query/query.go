@@ -115,12 +115,17 @@ type Insert struct {
 	Columns []string
 	Rows    [][]expr.Expr
 	Query   *Select
-	// Ignore skips rows that would be duplicates.
+	// Ignore skips rows that would break a key, and makes other values fit.
 	Ignore bool
 	// Replace first deletes the rows that a new row would duplicate.
 	Replace bool
 	// OnDuplicate is applied to the row that a new row would duplicate.
 	OnDuplicate []Assignment
+	// Alias is a name by which OnDuplicate reads the new row. AliasColumns, if any, rename Columns there.
+	Alias        string
+	AliasColumns []string
+	// Returning, if any, is a result with a row for each that is stored.
+	Returning []Item
 }
 
 // Assignment sets a column. Table is its qualifier, and may be empty.
@@ -129,23 +134,33 @@ type Assignment struct {
 	Value         expr.Expr
 }
 
-// Target is the rows of one table that an Update or Delete works on.
+// Target is the rows that an Update or Delete works on.
 type Target struct {
-	With    []With
-	Table   Table
+	With  []With
+	Table Table
+	// Join, if set, takes the place of Table. Each of its rows is written at most once.
+	Join    Source
 	Where   expr.Expr
 	OrderBy []Order
 	Limit   expr.Expr
+	// Ignore skips rows that would break a key, and makes other values fit.
+	Ignore bool
 }
 
-// Update changes rows. Each assignment sees the ones before it, as in MySQL.
+// Update changes rows. Without a Join, each assignment sees the ones before it, as in MySQL.
 type Update struct {
 	Target
 	Set []Assignment
 }
 
 // Delete removes rows.
-type Delete struct{ Target }
+type Delete struct {
+	Target
+	// Tables are the names in Join whose rows go.
+	Tables []string
+	// Returning, if any, is a result with a row for each that goes.
+	Returning []Item
+}
 
 // Explain returns the plan of a statement as one column of text, a line a row.
 // With Analyze the statement is also run, and its writes take effect.

@@ -57,7 +57,7 @@ func (b *batch) run(ctx context.Context) error {
 			return nil
 		}
 		if err != nil {
-			return err
+			return numbered(err)
 		}
 	}
 }

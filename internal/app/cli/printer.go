@@ -3,12 +3,14 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	_ "github.com/relkey/relkey/embedded" // The default URL is a file.
+	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/move/rowtext"
 	"github.com/relkey/relkey/internal/sql/frontend"
@@ -81,12 +83,22 @@ func changesRows(statement script.Statement) bool {
 
 // summary says in a few words what a statement did.
 func summary(o executed, rows int64) string {
-	switch {
-	case o.result.Columns != nil:
-		return countRows(rows)
-	case changesRows(o.statement):
-		return countRows(o.result.Affected) + " affected"
-	default:
-		return "OK"
+	text := "OK"
+	if o.result.Columns != nil {
+		text = countRows(rows)
+	} else if changesRows(o.statement) {
+		text = countRows(o.result.Affected) + " affected"
 	}
+	if count := o.result.Warnings.Count; count > 0 {
+		text += ", " + quantity(int64(count), "warning", "warnings")
+	}
+	return text
+}
+
+// numbered adds MySQL's number to the error of a statement, if it has one of its own.
+func numbered(err error) error {
+	if failure, ok := errors.AsType[*fault.Error](err); ok && failure.Number != fault.Unknown {
+		return fmt.Errorf("%w (ERROR %d, SQLSTATE %s)", err, failure.Number, failure.SQLState)
+	}
+	return err
 }

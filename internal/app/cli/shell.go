@@ -147,7 +147,7 @@ func (s *shell) handle(ctx context.Context, line string) bool {
 		err = s.execute(ctx, statements[i])
 	}
 	if err != nil {
-		s.report(err)
+		s.report(numbered(err))
 	}
 	return true
 }

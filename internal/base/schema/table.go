@@ -112,10 +112,12 @@ func (t *Table) Positions(names []string) ([]int, error) {
 	for _, name := range names {
 		i, ok := t.Column(name)
 		if !ok {
-			return nil, fault.New(fault.ErrSchema, "unknown column %q", name).InTable(t.Name())
+			return nil, fault.New(fault.ErrSchema, "unknown column %q", name).InTable(t.Name()).
+				Numbered(fault.UnknownKeyColumn)
 		}
 		if slices.Contains(out, i) {
-			return nil, fault.New(fault.ErrInvalid, "named twice in one key").InColumn(t.Name(), name)
+			return nil, fault.New(fault.ErrInvalid, "named twice in one key").InColumn(t.Name(), name).
+				Numbered(fault.DuplicateColumn)
 		}
 		out = append(out, i)
 	}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/expr"
@@ -34,6 +35,9 @@ type Env struct {
 	NoForeignKeys bool
 	// KeepZeroID stores a 0 in an AUTO_INCREMENT column instead of generating an id.
 	KeepZeroID bool
+	Mode       expr.Mode
+	// Warnings, if set, receives those of the statement, also while its rows are read.
+	Warnings *fault.Warnings
 	// LastInsertID is what LAST_INSERT_ID() gives.
 	LastInsertID uint64
 	// Zone is the session's time zone.
@@ -64,7 +68,7 @@ func Prepare(statement query.Statement) *Prepared {
 }
 
 // Columns checks the statement against the tables without running it, and describes
-// its result. That is nil for a write.
+// its result. That is nil for a write without RETURNING.
 func (p *Prepared) Columns(ctx context.Context, env Env, args ...value.Value) (columns []Column, err error) {
 	env.NoFullScan = false
 	err = env.do(ctx, func(v *store.View) error {
@@ -131,7 +135,7 @@ func (env *Env) begin(ctx context.Context, r *run, v *store.View, args []value.V
 	r.ctx, r.view, r.tx, r.memory.limit = ctx, v, env.Tx, env.MemoryLimit
 	r.objects = env.Objects
 	r.reader.Begin(ctx, v, env.Tx, &r.arena, &r.memory)
-	r.env = expr.Env{Context: ctx, Args: args, Now: env.Zone.Now(), LastInsertID: env.LastInsertID}
+	r.env = expr.Env{Context: ctx, Args: args, Now: env.Zone.Now(), LastInsertID: env.LastInsertID, Mode: env.Mode}
 	if r.memory.limit <= 0 {
 		r.memory.limit = DefaultMemoryLimit
 	}
@@ -140,9 +144,21 @@ func (env *Env) begin(ctx context.Context, r *run, v *store.View, args []value.V
 
 func (r *run) start(p *prepared, env *Env) (*Result, error) {
 	r.width = p.Width
+	if env.Mode.FullGroupBy && p.Ungrouped != nil {
+		return nil, p.Ungrouped
+	}
+	r.env.Warnings = env.Warnings
+	r.clearWarnings()
 	if p.Write != nil {
-		return r.write(p.Plan, *env)
+		return r.write(p, *env)
 	}
 	r.reader.AllowReplica()
 	return r.query(p)
+}
+
+// clearWarnings drops those of an earlier attempt.
+func (r *run) clearWarnings() {
+	if r.env.Warnings != nil {
+		*r.env.Warnings = fault.Warnings{}
+	}
 }

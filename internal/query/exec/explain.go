@@ -118,7 +118,7 @@ func (p *printer) statement() {
 		}
 		return
 	}
-	switch name := w.Table.Name(); {
+	switch name := list(w.Targets, func(t *plan.Target) string { return t.Table.Name() }); {
 	case w.Point != nil:
 		p.line(0, "%s %s by %s, in one round trip", w.Verb, name, describePath(w.Table, w.Point))
 	case w.Verb == plan.Update || w.Verb == plan.Delete:

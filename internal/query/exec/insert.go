@@ -14,8 +14,16 @@ import (
 	"github.com/relkey/relkey/internal/storage/txn"
 )
 
+func (w *writer) insertReturning() error {
+	if err := w.insert(); err != nil || w.Returning == nil {
+		return err
+	}
+	return w.returnInserted()
+}
+
 func (w *writer) insert() error {
 	frames, err := w.newRows()
+	defer func() { w.result.Records = int64(len(frames)) }()
 	switch {
 	case err != nil:
 		return err
@@ -23,19 +31,23 @@ func (w *writer) insert() error {
 		return w.replace(frames)
 	}
 	ops, held := make([]store.Op, len(frames)), w.hold(changing)
+	rewind := w.markWarnings()
 	for i, frame := range frames {
 		ops[i] = w.insertOp(frame)
 		if w.Ignore {
 			ops[i].OnDuplicate = store.Skip
+			// The row that is in the way tells which of several keys the warning is about.
+			ops[i].Return = ops[i].Return || w.env.Warnings != nil && len(uniqueKeys(w.Table)) > 1
 		}
 		if len(w.Set) == 0 {
 			continue
 		}
 		ok := w.Blind
-		ops[i].Return = w.Table.Auto() >= 0
+		ops[i].Return = w.Table.Auto() >= 0 || w.Returning != nil
 		ops[i].OnDuplicate = store.Merge
 		if ok {
 			ops[i].Set, ok = w.blindSet(frame, held)
+			rewind()
 		}
 		if !ok {
 			held.Release()
@@ -44,7 +56,7 @@ func (w *writer) insert() error {
 	}
 	results, err := w.send(ops...)
 	w.tallyInserts(ops, results)
-	if w.ignores(err) {
+	if w.needsRows(err) {
 		return w.atomically(func(tx *txn.Tx) error { return w.merge(tx, frames) })
 	}
 	if failed, ok := errors.AsType[*store.OpError](err); ok {
@@ -53,15 +65,9 @@ func (w *writer) insert() error {
 	return err
 }
 
-// ignores reports whether a row that fails so is skipped. Its values have been
-// checked, so the only constraints left are foreign keys.
-func (w *writer) ignores(err error) bool {
-	return w.Ignore && (errors.Is(err, fault.ErrDuplicate) || errors.Is(err, fault.ErrConstraint))
-}
-
 func (w *writer) insertOp(frame schema.Row) store.Op {
 	op := w.op(store.Insert)
-	op.Row = frame[:len(w.Table.Columns)]
+	op.Row, op.Return = frame[:len(w.Table.Columns)], w.Returning != nil
 	return op
 }
 
@@ -72,14 +78,38 @@ func (w *writer) tallyInserts(ops []store.Op, results []store.Result) {
 		if result.Row != nil {
 			row = result.Row
 		}
+		if op.OnDuplicate == store.Skip && result.Outcome == store.Unchanged {
+			w.warnOfDuplicate(op.Row, row)
+		} else if w.Returning != nil && op.Kind != store.Delete {
+			w.result.rows = append(w.result.rows, row)
+		}
 		if auto := w.Table.Auto(); auto >= 0 && (result.Outcome == store.Inserted || result.Outcome == store.Updated) {
 			w.result.InsertID = row[auto].Uint64()
+		}
+		if result.Outcome == store.Unchanged && len(w.Set) > 0 {
+			w.result.Unchanged++
 		}
 		if result.Outcome == store.Updated {
 			w.result.Affected++
 		}
 		if result.Outcome == store.Inserted && w.result.LastInsertID == 0 && !result.ID.IsNull() {
 			w.result.LastInsertID = result.ID.Uint64()
+		}
+	}
+}
+
+// warnOfDuplicate says that a row was skipped because of another.
+func (w *writer) warnOfDuplicate(row, rival schema.Row) {
+	if w.env.Warnings == nil {
+		return
+	}
+	for _, ix := range uniqueKeys(w.Table) {
+		differs := slices.ContainsFunc(ix.Columns, func(column int) bool {
+			return row[column].IsNull() || value.Compare(row[column], rival[column], w.Table.Columns[column].Type.Collation) != 0
+		})
+		if !differs {
+			w.env.Report(fault.LevelWarning, store.DuplicateError(w.Table, ix, row))
+			return
 		}
 	}
 }
@@ -100,6 +130,7 @@ func (w *writer) newRows() (frames []schema.Row, err error) {
 				return store.RowLimitError(w.Table)
 			}
 			frame := slices.Clone(f.row)
+			w.row = len(frames) + 1
 			if err := w.fillRow(frame, cells); err != nil {
 				return atRow(err, len(frames), len(w.Rows) > 1 || len(frames) > 0)
 			}
@@ -122,8 +153,17 @@ func (w *writer) fillRow(frame schema.Row, cells []plan.Cell) (err error) {
 	t := w.Table
 	for column := range t.Columns {
 		frame[column], err = plan.DefaultOf(t, column, w.env.Now)
-		if at := slices.Index(w.Columns, column); err != nil && (at < 0 || at >= len(cells) || cells[at].Default) {
-			return err
+		if err == nil {
+			continue
+		}
+		// A column that is left out is warned of once, and DEFAULT each time.
+		at := slices.Index(w.Columns, column)
+		omitted := at < 0 || at >= len(cells)
+		if omitted || cells[at].Default {
+			frame[column], err = w.implicitDefault(column, err, !omitted || w.row == 1)
+			if err != nil {
+				return err
+			}
 		}
 	}
 	size := 0
@@ -133,7 +173,7 @@ func (w *writer) fillRow(frame schema.Row, cells []plan.Cell) (err error) {
 			continue
 		}
 		if cell.Expr != nil {
-			v, err = w.strictly(cell.Expr, frame)
+			v, err = cell.Expr.Eval(&w.env, frame)
 			if err != nil {
 				return schema.PlaceError(err, t.Name(), t.Columns[column].Name)
 			}
@@ -143,7 +183,7 @@ func (w *writer) fillRow(frame schema.Row, cells []plan.Cell) (err error) {
 		}
 		auto := column == t.Auto()
 		if !auto || !v.IsNull() {
-			v, err = store.Admit(t, column, v)
+			v, err = w.admit(t, column, v)
 			if err != nil {
 				return err
 			}
@@ -200,7 +240,7 @@ func (w *writer) replace(rows []schema.Row) error {
 	results, err := w.send(ops...)
 	w.tallyInserts(ops, results)
 	for i, result := range results {
-		if n := w.Table.Visible(); result.Row != nil && slices.Equal(result.Row[:n], rows[rowOf[i]][:n]) {
+		if n := w.Table.Visible(); result.Outcome == store.Deleted && result.Row != nil && slices.Equal(result.Row[:n], rows[rowOf[i]][:n]) {
 			w.result.Affected--
 		}
 	}
@@ -228,11 +268,13 @@ func (w *writer) merge(tx *txn.Tx, frames []schema.Row) error {
 	}
 	held := w.hold(changing)
 	for i, frame := range frames {
+		w.row = i + 1
 		op, err := w.mergeOp(tx, indexes, slices.Clone(frame), held)
 		var results []store.Result
 		if err == nil {
 			results, err = tx.Apply(w.ctx, op)
 			if w.ignores(err) {
+				w.env.Report(fault.LevelWarning, err)
 				continue
 			}
 		}
@@ -262,7 +304,7 @@ func (w *writer) mergeOp(tx *txn.Tx, indexes []*schema.Index, row schema.Row, he
 	op.Key, op.Return = w.Table.KeyOf(old), true
 	copy(row, old)
 	err = w.each(w.Prepare, &seeds{rows: []schema.Row{row}}, func(f frame) (err error) {
-		op.Set, err = w.assign(f.row, held)
+		op.Set, err = w.assign(w.Target, f.row, held)
 		return err
 	})
 	return op, err

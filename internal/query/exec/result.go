@@ -23,11 +23,14 @@ type Column struct {
 
 // Result is the outcome of a statement. It serves one goroutine.
 type Result struct {
-	// Columns is nil for a write. It is shared, and must not be changed.
+	// Columns is nil for a write without RETURNING. It is shared, and must not be changed.
 	Columns []Column
 	// Affected counts rows as MySQL does: those that changed, and twice those that
 	// replaced or were merged into another. Matched also counts the unchanged ones.
 	Affected, Matched int64
+	// Records counts the rows that an INSERT was given, and Unchanged the duplicates that
+	// ON DUPLICATE KEY UPDATE left as they were.
+	Records, Unchanged int64
 	// LastInsertID is the first id generated, or the value given to LAST_INSERT_ID(n), or 0.
 	LastInsertID uint64
 	// InsertID is what MySQL tells its clients: LastInsertID, or else the id of the
@@ -132,6 +135,7 @@ func (r *run) readAtOnce(p *prepared, res *Result) error {
 	})
 	if errors.Is(err, errStopped) {
 		res.rows, r.kept, r.memory.used, r.env.LastInsertID = nil, nil, 0, before
+		r.clearWarnings()
 	} else if r.env.LastInsertID != before {
 		res.LastInsertID = r.env.LastInsertID
 	}

@@ -2,14 +2,12 @@ package exec
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/plan"
-	"github.com/relkey/relkey/internal/storage/index"
 	"github.com/relkey/relkey/internal/storage/store"
 	"github.com/relkey/relkey/internal/storage/txn"
 )
@@ -24,20 +22,30 @@ type writer struct {
 	root    plan.Node
 	options *Env
 	result  Result
+	// open is the transaction that the statement writes in: the caller's, its own, or nil.
+	open *txn.Tx
+	// row counts from 1 to the row that is being made.
+	row int
 }
 
-func (r *run) write(p *plan.Plan, env Env) (*Result, error) {
-	w := &writer{run: r, Write: p.Write, root: p.Root, options: &env}
+func (r *run) write(p *prepared, env Env) (*Result, error) {
+	w := &writer{run: r, Write: p.Write, root: p.Root, options: &env, open: r.tx, row: 1}
+	// What a DELETE warns of never fails it.
+	r.env.Strict, r.env.Ignore = !env.Mode.Lax && !w.Ignore && w.Verb != plan.Delete, w.Ignore
 	var mark txn.Mark
 	if r.tx != nil {
 		mark = r.tx.Mark()
 	}
 	var err error
-	if w.Verb == plan.Insert || w.Verb == plan.Replace {
-		err = w.insert()
-	} else {
+	switch {
+	case w.Verb == plan.Update || w.Verb == plan.Delete:
 		err = w.change()
+	case w.Returning != nil && w.Returning.Picks == nil:
+		err = w.atomically(func(*txn.Tx) error { return w.insertReturning() })
+	default:
+		err = w.insertReturning()
 	}
+	w.result.Columns = p.columns
 	if err != nil && r.tx != nil {
 		r.tx.Rewind(mark)
 	}
@@ -61,82 +69,25 @@ func (w *writer) send(ops ...store.Op) ([]store.Result, error) {
 	switch {
 	case len(ops) == 0:
 		return nil, nil
-	case w.tx != nil:
-		return w.tx.Apply(w.ctx, ops...)
+	case w.open != nil:
+		return w.open.Apply(w.ctx, ops...)
 	}
 	return w.view.Writer().Apply(w.ctx, ops...)
 }
 
 // atomically is txn.Atomically that starts each attempt of its own afresh.
 func (w *writer) atomically(fn func(*txn.Tx) error) error {
-	return txn.Atomically(w.ctx, w.options.Catalog, w.view, w.tx, func(tx *txn.Tx) error {
-		if w.tx == nil {
-			w.result, w.kept, w.memory.used, w.env.LastInsertID = Result{}, nil, 0, w.options.LastInsertID
-		}
+	if w.open != nil {
+		return fn(w.open)
+	}
+	rewind := w.markWarnings()
+	defer func() { w.open = nil }()
+	return txn.Atomically(w.ctx, w.options.Catalog, w.view, nil, func(tx *txn.Tx) error {
+		w.result, w.kept, w.memory.used, w.env.LastInsertID = Result{}, nil, 0, w.options.LastInsertID
+		w.open = tx
+		rewind()
 		return fn(tx)
 	})
-}
-
-func (w *writer) change() error {
-	kind := store.Update
-	if w.Verb == plan.Delete {
-		kind = store.Delete
-	}
-	if done, err := w.changeBlindly(kind); done {
-		return err
-	}
-	return w.atomically(func(tx *txn.Tx) error {
-		var ops []store.Op
-		held := w.hold(changing)
-		err := w.each(w.root, w.oneSeed(), func(f frame) (err error) {
-			if len(ops) == store.MaxRows {
-				return store.RowLimitError(w.Table)
-			}
-			op, row := w.op(kind), f.row[:len(w.Table.Columns)]
-			op.Key = w.Table.KeyOf(row)
-			if err := errors.Join(tx.Pin(w.Table, row), held.Add(index.RowSize(row))); err != nil {
-				return err
-			}
-			op.Set, err = w.assign(f.row, held)
-			ops = append(ops, op)
-			return err
-		})
-		var results []store.Result
-		switch {
-		case err != nil:
-		case w.tx == nil:
-			results, err = tx.Commit(w.ctx, ops...)
-		default:
-			results, err = w.send(ops...)
-		}
-		w.tally(results)
-		return err
-	})
-}
-
-// changeBlindly sends a change of one row as one operation, if it can be that.
-func (w *writer) changeBlindly(kind store.Kind) (done bool, err error) {
-	if w.Point == nil {
-		return false, nil
-	}
-	held := w.hold(changing)
-	defer held.Release()
-	set, ok := w.blindSet(nil, held)
-	if !ok {
-		return false, nil
-	}
-	op := w.op(kind)
-	op.Set = set
-	op.Key, err = w.keyOf(w.Point, make(schema.Row, len(w.Point.Equal)))
-	if op.Key == nil {
-		return true, err
-	}
-	if w.Point.Index != w.Table.Primary {
-		op.By = w.Point.Index
-	}
-	results, err := w.send(op)
-	w.tally(results)
-	return true, err
 }
 
 func (w *writer) tally(results []store.Result) {
@@ -150,30 +101,31 @@ func (w *writer) tally(results []store.Result) {
 	}
 }
 
-// strictly evaluates a value that is going to be stored.
-func (w *writer) strictly(e *plan.Expr, row schema.Row) (value.Value, error) {
-	w.env.Strict = true
-	v, err := e.Eval(&w.env, row)
-	w.env.Strict = false
-	return v, err
-}
-
-// assign applies Set to a frame, each assignment after the one before. It counts the new values in held.
-func (w *writer) assign(row schema.Row, held *hold) (set []store.Assignment, err error) {
-	for _, a := range w.Set {
-		v, err := w.strictly(a.Value, row)
-		if err == nil {
-			v, err = store.Admit(w.Table, a.Column, v)
-		}
-		if err == nil {
-			err = countNew(held, a.Value, v)
-		}
+// assign computes a target's Set from a frame, and counts the new values in held. Unless
+// the frame comes from a join, each assignment changes it for the next.
+func (w *writer) assign(t *plan.Target, frame schema.Row, held *hold) (set []store.Assignment, err error) {
+	for _, a := range t.Set {
+		v, err := w.newValue(t.Table, a, frame, held)
 		if err != nil {
 			return nil, err
 		}
-		row[a.Column], set = v, append(set, store.Assignment{Column: a.Column, Value: v})
+		if !w.Joined {
+			frame[a.Column] = v
+		}
+		set = append(set, store.Assignment{Column: a.Column, Value: v})
 	}
 	return set, nil
+}
+
+func (w *writer) newValue(t *schema.Table, a plan.Assignment, frame schema.Row, held *hold) (value.Value, error) {
+	v, err := a.Value.Eval(&w.env, frame)
+	if err == nil {
+		v, err = w.admit(t, a.Column, v)
+	}
+	if err == nil {
+		err = countNew(held, a.Value, v)
+	}
+	return v, err
 }
 
 // countNew adds a new value to held, unless all rows share it.
@@ -188,23 +140,20 @@ func countNew(held *hold, e *plan.Expr, v value.Value) error {
 // blindSet returns Set for the server to apply. It reports false if the row must be
 // read after all, which includes a bad value: that is an error only if there is a row.
 func (w *writer) blindSet(row schema.Row, held *hold) ([]store.Assignment, bool) {
+	// A warning, too, is raised only if there is a row.
+	defer func(strict bool) { w.env.Strict = strict }(w.env.Strict)
+	w.env.Strict = true
 	set := make([]store.Assignment, len(w.Set))
 	for i, a := range w.Set {
 		if a.Delta == nil {
-			v, err := w.strictly(a.Value, row)
-			if err == nil {
-				v, err = store.Admit(w.Table, a.Column, v)
-			}
-			if err == nil {
-				err = countNew(held, a.Value, v)
-			}
-			set[i] = (store.Assignment{Column: a.Column, Value: v})
+			v, err := w.newValue(w.Table, a, row, held)
+			set[i] = store.Assignment{Column: a.Column, Value: v}
 			if err != nil {
 				return nil, false
 			}
 			continue
 		}
-		delta, err := w.strictly(a.Delta, row)
+		delta, err := a.Delta.Eval(&w.env, row)
 		if a.Negate && delta.Kind() == value.KindFloat {
 			delta = value.Float(-delta.Float64())
 		} else if a.Negate && delta.Kind().IsNumber() {

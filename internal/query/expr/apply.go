@@ -2,6 +2,7 @@ package expr
 
 import (
 	"math"
+	"strings"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
@@ -38,14 +39,6 @@ func (a args) intOr(i, absent int) int {
 // fail makes err the outcome of the operation.
 func (a args) fail(err error) value.Value {
 	a.env.failure = err
-	return null
-}
-
-// warn returns NULL, and in a strict Env fails.
-func (a args) warn(format string, details ...any) value.Value {
-	if a.env.Strict {
-		return a.fail(fault.New(fault.ErrInvalid, format, details...))
-	}
 	return null
 }
 
@@ -119,7 +112,17 @@ func tooLong() error {
 
 // asNumber prepares x for use as a number. Text stays text, for the user to
 // read as the kind of number that it needs.
-func asNumber(x *Compiled) *Compiled {
+func asNumber(x *Compiled) *Compiled { return asNumeric(x, "DOUBLE", value.Value.IsNumeric) }
+
+// asInteger is asNumber for a use that reads no digits after a point.
+func asInteger(x *Compiled) *Compiled {
+	return asNumeric(x, "INTEGER", func(v value.Value) bool {
+		return v.IsNumeric() && (!v.Kind().IsString() || !strings.ContainsAny(v.String(), ".eE"))
+	})
+}
+
+// asNumeric warns of text that whole does not accept as a number of the named type.
+func asNumeric(x *Compiled, typeName string, whole func(value.Value) bool) *Compiled {
 	if !x.kind().IsString() {
 		return &Compiled{Info: x.Info, Eval: x.exact()}
 	}
@@ -128,8 +131,9 @@ func asNumber(x *Compiled) *Compiled {
 		if err == nil {
 			err = env.Spend(v.Size())
 		}
-		if v = x.number(v); env.Strict && !v.IsNumeric() {
-			return null, fault.New(fault.ErrInvalid, "%s is not a valid number", v.Brief())
+		v = x.number(v)
+		if err == nil && !whole(v) {
+			err = env.misread(v, typeName)
 		}
 		return v, err
 	}}
@@ -166,9 +170,9 @@ func asTemporal(x *Compiled, what string, convert func(*Env, value.Value) (value
 			return v, err
 		}
 		result, clean := convert(env, v)
-		if !clean && env.Strict {
-			return null, fault.New(fault.ErrInvalid, "%s is not a valid %s", v.Brief(), what)
+		if !clean {
+			err = env.misread(v, what)
 		}
-		return result, nil
+		return result, err
 	}}
 }

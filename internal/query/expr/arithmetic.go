@@ -160,7 +160,7 @@ func arithmetic(op Op, left, right *Compiled) *Compiled {
 		x, y := a.v[0], a.v[1]
 		switch {
 		case divides && y.Sign() == 0:
-			return a.warn("division by zero")
+			return a.divisionByZero()
 		case kind == value.KindFloat:
 			return value.Float(floatResult(op, x.Float64(), y.Float64()))
 		case kind == value.KindInt && isSmall(x) && isSmall(y):

@@ -27,13 +27,14 @@ func cast(x *Compiled, to value.Type) (*Compiled, error) {
 		return nil, fault.New(fault.ErrUnsupported, "CAST to %s is not supported", to.Base)
 	case kind.IsInteger():
 		info.Type = value.Type{Base: value.TypeBigInt, Unsigned: kind == value.KindUint}
-		return apply(info, first, asNumber(x)), nil
+		return apply(info, first, asInteger(x)), nil
 	case kind.IsNumber():
-		return apply(info, func(a args) value.Value { return a.clamped(to) }, asNumber(x)), nil
+		number := asNumeric(x, to.Base.String(), value.Value.IsNumeric)
+		return apply(info, func(a args) value.Value { return a.clamped(to) }, number), nil
 	case kind == value.KindTime:
 		return apply(Info{Type: to}, first, asTime(x)), nil
 	case kind.IsTemporal():
-		return apply(Info{Type: to}, first, asDateTime(x)), nil
+		return apply(Info{Type: to}, first, asAllowedDate(x)), nil
 	}
 	return apply(info, func(a args) value.Value { return a.shortened(info) }, x), nil
 }
@@ -47,7 +48,7 @@ func (a args) clamped(to value.Type) value.Value {
 	if result, err := to.Coerce(v); err == nil {
 		return result
 	}
-	a.warn("%s is out of range for %s", a.v[0].Brief(), to)
+	a.warnAs(fault.OutOfRange, "%s is out of range for %s", a.v[0].Brief(), to)
 	return nearestNumber(to, v)
 }
 

@@ -20,9 +20,13 @@ type Env struct {
 	Now time.Time
 	// LastInsertID is what LAST_INSERT_ID() gives, and LAST_INSERT_ID(n) sets.
 	LastInsertID uint64
-	// Strict makes an error of what MariaDB only warns of in a SELECT, such as a
-	// division by zero. It is for the values that a statement writes.
+	Mode         Mode
+	// Warnings, if set, collects what the statement raises.
+	Warnings *fault.Warnings
+	// Strict makes an error of each warning, such as that of a division by zero. It is for writes.
 	Strict bool
+	// Ignore is set under IGNORE, which makes a warning of some errors too.
+	Ignore bool
 	// State belongs to the caller's own evaluators.
 	State any
 
@@ -66,6 +70,9 @@ func (x *Compiled) Holds(env *Env, row []value.Value) (bool, error) {
 	if v.Kind().IsString() {
 		err = cmp.Or(err, env.Spend(v.Size()))
 		v = x.number(v)
+		if err == nil && !v.IsNumeric() {
+			err = env.misread(v, "DOUBLE")
+		}
 	}
 	return err == nil && v.Sign() != 0, err
 }
@@ -205,9 +212,10 @@ func (c *compilation) node(e Expr) (*Compiled, error) {
 	case *Collate:
 		return c.with(func(x []*Compiled) (*Compiled, error) { return collate(x[0], e.Collation) }, e.X)
 	case *Column:
-		return nil, fault.New(fault.ErrSchema, "unknown column %s", e)
+		return nil, fault.New(fault.ErrSchema, "unknown column %s", e).Numbered(fault.UnknownColumn)
 	case *Row:
-		return nil, fault.New(fault.ErrInvalid, "operand should contain 1 column, not %d", len(e.Items))
+		return nil, fault.New(fault.ErrInvalid, "operand should contain 1 column, not %d", len(e.Items)).
+			Numbered(fault.WrongOperandCount)
 	case nil:
 		return nil, fault.New(fault.ErrInvalid, "an operand is missing")
 	}

@@ -49,13 +49,13 @@ func strToDate(c *call) (*Compiled, error) {
 		}
 		p := dateParser{rest: a.text(0)}
 		ok := p.parse(layout)
-		if !ok || strings.TrimSpace(p.rest) != "" {
-			a.warn("%s does not match the format %s", a.v[0].Brief(), a.v[1].Brief())
+		if !ok || t.Base != value.TypeTime && a.env.Mode.Forbids(p.DateTime(t.Scale)) {
+			return a.warnAs(fault.BadFunctionValue, "%s does not match the format %s", a.v[0].Brief(), a.v[1].Brief())
 		}
-		switch {
-		case !ok:
-			return null
-		case t.Base == value.TypeTime:
+		if strings.TrimSpace(p.rest) != "" {
+			a.warn("%s goes on after the format %s", a.v[0].Brief(), a.v[1].Brief())
+		}
+		if t.Base == value.TypeTime {
 			return value.TimeOf(int64(p.Day)*microsPerDay+p.ClockMicros(), t.Scale)
 		}
 		return p.DateTime(t.Scale)

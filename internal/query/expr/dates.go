@@ -22,7 +22,7 @@ var dateFunctions = map[string]function{
 	"current_time":      {0, 1, current(value.TypeTime, localClock)},
 	"utc_time":          {0, 1, current(value.TypeTime, utcClock)},
 
-	"date":       {1, 1, returning(dateType, first, asDateTime)},
+	"date":       {1, 1, returning(dateType, first, asAllowedDate)},
 	"year":       datePart(asDateTime, func(c value.Civil) int { return c.Year }),
 	"quarter":    datePart(asDateTime, func(c value.Civil) int { return (c.Month + 2) / 3 }),
 	"month":      datePart(asDateTime, func(c value.Civil) int { return c.Month }),
@@ -176,7 +176,7 @@ func fromUnixTime(c *call) (*Compiled, error) {
 	at := apply(Info{Type: dateTimeType(c.args[0].scale())}, func(a args) value.Value {
 		micros := inMicros(a.v[0])
 		if !isTimestamp(micros) || a.v[0].Sign() < 0 {
-			return a.warn("%s is not a valid Unix time", a.v[0].Brief())
+			return null
 		}
 		return a.env.Zone().Clock(time.UnixMicro(micros), value.MaxDigits)
 	}, asNumber(c.args[0]))

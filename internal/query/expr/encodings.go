@@ -18,6 +18,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
 )
 
@@ -125,7 +126,7 @@ func toBase64(a args) value.Value {
 func fromBase64(a args) value.Value {
 	raw, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(a.text(0)), ""))
 	if err != nil {
-		return a.warn("%s is not base64", a.v[0].Brief())
+		return a.warnAs(fault.BadBase64, "%s is not base64", a.v[0].Brief())
 	}
 	return value.Bytes(string(raw))
 }
@@ -144,7 +145,10 @@ func sha2(a args) value.Value {
 	if newHash, ok := sha2Hashes[a.int(1)]; ok {
 		return digest(newHash)(a)
 	}
-	return a.warn("SHA2 has no digest of %s bits", a.v[1].Brief())
+	const wrongParameters = 1583
+	warning := fault.New(fault.ErrInvalid, "SHA2 has no digest of %s bits", a.v[1].Brief())
+	a.env.Report(fault.LevelWarning, warning.Numbered(wrongParameters))
+	return null
 }
 
 // inetAton also reads short forms, in which the last part is the last byte.

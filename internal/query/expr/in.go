@@ -178,6 +178,9 @@ func (all *candidates) hashed(items int, eval func(env *Env, item, column int) (
 				if values[column], err = eval(env, item, column); err != nil {
 					return nil, err
 				}
+				if err := all.comparers[0][column].check(env, all.rows[0][column].Info, values[column]); err != nil {
+					return nil, err
+				}
 			}
 			size := set.Add(values)
 			if err := cmp.Or(env.keep(size), env.Spend(size)); err != nil {
@@ -187,7 +190,7 @@ func (all *candidates) hashed(items int, eval func(env *Env, item, column int) (
 		return set, nil
 	})
 	left := make([]*Compiled, len(all.left))
-	for i, x := range all.left {
+	for i, x := range rowOperands(all.comparers[0], all.left) {
 		left[i] = &Compiled{Eval: x.exact()}
 	}
 	return applyTo(boolInfo(false), func(a args) value.Value {

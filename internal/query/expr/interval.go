@@ -165,8 +165,10 @@ func (c *call) shift(x, amount *Compiled, u unit, sign int64) *Compiled {
 			result = shifted(a.v[0], period{sign * p.months, sign * p.micros})
 		}
 		switch {
+		case result.IsNull() && (Mode{NoZeroDate: true, NoZeroInDate: true}).Forbids(a.v[0]):
+			return a.warn("%s is not a whole date", a.v[0].Brief())
 		case result.IsNull(), result.Kind() == value.KindTime && u.smallest().months != 0:
-			return a.warn("date arithmetic on %s is out of range", a.v[0].Brief())
+			return a.warnAs(fault.DateOverflow, "date arithmetic on %s is out of range", a.v[0].Brief())
 		case a.v[0].Kind() == value.KindDate && !u.hasClock():
 			return result.Date()
 		}

@@ -45,7 +45,7 @@ func (a args) document(i int) *document {
 	}
 	d := parseJSON(a.text(i))
 	if d == nil {
-		a.warn("%s is not valid JSON", a.v[i].Brief())
+		a.warnAs(fault.BadJSON, "%s is not valid JSON", a.v[i].Brief())
 	}
 	return d
 }

@@ -76,7 +76,7 @@ func logarithm(log func(float64) float64) builder {
 	return returning(doubleType, func(a args) value.Value {
 		switch x := a.float(len(a.v) - 1); {
 		case x <= 0 || a.has(1) && (a.float(0) <= 0 || a.float(0) == 1):
-			return a.warn("the logarithm of %s is not defined", a.v[len(a.v)-1].Brief())
+			return a.divisionByZero() // That is what MariaDB calls it.
 		case a.has(1):
 			return value.Float(log(x) / log(a.float(0)))
 		default:

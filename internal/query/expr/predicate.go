@@ -65,6 +65,7 @@ func (c *Comparer) side(x *Compiled, round bool) Evaluator {
 	if c.class == classDateTime && x.kind() == value.KindTime {
 		return asDateTime(x).Eval
 	}
+	x = c.Operand(x)
 	eval := x.Eval
 	if c.class == classDouble || c.class == classExact && !round {
 		eval = x.exact()
@@ -122,7 +123,8 @@ func (c *compilation) against(left []*Compiled, e Expr) ([]*Compiled, []Comparer
 		return nil, nil, err
 	}
 	if len(right) != len(left) {
-		return nil, nil, fault.New(fault.ErrInvalid, "operand should contain %d column(s), not %d", len(left), len(right))
+		return nil, nil, fault.New(fault.ErrInvalid, "operand should contain %d column(s), not %d", len(left), len(right)).
+			Numbered(fault.WrongOperandCount)
 	}
 	comparers := make([]Comparer, len(left))
 	for i := range left {
@@ -155,7 +157,7 @@ func compareColumns(op Op, comparers []Comparer, left, right []*Compiled, round 
 	}
 	return applyTo(boolInfo(op == NullSafeEq), func(a args) value.Value {
 		return CompareRows(op, comparers, a.v[:len(left)], a.v[len(left):])
-	}, slices.Concat(left, right), true)
+	}, slices.Concat(rowOperands(comparers, left), rowOperands(comparers, right)), true)
 }
 
 func between(x []*Compiled) (*Compiled, error) {

@@ -242,7 +242,8 @@ func mergeStrings(infos ...Info) (Info, error) {
 		case next.Derivation > merged.Derivation, next.kind() == value.KindBytes:
 			merged = next
 		case next.Derivation == DerivationExplicit && next.Type.Collation != merged.Type.Collation:
-			return Info{}, fault.New(fault.ErrInvalid, "illegal mix of collations %s and %s", merged.Type.Collation, next.Type.Collation)
+			return Info{}, fault.New(fault.ErrInvalid, "illegal mix of collations %s and %s", merged.Type.Collation, next.Type.Collation).
+				Numbered(fault.MixedCollations)
 		case next.Type.Collation < merged.Type.Collation:
 			merged = next
 		}

@@ -27,6 +27,9 @@ func (p *planner) bindSelect(q *query.Select, outer *scope) (*block, error) {
 	if err == nil {
 		err = p.bindTail(q, s)
 	}
+	if err == nil {
+		p.noteUngrouped(s.block)
+	}
 	return s.block, err
 }
 

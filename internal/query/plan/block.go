@@ -262,11 +262,15 @@ func (p *planner) resolve(e expr.Expr) (*expr.Compiled, error) {
 		return nil, nil
 	}
 	excess := l.excess
-	return expr.Computed(infoOf(s), func(_ *expr.Env, frame []value.Value) (value.Value, error) {
-		if !frame[excess].IsNull() {
-			return value.Value{}, fault.New(fault.ErrInvalid, "subquery returns more than 1 row").
-				Numbered(fault.SubqueryRows).Worded("Subquery returns more than 1 row")
+	return expr.Computed(infoOf(s), func(env *expr.Env, frame []value.Value) (value.Value, error) {
+		if frame[excess].IsNull() {
+			return frame[s.Index], nil
 		}
-		return frame[s.Index], nil
+		err := fault.New(fault.ErrInvalid, "subquery returns more than 1 row").
+			Numbered(fault.SubqueryRows).Worded("Subquery returns more than 1 row")
+		if env.Ignore {
+			return value.Value{}, env.Warn(err)
+		}
+		return value.Value{}, err
 	}), nil
 }

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
@@ -11,15 +12,15 @@ import (
 )
 
 func (p *planner) insert(q *query.Insert) error {
-	s, r, err := p.target(q.Table, "", nil)
-	if err != nil {
-		return err
-	}
-	w := &Write{Verb: Insert, Table: r.table, Ignore: q.Ignore}
+	w := &Write{Verb: Insert, Ignore: q.Ignore, OneRow: len(q.Rows) == 1}
 	if q.Replace {
 		w.Verb = Replace
 	}
-	if w.Columns, err = insertColumns(r.table, q.Columns); err != nil {
+	s, err := p.enterTable(w, query.Table{Name: q.Table}, nil)
+	if err != nil {
+		return err
+	}
+	if w.Columns, err = insertColumns(w.Table, q.Columns); err != nil {
 		return err
 	}
 	var source *block
@@ -29,9 +30,16 @@ func (p *planner) insert(q *query.Insert) error {
 		}
 	}
 	if len(q.OnDuplicate) > 0 {
-		if err := p.bindOnDuplicate(w, q.OnDuplicate, s, source); err != nil {
+		if err := p.bindOnDuplicate(w, q, s, source); err != nil {
 			return err
 		}
+	}
+	returned, err := p.bindReturning(w, q.Returning, s)
+	if err != nil {
+		return err
+	}
+	if w.Returning != nil {
+		w.Returning.Prepare = p.prepare(s.block, returned)
 	}
 	p.plan.Write = w
 	if source == nil {
@@ -56,10 +64,11 @@ func insertColumns(t *schema.Table, names []string) ([]int, error) {
 	for _, name := range names {
 		i, ok := t.Column(name)
 		if !ok {
-			return nil, fault.New(fault.ErrSchema, "unknown column %q in INSERT", name).InTable(t.Name())
+			return nil, unknownColumn(name, "INSERT").InTable(t.Name())
 		}
 		if slices.Contains(columns, i) {
-			return nil, fault.New(fault.ErrInvalid, "named twice in INSERT").InColumn(t.Name(), name)
+			return nil, fault.New(fault.ErrInvalid, "named twice in INSERT").InColumn(t.Name(), name).
+				Numbered(fault.ColumnNamedTwice)
 		}
 		columns = append(columns, i)
 	}
@@ -67,7 +76,8 @@ func insertColumns(t *schema.Table, names []string) ([]int, error) {
 }
 
 func miscount(w *Write, values, row int) error {
-	return fault.New(fault.ErrInvalid, "row %d has %d values for %d columns", row+1, values, len(w.Columns)).InTable(w.Table.Name())
+	return fault.New(fault.ErrInvalid, "row %d has %d values for %d columns", row+1, values, len(w.Columns)).InTable(w.Table.Name()).
+		Numbered(fault.WrongValueCount).Worded("Column count doesn't match value count at row %d", row+1)
 }
 
 func (p *planner) bindRows(w *Write, q *query.Insert, s *scope) error {
@@ -104,7 +114,7 @@ func (p *planner) bindRows(w *Write, q *query.Insert, s *scope) error {
 	return nil
 }
 
-func (p *planner) bindOnDuplicate(w *Write, set []query.Assignment, s *scope, source *block) error {
+func (p *planner) bindOnDuplicate(w *Write, q *query.Insert, s *scope, source *block) error {
 	r := s.relations[0]
 	s = s.in(inSet)
 	s.values, w.Values = tableRelation(r.table, "VALUES"), len(p.slots)
@@ -118,9 +128,44 @@ func (p *planner) bindOnDuplicate(w *Write, set []query.Assignment, s *scope, so
 			s.names = names{append(slices.Clip(s.relations), other), slices.Concat(s.fields, namesOf(other).fields)}
 		}
 	}
-	bound, err := p.bindSet(w, set, s, r)
-	prepare := p.newLine(s.block)
-	prepare.ensure(bound...)
-	w.Prepare = prepare.node
+	if q.Alias != "" {
+		if err := s.addRowAlias(w, q); err != nil {
+			return err
+		}
+	}
+	bound, err := p.bindSet(w, q.OnDuplicate, s, namesOf(r))
+	w.Prepare = p.prepare(s.block, bound)
 	return err
+}
+
+// prepare returns the node that runs the subqueries of some expressions for a frame.
+func (p *planner) prepare(b *block, list []expr.Expr) Node {
+	l := p.newLine(b)
+	l.ensure(list...)
+	return l.node
+}
+
+// addRowAlias lets the row that VALUES() reads be named as a table. Its columns need
+// that name in front, but for those that the alias gives names that the table lacks.
+func (s *scope) addRowAlias(w *Write, q *query.Insert) error {
+	if strings.EqualFold(q.Alias, q.Table) {
+		return fault.New(fault.ErrInvalid, "not unique table or alias %q", q.Alias).Numbered(fault.DuplicateAlias)
+	}
+	if q.AliasColumns != nil && len(q.AliasColumns) != len(w.Columns) {
+		return fault.New(fault.ErrInvalid, "%s names %d columns, and a row has %d", q.Alias, len(q.AliasColumns), len(w.Columns)).
+			Numbered(fault.WrongValueCount)
+	}
+	row := &relation{alias: q.Alias}
+	for i, position := range w.Columns {
+		c := s.values.columns[position]
+		if q.AliasColumns != nil {
+			c.name = q.AliasColumns[i]
+		}
+		row.columns = append(row.columns, c)
+		if _, taken := w.Table.Column(c.name); !taken {
+			s.fields = append(slices.Clip(s.fields), field{row, i})
+		}
+	}
+	s.relations = append(slices.Clip(s.relations), row)
+	return nil
 }

@@ -167,6 +167,7 @@ func (l *line) step(r *route, s *step, known tables, conds []*cond) []*cond {
 		var err error
 		if key.Comparer, err = expr.NewComparer(key.Build.Info, key.Probe.Info); err == nil &&
 			(!l.p.inexact(key.Build) || rounds(eq.cond, key.Probe.Type)) && (!l.p.inexact(key.Probe) || rounds(eq.cond, key.Build.Type)) {
+			key.Build, key.Probe = key.Build.operandOf(key.Comparer), key.Probe.operandOf(key.Comparer)
 			hash.Keys = append(hash.Keys, key)
 		}
 	}

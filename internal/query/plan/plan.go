@@ -43,7 +43,7 @@ type Plan struct {
 	Width int
 	// Root produces the frames of a query's result, or those that a write works on.
 	Root Node
-	// Columns describe a query's result.
+	// Columns describe the result of a query, or of RETURNING.
 	Columns []Column
 	// Write is nil for a query.
 	Write *Write
@@ -55,6 +55,8 @@ type Plan struct {
 	Sized bool
 	// FullScans are the scans that may read a whole table.
 	FullScans []*Scan
+	// Ungrouped is the error, if any, that the statement has under ONLY_FULL_GROUP_BY.
+	Ungrouped error
 }
 
 // Column is one column of a result.
@@ -71,6 +73,11 @@ type Expr struct {
 
 // String returns the expression as SQL.
 func (e *Expr) String() string { return e.Source.String() }
+
+// operandOf returns e with the warnings that a comparison raises for values that it cannot read.
+func (e *Expr) operandOf(c expr.Comparer) *Expr {
+	return &Expr{Compiled: c.Operand(e.Compiled), Source: e.Source}
+}
 
 // planner holds the state of one Build.
 type planner struct {
@@ -106,9 +113,9 @@ func Build(statement query.Statement, c Context) (*Plan, error) {
 	case *query.Insert:
 		err = p.insert(s)
 	case *query.Update:
-		err = p.change(Update, &s.Target, s.Set)
+		err = p.update(s)
 	case *query.Delete:
-		err = p.change(Delete, &s.Target, nil)
+		err = p.delete(s)
 	default:
 		err = fault.New(fault.ErrUnsupported, "only SELECT, INSERT, UPDATE and DELETE have a plan")
 	}

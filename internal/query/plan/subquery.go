@@ -23,7 +23,7 @@ func (p *planner) apply(z *lazy, input Node, rows float64) Node {
 		compiled := p.comparedWith(p.compile(left), b.outputs[i].value.Type)
 		comparer, err := expr.NewComparer(compiled.Info, b.outputs[i].value.Info)
 		p.fail(err)
-		node.Left, node.Comparers = append(node.Left, compiled), append(node.Comparers, comparer)
+		node.Left, node.Comparers = append(node.Left, compiled.operandOf(comparer)), append(node.Comparers, comparer)
 	}
 	if probe, ok := p.probing(z, node.Left, rows); ok {
 		req, reads = probe, z.reads
@@ -32,7 +32,7 @@ func (p *planner) apply(z *lazy, input Node, rows float64) Node {
 	for i := 0; !req.exists && i < len(b.outputs); i++ {
 		out := b.outputs[i].value
 		if i < len(node.Left) {
-			out = p.comparedWith(out, node.Left[i].Type)
+			out = p.comparedWith(out, node.Left[i].Type).operandOf(node.Comparers[i])
 		}
 		node.Outputs = append(node.Outputs, out)
 		req.wanted = append(req.wanted, b.outputs[i].value.Source)

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"slices"
 	"time"
 
 	"github.com/relkey/relkey/internal/base/fault"
@@ -22,18 +21,24 @@ const (
 	Delete  Verb = "Delete"
 )
 
-// Write is what a statement does with the frames of its root. The first slots of
-// a frame are the columns of Table.
+// Write is what a statement does with the frames of its root.
 type Write struct {
-	Verb  Verb
-	Table *schema.Table
+	Verb Verb
+	// Targets are the tables that it writes, in that order. Only a join has several. Target is the first.
+	*Target
+	Targets []*Target
+	// Joined is set if the frames come from a join. Then they may repeat a target's row, or
+	// lack one, and all assignments read the rows as they were.
+	Joined bool
 	// Rows are made from each frame of an Insert or Replace. They give the values
 	// of Columns, or are empty.
 	Columns []int
 	Rows    [][]Cell
-	Ignore  bool
-	// Set is the work of an Update, or of ON DUPLICATE KEY UPDATE.
-	Set []Assignment
+	// OneRow is set for VALUES with a single row, of which MariaDB forgives less.
+	OneRow bool
+	Ignore bool
+	// Returning is nil for a write that has no result.
+	Returning *Returning
 	// Values is the first slot of the row that VALUES() reads, and Prepare fills the
 	// slots of the subqueries in ON DUPLICATE KEY UPDATE.
 	Values  int
@@ -60,64 +65,64 @@ type Assignment struct {
 	Negate bool
 }
 
-// target binds the written table to the first slots.
-func (p *planner) target(name, alias string, with []query.With) (*scope, *relation, error) {
-	s, err := p.enter(with, &scope{})
-	if err != nil {
-		return nil, nil, err
-	}
-	// A WITH of the same name does not hide the table that is written.
-	if s.block.from, s.names, err = p.bindSource(&query.Table{Name: name, Alias: alias}, &scope{block: s.block}, false); err != nil {
-		return nil, nil, err
-	}
-	r := s.relations[0]
-	r.written = true
-	for i := range r.columns {
-		p.slotOf(r, i)
-	}
-	return s, r, nil
-}
-
-func (p *planner) change(verb Verb, target *query.Target, set []query.Assignment) error {
-	s, r, err := p.target(target.Table.Name, target.Table.Alias, target.With)
+func (p *planner) update(q *query.Update) error {
+	w := &Write{Verb: Update, Ignore: q.Ignore}
+	s, err := p.enterTarget(w, &q.Target)
 	if err != nil {
 		return err
 	}
-	w := &Write{Verb: verb, Table: r.table}
-	needed, err := p.bindSet(w, set, s, r)
+	needed, err := p.bindSet(w, q.Set, s, s.names)
 	if err == nil {
-		err = p.bindWhere(target.Where, s)
-	}
-	if err == nil {
-		err = p.bindTail(&query.Select{OrderBy: target.OrderBy, Limit: target.Limit}, s)
+		err = checkAliases(w.Targets)
 	}
 	if err != nil {
+		return err
+	}
+	return p.findRows(w, &q.Target, s, needed)
+}
+
+func (p *planner) delete(q *query.Delete) error {
+	w := &Write{Verb: Delete, Ignore: q.Ignore, Blind: q.Join == nil && q.Returning == nil}
+	s, err := p.enterTarget(w, &q.Target)
+	if err == nil && w.Joined {
+		err = p.bindDeleted(w, q.Tables, s)
+	}
+	if err != nil {
+		return err
+	}
+	needed, err := p.bindReturning(w, q.Returning, s)
+	if err != nil {
+		return err
+	}
+	return p.findRows(w, &q.Target, s, needed)
+}
+
+// findRows plans the reading of the rows that an Update or a Delete works on.
+func (p *planner) findRows(w *Write, target *query.Target, s *scope, needed []expr.Expr) error {
+	if err := p.bindWhere(target.Where, s); err != nil {
+		return err
+	}
+	if err := p.bindTail(&query.Select{OrderBy: target.OrderBy, Limit: target.Limit}, s); err != nil {
 		return err
 	}
 	if s.block.grouped() {
-		return fault.New(fault.ErrInvalid, "invalid use of a group function in ORDER BY")
+		return fault.New(fault.ErrInvalid, "invalid use of a group function in ORDER BY").Numbered(fault.MisplacedAggregate)
 	}
-	// Which row breaks a unique key, and which rows a LIMIT takes, must not depend
-	// on the index that finds them.
-	for _, column := range r.table.Key {
-		if target.Limit != nil || len(target.OrderBy) > 0 || w.movesKeys() {
-			s.block.order = append(s.block.order, query.Order{Expr: r.columns[column].slot})
+	// Which row breaks a unique key, which rows a LIMIT takes, and in which order
+	// RETURNING gives them, must not depend on the index that finds them.
+	for _, t := range w.Targets {
+		for _, column := range t.Table.Key {
+			if target.Limit != nil || len(target.OrderBy) > 0 || t.movesKeys() || w.Returning != nil {
+				s.block.order = append(s.block.order, query.Order{Expr: t.relation.columns[column].slot})
+			}
 		}
 	}
+	w.Target = w.Targets[0]
 	p.plan.Write, p.plan.Root = w, p.build(s.block, needed).node
 	if w.Blind {
 		w.Point = p.pointOf(s.block, p.plan.Root)
 	}
 	return nil
-}
-
-// movesKeys reports whether Set changes a primary or unique key.
-func (w *Write) movesKeys() bool {
-	return slices.ContainsFunc(w.Set, func(a Assignment) bool {
-		return slices.Contains(w.Table.Key, a.Column) || slices.ContainsFunc(w.Table.Indexes, func(ix *schema.Index) bool {
-			return ix.Traits().Unique && slices.Contains(ix.Columns, a.Column)
-		})
-	})
 }
 
 // pointOf returns the path of a plan that is one look-up with no other condition.
@@ -138,35 +143,49 @@ func (p *planner) pointOf(b *block, root Node) *Path {
 	return nil
 }
 
-// bindSet fills w.Set, and returns its expressions.
-func (p *planner) bindSet(w *Write, set []query.Assignment, s *scope, r *relation) (bound []expr.Expr, err error) {
-	w.Blind = true
+// bindSet gives each assignment to the target, among writable, whose column it names. It returns their expressions.
+func (p *planner) bindSet(w *Write, set []query.Assignment, s *scope, writable names) (bound []expr.Expr, err error) {
+	w.Blind = !w.Joined
 	for _, a := range set {
-		name := &expr.Column{Table: a.Table, Name: a.Column}
-		f, err := namesOf(r).find(name, inSet)
-		if err != nil || f.relation == nil || r.table.Columns[f.column].Hidden {
-			return nil, fault.New(fault.ErrSchema, "unknown column %q in SET", name.String()).InTable(r.table.Name())
+		t, column, err := p.assigned(w, &expr.Column{Table: a.Table, Name: a.Column}, writable)
+		if err != nil {
+			return nil, err
 		}
 		e := a.Value
 		if d, ok := e.(*expr.Default); ok && d.Column == "" {
-			e, err = p.defaultOf(r.table, f.column)
+			e, err = p.defaultOf(t.Table, column)
 		} else {
 			e, err = p.bind(e, s.in(inSet))
 		}
 		if err != nil {
 			return nil, err
 		}
-		assigned := func(column int) bool {
-			return slices.ContainsFunc(w.Set, func(a Assignment) bool { return a.Column == column })
-		}
-		if w.Verb == Update && p.subqueryReads(e, r, assigned) {
+		changed := func(column int) bool { return t.assignsAny([]int{column}) }
+		if w.Verb == Update && !w.Joined && p.subqueryReads(e, t.relation, changed) {
 			return nil, fault.New(fault.ErrUnsupported, "a subquery in SET cannot read a column that the same SET has changed before it")
 		}
-		next := p.assignment(r, f.column, e)
-		w.Blind = w.Blind && !assigned(f.column) && (next.Delta != nil || p.blind(r, e))
-		w.Set, bound = append(w.Set, next), append(bound, e)
+		next := p.assignment(t.relation, column, e)
+		w.Blind = w.Blind && !changed(column) && (next.Delta != nil || p.blind(t.relation, e))
+		t.Set, bound = append(t.Set, next), append(bound, e)
 	}
 	return bound, nil
+}
+
+// assigned finds the column on the left of an assignment.
+func (p *planner) assigned(w *Write, name *expr.Column, writable names) (*Target, int, error) {
+	f, err := writable.find(name, inSet)
+	if err != nil {
+		return nil, 0, err
+	}
+	if f.relation == nil || f.relation.table != nil && f.relation.table.Columns[f.column].Hidden {
+		err := unknownColumn(name.String(), inSet)
+		if !w.Joined {
+			err.InTable(w.Table.Name())
+		}
+		return nil, 0, err
+	}
+	t, err := p.targetOf(w, f.relation)
+	return t, f.column, err
 }
 
 // subqueryReads reports whether a subquery in e reads certain columns of r.
@@ -226,5 +245,6 @@ func DefaultOf(t *schema.Table, column int, now time.Time) (value.Value, error) 
 		v, _ = c.Type.FromOrdinal(1)
 		return v, nil
 	}
-	return v, fault.New(fault.ErrConstraint, "needs a value: it is NOT NULL and has no default").InColumn(t.Name(), c.Name)
+	return v, fault.New(fault.ErrConstraint, "needs a value: it is NOT NULL and has no default").InColumn(t.Name(), c.Name).
+		Numbered(fault.NoDefault).Worded("Field '%s' doesn't have a default value", c.Name)
 }

@@ -49,7 +49,8 @@ func (c *column) in(def *schema.Definition) (schema.Column, error) {
 func (d initial) apply(def *schema.Definition, c *schema.Column) error {
 	c.Default, c.DefaultNow = nil, d.now != ""
 	invalid := func(format string, args ...any) error {
-		return fault.New(fault.ErrInvalid, "invalid default: "+format, args...).InColumn(def.Name, c.Name)
+		return fault.New(fault.ErrInvalid, "invalid default: "+format, args...).InColumn(def.Name, c.Name).
+			Numbered(fault.BadDefault)
 	}
 	switch {
 	case d.now == "date" && c.Type.Base != value.TypeDate:

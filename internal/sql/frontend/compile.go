@@ -23,10 +23,11 @@ type action func(ctx context.Context, s *Session, args []value.Value) (*Result, 
 type compiled struct {
 	run action
 	// logical is set for a query, a write of rows, or an EXPLAIN of one.
-	logical   query.Statement
-	params    int
-	variables []lower.Variable
-	databases []string
+	logical    query.Statement
+	params     int
+	variables  []lower.Variable
+	databases  []string
+	usesTables bool
 	// shared says that sessions may run it at once, and that it is worth keeping.
 	shared bool
 }
@@ -37,8 +38,11 @@ func compile(st script.Statement, mode syntax.Mode) (*compiled, error) {
 	}
 	if rows, ok := lower.ScanInsert(st.Text, mode); ok && rows.Database == "" {
 		if insert, plain := rows.PlainInsert(); plain {
-			return &compiled{run: queryAction(insert), logical: insert}, nil
+			return &compiled{run: queryAction(insert), logical: insert, usesTables: true}, nil
 		}
+	}
+	if run, err := warningsAction(st); run != nil || err != nil {
+		return &compiled{run: run}, err
 	}
 	h := readHeading(st.Text)
 	if run := ignoredAction(h); run != nil {
@@ -63,7 +67,7 @@ func compile(st script.Statement, mode syntax.Mode) (*compiled, error) {
 	if c.run == nil {
 		l.Refuse("%s", firstWords(st.Text))
 	}
-	c.variables, c.databases = l.Variables, l.Databases
+	c.variables, c.databases, c.usesTables = l.Variables, l.Databases, l.NamesTables
 	return c, syntax.AtLine(st, l.Err)
 }
 

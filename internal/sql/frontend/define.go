@@ -21,7 +21,7 @@ func (s *Session) define(ctx context.Context, step Step) (*Result, error) {
 	if err := s.Commit(ctx); err != nil {
 		return nil, err
 	}
-	d := definer{cat: s.engine.db.Catalog(), options: catalog.Options{Unchecked: s.settings.noForeignKeys}}
+	d := definer{note: s.note, cat: s.engine.db.Catalog(), options: catalog.Options{Unchecked: s.settings.noForeignKeys}}
 	err := s.engine.db.Conn().Bulk(ctx, func(ctx context.Context) error { return d.run(ctx, step) })
 	return &Result{Notices: d.notices}, err
 }
@@ -30,6 +30,8 @@ type definer struct {
 	cat     *catalog.Catalog
 	options catalog.Options
 	notices []string
+	// note takes the failures that IF EXISTS and IF NOT EXISTS excuse.
+	note func(error)
 }
 
 func (d *definer) run(ctx context.Context, step Step) error {
@@ -53,7 +55,13 @@ func (d *definer) alter(ctx context.Context, st *AlterTable) error {
 	if st.IfExists && errors.Is(err, fault.ErrSchema) {
 		if _, _, absent := freshTable(ctx, d.cat, st.Table); errors.Is(absent, fault.ErrSchema) {
 			d.notices = nil
+			d.note(absent)
 			return nil
+		}
+	}
+	if err == nil && st.Skipped != nil {
+		for _, skipped := range st.Skipped.List {
+			d.note(skipped.Err)
 		}
 	}
 	return err
@@ -75,6 +83,7 @@ func (d *definer) create(ctx context.Context, st *CreateTable) error {
 	if st.IfNotExists && errors.Is(err, fault.ErrDuplicate) {
 		if _, _, absent := freshTable(ctx, d.cat, def.Name); absent == nil {
 			d.notices = nil
+			d.note(err)
 			return nil
 		}
 	}
@@ -111,7 +120,11 @@ func (d *definer) replace(ctx context.Context, def schema.Definition) error {
 
 func (d *definer) drop(ctx context.Context, st *DropTables) error {
 	if !st.IfExists {
-		return d.cat.Drop(ctx, st.Tables, d.options)
+		err := d.cat.Drop(ctx, st.Tables, d.options)
+		if missing, ok := errors.AsType[*fault.Error](err); ok && missing.Number == fault.NoSuchTable {
+			return unknownTable(missing)
+		}
+		return err
 	}
 	if err := d.cat.FinishDrops(ctx, st.Tables); err != nil {
 		return err
@@ -125,7 +138,12 @@ func (d *definer) drop(ctx context.Context, st *DropTables) error {
 		}
 		present := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 			_, err := view.Table(name)
-			return errors.Is(err, fault.ErrSchema)
+			missing, ok := errors.AsType[*fault.Error](err)
+			if !ok || missing.Number != fault.NoSuchTable {
+				return false
+			}
+			d.note(unknownTable(missing))
+			return true
 		})
 		if len(present) == 0 {
 			return nil
@@ -136,4 +154,9 @@ func (d *definer) drop(ctx context.Context, st *DropTables) error {
 			return err
 		}
 	}
+}
+
+// unknownTable turns the error for a missing table into the one that DROP TABLE has.
+func unknownTable(missing *fault.Error) error {
+	return missing.Numbered(fault.UnknownTable).Worded("Unknown table '%s.%s'", fault.Database, missing.Table)
 }

@@ -139,7 +139,7 @@ type rowBuilder struct {
 }
 
 func (in *Insert) builder(t *schema.Table) (b *rowBuilder, err error) {
-	if in.settings.foreignMode == noEscapes {
+	if in.settings.sqlMode.has(noEscapes) {
 		return nil, syntax.Unsupported("sql_mode %s", noEscapes)
 	}
 	b = &rowBuilder{Insert: in, table: t, now: in.settings.mode.Zone.Now()}

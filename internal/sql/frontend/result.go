@@ -4,6 +4,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/exec"
 	"github.com/relkey/relkey/internal/sql/script"
@@ -26,6 +27,8 @@ type Result struct {
 	InsertID uint64
 	// Notices say what was accepted and not carried out.
 	Notices []string
+	// Warnings are complete once the rows have been read. They include the notices.
+	Warnings *fault.Warnings
 
 	st script.Statement
 	// ready are rows to give before more are asked for.
@@ -52,6 +55,9 @@ func (r *Result) Borrow() ([]value.Value, error) {
 		case err == io.EOF: //nolint:errorlint // A wrapped EOF is a lost connection, not the end.
 			return nil, err
 		case err != nil:
+			if r.Warnings != nil {
+				r.Warnings.Add(fault.LevelError, err)
+			}
 			return nil, syntax.AtLine(r.st, err)
 		case r.expand == nil:
 			return row, nil

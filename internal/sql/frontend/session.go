@@ -27,7 +27,7 @@ type Session struct {
 	database     string
 	lastInsertID uint64
 	rowCount     int64
-	notices      []string
+	diagnostics  diagnostics
 	// refusal, if set, is the answer to every statement that writes.
 	refusal error
 }
@@ -60,7 +60,8 @@ func (s *Session) Prepare(st script.Statement) (*Prepared, error) {
 	if c == nil {
 		var err error
 		if c, err = compile(st, key.mode); err != nil {
-			return nil, err
+			s.diagnostics.start(true)
+			return nil, s.diagnostics.failed(err)
 		}
 		if c.shared {
 			s.engine.remember(key, c)
@@ -73,13 +74,14 @@ func (s *Session) Prepare(st script.Statement) (*Prepared, error) {
 // read under ctx too. An error names the statement's line.
 func (s *Session) Exec(ctx context.Context, p *Prepared, args ...value.Value) (*Result, error) {
 	var result *Result
+	s.diagnostics.start(p.usesTables)
 	args, err := s.bind(p.compiled, args)
 	if err == nil {
 		result, err = s.run(ctx, p.run, args)
 	}
-	s.rowCount, s.notices = -1, nil
+	s.rowCount = -1
 	if err != nil {
-		return nil, syntax.AtLine(p.st, err)
+		return nil, syntax.AtLine(p.st, s.diagnostics.failed(err))
 	}
 	if result == nil {
 		result = &Result{}
@@ -87,14 +89,17 @@ func (s *Session) Exec(ctx context.Context, p *Prepared, args ...value.Value) (*
 	if result.Columns == nil {
 		s.rowCount = result.Affected
 	}
-	result.st, s.notices, s.lastInsertID = p.st, result.Notices, cmp.Or(result.LastInsertID, s.lastInsertID)
+	s.noteNotices(result.Notices)
+	result.Warnings = s.diagnostics.latest
+	result.st, s.lastInsertID = p.st, cmp.Or(result.LastInsertID, s.lastInsertID)
 	return result, nil
 }
 
 // bind checks a statement against the session, and appends its variables to args.
 func (s *Session) bind(c *compiled, args []value.Value) ([]value.Value, error) {
 	if len(args) != c.params {
-		return nil, fault.New(fault.ErrInvalid, "the statement has %d placeholders and got %d arguments", c.params, len(args))
+		return nil, fault.New(fault.ErrInvalid, "the statement has %d placeholders and got %d arguments", c.params, len(args)).
+			Numbered(fault.WrongArguments)
 	}
 	for _, name := range c.databases {
 		if err := s.checkDatabase(name); err != nil {
@@ -119,6 +124,10 @@ func (s *Session) variable(v lower.Variable) (value.Value, bool) {
 		return value.Text(s.databaseName()), true
 	case v.Name == "row_count()":
 		return value.Int(s.rowCount), true
+	case v.Name == "warning_count":
+		return value.Int(int64(s.diagnostics.shown.Count)), true
+	case v.Name == "error_count":
+		return value.Int(int64(len(s.diagnostics.errors()))), true
 	case v.Name == "in_transaction":
 		return value.Bool(s.InTransaction()), true
 	}
@@ -139,7 +148,8 @@ func (s *Session) checkDatabase(name string) error {
 	case systemDatabases[strings.ToLower(name)]:
 		return syntax.Unsupported("the database %s", name)
 	}
-	return fault.New(fault.ErrSchema, "unknown database %q: a namespace is one database, and this one is %q", name, s.databaseName())
+	return fault.New(fault.ErrSchema, "unknown database %q: a namespace is one database, and this one is %q", name, s.databaseName()).
+		Numbered(fault.UnknownDatabase)
 }
 
 // use lets the first USE give the database its name, so that scripts run unchanged.
@@ -155,6 +165,7 @@ func (s *Session) query(ctx context.Context, p *exec.Prepared, args []value.Valu
 	env := exec.Env{
 		Catalog: s.engine.db.Catalog(), Objects: sessionObjects{s}, LastInsertID: s.lastInsertID,
 		NoForeignKeys: s.settings.noForeignKeys, KeepZeroID: s.settings.keepZeroID, Zone: s.Zone(),
+		Mode: s.settings.rules, Warnings: s.diagnostics.latest,
 	}
 	if s.tx != nil {
 		var err error

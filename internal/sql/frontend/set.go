@@ -73,12 +73,10 @@ func (s *Session) set(ctx context.Context, list []assignment, values []value.Val
 // checkForSession refuses the settings under which MariaDB's answers would differ.
 func (s *settings) checkForSession() error {
 	switch {
-	case s.foreignMode != "":
-		return syntax.Unsupported("sql_mode %s", value.Text(s.foreignMode).Brief())
 	case value.CollationByName(s.text("collation_connection")) != value.GeneralCI:
 		return syntax.Unsupported("a collation_connection that heeds case")
 	case strings.EqualFold(s.text("tx_isolation"), "SERIALIZABLE"):
 		return syntax.Unsupported("the isolation level SERIALIZABLE")
 	}
-	return nil
+	return s.sqlMode.check()
 }

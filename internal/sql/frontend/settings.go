@@ -19,26 +19,19 @@ var systemAliases = map[string]string{
 	"transaction_isolation": "tx_isolation", "tx_isolation_one_shot": "tx_isolation", "transaction_read_only": "tx_read_only",
 }
 
-// harmlessModes are the parts of sql_mode that only choose what is an error, or
-// how SHOW prints. Values are always checked as in strict mode.
-var harmlessModes = syntax.Words(`STRICT_TRANS_TABLES STRICT_ALL_TABLES TRADITIONAL ERROR_FOR_DIVISION_BY_ZERO
-	NO_ZERO_DATE NO_ZERO_IN_DATE ALLOW_INVALID_DATES ONLY_FULL_GROUP_BY NO_AUTO_CREATE_USER NO_ENGINE_SUBSTITUTION
-	NO_DIR_IN_CREATE IGNORE_SPACE IGNORE_BAD_TABLE_OPTIONS NO_KEY_OPTIONS NO_TABLE_OPTIONS NO_FIELD_OPTIONS
-	MYSQL40 MYSQL323 REAL_AS_FLOAT`)
-
 // settings are the variables of a session or a dump.
 type settings struct {
 	values map[lower.Variable]value.Value
 
 	// These follow from the values.
 	mode       syntax.Mode
+	sqlMode    sqlMode
+	rules      expr.Mode
 	keepZeroID bool
 	// Every statement asks for these two, which are the opposites of their variables.
 	manualCommit, noForeignKeys bool
 	// selectLimit is the LIMIT of a query that has none, or nil.
 	selectLimit expr.Expr
-	// foreignMode names a part of sql_mode that relkey cannot follow.
-	foreignMode string
 }
 
 func newSettings() settings {
@@ -88,31 +81,15 @@ func (s *settings) with(v lower.Variable, to value.Value) (settings, error) {
 }
 
 func (s *settings) derive() error {
-	for word := range strings.SplitSeq(strings.ToUpper(s.text("sql_mode")), ",") {
-		switch word = strings.TrimSpace(word); word {
-		case "ANSI":
-			s.mode = syntax.Mode{ANSIQuotes: true, PipesAsConcat: true}
-		case "ANSI_QUOTES":
-			s.mode.ANSIQuotes = true
-		case "PIPES_AS_CONCAT":
-			s.mode.PipesAsConcat = true
-		case "NO_AUTO_VALUE_ON_ZERO":
-			s.keepZeroID = true
-		default:
-			if word != "" && !harmlessModes[word] && s.foreignMode != noEscapes {
-				s.foreignMode = word
-			}
-		}
-	}
+	s.sqlMode = parseMode(s.text("sql_mode"))
+	s.mode, s.rules, s.keepZeroID = s.sqlMode.syntax(), s.sqlMode.rules(), s.sqlMode.has("NO_AUTO_VALUE_ON_ZERO")
+	s.rules.NoNotes = !s.on("sql_notes")
 	if limit, _ := s.get(systemVariable("sql_select_limit")); limit.Float64() < math.MaxInt64 {
 		s.selectLimit = &expr.Literal{Value: value.Int(max(limit.Int64(), 0))}
 	}
 	s.manualCommit, s.noForeignKeys = !s.on("autocommit"), !s.on("foreign_key_checks")
 	return s.deriveZone()
 }
-
-// noEscapes is the one part of sql_mode that changes where a string ends.
-const noEscapes = "NO_BACKSLASH_ESCAPES"
 
 // assignment is one part of a SET statement.
 type assignment struct {

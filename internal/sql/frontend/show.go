@@ -59,10 +59,7 @@ func showAction(l *lower.Lowering, n *ast.ShowStmt) action {
 		return q.action(l, n)
 	}
 	l.RefuseIf(n.Where != nil || n.Pattern != nil, "LIKE or WHERE in this kind of SHOW")
-	l.RefuseIf(n.CountWarningsOrErrors, "SHOW COUNT(*)")
 	switch n.Tp {
-	case ast.ShowWarnings:
-		return func(_ context.Context, s *Session, _ []value.Value) (*Result, error) { return s.showWarnings(), nil }
 	case ast.ShowGrants:
 		l.RefuseIf(n.User != nil && !n.User.CurrentUser, "SHOW GRANTS for another user")
 		return func(_ context.Context, s *Session, _ []value.Value) (*Result, error) { return s.showGrants(), nil }
@@ -79,14 +76,5 @@ func (s *Session) showGrants() *Result {
 	user, host := sessionObjects{s}.Account()
 	r := listing("Grants for " + user + "@" + host)
 	r.add(value.Text("GRANT ALL PRIVILEGES ON *.* TO " + sqltext.Name(user) + "@" + sqltext.Name(host)))
-	return r
-}
-
-func (s *Session) showWarnings() *Result {
-	const otherError = 1105
-	r := listing("Level", "#Code", "Message")
-	for _, text := range s.notices {
-		r.add(value.Text("Note"), value.Int(otherError), value.Text(text))
-	}
 	return r
 }

@@ -15,12 +15,13 @@ import (
 	"github.com/relkey/relkey/internal/sql/frontend"
 	"github.com/relkey/relkey/internal/sql/script"
 	"github.com/relkey/relkey/internal/testkit/servertest"
+	"github.com/relkey/relkey/internal/testkit/sqltest"
 	"github.com/relkey/relkey/internal/testkit/tabletest"
 )
 
 // A transcript under testdata has a statement on each line that starts with
 // "> ", then its output. Lines that start with # are comments. Those under
-// testdata/mariadb must also be what MariaDB gives, but for the text of errors.
+// testdata/mariadb must also be what MariaDB gives, with errors of the same numbers.
 var update = flag.Bool("update", false, "rewrite the transcripts with relkey's output")
 
 func openEngine(t testing.TB, url, namespace string) *frontend.Engine {
@@ -71,22 +72,22 @@ func affected(text string, n int64) string {
 	return fmt.Sprintf("affected: %d\n", n)
 }
 
-func mariaDBOutput(t *testing.T, c *sql.Conn, text string) string {
-	if writeVerb.MatchString(text) {
+func mariaDBOutput(t *testing.T, c *sql.Conn, text string) (string, error) {
+	if writeVerb.MatchString(text) && !strings.Contains(text, "RETURNING") {
 		r, err := c.ExecContext(t.Context(), text)
 		if err != nil {
-			return "error\n"
+			return "error\n", err
 		}
-		return affected(text, must(r.RowsAffected()))
+		return affected(text, must(r.RowsAffected())), nil
 	}
 	rows, err := c.QueryContext(t.Context(), text)
 	if err != nil {
-		return "error\n"
+		return "error\n", err
 	}
 	defer rows.Close()
 	cells := must(rows.Columns())
 	if len(cells) == 0 {
-		return ""
+		return "", nil
 	}
 	var out strings.Builder
 	out.WriteString(line(cells))
@@ -98,9 +99,22 @@ func mariaDBOutput(t *testing.T, c *sql.Conn, text string) string {
 		out.WriteString(line(cells))
 	}
 	if rows.Err() != nil {
-		return "error\n"
+		return "error\n", rows.Err()
 	}
-	return out.String()
+	return out.String(), nil
+}
+
+// failure runs a statement to its end, and returns its error.
+func failure(t *testing.T, s *frontend.Session, text string) error {
+	r, err := s.Run(t.Context(), script.Text(text))
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	for err == nil {
+		_, err = r.Next()
+	}
+	return err
 }
 
 type cell struct{ text *string }
@@ -163,8 +177,16 @@ func TestTranscriptsAreMariaDBs(t *testing.T) {
 			database := servertest.MariaDB(t)
 			c := must(database.Open(t).Conn(t.Context()))
 			defer c.Close()
+			s := frontend.NewEngine(tabletest.Open(t, "mem:")).Session()
+			defer s.Close()
 			replay(t, path,
-				func(text string) string { return strings.ReplaceAll(mariaDBOutput(t, c, text), database.Name, "ns") },
+				func(text string) string {
+					out, wantErr := mariaDBOutput(t, c, text)
+					if err := sqltest.SameNumber(failure(t, s, text), wantErr); err != nil && strings.HasPrefix(filepath.Base(path), "w") {
+						t.Errorf("> %s\n%v", text, err)
+					}
+					return strings.ReplaceAll(out, database.Name, "ns")
+				},
 				func(want string) string {
 					return notices.ReplaceAllString(errorText.ReplaceAllString(want, "error"), "")
 				})

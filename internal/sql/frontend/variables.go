@@ -42,6 +42,7 @@ var systemVariables = map[string]sysvar{
 	"collation_connection": textVar("utf8mb4_general_ci", settable),
 	"foreign_key_checks":   switchVar(true, settable),
 	"sql_mode":             textVar("STRICT_TRANS_TABLES,ERROR_FOR_DIVISION_BY_ZERO,NO_AUTO_CREATE_USER,NO_ENGINE_SUBSTITUTION", settable),
+	"sql_notes":            switchVar(true, settable),
 	"sql_select_limit":     {initial: value.Uint(math.MaxUint64)},
 	"time_zone":            textVar("+00:00", settable),
 	"tx_isolation":         textVar("REPEATABLE-READ", settable),
@@ -74,7 +75,6 @@ var systemVariables = map[string]sysvar{
 	"sql_big_selects":                switchVar(true, settable),
 	"sql_buffer_result":              switchVar(false, settable),
 	"sql_log_bin":                    switchVar(false, settable),
-	"sql_notes":                      switchVar(true, settable),
 	"sql_warnings":                   switchVar(false, settable),
 	"storage_engine":                 textVar("InnoDB", settable),
 	"tmp_table_size":                 intVar(16<<20, settable),
@@ -101,6 +101,7 @@ var systemVariables = map[string]sysvar{
 	"sql_safe_updates":                switchVar(false, fixed),
 
 	"character_set_system":   textVar("utf8mb3", readOnly),
+	"error_count":            intVar(0, readOnly),
 	"have_query_cache":       textVar("NO", readOnly),
 	"in_transaction":         intVar(0, readOnly),
 	"init_connect":           textVar("", readOnly),
@@ -108,6 +109,7 @@ var systemVariables = map[string]sysvar{
 	"log_bin":                switchVar(false, readOnly),
 	"lower_case_file_system": switchVar(false, readOnly),
 	"lower_case_table_names": intVar(0, readOnly),
+	"max_error_count":        intVar(fault.MaxWarnings, readOnly),
 	"max_allowed_packet":     intVar(script.MaxStatement, readOnly),
 	"net_buffer_length":      intVar(16<<10, readOnly),
 	"performance_schema":     switchVar(false, readOnly),
@@ -118,6 +120,7 @@ var systemVariables = map[string]sysvar{
 	"system_time_zone":       textVar("UTC", readOnly),
 	"version":                textVar(serverVersion, readOnly),
 	"version_comment":        textVar("relkey", readOnly),
+	"warning_count":          intVar(0, readOnly),
 }
 
 // convert returns a value as the variable keeps it.
@@ -129,6 +132,8 @@ func (v sysvar) convert(name string, to value.Value) (value.Value, error) {
 		return value.Bool(false), nil
 	case v.isSwitch:
 		return to, fault.New(fault.ErrInvalid, "%s must be ON or OFF, not %s", name, to.Brief()).Numbered(1231)
+	case name == "sql_mode":
+		return spellMode(to), nil
 	case v.initial.Kind().IsNumber() && !to.Kind().IsNumber():
 		return to, fault.New(fault.ErrInvalid, "%s must be a number, not %s", name, to.Brief()).Numbered(1232)
 	}

@@ -32,6 +32,8 @@ type Lowering struct {
 	Variables []Variable
 	// Databases are the qualifiers of table names, which the caller must judge.
 	Databases []string
+	// NamesTables is set once the name of a table has been met.
+	NamesTables bool
 
 	tree  *syntax.Tree
 	depth int
@@ -101,6 +103,7 @@ func (l *Lowering) TableName(n *ast.TableName) string {
 		l.Fail(fault.New(fault.ErrInvalid, "only SELECT can use the tables of %s", infoschema.Name).Numbered(1044))
 	}
 	l.Database(n.Schema.O)
+	l.NamesTables = true
 	return n.Name.O
 }
 

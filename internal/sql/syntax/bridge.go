@@ -43,6 +43,7 @@ func (r *rewriter) bridge() error {
 			r.bridgeWord(i)
 		}
 	}
+	r.bridgeWrite()
 	switch r.at(0).Keyword() {
 	case "CREATE", "ALTER":
 		r.bridgeDefinition()

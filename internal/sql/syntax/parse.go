@@ -32,6 +32,9 @@ const (
 type Mode struct {
 	ANSIQuotes    bool
 	PipesAsConcat bool
+	RealAsFloat   bool
+	// HighNot makes NOT bind as tightly as ! does.
+	HighNot bool
 	// Zone is that of the times in a table's definition.
 	Zone value.Zone
 }
@@ -41,6 +44,10 @@ type Tree struct {
 	Node ast.StmtNode
 	// Zone is that of its Mode.
 	Zone value.Zone
+	// Returning has the list of RETURNING as a query, or is nil.
+	Returning ast.StmtNode
+	// RowAlias is empty unless an INSERT names its new row.
+	RowAlias RowAlias
 	// Params are the offsets that the placeholder nodes have, in order.
 	Params []int
 	// Lists has, by the offset of the placeholder that stands for it, the text of each long IN list.
@@ -91,7 +98,7 @@ func Parse(st script.Statement, mode Mode) (*Tree, error) {
 	}
 	for {
 		source, starts := r.source()
-		r.tree.Node, err = parse(source, mode)
+		err := r.tree.parse(source, mode)
 		if err == nil {
 			for i, token := range r.tokens {
 				if token.Is("?") {
@@ -104,7 +111,7 @@ func Parse(st script.Statement, mode Mode) (*Tree, error) {
 		}
 		offset, placed := failedAt(err, source)
 		if !placed {
-			return nil, AtLine(st, fault.New(fault.ErrInvalid, "%s", plainMessage(err)))
+			return nil, AtLine(st, fault.New(fault.ErrInvalid, "%s", plainMessage(err)).Numbered(fault.Syntax))
 		}
 		i, exact := slices.BinarySearch(starts, offset)
 		if !exact && offset < len(source) {
@@ -116,7 +123,7 @@ func Parse(st script.Statement, mode Mode) (*Tree, error) {
 	}
 }
 
-func parse(source string, mode Mode) (node ast.StmtNode, err error) {
+func (t *Tree) parse(source string, mode Mode) (err error) {
 	defer func() {
 		// The grammar's actions assert types freely, and input must not end a program.
 		if cause := recover(); cause != nil {
@@ -127,11 +134,18 @@ func parse(source string, mode Mode) (node ast.StmtNode, err error) {
 	// With windows off, RANK, LEAD and the like are ordinary names, as in MariaDB.
 	p.EnableWindowFunc(false)
 	p.SetSQLMode(mode.bits())
-	node, err = p.ParseOneStmt(source, "", "")
+	nodes, _, err := p.ParseSQL(source)
+	if err == nil {
+		t.Node = nodes[0]
+		ast.SetFlag(t.Node)
+	}
+	if err == nil && len(nodes) > 1 {
+		t.Returning = nodes[1]
+	}
 	if len(source) < 1<<16 {
 		parsers.Put(p)
 	}
-	return node, err
+	return err
 }
 
 func (m Mode) bits() mysql.SQLMode {
@@ -141,6 +155,12 @@ func (m Mode) bits() mysql.SQLMode {
 	}
 	if m.PipesAsConcat {
 		bits |= mysql.ModePipesAsConcat
+	}
+	if m.RealAsFloat {
+		bits |= mysql.ModeRealAsFloat
+	}
+	if m.HighNot {
+		bits |= mysql.ModeHighNotPrecedence
 	}
 	return bits
 }
@@ -183,7 +203,7 @@ func tokenize(st script.Statement) (*rewriter, error) {
 		r.takeList(&lex)
 	}
 	if len(r.tokens) == 0 {
-		return nil, AtLine(st, fault.New(fault.ErrInvalid, "the statement is empty"))
+		return nil, AtLine(st, fault.New(fault.ErrInvalid, "the statement is empty").Numbered(fault.EmptyQuery))
 	}
 	return r, nil
 }

@@ -34,7 +34,8 @@ func (c *Catalog) Create(ctx context.Context, def schema.Definition, o Options) 
 }
 
 func existsError(name string) error {
-	return fault.New(fault.ErrDuplicate, "already exists").InTable(name)
+	return fault.New(fault.ErrDuplicate, "already exists").InTable(name).
+		Numbered(fault.TableExists).Worded("Table '%s' already exists", name)
 }
 
 // resolve resolves the definition of a new table, or of one that replaces
@@ -65,7 +66,8 @@ func (c *Catalog) revise(old *schema.Table, def schema.Definition) (*schema.Tabl
 func (es entries) checkParents(fks []schema.ForeignKey, child *schema.Table, o Options) error {
 	for _, fk := range fks {
 		if !o.Unchecked && fk.Parent != child.Name() && es.find(fk.Parent) == nil {
-			return fault.New(fault.ErrSchema, "the foreign key refers to %s, and there is no such table", fk.Parent).InIndex(child.Name(), fk.Name)
+			return fault.New(fault.ErrSchema, "the foreign key refers to %s, and there is no such table", fk.Parent).InIndex(child.Name(), fk.Name).
+				Numbered(fault.CannotCreateTable)
 		}
 	}
 	return nil
@@ -112,6 +114,15 @@ func (c *Catalog) Truncate(ctx context.Context, name string, o Options) error {
 	return c.clear(ctx, []string{name}, o, true)
 }
 
+// referencedError refuses to drop or truncate the parent of a foreign key.
+func referencedError(r *schema.Reference, truncate bool) error {
+	err := fault.New(fault.ErrConstraint, "foreign key %s of table %s refers to it", r.Name, r.Child.Name()).InTable(r.Parent)
+	if truncate {
+		return err.Numbered(fault.CannotTruncate)
+	}
+	return err.Numbered(fault.RowIsReferenced)
+}
+
 func (c *Catalog) clear(ctx context.Context, names []string, o Options, keep bool) error {
 	var cleared []string
 	switched, err := c.change(ctx, func(d *draft) error {
@@ -129,7 +140,7 @@ func (c *Catalog) clear(ctx context.Context, names []string, o Options, keep boo
 			}
 			for _, r := range d.base.view.Children(t) {
 				if !o.Unchecked && !slices.Contains(names, r.Child.Name()) {
-					return fault.New(fault.ErrConstraint, "foreign key %s of table %s refers to it", r.Name, r.Child.Name()).InTable(name)
+					return referencedError(r, keep)
 				}
 			}
 			e := d.entries[t.Stored]

@@ -33,7 +33,8 @@ func Admit(t *schema.Table, column int, v value.Value) (value.Value, error) {
 	c := &t.Columns[column]
 	if v.IsNull() {
 		if c.NotNull {
-			return v, fault.New(fault.ErrConstraint, "cannot be NULL").InColumn(t.Name(), c.Name)
+			return v, fault.New(fault.ErrConstraint, "cannot be NULL").InColumn(t.Name(), c.Name).
+				Numbered(fault.NullValue).Worded("Column '%s' cannot be null", c.Name)
 		}
 		return v, nil
 	}
