@@ -22,6 +22,7 @@ var flagChoices = map[string]map[string][]string{
 	},
 	"keys":  {"format": resultFormats},
 	"scan":  {"format": resultFormats, "type": keyspace.Types},
+	"serve": {"log-format": {"text", "json"}},
 	"sql":   {"format": resultFormats},
 	"stats": {"format": resultFormats},
 }

@@ -92,6 +92,7 @@ Exit status: 0 done, 1 failed or damage found, 2 wrong usage.`,
 	root.Flags().Bool("version", false, "print the version")
 	root.AddCommand(
 		a.sqlCommand(),
+		a.serveCommand(),
 		a.keysCommand(),
 		a.importCommand(),
 		a.exportCommand(),

@@ -132,7 +132,7 @@ func (p *Prepared) build(r *run, env *Env, z *sizes) (*prepared, error) {
 	}
 	for _, column := range out.Columns {
 		out.columns = append(out.columns, Column{Name: column.Name, Type: column.Value.Type,
-			Nullable: !column.Value.NotNull})
+			Nullable: !column.Value.NotNull, Origin: column.Origin})
 	}
 	if scan, ok := out.Root.(*plan.Scan); ok && !out.inTx && len(scan.Paths) == 1 && scan.Paths[0].Single() {
 		out.point = scan

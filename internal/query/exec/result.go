@@ -9,6 +9,7 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/plan"
 	"github.com/relkey/relkey/internal/storage/index"
 	"github.com/relkey/relkey/internal/storage/store"
@@ -19,6 +20,15 @@ type Column struct {
 	Name     string
 	Type     value.Type
 	Nullable bool
+	Origin   plan.Origin
+}
+
+// Statement returns what p was prepared from.
+func (p *Prepared) Statement() query.Statement {
+	if p.explain != nil {
+		return p.explain
+	}
+	return p.statement
 }
 
 // Result is the outcome of a statement. It serves one goroutine.

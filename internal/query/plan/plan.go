@@ -61,8 +61,9 @@ type Plan struct {
 
 // Column is one column of a result.
 type Column struct {
-	Name  string
-	Value *Expr
+	Name   string
+	Value  *Expr
+	Origin Origin
 }
 
 // Expr is a compiled expression over a frame.
@@ -133,7 +134,7 @@ func (p *planner) query(s *query.Select) error {
 	}
 	p.plan.Root = p.build(b, b.outputExprs()).node
 	for _, out := range b.outputs {
-		p.plan.Columns = append(p.plan.Columns, Column{Name: out.name, Value: p.shown(out.value)})
+		p.plan.Columns = append(p.plan.Columns, Column{Name: out.name, Value: p.shown(out.value), Origin: p.originOf(out.value.Source)})
 	}
 	return nil
 }

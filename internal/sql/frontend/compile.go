@@ -28,9 +28,16 @@ type compiled struct {
 	variables  []lower.Variable
 	databases  []string
 	usesTables bool
+	// reach has the databases of its tables, with "" for the selected one.
+	reach []string
 	// shared says that sessions may run it at once, and that it is worth keeping.
 	shared bool
+	// defines says that it changes the schema.
+	defines bool
 }
+
+// sessionVerbs start statements that only a session can run, and an import cannot.
+var sessionVerbs = syntax.Words("USE KILL LOAD")
 
 func compile(st script.Statement, mode syntax.Mode) (*compiled, error) {
 	if len(st.Text) > script.MaxStatement {
@@ -38,17 +45,20 @@ func compile(st script.Statement, mode syntax.Mode) (*compiled, error) {
 	}
 	if rows, ok := lower.ScanInsert(st.Text, mode); ok && rows.Database == "" {
 		if insert, plain := rows.PlainInsert(); plain {
-			return &compiled{run: queryAction(insert), logical: insert, usesTables: true}, nil
+			return &compiled{run: queryAction(insert), logical: insert, usesTables: true, reach: []string{""}}, nil
 		}
 	}
 	if run, err := warningsAction(st); run != nil || err != nil {
 		return &compiled{run: run}, err
 	}
 	h := readHeading(st.Text)
+	if h.object == "DATABASE" && h.verb != "USE" {
+		return &compiled{run: databaseAction(st, h)}, nil
+	}
 	if run := ignoredAction(h); run != nil {
 		return &compiled{run: run}, nil
 	}
-	if h.isForeign() && h.verb != "USE" {
+	if h.isForeign() && !sessionVerbs[h.verb] {
 		return nil, syntax.AtLine(st, syntax.Unsupported("%s", h))
 	}
 	tree, err := syntax.Parse(st, mode)
@@ -56,7 +66,7 @@ func compile(st script.Statement, mode syntax.Mode) (*compiled, error) {
 		return nil, err
 	}
 	l := lower.New(tree)
-	c := &compiled{params: len(tree.Params), shared: !h.definesTables()}
+	c := &compiled{params: len(tree.Params), shared: !h.definesTables(), defines: h.definesTables(), reach: reachOf(tree.Node)}
 	if tree.RedisKeys {
 		c.run = redisKeysAction(l, l.Select(tree.Node))
 	} else if c.logical = l.Statement(tree.Node); c.logical != nil {
@@ -85,8 +95,6 @@ func firstWords(text string) string {
 func ignoredAction(h heading) action {
 	var text string
 	switch {
-	case h.object == "DATABASE" && h.verb != "USE":
-		text = h.String() + " is ignored: a namespace is one database, and no table was changed"
 	case h.verb == "LOCK":
 		text = "LOCK TABLES is ignored: other clients are not held off"
 	case h.verb == "UNLOCK":
@@ -113,7 +121,13 @@ func treeAction(l *lower.Lowering, tree *syntax.Tree) action {
 	case *ast.SetStmt:
 		return setAction(l, n)
 	case *ast.UseStmt:
-		return func(_ context.Context, s *Session, _ []value.Value) (*Result, error) { return nil, s.use(n.DBName) }
+		return func(ctx context.Context, s *Session, _ []value.Value) (*Result, error) {
+			return nil, s.Use(ctx, n.DBName)
+		}
+	case *ast.KillStmt:
+		return killAction(l, n)
+	case *ast.LoadDataStmt:
+		return loadAction(l, n)
 	}
 	return transactionAction(l, tree.Node)
 }

@@ -2,7 +2,6 @@ package frontend
 
 import (
 	"context"
-	"strconv"
 	"time"
 
 	"github.com/relkey/relkey/internal/base/schema"
@@ -22,12 +21,24 @@ func (s sessionObjects) List(ctx context.Context, request query.ListRequest) ([]
 	return infoschema.Rows(ctx, s, request)
 }
 
-func (s sessionObjects) Databases(context.Context) ([]string, error) {
-	return []string{s.databaseName()}, nil
+func (s sessionObjects) Databases(ctx context.Context, search bool) ([]infoschema.Database, error) {
+	if s.host == nil {
+		return []infoschema.Database{{Name: s.databaseName()}}, nil
+	}
+	databases, err := s.host.Databases(ctx, search)
+	var list []infoschema.Database
+	for _, database := range databases {
+		list = append(list, infoschema.Database{Name: database.Name, Collation: database.Collation})
+	}
+	return list, err
 }
 
-func (s sessionObjects) Catalog(ctx context.Context, _ string) (*store.View, error) {
-	return s.engine.db.Catalog().Refresh(ctx)
+func (s sessionObjects) Catalog(ctx context.Context, name string) (*store.View, error) {
+	database, err := s.findDatabase(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return database.Engine.db.Catalog().Refresh(ctx)
 }
 
 func (s sessionObjects) Variables(global bool) map[string]string {
@@ -38,9 +49,3 @@ func (s sessionObjects) Variables(global bool) map[string]string {
 	}
 	return shown
 }
-
-func (sessionObjects) Status() map[string]string {
-	return map[string]string{"Uptime": strconv.Itoa(int(time.Since(started).Seconds()))}
-}
-
-func (sessionObjects) Account() (user, host string) { return "root", "localhost" }

@@ -18,6 +18,8 @@ type Column = exec.Column
 type Result struct {
 	// Columns is nil if the statement gives no rows.
 	Columns []Column
+	// Database has the tables that the columns come from.
+	Database string
 	// Affected counts rows as MySQL does: changed ones, and 2 for each that was
 	// replaced or updated as a duplicate.
 	Affected int64
@@ -30,7 +32,8 @@ type Result struct {
 	// Warnings are complete once the rows have been read. They include the notices.
 	Warnings *fault.Warnings
 
-	st script.Statement
+	st     script.Statement
+	counts counts
 	// ready are rows to give before more are asked for.
 	ready [][]value.Value
 	// stream may be nil. With expand, each of its rows stands for several.

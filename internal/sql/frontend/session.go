@@ -3,8 +3,9 @@ package frontend
 import (
 	"cmp"
 	"context"
+	"math"
+	"math/rand/v2"
 	"slices"
-	"strings"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
@@ -14,8 +15,8 @@ import (
 	"github.com/relkey/relkey/internal/sql/syntax"
 )
 
-// serverVersion is what VERSION() gives. Libraries choose their dialect by it.
-const serverVersion = "10.11.0-MariaDB-relkey"
+// ServerVersion is what VERSION() gives. Libraries choose their dialect by it.
+const ServerVersion = "10.11.0-MariaDB-relkey"
 
 // Session is what one MySQL connection is: variables, and at most one
 // transaction. It is for one goroutine at a time.
@@ -23,8 +24,14 @@ type Session struct {
 	engine   *Engine
 	settings settings
 	tx       *transaction
-	// database is the name that USE has given to the namespace.
-	database     string
+	// host is nil outside a server.
+	host   Host
+	client Client
+	// database is the name that USE has given. Under a host, selected is that database,
+	// and visited is the one that engine belongs to.
+	database          string
+	selected, visited Database
+
 	lastInsertID uint64
 	rowCount     int64
 	diagnostics  diagnostics
@@ -33,7 +40,11 @@ type Session struct {
 }
 
 // Session starts a session. It does no I/O.
-func (e *Engine) Session() *Session { return &Session{engine: e, settings: e.initialSettings()} }
+func (e *Engine) Session() *Session {
+	// The id is random, so that it tells apart the sessions of all programs.
+	client := Client{ID: 1 + rand.Uint32N(math.MaxInt32), User: "root", Address: "localhost"}
+	return &Session{engine: e, settings: e.initialSettings(), client: client}
+}
 
 // Prepared is a parsed statement of one Session.
 type Prepared struct {
@@ -75,7 +86,7 @@ func (s *Session) Prepare(st script.Statement) (*Prepared, error) {
 func (s *Session) Exec(ctx context.Context, p *Prepared, args ...value.Value) (*Result, error) {
 	var result *Result
 	s.diagnostics.start(p.usesTables)
-	args, err := s.bind(p.compiled, args)
+	args, err := s.bind(ctx, p.compiled, args)
 	if err == nil {
 		result, err = s.run(ctx, p.run, args)
 	}
@@ -96,15 +107,13 @@ func (s *Session) Exec(ctx context.Context, p *Prepared, args ...value.Value) (*
 }
 
 // bind checks a statement against the session, and appends its variables to args.
-func (s *Session) bind(c *compiled, args []value.Value) ([]value.Value, error) {
+func (s *Session) bind(ctx context.Context, c *compiled, args []value.Value) ([]value.Value, error) {
 	if len(args) != c.params {
 		return nil, fault.New(fault.ErrInvalid, "the statement has %d placeholders and got %d arguments", c.params, len(args)).
 			Numbered(fault.WrongArguments)
 	}
-	for _, name := range c.databases {
-		if err := s.checkDatabase(name); err != nil {
-			return nil, err
-		}
+	if err := s.enter(ctx, c); err != nil {
+		return nil, err
 	}
 	args = slices.Clip(args)
 	for _, variable := range c.variables {
@@ -121,7 +130,7 @@ func (s *Session) variable(v lower.Variable) (value.Value, bool) {
 	switch {
 	case !v.System:
 	case v.Name == "database()":
-		return value.Text(s.databaseName()), true
+		return s.selectedName(), true
 	case v.Name == "row_count()":
 		return value.Int(s.rowCount), true
 	case v.Name == "warning_count":
@@ -130,43 +139,27 @@ func (s *Session) variable(v lower.Variable) (value.Value, bool) {
 		return value.Int(int64(len(s.diagnostics.errors()))), true
 	case v.Name == "in_transaction":
 		return value.Bool(s.InTransaction()), true
+	case v.Name == "read_only":
+		return value.Bool(s.refusal != nil), true
+	case v.Name == "connection_id()":
+		return value.Uint(uint64(s.ID())), true
+	case v.Name == "user()", v.Name == "current_user()":
+		return s.user(v.Name == "user()"), true
 	}
 	return s.settings.get(v)
 }
 
-func (s *Session) databaseName() string {
-	return cmp.Or(s.database, s.engine.db.Space().Namespace(), "relkey")
-}
-
-var systemDatabases = syntax.Words("information_schema mysql performance_schema sys")
-
-// checkDatabase refuses a second database, whose tables would silently be the same ones.
-func (s *Session) checkDatabase(name string) error {
-	switch {
-	case name == s.databaseName():
-		return nil
-	case systemDatabases[strings.ToLower(name)]:
-		return syntax.Unsupported("the database %s", name)
-	}
-	return fault.New(fault.ErrSchema, "unknown database %q: a namespace is one database, and this one is %q", name, s.databaseName()).
-		Numbered(fault.UnknownDatabase)
-}
-
-// use lets the first USE give the database its name, so that scripts run unchanged.
-func (s *Session) use(name string) error {
-	if s.database == "" && !systemDatabases[strings.ToLower(name)] {
-		s.database = name
-	}
-	return s.checkDatabase(name)
-}
-
-// query runs a logical statement in the open transaction, or on its own.
-func (s *Session) query(ctx context.Context, p *exec.Prepared, args []value.Value) (*Result, error) {
-	env := exec.Env{
+func (s *Session) env() exec.Env {
+	return exec.Env{
 		Catalog: s.engine.db.Catalog(), Objects: sessionObjects{s}, LastInsertID: s.lastInsertID,
 		NoForeignKeys: s.settings.noForeignKeys, KeepZeroID: s.settings.keepZeroID, Zone: s.Zone(),
 		Mode: s.settings.rules, Warnings: s.diagnostics.latest,
 	}
+}
+
+// query runs a logical statement in the open transaction, or on its own.
+func (s *Session) query(ctx context.Context, p *exec.Prepared, args []value.Value) (*Result, error) {
+	env := s.env()
 	if s.tx != nil {
 		var err error
 		if env.Tx, err = s.tx.open(ctx, env.Catalog); err != nil {
@@ -177,7 +170,10 @@ func (s *Session) query(ctx context.Context, p *exec.Prepared, args []value.Valu
 	if err != nil {
 		return nil, err
 	}
-	return &Result{Columns: r.Columns, Affected: r.Affected, LastInsertID: r.LastInsertID, InsertID: r.InsertID, stream: r}, nil
+	return &Result{
+		Columns: r.Columns, Database: s.databaseName(), Affected: r.Affected, LastInsertID: r.LastInsertID, InsertID: r.InsertID,
+		counts: countsOf(p.Statement(), r), stream: r,
+	}, nil
 }
 
 // Names returns the columns of each table, for completion.

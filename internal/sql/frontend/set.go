@@ -54,8 +54,8 @@ func (s *Session) set(ctx context.Context, list []assignment, values []value.Val
 				return nil, err
 			}
 		}
-		if name := values[i].String(); a.variable == systemVariable("character_set_client") && !strings.HasPrefix(strings.ToLower(name), "utf8") {
-			result.Notices = append(result.Notices, "the character set "+values[i].Brief()+" is ignored: statements and results are UTF-8")
+		if err := s.checkCharset(a.variable, values[i], result); err != nil {
+			return nil, err
 		}
 	}
 	if err := next.checkForSession(); err != nil {

@@ -63,6 +63,10 @@ func showAction(l *lower.Lowering, n *ast.ShowStmt) action {
 	case ast.ShowGrants:
 		l.RefuseIf(n.User != nil && !n.User.CurrentUser, "SHOW GRANTS for another user")
 		return func(_ context.Context, s *Session, _ []value.Value) (*Result, error) { return s.showGrants(), nil }
+	case ast.ShowCreateDatabase:
+		return func(ctx context.Context, s *Session, _ []value.Value) (*Result, error) {
+			return s.showCreateDatabase(ctx, n.DBName, n.IfNotExists)
+		}
 	case ast.ShowCreateTable:
 		name := l.TableName(n.Table)
 		return func(ctx context.Context, s *Session, _ []value.Value) (*Result, error) {

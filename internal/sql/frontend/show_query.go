@@ -19,7 +19,7 @@ import (
 type showQuery struct {
 	relation string
 	// columns lists each heading, and after = its column if that has another name. Only
-	// SHOW FULL has those that start with +. A ? stands for the database's name.
+	// SHOW FULL has those that start with +, and it lacks those with -. A ? stands for the database's name.
 	columns string
 	// database is the column that must hold the database's name, if there is one.
 	database string
@@ -82,6 +82,9 @@ var showQueries = map[ast.ShowStmtType]showQuery{
 		columns: `Db=EVENT_SCHEMA, Name=EVENT_NAME, Definer, Time zone=TIME_ZONE, Type=EVENT_TYPE, Execute at=EXECUTE_AT,
 			Interval value=INTERVAL_VALUE, Interval field=INTERVAL_FIELD, Starts, Ends, Status, Originator, ` + showContext,
 	},
+	ast.ShowProcessList: {
+		relation: "PROCESSLIST", columns: "Id, User, Host, db, Command, Time, State, +Info, -Info=BRIEF_INFO, Progress",
+	},
 	ast.ShowPlugins: {
 		relation: "PLUGINS",
 		columns:  "Name=PLUGIN_NAME, Status=PLUGIN_STATUS, Type=PLUGIN_TYPE, Library=PLUGIN_LIBRARY, License=PLUGIN_LICENSE",
@@ -118,8 +121,9 @@ func (q showQuery) rows(database, table string, full bool) *query.Select {
 	rows := &query.Select{From: infoschema.Shown(q.relation)}
 	for entry := range strings.SplitSeq(q.columns, ",") {
 		entry, onlyFull := strings.CutPrefix(strings.TrimSpace(entry), "+")
+		entry, onlyBrief := strings.CutPrefix(entry, "-")
 		heading, column, _ := strings.Cut(entry, "=")
-		if full || !onlyFull {
+		if full && !onlyBrief || !full && !onlyFull {
 			item := query.Item{Expr: &expr.Column{Name: cmp.Or(column, heading)}, Alias: strings.Replace(heading, "?", database, 1)}
 			rows.Items = append(rows.Items, item)
 		}

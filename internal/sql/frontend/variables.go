@@ -118,7 +118,7 @@ var systemVariables = map[string]sysvar{
 	"read_only":              switchVar(false, readOnly),
 	"server_id":              intVar(1, readOnly),
 	"system_time_zone":       textVar("UTC", readOnly),
-	"version":                textVar(serverVersion, readOnly),
+	"version":                textVar(ServerVersion, readOnly),
 	"version_comment":        textVar("relkey", readOnly),
 	"warning_count":          intVar(0, readOnly),
 }

@@ -22,8 +22,9 @@ const Name = "information_schema"
 
 // Server is what the relations describe.
 type Server interface {
-	// Databases returns the names of the databases, in order.
-	Databases(ctx context.Context) ([]string, error)
+	// Databases returns the databases, in order. Without search, which takes long, it may
+	// miss one that another program has made lately.
+	Databases(ctx context.Context, search bool) ([]Database, error)
 	// Catalog returns the tables of one of them, as they are now.
 	Catalog(ctx context.Context, database string) (*store.View, error)
 	// Variables returns the system variables as SHOW prints them, by name.
@@ -32,7 +33,12 @@ type Server interface {
 	Status() map[string]string
 	// Account returns the user's name and host.
 	Account() (user, host string)
+	// Processes returns what each connection is doing.
+	Processes() []Process
 }
+
+// Database is a name, and the collation that was asked for with it, if any.
+type Database struct{ Name, Collation string }
 
 // relation is one table of information_schema.
 type relation struct {

@@ -61,8 +61,11 @@ var relations = map[string]relation{
 		columns: `COLLATION_NAME CHARACTER_SET_NAME FULL_COLLATION_NAME #ID IS_DEFAULT`,
 		rows:    (*maker).applicability,
 	},
-	"ENGINES":           {columns: `ENGINE SUPPORT COMMENT TRANSACTIONS XA SAVEPOINTS`, rows: (*maker).engines},
-	"KEYWORDS":          {columns: `WORD`, rows: (*maker).keywords},
+	"ENGINES":  {columns: `ENGINE SUPPORT COMMENT TRANSACTIONS XA SAVEPOINTS`, rows: (*maker).engines},
+	"KEYWORDS": {columns: `WORD`, rows: (*maker).keywords},
+	"PROCESSLIST": {
+		columns: `#ID USER HOST DB COMMAND #TIME STATE INFO #PROGRESS BRIEF_INFO`, rows: (*maker).processes, hidden: 1,
+	},
 	"SESSION_VARIABLES": settings(func(s Server) map[string]string { return s.Variables(false) }),
 	"GLOBAL_VARIABLES":  settings(func(s Server) map[string]string { return s.Variables(true) }),
 	"SESSION_STATUS":    settings(Server.Status),

@@ -1,6 +1,7 @@
 package infoschema
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -13,12 +14,13 @@ import (
 const catalogName = "def"
 
 func (m *maker) schemata() error {
-	names, err := m.server.Databases(m.ctx)
-	names = append(slices.Clone(names), Name)
-	slices.Sort(names)
-	for _, name := range names {
-		if m.wants("SCHEMA_NAME", name) {
-			m.add(catalogName, name, "utf8mb4", value.GeneralCI.String(), nil, "")
+	databases, err := m.server.Databases(m.ctx, !m.request.Equal["SCHEMA_NAME"].Kind().IsString())
+	databases = append(databases, Database{Name: Name})
+	slices.SortFunc(databases, func(a, b Database) int { return strings.Compare(a.Name, b.Name) })
+	for _, d := range databases {
+		if m.wants("SCHEMA_NAME", d.Name) {
+			collation := value.CollationByName(cmp.Or(d.Collation, value.GeneralCI.String()))
+			m.add(catalogName, d.Name, "utf8mb4", collation.String(), nil, "")
 		}
 	}
 	return err

@@ -22,10 +22,10 @@ type object struct {
 // eachObject returns what calls add for each object that the statement may want, in order.
 func eachObject(add func(*maker, object) error) func(*maker) error {
 	return func(m *maker) error {
-		databases, err := m.server.Databases(m.ctx)
+		databases, err := m.server.Databases(m.ctx, false)
 		for i := 0; err == nil && i < len(databases); i++ {
-			if m.wants("TABLE_SCHEMA", databases[i]) && m.wants("CONSTRAINT_SCHEMA", databases[i]) {
-				err = m.objectsOf(databases[i], add)
+			if m.wants("TABLE_SCHEMA", databases[i].Name) && m.wants("CONSTRAINT_SCHEMA", databases[i].Name) {
+				err = m.objectsOf(databases[i].Name, add)
 			}
 		}
 		return err

@@ -17,6 +17,8 @@ import (
 // sessionFunctions take no argument, and give a value that the session holds.
 var sessionFunctions = map[string]string{
 	"database": "database()", "schema": "database()", "row_count": "row_count()", "version": "version",
+	"connection_id": "connection_id()", "current_user": "current_user()",
+	"user": "user()", "session_user": "user()", "system_user": "user()",
 }
 
 func (l *Lowering) call(n *ast.FuncCallExpr) expr.Expr {

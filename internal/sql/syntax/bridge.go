@@ -163,7 +163,8 @@ func (r *rewriter) bridgeNames() {
 			continue
 		}
 		r.drop(i, name-i)
-		r.edits[i] = "character_set_client ="
+		to := r.at(name).Text
+		r.edits[i] = "character_set_results = " + to + ", character_set_connection = " + to + ", character_set_client ="
 		if r.match(name+1, "COLLATE") {
 			r.edits[name+1] = ", collation_connection ="
 		}

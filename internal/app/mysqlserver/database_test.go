@@ -1,0 +1,64 @@
+package mysqlserver
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/relkey/relkey/internal/testkit/servertest"
+	"github.com/relkey/relkey/internal/testkit/tabletest"
+)
+
+func TestDatabasesBehaveAsInMariaDB(t *testing.T) {
+	w := connectTwins(t, login{})
+	w.loosely()
+	other := w.database + "_other"
+	named := func(statements ...string) []string {
+		for i := range statements {
+			statements[i] = strings.NewReplacer("OTHER", other, "FIRST", w.database).Replace(statements[i])
+		}
+		return statements
+	}
+	w.run(named(
+		"CREATE DATABASE OTHER DEFAULT CHARACTER SET utf8mb4", "CREATE SCHEMA IF NOT EXISTS OTHER", "SHOW CREATE DATABASE OTHER",
+		"CREATE TABLE t (s VARCHAR(9))", "CREATE TABLE OTHER.t (s VARCHAR(9) PRIMARY KEY)",
+		"CREATE TABLE OTHER.child (s VARCHAR(9), FOREIGN KEY (s) REFERENCES t (s))",
+		"INSERT INTO t VALUES ('first')", "INSERT INTO OTHER.t VALUES ('other'), ('more')", "DELETE a FROM OTHER.t a WHERE s = 'more'",
+		"SELECT s, DATABASE() FROM OTHER.t", "SELECT FIRST.t.s FROM t JOIN FIRST.t b USING (s)",
+		"WITH c AS (SELECT s FROM OTHER.t) SELECT * FROM c", "SHOW TABLES FROM OTHER", "SHOW DATABASES LIKE 'OTHER'",
+		"USE OTHER", "SELECT s, DATABASE() FROM t",
+	)...)
+	w.fail(named("CREATE DATABASE OTHER", "USE OTHER_not", "DROP DATABASE OTHER_not", "SELECT * FROM FIRST.absent",
+		"CREATE TABLE OTHER_not.t (id INT)", "DROP DATABASE FIRST.OTHER", "CREATE DATABASE ``")...)
+	w.run(named("DROP DATABASE OTHER", "DROP DATABASE IF EXISTS OTHER", "SELECT IFNULL(DATABASE(), 'none')", "SELECT * FROM FIRST.t")...)
+	w.fail("SELECT * FROM t", "SHOW TABLES", "CREATE TABLE t (id INT)")
+	w.compare("COM_INIT_DB", func(c *client) string { return c.command(mysql.COM_INIT_DB, w.database) + c.query("SELECT * FROM t") })
+}
+
+func TestDatabasesAreNamespaces(t *testing.T) {
+	for name, url := range map[string]string{"redis": servertest.StartRedis(t).URL, "cluster": servertest.Cluster(t)} {
+		t.Run(name, func(t *testing.T) {
+			// A server of one namespace stands for a Go program, which registers no database.
+			program := start(t, url, "shop:1", Options{}).client(t)
+			program.expect("CREATE TABLE t (id INT PRIMARY KEY)", "OK")
+			program.expect("INSERT INTO t VALUES (1)", "OK")
+			program.expect("CREATE DATABASE other", "ERROR 1044")
+			program.expect("USE relkey", "ERROR 1049")
+
+			server := start(t, url, "", Options{})
+			c := server.client(t)
+			c.expect("CREATE DATABASE shop", "OK")
+			c.expect("CREATE TABLE shop.t (id INT PRIMARY KEY, s TEXT)", "OK")
+			c.expect("INSERT INTO shop.t VALUES (1, 'ada')", "OK")
+			holds(t, "the row's key", strings.Join(tabletest.Do(t, server.db, "HGET", "{shop}:t:1", "s"), ""), "ada")
+			start(t, url, "", Options{}).client(t).expect("SHOW DATABASES", `relkey"`+"\n"+`row "\x04shop"`+"\n"+`row "\x06shop:1"`)
+
+			tabletest.Do(t, server.db, "SET", "{shop}:note", "mine")
+			c.expect("DROP DATABASE shop", "affected=1")
+			c.expect("USE shop", "ERROR 1049")
+			holds(t, "the keys left", strings.Join(tabletest.Do(t, server.db, "EXISTS", "{shop}:t:1", "{shop}:note"), ""), "1")
+			c.expect("SELECT id FROM `shop:1`.t", `row "\x011"`)
+		})
+	}
+}

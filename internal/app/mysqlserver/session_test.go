@@ -1,0 +1,221 @@
+package mysqlserver
+
+import (
+	"bytes"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/relkey/relkey/internal/testkit/servertest"
+	"github.com/relkey/relkey/internal/testkit/tabletest"
+)
+
+// endless runs for longer than any test.
+const endless = "SELECT COUNT(*) FROM digits a, digits b, digits c, digits d, digits e, digits f, digits g, digits h, digits i, " +
+	"digits j, digits k WHERE a.n + b.n + c.n + d.n + e.n + f.n + g.n + h.n + i.n + j.n + k.n < 0"
+
+// startEndless has a client run the endless query, and returns once the other sees it.
+func startEndless(t *testing.T, c, other *client) {
+	t.Helper()
+	other.query("CREATE TABLE IF NOT EXISTS digits (n INT PRIMARY KEY)")
+	other.expect("REPLACE INTO digits VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9)", "OK")
+	c.post(mysql.COM_QUERY, endless)
+	servertest.Eventually(t, "the query's start", func() bool { return strings.Contains(other.query("SHOW FULL PROCESSLIST"), endless) })
+}
+
+func TestLogin(t *testing.T) {
+	server := start(t, "mem:", "", Options{})
+	for _, plugin := range []string{mysql.AUTH_NATIVE_PASSWORD, mysql.AUTH_CACHING_SHA2_PASSWORD, "client_ed25519"} {
+		for given, want := range map[string]string{password: "OK", "wrong": "ERROR 1045 28000", "": "ERROR 1045 28000"} {
+			c, answer := dial(t, server.addr, login{password: given, plugin: plugin})
+			holds(t, plugin+" with "+given, answer, want)
+			if want != "OK" {
+				c.expect("SELECT 1", "closed")
+			}
+		}
+	}
+	_, answer := dial(t, server.addr, login{password: password, database: "absent"})
+	holds(t, "an unknown database", answer, "ERROR 1049")
+
+	c := server.client(t)
+	c.expect("SELECT CONCAT(CONNECTION_ID(), USER(), CURRENT_USER)", fmt.Sprint(c.id, "root@127.0.0.1root@%"))
+	c.post(mysql.COM_CHANGE_USER, "admin\x00\x00\x00\x2d\x00"+mysql.AUTH_NATIVE_PASSWORD+"\x00")
+	holds(t, "another user", c.finishLogin(), "ERROR 1045")
+	c.expect("SELECT 1", "closed")
+
+	if _, err := New(server.db, Options{User: "root"}); err == nil {
+		t.Error("a server without a password was made")
+	}
+}
+
+func TestRequiredTLS(t *testing.T) {
+	// This is only to borrow a certificate.
+	web := httptest.NewTLSServer(nil)
+	defer web.Close()
+	server := start(t, "mem:", "", Options{TLS: &tls.Config{Certificates: web.TLS.Certificates}, RequireTLS: true})
+	if _, err := server.pool(t, "relkey?tls=skip-verify").Exec("CREATE TABLE t (id INT)"); err != nil {
+		t.Error(err)
+	}
+	_, answer := dial(t, server.addr, login{password: password})
+	holds(t, "without TLS", answer, "ERROR 3159")
+}
+
+func TestLimits(t *testing.T) {
+	server := start(t, "mem:", "", Options{MaxConnections: 1})
+	c := server.client(t)
+	_, answer := dial(t, server.addr, login{password: password})
+	holds(t, "a second connection", answer, "ERROR 1040 08004")
+
+	var held statements
+	for range maxStatements {
+		if _, err := held.add(&statement{}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if _, err := held.add(&statement{}); err == nil {
+		t.Error("there is no limit on prepared statements")
+	}
+	c.expect(strings.Repeat(" ", maxPacket), "ERROR 1153")
+	c.expect("SELECT 1", "closed")
+
+	silent, _ := greeted(t, start(t, "mem:", "", Options{LoginTimeout: time.Millisecond * 200}).addr)
+	if _, err := silent.read(maxPacket); err == nil || os.IsTimeout(err) {
+		t.Errorf("a client that does not log in: %v", err)
+	}
+}
+
+func TestPacketsOver16MB(t *testing.T) {
+	pool := start(t, "mem:", "", Options{}).pool(t, "relkey")
+	// The second row fills one packet exactly, so that an empty one must follow.
+	for _, size := range []int{9 << 20, (mysql.MaxPayloadLen - 2 - 2*4 - 1) / 2} {
+		sent := bytes.Repeat([]byte("x"), size)
+		var first, second []byte
+		if err := pool.QueryRow("SELECT ?, ?", sent, append(sent, 'y')).Scan(&first, &second); err != nil {
+			t.Fatal(err)
+		}
+		if !bytes.Equal(first, sent) || len(second) != size+1 {
+			t.Errorf("sent %d bytes, and got %d and %d", size, len(first), len(second))
+		}
+	}
+}
+
+func TestReadOnly(t *testing.T) {
+	url, namespace := servertest.Redis(t), servertest.Namespace(t)
+	start(t, url, namespace, Options{}).client(t).expect("CREATE TABLE t (id INT PRIMARY KEY)", "OK")
+	c := start(t, url, namespace, Options{ReadOnly: true}).client(t)
+	for _, undo := range []string{"SET GLOBAL read_only = 0", "SET tx_read_only = 0", "START TRANSACTION READ WRITE"} {
+		c.query(undo)
+	}
+	c.command(mysql.COM_RESET_CONNECTION, "")
+	for _, write := range []string{
+		"INSERT INTO t VALUES (1)", "EXPLAIN ANALYZE DELETE FROM t", "TRUNCATE t", "DROP TABLE t", "CREATE TABLE u (id INT)",
+		"DROP DATABASE `" + namespace + "`", "CREATE DATABASE other", "LOAD DATA LOCAL INFILE 'f' INTO TABLE t",
+	} {
+		c.expect(write, "ERROR 1290")
+	}
+	c.expect("SELECT COUNT(*) FROM t", `row "\x010"`)
+}
+
+func TestNoStatementReachesTheServersFiles(t *testing.T) {
+	dir := t.TempDir()
+	secret, output := filepath.Join(dir, "secret"), filepath.Join(dir, "output")
+	if err := os.WriteFile(secret, []byte("1\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	c := start(t, "mem:", "", Options{}).client(t)
+	c.expect("CREATE TABLE t (id INT)", "OK")
+	c.expect("LOAD DATA INFILE '"+secret+"' INTO TABLE t", "ERROR 1290")
+	c.expect("LOAD DATA LOCAL INFILE '"+secret+"' INTO TABLE t", "ERROR 4166")
+	c.expect("SELECT LOAD_FILE('"+secret+"')", "ERROR")
+	c.expect("SELECT 1 INTO OUTFILE '"+output+"'", "ERROR")
+	if _, err := os.Stat(output); err == nil {
+		t.Error("a file was written")
+	}
+}
+
+func TestKill(t *testing.T) {
+	server := start(t, "mem:", "", Options{})
+	c, admin := server.client(t), server.client(t)
+	startEndless(t, c, admin)
+	admin.expect(fmt.Sprint("KILL QUERY ", c.id), "OK")
+	holds(t, "the killed query", c.answer(), "ERROR 1317 70100")
+
+	c.expect("BEGIN", "OK")
+	c.expect("DELETE FROM digits", "affected=10")
+	admin.expect(fmt.Sprint("KILL ", c.id), "OK")
+	c.expect("COMMIT", "closed")
+	admin.expect("DELETE FROM digits", "affected=10")
+	admin.expect("KILL 999", "ERROR 1094")
+}
+
+func TestALostClientEndsItsStatement(t *testing.T) {
+	server := start(t, "mem:", "", Options{})
+	c, admin := server.client(t), server.client(t)
+	startEndless(t, c, admin)
+	_ = c.socket.Close()
+	servertest.Eventually(t, "the connection's end", func() bool { return len(server.connections()) == 1 })
+}
+
+func TestAnUnknownOutcomeClosesTheConnection(t *testing.T) {
+	proxy := servertest.StartProxy(t, servertest.StartRedis(t).URL)
+	server := start(t, proxy.URL, "", Options{})
+	c := server.client(t)
+	c.expect("CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, s TEXT)", "OK")
+	c.expect("INSERT INTO t (s) VALUES ('first')", "OK")
+	proxy.CutAfter("unanswered")
+	c.expect("INSERT INTO t (s) VALUES ('unanswered')", "closed")
+	server.client(t).expect("SELECT COUNT(*) FROM t", `row "\x012"`)
+}
+
+func get(server *running, path string) string {
+	response := httptest.NewRecorder()
+	server.Handler().ServeHTTP(response, httptest.NewRequest(http.MethodGet, path, nil))
+	return fmt.Sprint(response.Code, " ", response.Body)
+}
+
+func TestDrain(t *testing.T) {
+	server := start(t, "mem:", "", Options{})
+	idle, busy := server.client(t), server.client(t)
+	busy.expect("CREATE TABLE t (id INT PRIMARY KEY)", "OK")
+	busy.expect("BEGIN", "OK")
+	busy.expect("INSERT INTO t VALUES (1)", "OK")
+	holds(t, "health", get(server, "/healthz"), "200")
+	server.stop()
+	holds(t, "an idle connection", idle.answer(), "closed")
+	holds(t, "health", get(server, "/healthz"), "503")
+	busy.expect("COMMIT", "OK")
+	<-server.stopped
+	if rows := tabletest.Rows(t, server.db, "t"); len(rows) != 1 {
+		t.Errorf("the rows are %v", rows)
+	}
+
+	server = start(t, "mem:", "", Options{DrainTimeout: time.Millisecond})
+	startEndless(t, server.client(t), server.client(t))
+	server.stop()
+	<-server.stopped
+}
+
+func TestLogAndMetrics(t *testing.T) {
+	var log logBuffer
+	server := start(t, "mem:", "", Options{Log: slog.New(slog.NewTextHandler(&log, nil)), SlowQuery: time.Nanosecond})
+	dial(t, server.addr, login{password: "a guess"})
+	c := server.client(t)
+	c.expect("SELECT 'slowly'", "slowly")
+	c.expect("SELECT nothing", "ERROR")
+	holds(t, "the log", log.String(), `msg="login failed"`)
+	holds(t, "the log", log.String(), `statement="SELECT 'slowly'"`)
+	for _, sample := range []string{"connections_total 2", "refused_total 1", "statements_total 2", "errors_total 1"} {
+		holds(t, "the metrics", get(server, "/metrics"), "\nrelkey_serve_"+sample+"\n")
+	}
+	c.post(mysql.COM_STATISTICS, "")
+	holds(t, "the statistics", string(c.next()), "Questions: 2")
+}

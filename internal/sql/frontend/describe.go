@@ -1,0 +1,69 @@
+package frontend
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/relkey/relkey/internal/base/charset"
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/query"
+	"github.com/relkey/relkey/internal/query/exec"
+	"github.com/relkey/relkey/internal/sql/lower"
+)
+
+// Describe checks a statement's names without running it, and returns a result with its
+// columns and no rows. They are nil where only running it tells, as for SHOW.
+func (s *Session) Describe(ctx context.Context, p *Prepared) (*Result, error) {
+	if p.logical == nil {
+		return &Result{}, nil
+	}
+	s.diagnostics.start(false)
+	args, err := s.bind(ctx, p.compiled, make([]value.Value, p.params))
+	if err != nil {
+		return nil, err
+	}
+	columns, err := s.describe(ctx, p.logical, args)
+	if p.params > 0 && errors.Is(err, fault.ErrInvalid) {
+		// The NULLs that stand in for the arguments may be to blame. If not, running it fails too.
+		err = nil
+	}
+	return &Result{Columns: columns, Database: s.databaseName()}, err
+}
+
+func (s *Session) describe(ctx context.Context, statement query.Statement, args []value.Value) ([]Column, error) {
+	return exec.Prepare(statement).Columns(ctx, s.env(), args...)
+}
+
+// Status is what a server tells its client with each answer.
+type Status struct {
+	InTransaction, ReadOnly, Autocommit bool
+}
+
+// Status returns the session's state.
+func (s *Session) Status() Status {
+	return Status{InTransaction: s.tx != nil, ReadOnly: s.tx != nil && s.tx.readOnly, Autocommit: !s.settings.manualCommit}
+}
+
+// Charset returns the character set that a variable such as character_set_results names.
+// For NULL that is utf8mb4, which needs no conversion.
+func (s *Session) Charset(variable string) *charset.Client {
+	return cmp.Or(charset.ClientByName(s.settings.text(variable)), charset.ClientByName("utf8mb4"))
+}
+
+// checkCharset judges a value for a variable, if that names the client's character set.
+// Only a server converts text.
+func (s *Session) checkCharset(variable lower.Variable, to value.Value, result *Result) error {
+	const unknownCharset = 1115
+	sends := variable == systemVariable("character_set_client")
+	receives := variable == systemVariable("character_set_results") && !to.IsNull()
+	switch {
+	case s.host == nil && sends && !strings.HasPrefix(strings.ToLower(to.String()), "utf8"):
+		result.Notices = append(result.Notices, "the character set "+to.Brief()+" is ignored: statements and results are UTF-8")
+	case s.host != nil && (sends || receives) && charset.ClientByName(to.String()) == nil:
+		return fault.New(fault.ErrUnsupported, "Unknown character set: %s", to.Brief()).Numbered(unknownCharset)
+	}
+	return nil
+}
