@@ -230,6 +230,9 @@ func (p *pair) write(statement string) error {
 	if (err == nil) != (wantErr == nil) {
 		p.Fatalf("%s\nerror %v, want %v", statement, err, wantErr)
 	}
+	if err := sqltest.SameNumber(err, wantErr); err != nil && !breaksTwoKeys(err) {
+		p.Errorf("%s\n%v", statement, err)
+	}
 	if err != nil {
 		return err
 	}
@@ -240,6 +243,14 @@ func (p *pair) write(statement string) error {
 		p.applied++
 	}
 	return nil
+}
+
+// breaksTwoKeys reports whether a difference in errors comes from a parent's new key that is
+// taken, and that its children cannot follow either. MariaDB looks at the children first.
+func breaksTwoKeys(difference error) bool {
+	const duplicateInChild = 1761
+	want, ok := errors.AsType[*mysql.MySQLError](difference)
+	return ok && errors.Is(difference, fault.ErrDuplicate) && (want.Number == fault.RowIsReferenced || want.Number == duplicateInChild)
 }
 
 func (p *pair) compareTables(g *generator) {

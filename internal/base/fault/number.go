@@ -57,7 +57,6 @@ const (
 	WrongOperandCount  = 1241
 	SubqueryRows       = 1242
 	UnknownStatement   = 1243
-	MissingAlias       = 1248
 	OutOfRange         = 1264
 	DataTruncated      = 1265
 	MixedCollations    = 1267
@@ -130,9 +129,9 @@ var numbersOfState = map[string][]uint16{
 		UnknownDatabase, NotInGroupBy, CannotGroup, NameTooLong, DuplicateKeyName, BadColumnSpecifier, Syntax, EmptyQuery,
 		DuplicateAlias, BadDefault, TwoPrimaryKeys, UnknownKeyColumn, BadAutoColumn, NoColumnsLeft, CannotDrop,
 		ColumnNamedTwice, MixedAggregate, UnknownKey, LimitReached, BadVariableValue, NotSupported, DoesNotExist,
-		WrongArgumentCount, CannotTruncate, MissingAlias,
+		WrongArgumentCount, CannotTruncate,
 		1044, 1069, 1070, 1071, 1074, 1102, 1103, 1113, 1115, 1139, 1142, 1148, 1166, 1170, 1171, 1172, 1227, 1232, 1239,
-		1250, 1253, 1280, 1327, 1425, 1426, 1427, 1463, 1630,
+		1248, 1250, 1253, 1280, 1327, 1425, 1426, 1427, 1463, 1630,
 	},
 	"42S01": {TableExists},
 	"42S02": {UnknownTable, UnknownAlias, NoSuchTable, 1965, 4092},

@@ -149,10 +149,13 @@ func (c *Column) check() error {
 			Numbered(fault.BadColumnSpecifier)
 	case c.Auto && c.Default != nil:
 		return fault.New(fault.ErrInvalid, "an AUTO_INCREMENT column cannot have a default").Numbered(fault.BadDefault)
-	case c.DefaultNow && kind != value.KindDateTime && kind != value.KindDate,
-		c.OnUpdateNow && kind != value.KindDateTime:
+	case c.DefaultNow && kind != value.KindDateTime && kind != value.KindDate:
 		return fault.New(fault.ErrInvalid, "CURRENT_TIMESTAMP needs DATETIME or TIMESTAMP, not %s", c.Type).
 			Numbered(fault.BadDefault)
+	case c.OnUpdateNow && kind != value.KindDateTime:
+		const badOnUpdate = 1294
+		return fault.New(fault.ErrInvalid, "CURRENT_TIMESTAMP needs DATETIME or TIMESTAMP, not %s", c.Type).
+			Numbered(badOnUpdate)
 	}
 	c.NotNull = c.NotNull || c.Auto
 	if c.Default == nil {

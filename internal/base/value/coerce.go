@@ -76,14 +76,18 @@ func (t Type) outOfRange(v Value) error {
 	return invalid("%s is out of range for %s", v.Brief(), t).Numbered(number)
 }
 
+// notNumeric refuses text that is not wholly a number. For an integer, being out of range counts for more.
+func (t Type) notNumeric(v Value) error {
+	if _, err := t.Coerce(v.numberPart()); err != nil && t.Kind().IsInteger() {
+		return t.outOfRange(v)
+	}
+	return t.malformed(v)
+}
+
 func (t Type) coerceNumber(v Value) (Value, error) {
 	switch {
 	case !v.IsNumeric():
-		// Being out of range counts for more than the text that follows the number.
-		if _, err := t.coerceNumber(v.numberPart()); err != nil {
-			return Value{}, t.outOfRange(v)
-		}
-		return Value{}, t.malformed(v)
+		return Value{}, t.notNumeric(v)
 	case t.Kind().IsInteger():
 		return t.coerceInteger(v)
 	case t.Unsigned && v.Sign() < 0:
@@ -189,7 +193,7 @@ func (t Type) coerceYear(v Value) (Value, error) {
 	case v.kind == KindFloat:
 		n = v.Truncate(0)
 	case !v.IsNumeric():
-		return Value{}, t.malformed(v)
+		return Value{}, t.notNumeric(v)
 	}
 	year := n.Decimal().Int64()
 	if year > 0 && year < 100 || year == 0 && v.kind.IsString() && len(v.s) != 4 {

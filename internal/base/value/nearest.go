@@ -15,13 +15,12 @@ func (t Type) Nearest(v Value) (Value, bool) {
 	case t.Base == TypeBit:
 		_, greatest := t.Range()
 		v = Uint(greatest)
+	case kind.IsNumber() && v.kind.IsString() && !v.startsWithNumber():
+		v = t.Zero()
 	case kind.IsNumber():
-		return t.nearestNumber(v.numberPart()), true
+		return t.Clamp(v.numberPart()), true
 	case kind.IsTemporal():
-		v, _ = t.Temporal(v)
-		if _, err := t.Coerce(v); err != nil || v.IsNull() {
-			v = t.Zero()
-		}
+		v = t.nearestTemporal(v)
 	case t.Base == TypeUUID:
 		return Value{}, true
 	case t.Base < TypeEnum && t.Base != TypeJSON:
@@ -31,7 +30,8 @@ func (t Type) Nearest(v Value) (Value, bool) {
 	return v, err == nil
 }
 
-func (t Type) nearestNumber(v Value) Value {
+// Clamp rounds a number to the numeric type t, and brings it within its range. A YEAR beyond that is 0.
+func (t Type) Clamp(v Value) Value {
 	if fits, err := t.Coerce(v); err == nil {
 		return fits
 	}
@@ -55,6 +55,18 @@ func (t Type) nearestNumber(v Value) Value {
 		return t.Float(math.Copysign(largest.Float64(), v.Float64()))
 	}
 	return largest.Mul(Int(int64(v.Sign()))).Round(t.Scale)
+}
+
+func (t Type) nearestTemporal(v Value) Value {
+	v, _ = t.Temporal(v)
+	if _, err := t.Coerce(v); err != nil || v.IsNull() {
+		return t.Zero()
+	}
+	if t.Base == TypeTime && maxMicros-magnitude(v.Micros()) < 1e6 {
+		// It was clamped, but only to as many digits as it was written with.
+		return TimeOf(int64(v.Sign())*maxMicros, t.Scale)
+	}
+	return v
 }
 
 // leadingPart returns as much of s as t holds, with a question mark for each byte that is no text.

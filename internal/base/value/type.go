@@ -103,12 +103,36 @@ func (t Type) Validate() error {
 		return t.validateMembers()
 	}
 	if t.Length < minLength || t.Length > maxLength {
-		return invalid("the length of %s must be %d to %d, not %d", t.Base, minLength, maxLength, t.Length)
+		return invalid("the length of %s must be %d to %d, not %d", t.Base, minLength, maxLength, t.Length).
+			Numbered(t.lengthError())
 	}
 	if t.Scale < 0 || t.Scale > maxScale {
-		return invalid("%s can have 0 to %d digits after the point, not %d", t.Base, maxScale, t.Scale)
+		return invalid("%s can have 0 to %d digits after the point, not %d", t.Base, maxScale, t.Scale).
+			Numbered(t.scaleError())
 	}
 	return nil
+}
+
+// MySQL's numbers for a type that cannot be.
+const (
+	lengthTooBig      = 1074
+	memberListedTwice = 1291
+	precisionTooBig   = 1426
+	scaleTooBig       = 1427
+)
+
+func (t Type) lengthError() uint16 {
+	if t.Base == TypeDecimal {
+		return precisionTooBig
+	}
+	return lengthTooBig
+}
+
+func (t Type) scaleError() uint16 {
+	if t.Kind().IsTemporal() {
+		return precisionTooBig
+	}
+	return scaleTooBig
 }
 
 func (t Type) validateMembers() error {
@@ -124,7 +148,7 @@ func (t Type) validateMembers() error {
 		folded := t.Collation.Fold(member)
 		switch {
 		case seen[folded]:
-			return invalid("%s lists %s twice", t.Base, Text(member).Brief())
+			return invalid("%s lists %s twice", t.Base, Text(member).Brief()).Numbered(memberListedTwice)
 		case !utf8.ValidString(member):
 			return invalid("the %s member %s %s", t.Base, Text(member).Brief(), NotUTF8)
 		case t.Base == TypeSet && strings.Contains(member, ","):

@@ -169,6 +169,12 @@ func (w *writer) needsRows(err error) bool {
 	return w.ignores(err) || !w.env.Strict && numberOf(err) == fault.OutOfRange
 }
 
+// setStrict says whether a warning fails the statement from now on, and returns whether it has so far.
+func (r *run) setStrict(strict bool) (before bool) {
+	before, r.env.Strict = r.env.Strict, strict
+	return before
+}
+
 // markWarnings returns a function that takes back the warnings from now on.
 func (w *writer) markWarnings() (rewind func()) {
 	warnings := w.env.Warnings

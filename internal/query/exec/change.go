@@ -27,21 +27,50 @@ func (w *writer) change() error {
 	}
 	alone := w.open == nil
 	return w.atomically(func(tx *txn.Tx) error {
-		ops, err := w.collectChanges(tx)
-		var results []store.Result
-		switch {
-		case err != nil:
-		case w.Ignore:
-			results, err = w.applyEach(tx, ops)
-		case alone:
-			results, err = tx.Commit(w.ctx, ops...)
-		default:
-			results, err = w.send(ops...)
-		}
+		results, err := w.applyChanges(tx, alone)
 		w.tally(results)
 		w.returnOnlyDeleted(results)
 		return err
 	})
+}
+
+// applyChanges finds the rows and changes them. With commit set, it may commit tx in the same call.
+func (w *writer) applyChanges(tx *txn.Tx, commit bool) ([]store.Result, error) {
+	if w.Ignore {
+		return w.applyIgnoring(tx)
+	}
+	ops, err := w.collectChanges(tx, everything, w.hold(changing))
+	switch {
+	case err != nil:
+		return nil, err
+	case commit:
+		return tx.Commit(w.ctx, ops...)
+	}
+	return w.send(ops...)
+}
+
+// applyIgnoring is applyChanges under IGNORE. If it has skipped so many rows that its quota
+// is not met, it starts again with twice as many.
+func (w *writer) applyIgnoring(tx *txn.Tx) ([]store.Result, error) {
+	quota, err := w.amount(w.Quota, everything)
+	if err != nil || quota == 0 {
+		return nil, err
+	}
+	mark, rewind, held := tx.Mark(), w.markWarnings(), w.hold(changing)
+	for most := quota; ; most *= 2 {
+		ops, err := w.collectChanges(tx, most, held)
+		if err != nil {
+			return nil, err
+		}
+		results, deleted, err := w.applyEach(tx, ops, quota)
+		if err != nil || deleted == quota || len(ops) < most {
+			return results, err
+		}
+		tx.Rewind(mark)
+		rewind()
+		held.Release()
+		w.result.rows = nil
+	}
 }
 
 func (w *writer) changeKind() store.Kind {
@@ -51,8 +80,8 @@ func (w *writer) changeKind() store.Kind {
 	return store.Update
 }
 
-// collectChanges reads the rows, and returns an operation for each, target by target.
-func (w *writer) collectChanges(tx *txn.Tx) ([]store.Op, error) {
+// collectChanges reads at most so many rows, and returns an operation for each, target by target.
+func (w *writer) collectChanges(tx *txn.Tx, most int, held *hold) ([]store.Op, error) {
 	targets := make([]changes, len(w.Targets))
 	for i, target := range w.Targets {
 		targets[i].Target = target
@@ -60,9 +89,13 @@ func (w *writer) collectChanges(tx *txn.Tx) ([]store.Op, error) {
 			targets[i].seen = map[string]bool{}
 		}
 	}
-	held := w.hold(changing)
 	w.row = 0
-	err := w.each(w.root, w.oneSeed(), func(f frame) error {
+	s := w.oneSeed()
+	err := w.each(w.root, s, func(f frame) error {
+		if w.row >= most {
+			s.close(0)
+			return nil
+		}
 		for i := range targets {
 			if err := w.addChange(tx, &targets[i], f.row, held); err != nil {
 				return err
@@ -102,16 +135,20 @@ func (w *writer) addChange(tx *txn.Tx, c *changes, frame schema.Row, held *hold)
 	return err
 }
 
-// applyEach applies operations one by one, and passes over those that IGNORE excuses.
-func (w *writer) applyEach(tx *txn.Tx, ops []store.Op) ([]store.Result, error) {
-	results := make([]store.Result, len(ops))
-	for i, op := range ops {
+// applyEach applies operations one by one until a quota of rows is deleted, and passes over those that IGNORE excuses.
+func (w *writer) applyEach(tx *txn.Tx, ops []store.Op, quota int) (results []store.Result, deleted int, err error) {
+	results = make([]store.Result, len(ops))
+	for i := 0; i < len(ops) && deleted < quota; i++ {
+		op := ops[i]
 		applied, err := tx.Apply(w.ctx, op)
 		switch {
 		case err == nil:
 			results[i] = applied[0]
+			if applied[0].Outcome == store.Deleted {
+				deleted++
+			}
 		case !w.ignores(err):
-			return nil, err
+			return nil, 0, err
 		case op.Kind == store.Update && numberOf(err) != fault.CheckFailed:
 			// MariaDB counts such a row as matched, and says nothing of it.
 			results[i].Outcome = store.Unchanged
@@ -120,7 +157,7 @@ func (w *writer) applyEach(tx *txn.Tx, ops []store.Op) ([]store.Result, error) {
 			w.env.Report(fault.LevelWarning, err)
 		}
 	}
-	return results, nil
+	return results, deleted, nil
 }
 
 // changeBlindly sends a change of one row as one operation, if it can be that.

@@ -88,6 +88,8 @@ func (r *run) emitSorted(z *sorter, done []frame, s *seeds, emit sink) error {
 }
 
 func (r *run) sortKeys(terms []plan.SortKey, row schema.Row) ([]value.Value, error) {
+	// As in MariaDB, what ORDER BY warns of fails no write.
+	defer r.setStrict(r.setStrict(false))
 	keys := make([]value.Value, len(terms))
 	size := 0
 	for i, term := range terms {

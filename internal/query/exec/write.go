@@ -141,8 +141,7 @@ func countNew(held *hold, e *plan.Expr, v value.Value) error {
 // read after all, which includes a bad value: that is an error only if there is a row.
 func (w *writer) blindSet(row schema.Row, held *hold) ([]store.Assignment, bool) {
 	// A warning, too, is raised only if there is a row.
-	defer func(strict bool) { w.env.Strict = strict }(w.env.Strict)
-	w.env.Strict = true
+	defer w.setStrict(w.setStrict(true))
 	set := make([]store.Assignment, len(w.Set))
 	for i, a := range w.Set {
 		if a.Delta == nil {

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"math"
 	"strconv"
-	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -270,24 +269,7 @@ func nearestNumber(t value.Type, v value.Value) value.Value {
 		}
 		return value.Int(max(1901, min(year, 2155)))
 	}
-	if nearest, err := t.Coerce(v); err == nil {
-		return nearest
-	}
-	if t.Kind().IsInteger() {
-		least, greatest := t.Range()
-		if v.Sign() < 0 {
-			return Info{Type: t}.Convert(value.Int(least))
-		}
-		return Info{Type: t}.Convert(value.Uint(greatest))
-	}
-	largest := value.Float(math.MaxFloat32)
-	switch {
-	case t.Unsigned && v.Sign() < 0:
-		return t.Zero()
-	case t.Length > 0:
-		largest = value.Text(strings.Repeat("9", t.Length-t.Scale) + "." + strings.Repeat("9", t.Scale))
-	}
-	return Info{Type: t}.Convert(largest.Mul(value.Int(int64(v.Sign()))))
+	return t.Clamp(v)
 }
 
 // CompareRows applies a comparison operator to two rows of equal length, with

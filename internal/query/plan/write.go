@@ -37,6 +37,8 @@ type Write struct {
 	// OneRow is set for VALUES with a single row, of which MariaDB forgives less.
 	OneRow bool
 	Ignore bool
+	// Quota is the LIMIT of a DELETE IGNORE. It counts only rows that go, so the root leaves it out.
+	Quota *Expr
 	// Returning is nil for a write that has no result.
 	Returning *Returning
 	// Values is the first slot of the row that VALUES() reads, and Prepare fills the
@@ -116,6 +118,10 @@ func (p *planner) findRows(w *Write, target *query.Target, s *scope, needed []ex
 				s.block.order = append(s.block.order, query.Order{Expr: t.relation.columns[column].slot})
 			}
 		}
+	}
+	if w.Verb == Delete && w.Ignore && target.Limit != nil {
+		w.Quota, w.Blind = p.compile(target.Limit), false
+		s.block.limit = nil
 	}
 	w.Target = w.Targets[0]
 	p.plan.Write, p.plan.Root = w, p.build(s.block, needed).node

@@ -254,19 +254,20 @@ func dropColumn(def *schema.Definition, name string, ifExists bool) error {
 	if i < 0 {
 		return cannotDrop(def, "column", name, ifExists)
 	}
-	needed := func(by string) error {
+	needed := func(by string) *fault.Error {
 		return fault.New(fault.ErrInvalid, "it is part of %s; drop that first", by).InColumn(def.Name, name)
 	}
 	for _, fk := range def.ForeignKeys {
 		if slices.ContainsFunc(fk.Columns, named(name)) {
-			return needed("foreign key " + fk.Name)
+			const neededByForeignKey = 1553
+			return needed("foreign key " + fk.Name).Numbered(neededByForeignKey)
 		}
 	}
 	if slices.ContainsFunc(def.PartitionColumns(), named(name)) {
 		return needed("the partitioning")
 	}
 	if len(def.PrimaryKey) > 1 && slices.ContainsFunc(def.PrimaryKey, named(name)) {
-		return needed("the primary key")
+		return needed("the primary key").Numbered(fault.UnknownKeyColumn)
 	}
 	def.PrimaryKey = slices.DeleteFunc(def.PrimaryKey, named(name))
 	for j := range def.Indexes {
@@ -275,7 +276,7 @@ func dropColumn(def *schema.Definition, name string, ifExists bool) error {
 			continue
 		}
 		if ix.Kind == schema.Unique && len(ix.Columns) > 1 {
-			return needed("unique key " + ix.Name)
+			return needed("unique key " + ix.Name).Numbered(fault.UnknownKeyColumn)
 		}
 		// What is left is another structure, with keys of its own.
 		ix.Columns, ix.Stored, ix.Template = slices.DeleteFunc(ix.Columns, named(name)), "", ""

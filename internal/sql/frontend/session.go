@@ -119,7 +119,7 @@ func (s *Session) bind(ctx context.Context, c *compiled, args []value.Value) ([]
 	for _, variable := range c.variables {
 		v, ok := s.variable(variable)
 		if !ok {
-			return nil, syntax.Unsupported("the variable @@%s", variable.Name)
+			return nil, unknownVariable("the variable @@" + variable.Name)
 		}
 		args = append(args, v)
 	}

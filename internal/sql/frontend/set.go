@@ -18,7 +18,7 @@ func setAction(l *lower.Lowering, n *ast.SetStmt) action {
 	list, values := assignments(l, n), &query.Select{}
 	for _, a := range list {
 		if _, known := systemVariables[a.variable.Name]; a.variable.System && !known {
-			l.Refuse("setting the variable %s", a.variable.Name)
+			l.Fail(unknownVariable("setting the variable " + a.variable.Name))
 		}
 		l.RefuseIf(a.global && a.variable.Name != "gtid_purged", "SET GLOBAL")
 		values.Items = append(values.Items, query.Item{Expr: a.value, Text: a.variable.Name})

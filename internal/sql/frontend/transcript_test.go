@@ -182,7 +182,7 @@ func TestTranscriptsAreMariaDBs(t *testing.T) {
 			replay(t, path,
 				func(text string) string {
 					out, wantErr := mariaDBOutput(t, c, text)
-					if err := sqltest.SameNumber(failure(t, s, text), wantErr); err != nil && strings.HasPrefix(filepath.Base(path), "w") {
+					if err := sqltest.SameNumber(failure(t, s, text), wantErr); err != nil {
 						t.Errorf("> %s\n%v", text, err)
 					}
 					return strings.ReplaceAll(out, database.Name, "ns")

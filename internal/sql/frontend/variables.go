@@ -167,3 +167,8 @@ func (v sysvar) show(current value.Value) string {
 	}
 	return "ON"
 }
+
+// unknownVariable refuses the use of a variable, with the number by which clients know that a server lacks one.
+func unknownVariable(use string) error {
+	return fault.New(fault.ErrUnsupported, "%s is not supported", use).Numbered(fault.UnknownVariable)
+}

@@ -218,7 +218,7 @@ func (l *Lowering) source(node ast.ResultSetNode) query.Source {
 		}
 		l.RefuseIf(n.Lateral, "LATERAL")
 		if n.AsName.O == "" {
-			l.Fail(fault.New(fault.ErrInvalid, "a subquery in FROM needs an alias").Numbered(fault.MissingAlias))
+			l.Fail(fault.New(fault.ErrInvalid, "a subquery in FROM needs an alias").Numbered(fault.Syntax))
 		}
 		return &query.Derived{Query: l.Select(n.Source), Alias: n.AsName.O}
 	case *ast.TableName:

@@ -47,7 +47,7 @@ func Unexpected(st script.Statement, offset int) error {
 var (
 	nearPattern   = regexp.MustCompile(`^line \d+ column \d+ near "`)
 	lengthPattern = regexp.MustCompile(`\(total length (\d+)\)$`)
-	codePattern   = regexp.MustCompile(`^\[\w+:\d+\]`)
+	codePattern   = regexp.MustCompile(`^\[\w+:(\d+)\]`)
 )
 
 // failedAt finds where the parser gave up. Its message quotes the rest of the
@@ -79,6 +79,16 @@ func plainMessage(err error) string {
 	}
 	return fmt.Sprintf("%.200s", message)
 }
+
+// numberOf returns the code of a message of the parser where it is one of MariaDB's for a wrong name or size.
+func numberOf(err error) uint16 {
+	if m := codePattern.FindStringSubmatch(err.Error()); m != nil && sharedCodes[m[1]] {
+		return uint16(value.Text(m[1]).Uint64())
+	}
+	return fault.Syntax
+}
+
+var sharedCodes = Words("1115 1221 1253 1273 1367 1425 1426 1427")
 
 // missing lists valid MySQL or MariaDB syntax at which the grammar stops.
 var missing = []struct {

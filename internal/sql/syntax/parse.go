@@ -111,7 +111,7 @@ func Parse(st script.Statement, mode Mode) (*Tree, error) {
 		}
 		offset, placed := failedAt(err, source)
 		if !placed {
-			return nil, AtLine(st, fault.New(fault.ErrInvalid, "%s", plainMessage(err)).Numbered(fault.Syntax))
+			return nil, AtLine(st, fault.New(fault.ErrInvalid, "%s", plainMessage(err)).Numbered(numberOf(err)))
 		}
 		i, exact := slices.BinarySearch(starts, offset)
 		if !exact && offset < len(source) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/storage/store"
@@ -79,8 +80,20 @@ func (l *Load) copyRows(ctx context.Context) error {
 			return err
 		}
 		_, err := l.Apply(ctx, ops...)
-		return err
+		return renumbered(err)
 	})
+}
+
+// renumbered gives a value that does not fit its new column the number that it has in MariaDB's ALTER TABLE.
+func renumbered(err error) error {
+	misfit, ok := errors.AsType[*fault.Error](err)
+	switch {
+	case ok && misfit.Number == fault.NullValue:
+		misfit.Numbered(fault.DataTruncated).Worded("Data truncated for column '%s'", misfit.Column)
+	case ok && misfit.Number == fault.IncorrectValue:
+		misfit.Numbered(fault.TruncatedValue)
+	}
+	return err
 }
 
 // initial returns what a new column holds in the rows that exist. As in MySQL, that

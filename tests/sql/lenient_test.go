@@ -1,0 +1,59 @@
+package sql_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/testkit/servertest"
+	"github.com/relkey/relkey/internal/testkit/sqltest"
+)
+
+// Values that may not fit are written in each way and under each mode. The rows, the
+// errors and the warnings must be MariaDB's.
+func TestMisfitsMatchMariaDB(t *testing.T) {
+	grammar := sqltest.ReadGrammar(t, "testdata/misfits.txt")
+	g := newGenerator(grammar, uint64(sqltest.Setting(t, "RELKEY_TEST_SEED", 1)), 0)
+	p := newPair(t, servertest.Redis(t))
+	for round := range sqltest.Setting(t, "RELKEY_TEST_QUERIES", 500) / 25 {
+		family, name := pick(g, "number", "number", "text", "moment", "clock", "members"), fmt.Sprint("m", round)
+		p.mustWrite(g.expand("SET sql_mode = '@mode'"))
+		p.mustWrite(g.expand("CREATE TABLE " + name + " (id INT PRIMARY KEY, c @" + family + "type @nullability)"))
+		for range 15 {
+			statement := strings.NewReplacer("$table", name, "$value", "@"+family).Replace(g.expand("@write"))
+			statement = g.expand(statement)
+			if p.write(statement) == nil {
+				p.compareWarnings(statement)
+			}
+			if !p.read(query{sql: "SELECT * FROM " + name}, false) {
+				p.Fatalf("the tables differ after %s", statement)
+			}
+		}
+	}
+}
+
+// compareWarnings wants the same first warning, and none that MariaDB lacks; that may have two for one value.
+// It leaves out notes.
+func (p *pair) compareWarnings(statement string) {
+	numbers := func(rows [][]string) (list []string) {
+		for _, row := range rows {
+			if row[0] != `"`+string(fault.LevelNote)+`"` {
+				list = append(list, row[1])
+			}
+		}
+		return list
+	}
+	got, err := p.ask("SHOW WARNINGS", false)
+	want, wantErr := sqltest.Ask(p.Context(), p.mariadb, "SHOW WARNINGS")
+	if err := errors.Join(err, wantErr); err != nil {
+		p.Fatal(err)
+	}
+	ours, theirs := numbers(got), numbers(want)
+	extra := slices.ContainsFunc(ours, func(number string) bool { return !slices.Contains(theirs, number) })
+	if extra || !slices.Equal(ours[:min(len(ours), 1)], theirs[:min(len(theirs), 1)]) {
+		p.Errorf("%s\nwarns %v, want %v", statement, got, want)
+	}
+}
