@@ -36,6 +36,7 @@ type call struct {
 var functionTables = []map[string]function{
 	controlFunctions, stringFunctions, encodingFunctions, regexpFunctions, numberFunctions,
 	dateFunctions, timeFunctions, jsonFunctions, geometryFunctions,
+	wordFunctions, cipherFunctions, addressFunctions, periodFunctions, jsonMergeFunctions, jsonSearchFunctions,
 }
 
 func findFunction(name string) (function, bool) {

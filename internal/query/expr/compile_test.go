@@ -116,6 +116,9 @@ func TestListMembership(t *testing.T) {
 func TestAnyArgumentsGiveAValueOrAnError(t *testing.T) {
 	constants := operands()
 	for name, arity := range expr.Arities() {
+		if name == "sleep" {
+			continue // Large arguments would take years.
+		}
 		t.Run(name, func(t *testing.T) {
 			r := rand.New(rand.NewPCG(1, uint64(len(name))))
 			for range 10 * sqltest.Setting(t, "RELKEY_TEST_TRIES", 20) {

@@ -11,14 +11,16 @@ var controlFunctions = map[string]function{
 	"nvl2": {3, 3, func(c *call) (*Compiled, error) {
 		return choose([]*Compiled{is(c.args[0], IsNull, true)}, c.args[1:])
 	}},
-	"coalesce":  {1, many, coalesce},
-	"ifnull":    {2, 2, coalesce},
-	"nvl":       {2, 2, coalesce},
-	"nullif":    {2, 2, nullIf},
-	"isnull":    {1, 1, func(c *call) (*Compiled, error) { return is(c.args[0], IsNull, false), nil }},
-	"any_value": {1, 1, func(c *call) (*Compiled, error) { return c.args[0], nil }},
-	"greatest":  {2, many, extreme(1)},
-	"least":     {2, many, extreme(-1)},
+	"coalesce":   {1, many, coalesce},
+	"ifnull":     {2, 2, coalesce},
+	"nvl":        {2, 2, coalesce},
+	"nullif":     {2, 2, nullIf},
+	"isnull":     {1, 1, func(c *call) (*Compiled, error) { return is(c.args[0], IsNull, false), nil }},
+	"any_value":  {1, 1, func(c *call) (*Compiled, error) { return c.args[0], nil }},
+	"name_const": {2, 2, func(c *call) (*Compiled, error) { return c.args[1], nil }},
+	"interval":   {2, many, intervalOf},
+	"greatest":   {2, many, extreme(1)},
+	"least":      {2, many, extreme(-1)},
 	"last_insert_id": {0, 1, func(c *call) (*Compiled, error) {
 		c.variables++
 		return c.apply(Info{Type: unsignedType}, func(a args) value.Value {
@@ -112,6 +114,21 @@ func nullIf(c *call) (*Compiled, error) {
 	}
 	x, again := shared(c.args[0])
 	return choose([]*Compiled{comparer.compare(Eq, x, c.args[1], true)}, []*Compiled{literal(&Literal{}), again})
+}
+
+// intervalOf counts the bounds, which ascend, that the first argument reaches.
+func intervalOf(c *call) (*Compiled, error) {
+	return applyTo(Info{Type: intType, NotNull: true}, func(a args) value.Value {
+		if a.v[0].IsNull() {
+			return integer(-1)
+		}
+		for i, bound := range a.v[1:] {
+			if !bound.IsNull() && value.Compare(bound.Decimal(), a.v[0].Decimal(), value.Binary) > 0 {
+				return integer(i)
+			}
+		}
+		return integer(len(a.v) - 1)
+	}, c.prepared(asNumber), true), nil
 }
 
 // extreme builds GREATEST for sign 1 and LEAST for -1.

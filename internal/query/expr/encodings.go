@@ -12,7 +12,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"hash"
-	"hash/crc32"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -37,7 +36,6 @@ var encodingFunctions = map[string]function{
 	"sha":         {1, 1, returning(textType, digest(sha1.New), asIs)},
 	"sha1":        {1, 1, returning(textType, digest(sha1.New), asIs)},
 	"sha2":        {2, 2, returning(textType, sha2, asIs, asNumber)},
-	"crc32":       {1, 1, returning(unsignedType, func(a args) value.Value { return value.Uint(uint64(crc32.ChecksumIEEE([]byte(a.text(0))))) }, asIs)},
 	"inet_aton":   {1, 1, returning(unsignedType, inetAton, asIs)},
 	"inet_ntoa":   {1, 1, returning(textType, inetNtoa, asNumber)},
 	"uuid":        {0, 0, volatile(returning(value.Type{Base: value.TypeUUID}, randomUUID))},
@@ -61,8 +59,7 @@ func char(c *call) (*Compiled, error) {
 		var b []byte
 		for _, v := range a.v {
 			if !v.IsNull() {
-				word := binary.BigEndian.AppendUint32(nil, uint32(v.Int64()))
-				b = append(append(b, bytes.TrimLeft(word[:3], "\x00")...), word[3])
+				b = appendCharCode(b, v)
 			}
 		}
 		return value.Bytes(string(b))

@@ -101,7 +101,7 @@ func (d *document) append(b []byte) []byte {
 		}
 		b = item.append(b)
 	}
-	return append(b, keyword(d.isArray(), "]")+keyword(d.isObject(), "}")...)
+	return append(b, d.closing()...)
 }
 
 func (d *document) value() value.Value { return value.Text(string(d.append(nil))) }

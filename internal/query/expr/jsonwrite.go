@@ -68,33 +68,10 @@ func jsonBuild(bracket string) builder {
 
 // jsonModify builds JSON_SET and its kin, which add missing values, replace present ones, or both.
 func jsonModify(add, replace bool) builder {
-	return func(c *call) (*Compiled, error) {
-		if len(c.args)%2 != 1 {
-			return nil, fault.New(fault.ErrInvalid, "%s takes a document and then pairs of a path and a value", c.name)
-		}
-		info, err := jsonInfo(c.args[0])
-		var documents []int
-		for i, x := range c.args {
-			if i == 0 || x.Type.Base == value.TypeJSON || x.Type.Base == value.TypeList {
-				documents = append(documents, i)
-			}
-		}
-		return applyTo(info, func(a args) value.Value {
-			if a.v[0].IsNull() || !a.parsable(documents...) {
-				return null
-			}
-			d := a.document(0)
-			for i := 1; i < len(a.v); i += 2 {
-				if d == nil || a.v[i].IsNull() {
-					return null
-				}
-				if path, ok := a.path(i, false); ok {
-					d.set(path, toJSON(a.v[i+1], c.args[i+1].Info), add, replace)
-				}
-			}
-			return d.value()
-		}, c.args, true), err
-	}
+	return jsonExtend(func(d *document, path []step, item *document) bool {
+		d.set(path, item, add, replace)
+		return true
+	})
 }
 
 func (d *document) set(path []step, item *document, add, replace bool) {

@@ -86,7 +86,10 @@ func dissect(e Expr) (node Expr, operands []Expr) {
 	return node, operands
 }
 
-var volatileFunctions = map[string]bool{"rand": true, "uuid": true, "sysdate": true}
+var volatileFunctions = map[string]bool{
+	"rand": true, "uuid": true, "sysdate": true,
+	"sleep": true, "random_bytes": true, "sys_guid": true,
+}
 
 // Volatile reports whether e can give different results for the same row within
 // one statement.
