@@ -106,17 +106,7 @@ func (a *app) writeOutput(path string, write func(io.Writer) error) error {
 		}
 		return cmp.Or(writeFile(file, path, write), file.Close())
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".")
-	if err != nil {
-		return err
-	}
-	if err = cmp.Or(writeFile(file, path, write), file.Sync(), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(file.Name())
-	}
-	return err
+	return replaceFile(path, func(file io.Writer) error { return writeFile(file, path, write) })
 }
 
 func writeFile(file io.Writer, path string, write func(io.Writer) error) error {

@@ -23,6 +23,7 @@ type importFlags struct {
 	transfer.Options
 	add, upsert, replace                         bool
 	format, layout, keys, order, mark, delimiter string
+	zone                                         string
 	unique, index, types                         []string
 	skipLines                                    int
 }
@@ -82,6 +83,7 @@ func (f *importFlags) declare(cmd *cobra.Command) {
 	flags.BoolVar(&f.AllowIncomplete, "allow-incomplete", false, "import a file that lacks its ending")
 	flags.StringVar(&f.format, "format", "", "`FORMAT` of the files: mysql, postgres, csv, tsv, json or jsonl (default: detected)")
 	flags.StringVar(&f.Encoding, "encoding", "", encodingHelp)
+	flags.StringVar(&f.zone, "time-zone", "", "time `ZONE` of a dump that names none, such as +08:00 or Asia/Shanghai (default: the URL's time_zone, or UTC)")
 	flags.StringVar(&sheet.Table, "table", "", "CSV, JSON: the table's `NAME` (default: the file's)")
 	flags.StringSliceVar(&sheet.PrimaryKey, "pk", nil, "CSV, JSON: the `COLUMNS` of the primary key")
 	flags.StringArrayVar(&f.unique, "unique", nil, "CSV, JSON: the `COLUMNS` of one unique key; repeat for more")
@@ -129,7 +131,19 @@ func (f *importFlags) parse(cmd *cobra.Command) error {
 		return usageError("--skip-lines, --skip-first-rows and --skip-last-rows cannot be negative")
 	}
 	_, err := lookupEncoding(f.Encoding)
-	return cmp.Or(err, f.parseDelimiter(), f.parseTypes())
+	return cmp.Or(err, f.parseZone(), f.parseDelimiter(), f.parseTypes())
+}
+
+func (f *importFlags) parseZone() error {
+	if f.zone == "" {
+		return nil
+	}
+	zone, known := value.ParseZone(f.zone)
+	if !known {
+		return usageError("--time-zone takes an offset such as +08:00, or a name such as Asia/Shanghai, not %q", f.zone)
+	}
+	f.Zone = &zone
+	return nil
 }
 
 func (f *importFlags) parseDelimiter() error {

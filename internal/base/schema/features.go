@@ -16,7 +16,7 @@ var features = []string{
 	"layout hash", "layout json", "layout columns", "layout link",
 	"index building", "index dropping", "index on hidden columns",
 	"foreign keys", "action cascade", "action set null",
-	"expiry", "groups", "partitions", "follow",
+	"expiry", "groups", "partitions", "follow", "blank enum",
 }
 
 // CollationFeatures has one feature for each collation with a table of weights.
@@ -73,6 +73,7 @@ func (t *Table) Features() []string {
 	need("expiry", t.Def.Options.Expires)
 	need("groups", t.Def.Options.Group != "")
 	need("partitions", t.Def.Partitioning != nil)
+	need("blank enum", slices.ContainsFunc(t.Columns, func(c Column) bool { return c.Type.Blank }))
 	need("follow", t.Def.Options.Follow != "")
 	return append(needs, collationFeatures(t.collations())...)
 }

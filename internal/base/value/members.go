@@ -16,7 +16,7 @@ func (t Type) Ordinal(v Value) uint64 {
 }
 
 func (t Type) ordinal(s string) (n uint64, known bool) {
-	if t.Base == TypeEnum {
+	if t.Base == TypeEnum && (s != "" || !t.Blank) {
 		i := t.memberIndex(s)
 		return uint64(i + 1), i >= 0
 	}
@@ -45,9 +45,9 @@ func (t Type) memberIndex(s string) int {
 func (t Type) FromOrdinal(n uint64) (Value, bool) {
 	if t.Base == TypeEnum {
 		if n == 0 || n > uint64(len(t.Members)) {
-			return Value{}, false
+			return Text(""), n == 0 && t.Blank
 		}
-		return Text(t.Members[n-1]), true
+		return Text(t.Members[n-1]), t.Members[n-1] != "" || !t.Blank
 	}
 	var members []string
 	for i, member := range t.Members {

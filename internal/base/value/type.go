@@ -12,6 +12,9 @@ import (
 type Type struct {
 	Base     Base `json:"base"`
 	Unsigned bool `json:"unsigned,omitempty"`
+	// Blank says that an ENUM's member '' was not declared. It is what MySQL stores for a value
+	// that is no member, and has the number 0.
+	Blank bool `json:"blank,omitempty"`
 	// Length counts characters for CHAR and VARCHAR, bytes for TEXT and the
 	// binary types, digits for DECIMAL, FLOAT and DOUBLE, and bits for BIT. For
 	// strings 0 means no bound but MaxSize. TINYINT with Length 1 is BOOL.
@@ -62,7 +65,7 @@ func (t Type) IsText() bool { return t.Base >= TypeChar && t.Base <= TypeText }
 // Equal reports whether t and u are the same type.
 func (t Type) Equal(u Type) bool {
 	return t.Base == u.Base && t.Unsigned == u.Unsigned && t.Length == u.Length && t.Scale == u.Scale &&
-		t.Collation == u.Collation && slices.Equal(t.Members, u.Members)
+		t.Collation == u.Collation && t.Blank == u.Blank && slices.Equal(t.Members, u.Members)
 }
 
 // Range returns the least and the greatest value of an integer type or YEAR.

@@ -37,6 +37,9 @@ func (f *Follower) snapshot(ctx context.Context, reason string) error {
 	for _, note := range set.Notes() {
 		f.Log.Info(note)
 	}
+	for _, skipped := range set.Skipped() {
+		f.Log.Info("left out", "kind", skipped.Title, "names", skipped.Names)
+	}
 	if err := f.db.Conn().Bulk(ctx, func(ctx context.Context) error { return f.copyAll(ctx, set, m.Tables) }); err != nil {
 		return err
 	}
@@ -66,7 +69,7 @@ func (f *Follower) confirm(ctx context.Context, set *stage.Set, tables []feed.Ta
 func (f *Follower) plan(ctx context.Context, set *stage.Set, point feed.Point) (manifest, error) {
 	m := manifest{Point: point, Source: f.address, Include: f.Filter.Include, Exclude: f.Filter.Exclude}
 	v, err := f.db.Catalog().Refresh(ctx)
-	err = cmp.Or(err, transfer.KeepDistinct(set))
+	err = cmp.Or(err, transfer.Fit(set))
 	if err != nil {
 		return m, err
 	}
@@ -138,14 +141,33 @@ func (f *Follower) copyTable(ctx context.Context, staged *stage.Table, def *sche
 		// The old rows may break a new unique index or NOT NULL, and then are replaced.
 		err := f.reshape(ctx, def)
 		if err == nil {
-			return f.reconcile(ctx, staged, def.Name)
-		} else if !final(err) {
+			err = f.reconcile(ctx, staged, def.Name)
+		}
+		if !final(err) {
 			return err
 		}
 	}
-	if live != nil {
-		def = new(f.merge(def, &live.Def))
+	if live == nil {
+		return f.rebuild(ctx, staged, def)
 	}
+	merged := f.merge(def, &live.Def)
+	err := f.rebuild(ctx, staged, &merged)
+	// An index that only the copy has must not keep a row out.
+	for at := len(def.Indexes); at < len(merged.Indexes) && final(err); {
+		cause, _ := errors.AsType[*fault.Error](err)
+		if ix := merged.Indexes[at]; cause == nil || ix.Name != cause.Index && !slices.Contains(ix.Columns, cause.Column) {
+			at++
+			continue
+		}
+		f.Log.Warn("dropping an index that no longer fits", "table", def.Name, "index", merged.Indexes[at].Name, "cause", err.Error())
+		merged.Indexes, at = slices.Delete(merged.Indexes, at, at+1), len(def.Indexes)
+		err = f.rebuild(ctx, staged, &merged)
+	}
+	return err
+}
+
+// rebuild fills a table aside, and puts it in place.
+func (f *Follower) rebuild(ctx context.Context, staged *stage.Table, def *schema.Definition) error {
 	load, err := f.db.Catalog().Load(f.checkpoint.fenced(ctx), *def)
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"regexp"
 	"strings"
 
 	"github.com/relkey/relkey/internal/base/schema"
@@ -86,7 +87,7 @@ func (o *objects) appendValue(b []byte, column int, v value.Value) []byte {
 	case base == value.TypeJSON || base == value.TypeList:
 		var compact bytes.Buffer
 		if json.Compact(&compact, []byte(v.String())) == nil {
-			return append(b, compact.Bytes()...)
+			return append(b, o.document(compact.String())...)
 		}
 	}
 	return appendString(b, o.text(column, v))
@@ -94,4 +95,33 @@ func (o *objects) appendValue(b []byte, column int, v value.Value) []byte {
 
 func appendString(b []byte, s string) []byte {
 	return value.AppendJSONString(b, strings.ToValidUTF8(s, "\ufffd"))
+}
+
+// In a row, null is SQL's NULL. So an export puts the document null into a wrapper, and
+// likewise each document that looks like such a wrapper.
+const wrapperStart, wrapperEnd = `{"$json":`, "}"
+
+var wrappedNull = regexp.MustCompile(`^(\{"\$json":)*null\}*$`)
+
+func (o *objects) document(compact string) string {
+	if o.options.Stored {
+		return WrapNull(compact)
+	}
+	return compact
+}
+
+// WrapNull returns a compact JSON document as an export has it.
+func WrapNull(document string) string {
+	if wrappedNull.MatchString(document) {
+		return wrapperStart + document + wrapperEnd
+	}
+	return document
+}
+
+// UnwrapNull reverses WrapNull.
+func UnwrapNull(document string) string {
+	if inner, found := strings.CutPrefix(document, wrapperStart); found && wrappedNull.MatchString(document) {
+		return strings.TrimSuffix(inner, wrapperEnd)
+	}
+	return document
 }

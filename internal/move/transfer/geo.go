@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/move/transfer/stage"
 	"github.com/relkey/relkey/internal/storage/geosearch"
 )
@@ -31,6 +32,9 @@ func (im *importer) dropUnfitGeo(j *job) error {
 
 // offMap says what is wrong with the first point that a geo set refuses, or "".
 func offMap(t *stage.Table, column *schema.Column) (string, error) {
+	if column != nil && column.Type.Base != value.TypePoint {
+		return "its column holds more than points", nil
+	}
 	for record, err := range t.Records() {
 		if err != nil || column == nil {
 			return "", err

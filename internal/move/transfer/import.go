@@ -12,6 +12,7 @@ import (
 	"io"
 
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/move/transfer/input"
 	"github.com/relkey/relkey/internal/move/transfer/sheet"
@@ -40,6 +41,8 @@ const (
 type Options struct {
 	Format   input.Format
 	Encoding string
+	// Zone is that of a dump that names none. The default is the one in which SQL sessions start.
+	Zone     *value.Zone
 	Stdin    io.Reader
 	Filter   stage.Filter
 	Sheet    sheet.Options
@@ -123,6 +126,7 @@ func Import(ctx context.Context, db *core.DB, sources []string, opts Options) (*
 		return nil, err
 	}
 	im.set.Live, im.set.Reject, im.set.Filter = im.live, im.bad.reject, opts.Filter
+	im.set.Zone = *cmp.Or(opts.Zone, new(db.Zone()))
 	jobs, err := im.run(ctx, sources)
 	if err := cmp.Or(err, im.bad.close(err == nil)); err != nil {
 		return nil, err

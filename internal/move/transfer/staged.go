@@ -11,13 +11,20 @@ import (
 
 // The steps of an import, for a caller that has staged a database itself.
 
-// KeepDistinct makes a key's columns binary where relkey's collation would take two rows for one.
-func KeepDistinct(set *stage.Set) error {
+// Fit makes definitions hold their rows. It leaves out a geo index that would refuse a point,
+// and makes a key's columns binary where relkey's collation would take two rows for one.
+func Fit(set *stage.Set) error {
+	im := &importer{set: set}
 	var jobs []*job
 	for _, source := range set.Tables() {
-		jobs = append(jobs, &job{source: source, def: source.Def})
+		j := &job{source: source, def: source.Def}
+		if err := im.dropUnfitGeo(j); err != nil {
+			return err
+		}
+		source.Def = j.def
+		jobs = append(jobs, j)
 	}
-	return (&importer{set: set}).keepDistinct(jobs)
+	return im.keepDistinct(jobs)
 }
 
 // Fill puts a staged table's rows into a load. A bad row fails it.

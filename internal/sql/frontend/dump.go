@@ -65,7 +65,14 @@ func (d *Dump) Database(position int) string {
 }
 
 // NewDump returns a Dump with the default settings.
-func NewDump() *Dump { return &Dump{settings: newSettings()} }
+func NewDump() *Dump { return NewDumpIn(value.Zone{}) }
+
+// NewDumpIn returns a Dump that starts in a time zone.
+func NewDumpIn(zone value.Zone) *Dump {
+	d := &Dump{settings: newSettings()}
+	d.settings.mode.Zone, d.settings.values[timeZone] = zone, value.Text(zone.String())
+	return d
+}
 
 // skippedVerbs gives the kind of the statements that change no row.
 var skippedVerbs = map[string]string{

@@ -19,6 +19,10 @@ import (
 // set, or by the server: MySQL rounds a fraction of a second, and MariaDB cuts it off.
 var doubtful = regexp.MustCompile(`[^\x00-~]|["\\]|:\d\d\.\d`)
 
+// computed matches a default that is no plain string or number. What x'31' is in an INT
+// depends on the server, and what it is in text on the column's character set.
+var computed = regexp.MustCompile(`(?i)\bDEFAULT\b[-+\s]*(\(|/\*|0[xb]|[a-z_]\w*\s*'|_|[.\d]+e)`)
+
 // oddModes are the bits of sql_mode that change a column's type or default: ORACLE,
 // MAXDB, and from bit 32 on such as EMPTY_STRING_IS_NULL.
 const oddModes uint64 = 1<<9 | 1<<12 | 0xFFFFFFFF<<32
@@ -51,7 +55,7 @@ func inPlace(w words, e *replication.QueryEvent, old *schema.Definition) (schema
 	for i := range def.Columns {
 		c := &def.Columns[i]
 		at := slices.IndexFunc(old.Columns, func(was schema.Column) bool { return strings.EqualFold(was.Name, c.Name) })
-		if at < 0 && !predictable(c) || at >= 0 && (c.Stored == "" || !reflect.DeepEqual(c.Type, old.Columns[at].Type)) {
+		if at < 0 && !predictable(c, computed.Match(e.Query)) || at >= 0 && (c.Stored == "" || !reflect.DeepEqual(c.Type, old.Columns[at].Type)) {
 			return def, false
 		}
 		c.Stored = ""
@@ -60,7 +64,10 @@ func inPlace(w words, e *replication.QueryEvent, old *schema.Definition) (schema
 }
 
 // predictable reports whether a new column's definition says what the rows get.
-func predictable(c *schema.Column) bool {
+func predictable(c *schema.Column, computed bool) bool {
+	if computed && c.Default != nil && c.Type.Base != value.TypeBit && c.Type.Kind() != value.KindBytes {
+		return false
+	}
 	switch c.Type.Base {
 	case value.TypeTimestamp:
 		// That depends on the session's zone, and on explicit_defaults_for_timestamp.

@@ -139,7 +139,7 @@ func (c *session) checkTables(ctx context.Context, set *stage.Set, problems *fee
 		return fault.New(fault.ErrSchema, "there is no table to follow")
 	}
 	for _, row := range tables {
-		name, engine, quoted := row[0], row[1], sqltext.Name(c.database)+"."+sqltext.Name(row[0])
+		name, engine, quoted := row[0], row[1], c.quoted(row[0])
 		if row[2] == "SYSTEM VERSIONED" {
 			problems.Add("", "table %s is system-versioned; leave it out with --exclude", name)
 		} else if !strings.EqualFold(engine, "InnoDB") {
@@ -159,6 +159,10 @@ func (c *session) checkTables(ctx context.Context, set *stage.Set, problems *fee
 	return nil
 }
 
+func (c *session) quoted(table string) string {
+	return sqltext.Name(c.database) + "." + sqltext.Name(table)
+}
+
 // These match lines of SHOW CREATE TABLE.
 var (
 	// acting is a foreign key that changes rows: its columns (1), its parent's database (2) and name (3), and its actions (4).
@@ -167,12 +171,18 @@ var (
 	generated = regexp.MustCompile("(?m)^ *`.* GENERATED ALWAYS AS (.*)")
 	// compressed has a compressed column's name (1).
 	compressed = regexp.MustCompile("(?m)^ *(`(?:[^`]|``)+`) \\S+ /\\*M?!\\d+ COMPRESSED")
+	// oldFraction has the name (1) of a column with fractions of a second in MariaDB's first format, whose size the log omits.
+	oldFraction = regexp.MustCompile("(?m)^ *(`(?:[^`]|``)+`) \\w+\\(\\d\\) /\\* mariadb-5\\.3 ")
 )
 
 // checkDefinition finds what the log does not say of a table's rows, and the copy cannot work out.
 func (c *session) checkDefinition(name, definition string, wants func(string) bool, problems *feed.SetupError) {
 	for _, found := range compressed.FindAllStringSubmatch(definition, -1) {
 		problems.Add("", "the column %s of table %s is COMPRESSED; store it plainly, or leave the table out with --exclude", found[1], name)
+	}
+	if found := oldFraction.FindStringSubmatch(definition); found != nil {
+		fix := "SET GLOBAL mysql56_temporal_format = ON; -- and in my.cnf\nALTER TABLE " + c.quoted(name) + " FORCE;"
+		problems.Add(fix, "the column %s of table %s has the temporal format of MariaDB 5.3", found[1], name)
 	}
 	if !c.cascades() {
 		return

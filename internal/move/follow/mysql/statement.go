@@ -27,6 +27,7 @@ func (s *stream) statement(e *replication.QueryEvent, header *replication.EventH
 		return nil
 	}
 	switch w := split(string(e.Query)); {
+	case s.tentative:
 	case w.is(0, "XA"):
 		err = s.xaStatement(w, string(e.Query))
 	case w.is(0, "ROLLBACK") && s.changed:

@@ -25,6 +25,10 @@ const (
 	silenceLimit = 30 * time.Second
 	// preparedXA is the flag of a MariaDB GTID event that starts an XA transaction.
 	preparedXA = 64
+	// completedXA is that of one that ends it.
+	completedXA = 128
+	// These extra flags mark the phases of an ALTER, under binlog_alter_two_phase, that change nothing.
+	startAlter, rollbackAlter = 2, 8
 	// noForeignKeyChecks is a flag of a rows event.
 	noForeignKeyChecks = 2
 )
@@ -45,6 +49,8 @@ type stream struct {
 	xa bool
 	// harmless has the XA transactions that were prepared without touching a followed table.
 	harmless map[string]bool
+	// tentative is set for an ALTER that has only begun or was rolled back, and checksummed if events end in a checksum.
+	tentative, checksummed bool
 	// committed is the transaction's time, where the log has it finer than in seconds.
 	committed time.Time
 }
@@ -169,6 +175,7 @@ func (s *stream) handle(ctx context.Context, event *replication.BinlogEvent) err
 	switch e := event.Event.(type) {
 	case *replication.MariadbGTIDEvent:
 		s.open, s.xa, s.changed = !e.IsStandalone(), e.Flags&preparedXA != 0, false
+		s.tentative = s.extraFlags(e, event.RawData)&(startAlter|rollbackAlter) != 0
 	case *replication.GTIDEvent:
 		s.open, s.xa, s.changed, s.committed = false, false, false, e.ImmediateCommitTime()
 	case *replication.GtidTaggedLogEvent:
@@ -176,6 +183,7 @@ func (s *stream) handle(ctx context.Context, event *replication.BinlogEvent) err
 	case *replication.FormatDescriptionEvent:
 		// The server may have restarted, and given out its table ids again.
 		clear(s.bindings)
+		s.checksummed = e.ChecksumAlgorithm == replication.BINLOG_CHECKSUM_ALG_CRC32
 	case *replication.RowsEvent:
 		return s.rows(ctx, e)
 	case *replication.XIDEvent:
@@ -198,6 +206,22 @@ func (s *stream) handle(ctx context.Context, event *replication.BinlogEvent) err
 		}
 	}
 	return nil
+}
+
+// extraFlags returns the byte of a GTID event that follows those which the library reads.
+func (s *stream) extraFlags(e *replication.MariadbGTIDEvent, raw []byte) byte {
+	const numbersAndFlags, commitID = 13, 8
+	at := replication.EventHeaderSize + numbersAndFlags
+	if e.IsGroupCommit() {
+		at += commitID
+	}
+	if s.checksummed {
+		raw = raw[:len(raw)-replication.BinlogChecksumLength]
+	}
+	if at >= len(raw) || e.Flags&(preparedXA|completedXA) != 0 {
+		return 0
+	}
+	return raw[at]
 }
 
 func (s *stream) position(gtids protocol.GTIDSet) string {

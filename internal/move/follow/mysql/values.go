@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	protocol "github.com/go-mysql-org/go-mysql/mysql"
@@ -33,6 +35,8 @@ type logged struct {
 	// width is the size of a fixed string in bytes.
 	width int
 	json  bool
+	// oldTime is set for a TIME in the format before MySQL 5.6.
+	oldTime bool
 	// passedOn is set for text that a foreign key acts on when it changes.
 	passedOn bool
 }
@@ -47,13 +51,14 @@ func (s *stream) bind(e *replication.TableMapEvent, table int) (*binding, error)
 		return b, nil
 	}
 	b := &binding{def: def, charsets: s.charsets}
-	collations := e.CollationMap()
+	collations := collationsOf(*e)
 	for i, name := range e.ColumnNameString() {
 		switch next := len(b.columns); {
 		case next < len(def.Columns) && strings.EqualFold(def.Columns[next].Name, name):
 			b.columns = append(b.columns, logged{
 				position: i, charset: s.charsets.names[collations[i]], width: int(e.ColumnMeta[i] & 0xFF),
-				json: e.ColumnType[i] == protocol.MYSQL_TYPE_JSON, passedOn: def.Columns[next].Type.Kind() == value.KindText && s.actsOnUpdate(def.Name, name),
+				json: e.ColumnType[i] == protocol.MYSQL_TYPE_JSON, oldTime: e.ColumnType[i] == protocol.MYSQL_TYPE_TIME,
+				passedOn: def.Columns[next].Type.Kind() == value.KindText && s.actsOnUpdate(def.Name, name),
 			})
 		case !hidden.MatchString(name):
 			return nil, feed.Resync("the binary log has the column %s of table %s, and the copy does not", name, def.Name)
@@ -67,6 +72,13 @@ func (s *stream) bind(e *replication.TableMapEvent, table int) (*binding, error)
 	}
 	s.bindings[e.TableID] = b
 	return b, nil
+}
+
+// collationsOf returns each column's collation. The server lists one for a VECTOR, as for
+// a BLOB, and the library would give it to the next column.
+func collationsOf(e replication.TableMapEvent) map[int]uint64 {
+	e.ColumnType = bytes.ReplaceAll(e.ColumnType, []byte{protocol.MYSQL_TYPE_VECTOR}, []byte{protocol.MYSQL_TYPE_BLOB})
+	return e.CollationMap()
 }
 
 // actsOnUpdate reports whether the copy runs an ON UPDATE action for a column.
@@ -131,9 +143,9 @@ func (l logged) decode(field any, typ *value.Type) (value.Value, bool) {
 	case v.CanInt() && typ.Base == value.TypeBit:
 		return value.Uint(uint64(v.Int())), true
 	case v.CanInt():
-		return value.Int(v.Int()), true
+		return integer(uint64(v.Int()), typ), true
 	case v.CanUint():
-		return value.Uint(v.Uint()), true
+		return integer(v.Uint(), typ), true
 	case v.CanFloat():
 		return value.Float(v.Float()), true
 	case v.Kind() == reflect.String:
@@ -144,12 +156,39 @@ func (l logged) decode(field any, typ *value.Type) (value.Value, bool) {
 	return value.Value{}, false
 }
 
+// integer reads bits with the sign that their column has. What the log says of signs is
+// of no use, since versions of MySQL disagree about whether a YEAR has one.
+func integer(bits uint64, typ *value.Type) value.Value {
+	least, greatest := typ.Range()
+	switch {
+	case !typ.IsInteger():
+		return value.Int(int64(bits))
+	case typ.Unsigned:
+		return value.Uint(bits & greatest)
+	case bits&(greatest+1) != 0:
+		return value.Int(int64(bits) | least)
+	}
+	return value.Int(int64(bits))
+}
+
+// signedTime corrects a time of the old format, whose 24 bits the library reads without their sign.
+func signedTime(text string) string {
+	const span = 1 << 24
+	n, _ := strconv.Atoi(strings.ReplaceAll(text, ":", ""))
+	if n < span/2 {
+		return text
+	}
+	return "-" + strconv.Itoa(span-n)
+}
+
 func (l logged) decodeText(text string, typ *value.Type) value.Value {
 	// The log leaves out the zero bytes that end a fixed string.
 	padded := func() []byte { return append([]byte(text), make([]byte, max(l.width-len(text), 0))...) }
 	switch {
 	case l.json:
 		return value.Text(formatJSON(cmp.Or(text, "null")))
+	case l.oldTime:
+		return value.Text(signedTime(text))
 	case typ.Kind() == value.KindBytes || typ.Base == value.TypePoint:
 		return value.Bytes(text)
 	case typ.Base == value.TypeUUID && l.width == 16:

@@ -28,6 +28,8 @@ SELECT json_build_object(
       'Name', a.attname, 'Number', a.attnum, 'Generated', a.attgenerated <> '',
       -- Any ALTER of a column writes its row anew, even one that keeps the type and changes the values.
       'Version', concat(a.xmin, ':',
+        -- The decimals of money are a setting.
+        nullif(scale(0::money::numeric), 2),
         -- So does a change of an enum or a composite type, however deep it lies. Built-in types have lower numbers.
         CASE WHEN a.atttypid >= 16384 THEN (
           WITH RECURSIVE used (oid) AS (SELECT a.atttypid UNION SELECT part.oid FROM used JOIN pg_type t USING (oid),

@@ -52,7 +52,7 @@ func (s *Source) connect(ctx context.Context, replication bool) (*pgconn.PgConn,
 		return nil, errors.New(line)
 	}
 	// The stream formats values by the settings of its connection.
-	if err := run(ctx, conn, strings.ReplaceAll(reader.Settings, "SET LOCAL", "SET")+"; SET jit = off"); err != nil {
+	if err := run(ctx, conn, reader.Settings(false)); err != nil {
 		hangUp(conn)
 		return nil, err
 	}
@@ -109,7 +109,7 @@ func (s *Source) Read(ctx context.Context, set *stage.Set) error {
 		return stage.At(s.name, err)
 	}
 	defer hangUp(conn)
-	err = reader.Begin(ctx, conn, "")
+	err = reader.BeginLocked(ctx, conn, "", set.Filter)
 	if err == nil {
 		_, err = s.read(ctx, conn, "", set, ctx.Err)
 	}
@@ -129,7 +129,7 @@ func (s *Source) Snapshot(ctx context.Context, id string, set *stage.Set) (feed.
 		return feed.Point{}, err
 	}
 	var now shape
-	position, err := s.openSlot(ctx, conn, name, &now)
+	position, err := s.openSlot(ctx, conn, name, set.Filter, &now)
 	if err == nil {
 		now.Tables, err = s.read(ctx, conn, name, set, ctx.Err)
 	}
@@ -153,7 +153,7 @@ func identify(ctx context.Context, replication *pgconn.PgConn) (string, error) {
 }
 
 // openSlot creates the slot, and begins a transaction on conn that sees what came before it.
-func (s *Source) openSlot(ctx context.Context, conn *pgconn.PgConn, name string, into *shape) (position string, err error) {
+func (s *Source) openSlot(ctx context.Context, conn *pgconn.PgConn, name string, filter stage.Filter, into *shape) (string, error) {
 	replication, err := s.connect(ctx, true)
 	if err != nil {
 		return "", err
@@ -167,7 +167,7 @@ func (s *Source) openSlot(ctx context.Context, conn *pgconn.PgConn, name string,
 	if err != nil {
 		return "", err
 	}
-	return slot.ConsistentPoint, reader.Begin(ctx, conn, slot.SnapshotName)
+	return slot.ConsistentPoint, reader.BeginLocked(ctx, conn, slot.SnapshotName, filter)
 }
 
 // evict ends the connection of an earlier follower that still has the slot. The

@@ -154,6 +154,9 @@ func (p *Profile) whyText() string {
 // decimalDigits is the precision of an inferred DECIMAL, unless it needs more.
 const decimalDigits = 38
 
+// longestID is the most digits of a whole number that is likelier an id than a measure.
+const longestID = 20
+
 func (p *Profile) numberType(c Context) (typ value.Type, remark string) {
 	style, _ := p.Style("", value.Type{}, c)
 	chosen := max(slices.Index(marks[:], style.Mark), 0)
@@ -169,6 +172,8 @@ func (p *Profile) numberType(c Context) (typ value.Type, remark string) {
 		return p.TextType(), fmt.Sprintf("is text, because %s (--decimal-mark comma reads numbers so)", p.first[numbers])
 	case p.paddings.clash.line > 0 && chosen == 0:
 		return p.TextType(), fmt.Sprintf("is text, because %s and another line has that number with other zeros (--type settles it)", p.paddings.clash)
+	case room.rounded && room.scale == 0 && room.whole > longestID && !room.beyondDouble:
+		return value.Type{Base: value.TypeDouble}, "is DOUBLE, because its numbers with an exponent are not exact"
 	case room.scale == 0 && !room.beyondBigInt:
 		return value.Type{Base: value.TypeBigInt}, ""
 	case room.scale <= 30 && room.whole+room.scale <= value.MaxPrecision:

@@ -84,6 +84,10 @@ func (s Style) decodeNumber(cell stage.Cell, typ value.Type) (value.Value, error
 			return stage.Lossless(typ, value.Float(f))
 		}
 	}
+	if n.rounded && cell.Kind != stage.Number && typ.Scale == 0 {
+		return value.Value{}, invalid(text, "has lost its last digits, as long numbers do in a spreadsheet; "+
+			"save the column from the original as text, or give --type NAME=double if it need not be exact")
+	}
 	exact, err := value.ParseDecimal(n.written())
 	if _, scale := n.size(); err != nil || exact.Scale() < scale && strings.Trim(n.written()[len(n.written())-scale+exact.Scale():], "0") != "" {
 		return value.Value{}, invalid(text, "is out of range for "+typ.String())

@@ -28,7 +28,12 @@ type number struct {
 	grouped bool
 	// listed marks what may be a list, as in 101,102,103, and uneven what is not, as in 1,234.
 	listed, uneven bool
+	// rounded marks how a spreadsheet shows a long number without its last digits, as in 1.10101E+17.
+	rounded bool
 }
+
+// A spreadsheet writes a number with an exponent from this many digits on.
+const roundedDigits = 12
 
 // text returns the number in SQL's format.
 func (n number) text() string {
@@ -96,6 +101,7 @@ func parseNumber(s string, mark Mark) (n number, ok bool) {
 	n.odd = n.odd || n.fraction == "" && digits(s[1:]) > 0
 	var err error
 	n.exponent, err = strconv.Atoi(s[1:])
+	n.rounded = strings.HasPrefix(s, "E+") && len(n.whole) == 1 && n.exponent+1 >= roundedDigits && len(n.fraction) < n.exponent
 	return n, err == nil
 }
 

@@ -53,6 +53,8 @@ type extent struct {
 	marked, grouped bool
 	// listed and uneven say that some value was so; see number.
 	listed, uneven bool
+	// rounded says that a value was so, and not in JSON.
+	rounded bool
 	// beyondBigInt and beyondDouble say that a value does not fit those types.
 	beyondBigInt, beyondDouble bool
 }
@@ -141,6 +143,7 @@ func (p *Profile) observeNumber(at example, json bool) bool {
 		read[i], ok[i] = parseNumber(at.text, mark)
 		if ok[i] = ok[i] && (!read[i].odd || p.Fixed); json {
 			read[i], ok[i] = parseNumber(at.text, Point)
+			read[i].rounded = false
 		}
 		if ok[i] {
 			p.extents[i].add(read[i])
@@ -166,6 +169,7 @@ func (e *extent) add(n number) {
 	e.whole, e.scale = max(e.whole, whole), max(e.scale, scale)
 	e.marked = e.marked || n.fraction != "" || n.exponent != 0
 	e.grouped, e.listed, e.uneven = e.grouped || n.grouped, e.listed || n.listed, e.uneven || n.uneven
+	e.rounded = e.rounded || n.rounded
 	if whole > 18 && !e.beyondBigInt {
 		_, err := strconv.ParseInt(n.text(), 10, 64)
 		e.beyondBigInt = err != nil

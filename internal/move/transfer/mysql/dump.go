@@ -40,7 +40,7 @@ type Reader struct {
 // NewReader returns a Reader that fills set.
 func NewReader(set *stage.Set) *Reader {
 	return &Reader{
-		set: set, dump: frontend.NewDump(), dropped: map[stage.Name]bool{},
+		set: set, dump: frontend.NewDumpIn(set.Zone), dropped: map[stage.Name]bool{},
 		targets: map[*stage.Table]*target{}, triggered: map[stage.Name]string{}, generated: map[*stage.Table]map[string]bool{},
 	}
 }

@@ -119,7 +119,7 @@ func addEmptyMember(typ *value.Type) bool {
 	if typ.Base != value.TypeEnum || slices.Contains(typ.Members, "") {
 		return false
 	}
-	typ.Members = append(slices.Clip(typ.Members), "")
+	typ.Members, typ.Blank = append(slices.Clip(typ.Members), ""), true
 	return true
 }
 

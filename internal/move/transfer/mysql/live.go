@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	driver "github.com/go-sql-driver/mysql"
 
@@ -160,11 +161,11 @@ func ReadSnapshot(ctx context.Context, set *stage.Set, conn *sql.Conn, database,
 
 // readTable streams a table through one query, so that each row costs the same.
 func (r *Reader) readTable(ctx context.Context, conn *sql.Conn, name string, tick func() error) error {
-	shown, err := stage.QueryText(ctx, conn, "SHOW CREATE TABLE "+sqltext.Name(name))
+	definition, err := readDefinition(ctx, conn, name)
 	if err != nil {
 		return err
 	}
-	step, err := r.dump.Translate(script.Text(shown[0][1]))
+	step, err := r.dump.Translate(script.Text(definition))
 	create, ok := step.(*frontend.CreateTable)
 	if !ok {
 		return cmp.Or[error](err, fault.New(fault.ErrUnsupported, "its definition is not a plain CREATE TABLE"))
@@ -186,10 +187,34 @@ func (r *Reader) readTable(ctx context.Context, conn *sql.Conn, name string, tic
 		for i, field := range fields {
 			if cells[i] = (stage.Cell{Kind: stage.Text, Text: string(field)}); field == nil {
 				cells[i].Kind = stage.Null
+			} else {
+				r.widen(t, &t.Def.Columns[i], cells[i])
 			}
 		}
 		return cmp.Or(r.add(t, shape, int(t.Count()+1), cells), tick())
 	})
+}
+
+// widen gives a column a type that holds a value which the server has let in, although
+// the column's own type does not allow it.
+func (r *Reader) widen(t *stage.Table, c *schema.Column, cell stage.Cell) {
+	wider := value.Type{Base: value.TypeText, Collation: c.Type.Collation}
+	switch base := c.Type.Base; {
+	case c.Type.Kind() == value.KindText && base != value.TypePoint && !utf8.ValidString(cell.Text):
+		wider = value.Type{Base: value.TypeBlob}
+	case base == value.TypeJSON:
+	case base == value.TypeDate, base == value.TypeDateTime:
+		wider = value.Type{Base: value.TypeVarChar, Length: len("2006-01-02 15:04:05.000000")}
+	case base == value.TypePoint, base == value.TypeGeometry:
+		wider = value.Type{Base: value.TypeBlob}
+	default:
+		return
+	}
+	if _, err := Decode(0, cell, c); err == nil {
+		return
+	}
+	r.set.Note("%s.%s is %s, because %s cannot hold %s", t.Def.Name, c.Name, wider, c.Type.Base, value.Text(cell.Text).Brief())
+	c.Type, c.DefaultNow, c.OnUpdateNow = wider, false, false
 }
 
 // Decode converts the text that MySQL sends for a value of the column.

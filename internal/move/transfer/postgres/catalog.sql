@@ -8,11 +8,14 @@ WITH relations AS (
 ), tables AS (
   SELECT * FROM relations WHERE relkind IN ('r', 'p')
 ), attributes AS (
-  SELECT a.*, t.name, pg_get_expr(d.adbin, d.adrelid) AS expression
+  SELECT a.*, t.name, pg_get_expr(d.adbin, d.adrelid) AS expression,
+    EXISTS (SELECT FROM pg_constraint c WHERE c.conrelid = a.attrelid AND c.contype = 'n' AND c.conkey[1] = a.attnum AND NOT c.convalidated) AS unproven
   FROM pg_attribute a JOIN tables t ON t.oid = a.attrelid
   LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
   WHERE a.attnum > 0 AND NOT a.attisdropped
 ), statements (step, position, statement) AS (
+  SELECT 0, 0, format('SET relkey_money_scale = (%s)', scale(0::money::numeric))
+UNION ALL
   SELECT 1, t.oid, format('CREATE TYPE %s AS ENUM (%s)', format_type(t.oid, NULL),
     (SELECT string_agg(quote_literal(enumlabel), ',' ORDER BY enumsortorder) FROM pg_enum WHERE enumtypid = t.oid))
   FROM pg_type t WHERE t.typtype = 'e'
@@ -26,7 +29,7 @@ UNION ALL
     (SELECT string_agg(concat(quote_ident(attname), ' ', format_type(atttypid, atttypmod),
        CASE WHEN attidentity <> '' THEN format(' DEFAULT nextval(%L)', pg_get_serial_sequence(t.name, attname))
             ELSE ' DEFAULT (' || expression || ')' END,
-       CASE WHEN attnotnull THEN ' NOT NULL' END), ', ' ORDER BY attnum)
+       CASE WHEN attnotnull THEN ' NOT NULL' END, CASE WHEN unproven THEN ' NOT VALID' END), ', ' ORDER BY attnum)
      FROM attributes WHERE attrelid = t.oid),
     CASE WHEN t.relkind = 'p' THEN ' PARTITION BY LIST ()' END)
   FROM tables t

@@ -1,9 +1,9 @@
 package postgres
 
 import (
-	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/relkey/relkey/internal/move/transfer/stage"
 )
@@ -11,13 +11,39 @@ import (
 // constant is the value of an expression in a default or a row.
 type constant struct {
 	stage.Cell
-	// now says that it is the current time.
-	now bool
+	// now says that it is the current time, and utc that it is as the clocks of UTC show it.
+	now, utc bool
+	// typ names the type that it was last cast to, if any.
+	typ string
 	// sequence names the sequence that gives the value.
 	sequence string
 }
 
-var nowFunctions = []string{"now", "current_timestamp", "current_date", "localtimestamp", "transaction_timestamp", "statement_timestamp", "clock_timestamp"}
+// cell returns the constant as a column of the type takes it in a time zone.
+func (k constant) cell(to Type, zone *time.Location) stage.Cell {
+	switch {
+	case k.utc:
+		k.Cell = stage.Cell{Kind: stage.Text, Text: time.Now().UTC().Format(clockLayout)}
+	case k.now && (k.typ == "timestamp" || k.typ == "date"):
+		k.Cell = stage.Cell{Kind: stage.Text, Text: time.Now().In(zone).Format(clockLayout)}
+	case k.now:
+		k.Cell = stage.Cell{Kind: stage.Text, Text: time.Now().In(zone).Format(momentLayout)}
+	}
+	if k.Kind == stage.Text && !to.Array {
+		k.Text = convertTime(k.Text, k.typ, to.Name, zone)
+	}
+	return k.Cell
+}
+
+// nowFunctions gives the type of each function that tells the time.
+var nowFunctions = map[string]string{
+	"now": "timestamptz", "current_timestamp": "timestamptz", "transaction_timestamp": "timestamptz",
+	"statement_timestamp": "timestamptz", "clock_timestamp": "timestamptz",
+	"localtimestamp": "timestamp", "current_date": "date",
+}
+
+// inUTC is the current time AT TIME ZONE 'UTC'.
+var inUTC = constant{now: true, utc: true, typ: "timestamp"}
 
 // maxDepth bounds the brackets of a constant.
 const maxDepth = 100
@@ -35,7 +61,7 @@ func evaluate(tokens []token, depth int) (constant, bool) {
 	}
 	if result.now && c.accept("at time zone") {
 		zone, _ := c.operand(depth)
-		ok = strings.EqualFold(zone.Text, "utc")
+		result, ok = inUTC, strings.EqualFold(zone.Text, "utc")
 	}
 	return result, ok && c.done()
 }
@@ -50,12 +76,20 @@ func (c *cursor) operand(depth int) (constant, bool) {
 	}
 	result, ok := c.primary(depth + 1)
 	for c.accept("::") {
-		typ := c.typeName()
-		if result.Text == "now" && baseTypes[typ.Name].Kind().IsTemporal() {
-			result = constant{now: true}
-		}
+		result = result.cast(c.typeName())
 	}
 	return result, ok
+}
+
+func (k constant) cast(to Type) constant {
+	if k.Text == "now" && baseTypes[to.Name].Kind().IsTemporal() {
+		k = constant{now: true}
+	}
+	// What has been cut to a date stays one.
+	if k.typ != "date" && !to.Array {
+		k.typ = to.Name
+	}
+	return k
 }
 
 func (c *cursor) primary(depth int) (constant, bool) {
@@ -83,7 +117,8 @@ func (c *cursor) primary(depth int) (constant, bool) {
 	case t.is("default"):
 		return constant{}, true
 	case t.kind == word && c.peek().kind == text && t.text != "x":
-		return literal(c.take().text) // DATE '2025-01-31'
+		typed, _ := literal(c.take().text) // DATE '2025-01-31'
+		return typed.cast(Type{Name: t.text}), true
 	case t.kind == word, t.kind == quoted:
 		return call(t.text, c.group(), depth)
 	}
@@ -91,8 +126,8 @@ func (c *cursor) primary(depth int) (constant, bool) {
 }
 
 func call(function string, arguments []*cursor, depth int) (constant, bool) {
-	if slices.Contains(nowFunctions, function) {
-		return constant{now: true}, true
+	if typ := nowFunctions[function]; typ != "" {
+		return constant{now: true, typ: typ}, true
 	}
 	if len(arguments) == 0 {
 		return constant{}, false
@@ -100,8 +135,8 @@ func call(function string, arguments []*cursor, depth int) (constant, bool) {
 	first, ok := evaluate(arguments[0].until("as").rest, depth)
 	switch {
 	case !ok:
-	case function == "cast":
-		return first, true
+	case function == "cast" && arguments[0].accept("as"):
+		return first.cast(arguments[0].typeName()), true
 	case function == "nextval":
 		return constant{sequence: sequenceKey(first.Text)}, true
 	case function == "chr":
@@ -110,7 +145,7 @@ func call(function string, arguments []*cursor, depth int) (constant, bool) {
 		}
 	case function == "timezone" && len(arguments) == 2 && strings.EqualFold(first.Text, "utc"):
 		second, ok := evaluate(arguments[1].rest, depth)
-		return second, ok && second.now
+		return inUTC, ok && second.now
 	}
 	return constant{}, false
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/relkey/relkey/internal/base/schema"
-	"github.com/relkey/relkey/internal/move/transfer/stage"
 )
 
 // constraintWords start the constraints that may follow a default.
@@ -33,7 +32,8 @@ func (r *Reader) constraints(t *table, col *column, c *cursor) error {
 			r.nullsClause(t, name, c)
 			t.Def.Indexes = append(t.Def.Indexes, schema.IndexDef{Name: name, Kind: schema.Unique, Columns: columns()})
 		case c.accept("foreign key"), c.peek().is("references"):
-			r.foreignKey(t, name, columns(), c)
+			period := hasPeriod(*c)
+			r.foreignKey(t, name, columns(), period, c)
 		case c.accept("check"):
 			r.skip(t, "CHECK constraint", t.place(cmp.Or(name, cmp.Or(col, &column{}).name, "unnamed")))
 			c.skip()
@@ -41,12 +41,7 @@ func (r *Reader) constraints(t *table, col *column, c *cursor) error {
 			r.skip(t, "exclusion constraint", t.place(cmp.Or(name, "unnamed")))
 			return nil
 		case c.accept("not null"):
-			if col == nil {
-				col = t.column(c.take().text)
-			}
-			if col != nil {
-				t.Column(col.name).NotNull = true
-			}
+			r.notNull(t, col, c)
 		case col != nil && c.accept("default"):
 			first := c.skip()
 			r.setDefault(t, col, slices.Concat(first, c.until(constraintWords...).rest))
@@ -60,6 +55,20 @@ func (r *Reader) constraints(t *table, col *column, c *cursor) error {
 	return nil
 }
 
+func (r *Reader) notNull(t *table, col *column, c *cursor) {
+	if col == nil {
+		col = t.column(c.take().text)
+	}
+	c.accept("no inherit")
+	switch {
+	case col == nil:
+	case c.accept("not valid"):
+		r.skip(t, "NOT NULL constraint", t.place(col.name)+" (it is NOT VALID)")
+	default:
+		t.Column(col.name).NotNull = true
+	}
+}
+
 func (r *Reader) nullsClause(t *table, index string, c *cursor) {
 	if c.acceptAny("nulls not distinct", "nulls distinct") == "nulls not distinct" {
 		r.skip(t, "NULLS NOT DISTINCT clause", t.place(index))
@@ -68,14 +77,12 @@ func (r *Reader) nullsClause(t *table, index string, c *cursor) {
 
 func (r *Reader) setDefault(t *table, col *column, expression []token) {
 	result, ok := evaluate(expression, 0)
-	col.sequence, col.defaultText = result.sequence, nil
-	t.Column(col.name).DefaultNow = ok && result.now
 	if !ok {
-		col.sequence = ""
+		result = constant{}
 		r.skip(t, "default", t.place(col.name))
-	} else if result.Kind == stage.Text {
-		col.defaultText = &result.Text
 	}
+	col.sequence, col.initial, col.zone = result.sequence, result, r.zones.current()
+	t.Column(col.name).DefaultNow = false
 }
 
 func (r *Reader) generated(t *table, col *column, c *cursor) {
@@ -94,24 +101,46 @@ func (r *Reader) generated(t *table, col *column, c *cursor) {
 	}
 }
 
-func (r *Reader) foreignKey(t *table, name string, columns []string, c *cursor) {
+// hasPeriod reports whether the bracket that comes next has an item PERIOD name.
+func hasPeriod(c cursor) bool {
+	return slices.ContainsFunc(c.group(), func(item *cursor) bool { return item.accept("period") && !item.done() })
+}
+
+func (r *Reader) foreignKey(t *table, name string, columns []string, period bool, c *cursor) {
 	c.accept("references")
 	parent := r.tableName(c)
 	if name == "" {
 		name = schema.FreeName(t.Name.Table+"_"+strings.Join(columns, "_")+"_fkey", func(name string) bool { return t.parents[name].Table != "" })
 	}
+	t.parents[name] = parent
 	fk := schema.ForeignKey{Name: name, Columns: columns, Parent: parent.Table, ParentColumns: c.names()}
-	supported := true
+	obstacle := readActions(&fk, c)
+	if period {
+		obstacle = "it has a PERIOD"
+	}
+	if obstacle != "" {
+		r.skip(t, "foreign key", t.place(name)+" ("+obstacle+")")
+		return
+	}
+	t.Def.ForeignKeys = append(t.Def.ForeignKeys, fk)
+}
+
+// foreignKeyClauses may follow the parent of a foreign key.
+var foreignKeyClauses = []string{
+	"on delete", "on update", "match full", "match simple", "deferrable", "not deferrable",
+	"initially deferred", "initially immediate", "not valid", "enforced", "not enforced",
+}
+
+// readActions completes a foreign key, and returns why it cannot be kept, or "".
+func readActions(fk *schema.ForeignKey, c *cursor) (obstacle string) {
+	const setsOthers = "it sets defaults or some columns"
 	for {
 		action := &fk.OnDelete
-		switch c.acceptAny("on delete", "on update", "match full", "match simple") {
+		switch c.acceptAny(foreignKeyClauses...) {
 		case "":
-			if t.parents[name] = parent; supported {
-				t.Def.ForeignKeys = append(t.Def.ForeignKeys, fk)
-			} else {
-				r.skip(t, "foreign key", t.place(name)+" (it sets defaults or some columns)")
-			}
-			return
+			return obstacle
+		case "not enforced":
+			obstacle = "it is NOT ENFORCED"
 		case "on update":
 			action = &fk.OnUpdate
 		}
@@ -119,9 +148,12 @@ func (r *Reader) foreignKey(t *table, name string, columns []string, c *cursor) 
 		case "cascade":
 			*action = schema.Cascade
 		case "set null":
-			*action, supported = schema.SetNull, supported && c.group() == nil
+			*action = schema.SetNull
+			if c.group() != nil {
+				obstacle = setsOthers
+			}
 		case "set default":
-			supported = false
+			obstacle = setsOthers
 		}
 	}
 }
@@ -172,7 +204,7 @@ func (r *Reader) createIndex(c *cursor, unique bool) error {
 
 // harmlessActions start the parts of ALTER TABLE that do not bear on relkey.
 var harmlessActions = []string{
-	"owner", "enable", "disable", "force", "no", "cluster", "replica", "validate", "reset", "alter constraint",
+	"owner", "enable", "disable", "force", "no", "cluster", "replica", "validate", "reset",
 	"set (", "set without", "set with", "set tablespace", "set logged", "set unlogged", "set access",
 }
 
@@ -214,11 +246,16 @@ func (r *Reader) alter(t *table, c *cursor) error {
 		return r.attach(t, partition)
 	case c.accept("inherit"):
 		return r.inherit(t, r.tableName(c))
+	case c.accept("alter constraint"):
+		name := c.take().text
+		if c.has("not enforced") {
+			t.dropConstraint(name)
+			r.skip(t, "foreign key", t.place(name)+" (it is NOT ENFORCED)")
+		}
+		return nil
 	case c.accept("drop constraint"):
 		c.accept("if exists")
-		name := c.take().text
-		t.Def.Indexes = slices.DeleteFunc(t.Def.Indexes, func(ix schema.IndexDef) bool { return ix.Name == name })
-		t.Def.ForeignKeys = slices.DeleteFunc(t.Def.ForeignKeys, func(fk schema.ForeignKey) bool { return fk.Name == name })
+		t.dropConstraint(c.take().text)
 		return nil
 	case c.accept("alter"):
 		c.accept("column")
@@ -230,6 +267,11 @@ func (r *Reader) alter(t *table, c *cursor) error {
 		return nil
 	}
 	return errNotRun
+}
+
+func (t *table) dropConstraint(name string) {
+	t.Def.Indexes = slices.DeleteFunc(t.Def.Indexes, func(ix schema.IndexDef) bool { return ix.Name == name })
+	t.Def.ForeignKeys = slices.DeleteFunc(t.Def.ForeignKeys, func(fk schema.ForeignKey) bool { return fk.Name == name })
 }
 
 func (r *Reader) alterColumn(t *table, col *column, c *cursor) error {

@@ -28,6 +28,9 @@ type Reader struct {
 	// schema is where a name without one belongs, and database what psql's
 	// \connect chose, if it is not the first to have tables.
 	schema, database string
+	zones            zones
+	// moneyScale has the decimals of money, which only a live server tells.
+	moneyScale []int
 
 	lexer   *lexer
 	source  string
@@ -36,8 +39,10 @@ type Reader struct {
 
 // NewReader returns a Reader that fills set.
 func NewReader(set *stage.Set) *Reader {
+	zone := set.Zone.Location()
 	return &Reader{
-		set: set, tables: map[stage.Name]*table{}, types: map[string]*userType{},
+		set: set, zones: zones{initial: zone, session: zone},
+		tables: map[stage.Name]*table{}, types: map[string]*userType{},
 		sequences: map[string]uint64{}, dropped: map[stage.Name]bool{},
 	}
 }
@@ -129,6 +134,7 @@ func (r *Reader) command(line string) {
 			r.database = strings.Trim(argument, `"'; `)
 		}
 		r.schema = ""
+		r.zones.reset()
 	case "i", "ir", "include", "include_relative", "copy":
 		r.set.Skip("psql command", `\`+line)
 	}
@@ -149,7 +155,7 @@ func (r *Reader) tableName(c *cursor) stage.Name {
 
 // harmless starts the statements that say nothing about tables or rows.
 var harmless = []string{
-	"begin", "start", "commit", "end", "grant", "revoke", "analyze", "vacuum", "reset", "lock", "refresh", "security", "reindex", "cluster", "checkpoint", "alter",
+	"begin", "start", "grant", "revoke", "analyze", "vacuum", "reset", "lock", "refresh", "security", "reindex", "cluster", "checkpoint", "alter",
 }
 
 func (r *Reader) execute(c *cursor) error {
@@ -174,6 +180,10 @@ func (r *Reader) execute(c *cursor) error {
 		r.comment(c)
 	case c.accept("set"):
 		err = r.setting(c)
+	case c.acceptAny("reset all", "reset timezone", "reset time zone") != "":
+		r.zones.reset()
+	case c.acceptAny("commit", "end") != "":
+		r.zones.local = nil
 	case c.accept("select"):
 		err = r.selectCall(c)
 	case c.accept("do"):
@@ -263,10 +273,17 @@ func (r *Reader) truncate(c *cursor) error {
 }
 
 func (r *Reader) setting(c *cursor) error {
-	c.acceptAny("session", "local")
-	name := c.take().text
+	local := c.acceptAny("session", "local") == "local"
+	if c.accept("time zone") {
+		return r.zones.set(c, local)
+	}
+	name := strings.ToLower(c.take().text)
 	c.acceptAny("=", "to")
-	switch setting := c.take().text; name {
+	switch setting := c.peek().text; name {
+	case "timezone":
+		return r.zones.set(c, local)
+	case "relkey_money_scale":
+		r.moneyScale = c.modifiers()
 	case "standard_conforming_strings":
 		r.lexer.backslashes = !truths[strings.ToLower(setting)]
 	case "search_path":
@@ -288,7 +305,7 @@ func (r *Reader) useEncoding(name string) error {
 	return err
 }
 
-// selectCall follows setval, and lists large objects.
+// selectCall follows setval and a change of time zone, and lists large objects.
 func (r *Reader) selectCall(c *cursor) error {
 	if c.has("into") {
 		return errNotRun
@@ -302,6 +319,8 @@ func (r *Reader) selectCall(c *cursor) error {
 	switch {
 	case function == "lo_create" && len(arguments) == 1:
 		r.set.Skip("large object", arguments[0])
+	case function == "set_config" && len(arguments) == 3 && strings.EqualFold(arguments[0], "timezone"):
+		return r.zones.set(&cursor{[]token{{kind: text, text: arguments[1]}}}, truths[arguments[2]])
 	case function == "setval" && len(arguments) > 1:
 		if last, err := strconv.ParseUint(arguments[1], 10, 63); err == nil {
 			if len(arguments) == 2 || truths[arguments[2]] {

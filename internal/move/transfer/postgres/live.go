@@ -22,12 +22,19 @@ import (
 //go:embed catalog.sql
 var catalogQuery string
 
-// Settings make values print in one known way, until the transaction ends. With
-// row security off, a policy gives an error instead of hiding rows.
-const Settings = `SET LOCAL search_path = pg_catalog; SET LOCAL client_encoding = 'UTF8'; SET LOCAL standard_conforming_strings = on;
-SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; SET LOCAL TimeZone = 'UTC'; SET LOCAL extra_float_digits = 3;
-SET LOCAL bytea_output = hex; SET LOCAL lc_monetary = 'C'; SET LOCAL row_security = off;
-SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL synchronize_seqscans = off`
+// settingsQuery sets whichever of its settings the server's version has. With row security
+// off, a policy gives an error instead of hiding rows. lc_monetary stays as it is, since it
+// decides what a stored amount means.
+const settingsQuery = `SELECT pg_catalog.set_config(name, wanted, %t) FROM pg_catalog.pg_settings JOIN (VALUES
+  ('search_path', 'pg_catalog'), ('client_encoding', 'UTF8'), ('standard_conforming_strings', 'on'),
+  ('DateStyle', 'ISO'), ('IntervalStyle', 'postgres'), ('TimeZone', 'UTC'), ('extra_float_digits', '3'),
+  ('bytea_output', 'hex'), ('row_security', 'off'), ('synchronize_seqscans', 'off'), ('jit', 'off'),
+  ('statement_timeout', '0'), ('lock_timeout', '0'), ('transaction_timeout', '0'),
+  ('idle_in_transaction_session_timeout', '0'), ('idle_session_timeout', '0')) wanted (name, wanted) USING (name)`
+
+// Settings returns the statement that makes values print in one known way, and lifts the
+// time limits: with local until the transaction ends, and else for the session.
+func Settings(local bool) string { return fmt.Sprintf(settingsQuery, local) }
 
 const connectTimeout = 10 * time.Second
 
@@ -54,20 +61,20 @@ func ReadServer(ctx context.Context, set *stage.Set, url, source string, tick fu
 		return errors.New(strings.Join(strings.Fields(err.Error()), " "))
 	}
 	defer conn.Close(ctx)
-	if err := Begin(ctx, conn, ""); err != nil {
+	if err := BeginLocked(ctx, conn, "", set.Filter); err != nil {
 		return err
 	}
 	_, err = ReadSnapshot(ctx, set, conn, source, tick)
 	return err
 }
 
-// Begin opens the transaction for ReadSnapshot, on an exported snapshot if one is named.
+// Begin opens a transaction, on an exported snapshot if one is named. That is enough to read definitions.
 func Begin(ctx context.Context, conn *pgconn.PgConn, snapshot string) error {
 	begin := "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
 	if snapshot != "" {
 		begin += "SET TRANSACTION SNAPSHOT " + quoteWith("'", snapshot) + ";"
 	}
-	_, err := conn.Exec(ctx, begin+Settings).ReadAll()
+	_, err := conn.Exec(ctx, begin+Settings(true)).ReadAll()
 	return err
 }
 
@@ -109,6 +116,10 @@ func (r *Reader) readCatalog(ctx context.Context, conn *pgconn.PgConn) error {
 	return err
 }
 
+func quoteName(name stage.Name) string {
+	return quoteWith(`"`, cmp.Or(name.Schema, "public")) + "." + quoteWith(`"`, name.Table)
+}
+
 // readRows streams a table through one query, so that each row costs the same.
 func (r *Reader) readRows(ctx context.Context, conn *pgconn.PgConn, t *table, tick func() error) error {
 	if len(t.columns) == 0 {
@@ -122,7 +133,7 @@ func (r *Reader) readRows(ctx context.Context, conn *pgconn.PgConn, t *table, ti
 	for _, col := range t.columns {
 		names = append(names, quoteWith(`"`, col.name))
 	}
-	from := quoteWith(`"`, cmp.Or(t.Name.Schema, "public")) + "." + quoteWith(`"`, t.Name.Table)
+	from := quoteName(t.Name)
 	if !t.partitioned {
 		from = "ONLY " + from
 	}

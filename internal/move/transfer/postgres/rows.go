@@ -13,21 +13,24 @@ import (
 	"github.com/relkey/relkey/internal/move/transfer/stage"
 )
 
-// unknownJSON stands for the type behind a live table's JSON column, which may
-// have been an array.
-const unknownJSON = "json or array"
+// These stand for the types behind the JSON and DATETIME columns of a live table.
+const (
+	unknownJSON = "json or array"
+	unknownTime = "timestamp or timestamptz"
+)
 
 // rowShape stages the rows that name the same columns.
 type rowShape struct {
 	set   *stage.Set
 	table *table
 	*stage.Shape
-	// columns are the given ones, then those that a sequence fills.
+	// columns are the given ones, then those that a sequence or the clock fills.
 	columns []*column
 	given   int
 	// positions are the columns' places in the definition.
 	positions []int
 	sequences map[string]uint64
+	zones     *zones
 	cells     []stage.Cell
 }
 
@@ -51,7 +54,7 @@ func (r *Reader) shape(name stage.Name, names []string) (*rowShape, error) {
 }
 
 func (r *Reader) newShape(t *table, names []string) (*rowShape, error) {
-	s := &rowShape{set: r.set, table: t, given: len(names), sequences: r.sequences}
+	s := &rowShape{set: r.set, table: t, given: len(names), sequences: r.sequences, zones: &r.zones}
 	for _, name := range names {
 		col := t.column(name)
 		if col == nil || slices.Contains(s.columns, col) {
@@ -60,7 +63,7 @@ func (r *Reader) newShape(t *table, names []string) (*rowShape, error) {
 		s.columns = append(s.columns, col)
 	}
 	for _, col := range t.columns {
-		if col.sequence != "" && !t.Borrowed && !slices.Contains(s.columns, col) {
+		if (col.sequence != "" || col.initial.now) && !t.Borrowed && !slices.Contains(s.columns, col) {
 			s.columns = append(s.columns, col)
 		}
 	}
@@ -103,15 +106,33 @@ func (s *rowShape) put(line int, rowText func() string) error {
 			s.cells = append(s.cells, stage.Cell{})
 		}
 		switch cell := &s.cells[i]; {
+		case s.dependsOnZone(col, *cell) && s.table.Borrowed:
+			return s.reject(line, rowText(), fault.New(fault.ErrUnsupported,
+				"only its CREATE TABLE tells whether the time zone applies to column %s; name that file first", col.name))
 		case s.table.Borrowed:
 		case cell.Kind == stage.Text:
+			if s.dependsOnZone(col, *cell) {
+				cell.Text = convertTime(cell.Text, "", col.typ.Name, s.zones.current())
+			}
 			s.widen(col, &s.table.Def.Columns[s.positions[i]].Type, cell.Text)
+		case cell.Kind == stage.Absent && col.initial.now:
+			*cell = col.initial.cell(col.typ, s.zones.current())
 		case cell.Kind == stage.Absent && col.sequence != "":
 			next := max(s.sequences[col.sequence], 1)
 			*cell, s.sequences[col.sequence] = stage.Cell{Kind: stage.Text, Text: strconv.FormatUint(next, 10)}, next+1
 		}
 	}
 	return s.table.Add(s.Shape, line, s.cells)
+}
+
+// dependsOnZone reports whether a cell may be a timestamptz that lacks its offset from UTC.
+func (s *rowShape) dependsOnZone(col *column, cell stage.Cell) bool {
+	zoned := !col.typ.Array && (col.typ.Name == "timestamptz" || col.typ.Name == unknownTime)
+	if !zoned || cell.Kind != stage.Text || s.zones.current() == time.UTC {
+		return false
+	}
+	_, _, found := cutOffset(cell.Text)
+	return !found
 }
 
 func (s *rowShape) widen(col *column, typ *value.Type, text string) {
@@ -239,10 +260,11 @@ func (s *rowShape) insertRow(line int, row []token, short bool) error {
 		if !ok {
 			return s.reject(line, rowText(), fault.New(fault.ErrUnsupported, "%.40q is not a constant", item.String()))
 		}
-		if result.now {
-			result.Cell = stage.Cell{Kind: stage.Text, Text: value.DateTime(time.Now(), value.MaxDigits).String()}
+		var to Type
+		if len(s.cells) < s.given {
+			to = s.columns[len(s.cells)].typ
 		}
-		s.cells = append(s.cells, result.Cell)
+		s.cells = append(s.cells, result.cell(to, s.zones.current()))
 	}
 	for short && len(s.cells) < s.given {
 		s.cells = append(s.cells, stage.Cell{})

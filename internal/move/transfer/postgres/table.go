@@ -3,6 +3,7 @@ package postgres
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
@@ -30,8 +31,9 @@ type column struct {
 	typ  Type
 	// sequence gives the column's default.
 	sequence string
-	// defaultText is the default as PostgreSQL writes it.
-	defaultText *string
+	// initial is the default, if it is a constant or the time, and zone the one that it was given in.
+	initial constant
+	zone    *time.Location
 	// generated says that dumps lack the column's values, so that it is left out.
 	generated bool
 	// whole is the most digits before the point so far.
@@ -96,7 +98,7 @@ func likelyType(typ value.Type) Type {
 	case typ.Base == value.TypeTinyInt && typ.Length == 1:
 		return Type{Name: "bool"}
 	case typ.Kind() == value.KindDateTime:
-		return Type{Name: "timestamptz"}
+		return Type{Name: unknownTime}
 	case typ.Base == value.TypeJSON || typ.Base == value.TypeList:
 		return Type{Name: unknownJSON}
 	}
@@ -270,6 +272,9 @@ func (r *Reader) setType(t *table, col *column, typ Type) error {
 	if strings.HasSuffix(typ.Name, ".citext") {
 		typ.Name = "citext"
 	}
+	if typ.Name == "money" {
+		typ.Modifiers = r.moneyScale
+	}
 	col.typ = typ
 	t.Column(col.name).Type, _ = typ.Mapped()
 	return nil
@@ -294,15 +299,8 @@ func (r *Reader) finishTable(t *table) {
 			t.DropGenerated(col.name)
 		case col.sequence != "" && def.Type.IsInteger() && (def.Auto || !slices.ContainsFunc(t.Def.Columns, func(c schema.Column) bool { return c.Auto })):
 			def.Auto, t.NextID = true, max(t.NextID, r.sequences[col.sequence])
-		case col.sequence != "", def.DefaultNow && def.Type.Kind() != value.KindDate && def.Type.Kind() != value.KindDateTime:
-			def.DefaultNow = false
+		case col.sequence != "" || !col.applyDefault(def):
 			r.set.Skip("default", t.place(col.name))
-		case col.defaultText != nil:
-			if v, err := col.typ.Value(*col.defaultText, def.Type); err == nil {
-				def.Default = new(def.Type.Format(v))
-			} else {
-				r.set.Skip("default", t.place(col.name))
-			}
 		}
 	}
 	for i := range t.Def.ForeignKeys {
@@ -311,4 +309,21 @@ func (r *Reader) finishTable(t *table) {
 			fk.Parent = r.tables[t.parents[fk.Name]].Def.Name
 		}
 	}
+}
+
+// applyDefault reports whether the column can have its default.
+func (col *column) applyDefault(def *schema.Column) bool {
+	switch kind := def.Type.Kind(); {
+	case col.initial.now:
+		def.DefaultNow = kind == value.KindDate || kind == value.KindDateTime && col.initial.typ != "date"
+		return def.DefaultNow
+	case col.initial.Kind == stage.Text:
+		text := convertTime(col.initial.Text, col.initial.typ, col.typ.Name, col.zone)
+		v, err := col.typ.Value(text, def.Type)
+		if err != nil {
+			return false
+		}
+		def.Default = new(def.Type.Format(v))
+	}
+	return true
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/relkey/relkey/internal/base/value"
 )
@@ -14,7 +13,8 @@ import (
 // values to relkey's, for dumps and live servers alike.
 type Type struct {
 	// Name is the name in pg_type, such as int4 or timestamptz.
-	Name      string
+	Name string
+	// Modifiers are the numbers in brackets. Money has its decimals there, if the server has told them.
 	Modifiers []int
 	// Array says that the values are arrays of the type.
 	Array bool
@@ -51,6 +51,8 @@ func (t Type) Mapped() (value.Type, bool) {
 	case len(t.Modifiers) == 0 && typ.Base == value.TypeVarChar:
 		typ = plainText
 	case len(t.Modifiers) == 0:
+	case t.Name == "money":
+		typ.Scale = t.Modifiers[0]
 	case typ.Base == value.TypeDecimal:
 		typ = decimalType(t.Modifiers)
 	case typ.Kind().IsTemporal():
@@ -92,7 +94,7 @@ var dollars = regexp.MustCompile(`^-?\$?[\d,]+(\.\d\d?)?$`)
 func (t Type) Widen(typ value.Type, s string, whole *int) value.Type {
 	switch kind := typ.Kind(); {
 	case kind == value.KindDecimal && t.Name == "money":
-		if !dollars.MatchString(s) {
+		if len(t.Modifiers) == 0 && !dollars.MatchString(s) {
 			return plainText
 		}
 	case kind == value.KindDecimal || kind == value.KindFloat:
@@ -105,6 +107,10 @@ func (t Type) Widen(typ value.Type, s string, whole *int) value.Type {
 			if typ.Scale > maxScale || *whole+typ.Scale > value.MaxPrecision {
 				return plainText
 			}
+		}
+	case typ.Base == value.TypePoint:
+		if strings.Contains(s, "NaN") || strings.Contains(s, "Infinity") {
+			return plainText
 		}
 	case kind == value.KindDate || kind == value.KindDateTime:
 		if strings.HasSuffix(s, "infinity") || strings.HasSuffix(s, " BC") || strings.IndexByte(s, '-') > 4 && strings.Count(s, "-") > 1 {
@@ -140,7 +146,7 @@ func (t Type) Value(s string, typ value.Type) (value.Value, error) {
 	case typ.Kind() == value.KindBytes:
 		v, err = decodeBytes(s)
 	case t.Name == "money":
-		v = value.Text(strings.NewReplacer("$", "", ",", "").Replace(s))
+		v = value.Text(t.amount(s))
 	case typ.Base == value.TypePoint:
 		v = value.Text("POINT(" + strings.Replace(strings.Trim(s, "()"), ",", " ", 1) + ")")
 	case typ.Kind() == value.KindDateTime:
@@ -156,28 +162,32 @@ func (t Type) Value(s string, typ value.Type) (value.Value, error) {
 	return typ.Coerce(v)
 }
 
-var zoneSuffix = regexp.MustCompile(`:\d\d(?:\.\d+)?( ?(?:Z|UTC|([-+])(\d\d?):?(\d\d)?:?(\d\d)?))$`)
+// amount reads money. A server prints all of its decimals, so the digits and the sign
+// say everything, whatever the marks of its locale are.
+func (t Type) amount(s string) string {
+	if len(t.Modifiers) == 0 {
+		return strings.NewReplacer("$", "", ",", "").Replace(s)
+	}
+	digits := notDigits.ReplaceAllString(s, "")
+	point := max(len(digits)-t.Modifiers[0], 0)
+	number := digits[:point] + "." + digits[point:]
+	if strings.ContainsAny(s, "-−(") {
+		return "-" + number
+	}
+	return number
+}
+
+var notDigits = regexp.MustCompile(`\D`)
 
 func (t Type) timestamp(s string, typ value.Type) (value.Value, error) {
-	if len(s) < 16 || !strings.ContainsAny(s[len(s)-9:], "+-ZU") {
+	clock, offset, found := cutOffset(s)
+	if !found {
 		return value.Text(s), nil
 	}
-	zone := zoneSuffix.FindStringSubmatch(s)
-	if zone == nil {
-		return value.Text(s), nil
-	}
-	local, err := typ.Coerce(value.Text(strings.TrimSuffix(s, zone[1])))
+	local, err := typ.Coerce(value.Text(clock))
 	at, ok := local.Time()
-	if err != nil || !ok || t.Name != "timestamptz" {
+	if err != nil || !ok || t.Name != "timestamptz" && t.Name != unknownTime {
 		return local, err
 	}
-	var offset time.Duration
-	for i, unit := range []time.Duration{time.Hour, time.Minute, time.Second} {
-		count, _ := strconv.Atoi(zone[3+i])
-		offset += time.Duration(count) * unit
-	}
-	if zone[2] == "+" {
-		offset = -offset
-	}
-	return value.DateTime(at.Add(offset), typ.Scale), nil
+	return value.DateTime(at.Add(-offset), typ.Scale), nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/move/rowtext"
 	"github.com/relkey/relkey/internal/move/transfer/infer"
 	"github.com/relkey/relkey/internal/move/transfer/input"
 	"github.com/relkey/relkey/internal/move/transfer/jsonfile"
@@ -125,11 +126,12 @@ func (j *jsonRows) cell(member jsonfile.Member) stage.Cell {
 		return stage.Cell{Kind: stage.Number, Text: member.Raw}
 	}
 	// The file's indentation is no part of the value.
+	document := member.Raw
 	var compact bytes.Buffer
-	if strings.ContainsAny(member.Raw, " \t\r\n") && json.Compact(&compact, []byte(member.Raw)) == nil {
-		return stage.Cell{Kind: stage.Nested, Text: compact.String()}
+	if strings.ContainsAny(document, " \t\r\n") && json.Compact(&compact, []byte(document)) == nil {
+		document = compact.String()
 	}
-	return stage.Cell{Kind: stage.Nested, Text: member.Raw}
+	return stage.Cell{Kind: stage.Nested, Text: rowtext.UnwrapNull(document)}
 }
 
 func (j *jsonRows) format(cells []stage.Cell) string {
@@ -144,7 +146,7 @@ func (j *jsonRows) format(cells []stage.Cell) string {
 		case stage.Quoted:
 			member = value.AppendJSONString(member, cell.Text)
 		default:
-			member = append(member, cell.Text...)
+			member = append(member, rowtext.WrapNull(cell.Text)...)
 		}
 		members = append(members, string(member))
 	}

@@ -138,6 +138,7 @@ func decode(_ int, cell stage.Cell, column *schema.Column) (value.Value, error) 
 
 var (
 	nowDefault    = regexp.MustCompile(`(?i)^(CURRENT_TIMESTAMP|CURRENT_DATE|date(time)?\(\s*'now'\s*\))$`)
+	dateDefault   = regexp.MustCompile(`(?i)^(CURRENT_DATE|date\()`)
 	stringDefault = regexp.MustCompile(`^([xX]?)'((?:[^']|'')*)'$`)
 )
 
@@ -148,7 +149,8 @@ func setDefault(c *schema.Column, sql string) bool {
 	case sql == "" || strings.EqualFold(sql, "NULL"):
 		return true
 	case nowDefault.MatchString(sql):
-		c.DefaultNow = c.Type.Kind().IsTemporal()
+		dateOnly := dateDefault.MatchString(sql)
+		c.DefaultNow = c.Type.Base == value.TypeDate || c.Type.Base == value.TypeDateTime && !dateOnly
 		return c.DefaultNow
 	case strings.EqualFold(sql, "TRUE"):
 		cell.Text = "1"

@@ -11,6 +11,7 @@ import (
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 // Name is a table's name in its source. Schema, which is a database in MySQL,
@@ -48,6 +49,8 @@ type Set struct {
 	// Reject gets each bad row, and returns an error to end the import.
 	Reject func(*RowError) error
 	Filter Filter
+	// Zone is the time zone in which each dump starts.
+	Zone value.Zone
 
 	tables []*Table
 	// offered lists the names that the filter has judged.
