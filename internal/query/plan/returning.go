@@ -30,7 +30,7 @@ func (p *planner) bindReturning(w *Write, items []query.Item, s *scope) ([]expr.
 	for _, out := range s.block.outputs {
 		shown := p.shown(out.value)
 		p.plan.Columns = append(p.plan.Columns, Column{Name: out.name, Value: shown, Origin: p.originOf(out.value.Source)})
-		if r, column := p.columnOf(out.value.Source); r != nil && shown.IsSlot() {
+		if r, column := p.columnOf(out.value.Source); r != nil && shown == out.value {
 			picks = append(picks, column)
 		}
 	}
