@@ -6,7 +6,9 @@ import "github.com/relkey/relkey/internal/base/value"
 // information_schema. Whoever runs the statement supplies its rows.
 type Listing struct {
 	Name, Alias string
-	Columns     []ListedColumn
+	// Database is set for a table of another database.
+	Database string
+	Columns  []ListedColumn
 }
 
 // ListedColumn is a column of a Listing.

@@ -38,6 +38,7 @@ type conn struct {
 	session    *frontend.Session
 	statements statements
 	activity   activity
+	tracker    tracker
 	// stopWatching must be called before a command reads from the wire.
 	stopWatching func()
 }

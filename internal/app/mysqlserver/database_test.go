@@ -36,6 +36,26 @@ func TestDatabasesBehaveAsInMariaDB(t *testing.T) {
 	w.compare("COM_INIT_DB", func(c *client) string { return c.command(mysql.COM_INIT_DB, w.database) + c.query("SELECT * FROM t") })
 }
 
+func TestSeveralDatabasesAtOnce(t *testing.T) {
+	w := connectTwins(t, login{})
+	w.loosely()
+	for statement := range strings.SplitSeq(`CREATE DATABASE OTHER COLLATE utf8mb4_bin; SET time_zone = '+02:00';
+		CREATE TABLE OTHER.t (id INT PRIMARY KEY, s VARCHAR(9), at TIMESTAMP NULL); CREATE TABLE t (id INT PRIMARY KEY, s VARCHAR(9));
+		INSERT INTO OTHER.t VALUES (1, 'a', '2020-01-01'), (2, 'A', NULL); SELECT id FROM OTHER.t WHERE s = 'a';
+		INSERT INTO t SELECT id, CONCAT(s, '!') FROM OTHER.t; SELECT * FROM t JOIN OTHER.t o USING (id) ORDER BY id;
+		UPDATE t SET s = (SELECT o.s FROM OTHER.t o WHERE o.id = 2) WHERE id = 1;
+		WITH t AS (SELECT s FROM t) SELECT t.s, o.s FROM t, OTHER.t o WHERE o.id = 1 ORDER BY 1;
+		USE information_schema; SELECT DEFAULT_COLLATION_NAME FROM SCHEMATA WHERE SCHEMA_NAME = 'OTHER'`, ";") {
+		w.run(strings.ReplaceAll(statement, "OTHER", w.database+"_bin"))
+	}
+
+	// No write spans namespaces, which may lie on different nodes.
+	c := w.ours
+	c.expect("USE "+w.database, "OK")
+	c.expect("RENAME TABLE t TO "+w.database+"_bin.moved", "ERROR 1235")
+	c.expect("CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES "+w.database+"_bin.t (id))", "ERROR 1235")
+}
+
 func TestDatabasesAreNamespaces(t *testing.T) {
 	for name, url := range map[string]string{"redis": servertest.StartRedis(t).URL, "cluster": servertest.Cluster(t)} {
 		t.Run(name, func(t *testing.T) {

@@ -211,7 +211,7 @@ func (c *client) result(first []byte) (text string, more bool) {
 		id, _, m := mysql.LengthEncodedInt(first[1+n:])
 		p := payload{rest: first[1+n+m:]}
 		status := uint16(p.integer(2)) & comparedStatus
-		text = fmt.Sprintf("OK affected=%d id=%d status=%#x warnings=%d %s", affected, id, status, p.integer(2), p.counted())
+		text = fmt.Sprintf("OK affected=%d id=%d status=%#x warnings=%d %q %q", affected, id, status, p.integer(2), p.counted(), p.counted())
 		return text, status&mysql.SERVER_MORE_RESULTS_EXISTS != 0
 	}
 	text = c.columns()

@@ -76,6 +76,7 @@ func TestArguments(t *testing.T) {
 		argument{mysql.MYSQL_TYPE_SHORT, 0, "\xe8\x07"}, argument{code: mysql.MYSQL_TYPE_NULL})
 	w.run("SELECT * FROM t")
 	w.execute("SELECT id FROM t WHERE vc = ? LIMIT ?", text(mysql.MYSQL_TYPE_STRING, "'\\数"), text(mysql.MYSQL_TYPE_STRING, "1"))
+	w.execute("SELECT id FROM t LIMIT ?", argument{mysql.MYSQL_TYPE_DOUBLE, 0, "\x00\x00\x00\x00\x00\x00\x00\x40"})
 	w.execute("SELECT * FROM nowhere WHERE id = ?")
 	w.execute("UPDATE t SET nothing = ?")
 
@@ -144,6 +145,12 @@ func TestResetAndChangeUser(t *testing.T) {
 		})
 		w.run("SELECT COUNT(*), DATABASE(), IF(@v IS NULL, 'unset', 'set') FROM t")
 	}
+}
+
+func TestSessionTracking(t *testing.T) {
+	w := connectTwins(t, login{capabilities: mysql.CLIENT_SESSION_TRACK})
+	w.run("CREATE DATABASE "+w.database+"_next", "USE "+w.database+"_next", "SET character_set_results = latin1", "SET autocommit = 0",
+		"SET time_zone = '+01:00'", "SET @v = 1", "CREATE TABLE t (id INT)", "INSERT INTO t VALUES (1), (2)")
 }
 
 func TestCharacterSets(t *testing.T) {

@@ -71,12 +71,21 @@ func (c *conn) writeOK(result *frontend.Result, status uint16) error {
 	if c.can(mysql.CLIENT_FOUND_ROWS) {
 		affected = result.Found()
 	}
+	var changes []byte
+	if c.can(mysql.CLIENT_SESSION_TRACK) && !result.WroteRows() {
+		changes = c.tracker.changes(c.session)
+	}
+	status |= flagIf(changes != nil, mysql.SERVER_SESSION_STATE_CHANGED)
 	b := mysql.AppendLengthEncodedInteger([]byte{mysql.OK_HEADER}, uint64(affected))
 	b = mysql.AppendLengthEncodedInteger(b, result.InsertID)
 	b = binary.LittleEndian.AppendUint16(b, status|c.status())
 	b = binary.LittleEndian.AppendUint16(b, warningCount(result.Warnings))
-	if info := result.Info(c.can(mysql.CLIENT_FOUND_ROWS)); info != "" {
+	info := result.Info(c.can(mysql.CLIENT_FOUND_ROWS))
+	if info != "" || changes != nil {
 		b = appendCounted(b, info)
+	}
+	if changes != nil {
+		b = appendCounted(b, changes)
 	}
 	return c.write(b)
 }

@@ -39,11 +39,12 @@ type compiled struct {
 // sessionVerbs start statements that only a session can run, and an import cannot.
 var sessionVerbs = syntax.Words("USE KILL LOAD")
 
-func compile(st script.Statement, mode syntax.Mode) (*compiled, error) {
+// compile prepares a statement for any database, or with place for one.
+func compile(st script.Statement, mode syntax.Mode, place placement) (*compiled, error) {
 	if len(st.Text) > script.MaxStatement {
 		return nil, syntax.AtLine(st, fault.New(fault.ErrLimit, "the statement is longer than %d MB", script.MaxStatement>>20))
 	}
-	if rows, ok := lower.ScanInsert(st.Text, mode); ok && rows.Database == "" {
+	if rows, ok := lower.ScanInsert(st.Text, mode); ok && rows.Database == "" && place == nil {
 		if insert, plain := rows.PlainInsert(); plain {
 			return &compiled{run: queryAction(insert), logical: insert, usesTables: true, reach: []string{""}}, nil
 		}
@@ -66,7 +67,10 @@ func compile(st script.Statement, mode syntax.Mode) (*compiled, error) {
 		return nil, err
 	}
 	l := lower.New(tree)
-	c := &compiled{params: len(tree.Params), shared: !h.definesTables(), defines: h.definesTables(), reach: reachOf(tree.Node)}
+	c := &compiled{params: len(tree.Params), shared: !h.definesTables(), defines: h.definesTables(), reach: reachOf(tree.Node).databases}
+	if place != nil {
+		place(l, tree.Node)
+	}
 	if tree.RedisKeys {
 		c.run = redisKeysAction(l, l.Select(tree.Node))
 	} else if c.logical = l.Statement(tree.Node); c.logical != nil {

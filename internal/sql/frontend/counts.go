@@ -19,6 +19,9 @@ func countsOf(statement query.Statement, r *exec.Result) counts {
 	return counts{statement: statement, matched: r.Matched, records: r.Records, unchanged: r.Unchanged}
 }
 
+// WroteRows reports whether the statement was an INSERT, UPDATE, DELETE or the like.
+func (r *Result) WroteRows() bool { return r.counts.statement != nil && r.Columns == nil }
+
 // Found is Affected, and also the rows that an update has found and left as they were.
 func (r *Result) Found() int64 {
 	if _, updates := r.counts.statement.(*query.Update); updates {

@@ -21,11 +21,11 @@ func (s *Session) Describe(ctx context.Context, p *Prepared) (*Result, error) {
 		return &Result{}, nil
 	}
 	s.diagnostics.start(false)
-	args, err := s.bind(ctx, p.compiled, make([]value.Value, p.params))
+	c, args, err := s.bind(ctx, p, make([]value.Value, p.params))
 	if err != nil {
 		return nil, err
 	}
-	columns, err := s.describe(ctx, p.logical, args)
+	columns, err := s.describe(ctx, c.logical, args)
 	if p.params > 0 && errors.Is(err, fault.ErrInvalid) {
 		// The NULLs that stand in for the arguments may be to blame. If not, running it fails too.
 		err = nil
@@ -45,6 +45,22 @@ type Status struct {
 // Status returns the session's state.
 func (s *Session) Status() Status {
 	return Status{InTransaction: s.tx != nil, ReadOnly: s.tx != nil && s.tx.readOnly, Autocommit: !s.settings.manualCommit}
+}
+
+// Tracked returns the variables that session_track_system_variables names, as SHOW prints them.
+func (s *Session) Tracked() map[string]string {
+	names := s.settings.text("session_track_system_variables")
+	if names == "*" {
+		return sessionObjects{s}.Variables(false)
+	}
+	tracked := map[string]string{}
+	for name := range strings.SplitSeq(strings.ToLower(names), ",") {
+		variable := systemVariable(strings.TrimSpace(name))
+		if v, known := s.variable(variable); known {
+			tracked[strings.TrimSpace(name)] = systemVariables[variable.Name].show(v)
+		}
+	}
+	return tracked
 }
 
 // Charset returns the character set that a variable such as character_set_results names.

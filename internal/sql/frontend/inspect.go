@@ -20,7 +20,7 @@ func (s *Session) Explain(ctx context.Context, p *Prepared) (*Result, error) {
 	if _, explains := p.logical.(*query.Explain); explains || p.logical == nil {
 		return nil, nil
 	}
-	args, err := s.bind(ctx, p.compiled, nil)
+	_, args, err := s.bind(ctx, p, nil)
 	if err != nil {
 		return nil, err
 	}

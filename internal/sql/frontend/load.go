@@ -148,7 +148,7 @@ type loader struct {
 func (ld *load) newLoader(ctx context.Context, s *Session, args []value.Value) (*loader, error) {
 	w := &loader{load: *ld, session: s, args: args}
 	w.total.counts = counts{statement: &w.head, loaded: true}
-	shape, err := s.describe(ctx, &query.Select{Items: []query.Item{{}}, From: &query.Table{Name: ld.head.Table}}, nil)
+	shape, err := s.describe(ctx, selectAll(ld.head.Table), nil)
 	if err != nil {
 		return nil, err
 	}

@@ -18,6 +18,9 @@ var started = time.Now()
 type sessionObjects struct{ *Session }
 
 func (s sessionObjects) List(ctx context.Context, request query.ListRequest) ([]schema.Row, error) {
+	if request.Database != "" {
+		return s.readElsewhere(ctx, request)
+	}
 	return infoschema.Rows(ctx, s, request)
 }
 

@@ -5,18 +5,26 @@ import (
 	"strings"
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
+
+	"github.com/relkey/relkey/internal/sql/infoschema"
 )
 
-// reachOf returns the databases that a statement's tables are in, with "" for the selected one.
-// information_schema is left out, since every database can read it.
-func reachOf(node ast.Node) []string {
-	var r reach
-	node.Accept(&r)
-	return r.databases
+// reachOf finds the tables of a statement.
+func reachOf(node ast.Node) *reach {
+	r := &reach{}
+	if insert, ok := node.(*ast.InsertStmt); ok {
+		// The grammar would visit its query first.
+		insert.Table.Accept(r)
+		r.tables = nil
+	}
+	node.Accept(r)
+	return r
 }
 
-// reach finds the tables of a statement.
+// reach is the tables of a statement, but for those of information_schema, which every database can read.
 type reach struct {
+	tables []*ast.TableName
+	// databases has "" for the selected one. That of the table which is written comes first.
 	databases []string
 	// named are the queries of WITH that are in sight, and marks has their number
 	// at the start of each enclosing node.
@@ -24,8 +32,14 @@ type reach struct {
 	marks []int
 }
 
-func (r *reach) add(database string) {
-	if !strings.EqualFold(database, "information_schema") && !slices.Contains(r.databases, database) {
+func (r *reach) add(database string, table *ast.TableName) {
+	if strings.EqualFold(database, infoschema.Name) {
+		return
+	}
+	if table != nil {
+		r.tables = append(r.tables, table)
+	}
+	if !slices.Contains(r.databases, database) {
 		r.databases = append(r.databases, database)
 	}
 }
@@ -40,7 +54,7 @@ func (r *reach) Enter(node ast.Node) (_ ast.Node, skipChildren bool) {
 		}
 	case *ast.TableName:
 		if n.Schema.O != "" || indexFold(r.named, n.Name.O) < 0 {
-			r.add(n.Schema.O)
+			r.add(n.Schema.O, n)
 		}
 	case *ast.DeleteTableList:
 		// These are aliases of the tables after FROM.
@@ -50,11 +64,11 @@ func (r *reach) Enter(node ast.Node) (_ ast.Node, skipChildren bool) {
 		return node, n.Table.Schema.O == ""
 	case *ast.ShowStmt:
 		if n.DBName != "" && n.Tp != ast.ShowCreateDatabase {
-			r.add(n.DBName)
+			r.add(n.DBName, nil)
 			return node, true
 		}
 		if n.Tp == ast.ShowTables || n.Tp == ast.ShowTableStatus {
-			r.add("")
+			r.add("", nil)
 		}
 	}
 	return node, false

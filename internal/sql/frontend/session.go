@@ -48,7 +48,8 @@ func (e *Engine) Session() *Session {
 
 // Prepared is a parsed statement of one Session.
 type Prepared struct {
-	st script.Statement
+	st   script.Statement
+	mode syntax.Mode
 	*compiled
 }
 
@@ -70,7 +71,7 @@ func (s *Session) Prepare(st script.Statement) (*Prepared, error) {
 	c := s.engine.cached(key)
 	if c == nil {
 		var err error
-		if c, err = compile(st, key.mode); err != nil {
+		if c, err = compile(st, key.mode, nil); err != nil {
 			s.diagnostics.start(true)
 			return nil, s.diagnostics.failed(err)
 		}
@@ -78,7 +79,7 @@ func (s *Session) Prepare(st script.Statement) (*Prepared, error) {
 			s.engine.remember(key, c)
 		}
 	}
-	return &Prepared{st: st, compiled: c}, nil
+	return &Prepared{st: st, mode: key.mode, compiled: c}, nil
 }
 
 // Exec executes a statement with one argument for each placeholder. Rows are
@@ -86,9 +87,9 @@ func (s *Session) Prepare(st script.Statement) (*Prepared, error) {
 func (s *Session) Exec(ctx context.Context, p *Prepared, args ...value.Value) (*Result, error) {
 	var result *Result
 	s.diagnostics.start(p.usesTables)
-	args, err := s.bind(ctx, p.compiled, args)
+	c, args, err := s.bind(ctx, p, args)
 	if err == nil {
-		result, err = s.run(ctx, p.run, args)
+		result, err = s.run(ctx, c.run, args)
 	}
 	s.rowCount = -1
 	if err != nil {
@@ -106,24 +107,29 @@ func (s *Session) Exec(ctx context.Context, p *Prepared, args ...value.Value) (*
 	return result, nil
 }
 
-// bind checks a statement against the session, and appends its variables to args.
-func (s *Session) bind(ctx context.Context, c *compiled, args []value.Value) ([]value.Value, error) {
-	if len(args) != c.params {
-		return nil, fault.New(fault.ErrInvalid, "the statement has %d placeholders and got %d arguments", c.params, len(args)).
+// bind goes to a statement's database. It returns the statement as it runs there, and args
+// followed by the statement's variables.
+func (s *Session) bind(ctx context.Context, p *Prepared, args []value.Value) (*compiled, []value.Value, error) {
+	if len(args) != p.params {
+		return nil, nil, fault.New(fault.ErrInvalid, "the statement has %d placeholders and got %d arguments", p.params, len(args)).
 			Numbered(fault.WrongArguments)
 	}
-	if err := s.enter(ctx, c); err != nil {
-		return nil, err
+	if err := s.enter(ctx, p.compiled); err != nil {
+		return nil, nil, err
+	}
+	c, err := s.placed(ctx, p)
+	if err != nil {
+		return nil, nil, err
 	}
 	args = slices.Clip(args)
 	for _, variable := range c.variables {
 		v, ok := s.variable(variable)
 		if !ok {
-			return nil, unknownVariable("the variable @@" + variable.Name)
+			return nil, nil, unknownVariable("the variable @@" + variable.Name)
 		}
 		args = append(args, v)
 	}
-	return args, nil
+	return c, args, nil
 }
 
 func (s *Session) variable(v lower.Variable) (value.Value, bool) {

@@ -3,10 +3,12 @@ package frontend
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/sql/infoschema"
 	"github.com/relkey/relkey/internal/sql/syntax"
 )
 
@@ -44,6 +46,10 @@ func (s *Session) Report(err error) fault.Report { return fault.ReportOf(err, s.
 func (s *Session) Use(ctx context.Context, name string) error {
 	if s.host == nil && s.database == "" && !isSystemDatabase(name) {
 		s.database = name
+	}
+	if s.host != nil && strings.EqualFold(name, infoschema.Name) {
+		s.database, s.selected = infoschema.Name, Database{}
+		return nil
 	}
 	database, err := s.findDatabase(ctx, name)
 	if err == nil {
@@ -113,19 +119,19 @@ func (s *Session) enter(ctx context.Context, c *compiled) error {
 	return nil
 }
 
+// databaseOf returns the database that a statement runs in, or "" if any will do.
 func (s *Session) databaseOf(c *compiled) (string, error) {
-	found := s.database
-	for i, name := range c.reach {
-		name = cmp.Or(name, s.database)
-		if name == "" {
-			return "", errNoDatabase
-		}
-		if i > 0 && name != found {
-			return "", syntax.Unsupported("a statement over two databases, %s and %s,", found, name)
-		}
-		found = name
+	if s.database == "" && slices.Contains(c.reach, "") {
+		return "", errNoDatabase
 	}
-	return found, nil
+	if s.database == infoschema.Name {
+		// Unqualified names are then its own.
+		return cmp.Or(c.reach...), nil
+	}
+	if len(c.reach) == 0 {
+		return s.database, nil
+	}
+	return cmp.Or(c.reach[0], s.database), nil
 }
 
 // selectedName is what DATABASE() gives.

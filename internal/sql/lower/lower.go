@@ -35,8 +35,10 @@ type Lowering struct {
 	// NamesTables is set once the name of a table has been met.
 	NamesTables bool
 
-	tree  *syntax.Tree
-	depth int
+	// elsewhere has the tables of other databases.
+	elsewhere map[*ast.TableName]*query.Listing
+	tree      *syntax.Tree
+	depth     int
 }
 
 // New returns a Lowering for the nodes of tree.
@@ -102,9 +104,18 @@ func (l *Lowering) TableName(n *ast.TableName) string {
 	if strings.EqualFold(n.Schema.O, infoschema.Name) {
 		l.Fail(fault.New(fault.ErrInvalid, "only SELECT can use the tables of %s", infoschema.Name).Numbered(1044))
 	}
+	l.RefuseIf(l.elsewhere[n] != nil, "any use of a second database but reading it")
 	l.Database(n.Schema.O)
 	l.NamesTables = true
 	return n.Name.O
+}
+
+// ReadElsewhere makes a table's name stand for a listing of that table in another database.
+func (l *Lowering) ReadElsewhere(table *ast.TableName, listing *query.Listing) {
+	if l.elsewhere == nil {
+		l.elsewhere = map[*ast.TableName]*query.Listing{}
+	}
+	l.elsewhere[table] = listing
 }
 
 // Database records a qualifier, which may be empty.

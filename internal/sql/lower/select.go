@@ -229,6 +229,10 @@ func (l *Lowering) source(node ast.ResultSetNode) query.Source {
 }
 
 func (l *Lowering) table(n *ast.TableName, alias string) query.Source {
+	if listing := l.elsewhere[n]; listing != nil {
+		listing.Alias = cmp.Or(alias, listing.Alias)
+		return listing
+	}
 	if !strings.EqualFold(n.Schema.O, infoschema.Name) {
 		return &query.Table{Name: l.TableName(n), Alias: alias}
 	}
