@@ -29,7 +29,7 @@ test:
 	@INSTALL=0 scripts/install-servers
 
 # Adds the long forms of the tests, and Redis 8, Valkey 9 and MySQL 9, which it
-# installs with micromamba.
+# installs with micromamba; and the MySQL clients of tests/clients.
 test-all:
 	@scripts/install-servers
 	scripts/test-all $(TESTFLAGS)

@@ -70,12 +70,8 @@ func (s *shell) startSource(kind, statements string) {
 // localize points text at the test's own servers, and starts those that it lacks.
 func (s *shell) localize(text string) string {
 	s.standIn(text, "redis://node1:6379", func() string { return servertest.Cluster(s.T) })
-	s.standIn(text, "localhost:9187", func() string {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		s.must(err)
-		defer listener.Close()
-		return listener.Addr().String()
-	})
+	s.standIn(text, "localhost:9187", func() string { return "127.0.0.1:" + s.freePort() })
+	s.standIn(text, "3307", s.freePort)
 	text = strings.NewReplacer(s.standIns...).Replace(localhost.ReplaceAllString(text, s.server.URL))
 	for _, url := range anyURL.FindAllStringSubmatch(text, -1) {
 		if url[1] != "127.0.0.1" {
@@ -83,6 +79,14 @@ func (s *shell) localize(text string) string {
 		}
 	}
 	return text
+}
+
+func (s *shell) freePort() string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	s.must(err)
+	defer listener.Close()
+	_, port, _ := net.SplitHostPort(listener.Addr().String())
+	return port
 }
 
 var anyURL = regexp.MustCompile(`(?:rediss?|mysql|postgres)://(?:[^@\s/]*@)?([\w.-]+)`)
