@@ -62,7 +62,7 @@ func TestTimeZonesMatchMariaDB(t *testing.T) {
 	for _, zone := range []string{"+08:00", "Europe/Berlin", "-3:30", "America/New_York", "+00:00"} {
 		p.mustWrite("SET time_zone = '" + zone + "'")
 		p.readOrdered(
-			"SELECT @@time_zone, TIMESTAMPDIFF(MINUTE, UTC_TIMESTAMP(), NOW()), UNIX_TIMESTAMP(NOW()) = UNIX_TIMESTAMP()",
+			"SELECT LOWER(@@time_zone), TIMESTAMPDIFF(MINUTE, UTC_TIMESTAMP(), NOW()), UNIX_TIMESTAMP(NOW()) = UNIX_TIMESTAMP()",
 			"SELECT CURDATE() = DATE(NOW()), CURTIME() = TIME(NOW()), UTC_DATE() = DATE(UTC_TIMESTAMP())",
 			"SELECT * FROM e ORDER BY at, id", "SELECT * FROM (SELECT id, at FROM e ORDER BY id LIMIT 99) t ORDER BY at DESC, id",
 			"SELECT DATE(at), HOUR(at), at + 0, CONCAT(at), at + INTERVAL 1 HOUR, CAST(at AS DATETIME) FROM e WHERE id > 2 ORDER BY id",

@@ -55,7 +55,15 @@ func Collations() []Collation {
 // CollationByName returns the collation that stands for a MySQL one.
 func CollationByName(name string) Collation {
 	c, _ := FindCollation(name)
-	return min(c, GeneralCI)
+	return c
+}
+
+// DefaultCollation returns the collation of text for which only a character set is named.
+func DefaultCollation(charset string) Collation {
+	if strings.EqualFold(charset, GBKChineseCI.Charset()) {
+		return GBKChineseCI
+	}
+	return GeneralCI
 }
 
 // FindCollation is CollationByName, and reports whether the result compares as the named one does.

@@ -224,7 +224,8 @@ func TestValidateRefusals(t *testing.T) {
 
 func TestCollationByName(t *testing.T) {
 	for name, want := range map[string]value.Collation{
-		"utf8mb4_0900_ai_ci": value.GeneralCI, "LATIN1_SWEDISH_CI": value.GeneralCI, "utf8mb4_bin": value.PadBinary,
+		"utf8mb4_0900_ai_ci": value.UCA0900CI, "utf8_unicode_ci": value.UnicodeCI, "uca1400_ai_ci": value.UCA1400CI,
+		"LATIN1_SWEDISH_CI": value.GeneralCI, "utf8mb4_bin": value.PadBinary,
 		"binary": value.Binary, "utf8mb4_nopad_bin": value.Binary, "utf8mb4_0900_bin": value.Binary,
 	} {
 		if got := value.CollationByName(name); got != want {

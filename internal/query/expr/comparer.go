@@ -74,7 +74,7 @@ func newComparer(sides ...Info) (Comparer, error) {
 	if c.class != classString {
 		return c, nil
 	}
-	text, err := mergeStrings(sides...)
+	text, err := comparedStrings(sides...)
 	c.collation = text.Type.Collation
 	return c, err
 }

@@ -252,6 +252,8 @@ func literal(e *Literal) *Compiled {
 	switch {
 	case v.Kind() == value.KindInt && math.Abs(v.Float64()) < 1e9:
 		info.Type = intType
+	case v.Kind() == value.KindText && e.Collation.HasTable():
+		info.Type.Collation = e.Collation
 	case v.Kind() == value.KindDecimal:
 		info.Type = decimalType(max(v.IntegerDigits(), 1), v.Scale())
 	}

@@ -39,6 +39,8 @@ type Literal struct {
 	Hex bool
 	// Bool marks TRUE and FALSE, which are 1 and 0 everywhere but in JSON.
 	Bool bool
+	// Collation, if it has a table, is that of text in the place of the usual one.
+	Collation value.Collation
 }
 
 // Param is a placeholder; the first has Index 0.

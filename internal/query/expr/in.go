@@ -40,7 +40,7 @@ func (c *compilation) candidates(e Expr, list []Expr) (*candidates, error) {
 		for _, i := range kinds {
 			infos = append(infos, all.rows[i][column].Info)
 		}
-		text, err := mergeStrings(infos...)
+		text, err := comparedStrings(infos...)
 		if err != nil {
 			return nil, err
 		}

@@ -84,7 +84,7 @@ func (a alphabet) matches(call args, s, pattern string, escape rune) bool {
 }
 
 func like(x []*Compiled, escape rune) (*Compiled, error) {
-	text, err := mergeStrings(infosOf(x)...)
+	text, err := comparedStrings(infosOf(x)...)
 	letters := alphabetOf(text)
 	return apply(boolInfo(noneNull(x...)), func(a args) value.Value {
 		return value.Bool(letters.matches(a, a.text(0), a.text(1), escape))

@@ -3,7 +3,6 @@ package expr
 import (
 	"time"
 
-	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
 )
 
@@ -21,6 +20,8 @@ const (
 	DerivationLiteral
 	// DerivationColumn, the zero one, is that of a column.
 	DerivationColumn
+	// DerivationNone is that of text made of columns whose collations clash. It cannot be compared.
+	DerivationNone
 	// DerivationExplicit comes from COLLATE.
 	DerivationExplicit
 )
@@ -229,24 +230,4 @@ func (i Info) stringInfo() Info {
 		return Info{Type: textType, Derivation: DerivationNull}
 	}
 	return Info{Type: textType, Derivation: DerivationNumber}
-}
-
-// mergeStrings returns the string type in which several values meet. Between
-// equal derivations, bytes win over text, and the stricter collation wins.
-func mergeStrings(infos ...Info) (Info, error) {
-	merged := Info{}.stringInfo()
-	for _, info := range infos {
-		next := info.stringInfo()
-		switch {
-		case next.Derivation < merged.Derivation:
-		case next.Derivation > merged.Derivation, next.kind() == value.KindBytes:
-			merged = next
-		case next.Derivation == DerivationExplicit && next.Type.Collation != merged.Type.Collation:
-			return Info{}, fault.New(fault.ErrInvalid, "illegal mix of collations %s and %s", merged.Type.Collation, next.Type.Collation).
-				Numbered(fault.MixedCollations)
-		case next.Type.Collation < merged.Type.Collation:
-			merged = next
-		}
-	}
-	return merged, nil
 }

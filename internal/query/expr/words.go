@@ -146,7 +146,8 @@ func textTrait(i Info, trait func(value.Collation) string) value.Value {
 
 func coercibility(i Info) value.Value {
 	return integer(map[Derivation]int{
-		DerivationExplicit: 0, DerivationColumn: 2, DerivationLiteral: 4, DerivationNumber: 5, DerivationNull: 6,
+		DerivationExplicit: 0, DerivationNone: 1,
+		DerivationColumn: 2, DerivationLiteral: 4, DerivationNumber: 5, DerivationNull: 6,
 	}[i.stringInfo().Derivation])
 }
 

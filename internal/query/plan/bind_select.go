@@ -263,6 +263,10 @@ func mergeColumns(r *relation) error {
 		if err != nil {
 			return err
 		}
+		if info.Comparable() != nil && !r.compound.all {
+			const mixedInUnion = 1271
+			return fault.New(fault.ErrInvalid, "illegal mix of collations in column %s of a set operation", out.name).Numbered(mixedInUnion)
+		}
 		r.columns = append(r.columns, column{name: out.name, info: info})
 	}
 	return nil

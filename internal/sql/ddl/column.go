@@ -170,7 +170,7 @@ func (t *translator) initial(column string, node ast.ExprNode) initial {
 	}
 	literal, err := lower.Constant(e, nil)
 	t.Fail(err)
-	return initial{literal: &literal, zone: t.tree.Zone}
+	return initial{literal: &literal, zone: t.tree.Mode.Zone}
 }
 
 func isCallOrParam(e expr.Expr) bool {
@@ -243,7 +243,7 @@ func (t *translator) stringType(c *column, tp *types.FieldType) {
 	case mysql.HasBinaryFlag(tp.GetFlag()):
 		c.Type.Collation, c.ownCollation = value.PadBinary, true
 	case tp.GetCharset() != "":
-		c.Type.Collation, c.ownCollation = value.GeneralCI, true
+		c.Type.Collation, c.ownCollation = value.DefaultCollation(tp.GetCharset()), true
 	}
 }
 

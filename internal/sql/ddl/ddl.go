@@ -82,6 +82,10 @@ type translator struct {
 // whose rows are already made, they are left out with a notice.
 func Translate(l *lower.Lowering, tree *syntax.Tree, lenient bool) Step {
 	t := &translator{Lowering: l, tree: tree, lenient: lenient}
+	for _, name := range tree.Unserved {
+		t.notice("%s stands in for the collation %s, so some text may sort otherwise or be equal to other text",
+			value.CollationByName(name), name)
+	}
 	for _, feature := range tree.Omitted {
 		t.omit("%s", feature)
 	}
@@ -205,7 +209,7 @@ func (t *translator) tableOptions(p *plan, options []*ast.TableOption) {
 			if option.StrValue == "binary" {
 				collation = new(value.Binary)
 			} else if collation == nil {
-				collation = new(value.GeneralCI)
+				collation = new(value.DefaultCollation(option.StrValue))
 			}
 		case ast.TableOptionEncryption:
 			if option.StrValue == "Y" || option.StrValue == "y" {

@@ -149,7 +149,8 @@ var dumpCases = []struct{ name, text, want string }{
 		"character sets",
 		"SET NAMES gb2312; CREATE TABLE t (a TEXT CHARSET gb2312, b BLOB) CHARSET=gb2312 COLLATE=gb2312_chinese_ci;" +
 			"INSERT t VALUES ('\xd6\xd0', 0xd6d0); SET NAMES 'latin1' COLLATE latin1_bin; INSERT t VALUES ('\xe9', ''), ('', '\xe9')",
-		`row '中' x'd6d0'
+		`table t: utf8mb4_general_ci stands in for the collation gb2312_chinese_ci, so some text may sort otherwise or be equal to other text
+		row '中' x'd6d0'
 		row 'é' x''
 		('', 'é') line 1, row 2: table t, column b: binary data cannot be read from latin1 text; make the dump with --hex-blob`,
 	},

@@ -73,7 +73,7 @@ func (s *Session) set(ctx context.Context, list []assignment, values []value.Val
 // checkForSession refuses the settings under which MariaDB's answers would differ.
 func (s *settings) checkForSession() error {
 	switch {
-	case value.CollationByName(s.text("collation_connection")) != value.GeneralCI:
+	case !value.CollationByName(s.text("collation_connection")).IgnoresCase():
 		return syntax.Unsupported("a collation_connection that heeds case")
 	case strings.EqualFold(s.text("tx_isolation"), "SERIALIZABLE"):
 		return syntax.Unsupported("the isolation level SERIALIZABLE")

@@ -88,6 +88,9 @@ func (s *settings) derive() error {
 		s.selectLimit = &expr.Literal{Value: value.Int(max(limit.Int64(), 0))}
 	}
 	s.manualCommit, s.noForeignKeys = !s.on("autocommit"), !s.on("foreign_key_checks")
+	if c := value.CollationByName(s.text("collation_connection")); c.HasTable() && c.Charset() == "utf8mb4" {
+		s.mode.Collation = c
+	}
 	return s.deriveZone()
 }
 

@@ -14,6 +14,7 @@ type characterSet struct {
 var characterSets = []characterSet{
 	{"utf8mb3", "utf8mb3_general_ci", "UTF-8 Unicode", 3},
 	{"utf8mb4", "utf8mb4_general_ci", "UTF-8 Unicode", 4},
+	{"gbk", "gbk_chinese_ci", "GBK Simplified Chinese", 2},
 	{"binary", "binary", "Binary pseudo charset", 1},
 }
 
@@ -26,6 +27,9 @@ type collation struct {
 var collations = []collation{
 	{"utf8mb3_general_ci", 33, 1}, {"utf8mb3_bin", 83, 1},
 	{"utf8mb4_general_ci", 45, 1}, {"utf8mb4_bin", 46, 1}, {"utf8mb4_nopad_bin", 1070, 1},
+	{"utf8mb3_unicode_ci", 192, 8}, {"utf8mb3_unicode_520_ci", 214, 8},
+	{"utf8mb4_unicode_ci", 224, 8}, {"utf8mb4_unicode_520_ci", 246, 8},
+	{"utf8mb4_uca1400_ai_ci", 2304, 8}, {"utf8mb4_0900_ai_ci", 255, 0}, {"gbk_chinese_ci", 28, 1},
 	{"binary", 63, 1},
 }
 

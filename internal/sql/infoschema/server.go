@@ -20,7 +20,7 @@ func (m *maker) schemata() error {
 	for _, d := range databases {
 		if m.wants("SCHEMA_NAME", d.Name) {
 			collation := value.CollationByName(cmp.Or(d.Collation, value.GeneralCI.String()))
-			m.add(catalogName, d.Name, "utf8mb4", collation.String(), nil, "")
+			m.add(catalogName, d.Name, collation.Charset(), collation.String(), nil, "")
 		}
 	}
 	return err

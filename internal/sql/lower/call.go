@@ -123,7 +123,7 @@ func (l *Lowering) literal(n *driver.ValueExpr) expr.Expr {
 		v, err = value.ParseDecimal(x.String())
 		l.Fail(err)
 	case string:
-		v = l.introduced(x, n.Type.GetCharset())
+		return &expr.Literal{Value: l.introduced(x, n.Type.GetCharset()), Collation: l.tree.Mode.Collation}
 	case driver.BinaryLiteral:
 		if n.Type.GetFlag()&mysql.UnderScoreCharsetFlag == 0 {
 			return &expr.Literal{Value: value.Bytes(string(x)), Hex: true}
@@ -150,10 +150,14 @@ func (l *Lowering) stringType(charset string) value.Type {
 	if charset == "binary" {
 		return value.Type{Base: value.TypeVarBinary}
 	}
-	if !isUTF8(charset) {
+	collation := value.DefaultCollation(charset)
+	switch {
+	case isUTF8(charset):
+		collation = max(collation, l.tree.Mode.Collation)
+	case collation == value.GeneralCI:
 		l.Refuse("conversion to the character set %s", charset)
 	}
-	return value.Type{Base: value.TypeVarChar, Collation: value.GeneralCI}
+	return value.Type{Base: value.TypeVarChar, Collation: collation}
 }
 
 var castBases = map[byte]value.Base{

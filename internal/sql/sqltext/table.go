@@ -37,7 +37,8 @@ func CreateTable(def schema.Definition, nextID uint64) string {
 	if nextID > 1 && slices.ContainsFunc(def.Columns, func(c schema.Column) bool { return c.Auto }) {
 		text += fmt.Sprintf(" AUTO_INCREMENT=%d", nextID)
 	}
-	return text + " DEFAULT CHARSET=utf8mb4 COLLATE=" + collation.String() + comment(" COMMENT=", def.FullComment()) + Partitioning(&def)
+	return text + " DEFAULT CHARSET=" + collation.Charset() + " COLLATE=" + collation.String() +
+		comment(" COMMENT=", def.FullComment()) + Partitioning(&def)
 }
 
 // Partitioning returns the clause that ends CREATE TABLE for a resolved definition, or "".
@@ -79,7 +80,7 @@ func comment(keyword, text string) string {
 func column(c *schema.Column, tableCollation value.Collation) string {
 	text := Name(c.Name) + " " + Type(c.Type)
 	if HasCollation(c.Type) && c.Type.Collation != tableCollation {
-		text += " CHARACTER SET utf8mb4 COLLATE " + c.Type.Collation.String()
+		text += " CHARACTER SET " + c.Type.Collation.Charset() + " COLLATE " + c.Type.Collation.String()
 	}
 	if c.NotNull {
 		text += " NOT NULL"

@@ -3,7 +3,6 @@ package syntax
 import (
 	"strings"
 
-	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/sql/script"
 )
 
@@ -24,13 +23,6 @@ var unreserved = Words(`ARRAY DATABASE GENERATED ILIKE LATERAL OF OPTION ROW SCH
 var charsets = Words(`armscii8 ascii big5 cp1250 cp1251 cp1256 cp1257 cp850 cp852 cp866 cp932 dec8 eucjpms
 	euckr gb18030 gb2312 gbk geostd8 greek hebrew hp8 keybcs2 koi8r koi8u latin1 latin2 latin5 latin7 macce
 	macroman sjis swe7 tis620 ucs2 ujis utf16 utf16le utf32 utf8 utf8mb3 utf8mb4`)
-
-// The names under which every collation reaches the grammar, by what it stands for.
-var collationNames = map[value.Collation]string{
-	value.GeneralCI: "utf8mb4_general_ci",
-	value.PadBinary: "utf8mb4_bin",
-	value.Binary:    "utf8mb4_0900_bin",
-}
 
 // bridge rewrites what the grammar lacks.
 func (r *rewriter) bridge() error {
@@ -129,13 +121,6 @@ func (r *rewriter) holdsList(i int) bool {
 	return false
 }
 
-func (r *rewriter) bridgeCollation(i int) {
-	name := strings.ToLower(r.at(i).Value())
-	if charset, _, found := strings.Cut(name, "_"); found && (charsets[charset] || charset == "uca1400") {
-		r.edits[i] = collationNames[value.CollationByName(name)]
-	}
-}
-
 // bridgeCast rewrites MariaDB's own cast types, given the closing parenthesis.
 func (r *rewriter) bridgeCast(end int) {
 	introduced := func(i int) bool { return r.match(i-1, "AS") || r.match(i-1, ",") }
@@ -164,7 +149,8 @@ func (r *rewriter) bridgeNames() {
 		}
 		r.drop(i, name-i)
 		to := r.at(name).Text
-		r.edits[i] = "character_set_results = " + to + ", character_set_connection = " + to + ", character_set_client ="
+		r.edits[i] = "collation_connection = DEFAULT, character_set_results = " + to +
+			", character_set_connection = " + to + ", character_set_client ="
 		if r.match(name+1, "COLLATE") {
 			r.edits[name+1] = ", collation_connection ="
 		}

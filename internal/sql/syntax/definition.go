@@ -144,8 +144,8 @@ func (r *rewriter) bridgeClause(i int) {
 		r.edits[r.closing(i)] = ") USING RTREE"
 	case "CHARSET", "SET":
 		name := r.skip(i+1, "=")
-		if charsets[strings.ToLower(r.at(name).Value())] {
-			// Text is always kept as UTF-8.
+		if set := strings.ToLower(r.at(name).Value()); charsets[set] && set != "gbk" {
+			// Text is always kept as UTF-8. Only gbk says more, since it has a collation of its own.
 			r.edits[name] = "utf8mb4"
 		}
 	case "DEFAULT":

@@ -37,13 +37,17 @@ type Mode struct {
 	HighNot bool
 	// Zone is that of the times in a table's definition.
 	Zone value.Zone
+	// Collation is that of literals, if it has a table.
+	Collation value.Collation
 }
 
 // Tree is a parsed statement, with what the grammar could not carry.
 type Tree struct {
 	Node ast.StmtNode
-	// Zone is that of its Mode.
-	Zone value.Zone
+	// Mode is that in which it was read.
+	Mode Mode
+	// Unserved names the collations for which others stand in.
+	Unserved []string
 	// Returning has the list of RETURNING as a query, or is nil.
 	Returning ast.StmtNode
 	// RowAlias is empty unless an INSERT names its new row.
@@ -105,7 +109,7 @@ func Parse(st script.Statement, mode Mode) (*Tree, error) {
 					r.tree.Params = append(r.tree.Params, starts[i])
 				}
 			}
-			r.tree.Lists, r.tree.Zone = r.listsAt(starts), mode.Zone
+			r.tree.Lists, r.tree.Mode = r.listsAt(starts), mode
 			r.tree.rewriter, r.tree.starts = r, starts
 			return &r.tree, nil
 		}
