@@ -98,7 +98,7 @@ func (s *source) attempt(ctx context.Context, fn func(call) error) error {
 	if t := core.TransactionOf(ctx); t != nil {
 		return t.Use(s.db, func(tx *txn.Tx) error {
 			mark := tx.Mark()
-			err := run(tx.View(), tx)
+			err := tx.Do(ctx, txn.Access{}, func() error { return run(tx.View(), tx) })
 			if err != nil {
 				tx.Rewind(mark)
 			}
@@ -139,10 +139,7 @@ func (c call) get(ix *schema.Index, tuples []schema.Row) ([]schema.Row, error) {
 }
 
 func (c call) apply(ops ...store.Op) ([]store.Result, error) {
-	if c.tx != nil {
-		return c.tx.Apply(c.ctx, ops...)
-	}
-	return c.view.Writer().Apply(c.ctx, ops...)
+	return txn.Write(c.ctx, c.view, c.tx, ops...)
 }
 
 func (c call) env() exec.Env {
@@ -175,7 +172,7 @@ func (c call) afterWrite(err error) error {
 // atomically runs fn in the caller's transaction or in one of its own. Its writes
 // are taken back if it fails, and with it the call.
 func (c call) atomically(fn func(call) error) error {
-	return txn.Atomically(c.ctx, c.db.Catalog(), c.view, c.tx, func(tx *txn.Tx) error {
+	return txn.Atomically(c.ctx, c.view, c.tx, txn.Writing, func(tx *txn.Tx) error {
 		return fn(call{c.binding, c.ctx, c.db, tx})
 	})
 }

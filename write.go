@@ -38,15 +38,15 @@ func (t *Table[T]) Insert(ctx context.Context, row *T, clauses ...Clause) error 
 	})
 }
 
-// InsertMany is Insert for up to 10,000 rows, all or none, in one round trip. The
-// server does nothing else meanwhile, so load more in chunks of about 1,000.
+// InsertMany is Insert for many rows, all or none. Up to 1,000 take one round trip. More
+// make the table's other users wait, so load in chunks unless you need all or none.
 func (t *Table[T]) InsertMany(ctx context.Context, rows []T, clauses ...Clause) error {
 	return t.origin().do(ctx, "InsertMany", func(c call) error {
 		w, err := c.newWrite(store.Insert, "InsertMany", expiryClauses, clauses)
 		if err != nil {
 			return err
-		} else if len(rows) > store.MaxRows {
-			return store.RowLimitError(c.Table)
+		} else if len(rows) > store.MaxChanges {
+			return store.ChangeLimitError(c.Table)
 		}
 		ops := make([]store.Op, len(rows))
 		for i := range rows {

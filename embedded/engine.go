@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"net"
+	"regexp"
 	"sync"
 	"time"
 
@@ -144,11 +145,15 @@ func (e *engine) tick() {
 		}
 		e.redis.Del(key)
 		delete(e.deadlines, key)
-		if e.unsaved != nil {
+		if e.unsaved != nil && !transient.MatchString(key) {
 			e.unsaved[key] = true
 		}
 	}
 }
+
+// transient matches the keys that serve only running statements. A file has one process at a time,
+// and must not keep the deleted rows that a change log has.
+var transient = regexp.MustCompile(`(^|:)##(log|clock|locks|waits)$`)
 
 // settle takes note of what the last command did.
 func (e *engine) settle() {

@@ -16,7 +16,10 @@ import (
 // clusterNamespace keeps all tables in one slot when the caller names no namespace.
 const clusterNamespace = "relkey"
 
-const sweepEvery = time.Second
+const (
+	sweepEvery    = time.Second
+	sweepsPerTidy = 5
+)
 
 // Options say how to open a database. The zero value is ready to use.
 type Options struct {
@@ -96,12 +99,15 @@ func (db *DB) start() {
 	go db.sweep(background)
 }
 
-// sweep frees the memory of expired rows. No read or write depends on it, so a
+// sweep frees the memory of expired rows and of old changes. No read or write depends on it, so a
 // failure, such as on a read-only connection, only waits for the next turn.
 func (db *DB) sweep(ctx context.Context) {
 	defer close(db.stopped)
-	for wait.Sleep(ctx, sweepEvery) == nil {
+	for turn := 1; wait.Sleep(ctx, sweepEvery) == nil; turn++ {
 		_ = db.catalog.Sweep(ctx)
+		if turn%sweepsPerTidy == 0 {
+			_ = db.catalog.Tidy(ctx)
+		}
 	}
 }
 

@@ -33,6 +33,14 @@ type Select struct {
 	After []expr.Expr
 	// Limit and Offset are nil, literals or placeholders.
 	Limit, Offset expr.Expr
+	// Locking applies to all that the statement reads, and is set only on its outermost query.
+	Locking Locking
+}
+
+// Locking is FOR UPDATE or LOCK IN SHARE MODE. The zero value is a plain read.
+type Locking struct {
+	Shared, Exclusive bool
+	SkipLocked        bool
 }
 
 // With names a query for the rest of its statement.

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -106,9 +107,11 @@ func (s *sweeper) question(key string) (*checker, *question) {
 	}, store.Command{"TYPE", key})
 }
 
+// working matches the keys that a table has while it is worked on.
+var working = regexp.MustCompile(`:##(steps|lease|log|locks|undo)$`)
+
 func (c *checker) foreign(f Foreign) verdict {
-	ofAJob := strings.HasSuffix(f.Key, ":##steps") || strings.HasSuffix(f.Key, ":##lease")
-	if c.Foreign != nil && !ofAJob && f.Type != "none" && c.reported.add(f.Key) {
+	if c.Foreign != nil && !working.MatchString(f.Key) && f.Type != "none" && c.reported.add(f.Key) {
 		c.Foreign(f)
 	}
 	return verdict{}

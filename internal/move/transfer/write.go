@@ -27,7 +27,7 @@ func (im *importer) write(ctx context.Context, jobs []*job) error {
 		setAside := im.bad.count
 		err := im.addAtOnce(ctx, jobs[0])
 		// Rows that are too much work for one write are staged, unless that would set some aside twice.
-		_, tooMuch := errors.AsType[*store.WorkError](err)
+		_, tooMuch := errors.AsType[*store.TooLargeError](err)
 		if !tooMuch || im.bad.count > setAside {
 			return err
 		}

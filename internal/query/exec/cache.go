@@ -27,13 +27,13 @@ type prepared struct {
 	// point is set if the plan is one look-up.
 	point *plan.Scan
 
-	view       *store.View
-	args       []argType
-	inTx       bool
-	noFullScan bool
-	zone       value.Zone
-	dirty      map[*schema.Table]bool
-	made       time.Time
+	view        *store.View
+	args        []argType
+	inTx, locks bool
+	noFullScan  bool
+	zone        value.Zone
+	dirty       map[*schema.Table]bool
+	made        time.Time
 }
 
 // argType is what decides the type of an argument.
@@ -55,7 +55,7 @@ func (c *planCache) all() []*prepared {
 }
 
 func (p *prepared) serves(r *run, env *Env) bool {
-	if p.view != r.view || p.inTx != (r.tx != nil) || p.noFullScan != env.NoFullScan || p.zone != env.Zone ||
+	if p.view != r.view || p.inTx != (r.tx != nil) || p.locks != r.reader.Locks() || p.noFullScan != env.NoFullScan || p.zone != env.Zone ||
 		!slices.EqualFunc(p.args, r.env.Args, func(t argType, arg value.Value) bool { return t == typeOf(arg) }) {
 		return false
 	}
@@ -114,6 +114,8 @@ func (p *Prepared) build(r *run, env *Env, z *sizes) (*prepared, error) {
 	sample := env.newRun(r.ctx, r.view, r.env.Args)
 	c := plan.Context{Table: r.view.Table, Size: z.of, Env: &sample.env, NoFullScan: env.NoFullScan}
 	if out.inTx {
+		out.locks = r.reader.Locks()
+		c.Locks = out.locks
 		out.dirty = map[*schema.Table]bool{}
 		c.Dirty = func(t *schema.Table) bool {
 			out.dirty[t] = r.tx.Dirty(t)

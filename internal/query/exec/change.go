@@ -25,28 +25,24 @@ func (w *writer) change() error {
 	if done, err := w.changeBlindly(); done {
 		return err
 	}
-	alone := w.open == nil
 	return w.atomically(func(tx *txn.Tx) error {
-		results, err := w.applyChanges(tx, alone)
+		results, err := w.applyChanges(tx)
 		w.tally(results)
 		w.returnOnlyDeleted(results)
 		return err
 	})
 }
 
-// applyChanges finds the rows and changes them. With commit set, it may commit tx in the same call.
-func (w *writer) applyChanges(tx *txn.Tx, commit bool) ([]store.Result, error) {
+// applyChanges finds the rows and changes them.
+func (w *writer) applyChanges(tx *txn.Tx) ([]store.Result, error) {
 	if w.Ignore {
 		return w.applyIgnoring(tx)
 	}
 	ops, err := w.collectChanges(tx, everything, w.hold(changing))
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case commit:
-		return tx.Commit(w.ctx, ops...)
 	}
-	return w.send(ops...)
+	return w.sendLast(ops...)
 }
 
 // applyIgnoring is applyChanges under IGNORE. If it has skipped so many rows that its quota
@@ -103,8 +99,8 @@ func (w *writer) collectChanges(tx *txn.Tx, most int, held *hold) ([]store.Op, e
 		}
 		return w.returnFrame(f.row)
 	})
-	var ops []store.Op
-	for _, target := range targets {
+	ops := targets[0].ops
+	for _, target := range targets[1:] {
 		ops = append(ops, target.ops...)
 	}
 	return ops, err
@@ -123,11 +119,11 @@ func (w *writer) addChange(tx *txn.Tx, c *changes, frame schema.Row, held *hold)
 		}
 		c.seen[identity] = true
 	}
-	if w.row == store.MaxRows {
-		return store.RowLimitError(c.Table)
+	if w.row == store.MaxChanges {
+		return store.ChangeLimitError(c.Table)
 	}
 	w.row++
-	if err := errors.Join(tx.Pin(c.Table, row), held.Add(index.RowSize(row))); err != nil {
+	if err := errors.Join(tx.Pin(c.Table, row), holdRow(held, index.RowSize(row))); err != nil {
 		return err
 	}
 	op.Set, err = w.assign(c.Target, frame, held)

@@ -5,6 +5,7 @@ package exec
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/relkey/relkey/internal/base/fault"
@@ -12,6 +13,8 @@ import (
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/storage/catalog"
+	"github.com/relkey/relkey/internal/storage/lock"
+	"github.com/relkey/relkey/internal/storage/read"
 	"github.com/relkey/relkey/internal/storage/store"
 	"github.com/relkey/relkey/internal/storage/txn"
 )
@@ -42,6 +45,8 @@ type Env struct {
 	LastInsertID uint64
 	// Zone is the session's time zone.
 	Zone value.Zone
+	// ownTx is set if Tx serves only this statement, which may therefore commit it.
+	ownTx bool
 	// TTL is given to each row that is inserted or updated; see store.Op.
 	TTL time.Duration
 }
@@ -53,6 +58,7 @@ type Prepared struct {
 	plans     planCache
 	// selects is set for a plain query.
 	selects bool
+	access  txn.Access
 }
 
 // Prepare sends nothing and checks nothing: a statement is planned when it is first
@@ -64,7 +70,22 @@ func Prepare(statement query.Statement) *Prepared {
 	if p.explain != nil {
 		p.statement = p.explain.Statement
 	}
+	if p.explain == nil || p.explain.Analyze {
+		p.access = accessOf(p.statement)
+	}
 	return p
+}
+
+func accessOf(statement query.Statement) txn.Access {
+	switch s, selects := statement.(*query.Select); {
+	case !selects:
+		return txn.Writing
+	case s.Locking.Exclusive:
+		return txn.Access{Lock: lock.Exclusive, SkipLocked: s.Locking.SkipLocked}
+	case s.Locking.Shared:
+		return txn.Access{Lock: lock.Shared, SkipLocked: s.Locking.SkipLocked}
+	}
+	return txn.Access{}
 }
 
 // Columns checks the statement against the tables without running it, and describes
@@ -88,21 +109,43 @@ func (p *Prepared) Columns(ctx context.Context, env Env, args ...value.Value) (c
 // rows of a query may be read as the result is, so ctx must last until it is closed.
 func (p *Prepared) Run(ctx context.Context, env Env, args ...value.Value) (result *Result, err error) {
 	err = env.do(ctx, func(v *store.View) (err error) {
-		if p.explain != nil {
-			result, err = p.runExplain(env.newRun(ctx, v, args), env)
+		// Outside a transaction, a plain query needs none, and nor does a write that reads nothing.
+		if env.Tx == nil && (p.access.Lock == "" || p.access == txn.Writing) {
+			result, err = p.attempt(ctx, env, v, args)
+			if !errors.Is(err, read.ErrNeedsTransaction) {
+				return err
+			}
+		}
+		return txn.Atomically(ctx, v, env.Tx, p.access, func(tx *txn.Tx) (err error) {
+			inTx := env
+			inTx.Tx, inTx.ownTx = tx, env.Tx == nil
+			result, err = p.attempt(ctx, inTx, v, args)
 			return err
-		}
-		r := env.begin(ctx, p.runFor(&env), v, args)
-		chosen, err := p.planFor(r, &env)
-		if err == nil {
-			result, err = r.start(chosen, &env)
-		}
-		return err
+		})
 	})
 	if err != nil {
 		return nil, err
 	}
 	return result, nil
+}
+
+// attempt plans and starts the statement once.
+func (p *Prepared) attempt(ctx context.Context, env Env, v *store.View, args []value.Value) (*Result, error) {
+	if p.explain != nil {
+		r := env.newRun(ctx, v, args)
+		defer r.reader.End()
+		return p.runExplain(r, env)
+	}
+	r := env.begin(ctx, p.runFor(&env), v, args)
+	chosen, err := p.planFor(r, &env)
+	var result *Result
+	if err == nil {
+		result, err = r.start(chosen, &env)
+	}
+	if err != nil || result.more == nil {
+		r.reader.End()
+	}
+	return result, err
 }
 
 // do calls fn with the tables of the transaction, or with the current ones until
@@ -114,7 +157,7 @@ func (env *Env) do(ctx context.Context, fn func(*store.View) error) error {
 	if env.Tx != nil {
 		return fn(env.Tx.View())
 	}
-	return env.Catalog.Do(ctx, fn)
+	return read.UntilNotOutrun(func() error { return env.Catalog.Do(ctx, fn) })
 }
 
 func (env *Env) newRun(ctx context.Context, v *store.View, args []value.Value) *run {

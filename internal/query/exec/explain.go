@@ -10,7 +10,6 @@ import (
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/plan"
 	"github.com/relkey/relkey/internal/redis/conn"
-	"github.com/relkey/relkey/internal/storage/store"
 )
 
 var explainColumns = []Column{{Name: "plan", Type: value.Type{Base: value.TypeText}}}
@@ -122,7 +121,7 @@ func (p *printer) statement() {
 	case w.Point != nil:
 		p.line(0, "%s %s by %s, in one round trip", w.Verb, name, describePath(w.Table, w.Point))
 	case w.Verb == plan.Update || w.Verb == plan.Delete:
-		p.line(0, "%s %s: read the rows, then write if none has changed (at most %d)", w.Verb, name, store.MaxRows)
+		p.line(0, "%s %s: read the rows, then write if none has changed", w.Verb, name)
 	case len(w.Set) > 0 && !w.Blind:
 		p.line(0, "%s into %s: read the duplicates, then write if none has changed", w.Verb, name)
 	default:

@@ -54,7 +54,11 @@ func (w *writer) insert() error {
 			return w.atomically(func(tx *txn.Tx) error { return w.merge(tx, frames) })
 		}
 	}
-	results, err := w.send(ops...)
+	send := w.send
+	if w.env.Strict && w.Returning == nil {
+		send = w.sendLast
+	}
+	results, err := send(ops...)
 	w.tallyInserts(ops, results)
 	if w.needsRows(err) {
 		return w.atomically(func(tx *txn.Tx) error { return w.merge(tx, frames) })
@@ -126,8 +130,8 @@ func (w *writer) newRows() (frames []schema.Row, err error) {
 	held := w.hold("collect the rows to insert")
 	err = w.each(w.root, w.oneSeed(), func(f frame) error {
 		for _, cells := range w.Rows {
-			if len(frames) == store.MaxRows {
-				return store.RowLimitError(w.Table)
+			if len(frames) == store.MaxChanges {
+				return store.ChangeLimitError(w.Table)
 			}
 			frame := slices.Clone(f.row)
 			w.row = len(frames) + 1
@@ -140,7 +144,7 @@ func (w *writer) newRows() (frames []schema.Row, err error) {
 				frame = frame[:len(w.Table.Columns)]
 			}
 			frames = append(frames, frame)
-			if err := held.Add(index.RowSize(frame)); err != nil {
+			if err := holdRow(held, index.RowSize(frame)); err != nil {
 				return err
 			}
 		}

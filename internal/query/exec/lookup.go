@@ -172,9 +172,6 @@ func (z *scanner) get(x index.Handle, batch []wanted, emit sink) (done int, _ er
 	if err != nil {
 		return 0, err
 	}
-	// A row that trades its unique value between two batches would be found twice.
-	several := func(list []*plan.Key) bool { return len(list) > 1 }
-	repeats := x.Kind == schema.Unique && (len(z.node.Paths) > 1 || slices.ContainsFunc(z.node.Paths[0].Equal, several))
 	frames := z.frames.Take(len(batch))[:0]
 	for ; done < len(batch); done++ {
 		w := batch[done]
@@ -188,7 +185,7 @@ func (z *scanner) get(x index.Handle, batch []wanted, emit sink) (done int, _ er
 		if rows[place] == nil {
 			continue
 		}
-		if err := z.offer(&frames, w.seed, rows[place], repeats); err != nil {
+		if err := z.offer(&frames, w.seed, rows[place], false); err != nil {
 			return 0, err
 		}
 	}

@@ -25,7 +25,9 @@ func Rank(ctx context.Context, env Env, table, column string, key schema.Row, de
 		if !ok || at < 0 {
 			return fault.New(fault.ErrSchema, "a rank needs a score index on the column").InColumn(table, column)
 		}
-		rank, err = env.newRun(ctx, v, nil).reader.Rank(t, t.Indexes[at], key, desc)
+		r := env.newRun(ctx, v, nil)
+		defer r.reader.End()
+		rank, err = r.reader.Rank(t, t.Indexes[at], key, desc)
 		return err
 	})
 	return rank, err

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"iter"
@@ -114,18 +115,33 @@ func (r *run) query(p *prepared) (*Result, error) {
 	if p.point != nil {
 		return res, r.point(p, res)
 	}
+	if r.reader.Locks() {
+		return res, r.readAll(p, res)
+	}
 	if r.short(p.Root) {
 		if err := r.readAtOnce(p, res); !errors.Is(err, errStopped) {
 			return res, err
 		}
 	}
 	res.more, res.stop = iter.Pull2(func(yield func([]schema.Row, error) bool) {
+		defer r.reader.Stream()()
 		err := r.rows(p, func(rows []schema.Row, _ int) bool { return yield(rows, nil) })
 		if err != nil && !errors.Is(err, errStopped) {
 			yield(nil, err)
 		}
 	})
 	return res, res.refill()
+}
+
+// readAll puts all rows in the result, since none may be shown before all are locked.
+func (r *run) readAll(p *prepared, res *Result) error {
+	held := r.hold("hold the locked rows")
+	var tooMany error
+	err := r.rows(p, func(rows []schema.Row, size int) bool {
+		res.rows, tooMany = append(res.rows, rows...), held.Add(size)
+		return tooMany == nil
+	})
+	return cmp.Or(tooMany, err)
 }
 
 // readAtOnce puts all rows in the result. If they prove too large for that, it returns

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/plan"
 	"github.com/relkey/relkey/internal/storage/index"
 	"github.com/relkey/relkey/internal/storage/read"
@@ -34,7 +35,9 @@ type scanner struct {
 	// budget is the most rows that the next round fetches.
 	budget int
 	rounds int
-	seen   index.Seen
+	// found counts the frames of this round.
+	found int
+	seen  index.Seen
 	// spare is a frame whose row failed the filter.
 	spare schema.Row
 }
@@ -68,6 +71,9 @@ func (r *run) scan(n *plan.Scan, s *seeds, emit sink) error {
 		return err
 	}
 	z.seeds = s
+	if r.tx != nil && !r.reader.Locks() && len(s.rows) == 1 {
+		z.source.Filter = r.lastingFilter(n, s.rows[0])
+	}
 	defer z.held.Release()
 	switch {
 	case lookupsOnly(n):
@@ -189,6 +195,7 @@ func (z *scanner) fetch(parts []*part) error {
 		}
 	}
 	groups, err := z.load(located)
+	z.found = 0
 	for i := 0; err == nil && i < len(parts); i++ {
 		p := parts[i]
 		// Large rows end a fetch early, and the entries after them wait for the next round.
@@ -196,7 +203,7 @@ func (z *scanner) fetch(parts []*part) error {
 		if n == 0 {
 			continue
 		}
-		err = z.accept(p, p.Take(n, z.budget), groups[:n])
+		err = z.accept(p, groups[:n])
 		groups = groups[n:]
 	}
 	return err
@@ -244,24 +251,27 @@ func (z *scanner) indexes() (list []*schema.Index) {
 	return list
 }
 
-// accept makes frames of the rows that a part's entries led to.
-func (z *scanner) accept(p *part, entries []index.Item, groups [][]schema.Row) error {
-	path := z.node.Paths[0]
-	repeats := len(z.node.Paths) > 1 || p.MayRepeat(&z.source.Query, path.Index, len(path.Equal), path.Nulls)
-	if z.node.Order != nil && path.Index != z.node.Table.Primary && !z.node.Covered {
-		groups = p.KeepOrder(z.handle(), z.source.Order, entries, groups)
-	}
+// accept makes frames of the rows that a part's leading entries have led to, and takes those entries.
+func (z *scanner) accept(p *part, groups [][]schema.Row) error {
+	repeats := len(z.node.Paths) > 1 || p.MayRepeat(z.node.Paths[0].Index)
 	if p.frames == nil {
 		p.frames = z.frames.Take(len(groups))[:0]
 	}
-	for _, rows := range groups {
-		for _, row := range rows {
+	taken := 0
+	for ; taken < len(groups) && !z.hasEnough(); taken++ {
+		for _, row := range groups[taken] {
 			if err := z.offer(&p.frames, p.seed, row, repeats); err != nil {
 				return err
 			}
 		}
 	}
+	p.Take(taken, z.budget)
 	return nil
+}
+
+// hasEnough reports whether a round must stop, so as not to lock rows that a LIMIT may never need.
+func (z *scanner) hasEnough() bool {
+	return z.seeds.want > 0 && z.found >= z.seeds.want*len(z.seeds.rows) && z.reader.Locks()
 }
 
 // offer appends the frame for a row, if the row passes the filter.
@@ -271,7 +281,10 @@ func (z *scanner) offer(frames *[]frame, seed int, row schema.Row, repeats bool)
 	}
 	f := frame{row: append(z.spare[:0], z.seeds.rows[seed]...), seed: seed}
 	ok, err := z.admit(z.node, f.row, row)
-	if !ok {
+	if err == nil {
+		ok, err = z.reader.Meet(z.node.Table, row, ok)
+	}
+	if !ok || err != nil {
 		return err
 	}
 	if repeats {
@@ -284,7 +297,8 @@ func (z *scanner) offer(frames *[]frame, seed int, row schema.Row, repeats bool)
 		}
 	}
 	*frames, z.spare = append(*frames, f), nil
-	return z.reader.Use(z.node.Table, row)
+	z.found++
+	return nil
 }
 
 // admit copies a table's row into a frame, and reports whether that passes the scan's filter.
@@ -296,6 +310,20 @@ func (r *run) admit(n *plan.Scan, into, row schema.Row) (bool, error) {
 		return true, nil
 	}
 	return n.Filter.Holds(&r.env, into)
+}
+
+// lastingFilter returns a scan's filter for the commit, which asks of other writers' rows whether
+// the scan would have yielded them. It is nil if that cannot be told.
+func (r *run) lastingFilter(n *plan.Scan, seed schema.Row) *index.Filter {
+	if n.Filter == nil || expr.Volatile(n.Filter.Source) {
+		return nil
+	}
+	later, frame := &run{env: r.env}, slices.Clone(seed)
+	later.env.Context, later.env.Warnings, later.env.Args = nil, nil, slices.Clone(r.env.Args)
+	return &index.Filter{Passes: func(row schema.Row) bool {
+		ok, err := later.admit(n, frame, row)
+		return ok || err != nil
+	}}
 }
 
 // deliver hands on the frames that no unread part must come before.

@@ -8,6 +8,7 @@ import (
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/plan"
+	"github.com/relkey/relkey/internal/storage/read"
 	"github.com/relkey/relkey/internal/storage/store"
 	"github.com/relkey/relkey/internal/storage/txn"
 )
@@ -22,16 +23,18 @@ type writer struct {
 	root    plan.Node
 	options *Env
 	result  Result
-	// open is the transaction that the statement writes in: the caller's, its own, or nil.
-	open *txn.Tx
 	// row counts from 1 to the row that is being made.
 	row int
 }
 
 func (r *run) write(p *prepared, env Env) (*Result, error) {
-	w := &writer{run: r, Write: p.Write, root: p.Root, options: &env, open: r.tx, row: 1}
+	w := &writer{run: r, Write: p.Write, root: p.Root, options: &env, row: 1}
 	// What a DELETE warns of never fails it.
 	r.env.Strict, r.env.Ignore = !env.Mode.Lax && !w.Ignore && w.Verb != plan.Delete, w.Ignore
+	r.reader.BeginWrite(w.Table)
+	for _, target := range w.Targets {
+		r.reader.BeginWrite(target.Table)
+	}
 	var mark txn.Mark
 	if r.tx != nil {
 		mark = r.tx.Mark()
@@ -46,7 +49,7 @@ func (r *run) write(p *prepared, env Env) (*Result, error) {
 		err = w.insertReturning()
 	}
 	w.result.Columns = p.columns
-	if err != nil && r.tx != nil {
+	if err != nil && r.tx != nil && !env.ownTx {
 		r.tx.Rewind(mark)
 	}
 	if w.result.LastInsertID == 0 && r.env.LastInsertID != env.LastInsertID {
@@ -64,30 +67,35 @@ func (w *writer) op(kind store.Kind) store.Op {
 	return op
 }
 
-// send applies operations that depend on nothing that the statement has read.
+// send applies operations.
 func (w *writer) send(ops ...store.Op) ([]store.Result, error) {
-	switch {
-	case len(ops) == 0:
+	if len(ops) == 0 {
 		return nil, nil
-	case w.open != nil:
-		return w.open.Apply(w.ctx, ops...)
 	}
-	return w.view.Writer().Apply(w.ctx, ops...)
+	return txn.Write(w.ctx, w.view, w.tx, ops...)
 }
 
-// atomically is txn.Atomically that starts each attempt of its own afresh.
-func (w *writer) atomically(fn func(*txn.Tx) error) error {
-	if w.open != nil {
-		return fn(w.open)
+// sendLast is send for operations after which the statement does nothing, whether or not they
+// fail. They can go with the commit of its own transaction, which then need not foresee them.
+func (w *writer) sendLast(ops ...store.Op) ([]store.Result, error) {
+	if w.options.ownTx {
+		return w.tx.Commit(w.ctx, ops...)
 	}
-	rewind := w.markWarnings()
-	defer func() { w.open = nil }()
-	return txn.Atomically(w.ctx, w.options.Catalog, w.view, nil, func(tx *txn.Tx) error {
-		w.result, w.kept, w.memory.used, w.env.LastInsertID = Result{}, nil, 0, w.options.LastInsertID
-		w.open = tx
-		rewind()
-		return fn(tx)
-	})
+	return w.send(ops...)
+}
+
+// atomically calls fn in the statement's transaction. Without one, the statement starts again with one.
+func (w *writer) atomically(fn func(*txn.Tx) error) error {
+	if w.tx == nil {
+		return read.ErrNeedsTransaction
+	}
+	return fn(w.tx)
+}
+
+// holdRow counts a row that is to be changed. Ordinary rows count for little, so that a million fit.
+func holdRow(held *hold, size int) error {
+	const ordinary, discount = 1 << 10, 8
+	return held.Add(min(size, ordinary)/discount + max(size-ordinary, 0))
 }
 
 func (w *writer) tally(results []store.Result) {
@@ -134,7 +142,7 @@ func countNew(held *hold, e *plan.Expr, v value.Value) error {
 	case *expr.Literal, *expr.Param, *expr.Slot:
 		return nil
 	}
-	return held.Add(v.Size())
+	return holdRow(held, v.Size())
 }
 
 // blindSet returns Set for the server to apply. It reports false if the row must be

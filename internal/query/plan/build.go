@@ -177,7 +177,7 @@ func (r *route) exact() *Path {
 		return nil
 	}
 	s := r.steps[0]
-	if s.access == nil || s.hashed || len(s.access.paths) != 1 || r.dirty(s.unit.relation.table) ||
+	if s.access == nil || s.hashed || len(s.access.paths) != 1 || r.Locks || r.dirty(s.unit.relation.table) ||
 		slices.ContainsFunc(r.conds, func(c *cond) bool { return !c.implied && !s.access.serves(s.unit.relation, c) }) {
 		return nil
 	}

@@ -121,7 +121,7 @@ func (j *joiner) combine(logic *expr.Logic) *membership {
 
 // setIndex returns the bitmap, or else the set index, on a column whose members are one other column.
 func (p *planner) setIndex(r *relation, column int) (ix *schema.Index, member int) {
-	if r == nil || r.table == nil || p.dirty(r.table) {
+	if r == nil || r.table == nil || p.Locks || p.dirty(r.table) {
 		return nil, 0
 	}
 	for _, own := range r.table.Indexes {

@@ -30,6 +30,8 @@ type Context struct {
 	// Dirty reports whether a transaction holds writes to the table that its
 	// indexes do not show. It is nil outside a transaction.
 	Dirty func(t *schema.Table) bool
+	// Locks is set if the statement locks rows, and so must read each that it depends on.
+	Locks bool
 	// Env holds sample arguments. The plan is right for all arguments of the same
 	// types that pass its Guards.
 	Env *expr.Env

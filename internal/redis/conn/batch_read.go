@@ -27,15 +27,16 @@ type readRequest struct {
 	cmds []rueidis.Completed
 	keys []string
 	// one backs keys for a single key.
-	one     [1]string
-	checked bool
+	one [1]string
+	// after are commands that come behind the keys.
+	after []rueidis.Completed
 	// at is the place of its first reply in the shared pipeline.
 	at             int
 	replies, check []rueidis.RedisMessage
 	err            error
 }
 
-func (req *readRequest) size() int { return len(req.cmds) + len(req.keys) }
+func (req *readRequest) size() int { return len(req.cmds) + len(req.keys) + len(req.after) }
 
 // Reader returns a Reader. The functions build its check, and its usual read of a key.
 func (c *Conn) Reader(check func() rueidis.Completed, fetch func(key string) rueidis.Completed) *Reader {
@@ -44,21 +45,19 @@ func (c *Conn) Reader(check func() rueidis.Completed, fetch func(key string) rue
 	return r
 }
 
-// Checked is Conn.ReadMany for cmds, the usual read of each key, and the check, whose one
+// Checked is Conn.ReadMany for cmds, the usual read of each key, after, and the check, whose one
 // reply comes apart. Other callers may get the same replies, so they must not be changed.
-func (r *Reader) Checked(ctx context.Context, cmds []rueidis.Completed, keys []string) (replies, check []rueidis.RedisMessage, err error) {
-	return r.read(ctx, &readRequest{cmds: cmds, keys: keys, checked: true})
+func (r *Reader) Checked(
+	ctx context.Context, cmds []rueidis.Completed, keys []string, after []rueidis.Completed,
+) (replies, check []rueidis.RedisMessage, err error) {
+	return r.read(ctx, &readRequest{cmds: cmds, keys: keys, after: after})
 }
 
-// Unchecked is Conn.Read for the usual read of a key.
-func (r *Reader) Unchecked(ctx context.Context, key string) (*rueidis.RedisMessage, error) {
+// CheckedKey is Checked for one key.
+func (r *Reader) CheckedKey(ctx context.Context, key string) (replies, check []rueidis.RedisMessage, err error) {
 	req := &readRequest{one: [1]string{key}}
 	req.keys = req.one[:]
-	replies, _, err := r.read(ctx, req)
-	if err != nil {
-		return nil, err
-	}
-	return &replies[0], nil
+	return r.read(ctx, req)
 }
 
 func (r *Reader) appendCommands(cmds []rueidis.Completed, req *readRequest) []rueidis.Completed {
@@ -66,7 +65,7 @@ func (r *Reader) appendCommands(cmds []rueidis.Completed, req *readRequest) []ru
 	for _, key := range req.keys {
 		cmds = append(cmds, r.fetch(key))
 	}
-	return cmds
+	return append(cmds, req.after...)
 }
 
 func (r *Reader) read(ctx context.Context, req *readRequest) (replies, check []rueidis.RedisMessage, err error) {
@@ -85,28 +84,17 @@ func (r *Reader) read(ctx context.Context, req *readRequest) (replies, check []r
 }
 
 func (r *Reader) alone(ctx context.Context, req *readRequest) {
-	if !req.checked {
-		req.replies = make([]rueidis.RedisMessage, 1)
-		req.replies[0], req.err = r.conn.Read(ctx, r.fetch(req.keys[0]))
-		return
-	}
 	n := req.size()
 	replies, err := r.conn.ReadMany(ctx, append(r.appendCommands(nil, req), r.check())...)
 	req.replies, req.check, req.err = replies[:n:n], replies[n:], err
 }
 
 func (r *Reader) send(ctx context.Context, requests []*readRequest) {
-	cmds, checked := r.merge(requests)
-	if checked {
-		cmds = append(cmds, r.check())
-	}
-	replies, err := r.conn.ReadMany(ctx, cmds...)
+	replies, err := r.conn.ReadMany(ctx, append(r.merge(requests), r.check())...)
 	for _, req := range requests {
 		end := req.at + req.size()
 		req.replies = replies[req.at:end:end]
-		if req.checked {
-			req.check = replies[len(replies)-1:]
-		}
+		req.check = replies[len(replies)-1:]
 		if err != nil {
 			req.err = r.ownError(slices.Concat(req.replies, req.check), err)
 		}
@@ -126,10 +114,9 @@ func (r *Reader) ownError(replies []rueidis.RedisMessage, failure error) error {
 }
 
 // merge lists the commands of the distinct requests, and tells each request where its own are.
-func (r *Reader) merge(requests []*readRequest) (cmds []rueidis.Completed, checked bool) {
+func (r *Reader) merge(requests []*readRequest) (cmds []rueidis.Completed) {
 	distinct, size := make([]*readRequest, 0, maxBatch), 0
 	for _, req := range requests {
-		checked = checked || req.checked
 		if i := slices.IndexFunc(distinct, req.sameAs); i >= 0 {
 			req.at = distinct[i].at
 			continue
@@ -140,16 +127,16 @@ func (r *Reader) merge(requests []*readRequest) (cmds []rueidis.Completed, check
 	for _, req := range distinct {
 		cmds = r.appendCommands(cmds, req)
 	}
-	return cmds, checked
+	return cmds
 }
 
 func (req *readRequest) sameAs(other *readRequest) bool {
-	if !slices.Equal(req.keys, other.keys) {
-		return false
-	}
-	return slices.EqualFunc(req.cmds, other.cmds, func(a, b rueidis.Completed) bool {
-		// The key, which comes second, is the likeliest to differ.
-		x, y := a.Commands(), b.Commands()
-		return len(x) == len(y) && (len(x) < 2 || x[1] == y[1]) && slices.Equal(x, y)
-	})
+	return slices.Equal(req.keys, other.keys) &&
+		slices.EqualFunc(req.cmds, other.cmds, sameCommand) && slices.EqualFunc(req.after, other.after, sameCommand)
+}
+
+func sameCommand(a, b rueidis.Completed) bool {
+	// The key, which comes second, is the likeliest to differ.
+	x, y := a.Commands(), b.Commands()
+	return len(x) == len(y) && (len(x) < 2 || x[1] == y[1]) && slices.Equal(x, y)
 }

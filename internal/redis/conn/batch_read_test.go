@@ -28,15 +28,15 @@ func TestBatchedReadsKeepTheirOwnRepliesAndErrors(t *testing.T) {
 	}
 	reader := c.Reader(func() rueidis.Completed { return c.B().Get().Key(key(0)).Build() },
 		func(key string) rueidis.Completed { return c.B().Hget().Key(key).Field("0").Build() })
-	read := func(ctx context.Context, n, field int, checked bool) (string, error) {
-		if !checked {
-			reply, err := reader.Unchecked(ctx, key(n))
+	read := func(ctx context.Context, n, field int, commands bool) (string, error) {
+		if !commands {
+			replies, _, err := reader.CheckedKey(ctx, key(n))
 			if err != nil {
 				return "", err
 			}
-			return reply.ToString()
+			return replies[0].ToString()
 		}
-		replies, check, err := reader.Checked(ctx, []rueidis.Completed{c.B().Hget().Key(key(n)).Field(strconv.Itoa(field)).Build()}, []string{key(1 + field)})
+		replies, check, err := reader.Checked(ctx, []rueidis.Completed{c.B().Hget().Key(key(n)).Field(strconv.Itoa(field)).Build()}, []string{key(1 + field)}, nil)
 		if last, _ := replies[1].ToString(); last != fmt.Sprintf("%d.0", 1+field) {
 			return "", fmt.Errorf("the usual read gave %q", last)
 		}

@@ -35,7 +35,7 @@ func (t *transaction) open(ctx context.Context, cat *catalog.Catalog) (*txn.Tx, 
 		if err != nil {
 			return nil, err
 		}
-		t.tx = txn.Begin(view)
+		t.tx = txn.Begin(view, txn.Options{})
 	}
 	return t.tx, nil
 }
@@ -92,6 +92,9 @@ func (s *Session) Commit(ctx context.Context) error {
 func (s *Session) Rollback() {
 	if s.tx != nil && s.tx.nested != nil {
 		s.tx.nested.rollback(s.engine.db)
+	}
+	if s.tx != nil && s.tx.tx != nil && !s.tx.borrowed {
+		s.tx.tx.Close(context.Background())
 	}
 	s.tx = nil
 }

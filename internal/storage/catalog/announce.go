@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"maps"
 
@@ -66,6 +67,12 @@ func (c *Catalog) copyRevisions(ctx context.Context, before, now *snapshot) (ahe
 	for _, result := range c.conn.RunMany(ctx, calls...) {
 		if result.Err != nil {
 			return false, result.Err
+		}
+		if isClosed(result.Reply) {
+			if err := cmp.Or(before.view, now.view).Upkeep().AwaitOpen(ctx); err != nil {
+				return false, err
+			}
+			return c.copyRevisions(ctx, before, now)
 		}
 		taken, _ := result.Reply.AsBool()
 		ahead = ahead || !taken

@@ -147,6 +147,15 @@ func (c *Catalog) Sweep(ctx context.Context) error {
 	})
 }
 
+// Tidy is store.Upkeep.Tidy, if the catalog has been read.
+func (c *Catalog) Tidy(ctx context.Context) error {
+	s := c.current.Load()
+	if s == nil {
+		return nil
+	}
+	return s.view.Upkeep().Tidy(ctx)
+}
+
 func (c *Catalog) fresh(ctx context.Context) (*snapshot, error) { return c.reload(ctx, nil, false) }
 
 // reload asks the server for the catalog, whole or only if its version has moved.

@@ -44,6 +44,12 @@ func (d *draft) finish(job *store.Job) {
 // Only on Cluster are there keys that the script cannot reach. Facts about those are
 // checked just before it, and those to unlink go just after.
 func (c *Catalog) commit(ctx context.Context, d *draft) (version string, done bool, err error) {
+	if len(c.slotRevisions(d.base)) > 0 {
+		// The script cannot see whether a large write has closed a table in another slot.
+		if err := d.base.view.Upkeep().AwaitOpen(ctx); err != nil {
+			return "", false, err
+		}
+	}
 	fence := fenceOf(ctx)
 	near, far := split(append(fence.requirements(), d.requirements...), func(r requirement) bool { return c.reaches(r.Key) })
 	if err := c.checkElsewhere(ctx, far); err != nil {
@@ -60,6 +66,9 @@ func (c *Catalog) commit(ctx context.Context, d *draft) (version string, done bo
 	if err != nil {
 		return "", false, err
 	}
+	if isClosed(reply) {
+		return "", false, d.base.view.Upkeep().AwaitOpen(ctx)
+	}
 	if reply.IsInt64() {
 		return "", false, untrue(near, reply)
 	}
@@ -67,6 +76,12 @@ func (c *Catalog) commit(ctx context.Context, d *draft) (version string, done bo
 	c.unlinkElsewhere(ctx, unlinkAfter)
 	version, err = reply.ToString()
 	return version, true, err
+}
+
+// isClosed reports whether a script has refused to change the revision of a table in the middle of a large write.
+func isClosed(reply rueidis.RedisMessage) bool {
+	number, _ := reply.AsInt64()
+	return reply.IsInt64() && number < 0
 }
 
 // reaches reports whether a script in the catalog's slot can use a key.

@@ -71,7 +71,7 @@ func (c *Catalog) settle(ctx context.Context, stored string) error {
 		switch e := s.entries[stored]; {
 		case len(e.Remains) > 0 && e.Source != nil:
 			// What lies in the table's place must be gone, for good, before rows move there.
-			return cmp.Or(c.makeRoom(ctx, s, stored), error(errRaced))
+			return cmp.Or(c.purge(ctx, s, stored), error(errRaced))
 		case len(e.Remains) > 0:
 			return c.purge(ctx, s, stored)
 		case e.Source != nil:
@@ -99,15 +99,6 @@ func sameRevisions(a, b *snapshot, tables []*schema.Table) bool {
 	return !slices.ContainsFunc(tables, func(t *schema.Table) bool {
 		return a.revisions[store.RevisionField(t)] != b.revisions[store.RevisionField(t)]
 	})
-}
-
-// makeRoom is purge for a table that is being replaced.
-func (c *Catalog) makeRoom(ctx context.Context, s *snapshot, stored string) error {
-	// Until then a reader may take the old table's missing rows for an answer.
-	if err := wait.Sleep(ctx, store.Lease); err != nil {
-		return err
-	}
-	return c.purge(ctx, s, stored)
 }
 
 func (c *Catalog) purge(ctx context.Context, s *snapshot, stored string) error {

@@ -120,6 +120,10 @@ func (c *Catalog) readSnapshot(reply []rueidis.RedisMessage, denied []string) (*
 	s := &snapshot{entries: entries{}, denied: denied}
 	s.version, _ = reply[0].ToString()
 	s.revisions, _ = reply[1].AsStrMap()
+	for field, text := range s.revisions {
+		// While a large write has closed a table, its token follows.
+		s.revisions[field], _, _ = strings.Cut(text, " ")
+	}
 	fields, _ := reply[2].AsStrMap()
 	var err error
 	if s.oldFormat, err = c.readFormat(fields); err != nil {

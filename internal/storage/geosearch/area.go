@@ -42,6 +42,12 @@ func (a Area) Contains(p Point) bool {
 	return Distance(a.centre, p) <= a.radius && a.boxReaches(p.Lon-a.centre.Lon, p.Lat-a.centre.Lat, p.Lat, 0)
 }
 
+// Hit returns a member of a geo set as a search would, and whether it lies in the area.
+func (a Area) Hit(member string, score uint64) (Hit, bool) {
+	p := At(score)
+	return Hit{member, p, Distance(a.centre, p)}, a.Contains(p)
+}
+
 // mayTouch is false only if no point of c, at least nearest away, is in a.
 func (a Area) mayTouch(c cell, nearest float64) bool {
 	lon, lat := c.gap(a.centre)

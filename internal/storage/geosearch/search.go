@@ -138,8 +138,9 @@ func (s *search) absorb(c *step, reply rueidis.RedisMessage) error {
 		return err
 	}
 	for _, m := range members {
-		if p := At(uint64(m.Score)); s.area.Contains(p) {
-			s.frontier.add(&step{Hit: Hit{m.Member, p, Distance(s.area.centre, p)}})
+		hit, inside := s.area.Hit(m.Member, uint64(m.Score))
+		if inside {
+			s.frontier.add(&step{Hit: hit})
 		}
 		c.Member = m.Member
 	}

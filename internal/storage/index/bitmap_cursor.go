@@ -19,6 +19,7 @@ func (bitmapAccess) open(_ *Query, x Handle, ranges []Range) (streams []stream, 
 	route := x.router(ranges[0])
 	for _, tuple := range x.distinctTuples(ranges[0]) {
 		b := newBitReader(&Set{op: setOr, args: x.leavesOf(route.reach(tuple), tuple)}, false, true)
+		b.set.noteLeaves()
 		b.unsigned = x.table.Columns[x.keys.Order(x.Index)[0]].Type.Unsigned
 		streams = append(streams, stream{&bitCursor{Handle: x, tuple: tuple, reader: b}})
 	}
@@ -95,6 +96,7 @@ func (r *Session) countBits(sets []*Set) ([]int64, error) {
 	for first := 0; first < len(sets); first += together {
 		var readers []*bitReader
 		for _, s := range sets[first:min(first+together, len(sets))] {
+			s.noteLeaves()
 			readers = append(readers, newBitReader(s, false, false))
 		}
 		for slices.ContainsFunc(readers, func(b *bitReader) bool { return !b.over() }) {
@@ -144,6 +146,7 @@ func (r *Session) measureBitmaps(leaves []*Set) error {
 		// A size of zero must mean that there is nothing to list.
 		chunks := integer(&lists[2*i])
 		leaves[i].size, counts = max(found*chunks/max(len(numbers), 1), chunks), counts[len(numbers):]
+		leaves[i].size += leaves[i].edits().count()
 	}
 	return err
 }
@@ -163,16 +166,23 @@ type byteSpan struct {
 // bitPlace has the span -1 for a member that is no integer.
 type bitPlace struct{ span, offset int }
 
+// bitOf reports false for a member that is no integer.
+func bitOf(member string) (keys.Bit, bool) {
+	id, err := keys.ParseSegment(value.Type{Base: value.TypeBigInt, Unsigned: member != "" && member[0] != '-'}, member)
+	if err != nil || id.IsNull() {
+		return keys.Bit{}, false
+	}
+	return keys.BitOf(id), true
+}
+
 func newBitTest(members []string) *bitTest {
 	t, spans := &bitTest{places: make([]bitPlace, len(members))}, map[int64]int{}
 	for i, member := range members {
-		id, err := keys.ParseSegment(value.Type{Base: value.TypeBigInt, Unsigned: member != "" && member[0] != '-'},
-			member)
+		bit, ok := bitOf(member)
 		t.places[i].span = -1
-		if err != nil || id.IsNull() {
+		if !ok {
 			continue
 		}
-		bit := keys.BitOf(id)
 		at, known := spans[bit.Chunk]
 		if !known {
 			at, spans[bit.Chunk], t.spans = len(t.spans), len(t.spans), append(t.spans,

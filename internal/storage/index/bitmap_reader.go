@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 	"strconv"
 
 	"github.com/redis/rueidis"
@@ -244,7 +245,7 @@ func (b *bitReader) receive(replies []rueidis.RedisMessage) error {
 				replies = replies[1:]
 			}
 		}
-		members := b.combine(b.set)
+		members := b.combine(b.set, b.step(step))
 		result := combined{b.step(step), &members}
 		if b.bound && result.number == b.from.Chunk {
 			result.bits.keep(b.from.Offset, b.desc)
@@ -269,20 +270,29 @@ func (b *bitReader) list(f *bitInput, reply *rueidis.RedisMessage) error {
 	if len(members) == b.listed() {
 		f.known = f.steps[len(members)-1] + 1
 	}
+	// A chunk may have gone since the snapshot, with its last bit.
+	for p := range f.leaf.edits().former(everywhere) {
+		step := b.step(int64(p.score))
+		at, listed := slices.BinarySearch(f.steps, step)
+		if !listed && b.at <= step && step < f.known {
+			f.steps = slices.Insert(f.steps, at, step)
+		}
+	}
 	return nil
 }
 
-// combine returns a set's members in the chunks that the inputs hold.
-func (b *bitReader) combine(s *Set) (into chunk) {
+// combine returns a set's members in the chunks that the inputs hold, which have a number.
+func (b *bitReader) combine(s *Set, number int64) (into chunk) {
 	if s.op == setLeaf {
 		into.add(b.inputs[s.input].bits)
+		into.rewind(s.edits(), number)
 		return into
 	}
 	if s.op != setOr {
 		into.fill()
 	}
 	for _, arg := range s.args {
-		other := b.combine(arg)
+		other := b.combine(arg, number)
 		for i, word := range &other {
 			switch s.op {
 			case setOr:
@@ -302,6 +312,18 @@ func (c *chunk) add(stored string) {
 	var padded [8 * len(c)]byte
 	for i := range (copy(padded[:], stored) + 7) / 8 {
 		c[i] |= binary.BigEndian.Uint64(padded[8*i:])
+	}
+}
+
+// rewind puts the bits that have changed back to what they were at the snapshot.
+func (c *chunk) rewind(changes *edits, number int64) {
+	for e := range changes.within(scores{float64(number), float64(number)}.interval()) {
+		bit, _ := bitOf(e.member)
+		mask := uint64(1) << (63 - bit.Offset%64)
+		c[bit.Offset/64] &^= mask
+		if e.was {
+			c[bit.Offset/64] |= mask
+		}
 	}
 }
 

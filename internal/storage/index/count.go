@@ -10,7 +10,60 @@ import (
 // counter is how to count a range: by requests whose replies add up, or by the bits of a set of bitmaps.
 type counter struct {
 	requests []Request
-	bitmaps  *Set
+	// intervals has what each request counts.
+	intervals []interval
+	bitmaps   *Set
+}
+
+// add appends one command for each partition in reach.
+func (c *counter) add(x Handle, among partitions, in interval, name string, tuple schema.Row, args ...string) {
+	for i := range x.partCount(among) {
+		c.requests = append(c.requests, x.part(among, i).command(name, tuple, args...))
+		c.intervals = append(c.intervals, in)
+	}
+}
+
+// counts returns what each of a counter's requests would have given at the snapshot.
+func (r *Session) counts(c counter) ([]int, error) {
+	replies, err := r.Source.Send(c.requests)
+	if err != nil {
+		return nil, err
+	}
+	counts := make([]int, len(replies))
+	// A plain reply does not say which of the changes it includes, so those are asked for again.
+	changed := map[*schema.Table][]int{}
+	for i, request := range c.requests {
+		x := r.Handle(request.Table, request.Index)
+		x.noteRead(request.keys[0], c.intervals[i])
+		counts[i] = integer(&replies[i])
+		if x.editsOf(request.keys[0]).touches(c.intervals[i]) {
+			changed[request.Table] = append(changed[request.Table], i)
+		}
+	}
+	for part, all := range changed {
+		for some := range slices.Chunk(all, PageSize) {
+			if err := r.recount(part, c, some, counts); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return counts, nil
+}
+
+// recount corrects some counts of one partition.
+func (r *Session) recount(part *schema.Table, c counter, some, counts []int) error {
+	requests := make([]Request, len(some))
+	for at, i := range some {
+		requests[at] = c.requests[i]
+	}
+	latest, err := r.Source.CountAtOnce(requests)
+	if err != nil {
+		return err
+	}
+	for at, i := range some {
+		counts[i] = latest[at] - r.Source.History(part).of(requests[at].keys[0]).gain(c.intervals[i])
+	}
+	return nil
 }
 
 func (r *Session) counter(t *schema.Table, in Range) counter {
@@ -20,7 +73,7 @@ func (r *Session) counter(t *schema.Table, in Range) counter {
 
 // Count returns the number of entries in each of n ranges, which it asks for one at a time.
 func (r *Session) Count(t *schema.Table, n int, rangeAt func(i int) (Range, error)) ([]int64, error) {
-	var requests []Request
+	var all counter
 	var owners []int
 	var bitmaps []*Set
 	totals := make([]int64, n)
@@ -34,19 +87,20 @@ func (r *Session) Count(t *schema.Table, n int, rangeAt func(i int) (Range, erro
 			bitmaps = append(bitmaps, c.bitmaps)
 			continue
 		}
-		requests = append(requests, c.requests...)
+		all.requests = append(all.requests, c.requests...)
+		all.intervals = append(all.intervals, c.intervals...)
 		owners = append(owners, slices.Repeat([]int{i}, len(c.requests))...)
-		if len(requests) < PipelineSize && i < n-1 {
+		if len(all.requests) < PipelineSize && i < n-1 {
 			continue
 		}
-		replies, err := r.Source.Send(requests)
+		counts, err := r.counts(all)
 		if err != nil {
 			return nil, err
 		}
 		for at, owner := range owners {
-			totals[owner] += int64(integer(&replies[at]))
+			totals[owner] += int64(counts[at])
 		}
-		requests, owners = requests[:0], owners[:0]
+		all, owners = counter{}, owners[:0]
 	}
 	if bitmaps != nil {
 		// The ranges are of one index, so all are bitmaps.

@@ -30,6 +30,24 @@ type skipper interface {
 	skipping(n int) cursor
 }
 
+// offset is how a skipper passes over entries.
+type offset struct {
+	// skip is the number that the server is to pass over, by rank.
+	skip int
+	// byReading is set once the server's ranks have proved not to be the snapshot's.
+	byReading bool
+}
+
+// miscounted reports whether the server has passed over entries of an interval that has changed since
+// the snapshot. Its reply is then of no use, and the entries must be read.
+func (o *offset) miscounted(x Handle, in interval) bool {
+	if o.skip == 0 || !x.editsOf(x.keyFor(nil)).touches(in) {
+		return false
+	}
+	*o = offset{byReading: true}
+	return true
+}
+
 // stream is cursors that are read one after the other.
 type stream = []cursor
 
@@ -50,6 +68,9 @@ type Query struct {
 	Want int
 	// Budget counts the entries that must be gathered and sorted.
 	Budget Budget
+	// Events and Filter say which changes among the entries that are read would alter the outcome.
+	Events Events
+	Filter *Filter
 }
 
 // Cursor reads one stream of entries, merged over the partitions that may hold them.
@@ -59,12 +80,8 @@ type Cursor struct {
 
 	rest  stream
 	items []Item
-	// shared is set if other cursors were opened with it, and final if none comes after it.
-	shared, final bool
-	// pages counts the calls of Take.
-	pages int
-	// last is the latest entry that it has given in order.
-	last *Item
+	// shared is set if other cursors were opened with it.
+	shared bool
 }
 
 // Open returns the cursors for some ranges, in the order of their entries. It sends nothing,
@@ -73,6 +90,7 @@ func (r *Session) Open(q *Query, ranges []Range) []Cursor {
 	var streams []stream
 	for len(ranges) > 0 {
 		x := r.Handle(q.Table, ranges[0].Index)
+		x.query = q
 		more, used := x.access().open(q, x, ranges)
 		streams, ranges = append(streams, more...), ranges[used:]
 	}
@@ -82,9 +100,16 @@ func (r *Session) Open(q *Query, ranges []Range) []Cursor {
 	}
 	cursors := make([]Cursor, len(streams))
 	for i, s := range streams {
-		cursors[i] = Cursor{rest: s, shared: len(streams) > 1, final: i == len(streams)-1}
+		cursors[i] = Cursor{rest: s, shared: len(streams) > 1}
 	}
 	return cursors
+}
+
+// MayRepeat reports whether a row that the cursor has found in an index may be found again, by
+// it or by another cursor of the same range.
+func (c *Cursor) MayRepeat(ix *schema.Index) bool {
+	// SSCAN may give a member twice, and a list has a row under each of its elements.
+	return ix.Groups() && (c.shared || !ix.Traits().Chunked)
 }
 
 // Exhausted reports whether every entry has been taken.
@@ -112,7 +137,6 @@ const pageGrowth = 4
 func (c *Cursor) Take(n, limit int) []Item {
 	taken := c.items[:n]
 	c.items = c.items[n:]
-	c.pages++
 	c.Size = min(max(pageGrowth*c.Size, lookahead), PageSize, limit)
 	return taken
 }

@@ -47,6 +47,10 @@
 // intersect, unite and subtract the keys of set and bitmap indexes. Package read connects a
 // [Session] to the server, and fetches the rows.
 //
+// The server shows the present, and a statement reads a snapshot. So each cursor passes its replies
+// through the table's [History], which knows the entries that have come and gone since. At the same
+// place it adds what it has covered to the transaction's [Footprint], which the commit checks.
+//
 // # Adding a kind
 //
 //  1. Add its name and traits to the list in base/schema/kinds.go. Struct tags, index

@@ -84,17 +84,10 @@ func (x Handle) part(among partitions, i int) Handle {
 	if among != nil {
 		i = among[i]
 	}
-	k := x.keys.Parts()[i]
-	return Handle{k.Table(), k, x.Index, x.session}
+	x.keys = x.keys.Parts()[i]
+	x.table = x.keys.Table()
+	return x
 }
 
 // holder returns the index in the partition that holds a row.
 func (x Handle) holder(row schema.Row) Handle { return x.part(partitions{x.keys.PartOf(row)}, 0) }
-
-// toEach appends one command for each partition in reach.
-func (x Handle) toEach(cmds []Request, among partitions, name string, tuple schema.Row, args ...string) []Request {
-	for i := range x.partCount(among) {
-		cmds = append(cmds, x.part(among, i).command(name, tuple, args...))
-	}
-	return cmds
-}

@@ -2,6 +2,7 @@ package index
 
 import (
 	"embed"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -43,6 +44,9 @@ func (c Request) Build(b rueidis.Builder) rueidis.Completed {
 	}
 	return b.Arbitrary(c.name).Keys(c.keys...).Args(c.args...).ReadOnly()
 }
+
+// Words returns a request that is no script as its command's words.
+func (c Request) Words() []string { return slices.Concat([]string{c.name}, c.keys, c.args) }
 
 // String quotes the words that need it as redis-cli reads them.
 func (c Request) String() string {

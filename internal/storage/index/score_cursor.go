@@ -9,7 +9,6 @@ import (
 
 	"github.com/redis/rueidis"
 
-	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/storage/keys"
 )
@@ -47,7 +46,7 @@ func (scoreAccess) counter(x Handle, r Range) (c counter) {
 	among := x.confinedTo(r)
 	for _, s := range x.scoreRanges(r) {
 		lo, hi := s.ends()
-		c.requests = x.toEach(c.requests, among, "ZCOUNT", nil, lo, hi)
+		c.add(x, among, s.interval(), "ZCOUNT", nil, lo, hi)
 	}
 	return c
 }
@@ -150,9 +149,9 @@ type scoreCursor struct {
 	Handle
 	scores
 	order *Order
-	skip  int
-	// after, if set, is the score and the member that were read last.
-	after []string
+	offset
+	// last, if set, is the entry that was read last.
+	last *place
 	// want and held serve the reading of ties.
 	want int
 	held Budget
@@ -162,29 +161,48 @@ func (c scoreCursor) size(n int) int { return lexCursor{split: c.order.Split}.si
 
 func (c scoreCursor) request(n int) []Request {
 	lo, hi := c.ends()
-	return []Request{c.rangeCommand("BYSCORE", lo, hi, c.order.Desc, c.skip, c.size(n), c.after...)}
+	return []Request{c.rangeCommand("BYSCORE", lo, hi, c.order.Desc, c.skip, c.size(n), c.after()...)}
+}
+
+// after returns the arguments with which page.lua goes on after the last entry.
+func (c scoreCursor) after() []string {
+	if c.last == nil {
+		return nil
+	}
+	return []string{scoreText(c.last.score), c.last.member}
 }
 
 func (c scoreCursor) receive(replies []rueidis.RedisMessage, n int) (page, error) {
-	p, err := c.scoredPage(&replies[0], c.skip > 0 || c.after != nil)
+	covered, desc := c.interval(), c.order.Desc
+	if c.last != nil {
+		covered = covered.after(*c.last, desc)
+	}
+	if c.miscounted(c.Handle, covered) {
+		return page{rest: []cursor{c}}, nil
+	}
+	p, err := c.scoredPage(&replies[0], c.skip > 0 || c.last != nil)
 	if err != nil {
 		return p, err
 	}
 	c.skip = 0
-	if len(p.entries) == c.size(n) {
-		last := p.entries[len(p.entries)-1]
-		if c.order.Split == 0 {
-			c.after = []string{scoreText(last.score), last.member}
-			p.rest = []cursor{c}
-			return p, nil
-		}
-		p.entries = slices.DeleteFunc(p.entries, func(e Item) bool { return e.score == last.score })
-		p.rest = append([]cursor{c.ties(last.score, span{})}, c.over(from(last.score, c.order.Desc, true))...)
+	full := len(p.entries) == c.size(n)
+	switch {
+	case full && c.order.Split == 0:
+		c.last = new(p.entries[len(p.entries)-1].place())
+		p.rest = []cursor{c}
+		covered = covered.upTo(*c.last, desc)
+	case full:
+		// The last run may go on, so it is read by itself.
+		run := p.entries[len(p.entries)-1].score
+		p.entries = slices.DeleteFunc(p.entries, func(e Item) bool { return e.score == run })
+		p.rest = append([]cursor{c.ties(run, span{})}, c.over(from(run, desc, true))...)
+		covered = c.within(from(run, !desc, true)).interval()
 	}
+	p.entries, err = c.rewind(nil, covered, desc, p.entries)
 	if c.order.Split > 0 {
 		p.entries = c.arrange(p.entries, span{})
 	}
-	return p, nil
+	return p, err
 }
 
 func (c scoreCursor) over(s scores) []cursor {
@@ -213,14 +231,8 @@ func (c scoreCursor) compare(a, b Item) int {
 
 // ties returns the cursor for the rows with one score, or with none, in key order.
 func (c scoreCursor) ties(score float64, keys span) cursor {
-	c.scores, c.skip, c.after = scores{score, score}, 0, nil
+	c.scores, c.skip, c.last = scores{score, score}, 0, nil
 	return tieCursor{run: c, keys: keys}
-}
-
-// scoreOf returns where a row belongs in a score index.
-func (x Handle) scoreOf(row schema.Row) float64 {
-	score, _ := x.score(row[x.Columns[0]])
-	return score
 }
 
 // resumed returns the cursors for a range, and for the NULLs before it if they are
@@ -248,35 +260,9 @@ func (c scoreCursor) resumed(nulls bool, score float64, key Position, ok bool) (
 	return part
 }
 
-func (c scoreCursor) canSkip() bool { return c.order.Split == 0 }
+func (c scoreCursor) canSkip() bool { return c.order.Split == 0 && !c.byReading }
 
 func (c scoreCursor) skipping(n int) cursor {
 	c.skip = n
 	return c
-}
-
-// Rank returns 1 plus the number of entries of a score index that come strictly before the
-// row with a primary key, or 0 if that row has no entry.
-func (x Handle) Rank(key schema.Row, desc bool) (int64, error) {
-	row := x.keys.Spread(x.table.Key, key)
-	member := x.keys.Member(x.Index, row)
-	request := x.command("rank", nil, member, luaBool(desc))
-	if x.table.Partitioned() {
-		request = x.holder(row).command("ZSCORE", nil, member)
-	}
-	replies, err := x.session.Source.Send([]Request{request})
-	if err != nil || replies[0].IsNil() {
-		return 0, err
-	}
-	if !x.table.Partitioned() {
-		return replies[0].AsInt64()
-	}
-	score, _ := replies[0].AsFloat64()
-	lo, hi := from(score, !desc, true).ends()
-	replies, err = x.session.Source.Send(x.toEach(nil, nil, "ZCOUNT", nil, lo, hi))
-	rank := int64(1)
-	for i := range replies {
-		rank += int64(integer(&replies[i]))
-	}
-	return rank, err
 }

@@ -21,34 +21,41 @@ func (c tieCursor) request(int) []Request {
 	}
 	lo, hi := c.run.ends()
 	return []Request{
-		x.rangeCommand("BYSCORE", lo, hi, false, 0, PageSize, c.run.after...),
+		x.rangeCommand("BYSCORE", lo, hi, false, 0, PageSize, c.run.after()...),
 		x.command("ZCOUNT", nil, lo, hi),
 		x.primary().command("ZCARD", nil),
 	}
 }
 
 func (c tieCursor) receive(replies []rueidis.RedisMessage, n int) (page, error) {
+	key, run := c.run.keyFor(nil), c.run.interval()
+	c.run.noteRead(key, run)
 	if c.run.lo == noScore {
 		counts, err := replies[0].AsIntSlice()
-		if err != nil || counts[0] <= 0 {
+		if err != nil {
 			return page{}, err
 		}
-		return c.walk(int(counts[1] / counts[0])), nil
+		unscored := int(counts[0])
+		if unscored <= 0 && !c.run.editsOf(key).touches(run) {
+			return page{}, nil
+		}
+		return c.walk(int(counts[1]) / max(unscored, 1)), nil
 	}
-	p, err := c.run.scoredPage(&replies[0], c.run.after != nil)
+	p, err := c.run.scoredPage(&replies[0], c.run.last != nil)
 	if err != nil {
 		return p, err
 	}
 	c.gathered = append(c.gathered, p.entries...)
 	if len(p.entries) < PageSize {
-		return page{entries: c.run.arrange(c.gathered, c.keys)}, nil
+		entries, err := c.run.rewind(nil, run, false, c.gathered)
+		return page{entries: c.run.arrange(entries, c.keys)}, err
 	}
 	tied, rows := max(integer(&replies[1]), 1), integer(&replies[2])
-	if c.run.after == nil && c.run.want > 0 && 4*max(n, c.run.want)*(rows/tied) < tied {
+	if c.run.last == nil && c.run.want > 0 && 4*max(n, c.run.want)*(rows/tied) < tied {
 		return c.walk(rows / tied), nil
 	}
 	last := p.entries[PageSize-1]
-	c.run.after = []string{scoreText(last.score), last.member}
+	c.run.last = new(last.place())
 	return page{rest: []cursor{c}}, c.run.held.Add(PageSize * (EntryOverhead + RowSize(last.Row)))
 }
 
@@ -89,19 +96,20 @@ func (c walkCursor) receive(replies []rueidis.RedisMessage, n int) (p page, err 
 		if len(keys.rest) > 0 {
 			c.rows = keys.rest[0]
 		}
-		if len(c.candidates) > 0 {
+		if len(c.candidates) > 0 || c.rows != nil {
 			p.rest = []cursor{c}
 		}
 		return p, err
 	}
 	found, err := replies[0].ToArray()
+	changes := c.scored.editsOf(c.scored.keyFor(nil))
 	for i := range found {
-		e := c.candidates[i]
-		e.score = noScore
-		if !found[i].IsNil() {
-			e.score, _ = found[i].AsFloat64()
+		e, tied := c.candidates[i], scoreIn(&found[i]) == c.score
+		if changes != nil {
+			tied = changes.had(place{c.score, c.scored.keys.Member(c.scored.Index, e.Row)}, tied)
 		}
-		if e.score == c.score {
+		if tied {
+			e.score = c.score
 			p.entries = append(p.entries, e)
 		}
 	}
@@ -110,4 +118,13 @@ func (c walkCursor) receive(replies []rueidis.RedisMessage, n int) (p page, err 
 		p.rest = []cursor{c}
 	}
 	return p, err
+}
+
+// scoreIn reads the reply of ZSCORE.
+func scoreIn(reply *rueidis.RedisMessage) float64 {
+	if reply.IsNil() {
+		return noScore
+	}
+	score, _ := reply.AsFloat64()
+	return score
 }

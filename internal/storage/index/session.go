@@ -27,8 +27,14 @@ type Source interface {
 	Keys(t *schema.Table) *keys.Table
 	// Send returns a reply for each request, once the tables have proved to be current and the indexes whole.
 	Send(requests []Request) ([]rueidis.RedisMessage, error)
+	// CountAtOnce sends counts of one partition so that they see just the changes that its History then has.
+	CountAtOnce(requests []Request) ([]int, error)
 	// Check makes the checks of Send alone, for some partitions. The index may be nil.
 	Check(parts []*schema.Table, ix *schema.Index) error
+	// History has the changes of a table or partition from the snapshot up to the latest reply, or is nil.
+	History(part *schema.Table) *History
+	// Footprint collects what is read of a table or partition. It is nil if no commit will depend on that.
+	Footprint(part *schema.Table) *Footprint
 }
 
 // Memory is the memory limit of a statement.
@@ -85,15 +91,20 @@ type Handle struct {
 	keys  *keys.Table
 	*schema.Index
 	session *Session
+	// query is set if the entries lead to rows that are read too.
+	query *Query
 }
 
 // Handle binds an index to the session.
 func (r *Session) Handle(t *schema.Table, ix *schema.Index) Handle {
-	return Handle{t, r.Source.Keys(t), ix, r}
+	return Handle{table: t, keys: r.Source.Keys(t), Index: ix, session: r}
 }
 
 // other returns another index of the same table.
-func (x Handle) other(ix *schema.Index) Handle { return Handle{x.table, x.keys, ix, x.session} }
+func (x Handle) other(ix *schema.Index) Handle {
+	x.Index = ix
+	return x
+}
 
 func (x Handle) primary() Handle { return x.other(x.table.Primary) }
 

@@ -30,7 +30,7 @@ func (setAccess) comparer(Order) func(a, b Item) int {
 func (setAccess) counter(x Handle, r Range) (c counter) {
 	route := x.router(r)
 	for _, tuple := range x.distinctTuples(r) {
-		c.requests = x.toEach(c.requests, route.reach(tuple), "SCARD", tuple)
+		c.add(x, route.reach(tuple), everywhere, "SCARD", tuple)
 	}
 	return c
 }
@@ -63,8 +63,11 @@ func (c setCursor) receive(replies []rueidis.RedisMessage, _ int) (p page, err e
 		c.at = strconv.FormatUint(scanned.Cursor, 10)
 		p.rest = []cursor{c}
 	}
-	sortMembers(scanned.Elements)
-	p.entries, err = c.locate(c.tuple, scanned.Elements)
+	key := c.keyFor(c.tuple)
+	c.noteRead(key, everywhere)
+	members := c.editsOf(key).rewindScan(scanned)
+	sortMembers(members)
+	p.entries, err = c.locate(c.tuple, members)
 	return p, err
 }
 

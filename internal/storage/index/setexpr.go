@@ -112,6 +112,7 @@ func (r *Session) Contains(s *Set, typ value.Type, values []value.Value) ([]bool
 	for i, v := range values {
 		members[i] = keys.Segment(typ, v)
 	}
+	s.noteLeaves()
 	return r.contains(s, members, nil)
 }
 
@@ -264,7 +265,7 @@ func (r *Session) measureWith(s *Set, others []Request) ([]rueidis.RedisMessage,
 		return nil, err
 	}
 	for i, leaf := range sets {
-		leaf.size = integer(&replies[i])
+		leaf.size = integer(&replies[i]) + leaf.edits().count()
 	}
 	return replies[len(sets):], nil
 }
@@ -306,6 +307,7 @@ func (r *Session) contains(s *Set, members []string, given *Set) ([]bool, error)
 			}
 			replies = replies[len(bits.spans):]
 		}
+		leaf.rewindTests(members, found)
 	}), nil
 }
 

@@ -22,8 +22,17 @@ func (r *Session) list(s *Set, visit func([]string) (bool, error)) error {
 		return err
 	}
 	members, _ := replies[0].AsStrSlice()
+	// The command's answer does not count for a member that has changed since the snapshot.
+	edited := s.edited()
+	members = slices.DeleteFunc(members, func(member string) bool {
+		_, found := slices.BinarySearch(edited, member)
+		return found
+	})
 	sortMembers(members)
-	_, err = r.sift(rest, members, nil, visit)
+	more, err := r.sift(rest, members, nil, visit)
+	if more {
+		_, err = r.sift(s, edited, nil, visit)
+	}
 	return err
 }
 
@@ -106,7 +115,8 @@ func (r *Session) walkSets(s *Set, cover []*Set, visit func([]string) (bool, err
 		var members []string
 		for i := range replies {
 			scanned, _ := replies[i].AsScanEntry()
-			members = append(members, scanned.Elements...)
+			changes := r.Source.History(queue[i].Table).of(queue[i].keys[0])
+			members = append(members, changes.rewindScan(scanned)...)
 			if scanned.Cursor != 0 {
 				queue[i].args[0] = strconv.FormatUint(scanned.Cursor, 10)
 				queue = append(queue, queue[i])

@@ -42,6 +42,7 @@ func (r *Session) ScanSet(scan SetScan, visit func([]value.Value) (more bool, er
 	if z.Want > 0 {
 		z.size = min(z.Want, PageSize)
 	}
+	z.Set.noteLeaves()
 	start := z.Order.Start
 	bitmaps, rest, err := z.byBitmaps(z.Set)
 	switch {

@@ -51,21 +51,42 @@ func driverOf(leaf *Set) *driver {
 
 // receive takes the reply to the cursor's request for n members.
 func (l *driver) receive(reply *rueidis.RedisMessage, n int) {
+	c := &l.cursor
 	members, _ := reply.ToArray()
-	l.fields = l.cursor.session.texts.Take(len(members))
+	l.fields = c.session.texts.Take(len(members))
 	var through string
 	for i := range members {
 		member, _ := members[i].ToString()
-		start := len(leading(member, len(l.prefix)))
-		l.fields[i] = leading(member[start:], 1)
-		through = member[:start+len(l.fields[i])]
+		through, l.fields[i] = l.split(member)
 	}
-	l.over = len(members) < n
+	covered := c.span
+	l.over = len(members) < n || through == ""
 	if !l.over {
 		// Going on after the value, not the member, passes the other copies of a pair.
-		c := &l.cursor
-		c.span = c.within(prefixSpan(through).beyond(c.desc))
-		l.over = c.empty() || through == ""
+		rest := prefixSpan(through).beyond(c.desc)
+		covered, c.span = c.within(rest.beyond(!c.desc)), c.within(rest)
+		l.over = c.empty()
+	}
+	l.addFormer(covered)
+}
+
+// split returns a member up to and with its value's field, and that field.
+func (l *driver) split(member string) (through, field string) {
+	through = leading(member, len(l.prefix)+1)
+	return through, through[len(leading(member, len(l.prefix))):]
+}
+
+// addFormer adds the values that a span has lost since the snapshot. Those that it
+// has gained can stay, since each candidate is tested.
+func (l *driver) addFormer(covered span) {
+	c, shown := l.cursor, len(l.fields)
+	l.fields = slices.Clip(l.fields)
+	for p := range c.editsOf(c.keyFor(nil)).former(covered.interval()) {
+		_, field := l.split(p.member)
+		l.fields = append(l.fields, field)
+	}
+	if len(l.fields) > shown {
+		slices.SortFunc(l.fields, func(a, b string) int { return Directed(strings.Compare(a, b), c.desc) })
 	}
 }
 

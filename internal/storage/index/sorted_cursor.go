@@ -53,11 +53,11 @@ func (sortedAccess) comparer(o Order) func(a, b Item) int {
 func (sortedAccess) counter(x Handle, r Range) (c counter) {
 	for _, s := range x.keyRanges([]Range{r}) {
 		if s.span == (span{}) {
-			c.requests = x.toEach(c.requests, s.among, "ZCARD", nil)
+			c.add(x, s.among, everywhere, "ZCARD", nil)
 			continue
 		}
 		lo, hi := s.ends()
-		c.requests = x.toEach(c.requests, s.among, "ZLEXCOUNT", nil, lo, hi)
+		c.add(x, s.among, s.interval(), "ZLEXCOUNT", nil, lo, hi)
 	}
 	return c
 }
@@ -172,7 +172,7 @@ type lexCursor struct {
 	Handle
 	span
 	desc bool
-	skip int
+	offset
 	// split, unless it is 0, is the number of leading fields. Members that agree in
 	// them are read the other way round.
 	split int
@@ -191,6 +191,9 @@ func (c lexCursor) request(n int) []Request {
 }
 
 func (c lexCursor) receive(replies []rueidis.RedisMessage, n int) (p page, err error) {
+	if c.miscounted(c.Handle, c.interval()) {
+		return page{rest: []cursor{c}}, nil
+	}
 	if c.skip > 0 {
 		p, err = c.scoredPage(&replies[0], true)
 	} else {
@@ -201,21 +204,30 @@ func (c lexCursor) receive(replies []rueidis.RedisMessage, n int) (p page, err e
 		return p, err
 	}
 	c.skip = 0
+	covered := c.span
 	if len(p.entries) == c.size(n) {
-		last := p.entries[len(p.entries)-1].member
-		if c.split == 0 {
-			p.rest = c.over(span{last, last + "\x00"}.beyond(c.desc))
-			return p, nil
-		}
-		// The last run may go on, so it is read by itself from its other end.
-		run := prefixSpan(leading(last, c.split))
-		p.entries = slices.DeleteFunc(p.entries, func(e Item) bool { return run.holds(e.member) })
-		p.rest = append(c.ties().over(run), c.over(run.beyond(c.desc))...)
+		covered = c.continueAfter(&p)
 	}
+	p.entries, err = c.rewind(nil, covered.interval(), c.desc, p.entries)
 	if c.split > 0 {
 		slices.SortFunc(p.entries, c.compare)
 	}
-	return p, nil
+	return p, err
+}
+
+// continueAfter gives a full page its rest, and returns the span that it covers.
+func (c lexCursor) continueAfter(p *page) span {
+	last := p.entries[len(p.entries)-1].member
+	if c.split == 0 {
+		rest := span{last, last + "\x00"}.beyond(c.desc)
+		p.rest = c.over(rest)
+		return c.within(rest.beyond(!c.desc))
+	}
+	// The last run may go on, so it is read by itself from its other end.
+	run := prefixSpan(leading(last, c.split))
+	p.entries = slices.DeleteFunc(p.entries, func(e Item) bool { return run.holds(e.member) })
+	p.rest = append(c.ties().over(run), c.over(run.beyond(c.desc))...)
+	return c.within(run.beyond(!c.desc))
 }
 
 // compare orders entries as the cursor gives them.
@@ -251,7 +263,7 @@ func leading(member string, n int) string {
 	return member[:end]
 }
 
-func (c lexCursor) canSkip() bool { return c.split == 0 }
+func (c lexCursor) canSkip() bool { return c.split == 0 && !c.byReading }
 
 func (c lexCursor) skipping(n int) cursor {
 	c.skip = n

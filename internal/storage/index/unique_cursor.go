@@ -41,9 +41,14 @@ func (c keyCursor) request(int) []Request {
 
 func (c keyCursor) receive(replies []rueidis.RedisMessage, _ int) (p page, err error) {
 	if c.Kind == schema.Primary {
-		p.entries = []Item{{Row: c.keys.Spread(c.Columns, c.tuple)}}
-	} else if id, absent := replies[0].ToString(); absent == nil {
+		c.noteRead(c.keyFor(nil), prefixSpan(c.keys.Prefix(c.Index, c.tuple)).interval())
+		return page{entries: []Item{{Row: c.keys.Spread(c.Columns, c.tuple)}}}, nil
+	}
+	if id, absent := replies[0].ToString(); absent == nil {
 		p.entries, err = c.locate(c.tuple, []string{id})
+	}
+	if err == nil {
+		p.entries, err = c.rewind(c.tuple, everywhere, false, p.entries)
 	}
 	return p, err
 }

@@ -160,6 +160,9 @@ func (k *Table) Log() string { return k.base + ":##log" }
 // Locks names the hash of the locks that transactions hold on the table.
 func (k *Table) Locks() string { return k.base + ":##locks" }
 
+// Undo names the hash in which a large write keeps the old rows until it commits.
+func (k *Table) Undo() string { return k.base + ":##undo" }
+
 // Row returns the pattern of a row's key in the hash and json layouts.
 func (k *Table) Row() Pattern { return k.row }
 

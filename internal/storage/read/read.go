@@ -13,13 +13,13 @@
 //   - Partitions and index kinds, in package index. A cursor only says what to send and parses the
 //     replies, so many share a round trip. The cursors of several partitions are merged by their
 //     entries, before any row is fetched.
-//   - The server, through store.Reader. Index commands pass through source.Send, and rows through Rows
-//     and Scan.Load. A new layer, such as a snapshot or a cache of rows, belongs in those calls.
+//   - The snapshot. Rows come through store.SnapshotReader, which puts in the old version of any that
+//     has changed. Index commands pass through source.Send, and the cursors rewind their replies.
 //
 // These invariants hold:
 //
-//   - A row is read whole at one moment, but an entry and its row are not. So an entry is only a hint:
-//     the caller checks its filter on the row, and drops repeats where Cursor.MayRepeat says so.
+//   - All that a Reader gives is of one moment, in each hash slot. A scan's caller still checks its
+//     filter on each row, and drops repeats where Cursor.MayRepeat says so.
 //   - Each pipeline ends with a check of its tables' revisions, and fails with store.ErrStale rather than
 //     decode data by an old definition.
 //   - A lost key is fault.ErrDamaged, not a shorter answer. An index that lists every row is compared in size
@@ -29,10 +29,12 @@ package read
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/storage/changelog"
 	"github.com/relkey/relkey/internal/storage/index"
 	"github.com/relkey/relkey/internal/storage/store"
 	"github.com/relkey/relkey/internal/storage/txn"
@@ -43,16 +45,62 @@ import (
 type Reader struct {
 	index.Session
 	rows Rows
+	// stored reads at the transaction's snapshot, or else at the statement's own.
+	stored   store.SnapshotReader
+	snapshot changelog.Snapshot
+	// reads counts the calls to the server.
+	reads int
+	// refusal, if set, is the answer to any read.
+	refusal error
 	// checked lists the indexes that have been found whole.
 	checked []store.SizeCheck
 }
 
 // Begin starts a statement, in a transaction unless tx is nil. Rows are taken from the arena.
 func (r *Reader) Begin(ctx context.Context, v *store.View, tx *txn.Tx, arena *schema.Arena, memory index.Memory) {
-	r.rows, r.checked = In(v, tx), nil
+	r.rows, r.checked, r.stored = In(v, tx), nil, v.At(&r.snapshot)
+	if tx != nil {
+		r.stored = tx.Reader()
+	}
 	r.Ctx, r.Conn, r.Source = ctx, v.Conn(), (*source)(r)
 	r.Arena, r.Memory = arena, memory
 }
+
+// ErrNeedsTransaction is the answer to the first read of a write that runs outside a transaction.
+var ErrNeedsTransaction = errors.New("a write that reads must run in a transaction")
+
+// BeginWrite says that the statement writes, and to which tables.
+func (r *Reader) BeginWrite(targets ...*schema.Table) {
+	if r.rows.tx == nil {
+		r.refusal = ErrNeedsTransaction
+		return
+	}
+	for _, t := range targets {
+		r.rows.tx.Target(t)
+	}
+}
+
+func (r *Reader) beforeRead() error {
+	// Most statements are over before their snapshot could grow old.
+	const few = 4
+	r.reads++
+	if r.reads == few && r.rows.tx == nil {
+		r.stored.Keep()
+	}
+	return r.refusal
+}
+
+// Stream says that the statement may pause between its reads, until the returned function is called.
+func (r *Reader) Stream() (done func()) {
+	if r.rows.tx != nil {
+		return r.rows.tx.Stream()
+	}
+	r.stored.Keep()
+	return r.End
+}
+
+// End says that the statement reads no more.
+func (r *Reader) End() { r.snapshot.Close() }
 
 // Reset ends a statement, and keeps its buffers for the next.
 func (r *Reader) Reset() {
@@ -69,20 +117,33 @@ func (r *Reader) AllowReplica() {
 
 // GetLeading is Rows.Get for as many leading tuples as have a few megabytes of rows, and at least one.
 func (r *Reader) GetLeading(t *schema.Table, ix *schema.Index, tuples []schema.Row) ([]schema.Row, error) {
-	return r.rows.getLeading(r.Ctx, r.Arena, t, ix, tuples)
+	if r.rows.tx != nil {
+		return r.rows.tx.GetLeading(r.Ctx, t, ix, tuples)
+	}
+	if err := r.beforeRead(); err != nil {
+		return nil, err
+	}
+	return r.stored.GetLeading(r.Ctx, r.Arena, t, ix, tuples)
 }
 
-// Lookup is Rows.Lookup within the statement.
+// Lookup is Rows.Lookup, for a statement that reads nothing else.
 func (r *Reader) Lookup(t *schema.Table, ix *schema.Index, tuple schema.Row) (schema.Row, error) {
 	return r.rows.Lookup(r.Ctx, r.Arena, t, ix, tuple)
 }
 
-// Use notes that the statement's outcome depends on a row, so that a commit fails if it has changed.
-func (r *Reader) Use(t *schema.Table, row schema.Row) error {
-	if r.rows.tx == nil {
-		return nil
+// Locks reports whether the statement locks the rows that it meets.
+func (r *Reader) Locks() bool { return r.rows.tx != nil && r.rows.tx.Locks() }
+
+// Meet tells the transaction of a row that a scan has found, and whether it passes the scan's
+// filter. It reports whether the scan yields the row.
+func (r *Reader) Meet(t *schema.Table, row schema.Row, passes bool) (bool, error) {
+	switch {
+	case r.rows.tx == nil:
+		return passes, nil
+	case passes:
+		return r.rows.tx.Use(r.Ctx, t, row)
 	}
-	return r.rows.tx.Pin(t, row)
+	return false, r.rows.tx.PassOver(t, row)
 }
 
 // Dirty reports whether a table has writes that its indexes on the server do not show.
@@ -92,7 +153,18 @@ func (r *Reader) Dirty(t *schema.Table) bool { return r.rows.tx != nil && r.rows
 // fetching their rows: a count, an offset or a set expression.
 func (r *Reader) Sweep(tables ...*schema.Table) error {
 	for _, t := range tables {
-		if err := r.rows.stored.Writer().Sweep(r.Ctx, t); err != nil {
+		if !t.Def.Options.Expires {
+			continue
+		}
+		// The rows that have expired by the snapshot's time must all be gone.
+		err := r.beforeRead()
+		if err == nil {
+			err = r.stored.Start(r.Ctx, r.rows.view.Parts(t)...)
+		}
+		if err == nil {
+			err = r.rows.view.Writer().Sweep(r.Ctx, t)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -127,7 +199,14 @@ type Scan struct {
 }
 
 // Scan begins to read a table through its indexes.
-func (r *Reader) Scan(q index.Query) Scan { return Scan{Query: q, reader: r, dirty: r.Dirty(q.Table)} }
+func (r *Reader) Scan(q index.Query) Scan {
+	q.Events = index.AnyChange
+	if r.Locks() {
+		// The rows that are there get locks of their own.
+		q.Events, q.Filter = index.Enters, nil
+	}
+	return Scan{Query: q, reader: r, dirty: r.Dirty(q.Table)}
+}
 
 // Pending returns the rows that no cursor will find, because the transaction has not sent them
 // yet. They are not confined to any range.
@@ -149,7 +228,7 @@ func (s *Scan) Load(located []schema.Row, via []*schema.Index, covered bool) (gr
 			groups[i] = located[i : i+1]
 		}
 	} else {
-		groups, err = r.rows.stored.LoadLeading(r.Ctx, r.Arena, t, located, via)
+		groups, err = r.stored.LoadLeading(r.Ctx, r.Arena, t, located, via)
 	}
 	if err != nil || !s.dirty {
 		return groups, err

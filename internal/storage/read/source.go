@@ -14,7 +14,7 @@ import (
 // source is a Reader as its cursors see it.
 type source Reader
 
-func (s *source) Keys(t *schema.Table) *keys.Table { return s.rows.stored.Keys(t) }
+func (s *source) Keys(t *schema.Table) *keys.Table { return s.rows.view.Keys(t) }
 
 // Send takes one round trip for each batch of requests, whatever their tables and partitions.
 func (s *source) Send(requests []index.Request) (replies []rueidis.RedisMessage, err error) {
@@ -29,7 +29,7 @@ func (s *source) Send(requests []index.Request) (replies []rueidis.RedisMessage,
 			}
 			checks = s.appendCheck(checks, request.Table, request.Index)
 		}
-		got, err := s.rows.stored.ReadChecked(s.Ctx, tables, checks, built...)
+		got, err := s.read(tables, checks, built...)
 		if err != nil || len(got) == len(requests) {
 			return got, err
 		}
@@ -43,8 +43,32 @@ func (s *source) Check(parts []*schema.Table, ix *schema.Index) error {
 	for _, part := range parts {
 		checks = s.appendCheck(checks, part, ix)
 	}
-	_, err := s.rows.stored.ReadChecked(s.Ctx, parts, checks)
+	_, err := s.read(parts, checks)
 	return err
+}
+
+func (s *source) read(tables []*schema.Table, checks []store.SizeCheck, cmds ...rueidis.Completed) ([]rueidis.RedisMessage, error) {
+	if err := (*Reader)(s).beforeRead(); err != nil {
+		return nil, err
+	}
+	return s.stored.ReadChecked(s.Ctx, tables, checks, cmds...)
+}
+
+func (s *source) CountAtOnce(requests []index.Request) ([]int, error) {
+	commands := make([]store.Command, len(requests))
+	for i, request := range requests {
+		commands[i] = request.Words()
+	}
+	return s.stored.CountAtOnce(s.Ctx, requests[0].Table, commands)
+}
+
+func (s *source) History(part *schema.Table) *index.History { return s.stored.Past(part).History() }
+
+func (s *source) Footprint(part *schema.Table) *index.Footprint {
+	if s.rows.tx == nil {
+		return nil
+	}
+	return s.rows.tx.Footprint(part)
 }
 
 // appendCheck adds the check that an index is whole, unless the statement has made it already.
@@ -52,7 +76,7 @@ func (s *source) appendCheck(checks []store.SizeCheck, t *schema.Table, ix *sche
 	if ix == nil {
 		return checks
 	}
-	check, ok := s.rows.stored.SizeCheckFor(t, ix)
+	check, ok := s.rows.view.Reader().SizeCheckFor(t, ix)
 	if !ok || slices.Contains(s.checked, check) {
 		return checks
 	}

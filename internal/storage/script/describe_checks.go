@@ -23,9 +23,9 @@ func requiredCells(k *keys.Table) (columns []int) {
 }
 
 // Metered reports whether work.lua may refuse the table's batches. Those of imports, copies
-// and followers are sized by their senders, and no user could split them.
+// and followers, and the steps of large writes, are sized by their senders.
 func (d *description) Metered() bool {
-	return !d.table.Hidden && d.table.Def.Def.Options.Follow == ""
+	return !d.table.Hidden && d.table.Def.Def.Options.Follow == "" && d.linker.Uses&OpLarge == 0
 }
 
 // Built describes the index that the script builds, or is nil.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/storage/changelog"
 	"github.com/relkey/relkey/internal/storage/keys"
 )
 
@@ -61,21 +62,14 @@ func (d *description) FieldList() string {
 	return strings.Join(each(d.table.Def.Columns, storedName), ", ")
 }
 
-// AllShort renders whether a row can be packed.
-func (d *description) AllShort(row string) string {
-	return d.eachCell(row, " and ", func(cell string) string {
-		return "#(" + cell + " or '') < " + strconv.Itoa(PackedNull)
+// PackShort renders a packed row in one expression, which is false if any of its cells is long.
+func (d *description) PackShort(row string) string {
+	short := d.eachCell(row, " and ", func(cell string) string {
+		return "#(" + cell + " or '') < " + strconv.Itoa(changelog.PackedSame)
 	})
-}
-
-// Lengths lists the lengths of a packed row's cells.
-func (d *description) Lengths(row string) string {
-	return d.eachCell(row, ", ", func(cell string) string {
-		return cell + " and #" + cell + " or " + strconv.Itoa(PackedNull)
+	lengths := d.eachCell(row, ", ", func(cell string) string {
+		return cell + " and #" + cell + " or " + strconv.Itoa(changelog.PackedNull)
 	})
-}
-
-// Joined renders a row's cells as one text.
-func (d *description) Joined(row string) string {
-	return d.eachCell(row, " .. ", func(cell string) string { return "(" + cell + " or '')" })
+	texts := d.eachCell(row, " .. ", func(cell string) string { return "(" + cell + " or '')" })
+	return short + " and char(" + lengths + ") .. " + texts
 }

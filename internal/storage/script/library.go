@@ -11,13 +11,16 @@ import (
 	"text/template"
 
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/storage/changelog"
 	"github.com/relkey/relkey/internal/storage/index"
+	"github.com/relkey/relkey/internal/storage/lock"
 )
 
 //go:embed lua/*.lua
 var luaFiles embed.FS
 
-// library is the lua directory and the upkeep of each kind of index, without comments and with its constants inlined.
+// library is the lua directory and what packages index, changelog and lock add to it, without comments
+// and with its constants inlined.
 type library struct {
 	// definitions are the top-level locals of the plain files, by name.
 	definitions map[string]string
@@ -38,7 +41,9 @@ var loadLibrary = sync.OnceValues(func() (*library, error) {
 	if err != nil {
 		return nil, err
 	}
-	lib.define(preprocess(upkeep))
+	for _, source := range []string{upkeep, changelog.Library, lock.Library} {
+		lib.define(preprocess(source))
+	}
 	return lib, lib.read(luaFiles, "lua/*.lua")
 })
 

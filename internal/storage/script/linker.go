@@ -32,6 +32,10 @@ type Table struct {
 	Keys *keys.Table
 	// RevisionField is the field of the ##version hash that guards it.
 	RevisionField string
+	// Clock and ClockField locate the head of its change log. They are empty if it keeps none.
+	Clock, ClockField string
+	// Neighbours are the revision fields of the tables on the other ends of its foreign keys.
+	Neighbours []string
 	// Hidden tables are being filled or emptied, and users cannot name them.
 	Hidden bool
 	// Frozen says why it cannot be written now, or is nil.
@@ -97,6 +101,8 @@ type frame struct {
 	Tables                       []linkedTable
 	// Resumes is set if the lane may have answered some of the batches.
 	Resumes bool
+	// Logs is set if changes go to the tables' logs, and Large for a step of a large write.
+	Logs, Large bool
 }
 
 func (l *linker) link() string {
@@ -109,6 +115,10 @@ func (l *linker) link() string {
 		l.text.Reset()
 	}
 	l.need(f.Operations)
+	f.Logs, f.Large = l.describe(0).Log() != "", l.Uses&OpLarge != 0
+	if f.Logs {
+		l.need("each_change(note_change) append_logs() t.blocked")
+	}
 	f.Tables = l.describeTables()
 	f.Library = l.text.String()
 	return unindented(l.render("main.lua", f))

@@ -85,6 +85,7 @@ func bind(defs ...schema.Definition) (tables []*Table) {
 	for _, def := range defs {
 		k := must(must(keys.NewSpace("")).Table(must(schema.Resolve(def))))
 		t := &Table{Def: k.Table(), Keys: k, RevisionField: def.Name, Features: FeaturesOf(k)}
+		t.Clock, t.ClockField = k.Space().Clock(), def.Name
 		for _, ix := range t.Def.Indexes {
 			if ix.Kind == schema.Unique {
 				t.Uniques = append(t.Uniques, ix)
@@ -93,6 +94,7 @@ func bind(defs ...schema.Definition) (tables []*Table) {
 		for _, fk := range t.Def.Def.ForeignKeys {
 			r := must(schema.Bind(t.Def, fk, tables[0].Def))
 			t.Parents = append(t.Parents, r)
+			t.Neighbours = append(t.Neighbours, tables[0].RevisionField)
 			tables[0].Children = append(tables[0].Children, r)
 		}
 		tables = append(tables, t)
@@ -171,6 +173,7 @@ func TestTheCheckFindsUndefinedNames(t *testing.T) {
 func TestLinkedScriptsHaveNoUndefinedNames(t *testing.T) {
 	const adders = AddExact | AddSingle | AddDouble
 	routines := []Routine{OpInsert | OpAdvance, OpUpdate | OpAdvance, OpUpdate | adders, OpMerge | adders}
+	routines = append(routines, OpClock|OpRead|OpCount, OpOwn|OpVerify|OpUpdate, OpLarge, OpLarge|OpDelete)
 	for r := OpInsert; r < AddExact; r <<= 1 {
 		routines = append(routines, r)
 	}

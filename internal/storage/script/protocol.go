@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/storage/changelog"
+	"github.com/relkey/relkey/internal/storage/index"
 )
 
 // Routine is a set of a script's entry points.
@@ -31,34 +33,42 @@ const (
 	AddExact
 	AddSingle
 	AddDouble
+	OpClock
+	OpCount
+	OpVerify
+	OpOwn
+	OpLarge
 	// ExpressRow is no entry point: it puts express_row.lua in front.
 	ExpressRow
 
 	// Stepwise routines work on many rows for few arguments.
 	Stepwise = OpSweep | OpIndex | OpUnindex | OpPurge | OpFillPending | OpPad
+	// changing are those with which users change rows.
+	changing = OpInsert | OpUpdate | OpDelete | OpMerge
 )
 
 var routineNames = [...]string{
 	"op_insert", "op_update", "op_delete", "op_read", "op_check", "op_merge", "op_reserve", "op_sweep",
 	"op_index", "op_unindex", "op_purge", "op_unlink", "op_raise", "op_fill_pending", "op_advance", "op_pad",
-	"add_exact", "add_single", "add_double",
+	"add_exact", "add_single", "add_double", "op_clock", "op_count", "op_verify", "op_own", "op_large",
 }
 
 // Code returns the letter that stands for a single routine in the arguments.
 func (r Routine) Code() byte { return byte('a' + bits.TrailingZeros32(uint32(r))) }
 
 // Writes reports whether any of the routines may change a key.
-func (r Routine) Writes() bool { return r&^(OpRead|OpCheck|ExpressRow) != 0 }
+func (r Routine) Writes() bool { return r&^(OpRead|OpCheck|OpClock|OpCount|ExpressRow) != 0 }
 
 // The flags of an operation. Those that share a bit belong to different operations.
 const (
-	FlagUnchecked = 1 // skip foreign keys
-	FlagReturn    = 2 // reply with the row
-	FlagTTL       = 4 // a time to live follows
-	FlagBounded   = 4 // a read may be left out once its batch has read FetchBytes
-	FlagRaise     = 8 // an insert raises the id counter to the row's id
-	FlagAllCopies = 8 // a delete removes every copy of a link table's pair
-	FlagExpress   = 8 // a lone read or update is for express_row.lua
+	FlagUnchecked = 1  // skip foreign keys
+	FlagReturn    = 2  // reply with the row
+	FlagTTL       = 4  // a time to live follows
+	FlagBounded   = 4  // a read may be left out once its batch has read FetchBytes
+	FlagRaise     = 8  // an insert raises the id counter to the row's id
+	FlagAllCopies = 8  // a delete removes every copy of a link table's pair
+	FlagExpress   = 8  // a lone read or update is for express_row.lua
+	FlagRequired  = 16 // an update that finds no row is a conflict
 )
 
 // The signs of the terms that conditions and assignments consist of. That of an addition is its routine's Code.
@@ -88,7 +98,11 @@ const (
 
 // The limits that scripts enforce. Package store describes those that users meet.
 const (
-	MaxRows      = 10_000
+	MaxRows = 10_000
+	// MaxCascaded is the most rows that foreign keys may change in a batch whose work is metered.
+	MaxCascaded = 1000
+	// maxVerified is the most changes that op_verify looks at.
+	maxVerified  = 500
 	MaxDepth     = 50
 	MaxKeyBytes  = 65_535
 	MaxElements  = 10_000
@@ -98,9 +112,6 @@ const (
 	// MaxSlots is how many tables a header's one byte can name.
 	MaxSlots = 200
 )
-
-// PackedNull stands in a packed row in the place of a cell's length.
-const PackedNull = 255
 
 // columnBase is the base of the two digits that number a term's column.
 const columnBase = 64
@@ -137,7 +148,7 @@ func Shape(t value.Type) byte {
 // constants are the numbers that the Lua files use by name.
 var constants = map[string]int{
 	"FLAG_UNCHECKED": FlagUnchecked, "FLAG_RETURN": FlagReturn, "FLAG_TTL": FlagTTL, "FLAG_BOUNDED": FlagBounded,
-	"FLAG_RAISE": FlagRaise, "FLAG_ALL_COPIES": FlagAllCopies,
+	"FLAG_RAISE": FlagRaise, "FLAG_ALL_COPIES": FlagAllCopies, "FLAG_REQUIRED": FlagRequired,
 
 	"SIGN_VALUE": SignValue, "SIGN_NULL": SignNull, "SIGN_TOUCH": SignTouch, "SIGN_OVERSIZED": SignOversized,
 	"SIGN_IF_NULL": SignIfNull, "SIGN_NULL_IF_ZERO": SignNullIfZero, "SIGN_DIGITS": SignDigits, "SIGN_FLOAT": SignFloat,
@@ -147,6 +158,10 @@ var constants = map[string]int{
 	"REPLY_GONE": ReplyGone, "REPLY_UNREAD": ReplyUnread,
 
 	"MAX_ROWS": MaxRows, "MAX_DEPTH": MaxDepth, "FETCH_BYTES": FetchBytes, "COLUMN_BASE": columnBase,
+	"MAX_CASCADED": MaxCascaded, "MAX_VERIFIED": maxVerified,
+	"PACKED_SAME": changelog.PackedSame, "PACKED_LONG": changelog.PackedLong, "PACKED_NULL": changelog.PackedNull,
+	"LONG_DIGITS":  changelog.LongDigits,
+	"EVENT_ENTERS": int(index.Enters), "EVENT_LEAVES": int(index.Leaves), "EVENT_CHANGES": int(index.Changes),
 	"SHAPE_STRING": ShapeString, "SHAPE_DOCUMENT": ShapeDocument,
 
 	"BYTE_SPACE": ' ', "BYTE_QUOTE": '"', "BYTE_COMMA": ',', "BYTE_MINUS": '-', "BYTE_POINT": '.', "BYTE_EQUALS": '=',

@@ -84,7 +84,7 @@ func (b *batch) addAdvance(t *table, m *Mark) {
 // guard keeps all but its follower from writing a followed table. A hidden one is
 // a copy that the catalog is making.
 func (t *table) guard(op *Op) error {
-	if t.Table.Def.Options.Follow == "" || t.Hidden || op.mark != nil || op.Kind == Check {
+	if t.Table.Def.Options.Follow == "" || t.Hidden || op.mark != nil || op.onlyChecks() {
 		return nil
 	}
 	return FollowedError(t.Table)

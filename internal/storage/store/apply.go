@@ -23,15 +23,13 @@ const (
 
 // Apply runs the operations in order, in one round trip. They take effect all
 // together or not at all, and so must lie in one hash slot. The failure of one is an *OpError.
+// If other transactions have locked any of the rows, it waits for them.
 func (v Writer) Apply(ctx context.Context, ops ...Op) ([]Result, error) {
-	if !v.scattered {
-		return v.applyChecked(ctx, ops)
-	}
 	ops, generated, err := v.place(ctx, ops)
 	if err != nil {
 		return nil, err
 	}
-	results, err := v.applyChecked(ctx, ops)
+	results, err := v.applyInTurn(ctx, ops)
 	return withIDs(results, generated), err
 }
 
@@ -64,7 +62,7 @@ func (v *View) apply(ctx context.Context, ops []Op, digests map[int]string) ([]R
 			b.args[len(b.args)-1] = digest
 		}
 		if b.size > MaxBatchBytes {
-			return nil, fault.New(fault.ErrLimit, "one atomic write carries at most %d MiB", MaxBatchBytes>>20)
+			return nil, &TooLargeError{fault.New(fault.ErrLimit, "one call carries at most %d MiB", MaxBatchBytes>>20)}
 		}
 	}
 	results := make([]Result, len(ops))
@@ -73,7 +71,7 @@ func (v *View) apply(ctx context.Context, ops []Op, digests map[int]string) ([]R
 	}
 	for _, place := range b.sent {
 		t := v.tables[ops[place].Table]
-		if t.Frozen && ops[place].Kind != Check {
+		if t.Frozen && !ops[place].onlyChecks() {
 			return nil, t.busy()
 		}
 	}
@@ -118,7 +116,9 @@ func (b *batch) run(ctx context.Context, only *schema.Index) ([]rueidis.RedisMes
 	}
 	b.args[0] = strconv.Itoa(len(b.args) - 1)
 	reply, err := b.send(ctx, s)
-	if err != nil {
+	if errors.Is(err, ErrStale) {
+		return b.runAgain(ctx, s, only)
+	} else if err != nil {
 		return nil, err
 	}
 	var replies []rueidis.RedisMessage
@@ -127,9 +127,8 @@ func (b *batch) run(ctx context.Context, only *schema.Index) ([]rueidis.RedisMes
 	}
 	if isRefusal(replies) {
 		refused := readRefusal(s, replies)
-		if refused.cause == "stale" && b.view.conn.MayLag(ctx) {
-			// As with a read, only the primary can say so.
-			return b.run(conn.FromPrimary(ctx), only)
+		if refused.cause == "stale" {
+			return b.runAgain(ctx, s, only)
 		}
 		if s.outgrownBy(refused) {
 			return b.run(ctx, only)
@@ -140,6 +139,18 @@ func (b *batch) run(ctx context.Context, only *schema.Index) ([]rueidis.RedisMes
 		return []rueidis.RedisMessage{reply}, nil
 	}
 	return replies, nil
+}
+
+// runAgain is for a batch that was turned away for a revision. That may have been by a replica, or during a large write.
+func (b *batch) runAgain(ctx context.Context, s *linkedScript, only *schema.Index) ([]rueidis.RedisMessage, error) {
+	tables := slices.Clone(s.tables)
+	for _, t := range s.tables {
+		tables = append(tables, b.view.neighbours(t)...)
+	}
+	if err := b.view.confirmStale(ctx, tables...); err != nil {
+		return nil, err
+	}
+	return b.run(conn.FromPrimary(ctx), only)
 }
 
 // checkEviction refuses new rows on a server that can evict them. The catalog sees to
@@ -153,8 +164,9 @@ func (b *batch) checkEviction(ctx context.Context) error {
 
 // send runs the batch's script: as a job's step, in a call that others may share, or alone.
 func (b *batch) send(ctx context.Context, s *linkedScript) (rueidis.RedisMessage, error) {
+	// A Verify would not see the changes of earlier batches in its own call.
 	small := len(b.args) <= smallArgs && b.size <= smallBytes &&
-		b.uses&script.Stepwise == 0 && len(s.tables) == len(b.tables)
+		b.uses&(script.Stepwise|script.OpVerify|script.OpLarge) == 0 && len(s.tables) == len(b.tables)
 	switch job := b.view.job; {
 	case job != nil && b.uses.Writes():
 		return job.step(ctx, b.tables[0], s.Alone, b.args)

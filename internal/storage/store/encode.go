@@ -83,6 +83,9 @@ func (b *batch) add(place int, op *Op) error {
 		err = b.addChange(t, op)
 	case Check:
 		err = b.addCheck(t, op, t.digest(op.Row))
+	case control:
+		b.begin(op.call.routine, t, 0)
+		b.put(op.call.words...)
 	case advance:
 		b.addAdvance(t, op.mark)
 	default:
@@ -100,6 +103,9 @@ func (op *Op) flags(ttl time.Duration) (flags byte) {
 	}
 	if op.Return {
 		flags |= script.FlagReturn
+	}
+	if op.Required {
+		flags |= script.FlagRequired
 	}
 	if ttl != 0 && op.Table.Def.Options.Expires {
 		flags |= script.FlagTTL

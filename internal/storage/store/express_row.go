@@ -6,6 +6,7 @@ import (
 	"github.com/redis/rueidis"
 
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/storage/changelog"
 	"github.com/relkey/relkey/internal/storage/script"
 )
 
@@ -54,7 +55,7 @@ func (t *table) unpack(text string) (result Result, err error) {
 	lengths, cells := text[1:1+len(t.fields)], text[1+len(t.fields):]
 	for column := 0; err == nil && column < len(lengths); column++ {
 		n := lengths[column]
-		if n != script.PackedNull {
+		if n != changelog.PackedNull {
 			result.Row[column], err = t.parse(column, cells[:n])
 			cells = cells[n:]
 		}

@@ -129,7 +129,7 @@ func TestAFollowersUpdatesShareTheirCommands(t *testing.T) {
 	server.Do(t, "CONFIG", "SET", "maxmemory", "0")
 	server.Do(t, "CONFIG", "RESETSTAT")
 	ok(t, f.advance(0, ops...))
-	for _, want := range []string{"zadd:calls=6,", "zrem:calls=4,", "hset:calls=4101,"} {
+	for _, want := range []string{"zadd:calls=7,", "zrem:calls=4,", "hset:calls=4102,"} {
 		if stats := server.Do(t, "INFO", "commandstats"); !strings.Contains(stats, want) {
 			t.Fatalf("no %s in %s", want, stats)
 		}

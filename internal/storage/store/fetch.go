@@ -283,17 +283,21 @@ func (t *table) fetchArguments(probes []schema.Row) (args []string, width int) {
 // readBounded reads the leading rows of a plain table or partition with fetch.lua.
 func (v *View) readBounded(ctx context.Context, t *table, probes []schema.Row) ([]schema.Row, error) {
 	args, width := t.fetchArguments(probes)
-	reply, err := v.conn.Run(ctx, fetchScript, t.guards, args)
+	var reply rueidis.RedisMessage
+	err := v.betweenReadings(ctx, []*table{t}, func(ctx context.Context) (err error) {
+		reply, err = v.conn.Run(ctx, fetchScript, t.guards, args)
+		return err
+	})
 	switch {
 	case conn.Code(err) == "WRONGTYPE":
 		return nil, fault.New(fault.ErrDamaged, "%v", err).InTable(t.Table.Name())
 	case err != nil:
 		return nil, err
-	case !reply.IsArray() && v.conn.MayLag(ctx):
-		// As in readWithRows, only the primary can say that the revision has moved.
-		return v.readBounded(conn.FromPrimary(ctx), t, probes)
 	case !reply.IsArray():
-		return nil, ErrStale
+		if err := v.confirmStale(ctx, t); err != nil {
+			return nil, err
+		}
+		return v.readBounded(conn.FromPrimary(ctx), t, probes)
 	}
 	texts, err := reply.ToArray()
 	rows := make([]schema.Row, len(texts)/width)
@@ -316,14 +320,20 @@ func (v *View) readScripted(
 	if len(tuples) > 1 && len(tuples) > fetchBytes/t.widest {
 		flags |= script.FlagBounded
 	}
-	b := v.newBatch(len(tuples))
+	b, clock := v.newBatch(len(tuples)), v.readingsFor(ctx, t)
+	clock.addTo(b, t)
 	for _, tuple := range tuples {
 		b.begin(script.OpRead, t, flags)
 		b.putTarget(t, ix, tuple)
 	}
 	b.markExpress()
 	replies, err := b.runOwn(ctx, nil)
-	if err != nil {
+	if err == nil {
+		replies, err = clock.takeFrom(ctx, replies)
+	}
+	if errors.Is(err, errBehind) {
+		return v.readScripted(conn.FromPrimary(ctx), t, ix, tuples)
+	} else if err != nil {
 		return nil, err
 	}
 	rows := make([]schema.Row, 0, len(tuples))

@@ -1,9 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	_ "embed" // For the script.
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/redis/rueidis"
@@ -83,6 +85,11 @@ func (v Upkeep) Mend(ctx context.Context, t *schema.Table, all []*Inspection) er
 		return ErrOldFormat
 	}
 	_, err := v.inspect(ctx, t, mendScript, all, math.MaxInt)
+	mended := slices.ContainsFunc(all, func(in *Inspection) bool { return in.Mended })
+	if own := v.tables[t]; mended && !own.Hidden {
+		// The log cannot say what a repair has changed.
+		err = cmp.Or(err, own.log.Break(ctx))
+	}
 	return err
 }
 
@@ -102,7 +109,8 @@ func (v *View) inspect(
 		if reply, err = v.runInspect(ctx, own, script, args); err != nil {
 			return done, err
 		} else if !reply.IsArray() {
-			return done, ErrStale
+			ctx, err = conn.FromPrimary(ctx), v.confirmStale(ctx, own)
+			continue
 		}
 		results, _ := reply.ToArray()
 		for i := range results {

@@ -70,9 +70,9 @@ func (v *View) script(tables []*table, uses script.Routine, only *schema.Index) 
 	if link == nil {
 		request := script.Request{Uses: uses, Only: only}
 		// Jobs and followers count their calls, so none of theirs may need a second.
-		request.Weights = v.job != nil || uses&(script.Stepwise|script.OpAdvance) != 0
+		request.Weights = v.job != nil || uses&(script.Stepwise|script.OpAdvance|script.OpLarge) != 0
 		for _, t := range tables {
-			request.Tables = append(request.Tables, t.forScript())
+			request.Tables = append(request.Tables, v.forScript(t))
 		}
 		link = sync.OnceValues(func() (*linkedScript, error) { return v.link(request) })
 		v.scripts[key] = link
@@ -92,7 +92,7 @@ func (v *View) link(request script.Request) (*linkedScript, error) {
 		if part > 0 {
 			own = own.parts[part-1]
 		}
-		return own.forScript(), err
+		return v.forScript(own), err
 	}
 	source, reached, err := script.Link(request)
 	if err != nil {
@@ -120,16 +120,20 @@ func (v *View) link(request script.Request) (*linkedScript, error) {
 	return linked, nil
 }
 
-func (t *table) forScript() *script.Table {
+func (v *View) forScript(t *table) *script.Table {
 	out := &script.Table{
 		Def: t.Table, Keys: t.keys, RevisionField: t.field, Hidden: t.Hidden, Features: t.features,
 		Uniques: t.uniques, Parents: t.parents, Children: t.children,
+	}
+	out.Neighbours = mapped(v.neighbours(t), func(other *table) string { return other.field })
+	if !t.Hidden && !v.oldFormat {
+		out.Clock, out.ClockField = t.log.Clock, t.log.Field
 	}
 	if t.Frozen {
 		out.Frozen = t.busy()
 	}
 	if t.physical != t {
-		out.Physical = t.physical.forScript()
+		out.Physical = v.forScript(t.physical)
 	}
 	return out
 }

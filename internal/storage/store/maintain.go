@@ -131,6 +131,9 @@ func (v Upkeep) Purge(ctx context.Context, t *schema.Table) error {
 	if err := v.unlink(ctx, own, own.wholeKeys()...); err != nil {
 		return err
 	}
+	if err := own.log.Remove(ctx); err != nil {
+		return err
+	}
 	if own.parts != nil {
 		return own.eachPart(ctx, func(ctx context.Context, part *table) error { return v.Purge(ctx, part.Table) })
 	}
@@ -139,7 +142,7 @@ func (v Upkeep) Purge(ctx context.Context, t *schema.Table) error {
 
 // wholeKeys returns the keys that a purge removes without going through the rows.
 func (t *table) wholeKeys() []string {
-	whole := []string{t.keys.Steps()}
+	whole := []string{t.keys.Steps(), t.keys.Locks()}
 	for _, ix := range t.physical.Table.Indexes {
 		if ix.NamedColumns() == nil && t.parts == nil {
 			whole = append(whole, t.physical.keys.Index(ix, nil))

@@ -112,11 +112,7 @@ func singles(rows []schema.Row) [][]schema.Row {
 func (v *View) loadPairs(ctx context.Context, t *table, located []schema.Row) ([][]schema.Row, error) {
 	prefixes := make([]string, len(located))
 	for i, probe := range located {
-		key := t.Table.KeyOf(probe)
-		if key[len(key)-1].IsNull() {
-			key = key[:len(key)-1]
-		}
-		prefixes[i] = t.keys.Prefix(t.Table.Primary, key)
+		prefixes[i] = t.keys.Prefix(t.Table.Primary, knownKey(t.Table, probe))
 	}
 	lists, err := v.membersWith(ctx, t, t.Table.Primary, prefixes, 0)
 	out := make([][]schema.Row, len(located))
@@ -173,7 +169,7 @@ func (v *View) membersWith(
 }
 
 // Find returns the rows that an index lists under the same values as like has in
-// the given columns, which must suit Table.Finder. It may stop after MaxRows+1.
+// the given columns, which must suit Table.Finder. It may stop after MaxChanges+1.
 // In a partitioned table they must include the partition columns.
 func (v Reader) Find(ctx context.Context, t *schema.Table, columns []int, like schema.Row) ([]schema.Row, error) {
 	own, err := v.bound(t)
@@ -189,14 +185,12 @@ func (v Reader) Find(ctx context.Context, t *schema.Table, columns []int, like s
 		rows, err := v.Get(ctx, t, ix, []schema.Row{tuple})
 		return slices.DeleteFunc(rows, func(row schema.Row) bool { return row == nil }), err
 	case "set":
-		cmd := v.conn.B().Srandmember().Key(own.keys.Index(ix, tuple)).Count(MaxRows + 1).Build()
-		replies, err := v.Read(ctx, t, cmd)
+		members, err = v.membersOf(ctx, own, own.keys.Index(ix, tuple))
 		if err != nil {
 			return nil, err
 		}
-		members, _ = replies[0].AsStrSlice()
 	default:
-		lists, err := v.membersWith(ctx, own, ix, []string{own.keys.Prefix(ix, tuple)}, MaxRows)
+		lists, err := v.membersWith(ctx, own, ix, []string{own.keys.Prefix(ix, tuple)}, MaxChanges)
 		if err != nil {
 			return nil, err
 		}
@@ -204,6 +198,22 @@ func (v Reader) Find(ctx context.Context, t *schema.Table, columns []int, like s
 	}
 	groups, err := v.Resolve(ctx, t, ix, tuple, members)
 	return slices.Concat(groups...), err
+}
+
+// membersOf returns the members of a set, or more than MaxChanges of them.
+func (v *View) membersOf(ctx context.Context, t *table, key string) (members []string, _ error) {
+	for cursor := uint64(0); ; {
+		replies, err := v.read(ctx, []*table{t}, v.conn.B().Sscan().Key(key).Cursor(cursor).Count(pageRows).Build())
+		if err != nil {
+			return nil, err
+		}
+		page, err := replies[0].AsScanEntry()
+		members, cursor = append(members, page.Elements...), page.Cursor
+		if cursor == 0 || len(members) > MaxChanges {
+			slices.Sort(members)
+			return slices.Compact(members), err
+		}
+	}
 }
 
 // Walk yields all of a table's rows, in batches of a few megabytes at most, one partition

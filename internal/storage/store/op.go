@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"time"
 
 	"github.com/relkey/relkey/internal/base/schema"
@@ -9,9 +10,11 @@ import (
 )
 
 const (
-	// MaxRows is the most rows that one batch may change, cascades included. That
-	// many keep Redis busy for about a quarter of a second.
+	// MaxRows is the most rows that one batch may change, cascades included. That many keep
+	// Redis busy for about a quarter of a second, so only imports and followers go beyond CallRows.
 	MaxRows = script.MaxRows
+	// MaxChanges is the most rows that one statement or transaction may change, cascades included.
+	MaxChanges = 2_000_000
 	// MaxDepth is the most foreign keys that one cascade may follow in a chain.
 	MaxDepth = script.MaxDepth
 	// MaxBatchBytes is the most text that one batch may carry.
@@ -35,6 +38,8 @@ const (
 	Check
 	// Reserve generates the ids that an Insert of Row would, and returns them in an otherwise empty row.
 	Reserve
+	// control runs one of the script's routines that name no row.
+	control
 )
 
 // OnDuplicate says what an Insert does when a row holds its primary key or a unique value.
@@ -76,10 +81,27 @@ type Op struct {
 	Return bool
 	// Unchecked skips foreign keys and their actions.
 	Unchecked bool
+	// Required makes an Update that finds no row fail the batch with fault.ErrConflict.
+	Required bool
 
 	// mark is set on the operations of Writer.Advance.
 	mark *Mark
+	// call is set for the kind control.
+	call *routineCall
 }
+
+type routineCall struct {
+	routine script.Routine
+	words   []string
+}
+
+// controlOp returns an operation on a table that has no partitions, or on one partition.
+func controlOp(part *schema.Table, r script.Routine, words ...string) Op {
+	return Op{Kind: control, Table: part, call: &routineCall{r, words}}
+}
+
+// onlyChecks reports whether an operation changes no row.
+func (op *Op) onlyChecks() bool { return op.Kind == Check || op.Kind == control }
 
 // Assignment sets a column, or with Add, adds to it; see CanAdd.
 type Assignment struct {
@@ -128,3 +150,16 @@ func (e *OpError) Error() string { return e.Err.Error() }
 
 // Unwrap returns the cause.
 func (e *OpError) Unwrap() error { return e.Err }
+
+// Shift renumbers the operation of an *OpError, for a caller whose list starts elsewhere. If the
+// operation lies before that list, only the cause is left.
+func Shift(err error, by int) error {
+	failed, ok := errors.AsType[*OpError](err)
+	switch {
+	case !ok:
+		return err
+	case failed.Op+by < 0:
+		return failed.Err
+	}
+	return &OpError{failed.Op + by, failed.Err}
+}

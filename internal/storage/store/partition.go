@@ -167,8 +167,30 @@ func (v *View) spansSlots(ops []Op) error {
 	return nil
 }
 
-// place readies a batch in a view that has tables outside the namespace's own slot.
+// PartsOf returns the tables and partitions that operations go to, each once. They must share a hash slot.
+func (v *View) PartsOf(ops []Op) (parts []*schema.Table, _ error) {
+	if v.scattered {
+		if err := v.spansSlots(ops); err != nil {
+			return nil, err
+		}
+	}
+	for i := range ops {
+		t, err := v.target(&ops[i])
+		if err != nil {
+			return nil, &OpError{i, err}
+		}
+		if t != nil && !slices.Contains(parts, t.Table) {
+			parts = append(parts, t.Table)
+		}
+	}
+	return parts, nil
+}
+
+// place readies a batch for tables outside the namespace's own slot.
 func (v *View) place(ctx context.Context, ops []Op) ([]Op, []Result, error) {
+	if !v.scattered {
+		return ops, nil, nil
+	}
 	if err := v.spansSlots(ops); err != nil {
 		return nil, nil, err
 	}
@@ -273,7 +295,7 @@ func (v Writer) Scatter(ctx context.Context, ops ...Op) ([]Result, error) {
 			for i, op := range share {
 				own[i] = *op
 			}
-			return v.applyChecked(ctx, own)
+			return v.applyInTurn(ctx, own)
 		})
 	if err != nil {
 		return nil, errors.Join(err, v.retract(ctx, ops, results))

@@ -180,7 +180,7 @@ func (w *world) step(t *rapid.T) {
 	var results []store.Result
 	var err error
 	if !counts && !lone && rapid.Bool().Draw(t, "in a transaction") {
-		tx := txn.Begin(w.view)
+		tx := txn.Begin(w.view, txn.Options{})
 		if results, err = tx.Apply(ctx, ops...); err == nil {
 			w.compare(t, next, tx)
 			_, failure := tx.Commit(ctx)
@@ -201,7 +201,7 @@ func (w *world) step(t *rapid.T) {
 	if err == nil {
 		w.model = next
 	}
-	w.compare(t, w.model, txn.Begin(w.view))
+	w.compare(t, w.model, txn.Begin(w.view, txn.Options{}))
 }
 
 // lookUpEachRow reads the rows by their unique values.

@@ -2,23 +2,16 @@ package store
 
 import (
 	"context"
+	"errors"
 	"slices"
-	"time"
 
 	"github.com/redis/rueidis"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
-	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/redis/conn"
 	"github.com/relkey/relkey/internal/storage/keys"
 )
-
-// Lease is how long Lookup goes on trusting a table's revision. Asking with
-// each row would double the commands of the commonest read.
-const Lease = 100 * time.Millisecond
-
-var started = time.Now()
 
 // Read sends commands that read t's keys as one pipeline, with a check of t's
 // revision behind them. Of a partitioned table, read each of its Parts. Other callers
@@ -50,17 +43,18 @@ func (v *View) revisionCommand(t *table) rueidis.Completed {
 	return v.conn.B().Hget().Key(t.guards[0]).Field(t.field).Build()
 }
 
-// send returns the replies, and each owner's revision as it is after them.
+// send returns the replies to cmds, rowKeys and after, and each owner's revision as it is behind them.
 func (v *View) send(
-	ctx context.Context, owners []*table, cmds []rueidis.Completed, rowKeys []string,
+	ctx context.Context, owners []*table, cmds []rueidis.Completed, rowKeys []string, after []rueidis.Completed,
 ) (replies, revisions []rueidis.RedisMessage, err error) {
 	if len(owners) == 1 {
-		return owners[0].reader.Checked(ctx, cmds, rowKeys)
+		return owners[0].reader.Checked(ctx, cmds, rowKeys, after)
 	}
-	cmds = slices.Grow(slices.Clip(cmds), len(rowKeys)+len(owners))
+	cmds = slices.Grow(slices.Clip(cmds), len(rowKeys)+len(after)+len(owners))
 	for _, key := range rowKeys {
 		cmds = append(cmds, v.keyCommand(owners[0], key))
 	}
+	cmds = append(cmds, after...)
 	n := len(cmds)
 	for _, own := range owners {
 		cmds = append(cmds, v.revisionCommand(own))
@@ -77,30 +71,43 @@ func (v *View) read(ctx context.Context, owners []*table, cmds ...rueidis.Comple
 func (v *View) readWithRows(
 	ctx context.Context, owners []*table, cmds []rueidis.Completed, rowKeys []string,
 ) ([]rueidis.RedisMessage, error) {
-	asked := time.Since(started)
-	replies, revisions, err := v.send(ctx, owners, cmds, rowKeys)
+	clock := v.readingsFor(ctx, owners...)
+	before, after := clock.before(), clock.after()
+	replies, revisions, err := v.send(ctx, owners, append(before, cmds...), rowKeys, after)
 	if err != nil && conn.Code(err) != "WRONGTYPE" {
 		return nil, err
 	}
 	for i, own := range owners {
-		switch revision, _ := revisions[i].ToString(); {
+		switch revision, closer := readRevision(&revisions[i]); {
 		case revision != own.Revision && v.conn.MayLag(ctx):
 			// The replica may be the one that is behind, and no reload would help.
 			return v.readWithRows(conn.FromPrimary(ctx), owners, cmds, rowKeys)
 		case revision != own.Revision:
 			return nil, ErrStale
-		case !v.conn.MayLag(ctx):
-			own.confirmed.Store(int64(asked))
+		case closer != "":
+			if err := v.awaitOpen(ctx, own, closer); err != nil {
+				return nil, err
+			}
+			return v.readWithRows(conn.FromPrimary(ctx), owners, cmds, rowKeys)
 		}
 	}
-	if err == nil {
-		return replies, nil
+	if err != nil {
+		return nil, wrongTypeError(owners, err)
 	}
+	end := len(replies) - len(after)
+	err = clock.take(ctx, replies[:len(before)], replies[end:])
+	if errors.Is(err, errBehind) {
+		return v.readWithRows(conn.FromPrimary(ctx), owners, cmds, rowKeys)
+	}
+	return replies[len(before):end:end], err
+}
+
+func wrongTypeError(owners []*table, err error) error {
 	damage := fault.New(fault.ErrDamaged, "%v", err)
 	if slices.ContainsFunc(owners, func(own *table) bool { return own.field != owners[0].field }) {
-		return nil, damage
+		return damage
 	}
-	return nil, damage.InTable(owners[0].Table.Name())
+	return damage.InTable(owners[0].Table.Name())
 }
 
 // plain reports whether one ordinary command reads a row and shows that it exists.
@@ -132,15 +139,6 @@ func (v *View) keyCommand(t *table, key string) rueidis.Completed {
 // cellsCommand reads a row of the columns layout.
 func (v *View) cellsCommand(t *table, probe schema.Row) rueidis.Completed {
 	return v.conn.B().Mget().Key(t.cellKeys(probe)...).Build()
-}
-
-// readUnchecked reads a plain row, and not the revision.
-func (v *View) readUnchecked(ctx context.Context, t *table, probe schema.Row) (*rueidis.RedisMessage, error) {
-	if t.Table.Layout != schema.Columns {
-		return t.reader.Unchecked(ctx, t.keys.Row().Key(probe))
-	}
-	reply, err := v.conn.Read(ctx, v.cellsCommand(t, probe))
-	return &reply, err
 }
 
 func (t *table) cellKeys(probe schema.Row) []string {
@@ -214,8 +212,7 @@ func (v *View) getExact(
 	return rows, checkMissing(ctx, v, t, exact, rows, nil)
 }
 
-// Lookup is Get for one row. By primary key it is one bare command while the
-// table's revision is within its Lease.
+// Lookup is Get for one row.
 func (v Reader) Lookup(ctx context.Context, t *schema.Table, ix *schema.Index, tuple schema.Row) (schema.Row, error) {
 	return v.LookupIn(ctx, nil, t, ix, tuple)
 }
@@ -232,23 +229,10 @@ func (v Reader) LookupIn(
 		}
 		return v.LookupIn(ctx, arena, own.partFor(ix, key).Table, ix, key)
 	}
-	if own != nil && ix.Kind == schema.Primary && own.leased() && own.plain() && !v.conn.MayLag(ctx) {
-		key, err := ExactKey(t, ix, tuple)
-		if key == nil {
-			return nil, err
-		}
-		probe := own.keys.SpreadIn(arena, t.Key, key)
-		// A row that cannot be read may belong to a newer definition, which Get will notice.
-		if reply, err := v.readUnchecked(ctx, own, probe); err == nil {
-			switch row, err := own.decodeRow(arena, reply, probe); {
-			case err != nil:
-			case row == nil:
-				return nil, checkMissing(ctx, v.View, own, []schema.Row{probe}, []schema.Row{nil}, nil)
-			case !slices.ContainsFunc(row, value.Value.IsNull):
-				return row, nil
-			}
-		} else if conn.Code(err) != "WRONGTYPE" {
-			return nil, err
+	if own != nil && !own.Busy && ix.Kind == schema.Primary && own.plain() && t.Layout != schema.Columns {
+		row, err := v.lookUpKey(ctx, arena, own, tuple)
+		if !errors.Is(err, errUnkeyed) {
+			return row, err
 		}
 	}
 	rows, err := v.GetLeading(ctx, arena, t, ix, []schema.Row{tuple})
@@ -258,9 +242,30 @@ func (v Reader) LookupIn(
 	return rows[0], nil
 }
 
-// leased reports whether a read may skip the check of the revision. A dropped column reads
-// as NULL, so that is only for tables in which a NULL gives it away.
-func (t *table) leased() bool {
-	confirmed := time.Duration(t.confirmed.Load())
-	return confirmed != 0 && !t.nullable && time.Since(started)-confirmed < Lease
+// lookUpKey is the commonest read, of a row that is one key, without the lists that many rows need.
+func (v *View) lookUpKey(ctx context.Context, arena *schema.Arena, t *table, tuple schema.Row) (schema.Row, error) {
+	key, err := ExactKey(t.Table, t.Table.Primary, tuple)
+	if key == nil {
+		return nil, err
+	}
+	probe := t.keys.SpreadIn(arena, t.Table.Key, key)
+	name := t.keys.Row().Key(probe)
+	replies, check, err := t.reader.CheckedKey(ctx, name)
+	if conn.Code(err) == "WRONGTYPE" || err == nil && !t.isCurrent(&check[0]) {
+		replies, err = v.readWithRows(ctx, []*table{t}, nil, []string{name})
+	}
+	if err != nil {
+		return nil, err
+	}
+	row, err := t.decodeRow(arena, &replies[0], probe)
+	if row == nil && err == nil {
+		err = checkMissing(ctx, v, t, []schema.Row{probe}, []schema.Row{nil}, nil)
+	}
+	return row, err
+}
+
+// isCurrent reports whether a field of ##version shows the table open, and at the view's revision.
+func (t *table) isCurrent(reply *rueidis.RedisMessage) bool {
+	text, _ := reply.ToString()
+	return text == t.Revision
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/storage/index"
 	"github.com/relkey/relkey/internal/storage/keys"
+	"github.com/relkey/relkey/internal/storage/script"
 )
 
 // refusal is a batch that the script has undone. Its causes are put into words here.
@@ -56,6 +57,9 @@ func (r *refusal) explain(op *Op) error {
 	if r.cause == "server" {
 		return serverError(op.Table, &r.detail)
 	}
+	if r.cause == "locked" || r.cause == "ranged" {
+		return r.lockedError()
+	}
 	if r.cause == "misleading" {
 		key, _ := r.detail.AsStrSlice()
 		return fault.New(fault.ErrDamaged,
@@ -67,8 +71,14 @@ func (r *refusal) explain(op *Op) error {
 		return err
 	}
 	switch r.cause {
-	case "stale":
-		return ErrStale
+	case "locks":
+		return errLocks
+	case "moved":
+		return ErrMoved
+	case "interrupted":
+		return errInterrupted
+	case "closed":
+		return errClosed
 	case "overtaken":
 		return ErrOvertaken
 	case "astray":
@@ -122,7 +132,7 @@ func (r *refusal) explain(op *Op) error {
 	case "work":
 		return workError(t)
 	case "rows":
-		return RowLimitError(t)
+		return rowLimitError(t)
 	default:
 		return fmt.Errorf("table %s: the script failed for an unknown cause: %q", t.Name(), r.cause)
 	}
@@ -203,10 +213,16 @@ func DepthError(r *schema.Reference) error {
 	return fault.New(fault.ErrLimit, "a cascade goes deeper than %d rows", MaxDepth).InIndex(r.Child.Name(), r.Name)
 }
 
-// RowLimitError says that a write would change more than MaxRows rows.
-func RowLimitError(t *schema.Table) error {
+func rowLimitError(t *schema.Table) error {
+	return &TooLargeError{fault.New(fault.ErrLimit,
+		"one call changes at most %d rows, and %d by cascades; nothing was changed", MaxRows, script.MaxCascaded).
+		InTable(t.Name())}
+}
+
+// ChangeLimitError says that a write would change more than MaxChanges rows.
+func ChangeLimitError(t *schema.Table) error {
 	return fault.New(fault.ErrLimit,
-		"one atomic write changes at most %d rows, cascades included; nothing was changed", MaxRows).
+		"a statement or transaction changes at most %d rows, cascades included; nothing was changed", MaxChanges).
 		InTable(t.Name())
 }
 

@@ -202,16 +202,16 @@ func oversizedRowError(t *schema.Table, ix *schema.Index, row schema.Row) error 
 	return err
 }
 
-// WorkError means that a batch has used up what work.lua allows it. Fewer rows at a time will pass.
-type WorkError struct{ cause error }
+// TooLargeError means that a batch is more than one call may do. Fewer rows at a time will pass.
+type TooLargeError struct{ cause error }
 
-func (e *WorkError) Error() string { return e.cause.Error() }
+func (e *TooLargeError) Error() string { return e.cause.Error() }
 
 // Unwrap returns a fault.ErrLimit with its table.
-func (e *WorkError) Unwrap() error { return e.cause }
+func (e *TooLargeError) Unwrap() error { return e.cause }
 
 func workError(t *schema.Table) error {
-	return &WorkError{fault.New(fault.ErrLimit,
+	return &TooLargeError{fault.New(fault.ErrLimit,
 		"the rows have too much text, JSON or list elements for one atomic write, so nothing was changed; "+
 			"write fewer at a time").InTable(t.Name())}
 }

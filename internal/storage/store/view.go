@@ -13,7 +13,9 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/internal/storage/changelog"
 	"github.com/relkey/relkey/internal/storage/keys"
+	"github.com/relkey/relkey/internal/storage/lock"
 	"github.com/relkey/relkey/internal/storage/script"
 )
 
@@ -68,6 +70,9 @@ type View struct {
 	refused map[string]error
 	// scattered is set if some table lies outside the namespace's own slot.
 	scattered bool
+	// expires is set if the rows of some table can expire.
+	expires bool
+	keeper  *changelog.Keeper
 	// oldFormat is set if the tables must be upgraded before they are written.
 	oldFormat bool
 	// job is set if the view's writes are the steps of one; see WriteAs.
@@ -81,7 +86,11 @@ type View struct {
 type Reader struct{ *View }
 
 // Writer is the part of a View that changes rows.
-type Writer struct{ *View }
+type Writer struct {
+	*View
+	// owner, if set, holds the locks of the transaction that writes.
+	owner *lock.Owner
+}
 
 // Upkeep is the part of a View that builds, checks, mends and removes the keys of whole tables.
 type Upkeep struct{ *View }
@@ -90,7 +99,7 @@ type Upkeep struct{ *View }
 func (v *View) Reader() Reader { return Reader{v} }
 
 // Writer returns the calls that write.
-func (v *View) Writer() Writer { return Writer{v} }
+func (v *View) Writer() Writer { return Writer{View: v} }
 
 // Upkeep returns the calls that schema changes and repairs need.
 func (v *View) Upkeep() Upkeep { return Upkeep{v} }
@@ -111,10 +120,9 @@ type table struct {
 	parents, children []*schema.Reference
 	// reader puts the check of the revision behind reads.
 	reader *conn.Reader
-	// confirmed is when the server last showed this revision; see Lookup.
-	confirmed atomic.Int64
-	// nullable says that some column may be NULL.
-	nullable bool
+	log    *changelog.Log
+	// lockedAt is when a write last met locks, as the time since started.
+	lockedAt atomic.Int64
 	// widest is the most bytes that a row can have, and rowBytes what rows had lately, or 0; see fetch.go.
 	widest   int
 	rowBytes atomic.Int64
@@ -130,7 +138,7 @@ type table struct {
 // together or their templates collide.
 func NewView(c *conn.Conn, space keys.Space, bindings []Binding) (*View, error) {
 	v := &View{
-		conn: c, space: space,
+		conn: c, space: space, keeper: changelog.NewKeeper(c),
 		named: map[string]*table{}, tables: map[*schema.Table]*table{}, scripts: map[scriptKey]func() (*linkedScript,
 			error){},
 	}
@@ -167,7 +175,8 @@ func (v *View) add(b Binding, k *keys.Table) *table {
 	t := &table{Binding: b, keys: k, guards: k.Space().Guards(), field: RevisionField(b.Table),
 		partitionKey: b.Table.PartitionKey()}
 	v.tables[b.Table], v.scattered = t, v.scattered || k.Space() != v.space
-	t.physical = t
+	t.physical, t.log = t, v.newLog(t)
+	v.expires = v.expires || b.Table.Def.Options.Expires
 	t.features = featuresOf(k)
 	t.rowLane = t.features.HasRowLane()
 	t.widest = widestRow(b.Table)
@@ -175,7 +184,6 @@ func (v *View) add(b Binding, k *keys.Table) *table {
 		func(key string) rueidis.Completed { return v.keyCommand(t, key) })
 	for _, c := range b.Table.Columns {
 		t.fields = append(t.fields, c.Stored)
-		t.nullable = t.nullable || !c.NotNull
 	}
 	for _, ix := range b.Table.Indexes {
 		if ix.Traits().Unique && ix.State != schema.Dropping {
@@ -317,6 +325,22 @@ func (v *View) Parents(t *schema.Table) []*schema.Reference { return v.tables[t]
 
 // Children returns the foreign keys that refer to a table.
 func (v *View) Children(t *schema.Table) []*schema.Reference { return v.tables[t].children }
+
+// neighbours returns the tables on the other ends of a table's foreign keys, in its own slot.
+func (v *View) neighbours(t *table) (out []*table) {
+	for _, r := range slices.Concat(t.parents, t.children) {
+		for _, end := range []*schema.Table{r.Owner, r.Child} {
+			other := v.tables[end]
+			if other != nil && t.Table.Part > 0 {
+				other = other.parts[t.Table.Part-1]
+			}
+			if other != nil && other != t && !slices.Contains(out, other) {
+				out = append(out, other)
+			}
+		}
+	}
+	return out
+}
 
 // bound returns the view's own state for a table that may be used now.
 func (v *View) bound(t *schema.Table) (*table, error) {

@@ -18,14 +18,26 @@ func (tx *Tx) Apply(ctx context.Context, ops ...store.Op) ([]store.Result, error
 	if tx.done {
 		return nil, ErrDone
 	}
-	ops, results := slices.Clone(ops), make([]store.Result, len(ops))
+	mark, results := tx.Mark(), make([]store.Result, len(ops))
+	for first := 0; first < len(ops); first += store.CallRows {
+		end := min(first+store.CallRows, len(ops))
+		if err := tx.applySome(ctx, slices.Clone(ops[first:end]), results[first:end]); err != nil {
+			tx.Rewind(mark)
+			return nil, store.Shift(err, first)
+		}
+		tx.trimFetched()
+	}
+	return results, nil
+}
+
+// applySome applies as many operations as one round trip can prepare for.
+func (tx *Tx) applySome(ctx context.Context, ops []store.Op, results []store.Result) error {
 	if err := tx.number(ctx, ops, results); err != nil {
-		return nil, err
+		return err
 	}
 	if err := tx.prefetch(ctx, ops); err != nil {
-		return nil, err
+		return err
 	}
-	mark := tx.Mark()
 	for i := range ops {
 		var err error
 		switch op, id := &ops[i], results[i].ID; op.Kind {
@@ -40,15 +52,15 @@ func (tx *Tx) Apply(ctx context.Context, ops ...store.Op) ([]store.Result, error
 			err = fault.New(fault.ErrInvalid, "a transaction takes inserts, updates and deletes")
 		}
 		if err != nil {
-			tx.Rewind(mark)
-			return nil, &store.OpError{Op: i, Err: err}
+			return &store.OpError{Op: i, Err: err}
 		}
-		results[i].Row = slices.Clone(results[i].Row)
-		if !ops[i].Return {
+		if ops[i].Return {
+			results[i].Row = slices.Clone(results[i].Row)
+		} else {
 			results[i].Row = nil
 		}
 	}
-	return results, nil
+	return nil
 }
 
 // number checks the new rows and gets their ids from the server.
@@ -82,16 +94,17 @@ func (tx *Tx) number(ctx context.Context, ops []store.Op, results []store.Result
 
 // prefetch reads what the operations will most likely look at, a round trip per index.
 func (tx *Tx) prefetch(ctx context.Context, ops []store.Op) error {
-	type wanted struct {
+	type needed struct {
 		table  *schema.Table
 		probes []schema.Row
 	}
-	all := map[*schema.Index]wanted{}
+	all := map[*schema.Index]needed{}
 	want := func(t *schema.Table, ix *schema.Index, probe schema.Row) {
-		all[ix] = wanted{t, append(all[ix].probes, probe)}
+		all[ix] = needed{t, append(all[ix].probes, probe)}
 	}
 	for i := range ops {
 		op, t := &ops[i], ops[i].Table
+		tx.Target(t)
 		if op.Kind != store.Insert {
 			probe, _ := tx.probe(t, op.Index(), op.Key)
 			want(t, op.Index(), probe)
@@ -150,6 +163,9 @@ func (tx *Tx) change(ctx context.Context, op *store.Op) (store.Result, error) {
 	if err != nil {
 		return store.Result{}, err
 	}
+	if done, err := tx.addBlindly(ctx, op, probe); done || err != nil {
+		return store.Result{Outcome: store.Updated}, err
+	}
 	row, err := tx.read(ctx, t, op.Index(), probe)
 	if row == nil || err != nil {
 		return store.Result{Outcome: store.Missing}, err
@@ -181,32 +197,43 @@ func Meets(t *schema.Table, row schema.Row, conditions []store.Condition) bool {
 // update works out the new values here and logs them as constants: the row is
 // pinned, so the server would get the same.
 func (tx *Tx) update(ctx context.Context, op *store.Op, old schema.Row) (store.Result, error) {
-	t, row := op.Table, slices.Clone(old)
-	if op.Now.IsZero() {
-		op.Now = time.Now()
+	t := op.Table
+	row, set, err := foresee(op, old)
+	if err != nil {
+		return store.Result{}, err
 	}
-	logged := store.Op{Kind: store.Update, Table: t, Key: t.KeyOf(old), TTL: op.TTL, Now: op.Now,
-		Unchecked: op.Unchecked}
-	for _, a := range op.Set {
-		v, err := assigned(t, row, a)
-		if err != nil {
-			return store.Result{}, err
-		}
-		row[a.Column] = v
-		logged.Set = append(logged.Set, store.Assignment{Column: a.Column, Value: v})
-	}
+	logged := store.Op{Kind: store.Update, Table: t, Key: t.KeyOf(old), Set: set, TTL: op.TTL, Now: op.Now,
+		Unchecked: op.Unchecked, Required: true}
 	if slices.Equal(row, old) {
 		if op.TTL != 0 {
 			tx.log = append(tx.log, logged)
 		}
 		return store.Result{Outcome: store.Unchanged, Row: old}, nil
 	}
-	for _, a := range op.Touched() {
-		row[a.Column], _ = store.Admit(t, a.Column, a.Value)
-	}
 	tx.log = append(tx.log, logged)
-	row, err := tx.write(ctx, t, old, row, cause{unchecked: op.Unchecked})
+	row, err = tx.write(ctx, t, old, row, cause{unchecked: op.Unchecked})
 	return store.Result{Outcome: store.Updated, Row: row}, err
+}
+
+// foresee returns the row that an update makes of another, and its assignments as constants.
+func foresee(op *store.Op, old schema.Row) (row schema.Row, set []store.Assignment, _ error) {
+	if op.Now.IsZero() {
+		op.Now = time.Now()
+	}
+	row = slices.Clone(old)
+	for _, a := range op.Set {
+		v, err := assigned(op.Table, row, a)
+		if err != nil {
+			return nil, nil, err
+		}
+		row[a.Column], set = v, append(set, store.Assignment{Column: a.Column, Value: v})
+	}
+	if !slices.Equal(row, old) {
+		for _, a := range op.Touched() {
+			row[a.Column], _ = store.Admit(op.Table, a.Column, a.Value)
+		}
+	}
+	return row, set, nil
 }
 
 func assigned(t *schema.Table, row schema.Row, a store.Assignment) (value.Value, error) {

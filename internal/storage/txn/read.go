@@ -2,9 +2,11 @@ package txn
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/storage/index"
 	"github.com/relkey/relkey/internal/storage/keys"
 	"github.com/relkey/relkey/internal/storage/store"
 )
@@ -34,26 +36,22 @@ func (tx *Tx) GetLeading(
 	known, err := tx.fetchLeading(ctx, t, ix, probes)
 	rows := make([]schema.Row, known)
 	for i := 0; err == nil && i < len(rows); i++ {
-		rows[i], err = tx.read(ctx, t, ix, probes[i])
+		if tx.statement.SkipLocked && probes[i] != nil && !anyCopy(t, probes[i]) {
+			// Use decides whether the row counts.
+			rows[i], _, err = tx.peek(ctx, t, ix, probes[i])
+		} else {
+			rows[i], err = tx.read(ctx, t, ix, probes[i])
+		}
 		rows[i] = slices.Clone(rows[i])
 	}
-	if tx.overflow {
-		// No commit will check these rows, so they need not be kept.
-		tx.forget(t, ix, probes[:known])
-	}
+	tx.trimFetched()
 	return rows, err
 }
 
-// forget drops what the server has shown for probes, unless it is pinned.
-func (tx *Tx) forget(t *schema.Table, ix *schema.Index, probes []schema.Row) {
-	for _, probe := range probes {
-		if probe == nil || anyCopy(t, probe) {
-			continue
-		}
-		s, _ := tx.slotOf(t, ix, probe)
-		if _, pinned := tx.pins[s]; !pinned {
-			delete(tx.seen, s)
-		}
+// trimFetched keeps a statement that reads very many rows from holding them all.
+func (tx *Tx) trimFetched() {
+	if st := tx.statement; tx.pinsFull() || !st.checked || st.SkipLocked {
+		clear(st.fetched)
 	}
 }
 
@@ -85,6 +83,7 @@ func (tx *Tx) fetch(ctx context.Context, t *schema.Table, ix *schema.Index, prob
 
 // fetchLeading is one round trip of fetch. It returns how many leading probes are known then.
 func (tx *Tx) fetchLeading(ctx context.Context, t *schema.Table, ix *schema.Index, probes []schema.Row) (int, error) {
+	st := tx.statement
 	var tuples []schema.Row
 	var slots []slot
 	var places []int
@@ -94,24 +93,47 @@ func (tx *Tx) fetchLeading(ctx context.Context, t *schema.Table, ix *schema.Inde
 		}
 		s, ok := tx.slotOf(t, ix, probe)
 		_, own := tx.own[s]
-		if _, seen := tx.seen[s]; ok && !own && !seen {
+		if _, seen := tx.seen(s); ok && !own && !seen {
+			if !st.SkipLocked {
+				tx.want(t, s, probe)
+			}
 			tuples, slots, places = append(tuples, ix.Tuple(probe)), append(slots, s), append(places, place)
 		}
 	}
 	if len(tuples) == 0 {
 		return len(probes), nil
 	}
-	rows, err := tx.view.Reader().GetLeading(ctx, nil, t, ix, tuples)
+	if err := tx.lockFirst(ctx); err != nil {
+		return 0, err
+	}
+	st.hasRead = true
+	rows, err := tx.Reader().GetLeading(ctx, nil, t, ix, tuples)
 	if err != nil {
 		return 0, err
 	}
+	if st.fetched == nil {
+		st.fetched = make(map[slot]schema.Row, len(rows))
+	}
 	for i, row := range rows {
-		tx.seen[slots[i]] = row
+		st.fetched[slots[i]] = row
+		if row != nil && ix.Kind != schema.Primary {
+			st.fetched[tx.primary(t, row)] = row
+		}
 	}
 	if len(rows) < len(tuples) {
 		return places[len(rows)], nil
 	}
 	return len(probes), nil
+}
+
+// seen returns what the statement knows the server to have in a slot.
+func (tx *Tx) seen(s slot) (row schema.Row, known bool) {
+	st := tx.statement
+	if pin, pinned := tx.pins[s]; pinned && st.checked {
+		return pin.Row, true
+	}
+	row, known = st.fetched[s]
+	return row, known
 }
 
 // peek returns the row in a probe's slot, and whether it comes from the server.
@@ -123,15 +145,18 @@ func (tx *Tx) peek(
 	}
 	s, ok := tx.slotOf(t, ix, probe)
 	if row, own := tx.own[s]; own || !ok {
+		if row != nil {
+			tx.reveal(t, tx.primary(t, row))
+		}
 		return row, false, nil
 	}
 	if err := tx.fetch(ctx, t, ix, []schema.Row{probe}); err != nil {
 		return nil, false, err
 	}
-	row = tx.seen[s]
+	row, _ = tx.seen(s)
 	if row != nil && tx.Touched(t, row) {
-		// Had the row held this value when it was changed, the slot would be in own.
-		return nil, false, store.ConflictError(t)
+		// The row had given up this value by the time that the transaction changed it.
+		return nil, false, nil
 	}
 	return row, true, nil
 }
@@ -148,42 +173,32 @@ func (tx *Tx) read(ctx context.Context, t *schema.Table, ix *schema.Index, probe
 		err = tx.Pin(t, row)
 	default:
 		s, _ := tx.slotOf(t, ix, probe)
-		tx.pin(s, store.Op{Table: t, By: ix, Key: ix.Tuple(probe)})
+		tx.pin(t, s, probe, nil)
 	}
 	return row, err
 }
 
-// lastCopy returns the highest copy of a link table's pair, and pins the stored
-// copies, since the numbers of new ones follow from them.
+// lastCopy returns the highest copy of a link table's pair. The commit depends on the
+// stored copies, since the numbers of new ones follow from them.
 func (tx *Tx) lastCopy(ctx context.Context, t *schema.Table, probe schema.Row) (schema.Row, error) {
 	pair := tx.view.Keys(t).Spread(t.Key[:2], schema.Pick(probe, t.Key[:2]))
-	s := tx.primary(t, pair)
-	if _, pinned := tx.pins[s]; !pinned {
-		last, err := tx.view.Reader().Get(ctx, t, t.Primary, []schema.Row{t.KeyOf(pair)})
-		if err != nil {
-			return nil, err
-		}
-		tx.pin(s, store.Op{Table: t, Key: t.KeyOf(pair), Row: last[0]})
-	}
-	var copies []schema.Row
-	var err error
-	if tx.pins[s].Row == nil {
-		copies = tx.pendingLike(t, t.Key[:2], pair)
-	} else {
-		copies, err = tx.find(ctx, t, t.Key[:2], pair)
-	}
+	copies, err := tx.find(ctx, t, t.Key[:2], pair)
 	if len(copies) == 0 {
 		return nil, err
 	}
 	return slices.MaxFunc(copies, func(a, b schema.Row) int { return int(a[2].Int64() - b[2].Int64()) }), err
 }
 
-// find returns, and pins, the rows that equal like in the given columns.
+// find returns the rows that equal like in the given columns. The commit depends on there being just those.
 func (tx *Tx) find(ctx context.Context, t *schema.Table, columns []int, like schema.Row) ([]schema.Row, error) {
-	rows, err := tx.view.Reader().Find(ctx, t, columns, like)
+	st, part, ix := tx.statement, tx.view.PartOf(t, like), t.Finder(columns)
+	st.hasRead = true
+	rows, err := tx.Reader().Find(ctx, t, columns, like)
+	if st.checked {
+		st.reads.of(part).AddPrefix(tx.view.Keys(part), ix, schema.Pick(like, ix.Columns[:len(columns)]), index.Enters)
+	}
 	rows = slices.DeleteFunc(rows, func(row schema.Row) bool {
-		return tx.Touched(t, row) ||
-			!same(t, columns, row, like)
+		return tx.Touched(t, row) || !same(t, columns, row, like)
 	})
 	for i := 0; err == nil && i < len(rows); i++ {
 		err = tx.Pin(t, rows[i])
@@ -191,14 +206,51 @@ func (tx *Tx) find(ctx context.Context, t *schema.Table, columns []int, like sch
 	return append(rows, tx.pendingLike(t, columns, like)...), err
 }
 
-func (tx *Tx) pendingLike(t *schema.Table, columns []int, like schema.Row) []schema.Row {
-	var rows []schema.Row
-	for _, s := range tx.written[t] {
-		if row := tx.own[s]; row != nil && same(t, columns, row, like) {
-			rows = append(rows, row)
+// versions are the rows that a transaction has written to a table, old ones too.
+type versions struct {
+	rows []schema.Row
+	// lookups find them by some columns, which name each.
+	lookups map[string]*lookup
+}
+
+// lookup has the slots of the first rows of versions, by their values in some columns.
+type lookup struct {
+	slots map[string][]slot
+	rows  int
+}
+
+// pendingLike returns the transaction's own rows that equal like in the given columns.
+func (tx *Tx) pendingLike(t *schema.Table, columns []int, like schema.Row) (rows []schema.Row) {
+	all := tx.versions[t]
+	if all == nil {
+		return nil
+	}
+	name := fmt.Sprint(columns)
+	if all.lookups[name] == nil {
+		all.lookups[name] = &lookup{slots: map[string][]slot{}}
+	}
+	by := all.lookups[name]
+	for _, row := range all.rows[by.rows:] {
+		values := valuesOf(t, columns, row)
+		by.slots[values] = append(by.slots[values], tx.primary(t, row))
+	}
+	by.rows = len(all.rows)
+	listed := map[slot]bool{}
+	for _, s := range by.slots[valuesOf(t, columns, like)] {
+		if row := tx.own[s]; row != nil && !listed[s] && same(t, columns, row, like) {
+			tx.reveal(t, s)
+			rows, listed[s] = append(rows, row), true
 		}
 	}
 	return rows
+}
+
+// valuesOf is equal for rows that are the same in some columns.
+func valuesOf(t *schema.Table, columns []int, row schema.Row) (text string) {
+	for _, column := range columns {
+		text += keys.Segment(t.Columns[column].Type, row[column]) + ","
+	}
+	return text
 }
 
 // same reports whether two rows have equal values in the given columns.

@@ -79,7 +79,7 @@ func TestACommitDependsOnWhatWasRead(t *testing.T) {
 			"a unique value":  {b.table.Indexes[0], value.Text("b"), b.pay(2, -1)},
 			"an absent value": {b.table.Indexes[0], value.Text("c"), b.open("c")},
 		} {
-			tx := txn.Begin(b.view)
+			tx := txn.Begin(b.view, txn.Options{})
 			must(tx.Get(ctx, b.table, c.index, []schema.Row{{c.key}}))
 			must(tx.Apply(ctx, b.pay(1, -100)))
 			must(b.view.Writer().Apply(ctx, c.between))
@@ -94,7 +94,7 @@ func TestACommitDependsOnWhatWasRead(t *testing.T) {
 func TestAFailedStatementIsTakenBack(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, url string) {
 		b, ctx := newBank(t, url), t.Context()
-		tx := txn.Begin(b.view)
+		tx := txn.Begin(b.view, txn.Options{})
 		id := must(tx.Apply(ctx, b.open("c")))[0].ID.Int64()
 		_, err := tx.Apply(ctx, b.pay(id, 5), b.open("d"), b.open("c"))
 		if failed, ok := errors.AsType[*store.OpError](err); !ok || failed.Op != 2 || !errors.Is(err, fault.ErrDuplicate) {

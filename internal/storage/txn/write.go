@@ -7,6 +7,7 @@ import (
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/storage/index"
+	"github.com/relkey/relkey/internal/storage/lock"
 	"github.com/relkey/relkey/internal/storage/store"
 )
 
@@ -21,8 +22,8 @@ type cause struct {
 // be nil, and returns the row as it will be stored.
 func (tx *Tx) write(ctx context.Context, t *schema.Table, old, row schema.Row, why cause) (schema.Row, error) {
 	tx.changed++
-	if tx.changed > store.MaxRows {
-		return nil, store.RowLimitError(t)
+	if tx.changed > store.MaxChanges {
+		return nil, store.ChangeLimitError(t)
 	}
 	if old != nil {
 		tx.occupy(t, old, nil)
@@ -46,10 +47,22 @@ func (tx *Tx) write(ctx context.Context, t *schema.Table, old, row schema.Row, w
 
 // occupy puts holder, or nil, into each slot of a row.
 func (tx *Tx) occupy(t *schema.Table, row, holder schema.Row) {
+	if holder != nil && (len(tx.view.Parents(t)) > 0 || t.RepeatsPairs()) {
+		if tx.versions == nil {
+			tx.versions = map[*schema.Table]*versions{}
+		}
+		if tx.versions[t] == nil {
+			tx.versions[t] = &versions{lookups: map[string]*lookup{}}
+		}
+		tx.versions[t].rows = append(tx.versions[t].rows, holder)
+	}
 	for _, ix := range identifying(t) {
 		s, ok := tx.slotOf(t, ix, row)
 		if !ok {
 			continue
+		}
+		if ix.Kind == schema.Primary || holder != nil {
+			tx.wantIn(lock.Exclusive, t, s, row)
 		}
 		before, had := tx.own[s]
 		listed := len(tx.written[t])
@@ -107,7 +120,8 @@ func (tx *Tx) refer(ctx context.Context, t *schema.Table, old, row schema.Row) e
 			if err == nil {
 				// The parent's other columns may change; the commit checks that it is still there.
 				parent, _, err = tx.peek(ctx, r.Owner, r.Target, probe)
-				if parent == nil && err == nil {
+				// But a large write does not check a row that has cascades, and a lock is only for what is pinned.
+				if err == nil && (parent == nil || tx.statement.locks || old != nil && len(tx.view.Children(t)) > 0) {
 					_, err = tx.read(ctx, r.Owner, r.Target, probe)
 				}
 			}
@@ -171,6 +185,25 @@ func (tx *Tx) follow(ctx context.Context, r *schema.Reference, child, old, paren
 			}
 		}
 	}
+	tx.noteCascade(r, child, next)
 	_, err = tx.write(ctx, r.Child, child, next, why)
 	return err
+}
+
+// noteCascade keeps the operation that does to a child what its foreign key would, for a large write.
+func (tx *Tx) noteCascade(r *schema.Reference, child, next schema.Row) {
+	op := store.Op{Kind: store.Delete, Table: r.Child, Key: r.Child.KeyOf(child), Unchecked: true}
+	for column := range next {
+		// A cascade leaves ON UPDATE CURRENT_TIMESTAMP alone.
+		if slices.Contains(r.From, column) || r.Child.Columns[column].OnUpdateNow {
+			op.Kind, op.Set = store.Update, append(op.Set, store.Assignment{Column: column, Value: next[column]})
+		}
+	}
+	if tx.cascades == nil {
+		tx.cascades = map[int][]store.Op{}
+	}
+	at := len(tx.log) - 1
+	before := tx.cascades[at]
+	tx.cascades[at] = append(before, op)
+	tx.undo = append(tx.undo, func() { tx.cascades[at] = before })
 }

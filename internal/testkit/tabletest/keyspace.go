@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,6 +41,9 @@ func Dump(t Reporter, db *core.DB) Keyspace {
 	return space
 }
 
+// ignored matches the patterns' keys, and the change logs, whose content depends on the time.
+var ignored = regexp.MustCompile(`^#[^#]|(^|:)##(log|clock)$`)
+
 func (want Keyspace) scan(t Reporter, db *core.DB, route, glob string) {
 	t.Helper()
 	const scan = "return redis.call('SCAN', ARGV[1], 'MATCH', ARGV[2], 'COUNT', 10000)"
@@ -47,7 +51,7 @@ func (want Keyspace) scan(t Reporter, db *core.DB, route, glob string) {
 		cmd := c.B().Eval().Script(scan).Numkeys(1).Key(route).Arg(cursor, glob).Build()
 		reply := must(c.Read(context.Background(), cmd))(t)
 		page := flatten(must(reply.ToAny())(t))
-		names := slices.DeleteFunc(page[1:], func(name string) bool { return strings.HasPrefix(name, "#") && !strings.HasPrefix(name, "##") })
+		names := slices.DeleteFunc(page[1:], func(name string) bool { return ignored.MatchString(name) })
 		for i, key := range readKeys(t, db, names) {
 			// The sweep may have removed the key since the scan, and a slot that has lost
 			// its last table keeps its version for a while.

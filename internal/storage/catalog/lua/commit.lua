@@ -5,8 +5,8 @@
 --         then writes: a key, a field and its value. An empty value removes the field,
 --         and an empty field the key. The field ##catalog of ##version gets the next
 --         version for any value but the empty one.
--- Reply   the new version, as text; 0 if the version has moved; or the number of the
---         first fact that does not hold
+-- Reply   the new version, as text; 0 if the version has moved; -1 if a large write has closed
+--         a table whose revision would change; or the number of the first fact that does not hold
 -- Retry   safe, but the second run answers 0
 
 -- include: facts
@@ -27,6 +27,12 @@ local facts = tonumber(ARGV[2])
 local untrue = first_untrue(3, facts)
 if untrue > 0 then
   return untrue
+end
+
+for i = 3 + 3 * facts, #ARGV, 3 do
+  if ARGV[i] == KEYS[1] and string.find(redis.call('HGET', KEYS[1], ARGV[i + 1]) or '', ' ') then
+    return -1
+  end
 end
 
 -- This changes nothing. It fails if the key is no hash, and as a first write that

@@ -16,7 +16,8 @@ local function passed(score, first_rank, listed, last)
   if at and tonumber(at) == tonumber(score) then
     return redis.call('ZRANK', key, last) - first_rank + 1
   end
-  return listed - 1
+  -- Any number of those may have gone too, so all are listed again.
+  return 0
 end
 
 local reply = {}

@@ -7,7 +7,7 @@ local function express()
   -- `fresh` lists the keys that must not exist yet, and `known` those that two rows
   -- might share. `texts` and `members` hold pairs. `starts` has the place of each of the `hashes`.
   local fresh, known, texts, members, hashes, starts, listed = {}, {}, {}, {}, {}, {}, {}
-  local places = {}
+  local places, log = {}, nil
   local zsets = { {{range .Ordered}}{}, {{end}} }
   local freshes, strings, links, rows, r = 0, 0, 0, 0, {}
   {{with .Counter}}
@@ -48,6 +48,9 @@ local function express()
     end
     listed[n - 1], listed[n], rows = '0', place, rows + 1
     places[rows] = place
+    {{if .Log}}
+    log.changes[rows] = 'i' .. ({{.PackShort "r"}} or pack_cells(r, {{.Width}}))
+    {{end}}
     {{range .Bodies "r"}}
     local key, text = {{.Key}}, {{.Text}}
     freshes = freshes + 1
@@ -92,6 +95,12 @@ local function express()
   local results, written = {}, false
   local ok = pcall(function()
     assert(call('HGET', KEYS[1], {{.Revision}}) == ARGV[1])
+    {{if .Yields}}
+    assert(call('EXISTS', {{.Locks}}) == 0 {{with .Neighbours}}and are_open(nil, {{.}}){{end}})
+    {{end}}
+    {{with .Log}}
+    log = open_log({{.}})
+    {{end}}
     {{with .Counter}}
     before = tonumber(call('GET', {{.Key}}) or '0') + 0
     last = before
@@ -155,6 +164,9 @@ local function express()
     results[1] = rows > 1 and results[1] or {results[1]}
     results[1][rows + 1] = UNCHANGED
     finish_advance()
+    {{end}}
+    {{if .Log}}
+    append_log(log, next_position(log))
     {{end}}
   end)
   if ok or not written then

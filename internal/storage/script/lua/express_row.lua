@@ -8,8 +8,13 @@
 local function express()
   -- `taken` is the last argument of the batches that have their `results`.
   local results, taken = {}, REVISIONS
+
+  local function pack_short(r)
+    return {{.PackShort "r"}}
+  end
+
   {{if .Updates}}
-  local fields, words, zsets = {{.FieldNames}}, {}, {}
+  local fields, words, zsets, log = {{.FieldNames}}, {}, {}, nil
 
   -- A ZADD that changes nothing fails wherever the later one would: for the key's
   -- type, the ACL, a full server or a replica.
@@ -19,12 +24,12 @@ local function express()
     return zsets[key]
   end
 
-  -- update returns the outcome, or nil. The assignments lie from i to stop.
+  -- update returns the outcome, or nil, and maybe the row from pack_short. The assignments lie from i to stop.
   local function update(key, r, i, stop)
     {{range .Scored}}
     local was{{.Number}} = {{.Entry "r"}}
     {{end}}
-    local count = 0
+    local before, count = pack_short(r) or pack_cells(r, {{.Width}}), 0
     while i < stop do
       local sign, _, digit = byte(ARGV[i], 1, 3)
       local column, text = digit - BYTE_ZERO, ARGV[i + 1]
@@ -56,14 +61,18 @@ local function express()
       return nil
     end
     {{end}}
+    local short = pack_short(r)
     call('HSET', key, unpack(words, 1, count))
+    {{if .Log}}
+    log.changes[#log.changes + 1] = 'u' .. before .. (short or pack_cells(r, {{.Width}}))
+    {{end}}
     {{range .Scored}}
     if zset{{.Number}} then
       local n = #zset{{.Number}}
       zset{{.Number}}[n + 1], zset{{.Number}}[n + 2] = score{{.Number}}, member{{.Number}}
     end
     {{end}}
-    return UPDATED
+    return UPDATED, short
   end
   {{end}}
 
@@ -82,6 +91,14 @@ local function express()
     if batches == 0 or call('HGET', KEYS[1], {{.Revision}}) ~= ARGV[1] then
       return
     end
+    {{if .Yields}}
+    if call('EXISTS', {{.Locks}}) == 1 then
+      return
+    end
+    {{end}}
+    {{with .Log}}
+    log = open_log({{.}})
+    {{end}}
     local holders, ids, probe = named > 0 and call('MGET', unpack(names)), {}, {}
     {{if .Updates}}
     local places = {}
@@ -121,16 +138,15 @@ local function express()
           or number == '{{$.Ordinal $i}}' and ({{.Entry "r"}}) == name{{end}})) then
           return
         end
-        local outcome = {{if .Updates}}update(key, r, taken + 7, stops[n]){{else}}UNCHANGED{{end}}
+        local outcome, short = {{if .Updates}}update(key, r, taken + 7, stops[n]){{else}}UNCHANGED{{end}}
         if not outcome then
           return
-        elseif ARGV[taken + 2] ~= {{.Header true}} then
-          answer = outcome
-        elseif {{.AllShort "r"}} then
+        end
+        answer = outcome
+        if ARGV[taken + 2] == {{.Header true}} then
           -- Redis takes several times as long to send a list. See unpack in package store.
-          answer = char(outcome, {{.Lengths "r"}}) .. {{.Joined "r"}}
-        else
-          answer = {{if .Updates}}{outcome, false, unpack(r)}{{else}}r{{end}}
+          short = short or pack_short(r)
+          answer = short and char(outcome) .. short or {{if .Updates}}{outcome, false, unpack(r)}{{else}}r{{end}}
         end
       end
       results[n], taken = answer, stops[n]
@@ -143,6 +159,9 @@ local function express()
     if zset[1] then
       call('ZADD', key, unpack(zset))
     end
+  end
+  if log and log.changes[1] then
+    append_log(log, next_position(log))
   end
   {{end}}
   return results, taken

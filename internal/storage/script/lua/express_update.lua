@@ -6,7 +6,7 @@
 local function express()
   -- For each row, `olds` has it as it is and `news` as it will be. `known` finds that by key.
   local keys, olds, news, known, rows, answers = {}, {}, {}, {}, 0, {}
-  local places = {}
+  local places, log = {}, nil
 
   -- An update has its header, 0, the primary key, no conditions, and its counted terms.
   local function plan(i, last)
@@ -87,7 +87,17 @@ local function express()
     end
   end
 
+  local function log_changes()
+    for row = 1, log and rows or 0 do
+      log.changes[row] = 'u' .. pack_cells(olds[row], {{.Width}}) .. pack_cells(news[row], {{.Width}}, olds[row])
+    end
+    return log and append_log(log, next_position(log))
+  end
+
   local ok, ready = pcall(function()
+    {{with .Log}}
+    log = open_log({{.}})
+    {{end}}
     local last = call('HGET', KEYS[1], {{.Revision}}) == ARGV[1] and before_advance()
     -- The SET changes nothing, but a full server refuses it, and would not an undo.
     return last and plan(REVISIONS + 2, last) and not call('SET', KEYS[2], '', 'XX')
@@ -95,6 +105,7 @@ local function express()
   if not (ok and ready) then
     return nil
   elseif pcall(write, call, olds, news) and pcall(finish_advance) then
+    log_changes()
     return {answers}
   end
   -- A damaged value stops the undo at the very place where it stopped the write.

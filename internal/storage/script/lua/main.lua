@@ -20,9 +20,13 @@ local gsub, match, sub = string.gsub, string.match, string.sub
 local cursor, replies, done, failure, journalled, changed, depth, at, lenient, unchecked
 -- See work.lua.
 local meter = {work = 0}
+-- What holds for the rest of a batch: the `owner` of its locks, the `time` of its snapshot, the bytes `read`.
+local batch = {read = 0}
 
 -- The batches start behind the revisions, which include those of tables that a cascade may reach.
 local REVISIONS = {{len .Tables}}
+-- The token of the large write that this call is a step of.
+local CLOSER = {{if .Large}}ARGV[REVISIONS + 3]{{else}}nil{{end}}
 
 {{.Express}}
 
@@ -35,7 +39,8 @@ end
 
 local function open(slot)
   local t = define[slot]()
-  if call('HGET', KEYS[1], t.revision) ~= ARGV[slot] then
+  local revision = call('HGET', KEYS[1], t.revision)
+  if revision ~= ARGV[slot] {{if .Large}}and revision ~= ARGV[slot] .. ' ' .. CLOSER {{end}}or t.blocked then
     fail('stale', slot)
   end
   opened[slot] = t
@@ -100,14 +105,21 @@ local function main()
       end
       if not ok then
         undo()
+      {{if .Logs}}
+      else
+        each_change(note_change)
+      {{end}}
       end
     end
     results[#results + 1] = failure or done == 1 and replies[1] or replies
-    meter.work = 0
+    meter.work, batch.read, batch.time = 0, 0, nil
     if done ~= 1 then
       replies = {}
     end
   end
+  {{if .Logs}}
+  append_logs()
+  {{end}}
   return results
 end
 

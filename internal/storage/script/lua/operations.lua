@@ -51,6 +51,8 @@ local function update_row(t, flags, old, first, last, deadline)
   local different = differs(t, old, new)
   if different or old.deadline ~= new.deadline then
     change_row(t, old, new)
+  elseif t.guard then
+    t.guard(t, old, new)
   end
   return reply(different and UPDATED or UNCHANGED, flags, new)
 end
@@ -88,7 +90,9 @@ local function op_update(t, flags)
   if flagged(flags, FLAG_TTL) then
     deadline = take_deadline()
   end
-  if not row or not meets(row, from, to) then
+  if not row and flagged(flags, FLAG_REQUIRED) then
+    fail('conflict', t.slot)
+  elseif not row or not meets(row, from, to) then
     return reply(row and UNMATCHED or MISSING, flags, row)
   end
   return update_row(t, flags, row, first, last, deadline)

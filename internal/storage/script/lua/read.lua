@@ -1,7 +1,5 @@
 -- The operation that reads one row. The twin of readScripted in fetch.go.
 
-local bytes_read = 0
-
 -- take_dangling takes a target that gave no row, and says whether it is a unique key that
 -- leads nowhere. An expired row still has its keys.
 local function take_dangling(t)
@@ -24,9 +22,7 @@ end
 -- read: target. It returns the row, MISSING, REPLY_GONE or REPLY_UNREAD.
 local function op_read(t, flags)
   local bounded = flagged(flags, FLAG_BOUNDED)
-  if done == 1 then
-    bytes_read = 0
-  elseif bounded and bytes_read > FETCH_BYTES then
+  if bounded and batch.read > FETCH_BYTES then
     skip_target(t)
     return REPLY_UNREAD
   end
@@ -37,7 +33,7 @@ local function op_read(t, flags)
     return take_dangling(t) and REPLY_GONE or MISSING
   end
   for column = 1, bounded and t.width or 0 do
-    bytes_read = bytes_read + #(row[column] or '')
+    batch.read = batch.read + #(row[column] or '')
   end
   return row
 end

@@ -9,6 +9,9 @@ end
 
 local function apply(t, old, new)
   local sync = t.sync
+  if t.guard then
+    t.guard(t, old, new)
+  end
   record(sync, t, old, new)
   sync(t, old, new)
 end
@@ -60,7 +63,7 @@ end
 local function is_due(t, row)
   at = t.expiry
   row.deadline = call('ZSCORE', at, t.identify(row))
-  return row.deadline and tonumber(row.deadline) <= now()
+  return row.deadline and tonumber(row.deadline) <= (batch.time or now())
 end
 
 -- fetch returns a live row. A write gives `discard`, which removes one that has

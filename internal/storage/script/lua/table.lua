@@ -21,6 +21,13 @@
 {{define "evict"}}{{if .Expiry}}find_rival{{end}}{{end}}
 {{define "metered"}}{{if .Metered}}true{{end}}{{end}}
 {{define "copy"}}{{if .Repeats}}next_copy{{end}}{{end}}
+{{define "locks"}}{{.Locks}}{{end}}
+{{define "undo"}}{{.Undo}}{{end}}
+
+-- These three ask the server, once in a call. `blocked` is set while a foreign key leads to a closed table.
+{{define "log"}}{{with .Log}}open_log({{.}}){{end}}{{end}}
+{{define "guard"}}{{if .Yields}}call('EXISTS', {{.Locks}}) == 1 and {{if .Owned}}check_locks{{else}}meet_locks{{end}}{{end}}{{end}}
+{{define "blocked"}}{{with .Neighbours}}not are_open(CLOSER, {{.}}){{end}}{{end}}
 
 -- Past its `width` columns, up to `span`, a stored row has the table's pending columns.
 {{define "fill_pending"}}{{with .FillPending "r"}}function(r) {{.}} end{{end}}{{end}}
@@ -41,6 +48,13 @@
 -- The key that a row has in each unique index, or false.
 {{define "uniques"}}{
   {{range .Uniques}}function(r) return {{.Entry "r"}} end,
+  {{end}}
+}{{end}}
+
+-- What an extent compares of a row: for the primary key, and then for each index.
+{{define "entries"}}{
+  function(r) return {{.Place "r"}} end,
+  {{range .Readable}}function(r) return {{.Compared "r"}} end,
   {{end}}
 }{{end}}
 

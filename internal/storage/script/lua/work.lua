@@ -21,7 +21,7 @@ end
 -- The first row of a batch always passes, so that any row can be changed or deleted alone.
 local function count_row(t, stored)
   changed = changed + 1
-  if changed > MAX_ROWS then
+  if changed > MAX_ROWS or t.metered and changed - done > MAX_CASCADED then
     fail('rows', t.slot)
   elseif changed > 1 and t.metered then
     meter.work = meter.work + (stored and row_weight(t, stored) / COPIED_PER_WORK or 0)

@@ -1,0 +1,156 @@
+package changelog
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/relkey/relkey/internal/base/schema"
+)
+
+// An entry is three numbers, each with a space behind it, and then its changes. The numbers are its
+// position, that of the table's entry before it, and `since`. That is 0, unless the entry is one of
+// the many of a large write. Then it is 1 more than the head that the write has begun after.
+//
+// A change is one of these letters and packed rows.
+const (
+	inserted = 'i' // the new row
+	deleted  = 'd' // the old row
+	updated  = 'u' // the old row, then the new
+)
+
+// A packed row is a byte for each cell, then the cells' texts. The byte is the text's length, or one of these.
+const (
+	// PackedSame is a cell of a new row that is as in the old. It has no text.
+	PackedSame = 253
+	// PackedLong is a text that has its length in front, as LongDigits digits.
+	PackedLong = 254
+	PackedNull = 255
+
+	LongDigits = 9
+)
+
+var errMalformed = errors.New("an entry of the change log is cut short or malformed")
+
+// Position orders the changes of all tables that share a clock.
+type Position int64
+
+func (p Position) String() string { return strconv.FormatInt(int64(p), 10) }
+
+// cutPosition reads a number that ends a text or has a space behind it. Anything else is 0.
+func cutPosition(text string) (_ Position, rest string) {
+	digits, rest, _ := strings.Cut(text, " ")
+	n, _ := strconv.ParseInt(digits, 10, 64)
+	return Position(n), rest
+}
+
+// entry is what one script call has changed in one table.
+type entry struct {
+	position, previous, since Position
+	changes                   string
+}
+
+func parseEntry(text string) (e entry) {
+	e.position, text = cutPosition(text)
+	e.previous, text = cutPosition(text)
+	e.since, e.changes = cutPosition(text)
+	return e
+}
+
+// Cell is a stored text, or NULL.
+type Cell struct {
+	Text    string
+	Present bool
+}
+
+// Pack returns texts as a packed row.
+func Pack(texts []string) string {
+	var lengths, cells []byte
+	for _, text := range texts {
+		if len(text) < PackedSame {
+			lengths = append(lengths, byte(len(text)))
+		} else {
+			lengths = append(lengths, PackedLong)
+			cells = fmt.Appendf(cells, "%0*d", LongDigits, len(text))
+		}
+		cells = append(cells, text...)
+	}
+	return string(lengths) + string(cells)
+}
+
+// unpack reads a packed row into cells, which hold the old row's. It returns what follows.
+func unpack(cells []Cell, text string) (rest string, err error) {
+	if len(text) < len(cells) {
+		return "", errMalformed
+	}
+	rest = text[len(cells):]
+	for i := range cells {
+		n := int(text[i])
+		switch {
+		case n == PackedSame:
+			continue
+		case n == PackedNull:
+			cells[i] = Cell{}
+			continue
+		case n == PackedLong && len(rest) >= LongDigits:
+			n, err = strconv.Atoi(rest[:LongDigits])
+			rest = rest[LongDigits:]
+		}
+		if err != nil || n < 0 || n > len(rest) {
+			return "", errMalformed
+		}
+		cells[i], rest = Cell{rest[:n], true}, rest[n:]
+	}
+	return rest, nil
+}
+
+// change is one row before and after. Either may be nil, and both have the same primary key.
+type change struct {
+	before, after schema.Row
+	// deadline is when the old row was to expire, in Unix milliseconds, or 0.
+	deadline int64
+}
+
+// eachChange decodes an entry's changes, in order.
+func (l *Log) eachChange(e entry, visit func(change)) (err error) {
+	t := l.Keys.Table()
+	// In a table whose rows expire, the deadline follows the columns.
+	cells := make([]Cell, len(t.Columns), len(t.Columns)+1)
+	if t.Def.Options.Expires {
+		cells = append(cells, Cell{})
+	}
+	rest := e.changes
+	nextRow := func() (row schema.Row) {
+		if err == nil {
+			rest, err = unpack(cells, rest)
+		}
+		if err == nil {
+			row, err = l.Decode(cells[:len(t.Columns)])
+		}
+		return row
+	}
+	for rest != "" {
+		kind := rest[0]
+		rest = rest[1:]
+		var c change
+		if kind == deleted || kind == updated {
+			c.before = nextRow()
+		}
+		if c.before != nil && t.Def.Options.Expires {
+			deadline, _ := strconv.ParseFloat(cells[len(t.Columns)].Text, 64)
+			c.deadline = int64(deadline)
+		}
+		if kind == inserted || kind == updated {
+			c.after = nextRow()
+		}
+		if err != nil {
+			return err
+		}
+		if c.before == nil && c.after == nil {
+			return errMalformed
+		}
+		visit(c)
+	}
+	return nil
+}

@@ -1,0 +1,29 @@
+-- Looks after one table's change log.
+--
+-- KEYS    the ##version hash, and a key that never exists
+-- ARGV    the task: 'trim', 'break' or 'remove'; then ##clock, the table's field there, and its log
+-- Reply   1
+-- Retry   safe
+
+-- include: append
+
+local task, log = ARGV[1], open_log(ARGV[2], ARGV[3], ARGV[4])
+local position = next_position(log)
+
+if task == 'break' then
+  empty_log(log)
+  log.head = string.format('%d', position)
+  save_log(log, log.head)
+elseif task == 'remove' then
+  empty_log(log)
+  redis.call('HDEL', log.clock, log.field)
+  if #redis.call('HKEYS', log.clock) == 1 then
+    redis.call('UNLINK', log.clock)
+  end
+elseif log.size > 0 and log.due <= position then
+  -- This changes nothing. A full server allows it, and then the writes that follow.
+  redis.call('HDEL', log.clock, '')
+  trim_log(log, position, 2000)
+  save_log(log, string.format('%d', log.latest))
+end
+return 1

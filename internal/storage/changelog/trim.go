@@ -1,0 +1,57 @@
+package changelog
+
+import (
+	"context"
+	"embed"
+	"math"
+	"strings"
+
+	"github.com/relkey/relkey/internal/redis/conn"
+)
+
+//go:embed lua/*.lua
+var luaFiles embed.FS
+
+// Library is the Lua with which a table's script appends to its log. It has the bounds of a log.
+//
+//go:embed lua/append.lua
+var Library string
+
+var upkeepScript = conn.NewScript(conn.MustLua(luaFiles, "lua/upkeep"))
+
+// Trim removes the old entries of all logs, from the server and from the process. Writers trim
+// too, so this is for tables that nobody writes any more.
+func (k *Keeper) Trim(ctx context.Context) error {
+	for clock, logs := range k.logs {
+		states, err := k.read(ctx, clock)
+		for i := 0; err == nil && i < len(logs); i++ {
+			logs[i].forgetAll()
+			state, absent := states[i].ToString()
+			if absent == nil && !strings.HasSuffix(state, " 0 0") {
+				err = logs[i].upkeep(ctx, "trim")
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Log) forgetAll() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.forgetUpTo(math.MaxInt64)
+}
+
+// Break leaves a gap in the log, for a change that it cannot describe. Earlier snapshots are then outrun.
+func (l *Log) Break(ctx context.Context) error { return l.upkeep(ctx, "break") }
+
+// Remove removes the log of a table that has been dropped or replaced.
+func (l *Log) Remove(ctx context.Context) error { return l.upkeep(ctx, "remove") }
+
+func (l *Log) upkeep(ctx context.Context, task string) error {
+	// Like a table's scripts, it declares a key that never exists; see keys.Space.Guards.
+	_, err := l.Conn.Run(ctx, upkeepScript, l.Keys.Space().Guards(), []string{task, l.Clock, l.Field, l.Keys.Log()})
+	return err
+}

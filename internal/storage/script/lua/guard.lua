@@ -1,0 +1,61 @@
+-- Giving way to other transactions. A table's guard is called before each change of a row, if the
+-- table has any locks. See package lock.
+
+-- meet_locks is the guard of a script that names no owner. The caller then sends one that does.
+local function meet_locks(t)
+  fail('locks', t.slot)
+end
+
+-- own: the token of the owner on whose behalf the batch writes.
+local function op_own()
+  batch.owner = take()
+  return UNCHANGED
+end
+
+local function check_lock(t, name, mode)
+  if blockers_of(t.locks, name, batch.owner, mode, now())[1] then
+    fail('locked', t.slot, 0, {name, mode})
+  end
+end
+
+local notes = {}
+
+-- extents_of returns what an owner has locked, unless that was under another definition of the table.
+local function extents_of(t, owner)
+  local name = t.slot .. ' ' .. owner
+  if not notes[name] then
+    local note = is_alive(t.locks, owner, now()) and call('HGET', t.locks, 'note ' .. owner) or ''
+    local revision = ARGV[t.slot] .. ' '
+    notes[name] = unpack_extents(sub(note, 1, #revision) == revision and sub(note, #revision + 1) or '')
+  end
+  return notes[name]
+end
+
+local function check_locks(t, old, new)
+  at = t.locks
+  check_lock(t, 'table', 'w')
+  check_lock(t, 'row ' .. t.identify(new or old), 'X')
+  for _, key_of in ipairs(new and t.uniques or {}) do
+    local key = key_of(new)
+    if key and not (old and key_of(old) == key) then
+      check_lock(t, 'key ' .. key, 'X')
+    end
+  end
+  for _, owner in requests_in(t.locks, 'ranges') do
+    if owner ~= batch.owner and disturbs(t, extents_of(t, owner), old, new) then
+      fail('ranged', t.slot, 0, {owner})
+    end
+  end
+end
+
+-- are_open says that no large write but that of an owner has closed any of some tables; see large.lua.
+local function are_open(owner, ...)
+  local revisions = call('HMGET', KEYS[1], ...)
+  for i = 1, #revisions do
+    local closer = match(revisions[i] or '', ' (.+)')
+    if closer and closer ~= owner then
+      return false
+    end
+  end
+  return true
+end

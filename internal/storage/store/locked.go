@@ -1,0 +1,111 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/relkey/relkey/internal/storage/lock"
+	"github.com/relkey/relkey/internal/storage/script"
+)
+
+// The usual scripts only notice that a table has locks. The batch is then sent again in the name
+// of an owner, to a longer script that tells whether one of them is in its way.
+
+// errLocks is the refusal of the usual script.
+var errLocks = errors.New("the table has locks")
+
+// lockedError is the refusal of a batch that must first get a lock, or wait for the owner of a range.
+type lockedError struct {
+	key     string
+	request lock.Request
+	ranger  string
+}
+
+func (*lockedError) Error() string { return "a row is locked" }
+
+// expectLocksFor is how long after meeting locks the writes of a table go straight to the longer script.
+const expectLocksFor = time.Second
+
+var started = time.Now()
+
+func (t *table) lockedLately(d time.Duration) bool {
+	at := time.Duration(t.lockedAt.Load())
+	return at != 0 && time.Since(started)-at < d
+}
+
+// NewOwner returns an owner of locks in the view's namespace.
+func (v *View) NewOwner() *lock.Owner { return lock.NewOwner(v.conn, v.space) }
+
+// As returns a writer that the locks of an owner do not hold up. The owner may be nil.
+func (v Writer) As(owner *lock.Owner) Writer {
+	v.owner = owner
+	return v
+}
+
+// applyInTurn is applyChecked that waits for the locks of others.
+func (v Writer) applyInTurn(ctx context.Context, ops []Op) ([]Result, error) {
+	if len(ops) == 0 {
+		return nil, nil
+	}
+	first := v.tables[ops[0].Table]
+	expected := v.owner != nil || first != nil && first.lockedLately(expectLocksFor)
+	if !expected || ops[0].mark != nil || ops[0].Kind == Reserve {
+		results, err := v.applyChecked(ctx, ops)
+		if !errors.Is(err, errLocks) {
+			return results, err
+		}
+		first.lockedAt.Store(int64(time.Since(started)))
+	}
+	if v.owner != nil {
+		return v.applyOwned(ctx, v.owner, ops)
+	}
+	for {
+		owner := v.NewOwner()
+		results, err := v.applyOwned(ctx, owner, ops)
+		owner.Close(ctx)
+		// A batch that has read nothing loses nothing by starting again.
+		if !errors.Is(err, lock.ErrDeadlock) && !errors.Is(err, lock.ErrLost) {
+			return results, err
+		}
+	}
+}
+
+func (v Writer) applyOwned(ctx context.Context, owner *lock.Owner, ops []Op) (results []Result, _ error) {
+	parts, err := v.PartsOf(ops)
+	if err != nil || len(parts) == 0 {
+		return v.applyChecked(ctx, ops)
+	}
+	owned := slices.Concat([]Op{controlOp(parts[0], script.OpOwn, owner.Token())}, ops)
+	for {
+		err := owner.Await(ctx, func() (_ []string, err error) {
+			results, err = v.applyChecked(ctx, owned)
+			if locked, ok := errors.AsType[*lockedError](err); ok && locked.ranger != "" {
+				return []string{locked.ranger}, nil
+			}
+			return nil, err
+		})
+		locked, ok := errors.AsType[*lockedError](err)
+		switch {
+		case err == nil:
+			return results[1:], nil
+		case !ok:
+			return nil, Shift(err, -1)
+		case owner.Holds(locked.key, locked.request):
+			return nil, lock.ErrLost
+		}
+		if err := owner.Acquire(ctx, locked.key, locked.request); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// lockedError explains the refusals "locked" and "ranged".
+func (r *refusal) lockedError() error {
+	words, _ := r.detail.AsStrSlice()
+	if r.cause == "ranged" {
+		return &lockedError{ranger: words[0]}
+	}
+	return &lockedError{key: r.table.keys.Locks(), request: lock.Request{Name: words[0], Mode: lock.Mode(words[1])}}
+}

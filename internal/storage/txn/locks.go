@@ -1,0 +1,165 @@
+package txn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/storage/index"
+	"github.com/relkey/relkey/internal/storage/lock"
+	"github.com/relkey/relkey/internal/storage/store"
+)
+
+// maxRowLocks is the most rows and values that a transaction locks in one table. Beyond that it locks the table.
+const maxRowLocks = 2 * store.CallRows
+
+// wanted are the locks that a statement has still to take in one table or partition.
+type wanted struct {
+	// requests are in the order in which the rows were met.
+	requests []lock.Request
+	listed   map[lock.Request]bool
+	// whole is set in their place once they are too many.
+	whole lock.Mode
+}
+
+func (tx *Tx) lockOwner() *lock.Owner {
+	if tx.owner == nil {
+		tx.owner = tx.view.NewOwner()
+	}
+	return tx.owner
+}
+
+// modeFor returns how the statement locks what it reads of a table.
+func (tx *Tx) modeFor(t *schema.Table) lock.Mode {
+	if slices.Contains(tx.statement.targets, t) {
+		return lock.Exclusive
+	}
+	return tx.statement.Lock
+}
+
+func (s slot) request(mode lock.Mode) lock.Request {
+	if s.index.Kind == schema.Primary {
+		return lock.Row(s.id, mode)
+	}
+	return lock.Value(s.id, mode)
+}
+
+// want notes that a locking statement has read the slot of a row or a probe.
+func (tx *Tx) want(t *schema.Table, s slot, row schema.Row) { tx.wantIn(tx.modeFor(t), t, s, row) }
+
+func (tx *Tx) wantIn(mode lock.Mode, t *schema.Table, s slot, row schema.Row) {
+	st := tx.statement
+	if !st.locks {
+		return
+	}
+	part, request := tx.view.PartOf(t, row), s.request(mode)
+	key := tx.view.Keys(part).Locks()
+	if tx.lockOwner().Holds(key, request) {
+		return
+	}
+	if st.wanted[part] == nil {
+		if st.wanted == nil {
+			st.wanted = map[*schema.Table]*wanted{}
+		}
+		st.wanted[part] = &wanted{listed: map[lock.Request]bool{}}
+	}
+	st.wanted[part].add(request, maxRowLocks-tx.owner.Count(key))
+}
+
+func (w *wanted) add(r lock.Request, room int) {
+	if w.listed[r] {
+		return
+	}
+	if w.whole == "" && len(w.requests) < room {
+		w.requests, w.listed[r] = append(w.requests, r), true
+		return
+	}
+	for _, each := range append(w.requests, r) {
+		if w.whole != lock.Exclusive {
+			w.whole = each.Mode
+		}
+	}
+	w.requests = nil
+}
+
+// inOrder returns tables or partitions in an order that all processes agree on, which spares them deadlocks.
+func (tx *Tx) inOrder(parts iter.Seq[*schema.Table]) []*schema.Table {
+	return slices.SortedFunc(parts, func(a, b *schema.Table) int {
+		return cmp.Compare(tx.view.Keys(a).Locks(), tx.view.Keys(b).Locks())
+	})
+}
+
+// lockRows takes the locks that the statement wants.
+func (tx *Tx) lockRows(ctx context.Context) error {
+	st := tx.statement
+	for _, part := range tx.inOrder(maps.Keys(st.wanted)) {
+		w := st.wanted[part]
+		if w.whole != "" {
+			w.requests = []lock.Request{{Name: lock.Whole, Mode: w.whole}}
+		}
+		if err := tx.owner.Acquire(ctx, tx.view.Keys(part).Locks(), w.requests...); err != nil {
+			return err
+		}
+		delete(st.wanted, part)
+		// A row that an earlier statement has pinned may have changed, too.
+		st.raced = true
+	}
+	return nil
+}
+
+// lockFirst takes the wanted locks before a statement's first read, which then need not be repeated.
+func (tx *Tx) lockFirst(ctx context.Context) error {
+	st := tx.statement
+	if st.hasRead || len(st.wanted) == 0 {
+		return nil
+	}
+	err := tx.lockRows(ctx)
+	// The read that follows looks at all changes up to then.
+	st.raced = false
+	tx.renew()
+	return err
+}
+
+// tryLock locks a row unless another transaction has.
+func (tx *Tx) tryLock(ctx context.Context, t *schema.Table, row schema.Row) (bool, error) {
+	key, request := tx.view.Keys(tx.view.PartOf(t, row)).Locks(), tx.primary(t, row).request(tx.modeFor(t))
+	if tx.lockOwner().Holds(key, request) {
+		return true, nil
+	}
+	err := tx.owner.Acquire(lock.WithPatience(ctx, 0), key, request)
+	if errors.Is(err, lock.ErrTimeout) {
+		return false, nil
+	}
+	tx.statement.raced = true
+	return err == nil, err
+}
+
+// lockRanges keeps others from disturbing some footprints, beside those that are locked already. It comes
+// after the rows' locks: a range that was locked during that wait would keep their holder from committing.
+func (tx *Tx) lockRanges(ctx context.Context, more footprints) error {
+	for part, footprint := range more {
+		key := tx.view.Keys(part).Locks()
+		if footprint.Empty() || tx.lockOwner().Holds(key, lock.Request{Name: lock.Whole, Mode: lock.Shared}) {
+			continue
+		}
+		var all index.Footprint
+		all.Merge(tx.ranges[part])
+		all.Merge(footprint)
+		note := tx.view.RangeNote(part, &all)
+		if note == tx.notes[part] {
+			continue
+		}
+		if err := tx.owner.AcquireWithNote(ctx, key, note); err != nil {
+			return err
+		}
+		if tx.notes == nil {
+			tx.notes = map[*schema.Table]string{}
+		}
+		tx.notes[part], tx.statement.raced = note, true
+	}
+	return nil
+}

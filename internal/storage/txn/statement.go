@@ -1,0 +1,232 @@
+package txn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/storage/changelog"
+	"github.com/relkey/relkey/internal/storage/index"
+	"github.com/relkey/relkey/internal/storage/keys"
+	"github.com/relkey/relkey/internal/storage/lock"
+	"github.com/relkey/relkey/internal/storage/store"
+)
+
+// Access says how a statement reads. The zero value is a plain read.
+type Access struct {
+	// Lock is set for a write or a locking read. The tables that it writes are locked exclusively in any case.
+	Lock lock.Mode
+	// SkipLocked passes over the rows that others have locked.
+	SkipLocked bool
+	writes     bool
+}
+
+// Writing is the access of a statement that writes.
+var Writing = Access{Lock: lock.Shared, writes: true}
+
+// statement is the state of one attempt at a statement. It lasts until the next, since rows may be read later.
+type statement struct {
+	Access
+	snapshot *changelog.Snapshot
+	// running is set until its function returns.
+	running bool
+	// checked says that the commit depends on its reads, and locks that it also locks them.
+	checked, locks bool
+	// fetched is what the server has shown in each slot; nil is no row.
+	fetched map[slot]schema.Row
+
+	// reads is the transaction's own, unless the statement locks. Then it and pinned can be taken back.
+	reads  footprints
+	pinned []slot
+	// wanted are the locks that it has still to take.
+	wanted  map[*schema.Table]*wanted
+	targets []*schema.Table
+	// hasRead is set once it depends on the snapshot, and raced if it has taken a lock after that.
+	hasRead, raced bool
+}
+
+// errRaced means that a statement must run again, since what it has read changed before it got its locks.
+var errRaced = errors.New("the rows changed before they were locked")
+
+// Do runs a statement. If the statement locks, fn is called again for as long as what it has read
+// changes before it is locked, and must leave no result open. A Do within fn is part of the same statement.
+func (tx *Tx) Do(ctx context.Context, a Access, fn func() error) error {
+	if tx.done {
+		return ErrDone
+	}
+	if tx.statement.running {
+		return fn()
+	}
+	for {
+		st, mark := tx.start(a), tx.Mark()
+		err := st.run(fn)
+		if !st.locks || tx.done {
+			return err
+		}
+		// An error, such as a duplicate, also stands only once its cause is locked.
+		if !errors.Is(err, errRaced) && !errors.Is(err, fault.ErrConflict) && ctx.Err() == nil {
+			failure := tx.secure(ctx)
+			if failure == nil {
+				return err
+			}
+			err = failure
+		}
+		tx.Rewind(mark)
+		tx.forgetReads()
+		if !errors.Is(err, errRaced) {
+			return cmp.Or(err, ctx.Err())
+		}
+		if err := tx.outdated(); err != nil {
+			return err
+		}
+	}
+}
+
+func (st *statement) run(fn func() error) error {
+	st.running = true
+	defer func() { st.running = false }()
+	return fn()
+}
+
+// start chooses the snapshot of a statement, and how its reads are remembered.
+func (tx *Tx) start(a Access) *statement {
+	st := &statement{Access: a, snapshot: tx.current, checked: true, reads: tx.reads}
+	tx.statement = st
+	switch level := tx.options.Isolation; {
+	case a.Lock != "" || level == Serializable:
+		st.locks = a.Lock != "" && tx.options.Locks
+		if st.locks {
+			st.reads = footprints{}
+		}
+		tx.renew()
+		return st
+	case tx.plain == nil:
+		tx.plain = newSnapshot(tx.view)
+	case level == ReadCommitted:
+		tx.plain.Close()
+		tx.plain = newSnapshot(tx.view)
+	}
+	st.snapshot, st.checked = tx.plain, false
+	return st
+}
+
+// renew lets the snapshot move up at its next read. An open result, or a row that
+// was added to unread, needs it to stay.
+func (tx *Tx) renew() {
+	if tx.streams > 0 || len(tx.unread) > 0 {
+		tx.current.Renew(nil)
+		return
+	}
+	tx.current.Renew(func(past *changelog.Past) bool { return !tx.affects(past) })
+}
+
+// forgetReads takes back what a locking statement has added to the commit's checks.
+func (tx *Tx) forgetReads() {
+	st := tx.statement
+	for _, s := range st.pinned {
+		tx.pinnedBytes -= index.RowSize(tx.pins[s].Row)
+		delete(tx.pins, s)
+	}
+	st.pinned = nil
+	clear(st.reads)
+}
+
+// StartSnapshot gives the transaction's plain reads their moment now.
+func (tx *Tx) StartSnapshot(ctx context.Context) error {
+	var parts []*schema.Table
+	spaces := map[keys.Space]bool{}
+	for _, t := range tx.view.Tables() {
+		for _, part := range tx.view.Parts(t) {
+			if space := tx.view.Keys(part).Space(); !spaces[space] {
+				spaces[space], parts = true, append(parts, part)
+			}
+		}
+	}
+	return tx.Do(ctx, Access{}, func() error { return tx.Reader().Start(ctx, parts...) })
+}
+
+// Reader reads stored rows at the statement's snapshot. It shows none of the transaction's writes.
+func (tx *Tx) Reader() store.SnapshotReader { return tx.view.At(tx.statement.snapshot) }
+
+// Stream keeps the snapshot where it is until the returned function is called.
+func (tx *Tx) Stream() (done func()) {
+	tx.streams++
+	return func() { tx.streams-- }
+}
+
+// Locks reports whether the statement locks what it reads.
+func (tx *Tx) Locks() bool { return tx.statement.locks }
+
+// Target says that the statement writes to a table, before it reads any.
+func (tx *Tx) Target(t *schema.Table) {
+	if st := tx.statement; !slices.Contains(st.targets, t) {
+		st.targets = append(st.targets, t)
+	}
+}
+
+// locksRanges reports whether the statement locks all the rows that it meets, and the gaps between them.
+func (tx *Tx) locksRanges() bool {
+	return tx.statement.locks && !tx.statement.SkipLocked && tx.options.Isolation != ReadCommitted
+}
+
+// Footprint returns where to note the ranges that are read of a table or partition, or nil if they do not count.
+func (tx *Tx) Footprint(part *schema.Table) *index.Footprint {
+	st := tx.statement
+	st.hasRead = true
+	if !st.checked || st.locks && !tx.locksRanges() {
+		return nil
+	}
+	return st.reads.of(part)
+}
+
+// Use notes that a scan has found a row that passes its filter. It reports false if the row must be skipped.
+func (tx *Tx) Use(ctx context.Context, t *schema.Table, row schema.Row) (bool, error) {
+	if tx.statement.SkipLocked && tx.statement.locks && !tx.Touched(t, row) {
+		if free, err := tx.tryLock(ctx, t, row); !free {
+			return false, err
+		}
+	}
+	// The footprint covers any other row. But one can expire with no entry in the log.
+	if tx.statement.locks || tx.statement.checked && t.Def.Options.Expires {
+		return true, tx.Pin(t, row)
+	}
+	return true, nil
+}
+
+// PassOver notes that a scan has found a row that its filter rejects.
+func (tx *Tx) PassOver(t *schema.Table, row schema.Row) error {
+	if !tx.locksRanges() {
+		return nil
+	}
+	return tx.Pin(t, row)
+}
+
+// secure takes the statement's locks. It fails with errRaced if what the statement has read
+// no longer holds. Otherwise those reads become the transaction's.
+func (tx *Tx) secure(ctx context.Context) error {
+	st := tx.statement
+	if err := tx.lockRows(ctx); err != nil {
+		return err
+	}
+	if err := tx.lockRanges(ctx, st.reads); err != nil {
+		return err
+	}
+	if st.raced {
+		if err := tx.Reader().Sync(ctx, tx.partsRead()...); err != nil {
+			return err
+		}
+	}
+	if tx.outdated() != nil {
+		return errRaced
+	}
+	if tx.ranges == nil {
+		tx.ranges = footprints{}
+	}
+	tx.ranges.merge(st.reads)
+	tx.reads.merge(st.reads)
+	st.reads, st.locks = tx.reads, false
+	return nil
+}
