@@ -109,7 +109,7 @@ func TestWritesInATimeZoneMatchMariaDB(t *testing.T) {
 	}
 	for _, zone := range []string{"Europe/Berlin", "+00:00"} {
 		p.mustWrite("SET time_zone = '" + zone + "'")
-		p.readOrdered(`SELECT id, at, d, s, ROUND(TIMESTAMPDIFF(MINUTE, made, NOW()), -1),
+		p.readOrdered("SHOW CREATE TABLE w", "SHOW COLUMNS FROM w", `SELECT id, at, d, s, ROUND(TIMESTAMPDIFF(MINUTE, made, NOW()), -1),
 			ROUND(TIMESTAMPDIFF(MINUTE, stamp, NOW()), -1) FROM w ORDER BY id`)
 	}
 }
@@ -121,5 +121,14 @@ func TestATimeThatTheClocksRepeatIsFoundByAnIndex(t *testing.T) {
 	plan, err := p.ask("EXPLAIN SELECT id FROM e WHERE at = '2025-10-26 02:30:00'", false)
 	if err != nil || !strings.Contains(fmt.Sprint(plan), "by_time") {
 		t.Errorf("the plan is %v, %v", plan, err)
+	}
+}
+
+func TestKeysAreShownInUTCInAnyZone(t *testing.T) {
+	p := newPair(t, servertest.Redis(t))
+	p.mustWrite("SET time_zone = '+08:00'", "CREATE TABLE e (at TIMESTAMP PRIMARY KEY)", "INSERT e VALUES ('2026-01-01 07:00:00')")
+	keys, err := p.ask("SHOW REDIS KEYS FROM e WHERE at >= '2026-01-01'", false)
+	if err != nil || !strings.Contains(fmt.Sprint(keys), "e:2025-12-31 23%3A00%3A00") {
+		t.Errorf("the keys are %v, %v", keys, err)
 	}
 }

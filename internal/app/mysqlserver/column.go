@@ -74,6 +74,7 @@ func describe(c frontend.Column, database string, to *charset.Client) mysql.Fiel
 		Name: to.Append(nil, c.Name), Type: wireTypes[t.Base].code, Charset: binaryCollation, Decimal: uint8(t.Scale),
 		Flag: wireTypes[t.Base].flags | flagIf(!c.Nullable, mysql.NOT_NULL_FLAG) | flagIf(t.Unsigned, mysql.UNSIGNED_FLAG),
 	}
+	f.Flag |= flagIf(t.Zerofill, mysql.ZEROFILL_FLAG)
 	length := uint64(displayLength(t))
 	isText := t.Kind() == value.KindText && t.Base != value.TypePoint
 	if isText {
@@ -116,6 +117,8 @@ func describeComputed(f *mysql.Field, t value.Type, isText bool) {
 func displayLength(t value.Type) int {
 	usual := wireTypes[t.Base].length
 	switch {
+	case t.Width > 0:
+		return int(t.Width)
 	case t.Base == value.TypeDecimal:
 		const sign, point = 1, 1
 		return t.Length + int(flagIf(!t.Unsigned, sign)+flagIf(t.Scale > 0, point))

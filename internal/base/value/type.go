@@ -15,6 +15,10 @@ type Type struct {
 	// Blank says that an ENUM's member '' was not declared. It is what MySQL stores for a value
 	// that is no member, and has the number 0.
 	Blank bool `json:"blank,omitempty"`
+	// Zerofill pads a number to its display width where it is shown. Width is that of an integer
+	// that declares another than the usual one. Neither changes a value, and Equal ignores both.
+	Zerofill bool  `json:"zerofill,omitempty"`
+	Width    uint8 `json:"width,omitempty"`
 	// Length counts characters for CHAR and VARCHAR, bytes for TEXT and the
 	// binary types, digits for DECIMAL, FLOAT and DOUBLE, and bits for BIT. For
 	// strings 0 means no bound but MaxSize. TINYINT with Length 1 is BOOL.

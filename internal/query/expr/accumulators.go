@@ -208,6 +208,7 @@ func (s *concatenation) result() value.Value {
 }
 
 func concatAggregate(g *Aggregator, e *Aggregate) (err error) {
+	copy(g.operands, allFilled(g.operands[:g.arguments]))
 	g.Info, err = mergeStrings(infosOf(g.operands[:g.arguments])...)
 	g.start = func() state { return &concatenation{of: g, e: e} }
 	return err

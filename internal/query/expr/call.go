@@ -68,6 +68,9 @@ func (c *compilation) call(e *Call) (*Compiled, error) {
 	if site.args, err = c.compileAll(operands...); err != nil {
 		return nil, err
 	}
+	if _, takesText := stringFunctions[strings.ToLower(e.Name)]; takesText {
+		site.args = allFilled(site.args)
+	}
 	return f.build(site)
 }
 

@@ -36,7 +36,7 @@ func cast(x *Compiled, to value.Type) (*Compiled, error) {
 	case kind.IsTemporal():
 		return apply(Info{Type: to}, first, asAllowedDate(x)), nil
 	}
-	return apply(info, func(a args) value.Value { return a.shortened(info) }, x), nil
+	return apply(info, func(a args) value.Value { return a.shortened(info) }, x.Filled()), nil
 }
 
 // clamped converts the operand to a DECIMAL, FLOAT or DOUBLE.

@@ -84,6 +84,7 @@ func (a alphabet) matches(call args, s, pattern string, escape rune) bool {
 }
 
 func like(x []*Compiled, escape rune) (*Compiled, error) {
+	x = allFilled(x)
 	text, err := comparedStrings(infosOf(x)...)
 	letters := alphabetOf(text)
 	return apply(boolInfo(noneNull(x...)), func(a args) value.Value {

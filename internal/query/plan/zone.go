@@ -12,6 +12,12 @@ import (
 
 // shown returns e as the user sees it.
 func (p *planner) shown(e *Expr) *Expr {
+	if r, _ := p.columnOf(e.Source); e.Type.Zerofill && (r == nil || r.compound != nil) {
+		// What is computed from a ZEROFILL column, even by a UNION, is a plain number.
+		plain := *e.Compiled
+		plain.Type.Zerofill = false
+		return &Expr{Compiled: &plain, Source: e.Source}
+	}
 	if e.Type.Base != value.TypeTimestamp || p.Env.Zone().IsUTC() {
 		return e
 	}

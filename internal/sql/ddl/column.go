@@ -198,17 +198,13 @@ func (t *translator) columnType(c *column, tp *types.FieldType) {
 		return
 	}
 	c.Type = value.Type{Base: bases[tp.GetType()], Unsigned: mysql.HasUnsignedFlag(tp.GetFlag())}
-	if mysql.HasZerofillFlag(tp.GetFlag()) {
-		t.omit("ZEROFILL on column %s", c.Name)
-	}
+	c.Type.Zerofill = mysql.HasZerofillFlag(tp.GetFlag()) && c.Type.Base != value.TypeYear
 	length, scale := max(0, tp.GetFlen()), max(0, tp.GetDecimal())
 	switch c.Type.Base {
 	case value.TypeNull:
 		t.Refuse("the type %s of column %s", strings.ToUpper(types.TypeStr(tp.GetType())), c.Name)
-	case value.TypeTinyInt:
-		if length == 1 {
-			c.Type.Length = 1
-		}
+	case value.TypeTinyInt, value.TypeSmallInt, value.TypeMediumInt, value.TypeInt, value.TypeBigInt:
+		t.displayWidth(c, length)
 	case value.TypeBit, value.TypeFloat, value.TypeDouble, value.TypeDecimal:
 		if c.Type.Length, c.Type.Scale = length, scale; length == 0 && c.Type.Base == value.TypeDecimal {
 			c.Type.Length = lower.DefaultPrecision
@@ -219,6 +215,18 @@ func (t *translator) columnType(c *column, tp *types.FieldType) {
 		c.Type = jsonType
 	case value.TypeChar, value.TypeVarChar, value.TypeText, value.TypeEnum, value.TypeSet:
 		t.stringType(c, tp)
+	}
+}
+
+func (t *translator) displayWidth(c *column, width int) {
+	const tooWide = 1439
+	switch {
+	case width > math.MaxUint8:
+		t.Fail(fault.New(fault.ErrInvalid, "the display width of column %s is more than %d", c.Name, math.MaxUint8).Numbered(tooWide))
+	case width == 1 && c.Type.Base == value.TypeTinyInt:
+		c.Type.Length = 1
+	case width != c.Type.DisplayWidth():
+		c.Type.Width = uint8(width)
 	}
 }
 

@@ -165,7 +165,6 @@ var dumpCases = []struct{ name, text, want string }{
 			"h INT INVISIBLE, FULLTEXT f (c), SPATIAL KEY s (g), KEY x ((a + 1))) `PAGE_COMPRESSED`='ON' PARTITION BY HASH (a + 1)",
 		`table t: INVISIBLE on column h is left out
 		table t: PARTITION BY HASH of an expression is left out
-		table t: ZEROFILL on column a is left out
 		table t: the CHECK constraint on column a is left out
 		table t: the expression of generated column b is left out
 		table t: the default expression of column c is left out

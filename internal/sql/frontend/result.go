@@ -63,6 +63,7 @@ func (r *Result) Borrow() ([]value.Value, error) {
 			}
 			return nil, syntax.AtLine(r.st, err)
 		case r.expand == nil:
+			r.fill(row)
 			return row, nil
 		}
 		r.ready = r.expand(row)
@@ -70,6 +71,15 @@ func (r *Result) Borrow() ([]value.Value, error) {
 	row := r.ready[0]
 	r.ready = r.ready[1:]
 	return row, nil
+}
+
+// fill turns the numbers of ZEROFILL columns into text with their zeros.
+func (r *Result) fill(row []value.Value) {
+	for i := range row {
+		if t := &r.Columns[i].Type; t.Zerofill {
+			row[i] = t.Filled(row[i])
+		}
+	}
 }
 
 // Close releases what is left of the rows.

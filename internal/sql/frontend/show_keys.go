@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/exec"
@@ -43,7 +45,7 @@ func redisKeysAction(l *lower.Lowering, rows *query.Select) action {
 			if _, shadowed := t.Column(c.Name); c.Hidden && shadowed {
 				return nil, syntax.Unsupported("SHOW REDIS KEYS for rows of a keyless table with a column named %s", c.Name)
 			}
-			whole.Items = append(whole.Items, query.Item{Expr: &expr.Column{Name: c.Name}})
+			whole.Items = append(whole.Items, query.Item{Expr: storedValue(&c)})
 		}
 		r, err := s.query(ctx, exec.Prepare(&whole), args)
 		if err != nil {
@@ -53,6 +55,19 @@ func redisKeysAction(l *lower.Lowering, rows *query.Select) action {
 		r.expand = func(row []value.Value) [][]value.Value { return entryRows(k.Entries(row)) }
 		return r, nil
 	}
+}
+
+// storedValue selects a column as keys hold it, which for a TIMESTAMP is in UTC.
+func storedValue(c *schema.Column) expr.Expr {
+	column := &expr.Column{Name: c.Name}
+	if c.Type.Base != value.TypeTimestamp {
+		return column
+	}
+	seconds := &expr.Call{Name: "UNIX_TIMESTAMP", Args: []expr.Expr{column}}
+	epoch := &expr.Literal{Value: value.DateTime(time.Unix(0, 0), 0)}
+	at := &expr.Binary{Op: expr.Add, Left: epoch, Right: &expr.Interval{X: seconds, Unit: "SECOND"}}
+	// NULL and the zero date are the same in every zone.
+	return &expr.Call{Name: "IF", Args: []expr.Expr{seconds, at, column}}
 }
 
 func entryRows(entries []keys.Entry) [][]value.Value {

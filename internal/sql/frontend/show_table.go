@@ -16,6 +16,9 @@ func (s *Session) showCreateTable(ctx context.Context, name string) (*Result, er
 		return nil, err
 	}
 	def := t.Def.Clone()
+	for i := range def.Columns {
+		def.Columns[i] = def.Columns[i].InZone(s.Zone())
+	}
 	for i, reference := range view.Parents(t) {
 		if len(reference.ParentColumns) == 0 && reference.Owner != nil {
 			def.ForeignKeys[i].ParentColumns = reference.Owner.Def.PrimaryKey

@@ -25,6 +25,7 @@ func (m *maker) columnsOf(o object) error {
 }
 
 func (m *maker) column(o object, position int, c *schema.Column, key string) {
+	c = new(c.InZone(m.server.Zone()))
 	t := c.Type
 	if isJSON(t) {
 		t = value.Type{Base: value.TypeText, Collation: value.PadBinary}
@@ -116,7 +117,7 @@ func shownDefault(c *schema.Column) value.Value {
 	switch {
 	case c.Default == nil && !c.DefaultNow:
 		return value.Value{}
-	case c.DefaultNow, c.Type.Base == value.TypeBit, c.Type.Base == value.TypeText, c.Type.Kind() == value.KindBytes:
+	case c.DefaultNow, c.Type.Zerofill, c.Type.Base == value.TypeBit, c.Type.Base == value.TypeText, c.Type.Kind() == value.KindBytes:
 		return value.Text(sqltext.Default(c))
 	}
 	return value.Text(*c.Default)

@@ -29,6 +29,8 @@ type Server interface {
 	Catalog(ctx context.Context, database string) (*store.View, error)
 	// Variables returns the system variables as SHOW prints them, by name.
 	Variables(global bool) map[string]string
+	// Zone returns the session's time zone.
+	Zone() value.Zone
 	// Status returns the server's counters, by name.
 	Status() map[string]string
 	// Account returns the user's name and host.

@@ -34,12 +34,6 @@ func AppendLiteral(dst []byte, t value.Type, v value.Value) []byte {
 	}
 }
 
-// displayWidths are the widths that MariaDB shows, for signed and unsigned types.
-var displayWidths = map[value.Base][2]int{
-	value.TypeTinyInt: {4, 3}, value.TypeSmallInt: {6, 5}, value.TypeMediumInt: {9, 8},
-	value.TypeInt: {11, 10}, value.TypeBigInt: {20, 20}, value.TypeYear: {4, 4},
-}
-
 // Type returns a type as MariaDB shows it, without its collation.
 func Type(t value.Type) string {
 	text := portable(t).String()
@@ -48,11 +42,11 @@ func Type(t value.Type) string {
 	if t.Base == value.TypeEnum || t.Base == value.TypeSet {
 		return name + rest
 	}
-	if widths, ok := displayWidths[t.Base]; ok && !strings.HasPrefix(rest, "(") {
-		if t.Unsigned {
-			widths[0] = widths[1]
-		}
-		name += fmt.Sprintf("(%d)", widths[0])
+	if (t.IsInteger() || t.Base == value.TypeYear) && !strings.HasPrefix(rest, "(") {
+		name += fmt.Sprintf("(%d)", t.DisplayWidth())
+	}
+	if t.Zerofill {
+		rest += " zerofill"
 	}
 	return name + strings.ToLower(rest)
 }
@@ -94,6 +88,8 @@ func Default(c *schema.Column) string {
 	switch {
 	case err != nil:
 		return quote(*c.Default)
+	case c.Type.Zerofill:
+		return c.Type.Filled(v).String()
 	case c.Type.Base == value.TypeBit:
 		return "b'" + strconv.FormatUint(v.Uint64(), 2) + "'"
 	}

@@ -41,7 +41,7 @@ CREATE TABLE computed (id INT PRIMARY KEY, n INT, doubled INT AS (n * 2) STORED,
   PARTITION BY HASH (id) PARTITIONS 2;
 INSERT INTO computed (id, n, secret, made) VALUES (1, 21, 5, '2025-01-01');
 
-CREATE TABLE street (name VARCHAR(20) COLLATE utf8mb4_unicode_ci PRIMARY KEY, kind ENUM('wide','narrow') NOT NULL);
+CREATE TABLE street (name VARCHAR(20) COLLATE utf8mb4_german2_ci PRIMARY KEY, kind ENUM('wide','narrow') NOT NULL);
 INSERT INTO street VALUES ('Maße', 'wide'), ('Mase', 'no such member');
 
 CREATE TABLE nothing (id INT PRIMARY KEY);
