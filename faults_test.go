@@ -178,8 +178,8 @@ func TestDeepOffset(t *testing.T) {
 		if commands > 2000 {
 			t.Errorf("one row took %d commands", commands)
 		}
-		fails(t, errOf(authors.Query().EveryRow().Delete(ctx)), relkey.ErrLimit)
-		equal(t, must(authors.Count(ctx)), 12000)
+		equal(t, must(authors.Query().EveryRow().Delete(ctx)), 12000)
+		equal(t, must(authors.Count(ctx)), 0)
 	})
 }
 

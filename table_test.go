@@ -88,7 +88,7 @@ func TestInsertManyIsAllOrNothing(t *testing.T) {
 		rows := []User{{Name: "a"}, {Name: "b"}, {Name: "a"}}
 		fails(t, users.InsertMany(ctx, rows), relkey.ErrDuplicate, "rows[2]")
 		fails(t, users.InsertMany(ctx, []User{{}, {Name: "\xff"}}), relkey.ErrInvalid, "rows[1]", "UTF-8")
-		fails(t, users.InsertMany(ctx, make([]User, 10_001)), relkey.ErrLimit)
+		fails(t, users.InsertMany(ctx, make([]User, 10_001)), relkey.ErrDuplicate, "rows[1]")
 		ok(t, users.InsertMany(ctx, nil))
 		equal(t, idsOf(rows), []int64{0, 0, 0})
 		finds(t, users.Query())

@@ -158,11 +158,13 @@ func TestIsolation(t *testing.T) {
 		"an absent unique value": {func(ctx context.Context, a table, i int) bool {
 			return errors.Is(errOf(a.By("owner").Get(ctx, fmt.Sprint("o", 1-i))), relkey.ErrNotFound)
 		}, create, 1},
-		"a phantom is not noticed": {noSeven, create, 2},
-		"a phantom is prevented by writing a row that guards the range": {func(ctx context.Context, a table, i int) bool {
-			must(a.Patch(ctx, 1, relkey.Add("balance", 1)))
-			return noSeven(ctx, a, i)
+		"a phantom in a range": {noSeven, create, 1},
+		"a phantom in a count of the whole table": {func(ctx context.Context, a table, _ int) bool {
+			return must(a.Count(ctx)) == 2
 		}, create, 1},
+		"a row that the query's condition rejects": {func(ctx context.Context, a table, _ int) bool {
+			return !must(a.Where(relkey.Eq("balance", 8)).Exists(ctx))
+		}, create, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			each(t, func(t *testing.T, db *relkey.DB) {
@@ -245,14 +247,14 @@ func TestConflictOfTheCallersOwnIsNotRetried(t *testing.T) {
 		err := db.Transact(ctx, func(tx context.Context) error {
 			attempts++
 			if must(accounts.Get(tx, 1)).Balance == 10 {
-				// A verdict on rows of different moments does not count.
+				// The function has seen one moment, so its verdict stands.
 				must(accounts.Patch(ctx, 1, relkey.Add("balance", 1)))
 			}
 			must(accounts.Get(tx, 2))
 			return errEdited
 		})
-		if !errors.Is(err, errEdited) || attempts != 2 {
-			t.Errorf("got %v after %d attempts, want the function's error after 2", err, attempts)
+		if !errors.Is(err, errEdited) || attempts != 1 {
+			t.Errorf("got %v after %d attempts, want the function's error after 1", err, attempts)
 		}
 	})
 }

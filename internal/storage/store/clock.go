@@ -121,22 +121,25 @@ func (r *readings) failure() error {
 	return nil
 }
 
-// addTo begins a batch of reads with the one reading that a script needs.
-func (r *readings) addTo(b *batch, t *table) {
-	if r.snapshot == nil {
-		return
-	}
+// words returns the arguments for the one reading that a script needs, as op_clock takes them.
+func (r *readings) words() []string {
 	time := ""
 	if r.snapshot.Time != 0 {
 		time = strconv.FormatInt(r.snapshot.Time, 10)
 	}
 	m := r.moments[0]
-	b.begin(script.OpClock, t, 0)
-	b.put(time, m.Clock, strconv.Itoa(len(m.Fields)))
-	b.put(m.Fields...)
+	return append([]string{time, m.Clock, strconv.Itoa(len(m.Fields))}, m.Fields...)
 }
 
-// takeFrom hands that reading to the snapshot, and returns the other replies.
+// addTo begins a batch of reads with that reading.
+func (r *readings) addTo(b *batch, t *table) {
+	if r.snapshot != nil {
+		b.begin(script.OpClock, t, 0)
+		b.put(r.words()...)
+	}
+}
+
+// takeFrom hands that reading, which is the first reply, to the snapshot. It returns the other replies.
 func (r *readings) takeFrom(ctx context.Context, replies []rueidis.RedisMessage) ([]rueidis.RedisMessage, error) {
 	if r.snapshot == nil {
 		return replies, nil
@@ -156,9 +159,6 @@ func (r *readings) takeFrom(ctx context.Context, replies []rueidis.RedisMessage)
 // their own, and all go to the primary, so that they are sure to come in order.
 func (v *View) betweenReadings(ctx context.Context, tables []*table, read func(context.Context) error) error {
 	r := v.readingsFor(ctx, tables...)
-	if r.snapshot == nil {
-		return read(ctx)
-	}
 	ctx = conn.FromPrimary(ctx)
 	if r.starting() {
 		if _, err := v.read(ctx, tables); err != nil {

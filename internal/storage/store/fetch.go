@@ -262,7 +262,7 @@ func (t *table) rowKeys(probes []schema.Row) []string {
 }
 
 // fetchArguments returns those of fetch.lua, and the number of texts that it gives for a row.
-func (t *table) fetchArguments(probes []schema.Row) (args []string, width int) {
+func (t *table) fetchArguments(probes []schema.Row, clock *readings) (args []string, width int) {
 	command := "GET"
 	var words []string
 	switch t.Table.Layout {
@@ -277,17 +277,18 @@ func (t *table) fetchArguments(probes []schema.Row) (args []string, width int) {
 		words = t.rowKeys(probes)
 	}
 	head := []string{t.field, t.Revision, strconv.Itoa(fetchBytes), command, strconv.Itoa(width)}
-	return slices.Concat(head, words), width
+	reading := []string{"", "", "0"}
+	if clock.snapshot != nil {
+		reading = clock.words()
+	}
+	return slices.Concat(head, reading, words), width
 }
 
 // readBounded reads the leading rows of a plain table or partition with fetch.lua.
 func (v *View) readBounded(ctx context.Context, t *table, probes []schema.Row) ([]schema.Row, error) {
-	args, width := t.fetchArguments(probes)
-	var reply rueidis.RedisMessage
-	err := v.betweenReadings(ctx, []*table{t}, func(ctx context.Context) (err error) {
-		reply, err = v.conn.Run(ctx, fetchScript, t.guards, args)
-		return err
-	})
+	clock := v.readingsFor(ctx, t)
+	args, width := t.fetchArguments(probes, &clock)
+	reply, err := v.conn.Run(ctx, fetchScript, t.guards, args)
 	switch {
 	case conn.Code(err) == "WRONGTYPE":
 		return nil, fault.New(fault.ErrDamaged, "%v", err).InTable(t.Table.Name())
@@ -299,7 +300,11 @@ func (v *View) readBounded(ctx context.Context, t *table, probes []schema.Row) (
 		}
 		return v.readBounded(conn.FromPrimary(ctx), t, probes)
 	}
-	texts, err := reply.ToArray()
+	texts, _ := reply.ToArray()
+	texts, err = clock.takeFrom(ctx, texts)
+	if errors.Is(err, errBehind) {
+		return v.readBounded(conn.FromPrimary(ctx), t, probes)
+	}
 	rows := make([]schema.Row, len(texts)/width)
 	for i := 0; err == nil && i < len(rows); i++ {
 		rows[i], err = t.decodeStored(nil, texts[i*width:(i+1)*width], probes[i])

@@ -208,6 +208,10 @@ func (v *View) closedTables(ctx context.Context) (map[*table]string, error) {
 // confirmStale is for a call that a script has turned away for a revision. It fails with ErrStale
 // if the primary agrees. It returns nil once the call may be sent again, to the primary.
 func (v *View) confirmStale(ctx context.Context, tables ...*table) error {
+	if slices.ContainsFunc(tables, func(t *table) bool { return t.Revision == "" }) {
+		// The server has lost the revision, which only the catalog can give back.
+		return ErrStale
+	}
 	_, err := v.read(withSnapshot(conn.FromPrimary(ctx), nil), tables)
 	return err
 }

@@ -2,10 +2,11 @@
 --
 -- KEYS    the ##version hash, and a key that never exists
 -- ARGV    a table's field in ##version and its revision; the bytes to stop at; the
---         command (HMGET, GET or MGET); the number of texts in a row; for HMGET, the fields; then the keys
---         of each row, which are several only for MGET
--- Reply   0 if the revision has moved; else one list of the texts of the rows read,
---         which are at least one. Redis is slow to send a list for each row.
+--         command (HMGET, GET or MGET); the number of texts in a row; the arguments of op_clock,
+--         with no fields outside a snapshot; for HMGET, the fields; then the keys of each row,
+--         which are several only for MGET
+-- Reply   0 if the revision has moved; else one list of the reply of op_clock, if it has
+--         fields, and the texts of the rows read, which are at least one. Redis is slow to send a list for each row.
 -- Retry   safe
 
 local call, unpack, ARGV = redis.call, unpack, ARGV
@@ -15,17 +16,24 @@ end
 
 local room, command, width = tonumber(ARGV[3]), ARGV[4], tonumber(ARGV[5])
 local hashes = command == 'HMGET'
-local first, step = 6, width
+local fields = 9 + ARGV[8]
+local first, step = fields, width
 if hashes then
-  first = 6 + width
+  first = fields + width
   step = 1
 end
 
 local texts, count = {}, 0
+if fields > 9 then
+  local time = call('TIME')
+  local millis = string.format('%d', time[1] * 1000 + math.floor(time[2] / 1000))
+  texts[1] = {millis, call('HMGET', ARGV[7], unpack(ARGV, 9, fields - 1))}
+  count = 1
+end
 for at = first, #ARGV, step do
   local row
   if hashes then
-    row = call(command, ARGV[at], unpack(ARGV, 6, first - 1))
+    row = call(command, ARGV[at], unpack(ARGV, fields, first - 1))
   elseif command == 'GET' then
     row = {call(command, ARGV[at])}
   else
