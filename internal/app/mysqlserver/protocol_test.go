@@ -184,7 +184,7 @@ func TestLoadDataLocal(t *testing.T) {
 	w := connectTwins(t, login{capabilities: mysql.CLIENT_LOCAL_FILES})
 	w.run("CREATE TABLE t (id INT PRIMARY KEY, s VARCHAR(20), n INT DEFAULT 5)")
 	var many strings.Builder
-	for i := range loadTestRows {
+	for i := range 1100 {
 		fmt.Fprintf(&many, "%d\trow\t%d\n", 100+i, i)
 	}
 	for _, test := range [][2]string{
@@ -193,6 +193,7 @@ func TestLoadDataLocal(t *testing.T) {
 			"name,id\r\n\"a,\"\"b\"\"\r\n\",\"3\"\r\nNULL,4\r\n\"NULL\",5\r\n\"x\"y\",6\r\n"},
 		{"INTO TABLE t CHARACTER SET latin1 FIELDS TERMINATED BY '||' LINES STARTING BY '>' (id, s, @n) SET n = @n * id",
 			"junk\nmore>7||caf\xe9||3\n>8||a|b||\\N\n"},
+		{"INTO TABLE t", "1\tduplicate\t1\n9\ttoo many\t9\t9\n10\tno number\tx\n"},
 		{"INTO TABLE t", ""},
 		{"INTO TABLE t", many.String()},
 	} {
@@ -201,6 +202,3 @@ func TestLoadDataLocal(t *testing.T) {
 	}
 	w.fail("LOAD DATA LOCAL INFILE 'rows.txt' INTO TABLE absent")
 }
-
-// loadTestRows is more than one batch.
-const loadTestRows = 1100

@@ -11,7 +11,7 @@ import (
 type counts struct {
 	statement                   query.Statement
 	matched, records, unchanged int64
-	// loaded marks the total of a LOAD DATA.
+	// loaded marks the INSERT of a LOAD DATA.
 	loaded bool
 }
 

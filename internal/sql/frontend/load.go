@@ -3,7 +3,6 @@ package frontend
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -14,26 +13,22 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
+	"github.com/relkey/relkey/internal/query/exec"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/sql/infile"
 	"github.com/relkey/relkey/internal/sql/lower"
 	"github.com/relkey/relkey/internal/sql/syntax"
+	"github.com/relkey/relkey/internal/storage/index"
 )
 
-// A file is written in batches that stay well within the limits of one statement.
-const (
-	loadBatchRows  = 1000
-	loadBatchBytes = 512 << 10
-)
-
-// load is a LOAD DATA LOCAL statement.
+// load is a LOAD DATA LOCAL statement. It runs as one INSERT of the file's lines.
 type load struct {
 	file    string
 	format  infile.Format
 	charset *charset.Client
 	skip    uint64
-	// head has the table, and what to do with duplicates.
-	head query.Insert
+	// insert has the table, and what to do with duplicates.
+	insert query.Insert
 	// fields names the column, or the @variable, for each field of a line. It is nil for all columns.
 	fields []string
 	// In the values of set, a field is a column of that name.
@@ -50,7 +45,7 @@ func loadAction(l *lower.Lowering, n *ast.LoadDataStmt) action {
 	ld := &load{
 		file: n.Path, format: loadFormat(l, n), skip: *cmp.Or(n.IgnoreLines, new(uint64)),
 		charset: charset.ClientByName(*cmp.Or(n.Charset, new("utf8mb4"))),
-		head:    query.Insert{Table: l.TableName(n.Table), Replace: replace, Ignore: !replace},
+		insert:  query.Insert{Table: l.TableName(n.Table), Replace: replace, Ignore: !replace},
 	}
 	if ld.charset == nil {
 		l.Refuse("a file in the character set %s", *n.Charset)
@@ -111,7 +106,7 @@ func (ld *load) run(ctx context.Context, s *Session, args []value.Value) (*Resul
 	if err := s.checkWritable(); err != nil {
 		return nil, err
 	}
-	w, err := ld.newLoader(ctx, s, args)
+	w, err := ld.newLoader(ctx, s)
 	if err != nil {
 		return nil, err
 	}
@@ -119,42 +114,50 @@ func (ld *load) run(ctx context.Context, s *Session, args []value.Value) (*Resul
 	if err != nil {
 		return nil, err
 	}
-	err = w.copy(ctx, infile.NewReader(file, ld.format))
-	if err != nil && w.total.Affected > 0 {
-		err = partlyLoaded(err, w.total.counts.records, s.Report(err))
+	err = w.read(ctx, infile.NewReader(file, ld.format))
+	if err := cmp.Or(file.Close(), err); err != nil {
+		return nil, err
 	}
-	if lost := file.Close(); lost != nil {
-		return nil, lost
+	if len(w.insert.Rows) == 0 {
+		return &Result{counts: counts{statement: &w.insert, loaded: true}}, nil
 	}
-	return &w.total, err
-}
-
-// partlyLoaded adds to a failure that the batches before it stay written.
-func partlyLoaded(cause error, lines int64, report fault.Report) error {
-	err := fault.New(fault.ErrInvalid, "%s; the first %d lines were loaded", report.Message, lines)
-	return fmt.Errorf("%w: %w", err.Numbered(report.Number), cause)
+	r, err := queryAction(&w.insert)(ctx, s, args)
+	if err != nil {
+		return nil, err
+	}
+	r.counts.loaded = true
+	warnings := s.diagnostics.latest
+	for _, misfit := range w.misfits.List {
+		warnings.Add(misfit.Level, misfit.Err)
+	}
+	warnings.Count += w.misfits.Count - len(w.misfits.List)
+	return r, nil
 }
 
 // loader is one run of a load.
 type loader struct {
 	load
-	session *Session
-	args    []value.Value
+	// misfits are the warnings of lines with too few or too many fields.
+	misfits fault.Warnings
 	// stored are the positions of the fields that go straight into a column.
 	stored []int
-	total  Result
+	// binary marks the fields whose columns hold bytes, which no character set converts.
+	binary []bool
 }
 
-func (ld *load) newLoader(ctx context.Context, s *Session, args []value.Value) (*loader, error) {
-	w := &loader{load: *ld, session: s, args: args}
-	w.total.counts = counts{statement: &w.head, loaded: true}
-	shape, err := s.describe(ctx, selectAll(ld.head.Table), nil)
+func (ld *load) newLoader(ctx context.Context, s *Session) (*loader, error) {
+	w := &loader{load: *ld}
+	columns, err := s.describe(ctx, selectAll(ld.insert.Table), nil)
 	if err != nil {
 		return nil, err
 	}
-	if ld.fields == nil {
-		for _, column := range shape {
+	var binary []string
+	for _, column := range columns {
+		if ld.fields == nil {
 			w.fields = append(w.fields, column.Name)
+		}
+		if column.Type.Kind() == value.KindBytes {
+			binary = append(binary, column.Name)
 		}
 	}
 	var assigned []string
@@ -162,56 +165,53 @@ func (ld *load) newLoader(ctx context.Context, s *Session, args []value.Value) (
 		assigned = append(assigned, a.Column)
 	}
 	for i, name := range w.fields {
+		w.binary = append(w.binary, indexFold(binary, name) >= 0)
 		if !strings.HasPrefix(name, "@") && indexFold(assigned, name) < 0 {
-			w.stored, w.head.Columns = append(w.stored, i), append(w.head.Columns, name)
+			w.stored, w.insert.Columns = append(w.stored, i), append(w.insert.Columns, name)
 		}
 	}
-	w.head.Columns = append(w.head.Columns, assigned...)
+	w.insert.Columns = append(w.insert.Columns, assigned...)
 	return w, nil
 }
 
-func (w *loader) copy(ctx context.Context, in *infile.Reader) error {
-	var rows [][]expr.Expr
+// read makes the file's lines the rows to insert.
+func (w *loader) read(ctx context.Context, in *infile.Reader) error {
 	size := 0
-	for line := uint64(0); ; line++ {
+	for line := uint64(1); ctx.Err() == nil; line++ {
 		fields, err := in.Next()
 		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection, not the end.
-			return w.write(ctx, rows)
+			return nil
 		}
 		if err != nil {
 			return err
 		}
-		if line < w.skip {
+		if line <= w.skip {
 			continue
 		}
-		w.checkWidth(len(fields), line+1-w.skip)
+		w.checkWidth(len(fields), line-w.skip)
 		row, err := w.row(fields)
 		if err != nil {
 			return err
 		}
-		rows = append(rows, row)
-		for _, field := range fields {
-			size += field.Size()
-		}
-		if len(rows) >= loadBatchRows || size >= loadBatchBytes {
-			if err := w.write(ctx, rows); err != nil {
-				return err
-			}
-			rows, size = nil, 0
+		w.insert.Rows = append(w.insert.Rows, row)
+		size += index.RowSize(fields) + len(row)*value.Value{}.Size()
+		if size > exec.DefaultMemoryLimit {
+			return fault.New(fault.ErrLimit, "the file's rows take more than %d MB; load it in parts, or use relkey import",
+				exec.DefaultMemoryLimit>>20)
 		}
 	}
+	return ctx.Err()
 }
 
 func (w *loader) checkWidth(fields int, row uint64) {
 	const tooFewFields, tooManyFields = 1261, 1262
-	warnings := w.session.diagnostics.latest
 	for range len(w.fields) - fields {
 		short := fault.New(fault.ErrInvalid, "Row %d doesn't contain data for all columns", row)
-		warnings.Add(fault.LevelWarning, short.Numbered(tooFewFields))
+		w.misfits.Add(fault.LevelWarning, short.Numbered(tooFewFields))
 	}
 	if fields > len(w.fields) {
 		long := fault.New(fault.ErrInvalid, "Row %d was truncated; it contained more data than there were input columns", row)
-		warnings.Add(fault.LevelWarning, long.Numbered(tooManyFields))
+		w.misfits.Add(fault.LevelWarning, long.Numbered(tooManyFields))
 	}
 }
 
@@ -222,12 +222,12 @@ func (w *loader) row(fields []value.Value) ([]expr.Expr, error) {
 			return missing
 		}
 		v := fields[i]
-		if text, err := w.charset.Decode(v.String()); err == nil && !v.IsNull() {
+		if text, err := w.charset.Decode(v.String()); err == nil && !v.IsNull() && !w.binary[i] {
 			v = value.Text(text)
 		}
 		return &expr.Literal{Value: v}
 	}
-	row := make([]expr.Expr, 0, len(w.head.Columns))
+	row := make([]expr.Expr, 0, len(w.insert.Columns))
 	for _, i := range w.stored {
 		row = append(row, field(i, &expr.Default{}))
 	}
@@ -244,23 +244,4 @@ func (w *loader) row(fields []value.Value) ([]expr.Expr, error) {
 		row = append(row, e)
 	}
 	return row, nil
-}
-
-func (w *loader) write(ctx context.Context, rows [][]expr.Expr) error {
-	if len(rows) == 0 {
-		return nil
-	}
-	insert := w.head
-	insert.Rows = rows
-	r, err := queryAction(&insert)(ctx, w.session, w.args)
-	if err != nil {
-		return err
-	}
-	r.Close()
-	t := &w.total
-	t.Affected += r.Affected
-	t.counts.records += r.counts.records
-	t.LastInsertID = cmp.Or(t.LastInsertID, r.LastInsertID)
-	t.InsertID = t.LastInsertID
-	return nil
 }
