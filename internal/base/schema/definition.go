@@ -37,6 +37,8 @@ type Definition struct {
 	Adopted bool `json:"adopted,omitempty"`
 	// Collation is what SQL gives a text column that is added without one; nil is its usual default.
 	Collation *value.Collation `json:"collation,omitempty"`
+	// Owner is set in a temporary table: the token of the lease that keeps it alive.
+	Owner string `json:"owner,omitempty"`
 	// Retired is the table's past, and no part of its shape. Its records are never changed in place.
 	Retired []Retired `json:"retired,omitempty"`
 }

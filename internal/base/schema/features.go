@@ -16,7 +16,8 @@ var features = []string{
 	"layout hash", "layout json", "layout columns", "layout link",
 	"index building", "index dropping", "index on hidden columns",
 	"foreign keys", "action cascade", "action set null",
-	"expiry", "groups", "partitions", "follow", "blank enum",
+	"expiry", "groups", "partitions", "follow",
+	"temporary", "blank enum",
 }
 
 // CollationFeatures has one feature for each collation with a table of weights.

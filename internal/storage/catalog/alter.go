@@ -45,6 +45,9 @@ func (c *Catalog) alter(ctx context.Context, name string, o Options, edit func(*
 		if a, err = c.planAlter(s, name, o, edit); err != nil {
 			return err
 		}
+		if err := a.checkCounter(ctx); err != nil {
+			return err
+		}
 		if done, err := a.replaceEmpty(ctx); done || err != nil {
 			return err
 		}
@@ -68,6 +71,8 @@ type alteration struct {
 	future *store.View
 	// added are the new foreign keys that the rows must meet.
 	added []schema.ForeignKey
+	// lowers is set if the id counter must go back. Only a copy can do that safely, as writers wait for it.
+	lowers bool
 	// recheck is set when rows could be written between their check and the switch.
 	recheck bool
 }
@@ -108,6 +113,16 @@ func (c *Catalog) planAlter(s *snapshot, name string, o Options, edit func(*sche
 	return a, err
 }
 
+// checkCounter sets lowers.
+func (a *alteration) checkCounter(ctx context.Context) error {
+	if !a.options.ExactID || a.options.NextID == 0 {
+		return nil
+	}
+	next, err := a.base.view.Reader().NextID(ctx, a.old)
+	a.lowers = a.options.NextID < next
+	return err
+}
+
 // switchTo puts a revision of the table in place, provided that its definition is still the old one.
 func (a *alteration) switchTo(es entries, t *schema.Table) error {
 	e := es[a.old.Stored]
@@ -115,7 +130,7 @@ func (a *alteration) switchTo(es entries, t *schema.Table) error {
 		return errRaced
 	}
 	if other := es.find(t.Name()); other != nil && other != e.Table {
-		return existsError(t.Name())
+		return ExistsError(t.Name())
 	}
 	e.Table = t
 	es[a.old.Stored] = e
@@ -127,7 +142,7 @@ func (a *alteration) run(ctx context.Context, token string) error {
 	if a.hasLeftovers() {
 		return cmp.Or(a.catalog.tidy(ctx, a.old.Stored, a.wanted), error(errRaced))
 	}
-	if fitsInPlace(a.old, a.next) {
+	if fitsInPlace(a.old, a.next) && !a.lowers {
 		return a.online(ctx, token)
 	}
 	return a.rebuild(ctx, token)
@@ -137,7 +152,7 @@ func (a *alteration) run(ctx context.Context, token string) error {
 func (a *alteration) replaceEmpty(ctx context.Context) (bool, error) {
 	// The catalog's script can see that a table is empty only in its own slot.
 	old, home := a.base.view.Keys(a.old), a.catalog.space
-	if old.Space() != home || a.old.Partitioned() || old.Seq() != a.future.Keys(a.next).Seq() {
+	if a.lowers || old.Space() != home || a.old.Partitioned() || old.Seq() != a.future.Keys(a.next).Seq() {
 		return false, nil
 	}
 	if rows, err := a.base.view.Reader().Count(ctx, a.old); err != nil || rows > 0 {

@@ -41,6 +41,10 @@ type Options struct {
 	Unchecked bool
 	// NextID is the least AUTO_INCREMENT value that the table hands out afterwards.
 	NextID uint64
+	// ExactID lets NextID lower the counter too, though not below the ids that rows have.
+	ExactID bool
+	// KeepZeroID leaves a 0 as it is in a column that becomes AUTO_INCREMENT.
+	KeepZeroID bool
 	// Follower allows any change of a followed table.
 	Follower bool
 }
@@ -131,13 +135,14 @@ func (c *Catalog) Refresh(ctx context.Context) (*store.View, error) {
 	return s.view, nil
 }
 
-// Sweep removes the expired rows of every table, if the catalog has been read.
+// Sweep removes the expired rows of every table, and the temporary tables of dead
+// processes, if the catalog has been read.
 func (c *Catalog) Sweep(ctx context.Context) error {
 	if c.current.Load() == nil {
 		return nil
 	}
 	return c.Do(ctx, func(v *store.View) error {
-		var failures []error
+		failures := []error{c.dropOrphans(ctx)}
 		for _, t := range v.Tables() {
 			if t.Def.Options.Expires {
 				failures = append(failures, v.Writer().Sweep(ctx, t))

@@ -91,6 +91,9 @@ func (c *Catalog) editEntry(ctx context.Context, t *schema.Table, edit func(*dra
 
 // preview returns the view that entries would give, or why they do not fit together.
 func (c *Catalog) preview(s *snapshot, es entries) (*store.View, error) {
+	if err := es.checkViewNames(); err != nil {
+		return nil, err
+	}
 	v, err := c.view(s, es)
 	if err != nil {
 		return nil, err
@@ -108,7 +111,7 @@ func text[T any](v T) string {
 func (es entries) encode() map[string]string {
 	fields := map[string]string{}
 	for stored, e := range es {
-		fields[formatField], fields[tablePrefix+stored] = Format, e.encode()
+		fields[formatField], fields[fieldOf(stored)] = Format, e.encode()
 	}
 	return fields
 }

@@ -33,13 +33,18 @@ func (c *Catalog) holderOf(ctx context.Context, key string) (string, error) {
 
 // acquire waits for the lease under a key, and keeps it alive until it is released.
 func (c *Catalog) acquire(ctx context.Context, key string) (*lease, error) {
+	return c.acquireFor(ctx, key, leaseTime)
+}
+
+// acquireFor is acquire for a lease that outlasts its holder by the given time.
+func (c *Catalog) acquireFor(ctx context.Context, key string, life time.Duration) (*lease, error) {
 	token := newToken()
 	hold := func(ctx context.Context, millis string) (bool, error) {
 		reply, err := c.conn.Run(ctx, leaseScript, []string{key}, []string{token, millis})
 		held, _ := reply.AsBool()
 		return held, err
 	}
-	millis := text(leaseTime.Milliseconds())
+	millis := text(life.Milliseconds())
 	for {
 		held, err := hold(ctx, millis)
 		if held {
@@ -54,7 +59,7 @@ func (c *Catalog) acquire(ctx context.Context, key string) (*lease, error) {
 	alive, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var keeper sync.WaitGroup
 	keeper.Go(func() {
-		for wait.Sleep(alive, leaseTime/5) == nil {
+		for wait.Sleep(alive, life/5) == nil {
 			_, _ = hold(alive, millis)
 		}
 		_, _ = hold(context.WithoutCancel(alive), "0")

@@ -74,7 +74,7 @@ func (c *Catalog) extend(ctx context.Context, name string, define func(*schema.T
 		if err != nil {
 			return err
 		}
-		if l, err = c.copyOf(ctx, s, target, held.token); err != nil {
+		if l, err = c.copyOf(ctx, s, target, held.token, Options{KeepZeroID: true}); err != nil {
 			held.release()
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/storage/store"
 )
 
@@ -13,6 +14,11 @@ import (
 // rows. Replacements are then moved into place; until that is done, whoever uses such a
 // table helps to finish it.
 func (c *Catalog) Publish(ctx context.Context, loads ...*Load) error {
+	return c.PublishWith(ctx, nil, loads...)
+}
+
+// PublishWith is Publish that also sets views, by name, or removes those that are nil.
+func (c *Catalog) PublishWith(ctx context.Context, views map[string]*schema.View, loads ...*Load) error {
 	var stored []string
 	for _, l := range loads {
 		if err := l.Flush(ctx); err != nil {
@@ -29,6 +35,9 @@ func (c *Catalog) Publish(ctx context.Context, loads ...*Load) error {
 	switched, err := c.change(ctx, func(d *draft) error {
 		if err := d.entries.publish(loads); err != nil {
 			return err
+		}
+		for name, v := range views {
+			d.entries[viewMark+name] = entry{View: v}
 		}
 		for _, l := range loads {
 			l.finish(d)
@@ -115,7 +124,7 @@ func (es entries) publish(loads []*Load) error {
 			return l.cancelled()
 		}
 		if other := es.find(l.target.Name()); other != nil && other != e.Table {
-			return existsError(l.target.Name())
+			return ExistsError(l.target.Name())
 		}
 		next := entry{Table: l.target, Remains: e.discard(e.Table).Remains}
 		if l.table.Stage != "" {
@@ -135,5 +144,7 @@ func (c *Catalog) published(s *snapshot, loads []*Load) (*store.View, error) {
 	if err := es.publish(loads); err != nil {
 		return nil, err
 	}
+	// A view may give way to a table.
+	maps.DeleteFunc(es, func(_ string, e entry) bool { return e.View != nil })
 	return c.preview(s, es)
 }

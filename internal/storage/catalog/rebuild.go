@@ -14,14 +14,11 @@ import (
 // rebuild copies the table into its new form, and publishes the copy.
 func (a *alteration) rebuild(ctx context.Context, token string) error {
 	c := a.catalog
-	l, err := c.copyOf(ctx, a.base, a.next, token)
+	l, err := c.copyOf(ctx, a.base, a.next, token, a.options)
 	if err != nil {
 		return err
 	}
 	err = c.checkLoads(ctx, []*Load{l}, a.isAdded)
-	if err == nil {
-		err = l.SetNextID(ctx, a.options.NextID)
-	}
 	if err == nil {
 		err = c.Publish(ctx, l)
 	}
@@ -33,12 +30,12 @@ func (a *alteration) rebuild(ctx context.Context, token string) error {
 }
 
 // copyOf freezes a table and starts a load of next that holds its rows.
-func (c *Catalog) copyOf(ctx context.Context, s *snapshot, next *schema.Table, token string) (*Load, error) {
+func (c *Catalog) copyOf(ctx context.Context, s *snapshot, next *schema.Table, token string, o Options) (*Load, error) {
 	l, err := c.begin(ctx, s, next, token)
 	if err != nil {
 		return nil, err
 	}
-	if err = l.copyRows(ctx); err != nil {
+	if err = l.copyRows(ctx, o); err != nil {
 		// A refusal of one row is about the table, not about an operation of the caller's.
 		if failed, ok := errors.AsType[*store.OpError](err); ok {
 			err = failed.Err
@@ -49,7 +46,7 @@ func (c *Catalog) copyOf(ctx context.Context, s *snapshot, next *schema.Table, t
 	return l, nil
 }
 
-func (l *Load) copyRows(ctx context.Context) error {
+func (l *Load) copyRows(ctx context.Context, o Options) error {
 	s, err := l.catalog.fresh(ctx)
 	if err != nil {
 		return err
@@ -59,7 +56,10 @@ func (l *Load) copyRows(ctx context.Context) error {
 		return l.cancelled()
 	}
 	old, convert := e.Table, converter(e.Table, l.table)
-	if old.Auto() >= 0 {
+	if auto := l.table.Auto(); auto >= 0 && autoColumn(old) != autoColumn(l.table) && !o.KeepZeroID {
+		convert = numberingZeros(convert, auto)
+	}
+	if old.Auto() >= 0 && (!o.ExactID || o.NextID == 0) {
 		next, err := s.view.Reader().NextID(ctx, old)
 		if err == nil {
 			err = l.SetNextID(ctx, next)
@@ -67,6 +67,10 @@ func (l *Load) copyRows(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+	}
+	// Rows that are numbered now start at the id that was asked for.
+	if err := l.SetNextID(ctx, o.NextID); err != nil {
+		return err
 	}
 	return inBatches(ctx, s.view, old, func(rows []schema.Row, ttls []time.Duration) error {
 		ops := make([]store.Op, len(rows))
@@ -94,6 +98,17 @@ func renumbered(err error) error {
 		misfit.Numbered(fault.TruncatedValue)
 	}
 	return err
+}
+
+// numberingZeros makes a converter turn 0 into NULL, for which the AUTO_INCREMENT column gets a new id.
+func numberingZeros(convert func(schema.Row) schema.Row, auto int) func(schema.Row) schema.Row {
+	return func(row schema.Row) schema.Row {
+		row = convert(row)
+		if row[auto].String() == "0" || row[auto].Kind().IsNumber() && row[auto].Sign() == 0 {
+			row[auto] = value.Value{}
+		}
+		return row
+	}
 }
 
 // initial returns what a new column holds in the rows that exist. As in MySQL, that

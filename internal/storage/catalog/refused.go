@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
@@ -51,12 +52,12 @@ func (c *Catalog) readEntry(stored, text string) entry {
 		}
 	}
 	_ = json.Unmarshal([]byte(text), &outline) // It takes what it can.
-	r := &refusedEntry{text: text, name: cmp.Or(outline.Table.Definition.Name, stored)}
+	r := &refusedEntry{text: text, name: cmp.Or(outline.Table.Definition.Name, strings.TrimPrefix(stored, viewMark))}
 	for _, fk := range outline.Table.Definition.ForeignKeys {
 		r.parents = append(r.parents, fk.Parent)
 	}
 	if errors.Is(err, fault.ErrDamaged) {
-		r.err = fault.New(fault.ErrDamaged, "field %q of %q is not a table's definition: %v", tablePrefix+stored, c.space.Catalog(), err).InTable(r.name)
+		r.err = fault.New(fault.ErrDamaged, "field %q of %q is not a table's definition: %v", fieldOf(stored), c.space.Catalog(), err).InTable(r.name)
 	} else {
 		r.err = fault.New(fault.ErrUnsupported, "its definition needs a later release (%v); upgrade relkey", err).InTable(r.name)
 	}

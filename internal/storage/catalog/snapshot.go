@@ -3,7 +3,6 @@ package catalog
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/redis/rueidis"
 
@@ -42,6 +41,8 @@ type entry struct {
 	Reverted string `json:"reverted,omitempty"`
 	// Unpadded are the stored names of columns whose scale has grown, until all values have its digits.
 	Unpadded []string `json:"unpadded,omitempty"`
+	// View is set, and nothing else, in the entry of a SQL view; see views.go.
+	View *schema.View `json:"view,omitempty"`
 
 	// refused is set, and nothing else, if this release cannot use the entry.
 	refused *refusedEntry
@@ -53,7 +54,7 @@ func (e entry) busy() bool {
 }
 
 func (e entry) empty() bool {
-	return e.Table == nil && e.Load == nil && e.Source == nil && len(e.Remains) == 0 && e.Adoption == nil && e.refused == nil
+	return e.Table == nil && e.Load == nil && e.Source == nil && len(e.Remains) == 0 && e.Adoption == nil && e.View == nil && e.refused == nil
 }
 
 // encode returns the entry as ##catalog holds it.
@@ -130,8 +131,8 @@ func (c *Catalog) readSnapshot(reply []rueidis.RedisMessage, denied []string) (*
 		return nil, err
 	}
 	for field, text := range fields {
-		if stored, isTable := strings.CutPrefix(field, tablePrefix); isTable {
-			s.entries[stored] = c.readEntry(stored, text)
+		if place, isEntry := placeOf(field); isEntry {
+			s.entries[place] = c.readEntry(place, text)
 		}
 	}
 	s.view, err = c.view(s, s.entries)
@@ -156,6 +157,7 @@ func (c *Catalog) view(s *snapshot, es entries) (*store.View, error) {
 	v, err := c.bind(s, bindings)
 	if err == nil {
 		v.Refuse(es.refusals())
+		v.SetSQLViews(es.views())
 	}
 	return v, err
 }

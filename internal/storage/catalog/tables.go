@@ -14,7 +14,7 @@ func (c *Catalog) Create(ctx context.Context, def schema.Definition, o Options) 
 	var t *schema.Table
 	_, err := c.change(ctx, func(d *draft) (err error) {
 		if d.entries.find(def.Name) != nil {
-			return existsError(def.Name)
+			return ExistsError(def.Name)
 		}
 		if t, err = c.resolve(d.entries, def); err != nil {
 			return err
@@ -33,7 +33,8 @@ func (c *Catalog) Create(ctx context.Context, def schema.Definition, o Options) 
 	return c.raiseNextID(ctx, def.Name, o.NextID)
 }
 
-func existsError(name string) error {
+// ExistsError is the refusal of a name that a table or a view has.
+func ExistsError(name string) error {
 	return fault.New(fault.ErrDuplicate, "already exists").InTable(name).
 		Numbered(fault.TableExists).Worded("Table '%s' already exists", name)
 }
@@ -41,7 +42,7 @@ func existsError(name string) error {
 // resolve resolves the definition of a new table, or of one that replaces
 // another. Its stored name is its own name, unless a renamed table has kept that.
 func (c *Catalog) resolve(es entries, def schema.Definition) (*schema.Table, error) {
-	def.Stored = schema.FreeName(def.Name, func(stored string) bool {
+	def.Stored = schema.FreeName(storedAs(&def), func(stored string) bool {
 		e := es[stored]
 		return e.Table != nil || e.refused != nil && e.refused.name != def.Name || e.Load != nil && e.Load.Name() != def.Name
 	})

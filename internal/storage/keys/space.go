@@ -53,6 +53,9 @@ func (s Space) Databases() string { return s.prefix + "##databases" }
 // Follower names the hash that holds a follower's lease and its position in the source.
 func (s Space) Follower(name string) string { return s.prefix + "##follow:" + Escape(name) }
 
+// Owner names the lease that keeps the temporary tables of one session alive.
+func (s Space) Owner(token string) string { return s.prefix + "##owner:" + token }
+
 // Guards returns the keys that every table script declares: one that exists and
 // one that never does. While a Cluster slot migrates, that mix makes both nodes
 // answer TRYAGAIN before the script starts, instead of running it on half the keys.

@@ -11,8 +11,10 @@ import (
 func (v *View) Refuse(tables map[string]error) { v.refused = tables }
 
 // Names returns the name of every table, in order, also of those that are refused.
+// It leaves out temporary tables.
 func (v *View) Names() []string {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(v.named)), maps.Keys(v.refused))
+	names = slices.DeleteFunc(names, func(name string) bool { return v.named[name] != nil && v.named[name].Table.Def.Owner != "" })
 	slices.Sort(names)
 	return names
 }

@@ -67,7 +67,8 @@ type View struct {
 	registry *keys.Registry
 	denied   []string
 	// refused has the errors of the tables that the catalog cannot use, by name.
-	refused map[string]error
+	refused  map[string]error
+	sqlViews map[string]*schema.View
 	// scattered is set if some table lies outside the namespace's own slot.
 	scattered bool
 	// expires is set if the rows of some table can expire.
@@ -250,7 +251,12 @@ func (v *View) Custom() bool { return v.registry.Custom() }
 // Conn returns the connection.
 func (v *View) Conn() *conn.Conn { return v.conn }
 
-func (v *View) noSuchTable(name string) error {
+// NoSuchTable returns the error for a name that no table has.
+func (v *View) NoSuchTable(name string) error {
+	if v.sqlViews[name] != nil {
+		return fault.New(fault.ErrSchema, "it is a view, not a table").InTable(name).
+			Numbered(1347).Worded("'%s.%s' is not of type 'BASE TABLE'", fault.Database, name)
+	}
 	message := "no such table"
 	for _, other := range v.Tables() {
 		if strings.EqualFold(other.Name(), name) {
@@ -269,7 +275,7 @@ func (v *View) Table(name string) (*schema.Table, error) {
 	case v.refused[name] != nil:
 		return nil, v.refused[name]
 	case t == nil:
-		return nil, v.noSuchTable(name)
+		return nil, v.NoSuchTable(name)
 	case t.Busy:
 		return nil, t.busy()
 	}

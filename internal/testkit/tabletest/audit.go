@@ -20,6 +20,9 @@ func Audit(t Reporter, db *core.DB) {
 	must(0, db.Catalog().Sweep(ctx))(t)
 	got, want := Dump(t, db), Keyspace{}
 	v := must(db.Catalog().Refresh(ctx))(t)
+	if len(v.SQLViews()) > 0 {
+		want[db.Space().Catalog()], want[db.Space().Version()] = Key{Type: "hash"}, Key{Type: "hash"}
+	}
 	for _, table := range v.Tables() {
 		want[db.Space().Catalog()], want[db.Space().Version()] = Key{Type: "hash"}, Key{Type: "hash"}
 		k, ids := v.Keys(table), map[string]bool{}
