@@ -77,6 +77,8 @@ type Item struct {
 	// Text is the expression as it was written. It names the result column of
 	// an item that has no alias and is not a bare column.
 	Text string
+	// Offset is where a * starts in the text of a view that is being made, and else 0.
+	Offset int
 }
 
 // Order is one term of ORDER BY. NULL sorts before all values.
@@ -88,7 +90,7 @@ type Order struct {
 // Source is a *Table, *Derived or *Join.
 type Source interface{ source() }
 
-// Table reads a stored table, or a query named by With.
+// Table reads a stored table, a View, or a query named by With.
 type Table struct{ Name, Alias string }
 
 // Derived reads the rows of a query.

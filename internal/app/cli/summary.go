@@ -31,6 +31,9 @@ func printSummary(out io.Writer, summary *transfer.Summary, opts *transfer.Optio
 		}
 	}
 	total := countRows(rows) + " into " + quantity(int64(len(summary.Tables)), "table", "tables")
+	if len(summary.Views) > 0 {
+		total += ", with " + quantity(int64(len(summary.Views)), "view", "views")
+	}
 	if opts.DryRun {
 		lines = append(lines, fmt.Sprintf("Dry run: would import %s, with an estimated %s of Redis memory. Nothing was written.", total, humanize.Bytes(uint64(memory))))
 	} else {

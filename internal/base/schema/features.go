@@ -75,6 +75,7 @@ func (t *Table) Features() []string {
 	need("groups", t.Def.Options.Group != "")
 	need("partitions", t.Def.Partitioning != nil)
 	need("blank enum", slices.ContainsFunc(t.Columns, func(c Column) bool { return c.Type.Blank }))
+	need("temporary", t.Def.Owner != "")
 	need("follow", t.Def.Options.Follow != "")
 	return append(needs, collationFeatures(t.collations())...)
 }

@@ -10,6 +10,8 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"maps"
+	"slices"
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
@@ -73,6 +75,8 @@ type Progress struct {
 // Summary is what an import did, or in a dry run would do.
 type Summary struct {
 	Tables []TableSummary
+	// Views are the names of the views that were made.
+	Views []string
 	// Skipped lists what the sources hold and relkey does not.
 	Skipped []stage.Group
 	// Notes says what was read in a way that the user might not expect.
@@ -111,6 +115,8 @@ type importer struct {
 	view *store.View
 	set  *stage.Set
 	bad  *badRows
+	// views are those to publish with the tables, by name. A nil one is removed.
+	views map[string]*schema.View
 }
 
 // Import brings in the sources, which are paths, "-" for standard input, or URLs
@@ -127,6 +133,7 @@ func Import(ctx context.Context, db *core.DB, sources []string, opts Options) (*
 	}
 	im.set.Live, im.set.Reject, im.set.Filter = im.live, im.bad.reject, opts.Filter
 	im.set.Zone = *cmp.Or(opts.Zone, new(db.Zone()))
+	im.set.KeepsViews = true
 	jobs, err := im.run(ctx, sources)
 	if err := cmp.Or(err, im.bad.close(err == nil)); err != nil {
 		return nil, err
@@ -134,6 +141,11 @@ func Import(ctx context.Context, db *core.DB, sources []string, opts Options) (*
 	summary := &Summary{Skipped: im.set.Skipped(), Notes: append(im.set.Notes(), im.bad.notes()...), BadRows: im.bad.count}
 	for _, j := range jobs {
 		summary.Tables = append(summary.Tables, j.TableSummary)
+	}
+	for _, name := range slices.Sorted(maps.Keys(im.views)) {
+		if im.views[name] != nil {
+			summary.Views = append(summary.Views, name)
+		}
 	}
 	return summary, nil
 }
@@ -148,6 +160,9 @@ func (im *importer) run(ctx context.Context, sources []string) ([]*job, error) {
 		return nil, err
 	}
 	jobs, err := im.plan(ctx)
+	if err == nil {
+		im.views, err = im.planViews(ctx, jobs)
+	}
 	switch {
 	case err != nil:
 		return nil, err

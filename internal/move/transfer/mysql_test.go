@@ -63,7 +63,7 @@ func TestMariaDBInEveryForm(t *testing.T) {
 	source := newMariaDB(t, must(os.Open("testdata/mariadb.sql")))
 	live := newFixture(t)
 	contains(t, remarks(live.load(transfer.Options{}, source.URL)),
-		"parents", "watch", "tidy", "one", "nightly", "FULLTEXT", "CHECK", "street.name compares as binary", "street.kind", "MyISAM")
+		"watch", "tidy", "one", "nightly", "FULLTEXT", "CHECK", "street.name compares as binary", "street.kind", "MyISAM")
 	want := live.export()
 	contains(t, want, "AUTO_INCREMENT=500", "ON DELETE CASCADE", "ON DELETE SET NULL")
 	equal(t, newMariaDB(t, strings.NewReader(want)).values(), source.values())

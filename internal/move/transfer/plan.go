@@ -35,7 +35,7 @@ func (im *importer) plan(ctx context.Context) ([]*job, error) {
 		}
 		jobs = append(jobs, j)
 	}
-	if len(jobs) == 0 {
+	if len(jobs)+len(im.set.Views()) == 0 {
 		return nil, fault.New(fault.ErrInvalid, "there is no table to import")
 	}
 	if err := im.keepDistinct(jobs); err != nil {

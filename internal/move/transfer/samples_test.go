@@ -53,7 +53,7 @@ func TestSampleCounts(t *testing.T) {
 			switch name {
 			case "sakila":
 				delete(recorded, "film_text")
-				contains(t, said, "film_text is empty", "ins_film", "actor_info", "rewards_report", "FULLTEXT")
+				contains(t, said, "film_text is empty", "ins_film", "rewards_report", "FULLTEXT")
 			case "sakila postgres":
 				contains(t, said, "inherited tables", "payment_p2007_06", "film_fulltext_idx")
 			}

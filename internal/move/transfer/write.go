@@ -20,10 +20,11 @@ const inFlight = 4
 
 func (im *importer) write(ctx context.Context, jobs []*job) error {
 	jobs = slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return j.addsNoRows() && !j.source.Altered })
-	if len(jobs) == 1 && jobs[0].addsNoRows() {
+	alone := len(jobs) == 1 && len(im.views) == 0
+	if alone && jobs[0].addsNoRows() {
 		return im.alterLive(ctx, jobs[0])
 	}
-	if len(jobs) == 1 && fitsOneWrite(jobs[0]) {
+	if alone && fitsOneWrite(jobs[0]) {
 		setAside := im.bad.count
 		err := im.addAtOnce(ctx, jobs[0])
 		// Rows that are too much work for one write are staged, unless that would set some aside twice.
@@ -38,7 +39,7 @@ func (im *importer) write(ctx context.Context, jobs []*job) error {
 		err = cmp.Or(im.bad.flush(), im.report(ctx, Progress{Step: "publishing"}))
 	}
 	if err == nil {
-		err = im.db.Catalog().Publish(context.WithoutCancel(ctx), loads...)
+		err = im.db.Catalog().PublishWith(context.WithoutCancel(ctx), im.views, loads...)
 	}
 	for i := 0; err != nil && i < len(loads); i++ {
 		// What this cannot remove is invisible, and the next import removes it.

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -34,6 +35,8 @@ type prepared struct {
 	zone        value.Zone
 	dirty       map[*schema.Table]bool
 	made        time.Time
+	temporary   map[string]string
+	readsViews  bool
 }
 
 // argType is what decides the type of an argument.
@@ -59,6 +62,9 @@ func (p *prepared) serves(r *run, env *Env) bool {
 		!slices.EqualFunc(p.args, r.env.Args, func(t argType, arg value.Value) bool { return t == typeOf(arg) }) {
 		return false
 	}
+	if !maps.Equal(p.temporary, env.Temporary) {
+		return false
+	}
 	for t, dirty := range p.dirty {
 		if r.tx.Dirty(t) != dirty {
 			return false
@@ -78,7 +84,8 @@ func (p *prepared) usable(r *run) bool {
 func (p *Prepared) planFor(r *run, env *Env) (*prepared, error) {
 	for _, cached := range p.plans.all() {
 		if cached.serves(r, env) && cached.usable(r) {
-			return cached, nil
+			r.readsViews = cached.readsViews
+			return cached, r.confirmViews(env)
 		}
 	}
 	fresh, err := p.choose(r, env, false)
@@ -113,6 +120,7 @@ func (p *Prepared) build(r *run, env *Env, z *sizes) (*prepared, error) {
 	// Planning evaluates constants, which must not disturb the run's own state.
 	sample := env.newRun(r.ctx, r.view, r.env.Args)
 	c := plan.Context{Table: r.view.Table, Size: z.of, Env: &sample.env, NoFullScan: env.NoFullScan}
+	c.View, c.Temporary = r.findView, env.Temporary
 	if out.inTx {
 		out.locks = r.reader.Locks()
 		c.Locks = out.locks
@@ -125,7 +133,8 @@ func (p *Prepared) build(r *run, env *Env, z *sizes) (*prepared, error) {
 	var err error
 	out.Plan, err = plan.Build(p.statement, c)
 	// A plan whose constants were cut short must not be kept.
-	err = cmp.Or(r.ctx.Err(), err)
+	err = cmp.Or(r.ctx.Err(), r.confirmViews(env), err)
+	out.temporary, out.readsViews = env.Temporary, r.readsViews
 	if err != nil {
 		return nil, err
 	}

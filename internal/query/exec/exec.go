@@ -28,6 +28,8 @@ type Env struct {
 	Catalog *catalog.Catalog
 	// Objects is nil if only stored tables can be named.
 	Objects Objects
+	// Temporary has the stored tables that some names stand for. It is never changed.
+	Temporary map[string]string
 	// Tx is the transaction to read and write in. Without one, each write commits.
 	Tx *txn.Tx
 	// MemoryLimit is in bytes; 0 means DefaultMemoryLimit.
@@ -176,7 +178,7 @@ func (p *Prepared) runFor(env *Env) *run {
 
 func (env *Env) begin(ctx context.Context, r *run, v *store.View, args []value.Value) *run {
 	r.ctx, r.view, r.tx, r.memory.limit = ctx, v, env.Tx, env.MemoryLimit
-	r.objects = env.Objects
+	r.objects, r.readsViews = env.Objects, false
 	r.reader.Begin(ctx, v, env.Tx, &r.arena, &r.memory)
 	r.env = expr.Env{Context: ctx, Args: args, Now: env.Zone.Now(), LastInsertID: env.LastInsertID, Mode: env.Mode}
 	if r.memory.limit <= 0 {

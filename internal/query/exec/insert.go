@@ -138,6 +138,11 @@ func (w *writer) newRows() (frames []schema.Row, err error) {
 			if err := w.fillRow(frame, cells); err != nil {
 				return atRow(err, len(frames), len(w.Rows) > 1 || len(frames) > 0)
 			}
+			if passes, err := w.passesView(w.Target, frame, nil); err != nil {
+				return err
+			} else if !passes {
+				continue
+			}
 			if len(w.Set) > 0 {
 				copy(frame[w.Values:], frame[:len(w.Table.Columns)])
 			} else {

@@ -1,8 +1,6 @@
 package exec
 
 import (
-	"context"
-
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
@@ -10,12 +8,6 @@ import (
 	"github.com/relkey/relkey/internal/query/plan"
 	"github.com/relkey/relkey/internal/storage/index"
 )
-
-// Objects supplies what a statement may name besides stored tables.
-type Objects interface {
-	// List returns the rows of a relation that is made in memory.
-	List(ctx context.Context, request query.ListRequest) ([]schema.Row, error)
-}
 
 func (r *run) list(n *plan.List, s *seeds, emit sink) error {
 	rows, err := once(r, n, func() ([]schema.Row, error) { return r.listed(n) })

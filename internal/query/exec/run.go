@@ -30,6 +30,8 @@ type run struct {
 	width   int
 	memory  memory
 	objects Objects
+	// readsViews is set if the statement names a SQL view.
+	readsViews bool
 	// kept holds what a node computes once for the statement.
 	kept map[plan.Node]any
 	// tallies is nil unless the plan is being analysed.

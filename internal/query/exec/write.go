@@ -122,6 +122,9 @@ func (w *writer) assign(t *plan.Target, frame schema.Row, held *hold) (set []sto
 		}
 		set = append(set, store.Assignment{Column: a.Column, Value: v})
 	}
+	if passes, err := w.passesView(t, frame, set); !passes {
+		return nil, err
+	}
 	return set, nil
 }
 

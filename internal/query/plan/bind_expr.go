@@ -190,6 +190,13 @@ func (p *planner) bindValues(v *expr.Values, s *scope) (expr.Expr, error) {
 		return nil, fault.New(fault.ErrInvalid, "%s is valid only in ON DUPLICATE KEY UPDATE", v)
 	}
 	i, ok := s.values.table.Column(v.Column)
+	if view := s.relations[0]; view.view != nil {
+		fields, err := p.insertedFields(view, []string{v.Column})
+		if err != nil {
+			return nil, err
+		}
+		i, ok = fields[0].column, fields[0].relation.table == s.values.table
+	}
 	if !ok {
 		return nil, unknownColumn(v.Column, "VALUES()").InTable(s.values.table.Name())
 	}
@@ -205,7 +212,7 @@ func (p *planner) bindDefault(d *expr.Default, s *scope) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.relation == nil || f.relation.table == nil {
+	if f = p.storedField(f); f.relation == nil {
 		return nil, unknownColumn(c.String(), "DEFAULT()")
 	}
 	return p.defaultOf(f.relation.table, f.column)

@@ -15,12 +15,13 @@ import (
 // outer join may fill their columns with NULL.
 func (p *planner) bindSource(source query.Source, s *scope, nullable bool) (region, names, error) {
 	var r *relation
+	var merged region
 	var err error
 	switch source := source.(type) {
 	case *query.Join:
 		return p.bindJoin(source, s, nullable)
 	case *query.Table:
-		r, err = p.bindTable(source, s)
+		r, merged, err = p.bindTable(source, s, nullable)
 	case *query.Listing:
 		r = listRelation(source)
 	case *query.Derived:
@@ -34,22 +35,26 @@ func (p *planner) bindSource(source query.Source, s *scope, nullable bool) (regi
 	for i := range r.columns {
 		r.columns[i].info.NotNull = r.columns[i].info.NotNull && !nullable
 	}
+	r.owner = p.merging
+	if r.view != nil {
+		return merged, namesOf(r), s.block.addName(r)
+	}
 	u, err := s.block.addRelation(r)
+	if err == nil && r.bit == s.block.front {
+		p.placeInFront(r)
+	}
 	return region{units: []*unit{u}}, namesOf(r), err
 }
 
-func (p *planner) bindTable(source *query.Table, s *scope) (*relation, error) {
+func (p *planner) bindTable(source *query.Table, s *scope, nullable bool) (*relation, region, error) {
 	alias := cmp.Or(source.Alias, source.Name)
 	for w := s.with; w != nil; w = w.earlier {
 		if strings.EqualFold(w.Name, source.Name) {
-			return p.bindDerived(query.With{Name: alias, Columns: w.Columns, Query: w.Query}, w.earlier, s)
+			r, err := p.bindDerived(query.With{Name: alias, Columns: w.Columns, Query: w.Query}, w.earlier, s)
+			return r, region{}, err
 		}
 	}
-	t, err := p.Table(source.Name)
-	if err != nil {
-		return nil, err
-	}
-	return tableRelation(t, alias), nil
+	return p.bindNamed(source.Name, alias, s, nullable)
 }
 
 func tableRelation(t *schema.Table, alias string) *relation {
@@ -67,21 +72,25 @@ func (p *planner) bindDerived(w query.With, with *named, s *scope) (*relation, e
 	if err != nil {
 		return nil, err
 	}
-	if len(w.Columns) > 0 && len(w.Columns) != len(b.outputs) {
-		return nil, fault.New(fault.ErrInvalid, "WITH %s names %d columns, and its query has %d", w.Name, len(w.Columns), len(b.outputs))
-	}
 	r := &relation{alias: w.Name, derived: b}
-	for i, out := range b.outputs {
-		if len(w.Columns) > 0 {
-			out.name = w.Columns[i]
+	return r, r.nameColumns(b.outputs, w.Columns)
+}
+
+// nameColumns gives a relation the columns of a query, under other names if there are any.
+func (r *relation) nameColumns(outputs []output, names []string) error {
+	if len(names) > 0 && len(names) != len(outputs) {
+		return fault.New(fault.ErrInvalid, "WITH %s names %d columns, and its query has %d", r.alias, len(names), len(outputs))
+	}
+	for i, out := range outputs {
+		if len(names) > 0 {
+			out.name = names[i]
 		}
 		if slices.ContainsFunc(r.columns, func(c column) bool { return strings.EqualFold(c.name, out.name) }) {
-			return nil, fault.New(fault.ErrInvalid, "duplicate column name %q in %s", out.name, w.Name).
-				Numbered(fault.DuplicateColumn)
+			return fault.New(fault.ErrInvalid, "duplicate column name %q in %s", out.name, r.alias).Numbered(fault.DuplicateColumn)
 		}
 		r.columns = append(r.columns, column{name: out.name, info: out.value.Info})
 	}
-	return r, nil
+	return nil
 }
 
 func (p *planner) bindJoin(j *query.Join, s *scope, nullable bool) (region, names, error) {
@@ -138,7 +147,7 @@ func (p *planner) bindUsing(j *query.Join, kept, other names) (expr.Expr, []fiel
 			if f.relation == nil {
 				return nil, nil, unknownColumn(name, "USING")
 			}
-			sides[i], merged = p.slotOf(f.relation, f.column), append(merged, f)
+			sides[i], merged = p.valueOf(f), append(merged, f)
 		}
 		conds = append(conds, &expr.Binary{Op: expr.Eq, Left: sides[0], Right: sides[1]})
 	}

@@ -93,6 +93,9 @@ func (p *planner) bindWhere(where expr.Expr, s *scope) error {
 
 func (p *planner) bindItem(item query.Item, s *scope) error {
 	if item.Expr == nil {
+		if p.view == nil {
+			p.outline.addStar(item.Offset, s.of(item.Table))
+		}
 		return p.bindStar(item.Table, s)
 	}
 	e, err := p.bind(item.Expr, s)
@@ -118,7 +121,7 @@ func (p *planner) bindStar(table string, s *scope) error {
 		return fault.New(fault.ErrInvalid, "SELECT * has no tables").Numbered(fault.NoTablesUsed)
 	}
 	for _, f := range fields {
-		if err := p.addOutput(s.block, f.name(), p.slotOf(f.relation, f.column)); err != nil {
+		if err := p.addOutput(s.block, f.name(), p.valueOf(f)); err != nil {
 			return err
 		}
 	}
@@ -158,6 +161,9 @@ func (p *planner) bindTerm(e expr.Expr, s *scope) (expr.Expr, error) {
 func (p *planner) bindTail(q *query.Select, s *scope) (err error) {
 	b := s.block
 	grouped := b.grouped()
+	if len(q.OrderBy) == 0 && !grouped {
+		b.order = s.viewOrder()
+	}
 	for _, term := range q.OrderBy {
 		if term.Expr, err = p.bindTerm(term.Expr, s.in(inOrder)); err != nil {
 			return err

@@ -23,6 +23,10 @@ type block struct {
 	after      []expr.Expr
 	limit      expr.Expr
 	offset     expr.Expr
+	// named has the merged views besides the relations.
+	named []*relation
+	// front is the relation, if any, that is written through a view.
+	front tables
 	// list, if set, stands for the whole block.
 	list *List
 	// outer lists the slots of enclosing blocks that this one reads.
@@ -55,7 +59,10 @@ type relation struct {
 	columns []column
 	// written is set if a write reads its columns, besides the block.
 	written bool
+	// owner is the merged view in whose FROM it stands, or nil.
+	owner *relation
 	// One of these is set.
+	view     *merger
 	table    *schema.Table
 	derived  *block
 	compound *compound
@@ -64,6 +71,8 @@ type relation struct {
 type column struct {
 	name string
 	info expr.Info
+	// unseen hides it from a view that is older than it.
+	unseen bool
 	// slot is nil until the statement uses the column.
 	slot *expr.Slot
 }
@@ -164,12 +173,20 @@ func (r *region) allConds() []expr.Expr {
 	return list
 }
 
+func (b *block) addName(r *relation) error {
+	if slices.ContainsFunc(b.named, func(other *relation) bool { return other.alias == r.alias && other.owner == r.owner }) {
+		return fault.New(fault.ErrInvalid, "not unique table or alias %q", r.alias).Numbered(fault.DuplicateAlias)
+	}
+	b.named = append(b.named, r)
+	return nil
+}
+
 func (b *block) addRelation(r *relation) (*unit, error) {
 	if len(b.relations) == MaxTables {
 		return nil, fault.New(fault.ErrLimit, "a join has at most %d tables", MaxTables)
 	}
-	if slices.ContainsFunc(b.relations, func(other *relation) bool { return other.alias == r.alias }) {
-		return nil, fault.New(fault.ErrInvalid, "not unique table or alias %q", r.alias).Numbered(fault.DuplicateAlias)
+	if err := b.addName(r); err != nil {
+		return nil, err
 	}
 	r.block, r.bit = b, 1<<len(b.relations)
 	b.relations = append(b.relations, r)

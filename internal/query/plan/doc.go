@@ -20,7 +20,7 @@
 //
 //  1. Bind (bind_*.go, scope.go). Names become slots, by MariaDB's rules. FROM becomes a
 //     region: tables that may be read in any order, and conditions. The optional side of an
-//     outer join is a region within it.
+//     outer join is a region within it. A simple view is merged into its reader (view.go).
 //  2. Rewrite (rewrite.go). An outer join becomes an inner one if a condition drops the rows
 //     that it would add, and conditions are copied into derived tables.
 //  3. Analyse the conditions (condition.go, classes.go). They are split at AND, each part

@@ -16,11 +16,15 @@ func (p *planner) insert(q *query.Insert) error {
 	if q.Replace {
 		w.Verb = Replace
 	}
-	s, err := p.enterTable(w, query.Table{Name: q.Table}, nil)
+	s, err := p.enterTable(w, query.Table{Name: q.Table}, nil, q.Columns)
 	if err != nil {
 		return err
 	}
-	if w.Columns, err = insertColumns(w.Table, q.Columns); err != nil {
+	names, err := p.storedNames(w, q)
+	if err != nil {
+		return err
+	}
+	if w.Columns, err = insertColumns(w.Table, names); err != nil {
 		return err
 	}
 	var source *block
@@ -103,7 +107,7 @@ func (p *planner) bindRows(w *Write, q *query.Insert, s *scope) error {
 			if err != nil {
 				return err
 			}
-			if p.subqueryReads(bound, s.relations[0], func(int) bool { return true }) {
+			if p.subqueryReads(bound, w.relation, func(int) bool { return true }) {
 				return fault.New(fault.ErrUnsupported, "a subquery in VALUES cannot read the row that is being inserted")
 			}
 			setup.ensure(bound)
@@ -117,14 +121,18 @@ func (p *planner) bindRows(w *Write, q *query.Insert, s *scope) error {
 func (p *planner) bindOnDuplicate(w *Write, q *query.Insert, s *scope, source *block) error {
 	r := s.relations[0]
 	s = s.in(inSet)
-	s.values, w.Values = tableRelation(r.table, "VALUES"), len(p.slots)
+	s.values, w.Values = tableRelation(w.Table, "VALUES"), len(p.slots)
 	for i := range s.values.columns {
 		s.values.columns[i].info.NotNull = false
 		p.slotOf(s.values, i)
 	}
-	for i := 0; source != nil && !source.grouped() && i < len(source.relations); i++ {
-		if other := source.relations[i]; other.compound == nil {
-			other.written = true
+	for i := 0; source != nil && !source.grouped() && i < len(source.named); i++ {
+		other := source.named[i]
+		if other.compound != nil {
+			continue
+		}
+		other.written = true
+		if other.owner == nil {
 			s.names = names{append(slices.Clip(s.relations), other), slices.Concat(s.fields, namesOf(other).fields)}
 		}
 	}

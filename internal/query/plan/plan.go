@@ -24,6 +24,10 @@ const (
 type Context struct {
 	// Table finds a table by its SQL name.
 	Table func(name string) (*schema.Table, error)
+	// View, unless it is nil, finds a view by its name, or returns nil.
+	View func(name string) (*query.View, error)
+	// Temporary has the names, for Table, of the temporary tables that hide others.
+	Temporary map[string]string
 	// Size returns how many index entries a path with constant keys covers. It
 	// reports false if it does not know yet.
 	Size func(t *schema.Table, p *Path) (float64, bool)
@@ -92,13 +96,17 @@ type planner struct {
 	latestColumn *expr.Slot
 	slots        []origin
 	queries      int
+	// view is the view whose query is being bound, and merging the relation of the innermost that is being merged.
+	view    *query.View
+	merging *relation
+	// outline is nil unless the statement is only described.
+	outline *Outline
 	// err is the first failure after binding, where few things can fail and
 	// carrying on does no harm.
 	err error
 }
 
-// Build plans a statement other than an Explain.
-func Build(statement query.Statement, c Context) (*Plan, error) {
+func newPlanner(c Context) *planner {
 	p := &planner{Context: c}
 	p.compiler.Resolve = p.resolve
 	p.compiler.Context = p.Env.Context
@@ -109,6 +117,12 @@ func Build(statement query.Statement, c Context) (*Plan, error) {
 	for _, arg := range c.Env.Args {
 		p.compiler.Params = append(p.compiler.Params, expr.TypeOf(arg))
 	}
+	return p
+}
+
+// Build plans a statement other than an Explain.
+func Build(statement query.Statement, c Context) (*Plan, error) {
+	p := newPlanner(c)
 	var err error
 	switch s := statement.(type) {
 	case *query.Select:

@@ -67,7 +67,7 @@ func (s *scope) in(c clause) *scope {
 func namesOf(r *relation) names {
 	n := names{relations: []*relation{r}}
 	for i := range r.columns {
-		if r.table == nil || i < r.table.Visible() {
+		if !r.columns[i].unseen && (r.table == nil || i < r.table.Visible()) {
 			n.fields = append(n.fields, field{r, i})
 		}
 	}
@@ -167,7 +167,7 @@ func (p *planner) lookUp(c *expr.Column, at, from *scope) (expr.Expr, error) {
 		return nil, err
 	}
 	if f.relation != nil {
-		return p.slotOf(f.relation, f.column), nil
+		return p.valueOf(f), nil
 	}
 	if at.clause == inGroup || at.clause == inOrder || at.clause == inHaving || at.clause == inFields && at != from {
 		return p.lookUpOutput(c, at)
@@ -195,10 +195,14 @@ func (p *planner) lookUpOutput(c *expr.Column, s *scope) (found expr.Expr, err e
 // lookUpGrouped resolves a name in HAVING, which sees only the columns of GROUP BY
 // and the select list.
 func (p *planner) lookUpGrouped(c *expr.Column, s *scope) (expr.Expr, error) {
+	inView := p.viewValue(c, s)
 	among := func(list []expr.Expr) (found expr.Expr, err error) {
+		if inView != nil && slices.ContainsFunc(list, func(e expr.Expr) bool { return expr.Equal(e, inView) }) {
+			return inView, nil
+		}
 		for _, e := range list {
 			r, i := p.columnOf(e)
-			if r == nil || !strings.EqualFold(r.columns[i].name, c.Name) || c.Table != "" && !strings.EqualFold(r.alias, c.Table) {
+			if r == nil || r.owner != p.merging && r.compound == nil || !strings.EqualFold(r.columns[i].name, c.Name) || c.Table != "" && !strings.EqualFold(r.alias, c.Table) {
 				continue
 			}
 			if found != nil && found != e {

@@ -15,12 +15,17 @@ type Target struct {
 	Slots []int
 	// Set is the work of an Update, or of ON DUPLICATE KEY UPDATE.
 	Set []Assignment
+	// Check is nil unless it is written through a view WITH CHECK OPTION.
+	Check *ViewCheck
 
 	relation *relation
+	// through is the merged view that names it, or nil.
+	through *relation
 }
 
-// enterTable starts a write to one table, which it binds to the first slots.
-func (p *planner) enterTable(w *Write, table query.Table, with []query.With) (*scope, error) {
+// enterTable starts a write to one table, which it binds to the first slots. inserted
+// are the columns that an INSERT lists.
+func (p *planner) enterTable(w *Write, table query.Table, with []query.With, inserted []string) (*scope, error) {
 	s, err := p.enter(with, &scope{})
 	if err != nil {
 		return nil, err
@@ -30,6 +35,9 @@ func (p *planner) enterTable(w *Write, table query.Table, with []query.With) (*s
 	if err != nil {
 		return nil, err
 	}
+	if s.relations[0].view != nil {
+		return p.enterView(w, s, table, inserted)
+	}
 	w.Target, err = p.targetOf(w, s.relations[0])
 	return s, err
 }
@@ -37,7 +45,7 @@ func (p *planner) enterTable(w *Write, table query.Table, with []query.With) (*s
 // enterTarget starts an UPDATE or a DELETE. The targets in a join are found later, by their names.
 func (p *planner) enterTarget(w *Write, target *query.Target) (*scope, error) {
 	if target.Join == nil {
-		return p.enterTable(w, target.Table, target.With)
+		return p.enterTable(w, target.Table, target.With, nil)
 	}
 	s, err := p.enter(target.With, &scope{})
 	if err != nil {
@@ -53,8 +61,17 @@ func (p *planner) targetOf(w *Write, r *relation) (*Target, error) {
 	if i := slices.IndexFunc(w.Targets, func(t *Target) bool { return t.relation == r }); i >= 0 {
 		return w.Targets[i], nil
 	}
-	if r.table == nil {
-		return nil, fault.New(fault.ErrInvalid, "%q is a query, whose rows cannot be changed", r.alias).Numbered(fault.NotUpdatable)
+	switch leaves := r.leaves(); {
+	case len(leaves) > 1:
+		return nil, viewError(r, 1395, "rows cannot be deleted through a view of a join")
+	case r.view != nil:
+		return p.targetThrough(w, r, leaves[0])
+	case r.table == nil:
+		err := fault.New(fault.ErrInvalid, "%q is a query, whose rows cannot be changed", r.alias).Numbered(fault.NotUpdatable)
+		if w.Verb == Insert || w.Verb == Replace {
+			err = err.Numbered(1471)
+		}
+		return nil, err
 	}
 	r.written = true
 	target := &Target{Table: r.table, relation: r}

@@ -171,7 +171,7 @@ func (p *planner) bindSet(w *Write, set []query.Assignment, s *scope, writable n
 			return nil, fault.New(fault.ErrUnsupported, "a subquery in SET cannot read a column that the same SET has changed before it")
 		}
 		next := p.assignment(t.relation, column, e)
-		w.Blind = w.Blind && !changed(column) && (next.Delta != nil || p.blind(t.relation, e))
+		w.Blind = w.Blind && t.Check == nil && !changed(column) && (next.Delta != nil || p.blind(t.relation, e))
 		t.Set, bound = append(t.Set, next), append(bound, e)
 	}
 	return bound, nil
@@ -189,6 +189,9 @@ func (p *planner) assigned(w *Write, name *expr.Column, writable names) (*Target
 			err.InTable(w.Table.Name())
 		}
 		return nil, 0, err
+	}
+	if f.relation.view != nil {
+		return p.assignedThrough(w, f)
 	}
 	t, err := p.targetOf(w, f.relation)
 	return t, f.column, err

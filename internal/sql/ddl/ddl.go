@@ -10,6 +10,7 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/sql/lower"
 	"github.com/relkey/relkey/internal/sql/syntax"
 )
@@ -24,6 +25,11 @@ type Step interface {
 type CreateTable struct {
 	Def                  schema.Definition
 	IfNotExists, Replace bool
+	Temporary            bool
+	// Fill is the INSERT, without its table and columns, of CREATE TABLE ... SELECT. Def then
+	// has only its name, and With gives the whole for the columns of that query.
+	Fill *query.Insert
+	With func(selected []schema.Column) (schema.Definition, error)
 	// Like names a table to copy with Copy; Def then has only its name.
 	Like string
 	// NextID is the AUTO_INCREMENT option, or 0.
@@ -51,7 +57,18 @@ type AlterTable struct {
 type DropTables struct {
 	Tables   []string
 	IfExists bool
+	// Temporary spares all other tables.
+	Temporary bool
 }
+
+// DropViews removes views.
+type DropViews struct {
+	Views    []string
+	IfExists bool
+}
+
+// Rename renames tables and views, each from the first name of a pair to the second.
+type Rename struct{ Pairs [][2]string }
 
 // Truncate removes all rows of a table.
 type Truncate struct{ Table string }
@@ -67,6 +84,12 @@ func (*DropTables) IsStep() {}
 
 // IsStep implements Step.
 func (*Truncate) IsStep() {}
+
+// IsStep implements Step.
+func (*DropViews) IsStep() {}
+
+// IsStep implements Step.
+func (*Rename) IsStep() {}
 
 // translator holds the state of one statement. Errors go to its Lowering.
 type translator struct {
@@ -99,21 +122,42 @@ func Translate(l *lower.Lowering, tree *syntax.Tree, lenient bool) Step {
 	case *ast.DropIndexStmt:
 		return t.alterTable(t.TableName(n.Table), &ast.AlterTableSpec{Tp: ast.AlterTableDropIndex, Name: n.IndexName, IfExists: n.IfExists})
 	case *ast.RenameTableStmt:
-		t.RefuseIf(len(n.TableToTables) > 1, "renaming several tables in one atomic statement")
-		pair := n.TableToTables[0]
-		return t.alterTable(t.TableName(pair.OldTable), &ast.AlterTableSpec{Tp: ast.AlterTableRenameTable, NewTable: pair.NewTable})
+		return t.rename(n.TableToTables)
 	case *ast.TruncateTableStmt:
 		return &Truncate{Table: t.TableName(n.Table)}
 	case *ast.DropTableStmt:
-		t.RefuseIf(n.IsView, "DROP VIEW")
-		t.RefuseIf(n.TemporaryKeyword != ast.TemporaryNone, "a TEMPORARY table")
-		drop := &DropTables{IfExists: n.IfExists}
-		for _, table := range n.Tables {
-			drop.Tables = append(drop.Tables, t.TableName(table))
-		}
-		return drop
+		return t.drop(n)
 	}
 	return nil
+}
+
+func (t *translator) rename(pairs []*ast.TableToTable) Step {
+	if t.lenient {
+		t.RefuseIf(len(pairs) > 1, "renaming several tables in one statement of a dump")
+		return t.alterTable(t.TableName(pairs[0].OldTable), &ast.AlterTableSpec{Tp: ast.AlterTableRenameTable, NewTable: pairs[0].NewTable})
+	}
+	rename := &Rename{}
+	for _, pair := range pairs {
+		rename.Pairs = append(rename.Pairs, [2]string{t.TableName(pair.OldTable), t.TableName(pair.NewTable)})
+	}
+	return rename
+}
+
+func (t *translator) drop(n *ast.DropTableStmt) Step {
+	var names []string
+	for _, table := range n.Tables {
+		names = append(names, t.TableName(table))
+	}
+	if n.IsView {
+		return &DropViews{Views: names, IfExists: n.IfExists}
+	}
+	return &DropTables{Tables: names, IfExists: n.IfExists, Temporary: t.isTemporary(n.TemporaryKeyword)}
+}
+
+func (t *translator) isTemporary(keyword ast.TemporaryKeyword) bool {
+	t.RefuseIf(keyword == ast.TemporaryGlobal, "a GLOBAL TEMPORARY table")
+	t.RefuseIf(keyword == ast.TemporaryLocal && t.lenient, "a TEMPORARY table in a dump")
+	return keyword == ast.TemporaryLocal
 }
 
 // omit refuses a feature, or in lenient mode notes that it is left out.
@@ -142,9 +186,8 @@ func (t *translator) noticesOf(table string) []string {
 }
 
 func (t *translator) createTable(n *ast.CreateTableStmt) *CreateTable {
-	t.RefuseIf(n.TemporaryKeyword != ast.TemporaryNone, "a TEMPORARY table")
-	t.RefuseIf(n.Select != nil, "CREATE TABLE ... SELECT")
 	create := &CreateTable{Def: schema.Definition{Name: t.TableName(n.Table)}, IfNotExists: n.IfNotExists, Replace: t.tree.OrReplace}
+	create.Temporary = t.isTemporary(n.TemporaryKeyword)
 	if n.ReferTable != nil {
 		create.Like = t.TableName(n.ReferTable)
 	}
@@ -159,7 +202,9 @@ func (t *translator) createTable(n *ast.CreateTableStmt) *CreateTable {
 	for _, constraint := range n.Constraints {
 		t.constraint(&p, constraint)
 	}
-	if t.Err == nil {
+	if n.Select != nil {
+		t.fromQuery(create, n, &p)
+	} else if t.Err == nil {
 		t.Fail(p.apply(&create.Def))
 	}
 	create.NextID, create.Generated, create.Notices = p.nextID, t.generated, t.noticesOf(create.Def.Name)
@@ -171,7 +216,7 @@ func (t *translator) createTable(n *ast.CreateTableStmt) *CreateTable {
 func Copy(original *schema.Definition, name string) schema.Definition {
 	def := original.Clone()
 	def.Name, def.Stored, def.ForeignKeys, def.Options.Row, def.Options.Seq = name, "", nil, "", ""
-	def.Options.Follow, def.Retired = "", nil
+	def.Options.Follow, def.Owner, def.Retired = "", "", nil
 	if columns := def.PartitionColumns(); columns != nil {
 		def.Partitioning.Columns = columns
 	}
@@ -199,7 +244,7 @@ func (t *translator) tableOptions(p *plan, options []*ast.TableOption) {
 	for _, option := range options {
 		switch option.Tp {
 		case ast.TableOptionAutoIncrement:
-			p.nextID = option.UintValue
+			p.nextID = max(option.UintValue, 1)
 		case ast.TableOptionComment:
 			p.add(setOptions, func(def *schema.Definition) error { return def.SetComment(option.StrValue) })
 		case ast.TableOptionCollate:

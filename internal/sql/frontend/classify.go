@@ -18,7 +18,7 @@ type heading struct {
 }
 
 var objects = syntax.Words(`TABLE TABLES INDEX VIEW TRIGGER PROCEDURE FUNCTION EVENT DATABASE SCHEMA SEQUENCE USER ROLE
-	SERVER TABLESPACE PACKAGE`)
+	SERVER TABLESPACE PACKAGE PREPARE`)
 
 func readHeading(text string) heading {
 	lex := script.NewLexer(text)
@@ -57,12 +57,14 @@ func (h heading) String() string {
 
 // definesTables reports whether the statement is one that package ddl translates.
 func (h heading) definesTables() bool {
-	return h.object == "TABLE" || h.object == "INDEX" || h.verb == "TRUNCATE" || h.verb == "RENAME"
+	return h.object == "TABLE" || h.object == "INDEX" || h.object == "VIEW" || h.verb == "TRUNCATE" || h.verb == "RENAME"
 }
 
+func (h heading) createsView() bool { return h.object == "VIEW" && h.verb != "DROP" }
+
 // foreignVerbs start statements of MySQL that relkey does not run.
-var foreignVerbs = syntax.Words(`ANALYZE BACKUP BINLOG CACHE CALL CHANGE CHECK CHECKSUM DEALLOCATE DO EXECUTE FLUSH GET GRANT
-	HANDLER HELP INSTALL KILL LOAD OPTIMIZE PREPARE PURGE REPAIR RESET REVOKE SHUTDOWN SIGNAL SOURCE STOP UNINSTALL XA`)
+var foreignVerbs = syntax.Words(`ANALYZE BACKUP BINLOG CACHE CALL CHANGE CHECK CHECKSUM DO FLUSH GET GRANT
+	HANDLER HELP INSTALL KILL LOAD OPTIMIZE PURGE REPAIR RESET REVOKE SHUTDOWN SIGNAL SOURCE STOP UNINSTALL XA`)
 
 // isForeign reports whether the statement is valid elsewhere and has no use here.
 func (h heading) isForeign() bool {

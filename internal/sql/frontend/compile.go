@@ -30,6 +30,8 @@ type compiled struct {
 	usesTables bool
 	// reach has the databases of its tables, with "" for the selected one.
 	reach []string
+	// indirect is set for EXECUTE.
+	indirect indirection
 	// shared says that sessions may run it at once, and that it is worth keeping.
 	shared bool
 	// defines says that it changes the schema.
@@ -53,6 +55,12 @@ func compile(st script.Statement, mode syntax.Mode, place placement) (*compiled,
 		return &compiled{run: run}, err
 	}
 	h := readHeading(st.Text)
+	if h.isAboutPrepared() {
+		return compilePrepared(st, mode)
+	}
+	if h.createsView() {
+		return compileView(st, mode)
+	}
 	if h.object == "DATABASE" && h.verb != "USE" {
 		return &compiled{run: databaseAction(st, h)}, nil
 	}
@@ -113,7 +121,7 @@ func ignoredAction(h heading) action {
 // It returns nil for one that relkey does not run.
 func treeAction(l *lower.Lowering, tree *syntax.Tree) action {
 	if step := ddl.Translate(l, tree, false); step != nil {
-		return func(ctx context.Context, s *Session, _ []value.Value) (*Result, error) { return s.define(ctx, step) }
+		return defineAction(step)
 	}
 	switch n := tree.Node.(type) {
 	case *ast.ShowStmt:

@@ -3,12 +3,14 @@ package frontend
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/sql/ddl"
 	"github.com/relkey/relkey/internal/sql/script"
 	"github.com/relkey/relkey/internal/sql/sqltext"
 	"github.com/relkey/relkey/internal/sql/syntax"
@@ -147,7 +149,7 @@ func (s *Session) createDatabase(ctx context.Context, c databaseChange, existing
 			return nil, err
 		}
 		// The home database outlives DROP DATABASE, so a script may create it while it is empty.
-		if c.name != s.host.Home().Name || len(view.Names()) > 0 {
+		if c.name != s.host.Home().Name || len(view.Names())+len(view.SQLViews()) > 0 {
 			taken := fault.New(fault.ErrDuplicate, "Can't create database '%s'; database exists", c.name)
 			return s.excuse(taken.Numbered(fault.DatabaseExists), c.optional)
 		}
@@ -155,7 +157,7 @@ func (s *Session) createDatabase(ctx context.Context, c databaseChange, existing
 	return &Result{Affected: 1}, s.host.Register(ctx, c.name, c.collation)
 }
 
-// dropDatabase drops a namespace's tables. Its other keys, such as those of patterns, stay.
+// dropDatabase drops a namespace's tables and views. Its other keys, such as those of patterns, stay.
 func (s *Session) dropDatabase(ctx context.Context, database *Database) (*Result, error) {
 	s.visit(*database)
 	view, err := s.engine.db.Catalog().Refresh(ctx)
@@ -163,14 +165,18 @@ func (s *Session) dropDatabase(ctx context.Context, database *Database) (*Result
 		return nil, err
 	}
 	tables := slices.Clone(view.Names())
-	if _, err := s.define(ctx, &DropTables{Tables: tables, IfExists: true}); err != nil {
+	if _, err := s.define(ctx, &DropTables{Tables: tables, IfExists: true}, nil); err != nil {
+		return nil, err
+	}
+	views := slices.Collect(maps.Keys(view.SQLViews()))
+	if _, err := s.define(ctx, &ddl.DropViews{Views: views, IfExists: true}, nil); err != nil {
 		return nil, err
 	}
 	if s.database == database.Name {
 		s.database, s.selected = "", Database{}
 	}
 	s.visit(s.host.Home())
-	return &Result{Affected: int64(len(tables))}, s.host.Unregister(ctx, database.Name)
+	return &Result{Affected: int64(len(tables) + len(views))}, s.host.Unregister(ctx, database.Name)
 }
 
 func (s *Session) showCreateDatabase(ctx context.Context, name string, ifNotExists bool) (*Result, error) {

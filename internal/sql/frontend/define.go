@@ -8,28 +8,53 @@ import (
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/sql/ddl"
+	"github.com/relkey/relkey/internal/sql/views"
 	"github.com/relkey/relkey/internal/storage/catalog"
 )
 
-// define runs a statement that changes the schema. As in MySQL, it first
-// commits the open transaction.
-func (s *Session) define(ctx context.Context, step Step) (*Result, error) {
+func defineAction(step Step) action {
+	return func(ctx context.Context, s *Session, args []value.Value) (*Result, error) {
+		return s.define(ctx, step, args)
+	}
+}
+
+// define runs a statement that changes the schema. As in MySQL, it first commits the
+// open transaction, unless it makes or drops a TEMPORARY table.
+func (s *Session) define(ctx context.Context, step Step, args []value.Value) (*Result, error) {
 	if err := s.checkWritable(); err != nil {
 		return nil, err
 	}
-	if err := s.Commit(ctx); err != nil {
-		return nil, err
+	if s.borrowing() || !isTemporary(step) {
+		if err := s.Commit(ctx); err != nil {
+			return nil, err
+		}
 	}
-	d := definer{note: s.note, cat: s.engine.db.Catalog(), options: catalog.Options{Unchecked: s.settings.noForeignKeys}}
+	d := definer{session: s, args: args, note: s.note, cat: s.engine.db.Catalog()}
+	d.options = catalog.Options{Unchecked: s.settings.noForeignKeys, KeepZeroID: s.settings.keepZeroID, ExactID: true}
 	err := s.engine.db.Conn().Bulk(ctx, func(ctx context.Context) error { return d.run(ctx, step) })
-	return &Result{Notices: d.notices}, err
+	return &Result{Notices: d.notices, Affected: d.affected}, err
+}
+
+func isTemporary(step Step) bool {
+	switch st := step.(type) {
+	case *CreateTable:
+		return st.Temporary
+	case *DropTables:
+		return st.Temporary
+	}
+	return false
 }
 
 type definer struct {
-	cat     *catalog.Catalog
-	options catalog.Options
-	notices []string
+	session *Session
+	// args are those of the query in CREATE TABLE ... SELECT, and affected counts its rows.
+	args     []value.Value
+	affected int64
+	cat      *catalog.Catalog
+	options  catalog.Options
+	notices  []string
 	// note takes the failures that IF EXISTS and IF NOT EXISTS excuse.
 	note func(error)
 }
@@ -43,14 +68,23 @@ func (d *definer) run(ctx context.Context, step Step) error {
 		d.options.NextID, d.notices = st.NextID, slices.Clone(st.Notices)
 		return d.alter(ctx, st)
 	case *DropTables:
-		return d.drop(ctx, st)
+		return d.dropAny(ctx, *st)
+	case *ddl.Rename:
+		return d.rename(ctx, st.Pairs)
+	case *views.Create:
+		return d.createView(ctx, st)
+	case *ddl.DropViews:
+		return d.dropViews(ctx, st)
 	case *Truncate:
-		return d.cat.Truncate(ctx, st.Table, d.options)
+		return d.cat.Truncate(ctx, d.session.tableName(st.Table), d.options)
 	}
 	return fmt.Errorf("unexpected step %T", step)
 }
 
 func (d *definer) alter(ctx context.Context, st *AlterTable) error {
+	if d.session.isTemporary(st.Table) {
+		return d.alterTemporary(ctx, st)
+	}
 	err := d.cat.Alter(ctx, st.Table, d.options, schema.Remembering(st.Apply))
 	if st.IfExists && errors.Is(err, fault.ErrSchema) {
 		if _, _, absent := freshTable(ctx, d.cat, st.Table); errors.Is(absent, fault.ErrSchema) {
@@ -68,24 +102,28 @@ func (d *definer) alter(ctx context.Context, st *AlterTable) error {
 }
 
 func (d *definer) create(ctx context.Context, st *CreateTable) error {
+	if st.Fill != nil {
+		return d.createFromQuery(ctx, st)
+	}
 	def := st.Def
 	if st.Like != "" {
-		_, original, err := freshTable(ctx, d.cat, st.Like)
+		_, original, err := freshTable(ctx, d.cat, d.session.tableName(st.Like))
 		if err != nil {
 			return err
 		}
 		def = ddl.Copy(&original.Def, def.Name)
 	}
+	if st.Temporary {
+		return d.createTemporary(ctx, st, def, nil)
+	}
 	if st.Replace {
 		return d.replace(ctx, def)
 	}
 	err := d.cat.Create(ctx, def, d.options)
-	if st.IfNotExists && errors.Is(err, fault.ErrDuplicate) {
-		if _, _, absent := freshTable(ctx, d.cat, def.Name); absent == nil {
-			d.notices = nil
-			d.note(err)
-			return nil
-		}
+	if taken, ok := errors.AsType[*fault.Error](err); ok && taken.Number == fault.TableExists && st.IfNotExists {
+		d.notices = nil
+		d.note(err)
+		return nil
 	}
 	return err
 }
@@ -118,6 +156,20 @@ func (d *definer) replace(ctx context.Context, def schema.Definition) error {
 	return err
 }
 
+// dropAny drops a temporary table in place of the one that it hides.
+func (d *definer) dropAny(ctx context.Context, st DropTables) error {
+	st.Tables = d.session.dropTemporaries(st.Tables)
+	switch {
+	case len(st.Tables) == 0:
+		return nil
+	case st.Temporary:
+		missing := fault.New(fault.ErrSchema, "no such temporary table").InTable(st.Tables[0])
+		_, err := d.session.excuse(unknownTable(missing), st.IfExists)
+		return err
+	}
+	return d.drop(ctx, &st)
+}
+
 func (d *definer) drop(ctx context.Context, st *DropTables) error {
 	if !st.IfExists {
 		err := d.cat.Drop(ctx, st.Tables, d.options)
@@ -139,7 +191,7 @@ func (d *definer) drop(ctx context.Context, st *DropTables) error {
 		present := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 			_, err := view.Table(name)
 			missing, ok := errors.AsType[*fault.Error](err)
-			if !ok || missing.Number != fault.NoSuchTable {
+			if !ok || !errors.Is(err, fault.ErrSchema) {
 				return false
 			}
 			d.note(unknownTable(missing))
@@ -157,6 +209,6 @@ func (d *definer) drop(ctx context.Context, st *DropTables) error {
 }
 
 // unknownTable turns the error for a missing table into the one that DROP TABLE has.
-func unknownTable(missing *fault.Error) error {
+func unknownTable(missing *fault.Error) *fault.Error {
 	return missing.Numbered(fault.UnknownTable).Worded("Unknown table '%s.%s'", fault.Database, missing.Table)
 }

@@ -12,12 +12,13 @@ import (
 	"github.com/relkey/relkey/internal/sql/lower"
 	"github.com/relkey/relkey/internal/sql/script"
 	"github.com/relkey/relkey/internal/sql/syntax"
+	"github.com/relkey/relkey/internal/sql/views"
 )
 
 // The steps that package ddl gives.
 type (
-	// Step is a *CreateTable, *AlterTable, *DropTables, *Truncate, *Insert,
-	// *Skipped or *Other.
+	// Step is a *CreateTable, *AlterTable, *DropTables, *Truncate, *Insert, *views.Create,
+	// *ddl.DropViews, *Skipped or *Other.
 	Step = ddl.Step
 	// CreateTable makes a table.
 	CreateTable = ddl.CreateTable
@@ -99,9 +100,11 @@ func (d *Dump) Translate(st script.Statement) (Step, error) {
 	case skippedVerbs[h.verb] != "":
 		kind := skippedVerbs[h.verb]
 		return &Skipped{Kind: kind, Matters: kind == "grant"}, nil
+	case h.createsView():
+		return d.view(st, h), nil
 	case h.object != "" && !h.definesTables():
 		return &Skipped{Kind: strings.ToLower(h.object), Name: h.name, Matters: h.verb == "CREATE" && h.object != "DATABASE"}, nil
-	case h.isForeign():
+	case h.isForeign(), h.isAboutPrepared():
 		return &Other{Verb: h.verb}, nil
 	default:
 		tree, err := syntax.Parse(st, d.settings.mode)
@@ -124,6 +127,16 @@ func (d *Dump) Translate(st script.Statement) (Step, error) {
 		}
 		return step, nil
 	}
+}
+
+// view skips a view that relkey cannot read, since no row depends on it.
+func (d *Dump) view(st script.Statement, h heading) Step {
+	create, err := views.Parse(st, d.settings.mode)
+	if err != nil {
+		return &Skipped{Kind: "view", Name: h.name + " (" + err.Error() + ")", Matters: true}
+	}
+	d.databases = append(d.databases, create.Database)
+	return create
 }
 
 // subjects returns the tables that a statement works on.

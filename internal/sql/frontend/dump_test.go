@@ -176,10 +176,10 @@ var dumpCases = []struct{ name, text, want string }{
 		"other statements",
 		"DROP DATABASE d; CREATE DATABASE d; USE d; LOCK TABLES t WRITE; SET @@GLOBAL.gtid_purged = '+' 'x'; SET unheard_of = 1;\nDELIMITER ;;\n" +
 			"/*!50003 CREATE*/ /*!50017 DEFINER=user@localhost*/ /*!50003 TRIGGER `tr` AFTER INSERT ON t FOR EACH ROW BEGIN x; END */;;\n" +
-			"CREATE ALGORITHM=UNDEFINED SQL SECURITY INVOKER VIEW d.v AS SELECT 1;; UPDATE t SET a = 1;; CALL p();; ROLLBACK;;" +
+			"CREATE VIEW d.v AS SELECT @a;; UPDATE t SET a = 1;; CALL p();; ROLLBACK;;" +
 			"INSERT t VALUES (1) ON DUPLICATE KEY UPDATE a = 2;; INSERT t SELECT 1;; CREATE TABLE u AS SELECT 1;;",
 		`skipped trigger tr
-		skipped view v
+		skipped view v (line 4: a view cannot hold a variable or a placeholder)
 		other UPDATE
 		other CALL
 		other ROLLBACK

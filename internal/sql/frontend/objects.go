@@ -6,8 +6,10 @@ import (
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/query"
+	"github.com/relkey/relkey/internal/query/plan"
 	"github.com/relkey/relkey/internal/sql/infoschema"
 	"github.com/relkey/relkey/internal/sql/lower"
+	"github.com/relkey/relkey/internal/sql/views"
 	"github.com/relkey/relkey/internal/storage/store"
 )
 
@@ -42,6 +44,14 @@ func (s sessionObjects) Catalog(ctx context.Context, name string) (*store.View, 
 		return nil, err
 	}
 	return database.Engine.db.Catalog().Refresh(ctx)
+}
+
+func (s sessionObjects) View(saved *schema.View) (*query.View, error) {
+	return views.Scope{Session: s.valueOf}.Query(saved)
+}
+
+func (s sessionObjects) Outline(ctx context.Context, tables *store.View, view string) (*plan.Outline, error) {
+	return s.scope(tables).Outline(ctx, view)
 }
 
 func (s sessionObjects) Variables(global bool) map[string]string {

@@ -11,6 +11,7 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/sql/ddl"
+	"github.com/relkey/relkey/internal/sql/views"
 )
 
 // ReadSchema returns the tables that a text of CREATE and ALTER statements
@@ -70,6 +71,9 @@ func (s *schemaFile) apply(step Step) (err error) {
 		notices = step.Notices
 	case *DropTables:
 		s.defs = slices.DeleteFunc(s.defs, func(def schema.Definition) bool { return slices.Contains(step.Tables, def.Name) })
+	case *views.Create:
+		notices = []string{"skipped view " + step.View.Name}
+	case *ddl.DropViews:
 	case *Skipped:
 		if step.Matters {
 			notices = []string{"skipped " + step.Kind + " " + step.Name}

@@ -35,6 +35,9 @@ type Session struct {
 	lastInsertID uint64
 	rowCount     int64
 	diagnostics  diagnostics
+	// prepared has the statements of PREPARE, by their names in lower case.
+	prepared  map[string]*Prepared
+	temporary map[*Engine]*temporaries
 	// refusal, if set, is the answer to every statement that writes.
 	refusal error
 }
@@ -85,6 +88,10 @@ func (s *Session) Prepare(st script.Statement) (*Prepared, error) {
 // Exec executes a statement with one argument for each placeholder. Rows are
 // read under ctx too. An error names the statement's line.
 func (s *Session) Exec(ctx context.Context, p *Prepared, args ...value.Value) (*Result, error) {
+	if p.indirect != nil {
+		return s.execIndirect(ctx, p, args)
+	}
+	defer s.tidyTemporaries(ctx)
 	var result *Result
 	s.diagnostics.start(p.usesTables)
 	c, args, err := s.bind(ctx, p, args)
@@ -93,7 +100,7 @@ func (s *Session) Exec(ctx context.Context, p *Prepared, args ...value.Value) (*
 	}
 	s.rowCount = -1
 	if err != nil {
-		return nil, syntax.AtLine(p.st, s.diagnostics.failed(err))
+		return nil, syntax.AtLine(p.st, s.diagnostics.failed(s.unmask(err)))
 	}
 	if result == nil {
 		result = &Result{}
@@ -158,6 +165,7 @@ func (s *Session) variable(v lower.Variable) (value.Value, bool) {
 func (s *Session) env() exec.Env {
 	return exec.Env{
 		Catalog: s.engine.db.Catalog(), Objects: sessionObjects{s}, LastInsertID: s.lastInsertID,
+		Temporary:     s.temporaries().names,
 		NoForeignKeys: s.settings.noForeignKeys, KeepZeroID: s.settings.keepZeroID, Zone: s.Zone(),
 		Mode: s.settings.rules, Warnings: s.diagnostics.latest,
 	}
@@ -190,6 +198,9 @@ func (s *Session) Names(ctx context.Context) (map[string][]string, error) {
 	}
 	names := map[string][]string{}
 	for _, t := range view.Tables() {
+		if t.Def.Owner != "" {
+			continue
+		}
 		for _, c := range t.Def.Columns {
 			names[t.Name()] = append(names[t.Name()], c.Name)
 		}
@@ -198,4 +209,7 @@ func (s *Session) Names(ctx context.Context) (map[string][]string, error) {
 }
 
 // Close rolls back the open transaction, if there is one.
-func (s *Session) Close() { s.Rollback() }
+func (s *Session) Close() {
+	s.Rollback()
+	s.closeTemporaries()
+}

@@ -67,10 +67,10 @@ func showAction(l *lower.Lowering, n *ast.ShowStmt) action {
 		return func(ctx context.Context, s *Session, _ []value.Value) (*Result, error) {
 			return s.showCreateDatabase(ctx, n.DBName, n.IfNotExists)
 		}
-	case ast.ShowCreateTable:
+	case ast.ShowCreateTable, ast.ShowCreateView:
 		name := l.TableName(n.Table)
 		return func(ctx context.Context, s *Session, _ []value.Value) (*Result, error) {
-			return s.showCreateTable(ctx, name)
+			return s.showCreate(ctx, name, n.Tp == ast.ShowCreateView)
 		}
 	}
 	return nil

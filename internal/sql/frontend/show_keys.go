@@ -27,7 +27,7 @@ func redisKeysAction(l *lower.Lowering, rows *query.Select) action {
 		return nil
 	}
 	return func(ctx context.Context, s *Session, args []value.Value) (*Result, error) {
-		view, t, err := freshTable(ctx, s.engine.db.Catalog(), table.Name)
+		view, t, err := freshTable(ctx, s.engine.db.Catalog(), s.tableName(table.Name))
 		if err != nil {
 			return nil, err
 		}

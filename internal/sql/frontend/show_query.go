@@ -107,11 +107,15 @@ func (q showQuery) action(l *lower.Lowering, n *ast.ShowStmt) action {
 	}
 	return func(ctx context.Context, s *Session, args []value.Value) (*Result, error) {
 		if n.Table != nil {
-			if _, _, err := freshTable(ctx, s.engine.db.Catalog(), table); err != nil {
+			if err := s.checkExists(ctx, table); err != nil {
 				return nil, err
 			}
 		}
-		rows := q.rows(cmp.Or(n.DBName, s.databaseName()), table, n.Full)
+		rows := q.rows(cmp.Or(n.DBName, s.databaseName()), s.tableName(table), n.Full)
+		if n.Tp == ast.ShowIndex {
+			// A temporary table has another name in the catalog.
+			rows.Items[0].Expr = &expr.Literal{Value: value.Text(table)}
+		}
 		return s.query(ctx, exec.Prepare(q.filter(rows, condition, pattern)), args)
 	}
 }

@@ -2,12 +2,13 @@ package frontend
 
 import (
 	"context"
+	"strings"
 
 	"github.com/relkey/relkey/internal/sql/sqltext"
 )
 
 func (s *Session) showCreateTable(ctx context.Context, name string) (*Result, error) {
-	view, t, err := freshTable(ctx, s.engine.db.Catalog(), name)
+	view, t, err := freshTable(ctx, s.engine.db.Catalog(), s.tableName(name))
 	if err != nil {
 		return nil, err
 	}
@@ -24,7 +25,12 @@ func (s *Session) showCreateTable(ctx context.Context, name string) (*Result, er
 			def.ForeignKeys[i].ParentColumns = reference.Owner.Def.PrimaryKey
 		}
 	}
+	def.Name = name
+	text := sqltext.CreateTable(def, nextID)
+	if def.Owner != "" {
+		text = strings.Replace(text, "TABLE", "TEMPORARY TABLE", 1)
+	}
 	r := listing("Table", "Create Table")
-	r.add(texts(name, sqltext.CreateTable(def, nextID))...)
+	r.add(texts(name, text)...)
 	return r, nil
 }

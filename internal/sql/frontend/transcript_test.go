@@ -154,6 +154,7 @@ func TestTranscripts(t *testing.T) {
 			on := func(t *testing.T, url string) func(string) string {
 				db := tabletest.Open(t, url)
 				s, namespace := frontend.NewEngine(db).Session(), db.Space().Namespace()
+				t.Cleanup(s.Close)
 				return func(text string) string {
 					return strings.ReplaceAll(salt.ReplaceAllString(output(t, s, text), "$1.salt}"), namespace, "ns")
 				}

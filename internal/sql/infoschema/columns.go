@@ -13,6 +13,13 @@ import (
 )
 
 func (m *maker) columnsOf(o object) error {
+	if o.view != nil {
+		outline, err := m.outline(o)
+		for i := 0; outline != nil && i < len(outline.Columns); i++ {
+			m.column(o, i, &outline.Columns[i], "")
+		}
+		return err
+	}
 	if o.table == nil {
 		return nil
 	}

@@ -8,12 +8,14 @@ package infoschema
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
+	"github.com/relkey/relkey/internal/query/plan"
 	"github.com/relkey/relkey/internal/storage/store"
 )
 
@@ -27,6 +29,8 @@ type Server interface {
 	Databases(ctx context.Context, search bool) ([]Database, error)
 	// Catalog returns the tables of one of them, as they are now.
 	Catalog(ctx context.Context, database string) (*store.View, error)
+	// Outline describes the rows of one of its views.
+	Outline(ctx context.Context, catalog *store.View, view string) (*plan.Outline, error)
 	// Variables returns the system variables as SHOW prints them, by name.
 	Variables(global bool) map[string]string
 	// Zone returns the session's time zone.
@@ -121,6 +125,12 @@ func (m *maker) add(cells ...any) {
 		}
 	}
 	m.rows = append(m.rows, row)
+}
+
+// set gives a column of the last row a text.
+func (m *maker) set(column, text string) {
+	i := slices.IndexFunc(m.columns, func(c query.ListedColumn) bool { return c.Name == column })
+	m.rows[len(m.rows)-1][i] = value.Text(text)
 }
 
 // wants reports whether the statement may want a name in a column. As in MariaDB, a database

@@ -2,11 +2,13 @@ package infoschema
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/query/plan"
 	"github.com/relkey/relkey/internal/sql/sqltext"
 	"github.com/relkey/relkey/internal/storage/store"
 )
@@ -15,8 +17,9 @@ import (
 type object struct {
 	database, name string
 	catalog        *store.View
-	// table is nil if this release cannot use it.
+	// Neither is set if this release cannot use it.
 	table *schema.Table
+	view  *schema.View
 }
 
 // eachObject returns what calls add for each object that the statement may want, in order.
@@ -41,11 +44,18 @@ func (m *maker) objectsOf(database string, add func(*maker, object) error) error
 	for _, t := range catalog.Tables() {
 		tables[t.Name()] = t
 	}
-	for _, name := range catalog.Names() {
+	names := slices.AppendSeq(catalog.Names(), maps.Keys(catalog.SQLViews()))
+	// SHOW asks for a temporary table by its name in the catalog.
+	if t := tables[m.request.Equal["TABLE_NAME"].String()]; t != nil && t.Def.Owner != "" {
+		names = append(names, t.Name())
+	}
+	slices.Sort(names)
+	for _, name := range names {
 		if !m.wants("TABLE_NAME", name) {
 			continue
 		}
-		if err := add(m, object{database: database, name: name, catalog: catalog, table: tables[name]}); err != nil {
+		o := object{database: database, name: name, catalog: catalog, table: tables[name], view: catalog.SQLViews()[name]}
+		if err := add(m, o); err != nil {
 			return err
 		}
 	}
@@ -65,6 +75,11 @@ func eachTable(add func(*maker, object)) func(*maker) error {
 // table gives 0 for the sizes in bytes, which only a walk over the keys could tell.
 func (m *maker) table(o object) error {
 	t := o.table
+	if o.view != nil {
+		m.add(catalogName, o.database, o.name, "VIEW")
+		m.set("TABLE_COMMENT", "VIEW")
+		return nil
+	}
 	if t == nil {
 		m.add(catalogName, o.database, o.name, "BASE TABLE")
 		return nil
@@ -87,6 +102,26 @@ func (m *maker) table(o object) error {
 	m.add(catalogName, o.database, o.name, "BASE TABLE", "InnoDB", 10, "Dynamic", rows, 0, 0, 0, 0, 0, nextID, nil, nil, nil,
 		sqltext.Collation(&t.Def).String(), nil, choose(t.Partitioned(), "partitioned", ""), t.Def.FullComment(), 0, "N")
 	return nil
+}
+
+// outline returns nil for a view that refers to something that is gone.
+func (m *maker) outline(o object) (*plan.Outline, error) {
+	outline, err := m.server.Outline(m.ctx, o.catalog, o.name)
+	if store.Retryable(err) {
+		return nil, err
+	}
+	return outline, m.ctx.Err()
+}
+
+func (m *maker) view(o object) error {
+	v := o.view
+	if v == nil {
+		return nil
+	}
+	outline, err := m.outline(o)
+	m.add(catalogName, o.database, o.name, v.Query, v.Check, choose(outline != nil && outline.Updatable, "YES", "NO"),
+		v.Definer, v.Security, "utf8mb4", value.GeneralCI.String(), v.Algorithm)
+	return err
 }
 
 func (m *maker) partitions(o object) {

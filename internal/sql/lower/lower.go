@@ -9,6 +9,7 @@ import (
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
 	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/sql/infoschema"
@@ -34,6 +35,10 @@ type Lowering struct {
 	Databases []string
 	// NamesTables is set once the name of a table has been met.
 	NamesTables bool
+	// Inline, if set, gives the values of variables at once, and they take no placeholders.
+	Inline func(Variable) value.Value
+	// MarkStars gives each * its offset in the text.
+	MarkStars bool
 
 	// elsewhere has the tables of other databases.
 	elsewhere map[*ast.TableName]*query.Listing
@@ -126,6 +131,9 @@ func (l *Lowering) Database(name string) {
 }
 
 func (l *Lowering) variable(v Variable) expr.Expr {
+	if l.Inline != nil {
+		return &expr.Literal{Value: l.Inline(v)}
+	}
 	i := slices.Index(l.Variables, v)
 	if i < 0 {
 		i, l.Variables = len(l.Variables), append(l.Variables, v)

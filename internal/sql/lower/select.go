@@ -142,7 +142,11 @@ func (l *Lowering) checkSelect(n *ast.SelectStmt) {
 func (l *Lowering) item(field *ast.SelectField) query.Item {
 	if field.WildCard != nil {
 		l.Database(field.WildCard.Schema.O)
-		return query.Item{Table: field.WildCard.Table.O}
+		star := query.Item{Table: field.WildCard.Table.O}
+		if l.MarkStars {
+			star.Offset = l.tree.WrittenOffset(field.Offset)
+		}
+		return star
 	}
 	item := query.Item{Expr: l.Expr(field.Expr), Alias: field.AsName.O}
 	item.Text = l.tree.Written(field.Offset, len(field.OriginalText()))

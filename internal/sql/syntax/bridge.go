@@ -16,18 +16,21 @@ func Words(list string) map[string]bool {
 }
 
 // unreserved are the words that the grammar reserves and MariaDB does not.
-var unreserved = Words(`ARRAY DATABASE GENERATED ILIKE LATERAL OF OPTION ROW SCHEMA STORED TABLESAMPLE
-	TIDB_CURRENT_TSO UNTIL VIRTUAL`)
+var unreserved = Words(`ARRAY COLUMNAR DATABASE GENERATED ILIKE LATERAL OF OPTION ROW SCHEMA STORED TABLESAMPLE
+	TIDB_CURRENT_TSO UNTIL VECTOR VIRTUAL`)
 
 // charsets are the names of MySQL's and MariaDB's character sets, but for binary.
 var charsets = Words(`armscii8 ascii big5 cp1250 cp1251 cp1256 cp1257 cp850 cp852 cp866 cp932 dec8 eucjpms
 	euckr gb18030 gb2312 gbk geostd8 greek hebrew hp8 keybcs2 koi8r koi8u latin1 latin2 latin5 latin7 macce
 	macroman sjis swe7 tis620 ucs2 ujis utf16 utf16le utf32 utf8 utf8mb3 utf8mb4`)
 
+// beforeTables are what the name or alias of a table follows.
+var beforeTables = Words("FROM JOIN UPDATE AS , . (")
+
 // bridge rewrites what the grammar lacks.
 func (r *rewriter) bridge() error {
 	for i, token := range r.tokens {
-		if r.match(i, "FULL", "JOIN") || r.match(i, "FULL", "OUTER") {
+		if (r.match(i, "FULL", "JOIN") || r.match(i, "FULL", "OUTER")) && !beforeTables[strings.ToUpper(r.at(i-1).Text)] {
 			// Left alone, FULL would be an alias and the join an inner one.
 			return r.unsupported(i, "FULL JOIN")
 		}
@@ -78,7 +81,7 @@ func (r *rewriter) bridgeWord(i int) {
 		r.edits[i] = "VALUES"
 	case r.match(i, "JOIN", "("):
 		r.bridgeNestedJoin(i)
-	case token.Is("OFFSET") && r.isRows(i+2):
+	case token.Is("OFFSET") && (r.at(i+1).Kind == script.Number || r.match(i+1, "?")) && r.isRows(i+2):
 		r.bridgeOffset(i)
 	}
 }

@@ -35,7 +35,10 @@ func (r *rewriter) bridgeDefinition() {
 	if r.tree.IfExists = altering && r.match(i, "TABLE", "IF", "EXISTS"); r.tree.IfExists {
 		r.drop(i+1, 2)
 	}
-	firstClause := r.afterName(r.skip(i+1, "IF", "EXISTS"))
+	firstClause := r.afterName(r.skip(r.skip(r.skip(i, "TEMPORARY")+1, "IF", "EXISTS"), "IF", "NOT", "EXISTS"))
+	if !altering && r.match(firstClause, "(", "SELECT") {
+		r.edits[firstClause] = " AS ("
+	}
 	for ; i < len(r.tokens) && !r.match(i, "SELECT"); i++ {
 		if r.match(i, "(") {
 			depth++

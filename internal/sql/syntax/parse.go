@@ -89,6 +89,12 @@ func (t *Tree) Written(offset, length int) string {
 	return out.String()
 }
 
+// WrittenOffset returns where the token at an offset of the parser's text was written.
+func (t *Tree) WrittenOffset(offset int) int {
+	after, _ := slices.BinarySearch(t.starts, offset+1)
+	return t.rewriter.at(after - 1).Offset
+}
+
 var parsers = sync.Pool{New: func() any { return parser.New() }}
 
 // Parse reads exactly one statement. Its errors name their line.

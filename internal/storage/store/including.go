@@ -12,7 +12,8 @@ func (v *View) Including(later *View, name string) (*View, error) {
 	wider := &View{
 		conn: v.conn, space: v.space, named: maps.Clone(v.named), tables: maps.Clone(v.tables), registry: v.registry,
 		denied: v.denied, refused: v.refused, sqlViews: v.sqlViews, scattered: v.scattered || later.scattered,
-		oldFormat: v.oldFormat, scripts: map[scriptKey]func() (*linkedScript, error){},
+		expires: v.expires || later.expires, keeper: v.keeper, oldFormat: v.oldFormat,
+		scripts: map[scriptKey]func() (*linkedScript, error){},
 	}
 	wider.named[name], wider.tables[added] = later.tables[added], later.tables[added]
 	return wider, nil

@@ -8,6 +8,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
+	"slices"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
@@ -19,22 +21,34 @@ import (
 // Source is the tables to export, under one version of their definitions.
 type Source struct {
 	Tables []*schema.Table
-	view   store.Reader
+	// Views are by name. Only SQL holds them.
+	Views map[string]*schema.View
+	view  store.Reader
 }
 
-// Open finds the named tables, or with no names all.
+// Open finds the named tables and views, or with no names all.
 func Open(ctx context.Context, cat *catalog.Catalog, names []string) (*Source, error) {
 	if _, err := cat.Refresh(ctx); err != nil {
 		return nil, err
 	}
 	var s *Source
-	err := cat.Do(ctx, func(v *store.View) error {
+	err := cat.Do(ctx, func(v *store.View) (err error) {
 		wanted := names
 		if len(names) == 0 {
-			wanted = v.Names()
+			wanted = slices.AppendSeq(v.Names(), maps.Keys(v.SQLViews()))
 		}
-		tables, err := v.Choose(wanted)
-		s = &Source{Tables: tables, view: v.Reader()}
+		s = &Source{Views: map[string]*schema.View{}, view: v.Reader()}
+		var tables []string
+		for _, name := range wanted {
+			if view := v.SQLViews()[name]; view != nil {
+				s.Views[name] = view
+			} else {
+				tables = append(tables, name)
+			}
+		}
+		if len(tables) > 0 {
+			s.Tables, err = v.Choose(tables)
+		}
 		return err
 	})
 	return s, err

@@ -9,6 +9,7 @@ import (
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/sql/sqltext"
+	"github.com/relkey/relkey/internal/sql/views"
 )
 
 // The comments tell import whether the file is whole. The strict mode makes a
@@ -33,7 +34,7 @@ const (
 	statementRows  = 1000
 )
 
-// SQL writes the tables with their definitions.
+// SQL writes the tables with their definitions, and then the views.
 func (s *Source) SQL(ctx context.Context, out io.Writer) error {
 	if _, err := io.WriteString(out, opening); err != nil {
 		return err
@@ -55,8 +56,19 @@ func (s *Source) SQL(ctx context.Context, out io.Writer) error {
 			return err
 		}
 	}
-	_, err := io.WriteString(out, closing)
+	_, err := io.WriteString(out, s.createViews()+closing)
 	return err
+}
+
+// createViews names no definers, who need not exist where the file is loaded.
+func (s *Source) createViews() string {
+	var text strings.Builder
+	for _, v := range views.InOrder(s.Views) {
+		portable := *v
+		portable.Definer = ""
+		text.WriteString("\nDROP VIEW IF EXISTS " + sqltext.Name(v.Name) + ";\n" + sqltext.CreateView(&portable) + ";\n")
+	}
+	return text.String()
 }
 
 // createTable puts the partitioning in a comment that only relkey runs: MariaDB

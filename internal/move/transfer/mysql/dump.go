@@ -18,6 +18,7 @@ import (
 	"github.com/relkey/relkey/internal/sql/ddl"
 	"github.com/relkey/relkey/internal/sql/frontend"
 	"github.com/relkey/relkey/internal/sql/script"
+	"github.com/relkey/relkey/internal/sql/views"
 )
 
 // Reader stages the tables of a dump, which may come in several files.
@@ -156,6 +157,15 @@ func (r *Reader) define(step frontend.Step, st script.Statement) error {
 	case *frontend.DropTables:
 		for i, table := range step.Tables {
 			r.drop(r.nameAt(i, table))
+		}
+		return nil
+	case *views.Create:
+		r.createView(step)
+		return nil
+	case *ddl.DropViews:
+		for i, view := range step.Views {
+			r.set.RemoveView(r.nameAt(i, view))
+			r.dropped[r.nameAt(i, view)] = true
 		}
 		return nil
 	case *frontend.Truncate:

@@ -141,6 +141,12 @@ func ReadSnapshot(ctx context.Context, set *stage.Set, conn *sql.Conn, database,
 	r.source, r.database = source, database
 	for _, object := range objects {
 		kind, name, engine := object[0], object[1], object[2]
+		if kind == "view" && set.KeepsViews {
+			if err := r.readView(ctx, conn, name); err != nil {
+				return stage.At("view "+name, err)
+			}
+			continue
+		}
 		if kind != "table" {
 			set.Skip(kind, name)
 			continue

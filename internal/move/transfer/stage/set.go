@@ -51,8 +51,11 @@ type Set struct {
 	Filter Filter
 	// Zone is the time zone in which each dump starts.
 	Zone value.Zone
+	// KeepsViews is set if the views of a MySQL source are wanted.
+	KeepsViews bool
 
 	tables []*Table
+	views  []View
 	// offered lists the names that the filter has judged.
 	offered         map[Name]bool
 	spool           spool
