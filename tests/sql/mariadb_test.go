@@ -52,11 +52,8 @@ func TestStatementsMatchMariaDB(t *testing.T) {
 			}
 			g, p := newGenerator(grammar, uint64(seed), uint64(round)), newPair(t, url)
 			p.tables = tableNames[:]
-			for _, statement := range g.setUp() {
-				if err := p.write(statement); err != nil {
-					t.Fatalf("%s: %v", statement, err)
-				}
-			}
+			p.mustWrite("SET time_zone = '" + g.zone + "'")
+			p.mustWrite(g.setUp()...)
 			p.compareTables(g)
 			var asked []query
 			for range queriesPerSchema {

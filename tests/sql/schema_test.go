@@ -39,6 +39,8 @@ type generator struct {
 	variants bool
 	indexed  bool
 	aliases  int
+	// collation is that of the tables, and zone that of the session.
+	collation, zone string
 	// reading says that the statement being made is a query.
 	reading bool
 	// negations counts the NOTs around the condition being made.
@@ -51,6 +53,8 @@ func newGenerator(grammar sqltest.Grammar, seed, round uint64) *generator {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, round)), grammar: maps.Clone(grammar)}
 	g.variants, g.indexed = g.chance(40), g.chance(80)
 	g.grammar["collation"] = []string{pick(g, "utf8mb4_bin", "utf8mb4_bin", "utf8mb4_nopad_bin")}
+	g.collation = []string{"utf8mb4_general_ci", "utf8mb4_unicode_ci", "utf8mb4_general_ci", "utf8mb4_uca1400_ai_ci"}[round%4]
+	g.zone = []string{"+00:00", "+00:00", "+08:00", "-03:30", "+00:00"}[round%5]
 	if g.variants {
 		g.grammar["strval"] = slices.Concat(grammar["strval"], grammar["variant"])
 	}
@@ -118,7 +122,8 @@ func (g *generator) createTable(name string) string {
 		parts = append(parts, g.index(t))
 	}
 	g.tables = append(g.tables, t)
-	return fmt.Sprintf("CREATE TABLE %s (%s) COMMENT='relkey: %s'", name, strings.Join(parts, ", "), g.expand("@layout"))
+	return fmt.Sprintf("CREATE TABLE %s (%s) COLLATE %s COMMENT='relkey: %s'",
+		name, strings.Join(parts, ", "), g.collation, g.expand("@layout"))
 }
 
 func (g *generator) index(t *table) string {
@@ -153,7 +158,7 @@ func (g *generator) createLink(name string) string {
 		keys += ", FOREIGN KEY (p) REFERENCES t1 (id) ON DELETE CASCADE" + pick(g, "", " ON UPDATE CASCADE")
 	}
 	g.tables = append(g.tables, t)
-	return g.expand(fmt.Sprintf("CREATE TABLE %s (tag @%stype NOT NULL, p INT NOT NULL, %s)", name, tag.family, keys))
+	return g.expand(fmt.Sprintf("CREATE TABLE %s (tag @%stype NOT NULL, p INT NOT NULL, %s) COLLATE %s", name, tag.family, keys, g.collation))
 }
 
 func (g *generator) row(t *table, id int) string {

@@ -98,7 +98,8 @@ func TestWritesInATimeZoneMatchMariaDB(t *testing.T) {
 		"UPDATE w SET d = at, s = at WHERE id < 4", "UPDATE w SET at = d + INTERVAL 1 HOUR WHERE id = 3",
 		"INSERT w (id, at) SELECT id + 10, d - INTERVAL 1 DAY FROM w",
 		"INSERT w (id, at) VALUES (5, '2020-06-01 12:00:00') ON DUPLICATE KEY UPDATE at = VALUES(at) + INTERVAL 5 MINUTE, d = VALUES(at)",
-		"UPDATE w SET at = DEFAULT WHERE id = 4", "DELETE FROM w WHERE at = '2024-12-31 00:00:00'")
+		"UPDATE w SET at = DEFAULT WHERE id = 4", "DELETE FROM w WHERE at = '2024-12-31 00:00:00'",
+		"INSERT IGNORE w (id, at) VALUES (7, '2025-03-30 02:30:00')")
 	for _, refused := range []string{
 		"INSERT w (id, at) VALUES (6, '2025-03-30 02:30:00')", "UPDATE w SET at = '1970-01-01 01:00:00' WHERE id = 1",
 		"SET time_zone = 'Mars/Olympus'", "SET time_zone = '+8'",

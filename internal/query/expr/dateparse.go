@@ -44,9 +44,6 @@ func strToDate(c *call) (*Compiled, error) {
 	}
 	return c.apply(Info{Type: t}, func(a args) value.Value {
 		layout := clockShorthands.Replace(a.text(1))
-		if strings.ContainsAny(specifiersOf(layout), "UuVvXx") {
-			return a.fail(fault.New(fault.ErrUnsupported, "week numbers in STR_TO_DATE are not supported"))
-		}
 		p := dateParser{rest: a.text(0)}
 		ok := p.parse(layout)
 		if !ok || t.Base != value.TypeTime && a.env.Mode.Forbids(p.DateTime(t.Scale)) {
@@ -68,6 +65,7 @@ type dateParser struct {
 	rest                  string
 	yearDay               int
 	twelveHour, afternoon bool
+	week                  weekDate
 }
 
 func (p *dateParser) parse(layout string) bool {
@@ -98,7 +96,7 @@ func (p *dateParser) parse(layout string) bool {
 		day := fromInstant(int64(firstDayOf(p.Year)+p.yearDay-1)*microsPerDay, 0).Civil()
 		p.Year, p.Month, p.Day = day.Year, day.Month, day.Day
 	}
-	return p.Valid()
+	return p.week.apply(&p.Civil) && p.Valid()
 }
 
 func (p *dateParser) field(specifier byte) (ok bool) {
@@ -107,7 +105,8 @@ func (p *dateParser) field(specifier byte) (ok bool) {
 		p.Month = 1 + p.name(12, specifier == 'b', func(i int) string { return time.Month(i + 1).String() })
 		return p.Month > 0
 	case 'W', 'a':
-		return p.name(7, specifier == 'a', func(i int) string { return time.Weekday(i).String() }) >= 0
+		p.week.day = 1 + p.name(7, specifier == 'a', func(i int) string { return time.Weekday(i).String() })
+		return p.week.day > 0
 	case 'p':
 		half := strings.ToUpper(p.take(2, unicode.IsLetter))
 		p.afternoon = half == "PM"
@@ -116,7 +115,17 @@ func (p *dateParser) field(specifier byte) (ok bool) {
 		p.yearDay, _ = strconv.Atoi(p.take(3, isDigit))
 		return p.yearDay > 0
 	case 'w':
-		return p.take(1, isDigit) != ""
+		day, err := strconv.Atoi(p.take(1, isDigit))
+		p.week.day = 1 + day
+		return err == nil && day < 7
+	case 'U', 'u', 'V', 'v':
+		number, err := strconv.Atoi(p.take(2, isDigit))
+		p.week.number, p.week.specifier = number, specifier
+		return err == nil && number <= 53 && (number > 0 || specifier == 'U' || specifier == 'u')
+	case 'X', 'x':
+		year, err := strconv.Atoi(p.take(4, isDigit))
+		p.week.year, p.week.yearSpecifier = year, specifier
+		return err == nil
 	case '.', '@', '#':
 		p.take(len(p.rest), map[byte]func(rune) bool{'.': unicode.IsPunct, '@': unicode.IsLetter, '#': isDigit}[specifier])
 		return true
@@ -142,6 +151,32 @@ func (p *dateParser) number(specifier byte) bool {
 		p.twelveHour = true
 	}
 	return true
+}
+
+// weekDate is a date as a week and a day of it, with the specifiers that gave them.
+type weekDate struct {
+	// day counts from Sunday as 1.
+	year, number, day        int
+	yearSpecifier, specifier byte
+}
+
+// apply sets the date of c, if the week and the day are given. It reports false unless %V has its
+// %X, %v its %x, and the others neither.
+func (w weekDate) apply(c *value.Civil) bool {
+	if w.specifier == 0 || w.day == 0 {
+		return true
+	}
+	mode := strings.IndexByte("UuVv", w.specifier)
+	if w.yearSpecifier != "\x00\x00Xx"[mode] {
+		return false
+	}
+	if w.yearSpecifier == 0 {
+		w.year = c.Year
+	}
+	day := firstWeekStart(w.year, mode) + 7*(w.number-1) + (w.day+6-mode&weekFromMonday)%7
+	date := fromInstant(int64(day)*microsPerDay, 0)
+	c.Year, c.Month, c.Day = date.Civil().Year, date.Civil().Month, date.Civil().Day
+	return !date.IsNull()
 }
 
 func isDigit(r rune) bool { return '0' <= r && r <= '9' }

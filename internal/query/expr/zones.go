@@ -8,6 +8,7 @@ package expr
 import (
 	"slices"
 
+	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
 )
 
@@ -69,11 +70,20 @@ func (x *Compiled) StoredAs(t value.Type) *Compiled {
 		}
 		moment := env.Zone().UTC(local)
 		if moment.Skipped {
-			args{env: env}.warn("%s is not a valid TIMESTAMP: the clocks of %s skip it", v.Brief(), env.Zone())
+			err = env.Warn(skippedError(env, v))
 		}
-		err, env.failure = env.failure, nil
 		return moment.UTC, err
 	}}
+}
+
+// skippedError has one number as an error and another as a warning, as in MariaDB.
+func skippedError(env *Env, v value.Value) *fault.Error {
+	const invalidTimestamp = 1299
+	err := fault.New(fault.ErrInvalid, "%s is not a valid TIMESTAMP: the clocks of %s skip it", v.Brief(), env.Zone())
+	if env.Strict {
+		return err.Numbered(fault.TruncatedValue)
+	}
+	return err.Numbered(invalidTimestamp)
 }
 
 func unixTimestamp(c *call) (*Compiled, error) {
