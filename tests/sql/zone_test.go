@@ -115,6 +115,20 @@ func TestWritesInATimeZoneMatchMariaDB(t *testing.T) {
 	}
 }
 
+func TestSchemaChangesInATimeZoneMatchMariaDB(t *testing.T) {
+	p := newPair(t, servertest.Redis(t))
+	p.mustWrite("SET time_zone = '+08:00'", "CREATE TABLE a (at TIMESTAMP NULL, d DATETIME, KEY (at))",
+		"INSERT a VALUES ('2026-01-01 07:00:00', '2026-01-01 07:00:00')")
+	for _, change := range []string{"ADD made DATETIME DEFAULT NOW()", "MODIFY at DATETIME", "MODIFY d TIMESTAMP NULL"} {
+		if _, err := p.ask("ALTER TABLE a "+change, false); err != nil {
+			t.Fatal(err)
+		}
+		p.exec("ALTER TABLE a " + change)
+	}
+	p.mustWrite("SET time_zone = '+00:00'")
+	p.readOrdered("SELECT at, d, ROUND(TIMESTAMPDIFF(MINUTE, NOW(), made), -1) FROM a WHERE at > '2026-01-01'")
+}
+
 func TestATimeThatTheClocksRepeatIsFoundByAnIndex(t *testing.T) {
 	p := newPair(t, servertest.Redis(t))
 	p.teachZone(1, "Europe/Berlin")

@@ -142,7 +142,7 @@ func (a *alteration) run(ctx context.Context, token string) error {
 	if a.hasLeftovers() {
 		return cmp.Or(a.catalog.tidy(ctx, a.old.Stored, a.wanted), error(errRaced))
 	}
-	if fitsInPlace(a.old, a.next) && !a.lowers {
+	if fitsInPlace(a.old, a.next) && !a.movesTimes() && !a.lowers {
 		return a.online(ctx, token)
 	}
 	return a.rebuild(ctx, token)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/redis/conn"
 	"github.com/relkey/relkey/internal/storage/keys"
 	"github.com/relkey/relkey/internal/storage/store"
@@ -45,6 +46,9 @@ type Options struct {
 	ExactID bool
 	// KeepZeroID leaves a 0 as it is in a column that becomes AUTO_INCREMENT.
 	KeepZeroID bool
+	// Zone is the session's. It applies where a TIMESTAMP becomes another type or the reverse,
+	// and to the time that a new column gets.
+	Zone value.Zone
 	// Follower allows any change of a followed table.
 	Follower bool
 }

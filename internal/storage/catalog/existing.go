@@ -12,7 +12,7 @@ func (a *alteration) checkExistingValues(ctx context.Context) error {
 	var columns []int
 	for i, c := range a.next.Columns {
 		// In a table that relkey has filled, adding a NULL column is worth no visit to each row.
-		if a.old.Position(c.Stored) < 0 && (a.old.Def.Adopted || !initial(c).IsNull()) {
+		if a.old.Position(c.Stored) < 0 && (a.old.Def.Adopted || !initial(c, a.options.Zone).IsNull()) {
 			columns = append(columns, i)
 		}
 	}
@@ -24,7 +24,7 @@ func (a *alteration) checkExistingValues(ctx context.Context) error {
 		return err
 	}
 	for _, i := range columns {
-		if c := a.next.Columns[i]; found[i] != "" && !initial(c).IsNull() {
+		if c := a.next.Columns[i]; found[i] != "" && !initial(c, a.options.Zone).IsNull() {
 			return fault.New(fault.ErrDuplicate, "key %q has a value of that name already, which would be overwritten; "+
 				"add the column as NULL with no default, which takes in such values, and then modify it", found[i]).InColumn(a.old.Name(), c.Name)
 		}

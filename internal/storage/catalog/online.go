@@ -113,7 +113,7 @@ func (a *alteration) newPending() (pending []schema.Column, kept []string) {
 		}
 		column := schema.Column{Name: c.Name, Stored: c.Stored, Type: c.Type}
 		indexed := slices.ContainsFunc(a.next.Indexes, func(ix *schema.Index) bool { return slices.Contains(ix.Columns, i) })
-		switch value := initial(c); {
+		switch value := initial(c, a.options.Zone); {
 		case !value.IsNull():
 			column.Default = new(c.Type.Format(value))
 			pending = append(pending, column)

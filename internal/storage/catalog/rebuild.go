@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/relkey/relkey/internal/base/fault"
@@ -55,7 +56,7 @@ func (l *Load) copyRows(ctx context.Context, o Options) error {
 	if e.Token != l.token {
 		return l.cancelled()
 	}
-	old, convert := e.Table, converter(e.Table, l.table)
+	old, convert := e.Table, converter(e.Table, l.table, o.Zone)
 	if auto := l.table.Auto(); auto >= 0 && autoColumn(old) != autoColumn(l.table) && !o.KeepZeroID {
 		convert = numberingZeros(convert, auto)
 	}
@@ -113,8 +114,8 @@ func numberingZeros(convert func(schema.Row) schema.Row, auto int) func(schema.R
 
 // initial returns what a new column holds in the rows that exist. As in MySQL, that
 // is its type's zero if it is NOT NULL and has no default.
-func initial(c schema.Column) value.Value {
-	v := c.DefaultValue(time.Now())
+func initial(c schema.Column, zone value.Zone) value.Value {
+	v := c.DefaultValue(zone.Now())
 	if v.IsNull() && c.NotNull && !c.Auto {
 		return c.Type.Zero()
 	}
@@ -122,30 +123,44 @@ func initial(c schema.Column) value.Value {
 }
 
 // recast does what an assignment cannot: as in MySQL, an ENUM or SET becomes a
-// number by its position, not by its text.
-func recast(v value.Value, from, to value.Type) value.Value {
+// number by its position, not by its text, and a TIMESTAMP keeps its time in the zone.
+func recast(v value.Value, from, to value.Type, zone value.Zone) value.Value {
 	if listed := from.Base == value.TypeEnum || from.Base == value.TypeSet; listed && to.Kind().IsNumber() && !v.IsNull() {
 		return value.Uint(from.Ordinal(v))
 	}
-	return v
+	switch {
+	case from.Base == to.Base:
+		return v
+	case from.Base == value.TypeTimestamp:
+		return zone.Local(v)
+	}
+	return zone.Stored(to, v)
+}
+
+// movesTimes reports whether a TIMESTAMP, which is stored in UTC, becomes a time of another zone.
+func (a *alteration) movesTimes() bool {
+	return !a.options.Zone.IsUTC() && slices.ContainsFunc(a.old.Columns, func(c schema.Column) bool {
+		i := a.next.Position(c.Stored)
+		return i >= 0 && c.Type.Base == value.TypeTimestamp && a.next.Columns[i].Type.Base != value.TypeTimestamp
+	})
 }
 
 // converter returns a function that moves a row's values to their columns in next.
-func converter(old, next *schema.Table) func(schema.Row) schema.Row {
+func converter(old, next *schema.Table, zone value.Zone) func(schema.Row) schema.Row {
 	defaults := make(schema.Row, len(next.Columns))
 	from := make([]int, len(next.Columns))
 	for i, c := range next.Columns {
 		if from[i] = old.Position(c.Stored); c.Hidden {
 			from[i] = -1
 		} else {
-			defaults[i] = initial(c)
+			defaults[i] = initial(c, zone)
 		}
 	}
 	return func(row schema.Row) schema.Row {
 		out := make(schema.Row, len(from))
 		for i, column := range from {
 			if out[i] = defaults[i]; column >= 0 {
-				out[i] = recast(row[column], old.Columns[column].Type, next.Columns[i].Type)
+				out[i] = recast(row[column], old.Columns[column].Type, next.Columns[i].Type, zone)
 			}
 		}
 		return out

@@ -44,7 +44,11 @@ local function spell(c, s)
   else
     s = replace(change_case(s, string.lower), '[^%w \128-\191][\128-\191]*', memoized(c.spellings, function(character)
       local sign, text = table_line(c, character)
-      return sign == '=' and text or character
+      if sign == '=' then
+        return text
+      end
+      c.keys[character] = text .. character
+      return character
     end))
   end
   return c.pads and trim_spaces(s) or s
