@@ -8,7 +8,7 @@ var (
 	ErrNotFound = fault.ErrNotFound
 	// ErrDuplicate means that a primary key, a unique value or a name is taken.
 	ErrDuplicate = fault.ErrDuplicate
-	// ErrConstraint means that a write breaks a foreign key or NOT NULL.
+	// ErrConstraint means that a write breaks a foreign key, a CHECK or NOT NULL.
 	ErrConstraint = fault.ErrConstraint
 	// ErrConflict means that another writer changed what this one had read.
 	ErrConflict = fault.ErrConflict

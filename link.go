@@ -67,7 +67,11 @@ func (p path) link(c call, all pairs) error {
 		if _, err := p.pairIndex(c); err != nil {
 			return err
 		}
+		absent := func(column int) bool { return column != all.child && column != all.parent }
 		for i, row := range all.rows {
+			if err := c.Table.Complete(row, absent, time.Now()); err != nil {
+				return err
+			}
 			ops[i] = store.Op{Kind: store.Insert, Table: c.Table, Row: row, OnDuplicate: store.Once}
 		}
 		_, err := c.apply(ops...)

@@ -64,9 +64,9 @@ func (s *selection) terms(b *binding) []term {
 
 // position finds a term's column, which may be the hidden key of a keyless table.
 func (t *term) position(b *binding) (int, error) {
-	last := len(b.Table.Columns) - 1
-	if b.Table.Keyless() && t.column == b.Table.Columns[last].Name {
-		return last, nil
+	rowID := b.Table.Visible()
+	if b.Table.Keyless() && t.column == b.Table.Columns[rowID].Name {
+		return rowID, nil
 	}
 	return b.Column(t.column)
 }

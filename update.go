@@ -59,7 +59,7 @@ func (u *update) addFields(b *binding, row reflect.Value) error {
 		c := &b.Table.Columns[column]
 		// The key that finds the row is known, unless the row may hold it in another form.
 		known := slices.Contains(u.By.Columns, column) && b.HasOneForm(column)
-		if c.OnUpdateNow || u.assigns(column) || u.only == nil && b.leftToTable(row, column) && !known {
+		if c.OnUpdateNow || c.Generated != nil || u.assigns(column) || u.only == nil && b.leftToTable(row, column) && !known {
 			u.computed = append(u.computed, column)
 		}
 	}

@@ -100,7 +100,10 @@ func fieldNames(t reflect.Type) (names []string) {
 	}
 	for i := 0; t.Kind() == reflect.Struct && i < t.NumField(); i++ {
 		if name, _, _ := strings.Cut(t.Field(i).Tag.Get("json"), ","); name != "" && name != "-" {
-			names = append(append(names, name), fieldNames(t.Field(i).Type)...)
+			names = append(names, name)
+			if t.Field(i).Type != reflect.SliceOf(t) {
+				names = append(names, fieldNames(t.Field(i).Type)...)
+			}
 		}
 	}
 	return names

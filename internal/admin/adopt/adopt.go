@@ -78,7 +78,8 @@ func (s *survey) obstructs(p verify.Problem) bool {
 	switch p.Kind {
 	case verify.BadFormat:
 		return !s.Reformat
-	case verify.Duplicate, verify.BadValue, verify.BadName, verify.WrongType, verify.Expiring:
+	case verify.Duplicate, verify.BadValue, verify.BadName, verify.WrongType, verify.Expiring,
+		verify.BrokenCheck, verify.Outdated:
 		return true
 	default:
 		return false

@@ -21,6 +21,10 @@ const (
 	Duplicate = "duplicate value"
 	// Orphan is a row whose foreign key finds no parent.
 	Orphan = "broken foreign key"
+	// BrokenCheck is a row that breaks a CHECK constraint.
+	BrokenCheck = "broken check"
+	// Outdated is a generated value that does not follow from its row.
+	Outdated = "outdated value"
 	// BadValue is a text that its column cannot hold, or none in a NOT NULL column.
 	BadValue = "bad value"
 	// BadFormat is a good value in a format that writes would misread.

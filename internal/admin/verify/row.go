@@ -53,7 +53,7 @@ func (c *checker) row(probe schema.Row, absent func() *question) *question {
 				c.summary.Rows, counted = c.summary.Rows+1, true
 			}
 			c.noteIDs(s.Row)
-			v.problems = append(v.problems, c.misplaced(s.Row)...)
+			v.problems = slices.Concat(v.problems, c.misplaced(s.Row), c.brokenRules(s))
 			v.next = append(c.parents(s, false), c.glance(s))
 		} else if !s.Opaque && absent != nil {
 			v.next = append(v.next, absent())

@@ -143,7 +143,7 @@ func columnFlags(t *schema.Table, position int) uint16 {
 	c := &t.Columns[position]
 	stamped := c.Type.Base == value.TypeTimestamp && (c.DefaultNow || c.OnUpdateNow)
 	flags := flagIf(c.Auto, mysql.AUTO_INCREMENT_FLAG) |
-		flagIf(c.NotNull && !c.Auto && c.Default == nil && !c.DefaultNow, noDefaultFlag) |
+		flagIf(c.NotNull && !c.Auto && c.Default == nil && !c.DefaultNow && c.DefaultExpression == nil, noDefaultFlag) |
 		flagIf(stamped, mysql.TIMESTAMP_FLAG) | flagIf(stamped && c.OnUpdateNow, onUpdateNowFlag) |
 		flagIf(slices.Contains(t.Def.PrimaryKey, c.Name), mysql.PRI_KEY_FLAG|mysql.PART_KEY_FLAG)
 	key := func(columns []string, unique bool) {

@@ -23,8 +23,8 @@ type pager struct {
 }
 
 func newPager(t *schema.Table, where expr.Expr, in rowsRequest) (*pager, error) {
-	if last := t.Columns[len(t.Columns)-1]; last.Hidden {
-		if _, shadowed := t.Column(last.Name); shadowed {
+	if t.Keyless() {
+		if _, shadowed := t.Column(t.Columns[t.Visible()].Name); shadowed {
 			return nil, fault.New(fault.ErrUnsupported, "a column hides the row id, so there is no order to page by; use the console").InTable(t.Name())
 		}
 	}

@@ -13,7 +13,7 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrDuplicate means that a primary key, a unique value or a name is taken.
 	ErrDuplicate = errors.New("duplicate")
-	// ErrConstraint means that a write breaks a foreign key or NOT NULL.
+	// ErrConstraint means that a write breaks a foreign key, a CHECK or NOT NULL.
 	ErrConstraint = errors.New("constraint violated")
 	// ErrConflict means that another writer changed what this one had read.
 	ErrConflict = errors.New("conflict")

@@ -106,7 +106,7 @@ var kindNumbers = map[error]uint16{
 
 // numbersOfState lists the numbers of each SQLSTATE but the general one.
 var numbersOfState = map[string][]uint16{
-	"01000": {DataTruncated, 1261, 1262},
+	"01000": {DataTruncated, 1261, 1262, 4029},
 	"02000": {1329},
 	"08S01": {UnknownCommand, 1043, 1053, 1153},
 	"0A000": {1312},
@@ -131,7 +131,7 @@ var numbersOfState = map[string][]uint16{
 		ColumnNamedTwice, MixedAggregate, UnknownKey, LimitReached, BadVariableValue, NotSupported, DoesNotExist,
 		WrongArgumentCount, CannotTruncate,
 		1044, 1069, 1070, 1071, 1074, 1102, 1103, 1113, 1115, 1139, 1142, 1148, 1166, 1170, 1171, 1172, 1227, 1232, 1239,
-		1248, 1250, 1253, 1280, 1327, 1425, 1426, 1427, 1463, 1630,
+		1248, 1250, 1253, 1280, 1327, 1425, 1426, 1427, 1463, 1630, 1970,
 	},
 	"42S01": {TableExists},
 	"42S02": {UnknownTable, UnknownAlias, NoSuchTable, 1965, 4092},

@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/relkey/relkey/internal/base/fulltext"
 	"github.com/relkey/relkey/internal/base/value"
 )
 
@@ -30,6 +31,7 @@ type Definition struct {
 	PrimaryKey  []string     `json:"primary_key,omitempty"`
 	Indexes     []IndexDef   `json:"indexes,omitempty"`
 	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
+	Checks      []Check      `json:"checks,omitempty"`
 	Options     Options      `json:"options,omitzero"`
 	// Partitioning is nil for a table in one hash slot.
 	Partitioning *Partitioning `json:"partitioning,omitempty"`
@@ -55,6 +57,13 @@ type Column struct {
 	DefaultNow  bool    `json:"default_now,omitempty"`
 	OnUpdateNow bool    `json:"on_update_now,omitempty"`
 	Comment     string  `json:"comment,omitempty"`
+	// DefaultExpression gives each new row a default of its own.
+	DefaultExpression *Expression `json:"default_expression,omitempty"`
+	// Generated computes the column from the row. It is stored even if SQL calls it Virtual.
+	Generated *Expression `json:"generated,omitempty"`
+	Virtual   bool        `json:"virtual,omitempty"`
+	// Check is the CHECK constraint in the column's own definition.
+	Check *Expression `json:"check,omitempty"`
 	// Hidden marks the column that Resolve adds to tell the rows of a keyless table apart.
 	Hidden bool `json:"-"`
 }
@@ -95,6 +104,12 @@ type IndexDef struct {
 	Stored  string   `json:"stored"`
 	Kind    Kind     `json:"kind"`
 	Columns []string `json:"columns"`
+	// Parts is nil, or has an entry for each of Columns.
+	Parts []KeyPart `json:"parts,omitempty"`
+	// Where limits the index to the rows that meet it.
+	Where *Expression `json:"where,omitempty"`
+	// Parser splits the text of a FullText key.
+	Parser fulltext.Parser `json:"parser,omitempty"`
 	// Template overrides the default key name.
 	Template string `json:"template,omitempty"`
 	// Member is a template for the members of a score index, in place of the bare primary key.
@@ -166,8 +181,10 @@ func (d *Definition) Clone() Definition {
 	}
 	out.Indexes = slices.Clone(d.Indexes)
 	for i := range out.Indexes {
-		out.Indexes[i].Columns = slices.Clone(out.Indexes[i].Columns)
+		ix := &out.Indexes[i]
+		ix.Columns, ix.Parts = slices.Clone(ix.Columns), slices.Clone(ix.Parts)
 	}
+	out.Checks = slices.Clone(d.Checks)
 	out.ForeignKeys = slices.Clone(d.ForeignKeys)
 	for i := range out.ForeignKeys {
 		fk := &out.ForeignKeys[i]

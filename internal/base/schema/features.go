@@ -18,6 +18,7 @@ var features = []string{
 	"foreign keys", "action cascade", "action set null",
 	"expiry", "groups", "partitions", "follow",
 	"temporary", "blank enum",
+	"checks", "default expressions", "generated columns", "computed keys", "index fulltext",
 }
 
 // CollationFeatures has one feature for each collation with a table of weights.
@@ -70,6 +71,13 @@ func (t *Table) Features() []string {
 		need("action "+string(fk.OnDelete), fk.OnDelete != Restrict)
 		need("action "+string(fk.OnUpdate), fk.OnUpdate != Restrict)
 	}
+	for _, c := range t.Def.Columns {
+		need("checks", c.Check != nil)
+		need("default expressions", c.DefaultExpression != nil)
+		need("generated columns", c.Generated != nil)
+	}
+	need("checks", len(t.Def.Checks) > 0)
+	need("computed keys", slices.ContainsFunc(t.Def.Indexes, func(ix IndexDef) bool { return ix.IsComputed() }))
 	need("index on hidden columns", len(t.PendingIndexes) > 0)
 	need("expiry", t.Def.Options.Expires)
 	need("groups", t.Def.Options.Group != "")

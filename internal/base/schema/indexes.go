@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/relkey/relkey/internal/base/fault"
@@ -23,12 +24,12 @@ func (t *Table) nameIndexes(*Table) error {
 	}
 	for i := range defs {
 		def := &defs[i]
-		columns, err := t.keyColumns(def.Columns)
+		columns, err := t.plainColumns(def)
 		if err != nil {
 			return err
 		}
 		if def.Name == "" {
-			def.Name = seen.claim(def.Columns[0])
+			def.Name = seen.claim(cmp.Or(def.Columns[0], "functional_index"))
 		}
 		if err := checkName("index", def.Name); err != nil {
 			return err
@@ -99,16 +100,19 @@ func (t *Table) rankOf(def *IndexDef) int {
 	switch {
 	case def.Kind != Unique:
 		return 2
-	case slices.ContainsFunc(columns, func(column int) bool { return !t.Columns[column].NotNull }):
+	case def.HasExpression(), slices.ContainsFunc(columns, func(column int) bool { return !t.Columns[column].NotNull }):
 		return 1
 	}
 	return 0
 }
 
 func (t *Table) planDeclared(def *IndexDef, old *Table, stored names) error {
-	columns, _ := t.Positions(def.Columns)
+	kind, columns, err := t.structureOf(def)
+	if err != nil {
+		return err
+	}
 	ix := &Index{
-		Name: def.Name, Stored: def.Stored, Kind: def.Kind, Columns: columns,
+		Name: def.Name, Stored: def.Stored, Kind: kind, Columns: columns,
 		Template: def.Template, Member: def.Member,
 	}
 	if def.Member != "" && ix.Traits().Order != ByScore {

@@ -22,6 +22,11 @@ const (
 	Bitmap  Kind = "bitmap"  // a bitmap of integer ids per value, in chunks
 )
 
+// FullText is a kind only in a definition. Its structure is a Set on the words of its columns.
+const FullText Kind = "fulltext"
+
+var fullTextTraits = Traits{Kind: FullText, Keyword: "FULLTEXT", Method: "FULLTEXT"}
+
 // Order is how an index arranges its entries, and so which conditions it serves.
 type Order uint8
 
@@ -121,6 +126,9 @@ func (k Kind) Traits() *Traits {
 		if kinds[i].Kind == k {
 			return &kinds[i]
 		}
+	}
+	if k == FullText {
+		return &fullTextTraits
 	}
 	return &unknownKind
 }

@@ -44,6 +44,8 @@ func (t *Table) linkObstacle() string {
 		return "a link table's primary key has both columns"
 	case d.Options.Named || d.Options.Row != "" || d.Options.Expires:
 		return "a link table has no row keys to name or expire"
+	case d.HasGenerated():
+		return "a link table has no room for generated values"
 	}
 	for _, c := range d.Columns {
 		if !c.NotNull || c.Auto || !c.Type.IsInteger() && !plainText(c.Type) {

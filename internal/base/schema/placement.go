@@ -110,6 +110,9 @@ func (t *Table) checkPartitionColumn(column int) error {
 		return fault.New(fault.ErrUnsupported, "the partition column %s cannot have ON UPDATE CURRENT_TIMESTAMP, "+
 			"which would move a row to another partition; leave that out, or partition by other columns", name)
 	}
+	if t.Columns[column].Generated != nil {
+		return fault.New(fault.ErrUnsupported, "the partition column %s cannot be generated", name)
+	}
 	remedy := "add it to the primary key"
 	for _, ix := range append([]*Index{t.Primary}, t.Indexes...) {
 		if ix.Traits().Unique && !slices.Contains(ix.Columns, column) {

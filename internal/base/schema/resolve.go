@@ -24,7 +24,8 @@ func Resolve(def Definition) (*Table, error) { return Revise(&Table{}, def) }
 func Revise(old *Table, def Definition) (*Table, error) {
 	t := &Table{Def: def.Clone()}
 	steps := []func(*Table) error{
-		t.checkOptions, t.checkColumns, t.checkKeys, t.nameIndexes, t.chooseLayout, t.planIndexes, t.checkPartitioning,
+		t.checkOptions, t.checkColumns, t.checkKeys, t.nameIndexes, t.chooseLayout, t.planIndexes, t.planPrefixes,
+		t.checkPartitioning, t.nameChecks, t.compileRules,
 	}
 	for _, step := range steps {
 		if err := step(old); err != nil {

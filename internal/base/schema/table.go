@@ -24,6 +24,8 @@ type Table struct {
 	Indexes []*Index `json:"structures,omitempty"`
 	// Key lists the columns that identify a row, as positions in Columns.
 	Key []int `json:"key"`
+	// Computed are the generated columns that keys need and users do not see.
+	Computed []Column `json:"computed,omitempty"`
 	// Pending are columns that rows store and users do not see: one that is being
 	// added, which writes fill with its Default, or one being dropped, which has none.
 	Pending []Column `json:"riders,omitempty"`
@@ -41,7 +43,7 @@ type Table struct {
 	// Stored is the table's name in keys.
 	Stored string `json:"-"`
 	// Columns are the declared columns, then the hidden one of a keyless table:
-	// a row id, or in a link table the number that tells copies of a pair apart.
+	// a row id, or in a link table the number that tells copies of a pair apart. Computed follow.
 	Columns []Column `json:"-"`
 	// Part is the number, from 1, of the partition that this Table stands for, or 0.
 	Part int `json:"-"`
@@ -50,6 +52,7 @@ type Table struct {
 
 	positions map[string]int
 	auto      int
+	rules     *Rules
 }
 
 // State is where an index is in its life.
@@ -254,7 +257,7 @@ func (t *Table) UnmarshalJSON(data []byte) error {
 	if t.Layout == "" || t.Layout.check() != nil {
 		return fault.New(fault.ErrUnsupported, "unknown layout %q", string(t.Layout))
 	}
-	return nil
+	return t.compileRules(nil)
 }
 
 // derive fills the fields that the catalog does not store.
@@ -276,4 +279,5 @@ func (t *Table) derive() {
 			Name: hiddenName, Stored: hiddenName, Type: value.Type{Base: value.TypeBigInt}, NotNull: true, Hidden: true,
 		})
 	}
+	t.Columns = append(t.Columns, t.Computed...)
 }

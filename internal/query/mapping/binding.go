@@ -38,6 +38,8 @@ type boundField struct {
 	verbatim bool
 	// merges says that the field is JSON to which a newer type may have added members.
 	merges bool
+	// volatile says that the default is a function of the time or of chance, such as UUID().
+	volatile bool
 	// zero is what NULL stands for in a nullzero field.
 	zero value.Value
 	// arguments maps each reflect.Type that was used for this column to its codec.
@@ -65,6 +67,11 @@ func (s *Struct) Bind(t *schema.Table) (*Binding, error) {
 			b.fields[column].zero = f.zeroIn(t.Columns[column].Type)
 		}
 		b.Columns = append(b.Columns, column)
+	}
+	if rules := t.Rules(); rules != nil {
+		for _, d := range rules.Defaults {
+			b.fields[d.Column].volatile = d.Volatile
+		}
 	}
 	b.timed = slices.ContainsFunc(t.Columns, func(c schema.Column) bool { return c.DefaultNow })
 	return b, nil
@@ -135,10 +142,13 @@ func (b *Binding) Positions(names []string) (columns []int, err error) {
 func (b *Binding) Has(column int) bool { return b.fields[column].field != nil }
 
 // Unset reports whether the struct leaves a column to the table: it lacks the
-// field, or has zero where the table counts up or takes the time.
+// field, the column is generated, or the field is zero where each row gets a value of its own.
 func (b *Binding) Unset(row reflect.Value, column int) bool {
 	c := &b.Table.Columns[column]
-	return !b.Has(column) || (c.Auto || c.DefaultNow) && isZero(b.fields[column].of(row))
+	if !b.Has(column) || c.Generated != nil {
+		return true
+	}
+	return (c.Auto || c.DefaultNow || b.fields[column].volatile) && isZero(b.fields[column].of(row))
 }
 
 // Field returns a struct's value for a column.
@@ -178,7 +188,10 @@ func (b *Binding) NewRow(src reflect.Value) (row schema.Row, err error) {
 			}
 		}
 	}
-	return row, nil
+	if b.Table.Rules() == nil {
+		return row, nil
+	}
+	return row, b.Table.Complete(row, func(column int) bool { return b.Unset(src, column) }, time.Now())
 }
 
 // Merges reports whether a column may hold JSON members that its field does not have.

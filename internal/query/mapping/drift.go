@@ -35,7 +35,7 @@ func (d *Declaration) columnChanges(t *schema.Table, f *field, column int) ([]Ch
 		what := fmt.Sprintf("the column's type %s cannot hold %s", c.Type, declared)
 		change(what, func(c *schema.Column) { c.Type = typ })
 	}
-	if d.TagsOnly {
+	if d.TagsOnly || c.Generated != nil || c.DefaultExpression != nil {
 		return changes, nil
 	}
 	if f.writesNull() && c.NotNull && !c.Auto && !c.DefaultNow && !slices.Contains(t.Key, column) {

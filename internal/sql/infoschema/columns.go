@@ -49,9 +49,13 @@ func (m *maker) column(o object, position int, c *schema.Column, key string) {
 	if t.Kind() == value.KindTime || t.Kind() == value.KindDateTime {
 		fraction = number(t.Scale)
 	}
+	var generation value.Value
+	if c.Generated != nil {
+		generation = value.Text(c.Generated.Text)
+	}
 	m.add(catalogName, o.database, o.name, c.Name, position+1, listedDefault(c), choose(c.NotNull, "NO", "YES"), name,
 		characters, octets, precision, scale, fraction, characterSet, collation, text, key, extra(c),
-		"select,insert,update,references", c.Comment, "NEVER", nil, shownDefault(c))
+		"select,insert,update,references", c.Comment, choose(c.Generated != nil, "ALWAYS", "NEVER"), generation, shownDefault(c))
 }
 
 // isJSON reports whether MariaDB would have a LONGTEXT with a check for valid JSON.
@@ -122,6 +126,8 @@ func listedDefault(c *schema.Column) value.Value {
 // shownDefault returns a default as SHOW COLUMNS prints it, which is mostly without quotes.
 func shownDefault(c *schema.Column) value.Value {
 	switch {
+	case c.DefaultExpression != nil:
+		return value.Text(sqltext.Default(c))
 	case c.Default == nil && !c.DefaultNow:
 		return value.Value{}
 	case c.DefaultNow, c.Type.Zerofill, c.Type.Base == value.TypeBit, c.Type.Base == value.TypeText, c.Type.Kind() == value.KindBytes:
@@ -134,6 +140,8 @@ func extra(c *schema.Column) string {
 	switch {
 	case c.Auto:
 		return "auto_increment"
+	case c.Generated != nil:
+		return sqltext.Storage(c) + " GENERATED"
 	case c.OnUpdateNow:
 		return "on update " + sqltext.Now(c.Type)
 	}
@@ -144,7 +152,8 @@ func extra(c *schema.Column) string {
 // key without NULLs stands for it.
 func keyMark(t *schema.Table, keys []schema.IndexDef, column string) string {
 	primary := slices.IndexFunc(keys, func(ix schema.IndexDef) bool {
-		return ix.Kind.Traits().Unique && !slices.ContainsFunc(ix.Columns, func(name string) bool { return nullable(t, name) })
+		return ix.Kind.Traits().Unique && !ix.IsComputed() &&
+			!slices.ContainsFunc(ix.Columns, func(name string) bool { return nullable(t, name) })
 	})
 	if primary >= 0 && slices.Contains(keys[primary].Columns, column) {
 		return "PRI"
@@ -153,7 +162,7 @@ func keyMark(t *schema.Table, keys []schema.IndexDef, column string) string {
 	for _, ix := range keys {
 		switch {
 		case ix.Columns[0] != column:
-		case ix.Kind == schema.Unique && len(ix.Columns) == 1:
+		case ix.Kind == schema.Unique && len(ix.Columns) == 1 && ix.Where == nil:
 			return "UNI"
 		default:
 			mark = "MUL"
@@ -163,6 +172,6 @@ func keyMark(t *schema.Table, keys []schema.IndexDef, column string) string {
 }
 
 func nullable(t *schema.Table, column string) bool {
-	i, _ := t.Column(column)
-	return !t.Columns[i].NotNull
+	i, found := t.Column(column)
+	return !found || !t.Columns[i].NotNull
 }

@@ -36,10 +36,26 @@ func (m *maker) statistics(o object) {
 	for _, ix := range listedKeys(o.table) {
 		traits := ix.Kind.Traits()
 		for i, name := range ix.Columns {
-			m.add(catalogName, o.database, o.name, value.Bool(!traits.Unique), o.database, ix.Name, i+1, name, "A", nil, nil, nil,
+			var order, prefix value.Value
+			if ix.Kind != schema.FullText {
+				order = value.Text("A")
+			}
+			if length := ix.Part(i).Prefix; length > 0 {
+				prefix = number(length)
+			}
+			m.add(catalogName, o.database, o.name, value.Bool(!traits.Unique), o.database, ix.Name, i+1,
+				keyColumn(name), order, nil, prefix, nil,
 				choose(nullable(o.table, name), "YES", ""), traits.Method, string(ix.Kind), ix.FullComment(), "NO")
 		}
 	}
+}
+
+// keyColumn is NULL for an expression, as in MySQL.
+func keyColumn(name string) value.Value {
+	if name == "" {
+		return value.Value{}
+	}
+	return value.Text(name)
 }
 
 func (m *maker) constraints(o object) {
@@ -58,7 +74,7 @@ func (m *maker) constraints(o object) {
 func (m *maker) keyColumns(o object) {
 	for _, ix := range uniqueKeys(o.table) {
 		for i, column := range ix.Columns {
-			m.add(catalogName, o.database, ix.Name, catalogName, o.database, o.name, column, i+1)
+			m.add(catalogName, o.database, ix.Name, catalogName, o.database, o.name, keyColumn(column), i+1)
 		}
 	}
 	for _, r := range o.catalog.Parents(o.table) {
@@ -91,9 +107,14 @@ type check struct{ name, level, clause string }
 func listedChecks(t *schema.Table) []check {
 	var checks []check
 	for _, c := range t.Def.Columns {
-		if isJSON(c.Type) {
+		if c.Check != nil {
+			checks = append(checks, check{c.Name, "Column", c.Check.Text})
+		} else if isJSON(c.Type) {
 			checks = append(checks, check{c.Name, "Column", "json_valid(" + sqltext.Name(c.Name) + ")"})
 		}
+	}
+	for _, c := range t.Def.Checks {
+		checks = append(checks, check{c.Name, "Table", c.Condition.Text})
 	}
 	return checks
 }

@@ -33,6 +33,9 @@ func CreateTable(def schema.Definition, nextID uint64) string {
 	for _, fk := range def.ForeignKeys {
 		lines = append(lines, foreignKey(fk))
 	}
+	for _, c := range def.Checks {
+		lines = append(lines, strings.TrimSpace(constraintName(c.Name)+check(c.Condition)))
+	}
 	text := fmt.Sprintf("CREATE TABLE %s (\n  %s\n) ENGINE=InnoDB", Name(def.Name), strings.Join(lines, ",\n  "))
 	if nextID > 1 && slices.ContainsFunc(def.Columns, func(c schema.Column) bool { return c.Auto }) {
 		text += fmt.Sprintf(" AUTO_INCREMENT=%d", nextID)
@@ -82,6 +85,9 @@ func column(c *schema.Column, tableCollation value.Collation) string {
 	if HasCollation(c.Type) && c.Type.Collation != tableCollation {
 		text += " CHARACTER SET " + c.Type.Collation.Charset() + " COLLATE " + c.Type.Collation.String()
 	}
+	if c.Generated != nil {
+		return text + generated(c) + comment(" COMMENT ", c.Comment) + check(c.Check)
+	}
 	if c.NotNull {
 		text += " NOT NULL"
 	} else if c.Type.Base == value.TypeTimestamp {
@@ -99,9 +105,9 @@ func column(c *schema.Column, tableCollation value.Collation) string {
 		text += " AUTO_INCREMENT"
 	}
 	if c.Type.Base == value.TypeList {
-		return text + comment(" COMMENT ", strings.TrimSpace(c.Comment+" "+ListOption))
+		return text + comment(" COMMENT ", strings.TrimSpace(c.Comment+" "+ListOption)) + check(c.Check)
 	}
-	return text + comment(" COMMENT ", c.Comment)
+	return text + comment(" COMMENT ", c.Comment) + check(c.Check)
 }
 
 func index(def *schema.Definition, ix *schema.IndexDef) string {
@@ -110,6 +116,8 @@ func index(def *schema.Definition, ix *schema.IndexDef) string {
 		text += Name(ix.Name) + " "
 	}
 	switch traits := ix.Kind.Traits(); {
+	case ix.IsComputed():
+		text = strings.TrimSpace(traits.Keyword+" "+text) + " " + computedKey(ix)
 	case traits.Keyword != "":
 		text = traits.Keyword + " " + text + names(ix.Columns, ",")
 	case traits.Method == "HASH":
@@ -131,7 +139,7 @@ func keyParts(def *schema.Definition, columns []string) string {
 		}
 		total += sizes[i]
 	}
-	parts, share := make([]string, len(columns)), min(keyCharacters/len(columns), 255)
+	parts, share := make([]string, len(columns)), KeyShare(len(columns))
 	for i, name := range columns {
 		if parts[i] = Name(name); total > keyCharacters && sizes[i] > share {
 			parts[i] += fmt.Sprintf("(%d)", share)

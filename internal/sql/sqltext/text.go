@@ -76,11 +76,13 @@ func Now(t value.Type) string {
 	return "current_timestamp()"
 }
 
-// Default returns the literal or call that is a column's default, or "" if it has none.
+// Default returns the literal or expression that is a column's default, or "" if it has none.
 func Default(c *schema.Column) string {
 	switch {
 	case c.DefaultNow:
 		return Now(c.Type)
+	case c.DefaultExpression != nil:
+		return defaultExpression(c.DefaultExpression)
 	case c.Default == nil:
 		return ""
 	}

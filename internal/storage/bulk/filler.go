@@ -27,6 +27,7 @@ var (
 		"index unique", "index set", "index sorted", "index score", "index on list",
 		"foreign keys", "action cascade", "action set null", "groups", "follow",
 		"wide", "composite key", "two counters", "rows without keys", "unescaped key",
+		"checks", "default expressions", "generated columns", "computed keys", "index fulltext",
 	}, schema.CollationFeatures...)
 	fillerFeatures = slices.Concat(moverFeatures, script.Features{"index bitmap"})
 )

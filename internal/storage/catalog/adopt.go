@@ -67,6 +67,10 @@ func (a *Adoption) add(s *snapshot, es entries, def schema.Definition) error {
 			group).InTable(def.Name)
 	}
 	old := es.find(def.Name)
+	if old == nil && def.HasGenerated() {
+		return fault.New(fault.ErrUnsupported, "hand-made rows lack generated values: adopt the table without generated "+
+			"columns and without FULLTEXT, partial, prefix and expression keys, then add them with ALTER TABLE").InTable(def.Name)
+	}
 	def.Adopted = old == nil || old.Def.Adopted
 	if old != nil {
 		def.Retired = old.Def.Retired

@@ -9,7 +9,7 @@ import (
 // fitsInPlace reports whether the stored rows and kept index entries are right for next.
 func fitsInPlace(old, next *schema.Table) bool {
 	was, is := old.Def.Options, next.Def.Options
-	if was.Group != is.Group || text(old.Def.Partitioning) != text(next.Def.Partitioning) {
+	if was.Group != is.Group || text(old.Def.Partitioning) != text(next.Def.Partitioning) || !next.RulesHoldIn(old) {
 		return false
 	}
 	if old.Layout != next.Layout || was.Named != is.Named || was.Row != is.Row || was.Seq != is.Seq || was.Expires && !is.Expires ||

@@ -73,10 +73,14 @@ func (l *Load) copyRows(ctx context.Context, o Options) error {
 	if err := l.SetNextID(ctx, o.NextID); err != nil {
 		return err
 	}
+	isNew := func(column int) bool { return old.Position(l.table.Columns[column].Stored) < 0 }
 	return inBatches(ctx, s.view, old, func(rows []schema.Row, ttls []time.Duration) error {
 		ops := make([]store.Op, len(rows))
 		for i, row := range rows {
 			ops[i] = store.Op{Kind: store.Insert, Table: l.table, Row: convert(row), TTL: store.Forever}
+			if err := l.table.Complete(ops[i].Row, isNew, time.Now()); err != nil {
+				return err
+			}
 			if l.table.Def.Options.Expires {
 				ops[i].TTL = ttls[i]
 			}

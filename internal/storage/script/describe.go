@@ -18,7 +18,7 @@ type description struct {
 	linker *linker
 	table  *Table
 
-	Slot, Width, Span                   int
+	Slot, Width, Span, RowID            int
 	Layout                              schema.Layout
 	Revision, Rows, Seq, RowIDs, Expiry string
 	KeyColumns, Auto                    string
@@ -40,7 +40,7 @@ func (l *linker) describe(i int) *description {
 		d.Auto, d.Seq = strconv.Itoa(def.Auto()+1), quote(k.Seq())
 	}
 	if def.Keyless() && !d.Repeats {
-		d.RowIDs = quote(k.RowIDs())
+		d.RowID, d.RowIDs = def.Visible()+1, quote(k.RowIDs())
 	}
 	if def.Def.Options.Expires {
 		d.Expiry = quote(k.Expiry())

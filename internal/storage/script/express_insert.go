@@ -35,7 +35,7 @@ func (d *description) Counter() *counterDescription {
 		_, greatest := d.table.Def.Columns[auto].Type.Range()
 		return &counterDescription{auto + 1, d.Seq, min(greatest, exact)}
 	} else if d.RowIDs != "" {
-		return &counterDescription{d.Width, d.RowIDs, exact}
+		return &counterDescription{d.RowID, d.RowIDs, exact}
 	}
 	return nil
 }

@@ -26,7 +26,7 @@ var (
 		"layout hash", "layout json", "layout columns", "layout link",
 		"index unique", "index set", "index sorted", "index score", "index building",
 		"foreign keys", "action cascade", "action set null", "groups", "partitions", "follow",
-		"composite key", "unescaped key",
+		"composite key", "unescaped key", "checks", "default expressions", "generated columns", "computed keys",
 	}, schema.CollationFeatures...)
 	// These two leave to the general code any update of a column that is not Unconstrained.
 	rowLane = append(Features{
@@ -34,7 +34,7 @@ var (
 		"index unique", "index set", "index sorted", "index score", "index geo", "index bitmap",
 		"index building", "index dropping", "index on list",
 		"foreign keys", "action cascade", "action set null", "groups", "partitions", "follow",
-		"two counters",
+		"two counters", "checks", "default expressions",
 	}, schema.CollationFeatures...)
 	updateLane = slices.Concat(rowLane, Features{"composite key", "unescaped key"})
 )

@@ -79,6 +79,7 @@ const (
 	SignOversized  = '?' // a value beyond the limits, which the row must have already
 	SignIfNull     = '<' // set only if NULL
 	SignNullIfZero = '>' // set to NULL if zero
+	SignForbidden  = '#' // fail if the column has come to hold the text
 	SignDigits     = '%' // compare without padding
 	SignFloat      = '^' // compare as floating-point numbers
 )
@@ -151,7 +152,8 @@ var constants = map[string]int{
 	"FLAG_RAISE": FlagRaise, "FLAG_ALL_COPIES": FlagAllCopies, "FLAG_REQUIRED": FlagRequired,
 
 	"SIGN_VALUE": SignValue, "SIGN_NULL": SignNull, "SIGN_TOUCH": SignTouch, "SIGN_OVERSIZED": SignOversized,
-	"SIGN_IF_NULL": SignIfNull, "SIGN_NULL_IF_ZERO": SignNullIfZero, "SIGN_DIGITS": SignDigits, "SIGN_FLOAT": SignFloat,
+	"SIGN_FORBIDDEN": SignForbidden,
+	"SIGN_IF_NULL":   SignIfNull, "SIGN_NULL_IF_ZERO": SignNullIfZero, "SIGN_DIGITS": SignDigits, "SIGN_FLOAT": SignFloat,
 
 	"MISSING": Missing, "UNMATCHED": Unmatched, "UNCHANGED": Unchanged,
 	"INSERTED": Inserted, "UPDATED": Updated, "DELETED": Deleted,

@@ -271,6 +271,10 @@ func (c Condition) Exact(t *schema.Table) (value.Value, bool) {
 }
 
 func (b *batch) putAssignments(t *table, op *Op) error {
+	op, err := op.blindly()
+	if err != nil {
+		return err
+	}
 	at := len(b.args)
 	b.put("")
 	var given schema.Row
@@ -286,7 +290,7 @@ func (b *batch) putAssignments(t *table, op *Op) error {
 			}
 			continue
 		}
-		v, err := Admit(t.Table, a.Column, a.Value)
+		v, err := op.admit(a)
 		if err != nil {
 			return err
 		}

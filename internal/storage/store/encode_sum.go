@@ -49,11 +49,15 @@ func (b *batch) putSum(t *table, a Assignment) error {
 	if typ.Unsigned {
 		least = "0"
 	}
+	least, greatest = narrowRange(t.Table, a.Column, least, greatest)
 	b.uses |= r
 	if a.NullZero {
 		b.put(script.TermHead(script.SignIfNull, a.Column), "0")
 	}
 	b.put(script.TermHead(r.Code(), a.Column), delta, least, greatest)
+	for _, hole := range rangeOf(t.Table, a.Column).Holes {
+		b.putTerm(t, script.SignForbidden, a.Column, hole.Value)
+	}
 	if a.NullZero {
 		b.put(script.TermHead(script.SignNullIfZero, a.Column), "")
 	}

@@ -22,7 +22,8 @@ func (t *table) plainUpdate(op *Op) bool {
 		}
 	}
 	for i, a := range op.Set {
-		if a.Value.IsNull() || a.NullZero || !linked.Unconstrained(a.Column, schema.Score) ||
+		if a.Value.IsNull() || a.NullZero || rangeOf(t.Table, a.Column).Holes != nil ||
+			!linked.Unconstrained(a.Column, schema.Score) ||
 			slices.ContainsFunc(op.Set[:i], func(b Assignment) bool { return b.Column == a.Column }) {
 			return false
 		}

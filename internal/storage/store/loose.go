@@ -44,7 +44,7 @@ func (t *table) readExactly(column int, text string) (value.Value, error) {
 		}
 	}
 	if err == nil {
-		v, err = Admit(t.Table, column, v)
+		v, err = convert(t.Table, column, v)
 	}
 	if err == nil && rounded(typ, v, text) {
 		err = fault.New(fault.ErrDamaged, "%s is more exact than %s", value.Text(text).Brief(), typ)

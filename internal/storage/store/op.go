@@ -88,6 +88,8 @@ type Op struct {
 	mark *Mark
 	// call is set for the kind control.
 	call *routineCall
+	// derived says that Set has the generated columns, and that the checks have passed; see rules.go.
+	derived bool
 }
 
 type routineCall struct {

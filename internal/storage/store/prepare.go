@@ -30,6 +30,14 @@ func CanAdd(t value.Type, delta value.Value) bool {
 
 // Admit converts a value for a column, and refuses what the column or its indexes cannot hold.
 func Admit(t *schema.Table, column int, v value.Value) (value.Value, error) {
+	if t.Columns[column].Generated != nil {
+		return v, refuseGenerated(t, column, v)
+	}
+	return convert(t, column, v)
+}
+
+// convert is Admit for a value that is stored or has been generated.
+func convert(t *schema.Table, column int, v value.Value) (value.Value, error) {
 	c := &t.Columns[column]
 	if v.IsNull() {
 		if c.NotNull {
@@ -56,24 +64,30 @@ func checkPoint(t *schema.Table, column int, v value.Value) error {
 }
 
 // AdmitRow is Admit for a new row. The columns that count up may be NULL.
+// It computes the generated columns, whatever they hold, and applies the checks.
 func (v Writer) AdmitRow(t *schema.Table, row schema.Row) (schema.Row, error) {
 	return v.admitRow(t, row, false)
 }
 
 // admitRow leaves out all but the columns that count up if idsOnly is set.
 func (v *View) admitRow(t *schema.Table, row schema.Row, idsOnly bool) (schema.Row, error) {
-	if len(row) != len(t.Columns) && len(row) != t.Visible() {
+	if len(row) > len(t.Columns) || len(row) < t.Visible() {
 		return nil, fault.New(fault.ErrInvalid, "a row has %d values for %d columns", len(row), t.Visible()).InTable(t.Name())
 	}
 	out := make(schema.Row, len(t.Columns))
 	for i, cell := range row {
 		counts := t.Columns[i].Auto || t.Columns[i].Hidden
-		if counts && cell.IsNull() || !counts && idsOnly {
+		if counts && cell.IsNull() || !counts && idsOnly || t.Columns[i].Generated != nil {
 			continue
 		}
 		var err error
 		out[i], err = Admit(t, i, cell)
 		if err != nil {
+			return nil, err
+		}
+	}
+	if t.Rules() != nil && !idsOnly {
+		if err := obeyNew(t, out); err != nil {
 			return nil, err
 		}
 	}

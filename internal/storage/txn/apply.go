@@ -204,6 +204,9 @@ func (tx *Tx) update(ctx context.Context, op *store.Op, old schema.Row) (store.R
 	}
 	logged := store.Op{Kind: store.Update, Table: t, Key: t.KeyOf(old), Set: set, TTL: op.TTL, Now: op.Now,
 		Unchecked: op.Unchecked, Required: true}
+	if err := logged.Obey(old, row); err != nil {
+		return store.Result{}, err
+	}
 	if slices.Equal(row, old) {
 		if op.TTL != 0 {
 			tx.log = append(tx.log, logged)
@@ -226,7 +229,10 @@ func foresee(op *store.Op, old schema.Row) (row schema.Row, set []store.Assignme
 		if err != nil {
 			return nil, nil, err
 		}
-		row[a.Column], set = v, append(set, store.Assignment{Column: a.Column, Value: v})
+		set = append(set, store.Assignment{Column: a.Column, Value: v})
+		if op.Table.Columns[a.Column].Generated == nil {
+			row[a.Column] = v
+		}
 	}
 	if !slices.Equal(row, old) {
 		for _, a := range op.Touched() {

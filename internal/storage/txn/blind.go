@@ -16,7 +16,7 @@ import (
 func (tx *Tx) isBlind(op *store.Op) bool {
 	t := op.Table
 	if op.Kind != store.Update || op.By != nil && op.By != t.Primary || op.Return || len(op.If) > 0 ||
-		len(op.Set) == 0 || t.Def.Options.Expires || tx.statement.locks {
+		len(op.Set) == 0 || t.Def.Options.Expires || tx.statement.locks || op.NeedsRules() {
 		return false
 	}
 	return !slices.ContainsFunc(op.Set, func(a store.Assignment) bool {

@@ -18,6 +18,9 @@ func (tx *Tx) Commit(ctx context.Context, last ...store.Op) ([]store.Result, err
 	if tx.done {
 		return nil, ErrDone
 	}
+	if needRules(last) {
+		return tx.applyAndCommit(ctx, last)
+	}
 	if st := tx.statement; st.running && st.locks {
 		if err := tx.secure(ctx); err != nil {
 			return nil, err
@@ -141,8 +144,8 @@ func (tx *Tx) guardFarReads(ctx context.Context, written []*schema.Table) error 
 
 // sendLarge commits in many calls, with all the tables locked.
 func (tx *Tx) sendLarge(ctx context.Context, last []store.Op) (results []store.Result, err error) {
-	if slices.ContainsFunc(last, tx.mayCascade) {
-		// One operation could change more rows than a call may, so its cascades are worked out here.
+	if slices.ContainsFunc(last, tx.mayCascade) || needRules(last) {
+		// One operation could change more rows than a call may, so its cascades are worked out here, as rules are.
 		results, err = tx.Apply(ctx, last...)
 		if err != nil {
 			return nil, err

@@ -76,6 +76,9 @@ func Write(ctx context.Context, v *store.View, tx *Tx, ops ...store.Op) (results
 	}
 	if len(ops) <= store.CallRows {
 		results, err = v.Writer().Apply(ctx, ops...)
+		if isRowNeeded(err) {
+			return readAndWrite(ctx, v, ops)
+		}
 		if !isTooLarge(err) {
 			return results, err
 		}

@@ -114,6 +114,10 @@ local function assign(t, old, i, last)
       new[column] = sign == SIGN_VALUE and text
     elseif sign == SIGN_OVERSIZED then
       new[column] = text == old[column] and text or fail('excess', t.slot, column)
+    elseif sign == SIGN_FORBIDDEN then
+      if new[column] == text then
+        fail('forbidden', t.slot, column, new)
+      end
     elseif sign == SIGN_IF_NULL then
       new[column] = new[column] or text
     elseif sign == SIGN_NULL_IF_ZERO then

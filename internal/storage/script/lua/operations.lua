@@ -20,10 +20,10 @@ local function number_row(t, row, flags)
   elseif flagged(flags, FLAG_RAISE) then
     raise_counter(t.seq, row[t.auto])
   end
-  if t.rowids and not row[t.width] then
-    row[t.width] = next_id(t.rowids)
+  if t.rowids and not row[t.rowid] then
+    row[t.rowid] = next_id(t.rowids)
   elseif t.rowids then
-    raise_counter(t.rowids, row[t.width])
+    raise_counter(t.rowids, row[t.rowid])
   end
   return id
 end

@@ -1,9 +1,19 @@
 -- Addition to a stored number. Lua's numbers are doubles, so anything that may
--- pass 2^53 is added digit by digit. Each adder returns false beyond the column's range.
+-- pass 2^53 is added digit by digit. Each adder returns false beyond the range that it is given.
 
 -- exceeds compares the sizes of two numbers that have the same sign and scale.
 local function exceeds(a, b)
   return #a > #b or #a == #b and a > b
+end
+
+local function is_less(a, b)
+  local negative = byte(a) == BYTE_MINUS
+  if negative ~= (byte(b) == BYTE_MINUS) then
+    return negative
+  elseif negative then
+    return exceeds(a, b)
+  end
+  return exceeds(b, a)
 end
 
 local function add_digits(a, b, scale)
@@ -28,11 +38,11 @@ end
 local function add_exact(a, b, least, greatest)
   local point = find(b, '.', 1, true)
   local number = not point and #a < 16 and #b < 16 and tonumber(a) + b
-  local sum = number and format('%d', number) or add_digits(a, b, point and #b - point or 0)
-  if number and number >= 0 and #sum < #greatest then
-    return sum
+  if number then
+    return number >= tonumber(least) and number <= tonumber(greatest) and format('%d', number)
   end
-  return not exceeds(sum, byte(sum) == BYTE_MINUS and least or greatest) and sum
+  local sum = add_digits(a, b, point and #b - point or 0)
+  return not is_less(sum, least) and not is_less(greatest, sum) and sum
 end
 
 local SINGLE_BITS = 24

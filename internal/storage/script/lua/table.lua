@@ -14,6 +14,7 @@
 {{define "auto"}}{{.Auto}}{{end}}
 {{define "seq"}}{{.Seq}}{{end}}
 {{define "rowids"}}{{.RowIDs}}{{end}}
+{{define "rowid"}}{{if .RowIDs}}{{.RowID}}{{end}}{{end}}
 {{define "expiry"}}{{.Expiry}}{{end}}
 {{define "read"}}read_{{.Layout}}{{end}}
 {{define "taken"}}{{if ne .Layout "link"}}taken_{{.Layout}}{{end}}{{end}}

@@ -1,0 +1,82 @@
+package sqltext
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/relkey/relkey/internal/base/schema"
+)
+
+// KeyShare returns the prefix that is printed for long text in a key of that many columns.
+func KeyShare(columns int) int { return min(keyCharacters/columns, 255) }
+
+// Storage returns VIRTUAL or STORED for a generated column.
+func Storage(c *schema.Column) string {
+	if c.Virtual {
+		return "VIRTUAL"
+	}
+	return "STORED"
+}
+
+// generated returns what follows the type of a generated column.
+func generated(c *schema.Column) string {
+	text := " GENERATED ALWAYS AS (" + c.Generated.Text + ") " + Storage(c)
+	if c.NotNull {
+		// MySQL has this, and MariaDB passes over the comment.
+		text += " /*!50700 NOT NULL */"
+	}
+	return text
+}
+
+// defaultExpression puts all but a call in parentheses, as MariaDB does.
+func defaultExpression(e *schema.Expression) string {
+	if e.Tree.Op == schema.OpCall {
+		return e.Text
+	}
+	return "(" + e.Text + ")"
+}
+
+func constraintName(name string) string {
+	if name == "" {
+		return ""
+	}
+	return "CONSTRAINT " + Name(name)
+}
+
+func check(condition *schema.Expression) string {
+	if condition == nil {
+		return ""
+	}
+	return " CHECK (" + condition.Text + ")"
+}
+
+// computedKey returns the parts and the options of a key that is not on whole columns.
+func computedKey(ix *schema.IndexDef) string {
+	parts := make([]string, len(ix.Columns))
+	for i, name := range ix.Columns {
+		switch part := ix.Part(i); {
+		case part.Expression != nil:
+			parts[i] = "(" + part.Expression.Text + ")"
+		case part.Prefix > 0:
+			parts[i] = fmt.Sprintf("%s(%d)", Name(name), part.Prefix)
+		default:
+			parts[i] = Name(name)
+		}
+	}
+	text := "(" + strings.Join(parts, ",") + ")"
+	if ix.Kind == schema.Set {
+		text += " USING HASH"
+	}
+	if ix.Parser != "" {
+		text += " WITH PARSER " + Name(string(ix.Parser))
+	}
+	if ix.Where != nil {
+		text += " WHERE " + ix.Where.Text
+	}
+	return text
+}
+
+// AddIndex returns the statement that adds an index to a table, without a delimiter.
+func AddIndex(def *schema.Definition, ix *schema.IndexDef) string {
+	return "ALTER TABLE " + Name(def.Name) + " ADD " + index(def, ix)
+}
