@@ -35,7 +35,7 @@ type call struct {
 
 var functionTables = []map[string]function{
 	controlFunctions, stringFunctions, encodingFunctions, regexpFunctions, numberFunctions,
-	dateFunctions, timeFunctions, jsonFunctions, geometryFunctions,
+	dateFunctions, timeFunctions, jsonFunctions, geometryFunctions, lockFunctions,
 	wordFunctions, cipherFunctions, addressFunctions, periodFunctions, jsonMergeFunctions, jsonSearchFunctions,
 }
 

@@ -27,6 +27,8 @@ type Env struct {
 	Strict bool
 	// Ignore is set under IGNORE, which makes a warning of some errors too.
 	Ignore bool
+	// LockCalls counts the calls that a Locker has answered.
+	LockCalls int
 	// State belongs to the caller's own evaluators.
 	State any
 

@@ -35,6 +35,7 @@ type Session struct {
 	lastInsertID uint64
 	rowCount     int64
 	diagnostics  diagnostics
+	namedLocks   namedLocks
 	// prepared has the statements of PREPARE, by their names in lower case.
 	prepared  map[string]*Prepared
 	temporary map[*Engine]*temporaries
@@ -180,7 +181,7 @@ func (s *Session) query(ctx context.Context, p *exec.Prepared, args []value.Valu
 			return nil, err
 		}
 	}
-	r, err := p.Run(ctx, env, args...)
+	r, err := p.Run(s.withNamedLocks(ctx), env, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -211,5 +212,6 @@ func (s *Session) Names(ctx context.Context) (map[string][]string, error) {
 // Close rolls back the open transaction, if there is one.
 func (s *Session) Close() {
 	s.Rollback()
+	s.namedLocks.close()
 	s.closeTemporaries()
 }

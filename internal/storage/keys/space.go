@@ -50,6 +50,9 @@ func (s Space) Waits() string { return s.prefix + "##waits" }
 // Databases names the hash that lists the namespaces which CREATE DATABASE has made.
 func (s Space) Databases() string { return s.prefix + "##databases" }
 
+// Names names the hash of the locks that sessions take with GET_LOCK.
+func (s Space) Names() string { return s.prefix + "##names" }
+
 // Follower names the hash that holds a follower's lease and its position in the source.
 func (s Space) Follower(name string) string { return s.prefix + "##follow:" + Escape(name) }
 
