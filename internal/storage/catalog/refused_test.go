@@ -30,7 +30,7 @@ func TestATableOfALaterReleaseIsRefusedAlone(t *testing.T) {
 		`"index vector"`:                    {`"kind":"sorted"`, `"kind":"vector"`},
 		`"action set default"`:              {`"on_delete":"cascade"`, `"on_delete":"set default"`},
 		`"INET6"`:                           {`"base":"smallint"`, `"base":"INET6"`},
-		"table.definition.checks":           {`"columns":[{`, `"checks":["n > 0"],"columns":[{`},
+		"table.definition.triggers":         {`"columns":[{`, `"triggers":["n > 0"],"columns":[{`},
 		"table.definition.columns.0.derive": {`"stored":"id"`, `"stored":"id","derive":false`},
 		"field log":                         {`"table":`, `"log":{},"table":`},
 	} {
