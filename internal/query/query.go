@@ -4,7 +4,11 @@
 // so one may be shared between goroutines.
 package query
 
-import "github.com/relkey/relkey/internal/query/expr"
+import (
+	"strings"
+
+	"github.com/relkey/relkey/internal/query/expr"
+)
 
 // Statement is a *Select, *Insert, *Update, *Delete or *Explain.
 type Statement interface{ statement() }
@@ -24,7 +28,11 @@ type Select struct {
 	// In GroupBy and OrderBy a bare integer literal is a position in Items,
 	// counted from 1.
 	GroupBy []expr.Expr
-	Having  expr.Expr
+	// GroupDesc, if set, says which terms of GroupBy sort the groups downwards.
+	GroupDesc []bool
+	// Rollup adds a total for each number of leading terms of GroupBy.
+	Rollup bool
+	Having expr.Expr
 
 	OrderBy []Order
 	// After continues from a cursor. It holds one constant or placeholder for
@@ -33,6 +41,12 @@ type Select struct {
 	After []expr.Expr
 	// Limit and Offset are nil, literals or placeholders.
 	Limit, Offset expr.Expr
+	// WithTies goes on past Limit while rows tie with the last in OrderBy.
+	WithTies bool
+
+	// These apply to a whole statement only. CountsAll is SQL_CALC_FOUND_ROWS. Unrounded gives a
+	// quotient the digits beyond its scale, as a user variable keeps them.
+	CountsAll, Unrounded bool
 	// Locking applies to all that the statement reads, and is set only on its outermost query.
 	Locking Locking
 }
@@ -49,6 +63,8 @@ type With struct {
 	// Columns, if any, rename the query's columns.
 	Columns []string
 	Query   *Select
+	// Recursive lets the query read itself, and all others of its WITH.
+	Recursive bool
 }
 
 // SetOp is a way to combine two queries.
@@ -87,7 +103,7 @@ type Order struct {
 	Desc bool
 }
 
-// Source is a *Table, *Derived or *Join.
+// Source is a *Table, *Derived, *JSONTable or *Join.
 type Source interface{ source() }
 
 // Table reads a stored table, a View, or a query named by With.
@@ -97,6 +113,13 @@ type Table struct{ Name, Alias string }
 type Derived struct {
 	Query *Select
 	Alias string
+}
+
+// JSONTable makes rows of a JSON document, which may read the tables before it.
+type JSONTable struct {
+	Document expr.Expr
+	Rows     *expr.JSONColumn
+	Alias    string
 }
 
 // JoinKind says which side of a join keeps its unmatched rows.
@@ -185,9 +208,21 @@ func (*Update) statement()  {}
 func (*Delete) statement()  {}
 func (*Explain) statement() {}
 
-func (*Table) source()   {}
-func (*Derived) source() {}
-func (*Join) source()    {}
+func (*Table) source()     {}
+func (*Derived) source()   {}
+func (*JSONTable) source() {}
+func (*Join) source()      {}
 
 // String stands for the query inside an expression's text.
 func (*Select) String() string { return "SELECT ..." }
+
+// Reads reports whether a source names a table, outside its subqueries.
+func Reads(from Source, table string) bool {
+	switch from := from.(type) {
+	case *Table:
+		return strings.EqualFold(from.Name, table)
+	case *Join:
+		return Reads(from.Left, table) || Reads(from.Right, table)
+	}
+	return false
+}

@@ -4,6 +4,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -45,6 +46,12 @@ type Env struct {
 	Warnings *fault.Warnings
 	// LastInsertID is what LAST_INSERT_ID() gives.
 	LastInsertID uint64
+	// MaxConcat, unless it is 0, is group_concat_max_len.
+	MaxConcat int
+	// MaxRounds is one more than max_recursive_iterations; 0 means MariaDB's default.
+	MaxRounds int
+	// Finished, if set, is called once when a write has succeeded, or a query has ended without an error.
+	Finished func(Outcome)
 	// Zone is the session's time zone.
 	Zone value.Zone
 	// ownTx is set if Tx serves only this statement, which may therefore commit it.
@@ -128,6 +135,9 @@ func (p *Prepared) Run(ctx context.Context, env Env, args ...value.Value) (resul
 	if err != nil {
 		return nil, err
 	}
+	if result.ended && env.Finished != nil {
+		env.Finished(result.outcome)
+	}
 	return result, nil
 }
 
@@ -180,7 +190,9 @@ func (env *Env) begin(ctx context.Context, r *run, v *store.View, args []value.V
 	r.ctx, r.view, r.tx, r.memory.limit = ctx, v, env.Tx, env.MemoryLimit
 	r.objects, r.readsViews = env.Objects, false
 	r.reader.Begin(ctx, v, env.Tx, &r.arena, &r.memory)
-	r.env = expr.Env{Context: ctx, Args: args, Now: env.Zone.Now(), LastInsertID: env.LastInsertID, Mode: env.Mode}
+	r.env = expr.Env{Context: ctx, Args: args, Now: env.Zone.Now(), MaxConcat: env.MaxConcat, Mode: env.Mode}
+	r.env.LastInsertID = env.LastInsertID
+	r.maxRounds, r.finished = cmp.Or(env.MaxRounds, defaultMaxRounds), env.Finished
 	if r.memory.limit <= 0 {
 		r.memory.limit = DefaultMemoryLimit
 	}

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -194,6 +195,15 @@ func (p *printer) node(node plan.Node, depth, want int) {
 		for _, input := range n.Inputs {
 			p.node(input, depth+1, want)
 		}
+	case *plan.Recursion:
+		p.heading(n, depth, "Recursive query %s%s", n.Name, when(n.Keys != nil, ", without repeats"))
+		for _, input := range slices.Concat(n.Anchors, n.Steps) {
+			p.node(input, depth+1, 0)
+		}
+	case *plan.JSONTable:
+		p.heading(n, depth, "JSON_TABLE %s of %s", n.Alias, brief(n.Document))
+	case *plan.LastRound:
+		p.heading(n, depth, "Rows of the last round")
 	case *plan.Compute:
 		if n.Name != "" {
 			p.heading(n, depth, "Derived table %s", n.Name)
@@ -232,6 +242,18 @@ func (p *printer) operator(node plan.Node, depth, want int) (plan.Node, int) {
 	case *plan.Filter:
 		p.heading(n, depth, "Filter %s", brief(n.Cond))
 		return n.Input, want
+	case *plan.Window:
+		p.heading(n, depth, "Window %s", list(n.Functions, func(f plan.WindowFunction) string { return f.Name }))
+		return n.Input, 0
+	case *plan.Rollup:
+		p.heading(n, depth, "Repeat each row for the totals of %s", list(n.Keys, brief))
+		return n.Input, 0
+	case *plan.OneByOne:
+		p.heading(n, depth, "A row at a time")
+		return n.Input, want
+	case *plan.Tally:
+		p.heading(n, depth, "Count all rows")
+		return n.Input, 0
 	case *plan.Distinct:
 		p.heading(n, depth, "Distinct")
 		return n.Input, want
@@ -250,8 +272,8 @@ func (p *printer) operator(node plan.Node, depth, want int) (plan.Node, int) {
 	case *plan.Limit:
 		count, offset, err := p.window(n)
 		p.check(err)
-		p.heading(n, depth, "Limit%s%s", when(count < everything, fmt.Sprint(" ", count)),
-			when(offset > 0, fmt.Sprint(" offset ", offset)))
+		p.heading(n, depth, "Limit%s%s%s", when(count < everything, fmt.Sprint(" ", count)),
+			when(offset > 0, fmt.Sprint(" offset ", offset)), when(n.Ties != nil, " with ties"))
 		return n.Input, map[bool]int{true: count + offset}[count < everything]
 	}
 	return nil, 0
@@ -266,7 +288,9 @@ func (p *printer) apply(n *plan.Apply, depth, want int) {
 		kind = list(n.Left, brief) + " " + kind
 	}
 	how := "a batch at a time"
-	if len(n.Outer) == 0 {
+	if n.Stateful {
+		how = "for each row"
+	} else if len(n.Outer) == 0 {
 		how = "run once"
 	}
 	p.heading(n, depth, "With %s (%s), %s", n.Name, kind, how)

@@ -14,24 +14,7 @@ func (r *run) list(n *plan.List, s *seeds, emit sink) error {
 	if err != nil {
 		return err
 	}
-	var frames []frame
-	for seed := range s.rows {
-		for _, row := range rows {
-			f := r.copyOf(s, seed)
-			for _, m := range n.Columns {
-				f.row[m.Slot] = row[m.Column]
-			}
-			frames = append(frames, f)
-			if len(frames) < r.batchRows() {
-				continue
-			}
-			if err := r.emitAll(frames, s, emit); err != nil {
-				return err
-			}
-			frames = frames[:0]
-		}
-	}
-	return r.emitAll(frames, s, emit)
+	return r.spread(rows, n.Columns, s, emit)
 }
 
 func (r *run) listed(n *plan.List) ([]schema.Row, error) {

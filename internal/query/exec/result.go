@@ -49,6 +49,9 @@ type Result struct {
 	InsertID uint64
 
 	rows []schema.Row
+	// outcome waits for the commit, if the statement has ended by the time that it returns.
+	outcome Outcome
+	ended   bool
 	// run owns the memory of the rows. It is nil unless it is to be recycled.
 	run *run
 	// more reads the next batch. It is nil once there is none.
@@ -113,21 +116,29 @@ func (r *run) query(p *prepared) (*Result, error) {
 		res.run = r
 	}
 	if p.point != nil {
-		return res, r.point(p, res)
+		return res, r.ended(p, res, r.point(p, res))
 	}
 	if r.reader.Locks() {
-		return res, r.readAll(p, res)
+		return res, r.ended(p, res, r.readAll(p, res))
 	}
 	if r.short(p.Root) {
 		if err := r.readAtOnce(p, res); !errors.Is(err, errStopped) {
-			return res, err
+			return res, r.ended(p, res, err)
 		}
 	}
 	res.more, res.stop = iter.Pull2(func(yield func([]schema.Row, error) bool) {
 		defer r.reader.Stream()()
-		err := r.rows(p, func(rows []schema.Row, _ int) bool { return yield(rows, nil) })
-		if err != nil && !errors.Is(err, errStopped) {
+		open, given := true, 0
+		err := r.rows(p, func(rows []schema.Row, _ int) bool {
+			given += len(rows)
+			open = open && yield(rows, nil)
+			return open || p.Exhaustive
+		})
+		failed := err != nil && !errors.Is(err, errStopped)
+		if failed && open {
 			yield(nil, err)
+		} else if !failed && r.finished != nil {
+			r.finished(r.outcome(p, given))
 		}
 	})
 	return res, res.refill()
@@ -147,7 +158,7 @@ func (r *run) readAll(p *prepared, res *Result) error {
 // readAtOnce puts all rows in the result. If they prove too large for that, it returns
 // errStopped with the run as it was, for the query to start again and stream them.
 func (r *run) readAtOnce(p *prepared, res *Result) error {
-	before, total := r.env.LastInsertID, 0
+	before, total := r.env.Effects, 0
 	err := r.rows(p, func(rows []schema.Row, size int) bool {
 		if total >= roundBytes {
 			return false
@@ -160,9 +171,9 @@ func (r *run) readAtOnce(p *prepared, res *Result) error {
 		return true
 	})
 	if errors.Is(err, errStopped) {
-		res.rows, r.kept, r.memory.used, r.env.LastInsertID = nil, nil, 0, before
+		res.rows, r.kept, r.memory.used, r.env.Effects = nil, nil, 0, before
 		r.clearWarnings()
-	} else if r.env.LastInsertID != before {
+	} else if r.env.SetsInsertID {
 		res.LastInsertID = r.env.LastInsertID
 	}
 	return err

@@ -32,6 +32,10 @@ type run struct {
 	objects Objects
 	// readsViews is set if the statement names a SQL view.
 	readsViews bool
+	maxRounds  int
+	finished   func(Outcome)
+	// found is the count of a Tally.
+	found int
 	// kept holds what a node computes once for the statement.
 	kept map[plan.Node]any
 	// tallies is nil unless the plan is being analysed.
@@ -143,6 +147,20 @@ func (r *run) exec(node plan.Node, s *seeds, emit sink) error {
 		return r.seek(n, s, emit)
 	case *plan.Limit:
 		return r.limit(n, s, emit)
+	case *plan.Window:
+		return r.overWindows(n, s, emit)
+	case *plan.Rollup:
+		return r.rollup(n, s, emit)
+	case *plan.Recursion:
+		return r.recursion(n, s, emit)
+	case *plan.LastRound:
+		return r.lastRound(n, s, emit)
+	case *plan.JSONTable:
+		return r.jsonTable(n, s, emit)
+	case *plan.OneByOne:
+		return r.oneByOne(n, s, emit)
+	case *plan.Tally:
+		return r.countFound(n, s, emit)
 	}
 	frames := r.frames.Take(len(s.rows))
 	for i := range frames {
@@ -210,12 +228,16 @@ func once[T any](r *run, node plan.Node, build func() (T, error)) (T, error) {
 	}
 	result, err := build()
 	if err == nil {
-		if r.kept == nil {
-			r.kept = map[plan.Node]any{}
-		}
-		r.kept[node] = result
+		r.keep(node, result)
 	}
 	return result, err
+}
+
+func (r *run) keep(node plan.Node, result any) {
+	if r.kept == nil {
+		r.kept = map[plan.Node]any{}
+	}
+	r.kept[node] = result
 }
 
 func (r *run) eval(e *plan.Expr, row schema.Row, unrounded bool) (value.Value, error) {

@@ -218,12 +218,18 @@ func (r *run) window(n *plan.Limit) (count, offset int, err error) {
 
 func (r *run) limit(n *plan.Limit, s *seeds, emit sink) error {
 	count, offset, err := r.window(n)
-	if err != nil || count == 0 {
+	switch {
+	case err == nil && count == 0 && n.Exhausts:
+		return r.exec(n.Input, s, func([]frame) error { return nil })
+	case err != nil || count == 0:
 		return err
 	}
 	inner := s.scope(0)
 	if count < everything {
 		inner.want = count + offset
+	}
+	if n.Ties != nil {
+		return r.filter(n.Input, inner, emit, r.withTies(n.Ties, count, offset, inner))
 	}
 	taken := make([]int, len(s.rows))
 	return r.filter(n.Input, inner, emit, func(f frame) (bool, error) {
@@ -232,4 +238,25 @@ func (r *run) limit(n *plan.Limit, s *seeds, emit sink) error {
 		}
 		return taken[f.seed] > offset, nil
 	})
+}
+
+// withTies returns the test of a Limit that goes on while frames tie with the last that it takes.
+func (r *run) withTies(terms []plan.SortKey, count, offset int, s *seeds) func(frame) (bool, error) {
+	taken, last := make([]int, len(s.rows)), make([][]value.Value, len(s.rows))
+	return func(f frame) (bool, error) {
+		taken[f.seed]++
+		if taken[f.seed] < count+offset {
+			return taken[f.seed] > offset, nil
+		}
+		keys, err := r.sortKeys(terms, f.row)
+		if err != nil {
+			return false, err
+		}
+		if last[f.seed] != nil && compareKeys(terms, last[f.seed], keys) != 0 {
+			s.close(f.seed)
+			return false, nil
+		}
+		last[f.seed] = keys
+		return true, nil
+	}
 }

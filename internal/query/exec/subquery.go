@@ -22,7 +22,7 @@ func (r *run) apply(n *plan.Apply, s *seeds, emit sink) error {
 	return r.exec(n.Input, s, func(frames []frame) error {
 		held := r.hold("hold the rows of a subquery")
 		answers, err := r.answersFor(n, frames, held)
-		if len(n.Outer) > 0 {
+		if len(n.Outer) > 0 || n.Stateful {
 			defer held.Release()
 		}
 		if err != nil {
@@ -37,7 +37,7 @@ func (r *run) apply(n *plan.Apply, s *seeds, emit sink) error {
 // answersFor runs a subquery for a batch, once for each distinct set of outer values.
 func (r *run) answersFor(n *plan.Apply, frames []frame, held *hold) ([]*answer, error) {
 	answers := make([]*answer, len(frames))
-	if len(n.Outer) == 0 {
+	if len(n.Outer) == 0 && !n.Stateful {
 		only, err := once(r, n, func() (*answer, error) {
 			a := &answer{}
 			return a, r.ask(n, r.oneSeed(), []*answer{a}, held)

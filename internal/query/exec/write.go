@@ -52,10 +52,11 @@ func (r *run) write(p *prepared, env Env) (*Result, error) {
 	if err != nil && r.tx != nil && !env.ownTx {
 		r.tx.Rewind(mark)
 	}
-	if w.result.LastInsertID == 0 && r.env.LastInsertID != env.LastInsertID {
-		w.result.LastInsertID = r.env.LastInsertID
+	if w.result.LastInsertID == 0 && r.env.SetsInsertID {
+		w.result.LastInsertID, w.result.InsertID = r.env.LastInsertID, 0
 	}
 	w.result.InsertID = cmp.Or(w.result.LastInsertID, w.result.InsertID)
+	w.result.outcome, w.result.ended = Outcome{Effects: r.env.Effects}, true
 	return &w.result, err
 }
 

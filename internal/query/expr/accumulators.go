@@ -2,7 +2,6 @@ package expr
 
 import (
 	"math"
-	"strings"
 
 	"github.com/relkey/relkey/internal/base/value"
 )
@@ -92,10 +91,7 @@ func (s *best) result() value.Value { return s.v }
 func extremeAggregate(sign int) func(*Aggregator, *Aggregate) error {
 	return func(g *Aggregator, _ *Aggregate) error {
 		x := g.operands[0].timestamp()
-		g.Info, g.distinct = Info{Type: x.Type, Derivation: x.Derivation}, nil
-		if x.hasMembers() {
-			g.Info = x.stringInfo()
-		}
+		g.Info, g.distinct = pickedInfo(x), nil
 		g.operands[0] = &Compiled{Eval: x.exact()}
 		g.start = func() state { return &best{sign: sign, collation: g.Type.Collation} }
 		return nil
@@ -160,56 +156,4 @@ func spreadAggregate(initial spread) func(*Aggregator, *Aggregate) error {
 		}
 		return nil
 	}
-}
-
-type concatenation struct {
-	of *Aggregator
-	e  *Aggregate
-	// rows hold each row's text, then its sort keys.
-	rows [][]value.Value
-}
-
-func (s *concatenation) add(v []value.Value) int {
-	var text []byte
-	for _, part := range v[:s.of.arguments] {
-		text = part.AppendText(text)
-	}
-	row := append(make([]value.Value, 0, 1+len(s.e.OrderBy)), value.Text(string(text)))
-	for i := s.of.arguments; i < len(v); i++ {
-		row = append(row, s.of.operands[i].SortKey(v[i]))
-	}
-	s.rows = append(s.rows, row)
-	return sizeOf(row) + len(s.e.Separator)
-}
-
-func (s *concatenation) compare(a, b []value.Value) int {
-	for i, term := range s.e.OrderBy {
-		order := value.Compare(a[1+i], b[1+i], s.of.operands[s.of.arguments+i].Type.Collation)
-		if term.Desc {
-			order = -order
-		}
-		if order != 0 {
-			return order
-		}
-	}
-	return 0
-}
-
-// result joins the rows, which Accumulator.Result has sorted.
-func (s *concatenation) result() value.Value {
-	if len(s.rows) == 0 {
-		return null
-	}
-	parts := make([]string, len(s.rows))
-	for i, row := range s.rows {
-		parts[i] = row[0].String()
-	}
-	return value.Text(strings.Join(parts, s.e.Separator))
-}
-
-func concatAggregate(g *Aggregator, e *Aggregate) (err error) {
-	copy(g.operands, allFilled(g.operands[:g.arguments]))
-	g.Info, err = mergeStrings(infosOf(g.operands[:g.arguments])...)
-	g.start = func() state { return &concatenation{of: g, e: e} }
-	return err
 }

@@ -2,7 +2,6 @@ package expr
 
 import (
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/relkey/relkey/internal/base/fault"
@@ -18,7 +17,9 @@ type Aggregator struct {
 	arguments int
 	// distinct has a comparer for each argument, if repeats are skipped.
 	distinct []Comparer
-	start    func() state
+	// limit and offset may be nil.
+	limit, offset *Compiled
+	start         func() state
 }
 
 // state is what an aggregate keeps of one group.
@@ -52,6 +53,22 @@ var aggregates = map[string]func(g *Aggregator, e *Aggregate) error{
 
 // CompileAggregate checks e and compiles its arguments, which read a group's rows.
 func (c *Compiler) CompileAggregate(e *Aggregate) (*Aggregator, error) {
+	_, all := dissect(e)
+	operands, err := (&compilation{Compiler: c}).compileAll(all...)
+	if err != nil {
+		return nil, err
+	}
+	g, err := newAggregator(e, operands)
+	if err == nil && e.Limit != nil {
+		g.limit, err = c.Compile(e.Limit)
+	}
+	if err == nil && e.Offset != nil {
+		g.offset, err = c.Compile(e.Offset)
+	}
+	return g, err
+}
+
+func newAggregator(e *Aggregate, operands []*Compiled) (*Aggregator, error) {
 	name := strings.ToUpper(e.Name)
 	build, least, most := aggregates[name], 1, 1
 	switch {
@@ -65,11 +82,6 @@ func (c *Compiler) CompileAggregate(e *Aggregate) (*Aggregator, error) {
 		least, most = 2, 2
 	}
 	if err := checkCount(name, len(e.Args), least, most); err != nil {
-		return nil, err
-	}
-	_, all := dissect(e)
-	operands, err := (&compilation{Compiler: c}).compileAll(all...)
-	if err != nil {
 		return nil, err
 	}
 	g := &Aggregator{operands: operands, arguments: len(e.Args)}
@@ -136,15 +148,8 @@ func (a *Accumulator) remember(operands []value.Value) int {
 // Result returns the value for the rows so far. A decimal may have more digits
 // than the type, which count in further arithmetic; a compiled Slot rounds them off.
 func (a *Accumulator) Result(env *Env) (value.Value, error) {
-	if ordered, ok := a.state.(*concatenation); ok {
-		var err error
-		slices.SortStableFunc(ordered.rows, func(x, y []value.Value) int {
-			if err = env.Spend(sizeOf(x)); err != nil {
-				return 0
-			}
-			return ordered.compare(x, y)
-		})
-		if err != nil {
+	if list, ok := a.state.(*concatenation); ok {
+		if err := list.finish(env); err != nil {
 			return null, err
 		}
 	}

@@ -93,7 +93,7 @@ func (c *compilation) binary(e *Binary) (*Compiled, error) {
 	return c.with(func(x []*Compiled) (*Compiled, error) {
 		switch e.Op {
 		case Add, Sub, Mul, Div, Mod, IntDiv:
-			return arithmetic(e.Op, x[0], x[1]), nil
+			return arithmetic(e.Op, x[0].beside(x[1]), x[1].beside(x[0])), nil
 		case Xor:
 			return apply(boolInfo(noneNull(x...)), func(a args) value.Value {
 				return value.Bool((a.v[0].Sign() != 0) != (a.v[1].Sign() != 0))

@@ -18,9 +18,10 @@ type Env struct {
 	Args    []value.Value
 	// Now is the statement's time, in the session's zone.
 	Now time.Time
-	// LastInsertID is what LAST_INSERT_ID() gives, and LAST_INSERT_ID(n) sets.
-	LastInsertID uint64
-	Mode         Mode
+	Effects
+	// MaxConcat, unless it is 0, is the length at which GROUP_CONCAT and JSON_ARRAYAGG are cut.
+	MaxConcat int
+	Mode      Mode
 	// Warnings, if set, collects what the statement raises.
 	Warnings *fault.Warnings
 	// Strict makes an error of each warning, such as that of a division by zero. It is for writes.
@@ -57,6 +58,8 @@ type Compiled struct {
 	// unrounded, if set, gives a decimal before it is brought to the type's
 	// scale. MariaDB computes on with those digits, so that 1/3*3 is 1.0000.
 	unrounded Evaluator
+	// fractional is set for a variable that began as an integer; see beside.
+	fractional Evaluator
 	// plain marks a slot, which costs nothing to read again.
 	plain bool
 	// utc, if set, gives the same time in UTC; see zones.go.
@@ -213,6 +216,10 @@ func (c *compilation) node(e Expr) (*Compiled, error) {
 		return c.with(func(x []*Compiled) (*Compiled, error) { return cast(x[0], e.Type) }, e.X)
 	case *Collate:
 		return c.with(func(x []*Compiled) (*Compiled, error) { return collate(x[0], e.Collation) }, e.X)
+	case *Variable:
+		return c.userVariable(e.Name, e.Initial, variable)
+	case *Assign:
+		return c.userVariable(e.Name, e.X, assignment)
 	case *Column:
 		return nil, fault.New(fault.ErrSchema, "unknown column %s", e).Numbered(fault.UnknownColumn)
 	case *Row:

@@ -85,7 +85,7 @@ func TestArgumentDecidesScale(t *testing.T) {
 }
 
 func TestFunctionsWithState(t *testing.T) {
-	env := &expr.Env{LastInsertID: 4}
+	env := &expr.Env{Effects: expr.Effects{LastInsertID: 4}}
 	if got := must(expr.Eval(must(parse("LAST_INSERT_ID(LAST_INSERT_ID() + 1)")), env)); got != value.Uint(5) || env.LastInsertID != 5 {
 		t.Errorf("got %s and %d", got, env.LastInsertID)
 	}

@@ -11,25 +11,17 @@ var controlFunctions = map[string]function{
 	"nvl2": {3, 3, func(c *call) (*Compiled, error) {
 		return choose([]*Compiled{is(c.args[0], IsNull, true)}, c.args[1:])
 	}},
-	"coalesce":   {1, many, coalesce},
-	"ifnull":     {2, 2, coalesce},
-	"nvl":        {2, 2, coalesce},
-	"nullif":     {2, 2, nullIf},
-	"isnull":     {1, 1, func(c *call) (*Compiled, error) { return is(c.args[0], IsNull, false), nil }},
-	"any_value":  {1, 1, func(c *call) (*Compiled, error) { return c.args[0], nil }},
-	"name_const": {2, 2, func(c *call) (*Compiled, error) { return c.args[1], nil }},
-	"interval":   {2, many, intervalOf},
-	"greatest":   {2, many, extreme(1)},
-	"least":      {2, many, extreme(-1)},
-	"last_insert_id": {0, 1, func(c *call) (*Compiled, error) {
-		c.variables++
-		return c.apply(Info{Type: unsignedType}, func(a args) value.Value {
-			if a.has(0) {
-				a.env.LastInsertID = bitsOf(a.v[0])
-			}
-			return value.Uint(a.env.LastInsertID)
-		}, asNumber), nil
-	}},
+	"coalesce":       {1, many, coalesce},
+	"ifnull":         {2, 2, coalesce},
+	"nvl":            {2, 2, coalesce},
+	"nullif":         {2, 2, nullIf},
+	"isnull":         {1, 1, func(c *call) (*Compiled, error) { return is(c.args[0], IsNull, false), nil }},
+	"any_value":      {1, 1, func(c *call) (*Compiled, error) { return c.args[0], nil }},
+	"name_const":     {2, 2, func(c *call) (*Compiled, error) { return c.args[1], nil }},
+	"interval":       {2, many, intervalOf},
+	"greatest":       {2, many, extreme(1)},
+	"least":          {2, many, extreme(-1)},
+	"last_insert_id": {0, 1, lastInsertID},
 }
 
 // alternatives returns the type that several results share, and their evaluators in it.
@@ -207,4 +199,18 @@ func orZero(convert param, t value.Type) param {
 			return v, err
 		}}
 	}
+}
+
+// lastInsertID builds LAST_INSERT_ID. With an argument it sets the id, to 0 for NULL.
+func lastInsertID(c *call) (*Compiled, error) {
+	c.variables++
+	return applyTo(Info{Type: unsignedType}, func(a args) value.Value {
+		if a.has(0) {
+			a.env.LastInsertID, a.env.SetsInsertID = bitsOf(a.v[0]), true
+		}
+		if a.has(0) && a.v[0].IsNull() {
+			return null
+		}
+		return value.Uint(a.env.LastInsertID)
+	}, c.prepared(asNumber), true), nil
 }

@@ -221,10 +221,12 @@ type Aggregate struct {
 	Name     string
 	Args     []Expr
 	Distinct bool
-	// OrderBy and Separator belong to GROUP_CONCAT. The separator is used as it
+	// The rest belong to GROUP_CONCAT and JSON_ARRAYAGG. The separator is used as it
 	// is, so a front end fills in SQL's default comma.
 	OrderBy   []Order
 	Separator string
+	// Limit and Offset are nil, literals or placeholders.
+	Limit, Offset Expr
 }
 
 // Order is one term of an ORDER BY.

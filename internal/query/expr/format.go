@@ -135,14 +135,18 @@ func (e *Cast) String() string {
 
 func (e *Aggregate) String() string {
 	text := keyword(e.Distinct, "DISTINCT ") + joinSQL(e.Args, ", ", Expr.String) + keyword(len(e.Args) == 0, "*")
-	terms := make([]string, len(e.OrderBy))
-	for i, term := range e.OrderBy {
-		terms[i] = term.Expr.String() + keyword(term.Desc, " DESC")
+	if len(e.OrderBy) > 0 {
+		text += " " + orderSQL(e.OrderBy)
 	}
-	text += keyword(len(terms) > 0, " ORDER BY ") + strings.Join(terms, ", ")
 	name := strings.ToUpper(e.Name)
 	if name == "GROUP_CONCAT" && e.Separator != "," {
 		text += " SEPARATOR " + value.Text(e.Separator).SQL()
+	}
+	if e.Limit != nil {
+		text += " LIMIT " + e.Limit.String()
+	}
+	if e.Offset != nil {
+		text += " OFFSET " + e.Offset.String()
 	}
 	return name + "(" + text + ")"
 }

@@ -6,40 +6,28 @@ import (
 	"github.com/relkey/relkey/internal/base/value"
 )
 
-// collection is the text of a JSON array or object that is being filled.
-type collection struct {
-	open, separator, end string
-	member               func(operands []value.Value) string
-	members              []string
+// members is the text of a JSON object that is being filled.
+type members struct {
+	// values describes the second operand.
+	values Info
+	texts  []string
 }
 
-func (s *collection) add(v []value.Value) int {
-	member := s.member(v)
-	s.members = append(s.members, member)
-	return entryOverhead + len(member)
+func (s *members) add(v []value.Value) int {
+	text := quoteJSON(v[0].String()) + ":" + memberText(v[1], s.values)
+	s.texts = append(s.texts, text)
+	return entryOverhead + len(text)
 }
 
-func (s *collection) result() value.Value {
-	if len(s.members) == 0 {
+func (s *members) result() value.Value {
+	if len(s.texts) == 0 {
 		return null
 	}
-	return value.Text(s.open + strings.Join(s.members, s.separator) + s.end)
-}
-
-func jsonArrayAggregate(g *Aggregator, _ *Aggregate) (err error) {
-	member := func(v []value.Value) string { return memberText(v[0], g.operands[0].Info) }
-	g.start = func() state { return &collection{open: "[", separator: ",", end: "]", member: member} }
-	// NULL is an element like any other.
-	g.arguments = 0
-	g.Info, err = jsonInfo(g.operands...)
-	return err
+	return value.Text("{" + strings.Join(s.texts, ", ") + "}")
 }
 
 func jsonObjectAggregate(g *Aggregator, _ *Aggregate) (err error) {
-	member := func(v []value.Value) string {
-		return quoteJSON(v[0].String()) + ":" + memberText(v[1], g.operands[1].Info)
-	}
-	g.start = func() state { return &collection{open: "{", separator: ", ", end: "}", member: member} }
+	g.start = func() state { return &members{values: g.operands[1].Info} }
 	// Only a NULL key makes a row be skipped.
 	g.arguments = 1
 	g.Info, err = jsonInfo(g.operands...)

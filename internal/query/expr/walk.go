@@ -97,7 +97,7 @@ var volatileFunctions = map[string]bool{
 func Volatile(e Expr) bool {
 	return Contains(e, func(node Expr) bool {
 		call, ok := node.(*Call)
-		return ok && volatileFunctions[strings.ToLower(call.Name)]
+		return Stateful(node) || ok && volatileFunctions[strings.ToLower(call.Name)]
 	})
 }
 
@@ -106,7 +106,7 @@ func Volatile(e Expr) bool {
 func Constant(e Expr) bool {
 	return !Volatile(e) && !Contains(e, func(node Expr) bool {
 		switch node.(type) {
-		case *Column, *Slot, *Aggregate, *Subquery, *Values, *Default:
+		case *Column, *Slot, *Aggregate, *Window, *Subquery, *Values, *Default:
 			return true
 		}
 		return false
@@ -163,9 +163,7 @@ func (e *Case) mapOperands(f func(Expr) Expr) Expr {
 }
 
 func (e *Aggregate) mapOperands(f func(Expr) Expr) Expr {
-	mapped := &Aggregate{Name: e.Name, Args: mapAll(e.Args, f), Distinct: e.Distinct, Separator: e.Separator}
-	for _, term := range e.OrderBy {
-		mapped.OrderBy = append(mapped.OrderBy, Order{f(term.Expr), term.Desc})
-	}
-	return mapped
+	mapped := *e
+	mapped.Args, mapped.OrderBy = mapAll(e.Args, f), mapOrder(e.OrderBy, f)
+	return &mapped
 }

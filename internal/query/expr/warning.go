@@ -51,6 +51,19 @@ func (env *Env) Warn(err error) error {
 	return nil
 }
 
+// Fit converts v as a column of type t does. In place of what does not fit it gives the nearest value, and warns.
+func (env *Env) Fit(t value.Type, v value.Value) (value.Value, error) {
+	fitted, err := t.Coerce(v)
+	if err == nil {
+		return fitted, nil
+	}
+	nearest, ok := t.Nearest(v)
+	if !ok {
+		return null, err
+	}
+	return nearest, env.Warn(err)
+}
+
 // warn raises a warning about a wrong value, and returns NULL.
 func (a args) warn(format string, details ...any) value.Value {
 	return a.warnAs(fault.TruncatedValue, format, details...)

@@ -26,6 +26,10 @@ func (p *planner) bind(e expr.Expr, s *scope) (expr.Expr, error) {
 			return p.bindColumn(n, s)
 		case *expr.Aggregate:
 			return p.bindAggregate(n, s)
+		case *expr.Window:
+			return p.bindWindow(n, s)
+		case *expr.Variable, *expr.Assign:
+			s.block.stateful, p.plan.Exhaustive = true, true
 		case *expr.Subquery:
 			return p.bindSubquery(n, s)
 		case *expr.Values:
@@ -51,6 +55,7 @@ func (p *planner) bindAggregate(call *expr.Aggregate, s *scope) (expr.Expr, erro
 	inner := *s
 	inner.inAggregate = true
 	bound := &expr.Aggregate{Name: call.Name, Distinct: call.Distinct, Separator: call.Separator}
+	bound.Limit, bound.Offset = call.Limit, call.Offset
 	var err error
 	if bound.Args, err = p.bindAll(call.Args, &inner); err != nil {
 		return nil, err
@@ -130,6 +135,7 @@ func (p *planner) bindSubquery(sub *expr.Subquery, s *scope) (expr.Expr, error) 
 	if l.query, err = p.bindSelect(inner, s); err != nil {
 		return nil, err
 	}
+	s.block.stateful = s.block.stateful || l.query.stateful
 	l.left = itemsOf(left)
 	if left != nil && len(l.left) != len(l.query.outputs) {
 		return nil, fault.New(fault.ErrInvalid, "operand should contain %d column(s)", len(l.left)).
@@ -234,5 +240,8 @@ func (p *planner) once(e expr.Expr, b *block) (expr.Expr, error) {
 
 // volatile reports whether e may differ between rows that agree in all columns.
 func (p *planner) volatile(e expr.Expr) bool {
-	return expr.Volatile(e) || p.readsAny(e, func(from origin) bool { return from.lazy != nil && from.lazy.volatile != nil })
+	return expr.Volatile(e) || p.readsAny(e, func(from origin) bool {
+		z := from.lazy
+		return z != nil && (z.volatile != nil || z.query.stateful)
+	})
 }

@@ -24,6 +24,8 @@ func (p *planner) bindSource(source query.Source, s *scope, nullable bool) (regi
 		r, merged, err = p.bindTable(source, s, nullable)
 	case *query.Listing:
 		r = listRelation(source)
+	case *query.JSONTable:
+		r, err = p.bindJSONTable(source, s)
 	case *query.Derived:
 		r, err = p.bindDerived(query.With{Name: source.Alias, Query: source.Query}, s.with, s)
 	default:
@@ -32,6 +34,7 @@ func (p *planner) bindSource(source query.Source, s *scope, nullable bool) (regi
 	if err != nil {
 		return region{}, names{}, err
 	}
+	r.optional = nullable
 	for i := range r.columns {
 		r.columns[i].info.NotNull = r.columns[i].info.NotNull && !nullable
 	}
@@ -50,7 +53,7 @@ func (p *planner) bindTable(source *query.Table, s *scope, nullable bool) (*rela
 	alias := cmp.Or(source.Alias, source.Name)
 	for w := s.with; w != nil; w = w.earlier {
 		if strings.EqualFold(w.Name, source.Name) {
-			r, err := p.bindDerived(query.With{Name: alias, Columns: w.Columns, Query: w.Query}, w.earlier, s)
+			r, err := p.bindWith(w, alias, s)
 			return r, region{}, err
 		}
 	}
@@ -98,17 +101,19 @@ func (p *planner) bindJoin(j *query.Join, s *scope, nullable bool) (region, name
 	if err != nil {
 		return region{}, names{}, err
 	}
-	other, otherNames, err := p.bindSource(j.Right, s, nullable || j.Kind == query.Left)
+	right := *s
+	right.before = s.before.and(keptNames)
+	other, otherNames, err := p.bindSource(j.Right, &right, nullable || j.Kind == query.Left)
 	if err != nil {
 		return region{}, names{}, err
 	}
 	on := s.in(inOn)
-	on.names = names{
-		relations: slices.Concat(keptNames.relations, otherNames.relations),
-		fields:    slices.Concat(keptNames.fields, otherNames.fields),
-	}
+	on.names = keptNames.and(otherNames)
 	if j.Kind == query.Right {
 		kept, keptNames, other, otherNames = other, otherNames, kept, keptNames
+		if err := p.checkRightJoin(s.block, &kept, &other); err != nil {
+			return region{}, names{}, err
+		}
 	}
 	var cond expr.Expr
 	if j.Natural || len(j.Using) > 0 {

@@ -48,12 +48,15 @@ func (p *planner) enter(with []query.With, outer *scope) (*scope, error) {
 		}
 		s.with = &named{With: w, earlier: s.with}
 	}
+	for w := s.with; w != outer.with; w = w.earlier {
+		w.siblings = s.with
+	}
 	return s, nil
 }
 
 func (p *planner) bindCore(q *query.Select, s *scope) (err error) {
 	b := s.block
-	b.distinct = q.Distinct
+	b.distinct, b.groupDesc = q.Distinct, q.GroupDesc
 	if b.from, s.names, err = p.bindSource(q.From, s, false); err != nil {
 		return err
 	}
@@ -69,6 +72,9 @@ func (p *planner) bindCore(q *query.Select, s *scope) (err error) {
 		bound, err := p.bindTerm(e, s.in(inGroup))
 		if err != nil {
 			return err
+		}
+		if p.readsWindow(b, bound) {
+			return misplacedWindow(inGroup)
 		}
 		if p.readsAny(bound, func(from origin) bool { return from.aggregate && from.block == b }) {
 			return fault.New(fault.ErrInvalid, "cannot group on %s, which is an aggregate", e).
@@ -184,7 +190,13 @@ func (p *planner) bindTail(q *query.Select, s *scope) (err error) {
 	if len(q.After) > 0 {
 		b.after = q.After
 	}
-	b.limit, b.offset = q.Limit, q.Offset
+	b.limit, b.offset, b.withTies = q.Limit, q.Offset, q.WithTies
+	if err := p.bindWindows(s); err != nil {
+		return err
+	}
+	if q.Rollup {
+		return p.bindRollup(b)
+	}
 	p.loosenOutputs(b)
 	return nil
 }
@@ -212,6 +224,7 @@ func (p *planner) bindCompound(c *query.Compound, s *scope) error {
 			return err
 		}
 		r.compound.inputs = append(r.compound.inputs, b)
+		s.block.stateful = s.block.stateful || b.stateful
 	}
 	r.compound.repeatFor(s.block.outer)
 	if err := mergeColumns(r); err != nil {
@@ -257,8 +270,7 @@ func mergeColumns(r *relation) error {
 		var infos []expr.Info
 		for _, b := range r.compound.inputs {
 			if len(b.outputs) != len(first.outputs) {
-				return fault.New(fault.ErrInvalid, "the SELECTs of a set operation have different numbers of columns").
-					Numbered(fault.WrongColumnCount)
+				return unequalColumns()
 			}
 			infos = append(infos, b.outputs[i].value.Info)
 		}
@@ -276,4 +288,9 @@ func mergeColumns(r *relation) error {
 		r.columns = append(r.columns, column{name: out.name, info: info})
 	}
 	return nil
+}
+
+func unequalColumns() error {
+	return fault.New(fault.ErrInvalid, "the SELECTs of a set operation have different numbers of columns").
+		Numbered(fault.WrongColumnCount)
 }

@@ -15,14 +15,20 @@ type block struct {
 	relations  []*relation
 	from       region
 	groupBy    []expr.Expr
+	groupDesc  []bool
+	rollup     *rollup
 	aggregates []*aggregate
 	having     expr.Expr
+	windows    []*window
 	distinct   bool
 	outputs    []output
 	order      []query.Order
 	after      []expr.Expr
 	limit      expr.Expr
 	offset     expr.Expr
+	withTies   bool
+	// countsAll is set for SQL_CALC_FOUND_ROWS, and stateful if the block or a subquery of it is; see stateful.go.
+	countsAll, stateful bool
 	// named has the merged views besides the relations.
 	named []*relation
 	// front is the relation, if any, that is written through a view.
@@ -51,7 +57,7 @@ type tables uint64
 
 func (t tables) has(other tables) bool { return other&^t == 0 }
 
-// relation is a stored table, a derived one, or the result of a set operation.
+// relation is a stored table, a derived one, the result of a set operation, or generated.
 type relation struct {
 	block   *block
 	bit     tables
@@ -59,13 +65,16 @@ type relation struct {
 	columns []column
 	// written is set if a write reads its columns, besides the block.
 	written bool
+	// optional is set if an outer join may fill its columns with NULL.
+	optional bool
 	// owner is the merged view in whose FROM it stands, or nil.
 	owner *relation
 	// One of these is set.
-	view     *merger
-	table    *schema.Table
-	derived  *block
-	compound *compound
+	view      *merger
+	table     *schema.Table
+	derived   *block
+	compound  *compound
+	generator generator
 }
 
 type column struct {
@@ -103,8 +112,8 @@ type origin struct {
 	column   int
 	// lazy is set for a slot that is filled just before its first use.
 	lazy *lazy
-	// aggregate marks the result of an aggregate function.
-	aggregate bool
+	// aggregate marks a value that stands for many rows, and window the result of a window function among those.
+	aggregate, window bool
 }
 
 // lazy is a subquery, or a volatile expression that is used more than once.
@@ -127,9 +136,17 @@ type lazy struct {
 
 func (b *block) grouped() bool { return len(b.groupBy)+len(b.aggregates) > 0 }
 
+// groupOrder is the order in which GROUP BY sorts.
+func (b *block) groupOrder() (order []query.Order) {
+	for i, e := range b.groupBy {
+		order = append(order, query.Order{Expr: e, Desc: b.groupDesc != nil && b.groupDesc[i]})
+	}
+	return order
+}
+
 // plain reports whether the block's rows are those of its FROM and WHERE.
 func (b *block) plain() bool {
-	return !b.grouped() && b.having == nil && b.limit == nil && b.offset == nil && b.after == nil
+	return !b.grouped() && b.having == nil && b.windows == nil && b.limit == nil && b.offset == nil && b.after == nil
 }
 
 // merged reports whether MariaDB would merge the block, as a derived table, into the
@@ -152,11 +169,18 @@ func (b *block) outputExprs() []expr.Expr {
 
 // exprs returns every expression of the block.
 func (b *block) exprs() []expr.Expr {
-	list := slices.Concat(b.outputExprs(), b.groupBy, []expr.Expr{b.having}, b.from.allConds())
+	list := slices.Concat(b.outputExprs(), b.groupBy, []expr.Expr{b.having}, b.from.allConds(), b.from.operands())
 	for _, a := range b.aggregates {
 		list = append(list, a.call)
 	}
-	for _, term := range b.order {
+	for _, w := range b.windows {
+		list = append(list, w.call)
+	}
+	return append(list, termsOf(b.order)...)
+}
+
+func termsOf(order []query.Order) (list []expr.Expr) {
+	for _, term := range order {
 		list = append(list, term.Expr)
 	}
 	return list
@@ -275,6 +299,12 @@ func (p *planner) closed(b *block, e expr.Expr) bool {
 func (p *planner) resolve(e expr.Expr) (*expr.Compiled, error) {
 	s, ok := e.(*expr.Slot)
 	l := p.lazyOf(e)
+	if ok && l != nil && expr.Stateful(l.volatile) {
+		// A variable shows all the digits that it holds.
+		return &expr.Compiled{Info: infoOf(s), Eval: func(_ *expr.Env, frame []value.Value) (value.Value, error) {
+			return frame[s.Index], nil
+		}}, nil
+	}
 	if !ok || l == nil || l.query == nil || l.kind != expr.SubqueryScalar {
 		return nil, nil
 	}

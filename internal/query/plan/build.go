@@ -28,18 +28,21 @@ func (p *planner) build(b *block, wanted []expr.Expr) *line {
 
 // resultOrder is the order of a block's rows. Like MariaDB, GROUP BY sorts.
 func resultOrder(b *block) []query.Order {
-	order := b.order
-	for i := 0; len(b.order) == 0 && i < len(b.groupBy); i++ {
-		order = append(order, query.Order{Expr: b.groupBy[i]})
+	// A rollup and a window leave the rows in an order of their own.
+	if len(b.order) > 0 || b.rollup != nil || b.windows != nil {
+		return b.order
 	}
-	return order
+	return b.groupOrder()
 }
 
 // goalOf says what a block wants of its joined rows.
 func (p *planner) goalOf(b *block, exists bool) *goal {
+	if b.rollup != nil || b.windows != nil {
+		return &goal{}
+	}
 	g := &goal{order: resultOrder(b), after: b.after, sortCost: sortCost}
 	for _, e := range []expr.Expr{b.limit, b.offset} {
-		if b.limit != nil && e != nil {
+		if b.limit != nil && e != nil && !b.countsAll {
 			g.limit += p.sample(e)
 		}
 	}
@@ -98,12 +101,18 @@ func (p *planner) buildFor(b *block, req request) *line {
 		g := p.goalOf(b, req.exists)
 		r = p.route(b, req, g)
 		l.follow(r)
-		if sorted = r.sorted; b.grouped() {
-			l.aggregate(len(g.order) > 0 && sorted == len(g.order))
+		sorted = r.sorted
+		if b.rollup != nil {
+			l.rollUp()
+		} else if b.grouped() {
+			l.aggregate(b.groupBy, len(g.order) > 0 && sorted == len(g.order))
 			sorted = min(sorted, len(g.order))
 		}
 	}
+	l.settle([]expr.Expr{b.having}, false)
 	l.filter(b.having)
+	l.windows(b.windows)
+	l.settle(termsOf(order), true)
 	if b.distinct && (!req.exists || b.offset != nil) {
 		l.ensure(b.outputExprs()...)
 		l.node = &Distinct{Input: l.node, Keys: p.compileAll(b.outputExprs())}
@@ -111,14 +120,17 @@ func (p *planner) buildFor(b *block, req request) *line {
 	if b.grouped() && len(b.groupBy) == 0 || req.exists && b.plain() {
 		sorted = len(order)
 	}
+	if b.countsAll {
+		l.node = &Tally{Input: l.node}
+	}
 	l.orderAndLimit(order, sorted, r)
 	l.ensure(req.wanted...)
 	return l
 }
 
-func (l *line) aggregate(sorted bool) {
-	node := &Aggregate{Keys: l.p.compileAll(l.block.groupBy), Sorted: sorted}
-	l.ensure(l.block.groupBy...)
+func (l *line) aggregate(keys []expr.Expr, sorted bool) {
+	node := &Aggregate{Keys: l.p.compileAll(keys), Sorted: sorted}
+	l.ensure(keys...)
 	for _, a := range l.block.aggregates {
 		l.ensure(a.call)
 		node.Functions = append(node.Functions, a.Function)
@@ -131,7 +143,7 @@ func (l *line) orderAndLimit(order []query.Order, sorted int, r *route) {
 	b, p := l.block, l.p
 	keys := make([]SortKey, len(order))
 	for i, term := range order {
-		if sorted < len(order) || b.after != nil {
+		if sorted < len(order) || b.after != nil || b.withTies {
 			l.ensure(term.Expr)
 		}
 		keys[i] = SortKey{Expr: p.compile(term.Expr), Desc: term.Desc}
@@ -141,10 +153,14 @@ func (l *line) orderAndLimit(order []query.Order, sorted int, r *route) {
 	}
 	var limit *Limit
 	if b.limit != nil || b.offset != nil {
-		limit = &Limit{Count: p.compile(b.limit), Offset: p.compile(b.offset)}
+		limit = &Limit{Count: p.compile(b.limit), Offset: p.compile(b.offset), Exhausts: b.countsAll}
+	}
+	top := limit
+	if b.withTies {
+		limit.Ties, top = keys, nil
 	}
 	if sorted < len(order) {
-		l.node = &Sort{Input: l.node, Keys: keys, Presorted: sorted, Top: limit}
+		l.node = &Sort{Input: l.node, Keys: keys, Presorted: sorted, Top: top}
 	}
 	if limit == nil {
 		return

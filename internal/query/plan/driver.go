@@ -116,7 +116,8 @@ func (j *joiner) absorbable(c *cond) *relation {
 	readsMore := func(e expr.Expr) bool {
 		return e != c.Expr && j.readsAny(e, func(from origin) bool { return from.relation == r && from.column != member })
 	}
-	if r.written || repeats && (!j.block.distinct || j.block.grouped()) || slices.ContainsFunc(j.block.exprs(), readsMore) {
+	if r.written || repeats && (!j.block.distinct || j.block.grouped() || j.block.windows != nil || j.block.stateful) ||
+		slices.ContainsFunc(j.block.exprs(), readsMore) {
 		return nil
 	}
 	return r

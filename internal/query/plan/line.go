@@ -42,6 +42,9 @@ func (l *line) join(n Node) {
 // ensure fills the lazy slots that expressions read.
 func (l *line) ensure(list ...expr.Expr) {
 	for _, e := range list {
+		if l.sequential(e) {
+			l.oneByOne()
+		}
 		for _, z := range l.missing(e) {
 			if l.ensure(z.reads...); l.have[z] {
 				continue
@@ -73,7 +76,7 @@ func (l *line) missing(e expr.Expr) (list []*lazy) {
 func (l *line) split(conds []*cond) (ready expr.Expr, later []*cond) {
 	var list []expr.Expr
 	for _, c := range conds {
-		if len(l.missing(c.Expr)) == 0 {
+		if len(l.missing(c.Expr)) == 0 && !l.sequential(c.Expr) {
 			list = append(list, c.Expr)
 		} else {
 			later = append(later, c)
@@ -139,7 +142,12 @@ func (l *line) follow(r *route) {
 }
 
 // spreads reports whether a step may yield several rows for a seed.
-func (s *step) spreads() bool { return s.access == nil || !s.access.single() }
+func (s *step) spreads() bool {
+	if r := s.unit.relation; r != nil && r.derived != nil {
+		return len(r.derived.relations) > 0 || r.derived.list != nil || r.derived.rollup != nil
+	}
+	return s.access == nil || !s.access.single()
+}
 
 // step joins one unit, and returns the conditions that it has left unchecked.
 func (l *line) step(r *route, s *step, known tables, conds []*cond) []*cond {
@@ -199,6 +207,10 @@ func (l *line) read(s *step, conds []*cond) []*cond {
 	case r.compound != nil:
 		l.join(l.p.combine(r))
 		return conds
+	case r.generator != nil:
+		l.ensure(r.generator.operand())
+		l.join(r.generator.build(l, r))
+		return conds
 	}
 	l.ensure(keysOf(s.access.paths)...)
 	ready, later := l.split(conds)
@@ -230,9 +242,12 @@ func covered(s *Scan) bool {
 }
 
 // project builds a query whose outputs go to the columns of r.
-func (p *planner) project(b *block, r *relation, convert bool) Node {
+func (p *planner) project(b *block, r *relation, convert bool) *Compute {
 	compute := &Compute{Name: r.alias, Unrounded: b.merged() || convert && !b.sifted()}
 	var wanted []expr.Expr
+	if b.stateful {
+		wanted = b.outputExprs()
+	}
 	for _, m := range movesOf(r) {
 		out := p.comparedWith(b.outputs[m.Column].value, r.columns[m.Column].info.Type)
 		wanted = append(wanted, out.Source)

@@ -208,7 +208,7 @@ func (j *joiner) subqueryMembership(l *lazy) *membership {
 // conditions, or nil if set indexes do not give it. Its members must be like slot.
 func (p *planner) formulaOf(b *block, column expr.Expr, conds []expr.Expr, like *expr.Slot) *formula {
 	r, member := p.columnOf(column)
-	if r == nil || r.block != b || !b.plain() || !alike(r.columns[member].info.Type, like.Type) {
+	if r == nil || r.block != b || !b.plain() || b.from.operands() != nil || !alike(r.columns[member].info.Type, like.Type) {
 		return nil
 	}
 	if r.compound != nil && len(conds) == 0 {

@@ -162,6 +162,8 @@ type Apply struct {
 	// Outer lists the slots that Query reads from its seeds. With none it runs once
 	// for the statement.
 	Outer []int
+	// Stateful is set if Query runs for each frame all the same.
+	Stateful bool
 }
 
 // Aggregate yields a frame for each group: its first, with the results added.
@@ -214,6 +216,10 @@ type Seek struct {
 type Limit struct {
 	Input         Node
 	Count, Offset *Expr
+	// Ties, if set, also keeps the frames that agree with the last in these keys.
+	Ties []SortKey
+	// Exhausts runs Input even for a Count of 0.
+	Exhausts bool
 }
 
 // Combine is a set operation on Inputs that all fill the slots that Keys read. Only

@@ -51,6 +51,11 @@ type Plan struct {
 	Root Node
 	// Columns describe the result of a query, or of RETURNING.
 	Columns []Column
+	// CountsAll is set if Root has a Tally, and Offset is the OFFSET of the result, or nil.
+	CountsAll bool
+	Offset    *Expr
+	// Exhaustive is set if the query must run to its end, for what it leaves in its session.
+	Exhaustive bool
 	// Write is nil for a query.
 	Write *Write
 	// Guards are the keys that an index can take with some arguments only.
@@ -148,8 +153,14 @@ func (p *planner) query(s *query.Select) error {
 	if err != nil {
 		return err
 	}
+	b.countsAll = s.CountsAll
+	p.plan.CountsAll, p.plan.Offset = b.countsAll, p.compile(b.offset)
+	p.plan.Exhaustive = p.plan.Exhaustive || b.countsAll
 	p.plan.Root = p.build(b, b.outputExprs()).node
 	for _, out := range b.outputs {
+		if s.Unrounded {
+			out.value = &Expr{Compiled: &expr.Compiled{Info: out.value.Info, Eval: out.value.Unrounded}, Source: out.value.Source}
+		}
 		p.plan.Columns = append(p.plan.Columns, Column{Name: out.name, Value: p.shown(out.value), Origin: p.originOf(out.value.Source)})
 	}
 	return nil

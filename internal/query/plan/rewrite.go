@@ -62,7 +62,8 @@ func (p *planner) pushDown(b *block, r *region, conds []expr.Expr) {
 			continue
 		}
 		inner := u.relation.derived
-		if inner == nil || inner.limit != nil || inner.offset != nil || inner.after != nil {
+		if inner == nil || inner.limit != nil || inner.offset != nil || inner.after != nil ||
+			inner.windows != nil || inner.rollup != nil || inner.stateful {
 			continue
 		}
 		if inner.list != nil {

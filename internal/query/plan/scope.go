@@ -32,6 +32,8 @@ type scope struct {
 	with   *named
 	depth  int
 	clause clause
+	// before are the tables to the left in FROM, which a JSON_TABLE may read.
+	before names
 	// inAggregate is set among the arguments of an aggregate function.
 	inAggregate bool
 	// values, in ON DUPLICATE KEY UPDATE, is the row that was to be inserted.
@@ -45,6 +47,10 @@ type names struct {
 	fields []field
 }
 
+func (n names) and(other names) names {
+	return names{relations: slices.Concat(n.relations, other.relations), fields: slices.Concat(n.fields, other.fields)}
+}
+
 type field struct {
 	relation *relation
 	column   int
@@ -56,6 +62,11 @@ func (f field) name() string { return f.relation.columns[f.column].name }
 type named struct {
 	query.With
 	earlier *named
+	// siblings is the last query of its WITH, from which a recursive one sees them all.
+	siblings *named
+	// open is set while its query is being bound, and running on the entry by which that query finds itself.
+	open    bool
+	running *recursion
 }
 
 func (s *scope) in(c clause) *scope {

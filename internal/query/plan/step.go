@@ -10,6 +10,11 @@ import (
 // options lists the steps that can come next.
 func (j *joiner) options(r *route, g *goal) (options []*step) {
 	for _, u := range j.units {
+		if u.isLastRound() && !r.known.has(u.bits) {
+			return []*step{u.relation.generator.step(j, u, r)}
+		}
+	}
+	for _, u := range j.units {
 		switch {
 		case r.known.has(u.bits):
 		case u.optional != nil:
@@ -18,8 +23,14 @@ func (j *joiner) options(r *route, g *goal) (options []*step) {
 			}
 		case u.relation.table != nil:
 			options = append(options, j.tableSteps(u, r, g)...)
+		case u.relation.generator != nil:
+			if s := u.relation.generator.step(j, u, r); s != nil {
+				options = append(options, s)
+			}
+		case u.relation.compound != nil:
+			options = append(options, j.derivedStep(u, r, u.relation.compound.inputs))
 		default:
-			options = append(options, j.derivedStep(u, r))
+			options = append(options, j.derivedStep(u, r, []*block{u.relation.derived}))
 		}
 	}
 	return options
@@ -39,6 +50,9 @@ func (j *joiner) optionalStep(u *unit, r *route) *step {
 func (j *joiner) reads() (all tables) {
 	for _, c := range j.conds {
 		all |= j.needs(j.block, c.Expr)
+	}
+	for _, e := range (&region{units: j.units}).operands() {
+		all |= j.needs(j.block, e)
 	}
 	for _, inner := range j.inner {
 		all |= inner.reads()
@@ -132,11 +146,8 @@ func (j *joiner) tableSteps(u *unit, r *route, g *goal) (steps []*step) {
 	return append(steps, &step{unit: u, access: local, hashed: true, rows: rows, cost: cost, once: build})
 }
 
-func (j *joiner) derivedStep(u *unit, r *route) *step {
-	inputs := []*block{u.relation.derived}
-	if u.relation.compound != nil {
-		inputs = u.relation.compound.inputs
-	}
+// derivedStep reads a unit that has the rows of some blocks.
+func (j *joiner) derivedStep(u *unit, r *route, inputs []*block) *step {
 	var rows, cost float64
 	for _, b := range inputs {
 		n, work := j.estimateBlock(b, request{seeds: 1})
@@ -144,7 +155,8 @@ func (j *joiner) derivedStep(u *unit, r *route) *step {
 	}
 	s := &step{unit: u, rows: rows * j.kept(u, r.known, func(*cond) bool { return false }), cost: cost}
 	// A set operation is alone in its block, and may read the queries around it.
-	if u.relation.compound == nil && (r.many || !r.single) {
+	// A stateful query has made all its assignments before its first row is used.
+	if u.relation.compound == nil && (r.many || !r.single || inputs[0].stateful) {
 		s.hashed, s.once, s.cost = true, cost+rows*sortCost, hashCost*rows
 		if len(j.hashConds(u.relation, r.known)) > 0 {
 			s.rows = min(s.rows, 1)

@@ -9,7 +9,7 @@ import (
 // apply builds a subquery for an input of about so many rows.
 func (p *planner) apply(z *lazy, input Node, rows float64) Node {
 	b := z.query
-	node := &Apply{Input: input, Name: z.name, Kind: z.kind, Op: z.op, Excess: z.excess}
+	node := &Apply{Input: input, Name: z.name, Kind: z.kind, Op: z.op, Excess: z.excess, Stateful: b.stateful}
 	node.Unrounded = z.kind == expr.SubqueryScalar && !b.distinct
 	for _, slot := range z.slots {
 		node.Slots = append(node.Slots, slot.Index)
@@ -54,7 +54,7 @@ func (p *planner) apply(z *lazy, input Node, rows float64) Node {
 func (p *planner) probing(z *lazy, left []*Expr, rows float64) (request, bool) {
 	b := z.query
 	req := request{seeds: rows, exists: true}
-	if z.kind != expr.SubqueryIn || !b.plain() || len(b.relations) == 0 || b.relations[0].compound != nil {
+	if z.kind != expr.SubqueryIn || !b.plain() || b.stateful || len(b.relations) == 0 || b.relations[0].compound != nil {
 		return req, false
 	}
 	for i, x := range left {
@@ -94,7 +94,7 @@ func (q *listing) request() request {
 
 // listingOf reads x IN (SELECT y ...), and EXISTS (SELECT ... AND y = x), or returns nil.
 func (j *joiner) listingOf(l *lazy) *listing {
-	if l == nil || l.query == nil {
+	if l == nil || l.query == nil || l.query.stateful {
 		return nil
 	}
 	b := l.query
@@ -106,7 +106,7 @@ func (j *joiner) listingOf(l *lazy) *listing {
 	case l.kind == expr.SubqueryExists && len(b.outer) == 1 && b.plain() && !b.distinct && len(b.order) == 0:
 		q.slot, q.unlinked = b.outer[0], true
 		q.value, q.conds = correlation(b.from.conds, q.slot)
-		rest := append((&region{b.from.units, q.conds}).allConds(), q.value)
+		rest := slices.Concat((&region{b.from.units, q.conds}).allConds(), b.from.operands(), []expr.Expr{q.value})
 		if q.value == nil || slices.ContainsFunc(rest, func(e expr.Expr) bool { return !j.closed(b, e) }) {
 			return nil
 		}

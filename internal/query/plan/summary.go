@@ -14,7 +14,8 @@ import (
 // It reports false, and adds nothing, if it cannot.
 func (l *line) summarize(req request) bool {
 	b, p := l.block, l.p
-	if len(b.aggregates) == 0 || len(b.groupBy) > 0 || len(b.relations) != 1 || b.relations[0].table == nil ||
+	if len(b.aggregates) == 0 || len(b.groupBy) > 0 || b.windows != nil || b.stateful ||
+		len(b.relations) != 1 || b.relations[0].table == nil ||
 		slices.ContainsFunc(append(b.outputExprs(), b.having), func(e expr.Expr) bool { return p.needs(b, e) != 0 }) {
 		return false
 	}

@@ -114,7 +114,7 @@ func mergeable(v *query.View, nullable bool) bool {
 // A test by a subquery does: as a whole condition, it may give false for NULL.
 func needsOwnBlock(e expr.Expr) bool {
 	switch n := e.(type) {
-	case *expr.Aggregate:
+	case *expr.Aggregate, *expr.Window:
 		return true
 	case *expr.Subquery:
 		return n.Kind != expr.SubqueryScalar

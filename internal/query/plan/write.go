@@ -205,7 +205,7 @@ func (p *planner) subqueryReads(e expr.Expr, r *relation, columns func(int) bool
 }
 
 func (p *planner) blind(r *relation, e expr.Expr) bool {
-	return !p.readsAny(e, func(from origin) bool { return from.relation == r || from.lazy != nil })
+	return !expr.HasEffects(e) && !p.readsAny(e, func(from origin) bool { return from.relation == r || from.lazy != nil })
 }
 
 func (p *planner) assignment(r *relation, column int, e expr.Expr) Assignment {

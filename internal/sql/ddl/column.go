@@ -1,8 +1,6 @@
 package ddl
 
 import (
-	"math"
-	"slices"
 	"strings"
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
@@ -116,7 +114,7 @@ func (t *translator) columnOption(c *column, option *ast.ColumnOption) {
 		}
 	case ast.ColumnOptionCheck:
 		if c.Type.IsText() && strings.EqualFold(checksJSON(option.Expr), c.Name) {
-			c.Type = jsonType
+			c.Type = lower.JSONType
 		} else {
 			t.omit("the CHECK constraint on column %s", c.Name)
 		}
@@ -128,9 +126,6 @@ func (t *translator) columnOption(c *column, option *ast.ColumnOption) {
 		t.Refuse("an attribute of column %s", c.Name)
 	}
 }
-
-// jsonType compares as in MariaDB, where JSON is LONGTEXT with utf8mb4_bin.
-var jsonType = value.Type{Base: value.TypeJSON, Collation: value.PadBinary}
 
 // checksJSON returns the column in JSON_VALID(column), or "".
 func checksJSON(node ast.ExprNode) string {
@@ -181,95 +176,13 @@ func isCallOrParam(e expr.Expr) bool {
 	return false
 }
 
-var bases = map[byte]value.Base{
-	mysql.TypeTiny: value.TypeTinyInt, mysql.TypeShort: value.TypeSmallInt, mysql.TypeInt24: value.TypeMediumInt,
-	mysql.TypeLong: value.TypeInt, mysql.TypeLonglong: value.TypeBigInt, mysql.TypeBit: value.TypeBit,
-	mysql.TypeNewDecimal: value.TypeDecimal, mysql.TypeFloat: value.TypeFloat, mysql.TypeDouble: value.TypeDouble,
-	mysql.TypeDate: value.TypeDate, mysql.TypeDuration: value.TypeTime, mysql.TypeDatetime: value.TypeDateTime,
-	mysql.TypeTimestamp: value.TypeTimestamp, mysql.TypeYear: value.TypeYear,
-	mysql.TypeString: value.TypeChar, mysql.TypeVarchar: value.TypeVarChar, mysql.TypeTinyBlob: value.TypeText,
-	mysql.TypeBlob: value.TypeText, mysql.TypeMediumBlob: value.TypeText, mysql.TypeLongBlob: value.TypeText,
-	mysql.TypeEnum: value.TypeEnum, mysql.TypeSet: value.TypeSet, mysql.TypeJSON: value.TypeJSON,
-}
-
 func (t *translator) columnType(c *column, tp *types.FieldType) {
 	if base, ok := t.tree.Types[strings.ToLower(c.Name)]; ok {
 		c.Type = value.Type{Base: base}
 		return
 	}
-	c.Type = value.Type{Base: bases[tp.GetType()], Unsigned: mysql.HasUnsignedFlag(tp.GetFlag())}
-	c.Type.Zerofill = mysql.HasZerofillFlag(tp.GetFlag()) && c.Type.Base != value.TypeYear
-	length, scale := max(0, tp.GetFlen()), max(0, tp.GetDecimal())
-	switch c.Type.Base {
-	case value.TypeNull:
-		t.Refuse("the type %s of column %s", strings.ToUpper(types.TypeStr(tp.GetType())), c.Name)
-	case value.TypeTinyInt, value.TypeSmallInt, value.TypeMediumInt, value.TypeInt, value.TypeBigInt:
-		t.displayWidth(c, length)
-	case value.TypeBit, value.TypeFloat, value.TypeDouble, value.TypeDecimal:
-		if c.Type.Length, c.Type.Scale = length, scale; length == 0 && c.Type.Base == value.TypeDecimal {
-			c.Type.Length = lower.DefaultPrecision
-		}
-	case value.TypeTime, value.TypeDateTime, value.TypeTimestamp:
-		c.Type.Scale = scale
-	case value.TypeJSON:
-		c.Type = jsonType
-	case value.TypeChar, value.TypeVarChar, value.TypeText, value.TypeEnum, value.TypeSet:
-		t.stringType(c, tp)
+	c.Type, c.ownCollation = t.ColumnType(c.Name, tp)
+	if tp.GetFlen() == 0 && (tp.GetType() == mysql.TypeString || tp.GetType() == mysql.TypeVarchar) {
+		t.omit("the length 0 of column %s", c.Name)
 	}
-}
-
-func (t *translator) displayWidth(c *column, width int) {
-	const tooWide = 1439
-	switch {
-	case width > math.MaxUint8:
-		t.Fail(fault.New(fault.ErrInvalid, "the display width of column %s is more than %d", c.Name, math.MaxUint8).Numbered(tooWide))
-	case width == 1 && c.Type.Base == value.TypeTinyInt:
-		c.Type.Length = 1
-	case width != c.Type.DisplayWidth():
-		c.Type.Width = uint8(width)
-	}
-}
-
-func (t *translator) stringType(c *column, tp *types.FieldType) {
-	binary := tp.GetCharset() == "binary"
-	switch c.Type.Base {
-	case value.TypeEnum, value.TypeSet:
-		c.Type.Members = slices.Clone(tp.GetElems())
-	case value.TypeText:
-		c.Type.Length = largeLength(tp, binary)
-	default:
-		if c.Type.Length = max(1, tp.GetFlen()); tp.GetFlen() == 0 {
-			t.omit("the length 0 of column %s", c.Name)
-		}
-	}
-	switch {
-	case binary:
-		c.ownCollation = true
-		if c.Type.IsText() {
-			c.Type.Base += value.TypeBinary - value.TypeChar
-		}
-	case mysql.HasBinaryFlag(tp.GetFlag()):
-		c.Type.Collation, c.ownCollation = value.PadBinary, true
-	case tp.GetCharset() != "":
-		c.Type.Collation, c.ownCollation = value.DefaultCollation(tp.GetCharset()), true
-	}
-}
-
-// largeLength returns the bytes that a TEXT or BLOB type holds; 0 is no bound.
-func largeLength(tp *types.FieldType, binary bool) int {
-	const medium = 1<<24 - 1
-	need := map[byte]int{
-		mysql.TypeTinyBlob: math.MaxUint8, mysql.TypeBlob: math.MaxUint16, mysql.TypeMediumBlob: medium, mysql.TypeLongBlob: medium + 1,
-	}[tp.GetType()]
-	if n := min(tp.GetFlen(), medium+1); n > 0 && binary {
-		need = n
-	} else if n > 0 {
-		need = 4 * n
-	}
-	for _, size := range []int{math.MaxUint8, math.MaxUint16, medium} {
-		if need <= size {
-			return size
-		}
-	}
-	return 0
 }

@@ -63,7 +63,7 @@ func (h heading) definesTables() bool {
 func (h heading) createsView() bool { return h.object == "VIEW" && h.verb != "DROP" }
 
 // foreignVerbs start statements of MySQL that relkey does not run.
-var foreignVerbs = syntax.Words(`ANALYZE BACKUP BINLOG CACHE CALL CHANGE CHECK CHECKSUM DO FLUSH GET GRANT
+var foreignVerbs = syntax.Words(`ANALYZE BACKUP BINLOG CACHE CALL CHANGE CHECK CHECKSUM FLUSH GET GRANT
 	HANDLER HELP INSTALL KILL LOAD OPTIMIZE PURGE REPAIR RESET REVOKE SHUTDOWN SIGNAL SOURCE STOP UNINSTALL XA`)
 
 // isForeign reports whether the statement is valid elsewhere and has no use here.

@@ -81,6 +81,8 @@ func compile(st script.Statement, mode syntax.Mode, place placement) (*compiled,
 	}
 	if tree.RedisKeys {
 		c.run = redisKeysAction(l, l.Select(tree.Node))
+	} else if tree.Into != nil {
+		c.run = intoAction(l.Select(tree.Node), tree.Into)
 	} else if c.logical = l.Statement(tree.Node); c.logical != nil {
 		c.run = queryAction(c.logical)
 	} else {
@@ -130,6 +132,8 @@ func treeAction(l *lower.Lowering, tree *syntax.Tree) action {
 		if show, ok := n.Stmt.(*ast.ShowStmt); ok {
 			return showAction(l, show)
 		}
+	case *ast.DoStmt:
+		return doAction(l, n)
 	case *ast.SetStmt:
 		return setAction(l, n)
 	case *ast.UseStmt:

@@ -34,6 +34,7 @@ type Session struct {
 
 	lastInsertID uint64
 	rowCount     int64
+	foundRows    int
 	diagnostics  diagnostics
 	namedLocks   namedLocks
 	// prepared has the statements of PREPARE, by their names in lower case.
@@ -145,6 +146,8 @@ func (s *Session) variable(v lower.Variable) (value.Value, bool) {
 	case !v.System:
 	case v.Name == "database()":
 		return s.selectedName(), true
+	case v.Name == "found_rows()":
+		return value.Int(int64(s.foundRows)), true
 	case v.Name == "row_count()":
 		return value.Int(s.rowCount), true
 	case v.Name == "warning_count":
@@ -166,6 +169,7 @@ func (s *Session) variable(v lower.Variable) (value.Value, bool) {
 func (s *Session) env() exec.Env {
 	return exec.Env{
 		Catalog: s.engine.db.Catalog(), Objects: sessionObjects{s}, LastInsertID: s.lastInsertID,
+		MaxConcat: s.settings.maxConcat, MaxRounds: s.settings.maxRounds, Finished: s.finished,
 		Temporary:     s.temporaries().names,
 		NoForeignKeys: s.settings.noForeignKeys, KeepZeroID: s.settings.keepZeroID, Zone: s.Zone(),
 		Mode: s.settings.rules, Warnings: s.diagnostics.latest,

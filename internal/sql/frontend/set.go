@@ -15,7 +15,7 @@ import (
 
 // setAction evaluates all values first, and then assigns all or none, as MariaDB does.
 func setAction(l *lower.Lowering, n *ast.SetStmt) action {
-	list, values := assignments(l, n), &query.Select{}
+	list, values := assignments(l, n), &query.Select{Unrounded: true}
 	for _, a := range list {
 		if _, known := systemVariables[a.variable.Name]; a.variable.System && !known {
 			l.Fail(unknownVariable("setting the variable " + a.variable.Name))
@@ -25,12 +25,7 @@ func setAction(l *lower.Lowering, n *ast.SetStmt) action {
 	}
 	p := exec.Prepare(values)
 	return func(ctx context.Context, s *Session, args []value.Value) (*Result, error) {
-		r, err := s.query(ctx, p, args)
-		if err != nil {
-			return nil, err
-		}
-		defer r.Close()
-		row, err := r.stream.Next()
+		row, err := s.evaluate(ctx, p, args)
 		if err != nil {
 			return nil, err
 		}

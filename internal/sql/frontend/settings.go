@@ -30,6 +30,8 @@ type settings struct {
 	keepZeroID bool
 	// Every statement asks for these two, which are the opposites of their variables.
 	manualCommit, noForeignKeys bool
+	// These are as in exec.Env.
+	maxConcat, maxRounds int
 	// selectLimit is the LIMIT of a query that has none, or nil.
 	selectLimit expr.Expr
 }
@@ -76,7 +78,7 @@ func (s *settings) with(v lower.Variable, to value.Value) (settings, error) {
 		}
 	}
 	next := settings{values: maps.Clone(s.values)}
-	next.values[v] = to
+	next.values[v] = heldValue(v, to)
 	return next, next.derive()
 }
 
@@ -87,6 +89,7 @@ func (s *settings) derive() error {
 	if limit, _ := s.get(systemVariable("sql_select_limit")); limit.Float64() < math.MaxInt64 {
 		s.selectLimit = &expr.Literal{Value: value.Int(max(limit.Int64(), 0))}
 	}
+	s.deriveLimits()
 	s.manualCommit, s.noForeignKeys = !s.on("autocommit"), !s.on("foreign_key_checks")
 	if c := value.CollationByName(s.text("collation_connection")); c.HasTable() && c.Charset() == "utf8mb4" {
 		s.mode.Collation = c

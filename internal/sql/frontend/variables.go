@@ -38,15 +38,17 @@ func switchVar(initial bool, a access) sysvar {
 // systemVariables are all that @@name reads, SET takes and SHOW VARIABLES lists.
 var systemVariables = map[string]sysvar{
 	// Sessions follow these.
-	"autocommit":           switchVar(true, settable),
-	"collation_connection": textVar("utf8mb4_general_ci", settable),
-	"foreign_key_checks":   switchVar(true, settable),
-	"sql_mode":             textVar("STRICT_TRANS_TABLES,ERROR_FOR_DIVISION_BY_ZERO,NO_AUTO_CREATE_USER,NO_ENGINE_SUBSTITUTION", settable),
-	"sql_notes":            switchVar(true, settable),
-	"sql_select_limit":     {initial: value.Uint(math.MaxUint64)},
-	"time_zone":            textVar("+00:00", settable),
-	"tx_isolation":         textVar("REPEATABLE-READ", settable),
-	"tx_read_only":         switchVar(false, settable),
+	"autocommit":               switchVar(true, settable),
+	"collation_connection":     textVar("utf8mb4_general_ci", settable),
+	"foreign_key_checks":       switchVar(true, settable),
+	"group_concat_max_len":     intVar(value.MaxSize, settable),
+	"max_recursive_iterations": intVar(1000, settable),
+	"sql_mode":                 textVar("STRICT_TRANS_TABLES,ERROR_FOR_DIVISION_BY_ZERO,NO_AUTO_CREATE_USER,NO_ENGINE_SUBSTITUTION", settable),
+	"sql_notes":                switchVar(true, settable),
+	"sql_select_limit":         {initial: value.Uint(math.MaxUint64)},
+	"time_zone":                textVar("+00:00", settable),
+	"tx_isolation":             textVar("REPEATABLE-READ", settable),
+	"tx_read_only":             switchVar(false, settable),
 
 	// A server follows these.
 	"character_set_client":           textVar("utf8mb4", settable),
@@ -58,7 +60,6 @@ var systemVariables = map[string]sysvar{
 	"character_set_database":     textVar("utf8mb4", settable),
 	"default_storage_engine":     textVar("InnoDB", settable),
 	"default_tmp_storage_engine": textVar("InnoDB", settable),
-	"group_concat_max_len":       intVar(16<<20, settable),
 	"gtid_purged":                textVar("", settable),
 	"innodb_lock_wait_timeout":   intVar(0, settable),
 	"innodb_strict_mode":         switchVar(true, settable),

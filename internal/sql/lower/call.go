@@ -17,6 +17,7 @@ import (
 // sessionFunctions take no argument, and give a value that the session holds.
 var sessionFunctions = map[string]string{
 	"database": "database()", "schema": "database()", "row_count": "row_count()", "version": "version",
+	"found_rows":    "found_rows()",
 	"connection_id": "connection_id()", "current_user": "current_user()",
 	"user": "user()", "session_user": "user()", "system_user": "user()",
 }
@@ -26,6 +27,9 @@ func (l *Lowering) call(n *ast.FuncCallExpr) expr.Expr {
 	name, args := n.FnName.L, l.exprs(n.Args)
 	if variable, ok := sessionFunctions[name]; ok && len(args) == 0 {
 		return l.variable(Variable{Name: variable, System: true})
+	}
+	if e := l.listing(name, args); e != nil {
+		return e
 	}
 	switch name {
 	case ast.DateLiteral, ast.TimeLiteral, ast.TimestampLiteral:

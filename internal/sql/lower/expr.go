@@ -68,8 +68,10 @@ func (l *Lowering) operand(node ast.ExprNode) expr.Expr {
 		l.Database(n.Name.Schema.O)
 		return &expr.Column{Table: n.Name.Table.O, Name: n.Name.Name.O}
 	case *ast.VariableExpr:
-		l.RefuseIf(n.Value != nil, "assignment with := inside a statement")
-		return l.variable(Variable{Name: strings.ToLower(n.Name), System: n.IsSystem, Global: n.IsGlobal})
+		if !n.IsSystem {
+			return l.userVariable(n)
+		}
+		return l.variable(Variable{Name: strings.ToLower(n.Name), System: true, Global: n.IsGlobal})
 	case *ast.ValuesExpr:
 		return &expr.Values{Column: n.Column.Name.Name.O}
 	case *ast.DefaultExpr:
@@ -114,6 +116,8 @@ func (l *Lowering) operation(node ast.ExprNode) expr.Expr {
 		return &expr.Cast{X: l.Expr(n.Expr), Type: l.castType(n.Tp)}
 	case *ast.AggregateFuncExpr:
 		return l.aggregate(n)
+	case *ast.WindowFuncExpr:
+		return l.window(n)
 	}
 	return nil
 }

@@ -44,6 +44,8 @@ type Lowering struct {
 	elsewhere map[*ast.TableName]*query.Listing
 	tree      *syntax.Tree
 	depth     int
+	// windows are those that the current SELECT has named.
+	windows []ast.WindowSpec
 }
 
 // New returns a Lowering for the nodes of tree.

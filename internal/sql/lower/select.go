@@ -2,7 +2,6 @@ package lower
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
@@ -43,12 +42,13 @@ func (l *Lowering) Select(node ast.Node) *query.Select {
 // belong to a whole compound.
 func (l *Lowering) around(s *query.Select, with *ast.WithClause, order *ast.OrderByClause, limit *ast.Limit) *query.Select {
 	if s.Limit != nil && (order != nil || limit != nil) || len(s.With) > 0 && with != nil {
-		s = &query.Select{Items: []query.Item{{}}, From: &query.Derived{Query: s, Alias: "derived"}}
+		s = &query.Select{Items: []query.Item{{}}, From: &query.Derived{Query: s, Alias: "derived"}, CountsAll: s.CountsAll}
 	}
 	if with != nil {
 		s.With = l.with(with)
 	}
 	if order != nil {
+		order, s.WithTies = withoutTies(order)
 		s.OrderBy = l.orderBy(order)
 	}
 	if limit != nil {
@@ -74,7 +74,7 @@ func (l *Lowering) compound(nodes []ast.Node) *query.Select {
 			return right
 		}
 		c.Left, c.Right = left, right
-		return &query.Select{Compound: &c}
+		return &query.Select{Compound: &c, CountsAll: left.CountsAll}
 	}
 	var (
 		result  *query.Select
@@ -101,10 +101,13 @@ func operatorBefore(node ast.Node) ast.SetOprType {
 
 func (l *Lowering) simpleSelect(n *ast.SelectStmt) *query.Select {
 	l.checkSelect(n)
+	defer func(outer []ast.WindowSpec) { l.windows = outer }(l.windows)
+	l.nameWindows(n.WindowSpecs)
 	s := &query.Select{Distinct: n.Distinct, Where: l.Expr(n.Where)}
 	if l.Err != nil {
 		return s
 	}
+	s.CountsAll = n.SelectStmtOpts != nil && n.CalcFoundRows
 	for _, field := range n.Fields.Fields {
 		s.Items = append(s.Items, l.item(field))
 	}
@@ -112,12 +115,9 @@ func (l *Lowering) simpleSelect(n *ast.SelectStmt) *query.Select {
 		s.From = l.source(n.From.TableRefs)
 	}
 	if n.GroupBy != nil {
-		terms := l.orderBy(&ast.OrderByClause{Items: n.GroupBy.Items})
-		for _, term := range terms {
-			s.GroupBy = append(s.GroupBy, term.Expr)
-		}
-		if slices.ContainsFunc(terms, func(term query.Order) bool { return term.Desc }) {
-			s.OrderBy = terms
+		s.Rollup = n.GroupBy.Rollup
+		for _, item := range n.GroupBy.Items {
+			s.GroupBy, s.GroupDesc = append(s.GroupBy, l.Expr(item.Expr)), append(s.GroupDesc, item.Desc)
 		}
 	}
 	if n.Having != nil {
@@ -128,9 +128,7 @@ func (l *Lowering) simpleSelect(n *ast.SelectStmt) *query.Select {
 
 func (l *Lowering) checkSelect(n *ast.SelectStmt) {
 	l.RefuseIf(n.Kind == ast.SelectStmtKindValues, "VALUES as a query")
-	l.RefuseIf(n.SelectIntoOpt != nil, "SELECT ... INTO")
-	l.RefuseIf(n.SelectStmtOpts != nil && n.CalcFoundRows, "SQL_CALC_FOUND_ROWS")
-	l.RefuseIf(n.GroupBy != nil && n.GroupBy.Rollup, "WITH ROLLUP")
+	l.RefuseIf(n.SelectIntoOpt != nil, "SELECT ... INTO OUTFILE")
 	if n.LockInfo != nil {
 		// FOR UPDATE and FOR SHARE hold as it is: a transaction does not commit
 		// if a row that it has read was changed.
@@ -185,10 +183,9 @@ func (l *Lowering) with(n *ast.WithClause) []query.With {
 	if n == nil {
 		return nil
 	}
-	l.RefuseIf(n.IsRecursive, "WITH RECURSIVE")
 	var list []query.With
 	for _, cte := range n.CTEs {
-		with := query.With{Name: cte.Name.O, Query: l.Select(cte.Query)}
+		with := query.With{Name: cte.Name.O, Query: l.Select(cte.Query), Recursive: n.IsRecursive}
 		for _, column := range cte.ColNameList {
 			with.Columns = append(with.Columns, column.O)
 		}
@@ -224,7 +221,7 @@ func (l *Lowering) source(node ast.ResultSetNode) query.Source {
 		if n.AsName.O == "" {
 			l.Fail(fault.New(fault.ErrInvalid, "a subquery in FROM needs an alias").Numbered(fault.Syntax))
 		}
-		return &query.Derived{Query: l.Select(n.Source), Alias: n.AsName.O}
+		return l.jsonTable(&query.Derived{Query: l.Select(n.Source), Alias: n.AsName.O})
 	case *ast.TableName:
 		return l.table(n, "")
 	}

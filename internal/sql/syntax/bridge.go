@@ -39,6 +39,9 @@ func (r *rewriter) bridge() error {
 		}
 	}
 	r.bridgeWrite()
+	if err := r.bridgeQueries(); err != nil {
+		return err
+	}
 	switch r.at(0).Keyword() {
 	case "CREATE", "ALTER":
 		r.bridgeDefinition()
@@ -74,15 +77,13 @@ func (r *rewriter) bridgeWord(i int) {
 		}
 	case r.match(i, "CAST", "("), r.match(i, "CONVERT", "("):
 		r.bridgeCast(r.closing(i))
-	case r.match(i, "INTERVAL", "(") && !r.holdsList(i+1):
+	case r.match(i, "INTERVAL", "(") && r.find(i+1, ",") < 0:
 		// The grammar would take this for the function INTERVAL(n, ...).
 		r.edits[i] = token.Text + " +"
 	case r.match(i, "VALUE", "(") && r.match(0, "INSERT") && r.at(i-1).Kind == script.Symbol:
 		r.edits[i] = "VALUES"
 	case r.match(i, "JOIN", "("):
 		r.bridgeNestedJoin(i)
-	case token.Is("OFFSET") && (r.at(i+1).Kind == script.Number || r.match(i+1, "?")) && r.isRows(i+2):
-		r.bridgeOffset(i)
 	}
 }
 
@@ -98,30 +99,6 @@ func (r *rewriter) bridgeNestedJoin(i int) {
 	if end := r.closing(i); joinStarts[r.at(end+1).Keyword()] && !sidedJoins[r.at(i-1).Keyword()] && !r.match(i-2, "NATURAL") {
 		r.edits[end] = ") ON 1"
 	}
-}
-
-func (r *rewriter) isRows(i int) bool { return r.match(i, "ROWS") || r.match(i, "ROW") }
-
-// bridgeOffset turns OFFSET a ROWS [FETCH FIRST b ROWS ONLY] into LIMIT a, b.
-func (r *rewriter) bridgeOffset(i int) {
-	r.edits[i], r.edits[i+2] = "LIMIT", ", 18446744073709551615"
-	if r.match(i+3, "FETCH") && r.isRows(i+6) && r.match(i+7, "ONLY") {
-		r.edits[i+2] = ","
-		r.drop(i+3, 2)
-		r.drop(i+6, 2)
-	}
-}
-
-// holdsList reports whether the parentheses that open at i hold a comma of their own.
-func (r *rewriter) holdsList(i int) bool {
-	for j := i + 1; j < r.closing(i); j++ {
-		if r.match(j, ",") {
-			return true
-		} else if r.match(j, "(") {
-			j = r.closing(j)
-		}
-	}
-	return false
 }
 
 // bridgeCast rewrites MariaDB's own cast types, given the closing parenthesis.

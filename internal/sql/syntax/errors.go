@@ -95,16 +95,14 @@ var missing = []struct {
 	words []string
 	name  string
 }{
-	{[]string{")", "OVER"}, "a window function (OVER)"},
+	{[]string{")", "OVER"}, "this window function"},
 	{[]string{"RETURNING"}, "RETURNING"},
 	{[]string{"SOUNDS", "LIKE"}, "SOUNDS LIKE"},
 	{[]string{"SYSTEM", "VERSIONING"}, "SYSTEM VERSIONING"},
 	{[]string{"FOR", "SYSTEM_TIME"}, "FOR SYSTEM_TIME"},
 	{[]string{"PERIOD", "FOR"}, "PERIOD FOR"},
-	{[]string{"JSON_TABLE", "("}, "JSON_TABLE"},
-	{[]string{"WITH", "TIES"}, "WITH TIES"},
 	{[]string{"ROWS", "EXAMINED"}, "LIMIT ROWS EXAMINED"},
-	{[]string{"INTO", "@"}, "SELECT ... INTO"},
+	{[]string{":", "="}, "an assignment as an operand without parentheses"},
 	{[]string{"SET", "STATEMENT"}, "SET STATEMENT"},
 	{[]string{"ALTER", "IGNORE"}, "ALTER IGNORE"},
 }
@@ -136,9 +134,6 @@ var (
 func (r *rewriter) missingInExpression(i int) string {
 	token, function := r.at(i), r.at(r.opening(i)-1).Keyword()
 	switch word := token.Keyword(); {
-	case word == "LIMIT" && function == "GROUP_CONCAT",
-		function == "JSON_ARRAYAGG" && (word == "LIMIT" || word == "ORDER" || word == "DISTINCT"):
-		return strings.Replace(word, "ORDER", "ORDER BY", 1) + " in " + function
 	case r.match(i-1, "DOUBLE", "(") && (function == "CAST" || function == "CONVERT"):
 		return "CAST to DOUBLE(m,d)"
 	case truths[r.at(i-1).Keyword()] && (r.match(i-2, "IS") || r.match(i-3, "IS", "NOT")) &&

@@ -67,9 +67,15 @@ type Tree struct {
 	// Types gives, by lower-case name, the columns that were parsed as BLOB in
 	// place of a type that the grammar lacks.
 	Types map[string]value.Base
+	// Into lists the variables of SELECT ... INTO, and Assigned those that := assigns, in lower case.
+	Into       []string
+	Assigned   map[string]bool
+	JSONTables []JSONTable
 	// Omitted names the features that were taken out and that change meaning.
 	Omitted []string
 
+	// windows is set if the statement has one. Only then does the grammar reserve RANK, LEAD and the like.
+	windows bool
 	// The parser's text had the tokens of rewriter at starts.
 	rewriter *rewriter
 	starts   []int
@@ -141,8 +147,7 @@ func (t *Tree) parse(source string, mode Mode) (err error) {
 		}
 	}()
 	p, _ := parsers.Get().(*parser.Parser)
-	// With windows off, RANK, LEAD and the like are ordinary names, as in MariaDB.
-	p.EnableWindowFunc(false)
+	p.EnableWindowFunc(t.windows)
 	p.SetSQLMode(mode.bits())
 	nodes, _, err := p.ParseSQL(source)
 	if err == nil {
