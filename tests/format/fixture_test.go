@@ -66,6 +66,7 @@ func TestWriteFixture(t *testing.T) {
 		must(0, os.WriteFile(unreleased(path), []byte(text), 0o644))
 	}
 	must(0, os.WriteFile(retiredFixture, []byte(recordRetired(t)), 0o644))
+	must(0, os.WriteFile(rulesFixture, []byte(recordRules(t)), 0o644))
 }
 
 // record returns all keys of a server as a fixture. A table's lease is left out, as if it had run out.

@@ -18,6 +18,12 @@ import (
 // admit returns what a column stores when it is given v.
 func (w *writer) admit(t *schema.Table, column int, v value.Value) (value.Value, error) {
 	c := &t.Columns[column]
+	if c.Generated != nil {
+		if _, err := store.Admit(t, column, v); err != nil {
+			return value.Value{}, w.env.Warn(err)
+		}
+		return value.Value{}, nil
+	}
 	if v.IsNull() && c.NotNull && c.Type.Base == value.TypeTimestamp {
 		v = value.DateTime(w.env.Now.UTC(), c.Type.Scale)
 	}

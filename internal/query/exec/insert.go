@@ -202,7 +202,24 @@ func (w *writer) fillRow(frame schema.Row, cells []plan.Cell) (err error) {
 			frame[column] = value.Value{}
 		}
 	}
-	return nil
+	return w.derive(frame, w.Columns[:len(cells)])
+}
+
+// derive computes the default expressions of the columns that are not given, and then the generated columns.
+func (w *writer) derive(frame schema.Row, given []int) error {
+	for _, a := range w.Defaults {
+		if slices.Contains(given, a.Column) {
+			continue
+		}
+		v, err := a.Value.Eval(&w.env, frame)
+		if err == nil {
+			frame[a.Column], err = w.admit(w.Table, a.Column, v)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return w.Table.Generate(frame)
 }
 
 // uniqueKeys returns the indexes in which a new row can meet an old one.
@@ -306,7 +323,8 @@ func (w *writer) mergeOp(tx *txn.Tx, indexes []*schema.Index, row schema.Row, he
 			old = found[0]
 		}
 	}
-	if old == nil {
+	// A new row that breaks a check fails as an insert, also where it meets an old one.
+	if old == nil || w.Table.CheckRow(row) != nil {
 		return w.insertOp(row), nil
 	}
 	op = w.op(store.Update)

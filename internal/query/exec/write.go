@@ -118,7 +118,7 @@ func (w *writer) assign(t *plan.Target, frame schema.Row, held *hold) (set []sto
 		if err != nil {
 			return nil, err
 		}
-		if !w.Joined {
+		if !w.Joined && t.Table.Columns[a.Column].Generated == nil {
 			frame[a.Column] = v
 		}
 		set = append(set, store.Assignment{Column: a.Column, Value: v})

@@ -208,6 +208,8 @@ func (c *compilation) node(e Expr) (*Compiled, error) {
 		return negated(e.Not)(c.call(&Call{Name: "regexp_like", Args: []Expr{e.X, e.Pattern}}))
 	case *Has:
 		return c.with(has, e.List, e.Element)
+	case *Match:
+		return c.match(e)
 	case *Call:
 		return c.call(e)
 	case *Case:

@@ -44,6 +44,11 @@ type Info struct {
 	dated bool
 }
 
+// LikeColumn reports whether the values compare as they would in a column of their type.
+func (i Info) LikeColumn() bool {
+	return !i.hex && !i.extracted && !i.dated && (i.kind() != value.KindText || i.Derivation == DerivationColumn)
+}
+
 // Same reports whether two expressions have one type, and the same traits.
 func (i Info) Same(other Info) bool {
 	type traits struct {

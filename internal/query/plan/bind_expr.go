@@ -32,6 +32,8 @@ func (p *planner) bind(e expr.Expr, s *scope) (expr.Expr, error) {
 			s.block.stateful, p.plan.Exhaustive = true, true
 		case *expr.Subquery:
 			return p.bindSubquery(n, s)
+		case *expr.Match:
+			return p.bindMatch(n, s)
 		case *expr.Values:
 			return p.bindValues(n, s)
 		case *expr.Default:
@@ -221,7 +223,7 @@ func (p *planner) bindDefault(d *expr.Default, s *scope) (expr.Expr, error) {
 	if f = p.storedField(f); f.relation == nil {
 		return nil, unknownColumn(c.String(), "DEFAULT()")
 	}
-	return p.defaultOf(f.relation.table, f.column)
+	return p.defaultOf(f.relation, f.column)
 }
 
 // once gives a volatile expression a slot, so that each use sees the same value.

@@ -91,7 +91,7 @@ func (p *planner) bindWhere(where expr.Expr, s *scope) error {
 	if err != nil {
 		return err
 	}
-	s.block.from.conds = append(s.block.from.conds, conjuncts(bound)...)
+	s.block.from.conds = append(s.block.from.conds, conjuncts(p.throughGenerated(s.block, bound))...)
 	p.tighten(s.block, &s.block.from)
 	p.pushDown(s.block, &s.block.from, s.block.from.conds)
 	return nil
@@ -173,6 +173,9 @@ func (p *planner) bindTail(q *query.Select, s *scope) (err error) {
 	for _, term := range q.OrderBy {
 		if term.Expr, err = p.bindTerm(term.Expr, s.in(inOrder)); err != nil {
 			return err
+		}
+		if !grouped && !b.distinct {
+			term.Expr = p.columnFor(b, term.Expr)
 		}
 		b.order = append(b.order, term)
 	}

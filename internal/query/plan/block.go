@@ -69,6 +69,8 @@ type relation struct {
 	optional bool
 	// owner is the merged view in whose FROM it stands, or nil.
 	owner *relation
+	// source is the name by which the statement has found it.
+	source string
 	// One of these is set.
 	view      *merger
 	table     *schema.Table

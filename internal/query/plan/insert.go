@@ -27,6 +27,9 @@ func (p *planner) insert(q *query.Insert) error {
 	if w.Columns, err = insertColumns(w.Table, names); err != nil {
 		return err
 	}
+	if err := p.bindDefaults(w); err != nil {
+		return err
+	}
 	var source *block
 	if q.Query != nil {
 		if source, err = p.bindSelect(q.Query, &scope{}); err != nil {
@@ -100,7 +103,7 @@ func (p *planner) bindRows(w *Write, q *query.Insert, s *scope) error {
 				continue
 			}
 			if d, ok := e.(*expr.Default); ok && d.Column == "" {
-				cell.Default = true
+				*cell = w.defaultCell(w.Columns[j])
 				continue
 			}
 			bound, err := p.bind(e, s)

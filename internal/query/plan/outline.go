@@ -32,6 +32,9 @@ func Describe(q *query.Select, c Context) (*Outline, error) {
 		if r, i := p.columnOf(out.value.Source); r != nil && r.table != nil {
 			from := &r.table.Columns[i]
 			column = schema.Column{Default: from.Default, DefaultNow: from.DefaultNow, OnUpdateNow: from.OnUpdateNow, Comment: from.Comment}
+			if e := from.DefaultExpression; e != nil && len(e.Tree.ColumnNames()) == 0 {
+				column.DefaultExpression = e
+			}
 			if from.Auto {
 				column.Default = new("0")
 			}

@@ -149,7 +149,7 @@ func Build(statement query.Statement, c Context) (*Plan, error) {
 }
 
 func (p *planner) query(s *query.Select) error {
-	b, err := p.bindSelect(s, &scope{})
+	b, err := p.bindSelect(byRelevance(s), &scope{})
 	if err != nil {
 		return err
 	}

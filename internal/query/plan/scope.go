@@ -111,9 +111,11 @@ func (n names) find(c *expr.Column, where clause) (found field, err error) {
 		}
 	}
 	if found.relation == nil && len(n.relations) == 1 && (c.Table == "" || n.of(c.Table) != nil) {
-		// The hidden column of a keyless table can be named, though * leaves it out.
-		if r := n.relations[0]; r.table != nil && r.table.Keyless() && strings.EqualFold(c.Name, r.columns[r.table.Visible()].name) {
-			found = field{r, r.table.Visible()}
+		// The hidden columns can be named, though * leaves them out.
+		r := n.relations[0]
+		i := slices.IndexFunc(r.columns, func(own column) bool { return strings.EqualFold(c.Name, own.name) })
+		if r.table != nil && i >= r.table.Visible() {
+			found = field{r, i}
 		}
 	}
 	return found, nil

@@ -136,9 +136,10 @@ func (t *Target) assignsAny(columns []int) bool {
 	return slices.ContainsFunc(t.Set, func(a Assignment) bool { return slices.Contains(columns, a.Column) })
 }
 
-// movesKeys reports whether Set changes a primary or unique key.
+// movesKeys reports whether Set may change a primary or unique key.
 func (t *Target) movesKeys() bool {
-	return t.assignsAny(t.Table.Key) || slices.ContainsFunc(t.Table.Indexes, func(ix *schema.Index) bool {
-		return ix.Traits().Unique && t.assignsAny(ix.Columns)
+	generated := func(column int) bool { return len(t.Set) > 0 && t.Table.Columns[column].Generated != nil }
+	return slices.ContainsFunc(append([]*schema.Index{t.Table.Primary}, t.Table.Indexes...), func(ix *schema.Index) bool {
+		return ix.Traits().Unique && (t.assignsAny(ix.Columns) || slices.ContainsFunc(ix.Columns, generated))
 	})
 }

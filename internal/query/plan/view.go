@@ -47,6 +47,7 @@ func (p *planner) bindNamed(name, alias string, s *scope, nullable bool) (r *rel
 		r, from, err = p.bindView(v, alias, s, nullable)
 	}
 	if err == nil {
+		r.source = name
 		p.noteRead(name, r)
 	}
 	return r, from, err
@@ -114,7 +115,7 @@ func mergeable(v *query.View, nullable bool) bool {
 // A test by a subquery does: as a whole condition, it may give false for NULL.
 func needsOwnBlock(e expr.Expr) bool {
 	switch n := e.(type) {
-	case *expr.Aggregate, *expr.Window:
+	case *expr.Aggregate, *expr.Window, *expr.Match:
 		return true
 	case *expr.Subquery:
 		return n.Kind != expr.SubqueryScalar

@@ -34,6 +34,8 @@ type Write struct {
 	// of Columns, or are empty.
 	Columns []int
 	Rows    [][]Cell
+	// Defaults are the default expressions of the table, for the columns that a row leaves out.
+	Defaults []Assignment
 	// OneRow is set for VALUES with a single row, of which MariaDB forgives less.
 	OneRow bool
 	Ignore bool
@@ -159,7 +161,7 @@ func (p *planner) bindSet(w *Write, set []query.Assignment, s *scope, writable n
 		}
 		e := a.Value
 		if d, ok := e.(*expr.Default); ok && d.Column == "" {
-			e, err = p.defaultOf(t.Table, column)
+			e, err = p.defaultOf(t.relation, column)
 		} else {
 			e, err = p.bind(e, s.in(inSet))
 		}
@@ -183,7 +185,7 @@ func (p *planner) assigned(w *Write, name *expr.Column, writable names) (*Target
 	if err != nil {
 		return nil, 0, err
 	}
-	if f.relation == nil || f.relation.table != nil && f.relation.table.Columns[f.column].Hidden {
+	if f.relation == nil || f.relation.table != nil && f.column >= f.relation.table.Visible() {
 		err := unknownColumn(name.String(), inSet)
 		if !w.Joined {
 			err.InTable(w.Table.Name())
@@ -226,9 +228,11 @@ func (p *planner) assignment(r *relation, column int, e expr.Expr) Assignment {
 	return a
 }
 
-func (p *planner) defaultOf(t *schema.Table, column int) (expr.Expr, error) {
-	c := &t.Columns[column]
+func (p *planner) defaultOf(r *relation, column int) (expr.Expr, error) {
+	t, c := r.table, &r.table.Columns[column]
 	switch {
+	case c.DefaultExpression != nil:
+		return p.bindStored(r, c.DefaultExpression)
 	case c.DefaultNow:
 		return &expr.Call{Name: "NOW", Args: []expr.Expr{&expr.Literal{Value: value.Int(int64(c.Type.Scale))}}}, nil
 	case c.Auto:
@@ -243,12 +247,12 @@ func (p *planner) defaultOf(t *schema.Table, column int) (expr.Expr, error) {
 }
 
 // DefaultOf returns what a column gets when it is given no value. For one that
-// counts up, that is NULL.
+// counts up or that an expression fills, that is NULL.
 func DefaultOf(t *schema.Table, column int, now time.Time) (value.Value, error) {
 	c := &t.Columns[column]
 	v := c.DefaultValue(now)
 	switch {
-	case !v.IsNull() || !c.NotNull || c.Auto || c.Hidden:
+	case !v.IsNull() || !c.NotNull || c.Auto || c.Hidden || c.Generated != nil || c.DefaultExpression != nil:
 		return v, nil
 	case c.Type.Base == value.TypeEnum:
 		v, _ = c.Type.FromOrdinal(1)

@@ -10,6 +10,7 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/query/stored"
 )
 
 func (t *translator) alterTable(table string, specs ...*ast.AlterTableSpec) *AlterTable {
@@ -66,10 +67,13 @@ func (t *translator) alterKeys(p *plan, spec *ast.AlterTableSpec) bool {
 		optional := t.tree.Optional[strings.ToLower(spec.Name)]
 		p.add(dropForeignKeys, func(def *schema.Definition) error { return dropForeignKey(def, spec.Name, optional) })
 	case ast.AlterTableDropCheck:
-		// DROP CONSTRAINT, which takes a foreign key or a unique key.
+		// DROP CONSTRAINT, which takes a check, a foreign key or a unique key.
 		name := spec.Constraint.Name
 		optional := t.tree.Optional[strings.ToLower(name)]
 		p.add(dropForeignKeys, func(def *schema.Definition) error {
+			if dropCheck(def, name) {
+				return nil
+			}
 			if i := findIndex(def, name); i >= 0 && def.Indexes[i].Kind == schema.Unique && findForeignKey(def, name) < 0 {
 				return dropIndex(def, name, false)
 			}
@@ -194,6 +198,7 @@ func (p *plan) replaceColumn(from, to string, c *column) {
 }
 
 func renameColumn(def *schema.Definition, from, to string) {
+	def.EditExpressions(func(e *schema.Expression) *schema.Expression { return stored.RenameColumn(e, from, to) })
 	lists := [][]string{def.PrimaryKey}
 	if i := findColumn(def, from); i >= 0 {
 		// Partition columns go by their stored names, once they have them.
@@ -278,10 +283,15 @@ func dropColumn(def *schema.Definition, name string, ifExists bool) error {
 		if ix.Kind == schema.Unique && len(ix.Columns) > 1 {
 			return needed("unique key " + ix.Name).Numbered(fault.UnknownKeyColumn)
 		}
+		if at := slices.IndexFunc(ix.Columns, named(name)); ix.Parts != nil {
+			ix.Parts = slices.Delete(ix.Parts, at, at+1)
+		}
 		// What is left is another structure, with keys of its own.
 		ix.Columns, ix.Stored, ix.Template = slices.DeleteFunc(ix.Columns, named(name)), "", ""
 	}
 	def.Indexes = slices.DeleteFunc(def.Indexes, func(ix schema.IndexDef) bool { return len(ix.Columns) == 0 })
+	// Any other expression that reads the column keeps it from being dropped.
+	def.Checks = slices.DeleteFunc(def.Checks, func(check schema.Check) bool { return check.Condition.ReadsOnly(name) })
 	def.Columns = slices.Delete(def.Columns, i, i+1)
 	return nil
 }

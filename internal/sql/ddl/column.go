@@ -26,6 +26,8 @@ type column struct {
 // initial is a DEFAULT clause.
 type initial struct {
 	literal *expr.Literal
+	// expression is set for a default that is no constant.
+	expression *schema.Expression
 	// now is "time" for CURRENT_TIMESTAMP, "date" for CURRENT_DATE, or empty.
 	now string
 	// zone is that of the literal.
@@ -45,15 +47,18 @@ func (c *column) in(def *schema.Definition) (schema.Column, error) {
 }
 
 func (d initial) apply(def *schema.Definition, c *schema.Column) error {
-	c.Default, c.DefaultNow = nil, d.now != ""
+	kind := c.Type.Kind()
+	c.Default, c.DefaultExpression = nil, nil
+	c.DefaultNow = d.now != "" && kind == value.KindDate || d.now == "time" && kind == value.KindDateTime
 	invalid := func(format string, args ...any) error {
 		return fault.New(fault.ErrInvalid, "invalid default: "+format, args...).InColumn(def.Name, c.Name).
 			Numbered(fault.BadDefault)
 	}
 	switch {
-	case d.now == "date" && c.Type.Base != value.TypeDate:
-		return invalid("CURRENT_DATE needs DATE, not %s", c.Type)
+	case c.DefaultNow:
+		return nil
 	case d.literal == nil:
+		c.DefaultExpression = d.expression
 		return nil
 	case d.literal.Value.IsNull() && c.NotNull && !c.Auto:
 		return invalid("NULL in a NOT NULL column")
@@ -74,26 +79,22 @@ func (d initial) apply(def *schema.Definition, c *schema.Column) error {
 func (t *translator) column(p *plan, n *ast.ColumnDef) *column {
 	c := &column{Column: schema.Column{Name: n.Name.Name.O}}
 	t.columnType(c, n.Tp)
-	generated := false
 	for _, option := range n.Options {
-		generated = generated || option.Tp == ast.ColumnOptionGenerated
 		if !t.columnKey(p, c.Name, option) {
-			t.columnOption(c, option)
+			t.columnOption(p, c, option)
 		}
 	}
 	if c.Auto && t.lenient && c.Type.Kind() == value.KindFloat {
 		c.Auto = false
 		t.omit("AUTO_INCREMENT on the %s column %s", c.Type, c.Name)
 	}
-	// A dump may leave out the values of a generated column.
-	c.NotNull = c.NotNull && !generated
 	if text, isList := strings.CutSuffix(c.Comment, sqltext.ListOption); isList && c.Type.Base == value.TypeJSON {
 		c.Type, c.Comment = value.Type{Base: value.TypeList}, strings.TrimSpace(text)
 	}
 	return c
 }
 
-func (t *translator) columnOption(c *column, option *ast.ColumnOption) {
+func (t *translator) columnOption(p *plan, c *column, option *ast.ColumnOption) {
 	switch option.Tp {
 	case ast.ColumnOptionNotNull, ast.ColumnOptionNull:
 		c.NotNull = option.Tp == ast.ColumnOptionNotNull
@@ -113,14 +114,9 @@ func (t *translator) columnOption(c *column, option *ast.ColumnOption) {
 			c.Type.Collation, c.ownCollation = value.CollationByName(option.StrValue), true
 		}
 	case ast.ColumnOptionCheck:
-		if c.Type.IsText() && strings.EqualFold(checksJSON(option.Expr), c.Name) {
-			c.Type = lower.JSONType
-		} else {
-			t.omit("the CHECK constraint on column %s", c.Name)
-		}
+		t.columnCheck(p, c, option)
 	case ast.ColumnOptionGenerated:
-		t.omit("the expression of generated column %s", c.Name)
-		t.generated = append(t.generated, c.Name)
+		t.generate(c, option)
 	case ast.ColumnOptionColumnFormat, ast.ColumnOptionStorage, ast.ColumnOptionSecondaryEngineAttribute:
 	default:
 		t.Refuse("an attribute of column %s", c.Name)
@@ -138,42 +134,39 @@ func checksJSON(node ast.ExprNode) string {
 }
 
 var (
-	timeFunctions = syntax.Words("CURRENT_TIMESTAMP NOW LOCALTIME LOCALTIMESTAMP UTC_TIMESTAMP SYSDATE")
-	dateFunctions = syntax.Words("CURRENT_DATE CURDATE UTC_DATE")
+	timeFunctions = syntax.Words("CURRENT_TIMESTAMP NOW LOCALTIME LOCALTIMESTAMP SYSDATE")
+	dateFunctions = syntax.Words("CURRENT_DATE CURDATE")
 )
 
 func (t *translator) initial(column string, node ast.ExprNode) initial {
 	if call, ok := node.(*ast.FuncCallExpr); ok && call.FnName.L == syntax.DefaultCall {
 		node = call.Args[0]
 	}
-	before := t.Err
-	e := t.Expr(node)
-	if t.lenient && before == nil && t.Err != nil {
-		t.Err = nil
-		t.omit("the default expression of column %s", column)
-		return initial{}
+	var d initial
+	if _, literal := node.(ast.ValueExpr); !literal {
+		d.expression = t.expression(node, "the default expression of column "+column, "inserts must give a value")
+		if d.expression == nil {
+			return d
+		}
 	}
+	e := t.Expr(node)
 	if call, ok := e.(*expr.Call); ok && timeFunctions[call.Name] {
-		return initial{now: "time"}
+		d.now = "time"
 	} else if ok && dateFunctions[call.Name] {
-		return initial{now: "date"}
+		d.now = "date"
 	}
 	// A call may give another value for each row.
-	if !expr.Constant(e) || expr.Contains(e, isCallOrParam) {
-		t.omit("the default expression of column %s", column)
-		return initial{}
+	if !expr.Constant(e) || expr.Contains(e, isCall) {
+		return d
 	}
 	literal, err := lower.Constant(e, nil)
 	t.Fail(err)
 	return initial{literal: &literal, zone: t.tree.Mode.Zone}
 }
 
-func isCallOrParam(e expr.Expr) bool {
-	switch e.(type) {
-	case *expr.Call, *expr.Param:
-		return true
-	}
-	return false
+func isCall(e expr.Expr) bool {
+	_, call := e.(*expr.Call)
+	return call
 }
 
 func (t *translator) columnType(c *column, tp *types.FieldType) {

@@ -7,8 +7,10 @@ import (
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
 	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/fulltext"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/sql/sqltext"
 )
 
 // columnKey adds the key that a column's attribute declares, if it declares one.
@@ -54,10 +56,9 @@ func (t *translator) constraint(p *plan, n *ast.Constraint) {
 	case ast.ConstraintForeignKey:
 		t.foreignKey(p, n)
 	case ast.ConstraintFulltext:
-		// Only MATCH would use it, and that is refused.
-		t.notice("%s is left out", label("FULLTEXT key", n.Name))
+		t.index(p, n, schema.FullText)
 	case ast.ConstraintCheck:
-		t.omit("%s", label("CHECK constraint", n.Name))
+		t.check(p, n)
 	default:
 		t.omit("%s", label("vector or columnar index", n.Name))
 	}
@@ -65,21 +66,13 @@ func (t *translator) constraint(p *plan, n *ast.Constraint) {
 
 func label(kind, name string) string { return strings.TrimSpace("the " + kind + " " + name) }
 
-// keyColumns returns a key's columns, or nil if the key is left out. Whole
-// values are indexed in ascending order, which serves a prefix and DESC too.
-func (t *translator) keyColumns(n *ast.Constraint, parts []*ast.IndexPartSpecification, unique bool) []string {
-	if n.Option != nil && n.Option.Condition != nil {
-		t.omit("%s", label("partial index", n.Name))
-		return nil
-	}
+// keyColumns returns the columns of a primary or foreign key.
+func (t *translator) keyColumns(parts []*ast.IndexPartSpecification) []string {
 	var columns []string
 	for _, part := range parts {
 		if part.Column == nil {
-			t.omit("%s", label("functional index", n.Name))
+			t.Refuse("an expression in a primary or foreign key")
 			return nil
-		}
-		if unique && part.Length > 0 {
-			t.notice("column %s is unique by its whole value, not by the first %d characters", part.Column.Name.O, part.Length)
 		}
 		columns = append(columns, part.Column.Name.O)
 	}
@@ -87,7 +80,14 @@ func (t *translator) keyColumns(n *ast.Constraint, parts []*ast.IndexPartSpecifi
 }
 
 func (t *translator) primaryKey(p *plan, n *ast.Constraint) {
-	columns := t.keyColumns(n, n.Keys, true)
+	columns := t.keyColumns(n.Keys)
+	// Rows go by their whole keys, so a prefix takes a unique key besides. The one that
+	// SHOW CREATE TABLE prints for long text stands for the whole.
+	if slices.ContainsFunc(n.Keys, func(key *ast.IndexPartSpecification) bool {
+		return key.Length > 0 && key.Length != sqltext.KeyShare(len(n.Keys))
+	}) {
+		t.index(p, &ast.Constraint{Keys: n.Keys}, schema.Unique)
+	}
 	p.add(addKeys, func(def *schema.Definition) error {
 		if len(def.PrimaryKey) > 0 {
 			return fault.New(fault.ErrInvalid, "there is already a primary key").InTable(def.Name).
@@ -99,16 +99,17 @@ func (t *translator) primaryKey(p *plan, n *ast.Constraint) {
 }
 
 func (t *translator) index(p *plan, n *ast.Constraint, kind schema.Kind) {
-	ix := schema.IndexDef{Name: n.Name, Kind: kind, Columns: t.keyColumns(n, n.Keys, kind == schema.Unique)}
-	if ix.Columns == nil {
+	ix := schema.IndexDef{Name: n.Name, Kind: kind}
+	if !t.keyParts(&ix, n) {
 		return
 	}
 	if option := n.Option; option != nil {
-		if option.Tp == ast.IndexTypeHash && kind != schema.Unique {
+		if option.Tp == ast.IndexTypeHash && kind == schema.Sorted {
 			ix.Kind = schema.Set
-		} else if option.Tp == ast.IndexTypeRtree && kind != schema.Unique {
+		} else if option.Tp == ast.IndexTypeRtree && kind == schema.Sorted {
 			ix.Kind = schema.Geo
 		}
+		ix.Parser = fulltext.Parser(option.ParserName.L)
 		t.Fail(ix.SetComment(option.Comment))
 	}
 	// Only a statement that declares the column is known to leave the key out.
@@ -124,7 +125,7 @@ func (t *translator) index(p *plan, n *ast.Constraint, kind schema.Kind) {
 		}
 		if !unusable {
 			added := ix
-			added.Columns = slices.Clone(ix.Columns)
+			added.Columns, added.Parts = slices.Clone(ix.Columns), slices.Clone(ix.Parts)
 			added.Template, added.Member = def.StoredTemplate(ix.Template), def.StoredTemplate(ix.Member)
 			def.Indexes = append(def.Indexes, added)
 		}
@@ -135,8 +136,8 @@ func (t *translator) index(p *plan, n *ast.Constraint, kind schema.Kind) {
 func (t *translator) foreignKey(p *plan, n *ast.Constraint) {
 	t.RefuseIf(n.Refer.Match == ast.MatchFull || n.Refer.Match == ast.MatchPartial, "MATCH FULL or PARTIAL in a foreign key")
 	fk := schema.ForeignKey{
-		Name: n.Name, Columns: t.keyColumns(n, n.Keys, false),
-		Parent: t.TableName(n.Refer.Table), ParentColumns: t.keyColumns(n, n.Refer.IndexPartSpecifications, false),
+		Name: n.Name, Columns: t.keyColumns(n.Keys),
+		Parent: t.TableName(n.Refer.Table), ParentColumns: t.keyColumns(n.Refer.IndexPartSpecifications),
 		OnDelete: t.action(n.Refer.OnDelete.ReferOpt), OnUpdate: t.action(n.Refer.OnUpdate.ReferOpt),
 	}
 	p.add(addKeys, func(def *schema.Definition) error {
@@ -187,7 +188,7 @@ func dropForeignKey(def *schema.Definition, name string, ifExists bool) error {
 	serves := func(columns []string) bool {
 		return len(columns) >= len(fk.Columns) && slices.EqualFunc(columns[:len(fk.Columns)], fk.Columns, strings.EqualFold)
 	}
-	if !serves(def.PrimaryKey) && !slices.ContainsFunc(def.Indexes, func(ix schema.IndexDef) bool { return serves(ix.Columns) }) &&
+	if !serves(def.PrimaryKey) && !slices.ContainsFunc(def.Indexes, func(ix schema.IndexDef) bool { return serves(ix.Columns) && !ix.IsComputed() }) &&
 		findIndex(def, fk.Name) < 0 {
 		def.Indexes = append(def.Indexes, schema.IndexDef{Name: fk.Name, Kind: schema.Sorted, Columns: fk.Columns})
 	}

@@ -52,6 +52,7 @@ func (p *plan) apply(def *schema.Definition) error {
 			}
 		}
 	}
+	spellColumns(def)
 	return nil
 }
 

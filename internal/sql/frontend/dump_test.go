@@ -161,16 +161,15 @@ var dumpCases = []struct{ name, text, want string }{
 	},
 	{
 		"left out",
-		"CREATE TABLE t (a INT ZEROFILL CHECK (a > 0), b INT AS (a + 1) PERSISTENT, c TEXT DEFAULT uuid(), g GEOMETRY /*!80003 SRID 4326 */," +
-			"h INT INVISIBLE, FULLTEXT f (c), SPATIAL KEY s (g), KEY x ((a + 1))) `PAGE_COMPRESSED`='ON' PARTITION BY HASH (a + 1)",
+		"CREATE TABLE t (a INT ZEROFILL CHECK (a > @a), b INT AS (@b) PERSISTENT, c TEXT DEFAULT (@c), g GEOMETRY /*!80003 SRID 4326 */," +
+			"h INT INVISIBLE, FULLTEXT f (c), SPATIAL KEY s (g), UNIQUE x ((a + @x))) `PAGE_COMPRESSED`='ON' PARTITION BY HASH (a + 1)",
 		`table t: INVISIBLE on column h is left out
 		table t: PARTITION BY HASH of an expression is left out
-		table t: the CHECK constraint on column a is left out
-		table t: the expression of generated column b is left out
-		table t: the default expression of column c is left out
-		table t: the FULLTEXT key f is left out
+		table t: the CHECK constraint on column a is left out, so rows may break it
+		table t: the expression of generated column b is left out, so writes must give its value
+		table t: the default expression of column c is left out, so inserts must give a value
 		table t: the SPATIAL key s is left out, since only POINT columns have a geo index
-		table t: the functional index x is left out`,
+		table t: the key x is left out, so its values are no longer unique`,
 	},
 	{
 		"other statements",

@@ -61,7 +61,8 @@ func (e *RowError) Error() string { return fmt.Sprintf("line %d, row %d: %v", e.
 func (e *RowError) Unwrap() error { return e.Err }
 
 // Rows returns fresh rows for t, with defaults filled in and values converted
-// to the columns' types. NULL in the auto column asks for a new id. An error
+// to the columns' types. NULL in the auto column asks for a new id, and
+// the columns that expressions fill are left to the caller. An error
 // that is not a *RowError is the last item.
 func (in *Insert) Rows(t *schema.Table) iter.Seq2[schema.Row, error] {
 	return func(yield func(schema.Row, error) bool) {
@@ -148,7 +149,7 @@ func (in *Insert) builder(t *schema.Table) (b *rowBuilder, err error) {
 		if c.NotNull && c.Type.Base == value.TypeEnum && b.defaults[i].IsNull() {
 			b.defaults[i] = c.Type.Zero()
 		}
-		if in.Columns == nil && !c.Hidden {
+		if in.Columns == nil && i < t.Visible() {
 			b.positions = append(b.positions, i)
 		}
 	}
@@ -179,7 +180,7 @@ func (b *rowBuilder) evaluate(values []expr.Expr, args []value.Value) (schema.Ro
 	for i, e := range values[:min(len(values), len(b.positions))] {
 		var err error
 		switch initial, isDefault := e.(*expr.Default); {
-		case isDefault && initial.Column == "":
+		case isDefault && initial.Column == "" && b.table.Columns[b.positions[i]].DefaultExpression == nil:
 			literals[i].Value = b.defaults[b.positions[i]]
 		case expr.Contains(e, readsTables):
 			err = fault.New(fault.ErrUnsupported, "%s is not a constant; run the file as SQL instead", value.Text(e.String()).Brief())
@@ -221,7 +222,8 @@ func (b *rowBuilder) build(values []expr.Literal) (schema.Row, error) {
 		row[column] = v
 	}
 	for i := range b.table.Visible() {
-		if c := &b.table.Columns[i]; row[i].IsNull() && c.NotNull && !c.Auto {
+		c := &b.table.Columns[i]
+		if row[i].IsNull() && c.NotNull && !c.Auto && c.Generated == nil && c.DefaultExpression == nil {
 			return nil, b.inColumn(i, fault.New(fault.ErrConstraint, "cannot be NULL"))
 		}
 	}

@@ -39,8 +39,6 @@ func (l *Lowering) Expr(node ast.ExprNode) expr.Expr {
 				return e
 			}
 		}
-		_, match := node.(*ast.MatchAgainst)
-		l.RefuseIf(match, "MATCH ... AGAINST")
 		l.Refuse("this kind of expression")
 	}
 	return &expr.Literal{}
@@ -162,10 +160,21 @@ func (l *Lowering) predicate(node ast.ExprNode) expr.Expr {
 			like.Escape = rune(n.Escape)
 		}
 		return like
+	case *ast.MatchAgainst:
+		return l.match(n)
 	case *ast.PatternRegexpExpr:
 		return &expr.Regexp{X: l.Expr(n.Expr), Pattern: l.Expr(n.Pattern), Not: n.Not}
 	}
 	return nil
+}
+
+func (l *Lowering) match(n *ast.MatchAgainst) expr.Expr {
+	l.RefuseIf(n.Modifier.WithQueryExpansion(), "WITH QUERY EXPANSION")
+	e := &expr.Match{Against: l.Expr(n.Against), Boolean: n.Modifier.IsBooleanMode()}
+	for _, name := range n.ColumnNames {
+		e.Columns = append(e.Columns, l.Expr(&ast.ColumnNameExpr{Name: name}))
+	}
+	return e
 }
 
 // list converts the items of an IN, which may be one of Tree.Lists.

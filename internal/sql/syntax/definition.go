@@ -196,6 +196,7 @@ func (r *rewriter) bridgeDefault(i int) {
 	switch {
 	case r.match(i+1, "("), word && r.match(i+2, "("):
 		end = r.closing(i)
+	case r.at(i+1).Kind == script.Name:
 	case !altered || !strings.HasPrefix(r.at(i+1).Keyword(), "CURRENT_"):
 		return
 	}

@@ -36,6 +36,9 @@ func (r *rewriter) bridgeQueries() error {
 			r.bridgeListing(i)
 		case r.match(i, "JSON_TABLE", "(") && r.find(i+1, "COLUMNS") >= 0:
 			err = r.bridgeJSONTable(i)
+		case r.match(i, "MATCH", "(") && r.match(r.closing(i)+1, "AGAINST", "("):
+			// The grammar takes no operator behind it.
+			r.edits[i], r.edits[r.closing(r.closing(i)+1)] = "(MATCH", "))"
 		case r.match(i, "INTO", "@") && depth == 0:
 			r.bridgeInto(i)
 		case r.startsOffset(i), r.startsFetch(i) && !r.startsOffset(i-3):
