@@ -169,6 +169,9 @@ func (a *applier) operations(ctx context.Context, v *store.View, changes []feed.
 	ops = slices.Grow(ops, len(changes)+1)
 	for i := 0; err == nil && i < len(changes); i++ {
 		if c := &changes[i]; c.Kind != feed.Truncate {
+			if err := recall(ctx, v, tables[c.Table], changes[:i+1]); err != nil {
+				return nil, err
+			}
 			ops = append(ops, operation(tables[c.Table], c))
 			err = locate(&ops[len(ops)-1], c, a.rowIDs[c.Table])
 		}

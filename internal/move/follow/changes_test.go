@@ -73,6 +73,20 @@ func TestPostgresRows(t *testing.T) {
 	})
 }
 
+func TestTheSourceEnforcesItsRules(t *testing.T) {
+	each(t, kinds, func(_ *testing.T, r *rig) {
+		r.exec("CREATE TABLE page (id INT PRIMARY KEY, n INT CHECK (n > 0), title VARCHAR(9), body TEXT)",
+			r.pick("CREATE UNIQUE INDEX head ON page (title(2))", "ALTER TABLE page ALTER body SET STORAGE EXTERNAL"),
+			"INSERT INTO page VALUES (1, 1, 'first', repeat('long ', 2000))")
+		r.follow()
+		r.want("ALTER TABLE page ADD FULLTEXT (title, body)", "")
+		// PostgreSQL leaves the body out of both updates.
+		r.exec("UPDATE page SET title = 'second'; UPDATE page SET title = 'third', id = 2")
+		r.equal(1)
+		r.want("SELECT id FROM page WHERE MATCH (title, body) AGAINST ('+third +long' IN BOOLEAN MODE)", "2")
+	})
+}
+
 func TestCascades(t *testing.T) {
 	each(t, binlogs, func(_ *testing.T, r *rig) {
 		r.exec("CREATE TABLE a (id INT PRIMARY KEY, boss INT, FOREIGN KEY (boss) REFERENCES a (id) ON DELETE SET NULL)",

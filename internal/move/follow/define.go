@@ -22,6 +22,7 @@ func (f *Follower) adapt(source *schema.Definition, cascades bool) (schema.Defin
 		c := &def.Columns[i]
 		c.OnUpdateNow, c.Auto = false, c.Auto && c.NotNull
 	}
+	leaveRulesToSource(&def)
 	for i := 0; !cascades && i < len(def.ForeignKeys); i++ {
 		def.ForeignKeys[i].OnDelete, def.ForeignKeys[i].OnUpdate = schema.Restrict, schema.Restrict
 	}

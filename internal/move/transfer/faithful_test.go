@@ -160,7 +160,7 @@ func TestDatesAsDefaults(t *testing.T) {
 	f.load(transfer.Options{Format: "postgres"}, f.file("p.sql",
 		"CREATE TABLE p (id int, day date DEFAULT current_date, at timestamp DEFAULT current_date, called timestamp DEFAULT now()::date);"))
 	for _, table := range []string{"s", "p"} {
-		equal(t, f.sql("INSERT INTO "+table+" (id) VALUES (1); SELECT day IS NOT NULL, at <=> day OR at IS NULL, called <=> at FROM "+table), "1,1,1")
+		equal(t, f.sql("INSERT INTO "+table+" (id) VALUES (1); SELECT day IS NOT NULL, at <=> day, called <=> at FROM "+table), "1,1,1")
 	}
 }
 

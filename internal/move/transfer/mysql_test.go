@@ -63,9 +63,9 @@ func TestMariaDBInEveryForm(t *testing.T) {
 	source := newMariaDB(t, must(os.Open("testdata/mariadb.sql")))
 	live := newFixture(t)
 	contains(t, remarks(live.load(transfer.Options{}, source.URL)),
-		"watch", "tidy", "one", "nightly", "FULLTEXT", "CHECK", "street.name compares as binary", "street.kind", "MyISAM")
+		"watch", "tidy", "one", "nightly", "street.name compares as binary", "street.kind", "MyISAM")
 	want := live.export()
-	contains(t, want, "AUTO_INCREMENT=500", "ON DELETE CASCADE", "ON DELETE SET NULL")
+	contains(t, want, "AUTO_INCREMENT=500", "ON DELETE CASCADE", "ON DELETE SET NULL", "FULLTEXT", "CHECK")
 	equal(t, newMariaDB(t, strings.NewReader(want)).values(), source.values())
 
 	for _, flags := range []string{
@@ -188,7 +188,7 @@ func TestDumpsOfOtherTools(t *testing.T) {
 		"phpmyadmin": "1,'Zoë','2024-05-01 10:00:00' 2,'O''Neil',NULL",
 		"navicat":    "1,'张三',1 2,'李四',0",
 		"heidisql":   "1,x'00ff'",
-		"mysql8":     "1,'a ','{\"k\": 1}',x'005c27' 2,'a',NULL,NULL",
+		"mysql8":     "1,'a ','{\"k\": 1}',x'005c27',2 2,'a',NULL,NULL,4",
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)

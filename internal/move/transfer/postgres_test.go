@@ -39,13 +39,14 @@ func TestPostgresInEveryForm(t *testing.T) {
 		return run(t, cmd)
 	}
 	live := newFixture(t)
-	listed := []string{"parents", "cached", "sign_of", "twice", "by_lower", "by_some", "by_doc", "kinds.token", "kinds.span", "kinds.odd", "capital", "sale_old", "cents_check"}
+	listed := []string{"parents", "cached", "sign_of", "twice", "by_doc", "kinds.span", "kinds.odd", "capital", "sale_old"}
 	contains(t, remarks(live.load(transfer.Options{}, source.URL)), listed...)
 	equal(t, live.counts(), map[string]int{"kinds": 2, "Parent": 3, "child": 2, "archive_child": 1, "toy": 1, "sale": 2, "city": 1, "capital": 1})
 	first, _, _ := strings.Cut(live.exportAs(rowtext.JSONL, "kinds"), "\n")
 	equal(t, strings.ReplaceAll(strings.ReplaceAll(first, `": `, `":`), ", 1", ",1"), postgresKinds)
 	want := live.export()
-	contains(t, want, "AUTO_INCREMENT=500", "AUTO_INCREMENT=13", "REFERENCES `archive_child`", "DEFAULT 1.50", "USING HASH", "(2,2025,'new')")
+	contains(t, want, "AUTO_INCREMENT=500", "AUTO_INCREMENT=13", "REFERENCES `archive_child`", "DEFAULT 1.50", "USING HASH", "(2,2025,'new')",
+		"by_lower", "by_some", "cents_check", "DEFAULT uuid()")
 	equal(t, len(newMariaDB(t, strings.NewReader(want)).values()["kinds"]), 2)
 
 	for _, flags := range []string{

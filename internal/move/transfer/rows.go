@@ -101,7 +101,7 @@ func (c *converter) fill(it item) error {
 	shape := it.record.Shape
 	for i, position := range c.positions[shape][:len(it.record.Cells)] {
 		cell := it.record.Cells[i]
-		if position < 0 || cell.Kind == stage.Absent {
+		if position < 0 || cell.Kind == stage.Absent || c.table.Columns[position].Generated != nil {
 			continue
 		}
 		column := &c.table.Columns[position]
@@ -116,6 +116,10 @@ func (c *converter) fill(it item) error {
 		if !v.IsNull() || cell.Kind != stage.Blank || !column.NotNull {
 			it.row[position] = v
 		}
+	}
+	absent := func(column int) bool { return !c.gives(it, column) }
+	if err := c.table.Complete(it.row, absent, time.Now()); err != nil {
+		return err
 	}
 	for i := range c.table.Visible() {
 		if column := &c.table.Columns[i]; it.row[i].IsNull() && column.NotNull && !column.Auto {
@@ -167,11 +171,24 @@ func formatJSON(record stage.Record) string {
 	return string(text) + "}"
 }
 
+// gives reports whether a record has a value for a column. An empty field is none where NULL cannot be.
+func (c *converter) gives(it item, column int) bool {
+	i := slices.Index(c.positions[it.record.Shape], column)
+	if i < 0 || i >= len(it.record.Cells) {
+		return false
+	}
+	kind := it.record.Cells[i].Kind
+	return kind != stage.Absent && (kind != stage.Blank || !it.row[column].IsNull() || !c.table.Columns[column].NotNull)
+}
+
 // given returns the columns that a record has a say about.
 func (c *converter) given(it item) []int {
 	var columns []int
 	for i, position := range c.positions[it.record.Shape][:len(it.record.Cells)] {
-		if position >= 0 && it.record.Cells[i].Kind != stage.Absent && (position != c.table.Auto() || !it.row[position].IsNull()) {
+		if position < 0 || c.table.Columns[position].Generated != nil {
+			continue
+		}
+		if it.record.Cells[i].Kind != stage.Absent && (position != c.table.Auto() || !it.row[position].IsNull()) {
 			columns = append(columns, position)
 		}
 	}

@@ -53,7 +53,8 @@ func TestSampleCounts(t *testing.T) {
 			switch name {
 			case "sakila":
 				delete(recorded, "film_text")
-				contains(t, said, "film_text is empty", "ins_film", "rewards_report", "FULLTEXT")
+				contains(t, said, "film_text is empty", "ins_film", "rewards_report")
+				contains(t, f.export("film_text"), "FULLTEXT")
 			case "sakila postgres":
 				contains(t, said, "inherited tables", "payment_p2007_06", "film_fulltext_idx")
 			}

@@ -32,12 +32,13 @@ func TestSQLite(t *testing.T) {
 		DELETE FROM Item WHERE id = 50; INSERT INTO part VALUES (1, 7);`)
 	before := must(os.ReadFile(path))
 	f := newFixture(t)
-	contains(t, remarks(f.load(transfer.Options{}, "sqlite:"+path)), "items", "words", "Item.some", "Item.computed", "CHECK", "Item.loose", "'n/a'")
+	contains(t, remarks(f.load(transfer.Options{}, "sqlite:"+path)), "items", "words", "Item.loose", "'n/a'")
 	equal(t, f.columns("Item"), "id BIGINT, name LONGTEXT, price DECIMAL(10,2), ratio DOUBLE, made DATETIME(6), ok TINYINT(1), raw LONGBLOB, "+
 		"loose LONGTEXT, fine DOUBLE, day LONGTEXT, untyped DOUBLE")
 	equal(t, f.rows("Item"), "1,'too long',0.99,0.1e0,'2025-01-31 10:00:00.000000',1,x'00ff','9007199254740993',1.25e0,'31/01/2025',1e0 "+
 		"2,'',3.00,1e300,'2025-02-01 00:00:00.500000',0,x'','n/a',2e0,NULL,2.5e0")
-	contains(t, f.export(), "AUTO_INCREMENT=51", "PRIMARY KEY (`n`,`item`)", "REFERENCES `Item` (`id`) ON DELETE CASCADE", "KEY `by_made` (`made`,`ok`)", "DEFAULT 1.50")
+	contains(t, f.export(), "AUTO_INCREMENT=51", "PRIMARY KEY (`n`,`item`)", "REFERENCES `Item` (`id`) ON DELETE CASCADE", "KEY `by_made` (`made`,`ok`)", "DEFAULT 1.50",
+		"KEY `some` (`ok`)", "KEY `computed` ((lower(`name`)))", "CHECK (`ok` in (0,1))")
 	equal(t, len(f.counts()), 2)
 	f.load(transfer.Options{Existing: transfer.Replace}, path)
 	equal(t, must(os.ReadFile(path)), before)

@@ -13,6 +13,7 @@ import (
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/storage/catalog"
 	"github.com/relkey/relkey/internal/storage/store"
+	"github.com/relkey/relkey/internal/storage/txn"
 )
 
 // inFlight batches keep Redis busy while the next is being made.
@@ -95,7 +96,7 @@ func (im *importer) addAtOnce(ctx context.Context, j *job) error {
 			for i := range ops {
 				ops[i].Table, ops[i].Unchecked = t, im.AllowOrphans
 			}
-			results, err = v.Writer().Apply(ctx, ops...)
+			results, err = withRules(v, v.Writer().Apply)(ctx, ops...)
 			return err
 		})
 		return results, err
@@ -146,12 +147,23 @@ func (im *importer) begin(ctx context.Context, j *job) (*catalog.Load, error) {
 	return im.db.Catalog().Extend(ctx, j.def.Name)
 }
 
+// withRules lets apply also take the upserts for which a CHECK or a generated column needs the row.
+func withRules(v *store.View, apply applyFunc) applyFunc {
+	return func(ctx context.Context, ops ...store.Op) ([]store.Result, error) {
+		results, err := apply(ctx, ops...)
+		if _, needed := errors.AsType[*store.RowNeededError](err); needed {
+			return txn.Write(ctx, v, nil, ops...)
+		}
+		return results, err
+	}
+}
+
 func (im *importer) fill(ctx context.Context, j *job, load *catalog.Load, progress Progress) error {
 	c, err := newConverter(j.source, load.Table(), im.bad.reject)
 	if err != nil {
 		return err
 	}
-	w := im.newWriter(j, c, load.Apply, func(_ context.Context, use func(*store.View, *schema.Table) error) error {
+	w := im.newWriter(j, c, withRules(load.View(), load.Apply), func(_ context.Context, use func(*store.View, *schema.Table) error) error {
 		return use(load.View(), load.Table())
 	})
 	group, running := errgroup.WithContext(ctx)

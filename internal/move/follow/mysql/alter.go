@@ -76,5 +76,5 @@ func predictable(c *schema.Column, computed bool) bool {
 		// MariaDB fills these with an empty string, which is no value of theirs.
 		return !c.NotNull || c.Default != nil
 	}
-	return !c.Auto && !c.DefaultNow
+	return !c.Auto && !c.DefaultNow && c.DefaultExpression == nil
 }

@@ -132,7 +132,7 @@ func (r *relation) adjust(def *schema.Definition) error {
 	for _, c := range r.Columns {
 		if c.Generated {
 			def.Columns = slices.DeleteFunc(def.Columns, func(own schema.Column) bool { return own.Name == c.Name })
-			def.Indexes = slices.DeleteFunc(def.Indexes, func(ix schema.IndexDef) bool { return slices.Contains(ix.Columns, c.Name) })
+			def.Indexes = slices.DeleteFunc(def.Indexes, func(ix schema.IndexDef) bool { return ix.Reads(c.Name) })
 			def.ForeignKeys = slices.DeleteFunc(def.ForeignKeys, func(fk schema.ForeignKey) bool { return slices.Contains(fk.Columns, c.Name) })
 		}
 	}
@@ -183,7 +183,7 @@ func (r *relation) redefine(old, def schema.Definition) (schema.Definition, erro
 			continue
 		}
 		// The copy gives the rows that exist the default, which must be what they have in the source.
-		same := c.Missing == nil && own.Default == nil && !own.DefaultNow && !own.Auto
+		same := c.Missing == nil && own.Default == nil && !own.DefaultNow && !own.Auto && own.DefaultExpression == nil
 		if c.Missing != nil && own.Default != nil {
 			v, err := decode(c.Type, own.Type, *c.Missing)
 			same = err == nil && own.Type.Format(v) == *own.Default

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"slices"
@@ -47,7 +48,7 @@ func (s *Source) SQL(ctx context.Context, out io.Writer) error {
 			nextID, err = s.view.NextID(ctx, t)
 		}
 		if err == nil {
-			_, err = io.WriteString(out, "\nDROP TABLE IF EXISTS "+sqltext.Name(t.Name())+";\n"+createTable(s.portable(t, constraints), nextID)+";\n")
+			_, err = io.WriteString(out, "\nDROP TABLE IF EXISTS "+sqltext.Name(t.Name())+";\n"+define(s.portable(t, constraints), nextID))
 		}
 		if err == nil {
 			err = s.inserts(ctx, out, t)
@@ -69,6 +70,35 @@ func (s *Source) createViews() string {
 		text.WriteString("\nDROP VIEW IF EXISTS " + sqltext.Name(v.Name) + ";\n" + sqltext.CreateView(&portable) + ";\n")
 	}
 	return text.String()
+}
+
+// define returns the statements that make a table. Keys that MariaDB lacks are added in comments that only relkey runs.
+func define(def schema.Definition, nextID uint64) string {
+	var later string
+	def.Indexes = slices.DeleteFunc(def.Indexes, func(ix schema.IndexDef) bool {
+		add := sqltext.AddIndex(&def, &ix)
+		ours := (ix.HasExpression() || ix.Parser != "") && !strings.Contains(add, "*/") && !strings.Contains(add, "/*")
+		if ours {
+			later += "/*M!999998 " + add + " */;\n"
+		}
+		return ours
+	})
+	return createTable(def, nextID) + ";\n" + later
+}
+
+// insertHead starts an INSERT. It names the columns if some are generated, which take no value.
+func insertHead(t *schema.Table) string {
+	var names []string
+	for _, c := range t.Def.Columns {
+		if c.Generated == nil {
+			names = append(names, sqltext.Name(c.Name))
+		}
+	}
+	head := "INSERT INTO " + sqltext.Name(t.Name())
+	if len(names) < t.Visible() {
+		head += " (" + strings.Join(names, ",") + ")"
+	}
+	return head + " VALUES\n("
 }
 
 // createTable puts the partitioning in a comment that only relkey runs: MariaDB
@@ -96,14 +126,17 @@ func (s *Source) inserts(ctx context.Context, out io.Writer, t *schema.Table) er
 	}
 	err := s.walk(ctx, t, func(row schema.Row) error {
 		if rows++; rows == 1 {
-			statement = append(statement, "INSERT INTO "+sqltext.Name(t.Name())+" VALUES\n("...)
+			statement = append(statement, insertHead(t)...)
 		} else {
 			statement = append(statement, ",\n("...)
 		}
 		for i, v := range row {
-			statement = append(sqltext.AppendLiteral(statement, t.Columns[i].Type, v), ',')
+			if t.Columns[i].Generated == nil {
+				statement = append(sqltext.AppendLiteral(statement, t.Columns[i].Type, v), ',')
+			}
 		}
-		if statement[len(statement)-1] = ')'; rows < statementRows && len(statement) < statementBytes {
+		statement = append(bytes.TrimSuffix(statement, []byte(",")), ')')
+		if rows < statementRows && len(statement) < statementBytes {
 			return nil
 		}
 		return flush()

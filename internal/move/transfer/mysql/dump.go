@@ -33,8 +33,6 @@ type Reader struct {
 	targets map[*stage.Table]*target
 	// triggered holds, for a table that a trigger inserts into, that trigger.
 	triggered map[stage.Name]string
-	// generated holds each table's generated columns, and whether an INSERT has left them out.
-	generated map[*stage.Table]map[string]bool
 	ending    ending
 }
 
@@ -42,7 +40,7 @@ type Reader struct {
 func NewReader(set *stage.Set) *Reader {
 	return &Reader{
 		set: set, dump: frontend.NewDumpIn(set.Zone), dropped: map[stage.Name]bool{},
-		targets: map[*stage.Table]*target{}, triggered: map[stage.Name]string{}, generated: map[*stage.Table]map[string]bool{},
+		targets: map[*stage.Table]*target{}, triggered: map[stage.Name]string{},
 	}
 }
 
@@ -214,10 +212,10 @@ func (r *Reader) create(step *frontend.CreateTable) (*stage.Table, error) {
 	if err == nil {
 		t.NextID, t.Dropped = step.NextID, r.wasDropped(name)
 		r.note(step.Notices)
-		r.generated[t] = map[string]bool{}
 		for _, column := range step.Generated {
-			r.generated[t][column] = false
+			t.Ungenerate(column)
 		}
+		t.DropUnfit()
 	}
 	return t, err
 }
@@ -247,6 +245,7 @@ func (r *Reader) alter(step *frontend.AlterTable) error {
 		t.Dropped = r.wasDropped(t.Name)
 	}
 	t.NextID = max(t.NextID, step.NextID)
+	t.DropUnfit()
 	delete(r.targets, t)
 	r.note(step.Notices)
 	return nil
@@ -259,11 +258,7 @@ func (r *Reader) Finish() {
 		if trigger := r.triggered[t.Name]; trigger != "" && t.Count() == 0 {
 			r.set.Note("%s is empty: the dump has no rows for it, and the trigger %s that would fill it is skipped", t.Def.Name, trigger)
 		}
-		for _, column := range t.ColumnNames() {
-			if r.generated[t][column] {
-				t.DropGenerated(column)
-			}
-		}
+		t.SettleRules()
 		for i, fk := range t.Def.ForeignKeys {
 			if parent := r.set.Find(stage.Name{Schema: t.Name.Schema, Table: fk.Parent}); parent != nil && !t.Borrowed {
 				t.Def.ForeignKeys[i].Parent = parent.Def.Name

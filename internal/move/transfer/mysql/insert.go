@@ -54,10 +54,9 @@ func (r *Reader) shape(t *stage.Table, into *target, insert *frontend.Insert) *s
 			if insert.Columns == nil || slices.ContainsFunc(insert.Columns, func(given string) bool { return strings.EqualFold(given, name) }) {
 				continue
 			}
-			if _, generated := r.generated[t][name]; generated {
-				r.generated[t][name] = true
-			} else if t.Borrowed && !insert.Replace {
-				names[i] = "" // An upsert must leave the column alone.
+			// An upsert must leave the column alone.
+			if t.Computes(name) || t.Borrowed && !insert.Replace {
+				names[i] = ""
 			}
 		}
 		into.shapes[key] = t.NewShape(stage.Shape{

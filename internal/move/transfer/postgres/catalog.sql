@@ -22,12 +22,13 @@ UNION ALL
 UNION ALL
   SELECT 2, t.oid, concat('CREATE DOMAIN ', format_type(t.oid, NULL), ' AS ', format_type(t.typbasetype, t.typtypmod),
     ' DEFAULT ' || pg_get_expr(t.typdefaultbin, 0), CASE WHEN t.typnotnull THEN ' NOT NULL' END,
-    (SELECT string_agg(format(' CONSTRAINT %I CHECK (true)', conname), '') FROM pg_constraint WHERE contypid = t.oid AND contype = 'c'))
+    (SELECT string_agg(format(' CONSTRAINT %I %s', conname, pg_get_constraintdef(oid)), '') FROM pg_constraint WHERE contypid = t.oid AND contype = 'c'))
   FROM pg_type t WHERE t.typtype = 'd'
 UNION ALL
   SELECT 3, t.oid, format('CREATE TABLE %s (%s)%s', t.name,
     (SELECT string_agg(concat(quote_ident(attname), ' ', format_type(atttypid, atttypmod),
        CASE WHEN attidentity <> '' THEN format(' DEFAULT nextval(%L)', pg_get_serial_sequence(t.name, attname))
+            WHEN attgenerated <> '' THEN ' GENERATED ALWAYS AS (' || expression || ')'
             ELSE ' DEFAULT (' || expression || ')' END,
        CASE WHEN attnotnull THEN ' NOT NULL' END, CASE WHEN unproven THEN ' NOT VALID' END), ', ' ORDER BY attnum)
      FROM attributes WHERE attrelid = t.oid),

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/move/transfer/ansi"
 )
 
 // constraintWords start the constraints that may follow a default.
@@ -35,8 +36,7 @@ func (r *Reader) constraints(t *table, col *column, c *cursor) error {
 			period := hasPeriod(*c)
 			r.foreignKey(t, name, columns(), period, c)
 		case c.accept("check"):
-			r.skip(t, "CHECK constraint", t.place(cmp.Or(name, cmp.Or(col, &column{}).name, "unnamed")))
-			c.skip()
+			t.check(col, name, c)
 		case col == nil && c.accept("exclude"):
 			r.skip(t, "exclusion constraint", t.place(cmp.Or(name, "unnamed")))
 			return nil
@@ -77,9 +77,10 @@ func (r *Reader) nullsClause(t *table, index string, c *cursor) {
 
 func (r *Reader) setDefault(t *table, col *column, expression []token) {
 	result, ok := evaluate(expression, 0)
+	delete(t.rules.Defaults, col.name)
 	if !ok {
 		result = constant{}
-		r.skip(t, "default", t.place(col.name))
+		t.rules.Defaults[col.name] = expressionText(expression)
 	}
 	col.sequence, col.initial, col.zone = result.sequence, result, r.zones.current()
 	t.Column(col.name).DefaultNow = false
@@ -88,8 +89,7 @@ func (r *Reader) setDefault(t *table, col *column, expression []token) {
 func (r *Reader) generated(t *table, col *column, c *cursor) {
 	c.acceptAny("always", "by default")
 	if c.accept("as"); !c.accept("identity") {
-		col.generated = true
-		c.skip()
+		t.rules.Generated[col.name] = expressionText(c.skip())
 		return
 	}
 	col.sequence = sequenceKey(t.Name.String() + "_" + col.name + "_seq")
@@ -176,29 +176,24 @@ func (r *Reader) createIndex(c *cursor, unique bool) error {
 	if c.accept("using") {
 		method = c.take().text
 	}
-	obstacle := ""
-	for _, item := range c.group() {
-		if ix.Columns = append(ix.Columns, item.take().text); t.column(ix.Columns[len(ix.Columns)-1]) == nil || item.peek().is("(") {
-			obstacle = "on an expression"
-		}
-	}
+	key, computed := indexKey(t, ix, c.group(), c)
 	switch {
 	case method != "btree" && method != "hash":
-		obstacle = method
-	case c.has("where"):
-		obstacle = "partial"
+		r.skip(t, "index", t.place(name)+" ("+method+", so queries read more rows)")
+		return nil
 	case unique:
 		c.until("nulls")
 		r.nullsClause(t, name, c)
-		ix.Kind = schema.Unique
+		key.Kind = schema.Unique
 	case method == "hash":
-		ix.Kind = schema.Set
+		key.Kind = schema.Set
 	}
-	if obstacle != "" {
-		r.skip(t, "index", t.place(name)+" ("+obstacle+")")
+	if computed {
+		t.rules.Keys = append(t.rules.Keys, key)
 	} else {
-		t.Def.Indexes, t.Altered = append(t.Def.Indexes, ix), true
+		t.Def.Indexes = append(t.Def.Indexes, key.IndexDef)
 	}
+	t.Altered = true
 	return nil
 }
 
@@ -271,6 +266,7 @@ func (r *Reader) alter(t *table, c *cursor) error {
 
 func (t *table) dropConstraint(name string) {
 	t.Def.Indexes = slices.DeleteFunc(t.Def.Indexes, func(ix schema.IndexDef) bool { return ix.Name == name })
+	t.rules.Checks = slices.DeleteFunc(t.rules.Checks, func(check ansi.Check) bool { return check.Name == name })
 	t.Def.ForeignKeys = slices.DeleteFunc(t.Def.ForeignKeys, func(fk schema.ForeignKey) bool { return fk.Name == name })
 }
 

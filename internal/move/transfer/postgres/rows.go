@@ -158,7 +158,7 @@ func (r *Reader) copyIn(c *cursor) error {
 	}
 	if t := r.tables[name]; names == nil && t != nil {
 		for _, col := range t.columns {
-			if !col.generated {
+			if t.rules.Generated[col.name] == "" {
 				names = append(names, col.name)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/move/transfer/ansi"
 	"github.com/relkey/relkey/internal/move/transfer/stage"
 )
 
@@ -24,6 +25,7 @@ type table struct {
 	shapes map[string]*rowShape
 	// parents holds the source's name of each foreign key's parent.
 	parents map[string]stage.Name
+	rules   *ansi.Rules
 }
 
 type column struct {
@@ -34,8 +36,6 @@ type column struct {
 	// initial is the default, if it is a constant or the time, and zone the one that it was given in.
 	initial constant
 	zone    *time.Location
-	// generated says that dumps lack the column's values, so that it is left out.
-	generated bool
 	// whole is the most digits before the point so far.
 	whole int
 }
@@ -61,6 +61,7 @@ func (r *Reader) skip(t *table, kind, name string) {
 
 func (r *Reader) register(name stage.Name, staged *stage.Table) *table {
 	t := &table{Table: staged, staged: staged != nil, shapes: map[string]*rowShape{}, parents: map[string]stage.Name{}}
+	t.rules = ansi.NewRules()
 	if staged == nil {
 		// Its definition still matters to the tables that inherit from it.
 		t.Table, _ = stage.NewSet().Define(name, schema.Definition{})
@@ -189,6 +190,7 @@ func (t *table) copyColumns(from *table) {
 		if t.column(c.name) == nil {
 			t.columns = append(t.columns, new(*c))
 			t.Def.Columns = append(t.Def.Columns, *from.Column(c.name))
+			t.rules.CopyColumn(from.rules, c.name)
 		}
 	}
 }
@@ -291,18 +293,19 @@ func (r *Reader) finishTable(t *table) {
 	}
 	for _, col := range t.columns {
 		def := t.Column(col.name)
-		if _, mapped := col.typ.Mapped(); !mapped && !t.Borrowed && !col.generated {
+		if _, mapped := col.typ.Mapped(); !mapped && !t.Borrowed {
 			r.set.List("columns kept as the text that PostgreSQL prints", t.place(col.name)+" ("+col.typ.Name+")")
 		}
 		switch {
-		case col.generated:
-			t.DropGenerated(col.name)
 		case col.sequence != "" && def.Type.IsInteger() && (def.Auto || !slices.ContainsFunc(t.Def.Columns, func(c schema.Column) bool { return c.Auto })):
 			def.Auto, t.NextID = true, max(t.NextID, r.sequences[col.sequence])
+		case col.initial.now && col.initial.typ == "date" && def.Type.Kind() == value.KindDateTime:
+			t.rules.Defaults[col.name] = "current_date"
 		case col.sequence != "" || !col.applyDefault(def):
-			r.set.Skip("default", t.place(col.name))
+			t.LoseDefault(col.name, errUnfitDefault)
 		}
 	}
+	t.rules.AddTo(t.Table, ansi.PostgreSQL)
 	for i := range t.Def.ForeignKeys {
 		// The parent's name is the source's until here, since it may be defined later.
 		if fk := &t.Def.ForeignKeys[i]; r.tables[t.parents[fk.Name]] != nil {

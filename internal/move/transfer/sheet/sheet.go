@@ -146,7 +146,7 @@ func sameColumns(live *schema.Table, names []string, whole bool) bool {
 func missing(columns []schema.Column, found map[string]bool) []string {
 	var names []string
 	for _, c := range columns {
-		if !found[c.Name] && !c.Auto && c.Default == nil && !c.DefaultNow {
+		if !found[c.Name] && !c.Auto && c.Default == nil && !c.DefaultNow && c.DefaultExpression == nil && c.Generated == nil {
 			names = append(names, c.Name)
 		}
 	}

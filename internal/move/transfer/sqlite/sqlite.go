@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/move/transfer/ansi"
 	"github.com/relkey/relkey/internal/move/transfer/stage"
 )
 
@@ -31,8 +31,6 @@ const objectsQuery = `
 SELECT coalesce(l.type, m.type), m.name, l.wr, m.sql
 FROM sqlite_master m LEFT JOIN pragma_table_list l ON l.name = m.name AND l.schema = 'main' AND m.type <> 'trigger'
 WHERE m.type <> 'index' AND m.name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY m.rowid`
-
-var hasCheck = regexp.MustCompile(`(?i)\bCHECK\s*\(`)
 
 // ReadFile stages the tables of the file at path, all from one snapshot. It does
 // not change the file. tick is called for each row.
@@ -78,13 +76,10 @@ func (r *reader) readAll(ctx context.Context) error {
 		case r.set.Wants(name):
 			t, err := r.set.Define(name, schema.Definition{})
 			if err == nil {
-				tables, err = append(tables, t), r.readTable(ctx, t, object[2] != "1")
+				tables, err = append(tables, t), r.readTable(ctx, t, object[2] != "1", rulesOf(object[3]))
 			}
 			if err != nil {
 				return stage.At("table "+name.Table, err)
-			}
-			if hasCheck.MatchString(object[3]) {
-				r.set.Skip("CHECK constraint", "those of "+name.Table)
 			}
 		}
 	}
@@ -98,7 +93,7 @@ func (r *reader) readAll(ctx context.Context) error {
 	return nil
 }
 
-func (r *reader) readTable(ctx context.Context, t *stage.Table, hasRowID bool) error {
+func (r *reader) readTable(ctx context.Context, t *stage.Table, hasRowID bool, rules *ansi.Rules) error {
 	described, err := stage.QueryText(ctx, r.conn, `SELECT name, type, "notnull", dflt_value, pk FROM pragma_table_xinfo(?)`, t.Name.Table)
 	if err != nil {
 		return err
@@ -123,10 +118,12 @@ func (r *reader) readTable(ctx context.Context, t *stage.Table, hasRowID bool) e
 		}
 		c.Auto = hasRowID && slices.Equal(t.Def.PrimaryKey, []string{c.Name}) && strings.EqualFold(row[1], "integer")
 		if !c.Auto && !setDefault(c, row[3]) {
-			r.set.Skip("default", t.Def.Name+"."+c.Name)
+			rules.Defaults[c.Name] = row[3]
 		}
 	}
-	return cmp.Or(r.readSequence(ctx, t), r.readIndexes(ctx, t), r.readForeignKeys(ctx, t))
+	err = cmp.Or(r.readSequence(ctx, t), r.readIndexes(ctx, t, rules), r.readForeignKeys(ctx, t))
+	rules.AddTo(t, ansi.SQLite)
+	return err
 }
 
 func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
@@ -160,10 +157,11 @@ func (r *reader) readSequence(ctx context.Context, t *stage.Table) error {
 }
 
 const indexesQuery = `
-SELECT l.name, l."unique", l.partial, c.name, c.coll FROM pragma_index_list(?) l, pragma_index_xinfo(l.name) c
+SELECT l.name, l."unique", l.partial, c.name, c.coll, (SELECT sql FROM sqlite_master WHERE name = l.name)
+FROM pragma_index_list(?) l, pragma_index_xinfo(l.name) c
 WHERE c.key AND l.origin <> 'pk' ORDER BY l.seq DESC, c.seqno`
 
-func (r *reader) readIndexes(ctx context.Context, t *stage.Table) error {
+func (r *reader) readIndexes(ctx context.Context, t *stage.Table, rules *ansi.Rules) error {
 	parts, err := stage.QueryText(ctx, r.conn, indexesQuery, t.Name.Table)
 	for len(parts) > 0 {
 		first := parts[0]
@@ -179,12 +177,9 @@ func (r *reader) readIndexes(ctx context.Context, t *stage.Table) error {
 		if strings.HasPrefix(ix.Name, "sqlite_autoindex_") {
 			ix.Name = ""
 		}
-		switch {
-		case first[2] == "1":
-			r.set.Skip("index", t.Def.Name+"."+ix.Name+" (partial)")
-		case slices.Contains(ix.Columns, ""):
-			r.set.Skip("index", t.Def.Name+"."+ix.Name+" (on an expression)")
-		default:
+		if first[2] == "1" || slices.Contains(ix.Columns, "") {
+			rules.Keys = append(rules.Keys, keyOf(ix, first[5]))
+		} else {
 			t.Def.Indexes = append(t.Def.Indexes, ix)
 		}
 	}

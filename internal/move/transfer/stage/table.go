@@ -26,6 +26,8 @@ type Table struct {
 	blocks []extent
 	buffer []byte
 	count  int64
+	// ungenerated names the columns whose expressions have been left out.
+	ungenerated []string
 }
 
 // Duplicates says what becomes of a row whose key is taken.
