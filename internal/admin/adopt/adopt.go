@@ -3,6 +3,7 @@
 package adopt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -34,6 +35,10 @@ type Table struct {
 	// Missing counts the index entries to build, and Mendable the disagreements that
 	// the rows settle. Left counts those that stay, and Obstacles those that forbid it.
 	Missing, Mendable, Left, Obstacles int64
+	// Fields counts the rows that have each field which is no column, for the first hundred such fields.
+	Fields map[string]int64
+	// Empty lists the columns for which none of the rows has a value.
+	Empty []string
 }
 
 // Run adopts the tables, all or none. With obstacles it returns what it found
@@ -110,15 +115,15 @@ func (s *survey) note(p verify.Problem) error {
 func (s *survey) run(ctx context.Context, a *catalog.Adoption) ([]*Table, error) {
 	var tables []*Table
 	for _, t := range a.Tables() {
-		s.tables[t.Name()] = &Table{Name: t.Name()}
+		s.tables[t.Name()] = newTable(t)
 		tables = append(tables, s.tables[t.Name()])
 	}
 	summaries, err := verify.InView(ctx, a.View(), a.Tables(), verify.Options{
-		Adopt: true, Report: s.note, Foreign: s.Foreign,
+		Adopt: true, Report: s.note, Foreign: s.Foreign, Row: s.noteRow,
 	})
 	for i := 0; err == nil && i < len(summaries); i++ {
 		tables[i].Rows = summaries[i].Rows
-		err = s.doubt(a.View(), a.Tables()[i], summaries[i])
+		err = cmp.Or(s.doubt(a.View(), a.Tables()[i], summaries[i]), s.doubtNames(a.View(), a.Tables()[i]))
 	}
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package adopt_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -98,7 +99,7 @@ func TestDryRunCountsTheSetsOfTheOtherSide(t *testing.T) {
 	onSites(t, "SADD tag:a 1 2; SADD tag:b 2", func(s site) {
 		defs := s.schema("CREATE TABLE tag (name VARCHAR(9) NOT NULL, id INT NOT NULL, KEY (name) COMMENT 'relkey: key=tag:<name>', KEY (id))")
 		tables, err := adopt.Run(s.Context(), s.db.Catalog(), defs, adopt.Options{DryRun: true})
-		if err != nil || *tables[0] != (adopt.Table{Name: "tag", Rows: 3, Missing: 3}) {
+		if err != nil || fmt.Sprint(*tables[0]) != fmt.Sprint(adopt.Table{Name: "tag", Rows: 3, Missing: 3}) {
 			s.Fatal(*tables[0], err)
 		}
 	})

@@ -37,8 +37,13 @@ func (c *checker) listed(member string) *question {
 // no such row, it goes on to absent.
 func (c *checker) row(probe schema.Row, absent func() *question) *question {
 	counted := false
+	reads := c.view.Upkeep().RowReads(c.table, probe)
+	own := len(reads)
+	if c.Row != nil {
+		reads = append(reads, c.view.Upkeep().FieldReads(c.table, probe)...)
+	}
 	return ask(func(seen []store.Reading) verdict {
-		s := c.view.Upkeep().Examine(c.table, probe, seen)
+		s := c.view.Upkeep().Examine(c.table, probe, seen[:own])
 		v := verdict{fix: s.Reformat}
 		for _, flaw := range s.Flaws {
 			p := newProblem(flawKinds[flaw.Kind], c.table, nil, flaw.Key, "%s", flaw.Message)
@@ -51,6 +56,7 @@ func (c *checker) row(probe schema.Row, absent func() *question) *question {
 		if s.Row != nil {
 			if !counted {
 				c.summary.Rows, counted = c.summary.Rows+1, true
+				c.tell(s.Row, seen[own:])
 			}
 			c.noteIDs(s.Row)
 			v.problems = slices.Concat(v.problems, c.misplaced(s.Row), c.brokenRules(s))
@@ -59,7 +65,19 @@ func (c *checker) row(probe schema.Row, absent func() *question) *question {
 			v.next = append(v.next, absent())
 		}
 		return v
-	}, c.view.Upkeep().RowReads(c.table, probe)...)
+	}, reads...)
+}
+
+// tell passes a row to Options.Row. fields is the reading of FieldReads, or empty.
+func (c *checker) tell(row schema.Row, fields []store.Reading) {
+	if c.Row == nil {
+		return
+	}
+	var undescribed []string
+	if len(fields) > 0 {
+		undescribed = c.view.Upkeep().Undescribed(c.table, fields[0])
+	}
+	c.Row(c.table, row, undescribed)
 }
 
 // glance looks for the entries that a row had a moment ago. It only raises suspicions.

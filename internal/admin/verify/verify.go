@@ -33,6 +33,8 @@ type Options struct {
 	Adopt bool
 	// Foreign, if set, is told of keys under the tables' prefixes that are not theirs.
 	Foreign func(Foreign)
+	// Row, if set, is told of each row, with its fields that are no columns.
+	Row func(t *schema.Table, row schema.Row, undescribed []string)
 }
 
 // Foreign is a key that belongs to no table.

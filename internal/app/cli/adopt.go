@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -100,6 +102,7 @@ func (a *app) adopt(ctx context.Context, db *core.DB, defs []schema.Definition, 
 	var left int64
 	for _, t := range tables {
 		left += t.Left
+		err = errors.Join(err, a.printFields(t))
 		a.notice("%s", adoptionSummary(t, err == nil && !o.DryRun))
 	}
 	if badFormat {
@@ -125,6 +128,18 @@ func (a *app) printOthers(tree *keyspace.Tree, near string) error {
 	}
 	for _, b := range tree.Branches() {
 		if err := a.printLine("not maintained: %s (%s, %s)%s", b.Pattern, b.Type, quantity(b.Keys, "key", "keys"), note); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *app) printFields(t *adopt.Table) error {
+	for _, column := range t.Empty {
+		a.notice("%s: no row has a value for the column %s", t.Name, column)
+	}
+	for _, field := range slices.Sorted(maps.Keys(t.Fields)) {
+		if err := a.printLine("no column: field %.100q of %s (%s)", field, t.Name, countRows(t.Fields[field])); err != nil {
 			return err
 		}
 	}

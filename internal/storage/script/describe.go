@@ -48,7 +48,7 @@ func (l *linker) describe(i int) *description {
 	stored := slices.Concat(def.Columns, def.Pending)
 	switch d.Span = len(stored); def.Layout {
 	case schema.JSON:
-		d.Shapes = quote(strings.Join(each(stored, func(c schema.Column) string { return string(Shape(c.Type)) }), ""))
+		d.Shapes = quote(strings.Join(each(stored, func(c schema.Column) string { return string(Shape(def, c.Type)) }), ""))
 		fallthrough
 	case schema.Hash:
 		d.FieldNames = luaList(each(stored, storedName))

@@ -80,8 +80,11 @@ func (d *description) Bodies(row string) []bodyDescription {
 		var members []string
 		for i, c := range d.table.Def.Columns {
 			token := get(i).stored
-			if Shape(c.Type) == ShapeString {
+			switch Shape(d.table.Def, c.Type) {
+			case ShapeString:
 				token = "json_string(" + token + ")"
+			case ShapeFlag:
+				token = "json_flag(" + token + ")"
 			}
 			label := quote("," + string(value.AppendJSONString(nil, c.Stored)) + ":")
 			members = append(members, "("+row+"["+strconv.Itoa(i+1)+"] and "+label+" .. "+token+" or '')")

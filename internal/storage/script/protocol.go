@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"strconv"
 
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/storage/changelog"
 	"github.com/relkey/relkey/internal/storage/index"
@@ -132,11 +133,18 @@ const (
 	ShapeString   = 's'
 	ShapeNumber   = 'n' // or a list
 	ShapeDocument = 'j' // kept to the byte
+	// These two are for adopted tables, whose objects other programs write and read.
+	ShapeSpaced = 'J' // a document, without the space around it
+	ShapeFlag   = 'b' // true or false
 )
 
-// Shape says how the json layout writes a column of a type.
-func Shape(t value.Type) byte {
-	switch {
+// Shape says how the json layout writes a column of a type in a table.
+func Shape(table *schema.Table, t value.Type) byte {
+	switch adopted := table.Def.Adopted; {
+	case t.Base == value.TypeJSON && adopted:
+		return ShapeSpaced
+	case t.Base == value.TypeTinyInt && t.Length == 1 && adopted:
+		return ShapeFlag
 	case t.Base == value.TypeJSON:
 		return ShapeDocument
 	case t.Base == value.TypeList || t.Kind().IsNumber():
@@ -164,7 +172,7 @@ var constants = map[string]int{
 	"PACKED_SAME": changelog.PackedSame, "PACKED_LONG": changelog.PackedLong, "PACKED_NULL": changelog.PackedNull,
 	"LONG_DIGITS":  changelog.LongDigits,
 	"EVENT_ENTERS": int(index.Enters), "EVENT_LEAVES": int(index.Leaves), "EVENT_CHANGES": int(index.Changes),
-	"SHAPE_STRING": ShapeString, "SHAPE_DOCUMENT": ShapeDocument,
+	"SHAPE_STRING": ShapeString, "SHAPE_DOCUMENT": ShapeDocument, "SHAPE_SPACED": ShapeSpaced, "SHAPE_FLAG": ShapeFlag,
 
 	"BYTE_SPACE": ' ', "BYTE_QUOTE": '"', "BYTE_COMMA": ',', "BYTE_MINUS": '-', "BYTE_POINT": '.', "BYTE_EQUALS": '=',
 	"BYTE_ZERO": '0', "BYTE_NINE": '9', "BYTE_UPPER_A": 'A', "BYTE_UPPER_Z": 'Z', "BYTE_LOWER_Z": 'z',

@@ -130,7 +130,7 @@ const jsonSpace = " \t\r\n"
 var errNotObject = errors.New("not a JSON object")
 
 // fillFromJSON is the twin of read_json. encoding/json would drop the space around
-// a JSON column's document, which is part of its value.
+// a JSON column's document, which is part of its value unless the table is adopted.
 func (t *table) fillFromJSON(row schema.Row, text string, probe schema.Row) error {
 	rest, ok := strings.CutPrefix(strings.TrimLeft(text, jsonSpace), "{")
 	for next := 0; ok && !strings.HasPrefix(strings.TrimLeft(rest, jsonSpace), "}"); next++ {
@@ -160,14 +160,22 @@ func (t *table) fillFromJSON(row schema.Row, text string, probe schema.Row) erro
 }
 
 func (t *table) parseToken(column int, token string) (value.Value, error) {
-	if script.Shape(t.Table.Columns[column].Type) == script.ShapeDocument {
-		return t.parse(column, token)
-	}
-	text, present, err := jsonText(token)
+	text, present, err := t.tokenText(column, token)
 	if !present || err != nil {
 		return value.Value{}, err
 	}
 	return t.parse(column, text)
+}
+
+// tokenText returns the stored text of a column's member.
+func (t *table) tokenText(column int, token string) (text string, present bool, err error) {
+	switch script.Shape(t.Table, t.Table.Columns[column].Type) {
+	case script.ShapeDocument:
+		return token, true, nil
+	case script.ShapeSpaced:
+		return strings.Trim(token, jsonSpace), true, nil
+	}
+	return jsonText(token)
 }
 
 // cutMember splits the first member, and the comma after it, off the inside of an object.

@@ -179,9 +179,7 @@ func (e *examiner) readWhole(r Reading) bool {
 	default:
 		e.document = r.First().Text
 		e.eachMember(func(column int, token string, _ int) {
-			if e.cells[column] = (Cell{token, true}); script.Shape(e.table.Table.Columns[column].Type) != script.ShapeDocument {
-				e.cells[column].Text, e.cells[column].Present, _ = jsonText(token)
-			}
+			e.cells[column].Text, e.cells[column].Present, _ = e.table.tokenText(column, token)
 		})
 		return true
 	}
@@ -262,7 +260,7 @@ func (e *examiner) reformat(column int, proper string) {
 	case schema.Hash:
 		e.Reformat = append(e.Reformat, Command{"HSET", e.key(column), e.table.fields[column], proper})
 	case schema.JSON:
-		if script.Shape(t.Columns[column].Type) == script.ShapeString {
+		if script.Shape(t, t.Columns[column].Type) == script.ShapeString {
 			proper = string(value.AppendJSONString(nil, proper))
 		}
 		document := e.document

@@ -2,12 +2,14 @@ package store
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/storage/index"
+	"github.com/relkey/relkey/internal/storage/script"
 )
 
 // CanAdd reports whether the server can add delta to a column of type t, with the
@@ -52,6 +54,9 @@ func convert(t *schema.Table, column int, v value.Value) (value.Value, error) {
 	}
 	if err != nil {
 		return v, schema.PlaceError(err, t.Name(), c.Name)
+	}
+	if t.Layout == schema.JSON && script.Shape(t, c.Type) == script.ShapeSpaced {
+		v = value.Text(strings.Trim(v.String(), jsonSpace))
 	}
 	return v, nil
 }

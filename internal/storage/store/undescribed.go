@@ -11,9 +11,25 @@ import (
 // Other programs may keep values in a row that no column describes. This file finds
 // them before a change of the table would destroy them.
 
+// fieldReads has the command that shows a row's fields, for the layouts that keep them in one key.
+var fieldReads = map[schema.Layout]string{schema.Hash: "HKEYS", schema.JSON: "GET"}
+
+// FieldReads returns the read, if the layout has one, that Undescribed needs for a row.
+func (v Upkeep) FieldReads(t *schema.Table, probe schema.Row) []Command {
+	if fieldReads[t.Layout] == "" {
+		return nil
+	}
+	return []Command{{fieldReads[t.Layout], v.RowKey(t, probe)}}
+}
+
+// Undescribed returns the fields that are no columns, given the reading of FieldReads.
+func (v Upkeep) Undescribed(t *schema.Table, seen Reading) []string {
+	return v.tables[t].undescribed(seen)
+}
+
 // CheckDescribed refuses rows that hold a field which a copy of their columns would lose.
 func (v Upkeep) CheckDescribed(ctx context.Context, t *schema.Table, rows []schema.Row) error {
-	read := map[schema.Layout]string{schema.Hash: "HKEYS", schema.JSON: "GET"}[t.Layout]
+	read := fieldReads[t.Layout]
 	own, err := v.bound(t)
 	if err != nil || read == "" {
 		return err
@@ -25,9 +41,9 @@ func (v Upkeep) CheckDescribed(ctx context.Context, t *schema.Table, rows []sche
 		}
 		err := v.Look(ctx, part.Table, looks)
 		for i := 0; err == nil && i < len(looks); i++ {
-			if name, found := part.undescribed(looks[i].Seen[0]); found {
+			if names := part.undescribed(looks[i].Seen[0]); names != nil {
 				err = fault.New(fault.ErrUnsupported, "this change copies the table, which would lose field %.100q of key %q, so nothing was changed; "+
-					"first ADD COLUMN for that field, which takes in its values", name, looks[i].Reads[0][1]).InTable(t.Name())
+					"first ADD COLUMN for that field, which takes in its values", names[0], looks[i].Reads[0][1]).InTable(t.Name())
 			}
 		}
 		return looks, err
@@ -35,22 +51,22 @@ func (v Upkeep) CheckDescribed(ctx context.Context, t *schema.Table, rows []sche
 	return err
 }
 
-// undescribed returns a hash's field or a document's member that is no column.
-func (t *table) undescribed(seen Reading) (name string, found bool) {
+// undescribed returns a hash's fields or a document's members that are no columns.
+func (t *table) undescribed(seen Reading) (names []string) {
 	note := func(field, _ string, _ int) {
 		isField := func(c schema.Column) bool { return c.Stored == field }
-		if !found && !slices.Contains(t.fields, field) && !slices.ContainsFunc(t.Table.Pending, isField) {
-			name, found = field, true
+		if !slices.Contains(t.fields, field) && !slices.ContainsFunc(t.Table.Pending, isField) {
+			names = append(names, field)
 		}
 	}
 	if t.Table.Layout == schema.JSON {
 		eachMember(seen.First().Text, note)
-		return name, found
+		return names
 	}
 	for _, cell := range seen.Cells {
 		note(cell.Text, "", 0)
 	}
-	return name, found
+	return names
 }
 
 // Occupied finds out which of some new columns the rows have values for already, and

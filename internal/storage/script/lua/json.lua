@@ -39,10 +39,15 @@ local function skip_value(text, position)
   end
 end
 
-local function json_text(token)
+local function json_trim(token)
   if find(token, '^%s') or find(token, '^%s', -1) then
-    token = match(token, '^%s*(.*%S)')
+    return match(token, '^%s*(.*%S)')
   end
+  return token
+end
+
+local function json_text(token)
+  token = json_trim(token)
   -- Without the position, the embedded engine would return every byte, and overflow its stack.
   if byte(token, 1) == BYTE_QUOTE then
     return find(token, '\\', 1, true) and cjson.decode('[' .. token .. ']')[1] or sub(token, 2, -2)
@@ -68,6 +73,25 @@ local function json_string(text)
   return '"' .. text .. '"'
 end
 
+local function json_flag(text)
+  return text == '1' and 'true' or text == '0' and 'false' or text
+end
+
+-- json_token encodes a value. A number keeps the JSON type of the token that it replaces,
+-- on which the program that wrote it may count.
+local function json_token(shape, text, replaced)
+  if shape == SHAPE_DOCUMENT or shape == SHAPE_SPACED then
+    return text
+  end
+  local start = match(replaced or 'null', '%S')
+  if shape == SHAPE_STRING or start == '"' then
+    return json_string(text)
+  elseif start == 't' or start == 'f' or start == 'n' and shape == SHAPE_FLAG then
+    return json_flag(text)
+  end
+  return text
+end
+
 local function read_json(t, probe)
   at = t.name(probe)
   local text = call('GET', at)
@@ -89,7 +113,8 @@ local function read_json(t, probe)
     local label, token = sub(text, start, colon - 1), sub(text, colon + 1, position - 1)
     local column = columns[json_text(label)]
     if column then
-      row[column] = byte(t.shapes, column) == SHAPE_DOCUMENT and token or json_text(token)
+      local shape = byte(t.shapes, column)
+      row[column] = shape == SHAPE_DOCUMENT and token or shape == SHAPE_SPACED and json_trim(token) or json_text(token)
     end
     members[#members + 1] = {label, token, column, column and row[column]}
   end
@@ -103,21 +128,18 @@ end
 
 local function json_object(t, row)
   local out, written = {}, {}
-  local function token_of(column)
-    return byte(t.shapes, column) == SHAPE_STRING and json_string(row[column]) or row[column]
-  end
   for _, member in ipairs(row.whole or {}) do
     local column = member[3]
     if not column or row[column] == member[4] then
       out[#out + 1] = member[1] .. ':' .. member[2]
     elseif row[column] then
-      out[#out + 1] = member[1] .. ':' .. token_of(column)
+      out[#out + 1] = member[1] .. ':' .. json_token(byte(t.shapes, column), row[column], member[2])
     end
     written[column or 0] = true
   end
   for column, field in ipairs(t.fields) do
     if row[column] and not written[column] then
-      out[#out + 1] = json_string(field) .. ':' .. token_of(column)
+      out[#out + 1] = json_string(field) .. ':' .. json_token(byte(t.shapes, column), row[column])
     end
   end
   return '{' .. table.concat(out, ',') .. '}'
