@@ -137,6 +137,9 @@ func TestWhereMariaDBContradictsItself(t *testing.T) {
 		"SELECT id FROM a WHERE id = 1.5":                                                         `[]`,
 		"SELECT id FROM a WHERE NOT (NOT (id < ANY (SELECT id FROM a) AND id > 0)) ORDER BY id":   `[["1"] ["2"]]`,
 		"SELECT DISTINCT 100 AS c FROM a ORDER BY c LIMIT 2, 5":                                   `[]`,
+
+		"SELECT MIN(id) OVER (), RANK() OVER (PARTITION BY d ORDER BY id), RANK() OVER (ORDER BY y) " +
+			"FROM a WHERE id < 3 ORDER BY id": `[["1" "1" "2"] ["1" "1" "1"]]`,
 	} {
 		if got, err := p.ask(text, false); err != nil || fmt.Sprint(got) != want {
 			t.Errorf("%s gives %v, %v; want %s", text, got, err, want)

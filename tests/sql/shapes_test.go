@@ -72,6 +72,8 @@ func (g *generator) read() query {
 		return g.report()
 	case n < 42:
 		return g.listing()
+	case n < 60:
+		return g.analytic()
 	}
 	return g.query(2)
 }

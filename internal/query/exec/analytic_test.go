@@ -153,12 +153,12 @@ func TestARepeatedWriteAssignsOnce(t *testing.T) {
 	c.run("CREATE TABLE t (id INT PRIMARY KEY, v INT, s LONGTEXT)")
 	c.run("INSERT INTO t VALUES (1, 0, '')")
 	other := c.twin()
-	// The long text has the context asked after the row has been read. Some turn falls there.
+	// The long text has the context asked after the row has been read. Each question gets a turn.
 	const write = "UPDATE t SET v = LAST_INSERT_ID(v + (@n := @n + 1)), s = LEFT(REPEAT('a', 100000 + v), 1)"
-	for turn := range int64(8) {
+	for turn, before := int64(0), 1; before != 0; turn++ {
 		c.run("UPDATE t SET v = 0")
 		c.run("SET @n = 0")
-		before := 0
+		before = 0
 		ctx := &meddlingContext{Context: t.Context(), meddle: func() {
 			other.run("UPDATE t SET v = v + 10")
 			before = 10

@@ -31,6 +31,7 @@ func concatAggregate(g *Aggregator, e *Aggregate) (err error) {
 		}
 		return string(text)
 	}})
+	copy(g.operands, allFilled(g.operands[:g.arguments]))
 	return err
 }
 

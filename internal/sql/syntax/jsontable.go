@@ -2,6 +2,8 @@ package syntax
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
@@ -66,17 +68,17 @@ func (j *jsonTableReader) expect(words ...string) {
 	}
 }
 
-// take returns the value of the next token, which must be of one of two kinds.
-func (j *jsonTableReader) take(kind, other script.Kind) string {
+// take returns the value of the next token, which must be of one of some kinds.
+func (j *jsonTableReader) take(kinds ...script.Kind) string {
 	token := j.at(j.next)
-	if token.Kind != kind && token.Kind != other {
+	if !slices.Contains(kinds, token.Kind) {
 		j.fail()
 	}
 	j.next++
 	return token.Value()
 }
 
-func (j *jsonTableReader) path() string { return j.take(script.String, script.String) }
+func (j *jsonTableReader) path() string { return j.take(script.String) }
 
 func (j *jsonTableReader) nested() *expr.JSONColumn {
 	c := &expr.JSONColumn{Kind: expr.JSONNested, Path: j.path()}
@@ -92,7 +94,7 @@ func (j *jsonTableReader) column() *expr.JSONColumn {
 	if j.accept("NESTED", "PATH") || j.at(j.next+1).Kind == script.String && j.accept("NESTED") {
 		return j.nested()
 	}
-	c := &expr.JSONColumn{Name: j.take(script.Word, script.Name)}
+	c := &expr.JSONColumn{Name: j.take(script.Word, script.Name, script.String)}
 	if j.accept("FOR", "ORDINALITY") {
 		c.Kind, c.Type = expr.JSONOrdinality, value.Type{Base: value.TypeInt}
 		return c
@@ -103,7 +105,8 @@ func (j *jsonTableReader) column() *expr.JSONColumn {
 	}
 	j.expect("PATH")
 	c.Path = j.path()
-	for c.Kind == expr.JSONValue && j.fallback(c) {
+	if c.Kind == expr.JSONValue && j.fallback(c) {
+		j.fallback(c)
 	}
 	return c
 }
@@ -117,7 +120,8 @@ func (j *jsonTableReader) columnType() *ast.ColumnDef {
 	if j.err != nil {
 		return nil
 	}
-	text := j.st.Text[j.at(start-1).Offset:j.at(j.next).Offset]
+	name := "`" + strings.ReplaceAll(j.at(start-1).Value(), "`", "``") + "` "
+	text := name + j.st.Text[j.at(start).Offset:j.at(j.next).Offset]
 	if tree, err := Parse(script.Text("CREATE TABLE t ("+text+")"), Mode{}); err == nil && tree.Types == nil {
 		if table, ok := tree.Node.(*ast.CreateTableStmt); ok && len(table.Cols) == 1 {
 			j.tree.Unserved = append(j.tree.Unserved, tree.Unserved...)
@@ -134,7 +138,7 @@ func (j *jsonTableReader) fallback(c *expr.JSONColumn) bool {
 	var to expr.JSONFallback
 	switch {
 	case j.accept("DEFAULT", "-"):
-		to.Value = value.Text("-" + j.take(script.Number, script.Number))
+		to.Value = value.Text("-" + j.take(script.Number))
 	case j.accept("DEFAULT", "NULL"), j.accept("NULL"):
 	case j.accept("DEFAULT"):
 		to.Value = value.Text(j.take(script.String, script.Number))

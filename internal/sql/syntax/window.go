@@ -40,8 +40,12 @@ func (r *rewriter) startsWindow(i int) bool {
 	if r.match(i, "WINDOW") {
 		return r.match(i+2, "AS", "(")
 	}
-	next := r.at(i + 1)
-	return r.match(i-1, ")", "OVER") && (next.Is("(") || next.Kind == script.Name || next.Kind == script.Word && !next.Is("FROM"))
+	return r.match(i-1, ")", "OVER") && (r.match(i+1, "(") || mayName(r.at(i+1)) && !r.match(i+1, "FROM"))
+}
+
+// mayName reports whether a token can be a name, as one in double quotes is under ANSI_QUOTES.
+func mayName(token script.Token) bool {
+	return token.Kind == script.Word || token.Kind == script.Name || strings.HasPrefix(token.Text, `"`)
 }
 
 func (r *rewriter) callsWindow(i int) bool {
