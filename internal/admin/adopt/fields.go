@@ -41,7 +41,7 @@ func (s *survey) noteRow(t *schema.Table, row schema.Row, undescribed []string) 
 // doubtNames refuses a column that would be all NULL beside a field of almost its name.
 func (s *survey) doubtNames(v *store.View, t *schema.Table) error {
 	found := s.tables[t.Name()]
-	if found.Rows == 0 {
+	if found.Rows == 0 || t.Layout == schema.Link {
 		found.Empty = nil
 	}
 	fields := slices.Sorted(maps.Keys(found.Fields))
