@@ -56,7 +56,7 @@ func (p *planner) enter(with []query.With, outer *scope) (*scope, error) {
 
 func (p *planner) bindCore(q *query.Select, s *scope) (err error) {
 	b := s.block
-	b.distinct, b.groupDesc = q.Distinct, q.GroupDesc
+	b.distinct, b.groupDesc, b.totals = q.Distinct, q.GroupDesc, q.Rollup
 	if b.from, s.names, err = p.bindSource(q.From, s, false); err != nil {
 		return err
 	}

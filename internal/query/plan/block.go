@@ -29,6 +29,8 @@ type block struct {
 	withTies   bool
 	// countsAll is set for SQL_CALC_FOUND_ROWS, and stateful if the block or a subquery of it is; see stateful.go.
 	countsAll, stateful bool
+	// totals is set for a rollup. Two columns of a merged view may be one expression, which it must tell apart.
+	totals bool
 	// named has the merged views besides the relations.
 	named []*relation
 	// front is the relation, if any, that is written through a view.

@@ -85,7 +85,7 @@ func (p *planner) noteRead(name string, r *relation) {
 func (p *planner) bindView(v *query.View, alias string, s *scope, nullable bool) (r *relation, from region, err error) {
 	outer := p.view
 	p.view, p.plan.Narrow = v, p.plan.Narrow || v.Private
-	if mergeable(v, nullable) {
+	if mergeable(v, nullable) && !s.block.totals {
 		r, from, err = p.mergeView(v, alias, s, nullable)
 	} else {
 		r, err = p.bindDerived(query.With{Name: alias, Columns: v.Columns, Query: v.Query}, nil, s)
@@ -102,7 +102,7 @@ func (p *planner) bindView(v *query.View, alias string, s *scope, nullable bool)
 func mergeable(v *query.View, nullable bool) bool {
 	q := v.Query
 	if v.Materialized || q.From == nil || q.Compound != nil || q.Distinct || len(q.With)+len(q.GroupBy) > 0 ||
-		q.Having != nil || q.Limit != nil || q.Offset != nil {
+		q.Having != nil || q.Limit != nil || q.Offset != nil || expr.Volatile(q.Where) {
 		return false
 	}
 	return !slices.ContainsFunc(q.Items, func(item query.Item) bool {

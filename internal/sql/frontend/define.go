@@ -173,7 +173,7 @@ func (d *definer) dropAny(ctx context.Context, st DropTables) error {
 func (d *definer) drop(ctx context.Context, st *DropTables) error {
 	if !st.IfExists {
 		err := d.cat.Drop(ctx, st.Tables, d.options)
-		if missing, ok := errors.AsType[*fault.Error](err); ok && missing.Number == fault.NoSuchTable {
+		if missing, ok := errors.AsType[*fault.Error](err); ok && (missing.Number == fault.NoSuchTable || missing.Number == wrongObject) {
 			return unknownTable(missing)
 		}
 		return err
@@ -210,5 +210,8 @@ func (d *definer) drop(ctx context.Context, st *DropTables) error {
 
 // unknownTable turns the error for a missing table into the one that DROP TABLE has.
 func unknownTable(missing *fault.Error) *fault.Error {
+	if missing.Number == wrongObject {
+		return missing.Numbered(1965).Worded("'%s.%s' is a view", fault.Database, missing.Table)
+	}
 	return missing.Numbered(fault.UnknownTable).Worded("Unknown table '%s.%s'", fault.Database, missing.Table)
 }

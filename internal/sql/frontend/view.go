@@ -20,6 +20,9 @@ import (
 	"github.com/relkey/relkey/internal/storage/store"
 )
 
+// wrongObject is MySQL's number for a view in place of a table, or the reverse.
+const wrongObject = 1347
+
 // compileView compiles CREATE VIEW and ALTER VIEW.
 func compileView(st script.Statement, mode syntax.Mode) (*compiled, error) {
 	create, err := views.Parse(st, mode)
@@ -73,7 +76,7 @@ func (d *definer) createView(ctx context.Context, st *views.Create) error {
 }
 
 func notViewError(name string) error {
-	return fault.New(fault.ErrInvalid, "it is not a view").InTable(name).Numbered(1347)
+	return fault.New(fault.ErrInvalid, "it is not a view").InTable(name).Numbered(wrongObject)
 }
 
 // dropViews drops those that exist, as MariaDB does, even if it then fails for the others.
