@@ -32,7 +32,11 @@ func (r *Relation[A, B]) Load(ctx context.Context, rows []A) ([][]B, error) {
 		if err != nil {
 			return err
 		}
-		found, err := r.path.load(far, owners)
+		var found []owned
+		err = far.atOneMoment(func(far call) (err error) {
+			found, err = r.path.load(far, owners)
+			return err
+		})
 		related = make([][]B, len(rows))
 		for i, group := range groupByOwner(found, c.Table.Columns[column].Type, owners, far.Table) {
 			related[i] = slices.Grow(related[i], len(group))[:len(group)]

@@ -177,6 +177,18 @@ func (c call) atomically(fn func(call) error) error {
 	})
 }
 
+// atOneMoment runs fn, which only reads, so that all its statements see the same moment.
+func (c call) atOneMoment(fn func(call) error) error {
+	if c.tx != nil {
+		return fn(c)
+	}
+	return read.UntilNotOutrun(func() error {
+		tx := txn.Begin(c.view, txn.Options{Isolation: txn.RepeatableRead, Replicas: true})
+		defer tx.Close(c.ctx)
+		return tx.Do(c.ctx, txn.Access{}, func() error { return fn(call{c.binding, c.allowReplica().ctx, c.db, tx}) })
+	})
+}
+
 // allowReplica marks a call that only reads for its caller.
 func (c call) allowReplica() call {
 	if c.tx == nil {

@@ -84,13 +84,18 @@ func (c *conn) QueryContext(ctx context.Context, query string, args []driver.Nam
 
 func (c *conn) Begin() (driver.Tx, error) { return c.BeginTx(context.Background(), driver.TxOptions{}) }
 
+// levels has the isolation levels as SQL names them.
+var levels = map[sql.IsolationLevel]string{
+	sql.LevelDefault: "", sql.LevelReadUncommitted: "READ-UNCOMMITTED", sql.LevelReadCommitted: "READ-COMMITTED",
+	sql.LevelRepeatableRead: "REPEATABLE-READ", sql.LevelSerializable: "SERIALIZABLE",
+}
+
 func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
-	switch level := sql.IsolationLevel(options.Isolation); level {
-	case sql.LevelDefault, sql.LevelReadUncommitted, sql.LevelReadCommitted, sql.LevelRepeatableRead:
-	default:
-		return nil, fault.New(fault.ErrUnsupported, "the isolation level %s is not supported", level)
+	level, known := levels[sql.IsolationLevel(options.Isolation)]
+	if !known {
+		return nil, fault.New(fault.ErrUnsupported, "the isolation level %s is not supported", sql.IsolationLevel(options.Isolation))
 	}
-	if err := c.session.Begin(ctx, options.ReadOnly); err != nil {
+	if err := c.session.Begin(ctx, options.ReadOnly, level); err != nil {
 		return nil, err
 	}
 	return tx{ctx: ctx, session: c.session}, nil

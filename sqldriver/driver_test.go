@@ -165,9 +165,9 @@ func TestTransactions(t *testing.T) {
 		is(t, tx.Rollback(), nil)
 
 		tx = must(db.Begin())
-		must(tx.Exec("SELECT n FROM t WHERE id = 1 FOR UPDATE"))
+		must(tx.Exec("SELECT n FROM t WHERE id = 1"))
 		must(tx.Exec("INSERT t VALUES (2, 5)"))
-		must(db.Exec("UPDATE t SET n = 1"))
+		must(db.Exec("UPDATE t SET n = 1 WHERE id = 1"))
 		is(t, tx.Commit(), relkey.ErrConflict)
 		if sum := one[int](t, db.QueryRow(read)); sum != 1 {
 			t.Errorf("sum %d", sum)
@@ -176,7 +176,7 @@ func TestTransactions(t *testing.T) {
 		tx = must(db.BeginTx(t.Context(), &sql.TxOptions{ReadOnly: true}))
 		is(t, second(tx.Exec("DELETE FROM t")), relkey.ErrInvalid)
 		is(t, tx.Commit(), nil)
-		is(t, second(db.BeginTx(t.Context(), &sql.TxOptions{Isolation: sql.LevelSerializable})), relkey.ErrUnsupported)
+		is(t, second(db.BeginTx(t.Context(), &sql.TxOptions{Isolation: sql.LevelSnapshot})), relkey.ErrUnsupported)
 	})
 }
 

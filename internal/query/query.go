@@ -6,6 +6,7 @@ package query
 
 import (
 	"strings"
+	"time"
 
 	"github.com/relkey/relkey/internal/query/expr"
 )
@@ -55,6 +56,8 @@ type Select struct {
 type Locking struct {
 	Shared, Exclusive bool
 	SkipLocked        bool
+	// Patience is how long a lock is waited for, or nil for as long as usual.
+	Patience *time.Duration
 }
 
 // With names a query for the rest of its statement.

@@ -117,6 +117,9 @@ func (p *Prepared) Columns(ctx context.Context, env Env, args ...value.Value) (c
 // Run carries the statement out. A write is atomic, also within a transaction. The
 // rows of a query may be read as the result is, so ctx must last until it is closed.
 func (p *Prepared) Run(ctx context.Context, env Env, args ...value.Value) (result *Result, err error) {
+	if s, selects := p.statement.(*query.Select); selects && s.Locking.Patience != nil {
+		ctx = lock.WithPatience(ctx, *s.Locking.Patience)
+	}
 	err = env.do(ctx, func(v *store.View) (err error) {
 		// Outside a transaction, a plain query needs none, and nor does a write that reads nothing.
 		if env.Tx == nil && (p.access.Lock == "" || p.access == txn.Writing) {

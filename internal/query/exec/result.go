@@ -95,6 +95,21 @@ func (res *Result) refill() error {
 	return res.err
 }
 
+// readRest reads all that is left into memory. A failure is kept for the next call of Borrow.
+func (res *Result) readRest(held *hold) {
+	for res.err == nil {
+		rows, err, ok := res.more()
+		if !ok {
+			return
+		}
+		for _, row := range rows {
+			err = cmp.Or(err, held.Add(index.RowSize(row)))
+		}
+		res.rows, res.err = append(res.rows, rows...), err
+	}
+	res.Close()
+}
+
 // Close stops the query. It may be called more than once.
 func (res *Result) Close() {
 	if res.more != nil {
@@ -127,7 +142,7 @@ func (r *run) query(p *prepared) (*Result, error) {
 		}
 	}
 	res.more, res.stop = iter.Pull2(func(yield func([]schema.Row, error) bool) {
-		defer r.reader.Stream()()
+		defer r.reader.Stream(func() { res.readRest(r.hold("keep the rows of an open result")) })()
 		open, given := true, 0
 		err := r.rows(p, func(rows []schema.Row, _ int) bool {
 			given += len(rows)

@@ -156,15 +156,7 @@ func TestLongPagesAndLargeWrites(t *testing.T) {
 			t.Errorf("%s gives %d rows from %s", sql, len(rows), rows[0])
 		}
 	}
-	for _, sql := range []string{"UPDATE t SET n = 1 WHERE id <= 10001", "DELETE FROM t", "INSERT INTO t (n) SELECT 1 FROM t"} {
-		if _, err := c.try(t.Context(), sql); !errors.Is(err, fault.ErrLimit) {
-			t.Errorf("%s: got %v", sql, err)
-		}
-	}
-	if got := c.run("UPDATE t SET n = n + 1 WHERE id <= 10000"); got[0] != "affected 10000, id 0" {
-		t.Error(got)
-	}
-	if got := c.run("SELECT COUNT(*), SUM(n) FROM t"); got[0] != "15000 | 10000" {
-		t.Error(got)
-	}
+	c.expect("UPDATE t SET n = n + 1 WHERE id <= 10001", "affected 10001, id 0")
+	c.expect("INSERT INTO t (n) SELECT 2 FROM t WHERE n = 0", "affected 4999, id 15001")
+	c.expect("SELECT COUNT(*), SUM(n) FROM t", "19999 | 19999")
 }

@@ -64,8 +64,8 @@ func compile(st script.Statement, mode syntax.Mode, place placement) (*compiled,
 	if h.object == "DATABASE" && h.verb != "USE" {
 		return &compiled{run: databaseAction(st, h)}, nil
 	}
-	if run := ignoredAction(h); run != nil {
-		return &compiled{run: run}, nil
+	if h.verb == "LOCK" || h.verb == "UNLOCK" {
+		return compileLock(st)
 	}
 	if h.isForeign() && !sessionVerbs[h.verb] {
 		return nil, syntax.AtLine(st, syntax.Unsupported("%s", h))
@@ -102,21 +102,6 @@ func firstWords(text string) string {
 		words = append(words, lex.Next().Keyword())
 	}
 	return strings.Join(words, " ")
-}
-
-// ignoredAction handles the statements around a dump's tables that have no
-// counterpart here. It returns nil for any other.
-func ignoredAction(h heading) action {
-	var text string
-	switch {
-	case h.verb == "LOCK":
-		text = "LOCK TABLES is ignored: other clients are not held off"
-	case h.verb == "UNLOCK":
-		return func(context.Context, *Session, []value.Value) (*Result, error) { return nil, nil }
-	default:
-		return nil
-	}
-	return func(context.Context, *Session, []value.Value) (*Result, error) { return notice(text), nil }
 }
 
 // treeAction handles the statements that are neither queries nor writes of rows.

@@ -50,5 +50,6 @@ func Connect(host Host, client Client) *Session {
 	home := host.Home()
 	s := home.Engine.Session()
 	s.host, s.client, s.visited = host, client, home
+	s.settings, _ = s.settings.with(isolationVariable, s.defaultIsolation())
 	return s
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/relkey/relkey/internal/sql/lower"
 	"github.com/relkey/relkey/internal/sql/script"
 	"github.com/relkey/relkey/internal/sql/syntax"
+	"github.com/relkey/relkey/internal/storage/lock"
 )
 
 // ServerVersion is what VERSION() gives. Libraries choose their dialect by it.
@@ -24,6 +25,10 @@ type Session struct {
 	engine   *Engine
 	settings settings
 	tx       *transaction
+	// nextLevel, if set, is the isolation level of the next transaction alone.
+	nextLevel string
+	// tableLocks holds those of LOCK TABLES, or is nil.
+	tableLocks *lock.Owner
 	// host is nil outside a server.
 	host   Host
 	client Client
@@ -98,7 +103,8 @@ func (s *Session) Exec(ctx context.Context, p *Prepared, args ...value.Value) (*
 	s.diagnostics.start(p.usesTables)
 	c, args, err := s.bind(ctx, p, args)
 	if err == nil {
-		result, err = s.run(ctx, c.run, args)
+		result, err = s.run(s.withLocks(ctx), c.run, args)
+		s.abortAfter(err)
 	}
 	s.rowCount = -1
 	if err != nil {
@@ -216,6 +222,7 @@ func (s *Session) Names(ctx context.Context) (map[string][]string, error) {
 // Close rolls back the open transaction, if there is one.
 func (s *Session) Close() {
 	s.Rollback()
+	s.releaseTables(context.Background())
 	s.namedLocks.close()
 	s.closeTemporaries()
 }

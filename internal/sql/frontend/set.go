@@ -2,7 +2,6 @@ package frontend
 
 import (
 	"context"
-	"strings"
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
@@ -17,7 +16,7 @@ import (
 func setAction(l *lower.Lowering, n *ast.SetStmt) action {
 	list, values := assignments(l, n), &query.Select{Unrounded: true}
 	for _, a := range list {
-		if _, known := systemVariables[a.variable.Name]; a.variable.System && !known {
+		if _, known := systemVariables[a.variable.Name]; a.variable.System && !known && a.variable != nextIsolation {
 			l.Fail(unknownVariable("setting the variable " + a.variable.Name))
 		}
 		l.RefuseIf(a.global && a.variable.Name != "gtid_purged", "SET GLOBAL")
@@ -38,6 +37,15 @@ func (s *Session) set(ctx context.Context, list []assignment, values []value.Val
 	for i, a := range list {
 		if a.reset && a.variable == timeZone {
 			values[i] = value.Text(s.engine.db.Zone().String())
+		}
+		if a.reset && a.variable == isolationVariable {
+			values[i] = s.defaultIsolation()
+		}
+		if a.variable == nextIsolation {
+			if err := s.setNextIsolation(values[i]); err != nil {
+				return nil, err
+			}
+			continue
 		}
 		var err error
 		if next, err = next.with(a.variable, values[i]); err != nil {
@@ -67,11 +75,8 @@ func (s *Session) set(ctx context.Context, list []assignment, values []value.Val
 
 // checkForSession refuses the settings under which MariaDB's answers would differ.
 func (s *settings) checkForSession() error {
-	switch {
-	case !value.CollationByName(s.text("collation_connection")).IgnoresCase():
+	if !value.CollationByName(s.text("collation_connection")).IgnoresCase() {
 		return syntax.Unsupported("a collation_connection that heeds case")
-	case strings.EqualFold(s.text("tx_isolation"), "SERIALIZABLE"):
-		return syntax.Unsupported("the isolation level SERIALIZABLE")
 	}
 	return s.sqlMode.check()
 }

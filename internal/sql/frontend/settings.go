@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"strings"
+	"time"
 	_ "time/tzdata" // Named zones work on a system that has no database of them.
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
@@ -12,11 +13,12 @@ import (
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/sql/lower"
 	"github.com/relkey/relkey/internal/sql/syntax"
+	"github.com/relkey/relkey/internal/storage/lock"
 )
 
 // systemAliases are other names of variables.
 var systemAliases = map[string]string{
-	"transaction_isolation": "tx_isolation", "tx_isolation_one_shot": "tx_isolation", "transaction_read_only": "tx_read_only",
+	"transaction_isolation": "tx_isolation", "transaction_read_only": "tx_read_only",
 }
 
 // settings are the variables of a session or a dump.
@@ -30,6 +32,8 @@ type settings struct {
 	keepZeroID bool
 	// Every statement asks for these two, which are the opposites of their variables.
 	manualCommit, noForeignKeys bool
+	// patience is how long a row is waited for. It is nil if that is as usual.
+	patience *time.Duration
 	// These are as in exec.Env.
 	maxConcat, maxRounds int
 	// selectLimit is the LIMIT of a query that has none, or nil.
@@ -90,6 +94,9 @@ func (s *settings) derive() error {
 		s.selectLimit = &expr.Literal{Value: value.Int(max(limit.Int64(), 0))}
 	}
 	s.deriveLimits()
+	if patience := s.seconds("innodb_lock_wait_timeout"); patience != lock.DefaultPatience {
+		s.patience = &patience
+	}
 	s.manualCommit, s.noForeignKeys = !s.on("autocommit"), !s.on("foreign_key_checks")
 	if c := value.CollationByName(s.text("collation_connection")); c.HasTable() && c.Charset() == "utf8mb4" {
 		s.mode.Collation = c

@@ -1,7 +1,11 @@
 package frontend
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
@@ -9,6 +13,7 @@ import (
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/sql/lower"
 	"github.com/relkey/relkey/internal/storage/catalog"
+	"github.com/relkey/relkey/internal/storage/lock"
 	"github.com/relkey/relkey/internal/storage/txn"
 )
 
@@ -17,6 +22,10 @@ type transaction struct {
 	// tx is nil until a statement needs it.
 	tx       *txn.Tx
 	readOnly bool
+	options  txn.Options
+	// driven says that a driver's caller ends it. If it has been rolled back early, failure is why.
+	driven  bool
+	failure error
 	// borrowed says that tx belongs to Transact, and serves the running statement.
 	borrowed bool
 	// nested is set, in place of tx, for one that was begun inside Transact.
@@ -26,6 +35,9 @@ type transaction struct {
 // open starts from the newest schema, since a transaction cannot be run again
 // when its schema turns out to be stale.
 func (t *transaction) open(ctx context.Context, cat *catalog.Catalog) (*txn.Tx, error) {
+	if t.failure != nil {
+		return nil, t.failure
+	}
 	if t.tx == nil {
 		refresh := cat.RefreshToWrite
 		if t.readOnly {
@@ -35,7 +47,7 @@ func (t *transaction) open(ctx context.Context, cat *catalog.Catalog) (*txn.Tx, 
 		if err != nil {
 			return nil, err
 		}
-		t.tx = txn.Begin(view, txn.Options{})
+		t.tx = txn.Begin(view, t.options)
 	}
 	return t.tx, nil
 }
@@ -45,8 +57,19 @@ func (s *Session) InTransaction() bool { return s.tx != nil }
 
 func (s *Session) borrowing() bool { return s.tx != nil && s.tx.borrowed }
 
-// Begin starts a transaction. As in MySQL, it first commits an open one.
-func (s *Session) Begin(ctx context.Context, readOnly bool) error {
+// Begin starts a transaction for a driver, at a level that is a value of tx_isolation, or else the
+// session's. After a conflict its statements fail until it is ended, and do not commit one by one.
+func (s *Session) Begin(ctx context.Context, readOnly bool, level string) error {
+	s.nextLevel = cmp.Or(level, s.nextLevel)
+	err := s.begin(ctx, readOnly)
+	if err == nil {
+		s.tx.driven = true
+	}
+	return err
+}
+
+// begin starts a transaction. As in MySQL, it first commits an open one, and unlocks tables.
+func (s *Session) begin(ctx context.Context, readOnly bool) error {
 	if s.borrowing() {
 		return errCannotJoin
 	}
@@ -57,16 +80,46 @@ func (s *Session) Begin(ctx context.Context, readOnly bool) error {
 	if err := s.Commit(ctx); err != nil {
 		return err
 	}
+	s.releaseTables(ctx)
 	if outer != nil {
 		return s.beginNested(ctx, outer, readOnly)
 	}
-	s.tx = &transaction{readOnly: readOnly}
+	s.tx = s.newTransaction(readOnly)
 	return nil
+}
+
+// beginWithSnapshot is begin whose plain reads have their moment at once.
+func (s *Session) beginWithSnapshot(ctx context.Context, readOnly bool) error {
+	if err := s.begin(ctx, readOnly); err != nil || s.tx.nested != nil || s.Database() == "" {
+		return err
+	}
+	tx, err := s.tx.open(ctx, s.engine.db.Catalog())
+	if err != nil {
+		return err
+	}
+	return tx.StartSnapshot(ctx)
+}
+
+func (s *Session) newTransaction(readOnly bool) *transaction {
+	return &transaction{readOnly: readOnly, options: txn.Options{Isolation: s.takeIsolation(), Locks: true, Owner: s.tableLocks}}
+}
+
+// abortAfter rolls the open transaction back, as InnoDB does, if a statement has met a deadlock
+// or another conflict. A lock that was not granted in time fails only its statement.
+func (s *Session) abortAfter(err error) {
+	t := s.tx
+	if t == nil || t.tx == nil || t.borrowed || !errors.Is(err, fault.ErrConflict) || errors.Is(err, lock.ErrTimeout) {
+		return
+	}
+	s.Rollback()
+	if t.driven {
+		s.tx = &transaction{driven: true, failure: fmt.Errorf("the transaction has been rolled back: %w", err)}
+	}
 }
 
 func (s *Session) beginImplicitly() {
 	if s.tx == nil && s.settings.manualCommit {
-		s.tx = &transaction{}
+		s.tx = s.newTransaction(false)
 	}
 }
 
@@ -81,10 +134,12 @@ func (s *Session) Commit(ctx context.Context) error {
 	switch {
 	case t != nil && t.nested != nil:
 		return t.nested.commit(s.engine.db)
-	case t == nil || t.tx == nil:
+	case t == nil:
 		return nil
+	case t.tx == nil:
+		return t.failure
 	}
-	_, err := t.tx.Commit(ctx)
+	_, err := t.tx.Commit(s.withLocks(ctx))
 	return err
 }
 
@@ -112,7 +167,11 @@ func transactionAction(l *lower.Lowering, node ast.StmtNode) action {
 	case *ast.BeginStmt:
 		l.RefuseIf(n.AsOf != nil, "AS OF")
 		l.RefuseIf(n.Mode == ast.Pessimistic, "BEGIN PESSIMISTIC")
-		run = func(ctx context.Context, s *Session) error { return s.Begin(ctx, n.ReadOnly) }
+		run = func(ctx context.Context, s *Session) error { return s.begin(ctx, n.ReadOnly) }
+		// The grammar reads WITH CONSISTENT SNAPSHOT, and does not keep it.
+		if strings.Contains(strings.ToUpper(n.Text()), "SNAPSHOT") {
+			run = func(ctx context.Context, s *Session) error { return s.beginWithSnapshot(ctx, n.ReadOnly) }
+		}
 	case *ast.CommitStmt:
 		l.RefuseIf(n.CompletionType != ast.CompletionTypeDefault, "COMMIT with AND CHAIN or RELEASE")
 		run = func(ctx context.Context, s *Session) error { return s.Commit(ctx) }

@@ -3,11 +3,13 @@ package frontend
 import (
 	"math"
 	"strings"
+	"time"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/sql/script"
 	"github.com/relkey/relkey/internal/sql/syntax"
+	"github.com/relkey/relkey/internal/storage/lock"
 )
 
 // access says what SET may do with a system variable.
@@ -47,7 +49,9 @@ var systemVariables = map[string]sysvar{
 	"sql_notes":                switchVar(true, settable),
 	"sql_select_limit":         {initial: value.Uint(math.MaxUint64)},
 	"time_zone":                textVar("+00:00", settable),
-	"tx_isolation":             textVar("REPEATABLE-READ", settable),
+	"tx_isolation":             textVar("SERIALIZABLE", settable),
+	"innodb_lock_wait_timeout": intVar(int64(lock.DefaultPatience/time.Second), settable),
+	"lock_wait_timeout":        intVar(86400, settable),
 	"tx_read_only":             switchVar(false, settable),
 
 	// A server follows these.
@@ -61,10 +65,8 @@ var systemVariables = map[string]sysvar{
 	"default_storage_engine":     textVar("InnoDB", settable),
 	"default_tmp_storage_engine": textVar("InnoDB", settable),
 	"gtid_purged":                textVar("", settable),
-	"innodb_lock_wait_timeout":   intVar(0, settable),
 	"innodb_strict_mode":         switchVar(true, settable),
 	"interactive_timeout":        intVar(28800, settable),
-	"lock_wait_timeout":          intVar(0, settable),
 	"max_heap_table_size":        intVar(16<<20, settable),
 	"net_read_timeout":           intVar(30, settable),
 	"net_write_timeout":          intVar(60, settable),
@@ -135,6 +137,8 @@ func (v sysvar) convert(name string, to value.Value) (value.Value, error) {
 		return value.Bool(false), nil
 	case v.isSwitch:
 		return to, fault.New(fault.ErrInvalid, "%s must be ON or OFF, not %s", name, to.Brief()).Numbered(1231)
+	case name == isolationVariable.Name:
+		return isolationName(to)
 	case name == "sql_mode":
 		return spellMode(to), nil
 	case v.initial.Kind().IsNumber() && !to.Kind().IsNumber():

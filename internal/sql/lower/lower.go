@@ -28,7 +28,8 @@ type Variable struct {
 // Lowering converts the parts of one statement. It keeps the first error and
 // goes on, so a caller checks Err once before using any result.
 type Lowering struct {
-	Err error
+	locking query.Locking
+	Err     error
 	// Variables become further placeholders, numbered after the statement's own.
 	Variables []Variable
 	// Databases are the qualifiers of table names, which the caller must judge.
@@ -84,7 +85,7 @@ func (l *Lowering) ascend() { l.depth-- }
 func (l *Lowering) Statement(node ast.Node) query.Statement {
 	switch n := node.(type) {
 	case *ast.SelectStmt, *ast.SetOprStmt:
-		return l.Select(n)
+		return l.locked(l.Select(n))
 	case *ast.InsertStmt:
 		return l.insert(n)
 	case *ast.UpdateStmt:

@@ -130,10 +130,7 @@ func (l *Lowering) checkSelect(n *ast.SelectStmt) {
 	l.RefuseIf(n.Kind == ast.SelectStmtKindValues, "VALUES as a query")
 	l.RefuseIf(n.SelectIntoOpt != nil, "SELECT ... INTO OUTFILE")
 	if n.LockInfo != nil {
-		// FOR UPDATE and FOR SHARE hold as it is: a transaction does not commit
-		// if a row that it has read was changed.
-		lock := n.LockInfo.LockType
-		l.RefuseIf(lock == ast.SelectLockForUpdateSkipLocked || lock == ast.SelectLockForShareSkipLocked, "SKIP LOCKED")
+		l.noteLocking(n.LockInfo)
 	}
 }
 

@@ -82,6 +82,9 @@ func (r *rewriter) bridgeWord(i int) {
 		r.edits[i] = token.Text + " +"
 	case r.match(i, "VALUE", "(") && r.match(0, "INSERT") && r.at(i-1).Kind == script.Symbol:
 		r.edits[i] = "VALUES"
+	case r.match(i, "LOCK", "IN", "SHARE", "MODE"):
+		// Only this form takes NOWAIT and SKIP LOCKED.
+		r.edits[i], r.edits[i+1], r.edits[i+3] = "FOR", "", ""
 	case r.match(i, "JOIN", "("):
 		r.bridgeNestedJoin(i)
 	}

@@ -122,8 +122,11 @@ func (c *Catalog) purge(ctx context.Context, s *snapshot, stored string) error {
 		for _, t := range e.Remains {
 			d.require(errRaced, v.Upkeep().Purged(t)...)
 			if now.Table == nil {
-				// A process that died may have left its lease.
+				// A process that died may have left its lease, or locks.
 				d.unlink = append(d.unlink, v.Keys(t).Lease())
+				for _, part := range v.Parts(t) {
+					d.unlink = append(d.unlink, v.Keys(part).Locks())
+				}
 			}
 		}
 		now.Remains = nil

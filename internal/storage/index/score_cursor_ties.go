@@ -103,10 +103,13 @@ func (c walkCursor) receive(replies []rueidis.RedisMessage, n int) (p page, err 
 	}
 	found, err := replies[0].ToArray()
 	changes := c.scored.editsOf(c.scored.keyFor(nil))
+	listing := c.scored.editsOf(c.scored.primary().keyFor(nil))
 	for i := range found {
 		e, tied := c.candidates[i], scoreIn(&found[i]) == c.score
 		if changes != nil {
-			tied = changes.had(place{c.score, c.scored.keys.Member(c.scored.Index, e.Row)}, tied)
+			// A row that has been deleted since has no score either.
+			_, deleted := listing.find(e.place())
+			tied = changes.had(place{c.score, c.scored.keys.Member(c.scored.Index, e.Row)}, tied && !deleted)
 		}
 		if tied {
 			e.score = c.score

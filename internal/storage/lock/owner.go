@@ -37,7 +37,7 @@ type Owner struct {
 	conn  *conn.Conn
 	waits string
 	token string
-	// fickle is set once it has given up a single request; see Await.
+	// fickle is set once it has given up part of its requests; see Await.
 	fickle bool
 
 	// mu guards what the renewals and other owners look at.
@@ -237,8 +237,8 @@ func (o *Owner) renew() {
 	}
 }
 
-// Release gives up one request before the others.
-func (o *Owner) Release(ctx context.Context, key string, r Request) error {
+// Release gives up some requests before the others.
+func (o *Owner) Release(ctx context.Context, key string, requests ...Request) error {
 	h := o.hashes[key]
 	if h == nil {
 		return nil
@@ -246,12 +246,14 @@ func (o *Owner) Release(ctx context.Context, key string, r Request) error {
 	o.fickle = true
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), Lease)
 	defer cancel()
-	if _, err := o.run(ctx, releaseScript, key, []string{o.token, "false", r.String()}); err != nil {
+	if _, err := o.run(ctx, releaseScript, key, appendRequests([]string{o.token, "false"}, requests)); err != nil {
 		return err
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	delete(h.requests, r)
+	for _, r := range requests {
+		delete(h.requests, r)
+	}
 	close(o.released)
 	o.released = make(chan struct{})
 	return nil

@@ -44,6 +44,19 @@ func Patience(ctx context.Context) time.Duration {
 	return DefaultPatience
 }
 
+type ownerKey struct{}
+
+// WithOwner returns a context whose writes are those of an owner who has locked tables whole.
+func WithOwner(ctx context.Context, o *Owner) context.Context {
+	return context.WithValue(ctx, ownerKey{}, o)
+}
+
+// OwnerOf returns that owner, or nil.
+func OwnerOf(ctx context.Context) *Owner {
+	o, _ := ctx.Value(ownerKey{}).(*Owner)
+	return o
+}
+
 // Await calls try until that names no owner who is in its way. It fails with ErrTimeout or ErrDeadlock.
 func (o *Owner) Await(ctx context.Context, try func() (blockers []string, err error)) error {
 	blockers, err := try()

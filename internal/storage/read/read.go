@@ -90,10 +90,11 @@ func (r *Reader) beforeRead() error {
 	return r.refusal
 }
 
-// Stream says that the statement may pause between its reads, until the returned function is called.
-func (r *Reader) Stream() (done func()) {
+// Stream says that the statement may pause between its reads, until done is called.
+// A transaction calls finish if it needs the rest to be read first.
+func (r *Reader) Stream(finish func()) (done func()) {
 	if r.rows.tx != nil {
-		return r.rows.tx.Stream()
+		return r.rows.tx.Stream(finish)
 	}
 	r.stored.Keep()
 	return r.End
@@ -108,9 +109,9 @@ func (r *Reader) Reset() {
 	*r = Reader{Session: r.Session}
 }
 
-// AllowReplica lets a statement that writes nothing read from a replica. A transaction never does.
+// AllowReplica lets a statement that writes nothing read from a replica. A transaction must have asked for that.
 func (r *Reader) AllowReplica() {
-	if r.rows.tx == nil {
+	if r.rows.tx == nil || r.rows.tx.Options().Replicas {
 		r.Ctx = r.Conn.AllowReplica(r.Ctx)
 	}
 }

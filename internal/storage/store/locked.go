@@ -1,11 +1,15 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"iter"
+	"maps"
 	"slices"
 	"time"
 
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/storage/lock"
 	"github.com/relkey/relkey/internal/storage/script"
 )
@@ -37,6 +41,21 @@ func (t *table) lockedLately(d time.Duration) bool {
 
 // NewOwner returns an owner of locks in the view's namespace.
 func (v *View) NewOwner() *lock.Owner { return lock.NewOwner(v.conn, v.space) }
+
+// InLockOrder returns tables or partitions in an order that all processes agree on, which spares them deadlocks.
+func (v *View) InLockOrder(parts iter.Seq[*schema.Table]) []*schema.Table {
+	return slices.SortedFunc(parts, func(a, b *schema.Table) int { return cmp.Compare(v.Keys(a).Locks(), v.Keys(b).Locks()) })
+}
+
+// LockTables locks some tables or partitions whole.
+func (v *View) LockTables(ctx context.Context, owner *lock.Owner, modes map[*schema.Table]lock.Mode) error {
+	for _, part := range v.InLockOrder(maps.Keys(modes)) {
+		if err := owner.Acquire(ctx, v.Keys(part).Locks(), lock.Request{Name: lock.Whole, Mode: modes[part]}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // As returns a writer that the locks of an owner do not hold up. The owner may be nil.
 func (v Writer) As(owner *lock.Owner) Writer {

@@ -142,7 +142,7 @@ func (v Upkeep) Purge(ctx context.Context, t *schema.Table) error {
 
 // wholeKeys returns the keys that a purge removes without going through the rows.
 func (t *table) wholeKeys() []string {
-	whole := []string{t.keys.Steps(), t.keys.Locks()}
+	whole := []string{t.keys.Steps()}
 	for _, ix := range t.physical.Table.Indexes {
 		if ix.NamedColumns() == nil && t.parts == nil {
 			whole = append(whole, t.physical.keys.Index(ix, nil))

@@ -18,6 +18,9 @@ func (tx *Tx) Apply(ctx context.Context, ops ...store.Op) ([]store.Result, error
 	if tx.done {
 		return nil, ErrDone
 	}
+	if err := checkTableLocks(tx.view, tx.options.Owner, ops); err != nil {
+		return nil, err
+	}
 	mark, results := tx.Mark(), make([]store.Result, len(ops))
 	for first := 0; first < len(ops); first += store.CallRows {
 		end := min(first+store.CallRows, len(ops))

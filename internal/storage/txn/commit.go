@@ -33,6 +33,9 @@ func (tx *Tx) Commit(ctx context.Context, last ...store.Op) ([]store.Result, err
 }
 
 func (tx *Tx) send(ctx context.Context, last []store.Op) ([]store.Result, error) {
+	if err := checkTableLocks(tx.view, tx.options.Owner, last); err != nil {
+		return nil, err
+	}
 	switch {
 	case tx.hasNested():
 		return nil, fault.New(fault.ErrInvalid,
@@ -116,7 +119,7 @@ func (tx *Tx) near(written []*schema.Table, part *schema.Table) bool {
 // checks returns the operations that fail unless what was read still holds.
 func (tx *Tx) checks(written []*schema.Table) []store.Op {
 	checks := slices.Collect(maps.Values(tx.pins))
-	for _, part := range tx.inOrder(maps.Keys(tx.reads)) {
+	for _, part := range tx.view.InLockOrder(maps.Keys(tx.reads)) {
 		if footprint := tx.reads[part]; !footprint.Empty() && tx.near(written, part) {
 			checks = append(checks, store.Verify(part, tx.view.At(tx.current).Past(part).Head(), footprint))
 		}
@@ -209,11 +212,5 @@ func (tx *Tx) lockTables(ctx context.Context, written []*schema.Table) error {
 	for _, part := range written {
 		modes[part] = lock.Exclusive
 	}
-	for _, part := range tx.inOrder(maps.Keys(modes)) {
-		whole := lock.Request{Name: lock.Whole, Mode: modes[part]}
-		if err := tx.lockOwner().Acquire(ctx, tx.view.Keys(part).Locks(), whole); err != nil {
-			return err
-		}
-	}
-	return nil
+	return tx.view.LockTables(ctx, tx.lockOwner(), modes)
 }

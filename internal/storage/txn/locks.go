@@ -1,13 +1,12 @@
 package txn
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"iter"
 	"maps"
 	"slices"
 
+	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/storage/index"
 	"github.com/relkey/relkey/internal/storage/lock"
@@ -86,27 +85,41 @@ func (w *wanted) add(r lock.Request, room int) {
 	w.requests = nil
 }
 
-// inOrder returns tables or partitions in an order that all processes agree on, which spares them deadlocks.
-func (tx *Tx) inOrder(parts iter.Seq[*schema.Table]) []*schema.Table {
-	return slices.SortedFunc(parts, func(a, b *schema.Table) int {
-		return cmp.Compare(tx.view.Keys(a).Locks(), tx.view.Keys(b).Locks())
-	})
-}
-
 // lockRows takes the locks that the statement wants.
 func (tx *Tx) lockRows(ctx context.Context) error {
 	st := tx.statement
-	for _, part := range tx.inOrder(maps.Keys(st.wanted)) {
+	for _, part := range tx.view.InLockOrder(maps.Keys(st.wanted)) {
 		w := st.wanted[part]
 		if w.whole != "" {
 			w.requests = []lock.Request{{Name: lock.Whole, Mode: w.whole}}
 		}
-		if err := tx.owner.Acquire(ctx, tx.view.Keys(part).Locks(), w.requests...); err != nil {
+		key := tx.view.Keys(part).Locks()
+		if err := tx.owner.Acquire(ctx, key, w.requests...); err != nil {
 			return err
+		}
+		if st.taken == nil {
+			st.taken = map[string][]lock.Request{}
+		}
+		if w.whole == "" {
+			st.taken[key] = append(st.taken[key], w.requests...)
 		}
 		delete(st.wanted, part)
 		// A row that an earlier statement has pinned may have changed, too.
 		st.raced = true
+	}
+	return nil
+}
+
+// unlockRows gives up the locks of a statement that has met a duplicate. Its rivals for the
+// same key, who are queued behind it, then get their own error at once.
+func (tx *Tx) unlockRows(ctx context.Context) error {
+	if tx.options.Isolation != Serializable {
+		tx.forgetPins()
+	}
+	for key, requests := range tx.statement.taken {
+		if err := tx.owner.Release(ctx, key, requests...); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -160,6 +173,26 @@ func (tx *Tx) lockRanges(ctx context.Context, more footprints) error {
 			tx.notes = map[*schema.Table]string{}
 		}
 		tx.notes[part], tx.statement.raced = note, true
+	}
+	return nil
+}
+
+// checkTableLocks refuses, as MySQL does, a write under LOCK TABLES to a table that is not locked for that.
+func checkTableLocks(v *store.View, owner *lock.Owner, ops []store.Op) error {
+	for i := 0; owner != nil && i < len(ops); i++ {
+		t := ops[i].Table
+		if i > 0 && t == ops[i-1].Table || t.Def.Owner != "" {
+			continue
+		}
+		key := v.Keys(v.Parts(t)[0]).Locks()
+		switch {
+		case owner.Holds(key, lock.Request{Name: lock.Whole, Mode: lock.Exclusive}):
+		case owner.Holds(key, lock.Request{Name: lock.Whole, Mode: lock.Shared}):
+			return fault.New(fault.ErrInvalid, "LOCK TABLES has locked it only for reading").InTable(t.Name()).
+				Numbered(fault.TableLockedForRead)
+		default:
+			return fault.New(fault.ErrInvalid, "LOCK TABLES has not locked it").InTable(t.Name()).Numbered(fault.TableNotLocked)
+		}
 	}
 	return nil
 }

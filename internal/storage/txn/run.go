@@ -64,7 +64,7 @@ func Atomically(ctx context.Context, v *store.View, outer *Tx, a Access, fn func
 	}
 	return retry(ctx, func(attempt int) error {
 		// A locking read is there to wait.
-		o := Options{Locks: !a.writes || attempt > optimisticAttempts}
+		o := Options{Locks: !a.writes || attempt > optimisticAttempts, Owner: lock.OwnerOf(ctx)}
 		return runOnce(ctx, Begin(v, o), statement)
 	})
 }
@@ -74,8 +74,12 @@ func Write(ctx context.Context, v *store.View, tx *Tx, ops ...store.Op) (results
 	if tx != nil {
 		return tx.Apply(ctx, ops...)
 	}
+	owner := lock.OwnerOf(ctx)
+	if err := checkTableLocks(v, owner, ops); err != nil {
+		return nil, err
+	}
 	if len(ops) <= store.CallRows {
-		results, err = v.Writer().Apply(ctx, ops...)
+		results, err = v.Writer().As(owner).Apply(ctx, ops...)
 		if isRowNeeded(err) {
 			return readAndWrite(ctx, v, ops)
 		}
@@ -84,7 +88,7 @@ func Write(ctx context.Context, v *store.View, tx *Tx, ops ...store.Op) (results
 		}
 	}
 	err = retry(ctx, func(int) error {
-		own := Begin(v, Options{})
+		own := Begin(v, Options{Owner: owner})
 		defer own.Close(ctx)
 		results, err = own.sendLarge(ctx, ops)
 		return err

@@ -41,8 +41,9 @@ type statement struct {
 	// reads is the transaction's own, unless the statement locks. Then it and pinned can be taken back.
 	reads  footprints
 	pinned []slot
-	// wanted are the locks that it has still to take.
+	// wanted are the locks that it has still to take, and taken the row locks that its attempts have got.
 	wanted  map[*schema.Table]*wanted
+	taken   map[string][]lock.Request
 	targets []*schema.Table
 	// hasRead is set once it depends on the snapshot, and raced if it has taken a lock after that.
 	hasRead, raced bool
@@ -60,22 +61,33 @@ func (tx *Tx) Do(ctx context.Context, a Access, fn func() error) error {
 	if tx.statement.running {
 		return fn()
 	}
+	if tx.finishStream != nil {
+		tx.finishStream()
+	}
+	var taken map[string][]lock.Request
 	for {
 		st, mark := tx.start(a), tx.Mark()
+		st.taken = taken
 		err := st.run(fn)
 		if !st.locks || tx.done {
 			return err
 		}
 		// An error, such as a duplicate, also stands only once its cause is locked.
 		if !errors.Is(err, errRaced) && !errors.Is(err, fault.ErrConflict) && ctx.Err() == nil {
-			failure := tx.secure(ctx)
-			if failure == nil {
+			switch failure := tx.secure(ctx); {
+			case failure != nil:
+				err = failure
+			case errors.Is(err, fault.ErrDuplicate):
+				tx.Rewind(mark)
+				return cmp.Or(tx.unlockRows(ctx), err)
+			default:
 				return err
 			}
-			err = failure
 		}
 		tx.Rewind(mark)
-		tx.forgetReads()
+		tx.forgetPins()
+		clear(st.reads)
+		taken = st.taken
 		if !errors.Is(err, errRaced) {
 			return cmp.Or(err, ctx.Err())
 		}
@@ -97,7 +109,7 @@ func (tx *Tx) start(a Access) *statement {
 	tx.statement = st
 	switch level := tx.options.Isolation; {
 	case a.Lock != "" || level == Serializable:
-		st.locks = a.Lock != "" && tx.options.Locks
+		st.locks = a.Lock != "" && tx.options.Locks && tx.options.Owner == nil
 		if st.locks {
 			st.reads = footprints{}
 		}
@@ -113,25 +125,23 @@ func (tx *Tx) start(a Access) *statement {
 	return st
 }
 
-// renew lets the snapshot move up at its next read. An open result, or a row that
-// was added to unread, needs it to stay.
+// renew lets the snapshot move up at its next read. A row that was added to unread needs it to stay.
 func (tx *Tx) renew() {
-	if tx.streams > 0 || len(tx.unread) > 0 {
+	if len(tx.unread) > 0 {
 		tx.current.Renew(nil)
 		return
 	}
 	tx.current.Renew(func(past *changelog.Past) bool { return !tx.affects(past) })
 }
 
-// forgetReads takes back what a locking statement has added to the commit's checks.
-func (tx *Tx) forgetReads() {
+// forgetPins takes back the pins that a locking statement has added to the commit's checks.
+func (tx *Tx) forgetPins() {
 	st := tx.statement
 	for _, s := range st.pinned {
 		tx.pinnedBytes -= index.RowSize(tx.pins[s].Row)
 		delete(tx.pins, s)
 	}
 	st.pinned = nil
-	clear(st.reads)
 }
 
 // StartSnapshot gives the transaction's plain reads their moment now.
@@ -151,10 +161,11 @@ func (tx *Tx) StartSnapshot(ctx context.Context) error {
 // Reader reads stored rows at the statement's snapshot. It shows none of the transaction's writes.
 func (tx *Tx) Reader() store.SnapshotReader { return tx.view.At(tx.statement.snapshot) }
 
-// Stream keeps the snapshot where it is until the returned function is called.
-func (tx *Tx) Stream() (done func()) {
-	tx.streams++
-	return func() { tx.streams-- }
+// Stream says that the statement's result is read a little at a time, until done is called.
+// If another statement comes first, finish must read the rest.
+func (tx *Tx) Stream(finish func()) (done func()) {
+	tx.finishStream = finish
+	return func() { tx.finishStream = nil }
 }
 
 // Locks reports whether the statement locks what it reads.

@@ -29,8 +29,10 @@ type Options struct {
 	Isolation Isolation
 	// Locks makes writes and locking reads wait for each other, as in InnoDB.
 	Locks bool
-	// Owner, if set, has locked the tables whole already, and outlives the transaction.
+	// Owner, if set, has locked the tables whole already, and outlives the transaction. No statement locks then.
 	Owner *lock.Owner
+	// Replicas lets a transaction that only reads do so from a replica.
+	Replicas bool
 }
 
 // slot names the place of one row: by its primary key, or by a unique value.
@@ -46,8 +48,8 @@ type Tx struct {
 	// current is the snapshot that the commit's checks start from, and plain that of unchecked reads.
 	current, plain *changelog.Snapshot
 	statement      *statement
-	// streams counts the results that are still being read.
-	streams int
+	// finishStream is set while the last statement's result is still being read.
+	finishStream func()
 
 	// pins are the checks that the commit starts with. reads has the rest of what was read, and
 	// an entry for every table or partition that has a pin.
@@ -115,6 +117,9 @@ func (tx *Tx) letGo(ctx context.Context) {
 		tx.plain.Close()
 	}
 }
+
+// Options returns what the transaction has begun with.
+func (tx *Tx) Options() Options { return tx.options }
 
 // View returns the view that the transaction reads.
 func (tx *Tx) View() *store.View { return tx.view }

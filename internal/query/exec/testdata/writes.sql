@@ -46,7 +46,7 @@ UPDATE t SET n = n + 1, must = n WHERE id = 2;
 UPDATE t SET n = 7 WHERE n <= 7;
     affected 1, id 0
 PLAN UPDATE t SET n = n + 100 WHERE n >= 7 ORDER BY n DESC LIMIT 2;
-    Update t: read the rows, then write if none has changed (at most 10000)
+    Update t: read the rows, then write if none has changed
         > EVALSHA <the table's write script>
       Limit 2
         Scan t by sorted index n (n >= 7), in order backwards, ties by key: 7 entries

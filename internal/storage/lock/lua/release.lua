@@ -15,6 +15,11 @@ for i = 3, #ARGV do
 end
 if ARGV[2] == 'true' then
   forget(ARGV[1])
+  -- The first owner in the table's queue has been there longest, so it is the first to be found dead.
+  local _, oldest = requests_in(key, 'table')()
+  if oldest and not is_alive(key, oldest, time) then
+    drop_dead('table')
+  end
   unlink_if_unused()
 end
 return 1
