@@ -11,17 +11,13 @@ import (
 
 // passesView applies a view's CHECK OPTION to a frame, with some assignments made. Under
 // IGNORE a row that fails is only warned of, and must be skipped.
-func (w *writer) passesView(t *plan.Target, row schema.Row, set []store.Assignment) (passes bool, err error) {
+func (w *writer) passesView(t *plan.Target, found schema.Row, set []store.Assignment) (passes bool, err error) {
 	if t.Check == nil {
 		return true, nil
 	}
-	row = slices.Clone(row)
-	for _, a := range set {
-		row[t.Slots[a.Column]] = a.Value
-	}
-	if auto := t.Table.Auto(); auto >= 0 && row[t.Slots[auto]].IsNull() {
-		// As in MariaDB, an id that is yet to be generated counts as 0.
-		row[t.Slots[auto]] = t.Table.Columns[auto].Type.Zero()
+	row, err := withNewRow(t, found, set)
+	if err != nil {
+		return false, err
 	}
 	err = w.each(t.Check.Prepare, &seeds{rows: []schema.Row{row}}, func(f frame) (err error) {
 		passes, err = t.Check.Cond.Holds(&w.env, f.row)
@@ -38,4 +34,22 @@ func (w *writer) passesView(t *plan.Target, row schema.Row, set []store.Assignme
 	}
 	w.env.Report(fault.LevelWarning, err)
 	return false, nil
+}
+
+// withNewRow returns a copy of a frame that has the target's row as it would be stored.
+func withNewRow(t *plan.Target, frame schema.Row, set []store.Assignment) (schema.Row, error) {
+	row := schema.Pick(frame, t.Slots)
+	for _, a := range set {
+		row[a.Column] = a.Value
+	}
+	if auto := t.Table.Auto(); auto >= 0 && row[auto].IsNull() {
+		// As in MariaDB, an id that is yet to be generated counts as 0.
+		row[auto] = t.Table.Columns[auto].Type.Zero()
+	}
+	err := t.Table.Generate(row)
+	frame = slices.Clone(frame)
+	for column, slot := range t.Slots {
+		frame[slot] = row[column]
+	}
+	return frame, err
 }

@@ -46,6 +46,9 @@ func (r *rewriter) bridge() error {
 	case "CREATE", "ALTER":
 		r.bridgeDefinition()
 	case "SHOW":
+		if r.match(1, "STORAGE", "ENGINES") {
+			r.drop(1, 1)
+		}
 		if r.tree.RedisKeys = r.match(1, "REDIS", "KEYS"); r.tree.RedisKeys {
 			r.edits[0], r.edits[1], r.edits[2] = "SELECT", "*", ""
 		}
