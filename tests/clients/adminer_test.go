@@ -111,6 +111,9 @@ func TestAdminer(t *testing.T) {
 		for _, page := range []string{"&select=book", "&indexes=book", "&schema=", "&processlist=", "&variables=", "&status="} {
 			b.get(page)
 		}
+		if strings.Contains(b.seen, "error") || !strings.Contains(b.seen, "born date") || !strings.Contains(b.seen, "Brontë") {
+			t.Error(b.seen)
+		}
 		return b.seen
 	})
 }

@@ -45,6 +45,8 @@ func TestSeveralDatabasesAtOnce(t *testing.T) {
 		INSERT INTO t SELECT id, CONCAT(s, '!') FROM OTHER.t; SELECT * FROM t JOIN OTHER.t o USING (id) ORDER BY id;
 		UPDATE t SET s = (SELECT o.s FROM OTHER.t o WHERE o.id = 2) WHERE id = 1;
 		WITH t AS (SELECT s FROM t) SELECT t.s, o.s FROM t, OTHER.t o WHERE o.id = 1 ORDER BY 1;
+		BEGIN; SELECT COUNT(*) FROM t; SAVEPOINT p; DELETE FROM OTHER.t WHERE id = 1; SELECT COUNT(*) FROM t, OTHER.t o;
+		ROLLBACK TO p; DELETE FROM OTHER.t WHERE id = 2; SELECT COUNT(*) FROM t; COMMIT; SELECT id FROM OTHER.t;
 		USE information_schema; SELECT DEFAULT_COLLATION_NAME FROM SCHEMATA WHERE SCHEMA_NAME = 'OTHER'`, ";") {
 		w.run(strings.ReplaceAll(statement, "OTHER", w.database+"_bin"))
 	}
@@ -54,6 +56,11 @@ func TestSeveralDatabasesAtOnce(t *testing.T) {
 	c.expect("USE "+w.database, "OK")
 	c.expect("RENAME TABLE t TO "+w.database+"_bin.moved", "ERROR 1235")
 	c.expect("CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES "+w.database+"_bin.t (id))", "ERROR 1235")
+	c.expect("BEGIN", "OK")
+	c.expect("DELETE FROM t", "affected=2")
+	c.expect("DELETE FROM "+w.database+"_bin.t", "ERROR 1235")
+	c.expect("ROLLBACK", "OK")
+	c.expect("SELECT COUNT(*) FROM t", `row "\x012"`)
 }
 
 func TestDatabasesAreNamespaces(t *testing.T) {

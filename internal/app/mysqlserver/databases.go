@@ -72,7 +72,7 @@ func (d *databases) Database(ctx context.Context, name string) (*frontend.Databa
 		if err != nil {
 			return nil, err
 		}
-		if len(view.Names()) == 0 {
+		if len(view.Names())+len(view.SQLViews()) == 0 {
 			d.forget(name)
 			return nil, nil
 		}

@@ -169,9 +169,11 @@ func TestCharacterSets(t *testing.T) {
 			w.run(
 				"CREATE TABLE t (id INT PRIMARY KEY, s VARCHAR(20) UNIQUE, b BLOB)",
 				"INSERT INTO t VALUES (1, '"+test.text+"', _binary'"+test.text+"')",
-				"INSERT INTO t VALUES (2, _utf8mb4 x'C3A9E695B0F09F9880', _binary'\xff\\0\\'')",
+				"INSERT INTO t VALUES (2, _utf8mb4 x'C3A9E695B0F09F9880', '\xff\\0\\'')",
+				"INSERT INTO t VALUES (3, NULL, '"+test.text+"')",
 			)
 			sent := argument{mysql.MYSQL_TYPE_VAR_STRING, 0, string(appendCounted(nil, test.text))}
+			w.execute("UPDATE t SET b = ? WHERE id = 1", sent)
 			w.execute("SELECT s FROM t WHERE s = ?", sent)
 			w.run("SELECT s, b FROM t ORDER BY id")
 			w.fail("INSERT INTO t (id, s) VALUES (5, '" + test.text[:4] + "'), (6, '" + test.text[:4] + "')")

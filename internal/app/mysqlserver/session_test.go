@@ -119,6 +119,8 @@ func TestReadOnly(t *testing.T) {
 	for _, write := range []string{
 		"INSERT INTO t VALUES (1)", "EXPLAIN ANALYZE DELETE FROM t", "TRUNCATE t", "DROP TABLE t", "CREATE TABLE u (id INT)",
 		"DROP DATABASE `" + namespace + "`", "CREATE DATABASE other", "LOAD DATA LOCAL INFILE 'f' INTO TABLE t",
+		"CREATE VIEW v AS SELECT 1", "CREATE TEMPORARY TABLE u (id INT)", "RENAME TABLE t TO u", "EXECUTE IMMEDIATE 'DELETE FROM t'",
+		"DELETE FROM t RETURNING id", "ALTER DATABASE COLLATE utf8mb4_bin",
 	} {
 		c.expect(write, "ERROR 1290")
 	}
@@ -218,4 +220,21 @@ func TestLogAndMetrics(t *testing.T) {
 	}
 	c.post(mysql.COM_STATISTICS, "")
 	holds(t, "the statistics", string(c.next()), "Questions: 2")
+}
+
+func TestALostClientFreesItsLocks(t *testing.T) {
+	server := start(t, servertest.Redis(t), servertest.Namespace(t), Options{})
+	holder, waiter := server.client(t), server.client(t)
+	holder.expect("SELECT @@tx_isolation", "REPEATABLE-READ")
+	for _, statement := range []string{
+		"CREATE TABLE t (id INT PRIMARY KEY, n INT)", "INSERT INTO t VALUES (1, 0)", "DO GET_LOCK('job', 0)", "BEGIN", "UPDATE t SET n = 100",
+	} {
+		holder.expect(statement, "OK")
+	}
+	waiter.expect("BEGIN", "OK")
+	waiter.expect("SELECT * FROM t WHERE id = 1 FOR UPDATE NOWAIT", "ERROR 1205")
+	waiter.post(mysql.COM_QUERY, "UPDATE t SET n = n + 1 WHERE id = 1")
+	_ = holder.socket.Close()
+	holds(t, "the waiting update", waiter.answer(), "affected=1")
+	waiter.expect("SELECT CONCAT(n, GET_LOCK('job', 60)) FROM t", `row "\x0211"`)
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/relkey/relkey/internal/base/charset"
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
@@ -52,6 +53,8 @@ type Env struct {
 	MaxRounds int
 	// Finished, if set, is called once when a write has succeeded, or a query has ended without an error.
 	Finished func(Outcome)
+	// Client, if set, is the character set from which the statement and its arguments were converted.
+	Client *charset.Client
 	// Zone is the session's time zone.
 	Zone value.Zone
 	// ownTx is set if Tx serves only this statement, which may therefore commit it.

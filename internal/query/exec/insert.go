@@ -192,7 +192,7 @@ func (w *writer) fillRow(frame schema.Row, cells []plan.Cell) (err error) {
 		}
 		auto := column == t.Auto()
 		if !auto || !v.IsNull() {
-			v, err = w.admit(t, column, v)
+			v, err = w.admit(t, column, w.asSent(&t.Columns[column], cell.Expr, v))
 			if err != nil {
 				return err
 			}

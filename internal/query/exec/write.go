@@ -132,7 +132,7 @@ func (w *writer) assign(t *plan.Target, frame schema.Row, held *hold) (set []sto
 func (w *writer) newValue(t *schema.Table, a plan.Assignment, frame schema.Row, held *hold) (value.Value, error) {
 	v, err := a.Value.Eval(&w.env, frame)
 	if err == nil {
-		v, err = w.admit(t, a.Column, v)
+		v, err = w.admit(t, a.Column, w.asSent(&t.Columns[a.Column], a.Value, v))
 	}
 	if err == nil {
 		err = countNew(held, a.Value, v)

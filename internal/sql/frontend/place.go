@@ -71,7 +71,6 @@ func (s *Session) in(ctx context.Context, name string) (*Session, error) {
 	}
 	other := *s
 	other.visit(database)
-	other.tx = nil
 	return &other, nil
 }
 

@@ -185,9 +185,16 @@ func (s *Session) env() exec.Env {
 // query runs a logical statement in the open transaction, or on its own.
 func (s *Session) query(ctx context.Context, p *exec.Prepared, args []value.Value) (*Result, error) {
 	env := s.env()
+	if s.host != nil {
+		env.Client = s.Charset("character_set_client")
+	}
 	if s.tx != nil {
 		var err error
-		if env.Tx, err = s.tx.open(ctx, env.Catalog); err != nil {
+		env.Tx, err = s.tx.open(ctx, env.Catalog)
+		if err == nil && changesRows(p.Statement()) {
+			err = s.tx.checkOnlyWriter()
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -186,11 +186,15 @@ func (s *Session) includeInTransaction(ctx context.Context, table string) error 
 	if s.tx == nil || s.tx.tx == nil {
 		return nil
 	}
+	tx, err := s.tx.open(ctx, s.engine.db.Catalog())
+	if err != nil {
+		return err
+	}
 	later, err := s.engine.db.Catalog().Refresh(ctx)
 	if err != nil {
 		return err
 	}
-	return s.tx.tx.Include(later, table)
+	return tx.Include(later, table)
 }
 
 // dropTemporaries drops the temporary tables among those named, and returns the other names.

@@ -20,7 +20,11 @@ import (
 // transaction is a session's open transaction.
 type transaction struct {
 	// tx is nil until a statement needs it.
-	tx       *txn.Tx
+	tx *txn.Tx
+	// catalog is the one that tx is for, and others are the parts for other databases.
+	catalog *catalog.Catalog
+	others  map[*catalog.Catalog]*txn.Tx
+
 	readOnly bool
 	options  txn.Options
 	// driven says that a driver's caller ends it. If it has been rolled back early, failure is why.
@@ -38,18 +42,25 @@ func (t *transaction) open(ctx context.Context, cat *catalog.Catalog) (*txn.Tx, 
 	if t.failure != nil {
 		return nil, t.failure
 	}
-	if t.tx == nil {
-		refresh := cat.RefreshToWrite
-		if t.readOnly {
-			refresh = cat.Refresh
-		}
-		view, err := refresh(ctx)
-		if err != nil {
-			return nil, err
-		}
-		t.tx = txn.Begin(view, t.options)
+	if t.tx != nil && (t.borrowed || t.catalog == cat) || t.others[cat] != nil {
+		t.turnTo(cat)
+		return t.tx, nil
 	}
-	return t.tx, nil
+	refresh := cat.RefreshToWrite
+	if t.readOnly {
+		refresh = cat.Refresh
+	}
+	view, err := refresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	part := txn.Begin(view, t.options)
+	if t.tx != nil {
+		part.CopySavepoints(t.tx)
+	}
+	t.turnTo(cat)
+	t.tx = part
+	return part, nil
 }
 
 // InTransaction reports whether a transaction is open.
@@ -139,8 +150,7 @@ func (s *Session) Commit(ctx context.Context) error {
 	case t.tx == nil:
 		return t.failure
 	}
-	_, err := t.tx.Commit(s.withLocks(ctx))
-	return err
+	return t.commit(s.withLocks(ctx))
 }
 
 // Rollback drops the open transaction, if there is one.
@@ -148,8 +158,10 @@ func (s *Session) Rollback() {
 	if s.tx != nil && s.tx.nested != nil {
 		s.tx.nested.rollback(s.engine.db)
 	}
-	if s.tx != nil && s.tx.tx != nil && !s.tx.borrowed {
-		s.tx.tx.Close(context.Background())
+	if s.tx != nil && !s.tx.borrowed {
+		for _, part := range s.tx.parts() {
+			part.Close(context.Background())
+		}
 	}
 	s.tx = nil
 }
@@ -182,13 +194,7 @@ func transactionAction(l *lower.Lowering, node ast.StmtNode) action {
 		l.RefuseIf(n.Name == "", "a savepoint with an empty name")
 		run = func(ctx context.Context, s *Session) error { return s.savepoint(ctx, n.Name) }
 	case *ast.ReleaseSavepointStmt:
-		run = func(_ context.Context, s *Session) error {
-			p, err := s.findSavepoint(n.Name)
-			if err == nil {
-				s.tx.tx.Release(p)
-			}
-			return err
-		}
+		run = func(_ context.Context, s *Session) error { return s.atSavepoint(n.Name, (*txn.Tx).Release) }
 	default:
 		return nil
 	}
@@ -199,22 +205,25 @@ func (s *Session) savepoint(ctx context.Context, name string) error {
 	if s.beginImplicitly(); s.tx == nil {
 		return nil
 	}
-	tx, err := s.tx.open(ctx, s.engine.db.Catalog())
-	if err != nil {
+	if _, err := s.tx.open(ctx, s.engine.db.Catalog()); err != nil {
 		return err
 	}
-	tx.Savepoint(name)
+	for _, part := range s.tx.parts() {
+		part.Savepoint(name)
+	}
 	return nil
 }
 
-func (s *Session) findSavepoint(name string) (*txn.Savepoint, error) {
-	if s.tx != nil && s.tx.tx != nil {
-		if p := s.tx.tx.FindSavepoint(name); p != nil {
-			return p, nil
-		}
+// atSavepoint does something with a savepoint, in each part of the transaction.
+func (s *Session) atSavepoint(name string, do func(*txn.Tx, *txn.Savepoint)) error {
+	if s.tx == nil || s.tx.tx == nil || s.tx.tx.FindSavepoint(name) == nil {
+		return fault.New(fault.ErrInvalid, "there is no savepoint %q", name).
+			Numbered(fault.DoesNotExist).Worded("SAVEPOINT %s does not exist", name)
 	}
-	return nil, fault.New(fault.ErrInvalid, "there is no savepoint %q", name).
-		Numbered(fault.DoesNotExist).Worded("SAVEPOINT %s does not exist", name)
+	for _, part := range s.tx.parts() {
+		do(part, part.FindSavepoint(name))
+	}
+	return nil
 }
 
 // rollbackTo undoes what came after a savepoint, or everything if name is empty.
@@ -226,9 +235,5 @@ func (s *Session) rollbackTo(name string) error {
 		s.Rollback()
 		return nil
 	}
-	p, err := s.findSavepoint(name)
-	if err == nil {
-		s.tx.tx.RollbackTo(p)
-	}
-	return err
+	return s.atSavepoint(name, (*txn.Tx).RollbackTo)
 }

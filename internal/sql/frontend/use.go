@@ -100,10 +100,6 @@ func (s *Session) enter(ctx context.Context, c *compiled) error {
 	switch {
 	case err != nil:
 		return err
-	case s.tx != nil && s.tx.tx != nil && name != s.visited.Name:
-		if len(c.reach) > 0 {
-			return syntax.Unsupported("a transaction over two databases, %s and %s,", s.visited.Name, name)
-		}
 	case name == "":
 		s.visit(s.host.Home())
 	case !c.defines && name == s.database:

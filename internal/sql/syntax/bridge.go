@@ -46,6 +46,11 @@ func (r *rewriter) bridge() error {
 	case "CREATE", "ALTER":
 		r.bridgeDefinition()
 	case "SHOW":
+		if r.match(1, "PACKAGE") {
+			// There are no packages, as there are no procedures, and the two lists have the same columns.
+			r.drop(1, r.skip(2, "BODY")-1)
+			r.edits[1] = "PROCEDURE"
+		}
 		if r.match(1, "STORAGE", "ENGINES") {
 			r.drop(1, 1)
 		}

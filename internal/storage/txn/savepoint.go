@@ -12,6 +12,9 @@ type Mark struct{ log, undo, changed int }
 // Mark returns the present point.
 func (tx *Tx) Mark() Mark { return Mark{len(tx.log), len(tx.undo), tx.changed} }
 
+// HasWrites reports whether there is anything to commit.
+func (tx *Tx) HasWrites() bool { return len(tx.log) > 0 }
+
 // Rewind takes back the writes since a mark. What was read stays pinned.
 func (tx *Tx) Rewind(m Mark) {
 	for _, undo := range slices.Backward(tx.undo[m.undo:]) {
@@ -40,6 +43,15 @@ func (tx *Tx) Savepoint(name string) *Savepoint {
 	p := &Savepoint{name, tx.Mark()}
 	tx.savepoints = append(tx.savepoints, p)
 	return p
+}
+
+// CopySavepoints sets, at the present point, the savepoints that another transaction has by name.
+func (tx *Tx) CopySavepoints(from *Tx) {
+	for _, p := range from.savepoints {
+		if p.named() {
+			tx.Savepoint(p.name)
+		}
+	}
 }
 
 // FindSavepoint returns the savepoint with a name, or nil.

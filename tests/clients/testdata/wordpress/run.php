@@ -74,7 +74,7 @@ if ($step == 'use') {
     set_transient('old', 1, 1);
     update_option('_transient_timeout_old', 1);
     delete_expired_transients(true);
-    show('transients', $wpdb->get_var("SELECT COUNT(*) FROM $wpdb->options WHERE option_name LIKE '%\_old'"));
+    show('transients', $wpdb->get_var("SELECT COUNT(*) FROM $wpdb->options WHERE option_name LIKE '%transient%old'"));
     show('deleted', wp_delete_post($post, true)->post_title);
 }
 
