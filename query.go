@@ -6,8 +6,7 @@ import "slices"
 // returns a new one, so a query can be kept, shared and built upon. A mistake in it
 // is reported by the call that runs it.
 //
-// Every row that a query returns is whole and meets its conditions, but the rows
-// need not all be of one moment. Without an order, their order is not defined.
+// The rows that a query returns are of one moment. Without an order, their order is not defined.
 type Query[T any] struct{ selection selection }
 
 // Query returns the query for all rows.

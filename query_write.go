@@ -10,7 +10,7 @@ import (
 )
 
 // Patch changes the rows, all or none, and returns how many there are. It takes
-// the clauses Set, Add, ExpireIn and Persist. It fails with ErrLimit beyond 10,000
+// the clauses Set, Add, ExpireIn and Persist. It fails with ErrLimit beyond 2,000,000
 // rows. It fails with ErrInvalid if the query has no limit and no condition, or only
 // empty ones such as And() or HasPrefix of "", unless it says [Query.EveryRow].
 func (q Query[T]) Patch(ctx context.Context, clauses ...Clause) (int64, error) {

@@ -34,8 +34,7 @@ func (t *Table[T]) Get(ctx context.Context, key any) (T, error) {
 }
 
 // GetMany returns one entry for each key, in their order: its row, or nil if there
-// is none. It takes one round trip for up to 1,000 keys. Each row is whole, but
-// only in a transaction are they all of one moment.
+// is none. It takes one round trip for up to 1,000 keys. The rows are of one moment.
 func (t *Table[T]) GetMany(ctx context.Context, keys ...any) ([]*T, error) {
 	keys = spread(keys)
 	var rows []*T

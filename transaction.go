@@ -16,11 +16,9 @@ import (
 // The ids, versions and times that writes give to structs show at once, and are taken
 // back with the writes: when an attempt or a savepoint fails, and before a retry.
 //
-// Transactions are optimistic. If a row that fn has read has changed by the time
-// it commits, fn runs again, up to 100 times and then ErrConflict; so fn must be
-// repeatable. That makes them serializable for rows read by primary or unique key,
-// absent ones included. A query protects the rows that it returns, but not against
-// others that start to match it.
+// Transactions are serializable, and fn sees one moment. They take no locks: if anything
+// that fn has read has changed by the time it commits, fn runs again, up to 100 times
+// and then ErrConflict. So fn must be repeatable.
 //
 // Inside another transaction, Transact is a savepoint: if fn fails, only its own
 // writes are taken back. No other goroutine may use the transaction meanwhile.

@@ -11,9 +11,9 @@
 // so they are cheap, and they see the same mem: database.
 //
 // Arguments are never spliced into the text of a statement. Errors match the
-// kinds in package relkey with errors.Is. Transactions are optimistic: Commit
-// fails with relkey.ErrConflict, and changes nothing, if a row that the
-// transaction has read was changed by another.
+// kinds in package relkey with errors.Is. Transactions are serializable unless they ask
+// for less. Their writes and locking reads wait for each other. After a deadlock, or a
+// change to what was read without a lock, they fail with relkey.ErrConflict and change nothing.
 //
 // A statement whose context comes from relkey.DB.Transact joins that transaction, and
 // BeginTx with such a context is a savepoint in it. The sql.DB must come from
