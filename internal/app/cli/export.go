@@ -47,6 +47,7 @@ several tables --output names a folder.`,
 				if err != nil {
 					return err
 				}
+				defer source.Close()
 				if len(tables) > 0 && len(source.Views) > 0 && cmp.Or(f.format, "sql") != "sql" {
 					return usageError("a view is exported only as sql; for its rows, run a SELECT with relkey sql")
 				}

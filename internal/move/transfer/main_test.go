@@ -89,13 +89,16 @@ func (f *fixture) refuses(opts transfer.Options, source string, parts ...string)
 
 func (f *fixture) export(tables ...string) string {
 	var out strings.Builder
-	check(f, must(export.Open(f.Context(), f.db.Catalog(), tables)).SQL(f.Context(), &out))
+	source := must(export.Open(f.Context(), f.db.Catalog(), tables))
+	defer source.Close()
+	check(f, source.SQL(f.Context(), &out))
 	return out.String()
 }
 
 func (f *fixture) exportAs(format rowtext.Format, table string) string {
 	var out strings.Builder
 	source := must(export.Open(f.Context(), f.db.Catalog(), []string{table}))
+	defer source.Close()
 	check(f, source.Rows(f.Context(), &out, source.Tables[0], format, false))
 	return out.String()
 }

@@ -61,6 +61,8 @@ type Env struct {
 	ownTx bool
 	// TTL is given to each row that is inserted or updated; see store.Op.
 	TTL time.Duration
+	// Deadlines take its place for the leading rows of an INSERT.
+	Deadlines []store.Deadline
 }
 
 // Prepared is a statement that can be run many times, also at once.

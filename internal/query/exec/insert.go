@@ -33,7 +33,7 @@ func (w *writer) insert() error {
 	ops, held := make([]store.Op, len(frames)), w.hold(changing)
 	rewind := w.markWarnings()
 	for i, frame := range frames {
-		ops[i] = w.insertOp(frame)
+		ops[i] = w.insertOp(i, frame)
 		if w.Ignore {
 			ops[i].OnDuplicate = store.Skip
 			// The row that is in the way tells which of several keys the warning is about.
@@ -69,8 +69,11 @@ func (w *writer) insert() error {
 	return err
 }
 
-func (w *writer) insertOp(frame schema.Row) store.Op {
+func (w *writer) insertOp(place int, frame schema.Row) store.Op {
 	op := w.op(store.Insert)
+	if place < len(w.options.Deadlines) {
+		op.ExpireAt(w.options.Deadlines[place])
+	}
 	op.Row, op.Return = frame[:len(w.Table.Columns)], w.Returning != nil
 	return op
 }
@@ -261,7 +264,7 @@ func (w *writer) replace(rows []schema.Row) error {
 				ops, rowOf = append(ops, op), append(rowOf, i)
 			}
 		}
-		ops, rowOf = append(ops, w.insertOp(row)), append(rowOf, i)
+		ops, rowOf = append(ops, w.insertOp(i, row)), append(rowOf, i)
 	}
 	results, err := w.send(ops...)
 	w.tallyInserts(ops, results)
@@ -325,7 +328,7 @@ func (w *writer) mergeOp(tx *txn.Tx, indexes []*schema.Index, row schema.Row, he
 	}
 	// A new row that breaks a check fails as an insert, also where it meets an old one.
 	if old == nil || w.Table.CheckRow(row) != nil {
-		return w.insertOp(row), nil
+		return w.insertOp(w.row-1, row), nil
 	}
 	op = w.op(store.Update)
 	op.Key, op.Return = w.Table.KeyOf(old), true

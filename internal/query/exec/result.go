@@ -187,6 +187,7 @@ func (r *run) readAtOnce(p *prepared, res *Result) error {
 	})
 	if errors.Is(err, errStopped) {
 		res.rows, r.kept, r.memory.used, r.env.Effects = nil, nil, 0, before
+		r.env.LockCalls = 0
 		r.clearWarnings()
 	} else if r.env.SetsInsertID {
 		res.LastInsertID = r.env.LastInsertID

@@ -9,6 +9,7 @@ import (
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/exec"
 	"github.com/relkey/relkey/internal/sql/lower"
 	"github.com/relkey/relkey/internal/sql/script"
@@ -188,8 +189,13 @@ func (s *Session) query(ctx context.Context, p *exec.Prepared, args []value.Valu
 	if s.host != nil {
 		env.Client = s.Charset("character_set_client")
 	}
+	var err error
+	if _, inserts := p.Statement().(*query.Insert); inserts {
+		if env.Deadlines, err = s.settings.deadlines(); err != nil {
+			return nil, err
+		}
+	}
 	if s.tx != nil {
-		var err error
 		env.Tx, err = s.tx.open(ctx, env.Catalog)
 		if err == nil && changesRows(p.Statement()) {
 			err = s.tx.checkOnlyWriter()

@@ -25,7 +25,11 @@ type Past struct {
 }
 
 // versions are a row at the snapshot, and after its latest change. Either may be nil.
-type versions struct{ was, is schema.Row }
+type versions struct {
+	was, is schema.Row
+	// deadline is that of was.
+	deadline int64
+}
 
 // errForked means that the server's log is not the one that has been read so far.
 var errForked = errors.New("the log has forked")
@@ -43,6 +47,12 @@ func (p *Past) History() *index.History { return p.history }
 func (p *Past) Row(id string) (was schema.Row, changed bool) {
 	v, changed := p.rows[id]
 	return v.was, changed
+}
+
+// Deadline returns the one that a row had at the snapshot, or 0, if the row has changed since.
+func (p *Past) Deadline(id string) (millis int64, changed bool) {
+	v, changed := p.rows[id]
+	return v.deadline, changed
 }
 
 // Any reports whether some row that has changed passes a test of its version at the snapshot and its latest.
@@ -119,7 +129,7 @@ func (p *Past) record(c change) {
 	id := p.log.Keys.ID(row)
 	v, found := p.rows[id]
 	if !found {
-		v.was = c.before
+		v.was, v.deadline = c.before, c.deadline
 		p.size += index.EntryOverhead + index.RowSize(c.before) + index.RowSize(c.after)
 	}
 	v.is = c.after

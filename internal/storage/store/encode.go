@@ -113,13 +113,14 @@ func (op *Op) flags(ttl time.Duration) (flags byte) {
 	return flags
 }
 
-func (b *batch) putTTL(flags byte, ttl time.Duration) {
+// putTTL sends milliseconds to live, 0 for ever, or a deadline with its sign turned.
+func (b *batch) putTTL(flags byte, ttl time.Duration, deadline Deadline) {
 	if flags&script.FlagTTL != 0 {
 		millis := max(ttl, 0).Milliseconds()
 		if ttl > 0 && ttl%time.Millisecond != 0 {
 			millis++
 		}
-		b.put(strconv.FormatInt(millis, 10))
+		b.put(strconv.FormatInt(cmp.Or(millis, -int64(deadline)), 10))
 	}
 }
 
@@ -147,7 +148,7 @@ func (b *batch) addInsert(t *table, op *Op) error {
 	if auto >= 0 && t.Table.Part == 0 {
 		b.number(t, header, row[auto])
 	}
-	b.putTTL(flags, ttl)
+	b.putTTL(flags, ttl, op.Deadline)
 	if r != script.OpMerge {
 		return nil
 	}
@@ -222,7 +223,7 @@ func (b *batch) addChange(t *table, op *Op) error {
 	b.putConditions(t, op.If)
 	if op.Kind == Update {
 		err = b.putAssignments(t, op)
-		b.putTTL(flags, op.TTL)
+		b.putTTL(flags, op.TTL, op.Deadline)
 	}
 	return err
 }

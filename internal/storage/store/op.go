@@ -75,6 +75,8 @@ type Op struct {
 	If []Condition
 	// TTL gives the row a new deadline. Zero leaves it, or on insert takes the table's.
 	TTL time.Duration
+	// Deadline is set by ExpireAt.
+	Deadline Deadline
 	// Now is the statement's time; zero means the present.
 	Now time.Time
 	// Return asks for Result.Row.

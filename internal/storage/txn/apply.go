@@ -156,7 +156,9 @@ func (tx *Tx) insert(ctx context.Context, op *store.Op) (store.Result, error) {
 		}
 	}
 	row, err := tx.write(ctx, t, nil, op.Row, cause{unchecked: op.Unchecked})
-	tx.log = append(tx.log, store.Op{Kind: store.Insert, Table: t, Row: row, TTL: op.TTL, Unchecked: op.Unchecked})
+	tx.log = append(tx.log, store.Op{
+		Kind: store.Insert, Table: t, Row: row, TTL: op.TTL, Deadline: op.Deadline, Unchecked: op.Unchecked,
+	})
 	return store.Result{Outcome: store.Inserted, Row: row}, err
 }
 
@@ -206,7 +208,7 @@ func (tx *Tx) update(ctx context.Context, op *store.Op, old schema.Row) (store.R
 		return store.Result{}, err
 	}
 	logged := store.Op{Kind: store.Update, Table: t, Key: t.KeyOf(old), Set: set, TTL: op.TTL, Now: op.Now,
-		Unchecked: op.Unchecked, Required: true}
+		Deadline: op.Deadline, Unchecked: op.Unchecked, Required: true}
 	if err := logged.Obey(old, row); err != nil {
 		return store.Result{}, err
 	}

@@ -1,6 +1,5 @@
 // Package export writes tables as SQL that MariaDB loads, as CSV, or as
-// JSON Lines. It reads in batches, so a table that is written meanwhile is not
-// exported as of one moment.
+// JSON Lines. All tables are read as of one moment, in each hash slot.
 package export
 
 import (
@@ -15,18 +14,20 @@ import (
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/move/rowtext"
 	"github.com/relkey/relkey/internal/storage/catalog"
+	"github.com/relkey/relkey/internal/storage/read"
 	"github.com/relkey/relkey/internal/storage/store"
 )
 
-// Source is the tables to export, under one version of their definitions.
+// Source is the tables to export, as they were when it was opened.
 type Source struct {
 	Tables []*schema.Table
 	// Views are by name. Only SQL holds them.
 	Views map[string]*schema.View
 	view  store.Reader
+	rows  *read.Tables
 }
 
-// Open finds the named tables and views, or with no names all.
+// Open finds the named tables and views, or with no names all. The caller must Close the source.
 func Open(ctx context.Context, cat *catalog.Catalog, names []string) (*Source, error) {
 	if _, err := cat.Refresh(ctx); err != nil {
 		return nil, err
@@ -49,25 +50,31 @@ func Open(ctx context.Context, cat *catalog.Catalog, names []string) (*Source, e
 		if len(tables) > 0 {
 			s.Tables, err = v.Choose(tables)
 		}
+		if err == nil {
+			s.rows, err = read.OpenTables(ctx, v, s.Tables)
+		}
 		return err
 	})
 	return s, err
 }
 
-// walk calls each for every row, in key order within each partition.
-func (s *Source) walk(ctx context.Context, t *schema.Table, each func(schema.Row) error) error {
-	for rows, err := range s.view.Walk(ctx, t) {
-		if errors.Is(err, store.ErrStale) {
-			return fault.New(fault.ErrConflict, "its definition changed during the export").InTable(t.Name())
+// Close stops following the changes that are made to the tables.
+func (s *Source) Close() { s.rows.Close() }
+
+// walk calls each for every row, in key order.
+func (s *Source) walk(ctx context.Context, t *schema.Table, each func(schema.Row, store.Deadline) error) error {
+	err := s.rows.Walk(ctx, t, func(rows []schema.Row, deadlines []store.Deadline) error {
+		for i, row := range rows {
+			if err := each(row[:t.Visible()], deadlines[i]); err != nil {
+				return err
+			}
 		}
-		for i := 0; err == nil && i < len(rows); i++ {
-			err = each(rows[i][:t.Visible()])
-		}
-		if err != nil {
-			return err
-		}
+		return nil
+	})
+	if errors.Is(err, store.ErrStale) {
+		return fault.New(fault.ErrConflict, "its definition changed during the export").InTable(t.Name())
 	}
-	return nil
+	return err
 }
 
 // Rows writes one table as CSV or JSON Lines. With formulas, CSV text is left as
@@ -81,5 +88,6 @@ func (s *Source) Rows(ctx context.Context, out io.Writer, t *schema.Table, forma
 	if err != nil {
 		return err
 	}
-	return cmp.Or(s.walk(ctx, t, w.Write), w.Close())
+	err = s.walk(ctx, t, func(row schema.Row, _ store.Deadline) error { return w.Write(row) })
+	return cmp.Or(err, w.Close())
 }

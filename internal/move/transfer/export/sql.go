@@ -3,6 +3,7 @@ package export
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/sql/sqltext"
 	"github.com/relkey/relkey/internal/sql/views"
+	"github.com/relkey/relkey/internal/storage/store"
 )
 
 // The comments tell import whether the file is whole. The strict mode makes a
@@ -115,17 +117,21 @@ func createTable(def schema.Definition, nextID uint64) string {
 
 func (s *Source) inserts(ctx context.Context, out io.Writer, t *schema.Table) error {
 	var statement []byte
-	rows := 0
+	var deadlines []store.Deadline
 	flush := func() error {
-		if rows == 0 {
+		if len(deadlines) == 0 {
 			return nil
 		}
+		if t.Def.Options.Expires {
+			statement = fmt.Appendf(nil, "%s;\n%s;\n%s", sqltext.SetDeadlines(deadlines), statement, sqltext.SetDeadlines(nil))
+		}
 		_, err := out.Write(append(statement, ";\n"...))
-		statement, rows = statement[:0], 0
+		statement, deadlines = statement[:0], deadlines[:0]
 		return err
 	}
-	err := s.walk(ctx, t, func(row schema.Row) error {
-		if rows++; rows == 1 {
+	err := s.walk(ctx, t, func(row schema.Row, deadline store.Deadline) error {
+		deadlines = append(deadlines, deadline)
+		if len(deadlines) == 1 {
 			statement = append(statement, insertHead(t)...)
 		} else {
 			statement = append(statement, ",\n("...)
@@ -136,7 +142,7 @@ func (s *Source) inserts(ctx context.Context, out io.Writer, t *schema.Table) er
 			}
 		}
 		statement = append(bytes.TrimSuffix(statement, []byte(",")), ')')
-		if rows < statementRows && len(statement) < statementBytes {
+		if len(deadlines) < statementRows && len(statement) < statementBytes {
 			return nil
 		}
 		return flush()

@@ -60,6 +60,9 @@ end
 -- A time to live is in milliseconds, and 0 for none.
 local function take_deadline()
   local ttl = tonumber(take())
+  if ttl < 0 then
+    return format('%d', -ttl)
+  end
   return ttl > 0 and format('%d', now() + ttl)
 end
 
