@@ -24,7 +24,8 @@ func TestViewsMatchMariaDB(t *testing.T) {
 			for _, table := range g.tables {
 				last := table.columns[len(table.columns)-1].name
 				p.mustWrite(fmt.Sprintf("CREATE VIEW all_%s AS SELECT * FROM %[1]s", table.name))
-				p.mustWrite(fmt.Sprintf("CREATE VIEW some_%s AS SELECT * FROM all_%[1]s WHERE %s IS NOT NULL WITH CHECK OPTION", table.name, last))
+				p.mustWrite(fmt.Sprintf("CREATE VIEW some_%s AS SELECT * FROM all_%[1]s WHERE %s IS NOT NULL WITH CHECK OPTION",
+					table.name, last))
 			}
 			for range queriesPerSchema {
 				if g.chance(25) {

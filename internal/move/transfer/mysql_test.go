@@ -157,6 +157,9 @@ func TestSamplesReturnToMariaDBUnchanged(t *testing.T) {
 			}
 			f, want := unaudited(t), source.values()
 			f.load(transfer.Options{}, source.URL)
+			if name == "sakila" {
+				f.sameSakilaViews(source)
+			}
 			exported := f.export()
 			equal(t, newMariaDB(t, strings.NewReader(exported)).values(), want)
 			f.load(transfer.Options{}, f.file("dump.sql", source.dump()))

@@ -53,6 +53,7 @@ func TestSampleCounts(t *testing.T) {
 			switch name {
 			case "sakila":
 				delete(recorded, "film_text")
+				equal(t, strings.Count(f.export("actor_info", "film_list", "sales_by_store"), " VIEW `"), 3)
 				contains(t, said, "film_text is empty", "ins_film", "rewards_report")
 				contains(t, f.export("film_text"), "FULLTEXT")
 			case "sakila postgres":

@@ -1,11 +1,8 @@
 package transfer_test
 
 import (
-	"compress/gzip"
 	"database/sql"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -80,19 +77,12 @@ func TestViewsSurviveImportAndExport(t *testing.T) {
 	contains(t, remarks(summary), "a (table z: no such table)")
 }
 
-func TestSakilaViewsAnswerAsInMariaDB(t *testing.T) {
-	var text strings.Builder
-	for _, path := range sample(t, "sakila") {
-		must(io.Copy(&text, must(gzip.NewReader(must(os.Open(path))))))
-	}
-	own := strings.NewReplacer("DROP SCHEMA IF EXISTS sakila;", "", "CREATE SCHEMA sakila;", "", "USE sakila;", "", "sakila.", "")
-	source, f := newMariaDB(t, strings.NewReader(own.Replace(text.String()))), unaudited(t)
-	summary := f.load(transfer.Options{}, sample(t, "sakila")...)
-	equal(t, len(summary.Views), 7)
+func (f *fixture) sameSakilaViews(source mariaDB) {
 	// Two of them join names in no given order.
 	sortWords := func(row string) string {
 		return fmt.Sprint(slices.Sorted(strings.FieldsFuncSeq(row, func(r rune) bool { return strings.ContainsRune(` ,"[]`, r) })))
 	}
 	f.sameAnswers(source.conn(), sortWords, "film_list", "nicer_but_slower_film_list")
-	f.sameAnswers(source.conn(), strings.Clone, "actor_info", "customer_list", "staff_list", "sales_by_store", "sales_by_film_category")
+	f.sameAnswers(source.conn(), strings.Clone, "actor_info", "customer_list", "staff_list")
+	f.sameAnswers(source.conn(), strings.Clone, "sales_by_store", "sales_by_film_category")
 }

@@ -31,7 +31,8 @@ func Describe(q *query.Select, c Context) (*Outline, error) {
 		var column schema.Column
 		if r, i := p.columnOf(out.value.Source); r != nil && r.table != nil {
 			from := &r.table.Columns[i]
-			column = schema.Column{Default: from.Default, DefaultNow: from.DefaultNow, OnUpdateNow: from.OnUpdateNow, Comment: from.Comment}
+			column = schema.Column{Default: from.Default, DefaultNow: from.DefaultNow, OnUpdateNow: from.OnUpdateNow}
+			column.Comment = from.Comment
 			if e := from.DefaultExpression; e != nil && len(e.Tree.ColumnNames()) == 0 {
 				column.DefaultExpression = e
 			}

@@ -125,7 +125,8 @@ func (p *planner) storedNames(w *Write, q *query.Insert) ([]string, error) {
 		return q.Columns, nil
 	}
 	if q.Alias != "" || q.Returning != nil && len(w.through.leaves()) > 1 {
-		return nil, fault.New(fault.ErrUnsupported, "a row alias, and RETURNING with a join, are not supported through a view").InTable(q.Table)
+		return nil, fault.New(fault.ErrUnsupported, "a row alias, and RETURNING with a join, are not supported through a view").
+			InTable(q.Table)
 	}
 	fields, err := p.insertedFields(w.through, q.Columns)
 	names := make([]string, len(fields))

@@ -2,7 +2,6 @@ package ddl
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
@@ -31,7 +30,8 @@ func (t *translator) fromQuery(create *CreateTable, n *ast.CreateTableStmt, p *p
 func addSelected(def *schema.Definition, selected []schema.Column) {
 	var last []schema.Column
 	for _, c := range selected {
-		if i := slices.IndexFunc(def.Columns, func(declared schema.Column) bool { return strings.EqualFold(declared.Name, c.Name) }); i >= 0 {
+		i := findColumn(def, c.Name)
+		if i >= 0 {
 			c = def.Columns[i]
 			def.Columns = slices.Delete(def.Columns, i, i+1)
 		}

@@ -12,6 +12,9 @@ import (
 	"github.com/relkey/relkey/internal/storage/store"
 )
 
+// filler puts rows in a new table, given its name in the catalog.
+type filler func(table string) error
+
 // createFromQuery runs CREATE TABLE ... SELECT. It fills a temporary table by an ordinary
 // INSERT, and then keeps that. So nobody sees it half made, and a failure leaves nothing.
 func (d *definer) createFromQuery(ctx context.Context, st *CreateTable) error {
@@ -52,7 +55,7 @@ func (d *definer) createFromQuery(ctx context.Context, st *CreateTable) error {
 	return d.createFilled(ctx, def, fill)
 }
 
-func (d *definer) createFilled(ctx context.Context, def schema.Definition, fill func(table string) error) error {
+func (d *definer) createFilled(ctx context.Context, def schema.Definition, fill filler) error {
 	// Its keys and constraints get their names from the one that it will have.
 	resolved, err := schema.Resolve(def)
 	if err != nil {

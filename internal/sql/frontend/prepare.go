@@ -37,7 +37,8 @@ func compilePrepared(st script.Statement, mode syntax.Mode) (*compiled, error) {
 	case token.Kind != script.Word && token.Kind != script.Name, frees == (verb == "PREPARE" || verb == "EXECUTE"):
 		return nil, syntax.Unexpected(st, token.Offset)
 	case frees && ended:
-		return &compiled{run: func(_ context.Context, s *Session, _ []value.Value) (*Result, error) { return nil, s.deallocate(name) }}, nil
+		run := func(_ context.Context, s *Session, _ []value.Value) (*Result, error) { return nil, s.deallocate(name) }
+		return &compiled{run: run}, nil
 	case verb == "PREPARE" && next.Is("FROM"):
 		return compilePrepare(st, mode, name, next)
 	case verb == "EXECUTE" && (ended || next.Is("USING")):

@@ -148,7 +148,7 @@ func checkTemporary(def *schema.Definition) error {
 }
 
 // createTemporary makes a temporary table, and has fill, which may be nil, put rows in it.
-func (d *definer) createTemporary(ctx context.Context, st *CreateTable, def schema.Definition, fill func(table string) error) error {
+func (d *definer) createTemporary(ctx context.Context, st *CreateTable, def schema.Definition, fill filler) error {
 	s, own := d.session, d.session.temporaries()
 	exists := s.isTemporary(def.Name)
 	switch _, err := schema.Resolve(def); {

@@ -92,7 +92,8 @@ func (d *definer) dropViews(ctx context.Context, st *ddl.DropViews) error {
 	if err != nil || len(missing) == 0 {
 		return err
 	}
-	_, err = d.session.excuse(fault.New(fault.ErrSchema, "no such view: %s", strings.Join(missing, ", ")).Numbered(4092), st.IfExists)
+	unknown := fault.New(fault.ErrSchema, "no such view: %s", strings.Join(missing, ", "))
+	_, err = d.session.excuse(unknown.Numbered(4092), st.IfExists)
 	return err
 }
 

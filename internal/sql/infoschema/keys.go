@@ -85,7 +85,8 @@ func (m *maker) keyColumns(o object) {
 			} else if i < len(r.ParentColumns) {
 				referred = value.Text(r.ParentColumns[i])
 			}
-			m.add(catalogName, o.database, r.Name, catalogName, o.database, o.name, column, i+1, i+1, o.database, r.Parent, referred)
+			m.add(catalogName, o.database, r.Name, catalogName, o.database, o.name, column, i+1, i+1,
+				o.database, r.Parent, referred)
 		}
 	}
 }
@@ -97,7 +98,8 @@ func (m *maker) references(o object) {
 		if r.Target != nil {
 			key = value.Text(r.Target.Name)
 		}
-		m.add(catalogName, o.database, r.Name, catalogName, o.database, key, "NONE", rule(r.OnUpdate), rule(r.OnDelete), o.name, r.Parent)
+		m.add(catalogName, o.database, r.Name, catalogName, o.database, key, "NONE",
+			rule(r.OnUpdate), rule(r.OnDelete), o.name, r.Parent)
 	}
 }
 

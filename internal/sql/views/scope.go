@@ -91,7 +91,8 @@ func (s Scope) Define(ctx context.Context, draft schema.View) (*schema.View, err
 		}
 	}
 	if draft.Check != "NONE" && (!written.Updatable || draft.Algorithm == "TEMPTABLE") {
-		return nil, fault.New(fault.ErrInvalid, "CHECK OPTION needs a view that can be written through").InTable(draft.Name).Numbered(1368)
+		return nil, fault.New(fault.ErrInvalid, "CHECK OPTION needs a view that can be written through").
+			InTable(draft.Name).Numbered(1368)
 	}
 	names, err := columnNames(&draft, written)
 	if err != nil {
@@ -133,8 +134,8 @@ const longestName = 64
 func columnNames(draft *schema.View, outline *plan.Outline) ([]string, error) {
 	names := slices.Clone(draft.Columns)
 	if len(names) > 0 && len(names) != len(outline.Columns) {
-		return nil, fault.New(fault.ErrInvalid, "the view names %d columns, and its query has %d", len(names), len(outline.Columns)).
-			InTable(draft.Name).Numbered(1353)
+		return nil, fault.New(fault.ErrInvalid, "the view names %d columns, and its query has %d",
+			len(names), len(outline.Columns)).InTable(draft.Name).Numbered(1353)
 	}
 	for i := len(names); i < len(outline.Columns); i++ {
 		name := outline.Columns[i].Name
@@ -146,7 +147,8 @@ func columnNames(draft *schema.View, outline *plan.Outline) ([]string, error) {
 	seen := map[string]bool{}
 	for _, name := range names {
 		if seen[strings.ToLower(name)] {
-			return nil, fault.New(fault.ErrInvalid, "duplicate column name %q", name).InTable(draft.Name).Numbered(fault.DuplicateColumn)
+			return nil, fault.New(fault.ErrInvalid, "duplicate column name %q", name).
+				InTable(draft.Name).Numbered(fault.DuplicateColumn)
 		}
 		seen[strings.ToLower(name)] = true
 	}

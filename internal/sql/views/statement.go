@@ -74,6 +74,8 @@ func (p *parser) fail() {
 	}
 }
 
+func (p *parser) refuse(err error) { p.err = syntax.AtLine(p.st, err) }
+
 func (p *parser) expect(words ...string) {
 	if !p.Accept(words...) {
 		p.fail()
@@ -159,11 +161,11 @@ func (p *parser) query() (tokens []script.Token, check string) {
 		case p.Accept("WITH", "LOCAL", "CHECK", "OPTION"):
 			check = "LOCAL"
 		case token.Is("@"), token.Is("?"):
-			p.err = syntax.AtLine(p.st, fault.New(fault.ErrInvalid, "a view cannot hold a variable or a placeholder").Numbered(1351))
+			p.refuse(fault.New(fault.ErrInvalid, "a view cannot hold a variable or a placeholder").Numbered(1351))
 		case p.mode.PipesAsConcat && p.Accept("|", "|"):
-			p.err = syntax.AtLine(p.st, fault.New(fault.ErrUnsupported, "|| for joining text is not supported in a view; use CONCAT"))
+			p.refuse(fault.New(fault.ErrUnsupported, "|| for joining text is not supported in a view; use CONCAT"))
 		case p.mode.HighNot && token.Is("NOT"):
-			p.err = syntax.AtLine(p.st, syntax.Unsupported("NOT in a view under HIGH_NOT_PRECEDENCE"))
+			p.refuse(syntax.Unsupported("NOT in a view under HIGH_NOT_PRECEDENCE"))
 		case p.Accept(";"):
 			if p.Peek().Kind != script.End {
 				p.fail()
@@ -231,7 +233,8 @@ func withoutDatabases(text string, tree *syntax.Tree, databases []string) string
 	isDot := func(i int) bool { return i >= 0 && i < len(tokens) && tokens[i].Is(".") }
 	for i := 0; i+2 < len(tokens); i++ {
 		name := tokens[i].Value()
-		if slices.Contains(databases, name) && isDot(i+1) && !isDot(i-1) && (isDot(i+3) || tables[[2]string{name, tokens[i+2].Value()}]) {
+		qualifies := slices.Contains(databases, name) && isDot(i+1) && !isDot(i-1)
+		if qualifies && (isDot(i+3) || tables[[2]string{name, tokens[i+2].Value()}]) {
 			dropped[i], dropped[i+1] = true, true
 		}
 	}
