@@ -27,10 +27,11 @@ func TestDatabasesBehaveAsInMariaDB(t *testing.T) {
 		"INSERT INTO t VALUES ('first')", "INSERT INTO OTHER.t VALUES ('other'), ('more')", "DELETE a FROM OTHER.t a WHERE s = 'more'",
 		"SELECT s, DATABASE() FROM OTHER.t", "SELECT FIRST.t.s FROM t JOIN FIRST.t b USING (s)",
 		"WITH c AS (SELECT s FROM OTHER.t) SELECT * FROM c", "SHOW TABLES FROM OTHER", "SHOW DATABASES LIKE 'OTHER'",
+		"FLUSH TABLES", "FLUSH PRIVILEGES", "ALTER DATABASE COLLATE utf8mb4_bin", "SELECT @@collation_database",
 		"USE OTHER", "SELECT s, DATABASE() FROM t",
 	)...)
 	w.fail(named("CREATE DATABASE OTHER", "USE OTHER_not", "DROP DATABASE OTHER_not", "SELECT * FROM FIRST.absent",
-		"CREATE TABLE OTHER_not.t (id INT)", "DROP DATABASE FIRST.OTHER", "CREATE DATABASE ``")...)
+		"CREATE TABLE OTHER_not.t (id INT)", "DROP DATABASE FIRST.OTHER", "CREATE DATABASE ``", "CREATE DATABASE OTHER_not COLLATE nonsense")...)
 	w.run(named("DROP DATABASE OTHER", "DROP DATABASE IF EXISTS OTHER", "SELECT IFNULL(DATABASE(), 'none')", "SELECT * FROM FIRST.t")...)
 	w.fail("SELECT * FROM t", "SHOW TABLES", "CREATE TABLE t (id INT)")
 	w.compare("COM_INIT_DB", func(c *client) string { return c.command(mysql.COM_INIT_DB, w.database) + c.query("SELECT * FROM t") })
@@ -50,6 +51,10 @@ func TestSeveralDatabasesAtOnce(t *testing.T) {
 		USE information_schema; SELECT DEFAULT_COLLATION_NAME FROM SCHEMATA WHERE SCHEMA_NAME = 'OTHER'`, ";") {
 		w.run(strings.ReplaceAll(statement, "OTHER", w.database+"_bin"))
 	}
+
+	w.ours.expect("ANALYZE TABLE "+w.database+".t", `\aanalyze\x06status\x02OK"`)
+	w.ours.expect("OPTIMIZE TABLE "+w.database+".absent", "Operation failed")
+	w.ours.expect("FLUSH TABLES WITH READ LOCK", "ERROR 1235")
 
 	// No write spans namespaces, which may lie on different nodes.
 	c := w.ours

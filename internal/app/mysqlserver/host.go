@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/sql/frontend"
 )
 
@@ -14,6 +15,8 @@ type host struct {
 	*databases
 	conn *conn
 }
+
+func (h host) Settings() map[string]value.Value { return h.conn.server.settings }
 
 func (h host) Processes() []frontend.Process { return h.conn.server.processes() }
 

@@ -9,12 +9,14 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/core"
 )
 
@@ -51,9 +53,11 @@ type Options struct {
 type Server struct {
 	options   Options
 	databases *databases
-	counters  counters
-	started   time.Time
-	draining  atomic.Bool
+	// settings are set before the first connection.
+	settings map[string]value.Value
+	counters counters
+	started  time.Time
+	draining atomic.Bool
 
 	mu     sync.Mutex
 	conns  map[uint32]*conn
@@ -79,6 +83,7 @@ func New(db *core.DB, o Options) (*Server, error) {
 // statements and open transactions finish, and returns when all connections are closed.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) {
 	defer s.databases.close()
+	s.settings = s.describe(listener.Addr())
 	stop := context.AfterFunc(ctx, func() { _ = listener.Close() })
 	defer stop()
 	var running sync.WaitGroup
@@ -97,6 +102,23 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) {
 		}
 	}
 	s.drain(&running)
+}
+
+// describe returns the system variables that tell of the server.
+func (s *Server) describe(address net.Addr) map[string]value.Value {
+	settings := map[string]value.Value{
+		"local_infile": value.Bool(true), "max_connections": value.Int(int64(s.options.MaxConnections)),
+	}
+	if tcp, ok := address.(*net.TCPAddr); ok {
+		settings["port"] = value.Int(int64(tcp.Port))
+	}
+	if name, err := os.Hostname(); err == nil {
+		settings["hostname"] = value.Text(name)
+	}
+	if s.options.TLS != nil {
+		settings["have_ssl"] = value.Text("YES")
+	}
+	return settings
 }
 
 // add registers a new connection, or turns it away and returns nil.

@@ -238,3 +238,22 @@ func TestALostClientFreesItsLocks(t *testing.T) {
 	holds(t, "the waiting update", waiter.answer(), "affected=1")
 	waiter.expect("SELECT CONCAT(n, GET_LOCK('job', 60)) FROM t", `row "\x0211"`)
 }
+
+func TestTimeLimits(t *testing.T) {
+	c := start(t, "mem:", "", Options{}).client(t)
+	c.expect("CREATE TABLE digits (n INT PRIMARY KEY) SELECT * FROM JSON_TABLE('[0,1,2,3,4,5,6,7,8,9]', '$[*]' COLUMNS (n INT PATH '$')) j", "OK")
+	c.expect("SET STATEMENT max_statement_time = 0.01 FOR "+endless, "ERROR 1969 70100")
+	holds(t, "a prepared one", c.execute("SET STATEMENT max_statement_time = 600 FOR SELECT @v := CONCAT(@@max_statement_time > 0, ?)",
+		argument{mysql.MYSQL_TYPE_STRING, 0, "\x01!"}), "1!")
+	c.expect("SELECT CONCAT(@@max_statement_time > 0, @v)", "01!")
+	c.expect("PREPARE again FROM 'SET STATEMENT max_statement_time = 1 FOR EXECUTE again'", "ERROR 1235")
+	c.expect("SET max_statement_time = 0.000001", "OK")
+	c.expect(endless, "ERROR 1969 70100")
+	c.expect("SET max_statement_time = DEFAULT", "OK")
+	c.expect("SELECT COUNT(*) FROM digits", `row "\x0210"`)
+}
+
+func TestVariablesDescribeTheServer(t *testing.T) {
+	server := start(t, "mem:", "", Options{MaxConnections: 7})
+	server.client(t).expect("SELECT CONCAT_WS(' ', @@max_connections, @@socket, CONCAT('127.0.0.1:', @@port))", "7 "+server.addr)
+}

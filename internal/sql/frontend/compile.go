@@ -68,6 +68,9 @@ func compile(st script.Statement, mode syntax.Mode, place placement) (*compiled,
 		return compileLock(st)
 	}
 	if h.isForeign() && !sessionVerbs[h.verb] {
+		if c := compileMaintenance(st, h.verb); c != nil {
+			return c, nil
+		}
 		return nil, syntax.AtLine(st, syntax.Unsupported("%s", h))
 	}
 	tree, err := syntax.Parse(st, mode)

@@ -69,7 +69,11 @@ func parseDatabaseChange(st script.Statement) (c databaseChange, err error) {
 	if rest := lex.Next(); rest.Kind != script.End {
 		return c, syntax.Unexpected(st, rest.Offset)
 	}
-	return c, nil
+	if c.collation != "" {
+		// Its tables will have to take the collation.
+		_, err = compile(script.Text("CREATE TABLE t (c TEXT) COLLATE "+sqltext.Name(c.collation)), syntax.Mode{}, nil)
+	}
+	return c, err
 }
 
 // readOption passes one option, if one comes next. Text is always UTF-8, so only the collation counts.
@@ -126,7 +130,11 @@ func (s *Session) changeDatabase(ctx context.Context, c databaseChange) (*Result
 	case existing == nil:
 		return nil, unknownDatabase(c.name)
 	}
-	return &Result{Affected: 1}, s.host.Register(ctx, c.name, cmp.Or(c.collation, existing.Collation))
+	existing.Collation = cmp.Or(c.collation, existing.Collation)
+	if c.name == s.database {
+		s.selected = *existing
+	}
+	return &Result{Affected: 1}, s.host.Register(ctx, c.name, existing.Collation)
 }
 
 // excuse turns a failure into a note, if the statement allows for it.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/sql/infoschema"
 )
 
@@ -22,6 +23,8 @@ type Host interface {
 	// Unregister ends a database that has no tables left.
 	Unregister(ctx context.Context, name string) error
 
+	// Settings returns the system variables that describe the server. The caller must not change them.
+	Settings() map[string]value.Value
 	// Processes returns what each connection is doing.
 	Processes() []Process
 	// Kill ends a connection, or only its running statement.

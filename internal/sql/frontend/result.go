@@ -39,6 +39,8 @@ type Result struct {
 	// stream may be nil. With expand, each of its rows stands for several.
 	stream *exec.Result
 	expand func([]value.Value) [][]value.Value
+	// cancel, if set, ends the context of the rows.
+	cancel func()
 }
 
 // Next returns the next row, which the caller may keep, or io.EOF after the last.
@@ -86,6 +88,9 @@ func (r *Result) fill(row []value.Value) {
 func (r *Result) Close() {
 	if r.stream != nil {
 		r.stream.Close()
+	}
+	if r.cancel != nil {
+		r.cancel()
 	}
 	r.stream, r.ready = nil, nil
 }

@@ -62,6 +62,8 @@ type Prepared struct {
 	st   script.Statement
 	mode syntax.Mode
 	*compiled
+	// settings is the SET that SET STATEMENT puts before it, or nil.
+	settings *Prepared
 }
 
 // Params returns the number of placeholders.
@@ -81,7 +83,10 @@ func (s *Session) Prepare(st script.Statement) (*Prepared, error) {
 	key := cacheKey{text: st.Text, mode: s.settings.mode}
 	c := s.engine.cached(key)
 	if c == nil {
-		var err error
+		p, err := s.prepareWithSettings(st)
+		if p != nil || err != nil {
+			return p, err
+		}
 		if c, err = compile(st, key.mode, nil); err != nil {
 			s.diagnostics.start(true)
 			return nil, s.diagnostics.failed(err)
@@ -96,6 +101,13 @@ func (s *Session) Prepare(st script.Statement) (*Prepared, error) {
 // Exec executes a statement with one argument for each placeholder. Rows are
 // read under ctx too. An error names the statement's line.
 func (s *Session) Exec(ctx context.Context, p *Prepared, args ...value.Value) (*Result, error) {
+	if p.settings != nil {
+		return s.execWithSettings(ctx, p, args)
+	}
+	return s.execInTime(ctx, p, args)
+}
+
+func (s *Session) exec(ctx context.Context, p *Prepared, args []value.Value) (*Result, error) {
 	if p.indirect != nil {
 		return s.execIndirect(ctx, p, args)
 	}
@@ -169,6 +181,10 @@ func (s *Session) variable(v lower.Variable) (value.Value, bool) {
 		return value.Uint(uint64(s.ID())), true
 	case v.Name == "user()", v.Name == "current_user()":
 		return s.user(v.Name == "user()"), true
+	case v.Name == "collation_database" && s.selected.Collation != "":
+		return value.Text(value.CollationByName(s.selected.Collation).String()), true
+	case s.host != nil && !s.host.Settings()[v.Name].IsNull():
+		return s.host.Settings()[v.Name], true
 	}
 	return s.settings.get(v)
 }

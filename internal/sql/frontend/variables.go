@@ -2,6 +2,7 @@ package frontend
 
 import (
 	"math"
+	"runtime"
 	"strings"
 	"time"
 
@@ -45,6 +46,7 @@ var systemVariables = map[string]sysvar{
 	"foreign_key_checks":       switchVar(true, settable),
 	"group_concat_max_len":     intVar(value.MaxSize, settable),
 	"max_recursive_iterations": intVar(1000, settable),
+	"max_statement_time":       {initial: value.FixedFloat(0, 6)},
 	"sql_mode":                 textVar("STRICT_TRANS_TABLES,ERROR_FOR_DIVISION_BY_ZERO,NO_AUTO_CREATE_USER,NO_ENGINE_SUBSTITUTION", settable),
 	"sql_notes":                switchVar(true, settable),
 	"sql_select_limit":         {initial: value.Uint(math.MaxUint64)},
@@ -58,6 +60,13 @@ var systemVariables = map[string]sysvar{
 	"character_set_client":           textVar("utf8mb4", settable),
 	"character_set_results":          textVar("utf8mb4", settable),
 	"session_track_system_variables": textVar("autocommit,character_set_client,character_set_connection,character_set_results,time_zone", settable),
+
+	// A server says what these are.
+	"have_ssl":        textVar("DISABLED", readOnly),
+	"hostname":        textVar("localhost", readOnly),
+	"local_infile":    switchVar(false, readOnly),
+	"max_connections": intVar(0, readOnly),
+	"port":            intVar(0, readOnly),
 
 	// Dumps and drivers set these, to no effect.
 	"character_set_connection":   textVar("utf8mb4", settable),
@@ -100,32 +109,37 @@ var systemVariables = map[string]sysvar{
 	"lc_messages":                     textVar("en_US", fixed),
 	"lc_time_names":                   textVar("en_US", fixed),
 	"max_join_size":                   {initial: value.Uint(math.MaxUint64), access: fixed},
-	"max_statement_time":              {initial: value.FixedFloat(0, 6), access: fixed},
 	"sql_auto_is_null":                switchVar(false, fixed),
 	"sql_quote_show_create":           switchVar(true, fixed),
 	"sql_safe_updates":                switchVar(false, fixed),
 
-	"character_set_system":   textVar("utf8mb3", readOnly),
-	"error_count":            intVar(0, readOnly),
-	"have_query_cache":       textVar("NO", readOnly),
-	"in_transaction":         intVar(0, readOnly),
-	"init_connect":           textVar("", readOnly),
-	"license":                textVar("MIT", readOnly),
-	"log_bin":                switchVar(false, readOnly),
-	"lower_case_file_system": switchVar(false, readOnly),
-	"lower_case_table_names": intVar(0, readOnly),
-	"max_error_count":        intVar(fault.MaxWarnings, readOnly),
-	"max_allowed_packet":     intVar(script.MaxStatement, readOnly),
-	"net_buffer_length":      intVar(16<<10, readOnly),
-	"performance_schema":     switchVar(false, readOnly),
-	"protocol_version":       intVar(10, readOnly),
-	"query_cache_size":       intVar(0, readOnly),
-	"read_only":              switchVar(false, readOnly),
-	"server_id":              intVar(1, readOnly),
-	"system_time_zone":       textVar("UTC", readOnly),
-	"version":                textVar(ServerVersion, readOnly),
-	"version_comment":        textVar("relkey", readOnly),
-	"warning_count":          intVar(0, readOnly),
+	"character_set_system":    textVar("utf8mb3", readOnly),
+	"error_count":             intVar(0, readOnly),
+	"have_query_cache":        textVar("NO", readOnly),
+	"in_transaction":          intVar(0, readOnly),
+	"init_connect":            textVar("", readOnly),
+	"innodb_read_only":        switchVar(false, readOnly),
+	"license":                 textVar("MIT", readOnly),
+	"log_bin":                 switchVar(false, readOnly),
+	"lower_case_file_system":  switchVar(false, readOnly),
+	"lower_case_table_names":  intVar(0, readOnly),
+	"max_allowed_packet":      intVar(script.MaxStatement, readOnly),
+	"max_error_count":         intVar(fault.MaxWarnings, readOnly),
+	"max_prepared_stmt_count": intVar(mostPrepared, readOnly),
+	"net_buffer_length":       intVar(16<<10, readOnly),
+	"performance_schema":      switchVar(false, readOnly),
+	"protocol_version":        intVar(10, readOnly),
+	"query_cache_size":        intVar(0, readOnly),
+	"read_only":               switchVar(false, readOnly),
+	"secure_file_priv":        {access: readOnly},
+	"server_id":               intVar(1, readOnly),
+	"socket":                  {access: readOnly},
+	"system_time_zone":        textVar("UTC", readOnly),
+	"version":                 textVar(ServerVersion, readOnly),
+	"version_comment":         textVar("relkey", readOnly),
+	"version_compile_machine": textVar(runtime.GOARCH, readOnly),
+	"version_compile_os":      textVar(runtime.GOOS, readOnly),
+	"warning_count":           intVar(0, readOnly),
 }
 
 // convert returns a value as the variable keeps it.

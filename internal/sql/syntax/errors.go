@@ -103,7 +103,6 @@ var missing = []struct {
 	{[]string{"PERIOD", "FOR"}, "PERIOD FOR"},
 	{[]string{"ROWS", "EXAMINED"}, "LIMIT ROWS EXAMINED"},
 	{[]string{":", "="}, "an assignment as an operand without parentheses"},
-	{[]string{"SET", "STATEMENT"}, "SET STATEMENT"},
 	{[]string{"ALTER", "IGNORE"}, "ALTER IGNORE"},
 }
 
