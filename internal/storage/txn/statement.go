@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/relkey/relkey/internal/base/fault"
@@ -219,6 +220,7 @@ func (tx *Tx) PassOver(t *schema.Table, row schema.Row) error {
 // no longer holds. Otherwise those reads become the transaction's.
 func (tx *Tx) secure(ctx context.Context) error {
 	st := tx.statement
+	locked := slices.Collect(maps.Keys(st.wanted))
 	if err := tx.lockRows(ctx); err != nil {
 		return err
 	}
@@ -226,11 +228,11 @@ func (tx *Tx) secure(ctx context.Context) error {
 		return err
 	}
 	if st.raced {
-		if err := tx.Reader().Sync(ctx, tx.partsRead()...); err != nil {
+		if err := tx.Reader().Sync(ctx, append(tx.partsRead(), locked...)...); err != nil {
 			return err
 		}
 	}
-	if tx.outdated() != nil {
+	if tx.outdated() != nil || slices.ContainsFunc(locked, tx.vacancyTaken) {
 		return errRaced
 	}
 	if tx.ranges == nil {
@@ -240,4 +242,16 @@ func (tx *Tx) secure(ctx context.Context) error {
 	tx.reads.merge(st.reads)
 	st.reads, st.locks = tx.reads, false
 	return nil
+}
+
+// vacancyTaken reports whether a row has got a key that the statement has found free. An insert
+// pins no such key, since its commit would fail anyway, but the duplicate is the statement's error.
+func (tx *Tx) vacancyTaken(part *schema.Table) bool {
+	return tx.Reader().Past(part).Any(func(_, is schema.Row) bool {
+		return is != nil && slices.ContainsFunc(identifying(part), func(ix *schema.Index) bool {
+			s, ok := tx.slotOf(part, ix, is)
+			row, fetched := tx.statement.fetched[s]
+			return ok && fetched && row == nil
+		})
+	})
 }
