@@ -49,10 +49,28 @@ func (m migration) move(keys []string) {
 	}
 }
 
-func (m migration) end() {
+// moveHalf begins, and returns once callers have met the moving slot. The key that scripts
+// declare is first in order, and so goes with the first half unless that is taken from the back.
+func (m migration) moveHalf(fromTheBack bool) {
+	turnedAway := func() int { return refusals(m.t, m.from, "TRYAGAIN") + refusals(m.t, m.from, "ASK") }
+	m.begin()
+	keys := m.left()
+	if slices.Sort(keys); fromTheBack {
+		slices.Reverse(keys)
+	}
+	m.move(keys[:len(keys)/2])
+	goal := turnedAway() + workers
+	servertest.Eventually(m.t, "writes to meet the moving slot", func() bool { return turnedAway() >= goal })
+}
+
+// finish moves the rest, and returns once every primary knows.
+func (m migration) finish(c *servertest.ReplicatedCluster) {
 	m.move(m.left())
 	for _, s := range []*servertest.Server{m.to, m.from} {
 		s.Do(m.t, "CLUSTER", "SETSLOT", m.slot, "NODE", m.to.Do(m.t, "CLUSTER", "MYID"))
+	}
+	for _, s := range c.Primaries {
+		servertest.Eventually(m.t, "the nodes to agree", func() bool { return m.knownTo(s) })
 	}
 }
 
@@ -82,27 +100,14 @@ func testResharding(t *testing.T, c *servertest.ReplicatedCluster, url string, m
 	for i := range min(repeats, len(c.Primaries)) * len(moved) {
 		f := moved[i%len(moved)]
 		m := migrationOf(t, c, "{"+r.namespace+"[:}]*"+f.name+"_account:1")
-		turnedAway := func() int { return refusals(t, m.from, "TRYAGAIN") + refusals(t, m.from, "ASK") }
-		m.begin()
-		// The key that scripts declare is first in order, and so goes with every other first half.
-		keys := m.left()
-		if slices.Sort(keys); i%2 == 1 {
-			slices.Reverse(keys)
-		}
-		m.move(keys[:len(keys)/2])
-
-		goal := turnedAway() + workers
-		servertest.Eventually(t, "writes to meet the moving slot", func() bool { return turnedAway() >= goal })
+		m.moveHalf(i%2 == 1)
 		for id := 1; id <= accounts; id++ {
 			var got int
 			if err := r.sql.QueryRowContext(t.Context(), f.spell("SELECT id + 0 * paid FROM @account WHERE id = ?"), id).Scan(&got); got != id {
 				t.Errorf("half-way, account %d of %s reads as %d: %v", id, f.name, got, err)
 			}
 		}
-		m.end()
-		for _, s := range c.Primaries {
-			servertest.Eventually(t, "the nodes to agree", func() bool { return m.knownTo(s) })
-		}
+		m.finish(c)
 		r.recovers()
 	}
 	r.finish()
