@@ -190,6 +190,23 @@ func (t *Table) planPrefixes(*Table) error {
 	return nil
 }
 
+// Precedence orders unique keys as MariaDB does, the lowest first: those without NULL before
+// the others, and within each group those on whole values before those on a prefix.
+func (t *Table) Precedence(ix *Index) int {
+	const onPrefix, withNull = 1, 2
+	rank := 0
+	for _, column := range ix.Columns {
+		if c := &t.Columns[column]; column >= t.Visible() && strings.HasPrefix(c.Stored, "_prefix_") {
+			column, _ = t.Column(c.Generated.Tree.Args[0].Text)
+			rank |= onPrefix
+		}
+		if !t.Columns[column].NotNull {
+			rank |= withNull
+		}
+	}
+	return rank
+}
+
 // compute returns the hidden column that holds a tree's value, and adds it if need be. Its
 // name follows from the tree, so a changed expression never inherits the values of another.
 func (t *Table) compute(purpose string, tree Node) (int, error) {

@@ -225,7 +225,7 @@ func (w *writer) derive(frame schema.Row, given []int) error {
 	return w.Table.Generate(frame)
 }
 
-// uniqueKeys returns the indexes in which a new row can meet an old one.
+// uniqueKeys returns the indexes in which a new row can meet an old one, in the order in which it does.
 func uniqueKeys(t *schema.Table) (list []*schema.Index) {
 	if !t.Keyless() {
 		list = append(list, t.Primary)
@@ -235,6 +235,7 @@ func uniqueKeys(t *schema.Table) (list []*schema.Index) {
 			list = append(list, ix)
 		}
 	}
+	slices.SortStableFunc(list, func(a, b *schema.Index) int { return t.Precedence(a) - t.Precedence(b) })
 	return list
 }
 
