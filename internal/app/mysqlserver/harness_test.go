@@ -1,16 +1,17 @@
 package mysqlserver
 
 import (
-	"bytes"
 	"context"
 	"database/sql"
 	"encoding/binary"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/url"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -381,20 +382,15 @@ func (w *twins) execute(statement string, args ...argument) {
 	w.compare("prepared "+statement, func(c *client) string { return c.execute(statement, args...) })
 }
 
-// logBuffer collects a server's log.
-type logBuffer struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (b *logBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *logBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
+// logged returns a logger, and a function that gives what it has written.
+func logged(t testing.TB, level slog.Level) (*slog.Logger, func() string) {
+	file, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = file.Close() })
+	return slog.New(slog.NewTextHandler(file, &slog.HandlerOptions{Level: level})), func() string {
+		text, _ := os.ReadFile(file.Name())
+		return string(text)
+	}
 }

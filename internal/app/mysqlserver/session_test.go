@@ -207,14 +207,14 @@ func TestDrain(t *testing.T) {
 }
 
 func TestLogAndMetrics(t *testing.T) {
-	var log logBuffer
-	server := start(t, "mem:", "", Options{Log: slog.New(slog.NewTextHandler(&log, nil)), SlowQuery: time.Nanosecond})
+	logger, log := logged(t, slog.LevelInfo)
+	server := start(t, "mem:", "", Options{Log: logger, SlowQuery: time.Nanosecond})
 	dial(t, server.addr, login{password: "a guess"})
 	c := server.client(t)
 	c.expect("SELECT 'slowly'", "slowly")
 	c.expect("SELECT nothing", "ERROR")
-	holds(t, "the log", log.String(), `msg="login failed"`)
-	holds(t, "the log", log.String(), `statement="SELECT 'slowly'"`)
+	holds(t, "the log", log(), `msg="login failed"`)
+	holds(t, "the log", log(), `statement="SELECT 'slowly'"`)
 	for _, sample := range []string{"connections_total 2", "refused_total 1", "statements_total 2", "errors_total 1"} {
 		holds(t, "the metrics", get(server, "/metrics"), "\nrelkey_serve_"+sample+"\n")
 	}

@@ -197,7 +197,8 @@ func (s *Session) showCreateDatabase(ctx context.Context, name string, ifNotExis
 		text += "/*!32312 IF NOT EXISTS*/ "
 	}
 	collation := value.CollationByName(cmp.Or(database.Collation, value.GeneralCI.String()))
-	text += sqltext.Name(name) + " /*!40100 DEFAULT CHARACTER SET " + collation.Charset() + " COLLATE " + collation.String() + " */"
+	text += sqltext.Name(name)
+	text += " /*!40100 DEFAULT CHARACTER SET " + collation.Charset() + " COLLATE " + collation.String() + " */"
 	r := listing("Database", "Create Database")
 	r.add(texts(name, text)...)
 	return r, nil
