@@ -49,8 +49,7 @@ If the source lacks a setting or a right, follow prints the statements that mend
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringSliceVar(&f.Filter.Include, "tables", nil, "follow only the tables that match these `PATTERNS`, such as user,order*")
-	flags.StringSliceVar(&f.Filter.Exclude, "exclude", nil, "leave out the tables that match these `PATTERNS`")
+	addFilterFlags(flags, "follow", &f.Filter)
 	flags.BoolVar(&f.Replace, "replace", false, "replace tables that exist and are not followed")
 	flags.StringVar(&f.Name, "name", "", "the follower's `NAME` (default: the source database's)")
 	flags.DurationVar(&f.Lease, "lease", follow.DefaultLease, "the `TIME` after this follower's death at which another may take over")

@@ -32,10 +32,18 @@ func (f *Follower) stream(parent context.Context) error {
 			f.Log.Info("streaming", "source", f.address, "position", from.Position, "tables", len(from.Tables))
 		}
 	})
+	sink := feed.Sink(q)
+	if len(f.Filter.Where) > 0 {
+		s, err := newSieve(f.Filter, from.Tables)
+		if err != nil {
+			return err
+		}
+		s.Sink, sink = q, s
+	}
 	var ended error
 	go func() {
 		defer close(q.pieces)
-		ended = stage.At(f.address, f.source.Stream(ctx, from, q))
+		ended = stage.At(f.address, f.source.Stream(ctx, from, sink))
 	}()
 	err := (&applier{Follower: f, queue: q, reached: l.position}).run(ctx)
 	cancel()

@@ -14,6 +14,7 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/move/follow/feed"
+	"github.com/relkey/relkey/internal/move/transfer/stage"
 	"github.com/relkey/relkey/internal/redis/conn"
 	"github.com/relkey/relkey/internal/storage/catalog"
 	"github.com/relkey/relkey/internal/storage/store"
@@ -69,9 +70,8 @@ func parsePosition(text string) (p position, ok bool) {
 // manifest is what a follower has copied. It is stored in the hash's field "memo".
 type manifest struct {
 	feed.Point
-	Source  string   `json:"source"`
-	Include []string `json:"include,omitempty"`
-	Exclude []string `json:"exclude,omitempty"`
+	Source string `json:"source"`
+	stage.Filter
 	// Tables have the source's definitions, without the indexes that only the copy has.
 	Tables []feed.Table `json:"tables"`
 }

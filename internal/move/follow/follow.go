@@ -213,8 +213,8 @@ func (f *Follower) snapshotReason(ctx context.Context) (string, error) {
 	case m.Source != f.address:
 		f.warnOfFormerSlot()
 		return "the source was " + m.Source, nil
-	case !slices.Equal(m.Include, f.Filter.Include) || !slices.Equal(m.Exclude, f.Filter.Exclude):
-		return "other tables are selected", nil
+	case !m.Equal(f.Filter):
+		return "other tables, columns or rows are selected", nil
 	}
 	owned, err := f.owned(ctx)
 	if err == nil && len(owned) != len(m.Tables) {

@@ -67,9 +67,12 @@ func (f *Follower) confirm(ctx context.Context, set *stage.Set, tables []feed.Ta
 
 // plan decides each table's definition, and refuses names that are not the follower's to use.
 func (f *Follower) plan(ctx context.Context, set *stage.Set, point feed.Point) (manifest, error) {
-	m := manifest{Point: point, Source: f.address, Include: f.Filter.Include, Exclude: f.Filter.Exclude}
+	m := manifest{Point: point, Source: f.address, Filter: f.Filter}
 	v, err := f.db.Catalog().Refresh(ctx)
-	err = cmp.Or(err, transfer.Fit(set))
+	if err == nil && point.Cascades {
+		err = checkOmitted(set)
+	}
+	err = cmp.Or(err, set.Narrow(), set.CheckChoice(), transfer.Fit(set))
 	if err != nil {
 		return m, err
 	}
@@ -89,7 +92,16 @@ func (f *Follower) plan(ctx context.Context, set *stage.Set, point feed.Point) (
 		}
 		m.Tables = append(m.Tables, feed.Table{Source: staged.Name, Def: def})
 	}
-	return m, nil
+	return m, f.keepRows(set, m.Tables)
+}
+
+// keepRows forgets the staged rows that do not meet their table's condition.
+func (f *Follower) keepRows(set *stage.Set, tables []feed.Table) error {
+	s, err := newSieve(f.Filter, tables)
+	for i := 0; err == nil && i < len(tables); i++ {
+		err = transfer.KeepRows(set.Tables()[i], s.tables[i].table, f.Filter)
+	}
+	return err
 }
 
 func find(tables []*schema.Table, name string) *schema.Table {

@@ -1,9 +1,11 @@
 package follow
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"hash/maphash"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -115,14 +117,32 @@ func followed(ctx context.Context, db *core.DB, address string, names []string) 
 	return all, nil
 }
 
-// look reads the tables from one snapshot, and calls found for each difference.
-func look(ctx context.Context, source feed.Source, tables []*verification, found func(*verification, uint64, func() string) error) error {
+// foundFunc takes a difference, with its digest and a way to describe it.
+type foundFunc func(c *verification, sum uint64, describe func() string) error
+
+// look reads each follower's tables from one snapshot, and calls found for each difference.
+func look(ctx context.Context, source feed.Source, tables []*verification, found foundFunc) error {
+	byFollower := map[string][]*verification{}
+	for _, c := range tables {
+		byFollower[c.checkpoint.key] = append(byFollower[c.checkpoint.key], c)
+	}
+	for _, key := range slices.Sorted(maps.Keys(byFollower)) {
+		if err := lookAsFollower(ctx, source, byFollower[key], found); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func lookAsFollower(ctx context.Context, source feed.Source, tables []*verification, found foundFunc) error {
 	set := stage.NewSet()
 	defer set.Close()
+	chosen := tables[0].checkpoint.manifest.Filter
+	set.Filter = stage.Filter{ExcludeColumns: chosen.ExcludeColumns, Where: chosen.Where}
 	for _, c := range tables {
 		set.Filter.Include = append(set.Filter.Include, c.source.Table)
 	}
-	if err := source.Read(ctx, set); err != nil {
+	if err := cmp.Or(source.Read(ctx, set), set.Narrow()); err != nil {
 		return err
 	}
 	for _, c := range tables {
@@ -141,10 +161,13 @@ func (c *verification) compare(ctx context.Context, v *store.View, t *schema.Tab
 	if staged == nil {
 		return whole("the source has no such table")
 	}
-	c.Rows = staged.Count()
 	if theirs, ours := staged.ColumnNames(), (&stage.Table{Def: t.Def}).ColumnNames(); !slices.Equal(theirs, ours) {
 		return whole(fmt.Sprintf("the source has the columns %s, and the copy %s", strings.Join(theirs, ", "), strings.Join(ours, ", ")))
 	}
+	if err := transfer.KeepRows(staged, t, c.checkpoint.manifest.Filter); err != nil {
+		return err
+	}
+	c.Rows = staged.Count()
 	return compare(ctx, v, t, staged, func(extra []schema.Row) (err error) {
 		for i := 0; err == nil && i < len(extra); i++ {
 			err = found(^digest(t, extra[i]), func() string { return identify(t, extra[i]) + " is not in the source" })

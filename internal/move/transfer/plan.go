@@ -45,6 +45,9 @@ func (im *importer) plan(ctx context.Context) ([]*job, error) {
 		if err := im.resolve(j); err != nil {
 			return nil, err
 		}
+		if err := KeepRows(j.source, j.Table, im.Filter); err != nil {
+			return nil, err
+		}
 	}
 	return jobs, im.dropUnbound(jobs)
 }

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -47,7 +48,7 @@ func (im *importer) read(ctx context.Context, sources []string) error {
 	if !r.sawSheets && (im.Sheet.Table != "" || im.Sheet.Declares()) {
 		return fault.New(fault.ErrInvalid, "--table, --pk, --unique, --index and --type are for CSV and JSON files; --tables picks tables from a dump or a database")
 	}
-	return im.set.CheckFilter()
+	return cmp.Or(im.set.CheckFilter(), im.set.Narrow(), im.set.CheckChoice())
 }
 
 var address = regexp.MustCompile(`(?s)^([a-zA-Z][a-zA-Z0-9+]+)://(?:.*@)?([^?]*)`)

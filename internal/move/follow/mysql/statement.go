@@ -112,6 +112,7 @@ func (s *stream) definition(w words, e *replication.QueryEvent) error {
 		if !ours || !s.selects(name) || followed && w.is(first-1, "EXISTS") {
 			return nil
 		}
+	case ours && followed && s.namesOmitted(w, table):
 	case ours && followed:
 		if def, ok := inPlace(w, e, &s.Tables[table].Def); ok && !s.open && e.GSet != nil {
 			next := &feed.RedefinedError{Point: s.Point, Tables: slices.Clone(s.Tables)}
@@ -122,6 +123,11 @@ func (s *stream) definition(w words, e *replication.QueryEvent) error {
 		return nil
 	}
 	return resync
+}
+
+// namesOmitted reports whether a statement may be about a column that the copy leaves out.
+func (s *stream) namesOmitted(w words, table int) bool {
+	return slices.ContainsFunc(w, func(one word) bool { return s.Filter.Omits(s.Tables[table].Source, one.text) })
 }
 
 // reachesOthers reports whether a statement that starts with a table that is not

@@ -41,6 +41,7 @@ func prepare(ctx context.Context, conn *pgconn.PgConn, publication string, set *
 	}
 	for i := range relations {
 		relations[i].check(user, version, &problems)
+		relations[i].checkOldRows(set.Filter, &problems)
 	}
 	if slices.ContainsFunc(relations, func(r relation) bool { return r.Published != "" && !r.identified() }) {
 		// A table has lost its key since it was published, and refuses UPDATE and DELETE until this is done.
@@ -123,6 +124,20 @@ func (r *relation) check(user string, version int, problems *feed.SetupError) {
 		problems.Add(alter+" REPLICA IDENTITY FULL;", "table %s has no replica identity, so publishing it would make its UPDATE and DELETE fail", r.name())
 	case !r.Full && r.generatedKey():
 		problems.Add(alter+" REPLICA IDENTITY FULL;", "the key of table %s has a generated column, which is not streamed", r.name())
+	}
+}
+
+// checkOldRows makes sure that the stream tells whether a changed row met its table's condition.
+func (r *relation) checkOldRows(filter stage.Filter, problems *feed.SetupError) {
+	if filter.Conditions(r.name()) == nil {
+		return
+	}
+	lean := r.Lean
+	if !r.Full {
+		lean = []string{r.quoted()}
+	}
+	for _, table := range lean {
+		problems.Add("ALTER TABLE "+table+" REPLICA IDENTITY FULL;", "--where needs the old values of the rows that change in %s", table)
 	}
 }
 

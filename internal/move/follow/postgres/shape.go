@@ -40,7 +40,9 @@ type relation struct {
 	// Key is the columns that identify a row in the stream.
 	Key []string `json:",omitempty"`
 	// Strays are partitions that do not share the table's key, and Deferrable names unique constraints.
-	Strays, Deferrable             []string `json:",omitempty"`
+	Strays, Deferrable []string `json:",omitempty"`
+	// Lean are the partitions that log less of an old row than the table's identity FULL says.
+	Lean                           []string `json:",omitempty"`
 	Partitions, Published, Indexes string   `json:",omitempty"`
 	Columns                        []column
 }
@@ -176,8 +178,9 @@ func changes(before, after []relation) (changed bool, err error) {
 // that their values have widened them to.
 func (r *relation) redefine(old, def schema.Definition) (schema.Definition, error) {
 	def.Name = old.Name
-	for i, c := range r.streamed() {
+	for i := range def.Columns {
 		own := &def.Columns[i]
+		c := r.Columns[slices.IndexFunc(r.Columns, func(c column) bool { return c.Name == own.Name })]
 		if at := slices.IndexFunc(old.Columns, func(was schema.Column) bool { return was.Name == c.Name }); at >= 0 {
 			*own = old.Columns[at]
 			continue

@@ -18,6 +18,8 @@ SELECT json_build_object(
   'Partitions', (SELECT md5(string_agg(concat(p.oid, ':', p.relfilenode), ',' ORDER BY p.oid)) FROM pg_class p WHERE p.oid = ANY (tree.oids) AND p.oid <> c.oid),
   'Strays', (SELECT json_agg(format('%I.%I', pn.nspname, p.relname) ORDER BY p.oid) FROM pg_class p JOIN pg_namespace pn ON pn.oid = p.relnamespace
     WHERE c.relkind = 'p' AND p.oid = ANY (tree.oids) AND p.relreplident NOT IN ('d', 'f')),
+  'Lean', (SELECT json_agg(format('%I.%I', pn.nspname, p.relname) ORDER BY p.oid) FROM pg_class p JOIN pg_namespace pn ON pn.oid = p.relnamespace
+    WHERE c.relreplident = 'f' AND p.oid = ANY (tree.oids) AND p.relkind = 'r' AND p.relreplident <> 'f'),
   'Published', (SELECT concat(r.oid, ':', p.xmin) FROM pg_publication p JOIN pg_publication_rel r ON r.prpubid = p.oid
     WHERE p.pubname = $1 AND r.prrelid = c.oid AND p.pubinsert AND p.pubupdate AND p.pubdelete AND p.pubtruncate AND p.pubviaroot
       AND to_jsonb(r) ->> 'prqual' IS NULL AND to_jsonb(r) ->> 'prattrs' IS NULL),

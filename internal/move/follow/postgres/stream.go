@@ -259,6 +259,7 @@ func (s *stream) redefine(ctx context.Context, cause *pglogrepl.RelationMessage)
 	}
 	if err == nil {
 		_, err = changes(s.shape.Tables, now.Tables)
+		err = cmp.Or(err, set.Narrow())
 	}
 	next := &feed.RedefinedError{Point: now.at(s.reached.String()), Tables: slices.Clone(s.Tables)}
 	for i := 0; err == nil && i < len(now.Tables); i++ {

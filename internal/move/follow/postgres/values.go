@@ -15,9 +15,12 @@ import (
 
 // binding turns the tuples of one table into rows of the copy.
 type binding struct {
-	table   int
-	def     *schema.Definition
-	columns []column
+	table int
+	def   *schema.Definition
+	// columns are the copy's, positions their places in a tuple, and width the size of one.
+	columns   []column
+	positions []int
+	width     int
 	// key marks the columns of the table's key.
 	key []bool
 }
@@ -38,9 +41,12 @@ func (s *stream) bind(ctx context.Context, m *pglogrepl.RelationMessage) error {
 		return s.redefine(ctx, m)
 	}
 	table := s.place(r)
-	b := &binding{table: table, def: &s.Tables[table].Def, columns: r.streamed()}
-	for _, c := range b.columns {
-		b.key = append(b.key, slices.Contains(r.Key, c.Name))
+	b := &binding{table: table, def: &s.Tables[table].Def, width: len(m.Columns)}
+	for i, c := range r.streamed() {
+		if !s.Filter.Omits(r.name(), c.Name) {
+			b.columns, b.positions = append(b.columns, c), append(b.positions, i)
+			b.key = append(b.key, slices.Contains(r.Key, c.Name))
+		}
 	}
 	s.bindings[r.OID] = b
 	return nil
@@ -66,12 +72,12 @@ func (s *stream) change(kind feed.Kind, id uint32, before, after *pglogrepl.Tupl
 		if before == nil {
 			c.Old = c.New
 		}
-		for i, field := range after.Columns {
+		for i, at := range b.positions {
 			// A large value that has not changed is left out.
-			c.Kept[i] = field.DataType == pglogrepl.TupleDataTypeToast
+			c.Kept[i] = after.Columns[at].DataType == pglogrepl.TupleDataTypeToast
 			if c.Kept[i] {
 				c.New[i] = c.Old[i]
-			} else if known := b.key[i] || before != nil && before.Columns[i].DataType == pglogrepl.TupleDataTypeText; known {
+			} else if known := b.key[i] || before != nil && before.Columns[at].DataType == pglogrepl.TupleDataTypeText; known {
 				c.Kept[i] = c.New[i] == c.Old[i]
 			}
 		}
@@ -82,11 +88,12 @@ func (s *stream) change(kind feed.Kind, id uint32, before, after *pglogrepl.Tupl
 func (b *binding) row(tuple *pglogrepl.TupleData) (row schema.Row, err error) {
 	if tuple == nil {
 		return nil, nil
-	} else if len(tuple.Columns) != len(b.columns) {
-		return nil, feed.Resync("a row of table %s has %d columns, not %d", b.def.Name, len(tuple.Columns), len(b.columns))
+	} else if len(tuple.Columns) != b.width {
+		return nil, feed.Resync("a row of table %s has %d columns, not %d", b.def.Name, len(tuple.Columns), b.width)
 	}
 	row = make(schema.Row, len(b.columns))
-	for i, field := range tuple.Columns {
+	for i, at := range b.positions {
+		field := tuple.Columns[at]
 		if field.DataType != pglogrepl.TupleDataTypeText {
 			continue
 		}

@@ -151,7 +151,7 @@ func insertFormatter(table *schema.Table) func([]stage.Cell) string {
 				text = append(text, ',')
 			}
 			var v value.Value
-			if cell.Kind != stage.Null {
+			if cell.Kind == stage.Text {
 				v, _ = table.Columns[i].Type.Parse(cell.Text)
 			}
 			text = sqltext.AppendLiteral(text, table.Columns[i].Type, v)

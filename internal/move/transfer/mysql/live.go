@@ -182,8 +182,13 @@ func (r *Reader) readTable(ctx context.Context, conn *sql.Conn, name string, tic
 	}
 	var selected []string
 	for _, c := range t.Def.Columns {
-		if selected = append(selected, sqltext.Name(c.Name)); c.Type.Base == value.TypeFloat {
-			selected[len(selected)-1] += " + 0e0" // By itself a FLOAT prints only six digits.
+		switch {
+		case t.Omits(c.Name):
+			selected = append(selected, "NULL")
+		case c.Type.Base == value.TypeFloat:
+			selected = append(selected, sqltext.Name(c.Name)+" + 0e0") // By itself a FLOAT prints only six digits.
+		default:
+			selected = append(selected, sqltext.Name(c.Name))
 		}
 	}
 	shape := t.NewShape(stage.Shape{Source: r.source, Numbered: true, Columns: t.ColumnNames(), Decode: Decode})

@@ -131,7 +131,11 @@ func (r *Reader) readRows(ctx context.Context, conn *pgconn.PgConn, t *table, ti
 	}
 	var names []string
 	for _, col := range t.columns {
-		names = append(names, quoteWith(`"`, col.name))
+		if t.Omits(col.name) {
+			names = append(names, "NULL")
+		} else {
+			names = append(names, quoteWith(`"`, col.name))
+		}
 	}
 	from := quoteName(t.Name)
 	if !t.partitioned {

@@ -101,6 +101,7 @@ func (s *rowShape) put(line int, rowText func() string) error {
 	if len(s.cells) != s.given {
 		return s.reject(line, rowText(), fault.New(fault.ErrInvalid, "the row has %d values for %d columns", len(s.cells), s.given))
 	}
+	s.table.Withhold(s.Shape, s.cells)
 	for i, col := range s.columns {
 		if i >= s.given {
 			s.cells = append(s.cells, stage.Cell{})

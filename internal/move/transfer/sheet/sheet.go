@@ -239,6 +239,7 @@ func (r *Reader) rejectRow(bad *stage.RowError, cut bool) error {
 
 // put stages one row.
 func (l *layout) put(line int, cells []stage.Cell) error {
+	l.table.Withhold(l.shape, cells)
 	for i, cell := range cells {
 		l.columns[i].profile.Observe(l.shape.Source, line, cell)
 	}
@@ -253,7 +254,7 @@ func (r *Reader) checkExtra(l *layout) error {
 	at := 0
 	for i, name := range l.shape.Columns {
 		if found[name] = true; name == "" {
-			if c := l.columns[i]; !c.unnamed || !c.profile.Empty() {
+			if c := l.columns[i]; (!c.unnamed || !c.profile.Empty()) && !l.table.Omits(l.extra[at]) {
 				extra = append(extra, l.extra[at])
 			}
 			at++

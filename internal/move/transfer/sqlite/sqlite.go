@@ -133,6 +133,9 @@ func (r *reader) readRows(ctx context.Context, t *stage.Table, columns []column)
 	for i, name := range selected {
 		// The plus hides the declared type, by which the driver would rewrite dates.
 		selected[i] = "+" + quote(name)
+		if t.Omits(name) {
+			selected[i] = "NULL"
+		}
 	}
 	shape := t.NewShape(stage.Shape{Source: r.source, Numbered: true, Columns: t.ColumnNames(), Decode: decode})
 	fields, cells := make([]any, len(columns)), make([]stage.Cell, len(columns))

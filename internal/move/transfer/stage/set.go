@@ -5,7 +5,6 @@ package stage
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -25,23 +24,6 @@ func (n Name) String() string {
 	return n.Schema + "." + n.Table
 }
 
-// Filter selects tables by shell patterns, which match the name with or without
-// its schema, in any case. The zero Filter selects all.
-type Filter struct{ Include, Exclude []string }
-
-// Selects reports whether the table passes the filter.
-func (f Filter) Selects(name Name) bool {
-	return (len(f.Include) == 0 || slices.ContainsFunc(f.Include, name.matches)) && !slices.ContainsFunc(f.Exclude, name.matches)
-}
-
-func (n Name) matches(pattern string) bool {
-	pattern = strings.ToLower(pattern)
-	return slices.ContainsFunc([]string{n.Table, n.String()}, func(name string) bool {
-		matched, _ := path.Match(pattern, strings.ToLower(name))
-		return matched || strings.EqualFold(pattern, name)
-	})
-}
-
 // Set is the tables of one import. It is not safe for concurrent use.
 type Set struct {
 	// Live returns the table of that name in Redis, or nil.
@@ -57,7 +39,9 @@ type Set struct {
 	tables []*Table
 	views  []View
 	// offered lists the names that the filter has judged.
-	offered         map[Name]bool
+	offered map[Name]bool
+	// omitting lists the patterns of columns that have matched one.
+	omitting        map[string]bool
 	spool           spool
 	notes           []string
 	noted           map[string]bool
@@ -73,10 +57,11 @@ type Group struct {
 // NewSet returns an empty Set that sees no live table and refuses bad rows.
 func NewSet() *Set {
 	return &Set{
-		Live:    func(string) *schema.Table { return nil },
-		Reject:  func(bad *RowError) error { return bad },
-		offered: map[Name]bool{},
-		noted:   map[string]bool{},
+		Live:     func(string) *schema.Table { return nil },
+		Reject:   func(bad *RowError) error { return bad },
+		offered:  map[Name]bool{},
+		omitting: map[string]bool{},
+		noted:    map[string]bool{},
 	}
 }
 
@@ -85,30 +70,6 @@ func (s *Set) Close() { s.spool.close() }
 
 // Tables returns the tables in the order they were defined.
 func (s *Set) Tables() []*Table { return s.tables }
-
-// Wants reports whether the filter selects the table.
-func (s *Set) Wants(name Name) bool {
-	wanted, known := s.offered[name]
-	if !known {
-		wanted = s.Filter.Selects(name)
-		s.offered[name] = wanted
-	}
-	return wanted
-}
-
-// CheckFilter reports a pattern that selected nothing, which is likely a typo.
-func (s *Set) CheckFilter() error {
-	for _, pattern := range s.Filter.Include {
-		found := false
-		for name := range s.offered {
-			found = found || name.matches(pattern)
-		}
-		if !found {
-			return fault.New(fault.ErrSchema, "no table of the source matches --tables %q", pattern)
-		}
-	}
-	return nil
-}
 
 // Find returns the table that a source calls by this name, or nil. Letter case and
 // a missing schema matter only where they tell tables apart.

@@ -68,6 +68,7 @@ func spoolError(err error) error {
 
 // Add appends a row. The shape must come from this table's NewShape.
 func (t *Table) Add(shape *Shape, line int, cells []Cell) error {
+	t.Withhold(shape, cells)
 	block := t.buffer
 	if block == nil {
 		block, t.set.spool.spare = t.set.spool.spare, nil

@@ -62,6 +62,8 @@ type Shape struct {
 	Positional bool
 
 	number uint64
+	// withheld marks the cells that Withhold removes.
+	withheld []bool
 }
 
 // NewShape registers a shape for Add.
@@ -112,7 +114,9 @@ func (t *Table) Alter(apply func(*schema.Definition) error) error {
 
 // DropGenerated removes a generated column whose values the source lacks, with
 // the keys that need it, and lists them as skipped.
-func (t *Table) DropGenerated(name string) {
+func (t *Table) DropGenerated(name string) { t.dropColumn("generated column", name) }
+
+func (t *Table) dropColumn(title, name string) {
 	def := &t.Def
 	needs := func(kind, key string, columns ...string) bool {
 		found := slices.ContainsFunc(columns, func(column string) bool { return strings.EqualFold(column, name) })
@@ -122,7 +126,7 @@ func (t *Table) DropGenerated(name string) {
 		return found
 	}
 	t.RenameCells(name, "")
-	def.Columns = slices.DeleteFunc(def.Columns, func(c schema.Column) bool { return needs("generated column", name, c.Name) })
+	def.Columns = slices.DeleteFunc(def.Columns, func(c schema.Column) bool { return needs(title, name, c.Name) })
 	if needs("index", "PRIMARY", def.PrimaryKey...) {
 		def.PrimaryKey = nil
 	}
