@@ -30,9 +30,13 @@ const (
 var roles = map[string]func(ctx context.Context, c *client, args []string) error{}
 
 func TestMain(m *testing.M) {
-	role := roles[os.Getenv(roleVariable)]
-	if role == nil {
+	name, spawned := os.LookupEnv(roleVariable)
+	if !spawned {
 		servertest.Main(m)
+	}
+	role := roles[name]
+	if role == nil {
+		log.Fatalf("no role is called %q", name)
 	}
 	ctx, url, namespace := context.Background(), os.Args[1], os.Args[2]
 	db, err := relkey.Open(ctx, url, relkey.WithNamespace(namespace), relkey.WithIOTimeout(patience))

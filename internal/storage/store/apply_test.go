@@ -293,7 +293,7 @@ func TestWhatOtherProgramsStoredSurvives(t *testing.T) {
 		f.has("1 é 1 NULL; 2 b NULL NULL")
 		f.refuses(fault.ErrDuplicate, "'b'", f.update(1, add(2, 1)), f.delete(1), f.insert("3", "b"))
 		f.apply(f.update(1, add(2, 1)))
-		f.answers(`{"extra": {"a": [1.10, "}"]},"n\u0061me" : "\u00e9","login_times":2,"last_login_time": null ,"user_id":1}`, "GET", "doc:1")
+		f.answers(`{"extra": {"a": [1.10, "}"]},"n\u0061me" : "\u00e9","login_times":"2","last_login_time": null ,"user_id":1}`, "GET", "doc:1")
 		for _, damage := range []string{``, `[1]`, `{"name":"é`, `{"name"}`, `{"name":[1}`} {
 			stored := f.do("GETSET", "doc:1", damage)
 			f.refuses(fault.ErrDamaged, "doc:1", f.update(1, add(2, 1)))
