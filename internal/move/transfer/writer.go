@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/relkey/relkey/internal/base/fault"
@@ -27,7 +28,7 @@ type writer struct {
 	explained int
 	// insert, if set, is the quicker way to add rows that must all be new.
 	insert func(context.Context, []schema.Row) error
-	// ordered says that the result depends on the order of the batches.
+	// ordered says that the result depends on the order of the batches, or that insert cannot write them.
 	ordered         bool
 	upsert, skipBad bool
 
@@ -38,7 +39,9 @@ type writer struct {
 func (im *importer) newWriter(j *job, c *converter, apply applyFunc, view viewFunc) *writer {
 	w := &writer{converter: c, apply: apply, view: view, upsert: im.Existing == Upsert, skipBad: im.SkipBad != "", summary: &j.TableSummary}
 	w.ordered = w.upsert || w.skipBad || j.Action == Increase ||
-		slices.ContainsFunc(j.source.Shapes(), func(shape *stage.Shape) bool { return shape.Duplicates != stage.Refuse })
+		slices.ContainsFunc(j.source.Shapes(), func(shape *stage.Shape) bool {
+			return shape.Duplicates != stage.Refuse || shape.Expiring
+		})
 	return w
 }
 
@@ -118,6 +121,10 @@ func (w *writer) duplicate(ctx context.Context, row schema.Row) error {
 
 func (w *writer) operation(it item) store.Op {
 	op := store.Op{Kind: store.Insert, Table: w.table, Row: it.row}
+	if cells := it.record.Cells; it.record.Shape.Expiring && cells[len(cells)-1].Kind != stage.Absent {
+		millis, _ := strconv.ParseInt(cells[len(cells)-1].Text, 10, 64)
+		op.ExpireAt(store.Deadline(millis))
+	}
 	switch duplicates := it.record.Shape.Duplicates; {
 	case w.upsert || duplicates == stage.Overwrite:
 		op.OnDuplicate = store.Merge

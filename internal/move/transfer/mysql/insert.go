@@ -12,6 +12,7 @@ import (
 	"github.com/relkey/relkey/internal/sql/frontend"
 	"github.com/relkey/relkey/internal/sql/script"
 	"github.com/relkey/relkey/internal/sql/sqltext"
+	"github.com/relkey/relkey/internal/storage/store"
 )
 
 // target is a table as its definition stands, ready for INSERT statements.
@@ -23,6 +24,7 @@ type target struct {
 type shapeKey struct {
 	source, columns string
 	duplicates      stage.Duplicates
+	expiring        bool
 }
 
 func (r *Reader) target(t *stage.Table) (*target, error) {
@@ -41,8 +43,8 @@ func (r *Reader) target(t *stage.Table) (*target, error) {
 }
 
 // shape returns the shape of a statement's rows.
-func (r *Reader) shape(t *stage.Table, into *target, insert *frontend.Insert) *stage.Shape {
-	key := shapeKey{source: r.source, columns: strings.Join(insert.Columns, "\x00")}
+func (r *Reader) shape(t *stage.Table, into *target, insert *frontend.Insert, expiring bool) *stage.Shape {
+	key := shapeKey{source: r.source, columns: strings.Join(insert.Columns, "\x00"), expiring: expiring}
 	if insert.Replace {
 		key.duplicates = stage.Overwrite
 	} else if insert.Ignore {
@@ -59,8 +61,12 @@ func (r *Reader) shape(t *stage.Table, into *target, insert *frontend.Insert) *s
 				names[i] = ""
 			}
 		}
+		if expiring {
+			names = append(names, "")
+		}
 		into.shapes[key] = t.NewShape(stage.Shape{
-			Source: r.source, Columns: names, Decode: stage.Stored, Duplicates: key.duplicates, Format: insertFormatter(into.resolved),
+			Expiring: expiring,
+			Source:   r.source, Columns: names, Decode: stage.Stored, Duplicates: key.duplicates, Format: insertFormatter(into.resolved),
 		})
 	}
 	return into.shapes[key]
@@ -78,9 +84,16 @@ func (r *Reader) insert(insert *frontend.Insert, st script.Statement) error {
 	if err != nil {
 		return stage.AtLine(st.Line, err)
 	}
-	shape, table := r.shape(t, into, insert), into.resolved
-	cells := make([]stage.Cell, table.Visible())
+	deadlines, err := insert.Deadlines()
+	if err != nil {
+		return stage.AtLine(st.Line, err)
+	}
+	shape, table := r.shape(t, into, insert, len(deadlines) > 0), into.resolved
+	cells := make([]stage.Cell, len(shape.Columns))
 	for row, err := range insert.Rows(table) {
+		if shape.Expiring {
+			cells[len(cells)-1], deadlines = nextDeadline(deadlines)
+		}
 		if bad, ok := errors.AsType[*frontend.RowError](err); ok {
 			err = r.set.Reject(&stage.RowError{Shape: shape, Line: bad.Line, Text: asStatement(insert, bad.Text), Err: fmt.Errorf("row %d of the statement: %w", bad.Row, bad.Err)})
 		} else if err == nil {
@@ -91,7 +104,7 @@ func (r *Reader) insert(insert *frontend.Insert, st script.Statement) error {
 				}
 				t.Observe(row[auto])
 			}
-			for i := range cells {
+			for i := range table.Visible() {
 				cells[i] = stage.StoredCell(table.Columns[i].Type, row[i])
 			}
 			err = r.add(t, shape, insert.Line(), cells)
@@ -101,6 +114,13 @@ func (r *Reader) insert(insert *frontend.Insert, st script.Statement) error {
 		}
 	}
 	return nil
+}
+
+func nextDeadline(deadlines []store.Deadline) (_ stage.Cell, rest []store.Deadline) {
+	if len(deadlines) == 0 {
+		return stage.Cell{Kind: stage.Absent}, nil
+	}
+	return stage.Cell{Kind: stage.Text, Text: fmt.Sprint(deadlines[0])}, deadlines[1:]
 }
 
 // add stages a row. Outside strict mode MySQL stores a value that an ENUM does
@@ -146,7 +166,7 @@ func asStatement(insert *frontend.Insert, row string) string {
 func insertFormatter(table *schema.Table) func([]stage.Cell) string {
 	return func(cells []stage.Cell) string {
 		text := []byte(insertHead(table.Name(), nil) + "(")
-		for i, cell := range cells {
+		for i, cell := range cells[:table.Visible()] {
 			if i > 0 {
 				text = append(text, ',')
 			}

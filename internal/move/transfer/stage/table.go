@@ -54,6 +54,9 @@ type Shape struct {
 	Columns    []string
 	Decode     Decoder
 	Duplicates Duplicates
+	// Expiring says that the last cell, which has no column, is the row's deadline in Unix
+	// milliseconds, 0 if it has none, or Absent.
+	Expiring bool
 	// Format writes a record as its source would, for the file of bad rows, and
 	// Heading is what must stand above such records.
 	Format  func(cells []Cell) string
