@@ -66,7 +66,11 @@ func (tx *Tx) wantIn(mode lock.Mode, t *schema.Table, s slot, row schema.Row) {
 		}
 		st.wanted[part] = &wanted{listed: map[lock.Request]bool{}}
 	}
-	st.wanted[part].add(request, maxRowLocks-tx.owner.Count(key))
+	room := maxRowLocks - tx.owner.Count(key)
+	if tx.options.wholeTables {
+		room = 0
+	}
+	st.wanted[part].add(request, room)
 }
 
 func (w *wanted) add(r lock.Request, room int) {

@@ -19,6 +19,8 @@ const (
 	longestWait = 100 * time.Millisecond
 	// optimisticAttempts is how often a lone statement tries before it takes locks.
 	optimisticAttempts = 2
+	// After rowLockAttempts a lone write locks its tables, or short ones could keep a long one in deadlocks for ever.
+	rowLockAttempts = optimisticAttempts + 2
 )
 
 // Run calls fn in a serializable transaction that takes no locks, and commits it unless fn has.
@@ -65,6 +67,7 @@ func Atomically(ctx context.Context, v *store.View, outer *Tx, a Access, fn func
 	return retry(ctx, func(attempt int) error {
 		// A locking read is there to wait.
 		o := Options{Locks: !a.writes || attempt > optimisticAttempts, Owner: lock.OwnerOf(ctx)}
+		o.wholeTables = a.writes && attempt > rowLockAttempts
 		return runOnce(ctx, Begin(v, o), statement)
 	})
 }

@@ -33,6 +33,8 @@ type Options struct {
 	Owner *lock.Owner
 	// Replicas lets a transaction that only reads do so from a replica.
 	Replicas bool
+	// wholeTables locks tables in place of their rows.
+	wholeTables bool
 }
 
 // slot names the place of one row: by its primary key, or by a unique value.
