@@ -63,7 +63,8 @@ func (r *readings) command(m *changelog.Moment) rueidis.Completed {
 // before returns the commands that go in front of a pipeline.
 func (r *readings) before() (cmds []rueidis.Completed) {
 	if r.needsTime() {
-		cmds = append(cmds, r.view.conn.B().Time().Build())
+		// A pipeline over several slots takes no command that has none.
+		cmds = append(cmds, r.view.conn.B().Time().Build().SetSlot(r.moments[0].Clock))
 	}
 	for _, m := range r.moments {
 		if m.Starting() {
