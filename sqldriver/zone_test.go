@@ -19,7 +19,10 @@ func TestTheURLGivesSessionsTheirZone(t *testing.T) {
 		}
 		defer db.Close()
 		db.SetMaxOpenConns(1)
-		for _, statement := range []string{"CREATE TABLE t (at TIMESTAMP NULL)", "SET time_zone = 'UTC'", "SET time_zone = DEFAULT"} {
+		for _, statement := range []string{
+			"CREATE TABLE t (at TIMESTAMP NULL)", "SET time_zone = 'UTC'", "SET time_zone = DEFAULT",
+			"SET @same = @@time_zone", "SET time_zone = IF(@@global.time_zone = @same, @same, 'UTC')",
+		} {
 			if _, err := db.ExecContext(t.Context(), statement); err != nil {
 				t.Fatal(err)
 			}

@@ -129,6 +129,26 @@ func TestSchemaChangesInATimeZoneMatchMariaDB(t *testing.T) {
 	p.readOrdered("SELECT at, d, ROUND(TIMESTAMPDIFF(MINUTE, NOW(), made), -1) FROM a WHERE at > '2026-01-01'")
 }
 
+// A writer in another zone gets the same verdicts and values, which in MariaDB it would not.
+func TestRulesKeepTheZoneOfTheirDefinition(t *testing.T) {
+	p := newPair(t, servertest.Redis(t))
+	p.mustWrite("SET time_zone = '+08:00'",
+		`CREATE TABLE r (at TIMESTAMP NULL CHECK (HOUR(at) < 12), day DATE AS (DATE(at)) VIRTUAL, d DATETIME AS (at) VIRTUAL,
+			due TIMESTAMP NULL DEFAULT (at + INTERVAL 1 HOUR), u DATETIME DEFAULT UTC_TIMESTAMP())`,
+		"INSERT r (at) VALUES ('2026-01-01 07:00:00')")
+	if p.write("UPDATE r SET at = '2026-01-01 13:00:00'") == nil {
+		t.Error("the CHECK was not applied")
+	}
+	p.readOrdered("SELECT at, day, d, due, ROUND(TIMESTAMPDIFF(MINUTE, u, NOW()), -1) FROM r")
+	p.mustWrite("SET time_zone = '+00:00'")
+	if _, err := p.ask("UPDATE r SET at = '2026-01-01 23:00:00'", false); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := p.ask("SELECT day FROM r", false); err != nil || got[0][0] != `"2026-01-02"` {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
 func TestATimeThatTheClocksRepeatIsFoundByAnIndex(t *testing.T) {
 	p := newPair(t, servertest.Redis(t))
 	p.teachZone(1, "Europe/Berlin")

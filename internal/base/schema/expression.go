@@ -15,6 +15,8 @@ import (
 type Expression struct {
 	Text string `json:"text"`
 	Tree Node   `json:"tree"`
+	// Zone is that of the session that defined it, or empty for UTC; see pinZone.
+	Zone string `json:"zone,omitempty"`
 }
 
 // Node is an operator with its operands. Package query/stored gives each its meaning.
@@ -105,6 +107,8 @@ type Formula struct {
 	// Inputs are the columns that it reads.
 	Inputs []int
 	tree   Node
+	// zone, unless it is UTC, takes the place of the writer's.
+	zone value.Zone
 }
 
 // Compiler gives a tree's type, volatility and evaluator. With strict set, that fails

@@ -120,6 +120,9 @@ func (t *Table) compileColumn(r *Rules, column int) error {
 	case c.Generated != nil:
 		// MariaDB computes a virtual column as a query would, so a division by zero is NULL there.
 		f, err := t.compileInvariant(c.Generated.Tree, "a generated column or a key", !c.Virtual)
+		if err == nil {
+			err = t.pinZone(f, c.Generated.Zone, c.Type)
+		}
 		if err != nil {
 			return err
 		}
@@ -199,6 +202,9 @@ func (t *Table) compileCheck(r *Rules, check Check) error {
 	}
 	for _, part := range check.Condition.Tree.Conjuncts() {
 		f, err := t.compileInvariant(Node{Op: OpIs, Text: "FALSE", Args: []Node{part}}, "CHECK", true)
+		if err == nil {
+			err = t.pinZone(f, check.Condition.Zone, f.Type)
+		}
 		if err != nil {
 			return err
 		}
@@ -223,7 +229,7 @@ func (n *Node) Conjuncts() []Node {
 // Derive computes one column of a row, whose inputs have their columns' types.
 func (t *Table) Derive(d Derivation, row Row, now time.Time) error {
 	c := &t.Columns[d.Column]
-	v, err := d.Eval(row, now)
+	v, err := d.valueFor(c.Type, row, now)
 	if err == nil && v.IsNull() && c.NotNull {
 		err = fault.New(fault.ErrConstraint, "cannot be NULL").Numbered(fault.NullValue)
 	}
@@ -283,7 +289,7 @@ func (t *Table) Complete(row Row, absent func(column int) bool, now time.Time) e
 
 // Apply fails if a row breaks the test.
 func (test *Test) Apply(t *Table, row Row) error {
-	broken, err := test.Eval(row, time.Time{})
+	broken, err := test.valueFor(test.Type, row, time.Time{})
 	if err != nil {
 		return PlaceError(err, t.Name(), "")
 	}
@@ -328,10 +334,10 @@ func (t *Table) invariants() []string {
 	var all []string
 	for _, d := range t.rules.Generated {
 		c := &t.Columns[d.Column]
-		all = append(all, fmt.Sprint(c.Stored, " ", widest(c.Type), " ", t.signature(d.tree)))
+		all = append(all, fmt.Sprint(c.Stored, " ", widest(c.Type), " ", t.signature(d.tree), " ", d.zone))
 	}
 	for _, test := range t.rules.Tests {
-		all = append(all, t.signature(test.tree))
+		all = append(all, t.signature(test.tree)+" "+test.zone.String())
 	}
 	return all
 }

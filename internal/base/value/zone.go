@@ -29,14 +29,14 @@ var (
 // SYSTEM is UTC, whatever the zone of the process.
 func ParseZone(name string) (Zone, bool) {
 	if zone, ok := zones.Load(strings.ToLower(name)); ok {
-		return zone.(Zone), true //nolint:forcetypeassert // Only Zones are stored.
+		return zone.(Zone), true
 	}
 	location, ok := findLocation(name)
 	if !ok || location == time.UTC {
 		return Zone{}, ok
 	}
 	zone, _ := zones.LoadOrStore(strings.ToLower(location.String()), Zone{location})
-	return zone.(Zone), true //nolint:forcetypeassert // Only Zones are stored.
+	return zone.(Zone), true
 }
 
 func findLocation(name string) (*time.Location, bool) {
@@ -80,7 +80,7 @@ func fixedLocation(sign string, hours, minutes int) (*time.Location, bool) {
 // ZoneOf returns the zone in which a statement's time is given. That of the process never
 // counts, so a plain time.Now() is in UTC.
 func ZoneOf(now time.Time) Zone {
-	if location := now.Location(); location != time.Local && location != time.UTC { //nolint:gosmopolitan // To rule it out.
+	if location := now.Location(); location != time.Local && location != time.UTC {
 		return Zone{location}
 	}
 	return Zone{}
@@ -190,4 +190,15 @@ func (z Zone) Stored(t Type, v Value) Value {
 		return z.UTC(local).UTC
 	}
 	return v
+}
+
+// Convert returns a value of one type as a column of another is to be given it.
+func (z Zone) Convert(v Value, from, to Type) Value {
+	switch {
+	case from.Base == to.Base:
+		return v
+	case from.Base == TypeTimestamp:
+		return z.Local(v)
+	}
+	return z.Stored(to, v)
 }

@@ -153,7 +153,7 @@ func (p *planner) holdsExactly(typ value.Type, e expr.Expr) bool {
 	return alike(typ, own)
 }
 
-// dependsOnZone reports whether e may give the session another value than the one stored, which is for UTC.
+// dependsOnZone reports whether e may give the session another value than the one stored, which is for one zone.
 func dependsOnZone(e expr.Expr) bool {
 	return expr.Contains(e, func(node expr.Expr) bool {
 		if call, ok := node.(*expr.Call); ok {

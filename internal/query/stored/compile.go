@@ -34,7 +34,7 @@ func needsSession(e expr.Expr) bool {
 	return ok && slices.Contains(sessionFunctions, call.Name)
 }
 
-// compile is a schema.Compiler. Its formulas work in UTC, so that all writers agree.
+// compile is a schema.Compiler. Its formulas work in the zone of the time that they are given.
 func compile(t *schema.Table, tree schema.Node, strict bool) (*schema.Formula, error) {
 	if tree.Op == schema.OpWords {
 		return compileWords(t, tree)
@@ -55,15 +55,12 @@ func compile(t *schema.Table, tree schema.Node, strict bool) (*schema.Formula, e
 		return nil, err
 	}
 	f := &schema.Formula{Type: compiled.Type, Volatile: expr.Volatile(e) || expr.Contains(e, readsClock)}
-	if f.Volatile {
-		f.Eval = func(row schema.Row, now time.Time) (value.Value, error) {
-			return compiled.Eval(&expr.Env{Now: now.UTC(), Strict: strict}, row)
-		}
-		return f, nil
-	}
 	// An Env keeps what follows from constants, such as compiled patterns.
 	envs := &sync.Pool{New: func() any { return &expr.Env{Strict: strict} }}
-	f.Eval = func(row schema.Row, _ time.Time) (value.Value, error) {
+	f.Eval = func(row schema.Row, now time.Time) (value.Value, error) {
+		if f.Volatile || !value.ZoneOf(now).IsUTC() {
+			return compiled.Eval(&expr.Env{Now: now, Strict: strict}, row)
+		}
 		env, _ := envs.Get().(*expr.Env)
 		v, err := compiled.Eval(env, row)
 		if err == nil {

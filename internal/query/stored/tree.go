@@ -59,12 +59,14 @@ func fromTree(tree schema.Node) *schema.Expression {
 
 // RenameColumn returns an expression that reads a column by its new name.
 func RenameColumn(e *schema.Expression, from, to string) *schema.Expression {
-	return fromTree(e.Tree.MapColumns(func(name string) schema.Node {
+	renamed := fromTree(e.Tree.MapColumns(func(name string) schema.Node {
 		if strings.EqualFold(name, from) {
 			name = to
 		}
 		return schema.Node{Op: schema.OpColumn, Text: name}
 	}))
+	renamed.Zone = e.Zone
+	return renamed
 }
 
 // encoder keeps its first error, and goes on.

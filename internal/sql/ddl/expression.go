@@ -21,6 +21,9 @@ func (t *translator) expression(node ast.ExprNode, what, consequence string) *sc
 	e, err := stored.New(t.Expr(node))
 	err = cmp.Or(t.Err, err)
 	if err == nil {
+		if zone := t.tree.Mode.Zone; !zone.IsUTC() {
+			e.Zone = zone.String()
+		}
 		return e
 	}
 	t.Err = err

@@ -58,7 +58,8 @@ func (s *settings) get(v lower.Variable) (value.Value, bool) {
 		return s.values[v], true
 	}
 	key := systemVariable(v.Name)
-	if set, ok := s.values[key]; ok && !v.Global {
+	key.Global = v.Global
+	if set, ok := s.values[key]; ok {
 		return set, true
 	}
 	variable, ok := systemVariables[key.Name]

@@ -16,6 +16,9 @@ func (s *Session) Zone() value.Zone { return s.settings.mode.Zone }
 func (e *Engine) initialSettings() settings {
 	s := newSettings()
 	s.mode.Zone, s.values[timeZone] = e.db.Zone(), value.Text(e.db.Zone().String())
+	global := timeZone
+	global.Global = true
+	s.values[global] = s.values[timeZone]
 	return s
 }
 

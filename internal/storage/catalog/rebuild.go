@@ -78,7 +78,7 @@ func (l *Load) copyRows(ctx context.Context, o Options) error {
 		ops := make([]store.Op, len(rows))
 		for i, row := range rows {
 			ops[i] = store.Op{Kind: store.Insert, Table: l.table, Row: convert(row), TTL: store.Forever}
-			if err := l.table.Complete(ops[i].Row, isNew, time.Now()); err != nil {
+			if err := l.table.Complete(ops[i].Row, isNew, o.Zone.Now()); err != nil {
 				return err
 			}
 			if l.table.Def.Options.Expires {
@@ -132,13 +132,7 @@ func recast(v value.Value, from, to value.Type, zone value.Zone) value.Value {
 	if listed := from.Base == value.TypeEnum || from.Base == value.TypeSet; listed && to.Kind().IsNumber() && !v.IsNull() {
 		return value.Uint(from.Ordinal(v))
 	}
-	switch {
-	case from.Base == to.Base:
-		return v
-	case from.Base == value.TypeTimestamp:
-		return zone.Local(v)
-	}
-	return zone.Stored(to, v)
+	return zone.Convert(v, from, to)
 }
 
 // movesTimes reports whether a TIMESTAMP, which is stored in UTC, becomes a time of another zone.
