@@ -44,9 +44,21 @@ type Info struct {
 	dated bool
 }
 
-// LikeColumn reports whether the values compare as they would in a column of their type.
-func (i Info) LikeColumn() bool {
-	return !i.hex && !i.extracted && !i.dated && (i.kind() != value.KindText || i.Derivation == DerivationColumn)
+// LikeColumn reports whether the values compare with others as they would in a column of their type.
+func (i Info) LikeColumn(others ...Info) bool {
+	if i.hex || i.extracted || i.dated {
+		return false
+	}
+	if i.kind() != value.KindText || i.Derivation == DerivationColumn {
+		return true
+	}
+	merged, err := comparedStrings(append(others, i)...)
+	if err != nil {
+		return false
+	}
+	i.Derivation = DerivationColumn
+	asColumn, err := comparedStrings(append(others, i)...)
+	return err == nil && merged.Type.Collation == asColumn.Type.Collation
 }
 
 // Same reports whether two expressions have one type, and the same traits.

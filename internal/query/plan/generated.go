@@ -99,22 +99,24 @@ func (p *planner) compareColumns(b *block, e expr.Expr) expr.Expr {
 	switch n := e.(type) {
 	case *expr.Binary:
 		if n.Op.IsComparison() {
-			return &expr.Binary{Op: n.Op, Left: p.columnFor(b, n.Left), Right: p.columnFor(b, n.Right)}
+			left := p.columnFor(b, n.Left, n.Right)
+			return &expr.Binary{Op: n.Op, Left: left, Right: p.columnFor(b, n.Right, left)}
 		}
 	case *expr.In:
-		return &expr.In{X: p.columnFor(b, n.X), List: n.List, Not: n.Not}
+		return &expr.In{X: p.columnFor(b, n.X, n.List...), List: n.List, Not: n.Not}
 	case *expr.Between:
-		return &expr.Between{X: p.columnFor(b, n.X), Low: n.Low, High: n.High, Not: n.Not}
+		return &expr.Between{X: p.columnFor(b, n.X, n.Low, n.High), Low: n.Low, High: n.High, Not: n.Not}
 	case *expr.Is:
 		return &expr.Is{X: p.columnFor(b, n.X), Test: n.Test, Not: n.Not}
 	case *expr.Like:
-		return &expr.Like{X: p.columnFor(b, n.X), Pattern: n.Pattern, Escape: n.Escape, Not: n.Not}
+		return &expr.Like{X: p.columnFor(b, n.X, n.Pattern), Pattern: n.Pattern, Escape: n.Escape, Not: n.Not}
 	}
 	return e
 }
 
 // columnFor returns the indexed column that always holds the value of e, or else e.
-func (p *planner) columnFor(b *block, e expr.Expr) expr.Expr {
+// others are what e is compared with.
+func (p *planner) columnFor(b *block, e expr.Expr, others ...expr.Expr) expr.Expr {
 	if _, plain := e.(*expr.Slot); plain {
 		return e
 	}
@@ -128,7 +130,7 @@ func (p *planner) columnFor(b *block, e expr.Expr) expr.Expr {
 			indexed := slices.ContainsFunc(r.table.Indexes, func(ix *schema.Index) bool {
 				return slices.Contains(ix.Columns, d.Column)
 			})
-			if indexed && spells(e, inUse(r, c.Generated.Tree)) && p.holdsExactly(c.Type, e) {
+			if indexed && spells(e, inUse(r, c.Generated.Tree)) && p.holdsExactly(c.Type, e, others) {
 				return p.slotOf(r, d.Column)
 			}
 		}
@@ -137,9 +139,17 @@ func (p *planner) columnFor(b *block, e expr.Expr) expr.Expr {
 }
 
 // holdsExactly reports whether a column of a type compares as the expression that fills it does.
-func (p *planner) holdsExactly(typ value.Type, e expr.Expr) bool {
+func (p *planner) holdsExactly(typ value.Type, e expr.Expr, others []expr.Expr) bool {
+	var operands []expr.Info
+	for _, other := range others {
+		compiled, err := p.tryCompile(other)
+		if err != nil {
+			return false
+		}
+		operands = append(operands, compiled.Info)
+	}
 	compiled, err := p.tryCompile(e)
-	if err != nil || !compiled.LikeColumn() || p.inexact(compiled) || dependsOnZone(e) {
+	if err != nil || !compiled.LikeColumn(operands...) || p.inexact(compiled) || dependsOnZone(e) {
 		return false
 	}
 	own := compiled.Type
