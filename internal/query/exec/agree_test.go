@@ -114,6 +114,7 @@ func TestAnswersDoNotDependOnIndexes(t *testing.T) {
 func compareVariants(c *client, rows, queries int, changes ...string) {
 	if fillVariants(c, rows); len(changes) > 0 {
 		c.run("BEGIN")
+		defer c.run("ROLLBACK")
 	}
 	for _, sql := range changes {
 		for i := range variants {

@@ -30,6 +30,11 @@ func (w *writer) insert() error {
 	case w.Verb == plan.Replace:
 		return w.replace(frames)
 	}
+	takesIDs := w.Table.Auto() >= 0 || w.Table.Keyless()
+	if w.Ignore && w.tx != nil && takesIDs && len(w.view.Parents(w.Table)) > 0 {
+		// In a transaction, a batch that fails on a missing parent would use up ids.
+		return w.merge(w.tx, frames)
+	}
 	ops, held := make([]store.Op, len(frames)), w.hold(changing)
 	rewind := w.markWarnings()
 	for i, frame := range frames {

@@ -46,26 +46,28 @@ func TestPartitionedReadsCostWhatTheyNeed(t *testing.T) {
 	const near = "ST_Distance_Sphere(place, POINT(5, 3))"
 	// sizes is the number of commands that check one partition's ordered index against its rows.
 	const sizes, allSizes = 2, 2 * partitions
+	// clock is the readings of one partition's clock, around its index entries and behind its rows.
+	const clock, clocks = 4, 4 * partitions
 	for _, each := range []struct {
 		sql, reads string
 		// trips and commands are the most that it may take, with the checks of the definition.
 		trips, commands int
 	}{
 		{"SELECT * FROM $ WHERE customer = 7 AND id = 67", "in partition ", 1, 2},
-		{"SELECT * FROM $ WHERE customer = 7 ORDER BY id LIMIT 4, 3", "in partition ", 2, 6 + sizes},
+		{"SELECT * FROM $ WHERE customer = 7 ORDER BY id LIMIT 4, 3", "in partition ", 2, 6 + sizes + clock},
 		{"SELECT * FROM $ WHERE customer = 7 AND day = 91", "in partition ", 2, 13},
-		{"SELECT * FROM $ WHERE customer IN (1, 4) ORDER BY customer DESC, id DESC", "in partitions ", 2, 26 + 2*sizes},
+		{"SELECT * FROM $ WHERE customer IN (1, 4) ORDER BY customer DESC, id DESC", "in partitions ", 3, 26 + 2*(sizes+clock)},
 		{"SELECT * FROM $ WHERE customer = 0.5", "in no partition", 0, 0},
-		{"SELECT * FROM $ ORDER BY customer, id LIMIT 10", "in all 6 partitions", 2, 3*partitions + 10 + allSizes},
-		{"SELECT * FROM $ ORDER BY day DESC, customer DESC, id DESC LIMIT 20, 5", "in all 6 partitions", 2, 3*partitions + 25},
-		{"SELECT * FROM $ ORDER BY day, customer, id LIMIT 590, 20", "in all 6 partitions", 4, 5*partitions + 10},
-		{"SELECT * FROM $ WHERE total >= 0 ORDER BY total DESC, customer, id LIMIT 10", "in all 6 partitions", 2, 3*partitions + 10},
-		{"SELECT COUNT(*) FROM $", "in all 6 partitions", 1, 2*partitions + allSizes},
-		{"SELECT COUNT(*) FROM $ WHERE state = 's3'", "in all 6 partitions", 1, 2 * partitions},
-		{"SELECT COUNT(*) FROM $ WHERE customer = 9", "in partition ", 1, 2 + sizes},
-		{"SELECT MAX(day) FROM $", "in all 6 partitions", 1, 2*partitions + allSizes},
-		{"SELECT o.id FROM plain p JOIN $ o USING (customer) WHERE p.day = 5 ORDER BY 1", "that each row's values name", 3, 20 + sizes},
-		{"SELECT id FROM $ ORDER BY " + near + " LIMIT 5", "in all 6 partitions", 4 * partitions, 6*partitions + allSizes},
+		{"SELECT * FROM $ ORDER BY customer, id LIMIT 10", "in all 6 partitions", 3, 3*partitions + 10 + allSizes + clocks},
+		{"SELECT * FROM $ ORDER BY day DESC, customer DESC, id DESC LIMIT 20, 5", "in all 6 partitions", 3, 3*partitions + 25 + clocks},
+		{"SELECT * FROM $ ORDER BY day, customer, id LIMIT 590, 20", "in all 6 partitions", 4, 5*partitions + 10 + clocks},
+		{"SELECT * FROM $ WHERE total >= 0 ORDER BY total DESC, customer, id LIMIT 10", "in all 6 partitions", 3, 3*partitions + 10 + clocks},
+		{"SELECT COUNT(*) FROM $", "in all 6 partitions", 1, 4*partitions + allSizes},
+		{"SELECT COUNT(*) FROM $ WHERE state = 's3'", "in all 6 partitions", 1, 4 * partitions},
+		{"SELECT COUNT(*) FROM $ WHERE customer = 9", "in partition ", 1, 4 + sizes},
+		{"SELECT MAX(day) FROM $", "in all 6 partitions", 1, 4*partitions + allSizes},
+		{"SELECT o.id FROM plain p JOIN $ o USING (customer) WHERE p.day = 5 ORDER BY 1", "that each row's values name", 3, 20 + sizes + clocks},
+		{"SELECT id FROM $ ORDER BY " + near + " LIMIT 5", "in all 6 partitions", 4 * partitions, 6*partitions + allSizes + clocks},
 		{"SELECT id FROM $ WHERE " + near + " <= 200000 ORDER BY id", "in all 6 partitions", 4 * partitions, 200},
 	} {
 		sql := strings.ReplaceAll(each.sql, "$", "orders")

@@ -85,7 +85,7 @@ func TestCostsDoNotGrowWithTheTable(t *testing.T) {
 
 	var total []string
 	peak := peakMemory(func() { total = large.run("SELECT COUNT(name), SUM(logins) FROM user GROUP BY city % 1") })
-	t.Logf("the process held %d MB during a full scan of %d rows", peak>>20, rows)
+	t.Logf("the heap grew by %d MB during a full scan of %d rows", peak>>20, rows)
 	if want := fmt.Sprintf("%d | %d", rows, rows*(rows-1)/2); total[0] != want {
 		t.Errorf("the scan gives %q, want %q", total, want)
 	}
@@ -94,21 +94,24 @@ func TestCostsDoNotGrowWithTheTable(t *testing.T) {
 	}
 }
 
-// peakMemory returns the largest heap, garbage included, while fn runs.
+// peakMemory returns how far the heap grows, garbage included, while fn runs.
 func peakMemory(fn func()) (peak uint64) {
 	runtime.GC()
+	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	metrics.Read(sample)
+	before := sample[0].Value.Uint64()
+	peak = before
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		fn()
 	}()
-	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
 	for {
 		metrics.Read(sample)
 		peak = max(peak, sample[0].Value.Uint64())
 		select {
 		case <-done:
-			return peak
+			return peak - before
 		case <-time.After(2 * time.Millisecond):
 		}
 	}

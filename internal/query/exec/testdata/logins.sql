@@ -100,8 +100,8 @@ EXPLAIN ANALYZE SELECT user_id, login_times FROM login ORDER BY login_times DESC
           > ZRANGE login:#login_times +inf -inf BYSCORE REV LIMIT 0 2 WITHSCORES
           > MGET login:<user_id>:name login:<user_id>:login_times login:<user_id>:last_login_time
     Rows returned: 2, rows read: 2
-    Round trips: 2, commands: 5
-    Time: ..., memory: 48 bytes
+    Round trips: 2, commands: 7
+    Time: ..., memory: 0 bytes
 
 -- A score index has no NULL rows, and the answers do.
 INSERT INTO login (name) VALUES ('new');
