@@ -89,7 +89,7 @@ func importing(mode transfer.Mode, note string, offset int) func(context.Context
 }
 
 func adopting(ctx context.Context, t *testing.T, db *core.DB, _ string) error {
-	defs := must(frontend.ReadSchema(strings.NewReader(ordersTable), charset.Charset{}, func(string) {}))(t)
+	defs := must(frontend.NewEngine(db).ReadSchema(t.Context(), strings.NewReader(ordersTable), charset.Charset{}, func(string) {}))(t)
 	_, err := adopt.Run(ctx, db.Catalog(), defs, adopt.Options{Disagreement: func(verify.Problem, bool) error { return nil }})
 	return err
 }

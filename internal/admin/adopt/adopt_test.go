@@ -75,7 +75,7 @@ func (s site) sql(sql, want string) {
 
 func (s site) schema(sql string) []schema.Definition {
 	s.Helper()
-	defs, err := frontend.ReadSchema(strings.NewReader(sql), charset.Charset{}, func(string) {})
+	defs, err := frontend.NewEngine(s.db).ReadSchema(s.Context(), strings.NewReader(sql), charset.Charset{}, func(string) {})
 	if err != nil {
 		s.Fatal(err)
 	}

@@ -42,11 +42,13 @@ printed as an obstacle and nothing is changed. Stop the old writers first.`,
   relkey adopt -f schema.sql`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			defs, err := a.readSchema(file, encoding)
-			if err != nil {
-				return err
-			}
-			return a.withDB(cmd, func(ctx context.Context, db *core.DB) error { return a.adopt(ctx, db, defs, o) })
+			return a.withDB(cmd, func(ctx context.Context, db *core.DB) error {
+				defs, err := a.readSchema(ctx, db, file, encoding)
+				if err != nil {
+					return err
+				}
+				return a.adopt(ctx, db, defs, o)
+			})
 		},
 	}
 	cmd.Flags().StringVarP(&file, "file", "f", "", "read the CREATE TABLE statements from `FILE`, or - for standard input")
@@ -57,7 +59,7 @@ printed as an obstacle and nothing is changed. Stop the old writers first.`,
 	return cmd
 }
 
-func (a *app) readSchema(path, encoding string) ([]schema.Definition, error) {
+func (a *app) readSchema(ctx context.Context, db *core.DB, path, encoding string) ([]schema.Definition, error) {
 	given, err := lookupEncoding(encoding)
 	if err != nil {
 		return nil, err
@@ -71,7 +73,7 @@ func (a *app) readSchema(path, encoding string) ([]schema.Definition, error) {
 		defer file.Close()
 		in = file
 	}
-	defs, err := frontend.ReadSchema(in, given, func(text string) { a.notice("notice: %s", text) })
+	defs, err := frontend.NewEngine(db).ReadSchema(ctx, in, given, func(text string) { a.notice("notice: %s", text) })
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -16,21 +16,6 @@ import (
 // seed is random, so that no data can be made to collide.
 var seed = maphash.MakeSeed()
 
-// digest sums up the values of a row's declared columns as they are stored.
-func digest(t *schema.Table, row schema.Row) uint64 {
-	var h maphash.Hash
-	h.SetSeed(seed)
-	var room [64]byte
-	for i, v := range row[:t.Visible()] {
-		size := -1
-		if !v.IsNull() {
-			size, _ = h.Write(t.Columns[i].Type.AppendFormat(room[:0], v))
-		}
-		maphash.WriteComparable(&h, size)
-	}
-	return h.Sum64()
-}
-
 // bag is a multiset of digests in twelve bytes each.
 type bag struct {
 	sums []uint64
@@ -64,19 +49,19 @@ func compare(ctx context.Context, v *store.View, t *schema.Table, staged *stage.
 			return err
 		}
 		for _, row := range batch {
-			rows.sums = append(rows.sums, digest(t, row))
+			rows.sums = append(rows.sums, transfer.Digest(t, row))
 			if !t.Keyless() {
 				keys.sums = append(keys.sums, keyDigest(row))
 			}
 		}
 	}
 	err := sift(v.Reader().Walk(ctx, t), extra, func(row schema.Row) bool {
-		return rows.take(digest(t, row)) || !t.Keyless() && keys.take(keyDigest(row))
+		return rows.take(transfer.Digest(t, row)) || !t.Keyless() && keys.take(keyDigest(row))
 	})
 	if err != nil {
 		return err
 	}
-	return sift(transfer.Rows(staged, t), lacking, func(row schema.Row) bool { return !rows.take(digest(t, row)) })
+	return sift(transfer.Rows(staged, t), lacking, func(row schema.Row) bool { return !rows.take(transfer.Digest(t, row)) })
 }
 
 // sift passes on the rows that are not fine.

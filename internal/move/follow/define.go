@@ -7,6 +7,7 @@ import (
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/move/follow/feed"
+	"github.com/relkey/relkey/internal/move/transfer"
 )
 
 // adapt returns the definition that a source's table has in the copy. The source
@@ -30,7 +31,7 @@ func (f *Follower) adapt(source *schema.Definition, cascades bool) (schema.Defin
 	if err != nil {
 		return def, err
 	}
-	def = bare(&t.Def)
+	def = transfer.Bare(&t.Def)
 	// In a link table a row's number among its copies changes, so it cannot be remembered.
 	def.Options.Layout = t.Layout
 	if t.Layout == schema.Link && t.Keyless() {
@@ -48,23 +49,10 @@ func (f *Follower) adapt(source *schema.Definition, cascades bool) (schema.Defin
 	return def, nil
 }
 
-// bare returns a definition without the names that it has in keys.
-func bare(stored *schema.Definition) schema.Definition {
-	def := stored.Clone()
-	def.Stored = ""
-	for i := range def.Columns {
-		def.Columns[i].Stored = ""
-	}
-	for i := range def.Indexes {
-		def.Indexes[i].Stored = ""
-	}
-	return def
-}
-
 func sameDefinition(a, b *schema.Definition) bool {
 	// Definitions hold nothing that JSON cannot.
-	x, _ := json.Marshal(bare(a))
-	y, _ := json.Marshal(bare(b))
+	x, _ := json.Marshal(transfer.Bare(a))
+	y, _ := json.Marshal(transfer.Bare(b))
 	return string(x) == string(y)
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/move/follow/feed"
+	"github.com/relkey/relkey/internal/move/transfer"
 	"github.com/relkey/relkey/internal/storage/store"
 )
 
@@ -26,7 +27,7 @@ func (r *rowIDs) read(ctx context.Context, v *store.View, t *schema.Table) error
 			return err
 		}
 		for _, row := range rows {
-			r.add(digest(t, row), row[t.Visible()].Int64())
+			r.add(transfer.Digest(t, row), row[t.Visible()].Int64())
 		}
 	}
 	return nil
@@ -39,11 +40,11 @@ func (r *rowIDs) add(sum uint64, id int64) {
 func (r *rowIDs) locate(op *store.Op, c *feed.Change) error {
 	t := op.Table
 	if c.Kind == feed.Insert {
-		r.add(digest(t, c.New), r.last+1)
+		r.add(transfer.Digest(t, c.New), r.last+1)
 		op.Row = append(slices.Clip(c.New), value.Int(r.last))
 		return nil
 	}
-	sum := digest(t, c.Old)
+	sum := transfer.Digest(t, c.Old)
 	ids := r.byDigest[sum]
 	if len(ids) == 0 {
 		return store.ErrAstray
@@ -55,7 +56,7 @@ func (r *rowIDs) locate(op *store.Op, c *feed.Change) error {
 		delete(r.byDigest, sum)
 	}
 	if c.Kind == feed.Update {
-		r.add(digest(t, c.New), id)
+		r.add(transfer.Digest(t, c.New), id)
 	}
 	op.Key = schema.Row{value.Int(id)}
 	for i, v := range c.Old {

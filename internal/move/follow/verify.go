@@ -170,14 +170,14 @@ func (c *verification) compare(ctx context.Context, v *store.View, t *schema.Tab
 	c.Rows = staged.Count()
 	return compare(ctx, v, t, staged, func(extra []schema.Row) (err error) {
 		for i := 0; err == nil && i < len(extra); i++ {
-			err = found(^digest(t, extra[i]), func() string { return identify(t, extra[i]) + " is not in the source" })
+			err = found(^transfer.Digest(t, extra[i]), func() string { return identify(t, extra[i]) + " is not in the source" })
 		}
 		return err
 	}, func(lacking []schema.Row) error {
 		ours, err := counterparts(ctx, v, t, lacking)
 		for i := 0; err == nil && i < len(lacking); i++ {
 			if text := differ(t, lacking[i], ours[i]); text != "" {
-				err = found(digest(t, lacking[i]), func() string { return identify(t, lacking[i]) + text })
+				err = found(transfer.Digest(t, lacking[i]), func() string { return identify(t, lacking[i]) + text })
 			}
 		}
 		return err

@@ -115,6 +115,10 @@ type importer struct {
 	view *store.View
 	set  *stage.Set
 	bad  *badRows
+	// ranStatements says that a script has run statements on tables. rewritten has the
+	// live tables that those have changed, each with the rows that it began with.
+	ranStatements bool
+	rewritten     map[*stage.Table]*rowSum
 	// views are those to publish with the tables, by name. A nil one is removed.
 	views map[string]*schema.View
 }
@@ -126,7 +130,7 @@ func Import(ctx context.Context, db *core.DB, sources []string, opts Options) (*
 	if err != nil {
 		return nil, err
 	}
-	im := &importer{Options: opts, db: db, view: view, set: stage.NewSet()}
+	im := &importer{Options: opts, db: db, view: view, set: stage.NewSet(), rewritten: map[*stage.Table]*rowSum{}}
 	defer im.set.Close()
 	if im.bad, err = newBadRows(opts, sources); err != nil {
 		return nil, err

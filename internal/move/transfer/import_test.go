@@ -83,7 +83,7 @@ func TestSkipBad(t *testing.T) {
 	for name, c := range map[string]struct{ content, bad string }{
 		"t.csv":   {"id;n\n1;1\n2;2;2\n3;\"x;y\"\n1;4\n5;5", "id;n\n2;2;2\n3;\"x;y\"\n1;4\n"},
 		"t.jsonl": {`{"id":1,"n":1}` + "\n{\"id\":2,\n" + `{"id":3,"n":"x"}` + "\n" + `{"id":1}` + "\n" + `{"id":5,"n":5}`, "{\"id\":2,\n{\"id\":3,\"n\":\"x\"}\n{\"id\":1}\n"},
-		"u.sql":   {"INSERT INTO t VALUES (1,1),(2,'x'),(1,4),(5,5); UPDATE t SET n = 0;", "INSERT INTO `t` VALUES (2,'x');\nUPDATE t SET n = 0;\nINSERT INTO `t` VALUES (1,4);\n"},
+		"u.sql":   {"INSERT INTO t VALUES (1,1),(2,'x'),(1,4),(5,5); CALL tidy();", "INSERT INTO `t` VALUES (2,'x');\nCALL tidy();\nINSERT INTO `t` VALUES (1,4);\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)

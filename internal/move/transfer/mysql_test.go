@@ -226,7 +226,7 @@ func TestDumpStatements(t *testing.T) {
 	contains(t, remarks(summary), "other.t is imported as other_t", "system database")
 
 	f.refuses(transfer.Options{}, f.file("c.sql", "CREATE TABLE t (id INT);"), "table t", "already exists")
-	f.refuses(transfer.Options{}, f.file("c.sql", "CREATE TABLE n (id INT);\nUPDATE n SET id = 1;"), "c.sql: line 2", "UPDATE n", "--skip-bad")
+	f.refuses(transfer.Options{}, f.file("c.sql", "CREATE TABLE n (id INT);\nCALL tidy();"), "c.sql: line 2", "CALL", "--skip-bad")
 	f.refuses(transfer.Options{}, f.file("c.sql", "\nINSERT INTO absent VALUES (1);"), "c.sql: line 2", "table absent")
 	f.refuses(transfer.Options{}, f.file("c.sql", "CREATE TABLE n (id INT);\nINSERT INTO n VALUES\n(1),\n('x');"), "c.sql: line 4", "column id")
 	f.refuses(transfer.Options{}, f.file("c.sql", "CREATE TABLE n (s CHAR(1) UNIQUE);\nINSERT INTO n VALUES\n('a'),\n('A');"), "c.sql: line 4", "duplicate")

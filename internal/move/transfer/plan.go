@@ -20,12 +20,14 @@ type job struct {
 	def schema.Definition
 	// live is the table that is there now, or nil.
 	live *schema.Table
+	// base is set if the source has all of the live table's rows, as a script has left them.
+	base *rowSum
 }
 
 func (im *importer) plan(ctx context.Context) ([]*job, error) {
 	var jobs []*job
 	for _, source := range im.set.Tables() {
-		j := &job{source: source, def: source.Def, live: im.live(source.Def.Name)}
+		j := &job{source: source, def: source.Def, live: im.live(source.Def.Name), base: im.rewritten[source]}
 		var err error
 		if j.Action, err = im.choose(ctx, j); err != nil {
 			return nil, err
@@ -35,7 +37,7 @@ func (im *importer) plan(ctx context.Context) ([]*job, error) {
 		}
 		jobs = append(jobs, j)
 	}
-	if len(jobs)+len(im.set.Views()) == 0 {
+	if len(jobs)+len(im.set.Views()) == 0 && !im.ranStatements {
 		return nil, fault.New(fault.ErrInvalid, "there is no table to import")
 	}
 	if err := im.keepDistinct(jobs); err != nil {
@@ -56,7 +58,7 @@ func (im *importer) choose(ctx context.Context, j *job) (Action, error) {
 	switch {
 	case j.live == nil:
 		return Create, nil
-	case im.Existing == Append || im.Existing == Upsert:
+	case im.Existing == Append || im.Existing == Upsert || im.Existing == Replace && j.base != nil:
 		return Increase, nil
 	case im.Existing == Replace || j.source.Dropped:
 		return Swap, nil
@@ -70,7 +72,7 @@ func (im *importer) choose(ctx context.Context, j *job) (Action, error) {
 		})
 		if rows == 0 && j.source.Altered {
 			return Swap, err
-		} else if rows == 0 || j.source.Count() == 0 {
+		} else if rows == 0 || j.source.Count() == 0 && j.base == nil {
 			return Increase, err
 		}
 	}

@@ -19,7 +19,9 @@ import (
 
 // readers keep their state from file to file, since a schema and its rows may come apart.
 type readers struct {
+	// mysql and work are nil until the first dump of MySQL.
 	mysql    *mysql.Reader
+	work     *workspace
 	postgres *postgres.Reader
 	sheets   *sheet.Reader
 	// dialect is that of the last dump.
@@ -32,23 +34,51 @@ var sheetReuse = map[Mode]sheet.Reuse{Append: sheet.Always, Upsert: sheet.Always
 func (im *importer) read(ctx context.Context, sources []string) error {
 	im.Sheet.AllowIncomplete = im.AllowIncomplete
 	r := &readers{
-		mysql: mysql.NewReader(im.set), postgres: postgres.NewReader(im.set),
-		sheets: sheet.NewReader(im.set, im.Sheet, sheetReuse[im.Existing]),
+		postgres: postgres.NewReader(im.set),
+		sheets:   sheet.NewReader(im.set, im.Sheet, sheetReuse[im.Existing]),
 	}
+	defer r.close()
 	for _, source := range sources {
 		if err := im.readSource(ctx, r, source); err != nil {
 			return stage.At(SourceName(source), err)
 		}
 	}
-	r.mysql.Finish()
-	r.postgres.Finish()
-	if err := r.sheets.Finish(); err != nil {
+	if err := r.finish(ctx); err != nil {
 		return err
 	}
+	im.ranStatements = r.work != nil && len(r.work.held) > 0
 	if !r.sawSheets && (im.Sheet.Table != "" || im.Sheet.Declares()) {
 		return fault.New(fault.ErrInvalid, "--table, --pk, --unique, --index and --type are for CSV and JSON files; --tables picks tables from a dump or a database")
 	}
 	return cmp.Or(im.set.CheckFilter(), im.set.Narrow(), im.set.CheckChoice())
+}
+
+func (r *readers) finish(ctx context.Context) error {
+	r.postgres.Finish()
+	if err := r.sheets.Finish(); err != nil || r.mysql == nil {
+		return err
+	}
+	err := r.work.release(ctx)
+	r.mysql.Finish()
+	return err
+}
+
+func (r *readers) close() {
+	if r.work != nil {
+		r.mysql.Close()
+		_ = r.work.db.Close() // It is only memory.
+	}
+}
+
+func (im *importer) readMySQL(ctx context.Context, r *readers, file *input.File) (unfinished bool, err error) {
+	if r.mysql == nil {
+		r.work, err = im.openWorkspace(ctx)
+		if err != nil {
+			return false, err
+		}
+		r.mysql = mysql.NewReader(im.set, r.work)
+	}
+	return r.mysql.Read(ctx, file)
 }
 
 var address = regexp.MustCompile(`(?s)^([a-zA-Z][a-zA-Z0-9+]+)://(?:.*@)?([^?]*)`)
@@ -107,7 +137,7 @@ func (im *importer) readFile(ctx context.Context, r *readers, path string, tick 
 		return sqlite.ReadFile(ctx, im.set, path, tick)
 	case input.MySQL:
 		r.dialect = file.Format
-		unfinished, err = r.mysql.Read(file)
+		unfinished, err = im.readMySQL(ctx, r, file)
 	case input.Postgres:
 		r.dialect = file.Format
 		unfinished, err = r.postgres.Read(file)

@@ -51,3 +51,16 @@ func Rows(source *stage.Table, table *schema.Table) iter.Seq2[[]schema.Row, erro
 		}
 	}
 }
+
+// Bare returns a definition without the names that it has in keys, and without its past.
+func Bare(stored *schema.Definition) schema.Definition {
+	def := stored.Clone()
+	def.Stored, def.Retired = "", nil
+	for i := range def.Columns {
+		def.Columns[i].Stored = ""
+	}
+	for i := range def.Indexes {
+		def.Indexes[i].Stored = ""
+	}
+	return def
+}

@@ -49,7 +49,9 @@ func (im *importer) write(ctx context.Context, jobs []*job) error {
 	return err
 }
 
-func (j *job) addsNoRows() bool { return j.Action == Increase && j.source.Count() == 0 }
+func (j *job) addsNoRows() bool {
+	return j.Action == Increase && j.base == nil && j.source.Count() == 0
+}
 
 // alterLive gives a table the keys that the source adds, when that is all the import does.
 func (im *importer) alterLive(ctx context.Context, j *job) error {
@@ -65,7 +67,7 @@ func (im *importer) alterLive(ctx context.Context, j *job) error {
 // write spans partitions.
 func fitsOneWrite(j *job) bool {
 	const mostBytes = 16 << 20
-	return j.Action == Increase && !j.source.Altered && j.def.Partitioning == nil &&
+	return j.Action == Increase && j.base == nil && !j.source.Altered && j.def.Partitioning == nil &&
 		j.source.Count() <= store.MaxRows && j.source.Size() <= mostBytes &&
 		!slices.ContainsFunc(j.def.ForeignKeys, func(fk schema.ForeignKey) bool { return fk.Parent == j.def.Name })
 }
@@ -82,6 +84,14 @@ func (im *importer) addAtOnce(ctx context.Context, j *job) error {
 		}
 		items = append(items, batch...)
 	}
+	if err := im.bad.flush(); err != nil {
+		return err
+	}
+	return im.liveWriter(j, c).send(ctx, items)
+}
+
+// liveWriter returns a writer that adds rows straight to the table in use.
+func (im *importer) liveWriter(j *job, c *converter) *writer {
 	view := func(ctx context.Context, use func(*store.View, *schema.Table) error) error {
 		return im.db.Catalog().WithTable(ctx, j.def.Name, func(v *store.View, t *schema.Table) error {
 			same := func(a, b schema.Column) bool { return a.Stored == b.Stored }
@@ -91,7 +101,7 @@ func (im *importer) addAtOnce(ctx context.Context, j *job) error {
 			return use(v, t)
 		})
 	}
-	w := im.newWriter(j, c, func(ctx context.Context, ops ...store.Op) (results []store.Result, err error) {
+	return im.newWriter(j, c, func(ctx context.Context, ops ...store.Op) (results []store.Result, err error) {
 		err = view(ctx, func(v *store.View, t *schema.Table) (err error) {
 			for i := range ops {
 				ops[i].Table, ops[i].Unchecked = t, im.AllowOrphans
@@ -101,10 +111,6 @@ func (im *importer) addAtOnce(ctx context.Context, j *job) error {
 		})
 		return results, err
 	}, view)
-	if err := im.bad.flush(); err != nil {
-		return err
-	}
-	return w.send(ctx, items)
 }
 
 // stageAll fills an invisible table for each job, and checks their foreign keys.
@@ -119,6 +125,11 @@ func (im *importer) stageAll(ctx context.Context, jobs []*job, loads *[]*catalog
 			return err
 		}
 		*loads, progress.Step = append(*loads, load), "writing "+j.def.Name
+		if j.base != nil {
+			if err := empty(ctx, load, *j.base); err != nil {
+				return err
+			}
+		}
 		if err := im.fill(ctx, j, load, progress); err != nil {
 			return err
 		}

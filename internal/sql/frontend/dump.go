@@ -5,9 +5,7 @@ import (
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
-	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
-	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/sql/ddl"
 	"github.com/relkey/relkey/internal/sql/lower"
 	"github.com/relkey/relkey/internal/sql/script"
@@ -38,21 +36,16 @@ type Skipped struct {
 	Matters bool
 }
 
-// Other is a statement that only a Session can run, such as UPDATE.
-type Other struct{ Verb string }
-
 // IsStep implements Step.
 func (*Skipped) IsStep() {}
 
-// IsStep implements Step.
-func (*Other) IsStep() {}
-
-// Dump translates the statements of a MySQL or MariaDB dump, in order. It keeps
-// the variables that they set.
+// Dump translates the statements of a MySQL or MariaDB dump, in order. It reads
+// each under the variables that Run has set in its session.
 type Dump struct {
-	settings  settings
+	session   *Session
 	encoding  dumpEncoding
 	databases []string
+	text      string
 }
 
 // Database returns the database with which the last statement qualifies its
@@ -65,15 +58,11 @@ func (d *Dump) Database(position int) string {
 	return d.databases[position]
 }
 
-// NewDump returns a Dump with the default settings.
-func NewDump() *Dump { return NewDumpIn(value.Zone{}) }
+// Text returns the last statement in UTF-8.
+func (d *Dump) Text() string { return d.text }
 
-// NewDumpIn returns a Dump that starts in a time zone.
-func NewDumpIn(zone value.Zone) *Dump {
-	d := &Dump{settings: newSettings()}
-	d.settings.mode.Zone, d.settings.values[timeZone] = zone, value.Text(zone.String())
-	return d
-}
+// NewDump returns a Dump that only translates, under the default settings.
+func NewDump() *Dump { return &Dump{session: &Session{settings: newSettings()}} }
 
 // skippedVerbs gives the kind of the statements that change no row.
 var skippedVerbs = map[string]string{
@@ -90,13 +79,15 @@ func (d *Dump) Translate(st script.Statement) (Step, error) {
 	if err != nil {
 		return nil, err
 	}
-	st.Text = text
-	if rows, ok := lower.ScanInsert(text, d.settings.mode); ok && !hasOnDuplicate(text, rows) {
+	st.Text, d.text = text, text
+	if rows, ok := lower.ScanInsert(text, d.session.settings.mode); ok && !hasOnDuplicate(text, rows) {
 		insert := d.newInsert(st, &rows.Head)
 		insert.rows, insert.source, d.databases = &rows, source, append(d.databases, rows.Database)
 		return insert, nil
 	}
 	switch h := readHeading(text); {
+	case h.verb == "SET", (h.verb == "SELECT" || h.verb == "DO") && leavesMark(text):
+		return &Other{Verb: h.verb, Reads: true, Statement: st}, nil
 	case skippedVerbs[h.verb] != "":
 		kind := skippedVerbs[h.verb]
 		return &Skipped{Kind: kind, Matters: kind == "grant"}, nil
@@ -104,10 +95,10 @@ func (d *Dump) Translate(st script.Statement) (Step, error) {
 		return d.view(st, h), nil
 	case h.object != "" && !h.definesTables():
 		return &Skipped{Kind: strings.ToLower(h.object), Name: h.name, Matters: h.verb == "CREATE" && h.object != "DATABASE"}, nil
-	case h.isForeign(), h.isAboutPrepared():
-		return &Other{Verb: h.verb}, nil
+	case h.isForeign(), h.isAboutPrepared(), h.verb == "ROLLBACK":
+		return &Other{Verb: h.verb, Statement: st}, nil
 	default:
-		tree, err := syntax.Parse(st, d.settings.mode)
+		tree, err := syntax.Parse(st, d.session.settings.mode)
 		if err != nil {
 			return nil, err
 		}
@@ -123,7 +114,11 @@ func (d *Dump) Translate(st script.Statement) (Step, error) {
 			insert.source = source
 		}
 		if step == nil {
-			step = &Other{Verb: h.String()}
+			other := &Other{Verb: h.String(), Statement: st}
+			if tables := subjects(tree.Node); len(tables) > 0 {
+				other.Table = tables[0].Name.O
+			}
+			step = other
 		}
 		return step, nil
 	}
@@ -131,7 +126,7 @@ func (d *Dump) Translate(st script.Statement) (Step, error) {
 
 // view skips a view that relkey cannot read, since no row depends on it.
 func (d *Dump) view(st script.Statement, h heading) Step {
-	create, err := views.Parse(st, d.settings.mode)
+	create, err := views.Parse(st, d.session.settings.mode)
 	if err != nil {
 		return &Skipped{Kind: "view", Name: h.name + " (" + err.Error() + ")", Matters: true}
 	}
@@ -161,6 +156,14 @@ func subjects(node ast.Node) []*ast.TableName {
 		return n.Tables
 	case *ast.InsertStmt:
 		return subjects(n.Table.TableRefs.Left)
+	case *ast.UpdateStmt:
+		return subjects(n.TableRefs.TableRefs)
+	case *ast.DeleteStmt:
+		return subjects(n.TableRefs.TableRefs)
+	case *ast.Join:
+		if n.Right == nil {
+			return subjects(n.Left)
+		}
 	case *ast.TableSource:
 		return subjects(n.Source)
 	case *ast.TableName:
@@ -184,60 +187,25 @@ func hasOnDuplicate(text string, rows lower.Rows) bool {
 
 func (d *Dump) translate(st script.Statement, l *lower.Lowering, tree *syntax.Tree) Step {
 	switch n := tree.Node.(type) {
-	case *ast.SetStmt:
-		l.Fail(d.set(l, assignments(l, n)))
-		d.encoding.declare(d.settings.text("character_set_client"))
-		return &Skipped{Kind: "set"}
 	case *ast.InsertStmt:
-		if n.Select != nil {
-			return &Other{Verb: "INSERT ... SELECT"}
-		} else if len(n.OnDuplicate) > 0 {
-			return &Other{Verb: "INSERT ... ON DUPLICATE KEY UPDATE"}
+		if n.Select != nil || len(n.OnDuplicate) > 0 {
+			return nil
 		}
-		parsed, _ := l.Statement(n).(*query.Insert)
+		parsed, ok := l.Statement(n).(*query.Insert)
+		if !ok || len(parsed.Rows) != 1 {
+			return nil
+		}
 		insert := d.newInsert(st, parsed)
-		insert.parsed, insert.args = parsed.Rows, d.settings.arguments(l.Variables)
+		insert.parsed, insert.variables = parsed.Rows, l.Variables
 		return insert
 	case *ast.CreateTableStmt:
-		if n.Select != nil {
-			return &Other{Verb: "CREATE TABLE ... SELECT"}
+		if n.Select != nil || n.TemporaryKeyword != ast.TemporaryNone {
+			return nil
+		}
+	case *ast.RenameTableStmt:
+		if len(n.TableToTables) > 1 {
+			return nil
 		}
 	}
 	return ddl.Translate(l, tree, true)
-}
-
-// set takes any variable: a dump sets many that mean nothing to its rows.
-func (d *Dump) set(l *lower.Lowering, list []assignment) error {
-	args := d.settings.arguments(l.Variables)
-	for _, a := range list {
-		if a.global || l.Err != nil {
-			continue
-		}
-		if !expr.Constant(a.value) {
-			return syntax.Unsupported("setting %s from a query in a dump", a.variable.Name)
-		}
-		literal, err := lower.Constant(a.value, args)
-		if err != nil {
-			return err
-		}
-		v := literal.Value
-		if v.IsNull() && a.variable.System {
-			// The end of a dump restores what its start saved, even if that was cut away.
-			v = systemVariables[a.variable.Name].initial
-		}
-		d.settings, err = d.settings.with(a.variable, v)
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// arguments returns the values of variables; one that is unknown is NULL.
-func (s *settings) arguments(variables []lower.Variable) []value.Value {
-	args := make([]value.Value, len(variables))
-	for i, v := range variables {
-		args[i], _ = s.get(v)
-	}
-	return args
 }

@@ -2,6 +2,7 @@ package frontend_test
 
 import (
 	"compress/gzip"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,9 +10,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/sql/frontend"
 	"github.com/relkey/relkey/internal/sql/script"
 	"github.com/relkey/relkey/internal/testkit/servertest"
@@ -27,8 +30,12 @@ type dumpModel struct {
 	log    []string
 }
 
+var dumpEngine = sync.OnceValue(func() *frontend.Engine {
+	return frontend.NewEngine(must(core.Open(context.Background(), "mem:", core.Options{})))
+})
+
 func newDumpModel() *dumpModel {
-	return &dumpModel{dump: frontend.NewDump(), defs: map[string]*schema.Definition{}, counts: map[string]int{}}
+	return &dumpModel{dump: dumpEngine().Dump(), defs: map[string]*schema.Definition{}, counts: map[string]int{}}
 }
 
 func (m *dumpModel) read(r io.Reader) error {
@@ -65,6 +72,9 @@ func (m *dumpModel) apply(step frontend.Step) error {
 			m.log = append(m.log, "skipped "+s.Kind+" "+s.Name)
 		}
 	case *frontend.Other:
+		if s.Verb == "SET" {
+			return m.dump.Run(context.Background(), s)
+		}
 		m.log = append(m.log, "other "+s.Verb)
 	}
 	return nil
@@ -78,7 +88,7 @@ func (m *dumpModel) insert(s *frontend.Insert) error {
 	if err != nil {
 		return err
 	}
-	for row, err := range s.Rows(table) {
+	for row, err := range s.Rows(context.Background(), table) {
 		if bad, ok := errors.AsType[*frontend.RowError](err); ok {
 			m.log = append(m.log, bad.Text+" "+bad.Error())
 			continue
@@ -120,12 +130,11 @@ var dumpCases = []struct{ name, text, want string }{
 	},
 	{
 		"bad rows",
-		"CREATE TABLE t (a TINYINT NOT NULL);\nINSERT t VALUES (1),\n(300),(2, 3),\n(NULL), (a), (4),\n(5 +)",
+		"CREATE TABLE t (a TINYINT NOT NULL);\nINSERT t VALUES (1),\n(300),(2, 3),\n(NULL), (4),\n(5 +)",
 		`row 1
 		(300) line 3, row 2: table t, column a: 300 is out of range for TINYINT
 		(2, 3) line 3, row 3: table t: 2 values for 1 columns
 		(NULL) line 4, row 4: table t, column a: cannot be NULL
-		(a) line 4, row 5: table t, column a: 'a' is not a constant; run the file as SQL instead
 		row 4
 		line 5, column 5: syntax error near ')'`,
 	},
@@ -182,9 +191,9 @@ var dumpCases = []struct{ name, text, want string }{
 		other UPDATE
 		other CALL
 		other ROLLBACK
-		other INSERT ... ON DUPLICATE KEY UPDATE
-		other INSERT ... SELECT
-		other CREATE TABLE ... SELECT`,
+		other INSERT
+		other INSERT
+		other CREATE TABLE`,
 	},
 }
 
@@ -254,7 +263,7 @@ func BenchmarkDumpRows(b *testing.B) {
 			b.SetBytes(int64(len(st.Text)))
 			for b.Loop() {
 				insert, _ := must(m.dump.Translate(st)).(*frontend.Insert)
-				for _, err := range insert.Rows(table) {
+				for _, err := range insert.Rows(b.Context(), table) {
 					if err != nil {
 						b.Fatal(err)
 					}

@@ -1,8 +1,11 @@
 package frontend
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/relkey/relkey/internal/base/charset"
@@ -16,8 +19,8 @@ import (
 	"github.com/relkey/relkey/internal/sql/syntax"
 )
 
-// Insert is the rows of one INSERT or REPLACE of a dump. It does not depend on
-// its Dump, so it may be read on another goroutine.
+// Insert is the rows of one INSERT or REPLACE of a dump. They must be read before the
+// next statement runs.
 type Insert struct {
 	Table string
 	// Columns is nil for all columns.
@@ -25,12 +28,13 @@ type Insert struct {
 	Ignore, Replace bool
 
 	st       script.Statement
+	session  *Session
 	settings settings
 	source   charset.Charset
-	// The rows are still text, or were parsed and take args.
-	rows   *lower.Rows
-	parsed [][]expr.Expr
-	args   []value.Value
+	// The rows are still text, or were parsed and read variables.
+	rows      *lower.Rows
+	parsed    [][]expr.Expr
+	variables []lower.Variable
 
 	// rowAt is the offset of the row that is being read. rest is the statement
 	// from restAt on, with its place, so that lines are counted only once.
@@ -42,7 +46,10 @@ type Insert struct {
 func (*Insert) IsStep() {}
 
 func (d *Dump) newInsert(st script.Statement, head *query.Insert) *Insert {
-	return &Insert{Table: head.Table, Columns: head.Columns, Ignore: head.Ignore, Replace: head.Replace, st: st, rest: st, settings: d.settings}
+	return &Insert{
+		Table: head.Table, Columns: head.Columns, Ignore: head.Ignore, Replace: head.Replace, st: st, rest: st,
+		session: d.session, settings: d.session.settings,
+	}
 }
 
 // RowError is a fault of one row. The rows after it can still be read.
@@ -60,11 +67,21 @@ func (e *RowError) Error() string { return fmt.Sprintf("line %d, row %d: %v", e.
 // Unwrap returns the cause.
 func (e *RowError) Unwrap() error { return e.Err }
 
+// RestError ends the rows at one that reads tables or columns.
+type RestError struct {
+	// Rest inserts that row and those after it.
+	Rest *Other
+}
+
+func (*RestError) Error() string { return errNeedsTables.Error() }
+
+var errNeedsTables = errors.New("a row is not made of constants")
+
 // Rows returns fresh rows for t, with defaults filled in and values converted
 // to the columns' types. NULL in the auto column asks for a new id, and
 // the columns that expressions fill are left to the caller. An error
 // that is not a *RowError is the last item.
-func (in *Insert) Rows(t *schema.Table) iter.Seq2[schema.Row, error] {
+func (in *Insert) Rows(ctx context.Context, t *schema.Table) iter.Seq2[schema.Row, error] {
 	return func(yield func(schema.Row, error) bool) {
 		b, err := in.builder(t)
 		if err != nil {
@@ -72,12 +89,15 @@ func (in *Insert) Rows(t *schema.Table) iter.Seq2[schema.Row, error] {
 			return
 		}
 		if in.rows != nil {
-			in.scan(b, yield)
+			in.scan(ctx, b, yield)
 			return
 		}
 		for i, values := range in.parsed {
-			row, err := b.evaluate(values, in.args)
-			if err != nil {
+			row, err := b.evaluate(ctx, values, in.variables)
+			if errors.Is(err, errNeedsTables) {
+				yield(nil, &RestError{&Other{Verb: "INSERT", Table: in.Table, Statement: in.st}})
+				return
+			} else if err != nil {
 				err = &RowError{Line: in.st.Line, Row: i + 1, Text: in.st.Text, Err: err}
 			}
 			if !yield(row, err) {
@@ -87,10 +107,11 @@ func (in *Insert) Rows(t *schema.Table) iter.Seq2[schema.Row, error] {
 	}
 }
 
-func (in *Insert) scan(b *rowBuilder, yield func(schema.Row, error) bool) {
+func (in *Insert) scan(ctx context.Context, b *rowBuilder, yield func(schema.Row, error) bool) {
 	rows := *in.rows
 	in.rest, in.restAt, in.rowAt = in.st, 0, 0
 	var written lower.Row
+	head := in.st.Text[:rows.Rest().Offset]
 	for n := 1; rows.Next(&written); n++ {
 		var (
 			row schema.Row
@@ -98,7 +119,11 @@ func (in *Insert) scan(b *rowBuilder, yield func(schema.Row, error) bool) {
 		)
 		if in.rowAt = written.Start; written.Plain {
 			row, err = b.build(written.Values)
-		} else if row, err = b.parse(in.locate(&written)); err != nil && b.unreadable {
+		} else if row, err = b.parse(ctx, in.locate(&written)); errors.Is(err, errNeedsTables) {
+			rest := script.Statement{Text: head + in.st.Text[written.Start:], Line: in.Line(), Column: 1}
+			yield(nil, &RestError{&Other{Verb: "INSERT", Table: in.Table, Statement: rest}})
+			return
+		} else if err != nil && b.unreadable {
 			yield(nil, err)
 			return
 		}
@@ -160,7 +185,7 @@ func (in *Insert) builder(t *schema.Table) (b *rowBuilder, err error) {
 }
 
 // parse reads a row that holds more than literals.
-func (b *rowBuilder) parse(row script.Statement) (schema.Row, error) {
+func (b *rowBuilder) parse(ctx context.Context, row script.Statement) (schema.Row, error) {
 	const head = "INSERT t VALUES "
 	row.Text, row.Column = head+row.Text, row.Column-len(head)
 	tree, err := syntax.Parse(row, b.settings.mode)
@@ -172,34 +197,60 @@ func (b *rowBuilder) parse(row script.Statement) (schema.Row, error) {
 	if l.RefuseIf(len(tree.Params) > 0, "a placeholder in a dump"); l.Err != nil {
 		return nil, l.Err
 	}
-	return b.evaluate(insert.Rows[0], b.settings.arguments(l.Variables))
+	return b.evaluate(ctx, insert.Rows[0], l.Variables)
 }
 
-func (b *rowBuilder) evaluate(values []expr.Expr, args []value.Value) (schema.Row, error) {
+// evaluate has the session compute the values of a row that are no literals.
+func (b *rowBuilder) evaluate(ctx context.Context, values []expr.Expr, variables []lower.Variable) (schema.Row, error) {
+	if needsTables(values) {
+		return nil, errNeedsTables
+	}
 	literals := make([]expr.Literal, len(values))
+	var computed []expr.Expr
+	var places []int
 	for i, e := range values[:min(len(values), len(b.positions))] {
-		var err error
-		switch initial, isDefault := e.(*expr.Default); {
-		case isDefault && initial.Column == "" && b.table.Columns[b.positions[i]].DefaultExpression == nil:
-			literals[i].Value = b.defaults[b.positions[i]]
-		case expr.Contains(e, readsTables):
-			err = fault.New(fault.ErrUnsupported, "%s is not a constant; run the file as SQL instead", value.Text(e.String()).Brief())
+		switch e := e.(type) {
+		case *expr.Literal:
+			literals[i] = *e
+		case *expr.Default:
+			if b.table.Columns[b.positions[i]].DefaultExpression != nil {
+				return nil, errNeedsTables
+			}
+			literals[i].Value = b.localDefault(b.positions[i])
 		default:
-			literals[i], err = lower.Constant(e, args)
+			computed, places = append(computed, e), append(places, i)
 		}
-		if err != nil {
-			return nil, b.inColumn(b.positions[i], err)
-		}
+	}
+	results, err := b.session.compute(ctx, computed, variables)
+	if err != nil {
+		return nil, err
+	}
+	for i, v := range results {
+		literals[places[i]].Value = v
 	}
 	return b.build(literals)
 }
 
+// localDefault returns a column's default as a row would give it.
+func (b *rowBuilder) localDefault(column int) value.Value {
+	if b.table.Columns[column].Type.Base == value.TypeTimestamp {
+		return b.settings.mode.Zone.Local(b.defaults[column])
+	}
+	return b.defaults[column]
+}
+
+// needsTables reports whether a row holds more than a session can compute by itself.
+func needsTables(values []expr.Expr) bool {
+	return slices.ContainsFunc(values, func(e expr.Expr) bool {
+		initial, isDefault := e.(*expr.Default)
+		return (!isDefault || initial.Column != "") && expr.Contains(e, readsTables)
+	})
+}
+
 func readsTables(e expr.Expr) bool {
-	switch node := e.(type) {
+	switch e.(type) {
 	case *expr.Column, *expr.Subquery, *expr.Default, *expr.Values, *expr.Aggregate:
 		return true
-	case *expr.Call:
-		return node.Name == "LAST_INSERT_ID"
 	}
 	return false
 }

@@ -2,6 +2,7 @@ package frontend
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,14 +16,14 @@ import (
 )
 
 // ReadSchema returns the tables that a text of CREATE and ALTER statements
-// describes. It runs nothing: DROP TABLE only forgets an earlier definition, and
+// describes. It runs only SET: DROP TABLE only forgets an earlier definition, and
 // statements that change rows are refused. given is the character set that the user names, if any.
-func ReadSchema(in io.Reader, given charset.Charset, notice func(string)) ([]schema.Definition, error) {
+func (e *Engine) ReadSchema(ctx context.Context, in io.Reader, given charset.Charset, notice func(string)) ([]schema.Definition, error) {
 	text, from, err := charset.Decode(bufio.NewReader(in), given)
 	if err != nil {
 		return nil, err
 	}
-	s, dump := &schemaFile{notice: notice}, NewDump()
+	s, dump := &schemaFile{notice: notice}, e.Dump()
 	reader := dump.Statements(text, from, from.Name != "")
 	for {
 		statement, err := reader.Next()
@@ -32,6 +33,9 @@ func ReadSchema(in io.Reader, given charset.Charset, notice func(string)) ([]sch
 			return nil, err
 		}
 		step, err := dump.Translate(statement)
+		if other, ok := step.(*Other); ok && other.Verb == "SET" {
+			step, err = &Skipped{}, dump.Run(ctx, other)
+		}
 		if err != nil {
 			return nil, err
 		}

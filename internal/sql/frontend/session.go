@@ -46,6 +46,8 @@ type Session struct {
 	// prepared has the statements of PREPARE, by their names in lower case.
 	prepared  map[string]*Prepared
 	temporary map[*Engine]*temporaries
+	// lenient is set for a dump, which may set any variable and name any database.
+	lenient bool
 	// refusal, if set, is the answer to every statement that writes.
 	refusal error
 }
@@ -152,7 +154,7 @@ func (s *Session) bind(ctx context.Context, p *Prepared, args []value.Value) (*c
 	args = slices.Clip(args)
 	for _, variable := range c.variables {
 		v, ok := s.variable(variable)
-		if !ok {
+		if !ok && !s.lenient {
 			return nil, nil, unknownVariable("the variable @@" + variable.Name)
 		}
 		args = append(args, v)

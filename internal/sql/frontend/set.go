@@ -16,20 +16,34 @@ import (
 func setAction(l *lower.Lowering, n *ast.SetStmt) action {
 	list, values := assignments(l, n), &query.Select{Unrounded: true}
 	for _, a := range list {
-		if _, known := systemVariables[a.variable.Name]; a.variable.System && !known && a.variable != nextIsolation {
-			l.Fail(unknownVariable("setting the variable " + a.variable.Name))
-		}
-		l.RefuseIf(a.global && a.variable.Name != "gtid_purged", "SET GLOBAL")
 		values.Items = append(values.Items, query.Item{Expr: a.value, Text: a.variable.Name})
 	}
 	p := exec.Prepare(values)
 	return func(ctx context.Context, s *Session, args []value.Value) (*Result, error) {
+		if err := checkAssignments(list); err != nil && !s.lenient {
+			return nil, err
+		}
 		row, err := s.evaluate(ctx, p, args)
 		if err != nil {
 			return nil, err
 		}
+		if s.lenient {
+			return nil, s.setAny(list, row)
+		}
 		return s.set(ctx, list, row)
 	}
+}
+
+func checkAssignments(list []assignment) error {
+	for _, a := range list {
+		if _, known := systemVariables[a.variable.Name]; a.variable.System && !known && a.variable != nextIsolation {
+			return unknownVariable("setting the variable " + a.variable.Name)
+		}
+		if a.global && a.variable.Name != "gtid_purged" {
+			return syntax.Unsupported("SET GLOBAL")
+		}
+	}
+	return nil
 }
 
 func (s *Session) set(ctx context.Context, list []assignment, values []value.Value) (*Result, error) {

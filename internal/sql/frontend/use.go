@@ -75,7 +75,7 @@ func (s *Session) findDatabase(ctx context.Context, name string) (Database, erro
 // checkDatabase refuses, without a host, a second database, whose tables would silently be the same ones.
 func (s *Session) checkDatabase(name string) error {
 	switch {
-	case name == s.databaseName():
+	case name == s.databaseName(), s.lenient && !isSystemDatabase(name):
 		return nil
 	case isSystemDatabase(name):
 		return syntax.Unsupported("the database %s", name)

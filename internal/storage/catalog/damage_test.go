@@ -25,7 +25,7 @@ func TestAnAdoptedRowOutlivesItsLastValue(t *testing.T) {
 			tabletest.Do(t, db, "HSET", db.Space().Prefix()+"user:1", "name", "a", "undescribed", "x")
 			tabletest.Do(t, db, "HSET", db.Space().Prefix()+"user:2", "name", "b", "age", "3")
 			const table = "CREATE TABLE user (id INT PRIMARY KEY, name VARCHAR(9), age INT)"
-			defs := must(frontend.ReadSchema(strings.NewReader(table), charset.Charset{}, func(string) {}))
+			defs := must(frontend.NewEngine(db).ReadSchema(t.Context(), strings.NewReader(table), charset.Charset{}, func(string) {}))
 			must(adopt.Run(t.Context(), db.Catalog(), defs, adopt.Options{}))
 			if got := sqlrun.Must(t, db, sql+"; SELECT id, age FROM user"); got != "1,NULL 2,3" {
 				t.Errorf("after %s the table has %s", sql, got)

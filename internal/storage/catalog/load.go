@@ -29,7 +29,7 @@ type Load struct {
 	filler *bulk.Filler
 	// job counts the writes through view.
 	job *store.Job
-	// rows counts the rows that have been added.
+	// rows counts the rows that the table should have.
 	rows atomic.Int64
 }
 
@@ -176,6 +176,8 @@ func (l *Load) Apply(ctx context.Context, ops ...store.Op) ([]store.Result, erro
 	for _, result := range results {
 		if result.Outcome == store.Inserted {
 			l.rows.Add(1)
+		} else if result.Outcome == store.Deleted {
+			l.rows.Add(-1)
 		}
 	}
 	return results, l.explain(err)

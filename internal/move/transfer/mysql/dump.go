@@ -4,6 +4,7 @@ package mysql
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"regexp"
@@ -24,6 +25,7 @@ import (
 // Reader stages the tables of a dump, which may come in several files.
 type Reader struct {
 	set    *stage.Set
+	work   Workspace
 	dump   *frontend.Dump
 	source string
 	// database is the one that USE chose.
@@ -31,22 +33,30 @@ type Reader struct {
 	// dropped lists the tables that were dropped, and with no Table the databases.
 	dropped map[stage.Name]bool
 	targets map[*stage.Table]*target
+	// foreseen is the table that exists whose new row LAST_INSERT_ID() would tell of, or nil.
+	foreseen *stage.Table
 	// triggered holds, for a table that a trigger inserts into, that trigger.
 	triggered map[stage.Name]string
 	ending    ending
 }
 
 // NewReader returns a Reader that fills set.
-func NewReader(set *stage.Set) *Reader {
+func NewReader(set *stage.Set, work Workspace) *Reader {
+	r := newReader(set, work.Engine().Dump())
+	r.work = work
+	return r
+}
+
+func newReader(set *stage.Set, dump *frontend.Dump) *Reader {
 	return &Reader{
-		set: set, dump: frontend.NewDumpIn(set.Zone), dropped: map[stage.Name]bool{},
+		set: set, dump: dump, dropped: map[stage.Name]bool{},
 		targets: map[*stage.Table]*target{}, triggered: map[stage.Name]string{},
 	}
 }
 
 // Read stages one file. It reports whether the file lacks the ending that its
 // start calls for.
-func (r *Reader) Read(file *input.File) (unfinished bool, err error) {
+func (r *Reader) Read(ctx context.Context, file *input.File) (unfinished bool, err error) {
 	r.source, r.ending = file.Name, ending{reader: file}
 	statements := r.dump.Statements(&r.ending, file.Charset, file.Decoded)
 	for {
@@ -58,7 +68,7 @@ func (r *Reader) Read(file *input.File) (unfinished bool, err error) {
 			return false, err
 		}
 		r.ending.observe(st)
-		if err := r.execute(st); err != nil && !st.Terminated {
+		if err := r.execute(ctx, st); err != nil && !st.Terminated {
 			return false, fault.New(fault.ErrInvalid, "%v; the file ends inside this statement, so is it truncated?", err)
 		} else if err != nil {
 			return false, err
@@ -98,10 +108,7 @@ var deleteAll = regexp.MustCompile("(?i)^DELETE\\s+FROM\\s+(`[^`]+`|\\w+)\\s*$")
 // serverSetup starts the statements of a whole server's dump that are about accounts and plugins.
 var serverSetup = regexp.MustCompile(`(?i)^(?:/\*M?!\d+ )?(?:EXECUTE IMMEDIATE CONCAT\(')?(SET (DEFAULT )?ROLE|SET PASSWORD|INSTALL (PLUGIN|SONAME|COMPONENT))\b`)
 
-func (r *Reader) execute(st script.Statement) error {
-	if table := deleteAll.FindStringSubmatch(st.Text[:min(len(st.Text), 300)]); table != nil && len(st.Text) < 300 {
-		st.Text = "TRUNCATE " + table[1]
-	}
+func (r *Reader) execute(ctx context.Context, st script.Statement) error {
 	if kind := serverSetup.FindStringSubmatch(st.Text[:min(len(st.Text), 60)]); kind != nil {
 		r.set.Skip("server setting", strings.ToUpper(kind[1]))
 		return nil
@@ -111,7 +118,9 @@ func (r *Reader) execute(st script.Statement) error {
 		r.skip(skipped, st)
 		return nil
 	}
+	other, isOther := step.(*frontend.Other)
 	switch {
+	case isOther && other.Verb == "SET":
 	case r.inSystem():
 		r.set.Skip("system database", r.name("").Schema)
 		return nil
@@ -119,9 +128,18 @@ func (r *Reader) execute(st script.Statement) error {
 		return err
 	}
 	if insert, ok := step.(*frontend.Insert); ok {
-		return r.insert(insert, st)
+		return r.insert(ctx, insert, st)
 	}
-	return stage.AtLine(st.Line, r.define(step, st))
+	if isOther && r.emptiesFirst(other) {
+		return stage.AtLine(st.Line, r.truncate(ctx, other.Table, true))
+	} else if isOther {
+		return r.run(ctx, other)
+	}
+	if r.needsEngine(step) {
+		st.Text = r.dump.Text()
+		return r.run(ctx, &frontend.Other{Statement: st})
+	}
+	return stage.AtLine(st.Line, r.define(ctx, step))
 }
 
 func verb(st script.Statement) string {
@@ -135,6 +153,7 @@ func (r *Reader) skip(step *frontend.Skipped, st script.Statement) {
 	switch {
 	case step.Kind == "database" && verb(st) == "USE":
 		r.database = step.Name
+		r.dump.Use(step.Name)
 	case step.Kind == "database" && verb(st) == "DROP":
 		r.dropped[stage.Name{Schema: step.Name}] = true
 	case step.Matters && !r.inSystem():
@@ -145,16 +164,23 @@ func (r *Reader) skip(step *frontend.Skipped, st script.Statement) {
 	}
 }
 
-func (r *Reader) define(step frontend.Step, st script.Statement) error {
+func (r *Reader) define(ctx context.Context, step frontend.Step) error {
 	switch step := step.(type) {
 	case *frontend.CreateTable:
+		if step.Replace {
+			if err := r.drop(ctx, r.name(step.Def.Name)); err != nil {
+				return err
+			}
+		}
 		_, err := r.create(step)
 		return err
 	case *frontend.AlterTable:
 		return r.alter(step)
 	case *frontend.DropTables:
 		for i, table := range step.Tables {
-			r.drop(r.nameAt(i, table))
+			if err := r.drop(ctx, r.nameAt(i, table)); err != nil {
+				return err
+			}
 		}
 		return nil
 	case *views.Create:
@@ -167,29 +193,43 @@ func (r *Reader) define(step frontend.Step, st script.Statement) error {
 		}
 		return nil
 	case *frontend.Truncate:
-		if !r.set.Wants(r.name(step.Table)) {
-			return nil
-		}
-		t, err := r.set.Target(r.name(step.Table))
-		if err == nil {
-			t.Clear()
-			t.Dropped, t.NextID = t.Dropped || t.Borrowed, 0
-		}
-		return err
+		return r.truncate(ctx, step.Table, false)
 	}
-	if verb(st) == "SOURCE" {
-		r.set.Skip("SOURCE command", strings.TrimSpace(st.Text[len("SOURCE"):]))
+	return fault.New(fault.ErrUnsupported, "import does not run this statement")
+}
+
+// emptiesFirst reports whether a statement deletes all rows of a table to which the script has given none.
+func (r *Reader) emptiesFirst(other *frontend.Other) bool {
+	t := r.set.Find(r.name(other.Table))
+	return other.Verb == "DELETE" && !r.dump.IsTemporary(other.Table) &&
+		deleteAll.MatchString(other.Statement.Text) && (t == nil || t.Count() == 0 && !r.work.Holds(t))
+}
+
+func (r *Reader) truncate(ctx context.Context, table string, keepCounter bool) error {
+	if !r.set.Wants(r.name(table)) {
 		return nil
 	}
-	return r.set.Reject(stage.NotRun(r.source, st.Line, st.Text))
+	t, err := r.set.Target(r.name(table))
+	if err != nil {
+		return err
+	}
+	t.Clear()
+	t.Dropped = t.Dropped || t.Borrowed
+	if !keepCounter {
+		t.NextID = 0
+	}
+	return r.work.Forget(ctx, t)
 }
 
 // drop never removes a live table by itself: it lets the dump's own definition replace it.
-func (r *Reader) drop(name stage.Name) {
-	if t := r.set.Exact(name); t != nil {
-		r.set.Remove(t)
-	}
+func (r *Reader) drop(ctx context.Context, name stage.Name) error {
 	r.dropped[name] = true
+	t := r.set.Exact(name)
+	if t == nil {
+		return nil
+	}
+	r.set.Remove(t)
+	return r.work.Forget(ctx, t)
 }
 
 // create returns nil for a table that the filter leaves out.
@@ -204,9 +244,6 @@ func (r *Reader) create(step *frontend.CreateTable) (*stage.Table, error) {
 			return nil, fault.New(fault.ErrSchema, "not defined").InTable(step.Like)
 		}
 		def = ddl.Copy(&original.Def, def.Name)
-	}
-	if step.Replace {
-		r.drop(name)
 	}
 	t, err := r.set.Define(name, def)
 	if err == nil {
@@ -250,6 +287,9 @@ func (r *Reader) alter(step *frontend.AlterTable) error {
 	r.note(step.Notices)
 	return nil
 }
+
+// Close ends the session in which the dump's statements have run.
+func (r *Reader) Close() { r.dump.Close() }
 
 // Finish completes the definitions, once every file is read, and explains the
 // tables that only a trigger would fill.

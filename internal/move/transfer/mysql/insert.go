@@ -1,6 +1,8 @@
 package mysql
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,8 +29,13 @@ type shapeKey struct {
 	expiring        bool
 }
 
-func (r *Reader) target(t *stage.Table) (*target, error) {
+func (r *Reader) target(ctx context.Context, t *stage.Table) (*target, error) {
 	if r.targets[t] == nil {
+		next, err := r.work.NextID(ctx, t)
+		if err != nil {
+			return nil, err
+		}
+		t.NextID = max(t.NextID, next)
 		def := t.Def.Clone()
 		for i := 0; i < len(def.Columns) && !t.Borrowed; i++ {
 			addEmptyMember(&def.Columns[i].Type)
@@ -72,48 +79,88 @@ func (r *Reader) shape(t *stage.Table, into *target, insert *frontend.Insert, ex
 	return into.shapes[key]
 }
 
-func (r *Reader) insert(insert *frontend.Insert, st script.Statement) error {
-	if !r.set.Wants(r.name(insert.Table)) {
+func (r *Reader) insert(ctx context.Context, insert *frontend.Insert, st script.Statement) error {
+	name := r.name(insert.Table)
+	if !r.set.Wants(name) {
 		return nil
 	}
-	t, err := r.set.Target(r.name(insert.Table))
+	if r.dump.IsTemporary(insert.Table) || r.set.Find(name) == nil && r.set.Live(name.Table) == nil {
+		st.Text = r.dump.Text()
+		return r.run(ctx, &frontend.Other{Statement: st})
+	}
+	t, err := r.set.Target(name)
+	if err == nil {
+		err = r.settleID(ctx, st.Text)
+	}
 	if err != nil {
 		return stage.AtLine(st.Line, err)
 	}
-	into, err := r.target(t)
+	into, err := r.target(ctx, t)
 	if err != nil {
 		return stage.AtLine(st.Line, err)
 	}
+	before := t.Count()
+	firstID, err := r.stageRows(ctx, t, into, insert)
+	rows := t.Count() - before
+	if rest, ok := errors.AsType[*frontend.RestError](err); ok {
+		if err := r.run(ctx, rest.Rest); err != nil || rows == 0 {
+			return err
+		}
+	} else if err != nil {
+		return err
+	}
+	r.dump.Inserted(rows, firstID)
+	if firstID != 0 && t.Borrowed {
+		r.foreseen = t
+	} else if firstID != 0 {
+		r.foreseen = nil
+	}
+	return nil
+}
+
+// stageRows returns the first id that it has generated, or 0.
+func (r *Reader) stageRows(ctx context.Context, t *stage.Table, into *target, insert *frontend.Insert) (firstID uint64, _ error) {
 	deadlines, err := insert.Deadlines()
 	if err != nil {
-		return stage.AtLine(st.Line, err)
+		return 0, stage.AtLine(insert.Line(), err)
 	}
 	shape, table := r.shape(t, into, insert, len(deadlines) > 0), into.resolved
 	cells := make([]stage.Cell, len(shape.Columns))
-	for row, err := range insert.Rows(table) {
+	for row, err := range insert.Rows(ctx, table) {
 		if shape.Expiring {
 			cells[len(cells)-1], deadlines = nextDeadline(deadlines)
 		}
 		if bad, ok := errors.AsType[*frontend.RowError](err); ok {
 			err = r.set.Reject(&stage.RowError{Shape: shape, Line: bad.Line, Text: asStatement(insert, bad.Text), Err: fmt.Errorf("row %d of the statement: %w", bad.Row, bad.Err)})
 		} else if err == nil {
-			// A live table's counter gives its own ids, when the rows get there.
-			if auto := table.Auto(); auto >= 0 && !t.Borrowed {
-				if row[auto].IsNull() {
-					row[auto] = value.Uint(t.Generate())
-				}
-				t.Observe(row[auto])
-			}
+			firstID = cmp.Or(firstID, number(t, row, table.Auto()))
 			for i := range table.Visible() {
 				cells[i] = stage.StoredCell(table.Columns[i].Type, row[i])
 			}
 			err = r.add(t, shape, insert.Line(), cells)
 		}
 		if err != nil {
-			return err
+			return firstID, err
 		}
 	}
-	return nil
+	return firstID, nil
+}
+
+// number returns the id that a row gets, or 0 if it needs none. For a table that exists that is
+// only a forecast: its own counter gives the id, when the row gets there.
+func number(t *stage.Table, row schema.Row, auto int) uint64 {
+	if auto < 0 {
+		return 0
+	}
+	if !row[auto].IsNull() {
+		t.Observe(row[auto])
+		return 0
+	}
+	id := t.Generate()
+	if !t.Borrowed {
+		row[auto] = value.Uint(id)
+	}
+	return id
 }
 
 func nextDeadline(deadlines []store.Deadline) (_ stage.Cell, rest []store.Deadline) {

@@ -137,7 +137,7 @@ func ReadSnapshot(ctx context.Context, set *stage.Set, conn *sql.Conn, database,
 	if err != nil {
 		return err
 	}
-	r := NewReader(set)
+	r := newReader(set, frontend.NewDump())
 	r.source, r.database = source, database
 	for _, object := range objects {
 		kind, name, engine := object[0], object[1], object[2]

@@ -35,5 +35,5 @@ func (r *Reader) readView(ctx context.Context, conn *sql.Conn, name string) erro
 		r.set.Skip("view", name+" ("+err.Error()+")")
 		return ctx.Err()
 	}
-	return r.execute(script.Text(shown[0][1]))
+	return r.execute(ctx, script.Text(shown[0][1]))
 }

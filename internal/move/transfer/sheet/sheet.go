@@ -188,6 +188,7 @@ func (s *sheet) newLayout(shape stage.Shape, json bool) *layout {
 		style.JSON = json
 		return style.Decode(cell, c)
 	}
+	shape.Inferred = true
 	l.shape = s.table.NewShape(shape)
 	return l
 }

@@ -34,12 +34,12 @@ func (b *RowError) Error() string {
 // Unwrap returns the cause.
 func (b *RowError) Unwrap() error { return b.Err }
 
-// NotRun is the bad row for a statement of a dump that changes data in a way
+// NotRun is the bad row for a statement for PostgreSQL that changes data in a way
 // that import does not follow, such as an UPDATE.
 func NotRun(source string, line int, statement string) *RowError {
 	start := strings.Join(strings.Fields(statement[:min(len(statement), 200)]), " ")
 	return &RowError{Shape: &Shape{Source: source}, Line: line, Text: statement + ";", Err: fault.New(fault.ErrUnsupported,
-		"import does not run %.50q; relkey sql can run it afterwards", start)}
+		"import does not run %.50q; load the script into PostgreSQL, and import from there", start)}
 }
 
 // At puts a place in front of an error, unless it is a bad row, which has one.

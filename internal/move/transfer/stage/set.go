@@ -120,6 +120,7 @@ func (s *Set) Define(name Name, def schema.Definition) (*Table, error) {
 // or else the live one.
 func (s *Set) Target(name Name) (*Table, error) {
 	if t := s.Find(name); t != nil {
+		t.OnlyRead = false
 		return t, nil
 	}
 	live := s.Live(name.Table)
@@ -130,6 +131,9 @@ func (s *Set) Target(name Name) (*Table, error) {
 	s.tables = append(s.tables, t)
 	return t, nil
 }
+
+// Scratch returns a table that shares the temporary file, and is not one of the set.
+func (s *Set) Scratch(def schema.Definition) *Table { return &Table{Def: def, set: s} }
 
 // Remove forgets a table and its rows.
 func (s *Set) Remove(t *Table) {

@@ -20,6 +20,8 @@ type Table struct {
 	Dropped bool
 	// Borrowed says that Def is the live table's, and Altered that the source changed it.
 	Borrowed, Altered bool
+	// OnlyRead says that it is borrowed only for a statement to run on.
+	OnlyRead bool
 
 	set    *Set
 	shapes []*Shape
@@ -61,6 +63,8 @@ type Shape struct {
 	// Heading is what must stand above such records.
 	Format  func(cells []Cell) string
 	Heading string
+	// Inferred says that Decode works only once all sources are read.
+	Inferred bool
 	// Positional says that messages give a bad cell's position, as in a CSV file.
 	Positional bool
 
@@ -144,6 +148,12 @@ func (t *Table) Count() int64 { return t.count }
 func (t *Table) Clear() {
 	t.set.spool.buffered -= len(t.buffer)
 	t.blocks, t.buffer, t.count = nil, nil, 0
+}
+
+// Reset forgets the records and their shapes.
+func (t *Table) Reset() {
+	t.Clear()
+	t.shapes = nil
 }
 
 // Column returns the column of that name, in any case, or nil.

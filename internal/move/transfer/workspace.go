@@ -1,0 +1,386 @@
+package transfer
+
+import (
+	"context"
+	"net/url"
+	"reflect"
+	"slices"
+	"strings"
+
+	_ "github.com/relkey/relkey/embedded" // The workspace is a mem: database.
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/core"
+	"github.com/relkey/relkey/internal/move/transfer/stage"
+	"github.com/relkey/relkey/internal/sql/frontend"
+	"github.com/relkey/relkey/internal/storage/catalog"
+	"github.com/relkey/relkey/internal/storage/store"
+)
+
+// The workspace is in memory, and takes no more than this from the spool and from Redis.
+const (
+	workspaceRows  = 250_000
+	workspaceBytes = 64 << 20
+)
+
+// workspace is the mysql.Workspace of an import. Nothing in it reaches Redis before the
+// script has ended, when its rows go back to the stage. Until then a staged table that it
+// holds has only the rows that were read since the last statement.
+type workspace struct {
+	im     *importer
+	db     *core.DB
+	engine *frontend.Engine
+	held   []*heldTable
+	// rows and bytes count what has been brought in.
+	rows, bytes int64
+}
+
+type heldTable struct {
+	*stage.Table
+	// own is its definition in the workspace.
+	own schema.Definition
+	// base sums up the live rows that it began with, or is nil.
+	base *rowSum
+}
+
+var unchecked = catalog.Options{Unchecked: true}
+
+func (im *importer) openWorkspace(ctx context.Context) (*workspace, error) {
+	db, err := core.Open(ctx, "mem:?time_zone="+url.PathEscape(im.set.Zone.String()), core.Options{})
+	if err != nil {
+		return nil, err
+	}
+	return &workspace{im: im, db: db, engine: frontend.NewEngine(db)}, nil
+}
+
+func (w *workspace) Engine() *frontend.Engine { return w.engine }
+
+func (w *workspace) position(t *stage.Table) int {
+	return slices.IndexFunc(w.held, func(h *heldTable) bool { return h.Table == t })
+}
+
+func (w *workspace) Holds(t *stage.Table) bool { return w.position(t) >= 0 }
+
+func (w *workspace) Find(name stage.Name) *stage.Table {
+	if t := w.im.set.Find(name); t != nil || !w.im.Filter.Selects(name) {
+		return t
+	}
+	t, _ := w.im.set.Target(name) // The caller knows of the missing table.
+	if t != nil {
+		t.OnlyRead = true
+	}
+	return t
+}
+
+// continues reports whether the script's statements see the rows that a table has in Redis.
+func (w *workspace) continues(t *stage.Table) bool {
+	return t.Borrowed && !t.Dropped && (w.im.Existing != Replace || t.OnlyRead)
+}
+
+func (w *workspace) NextID(ctx context.Context, t *stage.Table) (next uint64, err error) {
+	if !w.continues(t) {
+		return 0, nil
+	}
+	err = w.im.db.Catalog().WithTable(ctx, t.Def.Name, func(v *store.View, live *schema.Table) (err error) {
+		if live.Auto() >= 0 {
+			next, err = v.Reader().NextID(ctx, live)
+		}
+		return err
+	})
+	return next, err
+}
+
+// cannotRun refuses a script for the sake of one table.
+func cannotRun(t *stage.Table, kind error, why string) error {
+	return fault.New(kind, "import cannot run a statement that needs this table, since %s; "+
+		"run the whole script with relkey sql -f", why).InTable(t.Def.Name)
+}
+
+const fromSheets = "a CSV or JSON file of the same import has filled it"
+
+func awaitsInference(t *stage.Table) bool {
+	return slices.ContainsFunc(t.Shapes(), func(shape *stage.Shape) bool { return shape.Inferred })
+}
+
+func (w *workspace) Hold(ctx context.Context, t *stage.Table) error {
+	switch {
+	case w.Holds(t):
+		return nil
+	case awaitsInference(t):
+		return cannotRun(t, fault.ErrUnsupported, fromSheets)
+	case len(t.Omitted()) > 0:
+		return cannotRun(t, fault.ErrUnsupported, "--exclude-columns leaves out some of its values")
+	case slices.ContainsFunc(w.im.set.Tables(), func(other *stage.Table) bool { return other != t && other.Name.Table == t.Name.Table }):
+		return cannotRun(t, fault.ErrUnsupported, "two databases have its name")
+	}
+	def := t.Def.Clone()
+	def.Partitioning, def.Options.Follow = nil, ""
+	next, err := w.NextID(ctx, t)
+	if err != nil {
+		return err
+	}
+	if err := w.db.Catalog().Create(ctx, def, catalog.Options{Unchecked: true, NextID: next}); err != nil {
+		return err
+	}
+	own, err := w.table(ctx, def.Name)
+	if err != nil {
+		return err
+	}
+	h := &heldTable{Table: t, own: own.Def}
+	w.held = append(w.held, h)
+	if !w.continues(t) {
+		return nil
+	}
+	return w.copyLive(ctx, h, own)
+}
+
+func (w *workspace) table(ctx context.Context, name string) (*schema.Table, error) {
+	v, err := w.db.Catalog().Refresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return v.Table(name)
+}
+
+func (w *workspace) copyLive(ctx context.Context, h *heldTable, own *schema.Table) error {
+	if h.Altered {
+		return cannotRun(h.Table, fault.ErrUnsupported, "it exists, and the script has altered it")
+	}
+	v, err := w.im.db.Catalog().Refresh(ctx)
+	if err != nil {
+		return err
+	}
+	live, err := v.Table(h.Def.Name)
+	if err != nil {
+		return err
+	}
+	count, err := v.Reader().Count(ctx, live)
+	if err != nil {
+		return err
+	}
+	if err := w.spend(h.Table, count, 0); err != nil {
+		return err
+	}
+	copied := w.im.set.Scratch(own.Def)
+	defer copied.Clear()
+	sum, err := stageRows(ctx, v, live, copied)
+	if err != nil {
+		return err
+	}
+	h.base = &sum
+	if err := w.spend(h.Table, 0, copied.Size()); err != nil {
+		return err
+	}
+	return w.write(ctx, copied, Append)
+}
+
+func (w *workspace) spend(t *stage.Table, rows, bytes int64) error {
+	w.rows, w.bytes = w.rows+rows, w.bytes+bytes
+	if w.rows > workspaceRows || w.bytes > workspaceBytes {
+		return cannotRun(t, fault.ErrLimit, "it holds at most 250,000 rows and 64 MiB in memory for that")
+	}
+	return nil
+}
+
+// write moves staged rows into the workspace, as an import into a table that exists would.
+func (w *workspace) write(ctx context.Context, t *stage.Table, mode Mode) error {
+	own, err := w.table(ctx, t.Def.Name)
+	if err != nil {
+		return err
+	}
+	into := &importer{db: w.db, bad: w.im.bad, Options: Options{Existing: mode, SkipBad: w.im.SkipBad, AllowOrphans: true}}
+	j := &job{TableSummary: TableSummary{Table: own, Action: Increase}, source: t, def: own.Def}
+	c, err := newConverter(t, own, w.im.bad.reject)
+	if err != nil {
+		return err
+	}
+	out, progress := into.liveWriter(j, c), Progress{Step: "loading " + own.Name() + " for a statement", Total: t.Count()}
+	for batch, err := range c.batches(t) {
+		if err == nil {
+			err = w.im.report(ctx, progress)
+		}
+		if err == nil {
+			err = out.send(ctx, batch)
+		}
+		if err != nil {
+			return err
+		}
+		progress.Done += int64(len(batch))
+	}
+	t.Reset()
+	return nil
+}
+
+func (w *workspace) Forget(ctx context.Context, t *stage.Table) error {
+	at := w.position(t)
+	if at < 0 {
+		return nil
+	}
+	w.held = slices.Delete(w.held, at, at+1)
+	return w.db.Catalog().Drop(ctx, []string{t.Def.Name}, unchecked)
+}
+
+func (w *workspace) Prepare(ctx context.Context, writes bool) error {
+	if writes {
+		if err := w.holdRelatives(ctx); err != nil {
+			return err
+		}
+	}
+	for _, h := range w.held {
+		if awaitsInference(h.Table) {
+			return cannotRun(h.Table, fault.ErrUnsupported, fromSheets)
+		}
+		if err := w.catchUp(ctx, h); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// catchUp moves in the rows that have been read since the last statement.
+func (w *workspace) catchUp(ctx context.Context, h *heldTable) error {
+	if slices.ContainsFunc(h.Shapes(), func(shape *stage.Shape) bool { return shape.Expiring }) {
+		return cannotRun(h.Table, fault.ErrUnsupported, "its rows would lose their deadlines")
+	}
+	if err := w.spend(h.Table, h.Count(), h.Size()); err != nil {
+		return err
+	}
+	mode := Append
+	if h.base != nil && w.im.Existing == Upsert {
+		mode = Upsert
+	}
+	if h.Count() > 0 {
+		if err := w.write(ctx, h.Table, mode); err != nil {
+			return err
+		}
+	}
+	return w.db.Catalog().WithTable(ctx, h.Def.Name, func(v *store.View, own *schema.Table) error {
+		if own.Auto() < 0 || h.NextID <= 1 {
+			return nil
+		}
+		return v.Writer().RaiseNextID(ctx, own, h.NextID)
+	})
+}
+
+// holdRelatives brings in the tables that foreign keys tie to the held ones.
+func (w *workspace) holdRelatives(ctx context.Context) error {
+	for i := 0; i < len(w.held); i++ {
+		for _, name := range w.relatives(w.held[i].Table) {
+			if t := w.Find(name); t != nil {
+				if err := w.Hold(ctx, t); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (w *workspace) relatives(t *stage.Table) (names []stage.Name) {
+	for _, fk := range t.Def.ForeignKeys {
+		names = append(names, stage.Name{Schema: t.Name.Schema, Table: fk.Parent})
+	}
+	refers := func(fk schema.ForeignKey) bool { return strings.EqualFold(fk.Parent, t.Def.Name) }
+	for _, other := range w.im.set.Tables() {
+		if slices.ContainsFunc(other.Def.ForeignKeys, refers) {
+			names = append(names, other.Name)
+		}
+	}
+	for _, live := range w.im.view.Tables() {
+		if w.continues(t) && slices.ContainsFunc(live.Def.ForeignKeys, refers) {
+			names = append(names, stage.Name{Table: live.Name()})
+		}
+	}
+	return names
+}
+
+func (w *workspace) Observe(ctx context.Context, database string) (created []*stage.Table, err error) {
+	v, err := w.db.Catalog().Refresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	before := w.held
+	w.held = nil
+	for _, h := range before {
+		at := slices.IndexFunc(v.Tables(), func(own *schema.Table) bool { return own.Def.Stored == h.own.Stored })
+		if at < 0 {
+			at = slices.IndexFunc(v.Tables(), func(own *schema.Table) bool { return own.Name() == h.own.Name })
+		}
+		if err := w.follow(v, h, at); err != nil {
+			return nil, err
+		}
+	}
+	for _, own := range v.Tables() {
+		temporary := own.Def.Owner != ""
+		if temporary || slices.ContainsFunc(w.held, func(h *heldTable) bool { return h.own.Name == own.Name() }) {
+			continue
+		}
+		t, err := w.im.set.Define(stage.Name{Schema: database, Table: own.Name()}, Bare(&own.Def))
+		if err != nil {
+			return nil, err
+		}
+		created, w.held = append(created, t), append(w.held, &heldTable{Table: t, own: own.Def})
+	}
+	for _, h := range w.held {
+		if own, _ := v.Table(h.own.Name); own.Auto() >= 0 {
+			h.NextID, err = v.Reader().NextID(ctx, own)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return created, nil
+}
+
+// follow gives a staged table the definition of the table at a position of the view, or
+// with -1 removes it.
+func (w *workspace) follow(v *store.View, h *heldTable, at int) error {
+	changed := at < 0 || !reflect.DeepEqual(v.Tables()[at].Def, h.own)
+	switch {
+	case changed && h.Borrowed:
+		return cannotRun(h.Table, fault.ErrUnsupported, "it exists, and the script changes its definition")
+	case at < 0:
+		w.im.set.Remove(h.Table)
+		return nil
+	case changed:
+		h.own = v.Tables()[at].Def
+		def := Bare(&h.own)
+		def.Partitioning = h.Def.Partitioning
+		h.Def, h.Name.Table = def, def.Name
+		h.Reset()
+	}
+	w.held = append(w.held, h)
+	return nil
+}
+
+// release stages the rows of the held tables again, once the script has ended.
+func (w *workspace) release(ctx context.Context) error {
+	for _, h := range w.held {
+		if err := w.catchUp(ctx, h); err != nil {
+			return err
+		}
+		var sum rowSum
+		err := w.db.Catalog().WithTable(ctx, h.Def.Name, func(v *store.View, own *schema.Table) (err error) {
+			h.Reset()
+			sum, err = stageRows(ctx, v, own, h.Table)
+			return err
+		})
+		switch {
+		case err != nil:
+			return err
+		case h.base == nil:
+		case sum == *h.base:
+			h.Reset()
+		case h.Def.Options.Expires:
+			return cannotRun(h.Table, fault.ErrUnsupported, "it exists, and its rows would lose their deadlines")
+		default:
+			h.OnlyRead, w.im.rewritten[h.Table] = false, h.base
+		}
+	}
+	for _, t := range slices.Clone(w.im.set.Tables()) {
+		if t.OnlyRead && t.Count() == 0 || !t.Borrowed && !w.im.set.Wants(t.Name) {
+			w.im.set.Remove(t)
+		}
+	}
+	return nil
+}
