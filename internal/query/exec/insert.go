@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,7 +27,7 @@ func (w *writer) insert() error {
 	defer func() { w.result.Records = int64(len(frames)) }()
 	switch {
 	case err != nil:
-		return err
+		return w.firstFailure(frames, err)
 	case w.Verb == plan.Replace:
 		return w.replace(frames)
 	}
@@ -72,6 +73,21 @@ func (w *writer) insert() error {
 		return atRow(err, failed.Op, len(frames) > 1)
 	}
 	return err
+}
+
+// firstFailure is given the rows before one that does not fit. MariaDB inserts row by row,
+// so a key or a check that one of them breaks is its error. The statement fails either way.
+func (w *writer) firstFailure(frames []schema.Row, misfit error) error {
+	// Trying more rows than these would make a large statement slow to fail.
+	const mostTried = 1000
+	bad := errors.Is(misfit, fault.ErrInvalid) || errors.Is(misfit, fault.ErrConstraint)
+	if !bad || len(frames) == 0 || len(frames) > mostTried || w.Verb == plan.Replace {
+		return misfit
+	}
+	return w.atomically(func(tx *txn.Tx) error {
+		defer w.markWarnings()()
+		return cmp.Or(w.merge(tx, frames), misfit)
+	})
 }
 
 func (w *writer) insertOp(place int, frame schema.Row) store.Op {

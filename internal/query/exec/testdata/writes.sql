@@ -12,17 +12,17 @@ INSERT INTO t (u, must) VALUES ('d', 1), ('e', 'x');
 INSERT INTO t (u, must) VALUES ('d');
     error: table t: row 1 has 1 values for 2 columns
 INSERT IGNORE INTO t (u, must) VALUES ('a', 0), ('d', 4);
-    affected 1, id 4
+    affected 1, id 5
 PLAN INSERT INTO t (u, must) VALUES ('a', 5), ('e', 5) ON DUPLICATE KEY UPDATE n = n + VALUES(must);
     Insert into t, in one round trip
         > EVALSHA <the table's write script>
     ----
-    affected 3, id 5
+    affected 3, id 6
 PLAN INSERT INTO t (u, must) VALUES ('a', 2), ('f', 6), ('f', 3) ON DUPLICATE KEY UPDATE n = n * VALUES(must), must = n;
     Insert into t: read the duplicates, then write if none has changed
         > EVALSHA <the table's write script>
     ----
-    affected 5, id 6
+    affected 5, id 7
 INSERT INTO t (u, must) VALUES ('b', 0) ON DUPLICATE KEY UPDATE id = LAST_INSERT_ID(id);
     affected 0, id 2
 REPLACE INTO t VALUES (2, 'c', 1, 1);
@@ -30,15 +30,15 @@ REPLACE INTO t VALUES (2, 'c', 1, 1);
 REPLACE INTO t VALUES (2, 'c', 1, 1);
     affected 2, id 2
 INSERT INTO t (u, must) SELECT CONCAT(u, u), id FROM t WHERE id < 3 ORDER BY id;
-    affected 2, id 7
+    affected 2, id 8
 SELECT * FROM t;
     1 | a | 24 | 24
     2 | c | 1 | 1
-    4 | d | 7 | 4
-    5 | e | 7 | 5
-    6 | f | 21 | 21
-    7 | aa | 7 | 1
-    8 | cc | 7 | 2
+    5 | d | 7 | 4
+    6 | e | 7 | 5
+    7 | f | 21 | 21
+    8 | aa | 7 | 1
+    9 | cc | 7 | 2
 
 -- Each assignment sees the ones before it, and a row that stays the same is not counted.
 UPDATE t SET n = n + 1, must = n WHERE id = 2;
@@ -75,8 +75,8 @@ DELETE FROM t WHERE n < (SELECT AVG(n) FROM t AS other) ORDER BY id DESC LIMIT 2
 SELECT * FROM t;
     2 | a | 124 | 24
     3 | c | 7 | 2
-    6 | e | 7 | 5
-    7 | f | 121 | 21
+    7 | e | 7 | 5
+    8 | f | 121 | 21
 
 -- A transaction reads its own writes through every kind of plan, and a failed statement leaves it as it was.
 BEGIN;
