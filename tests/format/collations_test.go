@@ -25,7 +25,7 @@ func TestCollationsAndWidths(t *testing.T) {
 	checkTables(t, collationsFixture, "", [][2]string{
 		{"SELECT a, n FROM word WHERE a = 'STRASSE'", "Straße,0007"},
 		{"SELECT e FROM word WHERE b = 'ae-1' AND c > 'az' AND e > '阿'", "李"},
-		{"INSERT day (at) VALUES ('2025-12-31 23:00:00'); SELECT d FROM day", "2026-01-01"},
+		{"INSERT day (at) VALUES ('2025-12-31 23:00:00'); SET time_zone = '+08:00'; SELECT d FROM day", "2026-01-01"},
 		{"DELETE FROM word WHERE d = '한 '; SELECT COUNT(*) FROM word", "0"},
 	})
 }

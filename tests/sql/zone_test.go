@@ -144,6 +144,7 @@ func TestRulesKeepTheZoneOfTheirDefinition(t *testing.T) {
 	if _, err := p.ask("UPDATE r SET at = '2026-01-01 23:00:00'", false); err != nil {
 		t.Fatal(err)
 	}
+	p.mustWrite("SET time_zone = '+08:00'")
 	if got, err := p.ask("SELECT day FROM r", false); err != nil || got[0][0] != `"2026-01-02"` {
 		t.Errorf("got %v, %v", got, err)
 	}

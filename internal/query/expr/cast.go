@@ -9,6 +9,19 @@ import (
 
 func first(a args) value.Value { return a.v[0] }
 
+func (e *Cast) convert(x *Compiled) (*Compiled, error) {
+	if e.Column == nil {
+		return cast(x, e.Type)
+	}
+	return apply(Info{Type: e.Type}, func(a args) value.Value {
+		v, err := a.env.Fit(e.Type, a.v[0])
+		if err != nil {
+			return a.fail(err)
+		}
+		return v
+	}, x.StoredAs(e.Type)), nil
+}
+
 func cast(x *Compiled, to value.Type) (*Compiled, error) {
 	if err := to.Validate(); err != nil {
 		return nil, err

@@ -215,7 +215,7 @@ func (c *compilation) node(e Expr) (*Compiled, error) {
 	case *Case:
 		return c.caseOf(e)
 	case *Cast:
-		return c.with(func(x []*Compiled) (*Compiled, error) { return cast(x[0], e.Type) }, e.X)
+		return c.with(func(x []*Compiled) (*Compiled, error) { return e.convert(x[0]) }, e.X)
 	case *Collate:
 		return c.with(func(x []*Compiled) (*Compiled, error) { return collate(x[0], e.Collation) }, e.X)
 	case *Variable:
@@ -233,10 +233,14 @@ func (c *compilation) node(e Expr) (*Compiled, error) {
 	return nil, fault.New(fault.ErrInvalid, "%s is not allowed here", e)
 }
 
+// Info describes the slot's values.
+func (e *Slot) Info() Info {
+	return Info{Type: e.Type, NotNull: e.NotNull, Derivation: e.Derivation, boolean: e.Bool}
+}
+
 func slot(e *Slot) *Compiled {
 	index := e.Index
-	x := Computed(Info{Type: e.Type, NotNull: e.NotNull, Derivation: e.Derivation},
-		func(_ *Env, row []value.Value) (value.Value, error) { return row[index], nil })
+	x := Computed(e.Info(), func(_ *Env, row []value.Value) (value.Value, error) { return row[index], nil })
 	x.plain = true
 	return x
 }

@@ -28,6 +28,8 @@ type Slot struct {
 	// Derivation is that of the expression whose result the slot holds; a
 	// table's column has the zero one.
 	Derivation Derivation
+	// Bool marks a truth value, as it does in a Literal.
+	Bool bool
 	// Name is what String prints.
 	Name string
 }
@@ -197,6 +199,8 @@ type When struct{ Cond, Then Expr }
 type Cast struct {
 	X    Expr
 	Type value.Type
+	// Column, if set, is the generated column that X computes. X is then converted as for that column.
+	Column *Slot
 }
 
 // Collate is X COLLATE Collation.

@@ -61,6 +61,9 @@ func (i Info) LikeColumn(others ...Info) bool {
 	return err == nil && merged.Type.Collation == asColumn.Type.Collation
 }
 
+// IsBool reports whether the values are truth values.
+func (i Info) IsBool() bool { return i.boolean }
+
 // Same reports whether two expressions have one type, and the same traits.
 func (i Info) Same(other Info) bool {
 	type traits struct {

@@ -136,7 +136,7 @@ func (e *In) mapOperands(f func(Expr) Expr) Expr       { return &In{f(e.X), mapA
 func (e *Regexp) mapOperands(f func(Expr) Expr) Expr   { return &Regexp{f(e.X), f(e.Pattern), e.Not} }
 func (e *Has) mapOperands(f func(Expr) Expr) Expr      { return &Has{f(e.List), f(e.Element)} }
 func (e *Call) mapOperands(f func(Expr) Expr) Expr     { return &Call{e.Name, mapAll(e.Args, f)} }
-func (e *Cast) mapOperands(f func(Expr) Expr) Expr     { return &Cast{f(e.X), e.Type} }
+func (e *Cast) mapOperands(f func(Expr) Expr) Expr     { return &Cast{f(e.X), e.Type, e.Column} }
 func (e *Collate) mapOperands(f func(Expr) Expr) Expr  { return &Collate{f(e.X), e.Collation} }
 func (e *Interval) mapOperands(f func(Expr) Expr) Expr { return &Interval{f(e.X), e.Unit} }
 func (e *Row) mapOperands(f func(Expr) Expr) Expr      { return &Row{mapAll(e.Items, f)} }

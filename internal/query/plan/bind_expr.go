@@ -166,6 +166,7 @@ func (p *planner) subquerySlots(l *lazy, from origin) expr.Expr {
 	if l.kind != expr.SubqueryScalar {
 		info := expr.Info{Type: truthType, NotNull: l.kind == expr.SubqueryExists}
 		l.slots = []*expr.Slot{p.newSlot(from, info, name)}
+		l.slots[0].Bool = true
 		return l.slots[0]
 	}
 	row := &expr.Row{}
@@ -173,6 +174,7 @@ func (p *planner) subquerySlots(l *lazy, from origin) expr.Expr {
 		info := out.value.Info
 		info.NotNull = false
 		slot := p.newSlot(from, info, name)
+		slot.Bool = info.IsBool()
 		l.slots, row.Items = append(l.slots, slot), append(row.Items, slot)
 	}
 	l.excess = p.newSlot(origin{block: from.block}, expr.Info{}, "").Index

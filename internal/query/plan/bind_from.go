@@ -76,7 +76,33 @@ func (p *planner) bindDerived(w query.With, with *named, s *scope) (*relation, e
 		return nil, err
 	}
 	r := &relation{alias: w.Name, derived: b}
-	return r, r.nameColumns(b.outputs, w.Columns)
+	if err := r.nameColumns(b.outputs, w.Columns); err != nil {
+		return nil, err
+	}
+	merges := p.mariaDBMerges(w.Query, b)
+	for i, out := range b.outputs {
+		c := &r.columns[i]
+		c.truth = merges && out.value.IsBool()
+		c.info.Type.Zerofill = c.info.Type.Zerofill && p.keepsFill(out.value.Source)
+	}
+	return r, nil
+}
+
+// mariaDBMerges reports whether MariaDB reads a derived table's expressions, and not a copy of their values.
+func (p *planner) mariaDBMerges(q *query.Select, b *block) bool {
+	copied := p.view != nil && p.view.Query == q && p.view.Materialized
+	return !copied && rowForRow(q) && !b.grouped() && len(b.windows) == 0 &&
+		!slices.ContainsFunc(q.Items, func(item query.Item) bool { return expr.Volatile(item.Expr) })
+}
+
+// keepsFill reports whether a derived table's column is ZEROFILL if its expression is.
+func (p *planner) keepsFill(e expr.Expr) bool {
+	slot, ok := e.(*expr.Slot)
+	if !ok {
+		return false
+	}
+	from := p.slots[slot.Index]
+	return from.relation != nil || from.aggregate && !from.window
 }
 
 // nameColumns gives a relation the columns of a query, under other names if there are any.

@@ -112,10 +112,13 @@ func (p *planner) bindItem(item query.Item, s *scope) error {
 		return err
 	}
 	name := cmp.Or(item.Alias, item.Text, item.Expr.String())
-	if c, ok := item.Expr.(*expr.Column); ok && item.Alias == "" {
+	c, bare := item.Expr.(*expr.Column)
+	if bare && item.Alias == "" {
 		name = c.Name
 	}
-	return p.addOutput(s.block, name, e)
+	err = p.addOutput(s.block, name, e)
+	s.block.outputs[len(s.block.outputs)-1].unnamed = !bare && item.Alias == ""
+	return err
 }
 
 func (p *planner) bindStar(table string, s *scope) error {

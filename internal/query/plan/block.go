@@ -47,6 +47,8 @@ type block struct {
 type output struct {
 	name  string
 	value *Expr
+	// unnamed is set if the name is only the text of the expression.
+	unnamed bool
 }
 
 type aggregate struct {
@@ -86,8 +88,12 @@ type column struct {
 	info expr.Info
 	// unseen hides it from a view that is older than it.
 	unseen bool
+	// truth marks a derived table's column that JSON writes as true or false.
+	truth bool
 	// slot is nil until the statement uses the column.
 	slot *expr.Slot
+	// local is what reads a virtual column, once that is known.
+	local expr.Expr
 }
 
 type compound struct {
@@ -242,6 +248,7 @@ func (p *planner) slotOf(r *relation, i int) *expr.Slot {
 			name = r.alias + "." + name
 		}
 		c.slot = p.newSlot(origin{block: r.block, relation: r, column: i}, c.info, name)
+		c.slot.Bool = c.truth
 	}
 	return c.slot
 }
@@ -305,7 +312,7 @@ func (p *planner) resolve(e expr.Expr) (*expr.Compiled, error) {
 	l := p.lazyOf(e)
 	if ok && l != nil && expr.Stateful(l.volatile) {
 		// A variable shows all the digits that it holds.
-		return &expr.Compiled{Info: infoOf(s), Eval: func(_ *expr.Env, frame []value.Value) (value.Value, error) {
+		return &expr.Compiled{Info: s.Info(), Eval: func(_ *expr.Env, frame []value.Value) (value.Value, error) {
 			return frame[s.Index], nil
 		}}, nil
 	}
@@ -313,7 +320,7 @@ func (p *planner) resolve(e expr.Expr) (*expr.Compiled, error) {
 		return nil, nil
 	}
 	excess := l.excess
-	return expr.Computed(infoOf(s), func(env *expr.Env, frame []value.Value) (value.Value, error) {
+	return expr.Computed(s.Info(), func(env *expr.Env, frame []value.Value) (value.Value, error) {
 		if frame[excess].IsNull() {
 			return frame[s.Index], nil
 		}

@@ -125,7 +125,7 @@ func (j *joiner) absorbable(c *cond) *relation {
 
 // drive plans the region again, with the driver's value as if it were a constant.
 func (j *joiner) drive(d *driver, g *goal) *route {
-	info := infoOf(d.column)
+	info := d.column.Info()
 	work := 0.0
 	if d.query != nil {
 		info = j.compile(d.query.value).Info

@@ -11,6 +11,8 @@ import (
 type Outline struct {
 	// Columns have the names and types of the result. One that is a table's column also has its default and comment.
 	Columns []schema.Column
+	// Unnamed tells for each column whether its name is only the text of its expression.
+	Unnamed []bool
 	// Stars has the columns that each * stands for, by its Item.Offset.
 	Stars map[int][]expr.Column
 	// Reads has the columns of each table and view that the query itself names.
@@ -42,11 +44,20 @@ func Describe(q *query.Select, c Context) (*Outline, error) {
 		}
 		column.Name, column.Type, column.NotNull = out.name, storable(out.value.Type), out.value.NotNull
 		p.outline.Columns = append(p.outline.Columns, column)
+		p.outline.Unnamed = append(p.outline.Unnamed, p.isUnnamed(out))
 	}
 	for _, r := range b.relations {
 		p.outline.Updatable = p.outline.Updatable || r.table != nil && mergeable(&query.View{Query: q}, false)
 	}
 	return p.outline, nil
+}
+
+// isUnnamed follows the column of a compound query to its first SELECT.
+func (p *planner) isUnnamed(out output) bool {
+	if r, i := p.columnOf(out.value.Source); r != nil && r.compound != nil {
+		return p.isUnnamed(r.compound.inputs[0].outputs[i])
+	}
+	return out.unnamed
 }
 
 // addRead and addStar do nothing to a nil Outline.

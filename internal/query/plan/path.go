@@ -154,7 +154,7 @@ func (p *planner) newKey(column *expr.Slot, e expr.Expr) *Key {
 		return nil
 	}
 	compiled = p.comparedWith(compiled, column.Type)
-	comparer, err := expr.NewComparer(infoOf(column), compiled.Info)
+	comparer, err := expr.NewComparer(column.Info(), compiled.Info)
 	if err != nil {
 		return nil
 	}
@@ -239,8 +239,4 @@ func (path *Path) probes() float64 {
 		n *= float64(len(list))
 	}
 	return n
-}
-
-func infoOf(s *expr.Slot) expr.Info {
-	return expr.Info{Type: s.Type, NotNull: s.NotNull, Derivation: s.Derivation}
 }

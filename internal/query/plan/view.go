@@ -101,14 +101,19 @@ func (p *planner) bindView(v *query.View, alias string, s *scope, nullable bool)
 // side of an outer join, its columns must also become NULL with those of its tables.
 func mergeable(v *query.View, nullable bool) bool {
 	q := v.Query
-	if v.Materialized || q.From == nil || q.Compound != nil || q.Distinct || len(q.With)+len(q.GroupBy) > 0 ||
-		q.Having != nil || q.Limit != nil || q.Offset != nil || expr.Volatile(q.Where) {
+	if v.Materialized || !rowForRow(q) || len(q.With) > 0 || expr.Volatile(q.Where) {
 		return false
 	}
 	return !slices.ContainsFunc(q.Items, func(item query.Item) bool {
 		_, column := item.Expr.(*expr.Column)
 		return item.Expr != nil && !column && (nullable || expr.Volatile(item.Expr) || expr.Contains(item.Expr, needsOwnBlock))
 	}) && !slices.ContainsFunc(q.OrderBy, func(term query.Order) bool { return expr.Contains(term.Expr, needsOwnBlock) })
+}
+
+// rowForRow reports whether a query has a FROM, and no clause that combines or counts its rows.
+func rowForRow(q *query.Select) bool {
+	return q.From != nil && q.Compound == nil && !q.Distinct && len(q.GroupBy) == 0 &&
+		q.Having == nil && q.Limit == nil && q.Offset == nil
 }
 
 // needsOwnBlock reports whether a node's value depends on the query that it stands in.
@@ -203,12 +208,15 @@ func (p *planner) valueOf(f field) expr.Expr {
 	if m := f.relation.view; m != nil {
 		return m.values[f.column]
 	}
+	if p.followsZone(f) {
+		return p.inSessionZone(f)
+	}
 	return p.slotOf(f.relation, f.column)
 }
 
-// viewValue returns what a name stands for if it is a column of a merged view, and else nil.
+// viewValue returns what a name stands for if it is a column of a merged view or follows the zone, and else nil.
 func (p *planner) viewValue(c *expr.Column, s *scope) expr.Expr {
-	if f, err := s.find(c, s.clause); err == nil && f.relation != nil && f.relation.view != nil {
+	if f, err := s.find(c, s.clause); err == nil && f.relation != nil && (f.relation.view != nil || p.followsZone(f)) {
 		return p.valueOf(f)
 	}
 	return nil
@@ -218,7 +226,7 @@ func (p *planner) viewValue(c *expr.Column, s *scope) expr.Expr {
 // Its relation is nil if there is none.
 func (p *planner) storedField(f field) field {
 	if f.relation != nil && f.relation.view != nil {
-		f.relation, f.column = p.columnOf(p.valueOf(f))
+		f.relation, f.column = p.columnOf(asStored(p.valueOf(f)))
 	}
 	if f.relation == nil || f.relation.table == nil {
 		return field{}

@@ -36,9 +36,8 @@ func (r *rewriter) bridgeQueries() error {
 			r.bridgeListing(i)
 		case r.match(i, "JSON_TABLE", "(") && r.find(i+1, "COLUMNS") >= 0:
 			err = r.bridgeJSONTable(i)
-		case r.match(i, "MATCH", "(") && r.match(r.closing(i)+1, "AGAINST", "("):
-			// The grammar takes no operator behind it.
-			r.edits[i], r.edits[r.closing(r.closing(i)+1)] = "(MATCH", "))"
+		case token.Is("MATCH"):
+			r.bridgeMatch(i)
 		case r.match(i, "INTO", "@") && depth == 0:
 			r.bridgeInto(i)
 		case r.startsOffset(i), r.startsFetch(i) && !r.startsOffset(i-3):
@@ -49,6 +48,26 @@ func (r *rewriter) bridgeQueries() error {
 		}
 	}
 	return nil
+}
+
+// bridgeMatch puts MATCH ... AGAINST in parentheses, since the grammar takes no operator behind it.
+// It does the same for the columns, which MariaDB writes bare in a view.
+func (r *rewriter) bridgeMatch(i int) {
+	against := r.closing(i) + 1
+	bare := !r.match(i+1, "(")
+	if bare {
+		against = i + 2
+		for r.match(against, ".") || r.match(against, ",") {
+			against += 2
+		}
+	}
+	if !r.match(against, "AGAINST", "(") {
+		return
+	}
+	r.edits[i], r.edits[r.closing(against)] = "(MATCH", "))"
+	if bare {
+		r.edits[i], r.edits[against] = "(MATCH (", ") AGAINST"
+	}
 }
 
 // variableAt returns the name of the user variable whose @ is token i, and the position after it.

@@ -144,6 +144,9 @@ func columnNames(draft *schema.View, outline *plan.Outline) ([]string, error) {
 		}
 		names = append(names, name)
 	}
+	if len(draft.Columns) == 0 {
+		tellApart(names, outline.Unnamed)
+	}
 	seen := map[string]bool{}
 	for _, name := range names {
 		if seen[strings.ToLower(name)] {
@@ -153,6 +156,44 @@ func columnNames(draft *schema.View, outline *plan.Outline) ([]string, error) {
 		seen[strings.ToLower(name)] = true
 	}
 	return names, nil
+}
+
+// tellApart renames, as MariaDB does, the expressions without an alias whose names are taken.
+func tellApart(names []string, unnamed []bool) {
+	places := map[string]int{}
+	attempts := map[string]int{}
+	for i, name := range names {
+		key := strings.ToLower(name)
+		earlier, taken := places[key]
+		renamed := i
+		switch {
+		case !taken:
+			places[key] = i
+			continue
+		case unnamed[i]:
+		case unnamed[earlier]:
+			renamed, places[key] = earlier, i
+		default:
+			continue
+		}
+		for old := names[renamed]; taken; attempts[key]++ {
+			names[renamed] = spareName(old, attempts[key], renamed)
+			_, taken = places[strings.ToLower(names[renamed])]
+		}
+		places[strings.ToLower(names[renamed])] = renamed
+	}
+}
+
+// spareName returns another name for a column, and a different one for each attempt.
+func spareName(name string, attempt, column int) string {
+	spare := "My_exp_" + name
+	if attempt > 0 {
+		spare = fmt.Sprint("My_exp_", attempt, "_", name)
+	}
+	if utf8.RuneCountInString(spare) > longestName {
+		return fmt.Sprint("Name_exp_", column+1+attempt)
+	}
+	return spare
 }
 
 // spellStars replaces each * or t.* with its columns, given by the offset at which it starts.
