@@ -99,8 +99,8 @@ func execAll(t *testing.T, r runner, statements ...string) {
 }
 
 // answer returns a query's rows parted by spaces, and their values by commas.
-func answer(ctx context.Context, r runner, query string, args ...any) (string, error) {
-	rows, err := r.QueryContext(ctx, query, args...)
+func answer(ctx context.Context, r runner, query string) (string, error) {
+	rows, err := r.QueryContext(ctx, query)
 	if err != nil {
 		return "", err
 	}

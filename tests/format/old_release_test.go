@@ -66,10 +66,10 @@ func (p *oldProcess) succeeds() {
 	}
 }
 
-// failsWith waits until the process has ended by itself, with a message that has the text.
-func (p *oldProcess) failsWith(text string) {
+// isTurnedAway waits until the process has ended by itself, with the advice to upgrade.
+func (p *oldProcess) isTurnedAway() {
 	p.t.Helper()
-	if err := p.wait(); p.cmd.ProcessState.ExitCode() <= 0 || !strings.Contains(p.output.String(), text) {
+	if err := p.wait(); p.cmd.ProcessState.ExitCode() <= 0 || !strings.Contains(p.output.String(), upgradeAdvice) {
 		p.t.Errorf("the old release was not turned away: %v\n%s", err, &p.output)
 	}
 }
@@ -114,10 +114,10 @@ func checkOldClients(t *testing.T, url string) {
 	sqlrun.Must(t, db, "INSERT INTO other VALUES (2)")
 	before := tabletest.Dump(t, db)
 	for p, write := range running {
-		p.send(write).failsWith(upgradeAdvice)
+		p.send(write).isTurnedAway()
 	}
 	for _, sql := range []string{"SELECT * FROM plain", "INSERT INTO parted VALUES (99, 0)", "CREATE TABLE t (n INT)"} {
-		start(sql).failsWith(upgradeAdvice)
+		start(sql).isTurnedAway()
 	}
 	if diff := before.Diff(tabletest.Dump(t, db)); diff != "" {
 		t.Error(diff)
@@ -148,7 +148,7 @@ func TestOldJobsAreTurnedAway(t *testing.T) {
 					})
 				}
 			})
-			startOld(t, proxy.URL, namespace, "sql").send(c.change).failsWith(upgradeAdvice)
+			startOld(t, proxy.URL, namespace, "sql").send(c.change).isTurnedAway()
 			proxy.Watch(func() {})
 			if diff := upgraded.Load().Diff(withoutLeases(tabletest.Dump(t, db))); diff != "" {
 				t.Error(diff)
@@ -173,8 +173,8 @@ func TestAnOldFollowerLeavesItsPositionToANewOne(t *testing.T) {
 
 	sqlrun.Must(t, db, "INSERT INTO other VALUES (1)")
 	must(pool.ExecContext(t.Context(), "INSERT INTO t VALUES (3)"))
-	old.failsWith(upgradeAdvice)
-	startOld(t, url, namespace, "follow", source.URL).failsWith(upgradeAdvice)
+	old.isTurnedAway()
+	startOld(t, url, namespace, "follow", source.URL).isTurnedAway()
 	awaitAnswer(t, db, "SELECT * FROM t", "1 2")
 
 	revision := tabletest.Do(t, db, "HGET", db.Space().Version(), "t")[0]

@@ -18,6 +18,8 @@ const (
 )
 
 // replaceFile writes a file that takes the place of the one at path only when it is whole.
+//
+//nolint:gosec // The path is the one that the user has named.
 func replaceFile(path string, write func(io.Writer) error) error {
 	removeAbandonedDrafts(filepath.Dir(path))
 	folder, err := os.MkdirTemp(filepath.Dir(path), draftPrefix)
@@ -39,6 +41,8 @@ func replaceFile(path string, write func(io.Writer) error) error {
 }
 
 // removeAbandonedDrafts removes what killed writers have left in a folder, as far as it may.
+//
+//nolint:gosec // The folder is the one that the user has named.
 func removeAbandonedDrafts(parent string) {
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {

@@ -50,7 +50,7 @@ func FuzzLogin(f *testing.F) {
 
 func FuzzCommand(f *testing.F) {
 	const id = "\x01\x00\x00\x00"
-	for code := range byte(mysql.MYSQL_TYPE_BIT) {
+	for code := range mysql.MYSQL_TYPE_BIT {
 		f.Add(mysql.COM_STMT_EXECUTE, []byte(execution(id, argument{code, 0, "\x0c" + strings.Repeat("\xff", 12)})))
 	}
 	for command := range mysql.COM_CLONE {

@@ -11,6 +11,12 @@ import (
 	"github.com/relkey/relkey/internal/base/value"
 )
 
+// The tokens of one character.
+const (
+	operators   = "+-<>~"
+	punctuation = operators + "()@"
+)
+
 // Limits of a search.
 const (
 	maxWords = 1000
@@ -124,7 +130,7 @@ func (p *booleanParser) terms(depth int) ([]term, bool) {
 	var all []term
 	for len(p.tokens) > 0 && p.tokens[0] != ")" {
 		var operator byte
-		if strings.Contains("+-<>~", p.tokens[0]) {
+		if strings.Contains(operators, p.tokens[0]) {
 			operator = p.take()[0]
 		}
 		terms, ok := p.operand(depth)
@@ -151,7 +157,7 @@ func (p *booleanParser) operand(depth int) ([]term, bool) {
 			return nil, ok && p.accept(")")
 		}
 		return []term{{group: group}}, p.accept(")")
-	case token == "" || strings.Contains("+-<>~()@", token):
+	case token == "" || strings.Contains(punctuation, token):
 		return nil, false
 	case token[0] == '"':
 		return p.quoted(token)

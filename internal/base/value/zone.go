@@ -194,10 +194,10 @@ func (z Zone) Stored(t Type, v Value) Value {
 
 // Convert returns a value of one type as a column of another is to be given it.
 func (z Zone) Convert(v Value, from, to Type) Value {
-	switch {
-	case from.Base == to.Base:
+	switch from.Base {
+	case to.Base:
 		return v
-	case from.Base == TypeTimestamp:
+	case TypeTimestamp:
 		return z.Local(v)
 	}
 	return z.Stored(to, v)

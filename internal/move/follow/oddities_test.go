@@ -41,7 +41,7 @@ func TestDefaultsThatAreNotPlain(t *testing.T) {
 }
 
 func TestCharactersThatDefinitionsHide(t *testing.T) {
-	each(t, binlogs, func(t *testing.T, r *rig) {
+	each(t, binlogs, func(_ *testing.T, r *rig) {
 		r.exec(`CREATE TABLE item (id INT PRIMARY KEY, e ENUM('😀', '😁', '?') NOT NULL DEFAULT '😁', s SET('x', 'a😀', 'a😁'),
 			v VARCHAR(9) NOT NULL DEFAULT 'it''s 😀?') COLLATE utf8mb4_bin`)
 		f := r.follow()

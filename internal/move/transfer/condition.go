@@ -67,10 +67,10 @@ func KeepRows(source *stage.Table, table *schema.Table, filter stage.Filter) err
 	row := make(schema.Row, len(c.defaults))
 	return source.Keep(func(record stage.Record) (bool, error) {
 		copy(row, c.defaults)
-		if bad := c.fill(item{row, record}) != nil; bad {
-			// It is rejected when its turn comes.
-			return true, nil
+		if c.fill(item{row, record}) == nil {
+			return condition.Holds(row)
 		}
-		return condition.Holds(row)
+		// A bad row is rejected when its turn comes.
+		return true, nil
 	})
 }

@@ -182,7 +182,8 @@ func (w *writer) newRows() (frames []schema.Row, err error) {
 	return frames, err
 }
 
-func (w *writer) fillRow(frame schema.Row, cells []plan.Cell) (err error) {
+// fillDefaults gives each column its default.
+func (w *writer) fillDefaults(frame schema.Row, cells []plan.Cell) (err error) {
 	t := w.Table
 	for column := range t.Columns {
 		frame[column], err = plan.DefaultOf(t, column, w.env.Now)
@@ -199,7 +200,14 @@ func (w *writer) fillRow(frame schema.Row, cells []plan.Cell) (err error) {
 			}
 		}
 	}
-	size := 0
+	return nil
+}
+
+func (w *writer) fillRow(frame schema.Row, cells []plan.Cell) (err error) {
+	if err := w.fillDefaults(frame, cells); err != nil {
+		return err
+	}
+	t, size := w.Table, 0
 	for i, cell := range cells {
 		column, v := w.Columns[i], cell.Value
 		if cell.Default {
@@ -350,7 +358,7 @@ func (w *writer) mergeOp(tx *txn.Tx, indexes []*schema.Index, row schema.Row, he
 	}
 	// A new row that breaks a check fails as an insert, also where it meets an old one.
 	if old == nil || w.Table.CheckRow(row) != nil {
-		return w.insertOp(w.row-1, row), nil
+		return w.insertOp(w.row-1, row), nil //nolint:nilerr // The insert reports it.
 	}
 	op = w.op(store.Update)
 	op.Key, op.Return = w.Table.KeyOf(old), true

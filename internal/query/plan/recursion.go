@@ -19,7 +19,7 @@ type Recursion struct {
 	Keys []*Expr
 }
 
-// LastRound, within a step of a Recursion, yields the rows that the round before has added.
+// LastRound yields, within a step of a Recursion, the rows that the round before has added.
 type LastRound struct {
 	Of      *Recursion
 	Columns []Move

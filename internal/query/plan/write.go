@@ -188,7 +188,7 @@ func (p *planner) assigned(w *Write, name *expr.Column, writable names) (*Target
 	if f.relation == nil || f.relation.table != nil && f.column >= f.relation.table.Visible() {
 		err := unknownColumn(name.String(), inSet)
 		if !w.Joined {
-			err.InTable(w.Table.Name())
+			_ = err.InTable(w.Table.Name())
 		}
 		return nil, 0, err
 	}

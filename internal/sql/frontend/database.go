@@ -63,7 +63,8 @@ func parseDatabaseChange(st script.Statement) (c databaseChange, err error) {
 			return c, err
 		}
 	}
-	for c.verb != "DROP" && c.readOption(&lex) {
+	for more := c.verb != "DROP"; more; {
+		more = c.readOption(&lex)
 	}
 	lex.Accept(";")
 	if rest := lex.Next(); rest.Kind != script.End {

@@ -25,7 +25,7 @@ func At(st script.Statement, offset int, kind error, format string, args ...any)
 	line, column := st.Place(offset)
 	err := fault.New(kind, format, args...)
 	if errors.Is(kind, fault.ErrInvalid) {
-		err.Numbered(fault.Syntax)
+		_ = err.Numbered(fault.Syntax)
 	}
 	return fmt.Errorf("line %d, column %d: %w", line, column, err)
 }

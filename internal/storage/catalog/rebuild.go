@@ -98,9 +98,9 @@ func renumbered(err error) error {
 	misfit, ok := errors.AsType[*fault.Error](err)
 	switch {
 	case ok && misfit.Number == fault.NullValue:
-		misfit.Numbered(fault.DataTruncated).Worded("Data truncated for column '%s'", misfit.Column)
+		_ = misfit.Numbered(fault.DataTruncated).Worded("Data truncated for column '%s'", misfit.Column)
 	case ok && misfit.Number == fault.IncorrectValue:
-		misfit.Numbered(fault.TruncatedValue)
+		_ = misfit.Numbered(fault.TruncatedValue)
 	}
 	return err
 }

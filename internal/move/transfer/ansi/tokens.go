@@ -31,7 +31,7 @@ func (d Dialect) Split(sql string) Tokens {
 func (t Tokens) String() string {
 	var text strings.Builder
 	for i, token := range t {
-		if i > 0 && t[i-1] != "(" && !strings.Contains("(),", token) {
+		if i > 0 && t[i-1] != "(" && token != "(" && token != ")" && token != "," {
 			text.WriteByte(' ')
 		}
 		text.WriteString(token)
@@ -83,7 +83,7 @@ func (t *Tokens) Group() []Tokens {
 
 // Unquote returns a name or a string without its quotes.
 func Unquote(token string) string {
-	if len(token) < 2 || !strings.Contains("'\"`[", token[:1]) {
+	if len(token) < 2 || !strings.ContainsAny(token[:1], "'\"`[") {
 		return token
 	}
 	mark := token[len(token)-1:]
