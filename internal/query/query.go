@@ -162,6 +162,8 @@ type Insert struct {
 	AliasColumns []string
 	// Returning, if any, is a result with a row for each that is stored.
 	Returning []Item
+	// Locking is that of its queries.
+	Locking Locking
 }
 
 // Assignment sets a column. Table is its qualifier, and may be empty.
@@ -181,6 +183,8 @@ type Target struct {
 	Limit   expr.Expr
 	// Ignore skips rows that would break a key, and makes other values fit.
 	Ignore bool
+	// Locking is that of its subqueries.
+	Locking Locking
 }
 
 // Update changes rows. Without a Join, each assignment sees the ones before it, as in MySQL.

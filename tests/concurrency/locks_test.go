@@ -49,6 +49,53 @@ var lockScripts = map[string]string{
 		A: UPDATE t SET n = n + 1 WHERE id = 1     => changed 1
 		A: COMMIT
 		B: SELECT n FROM t WHERE id = 1            => 12`,
+	"FOR UPDATE locks in any statement": `
+		A: BEGIN
+		A: SELECT n INTO @a FROM t WHERE id = 1 FOR UPDATE
+		A: SET @b = (SELECT n FROM t WHERE id = 2 FOR UPDATE)
+		A: INSERT INTO v SELECT n FROM t WHERE id = 3 FOR UPDATE  => changed 1
+		A: DO (SELECT id FROM v WHERE id = 7 FOR UPDATE)
+		B: SELECT n FROM t WHERE id = 1 LOCK IN SHARE MODE NOWAIT => error 1205
+		B: SELECT n FROM t WHERE id = 2 LOCK IN SHARE MODE NOWAIT => error 1205
+		B: SELECT n FROM t WHERE id = 3 LOCK IN SHARE MODE NOWAIT => error 1205
+		B: INSERT INTO v VALUES (7) => waits
+		A: COMMIT
+		B:                          => changed 1`,
+	"SELECT INTO skips locked rows": `
+		A: BEGIN
+		B: BEGIN
+		A: SELECT id INTO @id FROM t ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED
+		B: SELECT id INTO @id FROM t ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED
+		B: SELECT @id => 2`,
+	"a subquery in SET begins a transaction": `
+		A: SET autocommit = 0
+		A: SET @n = (SELECT n FROM t WHERE id = 1 FOR UPDATE)
+		B: SELECT n FROM t WHERE id = 1 FOR UPDATE NOWAIT => error 1205`,
+	"ALTER waits for a writer": `
+		A: BEGIN
+		A: UPDATE t SET n = 11 WHERE id = 1 => changed 1
+		B: ALTER TABLE t ADD c INT NOT NULL DEFAULT 4 => waits
+		A: COMMIT
+		B:
+		B: SELECT n, c FROM t WHERE id = 1  => 11,4`,
+	"TRUNCATE, RENAME and DROP wait for LOCK TABLES": `
+		A: INSERT INTO v VALUES (1) => changed 1
+		A: LOCK TABLES v READ
+		B: SET lock_wait_timeout = 0
+		B: DROP TABLE v             => error 1205
+		B: RENAME TABLE v TO w      => error 1205
+		C: TRUNCATE v               => waits
+		A: SELECT * FROM v          => 1
+		A: UNLOCK TABLES
+		C:
+		C: INSERT INTO v VALUES (1) => changed 1`,
+	"the holder of LOCK TABLES may change them": `
+		A: LOCK TABLES v WRITE
+		A: TRUNCATE v
+		A: ALTER TABLE v ADD c INT
+		B: INSERT INTO v (id) VALUES (1) => waits
+		A: UNLOCK TABLES
+		B:                               => changed 1`,
 	"shared locks": `
 		A: BEGIN
 		B: BEGIN
@@ -176,6 +223,18 @@ func TestLocks(t *testing.T) {
 			})
 		})
 	}
+}
+
+// MariaDB makes the ALTER wait here, since its plain reads take metadata locks.
+func TestANewDefinitionIsAConflictForAReader(t *testing.T) {
+	t.Parallel()
+	d := onRelkey(t, servertest.Redis(t))
+	execAll(t, d(), lockTables...)
+	play(t, d, `
+		A: BEGIN
+		A: SELECT n FROM t WHERE id = 1 => 10
+		B: ALTER TABLE t ADD c INT
+		A: SELECT n FROM t WHERE id = 2 => `+deadlock, repeatableRead)
 }
 
 func TestADeadlockEndsOneTransaction(t *testing.T) {

@@ -90,16 +90,34 @@ func Prepare(statement query.Statement) *Prepared {
 	return p
 }
 
-func accessOf(statement query.Statement) txn.Access {
-	switch s, selects := statement.(*query.Select); {
-	case !selects:
-		return txn.Writing
-	case s.Locking.Exclusive:
-		return txn.Access{Lock: lock.Exclusive, SkipLocked: s.Locking.SkipLocked}
-	case s.Locking.Shared:
-		return txn.Access{Lock: lock.Shared, SkipLocked: s.Locking.SkipLocked}
+func lockingOf(statement query.Statement) query.Locking {
+	switch s := statement.(type) {
+	case *query.Select:
+		return s.Locking
+	case *query.Insert:
+		return s.Locking
+	case *query.Update:
+		return s.Locking
+	case *query.Delete:
+		return s.Locking
 	}
-	return txn.Access{}
+	return query.Locking{}
+}
+
+func accessOf(statement query.Statement) txn.Access {
+	locking := lockingOf(statement)
+	// A write skips no row, or it would also miss those that it is to change.
+	access := txn.Writing
+	if _, selects := statement.(*query.Select); selects {
+		access = txn.Access{SkipLocked: locking.SkipLocked}
+	}
+	switch {
+	case locking.Exclusive:
+		access.Lock = lock.Exclusive
+	case locking.Shared:
+		access.Lock = lock.Shared
+	}
+	return access
 }
 
 // Columns checks the statement against the tables without running it, and describes
@@ -122,8 +140,8 @@ func (p *Prepared) Columns(ctx context.Context, env Env, args ...value.Value) (c
 // Run carries the statement out. A write is atomic, also within a transaction. The
 // rows of a query may be read as the result is, so ctx must last until it is closed.
 func (p *Prepared) Run(ctx context.Context, env Env, args ...value.Value) (result *Result, err error) {
-	if s, selects := p.statement.(*query.Select); selects && s.Locking.Patience != nil {
-		ctx = lock.WithPatience(ctx, *s.Locking.Patience)
+	if patience := lockingOf(p.statement).Patience; patience != nil {
+		ctx = lock.WithPatience(ctx, *patience)
 	}
 	err = env.do(ctx, func(v *store.View) (err error) {
 		// Outside a transaction, a plain query needs none, and nor does a write that reads nothing.

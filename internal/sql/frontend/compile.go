@@ -85,7 +85,7 @@ func compile(st script.Statement, mode syntax.Mode, place placement) (*compiled,
 	if tree.RedisKeys {
 		c.run = redisKeysAction(l, l.Select(tree.Node))
 	} else if tree.Into != nil {
-		c.run = intoAction(l.Select(tree.Node), tree.Into)
+		c.run = intoAction(l.Locked(l.Select(tree.Node)), tree.Into)
 	} else if c.logical = l.Statement(tree.Node); c.logical != nil {
 		c.run = queryAction(c.logical)
 	} else {

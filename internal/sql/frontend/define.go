@@ -33,7 +33,7 @@ func (s *Session) define(ctx context.Context, step Step, args []value.Value) (*R
 	}
 	d := definer{session: s, args: args, note: s.note, cat: s.engine.db.Catalog()}
 	d.options = catalog.Options{Unchecked: s.settings.noForeignKeys, KeepZeroID: s.settings.keepZeroID, ExactID: true, Zone: s.Zone()}
-	err := s.engine.db.Conn().Bulk(ctx, func(ctx context.Context) error { return d.run(ctx, step) })
+	err := d.runInTurn(ctx, step)
 	return &Result{Notices: d.notices, Affected: d.affected}, err
 }
 

@@ -60,10 +60,22 @@ func doAction(l *lower.Lowering, n *ast.DoStmt) action {
 	for _, node := range n.Exprs {
 		values.Items = append(values.Items, query.Item{Expr: l.Expr(node)})
 	}
-	p := exec.Prepare(values)
+	evaluate := evaluation(l, values)
 	return func(ctx context.Context, s *Session, args []value.Value) (*Result, error) {
-		_, err := s.evaluate(ctx, p, args)
+		_, err := evaluate(ctx, s, args)
 		return nil, err
+	}
+}
+
+// evaluation returns what evaluates the expressions of SET or DO. Their subqueries lock, and
+// begin a transaction, as any query does.
+func evaluation(l *lower.Lowering, values *query.Select) func(context.Context, *Session, []value.Value) ([]value.Value, error) {
+	p, readsTables := exec.Prepare(l.Locked(values)), l.NamesTables
+	return func(ctx context.Context, s *Session, args []value.Value) ([]value.Value, error) {
+		if readsTables {
+			s.beginImplicitly()
+		}
+		return s.evaluate(ctx, p, args)
 	}
 }
 

@@ -27,8 +27,8 @@ func (l *Lowering) noteLocking(info *ast.SelectLockInfo) {
 	}
 }
 
-// locked gives an outermost query the locking that was met in it.
-func (l *Lowering) locked(s *query.Select) *query.Select {
+// Locked gives an outermost query the locking that was met in it.
+func (l *Lowering) Locked(s *query.Select) *query.Select {
 	if s != nil {
 		s.Locking = l.locking
 	}

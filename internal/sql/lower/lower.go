@@ -85,13 +85,19 @@ func (l *Lowering) ascend() { l.depth-- }
 func (l *Lowering) Statement(node ast.Node) query.Statement {
 	switch n := node.(type) {
 	case *ast.SelectStmt, *ast.SetOprStmt:
-		return l.locked(l.Select(n))
+		return l.Locked(l.Select(n))
 	case *ast.InsertStmt:
-		return l.insert(n)
+		write := l.insert(n)
+		write.Locking = l.locking
+		return write
 	case *ast.UpdateStmt:
-		return l.update(n)
+		write := l.update(n)
+		write.Locking = l.locking
+		return write
 	case *ast.DeleteStmt:
-		return l.delete(n)
+		write := l.delete(n)
+		write.Locking = l.locking
+		return write
 	case *ast.ExplainStmt:
 		inner := l.Statement(n.Stmt)
 		if inner == nil {

@@ -2,7 +2,6 @@ package store
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -21,7 +20,7 @@ import (
 
 // ErrStale means that a table's definition changed after the view was loaded.
 // Nothing was written, and the catalog tries again with a new view.
-var ErrStale = fmt.Errorf("the table's definition has changed: %w", fault.ErrConflict)
+var ErrStale = fault.New(fault.ErrConflict, "the table's definition has changed; try again")
 
 // BusyError means that a table cannot be used until the catalog has finished
 // emptying, replacing or rebuilding it. Nothing was written.
