@@ -179,6 +179,21 @@ var lockScripts = map[string]string{
 		B: DELETE FROM t WHERE id = 1  => waits
 		A: COMMIT
 		B:                             => error 1451`,
+	"a new child waits for its parent": `
+		A: CREATE TABLE w (id INT PRIMARY KEY, mail VARCHAR(9), FOREIGN KEY (mail) REFERENCES t (mail))
+		A: INSERT INTO u VALUES (2, 2) => changed 1
+		A: BEGIN
+		A: SELECT n FROM t WHERE mail = 'a' FOR UPDATE => 10
+		A: INSERT INTO t VALUES (4, 40, 'd')   => changed 1
+		B: INSERT INTO u VALUES (3, 3)         => changed 1
+		B: INSERT INTO u VALUES (1, 1)         => waits
+		C: UPDATE u SET t = 4 WHERE id = 2     => waits
+		D: INSERT INTO w VALUES (1, 'A')       => waits
+		A: UPDATE t SET mail = 'z' WHERE id = 4 => changed 1
+		A: COMMIT
+		B:                                     => changed 1
+		C:                                     => changed 1
+		D:                                     => changed 1`,
 	"a session's end frees its rows": `
 		A: BEGIN
 		A: UPDATE t SET n = 0 WHERE id = 1     => changed 1

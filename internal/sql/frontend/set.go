@@ -7,7 +7,6 @@ import (
 
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
-	"github.com/relkey/relkey/internal/query/exec"
 	"github.com/relkey/relkey/internal/sql/lower"
 	"github.com/relkey/relkey/internal/sql/syntax"
 )
@@ -18,12 +17,12 @@ func setAction(l *lower.Lowering, n *ast.SetStmt) action {
 	for _, a := range list {
 		values.Items = append(values.Items, query.Item{Expr: a.value, Text: a.variable.Name})
 	}
-	p := exec.Prepare(values)
+	evaluate := evaluation(l, values)
 	return func(ctx context.Context, s *Session, args []value.Value) (*Result, error) {
 		if err := checkAssignments(list); err != nil && !s.lenient {
 			return nil, err
 		}
-		row, err := s.evaluate(ctx, p, args)
+		row, err := evaluate(ctx, s, args)
 		if err != nil {
 			return nil, err
 		}

@@ -46,6 +46,23 @@ func (d parentDescription) ParentExists(row string) string {
 	}
 }
 
+// ParentLocks renders the key of the parent table's locks, if there is such a table.
+func (d parentDescription) ParentLocks() string {
+	if d.reference.Owner == nil {
+		return ""
+	}
+	return quote(d.linker.other(d.reference.Owner).Keys.Locks())
+}
+
+// ParentID renders the id of a row's parent. That is false for a unique value which no row has.
+func (d parentDescription) ParentID(row string) string {
+	r := d.reference
+	if r.Target.Traits().PerValue {
+		return d.ParentExists(row)
+	}
+	return d.child.in(row).as(r.From, r.To).segments(r.Owner.Key)
+}
+
 // Children lists the foreign keys that refer to the table.
 func (d *description) Children() []childDescription {
 	out := make([]childDescription, len(d.table.Children))

@@ -126,5 +126,5 @@ func (r *refusal) lockedError() error {
 	if r.cause == "ranged" {
 		return &lockedError{ranger: words[0]}
 	}
-	return &lockedError{key: r.table.keys.Locks(), request: lock.Request{Name: words[0], Mode: lock.Mode(words[1])}}
+	return &lockedError{key: words[2], request: lock.Request{Name: words[0], Mode: lock.Mode(words[1])}}
 }

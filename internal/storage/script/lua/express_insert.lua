@@ -97,6 +97,11 @@ local function express()
     assert(call('HGET', KEYS[1], {{.Revision}}) == ARGV[1])
     {{if .Yields}}
     assert(call('EXISTS', {{.Locks}}) == 0 {{with .Neighbours}}and are_open(nil, {{.}}){{end}})
+    {{range .Parents}}
+    {{with .ParentLocks}}
+    assert(call('EXISTS', {{.}}) == 0)
+    {{end}}
+    {{end}}
     {{end}}
     {{with .Log}}
     log = open_log({{.}})

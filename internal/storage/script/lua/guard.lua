@@ -12,9 +12,17 @@ local function op_own()
   return UNCHANGED
 end
 
-local function check_lock(t, name, mode)
-  if blockers_of(t.locks, name, batch.owner, mode, now())[1] then
-    fail('locked', t.slot, 0, {name, mode})
+local function check_lock(slot, locks, name, mode)
+  if blockers_of(locks, name, batch.owner, mode, now())[1] then
+    fail('locked', slot, 0, {name, mode, locks})
+  end
+end
+
+-- check_parent gives way to whoever has locked the row that a child is to refer to.
+local function check_parent(slot, locks, id)
+  check_lock(slot, locks, 'table', 'r')
+  if id then
+    check_lock(slot, locks, 'row ' .. id, 'S')
   end
 end
 
@@ -33,12 +41,12 @@ end
 
 local function check_locks(t, old, new)
   at = t.locks
-  check_lock(t, 'table', 'w')
-  check_lock(t, 'row ' .. t.identify(new or old), 'X')
+  check_lock(t.slot, t.locks, 'table', 'w')
+  check_lock(t.slot, t.locks, 'row ' .. t.identify(new or old), 'X')
   for _, key_of in ipairs(new and t.uniques or {}) do
     local key = key_of(new)
     if key and not (old and key_of(old) == key) then
-      check_lock(t, 'key ' .. key, 'X')
+      check_lock(t.slot, t.locks, 'key ' .. key, 'X')
     end
   end
   for _, owner in requests_in(t.locks, 'ranges') do

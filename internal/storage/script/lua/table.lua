@@ -94,11 +94,22 @@ end{{end}}{{end}}
   {{end}}
 end{{end}}
 
--- refer checks that a written row's parents exist.
+-- refer checks that a written row's parents exist, once no other transaction has them locked.
 {{define "refer"}}{{with .Parents}}function(old, new)
   {{range .}}
-  if {{.Given "new"}} and (not old or {{.Changed}}) and not {{.ParentExists "new"}} then
-    fail('orphan', {{$.Slot}}, {{.Number}}, new)
+  if {{.Given "new"}} and (not old or {{.Changed}}) then
+    {{if and $.Yields .ParentLocks}}
+    if call('EXISTS', {{.ParentLocks}}) == 1 then
+      {{if $.Owned}}
+      check_parent({{$.Slot}}, {{.ParentLocks}}, {{.ParentID "new"}})
+      {{else}}
+      fail('locks', {{$.Slot}})
+      {{end}}
+    end
+    {{end}}
+    if not {{.ParentExists "new"}} then
+      fail('orphan', {{$.Slot}}, {{.Number}}, new)
+    end
   end
   {{end}}
 end{{end}}{{end}}
