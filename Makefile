@@ -45,6 +45,7 @@ lint: $(GOLANGCI_LINT)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "Run gofmt on: $$unformatted" >&2; exit 1; }
 	$(GOLANGCI_LINT) run
 	cd bench && ../$(GOLANGCI_LINT) run
+	cd tests/clients && ../../$(GOLANGCI_LINT) run
 
 # GOFLAGS may hold -race, which would make the linter many times slower.
 $(GOLANGCI_LINT):

@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"os"
 	"runtime/debug"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -99,7 +100,12 @@ func (c *conn) hangUp(event string, err error) {
 // serveCommand reads and answers one command. An error ends the connection.
 func (c *conn) serveCommand() error {
 	c.wire.sequence = 0
-	packet, err := c.wire.read(maxPacket)
+	packet, err := c.wire.readWithin(c.session.IdleTimeout())
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		// Clients would take an error packet for the answer to their next command.
+		c.log.Info("closing an idle connection")
+		return net.ErrClosed
+	}
 	if err != nil {
 		return err
 	}

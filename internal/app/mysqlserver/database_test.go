@@ -94,3 +94,51 @@ func TestDatabasesAreNamespaces(t *testing.T) {
 		})
 	}
 }
+
+func TestAPreparedStatementStaysInItsDatabase(t *testing.T) {
+	w := connectTwins(t, login{})
+	w.loosely()
+	other := w.database + "_later"
+	w.run("CREATE DATABASE "+other, "CREATE TABLE t (n INT)", "CREATE TABLE "+other+".t (n INT)")
+	w.compare("a binary one", func(c *client) string {
+		c.expect("PREPARE adding FROM 'INSERT INTO t VALUES (1)'", "OK")
+		c.expect("PREPARE reading FROM 'SELECT n, DATABASE() FROM t'", "OK")
+		id, _ := c.prepare("INSERT INTO t VALUES (2)")
+		c.expect("USE "+other, "OK")
+		return c.command(mysql.COM_STMT_EXECUTE, execution(id))
+	})
+	w.run("EXECUTE adding", "EXECUTE reading", "SELECT COUNT(*), DATABASE() FROM t", "DROP DATABASE "+other)
+}
+
+func TestAJoinWritesInTheDatabaseOfItsTarget(t *testing.T) {
+	w := connectTwins(t, login{})
+	w.loosely()
+	u := w.database + "_target.u"
+	w.run("CREATE DATABASE "+w.database+"_target", "CREATE TABLE t (id INT PRIMARY KEY, n INT)",
+		"CREATE TABLE "+u+" (id INT PRIMARY KEY, n INT)", "INSERT INTO t VALUES (1, 10), (2, 20)", "INSERT INTO "+u+" SELECT id, 0 FROM t",
+		"UPDATE t JOIN "+u+" USING (id) SET u.n = t.n", "DELETE x FROM t JOIN "+u+" x USING (id) WHERE t.n = 20",
+		"SELECT * FROM "+u, "SELECT * FROM t ORDER BY id", "DROP DATABASE "+w.database+"_target")
+}
+
+func TestTheTablesOfAnAbsentDatabase(t *testing.T) {
+	w := connectTwins(t, login{})
+	w.loosely()
+	w.run("CREATE TABLE t (id INT)", "DROP TABLE IF EXISTS absent.t")
+	w.fail("SELECT * FROM absent.t", "INSERT INTO absent.t VALUES (1)", "UPDATE absent.t SET id = 1", "DROP TABLE absent.t",
+		"TRUNCATE absent.t", "DESCRIBE absent.t", "SHOW CREATE TABLE absent.t", "ALTER TABLE absent.t ADD n INT",
+		"SELECT * FROM t, absent.u", "LOCK TABLES absent.t READ", "SHOW TABLES FROM absent", "CREATE TABLE absent.t (id INT)")
+}
+
+func TestADatabaseIsDroppedAndMadeAgain(t *testing.T) {
+	server := start(t, "mem:", "", Options{})
+	admin, user := server.client(t), server.client(t)
+	for _, statement := range []string{"CREATE DATABASE d", "CREATE TABLE d.t (id INT)", "CREATE TEMPORARY TABLE d.t (n INT)"} {
+		admin.expect(statement, "OK")
+	}
+	user.expect("USE d", "OK")
+	admin.expect("DROP DATABASE d", "affected=1")
+	admin.expect("CREATE DATABASE d", "OK")
+	user.expect("SELECT * FROM t", "ERROR 1146")
+	user.expect("CREATE TEMPORARY TABLE mine (id INT)", "OK")
+	user.expect("INSERT INTO mine VALUES (1)", "affected=1")
+}

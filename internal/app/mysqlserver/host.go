@@ -2,7 +2,6 @@ package mysqlserver
 
 import (
 	"io"
-	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -53,10 +52,7 @@ func (f *clientFile) Read(p []byte) (int, error) {
 }
 
 func (f *clientFile) next() ([]byte, error) {
-	// These fail only on a closed socket, and then so does the read.
-	_ = f.wire.socket.SetReadDeadline(time.Now().Add(stallTimeout))
-	packet, err := f.wire.read(maxPacket)
-	_ = f.wire.socket.SetReadDeadline(time.Time{})
+	packet, err := f.wire.readWithin(stallTimeout)
 	if err == nil && len(packet) == 0 {
 		return nil, io.EOF
 	}

@@ -121,9 +121,11 @@ func TestReadOnly(t *testing.T) {
 		"DROP DATABASE `" + namespace + "`", "CREATE DATABASE other", "LOAD DATA LOCAL INFILE 'f' INTO TABLE t",
 		"CREATE VIEW v AS SELECT 1", "CREATE TEMPORARY TABLE u (id INT)", "RENAME TABLE t TO u", "EXECUTE IMMEDIATE 'DELETE FROM t'",
 		"DELETE FROM t RETURNING id", "ALTER DATABASE COLLATE utf8mb4_bin",
+		"LOCK TABLES t WRITE", "SELECT * FROM t FOR UPDATE", "DO (SELECT id FROM t FOR UPDATE SKIP LOCKED)",
 	} {
 		c.expect(write, "ERROR 1290")
 	}
+	c.expect("LOCK TABLES t READ", "OK")
 	c.expect("SELECT COUNT(*) FROM t", `row "\x010"`)
 }
 
@@ -153,10 +155,13 @@ func TestKill(t *testing.T) {
 
 	c.expect("BEGIN", "OK")
 	c.expect("DELETE FROM digits", "affected=10")
-	admin.expect(fmt.Sprint("KILL ", c.id), "OK")
+	admin.expect(fmt.Sprint("KILL HARD ", c.id), "OK")
 	c.expect("COMMIT", "closed")
 	admin.expect("DELETE FROM digits", "affected=10")
-	admin.expect("KILL 999", "ERROR 1094")
+	for _, target := range []string{"999", "HARD 999", "SOFT QUERY 999", "HARD CONNECTION 990 + 9", "'999'"} {
+		admin.expect("KILL "+target, "ERROR 1094")
+	}
+	admin.expect("KILL QUERY ID 999", "ERROR 1235")
 }
 
 func TestALostClientEndsItsStatement(t *testing.T) {
@@ -256,4 +261,22 @@ func TestTimeLimits(t *testing.T) {
 func TestVariablesDescribeTheServer(t *testing.T) {
 	server := start(t, "mem:", "", Options{MaxConnections: 7})
 	server.client(t).expect("SELECT CONCAT_WS(' ', @@max_connections, @@socket, CONCAT('127.0.0.1:', @@port))", "7 "+server.addr)
+}
+
+func TestAnIdleConnectionEndsAndLeavesNothing(t *testing.T) {
+	server := start(t, "mem:", "", Options{})
+	idle, other := server.client(t), server.client(t)
+	for _, statement := range []string{"CREATE TEMPORARY TABLE t (id INT)", "DO GET_LOCK('job', 0)", "SET wait_timeout = 1"} {
+		idle.expect(statement, "OK")
+	}
+	servertest.Eventually(t, "the connection's end", func() bool { return len(server.connections()) == 1 })
+	idle.expect("SELECT 1", "closed")
+	other.expect("SELECT IS_FREE_LOCK('job')", `row "\x011"`)
+	view, err := server.db.Catalog().Refresh(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if left := view.Tables(); len(left) > 0 {
+		t.Errorf("the table %s is left", left[0].Name())
+	}
 }

@@ -61,6 +61,15 @@ func (w *wire) read(limit int) ([]byte, error) {
 	}
 }
 
+// readWithin returns the next payload of a client that has logged in, if it comes in time.
+func (w *wire) readWithin(timeout time.Duration) ([]byte, error) {
+	// These fail only on a closed socket, and then so does the read.
+	_ = w.socket.SetReadDeadline(time.Now().Add(timeout))
+	payload, err := w.read(maxPacket)
+	_ = w.socket.SetReadDeadline(time.Time{})
+	return payload, err
+}
+
 // write buffers a payload. After a failure, every later write and flush fails too.
 func (w *wire) write(payload []byte) error {
 	for {

@@ -30,6 +30,10 @@ type compiled struct {
 	usesTables bool
 	// reach has the databases of its tables, with "" for the selected one.
 	reach []string
+	// sought is the table that it needs in the first of them.
+	sought sought
+	// excludes says that it takes the locks of a write, though it may write nothing.
+	excludes bool
 	// indirect is set for EXECUTE.
 	indirect indirection
 	// shared says that sessions may run it at once, and that it is worth keeping.
@@ -39,7 +43,7 @@ type compiled struct {
 }
 
 // sessionVerbs start statements that only a session can run, and an import cannot.
-var sessionVerbs = syntax.Words("USE KILL LOAD")
+var sessionVerbs = syntax.Words("USE LOAD")
 
 // compile prepares a statement for any database, or with place for one.
 func compile(st script.Statement, mode syntax.Mode, place placement) (*compiled, error) {
@@ -67,6 +71,9 @@ func compile(st script.Statement, mode syntax.Mode, place placement) (*compiled,
 	if h.verb == "LOCK" || h.verb == "UNLOCK" {
 		return compileLock(st)
 	}
+	if h.verb == "KILL" {
+		return compileKill(st, mode)
+	}
 	if h.isForeign() && !sessionVerbs[h.verb] {
 		if c := compileMaintenance(st, h.verb); c != nil {
 			return c, nil
@@ -78,7 +85,9 @@ func compile(st script.Statement, mode syntax.Mode, place placement) (*compiled,
 		return nil, err
 	}
 	l := lower.New(tree)
-	c := &compiled{params: len(tree.Params), shared: !h.definesTables(), defines: h.definesTables(), reach: reachOf(tree.Node).databases}
+	c := &compiled{params: len(tree.Params), shared: !h.definesTables(), defines: h.definesTables()}
+	reached := reachOf(tree.Node)
+	c.reach, c.sought, c.excludes = reached.databases, soughtBy(tree.Node, reached), reached.excludes
 	if place != nil {
 		place(l, tree.Node)
 	}
@@ -128,8 +137,6 @@ func treeAction(l *lower.Lowering, tree *syntax.Tree) action {
 		return func(ctx context.Context, s *Session, _ []value.Value) (*Result, error) {
 			return nil, s.Use(ctx, n.DBName)
 		}
-	case *ast.KillStmt:
-		return killAction(l, n)
 	case *ast.LoadDataStmt:
 		return loadAction(l, n)
 	}

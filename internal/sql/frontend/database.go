@@ -174,7 +174,13 @@ func (s *Session) dropDatabase(ctx context.Context, database *Database) (*Result
 		return nil, err
 	}
 	tables := slices.Clone(view.Names())
-	if _, err := s.define(ctx, &DropTables{Tables: tables, IfExists: true}, nil); err != nil {
+	// A temporary table must not be dropped in place of the one that it hides.
+	own := s.temporaries()
+	hiding := own.names
+	own.names = nil
+	_, err = s.define(ctx, &DropTables{Tables: tables, IfExists: true}, nil)
+	own.names = hiding
+	if err != nil {
 		return nil, err
 	}
 	views := slices.Collect(maps.Keys(view.SQLViews()))

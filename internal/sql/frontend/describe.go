@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/relkey/relkey/internal/base/charset"
 	"github.com/relkey/relkey/internal/base/fault"
@@ -45,6 +46,11 @@ type Status struct {
 // Status returns the session's state.
 func (s *Session) Status() Status {
 	return Status{InTransaction: s.tx != nil, ReadOnly: s.tx != nil && s.tx.readOnly, Autocommit: !s.settings.manualCommit}
+}
+
+// IdleTimeout returns wait_timeout, which is how long a server waits for the next command.
+func (s *Session) IdleTimeout() time.Duration {
+	return max(s.settings.seconds("wait_timeout"), time.Second)
 }
 
 // Tracked returns the variables that session_track_system_variables names, as SHOW prints them.

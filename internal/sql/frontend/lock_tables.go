@@ -48,12 +48,16 @@ func compileLock(st script.Statement) (*compiled, error) {
 		return nil, s.lockTables(ctx, statement)
 	}}
 	for _, item := range statement.items {
+		c.excludes = c.excludes || item.mode == lock.Exclusive
 		if !slices.Contains(c.reach, item.database) {
 			c.reach = append(c.reach, item.database)
 		}
 		if item.database != "" {
 			c.databases = append(c.databases, item.database)
 		}
+	}
+	if !unlocks {
+		c.sought.table = statement.items[0].table
 	}
 	return c, nil
 }

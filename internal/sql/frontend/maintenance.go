@@ -52,7 +52,7 @@ func compileMaintenance(st script.Statement, verb string) *compiled {
 func (s *Session) reportMaintained(ctx context.Context, operation string, tables [][2]string) (*Result, error) {
 	r := listing("Table", "Op", "Msg_type", "Msg_text")
 	for _, table := range tables {
-		other, err := s.in(ctx, cmp.Or(table[0], s.Database()))
+		other, err := s.in(ctx, cmp.Or(table[0], s.Database()), sought{table: table[1]})
 		if err != nil {
 			return nil, err
 		}

@@ -64,8 +64,8 @@ func inheritCollation(create *ast.CreateTableStmt, collation string) {
 }
 
 // in returns a stand-in for the session that is in another database, and shares its transaction.
-func (s *Session) in(ctx context.Context, name string) (*Session, error) {
-	database, err := s.findDatabase(ctx, name)
+func (s *Session) in(ctx context.Context, name string, wanted sought) (*Session, error) {
+	database, err := s.findDatabaseOf(ctx, name, wanted)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ func (s *Session) in(ctx context.Context, name string) (*Session, error) {
 
 // listingOf describes a table of another database, which a statement reads into memory.
 func (s *Session) listingOf(ctx context.Context, database, table string) (*query.Listing, error) {
-	other, err := s.in(ctx, database)
+	other, err := s.in(ctx, database, sought{table: table})
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func selectAll(table string) *query.Select {
 
 // readElsewhere returns the rows of such a listing.
 func (s *Session) readElsewhere(ctx context.Context, request query.ListRequest) ([]schema.Row, error) {
-	other, err := s.in(ctx, request.Database)
+	other, err := s.in(ctx, request.Database, sought{table: request.Name})
 	if err != nil {
 		return nil, err
 	}

@@ -1,16 +1,11 @@
 package frontend
 
 import (
-	"context"
 	"net"
 	"strconv"
 	"time"
 
-	"github.com/pingcap/tidb/pkg/parser/ast"
-
 	"github.com/relkey/relkey/internal/base/value"
-	"github.com/relkey/relkey/internal/sql/lower"
-	"github.com/relkey/relkey/internal/sql/syntax"
 )
 
 // ID returns what CONNECTION_ID() gives.
@@ -50,22 +45,5 @@ func (s sessionObjects) Status() map[string]string {
 		"Uptime":            strconv.Itoa(int(time.Since(started).Seconds())),
 		"Threads_connected": strconv.Itoa(len(processes)),
 		"Threads_running":   strconv.Itoa(running),
-	}
-}
-
-func killAction(l *lower.Lowering, n *ast.KillStmt) action {
-	target := l.Expr(n.Expr)
-	return func(_ context.Context, s *Session, args []value.Value) (*Result, error) {
-		if s.host == nil {
-			return nil, syntax.Unsupported("KILL, outside relkey serve,")
-		}
-		if target == nil {
-			return nil, s.host.Kill(n.ConnectionID, n.Query)
-		}
-		id, err := lower.Constant(target, args)
-		if err != nil {
-			return nil, err
-		}
-		return nil, s.host.Kill(id.Value.Uint64(), n.Query)
 	}
 }

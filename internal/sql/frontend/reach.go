@@ -1,6 +1,7 @@
 package frontend
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -9,16 +10,53 @@ import (
 	"github.com/relkey/relkey/internal/sql/infoschema"
 )
 
+var exclusiveReads = []ast.SelectLockType{
+	ast.SelectLockForUpdate, ast.SelectLockForUpdateNoWait, ast.SelectLockForUpdateWaitN, ast.SelectLockForUpdateSkipLocked,
+}
+
 // reachOf finds the tables of a statement.
 func reachOf(node ast.Node) *reach {
 	r := &reach{}
-	if insert, ok := node.(*ast.InsertStmt); ok {
-		// The grammar would visit its query first.
-		insert.Table.Accept(r)
-		r.tables = nil
+	if table := writtenBy(node); table != nil {
+		r.add(table.Schema.O, nil)
 	}
 	node.Accept(r)
 	return r
+}
+
+// writtenBy returns the table whose rows a statement writes, or nil if its text does not say.
+func writtenBy(node ast.Node) *ast.TableName {
+	switch n := node.(type) {
+	case *ast.ExplainStmt:
+		return writtenBy(n.Stmt)
+	case *ast.InsertStmt:
+		return tableCalled("", n.Table.TableRefs)
+	case *ast.UpdateStmt:
+		for _, set := range n.List {
+			if set.Column.Table.O != "" {
+				return tableCalled(set.Column.Table.O, n.TableRefs.TableRefs)
+			}
+		}
+	case *ast.DeleteStmt:
+		if n.IsMultiTable {
+			return tableCalled(n.Tables.Tables[0].Name.O, n.TableRefs.TableRefs)
+		}
+	}
+	return nil
+}
+
+// tableCalled returns the first table of a FROM clause that goes by a name, or by any if that is empty.
+func tableCalled(name string, from ast.ResultSetNode) *ast.TableName {
+	switch n := from.(type) {
+	case *ast.Join:
+		return cmp.Or(tableCalled(name, n.Left), tableCalled(name, n.Right))
+	case *ast.TableSource:
+		table, ok := n.Source.(*ast.TableName)
+		if ok && (name == "" || name == cmp.Or(n.AsName.O, table.Name.O)) {
+			return table
+		}
+	}
+	return nil
 }
 
 // reach is the tables of a statement, but for those of information_schema, which every database can read.
@@ -30,6 +68,8 @@ type reach struct {
 	// at the start of each enclosing node.
 	named []string
 	marks []int
+	// excludes says that a query among them is FOR UPDATE.
+	excludes bool
 }
 
 func (r *reach) add(database string, table *ast.TableName) {
@@ -45,6 +85,9 @@ func (r *reach) add(database string, table *ast.TableName) {
 }
 
 func (r *reach) Enter(node ast.Node) (_ ast.Node, skipChildren bool) {
+	if q, ok := node.(*ast.SelectStmt); ok && q.LockInfo != nil {
+		r.excludes = r.excludes || slices.Contains(exclusiveReads, q.LockInfo.LockType)
+	}
 	switch n := node.(type) {
 	case *ast.SelectStmt, *ast.SetOprStmt, *ast.UpdateStmt, *ast.DeleteStmt:
 		r.marks = append(r.marks, len(r.named))

@@ -66,6 +66,8 @@ type Prepared struct {
 	*compiled
 	// settings is the SET that SET STATEMENT puts before it, or nil.
 	settings *Prepared
+	// database was selected when it was prepared.
+	database string
 }
 
 // Params returns the number of placeholders.
@@ -97,12 +99,15 @@ func (s *Session) Prepare(st script.Statement) (*Prepared, error) {
 			s.engine.remember(key, c)
 		}
 	}
-	return &Prepared{st: st, mode: key.mode, compiled: c}, nil
+	return &Prepared{st: st, mode: key.mode, compiled: c, database: s.database}, nil
 }
 
 // Exec executes a statement with one argument for each placeholder. Rows are
 // read under ctx too. An error names the statement's line.
 func (s *Session) Exec(ctx context.Context, p *Prepared, args ...value.Value) (*Result, error) {
+	if s.hasLeft(p) {
+		return s.execWherePrepared(ctx, p, args)
+	}
 	if p.settings != nil {
 		return s.execWithSettings(ctx, p, args)
 	}
@@ -120,6 +125,9 @@ func (s *Session) exec(ctx context.Context, p *Prepared, args []value.Value) (*R
 	if err == nil {
 		result, err = s.run(s.withLocks(ctx), c.run, args)
 		s.abortAfter(err)
+	} else if p.sought.excuses(err) {
+		s.note(err)
+		err = nil
 	}
 	s.rowCount = -1
 	if err != nil {
@@ -143,6 +151,10 @@ func (s *Session) bind(ctx context.Context, p *Prepared, args []value.Value) (*c
 	if len(args) != p.params {
 		return nil, nil, fault.New(fault.ErrInvalid, "the statement has %d placeholders and got %d arguments", p.params, len(args)).
 			Numbered(fault.WrongArguments)
+	}
+	if p.excludes && s.refusal != nil {
+		// Its locks would stop the writes of other programs.
+		return nil, nil, s.refusal
 	}
 	if err := s.enter(ctx, p.compiled); err != nil {
 		return nil, nil, err

@@ -106,13 +106,35 @@ func (s *Session) enter(ctx context.Context, c *compiled) error {
 		s.visit(s.selected)
 	case c.defines || name != s.visited.Name:
 		// A change of the schema asks again, since the database may have been dropped.
-		database, err := s.findDatabase(ctx, name)
+		database, err := s.findDatabaseOf(ctx, name, c.sought)
 		if err != nil {
 			return err
+		}
+		if name == s.database {
+			s.selected = database
 		}
 		s.visit(database)
 	}
 	return nil
+}
+
+// hasLeft reports whether a statement depends on a database that is no longer the selected one.
+func (s *Session) hasLeft(p *Prepared) bool {
+	return s.host != nil && p.database != s.database && (p.logical != nil || len(p.reach) > 0)
+}
+
+// execWherePrepared runs such a statement. As in MySQL, a later USE does not change what its names mean.
+func (s *Session) execWherePrepared(ctx context.Context, p *Prepared, args []value.Value) (*Result, error) {
+	database, selected := s.database, s.selected
+	defer func() { s.database, s.selected = database, selected }()
+	s.database, s.selected = "", Database{}
+	if p.database != "" {
+		if err := s.Use(ctx, p.database); err != nil {
+			s.diagnostics.start(true)
+			return nil, s.diagnostics.failed(err)
+		}
+	}
+	return s.Exec(ctx, p, args...)
 }
 
 // databaseOf returns the database that a statement runs in, or "" if any will do.

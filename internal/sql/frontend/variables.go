@@ -60,6 +60,7 @@ var systemVariables = map[string]sysvar{
 	"character_set_client":           textVar("utf8mb4", settable),
 	"character_set_results":          textVar("utf8mb4", settable),
 	"session_track_system_variables": textVar("autocommit,character_set_client,character_set_connection,character_set_results,time_zone", settable),
+	"wait_timeout":                   intVar(28800, settable),
 
 	// A server says what these are.
 	"have_ssl":        textVar("DISABLED", readOnly),
@@ -93,7 +94,6 @@ var systemVariables = map[string]sysvar{
 	"storage_engine":             textVar("InnoDB", settable),
 	"tmp_table_size":             intVar(16<<20, settable),
 	"unique_checks":              switchVar(true, settable),
-	"wait_timeout":               intVar(28800, settable),
 
 	"auto_increment_increment":        intVar(1, fixed),
 	"auto_increment_offset":           intVar(1, fixed),
