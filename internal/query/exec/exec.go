@@ -45,6 +45,8 @@ type Env struct {
 	Mode       expr.Mode
 	// Warnings, if set, receives those of the statement, also while its rows are read.
 	Warnings *fault.Warnings
+	// Locker, if set, has the named locks of the session.
+	Locker expr.Locker
 	// LastInsertID is what LAST_INSERT_ID() gives.
 	LastInsertID uint64
 	// MaxConcat, unless it is 0, is group_concat_max_len.
@@ -217,7 +219,7 @@ func (env *Env) begin(ctx context.Context, r *run, v *store.View, args []value.V
 	r.objects, r.readsViews = env.Objects, false
 	r.reader.Begin(ctx, v, env.Tx, &r.arena, &r.memory)
 	r.env = expr.Env{Context: ctx, Args: args, Now: env.Zone.Now(), MaxConcat: env.MaxConcat, Mode: env.Mode}
-	r.env.LastInsertID = env.LastInsertID
+	r.env.LastInsertID, r.env.Locker = env.LastInsertID, env.Locker
 	r.maxRounds, r.finished = cmp.Or(env.MaxRounds, defaultMaxRounds), env.Finished
 	if r.memory.limit <= 0 {
 		r.memory.limit = DefaultMemoryLimit

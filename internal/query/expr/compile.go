@@ -22,6 +22,8 @@ type Env struct {
 	// MaxConcat, unless it is 0, is the length at which GROUP_CONCAT and JSON_ARRAYAGG are cut.
 	MaxConcat int
 	Mode      Mode
+	// Locker, if set, lets GET_LOCK and its family work.
+	Locker Locker
 	// Warnings, if set, collects what the statement raises.
 	Warnings *fault.Warnings
 	// Strict makes an error of each warning, such as that of a division by zero. It is for writes.

@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"strings"
@@ -31,13 +30,6 @@ type Locker interface {
 	// Lock answers the call at a place among them, from 0. A statement that starts again
 	// comes to the same places again.
 	Lock(ctx context.Context, place int, call LockCall) (value.Value, error)
-}
-
-type lockerKey struct{}
-
-// WithLocker returns a context, for an Env, under which GET_LOCK and its family work.
-func WithLocker(ctx context.Context, l Locker) context.Context {
-	return context.WithValue(ctx, lockerKey{}, l)
 }
 
 var lockFunctions = map[string]function{
@@ -74,11 +66,10 @@ func callLocker(function string, a args) value.Value {
 		return a.fail(fault.New(fault.ErrInvalid, "the name of a lock has at most %d bytes", longestLockName).
 			Numbered(fault.NameTooLong))
 	}
-	locker, found := cmp.Or(a.env.Context, context.Background()).Value(lockerKey{}).(Locker)
-	if !found {
+	if a.env.Locker == nil {
 		return a.fail(fault.New(fault.ErrUnsupported, "%s is not supported here", function))
 	}
-	result, err := locker.Lock(a.env.Context, a.env.LockCalls, call)
+	result, err := a.env.Locker.Lock(a.env.Context, a.env.LockCalls, call)
 	if err != nil {
 		return a.fail(err)
 	}

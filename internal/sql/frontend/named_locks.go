@@ -24,10 +24,10 @@ type answeredCall struct {
 	answer value.Value
 }
 
-// withNamedLocks returns the context for a statement's run.
-func (s *Session) withNamedLocks(ctx context.Context) context.Context {
+// startLocker returns the locker for a statement's run.
+func (s *Session) startLocker() expr.Locker {
 	s.namedLocks.session, s.namedLocks.answered = s, nil
-	return expr.WithLocker(ctx, &s.namedLocks)
+	return &s.namedLocks
 }
 
 // Lock implements expr.Locker.

@@ -234,7 +234,8 @@ func (s *Session) query(ctx context.Context, p *exec.Prepared, args []value.Valu
 			return nil, err
 		}
 	}
-	r, err := p.Run(s.withNamedLocks(ctx), env, args...)
+	env.Locker = s.startLocker()
+	r, err := p.Run(ctx, env, args...)
 	if err != nil {
 		return nil, err
 	}

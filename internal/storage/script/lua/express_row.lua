@@ -64,7 +64,8 @@ local function express()
     local short = pack_short(r)
     call('HSET', key, unpack(words, 1, count))
     {{if .Log}}
-    log.changes[#log.changes + 1] = 'u' .. before .. (short or pack_cells(r, {{.Width}}))
+    local changes, n = log.changes, #log.changes
+    changes[n + 1], changes[n + 2], changes[n + 3] = 'u', before, short or pack_cells(r, {{.Width}})
     {{end}}
     {{range .Scored}}
     if zset{{.Number}} then
