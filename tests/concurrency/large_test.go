@@ -1,6 +1,7 @@
 package concurrency
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"slices"
@@ -58,6 +59,35 @@ func TestALargeWriteIsAllOrNothingAcrossAKill(t *testing.T) {
 	must(0, expect(t.Context(), survivor.sql, totals, fmt.Sprint(rows, ",", rows)))(t)
 	execAll(t, survivor.sql, update)
 	must(0, expect(t.Context(), survivor.sql, totals, fmt.Sprint(rows, ",", 2*rows)))(t)
+}
+
+func TestLargeTransactionsOfDifferentRowsBothCommit(t *testing.T) {
+	t.Parallel()
+	// The first size locks the table at its commit, and the second before.
+	for _, rows := range []int{1200, 2500} {
+		c := open(t, servertest.Redis(t))
+		execAll(t, c.sql, largeTable)
+		var begun, ended sync.WaitGroup
+		begun.Add(2)
+		for writer := range 2 {
+			values := make([]string, rows)
+			for i := range values {
+				values[i] = fmt.Sprintf("(%d, 1, 1, '')", 2*i+writer)
+			}
+			tx := must(c.sql.BeginTx(t.Context(), nil))(t)
+			ended.Go(func() {
+				_, first := tx.Exec("INSERT INTO big VALUES " + values[0])
+				begun.Done()
+				begun.Wait()
+				_, rest := tx.Exec("INSERT INTO big VALUES " + strings.Join(values[1:], ","))
+				if err := errors.Join(first, rest, tx.Commit()); err != nil {
+					t.Errorf("%d rows: %v", rows, err)
+				}
+			})
+		}
+		ended.Wait()
+		must(0, expect(t.Context(), c.sql, "SELECT COUNT(note) FROM big", strconv.Itoa(2*rows)))(t)
+	}
 }
 
 // BenchmarkLargeWrite reports how long each statement takes, and from the SLOWLOG its slowest call.

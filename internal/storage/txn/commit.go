@@ -212,5 +212,5 @@ func (tx *Tx) lockTables(ctx context.Context, written []*schema.Table) error {
 	for _, part := range written {
 		modes[part] = lock.Exclusive
 	}
-	return tx.view.LockTables(ctx, tx.lockOwner(), modes)
+	return tx.lockWhole(ctx, modes)
 }

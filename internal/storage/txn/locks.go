@@ -93,25 +93,42 @@ func (w *wanted) add(r lock.Request, room int) {
 func (tx *Tx) lockRows(ctx context.Context) error {
 	st := tx.statement
 	for _, part := range tx.view.InLockOrder(maps.Keys(st.wanted)) {
-		w := st.wanted[part]
-		if w.whole != "" {
-			w.requests = []lock.Request{{Name: lock.Whole, Mode: w.whole}}
-		}
-		key := tx.view.Keys(part).Locks()
-		if err := tx.owner.Acquire(ctx, key, w.requests...); err != nil {
+		if err := tx.take(ctx, part, st.wanted[part]); err != nil {
 			return err
-		}
-		if st.taken == nil {
-			st.taken = map[string][]lock.Request{}
-		}
-		if w.whole == "" {
-			st.taken[key] = append(st.taken[key], w.requests...)
 		}
 		delete(st.wanted, part)
 		// A row that an earlier statement has pinned may have changed, too.
 		st.raced = true
 	}
 	return nil
+}
+
+func (tx *Tx) take(ctx context.Context, part *schema.Table, w *wanted) error {
+	if w.whole != "" {
+		return tx.lockWhole(ctx, map[*schema.Table]lock.Mode{part: w.whole})
+	}
+	st, key := tx.statement, tx.view.Keys(part).Locks()
+	if err := tx.owner.Acquire(ctx, key, w.requests...); err != nil {
+		return err
+	}
+	if st.taken == nil {
+		st.taken = map[string][]lock.Request{}
+	}
+	st.taken[key] = append(st.taken[key], w.requests...)
+	return nil
+}
+
+// lockWhole locks tables or partitions in place of their rows. Two transactions that do so wait for
+// each other even if their rows differ. So the one that finds that deadlock gives up its locks, and
+// queues again. Its commit notices if anything that it has read changes meanwhile.
+func (tx *Tx) lockWhole(ctx context.Context, modes map[*schema.Table]lock.Mode) error {
+	err := tx.view.LockTables(ctx, tx.lockOwner(), modes)
+	if !errors.Is(err, lock.ErrDeadlock) || tx.options.Owner != nil {
+		return err
+	}
+	tx.owner.Close(ctx)
+	tx.owner, tx.notes = nil, nil
+	return tx.view.LockTables(ctx, tx.lockOwner(), modes)
 }
 
 // unlockRows gives up the locks of a statement that has met a duplicate. Its rivals for the
