@@ -4,6 +4,7 @@ GOLANGCI_LINT := bin/$(GOLANGCI_LINT_VERSION)/golangci-lint
 TESTFLAGS :=
 # For example: make bench ARGS='-quick -ops get,insert'
 ARGS :=
+NODE_CLIENT := tests/clients/testdata/node
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
 .PHONY: build dist api test test-all bench lint clean
@@ -26,10 +27,11 @@ test:
 	@scripts/install-servers
 	go test -timeout 20m $(TESTFLAGS) ./...
 	go test -C bench $(TESTFLAGS) ./...
+	go test -C tests/clients $(TESTFLAGS) ./...
 	@INSTALL=0 scripts/install-servers
 
 # Adds the long forms of the tests, and Redis 8, Valkey 9 and MySQL 9, which it
-# installs with micromamba; and the MySQL clients of tests/clients.
+# installs with micromamba; and the MySQL clients in PHP, Python, Java and C.
 test-all:
 	@scripts/install-servers
 	scripts/test-all $(TESTFLAGS)
@@ -40,12 +42,16 @@ bench:
 	@go build -C bench -o ../bin/bench .
 	@bin/bench $(ARGS)
 
-# The linters include go vet.
-lint: $(GOLANGCI_LINT)
+# The linters include go vet. ESLint and tsc need Node.js.
+lint: $(GOLANGCI_LINT) $(NODE_CLIENT)/node_modules
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "Run gofmt on: $$unformatted" >&2; exit 1; }
 	$(GOLANGCI_LINT) run
 	cd bench && ../$(GOLANGCI_LINT) run
 	cd tests/clients && ../../$(GOLANGCI_LINT) run
+	npm run --silent --prefix $(NODE_CLIENT) lint
+
+$(NODE_CLIENT)/node_modules: $(NODE_CLIENT)/package-lock.json
+	npm ci --silent --prefix $(NODE_CLIENT)
 
 # GOFLAGS may hold -race, which would make the linter many times slower.
 $(GOLANGCI_LINT):

@@ -38,11 +38,11 @@ func TestWordPress(t *testing.T) {
 }
 
 func TestNodeMySQL2(t *testing.T) {
-	modules := installed(t, "node_modules")
+	if _, err := os.Stat("testdata/node/node_modules"); err != nil {
+		t.Skip("run npm ci in testdata/node, as make lint does")
+	}
 	compare(t, func(t *testing.T, db target) string {
-		cmd := db.command(t, "node", "testdata/node/run.js")
-		cmd.Env = append(cmd.Env, "NODE_PATH="+modules)
-		return output(t, cmd)
+		return output(t, db.command(t, "node", "testdata/node/run.js"))
 	})
 }
 

@@ -280,3 +280,18 @@ func TestAnIdleConnectionEndsAndLeavesNothing(t *testing.T) {
 		t.Errorf("the table %s is left", left[0].Name())
 	}
 }
+
+func TestAResultStreams(t *testing.T) {
+	t.Parallel()
+	c := start(t, servertest.StartRedis(t).URL, "", Options{}).client(t)
+	c.expect("CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY)", "OK")
+	c.expect("INSERT INTO t VALUES ()"+strings.Repeat(",()", 999), "OK")
+	// No server could hold these 10^12 rows.
+	c.post(mysql.COM_QUERY, "SELECT a.id FROM t a, t b, t c, t d")
+	c.next()
+	c.columns()
+	if row := c.next(); string(row) != "\x011" {
+		t.Errorf("the first row is %q", row)
+	}
+	_ = c.socket.Close()
+}

@@ -264,7 +264,7 @@ func (w *workspace) catchUp(ctx context.Context, h *heldTable) error {
 
 // holdRelatives brings in the tables that foreign keys tie to the held ones.
 func (w *workspace) holdRelatives(ctx context.Context) error {
-	for i := 0; i < len(w.held); i++ {
+	for i := 0; i < len(w.held); i++ { //nolint:intrange // The list grows meanwhile.
 		for _, name := range w.relatives(w.held[i].Table) {
 			if t := w.Find(name); t != nil {
 				if err := w.Hold(ctx, t); err != nil {

@@ -174,10 +174,12 @@ func (l *Load) Apply(ctx context.Context, ops ...store.Op) ([]store.Result, erro
 	}
 	results, err := l.view.Writer().Scatter(ctx, ops...)
 	for _, result := range results {
-		if result.Outcome == store.Inserted {
+		switch result.Outcome {
+		case store.Inserted:
 			l.rows.Add(1)
-		} else if result.Outcome == store.Deleted {
+		case store.Deleted:
 			l.rows.Add(-1)
+		default:
 		}
 	}
 	return results, l.explain(err)
