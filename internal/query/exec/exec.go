@@ -185,6 +185,10 @@ func (p *Prepared) attempt(ctx context.Context, env Env, v *store.View, args []v
 	if err != nil || result.more == nil {
 		r.reader.End()
 	}
+	// Only now may the result hand the run to another statement.
+	if err == nil && r.pooled {
+		result.run = r
+	}
 	return result, err
 }
 

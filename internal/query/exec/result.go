@@ -127,9 +127,6 @@ var errStopped = errors.New("the result was closed")
 // query starts a query, and reads its first rows so that a stale schema shows here.
 func (r *run) query(p *prepared) (*Result, error) {
 	res := &Result{Columns: p.columns}
-	if r.pooled {
-		res.run = r
-	}
 	if p.point != nil {
 		return res, r.ended(p, res, r.point(p, res))
 	}
