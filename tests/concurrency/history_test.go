@@ -109,6 +109,7 @@ func TestHistoriesAreSerializableThroughKills(t *testing.T) {
 	servertest.Eventually(t, "the last victim's locks to be swept", func() bool {
 		return tabletest.Do(t, db, "EXISTS", prefix+"register:##locks", prefix+"signature:##locks")[0] == "0"
 	})
+	tabletest.OutwaitLocks(t, db)
 }
 
 func (p *process) readNote(j *history.Journal) bool {

@@ -204,6 +204,7 @@ func (r *run) finish() {
 	for _, problem := range must(r.db.Verify(r.t.Context()))(r.t) {
 		r.t.Error(problem)
 	}
+	tabletest.OutwaitLocks(r.t, (*core.DB)(r.auditor))
 	tabletest.Audit(r.t, (*core.DB)(r.auditor))
 	r.t.Logf("%d facts; %d errors, %d of them unknown outcomes", len(r.ledger.facts), len(r.failed("")), len(r.failed("outcome unknown")))
 }

@@ -5,6 +5,7 @@ import (
 	"embed"
 
 	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/internal/storage/keys"
 )
 
 //go:embed lua/*.lua
@@ -16,11 +17,12 @@ var luaFiles embed.FS
 var Library string
 
 var (
-	acquireScript = conn.NewScript(conn.MustLua(luaFiles, "lua/acquire"))
-	releaseScript = conn.NewScript(conn.MustLua(luaFiles, "lua/release"))
-	sweepScript   = conn.NewScript(conn.MustLua(luaFiles, "lua/sweep"))
-	waitScript    = conn.NewScript(conn.MustLua(luaFiles, "lua/wait"))
-	holdersScript = conn.NewReadScript(conn.MustLua(luaFiles, "lua/holders"))
+	acquireScript    = conn.NewScript(conn.MustLua(luaFiles, "lua/acquire"))
+	releaseScript    = conn.NewScript(conn.MustLua(luaFiles, "lua/release"))
+	sweepScript      = conn.NewScript(conn.MustLua(luaFiles, "lua/sweep"))
+	waitScript       = conn.NewScript(conn.MustLua(luaFiles, "lua/wait"))
+	sweepWaitsScript = conn.NewScript(conn.MustLua(luaFiles, "lua/sweep_waits"))
+	holdersScript    = conn.NewReadScript(conn.MustLua(luaFiles, "lua/holders"))
 )
 
 // Mode says whom a lock keeps out.
@@ -74,5 +76,11 @@ func Holders(ctx context.Context, c *conn.Conn, key, name string) ([]string, err
 // Sweep removes from a hash what dead owners have left. No lock depends on that.
 func Sweep(ctx context.Context, c *conn.Conn, key string) error {
 	_, err := c.Run(ctx, sweepScript, []string{key}, nil)
+	return err
+}
+
+// SweepWaits is Sweep for a namespace's list of waiters.
+func SweepWaits(ctx context.Context, c *conn.Conn, space keys.Space) error {
+	_, err := c.Run(ctx, sweepWaitsScript, []string{space.Waits()}, nil)
 	return err
 }

@@ -92,10 +92,15 @@ func packOutline(part *schema.Table, f *index.Footprint) string {
 // No read or write depends on it.
 func (v Upkeep) Tidy(ctx context.Context) error {
 	failures := []error{v.keeper.Trim(ctx)}
+	contended := false
 	for _, t := range v.tables {
-		if t.lockedLately(lock.Lease) {
-			failures = append(failures, lock.Sweep(ctx, v.conn, t.keys.Locks()))
+		// What a dead owner has left can go only once its lease has run out.
+		if t.lockedLately(3 * lock.Lease) {
+			failures, contended = append(failures, lock.Sweep(ctx, v.conn, t.keys.Locks())), true
 		}
+	}
+	if contended {
+		failures = append(failures, lock.SweepWaits(ctx, v.conn, v.space))
 	}
 	closed, err := v.closedTables(ctx)
 	for t, closer := range closed {
