@@ -104,12 +104,7 @@ func TestHistoriesAreSerializableThroughKills(t *testing.T) {
 		others.Wait()
 	}
 	must(0, checkHistory(t, tables, j))(t)
-	db := (*core.DB)(c.db)
-	prefix := db.Space().Prefix()
-	servertest.Eventually(t, "the last victim's locks to be swept", func() bool {
-		return tabletest.Do(t, db, "EXISTS", prefix+"register:##locks", prefix+"signature:##locks")[0] == "0"
-	})
-	tabletest.OutwaitLocks(t, db)
+	tabletest.OutwaitLocks(t, (*core.DB)(c.db))
 }
 
 func (p *process) readNote(j *history.Journal) bool {
