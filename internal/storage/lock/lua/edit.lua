@@ -1,10 +1,9 @@
 -- What the scripts that change a hash of locks share.
 
 -- include: queue
+-- include: time
 
 local key = KEYS[1]
-local clock = redis.call('TIME')
-local time = clock[1] * 1000 + math.floor(clock[2] / 1000)
 
 -- This changes nothing. A full server allows it, and then the writes that follow.
 redis.call('HDEL', key, '')

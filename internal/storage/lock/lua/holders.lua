@@ -5,6 +5,6 @@
 -- Retry   safe
 
 -- include: queue
+-- include: time
 
-local clock = redis.call('TIME')
-return (blockers_of(KEYS[1], ARGV[1], '', 'X', clock[1] * 1000 + math.floor(clock[2] / 1000)))
+return (blockers_of(KEYS[1], ARGV[1], '', 'X', time))

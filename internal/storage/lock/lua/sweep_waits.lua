@@ -4,8 +4,7 @@
 -- Reply   1
 -- Retry   safe
 
-local clock = redis.call('TIME')
-local time = clock[1] * 1000 + math.floor(clock[2] / 1000)
+-- include: time
 
 local waits = redis.call('HGETALL', KEYS[1])
 for i = 1, #waits, 2 do

@@ -5,9 +5,9 @@
 -- Reply   1 for a deadlock, else 0
 -- Retry   safe
 
+-- include: time
+
 local key, owner = KEYS[1], ARGV[1]
-local clock = redis.call('TIME')
-local time = clock[1] * 1000 + math.floor(clock[2] / 1000)
 
 -- As a first write that frees memory, this also lets the rest work on a full server.
 redis.call('HDEL', key, owner)
