@@ -6,8 +6,11 @@ import (
 	"slices"
 )
 
-// checkedCalls is how many calls of each operation are compared between peers.
-const checkedCalls = 30
+// How many calls of each operation are compared between peers, and of one that reads a whole table.
+const (
+	checkedCalls = 30
+	checkedScans = 2
+)
 
 // checkAnswers makes the same calls on every peer, while their tables are still
 // alike, and fails unless all find what relkey finds.
@@ -16,7 +19,7 @@ func checkAnswers(chosen []op, peers []*peer) error {
 	for _, o := range chosen {
 		var want answer
 		for i, p := range o.among(peers) {
-			got, err := p.answers(o.name)
+			got, err := p.answers(o)
 			if err != nil {
 				return blame(p, "checking "+o.name, err)
 			}
@@ -31,17 +34,17 @@ func checkAnswers(chosen []op, peers []*peer) error {
 			}
 		}
 	}
-	for _, p := range peers {
-		p.next = checkedCalls
-	}
 	return nil
 }
 
 // answers shares the calls among the peer's ways, so that each write happens once.
-func (p *peer) answers(op string) (answer, error) {
+func (p *peer) answers(o op) (answer, error) {
 	var got answer
-	ways := p.ways[op]
-	for n := range int64(checkedCalls) {
+	op, ways, calls := o.name, p.ways[o.name], int64(checkedCalls)
+	if o.callers() == 1 {
+		calls = checkedScans
+	}
+	for n := range calls {
 		if err := ways[n%int64(len(ways))].callAndFinish(n, &got); err != nil {
 			return nil, err
 		}

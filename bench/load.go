@@ -30,11 +30,21 @@ func load(chosen []op, peers []*peer) (contests []contest, _ error) {
 	}
 	var loading errgroup.Group
 	for _, p := range peers {
-		if names := readers(chosen, p, bookTable); len(names) > 0 {
-			loading.Go(func() error { return blame(p, "loading books", p.loadBooks(p.rows.books(), names)) })
-		}
+		loading.Go(func() error { return loadBooksAndShop(chosen, p) })
 	}
 	return contests, loading.Wait()
+}
+
+func loadBooksAndShop(chosen []op, p *peer) error {
+	if names := readers(chosen, p, bookTable); len(names) > 0 {
+		if err := p.loadBooks(p.rows.books(), names); err != nil {
+			return blame(p, "loading books", err)
+		}
+	}
+	if len(readers(chosen, p, shopTable)) == 0 {
+		return nil
+	}
+	return blame(p, "loading the shop", addShop(p))
 }
 
 // readers names the operations for which a peer needs a table.

@@ -29,6 +29,7 @@ type config struct {
 	rows, grow     int64
 	turns          int
 	turn           time.Duration
+	quick          bool
 	json, markdown bool
 	profile        string
 }
@@ -50,10 +51,10 @@ func main() {
 func parseFlags(args []string, usage io.Writer) (c config, err error) {
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
 	flags.SetOutput(usage)
-	quick := flags.Bool("quick", false, "end within a minute: short turns, 64 callers only, and neither disjoint nor baredriver")
-	ops := flags.String("ops", "", "the operations to measure, of "+strings.Join(opNames(), ",")+" (default all)")
+	flags.BoolVar(&c.quick, "quick", false, "end within a minute: short turns, 64 callers only, and no disjoint, baredriver or shop")
+	chosen := flags.String("ops", "", "the operations to measure, of "+strings.Join(opNames(ops), ",")+", or shop (default all)")
 	peers := flags.String("peers", "", "the peers to compare with, of "+strings.Join(peerNames(), ",")+", or none (default all)")
-	callers := flags.String("callers", "", "the numbers of concurrent callers (default 64,1)")
+	callers := flags.String("callers", "", "the numbers of concurrent callers (default 64,1; in the shop 16, or 1 for a scan)")
 	flags.Int64Var(&c.rows, "rows", 100_000, "the rows in each table")
 	flags.Int64Var(&c.grow, "grow", 0, "also compare relkey with itself at this many `rows`")
 	flags.IntVar(&c.turns, "turns", 0, "the turns of each contender (default 11)")
@@ -67,14 +68,15 @@ func parseFlags(args []string, usage io.Writer) (c config, err error) {
 	if flags.NArg() > 0 {
 		return c, fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	}
-	c.fillIn(*quick)
+	c.fillIn()
 	if *callers != "" {
 		if c.callers, err = parseCallers(*callers); err != nil {
 			return c, err
 		}
 	}
-	if *ops != "" {
-		if c.ops, err = choose("-ops", *ops, opNames()); err != nil {
+	if *chosen != "" {
+		list := strings.Replace(*chosen, "shop", strings.Join(opNames(shopOps()), ","), 1)
+		if c.ops, err = choose("-ops", list, opNames(ops)); err != nil {
 			return c, err
 		}
 	}
@@ -86,14 +88,14 @@ func parseFlags(args []string, usage io.Writer) (c config, err error) {
 	return c, c.check()
 }
 
-func (c *config) fillIn(quick bool) {
+func (c *config) fillIn() {
 	turns, turn := 11, 200*time.Millisecond
-	c.callers, c.ops, c.peers = []int{targetCallers, 1}, opNames(), peerNames()
-	if quick {
-		turns, turn, c.callers = 5, 50*time.Millisecond, c.callers[:1]
+	c.ops, c.peers = opNames(ops), peerNames()
+	if c.quick {
+		turns, turn = 5, 50*time.Millisecond
 		// These have no target, and cost seconds.
 		c.peers = slices.DeleteFunc(c.peers, func(name string) bool { return name == "baredriver" })
-		c.ops = slices.DeleteFunc(c.ops, func(name string) bool { return name == "disjoint" })
+		c.ops = slices.DeleteFunc(opNames(keyOps), func(name string) bool { return name == "disjoint" })
 	}
 	if c.turns == 0 {
 		c.turns = turns
@@ -101,6 +103,17 @@ func (c *config) fillIn(quick bool) {
 	if c.turn == 0 {
 		c.turn = turn
 	}
+}
+
+// callersOf lists the numbers of callers with which an operation is timed.
+func (c *config) callersOf(o op) []int {
+	switch {
+	case c.callers != nil:
+		return c.callers
+	case c.quick || o.table == shopTable:
+		return []int{o.callers()}
+	}
+	return []int{o.callers(), 1}
 }
 
 func (c *config) check() error {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -12,6 +13,7 @@ const (
 	noTable table = iota
 	userTable
 	bookTable
+	shopTable
 )
 
 // op is an operation, with the peers that it is compared with.
@@ -31,7 +33,10 @@ const (
 )
 
 // ops are in the order of their turns: writes come after the reads of their table.
-var ops = []op{
+var ops = slices.Concat(keyOps, shopOps())
+
+// keyOps use the Go API and the patterns.
+var keyOps = []op{
 	{"get", userTable, targets{"bare": 0.9, "handwritten": 1.3, "mariadb": 4}},
 	{"unique", userTable, targets{"bare": 0.9, "handwritten": 2, "mariadb": 4}},
 	{"top10", userTable, targets{"bare": 0.9, "handwritten": 1.7, "mariadb": 2}},
@@ -47,6 +52,27 @@ var ops = []op{
 	{"queue", noTable, targets{"asynq": 1.3}},
 	{loadOp, userTable, targets{"bare": 0, "mariadb": 0}},
 	{memoryOp, userTable, targets{"handwritten": 1.1}},
+}
+
+// shopReads and shopWrites are the SQL of an application that was written for MySQL.
+var (
+	shopReads = []op{
+		shopOp("bykey", 3), shopOp("byunique", 2.5), shopOp("newest", 2.5), shopOp("join", 2), shopOp("range", 2),
+		shopOp("sum", 2), shopOp("filter", 2), shopOp("like", 1.5), shopOp("group", 2),
+	}
+	shopWrites = []op{
+		shopOp("add", 2), shopOp("guarded", 3), shopOp("purchase", 1.2), shopOp("checkout", 1), shopOp("hotcheckout", 1),
+	}
+)
+
+func shopOp(name string, target float64) op { return op{name, shopTable, targets{"mariadb": target}} }
+
+func shopOps() []op {
+	var mixed []op
+	for _, read := range shopReads {
+		mixed = append(mixed, shopOp(read.name+amidWrites, 0))
+	}
+	return slices.Concat(shopReads, mixed, shopWrites)
 }
 
 // grown names the peer that is relkey with more rows. Against it the ratio is how
@@ -70,7 +96,7 @@ var rivals = []struct {
 	{"asynq", startAsynq},
 }
 
-func opNames() (names []string) {
+func opNames(ops []op) (names []string) {
 	for _, o := range ops {
 		names = append(names, o.name)
 	}
@@ -87,7 +113,8 @@ func peerNames() (names []string) {
 // compares reports whether the peer takes part in the operation.
 func (o op) compares(peer string) bool {
 	_, listed := o.targets[peer]
-	return listed || peer == "relkey" || peer == grown && o.table != noTable && o.name != loadOp
+	grows := (o.table == userTable || o.table == bookTable) && o.name != loadOp
+	return listed || peer == "relkey" || peer == grown && grows
 }
 
 // among returns the peers that take part in the operation.
@@ -96,3 +123,14 @@ func (o op) among(peers []*peer) []*peer {
 }
 
 func (o op) timed() bool { return o.name != loadOp && o.name != memoryOp }
+
+// callers is the number of callers at which the operation's targets apply.
+func (o op) callers() int {
+	switch name := strings.TrimSuffix(o.name, amidWrites); {
+	case name == "like" || name == "group":
+		return 1
+	case o.table == shopTable:
+		return shopCallers
+	}
+	return targetCallers
+}

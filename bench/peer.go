@@ -1,6 +1,7 @@
 package main
 
 import (
+	"database/sql"
 	"fmt"
 	"time"
 )
@@ -14,6 +15,9 @@ type peer struct {
 
 	// find reads a user by name, to show what a write has done.
 	find func(name string, out *answer) error
+
+	// sql is the way in for the shop.
+	sql *sql.DB
 
 	loadUsers func([]user) error
 	// loadBooks is told the operations that will read them.

@@ -28,6 +28,7 @@ func startRelkey(t testing.TB, w workload) *peer {
 	pool := sql.OpenDB(sqldriver.NewConnector(db))
 	t.Cleanup(func() { _ = pool.Close() })
 	pool.SetMaxIdleConns(maxCallers)
+	p.sql = pool
 	byID := prepare(t, pool, selectUser+"WHERE id = ?")
 	p.add("sqlget", func(n int64, out *answer) error { return queryUser(byID, w.id(n), out) })
 

@@ -30,7 +30,7 @@ func writeJSON(w *bytes.Buffer, contests []contest) {
 	for _, c := range contests {
 		for _, r := range c.results[1:] {
 			fmt.Fprintf(w, `{"op":%q,"peer":%q,"ratio":%.2f`, c.op.name, r.peer.name, c.ratio(r).median)
-			if c.op.timed() && c.callers != targetCallers {
+			if c.op.timed() && c.callers != c.op.callers() {
 				fmt.Fprintf(w, `,"callers":%d`, c.callers)
 			}
 			w.WriteString("}\n")

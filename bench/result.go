@@ -65,7 +65,7 @@ func (c contest) target(peer *result) (ratio float64, atMost bool) {
 		return 1, false
 	case c.op.name == memoryOp:
 		return c.op.targets[peer.peer.name], true
-	case c.callers != targetCallers:
+	case c.callers != c.op.callers():
 		return 0, false
 	case peer.peer.name == grown:
 		return growthTarget, true

@@ -7,7 +7,9 @@ import (
 	"runtime"
 	"runtime/pprof"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 )
 
 // contest has the results of one operation at one number of callers. relkey's is first.
@@ -25,6 +27,11 @@ func run(t testing.TB, c config) (contests []contest) {
 	ok(t, err)
 	chosen = slices.DeleteFunc(chosen, func(o op) bool { return !o.timed() })
 	ok(t, checkAnswers(chosen, peers))
+	for _, p := range peers {
+		p.next = checkedCalls
+	}
+
+	ok(t, warmShop(c, chosen, peers))
 
 	// Only once: a collection before each turn would let a short one allocate for free.
 	runtime.GC()
@@ -38,10 +45,14 @@ func run(t testing.TB, c config) (contests []contest) {
 		}()
 	}
 	for _, o := range chosen {
-		for _, callers := range c.callers {
+		for _, callers := range c.callersOf(o) {
 			results, err := takeTurns(c, o, o.among(peers), callers)
 			ok(t, err)
 			contests = append(contests, contest{o, callers, results})
+		}
+		// By now relkey may hold the table in memory, and the peers' rows are still alike.
+		if slices.Contains(opNames(shopReads), o.name) {
+			ok(t, checkAnswers([]op{o}, peers))
 		}
 	}
 	return append(contests, loaded...)
@@ -63,6 +74,25 @@ func startPeers(t testing.TB, c config, chosen []op) []*peer {
 		peers = append(peers, p)
 	}
 	return peers
+}
+
+// warmShop runs the shop's reads in turn, as an application would before anybody measures
+// it, so that each peer has in memory what it chooses to keep there.
+func warmShop(c config, chosen []op, peers []*peer) error {
+	const rowsPerTurn = 10_000
+	reads := slices.DeleteFunc(slices.Clone(chosen), func(o op) bool {
+		return !slices.Contains(opNames(shopReads), strings.TrimSuffix(o.name, amidWrites))
+	})
+	for _, o := range reads {
+		length := c.turn * time.Duration(c.rows/rowsPerTurn+1) / time.Duration(len(reads))
+		for _, p := range o.among(peers) {
+			read := p.ways[strings.TrimSuffix(o.name, amidWrites)][0]
+			if _, err := p.turn(read, o.callers(), length); err != nil {
+				return blame(p, "warming up "+o.name, err)
+			}
+		}
+	}
+	return nil
 }
 
 // takeTurns times every way of every peer, and returns each peer's fastest.
