@@ -22,7 +22,7 @@ func TestEveryPeerAgreesAndHasARatio(t *testing.T) {
 	for _, o := range ops {
 		for peer := range o.targets {
 			want++
-			line := `(?m)^\{"op":"` + o.name + `","peer":"` + peer + `","ratio":\d+\.\d\d(,"callers":2)?\}$`
+			line := `(?m)^\{"op":"` + regexp.QuoteMeta(o.name) + `","peer":"` + peer + `","ratio":\d+\.\d\d(,"callers":2)?\}$`
 			if !regexp.MustCompile(line).Match(out.Bytes()) {
 				t.Errorf("no ratio of %s against %s in:\n%s", o.name, peer, &out)
 			}
