@@ -27,7 +27,8 @@ func (f *Follower) stream(parent context.Context) error {
 	l := f.checkpoint
 	from := feed.Start{Point: l.manifest.Point, ID: l.id, Filter: f.Filter, Tables: l.manifest.Tables}
 	from.Position = l.position.at
-	q := newQueue(ctx, l.position, func() {
+	q := newQueue(ctx, l.position, &f.status.lag, func() {
+		f.status.lag.start(time.Now())
 		if f.status.enter(streaming) {
 			f.Log.Info("streaming", "source", f.address, "position", from.Position, "tables", len(from.Tables))
 		}
@@ -77,14 +78,17 @@ func (a *applier) run(ctx context.Context) error {
 				return nil
 			}
 			var worked bool
+			a.status.lag.setWriting(true)
 			worked, err = a.drain(ctx, first)
 			idle = idle && !worked
 		case <-ticker.C:
-			if idle {
-				a.status.lag.Store(0)
+			if idle && len(a.queue.pieces) == 0 {
+				a.status.lag.drained()
 			}
+			a.status.lag.setWriting(true)
 			err, idle = a.checkpoint.move(ctx, a.reached, staleAt(a.reached)), true
 		}
+		a.status.lag.setWriting(false)
 		if err != nil {
 			return err
 		}

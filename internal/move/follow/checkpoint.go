@@ -140,8 +140,9 @@ func (cp *checkpoint) read(ctx context.Context) (map[string]string, error) {
 
 // renew extends the lease and tells readers how the follower is doing. It may run beside the other methods.
 func (cp *checkpoint) renew(ctx context.Context, s *status) error {
-	lag := strconv.FormatInt(time.Duration(s.lag.Load()).Milliseconds(), 10)
-	return cp.hold(ctx, cp.lease, "", "", "state", phaseNames[s.phase.Load()], "lag", lag)
+	lag, reason := s.lag.read(time.Now())
+	millis := strconv.FormatInt(lag.Milliseconds(), 10)
+	return cp.hold(ctx, cp.lease, "", "", "state", phaseNames[s.phase.Load()], "lag", millis, "lag_reason", reason)
 }
 
 // fenced returns a context in which the catalog refuses changes once the follower is overtaken,

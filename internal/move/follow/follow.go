@@ -101,6 +101,7 @@ func (f *Follower) Run(ctx context.Context) error {
 			return nil
 		}
 		f.status.enter(connecting)
+		f.status.lag.fail(err)
 		if _, resync := errors.AsType[*feed.ResyncError](err); !resync {
 			f.status.errors.Add(1)
 		}
@@ -176,6 +177,7 @@ func (f *Follower) await(ctx context.Context, giveUp <-chan time.Time) error {
 			return err
 		}
 		if f.status.enter(standby) {
+			f.status.lag.reset()
 			f.Log.Info("standing by: another follower holds the lease")
 		}
 		select {

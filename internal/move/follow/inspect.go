@@ -17,8 +17,9 @@ type Report struct {
 	Running bool
 	// State is "connecting", "snapshot" or "streaming" while it runs, and else "stopped".
 	State string
-	// Lag is the age of the last transaction when it was applied, and 0 when idle or stopped.
-	Lag time.Duration
+	// Lag is how far the copy is behind, and Reason why, unless that is little. Both are known only while it runs.
+	Lag    time.Duration
+	Reason string
 	// Position is empty if a snapshot is due or under way.
 	Position string
 	// Stale says why the tables match no moment of the source, or is empty.
@@ -44,7 +45,7 @@ func Inspect(ctx context.Context, db *core.DB, name string) (Report, error) {
 	lag, _ := strconv.ParseInt(fields["lag"], 10, 64)
 	r.Running = time.Now().UnixMilli() < until
 	if r.Running {
-		r.State, r.Lag = fields["state"], time.Duration(lag)*time.Millisecond
+		r.State, r.Lag, r.Reason = fields["state"], time.Duration(lag)*time.Millisecond, fields["lag_reason"]
 	}
 	return r, nil
 }

@@ -41,6 +41,7 @@ func (p *piece) weight() int64 { return int64(min(p.size, queueBytes)) }
 type queue struct {
 	ctx     context.Context
 	started func()
+	lag     *lagMeter
 	pieces  chan piece
 	room    *semaphore.Weighted
 	stored  atomic.Pointer[string]
@@ -52,9 +53,9 @@ type queue struct {
 	resuming bool
 }
 
-func newQueue(ctx context.Context, from position, started func()) *queue {
+func newQueue(ctx context.Context, from position, lag *lagMeter, started func()) *queue {
 	q := &queue{
-		ctx: ctx, started: started, pieces: make(chan piece, queuePieces), room: semaphore.NewWeighted(queueBytes),
+		ctx: ctx, started: started, lag: lag, pieces: make(chan piece, queuePieces), room: semaphore.NewWeighted(queueBytes),
 		open: piece{to: position{at: from.at, applied: from.applied}}, skip: from.applied, resuming: from.midway(),
 	}
 	q.stored.Store(&from.at)
@@ -62,6 +63,8 @@ func newQueue(ctx context.Context, from position, started func()) *queue {
 }
 
 func (q *queue) Started() { q.started() }
+
+func (q *queue) Quiet(at time.Time) { q.lag.heard(at, time.Now()) }
 
 func (q *queue) Stored() string { return *q.stored.Load() }
 
@@ -100,6 +103,9 @@ func (q *queue) Commit(at string, when time.Time) error {
 		return nil
 	case q.skip > 0:
 		return feed.Resync("a transaction that was partly applied has come back shorter")
+	}
+	if len(q.open.changes) == 0 && !when.IsZero() {
+		q.Quiet(when)
 	}
 	q.open.to, q.open.at = position{at: at}, when
 	return q.send()

@@ -28,13 +28,14 @@ type status struct {
 	phase                           atomic.Int32
 	changes                         [len(kindNames)]atomic.Int64
 	transactions, snapshots, errors atomic.Int64
-	lag                             atomic.Int64
+	lag                             lagMeter
 }
 
 // enter reports whether the phase is a new one.
 func (s *status) enter(p phase) bool { return phase(s.phase.Swap(int32(p))) != p }
 
 func (s *status) applied(batch []piece) {
+	var committed time.Time
 	for i := range batch {
 		p := &batch[i]
 		for j := range p.changes {
@@ -42,13 +43,14 @@ func (s *status) applied(batch []piece) {
 		}
 		if len(p.changes) > 0 && !p.at.IsZero() {
 			s.transactions.Add(1)
-			s.lag.Store(int64(max(0, time.Since(p.at))))
+			committed = p.at
 		}
 	}
+	s.lag.applied(committed, time.Now())
 }
 
 // Handler serves /metrics in Prometheus's text format, and /healthz, which answers
-// 200 while the follower streams or stands by, and else 503.
+// 200 while the follower stands by, or streams and keeps up, and else 503.
 func (f *Follower) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {
@@ -57,10 +59,16 @@ func (f *Follower) Handler() http.Handler {
 	})
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		now := phase(f.status.phase.Load())
-		if now != streaming && now != standby {
+		text := phaseNames[now] + "\n"
+		lag, reason := f.status.lag.read(time.Now())
+		behind := now == streaming && lag > healthyLag
+		if behind {
+			text += fmt.Sprintf("%v behind: %s\n", lag.Round(time.Second), reason)
+		}
+		if behind || now != streaming && now != standby {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}
-		_, _ = io.WriteString(w, phaseNames[now]+"\n")
+		_, _ = io.WriteString(w, text)
 	})
 	return mux
 }
@@ -79,8 +87,9 @@ func (s *status) metrics() string {
 	for i, state := range phaseNames {
 		sample(`{state="`+state+`"}`, map[bool]int{true: 1}[i == now])
 	}
-	family("lag_seconds", "gauge", "Age of the last transaction when it was applied; 0 when idle.")
-	sample("", time.Duration(s.lag.Load()).Seconds())
+	family("lag_seconds", "gauge", "How far the copy is behind the source.")
+	lag, _ := s.lag.read(time.Now())
+	sample("", lag.Seconds())
 	family("rows_total", "counter", "Changes applied from the stream.")
 	for i, kind := range kindNames {
 		sample(`{kind="`+kind+`"}`, s.changes[i].Load())

@@ -20,6 +20,8 @@ type Proxy struct {
 	trap   atomic.Pointer[[]byte]
 	tear   atomic.Bool
 	watch  atomic.Pointer[func()]
+	// frozen is held while no reply may pass.
+	frozen sync.RWMutex
 }
 
 // StartProxy starts a proxy for a test server's URL. It stops when the test ends.
@@ -65,6 +67,19 @@ func (p *Proxy) Tear() { p.tear.Store(true) }
 // Watch calls fn before each piece of a request is passed on.
 func (p *Proxy) Watch(fn func()) { p.watch.Store(&fn) }
 
+// Freeze holds back all that the server sends, until thaw is called or the test ends.
+func (p *Proxy) Freeze(t testing.TB) (thaw func()) {
+	p.frozen.Lock()
+	thaw = sync.OnceFunc(p.frozen.Unlock)
+	t.Cleanup(thaw)
+	return thaw
+}
+
+func (p *Proxy) awaitThaw() {
+	p.frozen.RLock()
+	defer p.frozen.RUnlock()
+}
+
 func (p *Proxy) relay(ctx context.Context, client net.Conn) {
 	defer client.Close()
 	server, err := new(net.Dialer).DialContext(ctx, "tcp", p.target)
@@ -87,6 +102,7 @@ func (p *Proxy) relay(ctx context.Context, client net.Conn) {
 		}), client)
 	}()
 	_, _ = io.Copy(writerFunc(func(reply []byte) (int, error) {
+		p.awaitThaw()
 		// The client's keep-alive may be answered just ahead of the request.
 		if doomed.Load() && string(reply) != "+PONG\r\n" {
 			return 0, net.ErrClosed

@@ -87,6 +87,8 @@ type Sink interface {
 	// Commit ends a transaction, which may be empty. The time is zero if there was
 	// none and the source only reports its position.
 	Commit(position string, at time.Time) error
+	// Quiet says that the source had nothing more to send at a time. An idle one says so about once a second.
+	Quiet(at time.Time)
 	// Stored returns the position that Redis has. Any goroutine may call it.
 	Stored() string
 }

@@ -9,6 +9,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	protocol "github.com/go-mysql-org/go-mysql/mysql"
@@ -39,6 +40,7 @@ type stream struct {
 	session  *session
 	sink     feed.Sink
 	charsets *charsets
+	echo     echo
 	// tables finds a position in Tables by the name in the log.
 	tables   map[string]int
 	bindings map[uint64]*binding
@@ -87,6 +89,11 @@ func (s *Source) Stream(ctx context.Context, from feed.Start, sink feed.Sink) er
 	}
 	syncer := replication.NewBinlogSyncer(s.syncerConfig(ctx, st))
 	defer syncer.Close()
+	var measuring sync.WaitGroup
+	defer measuring.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	measuring.Go(func() { st.echo.run(ctx, s) })
 	events, err := syncer.StartSyncGTID(gtids)
 	for started := false; err == nil; started = true {
 		var event *replication.BinlogEvent
@@ -172,6 +179,10 @@ func (s *stream) find(table *replication.TableMapEvent) (int, bool) {
 }
 
 func (s *stream) handle(ctx context.Context, event *replication.BinlogEvent) error {
+	if kind := event.Header.EventType; kind == replication.HEARTBEAT_EVENT || kind == replication.HEARTBEAT_LOG_EVENT_V2 {
+		s.sink.Quiet(time.Now().Add(-s.echo.delay()))
+		return nil
+	}
 	switch e := event.Event.(type) {
 	case *replication.MariadbGTIDEvent:
 		s.open, s.xa, s.changed = !e.IsStandalone(), e.Flags&preparedXA != 0, false

@@ -200,6 +200,7 @@ func (s *stream) receive(ctx context.Context, data []byte) error {
 		if err != nil || s.open {
 			return err
 		}
+		s.sink.Quiet(keepalive.ServerTime)
 		// Passing this on lets the server free its log while the followed tables are idle.
 		return s.commit(ctx, max(s.reached, keepalive.ServerWALEnd), time.Time{})
 	}
