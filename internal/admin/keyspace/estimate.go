@@ -161,7 +161,7 @@ func addShares(
 	}
 	for _, entry := range templates {
 		p := part{entry.What, entry.Type}
-		totals := Totals{Keys: int64(math.Round(counts[p])), Bytes: int64(math.Round(bytes[p]))}
+		totals := Totals{Keys: int64(math.Round(counts[p])), Bytes: int64(math.Round(bytes[p])), Estimated: true}
 		usage.Parts = append(usage.Parts, &Part{Entry: entry, Totals: totals})
 	}
 	return usage, nil

@@ -20,6 +20,9 @@ import (
 // pageSize is the COUNT of one SCAN.
 const pageSize = 500
 
+// MeasuredMembers is how many members of one key are measured. That takes the server about a millisecond.
+const MeasuredMembers = 10_000
+
 // Types are the Redis types that a Filter takes.
 var Types = []string{"string", "hash", "list", "set", "zset", "stream"}
 
@@ -72,9 +75,10 @@ type Key struct {
 	Name, Type string
 	// Encoding is empty, and Bytes zero, where the server does not tell.
 	Encoding string
-	// Bytes is the server's estimate, from a sample of a large key's members.
-	Bytes   int64
-	Expires bool
+	Bytes    int64
+	// Estimated says that Bytes comes from only MeasuredMembers of the key's members.
+	Estimated bool
+	Expires   bool
 }
 
 // Measure is Scan with each key's measurements. It skips the keys that keep rejects, unless that is nil.
@@ -106,7 +110,7 @@ func measure(ctx context.Context, c *conn.Conn, names []string) ([]Key, error) {
 	for _, name := range names {
 		cmds = append(cmds, c.B().Type().Key(name).Build(), c.B().Pttl().Key(name).Build())
 		if !c.Embedded() {
-			cmds = append(cmds, c.B().MemoryUsage().Key(name).Build(), c.B().ObjectEncoding().Key(name).Build())
+			cmds = append(cmds, c.B().MemoryUsage().Key(name).Samples(MeasuredMembers).Build(), c.B().ObjectEncoding().Key(name).Build())
 		}
 	}
 	replies, failure := c.ReadMany(ctx, cmds...)
@@ -134,5 +138,31 @@ func measure(ctx context.Context, c *conn.Conn, names []string) ([]Key, error) {
 			keys = append(keys, key)
 		}
 	}
-	return keys, nil
+	return keys, markEstimates(ctx, c, keys)
+}
+
+// lengthCommands count the members of each type of key.
+var lengthCommands = map[string]string{"hash": "HLEN", "list": "LLEN", "set": "SCARD", "zset": "ZCARD", "stream": "XLEN"}
+
+func markEstimates(ctx context.Context, c *conn.Conn, keys []Key) error {
+	var cmds []rueidis.Completed
+	var large []*Key
+	for i, key := range keys {
+		// No member takes less than a byte.
+		if command := lengthCommands[key.Type]; command != "" && key.Bytes > MeasuredMembers {
+			cmds, large = append(cmds, c.B().Arbitrary(command).Keys(key.Name).ReadOnly()), append(large, &keys[i])
+		}
+	}
+	if len(large) == 0 {
+		return nil
+	}
+	replies, err := c.ReadMany(ctx, cmds...)
+	if _, refused := conn.Reply(err); err != nil && !refused {
+		return err
+	}
+	for i, key := range large {
+		members, err := replies[i].AsInt64()
+		key.Estimated = err != nil || members > MeasuredMembers
+	}
+	return nil
 }

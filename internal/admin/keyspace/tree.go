@@ -34,11 +34,14 @@ type Totals struct {
 	Keys, Bytes int64
 	// Expiring counts the keys that have a TTL.
 	Expiring int64
+	// Estimated says that Bytes is not exact.
+	Estimated bool
 }
 
 func (t *Totals) add(key Key) {
 	t.Keys++
 	t.Bytes += key.Bytes
+	t.Estimated = t.Estimated || key.Estimated
 	if key.Expires {
 		t.Expiring++
 	}
@@ -154,6 +157,7 @@ func (t *Tree) merge(other *Tree) {
 	for kind, totals := range other.types {
 		own := t.totals(kind)
 		own.Keys, own.Bytes, own.Expiring = own.Keys+totals.Keys, own.Bytes+totals.Bytes, own.Expiring+totals.Expiring
+		own.Estimated = own.Estimated || totals.Estimated
 	}
 	for segment, child := range other.children {
 		t.child(segment).merge(child)

@@ -59,7 +59,7 @@ All sources make one import, which changes all its tables or none.`,
 				if bar.clear(); err != nil {
 					return err
 				}
-				return printSummary(a.stdout, summary, &f.Options)
+				return printSummary(a.stdout, summary, &f.Options, a.location(cmd))
 			})
 		},
 	}

@@ -39,3 +39,10 @@ func memory(t keyspace.Totals) value.Value {
 	}
 	return value.Int(t.Bytes)
 }
+
+// noteEstimates names the lines of a report whose bytes are not exact.
+func (p *printer) noteEstimates(names []string) {
+	if len(names) > 0 {
+		p.notice("Bytes are estimated, from %d members of each large key, for: %s", keyspace.MeasuredMembers, strings.Join(names, "; "))
+	}
+}

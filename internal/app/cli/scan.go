@@ -83,10 +83,15 @@ func (p *printer) printTree(ctx context.Context, db *core.DB, filter keyspace.Fi
 		tree.Add(key)
 	}
 	var rows [][]value.Value
+	var estimated []string
 	for _, b := range tree.Branches() {
+		if b.Estimated {
+			estimated = append(estimated, b.Pattern)
+		}
 		// Rounding up keeps a few expiring keys from showing as none.
 		share := (100*b.Expiring + b.Keys - 1) / b.Keys
 		rows = append(rows, []value.Value{value.Text(b.Pattern), value.Text(b.Type), value.Int(b.Keys), memory(b.Totals), value.Int(share)})
 	}
+	defer p.noteEstimates(estimated)
 	return p.printReport(reportColumns("pattern", "type", "#keys", "#bytes", "#ttl_percent"), rows)
 }

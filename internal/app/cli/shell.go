@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/relkey/relkey/internal/core"
+	"github.com/relkey/relkey/internal/sql/complete"
 	"github.com/relkey/relkey/internal/sql/frontend"
 	"github.com/relkey/relkey/internal/sql/script"
 )
@@ -79,7 +80,7 @@ func (s *shell) startEditor(ctx context.Context) {
 		defer cancel()
 		// With the server away, keywords can still be completed.
 		tables, _ := s.session.Names(ctx)
-		return complete(line, position, tables)
+		return complete.At(line, position, tables)
 	})
 	s.history = loadHistory(s.editor)
 }

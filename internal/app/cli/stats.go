@@ -22,7 +22,7 @@ func (a *app) statsCommand() *cobra.Command {
 		Short: "Show rows, memory and encodings for each table and index",
 		Long: `Measures every key of the named tables, or of all, in one SCAN. Each table has
 a line for its total, and one for its rows, each index and each counter.
-Bytes are the server's MEMORY USAGE, which samples the members of a large key.`,
+Bytes are the server's MEMORY USAGE. A note names those that are estimates.`,
 		Example: `  relkey stats
   relkey stats login --format json`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -45,6 +45,7 @@ func (p *printer) printStats(ctx context.Context, db *core.DB, names []string) e
 		return err
 	}
 	var rows [][]value.Value
+	var estimated []string
 	for _, usage := range usages {
 		var total keyspace.Totals
 		var parts [][]value.Value
@@ -54,9 +55,13 @@ func (p *printer) printStats(ctx context.Context, db *core.DB, names []string) e
 		for _, part := range usage.Parts {
 			total.Keys, total.Bytes = total.Keys+part.Keys, total.Bytes+part.Bytes
 			parts = append(parts, line(part.What, value.Int(usage.Rows), part.Totals, encodings(part)))
+			if part.Estimated {
+				estimated = append(estimated, usage.Table+", "+part.What)
+			}
 		}
 		rows = append(append(rows, line("total", value.Int(usage.Rows), total, "")), parts...)
 	}
+	defer p.noteEstimates(estimated)
 	return p.printReport(reportColumns("table", "part", "#table_rows", "#keys", "#bytes", "encoding"), rows)
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 // printSummary writes what an import did, or in a dry run would do.
-func printSummary(out io.Writer, summary *transfer.Summary, opts *transfer.Options) error {
+func printSummary(out io.Writer, summary *transfer.Summary, opts *transfer.Options, location string) error {
 	var lines []string
 	var rows, memory int64
 	nameWidth, rowsWidth := 0, 0
@@ -37,7 +37,7 @@ func printSummary(out io.Writer, summary *transfer.Summary, opts *transfer.Optio
 	if opts.DryRun {
 		lines = append(lines, fmt.Sprintf("Dry run: would import %s, with an estimated %s of Redis memory. Nothing was written.", total, humanize.Bytes(uint64(memory))))
 	} else {
-		lines = append(lines, "Imported "+total+".")
+		lines = append(lines, "Imported "+total+", at "+location+".")
 	}
 	if summary.BadRows > 0 && opts.DryRun {
 		lines = append(lines, "Would set aside "+quantity(summary.BadRows, "bad row", "bad rows")+".")

@@ -1,4 +1,5 @@
-package cli
+// Package complete suggests the names and keywords that fit a place in SQL text.
+package complete
 
 import (
 	"maps"
@@ -6,7 +7,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/relkey/relkey/internal/move/rowtext"
 	"github.com/relkey/relkey/internal/sql/frontend"
 	"github.com/relkey/relkey/internal/sql/script"
 	"github.com/relkey/relkey/internal/sql/sqltext"
@@ -15,9 +15,9 @@ import (
 // beforeTable has the keywords that a table's name follows.
 var beforeTable = []string{"FROM", "JOIN", "INTO", "UPDATE", "TABLE", "TRUNCATE", "DESCRIBE", "REFERENCES"}
 
-// complete returns what may replace the word before the cursor, with the text
+// At returns what may replace the word before the cursor, with the text
 // on either side. position counts characters; tables maps names to columns.
-func complete(line string, position int, tables map[string][]string) (head string, choices []string, tail string) {
+func At(line string, position int, tables map[string][]string) (head string, choices []string, tail string) {
 	before := string([]rune(line)[:position])
 	head, tail = strings.TrimRightFunc(before, inName), line[len(before):]
 	word := before[len(head):]
@@ -43,6 +43,9 @@ func complete(line string, position int, tables map[string][]string) (head strin
 }
 
 func inName(r rune) bool { return r == '_' || r == '$' || unicode.IsLetter(r) || unicode.IsDigit(r) }
+
+// unprintable reports whether a character could steer a terminal.
+func unprintable(r rune) bool { return !unicode.IsGraphic(r) }
 
 func tokens(sql string) []script.Token {
 	var all []script.Token
@@ -96,7 +99,7 @@ func namesInScope(line string, tables map[string][]string) []string {
 
 // names returns those that start with word, quoted where they must be.
 func names(word string, all []string) []string {
-	found := slices.DeleteFunc(matching(word, all), func(name string) bool { return rowtext.Harmless(name) != name })
+	found := slices.DeleteFunc(matching(word, all), func(name string) bool { return strings.ContainsFunc(name, unprintable) })
 	for i, name := range found {
 		if strings.TrimFunc(name, inName) != "" || slices.Contains(frontend.Keywords(), strings.ToUpper(name)) {
 			found[i] = sqltext.Name(name)

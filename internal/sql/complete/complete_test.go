@@ -1,4 +1,4 @@
-package cli
+package complete
 
 import (
 	"strings"
@@ -23,15 +23,9 @@ func TestComplete(t *testing.T) {
 		"select 'bo^":                    "select 'bo[\t]",
 	} {
 		before, after, _ := strings.Cut(line, "^")
-		head, choices, tail := complete(before+after, utf8.RuneCountInString(before), tables)
+		head, choices, tail := At(before+after, utf8.RuneCountInString(before), tables)
 		if got := head + "[" + strings.Join(choices, "|") + "]" + tail; got != want {
 			t.Errorf("%q: got %q, want %q", line, got, want)
 		}
-	}
-}
-
-func TestOneLineKeepsTheMeaning(t *testing.T) {
-	if got, want := oneLine("SELECT a>=1, -- why\n  'x\ny', '\\\\\n' # end"), `SELECT a>=1, 'x\ny', '\\\n'`; got != want {
-		t.Errorf("got %s, want %s", got, want)
 	}
 }
