@@ -26,7 +26,8 @@ type prepared struct {
 	*plan.Plan
 	columns []Column
 	// point is set if the plan is one look-up.
-	point *plan.Scan
+	point   *plan.Scan
+	lengths lengths
 
 	view        *store.View
 	args        []argType

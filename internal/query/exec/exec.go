@@ -75,6 +75,8 @@ type Prepared struct {
 	// selects is set for a plain query.
 	selects bool
 	access  txn.Access
+	// patience is that of its locking clause, or nil.
+	patience *time.Duration
 }
 
 // Prepare sends nothing and checks nothing: a statement is planned when it is first
@@ -86,6 +88,7 @@ func Prepare(statement query.Statement) *Prepared {
 	if p.explain != nil {
 		p.statement = p.explain.Statement
 	}
+	p.patience = lockingOf(p.statement).Patience
 	if p.explain == nil || p.explain.Analyze {
 		p.access = accessOf(p.statement)
 	}
@@ -142,8 +145,8 @@ func (p *Prepared) Columns(ctx context.Context, env Env, args ...value.Value) (c
 // Run carries the statement out. A write is atomic, also within a transaction. The
 // rows of a query may be read as the result is, so ctx must last until it is closed.
 func (p *Prepared) Run(ctx context.Context, env Env, args ...value.Value) (result *Result, err error) {
-	if patience := lockingOf(p.statement).Patience; patience != nil {
-		ctx = lock.WithPatience(ctx, *patience)
+	if p.patience != nil {
+		ctx = lock.WithPatience(ctx, *p.patience)
 	}
 	err = env.do(ctx, func(v *store.View) (err error) {
 		// Outside a transaction, a plain query needs none, and nor does a write that reads nothing.
@@ -210,7 +213,7 @@ func (env *Env) newRun(ctx context.Context, v *store.View, args []value.Value) *
 
 // runFor returns a blank run, with used scratch if the statement keeps no row beyond its result.
 func (p *Prepared) runFor(env *Env) *run {
-	if !p.selects || env.Tx != nil {
+	if !p.selects || env.Tx != nil && (p.access.Lock != "" || env.Tx.Options().Isolation == txn.Serializable) {
 		return new(run)
 	}
 	r, _ := idleRuns.Get().(*run)

@@ -59,6 +59,9 @@ type grouping struct {
 	held, output *hold
 	byKey        map[string]*group
 	groups       []*group
+	// streams is set if a group is over when the next begins, and done has the frames of such groups.
+	streams bool
+	done    []frame
 }
 
 func (r *run) aggregate(n *plan.Aggregate, s *seeds, emit sink) error {
@@ -66,50 +69,57 @@ func (r *run) aggregate(n *plan.Aggregate, s *seeds, emit sink) error {
 	g.held, g.output = r.hold("group rows"), r.hold("group rows")
 	defer g.held.Release()
 	defer g.output.Release()
-	streams, want := n.Sorted && len(s.rows) == 1, 0
-	if streams && s.want > 0 {
+	g.streams = n.Sorted && len(s.rows) == 1
+	want := 0
+	if g.streams && s.want > 0 {
 		want = s.want + 1
 	}
-	err := r.exec(n.Input, s.scope(want), func(frames []frame) error {
-		var done []frame
+	err := r.exec(n.Input, s.borrowing(want), func(frames []frame) error {
 		for _, f := range frames {
-			key, err := g.key(f)
-			if err == nil && streams && g.byKey[string(key)] == nil {
-				done, err = g.finish(done)
-			}
+			err := g.add(f)
 			if err == nil && int(g.output.size) > r.memory.batchBytes() {
-				err = r.emitHeld(done, g.output, s, emit)
-				done = done[:0]
-			}
-			if err == nil {
-				err = g.add(key, f)
+				err = g.emitDone(s, emit)
 			}
 			if err != nil {
 				return err
 			}
 		}
-		return r.emitHeld(done, g.output, s, emit)
+		return g.emitDone(s, emit)
 	})
 	for i := 0; err == nil && len(n.Keys) == 0 && i < len(s.rows); i++ {
-		f := r.copyOf(s, i)
-		key, _ := g.key(f)
-		_, err = g.groupOf(key, f)
+		_, err = g.groupOf(frame{row: s.rows[i], seed: i})
 	}
 	if err != nil {
 		return err
 	}
 	slices.SortStableFunc(g.groups, func(a, b *group) int { return cmp.Compare(a.first.seed, b.first.seed) })
-	frames, err := g.finish(nil)
-	if err != nil {
+	if err := g.finish(); err != nil {
 		return err
 	}
-	return r.emitHeld(frames, g.output, s, emit)
+	return g.emitDone(s, emit)
 }
 
-func (g *grouping) groupOf(key []byte, f frame) (*group, error) {
-	if found := g.byKey[string(key)]; found != nil {
-		return found, nil
+func (g *grouping) emitDone(s *seeds, emit sink) error {
+	done := g.done
+	g.done = done[:0]
+	return g.run.emitHeld(done, g.output, s, emit)
+}
+
+// groupOf finds a frame's group, or starts it with a copy of the frame.
+func (g *grouping) groupOf(f frame) (*group, error) {
+	if last := len(g.groups) - 1; len(g.list) == 0 && last >= 0 && g.groups[last].first.seed == f.seed {
+		return g.groups[last], nil
 	}
+	key, err := g.key(f)
+	if found := g.byKey[string(key)]; found != nil || err != nil {
+		return found, err
+	}
+	if g.streams {
+		if err := g.finish(); err != nil {
+			return nil, err
+		}
+	}
+	f.row = slices.Clone(f.row)
 	fresh := &group{first: f, accumulators: make([]*expr.Accumulator, len(g.node.Functions))}
 	for i, function := range g.node.Functions {
 		fresh.accumulators[i] = function.New()
@@ -118,8 +128,8 @@ func (g *grouping) groupOf(key []byte, f frame) (*group, error) {
 	return fresh, g.held.Add(len(key) + 2*entrySize + index.RowSize(f.row) + accumulatorSize*len(fresh.accumulators))
 }
 
-func (g *grouping) add(key []byte, f frame) error {
-	found, err := g.groupOf(key, f)
+func (g *grouping) add(f frame) error {
+	found, err := g.groupOf(f)
 	for i := 0; err == nil && i < len(found.accumulators); i++ {
 		var grown int
 		grown, err = found.accumulators[i].Add(&g.run.env, f.row)
@@ -130,27 +140,26 @@ func (g *grouping) add(key []byte, f frame) error {
 	return err
 }
 
-// finish appends a frame for each group, and forgets the groups.
-func (g *grouping) finish(frames []frame) (_ []frame, err error) {
+// finish adds a frame for each group to done, and forgets the groups.
+func (g *grouping) finish() (err error) {
 	clear(g.byKey)
 	g.held.Release()
 	for at, each := range g.groups {
-		// The results go into a copy, since the steps below may keep the first row for long.
-		row := slices.Clone(each.first.row)
+		row := each.first.row
 		for i, function := range g.node.Functions {
 			row[function.Slot], err = each.accumulators[i].Result(&g.run.env)
 			if err != nil {
-				return nil, err
+				return err
 			}
 		}
 		if err := g.output.Add(index.RowSize(row)); err != nil {
-			return nil, err
+			return err
 		}
-		frames = append(frames, frame{row: row, seed: each.first.seed})
+		g.done = append(g.done, each.first)
 		g.groups[at] = nil
 	}
 	g.groups = g.groups[:0]
-	return frames, nil
+	return nil
 }
 
 // counter counts frames by key.
@@ -198,7 +207,7 @@ func (r *run) combine(n *plan.Combine, s *seeds, emit sink) error {
 	inputs := n.Inputs
 	if n.Op != query.Union {
 		inputs = inputs[:1]
-		err := r.each(n.Inputs[1], s.scope(0), func(f frame) error {
+		err := r.each(n.Inputs[1], s.borrowing(0), func(f frame) error {
 			_, err := right.add(f, 1)
 			return err
 		})

@@ -8,7 +8,7 @@ import (
 
 func (r *run) join(n *plan.Join, s *seeds, emit sink) error {
 	return r.exec(n.Left, s, func(left []frame) error {
-		right := &seeds{want: s.want, inOrder: s.inOrder || n.Ordered, parent: s}
+		right := &seeds{want: s.want, inOrder: s.inOrder || n.Ordered, borrows: s.borrows, parent: s}
 		right.rows, right.origin = r.arena.Rows(len(left)), make([]int, len(left))
 		for i, f := range left {
 			right.rows[i], right.origin[i] = f.row, f.seed
@@ -89,7 +89,7 @@ func (r *run) hash(n *plan.Hash, s *seeds, emit sink) error {
 func (r *run) buildHash(n *plan.Hash) (hashTable, error) {
 	table, held := hashTable{}, r.hold("join without an index")
 	var key []byte
-	err := r.each(n.Build, r.oneSeed(), func(f frame) (err error) {
+	err := r.each(n.Build, r.oneSeed().borrowing(0), func(f frame) (err error) {
 		key, err = r.hashKey(key[:0], n, f.row, true)
 		if err != nil || len(key) == 0 {
 			return err

@@ -133,11 +133,18 @@ func (r *run) query(p *prepared) (*Result, error) {
 	if r.reader.Locks() {
 		return res, r.ended(p, res, r.readAll(p, res))
 	}
-	if r.short(p.Root) {
+	if p.lengths.short() || r.short(p.Root) {
 		if err := r.readAtOnce(p, res); !errors.Is(err, errStopped) {
+			p.lengths.note(len(res.rows))
 			return res, r.ended(p, res, err)
 		}
+		p.lengths.note(everything)
 	}
+	return res, r.stream(p, res)
+}
+
+// stream runs a query as its result is read.
+func (r *run) stream(p *prepared, res *Result) error {
 	res.more, res.stop = iter.Pull2(func(yield func([]schema.Row, error) bool) {
 		defer r.reader.Stream(func() { res.readRest(r.hold("keep the rows of an open result")) })()
 		open, given := true, 0
@@ -146,6 +153,9 @@ func (r *run) query(p *prepared) (*Result, error) {
 			open = open && yield(rows, nil)
 			return open || p.Exhaustive
 		})
+		if err == nil || given > batchSize {
+			p.lengths.note(given)
+		}
 		failed := err != nil && !errors.Is(err, errStopped)
 		if failed && open {
 			yield(nil, err)
@@ -153,7 +163,7 @@ func (r *run) query(p *prepared) (*Result, error) {
 			r.finished(r.outcome(p, given))
 		}
 	})
-	return res, res.refill()
+	return res.refill()
 }
 
 // readAll puts all rows in the result, since none may be shown before all are locked.
@@ -192,29 +202,11 @@ func (r *run) readAtOnce(p *prepared, res *Result) error {
 	return err
 }
 
-// short reports whether a node yields at most a batch. Such a result is read at
-// once, which is cheaper than suspending its query.
-func (r *run) short(node plan.Node) bool {
-	switch n := node.(type) {
-	case nil, *plan.Count:
-		return true
-	case *plan.Aggregate:
-		return len(n.Keys) == 0
-	case *plan.Limit:
-		count, _ := r.amount(n.Count, everything)
-		return count <= batchSize
-	case *plan.Compute:
-		return r.short(n.Input)
-	case *plan.Scan:
-		return lookupsOnly(n) && len(n.Paths) == 1 && len(n.Paths[0].Equal) == 1 &&
-			len(n.Paths[0].Equal[0]) <= batchSize
-	}
-	return false
-}
-
 // rows hands the result to yield in batches, each with its size.
 func (r *run) rows(p *prepared, yield func(rows []schema.Row, size int) bool) error {
-	return r.exec(p.Root, r.oneSeed(), func(frames []frame) error {
+	seed := r.oneSeed()
+	seed.borrows = true
+	return r.exec(p.Root, seed, func(frames []frame) error {
 		for len(frames) > 0 {
 			rows, size, err := r.project(p.Columns, frames)
 			if err != nil {

@@ -51,7 +51,8 @@ type frame struct {
 	seed int
 }
 
-// sink takes a batch of frames. It may change the batch, and keep the frames but not the slice.
+// sink takes a batch of frames. It may change the batch, and keep the frames but not the slice,
+// unless its seeds say that it only borrows them.
 type sink func([]frame) error
 
 // seeds are the frames that a node extends. Closing a seed tells every node below
@@ -62,6 +63,8 @@ type seeds struct {
 	want int
 	// inOrder asks for the frames of one seed after those of the one before.
 	inOrder bool
+	// borrows says that the sink keeps no frame beyond its call, so their rows can be used again.
+	borrows bool
 	done    []bool
 	// The seed i was made from the parent's seed origin[i], or i if origin is nil.
 	parent *seeds
@@ -72,9 +75,23 @@ func (r *run) oneSeed() *seeds {
 	return &seeds{rows: append(r.arena.Rows(1)[:0], r.arena.Row(r.width)), inOrder: true}
 }
 
-// scope returns the same seeds, to be closed without closing those of s.
+// scope returns the same seeds for a sink that keeps frames. They can be closed without closing those of s.
 func (s *seeds) scope(want int) *seeds {
 	return &seeds{rows: s.rows, want: want, inOrder: s.inOrder, parent: s}
+}
+
+// borrowing is scope for a sink that keeps no frame.
+func (s *seeds) borrowing(want int) *seeds {
+	inner := s.scope(want)
+	inner.borrows = true
+	return inner
+}
+
+// passing is scope for a sink that only hands frames on.
+func (s *seeds) passing(want int) *seeds {
+	inner := s.scope(want)
+	inner.borrows = s.borrows
+	return inner
 }
 
 func (s *seeds) close(i int) {

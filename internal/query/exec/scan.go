@@ -38,8 +38,8 @@ type scanner struct {
 	// found counts the frames of this round.
 	found int
 	seen  index.Seen
-	// spare is a frame whose row failed the filter.
-	spare schema.Row
+	// spares are rows of frames that have failed the filter, or that the sink has only borrowed.
+	spares []schema.Row
 }
 
 // part is a run of one seed's rows.
@@ -75,6 +75,9 @@ func (r *run) scan(n *plan.Scan, s *seeds, emit sink) error {
 		z.source.Filter = r.lastingFilter(n, s.rows[0])
 	}
 	defer z.held.Release()
+	if s.borrows {
+		emit = z.reclaiming(emit)
+	}
 	switch {
 	case lookupsOnly(n):
 		return z.lookUp(emit)
@@ -96,6 +99,21 @@ func (r *run) scan(n *plan.Scan, s *seeds, emit sink) error {
 		}
 	}
 	return err
+}
+
+// reclaiming returns a sink after whose calls the rows of the frames are used again.
+func (z *scanner) reclaiming(emit sink) sink {
+	return func(frames []frame) error {
+		// Most short batches are the last.
+		const worthwhile = 128
+		if len(frames) >= worthwhile {
+			z.spares = slices.Grow(z.spares, len(frames))
+			for _, f := range frames {
+				z.spares = append(z.spares, f.row)
+			}
+		}
+		return emit(frames)
+	}
 }
 
 // fill drops the parts that are over, and opens those of further seeds.
@@ -238,6 +256,7 @@ func (z *scanner) sizeRounds(groups ...[]schema.Row) {
 	z.budget = min(max(roundBytes/max(size/count, z.frameSize()), 1), roundRows)
 	if z.budget < batchSize {
 		z.retire()
+		z.spares = nil
 	}
 }
 
@@ -276,10 +295,12 @@ func (z *scanner) hasEnough() bool {
 
 // offer appends the frame for a row, if the row passes the filter.
 func (z *scanner) offer(frames *[]frame, seed int, row schema.Row, repeats bool) error {
-	if z.spare == nil {
-		z.spare = z.arena.Row(z.width)
+	if len(z.spares) == 0 {
+		z.spares = append(z.spares, z.arena.Row(z.width))
 	}
-	f := frame{row: append(z.spare[:0], z.seeds.rows[seed]...), seed: seed}
+	last := len(z.spares) - 1
+	f := frame{row: z.spares[last], seed: seed}
+	copy(f.row, z.seeds.rows[seed])
 	ok, err := z.admit(z.node, f.row, row)
 	if err == nil {
 		ok, err = z.reader.Meet(z.node.Table, row, ok)
@@ -296,7 +317,7 @@ func (z *scanner) offer(frames *[]frame, seed int, row schema.Row, repeats bool)
 			return err
 		}
 	}
-	*frames, z.spare = append(*frames, f), nil
+	*frames, z.spares = append(*frames, f), z.spares[:last]
 	z.found++
 	return nil
 }

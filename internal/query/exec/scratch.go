@@ -20,8 +20,8 @@ type scratch struct {
 	seenLent  bool
 }
 
-// idleRuns keeps the runs of finished queries, for the sake of their scratch. Writes and
-// transactions hold on to rows, so their runs never come from here.
+// idleRuns keeps the runs of finished queries, for the sake of their scratch. Writes, and
+// reads that a commit checks, hold on to rows, so their runs never come from here.
 var idleRuns = sync.Pool{New: func() any { return new(run) }}
 
 // recycle ends a run. Nothing that it has made may be used again, except values.

@@ -8,7 +8,6 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
-	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/plan"
 	"github.com/relkey/relkey/internal/storage/index"
 )
@@ -22,20 +21,28 @@ type sorted struct {
 
 // sorter is the state of a Sort.
 type sorter struct {
-	env  *expr.Env
+	*run
 	node *plan.Sort
 	held *hold
-	// top is how many frames of a seed can matter.
+	// top is how many frames of a seed can matter. If that is few, it borrows frames, and copies those that do.
 	top     int
+	borrows bool
+	// pending has the frames of each seed. Once trimmed says so, the first top of them are in order.
 	pending [][]sorted
+	trimmed []bool
 	count   int
+	// done are the frames that are in their final order.
+	done []frame
+	// keys is a buffer for those of one frame, and spares are dropped entries, kept for their memory.
+	keys   []value.Value
+	spares []sorted
 	// interrupted is the error that has cut a sort short.
 	interrupted error
 }
 
 func (r *run) sort(n *plan.Sort, s *seeds, emit sink) error {
-	z := &sorter{env: &r.env, node: n, held: r.hold("sort rows"), top: everything,
-		pending: make([][]sorted, len(s.rows))}
+	z := &sorter{run: r, node: n, held: r.hold("sort rows"), top: everything, keys: r.arena.Row(len(n.Keys))}
+	z.pending, z.trimmed = make([][]sorted, len(s.rows)), make([]bool, len(s.rows))
 	defer z.held.Release()
 	if n.Top != nil {
 		count, offset, err := r.window(n.Top)
@@ -44,53 +51,64 @@ func (r *run) sort(n *plan.Sort, s *seeds, emit sink) error {
 			return err
 		}
 	}
-	want := 0
+	input := s.scope(0)
 	if n.Presorted > 0 && s.want > 0 {
-		want = s.want + 1
+		input.want = s.want + 1
 	}
-	err := r.exec(n.Input, s.scope(want), func(frames []frame) error {
-		var done []frame
+	z.borrows = z.top < everything
+	input.borrows = z.borrows
+	err := r.exec(n.Input, input, func(frames []frame) error {
 		for _, f := range frames {
-			keys, err := r.sortKeys(n.Keys, f.row)
-			if err != nil {
-				return err
-			}
-			if list := z.pending[f.seed]; len(list) > 0 && compareKeys(n.Keys[:n.Presorted], list[0].keys, keys) != 0 {
-				done = z.flush(done, f.seed)
-			}
-			if len(done) > 0 && int(z.held.size) > r.memory.batchBytes() {
-				if err := r.emitSorted(z, done, s, emit); err != nil {
-					return err
-				}
-				done = done[:0]
-			}
-			if err := z.add(f, keys); err != nil {
+			if err := z.take(f, len(frames), s, emit); err != nil {
 				return err
 			}
 		}
-		return r.emitSorted(z, done, s, emit)
+		return z.emitDone(s, emit)
 	})
 	if err != nil {
 		return err
 	}
-	var done []frame
 	for seed := range z.pending {
-		done = z.flush(done, seed)
+		z.flush(seed)
 	}
-	return r.emitSorted(z, done, s, emit)
+	return z.emitDone(s, emit)
 }
 
-func (r *run) emitSorted(z *sorter, done []frame, s *seeds, emit sink) error {
+// take deals with one frame of a batch of the given length.
+func (z *sorter) take(f frame, batch int, s *seeds, emit sink) error {
+	if err := z.sortKeys(z.node.Keys, f.row, z.keys); err != nil {
+		return err
+	}
+	switch list := z.pending[f.seed]; {
+	case list == nil && len(z.pending) == 1:
+		z.pending[f.seed] = make([]sorted, 0, min(batch, z.most()+1))
+	case len(list) == 0:
+	case compareKeys(z.node.Keys[:z.node.Presorted], list[0].keys, z.keys) != 0:
+		z.flush(f.seed)
+	case z.trimmed[f.seed] && compareKeys(z.node.Keys, z.keys, list[z.top-1].keys) >= 0:
+		return z.env.Spend(index.RowSize(z.keys))
+	}
+	if len(z.done) > 0 && int(z.held.size) > z.memory.batchBytes() {
+		if err := z.emitDone(s, emit); err != nil {
+			return err
+		}
+	}
+	return z.add(f)
+}
+
+func (z *sorter) emitDone(s *seeds, emit sink) error {
 	if z.interrupted != nil {
 		return z.interrupted
 	}
-	return r.emitHeld(done, z.held, s, emit)
+	done := z.done
+	z.done = done[:0]
+	return z.emitHeld(done, z.held, s, emit)
 }
 
-func (r *run) sortKeys(terms []plan.SortKey, row schema.Row) ([]value.Value, error) {
+// sortKeys evaluates the terms of an order into keys.
+func (r *run) sortKeys(terms []plan.SortKey, row schema.Row, keys []value.Value) error {
 	// As in MariaDB, what ORDER BY warns of fails no write.
 	defer r.setStrict(r.setStrict(false))
-	keys := make([]value.Value, len(terms))
 	size := 0
 	for i, term := range terms {
 		v, err := term.Eval(&r.env, row)
@@ -98,11 +116,11 @@ func (r *run) sortKeys(terms []plan.SortKey, row schema.Row) ([]value.Value, err
 			err = r.charge(&size, term.Expr, v)
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 		keys[i] = term.SortKey(v)
 	}
-	return keys, nil
+	return nil
 }
 
 func compareKeys(terms []plan.SortKey, a, b []value.Value) int {
@@ -116,18 +134,46 @@ func compareKeys(terms []plan.SortKey, a, b []value.Value) int {
 
 func (e *sorted) size() int { return index.RowSize(e.row) + e.keyBytes }
 
-func (z *sorter) add(f frame, keys []value.Value) error {
+// most is how many frames of a seed are gathered before those beyond the top are dropped.
+func (z *sorter) most() int { return 2*z.top + 4 }
+
+// add keeps a frame whose keys are in the buffer.
+func (z *sorter) add(f frame) error {
 	z.count++
-	entry := sorted{frame: f, keys: keys, keyBytes: index.RowSize(keys), place: z.count}
+	entry := z.newEntry()
+	entry.seed, entry.keyBytes, entry.place = f.seed, index.RowSize(z.keys), z.count
+	copy(entry.keys, z.keys)
+	if z.borrows {
+		copy(entry.row, f.row)
+	} else {
+		entry.row = f.row
+	}
+	if entry.size() > largeRow {
+		z.retire()
+	}
 	z.pending[f.seed] = append(z.pending[f.seed], entry)
 	err := z.held.Add(entry.size())
-	// Rows beyond the top are dropped in bulk, and sooner if memory is short.
-	spare := len(z.pending[f.seed]) - z.top
-	if spare > z.top+16 || err != nil && spare > z.top/8 {
+	// They are dropped sooner if memory is short.
+	gathered := len(z.pending[f.seed])
+	if gathered > z.most() || err != nil && gathered-z.top > z.top/8 {
 		z.trim(f.seed)
 		return cmp.Or(z.interrupted, z.held.Add(0))
 	}
 	return err
+}
+
+// newEntry returns an entry with room for its keys, and for its row if frames are borrowed.
+func (z *sorter) newEntry() (entry sorted) {
+	if last := len(z.spares) - 1; last >= 0 {
+		entry = z.spares[last]
+		z.spares = slices.Delete(z.spares, last, last+1)
+		return entry
+	}
+	entry.keys = z.arena.Row(len(z.keys))
+	if z.borrows {
+		entry.row = z.arena.Row(z.width)
+	}
+	return entry
 }
 
 // trim sorts a seed's frames and drops those beyond the top.
@@ -138,26 +184,34 @@ func (z *sorter) trim(seed int) {
 		if z.interrupted != nil {
 			return 0
 		}
-		return cmp.Or(compareKeys(z.node.Keys, a.keys, b.keys), cmp.Compare(a.place, b.place))
+		if order := compareKeys(z.node.Keys, a.keys, b.keys); order != 0 {
+			return order
+		}
+		return cmp.Compare(a.place, b.place)
 	})
 	keep := min(len(list), z.top)
-	for i := keep; i < len(list); i++ {
-		z.held.giveBack(list[i].size())
+	for _, dropped := range list[keep:] {
+		z.held.giveBack(dropped.size())
+		if len(z.spares) < batchSize {
+			clear(dropped.row)
+			clear(dropped.keys)
+			z.spares = append(z.spares, dropped)
+		}
 	}
-	z.pending[seed] = slices.Delete(list, keep, len(list))
+	z.pending[seed], z.trimmed[seed] = slices.Delete(list, keep, len(list)), keep > 0 && keep == z.top
 }
 
-// flush appends a seed's frames in order. Their rows stay counted.
-func (z *sorter) flush(done []frame, seed int) []frame {
+// flush moves a seed's frames to done, in order. Their rows stay counted.
+func (z *sorter) flush(seed int) {
 	z.trim(seed)
 	list := z.pending[seed]
+	z.done = slices.Grow(z.done, len(list))
 	for i := range list {
-		done = append(done, list[i].frame)
+		z.done = append(z.done, list[i].frame)
 		z.held.giveBack(list[i].keyBytes)
 	}
 	clear(list)
-	z.pending[seed] = list[:0]
-	return done
+	z.pending[seed], z.trimmed[seed] = list[:0], false
 }
 
 func (r *run) seek(n *plan.Seek, s *seeds, emit sink) error {
@@ -173,7 +227,7 @@ func (r *run) seek(n *plan.Seek, s *seeds, emit sink) error {
 	if want > 0 {
 		want++ // The cursor's own row may come again.
 	}
-	return r.filter(n.Input, s.scope(want), emit, func(f frame) (bool, error) {
+	return r.filter(n.Input, s.passing(want), emit, func(f frame) (bool, error) {
 		for i, term := range n.Keys {
 			v, err := term.Eval(&r.env, f.row)
 			order := n.After[i].Comparer.Compare(v, after[i])
@@ -224,7 +278,7 @@ func (r *run) limit(n *plan.Limit, s *seeds, emit sink) error {
 	case err != nil || count == 0:
 		return err
 	}
-	inner := s.scope(0)
+	inner := s.passing(0)
 	if count < everything {
 		inner.want = count + offset
 	}
@@ -248,8 +302,8 @@ func (r *run) withTies(terms []plan.SortKey, count, offset int, s *seeds) func(f
 		if taken[f.seed] < count+offset {
 			return taken[f.seed] > offset, nil
 		}
-		keys, err := r.sortKeys(terms, f.row)
-		if err != nil {
+		keys := make([]value.Value, len(terms))
+		if err := r.sortKeys(terms, f.row, keys); err != nil {
 			return false, err
 		}
 		if last[f.seed] != nil && compareKeys(terms, last[f.seed], keys) != 0 {

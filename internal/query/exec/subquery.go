@@ -77,6 +77,7 @@ func appendIdentity(key []byte, row schema.Row, slots []int) []byte {
 }
 
 func (r *run) ask(n *plan.Apply, s *seeds, answers []*answer, held *hold) error {
+	s.borrows = true
 	switch n.Kind {
 	case expr.SubqueryExists:
 		s.want = 1

@@ -57,8 +57,8 @@ func (r *run) overWindows(n *plan.Window, s *seeds, emit sink) error {
 }
 
 func (w *windowing) add(f frame) error {
-	keys, err := w.sortKeys(w.node.Keys, f.row)
-	if err != nil {
+	keys := make([]value.Value, len(w.node.Keys))
+	if err := w.sortKeys(w.node.Keys, f.row, keys); err != nil {
 		return err
 	}
 	if len(w.Rows) > 0 && (f.seed != w.seed || compareKeys(w.node.Keys[:w.node.Partition], w.keys, keys) != 0) {

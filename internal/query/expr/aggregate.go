@@ -105,6 +105,26 @@ func (g *Aggregator) New() *Accumulator { return &Accumulator{of: g, state: g.st
 
 // Add takes in a row, and returns about how many more bytes are held for it.
 func (a *Accumulator) Add(env *Env, row []value.Value) (grown int, err error) {
+	g := a.of
+	switch {
+	case len(g.operands) == 0:
+		return a.state.add(nil), nil
+	case len(g.operands) > 1 || g.distinct != nil:
+		return a.addFromStack(env, row)
+	}
+	v, err := g.operands[0].Eval(env, row)
+	if err != nil || v.IsNull() && g.arguments > 0 {
+		return 0, err
+	}
+	base := len(env.stack)
+	env.stack = append(env.stack, v)
+	grown = a.state.add(env.stack[base:])
+	env.stack = env.stack[:base]
+	return grown, env.Spend(v.Size())
+}
+
+// addFromStack is Add for operands that are held together, or compared with earlier ones.
+func (a *Accumulator) addFromStack(env *Env, row []value.Value) (grown int, err error) {
 	base := env.mark()
 	defer env.pop(base)
 	for i, x := range a.of.operands {

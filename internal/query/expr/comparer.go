@@ -172,14 +172,13 @@ func (c Comparer) Compare(a, b value.Value) int {
 
 // AppendKey appends a key for a value of either side. Keys are equal exactly
 // when the values compare equal, NULL with NULL too, and none starts another.
-func (c Comparer) AppendKey(b []byte, v value.Value) []byte {
+func (c *Comparer) AppendKey(b []byte, v value.Value) []byte {
 	const (
 		tagNull = iota
 		tagWord
 		tagText
 	)
 	v = c.normalize(v)
-	var text string
 	switch kind := v.Kind(); {
 	case kind == value.KindNull:
 		return append(b, tagNull)
@@ -197,12 +196,13 @@ func (c Comparer) AppendKey(b []byte, v value.Value) []byte {
 			b = b[:len(b)-1]
 		}
 		return append(b, 0)
-	case utf8.ValidString(v.String()):
-		text = c.collation.Weights(v.String())
-	default:
-		text = v.String()
 	}
-	return append(binary.AppendUvarint(append(b, tagText), uint64(len(text))), text...)
+	// The length goes in front, once it is known.
+	b = append(b, tagText, 0, 0, 0, 0)
+	start := len(b)
+	b = asciiOf(c.collation).appendKey(b, v.String())
+	binary.LittleEndian.PutUint32(b[start-4:], uint32(len(b)-start))
+	return b
 }
 
 // Indexable reports whether an index on the left side, a column, can find the

@@ -52,32 +52,39 @@ func (a alphabet) patternItem(pattern string, escape rune) (item rune, size int)
 // matches backtracks to the latest % only. That needs no memory and is quick on ordinary
 // text, but may take the product of the two lengths, so it hands over once it has wasted much.
 func (a alphabet) matches(call args, s, pattern string, escape rune) bool {
+	ascii := asciiOf(a.collation)
 	patience := 2 * (len(s) + len(pattern))
+	// A mismatch leads back to these. first is the item that the pattern then starts with.
 	var retryText, retryPattern string
-	canRetry := false
+	var first rune
 	for s != "" {
+		item, itemSize := anyOne, 0
 		if pattern != "" {
-			item, itemSize := a.patternItem(pattern, escape)
-			if item == anyMany {
-				if pattern = pattern[itemSize:]; pattern == "" {
-					return true
-				}
-				retryText, retryPattern, canRetry = s, pattern, true
-				continue
-			}
-			if r, size := a.next(s); item == anyOne || r == item || a.collation.Weight(r) == a.collation.Weight(item) {
-				s, pattern = s[size:], pattern[itemSize:]
-				continue
-			}
+			item, itemSize = a.patternItem(pattern, escape)
 		}
-		if !canRetry {
+		r, size := a.next(s)
+		switch {
+		case item == anyMany && itemSize == len(pattern):
+			return true
+		case item == anyMany:
+			retryText, retryPattern = s, pattern[itemSize:]
+			first, _ = a.patternItem(retryPattern, escape)
+		case pattern != "" && (item == anyOne || r == item || ascii.weight(r) == ascii.weight(item)):
+			s, pattern = s[size:], pattern[itemSize:]
+			continue
+		case retryPattern == "":
 			return false
+		default:
+			patience -= len(retryText) - len(s)
+			if patience < 0 {
+				return a.matchesByRuns(call, retryText, retryPattern, escape)
+			}
+			_, size = a.next(retryText)
+			retryText = retryText[size:]
 		}
-		if patience -= len(retryText) - len(s); patience < 0 {
-			return a.matchesByRuns(call, retryText, retryPattern, escape)
+		if first >= 0 {
+			retryText = ascii.skipTo(retryText, ascii.weight(first))
 		}
-		_, size := a.next(retryText)
-		retryText = retryText[size:]
 		s, pattern = retryText, retryPattern
 	}
 	return strings.TrimLeft(pattern, "%") == ""
@@ -87,9 +94,9 @@ func like(x []*Compiled, escape rune) (*Compiled, error) {
 	x = allFilled(x)
 	text, err := comparedStrings(infosOf(x)...)
 	letters := alphabetOf(text)
-	return apply(boolInfo(noneNull(x...)), func(a args) value.Value {
-		return value.Bool(letters.matches(a, a.text(0), a.text(1), escape))
-	}, x...), err
+	return binaryTest(boolInfo(noneNull(x...)), x[0].Eval, x[1].Eval, func(env *Env, s, pattern value.Value) bool {
+		return letters.matches(args{env: env}, s.String(), pattern.String(), escape)
+	}), err
 }
 
 // LikePrefix returns the text that every match of a LIKE pattern starts with,

@@ -166,23 +166,56 @@ func between(x []*Compiled) (*Compiled, error) {
 	if err != nil {
 		return nil, err
 	}
-	sides := make([]*Compiled, len(x))
-	for i := range x {
-		sides[i] = &Compiled{Eval: comparer.side(x[i], false)}
-	}
-	return applyTo(boolInfo(noneNull(x...) && comparer.class != classUUID), func(a args) value.Value {
-		v, low, high := a.v[0], a.v[1], a.v[2]
-		switch {
-		case v.IsNull():
-			return null
-		case !low.IsNull() && value.Compare(v, low, comparer.collation) < 0,
-			!high.IsNull() && value.Compare(v, high, comparer.collation) > 0:
-			return value.Bool(false)
-		case low.IsNull() || high.IsNull():
-			return null
+	evalX, evalLow, evalHigh := comparer.side(x[0], false), comparer.side(x[1], false), comparer.side(x[2], false)
+	info, collation := boolInfo(noneNull(x...) && comparer.class != classUUID), comparer.collation
+	return Computed(info, func(env *Env, row []value.Value) (value.Value, error) {
+		v, err := evalX(env, row)
+		if err != nil {
+			return null, err
 		}
-		return value.Bool(true)
-	}, sides, true), nil
+		low, err := evalLow(env, row)
+		if err != nil {
+			return null, err
+		}
+		high, err := evalHigh(env, row)
+		if err != nil {
+			return null, err
+		}
+		return within(v, low, high, collation), env.Spend(v.Size() + low.Size() + high.Size())
+	}), nil
+}
+
+func within(v, low, high value.Value, collation value.Collation) value.Value {
+	switch {
+	case v.IsNull():
+		return null
+	case !low.IsNull() && value.Compare(v, low, collation) < 0,
+		!high.IsNull() && value.Compare(v, high, collation) > 0:
+		return value.Bool(false)
+	case low.IsNull() || high.IsNull():
+		return null
+	}
+	return value.Bool(true)
+}
+
+// binaryTest is apply for a truth value of two operands. A scan asks it of every row, so it leaves out the stack.
+func binaryTest(info Info, left, right Evaluator, holds func(env *Env, a, b value.Value) bool) *Compiled {
+	return Computed(info, func(env *Env, row []value.Value) (value.Value, error) {
+		a, err := left(env, row)
+		if err != nil || a.IsNull() {
+			return null, err
+		}
+		b, err := right(env, row)
+		if err != nil || b.IsNull() {
+			return null, err
+		}
+		result := holds(env, a, b)
+		if env.failure != nil {
+			err, env.failure = env.failure, nil
+			return null, err
+		}
+		return value.Bool(result), env.Spend(a.Size() + b.Size())
+	})
 }
 
 func has(x []*Compiled) (*Compiled, error) {
