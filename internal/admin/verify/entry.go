@@ -24,9 +24,12 @@ func (c *checker) wrongType(ix *schema.Index, key, want string) verdict {
 	return found(newProblem(WrongType, c.table, ix, key, "the key is not a %s", want), store.Command{"UNLINK", key})
 }
 
-// held checks a member that was read from the index key for tuple.
+// held checks a member that was read from the index key for tuple. It is nil if that is known to be sound.
 func (c *checker) held(ix *schema.Index, key string, tuple schema.Row, member string) *question {
 	e := store.Entry{Index: ix, Type: ix.Traits().RedisType, Key: key, Member: member}
+	if c.sound.has(e) {
+		return nil
+	}
 	return c.entry(e, c.locate(ix, tuple, member))
 }
 

@@ -39,6 +39,13 @@ func ask(judge func(seen []store.Reading) verdict, reads ...store.Command) *ques
 	return &question{Inspection: store.Inspection{Reads: reads}, judge: judge}
 }
 
+// askPlainly is ask for reads whose replies are small, and that need not be of one moment.
+func askPlainly(judge func(seen []store.Reading) verdict, reads ...store.Command) *question {
+	q := ask(judge, reads...)
+	q.Plain = true
+	return q
+}
+
 func then(next ...*question) verdict { return verdict{next: next} }
 
 // found is the verdict of one problem, which is repairable if it has a fix.
@@ -52,6 +59,7 @@ func (c *checker) settle(ctx context.Context, pending ...*question) error {
 	for len(pending) > 0 {
 		from := max(0, len(pending)-roundSize)
 		round := slices.DeleteFunc(slices.Clone(pending[from:]), func(q *question) bool { return q == nil })
+		slices.SortStableFunc(round, plainFirst)
 		looks := make([]*store.Inspection, len(round))
 		for i, q := range round {
 			q.Fix, looks[i] = nil, &q.Inspection
@@ -72,6 +80,16 @@ func (c *checker) settle(ctx context.Context, pending ...*question) error {
 		pending = slices.Replace(pending, from, len(pending), next...)
 	}
 	return nil
+}
+
+func plainFirst(a, b *question) int {
+	switch {
+	case a.Plain == b.Plain:
+		return 0
+	case a.Plain:
+		return -1
+	}
+	return 1
 }
 
 // judgeAll deals with the answers to questions, and returns the questions that follow.

@@ -42,7 +42,7 @@ func (c *checker) row(probe schema.Row, absent func() *question) *question {
 	if c.Row != nil {
 		reads = append(reads, c.view.Upkeep().FieldReads(c.table, probe)...)
 	}
-	return ask(func(seen []store.Reading) verdict {
+	q := ask(func(seen []store.Reading) verdict {
 		s := c.view.Upkeep().Examine(c.table, probe, seen[:own])
 		v := verdict{fix: s.Reformat}
 		for _, flaw := range s.Flaws {
@@ -66,6 +66,8 @@ func (c *checker) row(probe schema.Row, absent func() *question) *question {
 		}
 		return v
 	}, reads...)
+	q.Plain = len(reads) == 1 && c.view.Upkeep().HasSmallRows(c.table, roundSize)
+	return q
 }
 
 // tell passes a row to Options.Row. fields is the reading of FieldReads, or empty.
@@ -92,10 +94,10 @@ func (c *checker) glance(s *store.Specimen) *question {
 			entries, reads = append(entries, e), append(reads, e.Read())
 		}
 	}
-	return ask(func(seen []store.Reading) (v verdict) {
+	return askPlainly(func(seen []store.Reading) (v verdict) {
 		for i, e := range entries {
 			if e.Matches(seen[i]) {
-				c.summary.Sound[e.Index.Name]++
+				c.noteSound(e)
 			} else {
 				v.next = append(v.next, c.entry(e, s.Row))
 			}

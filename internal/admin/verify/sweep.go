@@ -128,6 +128,11 @@ func (c *checker) matched(key string, s keys.Match) *question {
 	if s.Index != nil && !s.Index.Ready() {
 		return nil
 	}
+	if c.isSound(key, s) {
+		return askPlainly(func(seen []store.Reading) verdict {
+			return then(c.expiring(key, s, seen[0]))
+		}, store.Command{"PTTL", key})
+	}
 	reads := []store.Command{{"TYPE", key}, {"PTTL", key}}
 	switch {
 	case s.Row && s.Values != nil:
@@ -154,11 +159,21 @@ func (c *checker) matched(key string, s keys.Match) *question {
 		case s.Index != nil && s.Index.Traits().PerValue:
 			v = then(c.indexKey(key, s, seen[2]))
 		}
-		if !strings.HasPrefix(seen[1].First().Text, "-") {
-			v.next = append(v.next, c.expiring(key, s))
-		}
+		v.next = append(v.next, c.expiring(key, s, seen[1]))
 		return v
 	}, reads...)
+}
+
+// isSound reports whether a key is that of a row, or a unique value, which has been checked already.
+func (c *checker) isSound(key string, s keys.Match) bool {
+	switch {
+	case s.Values == nil || s.Wide() || s.Pattern.Key(s.Values) != key:
+		return false
+	case s.Row:
+		return c.sound.has(c.view.Upkeep().Entries(c.table, c.table.Primary, s.Values)[0])
+	}
+	return s.Index != nil && s.Index.Kind == schema.Unique &&
+		c.sound.has(store.Entry{Index: s.Index, Type: s.Type(), Key: key})
 }
 
 // unlistedRow checks a row that only the SCAN has found, once for all its keys.
@@ -202,8 +217,11 @@ func (c *checker) indexKey(key string, s keys.Match, content store.Reading) *que
 	}
 }
 
-// expiring reports a Redis TTL that was seen. A row's may be meant, so that one is left to its owner.
-func (c *checker) expiring(key string, s keys.Match) *question {
+// expiring reports a Redis TTL, if PTTL has shown one. A row's may be meant, so that one is left to its owner.
+func (c *checker) expiring(key string, s keys.Match, ttl store.Reading) *question {
+	if strings.HasPrefix(ttl.First().Text, "-") {
+		return nil
+	}
 	return ask(func([]store.Reading) verdict {
 		if s.Row {
 			return found(newProblem(Expiring, c.table, nil, key,

@@ -5,6 +5,9 @@
 // moment, and a function that judges the answer. Only an answer that shows a row
 // and its entry together can report damage, so writers cause no false alarm. A
 // fix is written only if the same reads still give the same answer.
+//
+// Rows come first, and each leads to the entries that it should have. Then the indexes
+// are walked, and only an entry that no row has led to costs a question.
 package verify
 
 import (
@@ -83,6 +86,8 @@ type run struct {
 	Options
 	reported  set
 	summaries map[string]*Summary
+	// remembered counts the sound entries of all checkers.
+	remembered int
 }
 
 func newRun(o Options) *run {
@@ -112,6 +117,7 @@ type checker struct {
 	whole *keys.Table
 	// indexes are the complete ones, the primary first.
 	indexes []*schema.Index
+	sound   soundEntries
 	// unlisted are the rows that were found outside ##rows.
 	unlisted set
 	// highest has the highest value seen in each column that counts up.
@@ -124,6 +130,7 @@ type checker struct {
 
 func (r *run) verify(ctx context.Context, v *store.View, tables []*schema.Table) ([]Summary, error) {
 	var checkers []*checker
+	r.remembered = 0
 	wanted := map[string]string{}
 	for _, t := range tables {
 		for _, reference := range v.Parents(t) {
@@ -175,15 +182,11 @@ func (c *checker) checkListed(ctx context.Context) error {
 	if c.table.Partitioned() {
 		return nil
 	}
-	var steps []*question
-	rows := c.keys.Index(c.table.Primary, nil)
-	if c.table.Layout == schema.Link {
-		// A pair is looked up by range, which needs the scores to be right.
-		steps = append(steps, c.sortedSet(c.table.Primary, rows, func(member string) *question {
-			return c.held(c.table.Primary, rows, nil, member)
-		}))
+	if err := c.checkRows(ctx); err != nil {
+		return err
 	}
-	steps = append(steps, c.sortedSet(c.table.Primary, rows, c.listed))
+	c.sound.seal()
+	var steps []*question
 	for _, ix := range c.indexes[1:] {
 		if ix.NamedColumns() == nil {
 			key := c.keys.Index(ix, nil)
@@ -200,6 +203,20 @@ func (c *checker) checkListed(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// checkRows checks each listed row, and that its entries are there.
+func (c *checker) checkRows(ctx context.Context) error {
+	primary := c.table.Primary
+	rows := c.keys.Index(primary, nil)
+	if c.table.Layout == schema.Link {
+		// A pair is looked up by range, which needs the scores to be right.
+		each := func(member string) *question { return c.held(primary, rows, nil, member) }
+		if err := c.settle(ctx, c.sortedSet(primary, rows, each)); err != nil {
+			return err
+		}
+	}
+	return c.settle(ctx, c.sortedSet(primary, rows, c.listed))
 }
 
 func (c *checker) report(p Problem) error {

@@ -57,6 +57,9 @@ type Inspection struct {
 	Reads []Command
 	// Members is about how many members the reads return beyond one each.
 	Members int
+	// Plain says that the replies are small and not nested, and that the reads are only one
+	// or need not be of one moment after all.
+	Plain bool
 	// Seen is filled in by Look.
 	Seen []Reading
 	// Fix is what Mend writes, and Mended whether it did.
@@ -72,8 +75,26 @@ func (v Upkeep) Look(ctx context.Context, t *schema.Table, all []*Inspection) er
 }
 
 // LookLeading is Look that stops once it has read a few megabytes. It returns how many inspections it has made.
+// Those that are Plain cost less if they come first.
 func (v Upkeep) LookLeading(ctx context.Context, t *schema.Table, all []*Inspection) (int, error) {
-	return v.inspect(ctx, t, lookScript, all, fetchBytes)
+	own, err := v.bound(t)
+	if err != nil {
+		return 0, err
+	}
+	plain := 0
+	for plain < len(all) && all[plain].Plain {
+		plain++
+	}
+	if plain > 0 {
+		done, err := v.lookPlainly(ctx, own, all[:plain])
+		if err != nil {
+			return 0, err
+		} else if !done {
+			plain = 0
+		}
+	}
+	scripted, err := v.inspect(ctx, t, lookScript, all[plain:], fetchBytes)
+	return plain + scripted, err
 }
 
 // Mend writes the Fix of each inspection whose reads still give what was Seen.
@@ -185,14 +206,7 @@ func (in *Inspection) take(result *rueidis.RedisMessage) {
 		if in.Seen[i].WrongType = !readings[i].IsArray(); in.Seen[i].WrongType {
 			continue
 		}
-		texts, _ := readings[i].ToArray()
-		in.Seen[i].Cells = make([]Cell, len(texts))
-		for j := range texts {
-			if texts[j].IsString() {
-				text, _ := texts[j].ToString()
-				in.Seen[i].Cells[j] = Cell{text, true}
-			}
-		}
+		in.Seen[i].Cells = cellsOf(&readings[i])
 	}
 }
 
