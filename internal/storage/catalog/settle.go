@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
@@ -188,29 +191,41 @@ func (c *Catalog) moveIn(ctx context.Context, s *snapshot, stored string) error 
 
 func moveRows(ctx context.Context, v *store.View, source, target *schema.Table) error {
 	mover, err := bulk.NewMover(ctx, v, source, target)
-	for moved := false; err == nil && !moved; {
-		moved = true
-		err = inBatches(ctx, v, source, func(rows []schema.Row, ttls []time.Duration) error {
-			if done, err := mover.Move(ctx, rows); done || err != nil {
+	for again := true; err == nil && again; {
+		var raced atomic.Bool
+		moving, walking := errgroup.WithContext(ctx)
+		moving.SetLimit(store.PagesInFlight)
+		err = inBatches(walking, v, source, func(rows []schema.Row, ttls []time.Duration) error {
+			moving.Go(func() error {
+				if done, err := mover.Move(ctx, rows); done || err != nil {
+					return err
+				}
+				_, err := v.Writer().Apply(ctx, moveOps(source, target, rows, ttls)...)
+				if errors.Is(err, fault.ErrConflict) && !store.Retryable(err) {
+					// Another process has moved some of these rows.
+					raced.Store(true)
+					return nil
+				}
 				return err
-			}
-			ops := make([]store.Op, 0, 3*len(rows))
-			for i, row := range rows {
-				key := source.KeyOf(row)
-				ops = append(ops,
-					store.Op{Kind: store.Check, Table: source, Key: key, Row: row},
-					store.Op{Kind: store.Delete, Table: source, Key: key},
-					store.Op{Kind: store.Insert, Table: target, Row: row, TTL: ttls[i]})
-			}
-			_, err := v.Writer().Apply(ctx, ops...)
-			if errors.Is(err, fault.ErrConflict) && !store.Retryable(err) {
-				// Another process has moved some of these rows.
-				moved, err = false, nil
-			}
-			return err
+			})
+			return nil
 		})
+		err = cmp.Or(moving.Wait(), err)
+		again = raced.Load()
 	}
 	return err
+}
+
+func moveOps(source, target *schema.Table, rows []schema.Row, ttls []time.Duration) []store.Op {
+	ops := make([]store.Op, 0, 3*len(rows))
+	for i, row := range rows {
+		key := source.KeyOf(row)
+		ops = append(ops,
+			store.Op{Kind: store.Check, Table: source, Key: key, Row: row},
+			store.Op{Kind: store.Delete, Table: source, Key: key},
+			store.Op{Kind: store.Insert, Table: target, Row: row, TTL: ttls[i]})
+	}
+	return ops
 }
 
 // inBatches passes a table's live rows to write in small batches, with the time that each has left.

@@ -1,19 +1,26 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/redis/rueidis"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/storage/index"
 	"github.com/relkey/relkey/internal/storage/keys"
 )
 
 // strayRounds is how often a key must look stray before it counts as such. One look
 // takes two reads, and a writer of the old table may delete the row between them.
 const strayRounds = 3
+
+// PagesInFlight is how many pages of rows a job works on at once, so that the client and the server both have work.
+const PagesInFlight = 3
 
 // CheckVacant looks for a key that would keep the rows of source from moving to
 // target once old, the table in that place, has been purged.
@@ -36,15 +43,15 @@ func (v Upkeep) CheckVacant(ctx context.Context, source, target, old *schema.Tab
 	if err := check(to.keys.Bookkeeping()); err != nil {
 		return err
 	}
-	for rows, err := range v.Reader().Walk(ctx, source) {
-		if err == nil {
-			err = check(to.needs(rows))
-		}
+	checking, walking := errgroup.WithContext(ctx)
+	checking.SetLimit(PagesInFlight)
+	for rows, err := range v.Reader().Walk(walking, source) {
 		if err != nil {
-			return err
+			return cmp.Or(checking.Wait(), err)
 		}
+		checking.Go(func() error { return check(to.needs(rows)) })
 	}
-	return nil
+	return checking.Wait()
 }
 
 // needs lists, once each, the keys that inserts of these rows look at.
@@ -136,19 +143,44 @@ func (v *View) held(ctx context.Context, t *table, ix *schema.Index, doubts []do
 	return held, err
 }
 
-// heldUnique is held for a unique index, where a key that leads to no row fails a read.
+// heldUnique is held for a unique index. It follows each key to its row with plain commands.
 func (v *View) heldUnique(ctx context.Context, t *table, ix *schema.Index, doubts []doubt) ([]bool, error) {
-	rows, err := v.Reader().Get(ctx, t.Table, ix, mapped(doubts, func(d doubt) schema.Row { return ix.Tuple(d.values) }))
-	switch {
-	case !errors.Is(err, fault.ErrDamaged):
-		return mapped(rows, func(row schema.Row) bool { return row != nil }), err
-	case len(doubts) == 1:
-		return []bool{false}, nil
-	}
-	first, err := v.heldUnique(ctx, t, ix, doubts[:len(doubts)/2])
+	holders, err := v.conn.ReadMany(ctx, mapped(doubts, func(d doubt) rueidis.Completed {
+		return v.conn.B().Get().Key(d.entry.Key).Build()
+	})...)
 	if err != nil {
 		return nil, err
 	}
-	second, err := v.heldUnique(ctx, t, ix, doubts[len(doubts)/2:])
+	var places []int
+	var primaryKeys []schema.Row
+	for i, d := range doubts {
+		member, _ := holders[i].ToString()
+		if probe, err := t.partFor(ix, ix.Tuple(d.values)).keys.Locate(ix, nil, member); err == nil {
+			places, primaryKeys = append(places, i), append(primaryKeys, t.Table.KeyOf(probe))
+		}
+	}
+	rows, err := v.soundRows(ctx, t, primaryKeys)
+	held := make([]bool, len(doubts))
+	for i, row := range rows {
+		wanted := func(e keys.Entry) bool { return e.Key == doubts[places[i]].entry.Key }
+		held[places[i]] = row != nil && slices.ContainsFunc(index.Entries(t.partOf(row).keys, ix, row), wanted)
+	}
+	return held, err
+}
+
+// soundRows reads rows by primary key, with nil for each that is absent or damaged.
+func (v *View) soundRows(ctx context.Context, t *table, primaryKeys []schema.Row) ([]schema.Row, error) {
+	rows, err := v.Reader().Get(ctx, t.Table, t.Table.Primary, primaryKeys)
+	switch {
+	case !errors.Is(err, fault.ErrDamaged):
+		return rows, err
+	case len(primaryKeys) == 1:
+		return []schema.Row{nil}, nil
+	}
+	first, err := v.soundRows(ctx, t, primaryKeys[:len(primaryKeys)/2])
+	if err != nil {
+		return nil, err
+	}
+	second, err := v.soundRows(ctx, t, primaryKeys[len(primaryKeys)/2:])
 	return append(first, second...), err
 }
