@@ -103,8 +103,9 @@ func (l locator) notFound(tuple schema.Row) error {
 	return fault.New(ErrNotFound, "no row has %s = %s", l.names(), strings.Join(values, ", ")).InTable(l.Table.Name())
 }
 
-func (c call) lookup(l locator, tuple schema.Row) (schema.Row, error) {
-	row, err := read.In(c.view, c.tx).Lookup(c.ctx, nil, c.Table, l.index, tuple)
+// lookup reads a row, which may be taken from the arena unless that is nil.
+func (c call) lookup(arena *schema.Arena, l locator, tuple schema.Row) (schema.Row, error) {
+	row, err := read.In(c.view, c.tx).Lookup(c.ctx, arena, c.Table, l.index, tuple)
 	if err == nil && row == nil {
 		err = l.notFound(tuple)
 	}
@@ -117,7 +118,7 @@ func (c call) primaryKey(by []string, key any) (schema.Row, error) {
 	if err != nil || l.index == c.Table.Primary {
 		return tuple, err
 	}
-	row, err := c.lookup(l, tuple)
+	row, err := c.lookup(nil, l, tuple)
 	if err != nil {
 		return nil, err
 	}

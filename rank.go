@@ -46,7 +46,7 @@ func (t *Table[T]) rank(ctx context.Context, operation string, key any, column s
 // rankAmongZeros is the rank of a row in a nullzero column, whose score index lacks the
 // NULLs. It counts the side of the row's value that they are not on.
 func (c call) rankAmongZeros(key schema.Row, column int, zero value.Value, desc bool) (int64, error) {
-	row, err := c.lookup(locator{c.Binding, c.Table.Primary, c.Table.Key}, key)
+	row, err := c.lookup(nil, locator{c.Binding, c.Table.Primary, c.Table.Key}, key)
 	if err != nil {
 		return 0, err
 	}

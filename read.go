@@ -2,10 +2,14 @@ package relkey
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/relkey/relkey/internal/base/schema"
 )
+
+// arenas hold a row between its read and its copy into the caller's struct.
+var arenas = sync.Pool{New: func() any { return new(schema.Arena) }}
 
 // Get returns the row with a key, or ErrNotFound.
 func (t *Table[T]) Get(ctx context.Context, key any) (T, error) {
@@ -19,7 +23,10 @@ func (t *Table[T]) Get(ctx context.Context, key any) (T, error) {
 		if err != nil {
 			return err
 		}
-		stored, err := c.allowReplica().lookup(l, tuple)
+		arena, _ := arenas.Get().(*schema.Arena)
+		defer arenas.Put(arena)
+		defer arena.Reset()
+		stored, err := c.allowReplica().lookup(arena, l, tuple)
 		if err != nil {
 			return err
 		}
