@@ -14,10 +14,10 @@ import (
 // flagChoices has the flags that take one of a few words, by command. A shell
 // offers those words, and checkChoices refuses others.
 var flagChoices = map[string]map[string][]string{
-	"export": {"format": {"sql", "csv", "jsonl"}},
+	"export": {"format": {"sql", "csv", "jsonl", "xlsx"}},
 	"follow": {"log-format": {"text", "json"}},
 	"import": {
-		"format": {"mysql", "postgres", "csv", "tsv", "json", "jsonl"}, "layout": {"hash", "json", "columns"},
+		"format": {"mysql", "postgres", "csv", "tsv", "json", "jsonl", "xlsx"}, "layout": {"hash", "json", "columns"},
 		"keys": {"plain", "named"}, "date-order": {"dmy", "mdy"}, "decimal-mark": {"point", "comma"},
 	},
 	"keys":  {"format": resultFormats},

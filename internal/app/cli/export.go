@@ -28,18 +28,19 @@ func (a *app) exportCommand() *cobra.Command {
 	var f exportFlags
 	cmd := &cobra.Command{
 		Use:   "export [TABLE]...",
-		Short: "Write tables as SQL, CSV or JSON Lines",
+		Short: "Write tables as SQL, CSV, JSON Lines or xlsx",
 		Long: `Writes the named tables, or all. SQL holds definitions and rows, and loads
 into MariaDB and relkey. CSV and JSON Lines hold one table each, so for
-several tables --output names a folder.`,
+several tables --output names a folder. An xlsx workbook has a sheet for each.`,
 		Example: `  relkey export > backup.sql
   relkey export users --format csv
-  relkey export --format jsonl --output tables/`,
+  relkey export --format jsonl --output tables/
+  relkey export --output shop.xlsx`,
 		RunE: func(cmd *cobra.Command, tables []string) error {
 			if f.output == "-" {
 				f.output = ""
 			}
-			if named := filepath.Ext(strings.TrimSuffix(f.output, ".gz")); named == ".csv" || named == ".jsonl" {
+			if named := filepath.Ext(strings.TrimSuffix(f.output, ".gz")); named == ".csv" || named == ".jsonl" || named == ".xlsx" {
 				f.format = cmp.Or(f.format, named[1:])
 			}
 			return a.withDB(cmd, func(ctx context.Context, db *core.DB) error {
@@ -56,7 +57,7 @@ several tables --output names a folder.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.format, "format", "", "`FORMAT` of the output: sql, csv or jsonl (default: the extension of --output, or sql)")
+	flags.StringVar(&f.format, "format", "", "`FORMAT` of the output: sql, csv, jsonl or xlsx (default: the extension of --output, or sql)")
 	flags.StringVarP(&f.output, "output", "o", "", "write to this `PATH`, a file or a folder, in place of standard output; a name that ends in .gz is compressed")
 	flags.BoolVar(&f.formulas, "allow-formulas", false, formulasHelp)
 	return cmd
@@ -65,6 +66,12 @@ several tables --output names a folder.`,
 func (a *app) export(ctx context.Context, source *export.Source, f exportFlags) error {
 	if f.format == "" || f.format == "sql" {
 		return a.writeOutput(f.output, func(out io.Writer) error { return source.SQL(ctx, out) })
+	}
+	if f.format == "xlsx" {
+		if f.output == "" && isTerminal(a.stdout) {
+			return usageError("xlsx is not text; name a file with --output")
+		}
+		return a.writeOutput(f.output, func(out io.Writer) error { return source.Workbook(ctx, out) })
 	}
 	info, err := os.Stat(f.output)
 	folder := err == nil && info.IsDir() || strings.HasSuffix(f.output, "/") || len(source.Tables) != 1

@@ -32,15 +32,17 @@ func (a *app) importCommand() *cobra.Command {
 	var f importFlags
 	cmd := &cobra.Command{
 		Use:   "import SOURCE...",
-		Short: "Bring in dumps, CSV and JSON files, or a live database",
-		Long: `Reads MySQL, MariaDB and plain pg_dump files, CSV, TSV, JSON and JSON Lines,
-plain, gzip or bzip2, from files or from standard input (-). It also reads
-live databases: mysql://USER@HOST/DATABASE, postgres://... and sqlite:FILE.
+		Short: "Bring in dumps, CSV, JSON and xlsx files, or a live database",
+		Long: `Reads MySQL, MariaDB and plain pg_dump files, CSV, TSV, JSON, JSON Lines and
+xlsx, from files or from standard input (-). They may be compressed with gzip,
+bzip2, xz, zstd or zip. The flags for CSV also apply to a workbook's sheets.
+It also reads live databases: mysql://USER@HOST/DATABASE, postgres://... and sqlite:FILE.
 
 All sources make one import, which changes all its tables or none.`,
 		Example: `  relkey import dump.sql.gz
   relkey import schema.sql data.sql
   relkey import users.csv --pk id --unique email --index created_at
+  relkey import shop.xlsx
   relkey import changes.jsonl --table users --upsert --skip-bad bad.jsonl
   relkey import postgres://app@localhost/shop --tables 'order*' --dry-run`,
 		RunE: func(cmd *cobra.Command, sources []string) error {
@@ -80,7 +82,7 @@ func (f *importFlags) declare(cmd *cobra.Command) {
 	flags.StringVar(&f.SkipBad, "skip-bad", "", "write bad rows to `FILE` and import the rest")
 	flags.BoolVar(&f.AllowOrphans, "allow-orphans", false, "import the rows whose foreign key finds no parent")
 	flags.BoolVar(&f.AllowIncomplete, "allow-incomplete", false, "import a file that lacks its ending")
-	flags.StringVar(&f.format, "format", "", "`FORMAT` of the files: mysql, postgres, csv, tsv, json or jsonl (default: detected)")
+	flags.StringVar(&f.format, "format", "", "`FORMAT` of the files: mysql, postgres, csv, tsv, json, jsonl or xlsx (default: detected)")
 	flags.StringVar(&f.Encoding, "encoding", "", encodingHelp)
 	flags.StringVar(&f.zone, "time-zone", "", "time `ZONE` of a dump that names none, such as +08:00 or Asia/Shanghai (default: the URL's time_zone, or UTC)")
 	flags.StringVar(&sheet.Table, "table", "", "CSV, JSON: the table's `NAME` (default: the file's)")

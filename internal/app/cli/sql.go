@@ -14,6 +14,7 @@ import (
 	"github.com/relkey/relkey/internal/base/charset"
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/core"
+	"github.com/relkey/relkey/internal/move/transfer/input"
 	"github.com/relkey/relkey/internal/sql/frontend"
 )
 
@@ -103,7 +104,7 @@ func openSQLFile(name string) (*os.File, error) {
 	if info, err := os.Stat(name); err == nil && info.IsDir() {
 		return nil, errors.New("it is a directory")
 	}
-	if strings.HasSuffix(name, ".gz") {
+	if input.IsCompressed(name) {
 		return nil, errors.New("it is compressed; load a dump with relkey import")
 	}
 	file, err := os.Open(name)

@@ -1,4 +1,4 @@
-// Package rowtext writes rows as a table for people, or as TSV, CSV or JSON.
+// Package rowtext writes rows as a table for people, or as TSV, CSV, JSON or xlsx.
 package rowtext
 
 import (
@@ -27,6 +27,9 @@ const (
 	JSON Format = "json"
 	// JSONL has those objects one to a line, with no array around them.
 	JSONL Format = "jsonl"
+	// XLSX is a [Workbook] of one sheet. Text is never a formula, and a number that
+	// a spreadsheet would round is text.
+	XLSX Format = "xlsx"
 )
 
 // Column describes one column of the rows.
@@ -40,7 +43,7 @@ type Options struct {
 	// Formulas leaves CSV text as it is even where a spreadsheet would run it.
 	Formulas bool
 	// Stored prints a FLOAT with the digits that give it back, not MySQL's six. In
-	// CSV it also marks the rows that an import would pass over: one of nothing but
+	// CSV and xlsx it also marks the rows that an import would pass over: one of nothing but
 	// NULL starts with \N, and one that repeats the header with a quoted field.
 	Stored bool
 }
@@ -56,10 +59,16 @@ type layout interface {
 type Writer struct {
 	out    *bufio.Writer
 	layout layout
+	// book takes the place of both for XLSX.
+	book *Workbook
 }
 
-// New starts a result.
+// New starts a result. The caller must Close or Abandon it, unless a Write has failed.
 func New(out io.Writer, format Format, columns []Column, o Options) (*Writer, error) {
+	if format == XLSX {
+		w := &Writer{book: NewWorkbook(out, o)}
+		return w, w.abandonOn(w.book.AddSheet("", columns))
+	}
 	w := &Writer{out: bufio.NewWriterSize(out, 64<<10)}
 	c := cells{columns, o}
 	switch format {
@@ -79,11 +88,17 @@ func New(out io.Writer, format Format, columns []Column, o Options) (*Writer, er
 
 // Write adds a row, which has a value for each column. It does not keep the slice.
 func (w *Writer) Write(row []value.Value) error {
+	if w.book != nil {
+		return w.abandonOn(w.book.Write(row))
+	}
 	return w.emit(w.layout.row(w.out.AvailableBuffer(), row))
 }
 
 // Close ends the result and flushes it. It does not close the output.
 func (w *Writer) Close() error {
+	if w.book != nil {
+		return w.book.Close()
+	}
 	if err := w.emit(w.layout.end(w.out.AvailableBuffer())); err != nil {
 		return err
 	}
@@ -91,8 +106,20 @@ func (w *Writer) Close() error {
 }
 
 // Abandon flushes the whole rows written so far and leaves the result unended,
-// so that a JSON reader cannot take it for complete.
-func (w *Writer) Abandon() error { return w.out.Flush() }
+// so that a JSON reader cannot take it for complete. Of xlsx it writes nothing.
+func (w *Writer) Abandon() error {
+	if w.book != nil {
+		return w.book.Abandon()
+	}
+	return w.out.Flush()
+}
+
+func (w *Writer) abandonOn(err error) error {
+	if err != nil {
+		_ = w.Abandon() // The first error says more.
+	}
+	return err
+}
 
 func (w *Writer) emit(b []byte) error {
 	_, err := w.out.Write(b)

@@ -41,19 +41,29 @@ func (s *separated) row(b []byte, row []value.Value) []byte {
 
 // mark changes the line at b[start:] if it could pass for an empty one or for a header.
 func (s *separated) mark(b []byte, start int, row []value.Value) []byte {
-	if !slices.ContainsFunc(row, func(v value.Value) bool { return !v.IsNull() }) {
+	if allNull(row) {
 		return slices.Insert(b, start, '\\', 'N')
 	}
-	for _, v := range row {
-		if v.Kind() != value.KindText || !slices.ContainsFunc(s.columns, func(c Column) bool { return strings.EqualFold(c.Name, v.String()) }) {
-			return b
-		}
-	}
-	if b[start] == '"' {
+	if !s.repeatsHeader(row) || b[start] == '"' {
 		return b
 	}
 	end := start + bytes.IndexByte(append(b[start:], s.separator), s.separator)
 	return slices.Insert(slices.Insert(b, end, '"'), start, '"')
+}
+
+func allNull(row []value.Value) bool {
+	return !slices.ContainsFunc(row, func(v value.Value) bool { return !v.IsNull() })
+}
+
+// repeatsHeader reports whether every value is the name of a column.
+func (c cells) repeatsHeader(row []value.Value) bool {
+	for _, v := range row {
+		named := func(column Column) bool { return strings.EqualFold(column.Name, strings.TrimSpace(v.String())) }
+		if v.Kind() != value.KindText || !slices.ContainsFunc(c.columns, named) {
+			return false
+		}
+	}
+	return true
 }
 
 func (*separated) end(b []byte) []byte { return b }

@@ -174,8 +174,8 @@ func TestBadFiles(t *testing.T) {
 	for content, message := range map[string]string{
 		"":                                   "the file is empty",
 		"PK\x03\x04....xl/workbook.xml":      "xlsx",
-		"\xd0\xcf\x11\xe0\xa1\xb1":           "save each sheet as CSV",
-		"\x28\xb5\x2f\xfd\x00":               "zstd -dc",
+		"\xd0\xcf\x11\xe0\xa1\xb1":           "save it as xlsx",
+		"\x28\xb5\x2f\xfd\x00":               "truncated",
 		"<?xml version=\"1.0\"?>":            "XML",
 		whole[:len(whole)-9]:                 "truncated",
 		"id,price\n2,\"1":                    "line 2, column 2: the quote that opens this field is not closed",

@@ -48,7 +48,7 @@ func (im *importer) read(ctx context.Context, sources []string) error {
 	}
 	im.ranStatements = r.work != nil && len(r.work.held) > 0
 	if !r.sawSheets && (im.Sheet.Table != "" || im.Sheet.Declares()) {
-		return fault.New(fault.ErrInvalid, "--table, --pk, --unique, --index and --type are for CSV and JSON files; --tables picks tables from a dump or a database")
+		return fault.New(fault.ErrInvalid, "--table, --pk, --unique, --index and --type are for CSV, JSON and xlsx files; --tables picks tables from a dump or a database")
 	}
 	return cmp.Or(im.set.CheckFilter(), im.set.Narrow(), im.set.CheckChoice())
 }
@@ -121,20 +121,58 @@ func (im *importer) readSource(ctx context.Context, r *readers, source string) e
 }
 
 func (im *importer) readFile(ctx context.Context, r *readers, path string, tick func() error) error {
-	file, err := input.Open(path, input.Options{
-		Format: im.Format, Encoding: im.Encoding, Dialect: r.dialect, Stdin: im.Stdin,
-		Progress: func(done, total int64) error {
-			return im.report(ctx, Progress{Step: "reading " + SourceName(path), Done: done, Total: total, Bytes: true})
-		},
-	})
+	file, err := input.Open(path, im.inputOptions(ctx, r, SourceName(path)))
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	unfinished := false
 	switch file.Format {
 	case input.SQLite:
 		return sqlite.ReadFile(ctx, im.set, path, tick)
+	case input.Zip:
+		return im.readArchive(ctx, r, file, tick)
+	}
+	return im.readContent(ctx, r, file, tick)
+}
+
+func (im *importer) inputOptions(ctx context.Context, r *readers, name string) input.Options {
+	return input.Options{
+		Format: im.Format, Encoding: im.Encoding, Dialect: r.dialect, Stdin: im.Stdin,
+		Progress: func(done, total int64) error {
+			return im.report(ctx, Progress{Step: "reading " + name, Done: done, Total: total, Bytes: true})
+		},
+	}
+}
+
+// readArchive reads the files of a zip archive as if each were named.
+func (im *importer) readArchive(ctx context.Context, r *readers, archive *input.File, tick func() error) error {
+	members, others := archive.Members()
+	if len(members) == 0 {
+		return fault.New(fault.ErrInvalid, "the archive has no SQL, CSV, JSON or xlsx file")
+	}
+	for _, name := range others {
+		im.set.Skip("file in an archive", name)
+	}
+	for _, member := range members {
+		name := input.MemberName(member)
+		file, err := archive.OpenMember(member, im.inputOptions(ctx, r, name))
+		if err == nil {
+			err = im.readContent(ctx, r, file, tick)
+			file.Close()
+		}
+		if err != nil {
+			return stage.At(name, err)
+		}
+	}
+	return nil
+}
+
+func (im *importer) readContent(ctx context.Context, r *readers, file *input.File, tick func() error) (err error) {
+	unfinished := false
+	switch file.Format {
+	case input.XLSX:
+		r.sawSheets = true
+		return r.sheets.ReadWorkbook(file, tick)
 	case input.MySQL:
 		r.dialect = file.Format
 		unfinished, err = im.readMySQL(ctx, r, file)

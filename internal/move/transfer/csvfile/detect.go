@@ -89,14 +89,14 @@ func isTitle(records []Record, at int, isValue func(string) bool) bool {
 	}
 	names := values(fuller, isValue) == 0
 	// A header with a single gap is still a header, unless the data starts a row further down.
-	overNames := next == 0 && len(below) > 1 && values(&below[1], isValue) > 0 && len(below[1].Fields) == len(fuller.Fields) && record.Fields[0].Text != ""
-	return filled == 1 && (len(record.Fields) == 1 || record.Fields[0].Text != "") ||
+	overNames := next == 0 && len(below) > 1 && values(&below[1], isValue) > 0 && len(below[1].Fields) == len(fuller.Fields) && record.indent() <= fuller.indent()
+	return filled == 1 && (len(record.Fields) == 1 || record.indent() <= fuller.indent()) ||
 		isCaption(record, isValue) || names && (filled+2 <= fuller.filled() || overNames)
 }
 
 // isCaption reports whether a record is a comment, or a label with its value.
 func isCaption(record *Record, isValue func(string) bool) bool {
-	label := strings.TrimSpace(record.Fields[0].Text)
+	label := strings.TrimSpace(record.Fields[max(record.indent(), 0)].Text)
 	return strings.HasPrefix(label, "# ") || record.filled() <= 2 && (strings.HasSuffix(label, ":") || values(record, isValue) == 1 && !isValue(label))
 }
 

@@ -42,7 +42,9 @@ type Reader struct {
 
 	opts    Options
 	scanner scanner
-	noted   map[string]bool
+	// next reads a record, reusing its fields.
+	next  func(*Record) error
+	noted map[string]bool
 	// titles holds the lines above the header.
 	titles []string
 	// ahead holds the records that were read and not yet handed out.
@@ -69,19 +71,38 @@ func NewReader(in *bufio.Reader, opts Options) (*Reader, error) {
 		}
 		r.Separator = detectSeparator(sample, opts)
 	}
-	r.scanner.separator = r.Separator
+	r.scanner.separator, r.next = r.Separator, r.scanner.next
+	return r, r.start()
+}
+
+// NewGrid is NewReader for records that are already split, such as the rows of a
+// workbook. next reads one, or returns io.EOF.
+func NewGrid(next func(*Record) error, opts Options) (*Reader, error) {
+	r := &Reader{Separator: ',', opts: opts, noted: map[string]bool{}}
+	r.next = func(record *Record) error {
+		err := next(record)
+		for err == nil && opts.SkipLines != nil && record.Line <= *opts.SkipLines {
+			err = next(record)
+		}
+		return err
+	}
+	return r, r.start()
+}
+
+// start finds the header among the first records.
+func (r *Reader) start() error {
 	for size := 0; len(r.ahead) < sampleRecords && size < 1<<20; {
 		var record Record
-		if err := r.scanner.next(&record); errors.Is(err, io.EOF) {
+		if err := r.next(&record); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, fmt.Errorf("line %d: %w", record.Line, err)
+			return fmt.Errorf("line %d: %w", record.Line, err)
 		}
 		if size += len(record.Raw); len(r.ahead) > 0 || !record.empty() {
 			r.ahead = append(r.ahead, record)
 		}
 	}
-	return r, r.takeHeader(opts)
+	return r.takeHeader(r.opts)
 }
 
 // readPreamble takes the lines that the user wants skipped, a code fence, and
@@ -178,7 +199,7 @@ func (r *Reader) read(record *Record) error {
 	for gap := 0; ; gap = record.Line {
 		if len(r.ahead) > 0 {
 			*record, r.ahead = r.ahead[0], r.ahead[1:]
-		} else if err := r.scanner.next(record); errors.Is(err, io.EOF) {
+		} else if err := r.next(record); errors.Is(err, io.EOF) {
 			return err
 		} else if err != nil {
 			return fmt.Errorf("line %d: %w", record.Line, err)

@@ -5,9 +5,11 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/move/transfer/stage"
 )
 
 // maxRecord bounds one record, so that an unclosed quote does not read a huge
@@ -18,6 +20,8 @@ const maxRecord = 64 << 20
 type Field struct {
 	Text   string
 	Quoted bool
+	// Kind is set by a source that knows it, as a workbook does.
+	Kind stage.Kind
 }
 
 // Record is one row of a file.
@@ -45,6 +49,11 @@ func (r *Record) filled() int {
 		}
 	}
 	return count
+}
+
+// indent counts the fields before the first that holds something.
+func (r *Record) indent() int {
+	return slices.IndexFunc(r.Fields, func(field Field) bool { return strings.TrimSpace(field.Text) != "" })
 }
 
 // empty reports whether the record is only separators and spaces. A lone ""

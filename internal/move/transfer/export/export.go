@@ -1,11 +1,12 @@
-// Package export writes tables as SQL that MariaDB loads, as CSV, or as
-// JSON Lines. All tables are read as of one moment, in each hash slot.
+// Package export writes tables as SQL that MariaDB loads, as CSV, as JSON Lines
+// or as xlsx. All tables are read as of one moment, in each hash slot.
 package export
 
 import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -80,14 +81,33 @@ func (s *Source) walk(ctx context.Context, t *schema.Table, each func(schema.Row
 // Rows writes one table as CSV or JSON Lines. With formulas, CSV text is left as
 // it is even where a spreadsheet would run it.
 func (s *Source) Rows(ctx context.Context, out io.Writer, t *schema.Table, format rowtext.Format, formulas bool) error {
-	columns := make([]rowtext.Column, t.Visible())
-	for i, c := range t.Def.Columns {
-		columns[i] = rowtext.Column{Name: c.Name, Type: c.Type}
-	}
-	w, err := rowtext.New(out, format, columns, rowtext.Options{Formulas: formulas, Stored: true})
+	w, err := rowtext.New(out, format, columns(t), rowtext.Options{Formulas: formulas, Stored: true})
 	if err != nil {
 		return err
 	}
 	err = s.walk(ctx, t, func(row schema.Row, _ store.Deadline) error { return w.Write(row) })
 	return cmp.Or(err, w.Close())
+}
+
+// Workbook writes the tables as the sheets of one xlsx file.
+func (s *Source) Workbook(ctx context.Context, out io.Writer) error {
+	book := rowtext.NewWorkbook(out, rowtext.Options{Stored: true})
+	for _, t := range s.Tables {
+		err := book.AddSheet(t.Name(), columns(t))
+		if err == nil {
+			err = s.walk(ctx, t, func(row schema.Row, _ store.Deadline) error { return book.Write(row) })
+		}
+		if err != nil {
+			return errors.Join(fmt.Errorf("sheet %s: %w", t.Name(), err), book.Abandon())
+		}
+	}
+	return book.Close()
+}
+
+func columns(t *schema.Table) []rowtext.Column {
+	columns := make([]rowtext.Column, t.Visible())
+	for i, c := range t.Def.Columns {
+		columns[i] = rowtext.Column{Name: c.Name, Type: c.Type}
+	}
+	return columns
 }

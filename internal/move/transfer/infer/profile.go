@@ -117,7 +117,11 @@ func (p *Profile) classify(at example, kind stage.Kind) class {
 		return numbers
 	case p.observeDate(at, sqlOnly):
 		return dates
-	case kind != stage.Quoted && p.observeNumber(at, kind == stage.Number):
+	case p.observeNumber(at, kind == stage.Number):
+		// Its decimal mark counts even so, since the column may be given a number type.
+		if kind == stage.Quoted {
+			return texts
+		}
 		return numbers
 	case kind != stage.Quoted && (strings.EqualFold(s, "true") || strings.EqualFold(s, "false")):
 		return booleans

@@ -3,17 +3,16 @@
 package input
 
 import (
+	"archive/zip"
 	"bufio"
 	"bytes"
-	"compress/bzip2"
-	"compress/gzip"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/relkey/relkey/internal/base/charset"
@@ -52,24 +51,31 @@ type File struct {
 	Charset charset.Charset
 	// Decoded says that the text was read in Charset, so what a dump declares does not count.
 	Decoded bool
-	closer  io.Closer
+	// Archive is set in place of Reader for the formats Zip and XLSX.
+	Archive *zip.Reader
+	closers []io.Closer
 }
 
 // Open opens the file at path. A format that relkey does not read is refused
 // with a message that says how to convert it. Errors do not name the file.
 func Open(path string, opts Options) (*File, error) {
-	file := &File{Name: "standard input", closer: io.NopCloser(nil)}
+	file := &File{Name: "standard input"}
 	source := &meter{reader: opts.Stdin, report: opts.Progress}
 	extension := ""
+	var onDisk *io.SectionReader
 	if path != Stdin {
 		opened, size, err := openPath(path)
 		if err != nil {
 			return nil, err
 		}
-		source.reader, source.total, file.closer, file.Name = opened, size, opened, path
+		source.reader, source.total, file.closers, file.Name = opened, size, []io.Closer{opened}, path
+		// A pipe has no size.
+		if size > 0 {
+			onDisk = io.NewSectionReader(opened, 0, size)
+		}
 		file.Stem, extension = splitName(path)
 	}
-	if err := file.start(source, extension, opts); err != nil {
+	if err := file.start(source, onDisk, extension, opts); err != nil {
 		file.Close()
 		return nil, err
 	}
@@ -77,7 +83,11 @@ func Open(path string, opts Options) (*File, error) {
 }
 
 // Close releases the file. Nothing was written, so nothing can fail.
-func (f *File) Close() { _ = f.closer.Close() }
+func (f *File) Close() {
+	for _, closer := range f.closers {
+		_ = closer.Close()
+	}
+}
 
 func openPath(path string) (*os.File, int64, error) {
 	file, err := os.Open(path)
@@ -110,13 +120,14 @@ func splitName(path string) (stem, extension string) {
 	for {
 		extension = strings.ToLower(filepath.Ext(stem))
 		stem = stem[:len(stem)-len(filepath.Ext(stem))]
-		if extension != ".gz" && extension != ".bz2" {
+		if !slices.Contains(compressedExtensions, extension) {
 			return stem, extension
 		}
 	}
 }
 
-func (f *File) start(source io.Reader, extension string, opts Options) error {
+// start tells the format. onDisk, if not nil, has the same bytes as source.
+func (f *File) start(source io.Reader, onDisk *io.SectionReader, extension string, opts Options) error {
 	packed := bufio.NewReaderSize(source, headSize)
 	raw, err := decompress(packed)
 	if err != nil {
@@ -126,15 +137,24 @@ func (f *File) start(source io.Reader, extension string, opts Options) error {
 	if err != nil {
 		return err
 	}
+	if raw != packed {
+		onDisk = nil
+	}
+	if bytes.HasPrefix(head, []byte(zipMagic)) {
+		return f.openZip(raw, onDisk)
+	}
 	if bytes.HasPrefix(head, []byte(sqliteMagic)) {
 		f.Reader, f.Format = raw, SQLite
-		if f.Stem == "" || raw != packed {
+		if onDisk == nil {
 			return fault.New(fault.ErrUnsupported, "an SQLite database must be a plain file; save or unpack it first")
 		}
 		return nil
 	}
 	if err := refuseBinary(head); err != nil {
 		return err
+	}
+	if opts.Format == XLSX {
+		return fault.New(fault.ErrInvalid, "this is not an xlsx workbook")
 	}
 	if err := f.decode(raw, head, opts.Encoding); err != nil {
 		return err
@@ -193,41 +213,6 @@ func peek(r *bufio.Reader) ([]byte, error) {
 		err = nil
 	}
 	return head, err
-}
-
-func decompress(r *bufio.Reader) (*bufio.Reader, error) {
-	head, err := peek(r)
-	switch {
-	case err != nil:
-		return nil, err
-	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
-		unzipped, err := gzip.NewReader(r)
-		if err != nil {
-			return nil, damagedArchive(err)
-		}
-		return bufio.NewReaderSize(archive{unzipped}, headSize), nil
-	case bytes.HasPrefix(head, []byte("BZh")) && len(head) > 10 && string(head[4:10]) == "1AY&SY":
-		return bufio.NewReaderSize(archive{bzip2.NewReader(r)}, headSize), nil
-	}
-	return r, nil
-}
-
-// archive words the errors of a decompressor.
-type archive struct{ io.Reader }
-
-func (a archive) Read(p []byte) (int, error) {
-	n, err := a.Reader.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = damagedArchive(err)
-	}
-	return n, err
-}
-
-func damagedArchive(err error) error {
-	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
-		return fault.New(fault.ErrInvalid, "the compressed file is truncated")
-	}
-	return fmt.Errorf("decompressing: %w", err)
 }
 
 // meter reports how much has been read.

@@ -20,44 +20,40 @@ const (
 	JSON      Format = "json"
 	JSONLines Format = "jsonl"
 	SQLite    Format = "sqlite"
+	XLSX      Format = "xlsx"
+	Zip       Format = "zip"
 )
 
 const (
 	sqliteMagic     = "SQLite format 3\x00"
 	pgRestoreAdvice = "convert it with: pg_restore -f dump.sql FILE"
-	sheetAdvice     = "save each sheet as CSV UTF-8, or run: soffice --headless --convert-to csv FILE"
+	sheetAdvice     = "save it as xlsx, or run: soffice --headless --convert-to xlsx FILE"
 )
 
 // foreign lists the binary formats that relkey recognises and does not read.
 // The first entry whose bytes match is the one.
 var foreign = []struct {
-	offset          int
-	magic, contains string
-	what, advice    string
+	offset       int
+	magic        string
+	what, advice string
 }{
-	{0, "PK\x03\x04", "xl/", "an Excel workbook (xlsx)", sheetAdvice},
-	{0, "PK\x03\x04", "[Content_Types].xml", "an Office file, such as an xlsx workbook", sheetAdvice},
-	{0, "PK\x03\x04", "opendocument.spreadsheet", "an OpenDocument spreadsheet", sheetAdvice},
-	{0, "PK\x03\x04", "", "a zip archive or an xlsx workbook", "unzip an archive first; save a workbook's sheets as CSV"},
-	{0, "\xd0\xcf\x11\xe0", "", "an Excel workbook (xls)", sheetAdvice},
-	{0, "PGDMP", "", "pg_dump's custom format", pgRestoreAdvice},
-	{0, "toc.dat\x00", "", "pg_dump's tar format", pgRestoreAdvice},
-	{257, "ustar", "", "a tar archive", "unpack it with: tar -xf FILE"},
-	{0, "\xfd7zXZ\x00", "", "compressed with xz", "use: xz -dc FILE | relkey import -"},
-	{0, "\x28\xb5\x2f\xfd", "", "compressed with zstd", "use: zstd -dc FILE | relkey import -"},
-	{0, "\x04\x22\x4d\x18", "", "compressed with lz4", "use: lz4 -dc FILE | relkey import -"},
-	{0, "7z\xbc\xaf\x27\x1c", "", "a 7-Zip archive", "unpack it with: 7z x FILE"},
-	{0, "Rar!\x1a\x07", "", "a RAR archive", "unpack it first"},
-	{0, "PAR1\x15", "", "a Parquet file", `convert it with: duckdb -c "COPY (FROM 'FILE') TO 'rows.csv'"`},
-	{4, "Standard Jet DB", "", "an Access database", "convert each table with: mdb-export FILE TABLE"},
-	{4, "Standard ACE DB", "", "an Access database", "convert each table with: mdb-export FILE TABLE"},
-	{0, "REDIS00", "", "a Redis snapshot", "start a server on it and use relkey adopt"},
-	{0, "%PDF-", "", "a PDF document", "export its table as CSV"},
+	{0, "\xd0\xcf\x11\xe0", "an old Excel workbook (xls), or one with a password", sheetAdvice},
+	{0, "PGDMP", "pg_dump's custom format", pgRestoreAdvice},
+	{0, "toc.dat\x00", "pg_dump's tar format", pgRestoreAdvice},
+	{257, "ustar", "a tar archive", "unpack it with: tar -xf FILE"},
+	{0, "\x04\x22\x4d\x18", "compressed with lz4", "use: lz4 -dc FILE | relkey import -"},
+	{0, "7z\xbc\xaf\x27\x1c", "a 7-Zip archive", "unpack it with: 7z x FILE"},
+	{0, "Rar!\x1a\x07", "a RAR archive", "unpack it first"},
+	{0, "PAR1\x15", "a Parquet file", `convert it with: duckdb -c "COPY (FROM 'FILE') TO 'rows.csv'"`},
+	{4, "Standard Jet DB", "an Access database", "convert each table with: mdb-export FILE TABLE"},
+	{4, "Standard ACE DB", "an Access database", "convert each table with: mdb-export FILE TABLE"},
+	{0, "REDIS00", "a Redis snapshot", "start a server on it and use relkey adopt"},
+	{0, "%PDF-", "a PDF document", "export its table as CSV"},
 }
 
 func refuseBinary(head []byte) error {
 	for _, f := range foreign {
-		if len(head) > f.offset && bytes.HasPrefix(head[f.offset:], []byte(f.magic)) && bytes.Contains(head, []byte(f.contains)) {
+		if len(head) > f.offset && bytes.HasPrefix(head[f.offset:], []byte(f.magic)) {
 			return unreadable(f.what, f.advice)
 		}
 	}

@@ -31,19 +31,31 @@ type csvRows struct {
 	totalsLine int
 }
 
-func (r *Reader) readCSV(file *input.File, name stage.Name) error {
+func (r *Reader) csvOptions() csvfile.Options {
 	opts := r.opts.CSV
-	if opts.IsValue, opts.Verbatim = infer.IsValue, r.opts.Verbatim; file.Format == input.TSV {
+	opts.IsValue, opts.Verbatim = infer.IsValue, r.opts.Verbatim
+	return opts
+}
+
+func (r *Reader) readCSV(file *input.File, name stage.Name) error {
+	opts := r.csvOptions()
+	if file.Format == input.TSV {
 		opts.Likely = '\t'
 	}
 	in, err := csvfile.NewReader(file.Reader, opts)
 	if err != nil {
 		return err
 	}
-	rows, err := r.startCSV(in, file.Name, name)
+	return r.readRecords(in, file.Name, name, false)
+}
+
+// readRecords stages the rows of a CSV file, or with typed those of a workbook's sheet.
+func (r *Reader) readRecords(in *csvfile.Reader, source string, name stage.Name, typed bool) error {
+	rows, err := r.startCSV(in, source, name)
 	if err != nil {
 		return stage.AtLine(in.Header.Line, err)
 	}
+	rows.typed, rows.shape.Numbered = typed, typed
 	for {
 		record, err := in.Next()
 		if errors.Is(err, io.EOF) {
@@ -140,6 +152,9 @@ func (c *csvRows) check(record *csvfile.Record) (problem string, column int) {
 }
 
 func (c *csvRows) cell(field csvfile.Field, line int) stage.Cell {
+	if c.typed {
+		return c.typedCell(field)
+	}
 	text, kind := field.Text, stage.Text
 	if field.Quoted && !c.quotesAll && (text == "" || text == "NULL") {
 		return stage.Cell{Kind: stage.Quoted, Text: text}

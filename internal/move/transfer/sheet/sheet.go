@@ -1,4 +1,4 @@
-// Package sheet stages the rows of CSV and JSON files, into a table that is
+// Package sheet stages the rows of CSV, JSON and xlsx files, into a table that is
 // already defined or into a new one whose types it infers.
 package sheet
 
@@ -95,6 +95,8 @@ type layout struct {
 	columns []*column
 	// extra lists the file's columns that the table lacks.
 	extra []string
+	// typed says that the cells are a workbook's, where an empty text stands for no value in any type.
+	typed bool
 }
 
 // Read stages one file.
@@ -242,7 +244,9 @@ func (r *Reader) rejectRow(bad *stage.RowError, cut bool) error {
 func (l *layout) put(line int, cells []stage.Cell) error {
 	l.table.Withhold(l.shape, cells)
 	for i, cell := range cells {
-		l.columns[i].profile.Observe(l.shape.Source, line, cell)
+		if cell.Text != "" || !l.typed {
+			l.columns[i].profile.Observe(l.shape.Source, line, cell)
+		}
 	}
 	return l.table.Add(l.shape, line, cells)
 }

@@ -4,8 +4,9 @@ import (
 	"encoding/binary"
 	"fmt"
 	"iter"
-	"os"
 	"slices"
+
+	"github.com/relkey/relkey/internal/move/transfer/scratch"
 )
 
 const (
@@ -16,28 +17,25 @@ const (
 
 // spool is one temporary file that holds blocks of rows of all tables.
 type spool struct {
-	file     *os.File
+	file     *scratch.File
 	size     int64
 	buffered int
 	// spare is the memory of a written block, for the next.
 	spare []byte
-	// linked says that the file still has a name, which close must remove.
-	linked bool
 }
 
 type extent struct{ offset, length int64 }
 
 func (s *spool) write(block []byte) (extent, error) {
 	if s.file == nil {
-		file, err := os.CreateTemp("", "relkey-import-")
+		file, err := scratch.New()
 		if err != nil {
-			return extent{}, spoolError(err)
+			return extent{}, err
 		}
-		// Where an open file can be unlinked, a killed import leaves nothing behind.
-		s.file, s.linked = file, os.Remove(file.Name()) != nil
+		s.file = file
 	}
 	if _, err := s.file.Write(block); err != nil {
-		return extent{}, spoolError(err)
+		return extent{}, err
 	}
 	written := extent{s.size, int64(len(block))}
 	s.size += written.length
@@ -47,23 +45,15 @@ func (s *spool) write(block []byte) (extent, error) {
 func (s *spool) read(at extent, buffer []byte) ([]byte, error) {
 	buffer = slices.Grow(buffer[:0], int(at.length))[:at.length]
 	if _, err := s.file.ReadAt(buffer, at.offset); err != nil {
-		return nil, spoolError(err)
+		return nil, fmt.Errorf("reading the temporary file: %w", err)
 	}
 	return buffer, nil
 }
 
 func (s *spool) close() {
-	if s.file == nil {
-		return
+	if s.file != nil {
+		_ = s.file.Close()
 	}
-	_ = s.file.Close()
-	if s.linked {
-		_ = os.Remove(s.file.Name())
-	}
-}
-
-func spoolError(err error) error {
-	return fmt.Errorf("keeping rows in a temporary file (TMPDIR sets the folder): %w", err)
 }
 
 // Add appends a row. The shape must come from this table's NewShape.
