@@ -3,6 +3,7 @@ package relkey
 import (
 	"context"
 	"crypto/tls"
+	"net"
 	"time"
 
 	"github.com/relkey/relkey/internal/base/fault"
@@ -15,6 +16,9 @@ type DB core.DB
 // Open connects to a redis://, rediss:// or unix:// URL, such as
 // rediss://user:password@host:6379/2. The URLs mem: and file:PATH work once the
 // package embedded is imported.
+//
+// The URL may have the parameter namespace, and the common ones of go-redis. An option
+// overrides its parameter.
 func Open(ctx context.Context, url string, options ...Option) (*DB, error) {
 	if ctx == nil {
 		return nil, errNilContext
@@ -58,6 +62,13 @@ func WithTLS(config *tls.Config) Option {
 // place of those in the URL, so that they can rotate.
 func WithCredentials(get func(ctx context.Context) (user, password string, err error)) Option {
 	return Option{func(o *core.Options) { o.Credentials = get }}
+}
+
+// WithDialer has dial open each connection, for example through a proxy or a tunnel. It gets
+// "tcp" or "unix", and the address of a server, a Cluster's node or a Sentinel. TLS, if
+// there is any, runs over the connection that it returns.
+func WithDialer(dial func(ctx context.Context, network, address string) (net.Conn, error)) Option {
+	return Option{func(o *core.Options) { o.Dial = dial }}
 }
 
 // WithDialTimeout bounds connecting and logging in. The default is 5 seconds.

@@ -1,6 +1,9 @@
 package relkey
 
-import "github.com/relkey/relkey/internal/base/fault"
+import (
+	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/core"
+)
 
 // The kinds of failure, for errors.Is.
 var (
@@ -12,6 +15,9 @@ var (
 	ErrConstraint = fault.ErrConstraint
 	// ErrConflict means that another writer changed what this one had read.
 	ErrConflict = fault.ErrConflict
+	// ErrUnmet means that a row does not meet the condition of an [If]. It also matches
+	// ErrConflict. Any other conflict comes of contention, and may pass if the call is repeated.
+	ErrUnmet = core.ErrUnmet
 	// ErrOutcomeUnknown means that a write was sent and its reply was lost. It
 	// was applied either whole or not at all.
 	ErrOutcomeUnknown = fault.ErrOutcomeUnknown

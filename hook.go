@@ -6,25 +6,30 @@ import (
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/core"
-	"github.com/relkey/relkey/internal/redis/conn"
 )
 
 // Event describes a call that has ended.
 type Event struct {
-	// Operation is the name of the method or function, such as "Get" or "Transact".
-	// Table is empty for Transact.
+	// Operation is the name of the method or function, such as "Get" or "Transact", or a
+	// statement's first word, such as "SELECT". Table is empty for Transact, SQL and patterns.
 	Operation, Table string
 	Start            time.Time
 	Duration         time.Duration
 	// RoundTrips counts the waits for the server. A transaction's include those
 	// of the calls in it, which are also reported on their own.
 	RoundTrips int
-	// Err is the error that the call returned.
+	// Err is the error that the call returned. Its text may hold values, as no other field does.
 	Err error
+	// SQL is set for a statement: its text without comments, with a ? for each literal, and
+	// cut at 2 KiB. Of one that cannot be parsed it is just "?", and Operation is "PREPARE".
+	SQL string
+	// Pattern is set for a call on a pattern: its kind, such as "queue". Name is the one given to New.
+	Pattern, Name string
 }
 
-// WithHook has hook called after each call on a table, query or relation and each
-// transaction, on the caller's goroutine and with its context. Hooks add up.
+// WithHook has hook called after each call on a table, query, relation or pattern, each
+// transaction, and each statement of a sql.DB from sqldriver.NewConnector. It runs on the
+// caller's goroutine and with its context. Hooks add up.
 func WithHook(hook func(context.Context, Event)) Option {
 	if hook == nil {
 		return Option{}
@@ -55,16 +60,11 @@ func observe(ctx context.Context, db *core.DB, operation, table string, fn func(
 	if err := checkCall(ctx, db); err != nil {
 		return err
 	}
-	hook := db.Options().Hook
-	if hook == nil {
+	if !db.Hooked() {
 		return fn(ctx)
 	}
-	start := time.Now()
-	traced, trace := conn.WithTrace(ctx)
-	err := fn(traced)
-	hook(ctx, core.Event{
-		Operation: operation, Table: table, Start: start, Duration: time.Since(start),
-		RoundTrips: trace.RoundTrips(), Err: err,
-	})
+	ctx, call := db.Begin(ctx, core.Event{Operation: operation, Table: table})
+	err := fn(ctx)
+	call.End(err)
 	return err
 }

@@ -23,13 +23,14 @@ type conn struct {
 }
 
 var (
-	_ driver.ConnBeginTx       = (*conn)(nil)
-	_ driver.ExecerContext     = (*conn)(nil)
-	_ driver.QueryerContext    = (*conn)(nil)
-	_ driver.NamedValueChecker = (*conn)(nil)
-	_ driver.Pinger            = (*conn)(nil)
-	_ driver.StmtExecContext   = (*stmt)(nil)
-	_ driver.StmtQueryContext  = (*stmt)(nil)
+	_ driver.ConnBeginTx        = (*conn)(nil)
+	_ driver.ConnPrepareContext = (*conn)(nil)
+	_ driver.ExecerContext      = (*conn)(nil)
+	_ driver.QueryerContext     = (*conn)(nil)
+	_ driver.NamedValueChecker  = (*conn)(nil)
+	_ driver.Pinger             = (*conn)(nil)
+	_ driver.StmtExecContext    = (*stmt)(nil)
+	_ driver.StmtQueryContext   = (*stmt)(nil)
 )
 
 func (c *conn) Close() error {
@@ -52,22 +53,28 @@ type statement interface {
 	driver.StmtQueryContext
 }
 
-func (c *conn) prepare(query string) (statement, error) {
+func (c *conn) prepare(ctx context.Context, query string) (statement, error) {
 	statements := script.Split(query)
 	if len(statements) > 1 {
-		return &several{session: c.session, statements: statements}, nil
+		return &several{conn: c, statements: statements}, nil
 	}
-	p, err := c.session.Prepare(statements[0])
+	s, err := c.parse(ctx, statements[0])
 	if err != nil {
 		return nil, err
 	}
-	return &stmt{session: c.session, prepared: p}, nil
+	return s, nil
 }
 
-func (c *conn) Prepare(query string) (driver.Stmt, error) { return c.prepare(query) }
+func (c *conn) Prepare(query string) (driver.Stmt, error) {
+	return c.prepare(context.Background(), query)
+}
+
+func (c *conn) PrepareContext(ctx context.Context, query string) (driver.Stmt, error) {
+	return c.prepare(ctx, query)
+}
 
 func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
-	s, err := c.prepare(query)
+	s, err := c.prepare(ctx, query)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +82,7 @@ func (c *conn) ExecContext(ctx context.Context, query string, args []driver.Name
 }
 
 func (c *conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
-	s, err := c.prepare(query)
+	s, err := c.prepare(ctx, query)
 	if err != nil {
 		return nil, err
 	}
@@ -95,27 +102,38 @@ func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx
 	if !known {
 		return nil, fault.New(fault.ErrUnsupported, "the isolation level %s is not supported", sql.IsolationLevel(options.Isolation))
 	}
-	if err := c.session.Begin(ctx, options.ReadOnly, level); err != nil {
+	traced, call := c.begin(ctx, "BEGIN")
+	err := c.session.Begin(traced, options.ReadOnly, level)
+	call.End(err)
+	if err != nil {
 		return nil, err
 	}
-	return tx{ctx: ctx, session: c.session}, nil
+	return tx{ctx: ctx, conn: c}, nil
 }
 
 // tx keeps the context of BeginTx, which database/sql says lasts until the commit.
 type tx struct {
-	ctx     context.Context
-	session *frontend.Session
+	ctx  context.Context
+	conn *conn
 }
 
-func (t tx) Commit() error { return t.session.Commit(t.ctx) }
+func (t tx) Commit() error {
+	ctx, call := t.conn.begin(t.ctx, "COMMIT")
+	err := t.conn.session.Commit(ctx)
+	call.End(err)
+	return err
+}
 
 func (t tx) Rollback() error {
-	t.session.Rollback()
+	_, call := t.conn.begin(t.ctx, "ROLLBACK")
+	t.conn.session.Rollback()
+	call.End(nil)
 	return nil
 }
 
 type stmt struct {
-	session  *frontend.Session
+	conn     *conn
+	text     string
 	prepared *frontend.Prepared
 }
 
@@ -138,12 +156,17 @@ func numbered(args []driver.Value) []driver.NamedValue {
 	return named
 }
 
-func (s *stmt) run(ctx context.Context, args []driver.NamedValue) (*frontend.Result, error) {
-	values, err := arguments(args, s.session.Zone())
-	if err != nil {
-		return nil, err
+func (s *stmt) run(ctx context.Context, args []driver.NamedValue) (outcome, error) {
+	ctx, call := s.conn.begin(ctx, s.text)
+	var r *frontend.Result
+	values, err := arguments(args, s.conn.session.Zone())
+	if err == nil {
+		r, err = s.conn.session.Exec(ctx, s.prepared, values...)
 	}
-	return s.session.Exec(ctx, s.prepared, values...)
+	if err != nil {
+		call.End(err)
+	}
+	return outcome{r, call}, err
 }
 
 func (s *stmt) QueryContext(ctx context.Context, args []driver.NamedValue) (driver.Rows, error) {
@@ -151,7 +174,7 @@ func (s *stmt) QueryContext(ctx context.Context, args []driver.NamedValue) (driv
 	if err != nil {
 		return nil, err
 	}
-	return rows{r, s.session.Zone()}, nil
+	return rows{r, s.conn.session.Zone()}, nil
 }
 
 func (s *stmt) ExecContext(ctx context.Context, args []driver.NamedValue) (driver.Result, error) {
@@ -167,14 +190,14 @@ func (s *stmt) ExecContext(ctx context.Context, args []driver.NamedValue) (drive
 
 // drain reads a query to its end, since that may fail, and since in a transaction it is
 // what makes FOR UPDATE cover the rows.
-func drain(r *frontend.Result) (err error) {
-	defer r.Close()
+func drain(r outcome) (err error) {
 	for err == nil {
 		_, err = r.Borrow()
 	}
 	if err == io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection, not the end.
-		return nil
+		err = nil
 	}
+	r.end(err)
 	return err
 }
 

@@ -5,7 +5,7 @@
 //
 //	db, err := sql.Open("relkey", "redis://localhost:6379?namespace=shop")
 //
-// The data source name is a URL as for relkey.Open, with the optional parameters
+// The data source name is a URL as for relkey.Open, which may have the parameters
 // namespace and time_zone. The URLs mem: and file:PATH work once the package embedded is
 // imported. All connections of one sql.DB are sessions over one relkey client,
 // so they are cheap, and they see the same mem: database.
@@ -24,7 +24,6 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
-	"net/url"
 	"sync"
 
 	"github.com/relkey/relkey"
@@ -36,7 +35,7 @@ import (
 func init() { sql.Register("relkey", relkeyDriver{}) }
 
 // NewConnector returns a connector, for sql.OpenDB, to a database that is open
-// already. Closing the sql.DB leaves db open.
+// already. Closing the sql.DB leaves db open. The hook of [relkey.WithHook] sees its statements.
 func NewConnector(db *relkey.DB) driver.Connector {
 	c := &connector{}
 	c.attach((*core.DB)(db))
@@ -64,7 +63,7 @@ func (relkeyDriver) OpenConnector(name string) (driver.Connector, error) { retur
 // connector shares one database among the connections of a sql.DB.
 type connector struct {
 	// url is empty if the database belongs to the caller.
-	url, namespace string
+	url string
 
 	mu     sync.Mutex
 	db     *core.DB
@@ -72,18 +71,13 @@ type connector struct {
 	closed bool
 }
 
-// newConnector takes the namespace out of a URL, and leaves the rest as written.
+// newConnector connects only when the first connection is asked for.
 func newConnector(name string) (*connector, error) {
 	if name == "" {
 		return nil, fault.New(fault.ErrInvalid,
 			"the data source name is empty; give a URL such as redis://localhost:6379")
 	}
-	rest, escaped := core.CutParameter(name, "namespace")
-	namespace, err := url.QueryUnescape(escaped)
-	if err != nil {
-		return nil, fault.New(fault.ErrInvalid, "the parameter namespace is not validly escaped")
-	}
-	return &connector{url: rest, namespace: namespace}, nil
+	return &connector{url: name}, nil
 }
 
 func (c *connector) attach(db *core.DB) { c.db, c.engine = db, frontend.NewEngine(db) }
@@ -105,7 +99,7 @@ func (c *connector) connect(ctx context.Context) (*conn, error) {
 		return nil, sql.ErrConnDone
 	}
 	if c.db == nil {
-		db, err := core.Open(ctx, c.url, core.Options{Namespace: c.namespace})
+		db, err := core.Open(ctx, c.url, core.Options{})
 		if err != nil {
 			return nil, err
 		}

@@ -3,16 +3,16 @@ package sqldriver
 import (
 	"database/sql"
 	"database/sql/driver"
+	"io"
 	"math"
 	"reflect"
 	"time"
 
 	"github.com/relkey/relkey/internal/base/value"
-	"github.com/relkey/relkey/internal/sql/frontend"
 )
 
 type rows struct {
-	result *frontend.Result
+	result outcome
 	zone   value.Zone
 }
 
@@ -33,12 +33,15 @@ func (r rows) Columns() []string {
 }
 
 func (r rows) Close() error {
-	r.result.Close()
+	r.result.end(nil)
 	return nil
 }
 
 func (r rows) Next(dest []driver.Value) error {
 	row, err := r.result.Borrow()
+	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection, not the end.
+		r.result.call.End(err)
+	}
 	for i, v := range row {
 		dest[i] = goValue(r.result.Columns[i].Type, v, r.zone)
 	}

@@ -13,7 +13,7 @@ import (
 // several is a text of several statements. They run in order, until one fails. Each is
 // read only when its turn comes, since an earlier one may set sql_mode.
 type several struct {
-	session    *frontend.Session
+	conn       *conn
 	statements []script.Statement
 }
 
@@ -60,7 +60,7 @@ func (s *several) start(ctx context.Context, args []driver.NamedValue) (*resultS
 		return nil, fault.New(fault.ErrInvalid, "the statements have %d placeholders and got %d arguments", want, len(args)).
 			Numbered(fault.WrongArguments)
 	}
-	sets := &resultSets{rows: rows{result: &frontend.Result{}}, rest: *s, ctx: ctx, args: args}
+	sets := &resultSets{rows: rows{result: outcome{Result: &frontend.Result{}}}, rest: *s, ctx: ctx, args: args}
 	if err := sets.advance(); err != nil {
 		return nil, err
 	}
@@ -87,22 +87,22 @@ func (r *resultSets) advance() error {
 		}
 	}
 	r.rest.statements = nil
+	r.result.call.End(nil)
 	return err
 }
 
 func (r *resultSets) runNext() error {
-	session := r.rest.session
-	p, err := session.Prepare(r.rest.statements[0])
+	r.result.end(nil)
+	s, err := r.rest.conn.parse(r.ctx, r.rest.statements[0])
 	if err != nil {
 		return err
 	}
 	count := r.rest.statements[0].Placeholders()
-	next, err := (&stmt{session: session, prepared: p}).run(r.ctx, r.args[:count])
+	next, err := s.run(r.ctx, r.args[:count])
 	if err != nil {
 		return err
 	}
-	r.result.Close()
-	r.rows, r.rest.statements, r.args = rows{next, session.Zone()}, r.rest.statements[1:], r.args[count:]
+	r.rows, r.rest.statements, r.args = rows{next, s.conn.session.Zone()}, r.rest.statements[1:], r.args[count:]
 	return nil
 }
 

@@ -2,6 +2,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -24,23 +25,14 @@ const (
 // Options say how to open a database. The zero value is ready to use.
 type Options struct {
 	conn.Options
-	// Namespace is the hash tag in front of every key. The default is none,
-	// except on Cluster.
+	// Namespace is the hash tag in front of every key. The default is the URL's, or else
+	// none, except on Cluster.
 	Namespace string
-	// Hook, if set, is told of each call of the typed API.
+	// Hook, if set, is told of each call of the typed API, of sqldriver and of the patterns.
 	Hook func(context.Context, Event)
 	// NoFullScan and MemoryLimit bound the typed API's queries, as in exec.Env.
 	NoFullScan  bool
 	MemoryLimit int64
-}
-
-// Event is relkey.Event.
-type Event struct {
-	Operation, Table string
-	Start            time.Time
-	Duration         time.Duration
-	RoundTrips       int
-	Err              error
 }
 
 // DB is an open database. It is safe for concurrent use.
@@ -60,6 +52,11 @@ type DB struct {
 
 // Open connects to the server at url.
 func Open(ctx context.Context, url string, o Options) (*DB, error) {
+	url, named, err := cutNamespace(url)
+	if err != nil {
+		return nil, err
+	}
+	o.Namespace = cmp.Or(o.Namespace, named)
 	space, err := keys.NewSpace(o.Namespace)
 	if err != nil {
 		return nil, err
@@ -116,7 +113,8 @@ func (db *DB) sweep(ctx context.Context) {
 func (db *DB) sameDatabase(other *DB) bool {
 	return db.url == other.url && !strings.HasPrefix(strings.ToLower(db.url), "mem:") &&
 		db.space.Namespace() == other.space.Namespace() && db.options.MasterSet == other.options.MasterSet &&
-		db.options.Credentials == nil && other.options.Credentials == nil
+		db.options.Credentials == nil && other.options.Credentials == nil &&
+		db.options.Dial == nil && other.options.Dial == nil
 }
 
 // Catalog returns the namespace's tables.

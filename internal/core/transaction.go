@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 
 	"github.com/relkey/relkey/internal/base/fault"
@@ -131,12 +132,18 @@ func (t *Transaction) nest(ctx context.Context, db *DB, fn func(context.Context)
 	return err
 }
 
+// ErrUnmet is relkey.ErrUnmet.
+var ErrUnmet = fmt.Errorf("%w: the condition is not met", fault.ErrConflict)
+
 // UnmetError is the ErrConflict of an If. Running a transaction again would not cure it.
 type UnmetError struct{ Err error }
 
 func (e *UnmetError) Error() string { return e.Err.Error() }
 
 func (e *UnmetError) Unwrap() error { return e.Err }
+
+// Is matches ErrUnmet.
+func (e *UnmetError) Is(target error) bool { return target == ErrUnmet }
 
 // finalError hides its cause from the loop that retries conflicts.
 type finalError struct{ cause error }

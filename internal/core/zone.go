@@ -8,9 +8,9 @@ import (
 	"github.com/relkey/relkey/internal/base/value"
 )
 
-// CutParameter takes a parameter out of a URL, and leaves the rest as written. Its value
+// cutParameter takes a parameter out of a URL, and leaves the rest as written. Its value
 // is still escaped.
-func CutParameter(rawURL, name string) (rest, escaped string) {
+func cutParameter(rawURL, name string) (rest, escaped string) {
 	base, query, _ := strings.Cut(rawURL, "?")
 	var kept []string
 	for parameter := range strings.SplitSeq(query, "&") {
@@ -23,10 +23,20 @@ func CutParameter(rawURL, name string) (rest, escaped string) {
 	return strings.TrimSuffix(base+"?"+strings.Join(kept, "&"), "?"), escaped
 }
 
+// cutNamespace takes the parameter namespace out of a URL.
+func cutNamespace(rawURL string) (rest, namespace string, err error) {
+	rest, escaped := cutParameter(rawURL, "namespace")
+	namespace, err = url.QueryUnescape(escaped)
+	if err != nil {
+		return "", "", fault.New(fault.ErrInvalid, "bad server URL: the parameter namespace is not validly escaped")
+	}
+	return rest, namespace, nil
+}
+
 // cutZone takes the parameter time_zone out of a URL. A plus sign needs no escape, and the
 // name may have the quotes that MySQL's driver wants.
 func cutZone(rawURL string) (string, value.Zone, error) {
-	rest, escaped := CutParameter(rawURL, "time_zone")
+	rest, escaped := cutParameter(rawURL, "time_zone")
 	if escaped == "" {
 		return rest, value.Zone{}, nil
 	}

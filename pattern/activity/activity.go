@@ -76,7 +76,9 @@ func (t *Tracker) At(when time.Time) *Tracker {
 }
 
 // Mark records that id is active today, and reports whether that is news.
-func (t *Tracker) Mark(ctx context.Context, id int64) (bool, error) {
+func (t *Tracker) Mark(ctx context.Context, id int64) (_ bool, err error) {
+	ctx, call := t.bitmaps.h.Begin(ctx, "Mark")
+	defer call.End(&err)
 	if err := t.bitmaps.h.CheckStore(ctx); err != nil {
 		return false, err
 	}
@@ -96,12 +98,16 @@ func (t *Tracker) Mark(ctx context.Context, id int64) (bool, error) {
 }
 
 // Unmark takes back today's mark, and reports whether there was one.
-func (t *Tracker) Unmark(ctx context.Context, id int64) (bool, error) {
+func (t *Tracker) Unmark(ctx context.Context, id int64) (_ bool, err error) {
+	ctx, call := t.bitmaps.h.Begin(ctx, "Unmark")
+	defer call.End(&err)
 	return t.bitmaps.bit(t.today(ctx, unsetScript, id, justThatDay))
 }
 
 // Active reports whether id has been active today.
-func (t *Tracker) Active(ctx context.Context, id int64) (bool, error) {
+func (t *Tracker) Active(ctx context.Context, id int64) (_ bool, err error) {
+	ctx, call := t.bitmaps.h.Begin(ctx, "Active")
+	defer call.End(&err)
 	bits, err := t.bitmaps.h.Integers(t.today(ctx, bitsScript, id, justThatDay))
 	return err == nil && bits[0] == 1, err
 }
@@ -109,7 +115,9 @@ func (t *Tracker) Active(ctx context.Context, id int64) (bool, error) {
 // Streak returns for how many days in a row id has been active, up to today. A
 // streak that reaches yesterday still counts, since today is not over. Beyond 63
 // days it takes a further round trip per year.
-func (t *Tracker) Streak(ctx context.Context, id int64) (int, error) {
+func (t *Tracker) Streak(ctx context.Context, id int64) (_ int, err error) {
+	ctx, call := t.bitmaps.h.Begin(ctx, "Streak")
+	defer call.End(&err)
 	var next period.Span
 	back := func(from period.Span, n int) []string {
 		labels := make([]string, n)
@@ -136,7 +144,9 @@ func (t *Tracker) Streak(ctx context.Context, id int64) (int, error) {
 }
 
 // Calendar returns the start of each day of a range on which id was active.
-func (t *Tracker) Calendar(ctx context.Context, id int64, from, to time.Time) ([]time.Time, error) {
+func (t *Tracker) Calendar(ctx context.Context, id int64, from, to time.Time) (_ []time.Time, err error) {
+	ctx, call := t.bitmaps.h.Begin(ctx, "Calendar")
+	defer call.End(&err)
 	days, err := t.between(from, to)
 	if err := cmp.Or(t.bitmaps.checkID(id), err); err != nil {
 		return nil, err
@@ -152,7 +162,9 @@ func (t *Tracker) Calendar(ctx context.Context, id int64, from, to time.Time) ([
 }
 
 // Clear deletes the days of a range.
-func (t *Tracker) Clear(ctx context.Context, from, to time.Time) error {
+func (t *Tracker) Clear(ctx context.Context, from, to time.Time) (err error) {
+	ctx, call := t.bitmaps.h.Begin(ctx, "Clear")
+	defer call.End(&err)
 	days, err := t.between(from, to)
 	if err != nil {
 		return err

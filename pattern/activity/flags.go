@@ -32,7 +32,9 @@ func NewFlags(db *relkey.DB, name string, opts FlagOptions) (*Flags, error) {
 
 // Claim sets id's flag and reports whether this call did it. Of any number of
 // racing calls, exactly one gets true.
-func (f *Flags) Claim(ctx context.Context, subject string, id int64) (bool, error) {
+func (f *Flags) Claim(ctx context.Context, subject string, id int64) (_ bool, err error) {
+	ctx, call := f.bitmaps.h.Begin(ctx, "Claim")
+	defer call.End(&err)
 	if err := f.bitmaps.h.CheckStore(ctx, f.bitmaps.checkID(id, check.NotEmpty("subject", subject))); err != nil {
 		return false, err
 	}
@@ -44,7 +46,9 @@ func (f *Flags) Claim(ctx context.Context, subject string, id int64) (bool, erro
 }
 
 // Release clears id's flag and reports whether it was set.
-func (f *Flags) Release(ctx context.Context, subject string, id int64) (bool, error) {
+func (f *Flags) Release(ctx context.Context, subject string, id int64) (_ bool, err error) {
+	ctx, call := f.bitmaps.h.Begin(ctx, "Release")
+	defer call.End(&err)
 	if err := f.bitmaps.checkID(id, check.NotEmpty("subject", subject)); err != nil {
 		return false, err
 	}
@@ -52,7 +56,9 @@ func (f *Flags) Release(ctx context.Context, subject string, id int64) (bool, er
 }
 
 // Has reports whether id's flag is set.
-func (f *Flags) Has(ctx context.Context, subject string, id int64) (bool, error) {
+func (f *Flags) Has(ctx context.Context, subject string, id int64) (_ bool, err error) {
+	ctx, call := f.bitmaps.h.Begin(ctx, "Has")
+	defer call.End(&err)
 	if err := f.bitmaps.checkID(id, check.NotEmpty("subject", subject)); err != nil {
 		return false, err
 	}
@@ -61,7 +67,9 @@ func (f *Flags) Has(ctx context.Context, subject string, id int64) (bool, error)
 }
 
 // Count returns how many ids have the flag.
-func (f *Flags) Count(ctx context.Context, subject string) (int64, error) {
+func (f *Flags) Count(ctx context.Context, subject string) (_ int64, err error) {
+	ctx, call := f.bitmaps.h.Begin(ctx, "Count")
+	defer call.End(&err)
 	if err := f.check(subject); err != nil {
 		return 0, err
 	}
@@ -71,7 +79,7 @@ func (f *Flags) Count(ctx context.Context, subject string) (int64, error) {
 // All yields the ids that have the flag, in rising order. An error ends the
 // sequence.
 func (f *Flags) All(ctx context.Context, subject string) iter.Seq2[int64, error] {
-	return base.Walk(func(yield func([]int64) bool) error {
+	return base.WalkObserved(ctx, f.bitmaps.h, "All", func(ctx context.Context, yield func([]int64) bool) error {
 		if err := f.check(subject); err != nil {
 			return err
 		}
@@ -80,7 +88,9 @@ func (f *Flags) All(ctx context.Context, subject string) iter.Seq2[int64, error]
 }
 
 // Clear deletes the subject's flags.
-func (f *Flags) Clear(ctx context.Context, subject string) error {
+func (f *Flags) Clear(ctx context.Context, subject string) (err error) {
+	ctx, call := f.bitmaps.h.Begin(ctx, "Clear")
+	defer call.End(&err)
 	if err := f.check(subject); err != nil {
 		return err
 	}

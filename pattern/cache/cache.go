@@ -64,7 +64,9 @@ func New[T any](db *relkey.DB, name string, opts Options) (*Cache[T], error) {
 }
 
 // Get returns the cached value, or relkey.ErrNotFound. It neither loads nor waits.
-func (c *Cache[T]) Get(ctx context.Context, key string) (T, error) {
+func (c *Cache[T]) Get(ctx context.Context, key string) (_ T, err error) {
+	ctx, call := c.h.Begin(ctx, "Get")
+	defer call.End(&err)
 	entry, err := c.read(ctx, key)
 	if err != nil {
 		var zero T
@@ -74,7 +76,9 @@ func (c *Cache[T]) Get(ctx context.Context, key string) (T, error) {
 }
 
 // Set stores a value. A load that is running will not replace it.
-func (c *Cache[T]) Set(ctx context.Context, key string, value T) error {
+func (c *Cache[T]) Set(ctx context.Context, key string, value T) (err error) {
+	ctx, call := c.h.Begin(ctx, "Set")
+	defer call.End(&err)
 	payload, err := base.Encode(value)
 	if err := c.h.Check(check.NotEmpty("key", key), err); err != nil {
 		return err
@@ -85,7 +89,9 @@ func (c *Cache[T]) Set(ctx context.Context, key string, value T) error {
 
 // Invalidate removes up to 1,000 entries, each on its own, and keeps their running
 // loads from being stored. Call it after the source has changed.
-func (c *Cache[T]) Invalidate(ctx context.Context, keys ...string) error {
+func (c *Cache[T]) Invalidate(ctx context.Context, keys ...string) (err error) {
+	ctx, call := c.h.Begin(ctx, "Invalidate")
+	defer call.End(&err)
 	if err := c.h.Check(check.Batch("keys", len(keys))); err != nil || len(keys) == 0 {
 		return err
 	}

@@ -43,7 +43,9 @@ type load struct {
 // and is not stored, except for relkey.ErrNotFound under MissTTL.
 //
 // If the server cannot be reached or is full, GetOrLoad fails instead of loading.
-func (c *Cache[T]) GetOrLoad(ctx context.Context, key string, loader func(context.Context) (T, error)) (T, error) {
+func (c *Cache[T]) GetOrLoad(ctx context.Context, key string, loader func(context.Context) (T, error)) (_ T, err error) {
+	ctx, call := c.h.Begin(ctx, "GetOrLoad")
+	defer call.End(&err)
 	var value T
 	if loader == nil {
 		return value, c.h.Errorf(fault.ErrInvalid, "loader must not be nil")
@@ -125,7 +127,7 @@ func (c *Cache[T]) call(ctx context.Context, key string, loader func(context.Con
 	returned := make(chan error, 1)
 	go func() {
 		returned <- base.Protect(func() error {
-			value, err := loader(ctx)
+			value, err := loader(base.ForCaller(ctx))
 			if err == nil {
 				payload, err = base.Encode(value)
 			}

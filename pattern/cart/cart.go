@@ -81,27 +81,35 @@ func New(db *relkey.DB, name string, opts Options) (*Carts, error) {
 // Add changes an item's quantity by delta and returns the new quantity. A
 // negative delta stops at zero, which removes the item. Passing MaxQuantity or
 // MaxItems is an ErrLimit and changes nothing.
-func (c *Carts) Add(ctx context.Context, subject, item string, delta int64) (int64, error) {
+func (c *Carts) Add(ctx context.Context, subject, item string, delta int64) (_ int64, err error) {
+	ctx, call := c.h.Begin(ctx, "Add")
+	defer call.End(&err)
 	return c.change(ctx, subject, item, "add", delta)
 }
 
 // Set replaces an item's quantity; zero removes the item. Its limits are Add's.
-func (c *Carts) Set(ctx context.Context, subject, item string, quantity int64) error {
+func (c *Carts) Set(ctx context.Context, subject, item string, quantity int64) (err error) {
+	ctx, call := c.h.Begin(ctx, "Set")
+	defer call.End(&err)
 	if err := c.h.Check(check.NotNegative("quantity", quantity)); err != nil {
 		return err
 	}
-	_, err := c.change(ctx, subject, item, "set", quantity)
+	_, err = c.change(ctx, subject, item, "set", quantity)
 	return err
 }
 
 // Remove takes an item out of the cart, and reports whether it was there.
-func (c *Carts) Remove(ctx context.Context, subject, item string) (bool, error) {
+func (c *Carts) Remove(ctx context.Context, subject, item string) (_ bool, err error) {
+	ctx, call := c.h.Begin(ctx, "Remove")
+	defer call.End(&err)
 	removed, err := c.change(ctx, subject, item, "remove", 0)
 	return removed == 1, err
 }
 
 // Quantity returns how many of an item the cart holds, which is zero if none.
-func (c *Carts) Quantity(ctx context.Context, subject, item string) (int64, error) {
+func (c *Carts) Quantity(ctx context.Context, subject, item string) (_ int64, err error) {
+	ctx, call := c.h.Begin(ctx, "Quantity")
+	defer call.End(&err)
 	key, err := c.key(subject, check.NotEmpty("item", item))
 	if err != nil {
 		return 0, err
@@ -114,7 +122,9 @@ func (c *Carts) Quantity(ctx context.Context, subject, item string) (int64, erro
 }
 
 // Items returns the cart's lines, ordered by ID.
-func (c *Carts) Items(ctx context.Context, subject string) ([]Item, error) {
+func (c *Carts) Items(ctx context.Context, subject string) (_ []Item, err error) {
+	ctx, call := c.h.Begin(ctx, "Items")
+	defer call.End(&err)
 	key, err := c.key(subject)
 	if err != nil {
 		return nil, err
@@ -124,7 +134,9 @@ func (c *Carts) Items(ctx context.Context, subject string) ([]Item, error) {
 
 // Take empties the cart and returns what it held, ordered by ID. Of several
 // checkouts at once, one gets the items.
-func (c *Carts) Take(ctx context.Context, subject string) ([]Item, error) {
+func (c *Carts) Take(ctx context.Context, subject string) (_ []Item, err error) {
+	ctx, call := c.h.Begin(ctx, "Take")
+	defer call.End(&err)
 	key, err := c.key(subject)
 	if err != nil {
 		return nil, err
@@ -135,7 +147,9 @@ func (c *Carts) Take(ctx context.Context, subject string) ([]Item, error) {
 // Merge moves the cart of from into the cart of subject, as when a guest logs
 // in. Quantities add up and stop at MaxQuantity. Passing MaxItems is an ErrLimit
 // and changes neither cart. Repeating a merge adds nothing.
-func (c *Carts) Merge(ctx context.Context, subject, from string) error {
+func (c *Carts) Merge(ctx context.Context, subject, from string) (err error) {
+	ctx, call := c.h.Begin(ctx, "Merge")
+	defer call.End(&err)
 	key, err := c.key(subject, check.NotEmpty("from", from), check.That(from != subject, "from must differ from subject"))
 	if err := c.h.CheckStore(ctx, err); err != nil {
 		return err
@@ -146,7 +160,9 @@ func (c *Carts) Merge(ctx context.Context, subject, from string) error {
 
 // Expire removes the cart after ttl, and reports whether there is a cart. If
 // Options.TTL is set, the next change puts that in force again.
-func (c *Carts) Expire(ctx context.Context, subject string, ttl time.Duration) (bool, error) {
+func (c *Carts) Expire(ctx context.Context, subject string, ttl time.Duration) (_ bool, err error) {
+	ctx, call := c.h.Begin(ctx, "Expire")
+	defer call.End(&err)
 	key, err := c.key(subject, check.Positive("ttl", ttl))
 	if err := c.h.CheckStore(ctx, err); err != nil {
 		return false, err
@@ -155,7 +171,9 @@ func (c *Carts) Expire(ctx context.Context, subject string, ttl time.Duration) (
 }
 
 // Clear deletes the cart.
-func (c *Carts) Clear(ctx context.Context, subject string) error {
+func (c *Carts) Clear(ctx context.Context, subject string) (err error) {
+	ctx, call := c.h.Begin(ctx, "Clear")
+	defer call.End(&err)
 	key, err := c.key(subject)
 	if err != nil {
 		return err

@@ -91,7 +91,9 @@ func (c *Counter) At(t time.Time) *Counter {
 
 // Add adds delta, which may be negative, and returns the new value. With
 // ErrOutOfBounds it returns the unchanged value.
-func (c *Counter) Add(ctx context.Context, subject string, delta int64) (int64, error) {
+func (c *Counter) Add(ctx context.Context, subject string, delta int64) (_ int64, err error) {
+	ctx, call := c.h.Begin(ctx, "Add")
+	defer call.End(&err)
 	// Only the bound ahead is checked, so a value outside new bounds can move back in.
 	before := func(bound int64) string { return new(big.Int).Sub(big.NewInt(bound), big.NewInt(delta)).String() }
 	var least, most string
@@ -105,20 +107,24 @@ func (c *Counter) Add(ctx context.Context, subject string, delta int64) (int64, 
 }
 
 // Set replaces the value.
-func (c *Counter) Set(ctx context.Context, subject string, value int64) error {
+func (c *Counter) Set(ctx context.Context, subject string, value int64) (err error) {
+	ctx, call := c.h.Begin(ctx, "Set")
+	defer call.End(&err)
 	if bounds := c.opts.Bounds; value < bounds.Min || value > bounds.Max {
 		return c.h.Errorf(ErrOutOfBounds, "value must be from %d to %d, got %d", bounds.Min, bounds.Max, value)
 	}
-	_, err := c.write(ctx, subject, "SET", value, "", "")
+	_, err = c.write(ctx, subject, "SET", value, "", "")
 	return err
 }
 
 // Clear removes the subject's counter for one period.
-func (c *Counter) Clear(ctx context.Context, subject string) error {
+func (c *Counter) Clear(ctx context.Context, subject string) (err error) {
+	ctx, call := c.h.Begin(ctx, "Clear")
+	defer call.End(&err)
 	if err := c.h.Check(check.NotEmpty("subject", subject)); err != nil {
 		return err
 	}
-	_, err := c.h.RunAt(ctx, deleteScript, c.calendar, c.at, c.locate(subject))
+	_, err = c.h.RunAt(ctx, deleteScript, c.calendar, c.at, c.locate(subject))
 	return err
 }
 

@@ -21,7 +21,9 @@ type Point struct {
 }
 
 // Get returns the subject's value.
-func (c *Counter) Get(ctx context.Context, subject string) (int64, error) {
+func (c *Counter) Get(ctx context.Context, subject string) (_ int64, err error) {
+	ctx, call := c.h.Begin(ctx, "Get")
+	defer call.End(&err)
 	values, err := c.GetMany(ctx, subject)
 	if err != nil {
 		return 0, err
@@ -31,7 +33,9 @@ func (c *Counter) Get(ctx context.Context, subject string) (int64, error) {
 
 // GetMany returns the values of up to 1,000 subjects, in their order. They are
 // read in one round trip, but not at one instant.
-func (c *Counter) GetMany(ctx context.Context, subjects ...string) ([]int64, error) {
+func (c *Counter) GetMany(ctx context.Context, subjects ...string) (_ []int64, err error) {
+	ctx, call := c.h.Begin(ctx, "GetMany")
+	defer call.End(&err)
 	if err := c.h.Check(check.Batch("subjects", len(subjects))); err != nil || len(subjects) == 0 {
 		return nil, err
 	}
@@ -58,8 +62,10 @@ func (c *Counter) GetMany(ctx context.Context, subjects ...string) ([]int64, err
 
 // Series returns the subject's value in each period, from the one that holds from
 // to the one that holds to: up to 1,000, in one round trip.
-func (c *Counter) Series(ctx context.Context, subject string, from, to time.Time) ([]Point, error) {
-	err := c.h.Check(check.That(c.opts.Period != pattern.AllTime, "Series needs a Period"), check.NotEmpty("subject", subject),
+func (c *Counter) Series(ctx context.Context, subject string, from, to time.Time) (_ []Point, err error) {
+	ctx, call := c.h.Begin(ctx, "Series")
+	defer call.End(&err)
+	err = c.h.Check(check.That(c.opts.Period != pattern.AllTime, "Series needs a Period"), check.NotEmpty("subject", subject),
 		check.Time("from", from), check.Time("to", to), check.That(!to.Before(from), "to must not be before from"))
 	if err != nil {
 		return nil, err

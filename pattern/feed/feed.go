@@ -77,8 +77,10 @@ func New[T any](db *relkey.DB, name string, opts Options) (*Feed[T], error) {
 // beyond the cap. It takes up to 1,000 items, or 100 if the feed is Unique.
 //
 // A subject's feed keeps the highest MaxItems that it was written with, until Trim lowers it.
-func (f *Feed[T]) Add(ctx context.Context, subject string, items ...T) error {
-	_, err := f.key(subject, check.Batch("items", len(items)))
+func (f *Feed[T]) Add(ctx context.Context, subject string, items ...T) (err error) {
+	ctx, call := f.h.Begin(ctx, "Add")
+	defer call.End(&err)
+	_, err = f.key(subject, check.Batch("items", len(items)))
 	if err != nil || len(items) == 0 {
 		return err
 	}
@@ -101,21 +103,27 @@ func (f *Feed[T]) Add(ctx context.Context, subject string, items ...T) error {
 }
 
 // Trim lowers the cap of the subject's feed to MaxItems, and drops the items beyond it.
-func (f *Feed[T]) Trim(ctx context.Context, subject string) error {
+func (f *Feed[T]) Trim(ctx context.Context, subject string) (err error) {
+	ctx, call := f.h.Begin(ctx, "Trim")
+	defer call.End(&err)
 	if _, err := f.key(subject); err != nil {
 		return err
 	}
-	_, err := f.h.Run(ctx, trimScript, f.keys(subject), base.Int(f.limit()))
+	_, err = f.h.Run(ctx, trimScript, f.keys(subject), base.Int(f.limit()))
 	return err
 }
 
 // Latest returns the newest limit items, newest first.
-func (f *Feed[T]) Latest(ctx context.Context, subject string, limit int) ([]T, error) {
+func (f *Feed[T]) Latest(ctx context.Context, subject string, limit int) (_ []T, err error) {
+	ctx, call := f.h.Begin(ctx, "Latest")
+	defer call.End(&err)
 	return f.Page(ctx, subject, 0, limit)
 }
 
 // Page returns up to limit items after the newest offset, newest first.
-func (f *Feed[T]) Page(ctx context.Context, subject string, offset, limit int) ([]T, error) {
+func (f *Feed[T]) Page(ctx context.Context, subject string, offset, limit int) (_ []T, err error) {
+	ctx, call := f.h.Begin(ctx, "Page")
+	defer call.End(&err)
 	key, err := f.key(subject, check.Page(offset, limit))
 	if err != nil {
 		return nil, err
@@ -132,7 +140,7 @@ func (f *Feed[T]) All(ctx context.Context, subject string) iter.Seq2[T, error] {
 	if f.opts.MaxItems == Unlimited {
 		size = check.MaxBatch
 	}
-	return base.Walk(func(yield func([]T) bool) error {
+	return base.WalkObserved(ctx, f.h, "All", func(ctx context.Context, yield func([]T) bool) error {
 		key, err := f.key(subject)
 		if err != nil {
 			return err
@@ -149,7 +157,9 @@ func (f *Feed[T]) All(ctx context.Context, subject string) iter.Seq2[T, error] {
 }
 
 // Count returns how many items the subject has.
-func (f *Feed[T]) Count(ctx context.Context, subject string) (int64, error) {
+func (f *Feed[T]) Count(ctx context.Context, subject string) (_ int64, err error) {
+	ctx, call := f.h.Begin(ctx, "Count")
+	defer call.End(&err)
 	key, err := f.key(subject)
 	if err != nil {
 		return 0, err
@@ -159,7 +169,9 @@ func (f *Feed[T]) Count(ctx context.Context, subject string) (int64, error) {
 
 // Remove deletes every copy of item and reports whether there was one. A
 // history refuses with ErrUnsupported, because searching it is unbounded work.
-func (f *Feed[T]) Remove(ctx context.Context, subject string, item T) (bool, error) {
+func (f *Feed[T]) Remove(ctx context.Context, subject string, item T) (_ bool, err error) {
+	ctx, call := f.h.Begin(ctx, "Remove")
+	defer call.End(&err)
 	if f.opts.MaxItems == Unlimited {
 		return false, f.h.Errorf(fault.ErrUnsupported, "Remove needs a limited MaxItems")
 	}
@@ -172,7 +184,9 @@ func (f *Feed[T]) Remove(ctx context.Context, subject string, item T) (bool, err
 }
 
 // Clear deletes the subject's feed.
-func (f *Feed[T]) Clear(ctx context.Context, subject string) error {
+func (f *Feed[T]) Clear(ctx context.Context, subject string) (err error) {
+	ctx, call := f.h.Begin(ctx, "Clear")
+	defer call.End(&err)
 	if _, err := f.key(subject); err != nil {
 		return err
 	}

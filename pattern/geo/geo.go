@@ -44,12 +44,16 @@ func New(db *relkey.DB, name string, _ Options) (*Index, error) {
 }
 
 // Add puts a member at p, or moves it there.
-func (x *Index) Add(ctx context.Context, member string, p Point) error {
+func (x *Index) Add(ctx context.Context, member string, p Point) (err error) {
+	ctx, call := x.h.Begin(ctx, "Add")
+	defer call.End(&err)
 	return x.AddMany(ctx, map[string]Point{member: p})
 }
 
 // AddMany is Add for up to 1,000 members, all or none.
-func (x *Index) AddMany(ctx context.Context, members map[string]Point) error {
+func (x *Index) AddMany(ctx context.Context, members map[string]Point) (err error) {
+	ctx, call := x.h.Begin(ctx, "AddMany")
+	defer call.End(&err)
 	if err := x.h.Check(check.Batch("members", len(members))); err != nil || len(members) == 0 {
 		return err
 	}
@@ -66,12 +70,14 @@ func (x *Index) AddMany(ctx context.Context, members map[string]Point) error {
 	if err := x.h.CheckStore(ctx); err != nil {
 		return err
 	}
-	_, err := x.h.Write(ctx, x.h.Conn.B().Arbitrary("ZADD").Keys(x.key).Args(args...).Build())
+	_, err = x.h.Write(ctx, x.h.Conn.B().Arbitrary("ZADD").Keys(x.key).Args(args...).Build())
 	return err
 }
 
 // Remove deletes a member and reports whether it was there.
-func (x *Index) Remove(ctx context.Context, member string) (bool, error) {
+func (x *Index) Remove(ctx context.Context, member string) (_ bool, err error) {
+	ctx, call := x.h.Begin(ctx, "Remove")
+	defer call.End(&err)
 	if err := x.h.Check(check.NotEmpty("member", member)); err != nil {
 		return false, err
 	}
@@ -79,7 +85,9 @@ func (x *Index) Remove(ctx context.Context, member string) (bool, error) {
 }
 
 // Position returns where a member is, or an ErrNotFound.
-func (x *Index) Position(ctx context.Context, member string) (Point, error) {
+func (x *Index) Position(ctx context.Context, member string) (_ Point, err error) {
+	ctx, call := x.h.Begin(ctx, "Position")
+	defer call.End(&err)
 	points, err := x.positions(ctx, member)
 	if err != nil {
 		return Point{}, err
@@ -88,7 +96,9 @@ func (x *Index) Position(ctx context.Context, member string) (Point, error) {
 }
 
 // Distance returns how far apart two members are, or an ErrNotFound.
-func (x *Index) Distance(ctx context.Context, a, b string) (Distance, error) {
+func (x *Index) Distance(ctx context.Context, a, b string) (_ Distance, err error) {
+	ctx, call := x.h.Begin(ctx, "Distance")
+	defer call.End(&err)
 	points, err := x.positions(ctx, a, b)
 	if err != nil {
 		return 0, err
@@ -97,7 +107,9 @@ func (x *Index) Distance(ctx context.Context, a, b string) (Distance, error) {
 }
 
 // DistanceTo returns how far a member is from p, or an ErrNotFound.
-func (x *Index) DistanceTo(ctx context.Context, member string, p Point) (Distance, error) {
+func (x *Index) DistanceTo(ctx context.Context, member string, p Point) (_ Distance, err error) {
+	ctx, call := x.h.Begin(ctx, "DistanceTo")
+	defer call.End(&err)
 	if err := x.h.Check(p.inner().CheckOnEarth()); err != nil {
 		return 0, err
 	}
@@ -110,7 +122,9 @@ func (x *Index) DistanceTo(ctx context.Context, member string, p Point) (Distanc
 
 // Within reports whether a member lies in an area, as a shop does in the circle
 // of its delivery range around a customer. An absent member is an ErrNotFound.
-func (x *Index) Within(ctx context.Context, member string, area Area) (bool, error) {
+func (x *Index) Within(ctx context.Context, member string, area Area) (_ bool, err error) {
+	ctx, call := x.h.Begin(ctx, "Within")
+	defer call.End(&err)
 	if err := x.h.Check(area.inner.Check()); err != nil {
 		return false, err
 	}
@@ -122,7 +136,9 @@ func (x *Index) Within(ctx context.Context, member string, area Area) (bool, err
 // order. Its cost follows limit, not the number of members in the area. A sparse
 // area takes one round trip and a dense one a few; a member that moves in
 // between may be missed, but is never listed twice.
-func (x *Index) Nearest(ctx context.Context, area Area, limit int) ([]Hit, error) {
+func (x *Index) Nearest(ctx context.Context, area Area, limit int) (_ []Hit, err error) {
+	ctx, call := x.h.Begin(ctx, "Nearest")
+	defer call.End(&err)
 	if err := x.h.Check(check.Page(0, limit)); err != nil {
 		return nil, err
 	}
@@ -132,16 +148,24 @@ func (x *Index) Nearest(ctx context.Context, area Area, limit int) ([]Hit, error
 // All is Nearest without a limit: it reads on as long as the caller takes hits.
 // An error ends the sequence.
 func (x *Index) All(ctx context.Context, area Area) iter.Seq2[Hit, error] {
-	return x.search(ctx, area, 0)
+	return base.Observe(ctx, x.h, "All", func(ctx context.Context) iter.Seq2[Hit, error] {
+		return x.search(ctx, area, 0)
+	})
 }
 
 // Count returns how many members there are.
-func (x *Index) Count(ctx context.Context) (int64, error) {
+func (x *Index) Count(ctx context.Context) (_ int64, err error) {
+	ctx, call := x.h.Begin(ctx, "Count")
+	defer call.End(&err)
 	return x.h.ReadInt(ctx, x.h.Conn.B().Zcard().Key(x.key).Build())
 }
 
 // Clear deletes every member. Stored results last until they expire.
-func (x *Index) Clear(ctx context.Context) error { return x.h.Unlink(ctx, x.key) }
+func (x *Index) Clear(ctx context.Context) (err error) {
+	ctx, call := x.h.Begin(ctx, "Clear")
+	defer call.End(&err)
+	return x.h.Unlink(ctx, x.key)
+}
 
 func (x *Index) positions(ctx context.Context, members ...string) ([]Point, error) {
 	for _, member := range members {

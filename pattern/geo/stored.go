@@ -28,7 +28,9 @@ var (
 // Store searches as Nearest does, for up to 10,000 hits, and keeps them for ttl
 // under the name result, in place of any before. It returns how many there are.
 // Pages of a stored result stay the same while members move.
-func (x *Index) Store(ctx context.Context, result string, area Area, limit int, ttl time.Duration) (int, error) {
+func (x *Index) Store(ctx context.Context, result string, area Area, limit int, ttl time.Duration) (_ int, err error) {
+	ctx, call := x.h.Begin(ctx, "Store")
+	defer call.End(&err)
 	if err := x.h.Check(check.NotEmpty("result", result), check.Positive("limit", limit), check.Positive("ttl", ttl)); err != nil {
 		return 0, err
 	}
@@ -51,7 +53,9 @@ func (x *Index) Store(ctx context.Context, result string, area Area, limit int, 
 
 // Stored returns up to limit hits of a stored result after offset. A result that
 // was never stored, or has expired, is an ErrNotFound.
-func (x *Index) Stored(ctx context.Context, result string, offset, limit int) ([]Hit, error) {
+func (x *Index) Stored(ctx context.Context, result string, offset, limit int) (_ []Hit, err error) {
+	ctx, call := x.h.Begin(ctx, "Stored")
+	defer call.End(&err)
 	if err := x.h.Check(check.NotEmpty("result", result), check.Page(offset, limit)); err != nil {
 		return nil, err
 	}

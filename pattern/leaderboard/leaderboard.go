@@ -110,22 +110,30 @@ func (b *Board) At(t time.Time) *Board {
 }
 
 // Set gives a member a score and returns its entry.
-func (b *Board) Set(ctx context.Context, member string, score float64) (Entry, error) {
+func (b *Board) Set(ctx context.Context, member string, score float64) (_ Entry, err error) {
+	ctx, call := b.h.Begin(ctx, "Set")
+	defer call.End(&err)
 	return b.write(ctx, "set", member, "score", score)
 }
 
 // Add adds delta to a member's score, which starts at zero, and returns its entry.
-func (b *Board) Add(ctx context.Context, member string, delta float64) (Entry, error) {
+func (b *Board) Add(ctx context.Context, member string, delta float64) (_ Entry, err error) {
+	ctx, call := b.h.Begin(ctx, "Add")
+	defer call.End(&err)
 	return b.write(ctx, "add", member, "delta", delta)
 }
 
 // KeepBest is Set, unless the member has a score that is as good.
-func (b *Board) KeepBest(ctx context.Context, member string, score float64) (Entry, error) {
+func (b *Board) KeepBest(ctx context.Context, member string, score float64) (_ Entry, err error) {
+	ctx, call := b.h.Begin(ctx, "KeepBest")
+	defer call.End(&err)
 	return b.write(ctx, "best", member, "score", score)
 }
 
 // Remove takes a member off the board and reports whether it was on it.
-func (b *Board) Remove(ctx context.Context, member string) (bool, error) {
+func (b *Board) Remove(ctx context.Context, member string) (_ bool, err error) {
+	ctx, call := b.h.Begin(ctx, "Remove")
+	defer call.End(&err)
 	if err := b.h.Check(check.NotEmpty("member", member)); err != nil {
 		return false, err
 	}
@@ -134,8 +142,10 @@ func (b *Board) Remove(ctx context.Context, member string) (bool, error) {
 }
 
 // Clear deletes the board: with a Period, that of one period.
-func (b *Board) Clear(ctx context.Context) error {
-	_, err := b.run(ctx, clearScript)
+func (b *Board) Clear(ctx context.Context) (err error) {
+	ctx, call := b.h.Begin(ctx, "Clear")
+	defer call.End(&err)
+	_, err = b.run(ctx, clearScript)
 	return err
 }
 

@@ -10,7 +10,9 @@ import (
 )
 
 // Get returns a member's score and rank, or an ErrNotFound.
-func (b *Board) Get(ctx context.Context, member string) (Entry, error) {
+func (b *Board) Get(ctx context.Context, member string) (_ Entry, err error) {
+	ctx, call := b.h.Begin(ctx, "Get")
+	defer call.End(&err)
 	entries, err := b.Around(ctx, member, 0)
 	if err != nil {
 		return Entry{}, err
@@ -20,7 +22,9 @@ func (b *Board) Get(ctx context.Context, member string) (Entry, error) {
 
 // Around returns a member's entry with up to n, at most 500, on each side of it,
 // best first. An absent member is an ErrNotFound.
-func (b *Board) Around(ctx context.Context, member string, n int) ([]Entry, error) {
+func (b *Board) Around(ctx context.Context, member string, n int) (_ []Entry, err error) {
+	ctx, call := b.h.Begin(ctx, "Around")
+	defer call.End(&err)
 	if err := b.h.Check(check.NotEmpty("member", member), check.NotNegative("n", n)); err != nil {
 		return nil, err
 	}
@@ -35,18 +39,24 @@ func (b *Board) Around(ctx context.Context, member string, n int) ([]Entry, erro
 }
 
 // Top returns the best limit entries, best first.
-func (b *Board) Top(ctx context.Context, limit int) ([]Entry, error) {
+func (b *Board) Top(ctx context.Context, limit int) (_ []Entry, err error) {
+	ctx, call := b.h.Begin(ctx, "Top")
+	defer call.End(&err)
 	return b.Page(ctx, 0, limit)
 }
 
 // Page returns up to limit entries after the best offset, best first.
-func (b *Board) Page(ctx context.Context, offset, limit int) ([]Entry, error) {
+func (b *Board) Page(ctx context.Context, offset, limit int) (_ []Entry, err error) {
+	ctx, call := b.h.Begin(ctx, "Page")
+	defer call.End(&err)
 	return b.Between(ctx, math.Inf(-1), math.Inf(1), offset, limit)
 }
 
 // Between is Page over the members whose score is from least to most. The ranks
 // are those on the whole board. Either bound may be infinite.
-func (b *Board) Between(ctx context.Context, least, most float64, offset, limit int) ([]Entry, error) {
+func (b *Board) Between(ctx context.Context, least, most float64, offset, limit int) (_ []Entry, err error) {
+	ctx, call := b.h.Begin(ctx, "Between")
+	defer call.End(&err)
 	if err := b.h.Check(checkBounds(least, most), check.Page(offset, limit)); err != nil {
 		return nil, err
 	}
@@ -54,12 +64,16 @@ func (b *Board) Between(ctx context.Context, least, most float64, offset, limit 
 }
 
 // Count returns how many members the board has.
-func (b *Board) Count(ctx context.Context) (int64, error) {
+func (b *Board) Count(ctx context.Context) (_ int64, err error) {
+	ctx, call := b.h.Begin(ctx, "Count")
+	defer call.End(&err)
 	return b.CountBetween(ctx, math.Inf(-1), math.Inf(1))
 }
 
 // CountBetween returns how many members have a score from least to most.
-func (b *Board) CountBetween(ctx context.Context, least, most float64) (int64, error) {
+func (b *Board) CountBetween(ctx context.Context, least, most float64) (_ int64, err error) {
+	ctx, call := b.h.Begin(ctx, "CountBetween")
+	defer call.End(&err)
 	if err := b.h.Check(checkBounds(least, most)); err != nil {
 		return 0, err
 	}

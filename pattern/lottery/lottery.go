@@ -75,7 +75,9 @@ func New(db *relkey.DB, name string, opts Options) (*Lottery, error) {
 }
 
 // Enter adds an entrant to the pool, and reports false if they entered before.
-func (l *Lottery) Enter(ctx context.Context, entrant string) (bool, error) {
+func (l *Lottery) Enter(ctx context.Context, entrant string) (_ bool, err error) {
+	ctx, call := l.h.Begin(ctx, "Enter")
+	defer call.End(&err)
 	if err := l.h.CheckStore(ctx, check.NotEmpty("entrant", entrant)); err != nil {
 		return false, err
 	}
@@ -85,7 +87,9 @@ func (l *Lottery) Enter(ctx context.Context, entrant string) (bool, error) {
 
 // Leave takes an entrant out of the pool, and reports whether they were in it.
 // They may enter again.
-func (l *Lottery) Leave(ctx context.Context, entrant string) (bool, error) {
+func (l *Lottery) Leave(ctx context.Context, entrant string) (_ bool, err error) {
+	ctx, call := l.h.Begin(ctx, "Leave")
+	defer call.End(&err)
 	if err := l.h.Check(check.NotEmpty("entrant", entrant)); err != nil {
 		return false, err
 	}
@@ -94,7 +98,9 @@ func (l *Lottery) Leave(ctx context.Context, entrant string) (bool, error) {
 }
 
 // Entered reports whether an entrant is in the pool, or left it by winning.
-func (l *Lottery) Entered(ctx context.Context, entrant string) (bool, error) {
+func (l *Lottery) Entered(ctx context.Context, entrant string) (_ bool, err error) {
+	ctx, call := l.h.Begin(ctx, "Entered")
+	defer call.End(&err)
 	if err := l.h.Check(check.NotEmpty("entrant", entrant)); err != nil {
 		return false, err
 	}
@@ -103,12 +109,16 @@ func (l *Lottery) Entered(ctx context.Context, entrant string) (bool, error) {
 }
 
 // Count returns the size of the pool.
-func (l *Lottery) Count(ctx context.Context) (int64, error) {
+func (l *Lottery) Count(ctx context.Context) (_ int64, err error) {
+	ctx, call := l.h.Begin(ctx, "Count")
+	defer call.End(&err)
 	return l.h.ReadInt(ctx, l.h.Conn.B().Zcount().Key(l.entrants).Min("0").Max("0").Build())
 }
 
 // Page returns up to limit entrants of the pool after offset, in byte order.
-func (l *Lottery) Page(ctx context.Context, offset, limit int) ([]string, error) {
+func (l *Lottery) Page(ctx context.Context, offset, limit int) (_ []string, err error) {
+	ctx, call := l.h.Begin(ctx, "Page")
+	defer call.End(&err)
 	if err := l.h.Check(check.Page(offset, limit)); err != nil {
 		return nil, err
 	}
@@ -131,7 +141,9 @@ func (l *Lottery) Page(ctx context.Context, offset, limit int) ([]string, error)
 // Draw picks n winners, at most 1,000, and records them under the name draw. If
 // that draw has happened, it returns the record, or an ErrConflict if the record
 // has another number of winners. So it is safe to repeat after any error.
-func (l *Lottery) Draw(ctx context.Context, draw string, n int) (Result, error) {
+func (l *Lottery) Draw(ctx context.Context, draw string, n int) (_ Result, err error) {
+	ctx, call := l.h.Begin(ctx, "Draw")
+	defer call.End(&err)
 	if err := l.h.CheckStore(ctx, check.NotEmpty("draw", draw), check.Positive("n", n), check.Batch("n", n)); err != nil {
 		return Result{}, err
 	}
@@ -152,7 +164,9 @@ func (l *Lottery) Draw(ctx context.Context, draw string, n int) (Result, error) 
 }
 
 // Result returns the record of a draw, or an ErrNotFound if it has not happened.
-func (l *Lottery) Result(ctx context.Context, draw string) (Result, error) {
+func (l *Lottery) Result(ctx context.Context, draw string) (_ Result, err error) {
+	ctx, call := l.h.Begin(ctx, "Result")
+	defer call.End(&err)
 	if err := l.h.Check(check.NotEmpty("draw", draw)); err != nil {
 		return Result{}, err
 	}
@@ -167,7 +181,11 @@ func (l *Lottery) Result(ctx context.Context, draw string) (Result, error) {
 }
 
 // Clear deletes the entrants and the records.
-func (l *Lottery) Clear(ctx context.Context) error { return l.h.Unlink(ctx, l.keys()...) }
+func (l *Lottery) Clear(ctx context.Context) (err error) {
+	ctx, call := l.h.Begin(ctx, "Clear")
+	defer call.End(&err)
+	return l.h.Unlink(ctx, l.keys()...)
+}
 
 func (l *Lottery) keys() []string { return []string{l.entrants, l.draws} }
 

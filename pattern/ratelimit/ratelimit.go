@@ -135,24 +135,32 @@ func New(db *relkey.DB, name string, opts Options) (*Limiter, error) {
 
 // Allow admits and counts one hit, if the limit has room for it. A refusal is not
 // an error.
-func (l *Limiter) Allow(ctx context.Context, subject string) (Result, error) {
+func (l *Limiter) Allow(ctx context.Context, subject string) (_ Result, err error) {
+	ctx, call := l.h.Begin(ctx, "Allow")
+	defer call.End(&err)
 	return l.decide(ctx, subject, 1, true)
 }
 
 // AllowN admits and counts n hits, or none. An n that could never be admitted is
 // an error.
-func (l *Limiter) AllowN(ctx context.Context, subject string, n int64) (Result, error) {
+func (l *Limiter) AllowN(ctx context.Context, subject string, n int64) (_ Result, err error) {
+	ctx, call := l.h.Begin(ctx, "AllowN")
+	defer call.End(&err)
 	return l.decide(ctx, subject, n, true)
 }
 
 // Peek tells whether one hit would be admitted, and counts nothing.
-func (l *Limiter) Peek(ctx context.Context, subject string) (Result, error) {
+func (l *Limiter) Peek(ctx context.Context, subject string) (_ Result, err error) {
+	ctx, call := l.h.Begin(ctx, "Peek")
+	defer call.End(&err)
 	return l.decide(ctx, subject, 1, false)
 }
 
 // Wait returns when one hit has been admitted and counted, or when ctx ends.
 // Waiters are served in no order.
-func (l *Limiter) Wait(ctx context.Context, subject string) error {
+func (l *Limiter) Wait(ctx context.Context, subject string) (err error) {
+	ctx, call := l.h.Begin(ctx, "Wait")
+	defer call.End(&err)
 	for {
 		result, err := l.Allow(ctx, subject)
 		if err != nil || result.Allowed {
@@ -165,7 +173,9 @@ func (l *Limiter) Wait(ctx context.Context, subject string) error {
 }
 
 // Reset forgets the subject's hits.
-func (l *Limiter) Reset(ctx context.Context, subject string) error {
+func (l *Limiter) Reset(ctx context.Context, subject string) (err error) {
+	ctx, call := l.h.Begin(ctx, "Reset")
+	defer call.End(&err)
 	if err := l.h.Check(check.NotEmpty("subject", subject)); err != nil {
 		return err
 	}

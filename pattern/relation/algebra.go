@@ -13,7 +13,7 @@ import (
 // The sets of Intersect, Union and Except may belong to different relations. None
 // of the three is a snapshot or makes a temporary key. An error ends the sequence.
 func (s Set) Intersect(ctx context.Context, other Set) iter.Seq2[string, error] {
-	return base.Walk(func(yield func([]string) bool) error {
+	return base.WalkObserved(ctx, s.owner(), "Intersect", func(ctx context.Context, yield func([]string) bool) error {
 		mine, err := s.Count(ctx)
 		if err != nil {
 			return err
@@ -31,7 +31,7 @@ func (s Set) Intersect(ctx context.Context, other Set) iter.Seq2[string, error] 
 
 // Union yields, once each, the ids that are in s or in other.
 func (s Set) Union(ctx context.Context, other Set) iter.Seq2[string, error] {
-	return base.Walk(func(yield func([]string) bool) error {
+	return base.WalkObserved(ctx, s.owner(), "Union", func(ctx context.Context, yield func([]string) bool) error {
 		if _, err := other.handle(); err != nil {
 			return err
 		}
@@ -58,7 +58,7 @@ func (s Set) Union(ctx context.Context, other Set) iter.Seq2[string, error] {
 
 // Except yields the ids that are in s and not in other, newest first.
 func (s Set) Except(ctx context.Context, other Set) iter.Seq2[string, error] {
-	return base.Walk(func(yield func([]string) bool) error {
+	return base.WalkObserved(ctx, s.owner(), "Except", func(ctx context.Context, yield func([]string) bool) error {
 		if _, err := other.handle(); err != nil {
 			return err
 		}

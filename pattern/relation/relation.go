@@ -75,8 +75,10 @@ func (r *Relation) From(id string) Set { return Set{relation: r, id: id} }
 func (r *Relation) To(id string) Set { return Set{relation: r, id: id, inward: true} }
 
 // Add makes a link and reports whether it is new.
-func (r *Relation) Add(ctx context.Context, from, to string) (bool, error) {
-	err := r.checkEnds(from, to, check.That(from != to || r.kind == Likes, "from and to must differ, both are %q", from))
+func (r *Relation) Add(ctx context.Context, from, to string) (_ bool, err error) {
+	ctx, call := r.h.Begin(ctx, "Add")
+	defer call.End(&err)
+	err = r.checkEnds(from, to, check.That(from != to || r.kind == Likes, "from and to must differ, both are %q", from))
 	if err := r.h.CheckStore(ctx, err); err != nil {
 		return false, err
 	}
@@ -85,7 +87,9 @@ func (r *Relation) Add(ctx context.Context, from, to string) (bool, error) {
 }
 
 // Remove deletes a link and reports whether it was there.
-func (r *Relation) Remove(ctx context.Context, from, to string) (bool, error) {
+func (r *Relation) Remove(ctx context.Context, from, to string) (_ bool, err error) {
+	ctx, call := r.h.Begin(ctx, "Remove")
+	defer call.End(&err)
 	if err := r.checkEnds(from, to); err != nil {
 		return false, err
 	}
@@ -94,7 +98,9 @@ func (r *Relation) Remove(ctx context.Context, from, to string) (bool, error) {
 }
 
 // Has reports whether there is a link.
-func (r *Relation) Has(ctx context.Context, from, to string) (bool, error) {
+func (r *Relation) Has(ctx context.Context, from, to string) (_ bool, err error) {
+	ctx, call := r.h.Begin(ctx, "Has")
+	defer call.End(&err)
 	if err := r.checkEnds(from, to); err != nil {
 		return false, err
 	}

@@ -30,7 +30,9 @@ type Link struct {
 }
 
 // Count returns the size of the set.
-func (s Set) Count(ctx context.Context) (int64, error) {
+func (s Set) Count(ctx context.Context) (_ int64, err error) {
+	ctx, call := s.owner().Begin(ctx, "Count")
+	defer call.End(&err)
 	h, err := s.handle()
 	if err != nil {
 		return 0, err
@@ -39,7 +41,9 @@ func (s Set) Count(ctx context.Context) (int64, error) {
 }
 
 // Contains reports, for each of up to 1,000 ids, whether it is in the set.
-func (s Set) Contains(ctx context.Context, ids ...string) ([]bool, error) {
+func (s Set) Contains(ctx context.Context, ids ...string) (_ []bool, err error) {
+	ctx, call := s.owner().Begin(ctx, "Contains")
+	defer call.End(&err)
 	h, err := s.handle(check.Batch("ids", len(ids)))
 	if err != nil || len(ids) == 0 {
 		return nil, err
@@ -57,7 +61,9 @@ func (s Set) Contains(ctx context.Context, ids ...string) ([]bool, error) {
 }
 
 // Page returns up to limit links after the newest offset, newest first.
-func (s Set) Page(ctx context.Context, offset, limit int) ([]Link, error) {
+func (s Set) Page(ctx context.Context, offset, limit int) (_ []Link, err error) {
+	ctx, call := s.owner().Begin(ctx, "Page")
+	defer call.End(&err)
 	h, err := s.handle(check.Page(offset, limit))
 	if err != nil {
 		return nil, err
@@ -68,14 +74,16 @@ func (s Set) Page(ctx context.Context, offset, limit int) ([]Link, error) {
 // All yields every link, newest first, reading in pages. A link that exists
 // throughout is yielded exactly once. An error ends the sequence.
 func (s Set) All(ctx context.Context) iter.Seq2[Link, error] {
-	return base.Walk(func(yield func([]Link) bool) error {
+	return base.WalkObserved(ctx, s.owner(), "All", func(ctx context.Context, yield func([]Link) bool) error {
 		return s.pages(ctx, func(links []Link) (bool, error) { return yield(links), nil })
 	})
 }
 
 // Clear deletes the set's links at both ends, atomically in pages of 1,000. To
 // forget an id altogether, clear its From and its To.
-func (s Set) Clear(ctx context.Context) error {
+func (s Set) Clear(ctx context.Context) (err error) {
+	ctx, call := s.owner().Begin(ctx, "Clear")
+	defer call.End(&err)
 	return s.pages(ctx, func(links []Link) (bool, error) {
 		_, err := s.remove(ctx, idsOf(links))
 		return true, err
@@ -128,6 +136,14 @@ func (s Set) handle(checks ...error) (*base.Handle, error) {
 		return nil, fault.New(fault.ErrInvalid, "relation: a Set must come from From or To")
 	}
 	return s.relation.h, s.relation.h.Check(check.NotEmpty("id", s.id), cmp.Or(checks...))
+}
+
+// owner is nil for the zero Set.
+func (s Set) owner() *base.Handle {
+	if s.relation == nil {
+		return nil
+	}
+	return s.relation.h
 }
 
 func (s Set) key() string {

@@ -31,7 +31,9 @@ type Suggestion struct {
 // The peers are the newest 100 that id links to or, for Likes, the 100 who share
 // most of its newest 100 likes. Only the newest 200 links of each are read, which
 // bounds the work however popular anyone is. It takes a few round trips.
-func (r *Relation) Suggest(ctx context.Context, id string, limit int, except ...Set) ([]Suggestion, error) {
+func (r *Relation) Suggest(ctx context.Context, id string, limit int, except ...Set) (_ []Suggestion, err error) {
+	ctx, call := r.h.Begin(ctx, "Suggest")
+	defer call.End(&err)
 	own := r.From(id)
 	if _, err := own.handle(check.Page(0, limit)); err != nil {
 		return nil, err

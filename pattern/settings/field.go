@@ -31,7 +31,9 @@ func FieldOf[T, V any](s *Settings[T], pick func(*T) *V) (*Field[T, V], error) {
 }
 
 // Get returns the field's value, or its default if it is not stored.
-func (f *Field[T, V]) Get(ctx context.Context, subject string) (V, error) {
+func (f *Field[T, V]) Get(ctx context.Context, subject string) (_ V, err error) {
+	ctx, call := f.settings.h.Begin(ctx, "Get")
+	defer call.End(&err)
 	var value, zero V
 	stored, err := f.settings.read(ctx, subject, f.slot.name)
 	if err != nil {
@@ -44,7 +46,9 @@ func (f *Field[T, V]) Get(ctx context.Context, subject string) (V, error) {
 }
 
 // Set stores this field and touches no other.
-func (f *Field[T, V]) Set(ctx context.Context, subject string, value V) error {
+func (f *Field[T, V]) Set(ctx context.Context, subject string, value V) (err error) {
+	ctx, call := f.settings.h.Begin(ctx, "Set")
+	defer call.End(&err)
 	text, err := f.slot.encode(reflect.ValueOf(&value).Elem())
 	if err != nil {
 		return f.settings.h.Wrap(err)
@@ -53,7 +57,9 @@ func (f *Field[T, V]) Set(ctx context.Context, subject string, value V) error {
 }
 
 // Reset deletes the stored value, so that the field follows its default again.
-func (f *Field[T, V]) Reset(ctx context.Context, subject string) error {
+func (f *Field[T, V]) Reset(ctx context.Context, subject string) (err error) {
+	ctx, call := f.settings.h.Begin(ctx, "Reset")
+	defer call.End(&err)
 	key, err := f.settings.key(subject)
 	if err != nil {
 		return err

@@ -57,13 +57,17 @@ func New[T any](db *relkey.DB, name string, opts Options[T]) (*Settings[T], erro
 }
 
 // Get returns the subject's settings, with defaults for what is not stored.
-func (s *Settings[T]) Get(ctx context.Context, subject string) (T, error) {
+func (s *Settings[T]) Get(ctx context.Context, subject string) (_ T, err error) {
+	ctx, call := s.h.Begin(ctx, "Get")
+	defer call.End(&err)
 	value, _, err := s.load(ctx, subject)
 	return value, err
 }
 
 // Set stores every field of value. To change only some, use Update or a Field.
-func (s *Settings[T]) Set(ctx context.Context, subject string, value T) error {
+func (s *Settings[T]) Set(ctx context.Context, subject string, value T) (err error) {
+	ctx, call := s.h.Begin(ctx, "Set")
+	defer call.End(&err)
 	texts, err := s.layout.encode(reflect.ValueOf(&value).Elem())
 	if err != nil {
 		return s.h.Wrap(err)
@@ -106,12 +110,14 @@ func (s *Settings[T]) retry(ctx context.Context, try func() (done bool, err erro
 // returns the result. If another writer gets in between, Update starts again
 // until ctx ends, so change may run more than once. An error from change stores
 // nothing and is returned as it is. An attempt takes two round trips.
-func (s *Settings[T]) Update(ctx context.Context, subject string, change func(*T) error) (T, error) {
+func (s *Settings[T]) Update(ctx context.Context, subject string, change func(*T) error) (_ T, err error) {
+	ctx, call := s.h.Begin(ctx, "Update")
+	defer call.End(&err)
 	var result T
 	if err := s.h.Check(check.That(change != nil, "change must not be nil")); err != nil {
 		return result, err
 	}
-	err := s.retry(ctx, func() (done bool, err error) {
+	err = s.retry(ctx, func() (done bool, err error) {
 		value, stored, err := s.load(ctx, subject)
 		if err != nil {
 			return false, err
@@ -133,7 +139,9 @@ func (s *Settings[T]) Update(ctx context.Context, subject string, change func(*T
 }
 
 // Clear deletes the subject's settings, which puts every default back.
-func (s *Settings[T]) Clear(ctx context.Context, subject string) error {
+func (s *Settings[T]) Clear(ctx context.Context, subject string) (err error) {
+	ctx, call := s.h.Begin(ctx, "Clear")
+	defer call.End(&err)
 	key, err := s.key(subject)
 	if err != nil {
 		return err

@@ -95,7 +95,9 @@ func NewCodes(db *relkey.DB, name string, opts CodeOptions) (*Codes, error) {
 
 // Issue returns a new code, which replaces the subject's last one for this
 // purpose. Within the resend delay it changes nothing and returns a [*TooSoonError].
-func (c *Codes) Issue(ctx context.Context, purpose, subject string) (string, error) {
+func (c *Codes) Issue(ctx context.Context, purpose, subject string) (_ string, err error) {
+	ctx, call := c.h.Begin(ctx, "Issue")
+	defer call.End(&err)
 	keys, err := c.keys(purpose, subject)
 	if err != nil {
 		return "", err
@@ -116,7 +118,9 @@ func (c *Codes) Issue(ctx context.Context, purpose, subject string) (string, err
 // returns ErrWrongCode, ErrNoAttempts, or relkey.ErrNotFound if no code is live.
 // If the code was issued with another Secret, ErrWrongCode also matches
 // relkey.ErrSchema, and no attempt is used.
-func (c *Codes) Verify(ctx context.Context, purpose, subject, code string) error {
+func (c *Codes) Verify(ctx context.Context, purpose, subject, code string) (err error) {
+	ctx, call := c.h.Begin(ctx, "Verify")
+	defer call.End(&err)
 	keys, err := c.keys(purpose, subject)
 	if err != nil {
 		return err
@@ -141,7 +145,9 @@ func (c *Codes) Verify(ctx context.Context, purpose, subject, code string) error
 
 // Revoke ends the subject's code and its resend delay, for when the code could not
 // be sent.
-func (c *Codes) Revoke(ctx context.Context, purpose, subject string) error {
+func (c *Codes) Revoke(ctx context.Context, purpose, subject string) (err error) {
+	ctx, call := c.h.Begin(ctx, "Revoke")
+	defer call.End(&err)
 	keys, err := c.keys(purpose, subject)
 	if err != nil {
 		return err

@@ -47,7 +47,9 @@ func New[T any](db *relkey.DB, name string, opts Options) (*Tokens[T], error) {
 
 // Issue returns a new token for value. It has at least 128 random bits, as
 // capital letters and digits that are safe in URLs and cookies.
-func (t *Tokens[T]) Issue(ctx context.Context, purpose string, value T) (string, error) {
+func (t *Tokens[T]) Issue(ctx context.Context, purpose string, value T) (_ string, err error) {
+	ctx, call := t.h.Begin(ctx, "Issue")
+	defer call.End(&err)
 	text, err := base.Encode(value)
 	if err := t.h.Check(check.NotEmpty("purpose", purpose), err); err != nil {
 		return "", err
@@ -62,14 +64,18 @@ func (t *Tokens[T]) Issue(ctx context.Context, purpose string, value T) (string,
 
 // Redeem returns the token's value and uses the token up. Any text that is not a
 // live token for this purpose gives relkey.ErrNotFound.
-func (t *Tokens[T]) Redeem(ctx context.Context, purpose, token string) (T, error) {
+func (t *Tokens[T]) Redeem(ctx context.Context, purpose, token string) (_ T, err error) {
+	ctx, call := t.h.Begin(ctx, "Redeem")
+	defer call.End(&err)
 	return t.fetch(purpose, token, func(key string) (rueidis.RedisMessage, error) {
 		return t.h.Write(ctx, t.h.Conn.B().Getdel().Key(key).Build())
 	})
 }
 
 // Check is Redeem for a token that is used many times: the token stays valid.
-func (t *Tokens[T]) Check(ctx context.Context, purpose, token string) (T, error) {
+func (t *Tokens[T]) Check(ctx context.Context, purpose, token string) (_ T, err error) {
+	ctx, call := t.h.Begin(ctx, "Check")
+	defer call.End(&err)
 	return t.fetch(purpose, token, func(key string) (rueidis.RedisMessage, error) {
 		if t.opts.Sliding {
 			renew := t.h.Conn.B().Getex().Key(key).PxMilliseconds(base.CeilMillis(t.opts.TTL))
@@ -80,7 +86,9 @@ func (t *Tokens[T]) Check(ctx context.Context, purpose, token string) (T, error)
 }
 
 // Revoke ends a token, and tells whether it was live.
-func (t *Tokens[T]) Revoke(ctx context.Context, purpose, token string) (bool, error) {
+func (t *Tokens[T]) Revoke(ctx context.Context, purpose, token string) (_ bool, err error) {
+	ctx, call := t.h.Begin(ctx, "Revoke")
+	defer call.End(&err)
 	if err := t.h.Check(check.NotEmpty("purpose", purpose)); err != nil {
 		return false, err
 	}

@@ -119,12 +119,14 @@ func mergeObject(t reflect.Type, stored, written string) (string, error) {
 type field struct {
 	name string
 	typ  reflect.Type
+	// optional says that it is left out when it is zero.
+	optional bool
 }
 
 // findField finds a member's field as encoding/json does. A map knows every member.
 func findField(t reflect.Type, fields []field, name string) (field, bool) {
 	if t.Kind() == reflect.Map {
-		return field{name, t.Elem()}, true
+		return field{name: name, typ: t.Elem()}, true
 	}
 	i := slices.IndexFunc(fields, func(f field) bool { return f.name == name })
 	if i < 0 {
@@ -142,12 +144,13 @@ func fieldsOf(t reflect.Type) (fields []field) {
 	for i := 0; i < len(structs) && t.Kind() == reflect.Struct; i++ {
 		for f := range structs[i].Fields() {
 			tag := f.Tag.Get("json")
-			name, _, _ := strings.Cut(tag, ",")
+			name, options, _ := strings.Cut(tag, ",")
+			optional := strings.Contains(options, "omitempty") || strings.Contains(options, "omitzero")
 			embedsStruct := f.Anonymous && indirect(f.Type).Kind() == reflect.Struct
 			switch {
 			case tag == "-" || !f.IsExported() && !embedsStruct:
 			case name != "" || !embedsStruct:
-				fields = append(fields, field{cmp.Or(name, f.Name), f.Type})
+				fields = append(fields, field{cmp.Or(name, f.Name), f.Type, optional})
 			case !slices.Contains(structs, indirect(f.Type)):
 				structs = append(structs, indirect(f.Type))
 			}

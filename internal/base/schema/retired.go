@@ -1,6 +1,9 @@
 package schema
 
 import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,14 +33,43 @@ const (
 	FormerType       RetiredKind = "type"        // Type held values that the column no longer does
 	FormerNullable   RetiredKind = "nullable"    // the column has become NOT NULL
 	FormerDefault    RetiredKind = "default"     // Detail is its stored text, quoted
-	FormerIndex      RetiredKind = "index"       // Detail is its Kind
+	FormerIndex      RetiredKind = "index"       // Detail is its Kind, and the shapes of its expressions
+	FormerCheck      RetiredKind = "check"       // Detail is its name and its shape
 	FormerForeignKey RetiredKind = "foreign key" // Detail is the parent table
 	FormerTTL        RetiredKind = "ttl"         // Detail is the duration, which is 0s for ttl=rows
 )
 
 // Retired returns the record that dropping the index would leave.
 func (ix *IndexDef) Retired() Retired {
-	return Retired{Kind: FormerIndex, Columns: slices.Clone(ix.Columns), Detail: string(ix.Kind)}
+	r := Retired{Kind: FormerIndex, Detail: string(ix.Kind)}
+	for i, column := range ix.Columns {
+		if e := ix.Part(i).Expression; e != nil {
+			r.describe(strconv.Itoa(i), e)
+		} else {
+			r.Columns = append(r.Columns, column)
+		}
+	}
+	if ix.Where != nil {
+		r.describe("where", ix.Where)
+	}
+	return r
+}
+
+// Retired returns the record that dropping the check, or changing its condition, would leave.
+func (c *Check) Retired() Retired {
+	r := Retired{Kind: FormerCheck}
+	r.describe(strings.ToLower(c.Name), c.Condition)
+	return r
+}
+
+// describe adds an expression to a record: its columns, which may yet be renamed, and a
+// digest of its shape, which is the tree without their names.
+func (r *Retired) describe(place string, e *Expression) {
+	r.Columns = append(r.Columns, e.Tree.ColumnNames()...)
+	// Trees hold nothing that JSON cannot.
+	shape, _ := json.Marshal(e.Tree.MapColumns(func(string) Node { return Node{Op: OpColumn} }))
+	digest := sha256.Sum256(shape)
+	r.Detail = strings.TrimSpace(fmt.Sprintf("%s %s %x", r.Detail, place, digest[:8]))
 }
 
 // Retired returns the record that dropping the foreign key would leave.
@@ -113,10 +145,13 @@ func (d *Definition) remember(old *Definition) {
 	d.Retired = d.Retired[max(0, len(d.Retired)-maxRetired):]
 }
 
-// keys returns the records that dropping all indexes and foreign keys would leave.
+// keys returns the records that dropping all indexes, checks and foreign keys would leave.
 func (d *Definition) keys() (all []Retired) {
 	for i := range d.Indexes {
 		all = append(all, d.Indexes[i].Retired())
+	}
+	for i := range d.Checks {
+		all = append(all, d.Checks[i].Retired())
 	}
 	for i := range d.ForeignKeys {
 		all = append(all, d.ForeignKeys[i].Retired())

@@ -17,6 +17,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
 )
@@ -39,6 +41,7 @@ var encodingFunctions = map[string]function{
 	"inet_aton":   {1, 1, returning(unsignedType, inetAton, asIs)},
 	"inet_ntoa":   {1, 1, returning(textType, inetNtoa, asNumber)},
 	"uuid":        {0, 0, volatile(returning(value.Type{Base: value.TypeUUID}, randomUUID))},
+	"uuid_v7":     {0, 0, volatile(returning(value.Type{Base: value.TypeUUID}, risingUUID))},
 }
 
 // volatile marks a function whose result differs from call to call.
@@ -184,4 +187,13 @@ func randomUUID(args) value.Value {
 	b[6], b[8] = b[6]&0x0F|0x40, b[8]&0x3F|0x80
 	v, _ := value.Type{Base: value.TypeUUID}.Coerce(value.Bytes(string(b[:])))
 	return v
+}
+
+// risingUUID gives version 7, which starts with the time. Each is greater than the process's last.
+func risingUUID(a args) value.Value {
+	id, err := uuid.NewV7()
+	if err != nil {
+		return a.fail(err)
+	}
+	return value.Text(id.String())
 }

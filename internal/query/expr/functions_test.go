@@ -15,9 +15,11 @@ func TestFunctionsOfMySQL(t *testing.T) {
 		"HEX(UUID_TO_BIN(" + id + "))":                       "6CCD780CBABA102695645B8C656024DB",
 		"HEX(UUID_TO_BIN(" + id + ", 1))":                    "1026BABA6CCD780C95645B8C656024DB",
 		"BIN_TO_UUID(UUID_TO_BIN(" + id + ", 1), 1) = " + id: "1",
-		"SLEEP(0.001)":                                   "0",
-		"IS_UUID(CONCAT('{', " + id + ", '}'))":          "1",
-		"IS_UUID('6ccd780cbaba-1026-9564-5b8c656024db')": "0",
+		"SUBSTRING(UUID_v7(), 15, 1)":                        "7",
+		"UUID_v7() < UUID_v7()":                              "1",
+		"SLEEP(0.001)":                                       "0",
+		"IS_UUID(CONCAT('{', " + id + ", '}'))":              "1",
+		"IS_UUID('6ccd780cbaba-1026-9564-5b8c656024db')":     "0",
 	} {
 		if got, err := expr.Eval(must(parse(sql)), &expr.Env{}); err != nil || got.String() != want {
 			t.Errorf("%s gives %v, %v; want %s", sql, got, err, want)

@@ -87,7 +87,7 @@ func dissect(e Expr) (node Expr, operands []Expr) {
 }
 
 var volatileFunctions = map[string]bool{
-	"rand": true, "uuid": true, "sysdate": true,
+	"rand": true, "uuid": true, "uuid_v7": true, "sysdate": true,
 	"sleep": true, "random_bytes": true, "sys_guid": true,
 	"get_lock": true, "release_lock": true, "release_all_locks": true, "is_free_lock": true, "is_used_lock": true,
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"net"
 	"strconv"
 	"strings"
 	"sync"
@@ -27,6 +28,8 @@ type Options struct {
 	// Credentials is asked for the user and password of each new connection,
 	// in place of those in the URL.
 	Credentials func(ctx context.Context) (user, password string, err error)
+	// Dial, if set, opens the sockets. TLS runs over them.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// DialTimeout bounds connecting and logging in. The default is 5 s.
 	DialTimeout time.Duration
 	// IOTimeout is how long a server may stay silent before its connection is

@@ -36,14 +36,14 @@ func clientOption(rawURL string, o *Options) (rueidis.ClientOption, error) {
 	if err != nil {
 		return rueidis.ClientOption{}, err
 	}
-	option, err := rueidis.ParseURL(rawURL)
+	option, err := rueidis.ParseURL(u.String())
 	if err != nil {
 		return option, badURL(strings.TrimPrefix(err.Error(), "redis: "))
 	}
 	if err := o.readReplication(u.Query()); err != nil {
 		return option, err
 	}
-	sockets := dialer{network: "tcp", eitherHost: o.TLS == nil}
+	sockets := dialer{network: "tcp", eitherHost: o.TLS == nil, open: o.Dial}
 	if u.Scheme == "unix" {
 		sockets.network = "unix"
 	}
@@ -117,7 +117,7 @@ func parameter[T comparable](query url.Values, name, expected string, parse func
 }
 
 // checkURL refuses a URL without quoting it: in a malformed one, any part may
-// be a piece of the password.
+// be a piece of the password. The URL that it returns has only relkey's own parameters.
 func checkURL(rawURL string) (*url.URL, error) {
 	scheme, rest, _ := strings.Cut(rawURL, "://")
 	if !slices.Contains(serverSchemes, scheme) {
@@ -136,9 +136,14 @@ func checkURL(rawURL string) (*url.URL, error) {
 	if err != nil {
 		return nil, badURL("its parameters must be NAME=VALUE, joined by & and with special characters percent-encoded")
 	}
+	if err := fromGoRedis(u, query); err != nil {
+		return nil, err
+	}
+	u.RawQuery = query.Encode()
 	for name := range query {
 		if !slices.Contains(urlParameters, name) {
-			return nil, badURL("it has a parameter other than " + strings.Join(urlParameters, ", "))
+			return nil, badURL("it has a parameter other than namespace, time_zone, " + strings.Join(urlParameters, ", ") +
+				" and the common ones of go-redis")
 		}
 	}
 	return u, nil

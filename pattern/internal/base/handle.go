@@ -20,6 +20,7 @@ import (
 type Handle struct {
 	Conn *conn.Conn
 
+	db         *core.DB
 	space      keys.Space
 	kind, name string
 	channel    string
@@ -35,7 +36,7 @@ func New(db *relkey.DB, kind, name string, checks ...error) (*Handle, error) {
 	if err := h.Check(opened, check.NotEmpty("name", name), cmp.Or(checks...)); err != nil {
 		return nil, err
 	}
-	h.Conn, h.space = state.Conn(), state.Space()
+	h.db, h.Conn, h.space = state, state.Conn(), state.Space()
 	h.channel = h.Tag().Key()
 	return h, nil
 }
