@@ -28,6 +28,8 @@ type prepared struct {
 	// point is set if the plan is one look-up.
 	point   *plan.Scan
 	lengths lengths
+	// premises is nil unless the plan is shared, and sizes have chosen it.
+	premises *premises
 
 	view        *store.View
 	args        []argType
@@ -82,31 +84,63 @@ func (p *prepared) usable(r *run) bool {
 	})
 }
 
-func (p *Prepared) planFor(r *run, env *Env) (*prepared, error) {
-	for _, cached := range p.plans.all() {
-		if cached.serves(r, env) && cached.usable(r) {
-			r.readsViews = cached.readsViews
-			return cached, r.confirmViews(env)
+// outdone reports whether a new plan for the run takes this one's place. A shared one may still suit other literals.
+func (p *prepared) outdone(r *run, env *Env) bool {
+	return p.serves(r, env) && (p.premises == nil || !p.usable(r))
+}
+
+// find returns a plan that suits the run, or nil.
+func (c *planCache) find(r *run, env *Env) (*prepared, error) {
+	var doubtful []*prepared
+	for _, cached := range c.all() {
+		switch {
+		case !cached.serves(r, env) || !cached.usable(r):
+		case cached.premises.knownToHold(r.env.Args):
+			return cached, nil
+		default:
+			doubtful = append(doubtful, cached)
 		}
 	}
-	fresh, err := p.choose(r, env, false)
-	if err != nil || fresh.Narrow {
-		return fresh, err
+	if doubtful == nil {
+		return nil, nil
 	}
+	return r.firstThatHolds(doubtful)
+}
+
+// add keeps a plan, and drops those whose place it takes.
+func (c *planCache) add(fresh *prepared, r *run, env *Env) {
 	list := []*prepared{fresh}
-	for _, cached := range p.plans.all() {
-		if cached.view == r.view && !cached.serves(r, env) && len(list) < cachedPlans {
+	for _, cached := range c.all() {
+		if cached.view == r.view && !cached.outdone(r, env) && len(list) < cachedPlans {
 			list = append(list, cached)
 		}
 	}
-	p.plans.list.Store(&list)
-	return fresh, nil
+	c.list.Store(&list)
+}
+
+func (p *Prepared) planFor(r *run, env *Env) (*prepared, error) {
+	cached, err := p.plans.find(r, env)
+	if err != nil {
+		return nil, err
+	}
+	if cached != nil {
+		r.readsViews = cached.readsViews
+		return cached, r.confirmViews(env)
+	}
+	fresh, err := p.choose(r, env, false)
+	if err == nil && !fresh.Narrow {
+		p.plans.add(fresh, r, env)
+	}
+	return fresh, err
 }
 
 // choose plans twice if sizes matter: first to learn which, and then with them.
 func (p *Prepared) choose(r *run, env *Env, measure bool) (*prepared, error) {
-	z := &sizes{run: r, Estimates: index.Estimates{Session: &r.reader.Session}}
+	z := r.newSizes()
 	chosen, err := p.build(r, env, z)
+	if p.shared && (err != nil || chosen.Narrow) {
+		return nil, ErrUnshared
+	}
 	if err != nil || !z.Missing() || !chosen.Sized && !measure {
 		return chosen, err
 	}
@@ -131,6 +165,10 @@ func (p *Prepared) build(r *run, env *Env, z *sizes) (*prepared, error) {
 			return out.dirty[t]
 		}
 	}
+	if p.shared {
+		out.premises = &premises{}
+		c.Size = out.premises.recording(z)
+	}
 	var err error
 	out.Plan, err = plan.Build(p.statement, c)
 	// A plan whose constants were cut short must not be kept.
@@ -138,6 +176,11 @@ func (p *Prepared) build(r *run, env *Env, z *sizes) (*prepared, error) {
 	out.temporary, out.readsViews = env.Temporary, r.readsViews
 	if err != nil {
 		return nil, err
+	}
+	if p.shared && out.Sized {
+		out.premises.confirm(r.env.Args)
+	} else {
+		out.premises = nil
 	}
 	for _, arg := range r.env.Args {
 		out.args = append(out.args, typeOf(arg))
@@ -157,6 +200,10 @@ type sizes struct {
 	// run is nil if nothing is to be asked of the server.
 	run *run
 	index.Estimates
+}
+
+func (r *run) newSizes() *sizes {
+	return &sizes{run: r, Estimates: index.Estimates{Session: &r.reader.Session}}
 }
 
 func (z *sizes) of(t *schema.Table, path *plan.Path) (float64, bool) {

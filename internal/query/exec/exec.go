@@ -74,7 +74,9 @@ type Prepared struct {
 	plans     planCache
 	// selects is set for a plain query.
 	selects bool
-	access  txn.Access
+	// shared is set if the arguments stand for literals.
+	shared bool
+	access txn.Access
 	// patience is that of its locking clause, or nil.
 	patience *time.Duration
 }

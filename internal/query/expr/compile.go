@@ -191,7 +191,7 @@ func (c *compilation) node(e Expr) (*Compiled, error) {
 	case *Literal:
 		return literal(e), nil
 	case *Param:
-		return c.param(e.Index)
+		return c.param(e)
 	case *Unary:
 		return c.with(func(x []*Compiled) (*Compiled, error) { return c.unary(e.Op, x[0]) }, e.X)
 	case *Binary:
@@ -263,26 +263,40 @@ func Computed(info Info, eval Evaluator) *Compiled {
 	}}
 }
 
-func literal(e *Literal) *Compiled {
+// Type returns the literal's type.
+func (e *Literal) Type() value.Type {
 	v := e.Value
-	info := Info{Type: TypeOf(v), NotNull: !v.IsNull(), Derivation: DerivationLiteral, constant: true, hex: e.Hex, boolean: e.Bool}
+	t := TypeOf(v)
 	switch {
 	case v.Kind() == value.KindInt && math.Abs(v.Float64()) < 1e9:
-		info.Type = intType
+		return intType
 	case v.Kind() == value.KindText && e.Collation.HasTable():
-		info.Type.Collation = e.Collation
+		t.Collation = e.Collation
 	case v.Kind() == value.KindDecimal:
-		info.Type = decimalType(max(v.IntegerDigits(), 1), v.Scale())
+		return decimalType(max(v.IntegerDigits(), 1), v.Scale())
 	}
-	return Computed(info, func(*Env, []value.Value) (value.Value, error) { return v, nil })
+	return t
 }
 
-func (c *compilation) param(index int) (*Compiled, error) {
+func (e *Literal) info() Info {
+	return Info{Type: e.Type(), NotNull: !e.Value.IsNull(), Derivation: DerivationLiteral, constant: true, hex: e.Hex, boolean: e.Bool}
+}
+
+func literal(e *Literal) *Compiled {
+	v := e.Value
+	return Computed(e.info(), func(*Env, []value.Value) (value.Value, error) { return v, nil })
+}
+
+func (c *compilation) param(e *Param) (*Compiled, error) {
+	index := e.Index
 	missing := func() error { return fault.New(fault.ErrInvalid, "placeholder %d has no argument", index+1) }
 	if index < 0 || index >= len(c.Params) {
 		return nil, missing()
 	}
 	info := Info{Type: c.Params[index], Derivation: DerivationLiteral}
+	if e.Model != nil {
+		info = e.Model.info()
+	}
 	return Computed(info, func(env *Env, _ []value.Value) (value.Value, error) {
 		switch {
 		case index < len(env.Args):

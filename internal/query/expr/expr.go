@@ -46,7 +46,11 @@ type Literal struct {
 }
 
 // Param is a placeholder; the first has Index 0.
-type Param struct{ Index int }
+type Param struct {
+	Index int
+	// Model, if set, is a literal of the kind that it stands for, whose type and traits it has.
+	Model *Literal
+}
 
 // Op is an operator, as SQL writes it.
 type Op string

@@ -57,7 +57,11 @@ func inUse(r *relation, tree schema.Node) expr.Expr {
 
 // spells reports whether an expression of the statement is a stored one. The collation that
 // the session gives its literals yields to that of a column, and so does not count.
-func spells(e, kept expr.Expr) bool {
+func (p *planner) spells(e, kept expr.Expr) bool {
+	if expr.Contains(e, standsForLiteral) && expr.Equal(withoutValues(e), withoutValues(kept)) {
+		// It may be, for some literals.
+		p.plan.Narrow = true
+	}
 	plain, _ := expr.Rewrite(e, func(node expr.Expr) (expr.Expr, error) {
 		if literal, ok := node.(*expr.Literal); ok {
 			return &expr.Literal{Value: literal.Value, Hex: literal.Hex, Bool: literal.Bool}, nil
@@ -65,6 +69,27 @@ func spells(e, kept expr.Expr) bool {
 		return nil, nil
 	})
 	return expr.Equal(plain, kept)
+}
+
+func standsForLiteral(e expr.Expr) bool {
+	param, ok := e.(*expr.Param)
+	return ok && param.Model != nil
+}
+
+// withoutValues returns e with NULL for each literal, and with no signs.
+func withoutValues(e expr.Expr) expr.Expr {
+	blank, _ := expr.Rewrite(e, func(node expr.Expr) (expr.Expr, error) {
+		switch n := node.(type) {
+		case *expr.Literal, *expr.Param:
+			return &expr.Literal{}, nil
+		case *expr.Unary:
+			if n.Op == expr.Neg {
+				return withoutValues(n.X), nil
+			}
+		}
+		return nil, nil
+	})
+	return blank
 }
 
 // throughGenerated rewrites the condition of a WHERE or an ON so that the indexes on
@@ -130,7 +155,7 @@ func (p *planner) columnFor(b *block, e expr.Expr, others ...expr.Expr) expr.Exp
 			indexed := slices.ContainsFunc(r.table.Indexes, func(ix *schema.Index) bool {
 				return slices.Contains(ix.Columns, d.Column)
 			})
-			if indexed && spells(e, inUse(r, c.Generated.Tree)) && p.holdsExactly(c.Type, e, others) {
+			if indexed && p.spells(e, inUse(r, c.Generated.Tree)) && p.holdsExactly(c.Type, e, others) {
 				return p.slotOf(r, d.Column)
 			}
 		}
@@ -185,7 +210,7 @@ func (p *planner) partialKeyConditions(b *block, e expr.Expr) []expr.Expr {
 		lacking := func(tree schema.Node) bool {
 			wanted := inUse(r, tree)
 			_, nullTest := wanted.(*expr.Is)
-			return !slices.ContainsFunc(parts, func(part expr.Expr) bool { return spells(part, wanted) }) ||
+			return !slices.ContainsFunc(parts, func(part expr.Expr) bool { return p.spells(part, wanted) }) ||
 				!nullTest && dependsOnZone(wanted)
 		}
 		for column, condition := range r.table.Flags() {

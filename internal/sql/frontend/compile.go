@@ -143,8 +143,11 @@ func treeAction(l *lower.Lowering, tree *syntax.Tree) action {
 	return transactionAction(l, tree.Node)
 }
 
-func queryAction(statement query.Statement) action {
-	p, writes := exec.Prepare(statement), changesRows(statement)
+func queryAction(statement query.Statement) action { return preparedAction(exec.Prepare(statement)) }
+
+func preparedAction(p *exec.Prepared) action {
+	statement := p.Statement()
+	writes := changesRows(statement)
 	return func(ctx context.Context, s *Session, args []value.Value) (*Result, error) {
 		s.beginImplicitly()
 		if writes {

@@ -30,6 +30,8 @@ type Engine struct {
 type cacheKey struct {
 	text string
 	mode syntax.Mode
+	// literals has the types of those that the placeholders of a shape stand for.
+	literals string
 }
 
 // NewEngine returns an Engine on db.

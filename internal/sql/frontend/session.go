@@ -3,6 +3,7 @@ package frontend
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -75,6 +76,11 @@ func (p *Prepared) Params() int { return p.params }
 
 // Run prepares and executes a statement.
 func (s *Session) Run(ctx context.Context, st script.Statement, args ...value.Value) (*Result, error) {
+	if len(args) == 0 {
+		if result, err := s.runByShape(ctx, st); !errors.Is(err, exec.ErrUnshared) {
+			return result, err
+		}
+	}
 	p, err := s.Prepare(st)
 	if err != nil {
 		return nil, err

@@ -57,6 +57,9 @@ func (l *Lowering) operand(node ast.ExprNode) expr.Expr {
 	case *driver.ParamMarkerExpr:
 		l.RefuseIf(l.tree.Lists[n.Offset] != "", "a list of values in this place")
 		index, _ := slices.BinarySearch(l.tree.Params, n.Offset)
+		if l.Literals != nil {
+			return &expr.Param{Index: index, Model: &l.Literals[index]}
+		}
 		return &expr.Param{Index: index}
 	case *driver.ValueExpr:
 		return l.literal(n)

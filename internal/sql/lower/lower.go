@@ -40,6 +40,8 @@ type Lowering struct {
 	Inline func(Variable) value.Value
 	// MarkStars gives each * its offset in the text.
 	MarkStars bool
+	// Literals, if the statement is a Shape, are those that its placeholders stand for.
+	Literals []expr.Literal
 
 	// elsewhere has the tables of other databases.
 	elsewhere map[*ast.TableName]*query.Listing
