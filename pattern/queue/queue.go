@@ -162,11 +162,21 @@ func (q *Queue[T]) Discard(ctx context.Context, id string) (bool, error) {
 	return q.store.Remove(ctx, id, jobs.DeadOnly)
 }
 
+// Pause keeps every process from taking items until Resume. Pushes go on, and so do
+// the handlers that are running.
+func (q *Queue[T]) Pause(ctx context.Context) error { return q.store.Pause(ctx, true) }
+
+// Resume ends a pause.
+func (q *Queue[T]) Resume(ctx context.Context) error { return q.store.Pause(ctx, false) }
+
+// Paused reports whether the queue is paused.
+func (q *Queue[T]) Paused(ctx context.Context) (bool, error) { return q.store.Paused(ctx) }
+
 // Stats counts the items.
 func (q *Queue[T]) Stats(ctx context.Context) (Stats, error) {
 	stats, err := q.store.Stats(ctx)
 	return Stats(stats), err
 }
 
-// Clear removes every item, whatever its state.
+// Clear removes every item, whatever its state. It does not end a pause.
 func (q *Queue[T]) Clear(ctx context.Context) error { return q.store.Clear(ctx) }

@@ -28,6 +28,8 @@ var (
 	putScript     = base.Script(lua, "put")
 	moveScript    = base.Script(lua, "move")
 	clearScript   = base.Script(lua, "clear")
+	emptyScript   = base.Script(lua, "empty")
+	pauseScript   = base.Script(lua, "pause")
 	takeScript    = base.Script(lua, "take")
 	finishScript  = base.Script(lua, "finish")
 	failScript    = base.Script(lua, "fail")
@@ -158,6 +160,18 @@ func (s *Store[T]) Remove(ctx context.Context, id string, scope Scope) (bool, er
 	return s.change(ctx, moveScript, id, base.Flag(bool(scope)), "")
 }
 
+// Pause stops or starts the taking of a queue's jobs.
+func (s *Store[T]) Pause(ctx context.Context, paused bool) error {
+	_, err := s.Run(ctx, pauseScript, s.queueKeys, s.Channel(), base.Flag(paused))
+	return err
+}
+
+// Paused reports whether a queue is paused.
+func (s *Store[T]) Paused(ctx context.Context) (bool, error) {
+	n, err := s.ReadInt(ctx, s.Conn.B().Hexists().Key(s.queueKeys[stateKey]).Field("").Build())
+	return n == 1, err
+}
+
 // Clear deletes every job, one shard at a time.
 func (s *Store[T]) Clear(ctx context.Context) error {
 	if err := s.CheckWrite(ctx); err != nil {
@@ -178,7 +192,8 @@ func (s *Store[T]) Clear(ctx context.Context) error {
 // clearShard keeps the leases of running timers, since their ids can be set again.
 func (s *Store[T]) clearShard(ctx context.Context, keys []string) error {
 	if s.isQueue() {
-		return s.Unlink(ctx, keys...)
+		_, err := s.Run(ctx, emptyScript, keys)
+		return err
 	}
 	// Meanwhile workers take timers that are due, and those that fail become due or dead.
 	for _, set := range []string{"due", "taken", "due", "dead"} {

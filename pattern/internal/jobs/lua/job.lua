@@ -18,6 +18,8 @@ local DUE, TAKEN, DEAD, DATA, STATE, LAST = unpack(KEYS)
 local READY = LAST:sub(-6) == ':ready' and LAST
 local SHARDS = not READY and LAST
 local MAX_SHARDS = 256
+-- STATE has this field, which is no job's id, while a queue is paused.
+local PAUSED = ''
 
 -- stored_shards returns the number of shards, or 0 if this shard does not know it.
 local function stored_shards()

@@ -8,6 +8,9 @@
 -- Retry  harmless: the jobs of a lost reply come back when their lease ends
 -- include: job
 
+-- This also checks the type of STATE. Resuming wakes those who wait.
+if redis.call('HEXISTS', STATE, PAUSED) == 1 then return {3600000} end
+
 local now, room, ids = now_ms(), tonumber(ARGV[2]), {}
 
 local function gather(found)
@@ -23,7 +26,6 @@ end
 local lapsed, due = reached(TAKEN), reached(DUE)
 if #lapsed > 0 then expect(DEAD, 'zset') end
 expect(DATA, 'hash')
-expect(STATE, 'hash')
 if READY and room > 0 then
   gather(redis.call(ARGV[6], READY, room) or {})
 elseif READY then
