@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -54,8 +55,13 @@ func runScripts(t *testing.T, dir string, setup func(*testscript.Env)) {
 			setup(env)
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"fails": fails},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"fails": fails, "remember": remember},
 	})
+}
+
+// remember is the script command "remember NAME". It sets a variable to the line on standard output.
+func remember(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout")))
 }
 
 // fails is the script command "fails STATUS PATTERN ARG...". It runs relkey, which

@@ -31,6 +31,8 @@ var (
 	ErrUnsupported = errors.New("not supported")
 	// ErrDamaged means that a key holds something that relkey did not write.
 	ErrDamaged = errors.New("damaged data")
+	// ErrPositionLost means that a watcher cannot go on without missing changes.
+	ErrPositionLost = errors.New("position lost")
 )
 
 // Error is a failure with its place. Fields that do not apply are empty.

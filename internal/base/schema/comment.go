@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"strconv"
 	"strings"
 	"time"
 
@@ -53,10 +54,31 @@ func (o *Options) set(name, setting string) *fault.Error {
 			}
 			o.TTL = ttl
 		}
+	case "retention", "retention_mb":
+		return o.setRetention(name, setting)
 	default:
-		return fault.New(fault.ErrInvalid, "unknown option %q; a table takes layout, keys, row, seq, group and ttl",
-			name)
+		return fault.New(fault.ErrInvalid,
+			"unknown option %q; a table takes layout, keys, row, seq, group, ttl, retention and retention_mb", name)
 	}
+	return nil
+}
+
+const mebibyte = 1 << 20
+
+func (o *Options) setRetention(name, setting string) *fault.Error {
+	if name == "retention_mb" {
+		size, err := strconv.ParseInt(setting, 10, 32)
+		if err != nil || size <= 0 {
+			return fault.New(fault.ErrInvalid, "retention_mb=%s is not a number of MiB, such as 256", setting)
+		}
+		o.RetentionBytes = size * mebibyte
+		return nil
+	}
+	age, err := time.ParseDuration(setting)
+	if err != nil || age <= 0 {
+		return fault.New(fault.ErrInvalid, "retention=%s is not a duration such as 90s or 24h", setting)
+	}
+	o.Retention = age
 	return nil
 }
 
@@ -79,8 +101,16 @@ func (d *Definition) FullComment() string {
 	} else if o.Expires {
 		ttl = "rows"
 	}
+	var age, size string
+	if o.Retention > 0 {
+		age = o.Retention.String()
+	}
+	if o.RetentionBytes > 0 {
+		size = strconv.FormatInt((o.RetentionBytes-1)/mebibyte+1, 10)
+	}
 	return joinComment(d.Comment, [][2]string{
 		{"layout", string(o.Layout)}, {"keys", named}, {"row", o.Row}, {"seq", o.Seq}, {"group", o.Group}, {"ttl", ttl},
+		{"retention", age}, {"retention_mb", size},
 	})
 }
 

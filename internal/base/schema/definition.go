@@ -163,6 +163,9 @@ type Options struct {
 	// Expires lets rows have a deadline. TTL, which implies it, gives each new row one.
 	Expires bool          `json:"expires,omitempty"`
 	TTL     time.Duration `json:"ttl_ns,omitempty"`
+	// Retention and RetentionBytes raise the age and the size up to which the change log keeps entries.
+	Retention      time.Duration `json:"retention_ns,omitempty"`
+	RetentionBytes int64         `json:"retention_bytes,omitempty"`
 	// Follow names the follower that alone may write the table.
 	Follow string `json:"follow,omitempty"`
 }

@@ -16,7 +16,7 @@ var features = []string{
 	"layout hash", "layout json", "layout columns", "layout link",
 	"index building", "index dropping", "index on hidden columns",
 	"foreign keys", "action cascade", "action set null",
-	"expiry", "groups", "partitions", "follow",
+	"expiry", "groups", "partitions", "follow", "retention",
 	"temporary", "blank enum",
 	"checks", "default expressions", "generated columns", "computed keys", "index fulltext",
 }
@@ -84,6 +84,7 @@ func (t *Table) Features() []string {
 	need("partitions", t.Def.Partitioning != nil)
 	need("blank enum", slices.ContainsFunc(t.Columns, func(c Column) bool { return c.Type.Blank }))
 	need("temporary", t.Def.Owner != "")
+	need("retention", t.Def.Options.Retention > 0 || t.Def.Options.RetentionBytes > 0)
 	need("follow", t.Def.Options.Follow != "")
 	return append(needs, collationFeatures(t.collations())...)
 }

@@ -111,7 +111,7 @@ func (d *Declaration) Compare(def *schema.Definition) (stages [2][]Change, err e
 	if err == nil {
 		var expiry []Change
 		expiry, err = d.expiryChanges(def)
-		stages[1] = append(stages[1], expiry...)
+		stages[1] = slices.Concat(stages[1], expiry, d.retentionChanges(def))
 	}
 	return stages, d.place(err)
 }

@@ -158,11 +158,10 @@ func (c *Catalog) Sweep(ctx context.Context) error {
 
 // Tidy is store.Upkeep.Tidy, if the catalog has been read.
 func (c *Catalog) Tidy(ctx context.Context) error {
-	s := c.current.Load()
-	if s == nil {
+	if c.current.Load() == nil {
 		return nil
 	}
-	return s.view.Upkeep().Tidy(ctx)
+	return c.Do(ctx, func(v *store.View) error { return v.Upkeep().Tidy(ctx) })
 }
 
 func (c *Catalog) fresh(ctx context.Context) (*snapshot, error) { return c.reload(ctx, nil, false) }

@@ -46,6 +46,7 @@ func (c *Catalog) change(ctx context.Context, edit func(*draft) error) (*snapsho
 		}
 		d.endOvertakenAdoptions()
 		d.entries.forgetFinishedWork()
+		d.traceLineages()
 		maps.DeleteFunc(d.entries, func(_ string, e entry) bool { return e.empty() })
 		if _, err := c.preview(s, d.entries); err != nil {
 			return nil, err

@@ -8,6 +8,7 @@ import (
 	"github.com/redis/rueidis"
 
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/storage/changelog"
 	"github.com/relkey/relkey/internal/storage/store"
 )
 
@@ -42,6 +43,8 @@ type entry struct {
 	Reverted string `json:"reverted,omitempty"`
 	// Unpadded are the stored names of columns whose scale has grown, until all values have its digits.
 	Unpadded []string `json:"unpadded,omitempty"`
+	// Lineage is that of Table's change log; see lineage.go.
+	Lineage changelog.Lineage `json:"lineage,omitzero"`
 	// View is set, and nothing else, in the entry of a SQL view; see views.go.
 	View *schema.View `json:"view,omitempty"`
 
@@ -149,7 +152,7 @@ func (c *Catalog) view(s *snapshot, es entries) (*store.View, error) {
 			visible := t == e.Table
 			b := store.Binding{Table: t, Revision: s.revisions[store.RevisionField(t)], Hidden: !visible}
 			if visible {
-				b.Unwritable = es.unwritable(t)
+				b.Unwritable, b.Lineage = es.unwritable(t), e.Lineage
 				b.Busy, b.Frozen = e.busy(), e.Frozen || b.Unwritable != nil
 			}
 			bindings = append(bindings, b)

@@ -7,8 +7,9 @@
 // is its position: the server's time in microseconds, or one more than the position before.
 // The hash ##clock has the latest position of all, and that of each table, which is its head.
 //
-// Entries leave after ten seconds, or sooner once a table has 16 MiB of them. Each names the one before it,
-// so a reader notices a gap. Since positions come from the time, it also notices if a failover or
+// Entries leave after ten seconds, or sooner once a table has 16 MiB of them, unless the table keeps more.
+// Each names the one before it, so a reader notices a gap.
+// Since positions come from the time, it also notices if a failover or
 // a restore has taken back entries that it has seen.
 //
 // # Snapshots
@@ -25,4 +26,9 @@
 //
 // A process fetches each entry once for all its readers ([Log]). While one of its snapshots grows
 // old, the [Keeper] fetches entries before the server trims them.
+//
+// # Watching
+//
+// A [Tail] reads a log forwards, and holds back the steps of a large write until that has ended.
+// With a table's [Lineage] it also reads the entries from before a change of the columns.
 package changelog

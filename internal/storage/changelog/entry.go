@@ -9,9 +9,10 @@ import (
 	"github.com/relkey/relkey/internal/base/schema"
 )
 
-// An entry is three numbers, each with a space behind it, and then its changes. The numbers are its
-// position, that of the table's entry before it, and `since`. That is 0, unless the entry is one of
-// the many of a large write. Then it is 1 more than the head that the write has begun after.
+// An entry is four numbers, each with a space behind it, and then its changes. The numbers are its
+// position, that of the table's entry before it, `since`, and the shape of its rows (see Lineage).
+// `since` is 0, unless the entry is one of the many of a large write. Then it is 1 more than the head
+// that the write has begun after. Whether that commits or is undone, its last entry has no changes.
 //
 // A change is one of these letters and packed rows.
 const (
@@ -31,7 +32,10 @@ const (
 	LongDigits = 9
 )
 
-var errMalformed = errors.New("an entry of the change log is cut short or malformed")
+var (
+	errMalformed    = errors.New("an entry of the change log is cut short or malformed")
+	errUnknownShape = fmt.Errorf("%w: its shape is unknown", errMalformed)
+)
 
 // Position orders the changes of all tables that share a clock.
 type Position int64
@@ -48,13 +52,16 @@ func cutPosition(text string) (_ Position, rest string) {
 // entry is what one script call has changed in one table.
 type entry struct {
 	position, previous, since Position
+	shape                     int
 	changes                   string
 }
 
 func parseEntry(text string) (e entry) {
 	e.position, text = cutPosition(text)
 	e.previous, text = cutPosition(text)
-	e.since, e.changes = cutPosition(text)
+	e.since, text = cutPosition(text)
+	shape, text := cutPosition(text)
+	e.shape, e.changes = int(shape), text
 	return e
 }
 
@@ -113,20 +120,20 @@ type change struct {
 }
 
 // eachChange decodes an entry's changes, in order.
-func (l *Log) eachChange(e entry, visit func(change)) (err error) {
-	t := l.Keys.Table()
-	// In a table whose rows expire, the deadline follows the columns.
-	cells := make([]Cell, len(t.Columns), len(t.Columns)+1)
-	if t.Def.Options.Expires {
-		cells = append(cells, Cell{})
+func (l *Log) eachChange(e entry, visit func(change)) error {
+	width, decode, err := l.decoder(e.shape)
+	if err != nil {
+		return err
 	}
-	rest := e.changes
+	// In a table whose rows expire, the deadline follows the columns.
+	hasDeadline := l.Keys.Table().Def.Options.Expires && e.shape == l.Lineage.Shape
+	cells, rest := make([]Cell, width), e.changes
 	nextRow := func() (row schema.Row) {
 		if err == nil {
 			rest, err = unpack(cells, rest)
 		}
 		if err == nil {
-			row, err = l.Decode(cells[:len(t.Columns)])
+			row, err = decode(cells)
 		}
 		return row
 	}
@@ -137,8 +144,8 @@ func (l *Log) eachChange(e entry, visit func(change)) (err error) {
 		if kind == deleted || kind == updated {
 			c.before = nextRow()
 		}
-		if c.before != nil && t.Def.Options.Expires {
-			deadline, _ := strconv.ParseFloat(cells[len(t.Columns)].Text, 64)
+		if c.before != nil && hasDeadline {
+			deadline, _ := strconv.ParseFloat(cells[width-1].Text, 64)
 			c.deadline = int64(deadline)
 		}
 		if kind == inserted || kind == updated {

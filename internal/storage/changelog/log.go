@@ -34,6 +34,7 @@ type Log struct {
 	Keys *keys.Table
 	// Clock is the hash that has its head, under Field.
 	Clock, Field string
+	Lineage      Lineage
 	// Decode makes a row of stored texts.
 	Decode func([]Cell) (schema.Row, error)
 	// Read sends commands, and fails if the table's definition has changed.

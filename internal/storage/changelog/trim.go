@@ -12,7 +12,7 @@ import (
 //go:embed lua/*.lua
 var luaFiles embed.FS
 
-// Library is the Lua with which a table's script appends to its log. It has the bounds of a log.
+// Library is the Lua with which a table's script appends to its log.
 //
 //go:embed lua/append.lua
 var Library string
@@ -28,7 +28,7 @@ func (k *Keeper) Trim(ctx context.Context) error {
 			logs[i].forgetAll()
 			state, absent := states[i].ToString()
 			if absent == nil && !strings.HasSuffix(state, " 0 0") {
-				err = logs[i].upkeep(ctx, "trim")
+				err = logs[i].trim(ctx)
 			}
 		}
 		if err != nil {
@@ -36,6 +36,14 @@ func (k *Keeper) Trim(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// trim first makes sure of the definition, since a later one may keep more.
+func (l *Log) trim(ctx context.Context) error {
+	if _, err := l.Read(ctx); err != nil {
+		return err
+	}
+	return l.upkeep(ctx, "trim")
 }
 
 func (l *Log) forgetAll() {
@@ -51,7 +59,8 @@ func (l *Log) Break(ctx context.Context) error { return l.upkeep(ctx, "break") }
 func (l *Log) Remove(ctx context.Context) error { return l.upkeep(ctx, "remove") }
 
 func (l *Log) upkeep(ctx context.Context, task string) error {
+	args := append([]string{task, l.Clock, l.Field, l.Keys.Log()}, l.Settings()...)
 	// Like a table's scripts, it declares a key that never exists; see keys.Space.Guards.
-	_, err := l.Conn.Run(ctx, upkeepScript, l.Keys.Space().Guards(), []string{task, l.Clock, l.Field, l.Keys.Log()})
+	_, err := l.Conn.Run(ctx, upkeepScript, l.Keys.Space().Guards(), args)
 	return err
 }

@@ -15,7 +15,8 @@ func (d *description) Log() string {
 	if d.table.Clock == "" || d.linker.Uses&logged == 0 {
 		return ""
 	}
-	return quote(d.table.Clock) + ", " + quote(d.table.ClockField) + ", " + quote(d.table.Keys.Log())
+	names := []string{d.table.Clock, d.table.ClockField, d.table.Keys.Log(), d.table.LogSettings[0]}
+	return strings.Join(append(each(names, quote), d.table.LogSettings[1:]...), ", ")
 }
 
 // Yields reports whether the script gives way to locks. A follower does not, since its source

@@ -25,7 +25,7 @@ var (
 	insertLane = append(Features{
 		"layout hash", "layout json", "layout columns", "layout link",
 		"index unique", "index set", "index sorted", "index score", "index building",
-		"foreign keys", "action cascade", "action set null", "groups", "partitions", "follow",
+		"foreign keys", "action cascade", "action set null", "groups", "partitions", "follow", "retention",
 		"composite key", "unescaped key", "checks", "default expressions", "generated columns", "computed keys",
 	}, schema.CollationFeatures...)
 	// These two leave to the general code any update of a column that is not Unconstrained.
@@ -33,7 +33,7 @@ var (
 		"layout hash",
 		"index unique", "index set", "index sorted", "index score", "index geo", "index bitmap",
 		"index building", "index dropping", "index on list",
-		"foreign keys", "action cascade", "action set null", "groups", "partitions", "follow",
+		"foreign keys", "action cascade", "action set null", "groups", "partitions", "follow", "retention",
 		"two counters", "checks", "default expressions",
 	}, schema.CollationFeatures...)
 	updateLane = slices.Concat(rowLane, Features{"composite key", "unescaped key"})

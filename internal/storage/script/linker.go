@@ -34,6 +34,8 @@ type Table struct {
 	RevisionField string
 	// Clock and ClockField locate the head of its change log. They are empty if it keeps none.
 	Clock, ClockField string
+	// LogSettings are those of changelog.Log.
+	LogSettings []string
 	// Neighbours are the revision fields of the tables on the other ends of its foreign keys.
 	Neighbours []string
 	// Hidden tables are being filled or emptied, and users cannot name them.

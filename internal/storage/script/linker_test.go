@@ -86,6 +86,7 @@ func bind(defs ...schema.Definition) (tables []*Table) {
 		k := must(must(keys.NewSpace("")).Table(must(schema.Resolve(def))))
 		t := &Table{Def: k.Table(), Keys: k, RevisionField: def.Name, Features: FeaturesOf(k)}
 		t.Clock, t.ClockField = k.Space().Clock(), def.Name
+		t.LogSettings = []string{"0", "10000000", "16777216"}
 		for _, ix := range t.Def.Indexes {
 			if ix.Kind == schema.Unique {
 				t.Uniques = append(t.Uniques, ix)

@@ -128,6 +128,7 @@ func (v *View) forScript(t *table) *script.Table {
 	out.Neighbours = mapped(v.neighbours(t), func(other *table) string { return other.field })
 	if !t.Hidden && !v.oldFormat {
 		out.Clock, out.ClockField = t.log.Clock, t.log.Field
+		out.LogSettings = t.log.Settings()
 	}
 	if t.Frozen {
 		out.Frozen = t.busy()

@@ -20,7 +20,9 @@ import (
 // newLog returns the change log of a table or partition. On one server all tables share a
 // clock, and so a snapshot is one moment of them all.
 func (v *View) newLog(t *table) *changelog.Log {
-	l := &changelog.Log{Conn: v.conn, Keys: t.keys, Clock: v.space.Clock(), Field: t.field, Decode: t.decodeLogged}
+	l := &changelog.Log{
+		Conn: v.conn, Keys: t.keys, Clock: v.space.Clock(), Field: t.field, Lineage: t.Lineage, Decode: t.decodeLogged,
+	}
 	if v.conn.Cluster() {
 		l.Clock = t.keys.Space().Clock()
 	}

@@ -45,6 +45,8 @@ type Binding struct {
 	Busy, Frozen bool
 	// Unwritable is set if the table is Frozen for a reason that will not pass.
 	Unwritable error
+	// Lineage is that of its change log.
+	Lineage changelog.Lineage
 }
 
 // RevisionField returns the field of the ##version hash that guards a table's keys.

@@ -44,6 +44,9 @@ func Dump(t Reporter, db *core.DB) Keyspace {
 // ignored matches the patterns' keys, and the change logs, whose content depends on the time.
 var ignored = regexp.MustCompile(`^#[^#]|(^|:)##(log|clock)$`)
 
+// lineage matches what the catalog has of a table's log, which is as random as that is.
+var lineage = regexp.MustCompile(`,"lineage":\{.*`)
+
 func (want Keyspace) scan(t Reporter, db *core.DB, route, glob string) {
 	t.Helper()
 	const scan = "return redis.call('SCAN', ARGV[1], 'MATCH', ARGV[2], 'COUNT', 10000)"
@@ -53,6 +56,11 @@ func (want Keyspace) scan(t Reporter, db *core.DB, route, glob string) {
 		page := flatten(must(reply.ToAny())(t))
 		names := slices.DeleteFunc(page[1:], func(name string) bool { return ignored.MatchString(name) })
 		for i, key := range readKeys(t, db, names) {
+			if strings.HasSuffix(names[i], "##catalog") {
+				for field, text := range key.Content {
+					key.Content[field] = lineage.ReplaceAllString(text, "}")
+				}
+			}
 			// The sweep may have removed the key since the scan, and a slot that has lost
 			// its last table keeps its version for a while.
 			if name := names[i]; key.Type != "none" && (!strings.HasSuffix(name, "##version") || len(key.Content) > 1) {

@@ -1,13 +1,14 @@
 -- Looks after one table's change log.
 --
 -- KEYS    the ##version hash, and a key that never exists
--- ARGV    the task: 'trim', 'break' or 'remove'; then ##clock, the table's field there, and its log
+-- ARGV    the task: 'trim', 'break' or 'remove'; then ##clock, the table's field there, its log,
+--         and the numbers that open_log takes
 -- Reply   1
 -- Retry   safe
 
 -- include: append
 
-local task, log = ARGV[1], open_log(ARGV[2], ARGV[3], ARGV[4])
+local task, log = ARGV[1], open_log(ARGV[2], ARGV[3], ARGV[4], ARGV[5], tonumber(ARGV[6]), tonumber(ARGV[7]))
 local position = next_position(log)
 
 if task == 'break' then
@@ -20,7 +21,7 @@ elseif task == 'remove' then
   if #redis.call('HKEYS', log.clock) == 1 then
     redis.call('UNLINK', log.clock)
   end
-elseif log.size > 0 and log.due <= position then
+elseif is_trim_due(log, position) then
   -- This changes nothing. A full server allows it, and then the writes that follow.
   redis.call('HDEL', log.clock, '')
   trim_log(log, position, 2000)

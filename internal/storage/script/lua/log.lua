@@ -88,7 +88,7 @@ local function op_verify(t)
   local extents, room = unpack_extents(outline), MAX_VERIFIED
   at = t.log.key
   for _, entry in ipairs(call('ZRANGE', at, '(' .. head, '+inf', 'BYSCORE', 'LIMIT', '0', MAX_VERIFIED)) do
-    local _, stop, position, previous = find(entry, '^(%d+) (%d+) %d+ ')
+    local _, stop, position, previous = find(entry, '^(%d+) (%d+) %d+ %d+ ')
     if previous ~= head then
       break
     end
