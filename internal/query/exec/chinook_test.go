@@ -45,9 +45,12 @@ func TestChinookQueriesGiveMariaDBsRows(t *testing.T) {
 			t.Errorf("ran %d queries, want 60", count)
 		}
 	}
-	servertest.Each(t, func(t *testing.T, url string) { run(t, url, 0) })
-	t.Run("cluster", func(t *testing.T) { run(t, servertest.Cluster(t), 0) })
-	t.Run("partitioned", func(t *testing.T) { run(t, servertest.Cluster(t), 6) })
+	t.Run("redis", func(t *testing.T) { run(t, servertest.Redis(t), 0) })
+	if servertest.Long() {
+		t.Run("embedded", func(t *testing.T) { run(t, "mem:", 0) })
+		t.Run("cluster", func(t *testing.T) { run(t, servertest.Cluster(t), 0) })
+		t.Run("partitioned", func(t *testing.T) { run(t, servertest.Cluster(t), 6) })
+	}
 }
 
 func joinCells(rows [][]*string) (joined []string) {
