@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/relkey/relkey"
@@ -90,4 +92,41 @@ func TestCacheForgetsWhatItCanNoLongerTrust(t *testing.T) {
 
 	ok(t, db.Close())
 	equal(t, errOf(cached.Get(ctx, 1)).Error(), "the database is closed")
+}
+
+// The table is closed for a large write just after the cache has been asked whether it is open.
+func TestCacheShowsNoStepOfALargeWrite(t *testing.T) {
+	url := servertest.Redis(t)
+	db, toReader, toWriter := open(t, url), servertest.StartProxy(t, url), servertest.StartProxy(t, url)
+	ok(t, define[account](t, db, "account").InsertMany(ctx, make([]account, 1500)))
+	cached := define[account](t, connect(t, toReader.URL, sameNamespace(db), relkey.WithCache(1<<20)), "account").Cached()
+	written := define[account](t, connect(t, toWriter.URL, sameNamespace(db)), "account")
+	must(cached.Get(ctx, 2))
+
+	halfWay, goOn := make(chan struct{}), make(chan struct{})
+	pause, resume := sync.OnceFunc(func() { close(halfWay) }), sync.OnceFunc(func() { close(goOn) })
+	toWriter.Watch(func() {
+		if redis(t, db, "HGET", "@account:1", "balance")[0] == "1" {
+			pause()
+			<-goOn
+		}
+	})
+	var writing sync.WaitGroup
+	defer writing.Wait()
+	defer resume()
+	var requests atomic.Int32
+	toReader.Watch(func() {
+		if requests.Add(1) > 1 {
+			resume()
+			return
+		}
+		writing.Go(func() { must(written.Where(relkey.Gt("id", 0)).Patch(ctx, relkey.Add("balance", 1))) })
+		<-halfWay
+	})
+	equal(t, must(cached.Get(ctx, 1)).Balance, 1)
+	select {
+	case <-goOn:
+	default:
+		t.Error("Get has returned a row that was not committed")
+	}
 }

@@ -66,14 +66,17 @@ func (b *Basis) endBy(ttl time.Duration) {
 	}
 }
 
-func (b *Basis) holds() bool {
+// Unchanged reports whether the server has told of no change to any of the keys.
+func (b *Basis) Unchanged() bool {
 	for _, c := range b.counts {
 		if c.counter.Load() != c.was {
 			return false
 		}
 	}
-	return time.Until(b.until) > 0
+	return true
 }
+
+func (b *Basis) holds() bool { return b.Unchanged() && time.Until(b.until) > 0 }
 
 // newMemo takes its share of the cache that option asks for, and hears of its changes.
 func newMemo(option *rueidis.ClientOption) *memo {

@@ -25,7 +25,9 @@ func (v Reader) Cached(
 			return nil, conn.Basis{}, err
 		}
 		var basis conn.Basis
-		if row, sure := v.readCached(ctx, own.partFor(ix, key), ix, key, &basis); sure {
+		row, sure := v.readCached(ctx, own.partFor(ix, key), ix, key, &basis)
+		// The cache may have shown the table open just before a large write closed it, and changed the row.
+		if sure && basis.Unchanged() {
 			return row, basis, nil
 		}
 	}
