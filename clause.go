@@ -61,9 +61,8 @@ func Add(column string, delta any) Clause {
 //
 //	err := docs.Update(ctx, &doc, relkey.If(relkey.Eq("version", doc.Version)), relkey.Add("version", 1))
 //
-// The server checks [Eq] and [IsNull] within the write's one round trip, unless the
-// column's collation ignores case or trailing spaces, or the value is a nullzero field's
-// zero. For any other condition the row is read first, as in [DB.Transact].
+// The server checks comparisons, [In] and [IsNull], also under [And], [Or] and [Not], within
+// the write's one round trip. For any other condition the row is read first, as in [DB.Transact].
 func If(condition Condition) Clause { return Clause{kind: ifClause, condition: &condition} }
 
 // Only limits the fields that Update or Upsert writes to an existing row to those
@@ -82,7 +81,7 @@ type writeOp struct {
 	store.Op
 	// only is nil unless there is an Only clause.
 	only []int
-	// guards are the conditions of If that the server cannot check.
+	// guards are the conditions of If that are more than a comparison of stored text.
 	guards []Condition
 }
 
@@ -139,8 +138,8 @@ func (w *writeOp) assigns(column int) bool {
 	return slices.ContainsFunc(w.Set, func(a store.Assignment) bool { return a.Column == column })
 }
 
-// addCondition takes in the condition of an If. The server compares stored text, so
-// it gets only the equalities for which that is the same as SQL's.
+// addCondition takes in the condition of an If. A store.Condition compares stored text, so
+// it serves only the equalities for which that is the same as SQL's.
 func (w *writeOp) addCondition(b *binding, c *Condition) error {
 	if c.equality != nil {
 		column, err := b.Column(c.equality.column)

@@ -170,9 +170,9 @@ func (w *writer) ignores(err error) bool {
 }
 
 // needsRows reports whether a write that was sent blindly, and has changed nothing, can still
-// be done by reading its rows: to skip some of them, or to clip a sum.
+// be done by reading its rows: to skip some of them, to clip a sum, or to tell which range it has left.
 func (w *writer) needsRows(err error) bool {
-	return w.ignores(err) || !w.env.Strict && numberOf(err) == fault.OutOfRange
+	return w.ignores(err) || numberOf(err) == fault.OutOfRange || errors.Is(err, store.ErrUndecided)
 }
 
 // setStrict says whether a warning fails the statement from now on, and returns whether it has so far.

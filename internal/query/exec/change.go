@@ -170,12 +170,13 @@ func (w *writer) changeBlindly() (done bool, err error) {
 			rewind()
 		}
 	}()
-	set, ok := w.blindSet(nil, held)
-	if !ok {
+	set, blind := w.blindSet(nil, held)
+	guard, checked := w.fill(w.Guard, nil)
+	if !blind || !checked {
 		return false, nil
 	}
 	op := w.op(w.changeKind())
-	op.Set = set
+	op.Set, op.When = set, guard
 	op.Key, err = w.keyOf(w.Point, make(schema.Row, len(w.Point.Equal)))
 	if op.Key == nil {
 		return true, err

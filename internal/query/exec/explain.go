@@ -119,6 +119,9 @@ func (p *printer) statement() {
 		return
 	}
 	switch name := list(w.Targets, func(t *plan.Target) string { return t.Table.Name() }); {
+	case w.Guard != nil:
+		p.line(0, "%s %s by %s if the row meets the other conditions, in one round trip",
+			w.Verb, name, describePath(w.Table, w.Point))
 	case w.Point != nil:
 		p.line(0, "%s %s by %s, in one round trip", w.Verb, name, describePath(w.Table, w.Point))
 	case w.Verb == plan.Update || w.Verb == plan.Delete:

@@ -156,27 +156,34 @@ func (w *writer) blindSet(row schema.Row, held *hold) ([]store.Assignment, bool)
 	defer w.setStrict(w.setStrict(true))
 	set := make([]store.Assignment, len(w.Set))
 	for i, a := range w.Set {
-		if a.Delta == nil {
+		var ok bool
+		switch {
+		case a.Formula != nil:
+			set[i], ok = w.computed(a, held)
+		case a.Delta != nil:
+			set[i], ok = w.added(a, row)
+		default:
 			v, err := w.newValue(w.Table, a, row, held)
-			set[i] = store.Assignment{Column: a.Column, Value: v}
-			if err != nil {
-				return nil, false
-			}
-			continue
+			set[i], ok = store.Assignment{Column: a.Column, Value: v}, err == nil
 		}
-		delta, err := a.Delta.Eval(&w.env, row)
-		if a.Negate && delta.Kind() == value.KindFloat {
-			delta = value.Float(-delta.Float64())
-		} else if a.Negate && delta.Kind().IsNumber() {
-			delta = delta.Neg()
-		}
-		// With an unsigned delta the sum is unsigned, and fails where the column would not.
-		column := w.Table.Columns[a.Column].Type
-		if err != nil || !store.CanAdd(column, delta) || a.Delta.Type.Unsigned && !column.Unsigned ||
-			slices.Contains(w.Table.Key, a.Column) {
+		if !ok {
 			return nil, false
 		}
-		set[i] = store.Assignment{Column: a.Column, Value: delta, Add: true}
 	}
 	return set, true
+}
+
+// added returns the assignment of a sum, and whether the server can do it.
+func (w *writer) added(a plan.Assignment, row schema.Row) (store.Assignment, bool) {
+	delta, err := a.Delta.Eval(&w.env, row)
+	if a.Negate && delta.Kind() == value.KindFloat {
+		delta = value.Float(-delta.Float64())
+	} else if a.Negate && delta.Kind().IsNumber() {
+		delta = delta.Neg()
+	}
+	// With an unsigned delta the sum is unsigned, and fails where the column would not.
+	column := w.Table.Columns[a.Column].Type
+	ok := err == nil && store.CanAdd(column, delta) && (!a.Delta.Type.Unsigned || column.Unsigned) &&
+		!slices.Contains(w.Table.Key, a.Column)
+	return store.Assignment{Column: a.Column, Value: delta, Add: true}, ok
 }

@@ -49,8 +49,10 @@ type Write struct {
 	Prepare Node
 	// Blind is set if Set can be applied without reading the row.
 	Blind bool
-	// Point is set if the statement names one row by a key, and asks nothing else of it.
+	// Point is set if the statement names one row by a key, and asks nothing else of it but
+	// Guard, which may be nil.
 	Point *Path
+	Guard *Formula
 }
 
 // Cell is one value of an inserted row: Value, unless Expr or Default is set.
@@ -67,6 +69,8 @@ type Assignment struct {
 	// Delta is set if Value is the column plus Delta, and Delta does not read the row.
 	Delta  *Expr
 	Negate bool
+	// Formula is set if Value reads the row in another way that the write script can follow.
+	Formula *Formula
 }
 
 func (p *planner) update(q *query.Update) error {
@@ -128,27 +132,36 @@ func (p *planner) findRows(w *Write, target *query.Target, s *scope, needed []ex
 	w.Target = w.Targets[0]
 	p.plan.Write, p.plan.Root = w, p.build(s.block, needed).node
 	if w.Blind {
-		w.Point = p.pointOf(s.block, p.plan.Root)
+		w.Point, w.Guard = p.pointOf(w.relation, s.block, p.plan.Root)
 	}
 	return nil
 }
 
-// pointOf returns the path of a plan that is one look-up with no other condition.
-func (p *planner) pointOf(b *block, root Node) *Path {
+// pointOf returns the path of a plan that is one look-up, and its other conditions, if the script can check them.
+func (p *planner) pointOf(r *relation, b *block, root Node) (*Path, *Formula) {
 	if limit, ok := root.(*Limit); ok {
 		if count, literal := b.limit.(*expr.Literal); !literal || count.Value.Sign() <= 0 {
-			return nil
+			return nil, nil
 		}
 		root = limit.Input
 	}
 	scan, ok := root.(*Scan)
-	if !ok || len(scan.Paths) != 1 {
-		return nil
+	if !ok || len(scan.Paths) != 1 || !scan.Paths[0].Single() {
+		return nil, nil
 	}
-	if path := scan.Paths[0]; path.Single() && len(path.Equal) == len(b.from.conds) {
-		return path
+	path := scan.Paths[0]
+	if len(path.Equal) == len(b.from.conds) {
+		return path, nil
 	}
-	return nil
+	rest, ok := p.unserved(b.from.conds, path)
+	if !ok {
+		return nil, nil
+	}
+	guard := p.condition(r, expr.AllOf(rest...))
+	if guard == nil {
+		return nil, nil
+	}
+	return path, guard
 }
 
 // bindSet gives each assignment to the target, among writable, whose column it names. It returns their expressions.
@@ -173,7 +186,13 @@ func (p *planner) bindSet(w *Write, set []query.Assignment, s *scope, writable n
 			return nil, fault.New(fault.ErrUnsupported, "a subquery in SET cannot read a column that the same SET has changed before it")
 		}
 		next := p.assignment(t.relation, column, e)
-		w.Blind = w.Blind && t.Check == nil && !changed(column) && (next.Delta != nil || p.blind(t.relation, e))
+		w.Blind = w.Blind && t.Check == nil && !changed(column)
+		if w.Blind && next.Delta == nil && !p.blind(t.relation, e) {
+			if w.Verb == Update {
+				next.Formula = p.computation(t.relation, column, e)
+			}
+			w.Blind = next.Formula != nil
+		}
 		t.Set, bound = append(t.Set, next), append(bound, e)
 	}
 	return bound, nil

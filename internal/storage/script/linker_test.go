@@ -173,7 +173,7 @@ func TestTheCheckFindsUndefinedNames(t *testing.T) {
 
 func TestLinkedScriptsHaveNoUndefinedNames(t *testing.T) {
 	const adders = AddExact | AddSingle | AddDouble
-	routines := []Routine{OpInsert | OpAdvance, OpUpdate | OpAdvance, OpUpdate | adders, OpMerge | adders}
+	routines := []Routine{OpInsert | OpAdvance, OpUpdate | OpAdvance, OpUpdate | adders | Formulas, OpMerge | adders}
 	routines = append(routines, OpClock|OpRead|OpCount, OpOwn|OpVerify|OpUpdate, OpLarge, OpLarge|OpDelete)
 	for r := OpInsert; r < AddExact; r <<= 1 {
 		routines = append(routines, r)
@@ -217,6 +217,7 @@ func TestLinkedScriptsHaveNoUndefinedNames(t *testing.T) {
 		if named[0].Features.HasRowLane() {
 			check(all, Request{Tables: named, Uses: OpRead | ExpressRow})
 			check(all, Request{Tables: named, Uses: OpUpdate | adders | ExpressRow})
+			check(all, Request{Tables: named, Uses: OpUpdate | Formulas | SortFields | ExpressRow})
 		}
 	}
 	if len(unreached) > 0 {

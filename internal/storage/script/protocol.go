@@ -11,7 +11,7 @@ import (
 )
 
 // Routine is a set of a script's entry points.
-type Routine uint32
+type Routine uint64
 
 // The operations, and the functions that add to a number. routineNames has their names in Lua.
 const (
@@ -39,8 +39,11 @@ const (
 	OpVerify
 	OpOwn
 	OpLarge
-	// ExpressRow is no entry point: it puts express_row.lua in front.
+	// These are no entry points. ExpressRow puts express_row.lua in front. Formulas brings in
+	// formula.lua, and SortFields what that needs to compare other values than numbers.
 	ExpressRow
+	Formulas
+	SortFields
 
 	// Stepwise routines work on many rows for few arguments.
 	Stepwise = OpSweep | OpIndex | OpUnindex | OpPurge | OpFillPending | OpPad
@@ -55,7 +58,7 @@ var routineNames = [...]string{
 }
 
 // Code returns the letter that stands for a single routine in the arguments.
-func (r Routine) Code() byte { return byte('a' + bits.TrailingZeros32(uint32(r))) }
+func (r Routine) Code() byte { return byte('a' + bits.TrailingZeros64(uint64(r))) }
 
 // Writes reports whether any of the routines may change a key.
 func (r Routine) Writes() bool { return r&^(OpRead|OpCheck|OpClock|OpCount|ExpressRow) != 0 }
@@ -83,6 +86,7 @@ const (
 	SignForbidden  = '#' // fail if the column has come to hold the text
 	SignDigits     = '%' // compare without padding
 	SignFloat      = '^' // compare as floating-point numbers
+	SignFormula    = '(' // set to a formula, or require it; the text counts the arguments of its steps
 )
 
 // The outcomes of an operation, and the other replies of a read.
@@ -160,8 +164,14 @@ var constants = map[string]int{
 	"FLAG_RAISE": FlagRaise, "FLAG_ALL_COPIES": FlagAllCopies, "FLAG_REQUIRED": FlagRequired,
 
 	"SIGN_VALUE": SignValue, "SIGN_NULL": SignNull, "SIGN_TOUCH": SignTouch, "SIGN_OVERSIZED": SignOversized,
-	"SIGN_FORBIDDEN": SignForbidden,
-	"SIGN_IF_NULL":   SignIfNull, "SIGN_NULL_IF_ZERO": SignNullIfZero, "SIGN_DIGITS": SignDigits, "SIGN_FLOAT": SignFloat,
+	"SIGN_FORBIDDEN": SignForbidden, "SIGN_FORMULA": SignFormula,
+	"SIGN_IF_NULL": SignIfNull, "SIGN_NULL_IF_ZERO": SignNullIfZero, "SIGN_DIGITS": SignDigits, "SIGN_FLOAT": SignFloat,
+
+	"STEP_COLUMN": StepColumn, "STEP_CONSTANT": StepConstant, "STEP_NULL": StepNull, "STEP_COMPARE": StepCompare,
+	"STEP_AND": StepAnd, "STEP_OR": StepOr, "STEP_IS_NULL": StepIsNull, "STEP_NOT_NULL": StepNotNull,
+	"STEP_CHOOSE": StepChoose, "STEP_SUBTRACT": StepSubtract, "STEP_MULTIPLY": StepMultiply,
+	"ORDER_LESS": OrderLess, "ORDER_EQUAL": OrderEqual, "ORDER_GREATER": OrderGreater,
+	"DOUBLE_DIGITS": doubleDigits, "MAX_COMPARED": maxCompared,
 
 	"MISSING": Missing, "UNMATCHED": Unmatched, "UNCHANGED": Unchanged,
 	"INSERTED": Inserted, "UPDATED": Updated, "DELETED": Deleted,

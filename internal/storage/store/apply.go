@@ -54,7 +54,10 @@ func (v *View) apply(ctx context.Context, ops []Op, digests map[int]string) ([]R
 	b := v.newBatch(len(ops))
 	for i := range ops {
 		err := b.add(i, &ops[i])
-		if err != nil {
+		if err != nil && ops[i].HasFormula() {
+			// The row may not meet the condition, and then there is no error.
+			return nil, ErrUndecided
+		} else if err != nil {
 			return nil, &OpError{i, err}
 		}
 		digest, found := digests[i]
@@ -75,8 +78,11 @@ func (v *View) apply(ctx context.Context, ops []Op, digests map[int]string) ([]R
 			return nil, t.busy()
 		}
 	}
-	if b.tables[0].plainUpdate(&ops[b.sent[0]]) {
+	if op := &ops[b.sent[0]]; b.ops == 1 && b.tables[0].plainUpdate(op) {
 		b.markExpress()
+		if len(op.If) > 0 {
+			b.uses |= script.Formulas
+		}
 	}
 	replies, err := b.run(ctx, nil)
 	failed, refused := errors.AsType[*refusal](err)

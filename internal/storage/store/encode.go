@@ -220,7 +220,7 @@ func (b *batch) addChange(t *table, op *Op) error {
 	}
 	b.begin(r, t, flags)
 	b.putWriteTarget(t, op.Index(), key)
-	b.putConditions(t, op.If)
+	b.putConditions(t, op)
 	if op.Kind == Update {
 		err = b.putAssignments(t, op)
 		b.putTTL(flags, op.TTL, op.Deadline)
@@ -251,9 +251,10 @@ func (b *batch) putTerm(t *table, sign byte, column int, v value.Value) {
 	}
 }
 
-func (b *batch) putConditions(t *table, conditions []Condition) {
-	b.put(strconv.Itoa(2 * len(conditions)))
-	for _, c := range conditions {
+func (b *batch) putConditions(t *table, op *Op) {
+	at := len(b.args)
+	b.put("")
+	for _, c := range op.If {
 		exact, ok := c.Exact(t.Table)
 		if ok {
 			b.putTerm(t, equalSign(t.Table.Columns[c.Column].Type), c.Column, exact)
@@ -262,6 +263,10 @@ func (b *batch) putConditions(t *table, conditions []Condition) {
 			b.put(script.TermHead(script.SignValue, -1), "")
 		}
 	}
+	if op.When != nil {
+		b.putFormula(t, Number, op.When)
+	}
+	b.args[at] = strconv.Itoa(len(b.args) - at - 1)
 }
 
 // Exact returns the stored value that meets the condition, if there can be one.
@@ -284,23 +289,26 @@ func (b *batch) putAssignments(t *table, op *Op) error {
 	}
 	over := excessesOf(op)
 	for _, a := range op.Set {
-		if a.Add {
-			err := b.putSum(t, a)
-			if err != nil {
-				return err
+		var v value.Value
+		switch {
+		case a.Add:
+			err = b.putSum(t, a)
+		case a.Formula != nil:
+			err = b.putComputed(t, a)
+		default:
+			v, err = op.admit(a)
+			sign := byte(script.SignValue)
+			if excessError(over, a.Column) != nil {
+				sign = script.SignOversized
 			}
-			continue
+			if err == nil {
+				b.putTerm(t, sign, a.Column, v)
+			}
 		}
-		v, err := op.admit(a)
 		if err != nil {
 			return err
 		}
-		sign := byte(script.SignValue)
-		if excessError(over, a.Column) != nil {
-			sign = script.SignOversized
-		}
-		b.putTerm(t, sign, a.Column, v)
-		if given != nil {
+		if given != nil && !a.Add {
 			given[a.Column] = v
 		}
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"math"
 	"strconv"
 	"strings"
@@ -20,6 +21,27 @@ func (a Assignment) CheckSum(t *schema.Table) error {
 	return nil
 }
 
+// exactRange returns the least and the greatest value of an integer or a decimal type.
+func exactRange(t *value.Type) (least, greatest string) {
+	if t.IsInteger() {
+		low, high := t.Range()
+		return strconv.FormatInt(low, 10), strconv.FormatUint(high, 10)
+	}
+	whole := cmp.Or(strings.Repeat("9", max(t.Length-t.Scale, 0)), "0")
+	greatest = strings.TrimSuffix(whole+"."+strings.Repeat("9", t.Scale), ".")
+	if t.Unsigned {
+		return "0", greatest
+	}
+	return "-" + greatest, greatest
+}
+
+// putHoles makes the script refuse the single values that checks forbid in a column.
+func (b *batch) putHoles(t *table, column int) {
+	for _, hole := range rangeOf(t.Table, column).Holes {
+		b.putTerm(t, script.SignForbidden, column, hole.Value)
+	}
+}
+
 func (b *batch) putSum(t *table, a Assignment) error {
 	if err := a.CheckSum(t.Table); err != nil {
 		return err
@@ -29,16 +51,11 @@ func (b *batch) putSum(t *table, a Assignment) error {
 	var delta, least, greatest string
 	switch {
 	case typ.IsInteger():
-		low, high := typ.Range()
 		r, delta = script.AddExact, a.Value.String()
-		least, greatest = strconv.FormatInt(low, 10), strconv.FormatUint(high, 10)
+		least, greatest = exactRange(&typ)
 	case typ.Kind() == value.KindDecimal:
-		greatest = strings.Repeat("9", typ.Length-typ.Scale)
-		if greatest == "" {
-			greatest = "0"
-		}
-		greatest = strings.TrimSuffix(greatest+"."+strings.Repeat("9", typ.Scale), ".")
-		r, delta, least = script.AddExact, a.Value.Round(typ.Scale).String(), "-"+greatest
+		r, delta = script.AddExact, a.Value.Round(typ.Scale).String()
+		least, greatest = exactRange(&typ)
 	default:
 		r, greatest = script.AddDouble, strconv.FormatFloat(math.MaxFloat64, 'g', -1, 64)
 		if typ.Base == value.TypeFloat {
@@ -55,9 +72,7 @@ func (b *batch) putSum(t *table, a Assignment) error {
 		b.put(script.TermHead(script.SignIfNull, a.Column), "0")
 	}
 	b.put(script.TermHead(r.Code(), a.Column), delta, least, greatest)
-	for _, hole := range rangeOf(t.Table, a.Column).Holes {
-		b.putTerm(t, script.SignForbidden, a.Column, hole.Value)
-	}
+	b.putHoles(t, a.Column)
 	if a.NullZero {
 		b.put(script.TermHead(script.SignNullIfZero, a.Column), "")
 	}

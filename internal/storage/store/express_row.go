@@ -12,7 +12,7 @@ import (
 
 // plainUpdate reports whether op only gives values to columns that concern only score indexes, each once.
 func (t *table) plainUpdate(op *Op) bool {
-	if op.Kind != Update || len(op.If) > 0 {
+	if op.Kind != Update {
 		return false
 	}
 	linked := script.Table{Def: t.Table, Parents: t.parents, Children: t.children}
@@ -22,7 +22,7 @@ func (t *table) plainUpdate(op *Op) bool {
 		}
 	}
 	for i, a := range op.Set {
-		if a.Value.IsNull() || a.NullZero || rangeOf(t.Table, a.Column).Holes != nil ||
+		if a.Value.IsNull() && a.Formula == nil || a.NullZero || rangeOf(t.Table, a.Column).Holes != nil ||
 			!linked.Unconstrained(a.Column, schema.Score) ||
 			slices.ContainsFunc(op.Set[:i], func(b Assignment) bool { return b.Column == a.Column }) {
 			return false

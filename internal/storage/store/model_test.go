@@ -174,6 +174,13 @@ func (m *model) update(op store.Op, at int) (store.Outcome, error) {
 	row := slices.Clone(m.rows[t][at])
 	for _, a := range op.Set {
 		v := a.Value
+		var err error
+		if a.Formula != nil {
+			v, err = evaluate(t, a.Formula, row)
+		}
+		if err != nil || a.Formula != nil && v.IsNull() && t.Columns[a.Column].NotNull {
+			return 0, store.ErrUndecided
+		}
 		if old := row[a.Column]; a.Add && old.Kind() == value.KindFloat {
 			v = value.Float(old.Float64() + v.Float64())
 		} else if a.Add && old.IsNull() {
@@ -181,7 +188,6 @@ func (m *model) update(op store.Op, at int) (store.Outcome, error) {
 		} else if a.Add {
 			v = old.Add(v)
 		}
-		var err error
 		if row[a.Column], err = t.Columns[a.Column].Type.Coerce(v); err != nil {
 			return 0, err
 		}
@@ -208,11 +214,16 @@ func (m *model) apply(op store.Op) (store.Outcome, error) {
 	} else {
 		at = m.find(t, op.Index().Columns, op.Key)
 	}
-	switch {
-	case at < 0:
+	if at < 0 {
 		return store.Missing, nil
-	case !meets(m.rows[t][at]):
-		return store.Unmatched, nil
+	}
+	truth, err := value.Bool(meets(m.rows[t][at])), error(nil)
+	if op.When != nil && truth.Sign() != 0 {
+		truth, err = evaluate(t, op.When, m.rows[t][at])
+	}
+	switch {
+	case err != nil || truth.Sign() == 0:
+		return store.Unmatched, err
 	case op.Kind == store.Delete:
 		return store.Deleted, m.write(t, at, nil)
 	default:

@@ -71,8 +71,9 @@ type Op struct {
 	// Set is applied in order. Columns with ON UPDATE CURRENT_TIMESTAMP that it
 	// leaves out are set to Now if another changes.
 	Set []Assignment
-	// If must hold of the row, or the outcome is Unmatched.
-	If []Condition
+	// If and When must hold of the row, or the outcome is Unmatched.
+	If   []Condition
+	When Formula
 	// TTL gives the row a new deadline. Zero leaves it, or on insert takes the table's.
 	TTL time.Duration
 	// Deadline is set by ExpireAt.
@@ -114,6 +115,8 @@ type Assignment struct {
 	Add    bool
 	// NullZero makes an addition take NULL for zero, and store a sum of zero as NULL.
 	NullZero bool
+	// Formula, if set, takes the place of Value. It sees the assignments before it; see CanCompute.
+	Formula Formula
 }
 
 // Condition holds when a column has exactly this value, whatever its collation. NULL equals NULL.

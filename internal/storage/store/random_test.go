@@ -171,6 +171,10 @@ func (w *world) step(t *rapid.T) {
 	for more := rapid.IntRange(0, 2).Draw(t, "more"); more > 0 && !lone; more-- {
 		ops = append(ops, w.drawOp(t, false))
 	}
+	for i := range ops {
+		w.addFormulas(t, &ops[i])
+	}
+	scripted := slices.ContainsFunc(ops, func(op store.Op) bool { return op.HasFormula() })
 	// A transaction burns the ids of the rows that it refuses or merges; a plain batch does not.
 	counts := slices.ContainsFunc(ops, func(op store.Op) bool { return op.Kind == store.Insert && op.Table.Auto() >= 0 })
 	next, outcomes, wantErr := w.model.clone(), make([]store.Outcome, len(ops)), error(nil)
@@ -179,7 +183,7 @@ func (w *world) step(t *rapid.T) {
 	}
 	var results []store.Result
 	var err error
-	if !counts && !lone && rapid.Bool().Draw(t, "in a transaction") {
+	if !counts && !lone && !scripted && rapid.Bool().Draw(t, "in a transaction") {
 		tx := txn.Begin(w.view, txn.Options{})
 		if results, err = tx.Apply(ctx, ops...); err == nil {
 			w.compare(t, next, tx)
@@ -189,7 +193,8 @@ func (w *world) step(t *rapid.T) {
 	} else {
 		results, err = w.view.Writer().Apply(ctx, ops...)
 	}
-	refused := errors.Is(err, fault.ErrDuplicate) || errors.Is(err, fault.ErrConstraint) || errors.Is(err, fault.ErrInvalid)
+	refused := errors.Is(err, fault.ErrDuplicate) || errors.Is(err, fault.ErrConstraint) || errors.Is(err, fault.ErrInvalid) ||
+		errors.Is(err, store.ErrUndecided)
 	if (err != nil) != (wantErr != nil) || err != nil && !refused {
 		t.Fatalf("got %v, want %v, for %+v", err, wantErr, ops)
 	}

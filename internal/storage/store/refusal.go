@@ -60,6 +60,9 @@ func (r *refusal) explain(op *Op) error {
 	if r.cause == "locked" || r.cause == "ranged" {
 		return r.lockedError()
 	}
+	if r.cause == "undecided" {
+		return ErrUndecided
+	}
 	if r.cause == "misleading" {
 		key, _ := r.detail.AsStrSlice()
 		return fault.New(fault.ErrDamaged,

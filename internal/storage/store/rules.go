@@ -9,9 +9,9 @@ import (
 	"github.com/relkey/relkey/internal/base/value"
 )
 
-// Scripts evaluate no expression, so a table's rules are obeyed here. A new row is known
-// whole. An update is sent as it is if it gives all that the rules it concerns read, or adds
-// to a number whose checks are a range. Any other needs the row, and package txn reads that.
+// Scripts do not know a table's rules, so those are obeyed here. A new row is known
+// whole. An update is sent as it is if it gives all that the rules it concerns read, or
+// calculates a number whose checks are a range. Any other needs the row, and package txn reads that.
 
 // valueForGenerated is MySQL's number for a value that is given to a generated column.
 const valueForGenerated = 1906
@@ -55,7 +55,7 @@ func (op *Op) NeedsRules() bool {
 // knowledge is what an update does to one column.
 type knowledge struct {
 	changed, known bool
-	// added is set if all that it does is one addition.
+	// added is set if all that it does is one addition or formula, which the script keeps within the column's range.
 	added bool
 }
 
@@ -77,7 +77,7 @@ func (op *Op) blindly() (*Op, error) {
 		u.columns[a.Column].changed = true
 	}
 	for _, a := range op.Set {
-		if a.Add && t.Columns[a.Column].Generated == nil {
+		if (a.Add || a.Formula != nil) && t.Columns[a.Column].Generated == nil {
 			u.columns[a.Column] = knowledge{changed: true, added: !u.columns[a.Column].changed && !a.NullZero}
 			continue
 		}

@@ -18,6 +18,9 @@ func (tx *Tx) Apply(ctx context.Context, ops ...store.Op) ([]store.Result, error
 	if tx.done {
 		return nil, ErrDone
 	}
+	if hasFormulas(ops) {
+		return nil, store.ErrUndecided
+	}
 	if err := checkTableLocks(tx.view, tx.options.Owner, ops); err != nil {
 		return nil, err
 	}
@@ -31,6 +34,10 @@ func (tx *Tx) Apply(ctx context.Context, ops ...store.Op) ([]store.Result, error
 		tx.trimFetched()
 	}
 	return results, nil
+}
+
+func hasFormulas(ops []store.Op) bool {
+	return slices.ContainsFunc(ops, func(op store.Op) bool { return op.HasFormula() })
 }
 
 // applySome applies as many operations as one round trip can prepare for.

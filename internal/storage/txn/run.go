@@ -73,6 +73,7 @@ func Atomically(ctx context.Context, v *store.View, outer *Tx, a Access, fn func
 }
 
 // Write is store.Writer.Apply for any number of operations, in a transaction unless tx is nil.
+// Only a script works out formulas, so they are store.ErrUndecided where writes must be foreseen.
 func Write(ctx context.Context, v *store.View, tx *Tx, ops ...store.Op) (results []store.Result, err error) {
 	if tx != nil {
 		return tx.Apply(ctx, ops...)
@@ -89,6 +90,9 @@ func Write(ctx context.Context, v *store.View, tx *Tx, ops ...store.Op) (results
 		if !isTooLarge(err) {
 			return results, err
 		}
+	}
+	if hasFormulas(ops) {
+		return nil, store.ErrUndecided
 	}
 	err = retry(ctx, func(int) error {
 		own := Begin(v, Options{Owner: owner})

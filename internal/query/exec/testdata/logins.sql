@@ -85,7 +85,7 @@ PLAN UPDATE login SET login_times = login_times + 1, last_login_time = '2013-09-
     affected 1, id 0
 UPDATE login SET login_times = login_times + 1 WHERE name = 'nobody';
     affected 0, id 0
-PLAN UPDATE login SET login_times = login_times * 2 WHERE name = 'zhangsan';
+PLAN UPDATE login SET login_times = login_times << 1 WHERE name = 'zhangsan';
     Update login: read the rows, then write if none has changed
         > EVALSHA <the table's write script>
       Look up login by unique index name (name = 'zhangsan')

@@ -115,16 +115,16 @@ SELECT MAX(price) FROM item WHERE shop = 1;
         Scan item by sorted(shop, price) [shop = 1 AND price > NULL], descending, covered
           filter: item.shop = 1 AND (item.price IS NOT NULL)
 
--- A write to one row by its key needs no read, unless a value depends on the row by more than a sum.
+-- A write to one row by its key needs no read, unless it asks more of the row than the script can work out.
 UPDATE item SET weight = weight + 1 WHERE id = 7;
     Update item, blind, one row by primary(id) [id = 7] lookup
 UPDATE item SET weight = weight * 2 WHERE id = 7;
+    Update item, blind, one row by primary(id) [id = 7] lookup
+UPDATE item SET weight = weight / 2 WHERE id = 7;
     Update item
       Scan item by primary(id) [id = 7] lookup
         filter: item.id = 7
 DELETE FROM item WHERE code = 'a';
     Delete item, blind, one row by unique(code) [code = 'a'] lookup
 DELETE FROM item WHERE code = 'a' AND weight = 2;
-    Delete item, blind
-      Scan item by unique(code) [code = 'a'] lookup
-        filter: item.code = 'a' AND item.weight = 2
+    Delete item, blind, one row by unique(code) [code = 'a'] lookup

@@ -84,10 +84,18 @@ local function figures(s)
   return s
 end
 
--- meets tests conditions. An adopted row may hold a value in another format, hence the looser signs.
-local function meets(row, first, last)
+-- meets tests conditions, of which a formula comes last. It returns nil if that is undecided.
+-- An adopted row may hold a value in another format, hence the looser signs.
+local function meets(row, first, last, compute)
   for i = first, last, 2 do
     local sign, high, low = byte(ARGV[i], 1, 3)
+    if sign == SIGN_FORMULA then
+      local truth = compute(row, i + 2, last)
+      if truth == true then
+        return nil
+      end
+      return truth == '1'
+    end
     local text = row[COLUMN_BASE * (high - BYTE_ZERO) + low - BYTE_ZERO]
     local form = text and (sign == SIGN_DIGITS and figures or sign == SIGN_FLOAT and to_float)
     if text ~= (sign ~= SIGN_NULL and ARGV[i + 1]) and not (form and form(text) == form(ARGV[i + 1])) then
@@ -115,6 +123,12 @@ local function assign(t, old, i, last)
     i = i + 2
     if sign == SIGN_VALUE or sign == SIGN_NULL then
       new[column] = sign == SIGN_VALUE and text
+    elseif sign == SIGN_FORMULA then
+      new[column] = t.compute(new, i, i + text - 1)
+      if new[column] == true then
+        fail('undecided', t.slot)
+      end
+      i = i + text
     elseif sign == SIGN_OVERSIZED then
       new[column] = text == old[column] and text or fail('excess', t.slot, column)
     elseif sign == SIGN_FORBIDDEN then

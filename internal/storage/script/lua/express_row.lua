@@ -15,6 +15,9 @@ local function express()
 
   {{if .Updates}}
   local fields, words, zsets, log = {{.FieldNames}}, {}, {}, nil
+  {{if .Compute}}
+  local compute = {{.Compute}}
+  {{end}}
 
   -- A ZADD that changes nothing fails wherever the later one would: for the key's
   -- type, the ACL, a full server or a replica.
@@ -24,8 +27,18 @@ local function express()
     return zsets[key]
   end
 
-  -- update returns the outcome, or nil, and maybe the row from pack_short. The assignments lie from i to stop.
+  -- update returns the outcome, or nil, and maybe the row from pack_short. Its terms lie from i to stop.
   local function update(key, r, i, stop)
+    {{if .Compute}}
+    local last = i + ARGV[i]
+    local met = meets(r, i + 1, last, compute)
+    if not met then
+      return met == false and UNMATCHED
+    end
+    i = last + 2
+    {{else}}
+    i = i + 2
+    {{end}}
     {{range .Scored}}
     local was{{.Number}} = {{.Entry "r"}}
     {{end}}
@@ -38,6 +51,15 @@ local function express()
         i = i + 2
       elseif sign == SIGN_TOUCH then
         text, i = old, i + 2
+      {{if .Compute}}
+      elseif sign == SIGN_FORMULA then
+        local first = i + 2
+        i = first + text
+        text = compute(r, first, i - 1)
+        if type(text) ~= 'string' then
+          return nil
+        end
+      {{end}}
       else
         local sum = old and ADDERS[sign](old, text, ARGV[i + 2], ARGV[i + 3])
         if not sum then
@@ -78,7 +100,7 @@ local function express()
   {{end}}
 
   -- A batch has its size, its header, an index's number and a key; an update then has
-  -- no conditions, and the number of its assignments' arguments.
+  -- its conditions and its assignments, as counted lists.
   local function run()
     local stops, names, batches, named, last = {}, {}, 0, 0, taken
     while {{.Marked "ARGV[last + 2]"}} do
@@ -139,7 +161,7 @@ local function express()
           or number == '{{$.Ordinal $i}}' and ({{.Entry "r"}}) == name{{end}})) then
           return
         end
-        local outcome, short = {{if .Updates}}update(key, r, taken + 7, stops[n]){{else}}UNCHANGED{{end}}
+        local outcome, short = {{if .Updates}}update(key, r, taken + 5, stops[n]){{else}}UNCHANGED{{end}}
         if not outcome then
           return
         end

@@ -81,6 +81,17 @@ local function op_merge(t, flags)
   return update_row(t, flags, rival, first, last, deadline)
 end
 
+-- passes says whether a row meets some conditions. If not, the write still waits for whoever has locked the row.
+local function passes(t, row, first, last)
+  local met = meets(row, first, last, t.compute)
+  if met == nil then
+    fail('undecided', t.slot)
+  elseif not met and t.guard then
+    t.guard(t, row, row)
+  end
+  return met
+end
+
 -- update: target, conditions, assignments, [time to live]
 local function op_update(t, flags)
   local row = take_target(t, apply)
@@ -92,7 +103,7 @@ local function op_update(t, flags)
   end
   if not row and flagged(flags, FLAG_REQUIRED) then
     fail('conflict', t.slot)
-  elseif not row or not meets(row, from, to) then
+  elseif not row or not passes(t, row, from, to) then
     return reply(row and UNMATCHED or MISSING, flags, row)
   end
   return update_row(t, flags, row, first, last, deadline)
@@ -102,7 +113,7 @@ end
 local function op_delete(t, flags)
   local row = take_target(t, apply)
   local from, to = take_terms()
-  if not row or not meets(row, from, to) then
+  if not row or not passes(t, row, from, to) then
     return reply(row and UNMATCHED or MISSING, flags, row)
   end
   local copy = row

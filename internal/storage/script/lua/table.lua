@@ -24,6 +24,7 @@
 {{define "copy"}}{{if .Repeats}}next_copy{{end}}{{end}}
 {{define "locks"}}{{.Locks}}{{end}}
 {{define "undo"}}{{.Undo}}{{end}}
+{{define "compute"}}{{.Compute}}{{end}}
 
 -- These three ask the server, once in a call. `blocked` is set while a foreign key leads to a closed table.
 {{define "log"}}{{with .Log}}open_log({{.}}){{end}}{{end}}
