@@ -7,7 +7,7 @@ ARGS :=
 NODE_CLIENT := tests/clients/testdata/node
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: build dist api test test-all bench lint clean
+.PHONY: build dist api test test-all bench sysbench lint clean
 
 # Builds bin/relkey.
 build:
@@ -41,6 +41,10 @@ bench:
 	@scripts/install-servers >&2
 	@go build -C bench -o ../bin/bench .
 	@bin/bench $(ARGS)
+
+# Compares "relkey serve" with MariaDB under sysbench, which must be installed.
+sysbench: build
+	@$(MAKE) --no-print-directory bench ARGS='-sysbench bin/relkey $(ARGS)'
 
 # The linters include go vet. ESLint and tsc need Node.js.
 lint: $(GOLANGCI_LINT) $(NODE_CLIENT)/node_modules

@@ -32,6 +32,8 @@ type config struct {
 	quick          bool
 	json, markdown bool
 	profile        string
+	// sysbench is the path of a relkey program, if that is to be measured in place of the library.
+	sysbench string
 }
 
 func main() {
@@ -45,6 +47,10 @@ func main() {
 	}
 	host := newHost()
 	defer host.close()
+	if c.sysbench != "" {
+		compareUnderSysbench(host, os.Stdout, c)
+		return
+	}
 	ok(host, report(os.Stdout, c, run(host, c)))
 }
 
@@ -62,6 +68,7 @@ func parseFlags(args []string, usage io.Writer) (c config, err error) {
 	flags.BoolVar(&c.json, "json", false, "print only one line of JSON for each ratio")
 	flags.BoolVar(&c.markdown, "markdown", false, "print the table of docs/performance.md")
 	flags.StringVar(&c.profile, "cpuprofile", "", "write the client's CPU profile of the turns to this `file`; best with -peers none")
+	flags.StringVar(&c.sysbench, "sysbench", "", "compare only the serve command of this relkey `program` with MariaDB, under sysbench")
 	if err := flags.Parse(args); err != nil {
 		return c, err
 	}
@@ -96,6 +103,9 @@ func (c *config) fillIn() {
 		// These have no target, and cost seconds.
 		c.peers = slices.DeleteFunc(c.peers, func(name string) bool { return name == "baredriver" })
 		c.ops = slices.DeleteFunc(opNames(keyOps), func(name string) bool { return name == "disjoint" })
+	}
+	if c.sysbench != "" {
+		turns, turn = 5, 3*time.Second
 	}
 	if c.turns == 0 {
 		c.turns = turns

@@ -82,26 +82,33 @@ func (s redisServer) memory() float64 {
 	return info["used_memory"] - info["mem_clients_normal"] - info["mem_aof_buffer"]
 }
 
-func startMariaDB(t testing.TB) *sql.DB {
-	database := servertest.StartMariaDB(t,
+func startMariaDBServer(t testing.TB) servertest.Database {
+	return servertest.StartMariaDB(t,
 		"--innodb-flush-log-at-trx-commit=2", "--debug-no-sync=0", "--innodb-buffer-pool-size=2G", "--innodb-log-file-size=512M",
 		"--innodb-adaptive-hash-index=ON", "--skip-name-resolve", "--local-infile=1", "--max-connections="+strconv.Itoa(2*maxCallers))
+}
+
+func startMariaDB(t testing.TB) *sql.DB {
+	database := startMariaDBServer(t)
 	database.DSN += "?parseTime=true"
 	db := database.Open(t)
 	db.SetMaxIdleConns(maxCallers)
 	return db
 }
 
-// mariaDBCPU returns a reader of the server's CPU time, which gives zero where
-// there is no /proc.
 func mariaDBCPU(t testing.TB, db *sql.DB) func() time.Duration {
 	var pidFile string
 	ok(t, db.QueryRowContext(ctx, "SELECT @@pid_file").Scan(&pidFile))
 	pid, err := os.ReadFile(pidFile)
 	ok(t, err)
+	return processCPU(strings.TrimSpace(string(pid)))
+}
+
+// processCPU returns a reader of a process's CPU time, which gives zero where there is no /proc.
+func processCPU(pid string) func() time.Duration {
 	return func() time.Duration {
 		const userField, systemField, tick = 13, 14, 10 * time.Millisecond
-		stat, _ := os.ReadFile("/proc/" + strings.TrimSpace(string(pid)) + "/stat") //nolint:gosec // Our own server wrote the number.
+		stat, _ := os.ReadFile("/proc/" + pid + "/stat") //nolint:gosec // It is our own server.
 		fields := strings.Fields(string(stat))
 		if len(fields) <= systemField {
 			return 0
