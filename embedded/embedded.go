@@ -6,9 +6,9 @@
 //	relkey.Open(ctx, "mem:")           // a fresh, empty database each time
 //	relkey.Open(ctx, "file:shop.resp") // kept in a file, open in one place at a time
 //
-// The engine opens no port. It holds all data in memory and rewrites the whole
-// file for each write, so it suits thousands of rows, not millions. The file is
-// a stream of Redis commands that "redis-cli --pipe" loads into a real server.
+// The engine opens no port. It holds all data in memory and sorts an index for
+// each read of it, so it suits thousands of rows, not millions. Each write is appended to
+// the file, a stream of Redis commands that "redis-cli --pipe" loads into a real server.
 package embedded
 
 import (

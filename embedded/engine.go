@@ -27,10 +27,10 @@ type engine struct {
 	// keys for every command.
 	deadlines map[string]int64
 	// touched has the keys that the running command or transaction may have changed.
-	touched map[string]bool
+	touched changes
 	// unsaved collects the same since the last save. It is nil without a file.
-	unsaved map[string]bool
-	queued  map[*server.Peer][]string // keys named by each open MULTI
+	unsaved changes
+	queued  map[*server.Peer]changes // those of each open MULTI
 }
 
 func newEngine() (*engine, error) {
@@ -38,8 +38,8 @@ func newEngine() (*engine, error) {
 		front:     server.NewServerConn(),
 		redis:     miniredis.NewMiniRedis(),
 		deadlines: map[string]int64{},
-		touched:   map[string]bool{},
-		queued:    map[*server.Peer][]string{},
+		touched:   changes{},
+		queued:    map[*server.Peer]changes{},
 	}
 	// The first connection makes miniredis build its server, without a port.
 	first, err := e.redis.Dial()
@@ -88,28 +88,13 @@ func (e *engine) observe(peer *server.Peer, name string, args ...string) bool {
 		return true
 	case "FLUSHDB", "FLUSHALL":
 		for _, key := range e.redis.Keys() {
-			e.touched[key] = true
+			e.touched[key] = nil
 		}
 	}
 	if !e.inner.IsReadOnlyCommand(name) {
-		for _, key := range writtenKeys(name, args) {
-			e.touched[key] = true
-		}
+		e.touched.note(name, args)
 	}
 	return false
-}
-
-// writtenKeys returns the arguments that a command may write to. Too many is harmless.
-func writtenKeys(name string, args []string) []string {
-	switch name {
-	case "EVAL", "EVALSHA", "SCRIPT", "PING", "ECHO", "HELLO", "CLIENT", "PUBLISH", "SUBSCRIBE", "UNSUBSCRIBE":
-		return nil
-	case "DEL", "UNLINK", "RENAME", "RENAMENX", "COPY", "MSET", "MSETNX", "BITOP", "SMOVE",
-		"LMOVE", "RPOPLPUSH", "LMPOP", "ZMPOP", "GEORADIUS", "GEORADIUSBYMEMBER", "XGROUP", "XREADGROUP":
-		return args
-	default:
-		return args[:min(1, len(args))]
-	}
 }
 
 // followTransaction counts the keys of queued commands as touched by their EXEC.
@@ -117,15 +102,15 @@ func (e *engine) followTransaction(peer *server.Peer, name string) {
 	keys, open := e.queued[peer]
 	switch {
 	case name == "MULTI" && !open:
-		e.queued[peer] = nil
+		e.queued[peer] = changes{}
 	case name == "EXEC" || name == "DISCARD":
-		for _, key := range keys {
-			e.touched[key] = true
+		for key, named := range keys {
+			e.touched.add(key, named)
 		}
 		delete(e.queued, peer)
 	case open:
-		for key := range e.touched {
-			e.queued[peer] = append(e.queued[peer], key)
+		for key, named := range e.touched {
+			keys.add(key, named)
 		}
 	}
 }
@@ -145,33 +130,34 @@ func (e *engine) tick() {
 		}
 		e.redis.Del(key)
 		delete(e.deadlines, key)
-		if e.unsaved != nil && !transient.MatchString(key) {
-			e.unsaved[key] = true
-		}
+		e.noteUnsaved(key, nil)
 	}
 }
 
-// transient matches the keys that serve only running statements. A file has one process at a time,
-// and must not keep the deleted rows that a change log has.
-var transient = regexp.MustCompile(`(^|:)##(log|clock|locks|waits)$`)
+// transient matches the keys that serve only running statements. A file has one process at a time.
+var transient = regexp.MustCompile(`(^|:)##(locks|waits|names)$`)
 
 // settle takes note of what the last command did.
 func (e *engine) settle() {
 	if len(e.touched) == 0 {
 		return
 	}
-	for key := range e.touched {
+	for key, named := range e.touched {
 		if ttl := e.redis.TTL(key); ttl > 0 {
 			e.deadlines[key] = e.now + (ttl - 1).Milliseconds() + 1
 		} else {
 			delete(e.deadlines, key)
 		}
-		if e.unsaved != nil {
-			e.unsaved[key] = true
-		}
+		e.noteUnsaved(key, named)
 	}
 	// A cleared map keeps its size, and would slow every later command.
-	e.touched = map[string]bool{}
+	e.touched = changes{}
+}
+
+func (e *engine) noteUnsaved(key string, named map[string]bool) {
+	if e.unsaved != nil && !transient.MatchString(key) {
+		e.unsaved.add(key, named)
+	}
 }
 
 // do runs a command for the engine itself and returns its raw reply.

@@ -5,140 +5,119 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
+	"hash/crc32"
 	"strconv"
 	"strings"
 )
 
+// A file is a stream of Redis commands, in which ECHOs hold what is not data:
+//
+//	header    the format's version
+//	length    how many bytes of the file are known to be whole; it is rewritten in place
+//	snapshot  the commands that rebuild each key, then a checksum
+//	records   for each later save: MULTI, its commands, EXEC, then a checksum
+//
+// Each checksum is the SHA-256 of the one before it, or of the header, and of the
+// commands since. The length follows a record only once that is on disk. So a record that
+// is not whole was never acknowledged if it lies beyond the length, and is damage if it lies within.
+// Format 1 has neither a length nor records.
+
 const formatName = "relkey file"
 
-// A file is a header, the commands that rebuild each key, and a trailer with the
-// SHA-256 of all before it. Header and trailer are ECHO commands.
 var (
-	header      = string(appendCommand(nil, "ECHO", formatName+" 1"))
-	trailerSize = len(trailer(make([]byte, sha256.Size)))
+	header      = command("ECHO", formatName+" 2")
+	firstHeader = command("ECHO", formatName+" 1")
+	lengthSize  = len(lengthCommand(0))
 )
 
-// wordsPerCommand keeps each command short for the server that loads the file. It is even.
-const wordsPerCommand = 1000
+var (
+	errMalformed = errors.New("it holds a command that relkey does not write")
+	errChecksum  = errors.New("a checksum is missing or wrong, so it was cut short or changed")
+)
 
-var errMalformed = errors.New("it holds a command that relkey does not write")
-
-func trailer(sum []byte) string {
-	return string(appendCommand(nil, "ECHO", "sha256 "+hex.EncodeToString(sum)))
+func lengthCommand(length int64) string {
+	digits := fmt.Sprintf("%019d", length)
+	return command("ECHO", fmt.Sprintf("length %s %08x", digits, crc32.ChecksumIEEE([]byte(digits))))
 }
 
-// body checks a whole file and returns the commands in it.
-func body(file []byte) (string, error) {
-	end := len(file) - trailerSize
-	if end < len(header) {
-		return "", errors.New("it is cut short")
+func checksumCommand(sum []byte) string { return command("ECHO", "sha256 "+hex.EncodeToString(sum)) }
+
+// checksum returns the command that ends some commands.
+func checksum(previous string, commands []byte) string {
+	sum := sha256.New()
+	sum.Write([]byte(previous))
+	sum.Write(commands)
+	return checksumCommand(sum.Sum(nil))
+}
+
+// ending describes the whole part of a file.
+type ending struct {
+	size int64
+	// checksum is the last one. It is empty if no record may follow, as in format 1.
+	checksum string
+}
+
+// parse checks a file that starts with a header, and applies its commands to the keys.
+func parse(file []byte, keys keyspace) (ending, error) {
+	if len(file) < len(header) {
+		return ending{}, errChecksum
 	}
-	if sum := sha256.Sum256(file[:end]); string(file[end:]) != trailer(sum[:]) {
-		return "", errors.New("its checksum is missing or wrong, so it was cut short or changed")
-	}
-	return string(file[len(header):end]), nil
-}
-
-func appendCommand(b []byte, words ...string) []byte {
-	b = appendSize(b, '*', len(words))
-	for _, word := range words {
-		b = append(append(appendSize(b, '$', len(word)), word...), "\r\n"...)
-	}
-	return b
-}
-
-func appendSize(b []byte, mark byte, n int) []byte {
-	return append(strconv.AppendInt(append(b, mark), int64(n), 10), "\r\n"...)
-}
-
-// cutCommand reads the first command of text. Its second word is its key.
-func cutCommand(text string) (words []string, rest string, err error) {
-	n, rest, ok := cutSize(text, "*")
-	for ; ok && n > 0; n-- {
-		var size int
-		size, rest, ok = cutSize(rest, "$")
-		if ok {
-			words = append(words, rest[:size])
-			rest, ok = strings.CutPrefix(rest[size:], "\r\n")
+	previous, rest, whole := string(file[:len(header)]), file[len(header):], int64(len(file))
+	appendable := previous == header
+	if appendable {
+		var ok bool
+		whole, ok = parseLength(rest)
+		if !ok {
+			return ending{}, errChecksum
 		}
+		rest = rest[lengthSize:]
 	}
-	allowed := []string{"SET", "HSET", "RPUSH", "SADD", "ZADD", "PEXPIREAT"}
-	if !ok || len(words) < 3 || !slices.Contains(allowed, words[0]) {
-		return nil, "", errMalformed
+	var end ending
+	for {
+		commands, sum := cutRecord(rest, previous)
+		if sum == "" {
+			break
+		}
+		if err := keys.apply(commands); err != nil {
+			return end, err
+		}
+		previous, rest = sum, rest[len(commands)+len(sum):]
+		end.size = int64(len(file) - len(rest))
 	}
-	return words, rest, nil
+	if end.size < whole {
+		return end, errChecksum
+	}
+	if appendable {
+		end.checksum = previous
+	}
+	return end, nil
 }
 
-func cutSize(text, mark string) (n int, rest string, ok bool) {
-	line, rest, _ := strings.Cut(text, "\r\n")
-	digits, marked := strings.CutPrefix(line, mark)
-	n, err := strconv.Atoi(digits)
-	return n, rest, marked && err == nil && n >= 0 && n <= len(rest)
+func parseLength(text []byte) (int64, bool) {
+	words, _, ok := cutCommand(text)
+	if !ok || len(words) != 2 {
+		return 0, false
+	}
+	digits, _, _ := strings.Cut(strings.TrimPrefix(string(words[1]), "length "), " ")
+	length, err := strconv.ParseInt(digits, 10, 64)
+	return length, err == nil && len(text) >= lengthSize && string(text[:lengthSize]) == lengthCommand(length)
 }
 
-// encode returns the commands that rebuild a key, the same for the same content.
-// They are empty if the key does not exist.
-func (e *engine) encode(key string) (string, error) {
-	name, words, err := e.content(key)
-	if err != nil || name == "" {
-		return "", err
-	}
-	var b []byte
-	for chunk := range slices.Chunk(words, wordsPerCommand) {
-		b = appendCommand(b, append([]string{name, key}, chunk...)...)
-	}
-	if deadline, ok := e.deadlines[key]; ok {
-		b = appendCommand(b, "PEXPIREAT", key, strconv.FormatInt(deadline, 10))
-	}
-	return string(b), nil
-}
-
-// content returns the command that creates a key, and its arguments.
-func (e *engine) content(key string) (name string, words []string, err error) {
-	switch kind := e.redis.Type(key); kind {
-	case "":
-		return "", nil, nil
-	case "string":
-		text, err := e.redis.Get(key)
-		return "SET", []string{text}, err
-	case "list":
-		words, err = e.redis.List(key)
-		return "RPUSH", words, err
-	case "set":
-		words, err = e.redis.Members(key)
-		return "SADD", words, err
-	case "hash":
-		fields, err := e.redis.HKeys(key)
-		for _, field := range fields {
-			words = append(words, field, e.redis.HGet(key, field))
+// cutRecord returns the commands up to the next checksum, and that, unless it is missing or wrong.
+func cutRecord(text []byte, previous string) (commands []byte, sum string) {
+	for rest := text; ; {
+		words, after, ok := cutCommand(rest)
+		if !ok {
+			return nil, ""
 		}
-		return "HSET", words, err
-	case "zset":
-		scores, err := e.redis.SortedSet(key)
-		for _, member := range slices.Sorted(maps.Keys(scores)) {
-			words = append(words, strconv.FormatFloat(scores[member], 'g', -1, 64), member)
+		if string(words[0]) == "ECHO" {
+			commands = text[:len(text)-len(rest)]
+			sum = checksum(previous, commands)
+			if string(rest[:len(rest)-len(after)]) != sum {
+				return nil, ""
+			}
+			return commands, sum
 		}
-		return "ZADD", words, err
-	default:
-		return "", nil, fmt.Errorf("the key %q is a %s, which a file cannot hold", key, kind)
+		rest = after
 	}
-}
-
-// replay runs encoded commands, and reports each with its key.
-func (e *engine) replay(text string, seen func(key, command string)) error {
-	for text != "" {
-		words, rest, err := cutCommand(text)
-		if err != nil {
-			return err
-		}
-		reply := e.do(words)
-		if len(reply) == 0 || reply[0] == '-' {
-			return errMalformed
-		}
-		seen(words[1], text[:len(text)-len(rest)])
-		text = rest
-	}
-	return nil
 }

@@ -7,9 +7,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/sql/frontend"
 	"github.com/relkey/relkey/internal/sql/script"
@@ -29,10 +31,13 @@ func BenchmarkFile(b *testing.B) {
 				{"get", "SELECT * FROM user WHERE id = 7"},
 				{"top10", "SELECT * FROM user ORDER BY points DESC LIMIT 10"},
 				{"update", "UPDATE user SET points = points + 1 WHERE id = 7"},
+				{"insert", "INSERT INTO user VALUES (-1, 'new', 1); DELETE FROM user WHERE id = -1"},
 			} {
 				b.Run(c[0], func(b *testing.B) {
 					for b.Loop() {
-						run(ctx, session, c[1])
+						for sql := range strings.SplitSeq(c[1], ";") {
+							run(ctx, session, sql)
+						}
 					}
 				})
 			}
@@ -58,14 +63,14 @@ func fillUsers(ctx context.Context, session *frontend.Session, rows int) {
 	}
 }
 
-func run(ctx context.Context, session *frontend.Session, sql string) {
+func run(ctx context.Context, session *frontend.Session, sql string) (rows [][]value.Value) {
 	result := must(session.Run(ctx, script.Text(sql)))
 	defer result.Close()
 	for {
-		if _, err := result.Next(); errors.Is(err, io.EOF) {
-			return
-		} else if err != nil {
-			panic(err)
+		row, err := result.Next()
+		if errors.Is(err, io.EOF) {
+			return rows
 		}
+		rows = append(rows, slices.Clone(must(row, err)))
 	}
 }
