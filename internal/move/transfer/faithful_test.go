@@ -196,4 +196,12 @@ func TestBlankEnumValues(t *testing.T) {
 		f.load(transfer.Options{Existing: transfer.Replace}, from)
 		equal(t, f.sql("SELECT e, e + 0, declared + 0 FROM t ORDER BY e"), ",0,1 z,1,1 a,2,2")
 	}
+	exported := f.export()
+	imported, run := newFixture(t), newFixture(t)
+	imported.load(transfer.Options{}, f.file("export.sql", exported))
+	run.sql(exported)
+	for _, reloaded := range []*fixture{imported, run} {
+		equal(t, reloaded.sql("SELECT e, e + 0, declared + 0 FROM t ORDER BY e"), ",0,1 z,1,1 a,2,2")
+	}
+	newMariaDB(t, strings.NewReader(exported))
 }

@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
@@ -94,6 +95,14 @@ func (t *translator) column(p *plan, n *ast.ColumnDef) *column {
 	return c
 }
 
+func (c *column) setComment(text string) {
+	if text == sqltext.BlankOption && c.Type.Base == value.TypeEnum && slices.Contains(c.Type.Members, "") {
+		c.Type.Blank = true
+	} else {
+		c.Comment = text
+	}
+}
+
 func (t *translator) columnOption(p *plan, c *column, option *ast.ColumnOption) {
 	switch option.Tp {
 	case ast.ColumnOptionNotNull, ast.ColumnOptionNull:
@@ -107,7 +116,7 @@ func (t *translator) columnOption(p *plan, c *column, option *ast.ColumnOption) 
 		c.OnUpdateNow = true
 	case ast.ColumnOptionComment:
 		if text, ok := option.Expr.(ast.ValueExpr); ok {
-			c.Comment = text.GetString()
+			c.setComment(text.GetString())
 		}
 	case ast.ColumnOptionCollate:
 		if sqltext.HasCollation(c.Type) {

@@ -12,6 +12,9 @@ import (
 // ListOption ends the comment of a JSON column that is a list of tags.
 const ListOption = "relkey: type=list"
 
+// BlankOption is a further comment of an ENUM column whose empty member is MySQL's blank value, with the number 0.
+const BlankOption = "relkey: blank=0"
+
 // keyCharacters is how many characters fit in one of MariaDB's keys.
 const keyCharacters = 768
 
@@ -85,8 +88,13 @@ func column(c *schema.Column, tableCollation value.Collation) string {
 	if HasCollation(c.Type) && c.Type.Collation != tableCollation {
 		text += " CHARACTER SET " + c.Type.Collation.Charset() + " COLLATE " + c.Type.Collation.String()
 	}
+	blank := ""
+	if c.Type.Blank {
+		// Only relkey runs this: to other servers the member is an ordinary one.
+		blank = " /*M!999998 COMMENT " + quote(BlankOption) + " */"
+	}
 	if c.Generated != nil {
-		return text + generated(c) + comment(" COMMENT ", c.Comment) + check(c.Check)
+		return text + generated(c) + blank + comment(" COMMENT ", c.Comment) + check(c.Check)
 	}
 	if c.NotNull {
 		text += " NOT NULL"
@@ -107,7 +115,7 @@ func column(c *schema.Column, tableCollation value.Collation) string {
 	if c.Type.Base == value.TypeList {
 		return text + comment(" COMMENT ", strings.TrimSpace(c.Comment+" "+ListOption)) + check(c.Check)
 	}
-	return text + comment(" COMMENT ", c.Comment) + check(c.Check)
+	return text + blank + comment(" COMMENT ", c.Comment) + check(c.Check)
 }
 
 func index(def *schema.Definition, ix *schema.IndexDef) string {
