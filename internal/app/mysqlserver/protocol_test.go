@@ -196,6 +196,7 @@ func TestLoadDataLocal(t *testing.T) {
 		{"INTO TABLE t CHARACTER SET latin1 FIELDS TERMINATED BY '||' LINES STARTING BY '>' (id, s, @n) SET n = @n * id",
 			"junk\nmore>7||caf\xe9||3\n>8||a|b||\\N\n"},
 		{"INTO TABLE t", "1\tduplicate\t1\n9\ttoo many\t9\t9\n10\tno number\tx\n"},
+		{"INTO TABLE t", "11\tended\t1\t\n12\ttwice\t2\t\t\n"},
 		{"INTO TABLE t", ""},
 		{"INTO TABLE t", many.String()},
 	} {

@@ -31,7 +31,10 @@ func TestRowsInDoubt(t *testing.T) {
 		{"word\na\nword\n", "", csvfile.Options{}, "line 3 is the same as the header", "'a' 'word'"},
 		{"name,mass\n,(kg)\nx,1\ny,2\n", "", csvfile.Options{}, "line 2 holds units", "'x',1 'y',2"},
 		{"name,mass\n----,-\nx,1\n", "", csvfile.Options{}, "line 2 holds units or dashes", "'x',1"},
-		{"name,mass\n,kg\nx,1\n", "", csvfile.Options{}, "--skip-first-rows 1", "NULL,'kg' 'x','1'"},
+		{"name,mass,price\n,kg,$\nx,1,2\n", "", csvfile.Options{}, "line 2 holds units", "'x',1,2"},
+		{"name,mass\n,heavy\nx,1\n", "", csvfile.Options{}, "--skip-first-rows 1", "NULL,'heavy' 'x','1'"},
+		{"name,price\nx,１２．５\ny,－３\n", "", csvfile.Options{}, "", "'x',12.5 'y',-3.0"},
+		{"name,price\nx,$1.50\n", "", csvfile.Options{}, "a number with a unit", "'x','$1.50'"},
 		{"name,mass\ntext,kg\nx,1\n", "", csvfile.Options{SkipFirst: 1}, "", "'x',1"},
 	} {
 		t.Run(c.content, func(t *testing.T) {

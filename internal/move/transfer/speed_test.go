@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -21,7 +22,7 @@ import (
 	"github.com/relkey/relkey/internal/testkit/servertest"
 )
 
-var benchmarkRows = flag.Int("rows", 1_000_000, "rows in BenchmarkImport")
+var benchmarkRows = flag.Int("rows", 1_000_000, "rows in BenchmarkImport and BenchmarkWorkbook")
 
 const loginTable = `CREATE TABLE login (id BIGINT PRIMARY KEY, name VARCHAR(255) COLLATE utf8mb4_bin UNIQUE,
 	city VARCHAR(255), logins BIGINT, balance DECIMAL(38,2), seen DATETIME, KEY (seen));
@@ -137,4 +138,40 @@ func redisCommand(table *schema.Table, row schema.Row, entry keys.Entry) []strin
 		command = append(command, table.Columns[i].Stored, v.String())
 	}
 	return command
+}
+
+// BenchmarkWorkbook shows that the command's memory does not grow with a workbook's rows. As Excel
+// would, the workbook keeps its texts apart from its cells.
+func BenchmarkWorkbook(b *testing.B) {
+	dir := b.TempDir()
+	program, path := filepath.Join(dir, "relkey"), filepath.Join(dir, "login.xlsx")
+	run(b, exec.Command("go", "build", "-o", program, "github.com/relkey/relkey/cmd/relkey"))
+	var rows, texts strings.Builder
+	rows.WriteString(sheetRow("id", "name", "city", "logins", "balance", "seen"))
+	for i := range *benchmarkRows {
+		fmt.Fprintf(&texts, "<si><t>user%d@example.com</t></si>", i)
+		rows.WriteString(sheetRow(numberCell(0, fmt.Sprint(i)), fmt.Sprintf(`<c t="s"><v>%d</v></c>`, i), fmt.Sprint("City ", i%500),
+			numberCell(0, fmt.Sprint(i%1000)), numberCell(5, fmt.Sprint(i, ".25")), numberCell(2, fmt.Sprint(40000+i%5000, ".5"))))
+	}
+	check(b, os.WriteFile(path, []byte(book{texts: texts.String(), sheets: []string{"login", rows.String()}}.String()), 0o600))
+	for b.Loop() {
+		load := exec.Command(program, "--url", servertest.StartRedis(b).URL, "import", path, "--pk", "id")
+		check(b, load.Start())
+		b.ReportMetric(peakMegabytes(load.Process.Pid), "peak-MB")
+		check(b, load.Wait())
+		b.ReportMetric((load.ProcessState.UserTime() + load.ProcessState.SystemTime()).Seconds(), "client-cpu-s")
+	}
+}
+
+var peakMemory = regexp.MustCompile(`VmHWM:\s*(\d+)`)
+
+// peakMegabytes watches a process until it ends. Its Maxrss would include the memory of its parent.
+func peakMegabytes(pid int) (peak float64) {
+	for ; ; time.Sleep(10 * time.Millisecond) {
+		found := peakMemory.FindSubmatch(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))))
+		if found == nil {
+			return peak
+		}
+		peak = must(strconv.ParseFloat(string(found[1]), 64)) / 1024
+	}
 }

@@ -116,6 +116,14 @@ func TestCellsKeepTheirMeaning(t *testing.T) {
 	equal(t, f.rows("mac"), "'2025-01-31' '1904-01-01'")
 }
 
+func TestTextAmongNumbers(t *testing.T) {
+	f := newFixture(t)
+	one := numberCell(0, "1")
+	rows := sheetRow("amount", "code") + sheetRow(one, one) + sheetRow("1,234.5", "007") + sheetRow("−2", one)
+	contains(t, remarks(f.load(transfer.Options{}, f.file("t.xlsx", book{sheets: []string{"t", rows}}.String()))), "t.code is text")
+	equal(t, f.rows("t"), "1.0,'1' 1234.5,'007' -2.0,'1'")
+}
+
 func TestEachSheetIsATable(t *testing.T) {
 	f := newFixture(t)
 	const gap = "<c/>"

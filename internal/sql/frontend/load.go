@@ -118,10 +118,10 @@ func (ld *load) run(ctx context.Context, s *Session, args []value.Value) (*Resul
 	if err := cmp.Or(file.Close(), err); err != nil {
 		return nil, err
 	}
-	if len(w.insert.Rows) == 0 {
-		return &Result{counts: counts{statement: &w.insert, loaded: true}}, nil
+	r := &Result{counts: counts{statement: &w.insert}}
+	if len(w.insert.Rows) > 0 {
+		r, err = queryAction(&w.insert)(ctx, s, args)
 	}
-	r, err := queryAction(&w.insert)(ctx, s, args)
 	if err != nil {
 		return nil, err
 	}
@@ -185,10 +185,13 @@ func (w *loader) read(ctx context.Context, in *infile.Reader) error {
 		if err != nil {
 			return err
 		}
+		if line == 1 {
+			w.checkLineEnd(fields)
+		}
 		if line <= w.skip {
 			continue
 		}
-		w.checkWidth(len(fields), line-w.skip)
+		w.checkWidth(fields, line-w.skip)
 		row, err := w.row(fields)
 		if err != nil {
 			return err
@@ -203,13 +206,23 @@ func (w *loader) read(ctx context.Context, in *infile.Reader) error {
 	return ctx.Err()
 }
 
-func (w *loader) checkWidth(fields int, row uint64) {
+// checkLineEnd warns of a file from Windows or an old Mac. MariaDB, without a word, keeps
+// a carriage return in each row's last value, or ignores the whole file as its first line.
+func (w *loader) checkLineEnd(first []value.Value) {
+	if w.format.LineEnd == "\n" && strings.HasSuffix(first[len(first)-1].String(), "\r") {
+		const advice = `The first line ends in a carriage return; name it, as in LINES TERMINATED BY '\r\n'`
+		w.misfits.Add(fault.LevelWarning, fault.New(fault.ErrInvalid, advice))
+	}
+}
+
+func (w *loader) checkWidth(fields []value.Value, row uint64) {
 	const tooFewFields, tooManyFields = 1261, 1262
-	for range len(w.fields) - fields {
+	for range len(w.fields) - len(fields) {
 		short := fault.New(fault.ErrInvalid, "Row %d doesn't contain data for all columns", row)
 		w.misfits.Add(fault.LevelWarning, short.Numbered(tooFewFields))
 	}
-	if fields > len(w.fields) {
+	// A terminator may follow the last field.
+	if extra := len(fields) - len(w.fields); extra > 1 || extra == 1 && fields[len(w.fields)] != value.Text("") {
 		long := fault.New(fault.ErrInvalid, "Row %d was truncated; it contained more data than there were input columns", row)
 		w.misfits.Add(fault.LevelWarning, long.Numbered(tooManyFields))
 	}

@@ -86,13 +86,14 @@ func covers(all, some []Field) bool {
 
 var (
 	bracketed = regexp.MustCompile(`^(\(.+\)|\[.+\])$`)
+	unit      = regexp.MustCompile(`^(\p{Sc}|%|°[CF]?|℃|[kcmµ]?[mgl][²³]?|[mµ]?s|min|h|km/h|m/s|lbs?|kWh?|USD|EUR|GBP|CNY|JPY|万?元|円)$`)
 	dashes    = regexp.MustCompile(`^:?-+:?$`)
 	noValue   = regexp.MustCompile(`(?i)^(|\\N|null|none|nan|#?n/?a|\?|\.)$`)
 )
 
 // checkUnits looks for a second header row, with units or descriptions: it has no
 // value, and has text in a column whose other rows are values. It is left out only
-// if all its text is dashes or in brackets, since "unknown" in a first row looks the same.
+// if all its text is dashes, common units or in brackets, since "unknown" in a first row looks the same.
 func (r *Reader) checkUnits() {
 	at := slices.IndexFunc(r.ahead, func(record Record) bool { return !record.empty() })
 	if at < 0 || r.opts.Verbatim || r.opts.SkipFirst > 0 || values(&r.ahead[at], r.opts.IsValue) > 0 {
@@ -105,7 +106,7 @@ func (r *Reader) checkUnits() {
 			if holdsValues(r.ahead[at+1:], i, r.opts.IsValue) {
 				over = append(over, text)
 			}
-			brackets = brackets && (bracketed.MatchString(text) || dashes.MatchString(text))
+			brackets = brackets && (bracketed.MatchString(text) || unit.MatchString(text) || dashes.MatchString(text))
 		}
 	}
 	// A lone dash also stands for no value in a row that has others.

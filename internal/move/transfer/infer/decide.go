@@ -3,6 +3,7 @@ package infer
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/relkey/relkey/internal/base/fault"
@@ -71,6 +72,9 @@ func (p *Profile) class() class {
 	if p.count[nested] > 0 {
 		return nested
 	}
+	if p.count[numbers] > 0 && p.count[numbers]+p.count[numerals] == p.seen {
+		return numbers
+	}
 	if found := slices.Index(p.count[:], p.seen); found >= 0 {
 		return class(found)
 	}
@@ -126,9 +130,13 @@ func (p *Profile) Type(c Context) (typ value.Type, remark string) {
 		return p.numberType(c)
 	case dates:
 		return p.dateType(c)
+	case numerals:
+		return p.TextType(), "is text, as its cells are, though they look like numbers (--type settles it)"
 	}
 	return p.TextType(), p.whyText()
 }
+
+var withUnit = regexp.MustCompile(`^-?(\p{Sc}\p{Z}?-?\d[\d.,]*|\d[\d.,]*\p{Z}?(\p{Sc}|%))$`)
 
 func (p *Profile) whyText() string {
 	sampled := 0
@@ -140,10 +148,13 @@ func (p *Profile) whyText() string {
 			continue
 		}
 		for other, first := range p.first {
-			if n, ok := parseNumber(first.text, Point); other != int(usual) && first.line > 0 && (!ok || !n.odd) {
+			if n, ok := parseNumber(first.text, Point); other != int(usual) && first.line > 0 && (!ok || !n.odd || p.Typed) {
 				return fmt.Sprintf("is text, because %s (--null or --type settles it)", first)
 			}
 		}
+	}
+	if first := p.first[texts]; withUnit.MatchString(first.text) {
+		return fmt.Sprintf("is text, because %s, a number with a unit", first)
 	}
 	if p.nulls > 0 {
 		return "has the word NULL, which stays text (--null NULL reads it as no value)"

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/width"
 )
 
 // Mark is the character between a number's whole part and its fraction.
@@ -78,6 +80,10 @@ func parseNumber(s string, mark Mark) (n number, ok bool) {
 	point := "."
 	if mark == Comma {
 		point = ","
+	}
+	// Chinese and Japanese keyboards type digits and signs at full width, from U+FF00.
+	if strings.IndexByte(s, 0xEF) >= 0 {
+		s = width.Fold.String(s)
 	}
 	s, n.negative, n.odd = cutSign(s, point)
 	if s, ok = n.cutWhole(s, point); !ok {

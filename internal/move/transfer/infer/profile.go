@@ -21,6 +21,8 @@ const (
 	dates
 	times
 	nested
+	// numerals are numbers that a workbook holds as text.
+	numerals
 	classes
 )
 
@@ -67,6 +69,8 @@ const sampleSize = 1000
 type Profile struct {
 	// Fixed says that the column's type is given, so that odd values decide nothing.
 	Fixed bool
+	// Typed says that the cells are a workbook's, where a number among others may have been entered as text.
+	Typed bool
 
 	seen  int
 	count [classes]int
@@ -119,10 +123,13 @@ func (p *Profile) classify(at example, kind stage.Kind) class {
 		return dates
 	case p.observeNumber(at, kind == stage.Number):
 		// Its decimal mark counts even so, since the column may be given a number type.
-		if kind == stage.Quoted {
-			return texts
+		switch {
+		case kind != stage.Quoted:
+			return numbers
+		case p.Typed:
+			return numerals
 		}
-		return numbers
+		return texts
 	case kind != stage.Quoted && (strings.EqualFold(s, "true") || strings.EqualFold(s, "false")):
 		return booleans
 	case fits(s, "00:00:00") && s[3] < '6' && s[6] < '6':

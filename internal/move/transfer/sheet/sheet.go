@@ -244,6 +244,7 @@ func (r *Reader) rejectRow(bad *stage.RowError, cut bool) error {
 func (l *layout) put(line int, cells []stage.Cell) error {
 	l.table.Withhold(l.shape, cells)
 	for i, cell := range cells {
+		l.columns[i].profile.Typed = l.typed
 		if cell.Text != "" || !l.typed {
 			l.columns[i].profile.Observe(l.shape.Source, line, cell)
 		}
