@@ -12,6 +12,8 @@ import (
 	"github.com/relkey/relkey/internal/redis/conn"
 	"github.com/relkey/relkey/internal/storage/catalog"
 	"github.com/relkey/relkey/internal/storage/keys"
+	"github.com/relkey/relkey/internal/storage/read"
+	"github.com/relkey/relkey/internal/storage/resident"
 )
 
 // clusterNamespace keeps all tables in one slot when the caller names no namespace.
@@ -33,6 +35,9 @@ type Options struct {
 	// NoFullScan and MemoryLimit bound the typed API's queries, as in exec.Env.
 	NoFullScan  bool
 	MemoryLimit int64
+	Resident    resident.Options
+	// OneShot says that the process soon ends, so no table becomes resident unless that is asked for.
+	OneShot bool
 }
 
 // DB is an open database. It is safe for concurrent use.
@@ -65,6 +70,10 @@ func Open(ctx context.Context, url string, o Options) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
+	url, o.Resident, err = cutResident(url, o.Resident, o.OneShot)
+	if err != nil {
+		return nil, err
+	}
 	c, err := conn.Open(ctx, url, o.Options)
 	if err != nil {
 		return nil, err
@@ -77,7 +86,7 @@ func Open(ctx context.Context, url string, o Options) (*DB, error) {
 		}
 	}
 	db := &DB{url: url, conn: c, space: space, options: o, zone: zone}
-	db.start()
+	db.start(resident.NewBudget(o.Resident))
 	return db, nil
 }
 
@@ -85,12 +94,13 @@ func Open(ctx context.Context, url string, o Options) (*DB, error) {
 func (db *DB) In(space keys.Space) *DB {
 	other := &DB{url: db.url, conn: db.conn, space: space, options: db.options, zone: db.zone, guest: true}
 	other.options.Namespace = space.Namespace()
-	other.start()
+	other.start(db.Resident().Budget())
 	return other
 }
 
-func (db *DB) start() {
+func (db *DB) start(budget *resident.Budget) {
 	db.catalog, db.stopped = catalog.New(db.conn, db.space), make(chan struct{})
+	db.catalog.KeepResident(resident.New(budget, read.OpenForLoad))
 	var background context.Context
 	background, db.stop = context.WithCancel(context.Background())
 	go db.sweep(background)
@@ -101,6 +111,7 @@ func (db *DB) start() {
 func (db *DB) sweep(ctx context.Context) {
 	defer close(db.stopped)
 	for turn := 1; wait.Sleep(ctx, sweepEvery) == nil; turn++ {
+		db.Resident().Tend(ctx)
 		_ = db.catalog.Sweep(ctx)
 		if turn%sweepsPerTidy == 0 {
 			_ = db.catalog.Tidy(ctx)
@@ -133,6 +144,7 @@ func (db *DB) Space() keys.Space { return db.space }
 func (db *DB) Close() error {
 	db.stop()
 	<-db.stopped
+	db.Resident().Close()
 	if db.guest {
 		return nil
 	}

@@ -28,6 +28,8 @@ type prepared struct {
 	// point is set if the plan is one look-up.
 	point   *plan.Scan
 	lengths lengths
+	// tables are those that it names, each once.
+	tables []*schema.Table
 	// premises is nil unless the plan is shared, and sizes have chosen it.
 	premises *premises
 
@@ -119,6 +121,7 @@ func (c *planCache) add(fresh *prepared, r *run, env *Env) {
 }
 
 func (p *Prepared) planFor(r *run, env *Env) (*prepared, error) {
+	r.reader.Consult(env.Catalog.Resident())
 	cached, err := p.plans.find(r, env)
 	if err != nil {
 		return nil, err
@@ -154,7 +157,7 @@ func (p *Prepared) build(r *run, env *Env, z *sizes) (*prepared, error) {
 	out := &prepared{view: r.view, inTx: r.tx != nil, noFullScan: env.NoFullScan, zone: env.Zone, made: r.env.Now}
 	// Planning evaluates constants, which must not disturb the run's own state.
 	sample := env.newRun(r.ctx, r.view, r.env.Args)
-	c := plan.Context{Table: r.view.Table, Size: z.of, Env: &sample.env, NoFullScan: env.NoFullScan}
+	c := plan.Context{Table: out.table, Size: z.of, Env: &sample.env, NoFullScan: env.NoFullScan}
 	c.View, c.Temporary = r.findView, env.Temporary
 	if out.inTx {
 		out.locks = r.reader.Locks()
@@ -195,6 +198,15 @@ func (p *Prepared) build(r *run, env *Env, z *sizes) (*prepared, error) {
 	return out, nil
 }
 
+// table finds one for the planner.
+func (p *prepared) table(name string) (*schema.Table, error) {
+	t, err := p.view.Table(name)
+	if err == nil && !slices.Contains(p.tables, t) {
+		p.tables = append(p.tables, t)
+	}
+	return t, err
+}
+
 // sizes answers the planner's questions about indexes.
 type sizes struct {
 	// run is nil if nothing is to be asked of the server.
@@ -213,6 +225,9 @@ func (z *sizes) of(t *schema.Table, path *plan.Path) (float64, bool) {
 	in, err := z.run.rangeOf(t, path, nil)
 	if err != nil {
 		return 0, false
+	}
+	if n, ok := z.run.reader.Estimate(t, in); ok {
+		return n, true
 	}
 	return z.Of(t, in)
 }

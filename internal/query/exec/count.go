@@ -11,7 +11,9 @@ import (
 
 // countPath returns the number of entries that a path covers for each seed.
 func (r *run) countPath(t *schema.Table, path *plan.Path, seeds []schema.Row) ([]int64, error) {
-	return r.reader.Count(t, len(seeds), func(i int) (index.Range, error) { return r.rangeOf(t, path, seeds[i]) })
+	return r.reader.Count(t, path.Index, len(seeds), func(i int) (index.Range, error) {
+		return r.rangeOf(t, path, seeds[i])
+	})
 }
 
 // countSet returns the size of a set of bitmaps, which is the same for all seeds.

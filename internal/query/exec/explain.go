@@ -41,6 +41,8 @@ func (p *Prepared) runExplain(r *run, env Env) (*Result, error) {
 	}
 	out := &printer{run: env.newRun(r.ctx, r.view, r.env.Args), plan: chosen.Plan}
 	out.width, out.tallies = r.width, r.tallies
+	out.reader.Consult(env.Catalog.Resident())
+	out.expect(chosen)
 	out.statement()
 	res := &Result{Columns: explainColumns}
 	for _, line := range append(out.lines, totals...) {
@@ -51,6 +53,8 @@ func (p *Prepared) runExplain(r *run, env Env) (*Result, error) {
 
 // analyse runs a plan to its end, and returns what that took.
 func (r *run) analyse(p *prepared, env *Env) ([]string, error) {
+	r.reader.Consult(env.Catalog.Resident())
+	r.expect(p)
 	ctx, trace := conn.WithTrace(r.ctx)
 	r.ctx, r.reader.Ctx = ctx, ctx
 	r.tallies = map[plan.Node]*tally{}

@@ -109,12 +109,28 @@ func (p *printer) scan(n *plan.Scan, depth, want int) {
 	if n.Filter != nil {
 		p.line(depth+2, "check %s", brief(n.Filter))
 	}
-	p.commands(depth, p.indexCommands(n, want))
-	if !n.Covered && !lookupsOnly(n) {
+	z, err := p.newScanner(n, want)
+	p.check(err)
+	resident, err := z.isResident()
+	p.check(err)
+	p.residence(depth, n.Table, resident)
+	if !resident {
+		p.commands(depth, p.indexCommands(z, want))
+	}
+	if !resident && !n.Covered && !lookupsOnly(n) {
 		p.commands(depth, p.reader.Handle(n.Table, n.Table.Primary).ExplainRow(nil))
 	}
 	if full && n.Advice != "" {
 		p.line(depth+2, "to avoid the full scan: %s", n.Advice)
+	}
+}
+
+// residence says that a table is read from resident rows, or else what keeps it from that.
+func (p *printer) residence(depth int, t *schema.Table, resident bool) {
+	if resident {
+		p.line(depth+2, "from resident rows")
+	} else if obstacle := p.reader.Obstacle(t); obstacle != "" {
+		p.line(depth+2, "not resident: %s", obstacle)
 	}
 }
 
@@ -128,7 +144,8 @@ func (p *printer) steps(depth int, steps ...index.Step) {
 }
 
 // indexCommands returns the first commands of a scan.
-func (p *printer) indexCommands(n *plan.Scan, want int) (cmds []index.Request) {
+func (p *printer) indexCommands(z *scanner, want int) (cmds []index.Request) {
+	n := z.node
 	if slices.ContainsFunc(n.Paths, func(path *plan.Path) bool { return path.Near != nil || !path.Constant() }) {
 		desc := n.Order != nil && n.Order.Desc
 		for _, path := range n.Paths {
@@ -136,8 +153,6 @@ func (p *printer) indexCommands(n *plan.Scan, want int) (cmds []index.Request) {
 		}
 		return cmds
 	}
-	z, err := p.newScanner(n, want)
-	p.check(err)
 	if lookupsOnly(n) {
 		all, err := z.wantedBy(z.handle(), 0, nil)
 		p.check(err)
@@ -170,6 +185,12 @@ func (p *printer) count(n *plan.Count, depth int) {
 	}
 	p.heading(n, depth, "Count %s by %s", table, describePath(n.Table, n.Path))
 	p.partitions(depth, n.Table, n.Path)
+	resident, err := p.reader.CountsResident(n.Table, n.Path.Index)
+	p.check(err)
+	p.residence(depth, n.Table, resident)
+	if resident {
+		return
+	}
 	x := p.reader.Handle(n.Table, n.Path.Index)
 	if !n.Path.Constant() {
 		p.steps(depth, x.ExplainCount(nil)...)

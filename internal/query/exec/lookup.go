@@ -215,8 +215,13 @@ func (r *run) point(p *prepared, res *Result) error {
 // keyOf evaluates a path of one constant value for each column into tuple. It returns
 // nil if no row can have them.
 func (r *run) keyOf(path *plan.Path, tuple schema.Row) (schema.Row, error) {
+	return r.keyFor(path, nil, tuple)
+}
+
+// keyFor is keyOf for a path whose values depend on a seed.
+func (r *run) keyFor(path *plan.Path, seed, tuple schema.Row) (schema.Row, error) {
 	for i, alternatives := range path.Equal {
-		place, ok, err := alternatives[0].Place(&r.env, nil)
+		place, ok, err := alternatives[0].Place(&r.env, seed)
 		if !ok || place.Value.IsNull() || place.Order != 0 {
 			return nil, err
 		}

@@ -130,6 +130,7 @@ func (r *run) query(p *prepared) (*Result, error) {
 	if p.point != nil {
 		return res, r.ended(p, res, r.point(p, res))
 	}
+	r.expect(p)
 	if r.reader.Locks() {
 		return res, r.ended(p, res, r.readAll(p, res))
 	}

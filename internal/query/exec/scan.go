@@ -78,7 +78,12 @@ func (r *run) scan(n *plan.Scan, s *seeds, emit sink) error {
 	if s.borrows {
 		emit = z.reclaiming(emit)
 	}
+	resident, err := z.isResident()
 	switch {
+	case err != nil:
+		return err
+	case resident:
+		return z.scanResident(emit)
 	case lookupsOnly(n):
 		return z.lookUp(emit)
 	case n.Paths[0].Near != nil:

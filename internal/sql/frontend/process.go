@@ -45,5 +45,7 @@ func (s sessionObjects) Status() map[string]string {
 		"Uptime":            strconv.Itoa(int(time.Since(started).Seconds())),
 		"Threads_connected": strconv.Itoa(len(processes)),
 		"Threads_running":   strconv.Itoa(running),
+
+		"Relkey_resident_bytes": strconv.FormatInt(s.engine.db.Resident().Budget().Used(), 10),
 	}
 }

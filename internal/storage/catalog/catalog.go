@@ -12,6 +12,7 @@ import (
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/redis/conn"
 	"github.com/relkey/relkey/internal/storage/keys"
+	"github.com/relkey/relkey/internal/storage/resident"
 	"github.com/relkey/relkey/internal/storage/store"
 )
 
@@ -34,6 +35,8 @@ type Catalog struct {
 	current atomic.Pointer[snapshot]
 	// loading is held by the one caller that reads the catalog for all.
 	loading chan struct{}
+	// resident is nil if no rows are kept in the process.
+	resident *resident.Tables
 }
 
 // Options adjust a change of the catalog.
@@ -57,6 +60,12 @@ type Options struct {
 func New(c *conn.Conn, space keys.Space) *Catalog {
 	return &Catalog{conn: c, space: space, loading: make(chan struct{}, 1)}
 }
+
+// KeepResident lets queries keep the tables that they read often in the process. Call it before the catalog is shared.
+func (c *Catalog) KeepResident(all *resident.Tables) { c.resident = all }
+
+// Resident returns what KeepResident was given, or nil.
+func (c *Catalog) Resident() *resident.Tables { return c.resident }
 
 // Do calls fn with the current tables. It calls fn again if that fails because a
 // definition has changed or a table is busy, so fn must be repeatable.

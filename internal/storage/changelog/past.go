@@ -16,6 +16,8 @@ type Past struct {
 	// the table's entry; before, it is the snapshot's.
 	head  Position
 	exact bool
+	// base is the head before the first of the changes.
+	base Position
 	// rows has the rows that have changed, by keys.Table.ID. It and history are nil while none has.
 	rows    map[string]versions
 	history *index.History
@@ -97,6 +99,9 @@ func (p *Past) catchUp(ctx context.Context, head, since Position, expired int64)
 			return err
 		}
 		return errForked
+	}
+	if p.rows == nil {
+		p.base = chain[0].previous
 	}
 	for _, e := range chain {
 		err := p.log.eachChange(e, func(c change) {

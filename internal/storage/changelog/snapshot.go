@@ -21,6 +21,7 @@ type Snapshot struct {
 
 	moments []*Moment
 	keeper  *Keeper
+	origin  *Origin
 }
 
 // Moment is the part of a snapshot that lies under one clock.
@@ -46,6 +47,7 @@ func (s *Snapshot) Of(l *Log) (*Moment, *Past) {
 	if at < 0 {
 		at = len(s.moments)
 		s.moments = append(s.moments, &Moment{snapshot: s, Clock: l.Clock, Fields: append(make([]string, 0, 4), latestField)})
+		s.moments[at].adopt(s.origin)
 	}
 	m := s.moments[at]
 	for _, p := range m.pasts {

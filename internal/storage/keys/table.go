@@ -37,6 +37,8 @@ type index struct {
 	order schema.Order
 	// member lists the columns that a member encodes.
 	member []int
+	// sorted lists the index's columns, and then the rest of the primary key.
+	sorted []int
 	// label has parts if the members follow a template, and unlabel reads them.
 	label   Pattern
 	unlabel *regexp.Regexp
@@ -73,6 +75,7 @@ func (s Space) Table(t *schema.Table) (*Table, error) {
 	}
 	for _, ix := range append([]*schema.Index{t.Primary}, t.Indexes...) {
 		own := &index{named: ix.NamedColumns(), order: ix.Traits().Order, member: memberColumns(t, ix)}
+		own.sorted = slices.Concat(ix.Columns, t.Rest(ix))
 		own.pattern = choose(ix.Template, own.named, false, k.usualIndex(ix))
 		own.label = choose(ix.Member, t.Key, false, Pattern{})
 		if own.label.parts != nil {
@@ -217,11 +220,14 @@ func (k *Table) SpreadIn(arena *schema.Arena, columns []int, tuple schema.Row) s
 // sorted indexes that is also their order.
 func (k *Table) Order(ix *schema.Index) []int { return k.indexes[ix].member }
 
+// SortOrder returns the Order that an index has, or would have if it were a sorted one.
+func (k *Table) SortOrder(ix *schema.Index) []int { return k.indexes[ix].sorted }
+
 // Prefix returns what the members of a primary or sorted index start with when
-// their leading columns have the given values.
+// their leading columns have the given values. Any other is taken as if it were sorted.
 func (k *Table) Prefix(ix *schema.Index, tuple schema.Row) string {
 	prefix := make([]byte, 0, 64)
-	for i, column := range k.Order(ix)[:len(tuple)] {
+	for i, column := range k.SortOrder(ix)[:len(tuple)] {
 		prefix = AppendField(prefix, k.table.Columns[column].Type, tuple[i])
 	}
 	return string(prefix)

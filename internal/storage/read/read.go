@@ -10,6 +10,8 @@
 //   - The transaction, here. It hides the stored rows that it has changed, adds its own, and remembers
 //     what was used so that the commit can check it. Counts and set expressions see only the server,
 //     so the planner does not use them on a table that is Dirty.
+//   - Resident rows, in package resident. Where the process has a table at the statement's moment, a
+//     Scan walks that copy and Count counts in it, and the layers below are not asked (resident.go).
 //   - Partitions and index kinds, in package index. A cursor only says what to send and parses the
 //     replies, so many share a round trip. The cursors of several partitions are merged by their
 //     entries, before any row is fetched.
@@ -36,6 +38,7 @@ import (
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/storage/changelog"
 	"github.com/relkey/relkey/internal/storage/index"
+	"github.com/relkey/relkey/internal/storage/resident"
 	"github.com/relkey/relkey/internal/storage/store"
 	"github.com/relkey/relkey/internal/storage/txn"
 )
@@ -54,6 +57,7 @@ type Reader struct {
 	refusal error
 	// checked lists the indexes that have been found whole.
 	checked []store.SizeCheck
+	copies  copies
 }
 
 // Begin starts a statement, in a transaction unless tx is nil. Rows are taken from the arena.
@@ -106,7 +110,7 @@ func (r *Reader) End() { r.snapshot.Close() }
 // Reset ends a statement, and keeps its buffers for the next.
 func (r *Reader) Reset() {
 	r.Session.Reset()
-	*r = Reader{Session: r.Session}
+	*r = Reader{Session: r.Session, copies: r.copies.emptied()}
 }
 
 // AllowReplica lets a statement that writes nothing read from a replica. A transaction must have asked for that.
@@ -118,6 +122,7 @@ func (r *Reader) AllowReplica() {
 
 // GetLeading is Rows.Get for as many leading tuples as have a few megabytes of rows, and at least one.
 func (r *Reader) GetLeading(t *schema.Table, ix *schema.Index, tuples []schema.Row) ([]schema.Row, error) {
+	r.noteRows(t, len(tuples))
 	if r.rows.tx != nil {
 		return r.rows.tx.GetLeading(r.Ctx, t, ix, tuples)
 	}
@@ -197,6 +202,8 @@ type Scan struct {
 	index.Query
 	reader *Reader
 	dirty  bool
+	// resident is set by Resident.
+	resident *resident.Rows
 }
 
 // Scan begins to read a table through its indexes.
@@ -223,6 +230,7 @@ func (s *Scan) Pending() []schema.Row {
 // pair of a link table. If the entries cover all columns that are needed, nothing is fetched.
 func (s *Scan) Load(located []schema.Row, via []*schema.Index, covered bool) (groups [][]schema.Row, err error) {
 	r, t := s.reader, s.Table
+	r.noteRows(t, len(located))
 	if covered || t.Layout == schema.Link && len(via) == 1 && via[0] == t.Primary {
 		groups = make([][]schema.Row, len(located))
 		for i := range located {

@@ -172,6 +172,9 @@ func (tx *Tx) Stream(finish func()) (done func()) {
 // Locks reports whether the statement locks what it reads.
 func (tx *Tx) Locks() bool { return tx.statement.locks }
 
+// Checks reports whether the commit depends on what the statement reads.
+func (tx *Tx) Checks() bool { return tx.statement.checked }
+
 // Target says that the statement writes to a table, before it reads any.
 func (tx *Tx) Target(t *schema.Table) {
 	if st := tx.statement; !slices.Contains(st.targets, t) {

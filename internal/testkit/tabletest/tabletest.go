@@ -29,10 +29,11 @@ func Open(t testing.TB, url string) *core.DB {
 	return db
 }
 
-// Connect opens a database that is closed, but not audited, when the test ends.
+// Connect opens a database that is closed, but not audited, when the test ends. So that no test depends
+// on when a load ends, its tables are resident only if the URL or RELKEY_RESIDENT asks for that.
 func Connect(t testing.TB, url, namespace string) *core.DB {
 	t.Helper()
-	db, err := core.Open(t.Context(), url, core.Options{Namespace: namespace})
+	db, err := core.Open(t.Context(), url, core.Options{Namespace: namespace, OneShot: true})
 	if err != nil {
 		t.Fatal(err)
 	}
