@@ -1,10 +1,12 @@
 package relkey
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
 	"math"
+	"reflect"
 	"slices"
 
 	"github.com/relkey/relkey/internal/base/schema"
@@ -59,6 +61,7 @@ type builder struct {
 func (c call) newBuilder(verb string) *builder {
 	b := &builder{call: c, table: c.binding}
 	b.shape, b.args = b.shapeRoom[:0], b.argRoom[:0]
+	b.note(c.signature, 0)
 	b.note(verb, 0)
 	return b
 }
@@ -75,9 +78,23 @@ func (b *builder) fail(err error) bool {
 	return err != nil
 }
 
-func (b *builder) column(position int) *expr.Column {
+func (b *builder) column(position int) expr.Expr {
+	if member := b.table.member; member != nil {
+		b.note("member", 0)
+		b.note(member.String(), 0)
+		return member
+	}
 	b.note("column", position)
 	return &expr.Column{Name: b.table.Table.Columns[position].Name}
+}
+
+// within runs build on the columns of another binding.
+func (b *builder) within(table *binding, build func() expr.Expr) expr.Expr {
+	outer := b.table
+	b.table = table
+	e := build()
+	b.table = outer
+	return e
 }
 
 func (b *builder) argument(v value.Value, err error) expr.Expr {
@@ -169,16 +186,32 @@ func (b *builder) distance(column int, from Point) expr.Expr {
 
 // from returns a query of the table that has no items yet.
 func (b *builder) from(where expr.Expr) query.Select {
-	return query.Select{From: &query.Table{Name: b.table.Table.Name()}, Where: where}
+	name := b.table.Table.Name()
+	if b.table.groups != nil {
+		return query.Select{From: &query.Derived{Query: b.groups(), Alias: name}, Where: where}
+	}
+	return query.Select{From: &query.Table{Name: name}, Where: b.forPartialKeys(where)}
 }
 
 // fields returns the items that a struct is decoded from.
 func (b *binding) fields() []query.Item {
+	if b.output != nil {
+		items := make([]query.Item, len(b.output.Sources))
+		for i, source := range b.output.Sources {
+			items[i].Expr = source
+		}
+		return items
+	}
 	items := make([]query.Item, len(b.Columns))
 	for i, column := range b.Columns {
 		items[i].Expr = &expr.Column{Name: b.Table.Columns[column].Name}
 	}
 	return items
+}
+
+// decodeFields fills a struct from the values of fields.
+func (b *binding) decodeFields(dst reflect.Value, values []value.Value) error {
+	return cmp.Or(b.output, b.Binding).DecodeSelected(dst, values)
 }
 
 // run runs what has been built. It calls finish only for a shape that has no plan yet.
@@ -212,6 +245,9 @@ func (b *builder) compile(e expr.Expr) (func(schema.Row) (bool, error), error) {
 		compiler.Params = append(compiler.Params, expr.TypeOf(arg))
 	}
 	compiler.Resolve = func(e expr.Expr) (*expr.Compiled, error) {
+		if e == b.table.member {
+			return compiler.Compile(&expr.Slot{Type: t.Columns[0].Type})
+		}
 		switch e := e.(type) {
 		case *expr.Subquery:
 			return nil, b.table.errorf(ErrUnsupported, "If takes no condition on another table; use Where or Transact")

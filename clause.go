@@ -23,7 +23,7 @@ type Clause struct {
 }
 
 // clauseKind has a bit for each function that makes a Clause.
-type clauseKind uint8
+type clauseKind uint16
 
 const (
 	setClause clauseKind = 1 << iota
@@ -32,15 +32,19 @@ const (
 	onlyClause
 	expireClause
 	persistClause
+	renewClause
+	addTagsClause
+	removeTagsClause
 
-	assignClauses = setClause | addClause
-	expiryClauses = expireClause | persistClause
+	assignClauses = setClause | addClause | addTagsClause | removeTagsClause
+	expiryClauses = expireClause | persistClause | renewClause
 	allClauses    = assignClauses | ifClause | onlyClause | expiryClauses
 )
 
 var clauseNames = map[clauseKind]string{
 	0: "zero", setClause: "Set", addClause: "Add", ifClause: "If", onlyClause: "Only",
-	expireClause: "ExpireIn", persistClause: "Persist",
+	expireClause: "ExpireIn", persistClause: "Persist", renewClause: "Renew",
+	addTagsClause: "AddTags", removeTagsClause: "RemoveTags",
 }
 
 // Set gives a column a value.
@@ -56,7 +60,7 @@ func Add(column string, delta any) Clause {
 	return Clause{kind: addClause, column: column, value: delta}
 }
 
-// If makes a write to one row fail with ErrConflict, and change nothing, unless the
+// If makes a write to one row fail with ErrUnmet, and change nothing, unless the
 // row meets a condition on its own columns. It is compare-and-set:
 //
 //	err := docs.Update(ctx, &doc, relkey.If(relkey.Eq("version", doc.Version)), relkey.Add("version", 1))
@@ -73,6 +77,11 @@ func Only(columns ...string) Clause { return Clause{kind: onlyClause, columns: s
 // The table must have been defined with [WithExpiry] or [WithTTL].
 func ExpireIn(ttl time.Duration) Clause { return Clause{kind: expireClause, ttl: ttl} }
 
+// Renew is ExpireIn with the time to live that the table gives new rows; see [WithTTL]:
+//
+//	_, err := sessions.Upsert(ctx, &session, relkey.Renew())
+func Renew() Clause { return Clause{kind: renewClause} }
+
 // Persist takes a row's time to live away.
 func Persist() Clause { return Clause{kind: persistClause, ttl: store.Forever} }
 
@@ -83,6 +92,7 @@ type writeOp struct {
 	only []int
 	// guards are the conditions of If that are more than a comparison of stored text.
 	guards []Condition
+	edits  []listEdit
 }
 
 func (b *binding) newWrite(kind store.Kind, operation string, allowed clauseKind, clauses []Clause) (writeOp, error) {
@@ -109,6 +119,14 @@ func (w *writeOp) add(b *binding, c *Clause) error {
 		}
 		w.TTL = c.ttl
 		return nil
+	case renewClause:
+		w.TTL = b.Table.Def.Options.TTL
+		if w.TTL == 0 {
+			return b.errorf(ErrSchema, "it has no time to live to renew; define it with WithTTL, or use ExpireIn")
+		}
+		return nil
+	case addTagsClause, removeTagsClause:
+		return w.addEdit(b, c)
 	case ifClause:
 		return w.addCondition(b, c.condition)
 	case onlyClause:
@@ -135,16 +153,19 @@ func (w *writeOp) add(b *binding, c *Clause) error {
 }
 
 func (w *writeOp) assigns(column int) bool {
-	return slices.ContainsFunc(w.Set, func(a store.Assignment) bool { return a.Column == column })
+	return slices.ContainsFunc(w.Set, func(a store.Assignment) bool { return a.Column == column }) ||
+		slices.ContainsFunc(w.edits, func(e listEdit) bool { return e.column == column })
 }
 
 // addCondition takes in the condition of an If. A store.Condition compares stored text, so
 // it serves only the equalities for which that is the same as SQL's.
 func (w *writeOp) addCondition(b *binding, c *Condition) error {
 	if c.equality != nil {
-		column, err := b.Column(c.equality.column)
-		if err != nil {
-			return err
+		column, found := b.Position(c.equality.column)
+		if !found {
+			// It is a member of a JSON column, or a mistake that building it will report.
+			w.guards = append(w.guards, *c)
+			return nil
 		}
 		v, err := b.Value(column, c.equality.value)
 		typ := b.Table.Columns[column].Type

@@ -1,31 +1,48 @@
 package relkey
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
+	"github.com/relkey/relkey/internal/query/mapping"
 )
 
 // onColumn makes a condition about one column.
 func onColumn(name, column string, build func(b *builder, column int) expr.Expr) Condition {
+	return onColumnLike(name, column, nil, build)
+}
+
+// onColumnLike is onColumn with the type of a member of a JSON column whose struct gives it none.
+func onColumnLike(name, column string, like reflect.Type, build func(b *builder, column int) expr.Expr) Condition {
 	return Condition{name: name, build: func(b *builder) expr.Expr {
-		position, err := b.table.Column(column)
+		owner, position, err := b.table.find(column, like)
 		if b.fail(err) {
 			return nil
 		}
-		return build(b, position)
+		return b.within(owner, func() expr.Expr { return build(b, position) })
 	}}
 }
 
-// onValue is onColumn for a test of the column's value, which in SQL is unknown for NULL.
+// typeOf returns the type of the first value that is not nil.
+func typeOf(values ...any) reflect.Type {
+	for _, v := range values {
+		if v != nil {
+			return reflect.TypeOf(v)
+		}
+	}
+	return mapping.Anything
+}
+
+// onValue is onColumnLike for a test of the column's value, which in SQL is unknown for NULL.
 //
 // A nullzero field reads NULL as zero. COALESCE(column, 0) would say that, but no index
 // could serve it, so the column stays bare and the test takes in NULL if it holds for zero.
-func onValue(name, column string, build func(b *builder, column int) expr.Expr) Condition {
-	return onColumn(name, column, func(b *builder, column int) expr.Expr {
+func onValue(name, column string, like reflect.Type, build func(b *builder, column int) expr.Expr) Condition {
+	return onColumnLike(name, column, like, func(b *builder, column int) expr.Expr {
 		test := build(b, column)
 		zero, nullZero := b.table.Zero(column)
 		if !nullZero || b.err != nil || test == nil || test == never {
@@ -65,7 +82,9 @@ func (b *builder) evaluator(test expr.Expr, column int) func(value.Value) bool {
 
 // Eq holds if a column equals a value. With nil it is [IsNull].
 func Eq(column string, value any) Condition {
-	c := onValue("Eq", column, func(b *builder, column int) expr.Expr { return b.oneOf(column, []any{value}) })
+	c := onValue("Eq", column, typeOf(value), func(b *builder, column int) expr.Expr {
+		return b.oneOf(column, []any{value})
+	})
 	c.equality = &equality{column, value}
 	return c
 }
@@ -86,7 +105,7 @@ func Gt(column string, value any) Condition { return compare(column, expr.Gt, va
 func Ge(column string, value any) Condition { return compare(column, expr.Ge, value) }
 
 func compare(column string, op expr.Op, value any) Condition {
-	return onValue(string(op), column, func(b *builder, column int) expr.Expr {
+	return onValue(string(op), column, typeOf(value), func(b *builder, column int) expr.Expr {
 		operand, err := b.table.Operand(column, value)
 		if b.skipEmpty && op == expr.Ge && operand.Kind().IsString() && operand.String() == "" {
 			return nil
@@ -99,9 +118,12 @@ func compare(column string, op expr.Op, value any) Condition {
 func Between(column string, low, high any) Condition { return And(Ge(column, low), Le(column, high)) }
 
 // In holds if a column equals one of the values. With none it never holds.
-func In(column string, values ...any) Condition {
-	values = spread(values)
-	return onValue("In", column, func(b *builder, column int) expr.Expr { return b.oneOf(column, values) })
+func In(column string, values ...any) Condition { return isOneOf(column, spread(values)) }
+
+func isOneOf(column string, values []any) Condition {
+	return onValue("In", column, typeOf(values...), func(b *builder, column int) expr.Expr {
+		return b.oneOf(column, values)
+	})
 }
 
 // IsNull holds if a column is NULL.
@@ -111,16 +133,22 @@ var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 
 // HasPrefix holds if a column of text or bytes starts with prefix, in which no
 // character is special.
-func HasPrefix(column, prefix string) Condition {
-	return onValue("HasPrefix", column, func(b *builder, column int) expr.Expr {
+func HasPrefix(column, prefix string) Condition { return hasText("HasPrefix", column, "", prefix) }
+
+// Contains is HasPrefix for text at any place. No index serves it, as one does [Match].
+func Contains(column, part string) Condition { return hasText("Contains", column, "%", part) }
+
+// hasText is LIKE for a text that comes after a pattern.
+func hasText(name, column, before, text string) Condition {
+	return onValue(name, column, reflect.TypeFor[string](), func(b *builder, column int) expr.Expr {
 		typ := b.table.Table.Columns[column].Type
 		if !typ.Kind().IsString() {
-			b.fail(b.table.columnErrorf(column, ErrInvalid, "a value of type %s has no prefix", typ))
+			b.fail(b.table.columnErrorf(column, ErrInvalid, "%s takes text or bytes, not %s", name, typ))
 		}
-		if b.skipEmpty && prefix == "" {
+		if b.skipEmpty && text == "" {
 			return nil
 		}
-		pattern := likeEscaper.Replace(prefix) + "%"
+		pattern := before + likeEscaper.Replace(text) + "%"
 		return &expr.Like{X: b.column(column), Pattern: b.argument(b.table.Operand(column, []byte(pattern)))}
 	})
 }
@@ -144,7 +172,7 @@ func hasEach(column string, elements []any, join func(...Condition) Condition) C
 	elements = spread(elements)
 	conditions := make([]Condition, len(elements))
 	for i, element := range elements {
-		conditions[i] = onValue("Has", column, func(b *builder, column int) expr.Expr {
+		conditions[i] = onValue("Has", column, nil, func(b *builder, column int) expr.Expr {
 			return &expr.Has{List: b.column(column), Element: b.argument(b.table.Element(column, element))}
 		})
 	}
@@ -184,7 +212,7 @@ func located(column string) Condition {
 
 // Within holds if a Point column is at most so many metres from a centre.
 func Within(column string, centre Point, metres float64) Condition {
-	return onValue("Within", column, func(b *builder, column int) expr.Expr {
+	return onValue("Within", column, nil, func(b *builder, column int) expr.Expr {
 		if !(metres >= 0 && metres-metres == 0) {
 			b.fail(b.table.errorf(ErrInvalid, "%v is not a distance", metres))
 		}

@@ -27,13 +27,14 @@ import (
 //
 //	relkey:"-"        not a column
 //	pk                the primary key, or a part of it
-//	auto              zero is replaced by the next id
+//	auto              zero is replaced by the next id; in a UUID or a string, by a new UUIDv7
 //	unique            no two rows have one value; see Table.By
 //	index             a sorted index: equality, ranges, prefixes and order
 //	set               a set of rows for each value, or for each element of a slice
 //	bitmap            as set, for dense integer primary keys; see [WithBitmap]
 //	score             a sorted set by number or time: ranges, order and Table.Rank
 //	geo               an index on a Point, for Within and Query.Nearest
+//	fulltext          an index of its words, for Match; see [WithFullText]
 //	ref=TABLE         a foreign key to that table's primary key
 //	ondelete=ACTION   restrict (the default), cascade or setnull
 //	nocase            text compares without regard to case and accents
@@ -43,6 +44,7 @@ import (
 //	updated           as created, and set to the time of each change
 //	type=TYPE         the SQL type, such as varchar(40) or decimal(12,2)
 //	default=VALUE     the value in rows that are written without this field
+//	was=NAME          the name that the column may still have; calls take both
 //
 // Pointers and database/sql's Null types can be NULL. A time.Time is stored in
 // UTC, cut to microseconds. Types with Value and Scan, or MarshalText and
@@ -103,7 +105,7 @@ func WithNamedKeys() TableOption {
 }
 
 // WithIndex declares a sorted index on several columns. It serves conditions and
-// orders on its leading columns.
+// orders on its leading columns. Those may be members of JSON columns, such as "address.city".
 func WithIndex(columns ...string) TableOption { return withIndex(schema.Sorted, columns) }
 
 // WithUnique declares that no two rows have the same values in these columns.
@@ -138,7 +140,7 @@ func WithTTL(ttl time.Duration) TableOption {
 }
 
 // WithMigration lets Define change an existing table to suit T and the options. It adds
-// columns, indexes and foreign keys, widens types, allows NULL, and sets defaults and
+// columns, indexes, checks and foreign keys, widens types, allows NULL, and sets defaults and
 // the time to live. Others go on writing meanwhile.
 //
 // It never drops or narrows anything, nor brings back what the table has dropped or
@@ -197,9 +199,10 @@ func (s *tableSettings) establish(ctx context.Context, cat *catalog.Catalog) err
 func (s *tableSettings) complete(ctx context.Context, cat *catalog.Catalog, t *schema.Table) error {
 	gaps, err := s.Compare(&t.Def)
 	// Columns and indexes are added apart, since only then can both be done in place.
+	// What the second stage lacks may show only after the first.
 	for stage := range gaps {
 		switch {
-		case err != nil || len(gaps[stage]) == 0:
+		case err != nil || len(gaps[stage])+len(gaps[0]) == 0:
 		case !s.migrate:
 			err = gaps[stage][0].Missing
 		default:

@@ -19,7 +19,8 @@
 // [Condition], a [Relation] connects two tables, and [DB.Transact] makes several
 // calls atomic. All of them are safe for concurrent use.
 //
-// Columns are named as in the table, not as in Go. A column's value is any Go
+// Columns are named as in the table, not as in Go, and the members of a JSON column as in
+// "address.city". A [Column] lets the compiler check names and values. A column's value is any Go
 // value that a field of that column could hold, or nil for NULL. Where a call
 // takes several values, a slice stands for its elements.
 //

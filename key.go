@@ -7,6 +7,7 @@ import (
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/mapping"
 	"github.com/relkey/relkey/internal/storage/read"
 )
@@ -49,10 +50,37 @@ func (b *binding) locator(by []string) (locator, error) {
 	}
 	i := slices.IndexFunc(t.Indexes, covers)
 	if i < 0 {
+		i = partialKey(t, columns)
+	}
+	if i < 0 {
 		return l, b.errorf(ErrSchema, "no unique index is on (%s); find such rows with Where", strings.Join(by, ", "))
 	}
 	l.index = t.Indexes[i]
 	return l, nil
+}
+
+// partialKey finds the partial unique index on some columns, or returns -1 unless there is just one.
+func partialKey(t *schema.Table, columns []int) int {
+	found := -1
+	for flag := range t.Flags() {
+		wanted := slices.Sorted(slices.Values(append(slices.Clip(columns), flag)))
+		i := slices.IndexFunc(t.Indexes, func(ix *schema.Index) bool {
+			return ix.Kind == schema.Unique && ix.Ready() && slices.Equal(slices.Sorted(slices.Values(ix.Columns)), wanted)
+		})
+		if i >= 0 && found >= 0 {
+			return -1
+		}
+		found = max(found, i)
+	}
+	return found
+}
+
+// flagged completes the tuple of a partial index, whose last column is 1 in the rows that it has.
+func (l locator) flagged(tuple schema.Row) schema.Row {
+	if l.index.Kind == schema.Unique && len(l.index.Columns) > len(tuple) {
+		return append(tuple, value.Int(1))
+	}
+	return tuple
 }
 
 // locate is locator and tuple in one.
@@ -79,12 +107,13 @@ func (l locator) tuple(key any) (tuple schema.Row, err error) {
 	for i := 0; err == nil && i < len(parts); i++ {
 		tuple[slices.Index(l.index.Columns, l.columns[i])], err = l.Value(l.columns[i], parts[i])
 	}
-	return tuple, err
+	return l.flagged(tuple), err
 }
 
 // tupleOf returns the key that a struct holds.
 func (l locator) tupleOf(row reflect.Value) (schema.Row, error) {
-	return l.Fields(row, l.index.Columns[:len(l.columns)])
+	tuple, err := l.Fields(row, l.index.Columns[:len(l.columns)])
+	return l.flagged(tuple), err
 }
 
 func (l locator) names() string {
@@ -96,6 +125,7 @@ func (l locator) names() string {
 }
 
 func (l locator) notFound(tuple schema.Row) error {
+	tuple = tuple[:min(len(tuple), len(l.columns))]
 	values := make([]string, len(tuple))
 	for i, v := range tuple {
 		values[i] = v.Brief()

@@ -71,11 +71,11 @@ func (s selection) page(c call, size int, from string) (page Page[[]value.Value]
 func (s *selection) cursorOrder(b *binding) (paging.Order, error) {
 	order := paging.Order{Name: b.Table.Stored}
 	for _, t := range s.order {
-		position, err := t.position(b)
+		owner, position, err := t.find(b)
 		if err != nil {
 			return order, err
 		}
-		column := &b.Table.Columns[position]
+		column := &owner.Table.Columns[position]
 		typ := column.Type
 		order.Name += fmt.Sprintf(" %q %t", column.Stored, t.desc)
 		if t.from != nil {

@@ -10,7 +10,7 @@ import (
 )
 
 // Patch changes the rows, all or none, and returns how many there are. It takes
-// the clauses Set, Add, ExpireIn and Persist. It fails with ErrLimit beyond 2,000,000
+// every clause but If and Only. It fails with ErrLimit beyond 2,000,000
 // rows. It fails with ErrInvalid if the query has no limit and no condition, or only
 // empty ones such as And() or HasPrefix of "", unless it says [Query.EveryRow].
 func (q Query[T]) Patch(ctx context.Context, clauses ...Clause) (int64, error) {
@@ -26,7 +26,9 @@ func (q Query[T]) Delete(ctx context.Context) (int64, error) {
 func (s *selection) change(ctx context.Context, kind store.Kind, operation string, clauses []Clause) (int64, error) {
 	var matched int64
 	err := s.source.do(ctx, operation, func(c call) error {
-		if s.offset != 0 {
+		if c.groups != nil {
+			return c.errorf(ErrInvalid, "%s cannot change groups", operation)
+		} else if s.offset != 0 {
 			return c.errorf(ErrInvalid, "%s takes no offset", operation)
 		}
 		w, err := c.newWrite(kind, operation, assignClauses|expiryClauses, clauses)
@@ -39,6 +41,10 @@ func (s *selection) change(ctx context.Context, kind store.Kind, operation strin
 		}
 		placed, err := s.placeZeros(c, nil)
 		if err != nil {
+			return err
+		}
+		if len(w.edits) > 0 {
+			matched, err = placed.editRows(c, &w)
 			return err
 		}
 		b, env := c.newBuilder(operation), s.env(c)
@@ -71,7 +77,7 @@ func (w *writeOp) statement(b *builder, rows query.Select) query.Statement {
 			b.note("add", 0)
 			v = &expr.Binary{Op: expr.Add, Left: column, Right: v}
 		}
-		statement.Set = append(statement.Set, query.Assignment{Column: column.Name, Value: v})
+		statement.Set = append(statement.Set, query.Assignment{Column: w.Table.Columns[a.Column].Name, Value: v})
 	}
 	return statement
 }

@@ -30,11 +30,14 @@ func (t *Table[T]) rank(ctx context.Context, operation string, key any, column s
 		if err != nil {
 			return err
 		}
-		rank, err = exec.Rank(c.ctx, c.env(), c.Table.Name(), column, primary, desc)
+		position, err := c.Column(column)
+		if err != nil {
+			return err
+		}
+		rank, err = exec.Rank(c.ctx, c.env(), c.Table.Name(), c.Table.Columns[position].Name, primary, desc)
 		if err != nil && !errors.Is(err, ErrNotFound) {
 			return err
 		}
-		position, _ := c.Table.Column(column)
 		if zero, sortable := c.SortableZero(position); sortable {
 			rank, err = c.rankAmongZeros(primary, position, zero, desc)
 		}

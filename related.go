@@ -56,6 +56,8 @@ func (p path) has(where Condition) Condition {
 		switch {
 		case p.via == nil:
 			b.fail(errZero)
+		case b.call.db == nil:
+			b.fail(b.table.errorf(ErrInvalid, "a check or a key takes no condition on another table"))
 		case b.table.Table.Name() != p.near.source.name || b.call.db != p.via.db:
 			b.fail(b.table.errorf(ErrInvalid,
 				"the relation leads from %s, so its conditions are for that table", p.near.source.name))

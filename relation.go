@@ -40,7 +40,7 @@ func OneToMany[A, B any](
 ) (*Relation[A, B], error) {
 	connect := func(_ context.Context, _ *catalog.Catalog, p *path, near, far *schema.Table) error {
 		p.via, p.near.column, p.far.column, p.far.isVia = p.far.source, column, p.far.key, true
-		return checkReference(far, column, near)
+		return checkReference(far, p.via.shape.NameIn(far, column), near)
 	}
 	return relate(ctx, "OneToMany", parents, children, connect)
 }
@@ -57,7 +57,7 @@ func ManyToMany[A, B any](
 ) (*Relation[A, B], error) {
 	s := settingsOf(options)
 	s.Table, s.Struct = link, &mapping.Struct{}
-	if s.err != nil || s.Options != (schema.Options{}) || s.Partitioning != nil {
+	if s.err != nil || s.Options != (schema.Options{}) || s.Partitioning != nil || s.Checks != nil || s.PartialKeys != nil {
 		return nil, fault.New(ErrInvalid,
 			"ManyToMany takes only indexes and WithMigration; for more, define the link table first").InTable(link)
 	}

@@ -40,7 +40,7 @@ func (q Query[T]) collect(c call) ([]T, error) {
 func appendRow[T any](rows []T, b *binding, values []value.Value) ([]T, error) {
 	var zero T
 	rows = append(rows, zero)
-	return rows, b.DecodeSelected(structOf(&rows[len(rows)-1]), values)
+	return rows, b.decodeFields(structOf(&rows[len(rows)-1]), values)
 }
 
 // First returns the first row, or ErrNotFound.
@@ -110,7 +110,7 @@ func (q Query[T]) stream(ctx context.Context, yield func(T, error) bool) error {
 	}
 	return drain(result, func(values []value.Value) error {
 		var row T
-		if err := table.DecodeSelected(structOf(&row), values); err != nil {
+		if err := table.decodeFields(structOf(&row), values); err != nil {
 			return err
 		}
 		return deliver(row)

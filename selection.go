@@ -44,17 +44,17 @@ func (s *selection) env(c call) exec.Env {
 }
 
 // terms returns the order. That of a paged selection ends with the primary key, in
-// the direction of the term before, which is how a sorted index holds it.
+// the direction of the term before, which is how a sorted index holds it. So does that of groups.
 func (s *selection) terms(b *binding) []term {
-	if !s.paged {
+	if !s.paged && b.groups == nil {
 		return s.order
 	}
 	terms := slices.Clone(s.order)
 	desc := len(terms) > 0 && terms[len(terms)-1].desc
 	for _, column := range b.Table.Key {
 		if !slices.ContainsFunc(terms, func(t term) bool {
-			position, err := t.position(b)
-			return err == nil && position == column && t.from == nil
+			owner, position, err := t.find(b)
+			return err == nil && owner == b && position == column && t.from == nil
 		}) {
 			terms = append(terms, term{column: b.Table.Columns[column].Name, desc: desc})
 		}
@@ -62,13 +62,24 @@ func (s *selection) terms(b *binding) []term {
 	return terms
 }
 
-// position finds a term's column, which may be the hidden key of a keyless table.
-func (t *term) position(b *binding) (int, error) {
+// find finds a term's column, which may be a member or the hidden key of a keyless table.
+func (t *term) find(b *binding) (*binding, int, error) {
 	rowID := b.Table.Visible()
 	if b.Table.Keyless() && t.column == b.Table.Columns[rowID].Name {
-		return rowID, nil
+		return b, rowID, nil
 	}
-	return b.Column(t.column)
+	return b.find(t.column, nil)
+}
+
+// build returns what the term orders by, given its column.
+func (t *term) build(b *builder, column int) expr.Expr {
+	switch {
+	case t.from != nil:
+		return b.distance(column, *t.from)
+	case !t.nullAs.IsNull():
+		return b.coalesce(column, t.nullAs)
+	}
+	return b.column(column)
 }
 
 // build returns the selection as a statement that has no items yet.
@@ -78,20 +89,13 @@ func (s *selection) build(b *builder) query.Select {
 	}
 	statement := b.from(b.all(s.where))
 	for _, t := range s.terms(b.table) {
-		position, err := t.position(b.table)
+		owner, position, err := t.find(b.table)
 		order := query.Order{Desc: t.desc}
 		b.note("order", int(value.Bool(t.desc).Int64()))
 		if b.fail(err) {
 			break
 		}
-		switch {
-		case t.from != nil:
-			order.Expr = b.distance(position, *t.from)
-		case !t.nullAs.IsNull():
-			order.Expr = b.coalesce(position, t.nullAs)
-		default:
-			order.Expr = b.column(position)
-		}
+		order.Expr = b.within(owner, func() expr.Expr { return t.build(b, position) })
 		statement.OrderBy = append(statement.OrderBy, order)
 	}
 	if s.limited {
@@ -105,7 +109,7 @@ func (s *selection) build(b *builder) query.Select {
 	return statement
 }
 
-// start begins to read the selected rows, as values for DecodeSelected.
+// start begins to read the selected rows, as values for decodeFields.
 func (s *selection) start(c call) (*exec.Result, error) {
 	placed, err := s.placeZeros(c, nil)
 	if err != nil {
@@ -153,16 +157,16 @@ var (
 // cursor holds a value that is zero or less.
 func (s selection) placeZeros(c call, cursor []value.Value) (selection, error) {
 	for i, t := range s.order {
-		column, err := t.position(c.binding)
+		owner, column, err := t.find(c.binding)
 		if err != nil {
 			return s, err
 		}
-		zero, sortable := c.SortableZero(column)
+		zero, sortable := owner.SortableZero(column)
 		if !sortable || t.from != nil {
 			continue
 		}
-		collation := c.Table.Columns[column].Type.Collation
-		misplaced := !isOrdered(c.Table, column)
+		collation := owner.Table.Columns[column].Type.Collation
+		misplaced := !isOrdered(owner.Table, column)
 		if i < len(cursor) && !cursor[i].IsNull() && value.Compare(cursor[i], zero, collation) <= 0 {
 			misplaced = true
 		}

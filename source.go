@@ -9,6 +9,7 @@ import (
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/query/exec"
+	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/mapping"
 	"github.com/relkey/relkey/internal/redis/conn"
 	"github.com/relkey/relkey/internal/storage/catalog"
@@ -23,21 +24,43 @@ type source struct {
 	name    string
 	shape   *mapping.Struct
 	current atomic.Pointer[binding]
+	// derive, if set, takes the place of shape, for the rows of Select and GroupBy.
+	derive func(*store.View) (*binding, error)
 }
 
 // binding is a source as one view of the catalog has it.
 type binding struct {
 	*mapping.Binding
 	view       *store.View
-	statements statementCache
+	statements *statementCache
 	// memoTables hold cached rows: one for each column, and the last for the primary key.
 	memoTables []conn.MemoTable
+
+	// member is set if the one column is a member of a JSON column, and reads it.
+	member expr.Expr
+	// output is set by Select: the struct that queries fill, in the place of the table's.
+	output *mapping.Binding
+	// groups is set by GroupBy.
+	groups *grouping
+	// signature keeps the statements of those two apart from the table's, whose cache they share.
+	signature string
 }
 
 func (s *source) bind(v *store.View) (*binding, error) {
 	b := s.current.Load()
 	if b != nil && b.view == v {
 		return b, nil
+	}
+	b, err := s.newBinding(v)
+	if err == nil {
+		s.current.Store(b)
+	}
+	return b, err
+}
+
+func (s *source) newBinding(v *store.View) (*binding, error) {
+	if s.derive != nil {
+		return s.derive(v)
 	}
 	t, err := v.Table(s.name)
 	if err != nil {
@@ -47,9 +70,17 @@ func (s *source) bind(v *store.View) (*binding, error) {
 	if err != nil {
 		return nil, err
 	}
-	b = &binding{Binding: fields, view: v, memoTables: make([]conn.MemoTable, len(t.Columns)+1)}
-	s.current.Store(b)
-	return b, nil
+	memoTables := make([]conn.MemoTable, len(t.Columns)+1)
+	return &binding{Binding: fields, view: v, statements: &statementCache{}, memoTables: memoTables}, nil
+}
+
+// find is Find with a binding of this package: b itself, or that of a member.
+func (b *binding) find(name string, like reflect.Type) (*binding, int, error) {
+	found, position, err := b.Find(name, like)
+	if err != nil || found == b.Binding {
+		return b, position, err
+	}
+	return &binding{Binding: found, view: b.view, member: found.Sources[0]}, position, nil
 }
 
 // errorf returns a failure about the table.

@@ -30,6 +30,8 @@ func (t *Table[T]) origin() *source {
 // on these columns:
 //
 //	user, err := users.By("email").Get(ctx, "ada@example.com")
+//
+// If the index is one of [WithUniqueWhere], keys find only the rows that meet its condition.
 func (t *Table[T]) By(columns ...string) *Table[T] {
 	return &Table[T]{t.origin(), append([]string{}, columns...), t != nil && t.cached}
 }

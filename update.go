@@ -72,7 +72,7 @@ func (b *binding) leftToTable(row reflect.Value, column int) bool {
 	return b.Table.Columns[column].OnUpdateNow || b.Unset(row, column) || slices.Contains(b.Table.Key, column)
 }
 
-// applyMerging is applyGuarded for the update of a struct, and the operations behind it.
+// applyMerging is applyEditing for the update of a struct, and the operations behind it.
 // Its JSON fields keep the stored members that their types do not have.
 //
 // That is compare-and-set on those columns alone, so writers of others do not disturb it.
@@ -90,7 +90,7 @@ func (c call) applyMerging(u *update, behind ...store.Op) ([]store.Result, error
 		}
 	}
 	for {
-		results, err := c.applyGuarded(u.guards, append([]store.Op{op}, behind...)...)
+		results, err := c.applyEditing(&u.writeOp, append([]store.Op{op}, behind...)...)
 		if err != nil || len(op.If) == len(u.If) || results[0].Outcome != store.Unmatched {
 			return results, err
 		}

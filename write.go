@@ -15,7 +15,7 @@ import (
 // Insert adds a row. The struct then holds what was stored: its id, the times that
 // the table sets, and values as their columns round or format them. Columns
 // that T lacks get their defaults. It fails with ErrDuplicate if the primary key or
-// a unique value is taken. It takes the clauses ExpireIn and Persist.
+// a unique value is taken. It takes the clauses ExpireIn, Renew and Persist.
 func (t *Table[T]) Insert(ctx context.Context, row *T, clauses ...Clause) error {
 	return t.origin().do(ctx, "Insert", func(c call) error {
 		if row == nil {
@@ -133,7 +133,7 @@ func (b *binding) fillColumns(undo *mapping.Undo, dst reflect.Value, columns []i
 }
 
 // Patch changes the row with a key and returns it as it then is, or fails with
-// ErrNotFound. It takes the clauses Set, Add, If, ExpireIn and Persist:
+// ErrNotFound. It takes every clause but Only:
 //
 //	user, err := users.Patch(ctx, id, relkey.Add("logins", 1), relkey.Set("seen", time.Now()))
 func (t *Table[T]) Patch(ctx context.Context, key any, clauses ...Clause) (T, error) {
@@ -171,7 +171,7 @@ func (c call) changeKey(by []string, key any, w *writeOp) (schema.Row, error) {
 		return nil, err
 	}
 	w.By, w.Key = l.index, tuple
-	results, err := c.applyGuarded(w.guards, w.Op)
+	results, err := c.applyEditing(w, w.Op)
 	if err != nil {
 		return nil, err
 	}
@@ -182,7 +182,8 @@ func (c call) changeKey(by []string, key any, w *writeOp) (schema.Row, error) {
 // in one step. The struct then holds the stored row. A clash in any other unique
 // index is ErrDuplicate: it never changes a row that has another key.
 //
-// ExpireIn and Persist apply either way, and the other clauses to an existing row.
+// ExpireIn, Renew and Persist apply either way, and the other clauses to an existing row.
+// Without them an existing row keeps its deadline.
 func (t *Table[T]) Upsert(ctx context.Context, row *T, clauses ...Clause) (inserted bool, err error) {
 	err = t.origin().do(ctx, "Upsert", func(c call) error {
 		if row == nil {

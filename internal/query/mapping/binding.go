@@ -12,6 +12,7 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/query/expr"
 )
 
 // Binding converts between a struct and the rows of one revision of a table. It is
@@ -22,6 +23,8 @@ type Binding struct {
 	Columns []int
 	// Flat says that a copy of a decoded struct shares nothing with it that can be changed.
 	Flat bool
+	// Sources compute the columns of a table that is not stored.
+	Sources []expr.Expr
 
 	// fields has an entry for each column, whose field is nil if the struct lacks it.
 	fields []boundField
@@ -51,7 +54,7 @@ func (s *Struct) Bind(t *schema.Table) (*Binding, error) {
 	b := &Binding{Table: t, Flat: true, fields: make([]boundField, len(t.Columns)), blank: t.NewRow(time.Time{})}
 	for i := range s.fields {
 		f := &s.fields[i]
-		column, found := t.Column(f.column)
+		column, found := t.Column(f.nameIn(t))
 		if !found {
 			return nil, f.errorf(fault.ErrSchema, "the table has no such column").InTable(t.Name())
 		}
@@ -117,7 +120,7 @@ func (e *placedError) Unwrap() []error { return []error{e.placed, e.cause} }
 
 // Column finds a column by its name.
 func (b *Binding) Column(name string) (int, error) {
-	if column, found := b.Table.Column(name); found {
+	if column, found := b.Position(name); found {
 		return column, nil
 	}
 	hint := ""

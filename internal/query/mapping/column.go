@@ -8,6 +8,7 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/query/stored"
 )
 
 // declare returns the column that is made for the field.
@@ -23,6 +24,9 @@ func (f *field) declare() (schema.Column, error) {
 	if c.Type.Base == value.TypeNull {
 		return c, f.errorf(fault.ErrInvalid, "give its precision and scale, as in type=decimal(12,2)")
 	}
+	if f.generatesUUID() {
+		c.Type, c.Auto, c.NotNull, c.DefaultExpression = f.uuidType(), false, true, newUUID
+	}
 	if f.nocase {
 		c.Type.Collation = value.GeneralCI
 	}
@@ -37,6 +41,25 @@ func (f *field) declare() (schema.Column, error) {
 		c.Default = zeroText(codec, f.typ, c.Type)
 	}
 	return c, nil
+}
+
+// newUUID is the default of a UUID that has the option auto.
+var newUUID, _ = stored.New(call("UUID_V7"))
+
+// generatesUUID reports whether the field has the option auto, and is a UUID or a string.
+func (f *field) generatesUUID() bool {
+	if !f.auto || f.sqlType.IsInteger() {
+		return false
+	}
+	base, _ := unwrap(f.typ)
+	return f.form() == formString || f.form().columnType(base).Base == value.TypeUUID
+}
+
+func (f *field) uuidType() value.Type {
+	if f.sqlType.Base != value.TypeNull {
+		return f.sqlType
+	}
+	return value.Type{Base: value.TypeUUID}
 }
 
 // defaultText returns what default= gives as stored text, or nil.

@@ -18,7 +18,9 @@ type Declaration struct {
 	// Partitioning may be nil.
 	Partitioning *schema.Partitioning
 	// Indexes are those beside the tags'.
-	Indexes []schema.IndexDef
+	Indexes     []schema.IndexDef
+	PartialKeys []PartialKey
+	Checks      []Check
 	// NewColumns are known to be additions, not new names for others.
 	NewColumns []string
 	// TagsOnly holds the table to the types that tags give, and not to what Go's types imply.
@@ -35,7 +37,7 @@ func (d *Declaration) Definition() (schema.Definition, error) {
 	}
 	for i := range d.Struct.fields {
 		f := &d.Struct.fields[i]
-		c, err := f.declare()
+		c, err := d.declare(f)
 		if err != nil {
 			return def, d.place(err)
 		}
@@ -43,8 +45,12 @@ func (d *Declaration) Definition() (schema.Definition, error) {
 		def.Indexes = append(def.Indexes, f.indexDefs()...)
 		def.ForeignKeys = append(def.ForeignKeys, f.foreignKeys()...)
 	}
-	def.Indexes = append(def.Indexes, d.Indexes...)
-	return def, nil
+	def.Indexes = append(def.Indexes, d.plainIndexes()...)
+	if !d.hasRules() {
+		return def, nil
+	}
+	err := d.addRules(&def)
+	return def, d.place(err)
 }
 
 func (d *Declaration) place(err error) error { return inTable(err, d.Table) }
@@ -96,10 +102,12 @@ func (d *Declaration) Extend(def *schema.Definition, stage int) error {
 }
 
 // Compare returns what a table lacks, in two stages: columns, and then all that
-// may depend on them. It fails on a difference that no migration mends.
+// may depend on them. It fails on a difference that no migration mends. The second
+// stage is complete only if the first is empty.
 func (d *Declaration) Compare(def *schema.Definition) (stages [2][]Change, err error) {
 	t, err := schema.Resolve(*def)
 	if err == nil {
+		d = d.in(t)
 		err = d.compareStorage(t)
 	}
 	if err == nil {
@@ -107,6 +115,11 @@ func (d *Declaration) Compare(def *schema.Definition) (stages [2][]Change, err e
 	}
 	if err == nil {
 		stages[1], err = d.compareKeys(t)
+	}
+	if err == nil && len(stages[0]) == 0 && d.hasRules() {
+		var rules []Change
+		rules, err = d.compareRules(t)
+		stages[1] = append(stages[1], rules...)
 	}
 	if err == nil {
 		var expiry []Change
@@ -153,7 +166,7 @@ func (d *Declaration) compareKeys(t *schema.Table) (all []Change, err error) {
 		}
 		all = append(all, changes...)
 	}
-	changes, err := d.missingKeys(t, nil, d.Indexes, nil)
+	changes, err := d.missingKeys(t, nil, d.plainIndexes(), nil)
 	return append(all, changes...), err
 }
 
@@ -201,7 +214,7 @@ func sameNames(a, b []string) bool { return slices.EqualFunc(a, b, strings.Equal
 func (f *field) compare(t *schema.Table, column int) error {
 	c, problem := &t.Columns[column], ""
 	switch {
-	case f.auto && !c.Auto:
+	case f.auto && !c.Auto && (!f.generatesUUID() || !c.Type.Kind().IsString()):
 		problem = "the column is not AUTO_INCREMENT"
 	case f.nocase && !c.Type.Collation.IgnoresCase():
 		problem = "the column's collation tells cases apart"
@@ -228,12 +241,15 @@ func (d *Declaration) missingKeys(
 	t *schema.Table, f *field, indexes []schema.IndexDef, fks []schema.ForeignKey,
 ) (out []Change, err error) {
 	for _, ix := range indexes {
-		name := fmt.Sprintf("%s index on (%s)", ix.Kind, strings.Join(ix.Columns, ", "))
+		name := describeIndex(&ix)
 		switch {
 		case hasIndex(t, ix):
 		case !t.Def.HasRetired(ix.Retired()):
+			if err := checkSearchable(t, &ix); err != nil {
+				return nil, err
+			}
 			out = append(out, d.lack(f, "the table has no "+name, func(def *schema.Definition) error {
-				def.Indexes = append(def.Indexes, ix)
+				addIndex(def, ix)
 				return nil
 			}))
 		case ix.Kind == schema.Unique:
@@ -261,6 +277,9 @@ func (d *Declaration) missingKeys(
 
 // hasIndex also holds for an index that would share a structure, such as the primary key's.
 func hasIndex(t *schema.Table, ix schema.IndexDef) bool {
+	if ix.IsComputed() {
+		return hasComputedIndex(t, &ix)
+	}
 	def := t.Def.Clone()
 	def.Indexes = append(def.Indexes, ix)
 	with, err := schema.Resolve(def)

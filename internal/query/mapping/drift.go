@@ -35,6 +35,9 @@ func (d *Declaration) columnChanges(t *schema.Table, f *field, column int) ([]Ch
 		what := fmt.Sprintf("the column's type %s cannot hold %s", c.Type, declared)
 		change(what, func(c *schema.Column) { c.Type = typ })
 	}
+	if f.generatesUUID() && !c.Auto && c.DefaultExpression == nil {
+		change("the column does not generate UUIDs", func(c *schema.Column) { c.Default, c.DefaultExpression = nil, newUUID })
+	}
 	if d.TagsOnly || c.Generated != nil || c.DefaultExpression != nil {
 		return changes, nil
 	}
@@ -122,10 +125,10 @@ func (d *Declaration) newColumn(t *schema.Table, f *field) (Change, error) {
 		}
 	}
 	return d.lack(f, "the table has no such column", func(def *schema.Definition) error {
-		c, err := f.declare()
+		c, err := d.declare(f)
 		switch {
 		case err != nil:
-		case c.NotNull && c.Default == nil && !c.DefaultNow && !c.Auto:
+		case c.NotNull && c.Default == nil && !c.DefaultNow && !f.auto:
 			err = f.errorf(fault.ErrSchema,
 				"existing rows and older programs have no value for it; make it a pointer, or add the option nullzero")
 		default:
@@ -139,7 +142,7 @@ func (d *Declaration) newColumn(t *schema.Table, f *field) (Change, error) {
 // checkNotRenamed refuses a new field that may be the new name of a column that the
 // struct leaves out. Nothing tells a rename from such an addition.
 func (d *Declaration) checkNotRenamed(t *schema.Table, f *field) error {
-	if slices.ContainsFunc(d.NewColumns, f.isFor) {
+	if slices.ContainsFunc(d.NewColumns, f.answersTo) {
 		return nil
 	}
 	for i, c := range t.Def.Columns {
@@ -147,8 +150,8 @@ func (d *Declaration) checkNotRenamed(t *schema.Table, f *field) error {
 			continue
 		}
 		return f.errorf(fault.ErrSchema, "the table has no such column, and the struct has no field for %s; "+
-			"if the field was renamed, give its tag the old name or run ALTER TABLE %s RENAME COLUMN %s TO %s; "+
-			"if it is new, add WithNewColumns(%q)", c.Name, d.Table, c.Name, f.column, f.column)
+			"if the field was renamed, add was=%s to its tag or run ALTER TABLE %s RENAME COLUMN %s TO %s; "+
+			"if it is new, add WithNewColumns(%q)", c.Name, c.Name, d.Table, c.Name, f.column, f.column)
 	}
 	return nil
 }

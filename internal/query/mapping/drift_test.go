@@ -12,8 +12,8 @@ import (
 
 func with(zero any, tag string) reflect.Type { return rowType(fieldOf(zero, tag)) }
 
-// stored returns a declared table's definition as the catalog keeps it.
-func stored(t *testing.T, row reflect.Type) (*Declaration, schema.Definition) {
+// tableOf returns a declared table's definition as the catalog keeps it.
+func tableOf(t *testing.T, row reflect.Type) (*Declaration, schema.Definition) {
 	t.Helper()
 	d, def := mustDeclare(t, row)
 	table, err := schema.Resolve(def)
@@ -58,7 +58,7 @@ func TestMigrationAddsAndWidens(t *testing.T) {
 		"a default":      {with(0, ",default=1"), with(0, ",default=2"), "v BIGINT NOT NULL default=2"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			older, def := stored(t, each.before)
+			older, def := tableOf(t, each.before)
 			newer, _ := mustDeclare(t, each.after)
 			// Neither program may take back what the other has done.
 			for _, d := range []*Declaration{newer, older, newer} {
@@ -83,14 +83,14 @@ func TestDifferencesThatNoMigrationMends(t *testing.T) {
 		"older programs have no value for it":       {rowType(), with(0, ",unique")},
 		"RENAME COLUMN v TO renamed":                {with(0, ""), with(0, "renamed")},
 	} {
-		_, def := stored(t, each.table)
+		_, def := tableOf(t, each.table)
 		d, _ := mustDeclare(t, each.declared)
 		wantError(t, migrate(d, &def), fault.ErrSchema, want)
 	}
 }
 
 func TestNewColumnsAreNotTakenForRenames(t *testing.T) {
-	_, def := stored(t, with(new(int), ""))
+	_, def := tableOf(t, with(new(int), ""))
 	d, _ := mustDeclare(t, with(new(int), "added"))
 	d.NewColumns = []string{"added"}
 	err := migrate(d, &def)
@@ -124,7 +124,7 @@ func TestMigrationDoesNotUndoAlterTable(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			d, def := stored(t, each.declared)
+			d, def := tableOf(t, each.declared)
 			err := schema.Remembering(func(def *schema.Definition) error {
 				each.alter(def)
 				return nil

@@ -30,6 +30,14 @@ type field struct {
 // Examine reads the exported fields of a struct type, and of the structs that it
 // embeds. The table is for error messages.
 func Examine(table string, t reflect.Type) (*Struct, error) {
+	s, err := examine(table, t)
+	if err != nil {
+		return nil, err
+	}
+	return s, inTable(s.refuseAggregates(), table)
+}
+
+func examine(table string, t reflect.Type) (*Struct, error) {
 	if t.Kind() != reflect.Struct {
 		return nil, fault.New(fault.ErrInvalid, "the type of a row must be a struct, not %v", t).InTable(table)
 	}
@@ -81,7 +89,7 @@ func (s *Struct) add(f field, text string) (err error) {
 	}
 	for i := range s.fields {
 		other := &s.fields[i]
-		if strings.EqualFold(other.column, f.column) {
+		if slices.ContainsFunc(f.names(), other.answersTo) {
 			return f.errorf(fault.ErrInvalid, "%s has this column already", other.name)
 		}
 	}
@@ -94,7 +102,7 @@ func (s *Struct) add(f field, text string) (err error) {
 
 // has reports whether the struct has a field for a column.
 func (s *Struct) has(column string) bool {
-	return slices.ContainsFunc(s.fields, func(f field) bool { return f.isFor(column) })
+	return slices.ContainsFunc(s.fields, func(f field) bool { return f.answersTo(column) })
 }
 
 func (f *field) isFor(column string) bool { return strings.EqualFold(f.column, column) }

@@ -24,6 +24,9 @@ type tag struct {
 	fallback *string
 	parent   string
 	onDelete schema.Action
+	// former are the column's other names; see rename.go.
+	former    []string
+	aggregate Aggregate
 }
 
 var (
@@ -40,7 +43,7 @@ func parseTag(text, column string) (tag, error) {
 	// `relkey:"unique"` would otherwise name a column, and enforce nothing.
 	if t.column == "" {
 		t.column = column
-	} else if t.column != column && !strings.HasSuffix(text, ",") && new(tag).set(t.column) == nil {
+	} else if t.column != column && !strings.HasSuffix(text, ",") && looksLikeOption(t.column) {
 		return t, fmt.Errorf("a tag starts with the column's name; "+
 			"write %q for the option, or %q for a column of that name", ","+text, text+",")
 	}
@@ -57,6 +60,24 @@ func parseTag(text, column string) (tag, error) {
 		return t, errors.New("ondelete needs ref=TABLE")
 	}
 	return t, nil
+}
+
+// looksLikeOption leaves out the options that released programs may have as names of columns.
+func looksLikeOption(name string) bool {
+	return name != "count" && name != "fulltext" && new(tag).set(name) == nil
+}
+
+// Tag is what a generator of code needs to know of a field's tag.
+type Tag struct {
+	Column string
+	// JSON says that the field is stored as JSON, and Listed that a slice is a list of tags.
+	JSON, Listed bool
+}
+
+// ReadTag reads the tag of the field with the given name.
+func ReadTag(field, text string) (Tag, error) {
+	t, err := parseTag(text, snakeCase(field))
+	return Tag{t.column, t.json, t.listed()}, err
 }
 
 // splitTag splits at the commas that are not in parentheses.
@@ -87,6 +108,12 @@ func (t *tag) set(option string) (err error) {
 		*flags[option] = true
 	case schema.KindOfTag(option) != "":
 		t.indexes = append(t.indexes, schema.KindOfTag(option))
+	case option == "fulltext":
+		t.indexes = append(t.indexes, schema.FullText)
+	case name == "was" && setting != "":
+		t.former = append(t.former, setting)
+	case option == "count", slices.Contains(aggregateFunctions, name) && setting != "":
+		t.aggregate = Aggregate{name, setting}
 	case name == "type" && valued:
 		t.sqlType, err = parseType(setting)
 	case name == "default" && valued:
@@ -97,7 +124,7 @@ func (t *tag) set(option string) (err error) {
 		t.onDelete = action
 	default:
 		err = fmt.Errorf("unknown option %q; a tag takes pk, auto, unique, index, set, bitmap, score, geo, "+
-			"nocase, json, nullzero, created, updated, type=TYPE, default=VALUE, "+
+			"fulltext, nocase, json, nullzero, created, updated, type=TYPE, default=VALUE, was=NAME, "+
 			"ref=TABLE and ondelete=restrict|cascade|setnull", option)
 	}
 	return err
