@@ -1,3 +1,4 @@
+// @ts-check
 // Sends and reads every type with mysql2, as text and through prepared statements.
 const mysql = require("mysql2/promise");
 
