@@ -23,8 +23,8 @@ func (a *app) uiCommand() *cobra.Command {
 		Use:   "ui",
 		Short: "Browse tables, rows and their Redis keys in a web page",
 		Long: `Serves a page with the tables and their relations, rows and the keys that hold
-them, a SQL console, the keyspace, and queues, timers, leaderboards, activity
-and followers.
+them, a SQL console, live changes, locks, the keyspace, and queues, timers,
+leaderboards, activity and followers.
 
 It listens on 127.0.0.1 only, and prints an address that holds a new token.
 Whoever has that address can read every key on the server.`,
@@ -33,29 +33,29 @@ Whoever has that address can read every key on the server.`,
   relkey --url mem: ui --write`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.withDB(cmd, func(ctx context.Context, db *core.DB) error { return a.serveUI(ctx, db, port, write) })
+			options := web.Options{Token: rand.Text(), Write: write, Command: a.commandLine(cmd)}
+			return a.withDB(cmd, func(ctx context.Context, db *core.DB) error { return a.serveUI(ctx, db, port, options) })
 		},
 	}
 	cmd.Flags().Uint16Var(&port, "port", 0, "listen on this `PORT` (default: a free one)")
-	cmd.Flags().BoolVar(&write, "write", false, "let the SQL console change rows and tables")
+	cmd.Flags().BoolVar(&write, "write", false, "let the page change rows, tables and queues")
 	return cmd
 }
 
 // serveUI serves the page until ctx ends.
-func (a *app) serveUI(ctx context.Context, db *core.DB, port uint16, write bool) error {
+func (a *app) serveUI(ctx context.Context, db *core.DB, port uint16, options web.Options) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(int(port))))
 	if err != nil {
 		return fmt.Errorf("--port: %w", err)
 	}
 	defer listener.Close()
-	options := web.Options{Token: rand.Text(), Write: write}
 	server := &http.Server{
 		Handler: web.Handler(db, options), ReadHeaderTimeout: 10 * time.Second,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
 	defer server.Close()
 	mode := "read-only"
-	if write {
+	if options.Write {
 		mode = "with writes allowed"
 	}
 	if strings.HasPrefix(db.Conn().Addr(), "file:") {

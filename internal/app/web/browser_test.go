@@ -65,7 +65,7 @@ func visit(t *testing.T, browser context.Context, handler http.Handler, fragment
 		for m, err := range messages {
 			if err != nil || m.Text == last {
 				return
-			} else if m.IsException() || m.Type == "error" {
+			} else if (m.IsException() || m.Type == "error") && !strings.Contains(m.Text, "401 (Unauthorized)") {
 				t.Errorf("console: %v", m)
 			}
 		}
@@ -141,6 +141,26 @@ func (p *tab) open(address string) { p.eval("location.hash = %q", address) }
 func (p *tab) click(selector string) {
 	p.Helper()
 	p.await("true", equal, "document.querySelector(%q)?.dispatchEvent(new MouseEvent('click', {bubbles: true})) !== undefined", selector)
+}
+
+// fill gives a field its text, as pasting does.
+func (p *tab) fill(selector, text string) {
+	p.Helper()
+	p.await("true", equal, "(e => !!e && (e.value = %q, e.dispatchEvent(new Event('input'))))(document.querySelector(%q))", text, selector)
+}
+
+// holds waits until an expression is true.
+func (p *tab) holds(format string, args ...any) {
+	p.Helper()
+	p.await("true", equal, format, args...)
+}
+
+// doubleClick sends a second click when the work of the first is done, which is the worst case.
+func (p *tab) doubleClick(selector string, between func()) {
+	p.Helper()
+	p.holds("(window.clicked = document.querySelector(%q))?.dispatchEvent(new MouseEvent('click', {detail: 1}))", selector)
+	between()
+	p.eval("clicked.dispatchEvent(new MouseEvent('click', {detail: 2}))")
 }
 
 // press types keys. Unlike chromedp.KeyEvent it sends the text with the key, as a

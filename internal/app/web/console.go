@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"time"
@@ -21,29 +22,38 @@ const (
 	mostWords      = 40
 )
 
-var errReadOnly = fault.New(fault.ErrInvalid, "this page is read-only; start relkey ui with --write to change rows or tables")
-
 type sqlRequest struct {
 	SQL string `json:"sql"`
+	// ReadOnly is set by a tab that says so, and binds whatever the server allows.
+	ReadOnly bool `json:"readOnly"`
+	// ID names a run that may write.
+	ID string `json:"id"`
 }
 
-// transcript is what a run did. The statements before an error stay done.
+// transcript is what a run did. The statements before an error stay done, unless they are marked Undone.
 type transcript struct {
-	Outcomes []outcome `json:"outcomes"`
-	Error    string    `json:"error"`
-	// RolledBack says that the run ended inside a transaction.
-	RolledBack bool `json:"rolledBack"`
+	Outcomes []*outcome `json:"outcomes"`
+	// Statements counts those of the script.
+	Statements int    `json:"statements"`
+	Error      string `json:"error"`
+	Spot       *spot  `json:"spot"`
+	// LeftOpen says that the script ended inside a transaction. Lost counts the writes that were rolled back for that, or for the error.
+	LeftOpen bool `json:"leftOpen"`
+	Lost     int  `json:"lost"`
 }
 
 type outcome struct {
-	SQL string `json:"sql"`
+	SQL *cell `json:"sql"`
+	// Wrote is set for a statement that writes rows, and Undone if its transaction was rolled back.
+	Wrote  bool `json:"wrote"`
+	Undone bool `json:"undone"`
 	// Columns is nil for a statement that gives no rows.
 	Columns []heading `json:"columns"`
 	Rows    [][]*cell `json:"rows"`
 	// More says that there were more rows than are shown.
 	More     bool     `json:"more"`
 	Affected int64    `json:"affected"`
-	Notices  []string `json:"notices"`
+	Warnings []string `json:"warnings"`
 	Plan     []string `json:"plan"`
 	// Commands are the first of Sent.
 	Commands   [][]string `json:"commands"`
@@ -54,27 +64,44 @@ type outcome struct {
 	RunMillis   float64 `json:"runMillis"`
 }
 
-// sql runs statements in a session of their own, up to the first error.
 func (s *server) sql(ctx context.Context, in sqlRequest) (transcript, error) {
-	statements, err := split(in.SQL)
+	if in.ReadOnly || !s.Write {
+		return s.runScript(ctx, in.SQL, false)
+	}
+	return s.runs.once(ctx, in.ID, func(ctx context.Context) (transcript, error) { return s.runScript(ctx, in.SQL, true) })
+}
+
+// runScript runs statements in a session of their own, up to the first error.
+func (s *server) runScript(ctx context.Context, sql string, write bool) (transcript, error) {
+	statements, err := split(sql)
 	if err != nil {
 		return transcript{}, err
 	}
 	session := s.engine.Session()
 	defer session.Close()
-	if !s.Write {
+	if !write {
 		session.RefuseWrites(errReadOnly)
 	}
-	out := transcript{Outcomes: []outcome{}}
+	out := transcript{Outcomes: []*outcome{}, Statements: len(statements)}
+	var writes ledger
 	for _, statement := range statements {
-		done, err := s.runStatement(ctx, session, statement)
-		if err != nil {
-			out.Error = err.Error()
-			break
+		if ctx.Err() != nil {
+			out.Error, out.Lost = fmt.Sprintf("stopped before the statement on line %d", statement.Line), writes.undo(0)
+			return out, nil
 		}
+		done, err := s.runStatement(ctx, session, statement, write)
+		if err != nil {
+			out.Error, out.Spot = locate(statement, err)
+			if errors.Is(err, context.Canceled) {
+				out.Error = strings.ReplaceAll(out.Error, context.Canceled.Error(), "stopped")
+			}
+			out.Lost = writes.fail(statement.Text, err, session.InTransaction())
+			return out, nil
+		}
+		writes.note(statement.Text, done, session.InTransaction())
 		out.Outcomes = append(out.Outcomes, done)
 	}
-	out.RolledBack = session.InTransaction()
+	out.LeftOpen, out.Lost = session.InTransaction(), writes.undo(0)
 	return out, nil
 }
 
@@ -91,20 +118,20 @@ func split(sql string) (statements []script.Statement, err error) {
 	return nil, fault.New(fault.ErrLimit, "the console runs up to %d statements at a time; run long scripts with relkey sql -f", mostStatements)
 }
 
-func (s *server) runStatement(ctx context.Context, session *frontend.Session, statement script.Statement) (outcome, error) {
+func (s *server) runStatement(ctx context.Context, session *frontend.Session, statement script.Statement, write bool) (*outcome, error) {
 	began := time.Now()
 	prepared, err := session.Prepare(statement)
 	if err != nil {
-		return outcome{}, err
+		return nil, err
 	}
-	out := outcome{SQL: textCell(statement.Text, inGrid).Text, ParseMillis: millisSince(began)}
+	out := &outcome{SQL: s.shelf.text(statement.Text, inGrid), ParseMillis: millisSince(began)}
 	// A change of a table has no plan, and takes as long as it needs.
 	var limit time.Duration
 	// A statement that cannot be planned fails below, with its line.
 	if plan, err := session.Explain(ctx, prepared); err == nil && plan != nil {
 		out.Plan, _ = planOf(plan)
 	}
-	if out.Plan != nil || !s.Write {
+	if out.Plan != nil || !write {
 		limit = s.limits.long
 	}
 	ctx, trace := conn.WithRecording(ctx, mostCommands)
@@ -114,24 +141,24 @@ func (s *server) runStatement(ctx context.Context, session *frontend.Session, st
 		if err != nil {
 			return err
 		}
-		return out.fill(result)
+		return out.fill(s.shelf, result)
 	})
 	out.RunMillis, out.Sent, out.RoundTrips, out.Commands = millisSince(began), trace.Commands(), trace.RoundTrips(), [][]string{}
 	for _, words := range trace.Recorded() {
 		out.Commands = append(out.Commands, escapeCommand(words))
 	}
-	return out, err
+	return out, s.explain(err)
 }
 
-func (o *outcome) fill(result *frontend.Result) error {
-	o.Affected, o.Notices = result.Affected, result.Notices
+func (o *outcome) fill(cut *shelf, result *frontend.Result) error {
+	o.Affected, o.Wrote = result.Affected, result.WroteRows()
 	for _, c := range result.Columns {
 		o.Columns = append(o.Columns, headingOf(c.Name, c.Type))
 	}
 	shown := func(row []value.Value, most int) []*cell {
 		cells := make([]*cell, len(row))
 		for i, v := range row {
-			cells[i] = cellOf(result.Columns[i].Type, v, most)
+			cells[i] = cut.value(result.Columns[i].Type, v, most)
 		}
 		return cells
 	}
@@ -146,6 +173,7 @@ func (o *outcome) fill(result *frontend.Result) error {
 		rows[0] = shown(last, inDetail)
 	}
 	o.Rows, o.More = append([][]*cell{}, rows[:min(len(rows), largestPage)]...), len(rows) > largestPage
+	o.Warnings = warningTexts(result.Warnings)
 	return err
 }
 

@@ -15,6 +15,7 @@ type follower struct {
 	Running   bool     `json:"running"`
 	State     string   `json:"state"`
 	LagMillis int64    `json:"lagMillis"`
+	Reason    string   `json:"reason"`
 	Position  string   `json:"position"`
 	Stale     string   `json:"stale"`
 	// Problem is why the follower's hash could not be read.
@@ -37,7 +38,7 @@ func (s *server) followers(ctx context.Context, _ struct{}) ([]follower, error) 
 		r, err := follow.Inspect(ctx, s.db, name)
 		f := follower{
 			Name: name, Tables: tables[name], Source: r.Source, Running: r.Running, State: r.State,
-			LagMillis: r.Lag.Milliseconds(), Position: r.Position, Stale: r.Stale,
+			LagMillis: r.Lag.Milliseconds(), Reason: r.Reason, Position: r.Position, Stale: r.Stale,
 		}
 		if err != nil {
 			f.Problem = err.Error()

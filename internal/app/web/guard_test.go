@@ -2,9 +2,11 @@ package web
 
 import (
 	"io/fs"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,7 +14,7 @@ import (
 	"github.com/relkey/relkey/internal/testkit/tabletest"
 )
 
-var routes = strings.Fields("schema memory rows count row sql keyspace key patterns jobs leaderboard activity followers")
+var routes = slices.Sorted(maps.Keys(new(server).routes()))
 
 func TestOnlyThePageWithItsTokenIsAnswered(t *testing.T) {
 	s := newSite(tabletest.Open(t, "mem:"), false, generous)

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,7 +17,7 @@ import (
 )
 
 const (
-	// listedJobs is how many jobs are shown of each list.
+	// listedJobs is how many jobs are on a page.
 	listedJobs = 50
 	// mostShards is the highest timer.Options.Shards.
 	mostShards = 256
@@ -26,13 +27,24 @@ type jobsRequest struct {
 	// Kind is "queue" or "timer".
 	Kind string `json:"kind"`
 	Name string `json:"name"`
+	// List is one of jobLists, or empty for all.
+	List   string `json:"list"`
+	Cursor string `json:"cursor"`
 }
 
+// jobLists are the keys that hold ids, in the order in which they are shown.
+var jobLists = []string{"taken", "due", "ready", "dead"}
+
+// passed counts the jobs on earlier pages, by their source.
+type passed map[string]int64
+
 type jobsReport struct {
+	turns
 	Ready   int64 `json:"ready"`
 	Waiting int64 `json:"waiting"`
 	Taken   int64 `json:"taken"`
 	Dead    int64 `json:"dead"`
+	Paused  bool  `json:"paused"`
 	// Now is the server's time, in Unix milliseconds like all times here.
 	Now  int64 `json:"now"`
 	Jobs []job `json:"jobs"`
@@ -40,10 +52,12 @@ type jobsReport struct {
 
 type job struct {
 	// State is "ready", "waiting", "taken" or "dead".
-	State   string `json:"state"`
-	ID      *cell  `json:"id"`
+	State string `json:"state"`
+	ID    *cell  `json:"id"`
+	// Name is the whole id, as escape writes it.
+	Name    string `json:"name"`
 	Payload *cell  `json:"payload"`
-	// At is when the job is due or its lease ends, or 0.
+	// At is when the job is due or its lease ends. It is not positive if there is no such time.
 	At       int64 `json:"at"`
 	Attempts int64 `json:"attempts"`
 	Interval int64 `json:"interval"`
@@ -51,6 +65,8 @@ type job struct {
 
 	id    string
 	shard keys.Tag
+	// source is the key that lists it, as escape writes it.
+	source string
 }
 
 // jobs reads a queue or a set of timers, and takes nothing from it.
@@ -59,26 +75,53 @@ func (s *server) jobs(ctx context.Context, in jobsRequest) (jobsReport, error) {
 	if err != nil {
 		return jobsReport{}, err
 	}
+	at, err := trailOf[passed](in.Cursor)
+	if err != nil {
+		return jobsReport{}, err
+	}
 	shards, stats, err := s.countJobs(ctx, in.Kind, name)
 	if err != nil {
 		return jobsReport{}, err
 	}
 	out := jobsReport{Ready: stats.Ready, Waiting: stats.Waiting, Taken: stats.Taken, Dead: stats.Dead, Jobs: []job{}}
-	clock, err := s.db.Conn().Read(ctx, s.db.Conn().B().Time().Build())
-	if err != nil {
+	if out.Now, err = s.serverTime(ctx); err != nil {
 		return out, err
 	}
-	if now, _ := clock.AsIntSlice(); len(now) == 2 {
-		out.Now = now[0]*1000 + now[1]/1000
+	if out.Paused, err = s.isPaused(ctx, in.Kind, name); err != nil {
+		return out, err
 	}
-	for _, list := range []string{"taken", "due", "ready", "dead"} {
-		jobs, err := s.listJobs(ctx, shards, list, out.Now)
+	for _, list := range jobLists {
+		if in.List != "" && in.List != list || len(out.Jobs) > listedJobs {
+			continue
+		}
+		jobs, err := s.listJobs(ctx, shards, list, at.here().Place, out.Now)
 		if err != nil {
 			return out, err
 		}
 		out.Jobs = append(out.Jobs, jobs...)
 	}
+	var next *passed
+	if len(out.Jobs) > listedJobs {
+		out.Jobs, next = out.Jobs[:listedJobs], &passed{}
+		maps.Copy(*next, at.here().Place)
+		for _, j := range out.Jobs {
+			(*next)[j.source]++
+		}
+	}
+	totals := map[string]int64{"": stats.Ready + stats.Waiting + stats.Taken + stats.Dead, "dead": stats.Dead}
+	out.turns = at.turns(len(out.Jobs), next, totals[in.List])
 	return out, s.describeJobs(ctx, out.Jobs)
+}
+
+func (s *server) isPaused(ctx context.Context, kind, name string) (bool, error) {
+	if kind != "queue" {
+		return false, nil
+	}
+	q, err := queue.New[string](s.public(), name, queue.Options{})
+	if err != nil {
+		return false, err
+	}
+	return q.Paused(ctx)
 }
 
 // countJobs also returns the tags of the shards that hold jobs.
@@ -121,15 +164,17 @@ func (s *server) countTimers(ctx context.Context, name string) (shards []keys.Ta
 	return shards, queue.Stats(counted), err
 }
 
-// listJobs returns the first jobs of the named key in all shards.
-func (s *server) listJobs(ctx context.Context, shards []keys.Tag, list string, now int64) (jobs []job, err error) {
+// listJobs returns the next jobs of the named key in all shards: enough for a page and one more.
+func (s *server) listJobs(ctx context.Context, shards []keys.Tag, list string, before passed, now int64) (jobs []job, err error) {
 	c := s.db.Conn()
 	cmds := make([]rueidis.Completed, len(shards))
 	for i, shard := range shards {
+		first := before[escape(shard.Key(list))]
 		if list == "ready" {
-			cmds[i] = c.B().Lrange().Key(shard.Key(list)).Start(0).Stop(listedJobs - 1).Build()
+			cmds[i] = c.B().Lrange().Key(shard.Key(list)).Start(first).Stop(first + listedJobs).Build()
 		} else {
-			cmds[i] = c.B().Zrange().Key(shard.Key(list)).Min("0").Max(strconv.Itoa(listedJobs - 1)).Withscores().Build()
+			from, to := strconv.FormatInt(first, 10), strconv.FormatInt(first+listedJobs, 10)
+			cmds[i] = c.B().Zrange().Key(shard.Key(list)).Min(from).Max(to).Withscores().Build()
 		}
 	}
 	replies, err := c.ReadMany(ctx, cmds...)
@@ -137,19 +182,21 @@ func (s *server) listJobs(ctx context.Context, shards []keys.Tag, list string, n
 		return nil, err
 	}
 	for i, reply := range replies {
+		j := job{State: list, shard: shards[i], source: escape(shards[i].Key(list))}
 		if list == "ready" {
-			for _, id := range flatten(nil, reply) {
-				jobs = append(jobs, job{State: list, id: id, shard: shards[i]})
+			for _, j.id = range flatten(nil, reply) {
+				jobs = append(jobs, j)
 			}
 			continue
 		}
 		scored, _ := reply.AsZScores()
 		for _, z := range scored {
-			jobs = append(jobs, job{State: stateOf(list, int64(z.Score) <= now), At: int64(z.Score), id: z.Member, shard: shards[i]})
+			j.State, j.At, j.id = stateOf(list, int64(z.Score) <= now), int64(z.Score), z.Member
+			jobs = append(jobs, j)
 		}
 	}
 	slices.SortStableFunc(jobs, func(a, b job) int { return cmp.Compare(a.At, b.At) })
-	return jobs[:min(len(jobs), listedJobs)], nil
+	return jobs[:min(len(jobs), listedJobs+1)], nil
 }
 
 func stateOf(list string, past bool) string {
@@ -172,13 +219,14 @@ func (s *server) describeJobs(ctx context.Context, jobs []job) error {
 	for i := 0; err == nil && i < len(jobs); i++ {
 		j := &jobs[i]
 		payload, _ := replies[2*i].ToString()
-		j.ID, j.Payload = textCell(j.id, inGrid), textCell(payload, inGrid)
-		// ATTEMPTS RECEIPT DUE INTERVAL ERROR; a job that was never taken may have none.
+		j.ID, j.Name, j.Payload = s.shelf.text(j.id, inGrid), escape(j.id), s.shelf.text(payload, inGrid)
+		// ATTEMPTS[,OPTIONS] RECEIPT DUE INTERVAL ERROR; a job that was never taken may have none.
 		state, _ := replies[2*i+1].ToString()
 		if fields := strings.SplitN(state, " ", 5); len(fields) == 5 {
-			j.Attempts, _ = strconv.ParseInt(fields[0], 10, 64)
+			attempts, _, _ := strings.Cut(fields[0], ",")
+			j.Attempts, _ = strconv.ParseInt(attempts, 10, 64)
 			if j.Interval, _ = strconv.ParseInt(fields[3], 10, 64); fields[4] != "" {
-				j.Failure = textCell(fields[4], inGrid)
+				j.Failure = s.shelf.text(fields[4], inGrid)
 			}
 		}
 	}

@@ -1,18 +1,21 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/redis/rueidis"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/internal/storage/keys"
 )
 
-// About how many members of a key are shown, and how many bits of a bitmap.
+// About how many members of a key are on a page, and how many bits of a bitmap.
 const (
 	listedMembers = 100
 	listedBits    = 1000
@@ -20,10 +23,12 @@ const (
 
 type keyRequest struct {
 	// Name is as escape writes it.
-	Name string `json:"name"`
+	Name   string `json:"name"`
+	Cursor string `json:"cursor"`
 }
 
 type keyDetail struct {
+	turns
 	Type string `json:"type"`
 	// ExpiresIn is in milliseconds, and negative for a key with no TTL.
 	ExpiresIn int64 `json:"expiresIn"`
@@ -33,24 +38,33 @@ type keyDetail struct {
 	Table   string    `json:"table"`
 	Columns []string  `json:"columns"`
 	Rows    [][]*cell `json:"rows"`
-	// Bits are the first ones that are set, if the key is a bitmap. MoreBits says that there may be others.
-	Bits     []int `json:"bits"`
-	MoreBits bool  `json:"moreBits"`
+	// Bits are those that are set, if the key is a bitmap.
+	Bits []int64 `json:"bits"`
 }
 
-// keyReader has the commands that give the length and the start of one type of key.
-type keyReader struct {
-	length, start string
-	args, columns []string
+// keyPage is a page of a key that is being read.
+type keyPage struct {
+	*keyDetail
+	conn         *conn.Conn
+	shelf        *shelf
+	name, cursor string
 }
 
-var keyReaders = map[string]keyReader{
-	"string": {"STRLEN", "GETRANGE", []string{"0", strconv.Itoa(inDetail - 1)}, []string{"value"}},
-	"hash":   {"HLEN", "HSCAN", []string{"0", "COUNT", strconv.Itoa(listedMembers)}, []string{"field", "value"}},
-	"set":    {"SCARD", "SSCAN", []string{"0", "COUNT", strconv.Itoa(listedMembers)}, []string{"member"}},
-	"list":   {"LLEN", "LRANGE", []string{"0", strconv.Itoa(listedMembers - 1)}, []string{"element"}},
-	"zset":   {"ZCARD", "ZRANGE", []string{"0", strconv.Itoa(listedMembers - 1), "WITHSCORES"}, []string{"member", "score"}},
-	"stream": {"XLEN", "XRANGE", []string{"-", "+", "COUNT", strconv.Itoa(listedMembers)}, []string{"id", "field", "value"}},
+// keyKind says how one kind of key is read.
+type keyKind struct {
+	length  string
+	columns []string
+	read    func(keyPage, context.Context) error
+}
+
+var keyKinds = map[string]keyKind{
+	"string": {"STRLEN", []string{"value"}, keyPage.readString},
+	"bitmap": {"STRLEN", []string{"bit"}, keyPage.readBits},
+	"hash":   {"HLEN", []string{"field", "value"}, keyPage.readScan},
+	"set":    {"SCARD", []string{"member"}, keyPage.readScan},
+	"list":   {"LLEN", []string{"element"}, keyPage.readRange},
+	"zset":   {"ZCARD", []string{"member", "score"}, keyPage.readRange},
+	"stream": {"XLEN", []string{"id", "field", "value"}, keyPage.readStream},
 }
 
 func (s *server) key(ctx context.Context, in keyRequest) (keyDetail, error) {
@@ -74,64 +88,157 @@ func (s *server) key(ctx context.Context, in keyRequest) (keyDetail, error) {
 			out.Table, bitmap = match.Table.Name(), match.Index != nil && match.Index.Traits().Chunked
 		}
 	}
-	if reader, known := keyReaders[out.Type]; known {
-		err = reader.read(ctx, c, name, bitmap, &out)
+	kind, known := keyKinds[out.Type]
+	if !known {
+		return out, nil
+	} else if bitmap && out.Type == "string" {
+		kind = keyKinds["bitmap"]
 	}
+	page := keyPage{&out, c, s.shelf, name, in.Cursor}
+	length, err := page.ask(ctx, kind.length)
+	if err != nil {
+		return out, err
+	}
+	out.Columns = kind.columns
+	out.Length, _ = length.AsInt64()
+	err = kind.read(page, ctx)
 	return out, err
 }
 
-func (r keyReader) read(ctx context.Context, c *conn.Conn, name string, bitmap bool, out *keyDetail) error {
-	replies, err := c.ReadMany(ctx, c.B().Arbitrary(r.length).Keys(name).ReadOnly(), c.B().Arbitrary(r.start).Keys(name).Args(r.args...).ReadOnly())
+func (p keyPage) ask(ctx context.Context, command string, args ...string) (rueidis.RedisMessage, error) {
+	return p.conn.Read(ctx, p.conn.B().Arbitrary(command).Keys(p.name).Args(args...).ReadOnly())
+}
+
+// askRange asks for so many items from an offset.
+func (p keyPage) askRange(ctx context.Context, command string, offset, size int64, more ...string) ([]string, error) {
+	bounds := []string{strconv.FormatInt(offset, 10), strconv.FormatInt(offset+size-1, 10)}
+	reply, err := p.ask(ctx, command, append(bounds, more...)...)
+	if err != nil {
+		return nil, err
+	}
+	return flatten(nil, reply), nil
+}
+
+func (p keyPage) add(texts []string) {
+	for row := range slices.Chunk(texts, len(p.Columns)) {
+		cells := make([]*cell, len(row))
+		for i, text := range row {
+			cells[i] = p.shelf.text(text, inGrid)
+		}
+		p.Rows = append(p.Rows, cells)
+	}
+}
+
+func (p keyPage) readString(ctx context.Context) error {
+	offset, err := offsetOf(p.cursor)
 	if err != nil {
 		return err
 	}
-	out.Length, _ = replies[0].AsInt64()
-	out.Columns = r.columns
-	texts := flatten(nil, replies[1])
-	switch out.Type {
-	case "string":
-		if bitmap {
-			out.listBits(texts[0])
-		} else {
-			out.Rows = [][]*cell{{stringCell(texts[0], int(out.Length))}}
-		}
-		return nil
-	case "hash", "set":
-		texts = texts[1:] // The scan's cursor.
-	case "stream":
-		texts = streamFields(replies[1])
+	texts, err := p.askRange(ctx, "GETRANGE", offset, inDetail+utf8.UTFMax)
+	if err == nil {
+		p.Rows, p.turns = [][]*cell{{pieceOf(texts[0], offset, false)}}, turnsAt(offset, inDetail, p.Length)
 	}
-	for row := range slices.Chunk(texts, len(r.columns)) {
-		cells := make([]*cell, len(row))
-		for i, text := range row {
-			cells[i] = textCell(text, inGrid)
-		}
-		out.Rows = append(out.Rows, cells)
+	return err
+}
+
+func (p keyPage) readBits(ctx context.Context) error {
+	at, err := trailOf[uint32](p.cursor)
+	if err != nil {
+		return err
 	}
+	from := int64(at.here().Place)
+	texts, err := p.askRange(ctx, "GETRANGE", from/8, inDetail)
+	if err != nil {
+		return err
+	}
+	var next *uint32
+	p.Bits = appendBits([]int64{}, texts[0], from/8*8, from)
+	if end := from/8 + int64(len(texts[0])); len(p.Bits) > listedBits {
+		p.Bits, next = p.Bits[:listedBits], new(uint32(p.Bits[listedBits]))
+	} else if end < p.Length {
+		next = new(uint32(8 * end))
+	}
+	p.turns = at.turns(len(p.Bits), next, 0)
 	return nil
 }
 
-func (d *keyDetail) listBits(start string) {
-	d.Bits = []int{}
-	bit := 0
-	for ; bit < 8*len(start) && len(d.Bits) < listedBits; bit++ {
-		if start[bit/8]&(0x80>>(bit%8)) != 0 {
-			d.Bits = append(d.Bits, bit)
+// appendBits adds the numbers of the set bits from one on, up to one more than a page. The first bit of data has the number base.
+func appendBits(bits []int64, data string, base, from int64) []int64 {
+	for i := max(0, from-base); i < 8*int64(len(data)) && len(bits) <= listedBits; i++ {
+		if keys.HasBit(data, int(i)) {
+			bits = append(bits, base+i)
 		}
 	}
-	d.MoreBits = int64(bit) < 8*d.Length
+	return bits
 }
 
-// stringCell shows the start of a string of the given size, which may end inside a character.
-func stringCell(start string, size int) *cell {
-	c := textCell(start, inDetail)
-	for cut := 1; c.Hex && len(start) < size && cut < min(4, len(start)); cut++ {
-		c = textCell(start[:len(start)-cut], inDetail)
+func (p keyPage) readRange(ctx context.Context) error {
+	offset, err := offsetOf(p.cursor)
+	if err != nil {
+		return err
 	}
-	if c.Size > 0 || len(start) < size {
-		c.Size = size
+	var texts []string
+	if p.Type == "list" {
+		texts, err = p.askRange(ctx, "LRANGE", offset, listedMembers)
+	} else {
+		texts, err = p.askRange(ctx, "ZRANGE", offset, listedMembers, "WITHSCORES")
 	}
-	return c
+	p.add(texts)
+	p.turns = turnsAt(offset, listedMembers, p.Length)
+	return err
+}
+
+// scanPlace is a cursor of the server's, and how many members of its reply are on earlier pages.
+type scanPlace struct {
+	Cursor string
+	Skip   uint32
+}
+
+func (p keyPage) readScan(ctx context.Context) error {
+	at, err := trailOf[scanPlace](p.cursor)
+	if err != nil {
+		return err
+	}
+	from, command := at.here().Place, map[string]string{"hash": "HSCAN", "set": "SSCAN"}[p.Type]
+	reply, err := p.ask(ctx, command, cmp.Or(from.Cursor, "0"), "COUNT", strconv.Itoa(listedMembers))
+	if err != nil {
+		return err
+	}
+	texts := flatten(nil, reply)
+	cursor, members := texts[0], texts[min(len(texts), 1+int(from.Skip)*len(p.Columns)):]
+	var next *scanPlace
+	// COUNT is a hint, and a key in a compact encoding comes whole.
+	if page := listedMembers * len(p.Columns); len(members) > 2*page {
+		members, next = members[:page], &scanPlace{from.Cursor, from.Skip + listedMembers}
+	} else if cursor != "0" {
+		next = &scanPlace{Cursor: cursor}
+	}
+	p.add(members)
+	p.turns = at.turns(len(p.Rows), next, p.Length)
+	return nil
+}
+
+func (p keyPage) readStream(ctx context.Context) error {
+	at, err := trailOf[string](p.cursor)
+	if err != nil {
+		return err
+	}
+	reply, err := p.ask(ctx, "XRANGE", cmp.Or(at.here().Place, "-"), "+", "COUNT", strconv.Itoa(listedMembers+1))
+	if err != nil {
+		return err
+	}
+	entries, err := reply.AsXRangeSlices()
+	var next *string
+	if len(entries) > listedMembers {
+		entries, next = entries[:listedMembers], &entries[listedMembers].ID
+	}
+	for _, entry := range entries {
+		for _, field := range entry.FieldValues {
+			p.add([]string{entry.ID, field.Field, field.Value})
+		}
+	}
+	p.turns = at.turns(len(entries), next, p.Length)
+	return err
 }
 
 // flatten appends the texts in a reply, whichever way the protocol nests them.
@@ -149,14 +256,4 @@ func flatten(texts []string, reply rueidis.RedisMessage) []string {
 	}
 	text, _ := reply.ToString()
 	return append(texts, text)
-}
-
-func streamFields(reply rueidis.RedisMessage) (texts []string) {
-	entries, _ := reply.AsXRangeSlices()
-	for _, entry := range entries {
-		for _, field := range entry.FieldValues {
-			texts = append(texts, entry.ID, field.Field, field.Value)
-		}
-	}
-	return texts
 }

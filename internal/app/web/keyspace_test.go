@@ -59,22 +59,22 @@ func TestAKeyOfAnyTypeAndNameIsShown(t *testing.T) {
 			}
 			name := "\xfe\"\\\n" + want
 			tabletest.Do(t, s.db, append([]string{words[0], name}, words[1:]...)...)
-			got := ask[keyDetail](t, s, "key", keyRequest{escape(name)})
+			got := ask[keyDetail](t, s, "key", keyRequest{Name: escape(name)})
 			same(t, fmt.Sprint(got.Type, " ", got.Length, " ", each(got.Rows, cellsText)), want)
 		}
-		refuses(t, s, "key", keyRequest{"absent"}, `there is no key "absent"`)
-		refuses(t, s, "key", keyRequest{`a"`}, "not a valid name")
+		refuses(t, s, "key", keyRequest{Name: "absent"}, `there is no key "absent"`)
+		refuses(t, s, "key", keyRequest{Name: `a"`}, "not a valid name")
 	})
 }
 
 func TestABitmapIsShownAsItsBits(t *testing.T) {
 	s := newSite(openShop(t, "mem:"), false, generous)
-	got := ask[keyDetail](t, s, "key", keyRequest{s.db.Space().Prefix() + "book:#bits:binding:paper:0"})
-	same(t, []any{got.Table, got.Bits, got.MoreBits}, "[book [1 6 11] false]")
+	got := ask[keyDetail](t, s, "key", keyRequest{Name: s.db.Space().Prefix() + "book:#bits:binding:paper:0"})
+	same(t, []any{got.Table, got.Bits, got.Next != ""}, "[book [1 6 11] false]")
 	name := s.db.Space().Pattern("activity", "logins", "0").Key("2021-01-01")
 	tabletest.Do(t, s.db, "SET", name, strings.Repeat("U", 300))
-	got = ask[keyDetail](t, s, "key", keyRequest{name})
-	same(t, []any{len(got.Bits), got.Bits[:2], got.MoreBits}, "[1000 [1 3] true]")
+	got = ask[keyDetail](t, s, "key", keyRequest{Name: name})
+	same(t, []any{len(got.Bits), got.Bits[:2], got.Next != ""}, "[1000 [1 3] true]")
 }
 
 func TestNamesAreSpelledWithTheEscapesOfRedisCLI(t *testing.T) {

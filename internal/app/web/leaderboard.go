@@ -17,18 +17,18 @@ type boardRequest struct {
 	// Period is the label in the board's keys, or empty for all time.
 	Period string `json:"period"`
 	// LowestFirst counts only for a board whose order is not stored.
-	LowestFirst bool `json:"lowestFirst"`
-	Offset      int  `json:"offset"`
+	LowestFirst bool   `json:"lowestFirst"`
+	Cursor      string `json:"cursor"`
 	// Member, if set, asks for the entries around it in place of a page.
 	Member string `json:"member"`
 }
 
 type boardPage struct {
+	turns
 	Ties string `json:"ties"`
 	// Order is "highest" or "lowest" for what comes first, or empty if that is not stored.
 	Order   string       `json:"order"`
 	Members int64        `json:"members"`
-	Size    int          `json:"size"`
 	Entries []boardEntry `json:"entries"`
 }
 
@@ -46,21 +46,26 @@ func (s *server) leaderboard(ctx context.Context, in boardRequest) (boardPage, e
 	if out.Members, err = board.Count(ctx); err != nil {
 		return out, err
 	}
+	offset, err := offsetOf(in.Cursor)
+	if err != nil {
+		return out, err
+	}
 	var entries []leaderboard.Entry
 	if in.Member != "" {
 		entries, err = board.Around(ctx, in.Member, usualPage/10)
 	} else {
-		entries, err = board.Page(ctx, in.Offset, usualPage)
+		out.turns = turnsAt(offset, usualPage, out.Members)
+		entries, err = board.Page(ctx, int(offset), usualPage)
 	}
 	for _, e := range entries {
-		out.Entries = append(out.Entries, boardEntry{Rank: e.Rank, Member: textCell(e.Member, inGrid), Score: strconv.FormatFloat(e.Score, 'f', -1, 64)})
+		out.Entries = append(out.Entries, boardEntry{Rank: e.Rank, Member: s.shelf.text(e.Member, inGrid), Score: strconv.FormatFloat(e.Score, 'f', -1, 64)})
 	}
 	return out, err
 }
 
 // openBoard works out a board's options from its keys, and starts its page.
 func (s *server) openBoard(ctx context.Context, in boardRequest) (*leaderboard.Board, boardPage, error) {
-	page := boardPage{Size: usualPage, Entries: []boardEntry{}}
+	page := boardPage{Entries: []boardEntry{}}
 	name, err := unescape(in.Name)
 	if err != nil {
 		return nil, page, err

@@ -40,7 +40,7 @@ type site struct {
 }
 
 func newSite(db *core.DB, write bool, l limits) site {
-	return site{db, newHandler(db, Options{Token: token, Write: write}, l)}
+	return site{db, newServer(db, Options{Token: token, Write: write}, l).handler()}
 }
 
 func openShop(t *testing.T, url string) *core.DB {

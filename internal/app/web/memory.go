@@ -26,11 +26,12 @@ type tableMemory struct {
 }
 
 type partMemory struct {
-	What  string `json:"what"`
-	Kind  string `json:"kind"`
-	Type  string `json:"type"`
-	Keys  int64  `json:"keys"`
-	Bytes int64  `json:"bytes"`
+	What      string `json:"what"`
+	Kind      string `json:"kind"`
+	Type      string `json:"type"`
+	Keys      int64  `json:"keys"`
+	Bytes     int64  `json:"bytes"`
+	Estimated bool   `json:"estimated"`
 }
 
 // memory measures a small keyspace, and samples a large one.
@@ -56,7 +57,9 @@ func (s *server) memory(ctx context.Context, in memoryRequest) (memoryReport, er
 	for _, usage := range usages {
 		t := tableMemory{Name: usage.Table, Rows: usage.Rows}
 		for _, p := range usage.Parts {
-			t.Parts = append(t.Parts, partMemory{What: p.What, Kind: kindOf(p.Entry), Type: p.Type, Keys: p.Keys, Bytes: p.Bytes})
+			t.Parts = append(t.Parts, partMemory{
+				What: p.What, Kind: kindOf(p.Entry), Type: p.Type, Keys: p.Keys, Bytes: p.Bytes, Estimated: p.Estimated,
+			})
 		}
 		out.Tables = append(out.Tables, t)
 	}

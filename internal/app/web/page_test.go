@@ -41,6 +41,12 @@ func TestThePage(t *testing.T) {
 		p.click("#tab-Order-1")
 		p.shows("td:nth-child(2)", "d|b|c|a")
 	})
+	for name, check := range map[string]func(*testing.T, context.Context){
+		"truth": checkTruth, "restart": checkRestart, "outage": checkOutage, "lists": checkLists, "work": checkKeptWork,
+		"reading": checkReading, "writing": checkWriting,
+	} {
+		t.Run(name, func(t *testing.T) { check(t, browser) })
+	}
 	t.Run("empty and writable", func(t *testing.T) { checkEmptyAndWritable(t, browser) })
 }
 
@@ -146,7 +152,7 @@ func checkStructure(p *tab) {
 
 func runSQL(p *tab, sql string) {
 	p.focuses("textarea")
-	p.eval("document.activeElement.value = %q", sql)
+	p.fill("textarea", sql)
 	p.pressWith(chromedp.ModifierCtrl, kb.Enter)
 }
 

@@ -39,12 +39,11 @@ func newPager(t *schema.Table, where expr.Expr, in rowsRequest) (*pager, error) 
 		}
 		terms = orderBy(t, sort[0])
 	}
-	p := &pager{order: cursorOrder(t, terms), place: paging.Place{Backward: true}, sort: in.Sort}
-	if p.order.Name += fmt.Sprint(in.Desc); !in.Last {
-		var invalid *fault.Error
-		if p.place, invalid = p.order.Decode(in.Cursor); invalid != nil {
-			return nil, invalid
-		}
+	p := &pager{order: cursorOrder(t, terms), sort: in.Sort}
+	p.order.Name += fmt.Sprint(in.Desc)
+	var invalid *fault.Error
+	if p.place, invalid = p.order.Decode(in.Cursor); invalid != nil {
+		return nil, invalid
 	}
 	p.query = &query.Select{From: &query.Table{Name: t.Name()}, Where: where, Limit: &expr.Literal{Value: value.Int(int64(in.Size) + 1)}}
 	for _, c := range t.Columns {

@@ -12,21 +12,22 @@ import (
 	"github.com/relkey/relkey/internal/storage/keys"
 )
 
-// mostNames bounds the list of one kind of pattern, since every row may have its own.
-const mostNames = 500
+// listedNames is how many names of patterns are on a page. Every row may have its own.
+const listedNames = 500
 
 var patternKinds = []string{"queue", "timer", "leaderboard", "activity", "flags"}
 
 type patternsRequest struct {
 	Kinds    []string `json:"kinds"`
 	Thorough bool     `json:"thorough"`
+	Cursor   string   `json:"cursor"`
 }
 
 type patternList struct {
+	turns
 	Patterns []patternUse `json:"patterns"`
-	// Complete is false if the search ran out of time, and Full set if it found mostNames.
+	// Complete is false if the search has stopped early.
 	Complete bool `json:"complete"`
-	Full     bool `json:"full"`
 }
 
 type patternUse struct {
@@ -51,7 +52,7 @@ func parsePatternKey(key string) (patternKey, bool) {
 }
 
 // searchPatterns visits the keys that match a glob until visit returns false, and
-// reports whether time was left.
+// reports whether it came to the end.
 func (s *server) searchPatterns(ctx context.Context, glob string, thorough bool, visit func(patternKey) bool) (bool, error) {
 	ctx, cancel := s.limits.budget(ctx, thorough)
 	defer cancel()
@@ -63,7 +64,7 @@ func (s *server) searchPatterns(ctx context.Context, glob string, thorough bool,
 		}
 		for _, name := range names {
 			if key, ok := parsePatternKey(name); ok && !visit(key) {
-				return true, nil
+				return false, nil
 			}
 		}
 	}
@@ -75,20 +76,36 @@ func tagGlob(tag keys.Tag, then string) string {
 	return keys.QuoteGlob(strings.TrimSuffix(tag.Key(), "}")) + then
 }
 
+// kindsGlob lets one scan serve several kinds: it matches their first letters.
+func (s *server) kindsGlob(kinds []string) string {
+	initials := ""
+	for _, kind := range kinds {
+		initials += kind[:1]
+	}
+	return "#[" + initials + "]*" + strings.TrimPrefix(tagGlob(s.db.Space().Pattern("", ""), "*"), "#")
+}
+
+// serverTime returns the server's time, in Unix milliseconds.
+func (s *server) serverTime(ctx context.Context) (int64, error) {
+	reply, err := s.db.Conn().Read(ctx, s.db.Conn().B().Time().Build())
+	if err != nil {
+		return 0, err
+	}
+	clock, err := reply.AsIntSlice()
+	if err != nil {
+		return 0, err
+	}
+	return clock[0]*1000 + clock[1]/1000, nil
+}
+
 // patterns finds the names in use. Patterns register nowhere, so that takes a scan.
 func (s *server) patterns(ctx context.Context, in patternsRequest) (patternList, error) {
 	if len(in.Kinds) == 0 || slices.ContainsFunc(in.Kinds, func(kind string) bool { return !slices.Contains(patternKinds, kind) }) {
 		return patternList{}, fault.New(fault.ErrInvalid, "the kinds of pattern are %s", strings.Join(patternKinds, ", "))
 	}
-	// One scan serves all the kinds: it matches their first letters.
-	initials := ""
-	for _, kind := range in.Kinds {
-		initials += kind[:1]
-	}
-	glob := "#[" + initials + "]*" + strings.TrimPrefix(tagGlob(s.db.Space().Pattern("", ""), "*"), "#")
 	type use struct{ kind, name string }
 	found := map[use]map[string]bool{}
-	complete, err := s.searchPatterns(ctx, glob, in.Thorough, func(key patternKey) bool {
+	complete, err := s.searchPatterns(ctx, s.kindsGlob(in.Kinds), in.Thorough, func(key patternKey) bool {
 		if u := (use{key.kind, key.name}); slices.Contains(in.Kinds, key.kind) {
 			if found[u] == nil {
 				found[u] = map[string]bool{}
@@ -97,15 +114,19 @@ func (s *server) patterns(ctx context.Context, in patternsRequest) (patternList,
 				found[u][key.subject] = true
 			}
 		}
-		return len(found) < mostNames
+		return int64(len(found)) < s.limits.folded || in.Thorough
 	})
-	out := patternList{Patterns: []patternUse{}, Complete: complete, Full: len(found) == mostNames}
+	if err != nil {
+		return patternList{}, err
+	}
+	out := patternList{Complete: complete}
 	for u, periods := range found {
 		newest := slices.Sorted(maps.Keys(periods))
 		slices.Reverse(newest)
 		out.Patterns = append(out.Patterns, patternUse{Kind: u.kind, Name: escape(u.name), Periods: newest})
 	}
 	slices.SortFunc(out.Patterns, func(a, b patternUse) int { return strings.Compare(a.Kind+" "+a.Name, b.Kind+" "+b.Name) })
+	out.Patterns, out.turns, err = pageOf(out.Patterns, in.Cursor, listedNames)
 	return out, err
 }
 

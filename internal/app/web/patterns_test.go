@@ -61,10 +61,10 @@ func addFollower(t *testing.T, db *core.DB, lag time.Duration) {
 
 func checkPatterns(t *testing.T, s site) {
 	found := ask[patternList](t, s, "patterns", patternsRequest{Kinds: patternKinds})
-	same(t, found, "{[{activity logins []} {flags coupons []} {leaderboard sales [2020-W53]} {queue mail:* []} {timer unpaid []}] true false}")
+	same(t, found.Patterns, "[{activity logins []} {flags coupons []} {leaderboard sales [2020-W53]} {queue mail:* []} {timer unpaid []}]")
 
 	describe := func(kind, name string) string {
-		r := ask[jobsReport](t, s, "jobs", jobsRequest{kind, name})
+		r := ask[jobsReport](t, s, "jobs", jobsRequest{Kind: kind, Name: name})
 		return fmt.Sprintln(r.Ready, r.Waiting, r.Taken, r.Dead) + each(r.Jobs, func(j job) string {
 			return fmt.Sprint(j.State, "(", cellsText([]*cell{j.Payload, j.Failure}), ",", j.Attempts, j.Interval, j.At > r.Now, ")")
 		})
@@ -78,11 +78,11 @@ func checkPatterns(t *testing.T, s site) {
 	same(t, each(board.Entries, func(e boardEntry) string { return fmt.Sprint(e.Rank, e.Member.Text, e.Score) }), "1a9007199254740991 2c2.5 2b2.5 3d-1")
 
 	count := func(kind, name string) string {
-		return each(ask[activityReport](t, s, "activity", activityRequest{Kind: kind, Name: name}).Bitmaps, func(b bitmap) string {
-			return fmt.Sprint(b.Label, "=", b.Count, b.Keys, "/", strings.TrimRight(b.Start, "0"))
+		return each(ask[activityReport](t, s, "activity", activityRequest{Kind: kind, Name: name}).Bitmaps, func(b *bitmap) string {
+			return fmt.Sprint(b.Label, "=", b.Count, len(b.Keys), "/", strings.TrimRight(b.Start, "0"))
 		})
 	}
-	same(t, count("activity", "logins"), "2021-01-01=1 1/8 2021-01-03=3 2/404")
+	same(t, count("activity", "logins"), "2021-01-01=1 1/8 2021-01-02=0 0/ 2021-01-03=3 2/404")
 	same(t, count("flags", "coupons"), "NEW:1=1 1/01")
 }
 

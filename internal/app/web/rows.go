@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/relkey/relkey/internal/base/fault"
@@ -30,17 +29,17 @@ type rowsRequest struct {
 	Sort   string `json:"sort"`
 	Desc   bool   `json:"desc"`
 	Cursor string `json:"cursor"`
-	// Last asks for the last page, in place of the cursor's.
-	Last bool `json:"last"`
-	Size int  `json:"size"`
+	Size   int    `json:"size"`
 	// Scan allows reading the whole of a large table, and taking long.
 	Scan bool `json:"scan"`
 }
 
 type rowsPage struct {
-	Rows []listedRow `json:"rows"`
-	Next string      `json:"next"`
-	Prev string      `json:"prev"`
+	turns
+	// Columns are those of the rows, which a tab's own description may no longer be.
+	Columns  []column    `json:"columns"`
+	Rows     []listedRow `json:"rows"`
+	Warnings []string    `json:"warnings"`
 	// Sort is the column that leads the order, or empty for the primary key.
 	Sort string `json:"sort"`
 	// Scans names a table, maybe of a subquery, on which no index serves the request.
@@ -73,7 +72,7 @@ func (s *server) rows(ctx context.Context, in rowsRequest) (rowsPage, error) {
 		if err != nil {
 			return rowsPage{}, err
 		}
-		out, began := rowsPage{Sort: p.sort}, time.Now()
+		out, began := rowsPage{Columns: columnsOf(t), Sort: p.sort}, time.Now()
 		rows, err := s.readPage(ctx, v, p.query, in.Scan, &out)
 		if err != nil {
 			return out, err
@@ -81,8 +80,14 @@ func (s *server) rows(ctx context.Context, in rowsRequest) (rowsPage, error) {
 		if out.Millis = millisSince(began); !out.Refused && !out.Stopped {
 			rows, out.Next, out.Prev = p.order.Turn(p.place, rows, in.Size)
 		}
-		out.Rows = listRows(t, rows)
-		lines, err := s.run(ctx, &query.Explain{Statement: p.query}, true)
+		if out.Next != "" {
+			out.Last = p.order.Encode(paging.Place{Backward: true})
+		}
+		if misfits := s.misfits(ctx, t, where); misfits != nil {
+			out.Warnings = misfits
+		}
+		out.Rows = s.listRows(t, rows)
+		lines, err := s.run(ctx, &query.Explain{Statement: p.query}, exec.Env{})
 		if err == nil {
 			out.Plan, err = planOf(lines)
 		}
@@ -97,7 +102,7 @@ func (s *server) readPage(ctx context.Context, v *store.View, q *query.Select, a
 	// since to walk the table until a page is full may cost less than a wide index range.
 	probe := *q
 	probe.Limit = &expr.Literal{Value: value.Int(0)}
-	_, err := s.read(ctx, &probe, false)
+	_, err := s.read(ctx, &probe, exec.Env{NoFullScan: true})
 	if scan, scans := errors.AsType[*plan.RefusedScanError](err); scans {
 		var count int64
 		count, err = v.Reader().Count(ctx, scan.Table)
@@ -105,12 +110,15 @@ func (s *server) readPage(ctx context.Context, v *store.View, q *query.Select, a
 	}
 	if err != nil || out.Refused {
 		return nil, err
-	} else if asked {
-		return s.read(ctx, q, true)
+	}
+	env := exec.Env{Warnings: &fault.Warnings{}}
+	defer func() { out.Warnings = warningTexts(env.Warnings) }()
+	if asked {
+		return s.read(ctx, q, env)
 	}
 	brief, cancel := s.limits.budget(ctx, false)
 	defer cancel()
-	rows, err := s.read(brief, q, true)
+	rows, err := s.read(brief, q, env)
 	if out.Stopped = outOfTime(brief, err); out.Stopped {
 		return nil, nil
 	}
@@ -135,7 +143,8 @@ func (s *server) countWhere(ctx context.Context, v *store.View, t *schema.Table,
 	ctx, cancel := s.limits.budget(ctx, false)
 	defer cancel()
 	all := query.Item{Expr: &expr.Aggregate{Name: "COUNT"}, Text: "COUNT(*)"}
-	rows, err := s.read(ctx, &query.Select{Items: []query.Item{all}, From: &query.Table{Name: t.Name()}, Where: where}, total <= s.limits.rows)
+	q := &query.Select{Items: []query.Item{all}, From: &query.Table{Name: t.Name()}, Where: where}
+	rows, err := s.read(ctx, q, exec.Env{NoFullScan: total > s.limits.rows})
 	if _, refused := errors.AsType[*plan.RefusedScanError](err); refused || outOfTime(ctx, err) {
 		return nil, nil
 	} else if err != nil {
@@ -144,42 +153,30 @@ func (s *server) countWhere(ctx context.Context, v *store.View, t *schema.Table,
 	return new(rows[0][0].Int64()), nil
 }
 
-// condition returns nil for an empty filter.
-func (s *server) condition(text string) (expr.Expr, error) {
-	if strings.TrimSpace(text) == "" {
-		return nil, nil
-	}
-	session := s.engine.Session()
-	defer session.Close()
-	return session.Condition(text)
+func (s *server) run(ctx context.Context, statement query.Statement, env exec.Env) (*exec.Result, error) {
+	env.Catalog = s.db.Catalog()
+	return exec.Prepare(statement).Run(ctx, env)
 }
 
-func (s *server) run(ctx context.Context, statement query.Statement, mayScan bool) (*exec.Result, error) {
-	return exec.Prepare(statement).Run(ctx, exec.Env{Catalog: s.db.Catalog(), NoFullScan: !mayScan})
-}
-
-func (s *server) read(ctx context.Context, q *query.Select, mayScan bool) ([][]value.Value, error) {
-	result, err := s.run(ctx, q, mayScan)
+func (s *server) read(ctx context.Context, q *query.Select, env exec.Env) ([][]value.Value, error) {
+	result, err := s.run(ctx, q, env)
 	if err != nil {
 		return nil, err
 	}
 	return take(result, largestPage+1, func(row []value.Value) []value.Value { return row })
 }
 
-func listRows(t *schema.Table, rows [][]value.Value) []listedRow {
-	out, byKey := make([]listedRow, len(rows)), cursorOrder(t, t.Key)
+func (s *server) listRows(t *schema.Table, rows [][]value.Value) []listedRow {
+	out := make([]listedRow, len(rows))
 	for i, row := range rows {
-		out[i] = listedRow{ID: byKey.Encode(paging.Place{Values: t.KeyOf(row)}), Cells: cellsOf(t, row, inGrid)}
+		out[i] = listedRow{ID: rowID(t, row), Cells: s.shelf.row(t, row, inGrid)}
 	}
 	return out
 }
 
-func cellsOf(t *schema.Table, row schema.Row, most int) []*cell {
-	cells := make([]*cell, t.Visible())
-	for i := range cells {
-		cells[i] = cellOf(t.Columns[i].Type, row[i], most)
-	}
-	return cells
+func rowID(t *schema.Table, row schema.Row) string {
+	byKey := cursorOrder(t, t.Key)
+	return byKey.Encode(paging.Place{Values: t.KeyOf(row)})
 }
 
 func millisSince(t time.Time) float64 { return float64(time.Since(t).Microseconds()) / 1000 }

@@ -12,9 +12,12 @@ import (
 )
 
 // walk reads every page, forwards or from the end, and returns the rows in order.
-func walk(t *testing.T, s site, in rowsRequest) (rows []listedRow) {
+func walk(t *testing.T, s site, in rowsRequest, backward bool) (rows []listedRow) {
 	t.Helper()
-	for backward := in.Last; len(rows) < 100; in.Last = false {
+	if backward {
+		in.Cursor = ask[rowsPage](t, s, "rows", in).Last
+	}
+	for len(rows) < 100 {
 		page := ask[rowsPage](t, s, "rows", in)
 		if backward {
 			rows, in.Cursor = slices.Concat(page.Rows, rows), page.Prev
@@ -37,8 +40,8 @@ func TestPagesFollowTheOrderOfSQL(t *testing.T) {
 		want := strings.Fields(sqlrun.Must(t, db, "SELECT id FROM book WHERE id <> 6 ORDER BY "+order))
 		for _, desc := range []bool{false, true} {
 			for _, last := range []bool{false, true} {
-				in := rowsRequest{Table: "book", Where: "id <> 6 -- a comment", Sort: sort, Desc: desc, Last: last, Size: 3}
-				if got := firstCells(walk(t, s, in)); got != strings.Join(want, " ") {
+				in := rowsRequest{Table: "book", Where: "id <> 6 -- a comment", Sort: sort, Desc: desc, Size: 3}
+				if got := firstCells(walk(t, s, in, last)); got != strings.Join(want, " ") {
 					t.Errorf("%+v: got %s, want %s", in, got, want)
 				}
 			}
@@ -59,14 +62,14 @@ func TestEveryRowOfEveryLayoutCanBeChosen(t *testing.T) {
 		tables := ask[database](t, s, "schema", struct{}{}).Tables
 		same(t, each(tables, func(t table) string { return fmt.Sprint(t.Layout, t.Rows) }), "hash1 hash3 hash9 columns1 json1 hash3 hash2 link4")
 		for _, table := range tables {
-			rows := walk(t, s, rowsRequest{Table: table.Name, Size: 2})
+			rows := walk(t, s, rowsRequest{Table: table.Name, Size: 2}, false)
 			same(t, len(rows), fmt.Sprint(table.Rows))
 			for _, row := range rows[:min(len(rows), 3)] {
 				detail := ask[rowDetail](t, s, "row", rowRequest{table.Name, row.ID})
 				same(t, cellsText(detail.Cells), cellsText(row.Cells))
 				same(t, detail.ExpiresIn > 0, fmt.Sprint(table.Name == "doc"))
 				for _, p := range detail.Places {
-					key := ask[keyDetail](t, s, "key", keyRequest{p.Key})
+					key := ask[keyDetail](t, s, "key", keyRequest{Name: p.Key})
 					same(t, key.Type+key.Table, p.Type+table.Name)
 				}
 			}
@@ -87,7 +90,7 @@ func TestARowHasItsKeysAndRelatedRows(t *testing.T) {
 	author := ask[rowDetail](t, s, "row", first("author"))
 	same(t, each(author.Places, func(p place) string { return p.Key + "=" + p.Member }), `author:1= author:name:jane austen:id=1 author:##rows=a1\t`)
 	same(t, each(author.Related, describe), "book(false, `author_id` = 1, 6, 5)")
-	same(t, firstCells(walk(t, s, rowsRequest{Table: "book", Where: author.Related[0].Where})), "1 2 6 10 11 12")
+	same(t, firstCells(walk(t, s, rowsRequest{Table: "book", Where: author.Related[0].Where}, false)), "1 2 6 10 11 12")
 	same(t, each(ask[rowDetail](t, s, "row", first("book")).Related, describe),
 		"author(true, `id` = 1, 1, 1) book(false, `sequel_of` = 1, 1, 1) tag(false, `book_id` = 1, 2, 2)")
 
@@ -121,7 +124,7 @@ func TestALargeTableIsScannedOnlyOnRequest(t *testing.T) {
 
 	// A range is listed in the order of its index.
 	ranged := rowsRequest{Table: "book", Where: "id <> 3 AND price > 7", Size: 2}
-	same(t, ask[rowsPage](t, s, "rows", ranged).Sort+" "+firstCells(walk(t, s, ranged)), "price 2 1 6 4")
+	same(t, ask[rowsPage](t, s, "rows", ranged).Sort+" "+firstCells(walk(t, s, ranged, false)), "price 2 1 6 4")
 
 	tight.brief = 0
 	s = newSite(s.db, false, tight)
@@ -149,9 +152,10 @@ func TestBadFiltersAreNamed(t *testing.T) {
 }
 
 func TestLongValuesAreCutBetweenCharacters(t *testing.T) {
-	same(t, *textCell("aé曹", 4), "{aé false 6}")
-	same(t, *textCell("\xff\x00\x01", 4), "{0xff00 true 3}")
-	same(t, *stringCell("a曹"[:3], 9), "{a false 9}")
+	same(t, *textCell("aé曹", 4), "{aé false 6 }")
+	same(t, *textCell("\xff\x00\x01", 4), "{0xff00 true 3 }")
+	across := strings.Repeat("a", inDetail-1) + "曹b"
+	same(t, pieceOf(across, 0, false).Text[inDetail-2:]+"|"+pieceOf(across[inDetail:], inDetail, false).Text, "a曹|b")
 }
 
 func TestADamagedTableDoesNotHideTheOthers(t *testing.T) {

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -19,7 +20,9 @@ type database struct {
 	Embedded  bool    `json:"embedded"`
 	Namespace string  `json:"namespace"`
 	Write     bool    `json:"write"`
+	Command   string  `json:"command"`
 	Tables    []table `json:"tables"`
+	Views     []view  `json:"views"`
 }
 
 type table struct {
@@ -36,7 +39,13 @@ type table struct {
 	Columns    []column    `json:"columns"`
 	Templates  []place     `json:"templates"`
 	References []reference `json:"references"`
+	Checks     []check     `json:"checks"`
 	Definition string      `json:"definition"`
+}
+
+type check struct {
+	Name      string `json:"name"`
+	Condition string `json:"condition"`
 }
 
 type column struct {
@@ -47,9 +56,15 @@ type column struct {
 	Default string `json:"default"`
 	Comment string `json:"comment"`
 	Primary bool   `json:"primary"`
-	// Indexed is set if the column leads an index.
-	Indexed  bool `json:"indexed"`
-	Sortable bool `json:"sortable"`
+	// Binary says that its values are shown and typed in hexadecimal.
+	Binary bool `json:"binary"`
+	// Generated is the expression that computes it.
+	Generated string `json:"generated"`
+	// Unique is set if no two rows share its value. Finds is the most that an index does
+	// for a condition on this column alone: "range", which includes order, "equality", "distance" or nothing.
+	Unique   bool   `json:"unique"`
+	Finds    string `json:"finds"`
+	Sortable bool   `json:"sortable"`
 }
 
 // place is a key template, or one of a row's keys and index entries.
@@ -71,6 +86,7 @@ type reference struct {
 	From     []string `json:"from"`
 	To       []string `json:"to"`
 	OnDelete string   `json:"onDelete"`
+	OnUpdate string   `json:"onUpdate"`
 }
 
 // withView calls fn with the newest definitions, and again if they change meanwhile.
@@ -97,7 +113,7 @@ func (s *server) schema(ctx context.Context, _ struct{}) (database, error) {
 	c := s.db.Conn()
 	out := database{
 		Address: c.Addr(), Version: c.Version(), Cluster: c.Cluster(), Embedded: c.Embedded(),
-		Namespace: s.db.Space().Namespace(), Write: s.Write,
+		Namespace: s.db.Space().Namespace(), Write: s.Write, Command: cmp.Or(s.Command, "relkey"),
 	}
 	v, err := s.db.Catalog().Refresh(ctx)
 	if err != nil {
@@ -116,32 +132,68 @@ func (s *server) schema(ctx context.Context, _ struct{}) (database, error) {
 			}
 		})
 	}
+	out.Views, err = s.views(ctx)
 	counting.Wait()
-	return out, nil
+	return out, err
 }
 
 func describeTable(v *store.View, t *schema.Table) table {
 	out := table{
 		Name: t.Name(), Quoted: sqltext.Name(t.Name()), Comment: t.Def.Comment, Layout: string(t.Layout), Partitions: len(t.Tags),
 		Expires: t.Def.Options.Expires, Follower: t.Def.Options.Follow, Definition: sqltext.CreateTable(t.Def, 0),
-		Templates: placesOf(t, v.Keys(t).Templates()), References: []reference{},
+		Templates: placesOf(t, v.Keys(t).Templates()), References: []reference{}, Columns: columnsOf(t), Checks: []check{},
 	}
-	for i, c := range t.Def.Columns {
-		leads := func(ix *schema.Index) bool { return ix.Ready() && ix.Columns[0] == i }
-		out.Columns = append(out.Columns, column{
-			heading: headingOf(c.Name, c.Type), Quoted: sqltext.Name(c.Name),
-			NotNull: c.NotNull, Auto: c.Auto, Default: sqltext.Default(&c), Comment: c.Comment,
-			Primary: slices.Contains(t.Key, i), Indexed: leads(t.Primary) || slices.ContainsFunc(t.Indexes, leads), Sortable: sortable(c.Type),
-		})
+	for _, c := range t.Def.Columns {
+		if c.Check != nil {
+			out.Checks = append(out.Checks, check{c.Name, c.Check.Text})
+		}
+	}
+	for _, c := range t.Def.Checks {
+		out.Checks = append(out.Checks, check{c.Name, c.Condition.Text})
 	}
 	for _, r := range v.Parents(t) {
-		described := reference{Name: r.Name, Parent: r.Parent, From: columnNames(t, r.From), OnDelete: string(r.OnDelete), To: []string{}}
+		described := reference{
+			Name: r.Name, Parent: r.Parent, From: columnNames(t, r.From), To: []string{}, OnDelete: string(r.OnDelete), OnUpdate: string(r.OnUpdate),
+		}
 		if r.Owner != nil {
 			described.To = columnNames(r.Owner, r.To)
 		}
 		out.References = append(out.References, described)
 	}
 	return out
+}
+
+func columnsOf(t *schema.Table) (out []column) {
+	for i, c := range t.Def.Columns {
+		described := column{
+			heading: headingOf(c.Name, c.Type), Quoted: sqltext.Name(c.Name), NotNull: c.NotNull, Auto: c.Auto,
+			Default: sqltext.Default(&c), Comment: c.Comment, Primary: slices.Contains(t.Key, i),
+			Binary: c.Type.Kind() == value.KindBytes, Sortable: sortable(c.Type),
+		}
+		if c.Generated != nil {
+			described.Generated = c.Generated.Text
+		}
+		described.Finds, described.Unique = indexingOf(t, i)
+		out = append(out, described)
+	}
+	return out
+}
+
+func indexingOf(t *schema.Table, column int) (finds string, unique bool) {
+	for _, ix := range append([]*schema.Index{t.Primary}, t.Indexes...) {
+		if !ix.Ready() || ix.Columns[0] != column {
+			continue
+		}
+		switch traits := ix.Traits(); {
+		case traits.Ordered():
+			finds = "range"
+		case traits.Order == schema.ByLocation:
+			finds = "distance"
+		case len(ix.Columns) == 1:
+			finds, unique = cmp.Or(finds, "equality"), unique || traits.Unique
+		}
+	}
+	return finds, unique
 }
 
 func sortable(t value.Type) bool {

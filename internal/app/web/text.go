@@ -26,6 +26,8 @@ type cell struct {
 	Hex bool `json:"hex,omitempty"`
 	// Size is the whole value's bytes, if Text has only its start.
 	Size int `json:"size,omitempty"`
+	// Ref then finds the whole value on the shelf.
+	Ref string `json:"ref,omitempty"`
 }
 
 // heading describes a column of cells.
@@ -37,18 +39,6 @@ type heading struct {
 
 func headingOf(name string, t value.Type) heading {
 	return heading{Name: name, Type: t.String(), Number: t.Kind().IsNumber()}
-}
-
-func cellOf(t value.Type, v value.Value, most int) *cell {
-	switch {
-	case v.IsNull():
-		return nil
-	case v.Kind() == value.KindBytes:
-		return bytesCell(v.String(), most)
-	case v.Kind() == t.Kind():
-		return textCell(t.Format(v), most)
-	}
-	return textCell(v.String(), most)
 }
 
 func textCell(text string, most int) *cell {
@@ -111,12 +101,15 @@ type rowSource interface {
 	Close()
 }
 
+// atEnd reports whether rows have ended. A wrapped EOF is a lost connection.
+func atEnd(err error) bool { return errors.Unwrap(err) == nil && errors.Is(err, io.EOF) }
+
 // take reads up to most rows, holds what keep makes of each, and closes the source.
 func take[T any](source rowSource, most int, keep func([]value.Value) T) (rows []T, err error) {
 	defer source.Close()
 	for len(rows) < most {
 		row, err := source.Next()
-		if errors.Unwrap(err) == nil && errors.Is(err, io.EOF) { // A wrapped EOF is a lost connection.
+		if atEnd(err) {
 			break
 		} else if err != nil {
 			return nil, err

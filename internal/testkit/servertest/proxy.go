@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 // Proxy stands between a client and a server, and loses replies on demand.
@@ -22,6 +23,7 @@ type Proxy struct {
 	watch  atomic.Pointer[func()]
 	// frozen is held while no reply may pass.
 	frozen sync.RWMutex
+	delay  atomic.Int64
 }
 
 // StartProxy starts a proxy for a test server's URL. It stops when the test ends.
@@ -75,6 +77,30 @@ func (p *Proxy) Freeze(t testing.TB) (thaw func()) {
 	return thaw
 }
 
+// Delay makes all that the server sends from now on arrive that much later, as over a long link.
+func (p *Proxy) Delay(d time.Duration) { p.delay.Store(int64(d)) }
+
+// delayed returns a writer that passes each piece on after the proxy's delay, in order.
+func (p *Proxy) delayed(out io.Writer) io.Writer {
+	passed := make(chan struct{})
+	close(passed)
+	return writerFunc(func(piece []byte) (int, error) {
+		delay, earlier := time.Duration(p.delay.Load()), passed
+		if delay == 0 {
+			<-earlier
+			return out.Write(piece)
+		}
+		piece, done := bytes.Clone(piece), make(chan struct{})
+		passed = done
+		time.AfterFunc(delay, func() {
+			defer close(done)
+			<-earlier
+			_, _ = out.Write(piece) // The other direction notices a client that has gone.
+		})
+		return len(piece), nil
+	})
+}
+
 func (p *Proxy) awaitThaw() {
 	p.frozen.RLock()
 	defer p.frozen.RUnlock()
@@ -101,6 +127,7 @@ func (p *Proxy) relay(ctx context.Context, client net.Conn) {
 			return server.Write(request)
 		}), client)
 	}()
+	out := p.delayed(client)
 	_, _ = io.Copy(writerFunc(func(reply []byte) (int, error) {
 		p.awaitThaw()
 		// The client's keep-alive may be answered just ahead of the request.
@@ -111,7 +138,7 @@ func (p *Proxy) relay(ctx context.Context, client net.Conn) {
 			n, _ := client.Write(reply[:len(reply)/2])
 			return n, net.ErrClosed
 		}
-		return client.Write(reply)
+		return out.Write(reply)
 	}), server)
 }
 

@@ -1,13 +1,18 @@
 // The state of the page lies in its address: #/VIEW?NAME=VALUE.
+import { expand, shorten } from './kept.js';
+
+// These hold values of rows, and so may be of any length.
+const opaque = ['cursor', 'row', 'names', 'ids'];
+const recode = (entries, code) => [...entries].map(([name, value]) => [name, opaque.includes(name) ? code(value) : value]);
 
 export function current() {
   const [, view = '', query] = location.hash.match(/^#\/([^?]*)\??(.*)$/) ?? [];
-  return { view, params: Object.fromEntries(new URLSearchParams(query)) };
+  return { view, params: Object.fromEntries(recode(new URLSearchParams(query), expand)) };
 }
 
 /** Returns the address of a view. Empty parameters are left out. */
 export function href(view, params = {}) {
-  const query = new URLSearchParams(Object.entries(params).filter(([, value]) => value)).toString();
+  const query = new URLSearchParams(recode(Object.entries(params).filter(([, value]) => value), shorten)).toString();
   return `#/${view}${query && `?${query}`}`;
 }
 

@@ -7,7 +7,10 @@ export class Unauthorized extends Error {}
 export const hasToken = () => Boolean(localStorage.getItem('token'));
 export const setToken = token => localStorage.setItem('token', token.replace(/^.*#token=/, '').replace(/[^!-~]/g, ''));
 
-/** Returns a route's data. Aborting the signal stops the work on the server too. */
+// Whether the server allowed writes at its last answer. It may have been restarted since.
+let writable;
+
+/** Returns a route's data, or its file. Aborting the signal stops the work on the server too. */
 export async function call(route, request, signal) {
   let response;
   try {
@@ -18,10 +21,16 @@ export async function call(route, request, signal) {
       signal,
     });
   } catch (error) {
-    throw signal?.aborted ? error : new Error('relkey ui does not answer. Is it still running?');
+    throw signal?.aborted ? error : new Error(`relkey ui does not answer at ${location.host}. Start it again, and open the address that it prints.`);
   }
+  // A new start has a new token, which the page must ask for.
+  if (response.status === 401 && route !== 'schema') dispatchEvent(new CustomEvent('refresh'));
   if (!response.ok) throw new (response.status === 401 ? Unauthorized : Error)(await response.text());
-  const { data, error } = await response.json();
+  if (response.headers.get('Content-Type') !== 'application/json') return response.blob();
+  const { data, error, write } = await response.json();
+  const switched = writable === !write;
+  writable = write;
+  if (switched) dispatchEvent(new CustomEvent('refresh'));
   if (error) throw new Error(error);
   return data;
 }

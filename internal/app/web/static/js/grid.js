@@ -1,26 +1,33 @@
 // Shows stored values, alone or in a grid.
 import { h, rove } from './dom.js';
 import { counted } from './format.js';
+import { opener } from './whole.js';
 
-// Characters that would be invisible, or would reorder the text around them.
-const unseen = /([\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}\u00a0\u00ad\u200b\u2060\ufeff]|^ +|(?<! ) +$)/u;
+// Characters that would be invisible, or would reorder the text around them. What joins an emoji is part of it.
+const unseen = /((?!(?<=\p{Emoji}\ufe0f?)(?<![#*0-9])[\u200d\ufe0f]| )[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]|^ +|(?<! ) +$)/u;
 const escapes = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
 
 const mark = (text, title) => h('span.mark', { title }, text);
 
-function escaped(character, whole) {
+// Whether a value may be wider than its cell. Any character beyond ASCII counts twice.
+const mayNotFit = text => text.replace(/[^ -~]/g, '..').length > 42;
+
+function escaped(character, whole, final) {
   if (character.startsWith(' ')) return mark(character, counted(character.length, 'space'));
-  if (whole && character === '\n') return character;
-  return mark(escapes[character] ?? `\\u${character.codePointAt(0).toString(16).padStart(4, '0')}`);
+  if (whole && character === '\n' && !final) return character;
+  const digits = character.codePointAt(0).toString(16).padStart(4, '0');
+  return mark(escapes[character] ?? (digits.length > 4 ? `\\u{${digits}}` : `\\u${digits}`));
 }
 
 /** Returns a cell of the server's as an element: on one line, or else whole. */
 export function value(cell, whole = false) {
   if (cell === null) return mark('NULL');
   if (cell.text === '') return mark("''", 'The empty string');
-  return h(`span.value${cell.hex ? '.hex' : ''}${whole ? '.whole' : ''}`, {},
-    cell.text.split(unseen).map((part, i) => (i % 2 ? escaped(part, whole) : part)),
+  const parts = cell.text.split(unseen), lastSeen = parts.findLastIndex((part, i) => i % 2 === 0 && part);
+  const shown = h(`span.value${cell.hex ? '.hex' : ''}${whole ? '.whole' : ''}`, {},
+    parts.map((part, i) => (i % 2 ? escaped(part, whole, i > lastSeen) : part)),
     cell.size > 0 && mark(`… ${counted(cell.size, 'byte')} in all`));
+  return cell.size > 0 || !whole && (mayNotFit(cell.text) || parts.length > 8) ? h('span.long', {}, shown, opener(cell)) : shown;
 }
 
 /**

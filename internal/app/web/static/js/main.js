@@ -6,19 +6,22 @@
 //   signal   is aborted when the view goes
 //   redraw   replaces the children of a box, keeps the focus, and returns true
 //   follow   may be set by the view: given the next params, it returns true if it has shown them
-import { current, go, href } from './address.js';
+import { amended, current, go, href } from './address.js';
 import { call, hasToken, setToken, Unauthorized } from './api.js';
 import { h, put } from './dom.js';
+import { keepScroll, resumeScroll } from './kept.js';
 import { listenForShortcuts } from './shortcuts.js';
 import { drawSidebar, updateSidebar } from './sidebar.js';
 import { button, empty, latest, notice } from './states.js';
 import { activity } from './views/activity.js';
+import { changes } from './views/changes.js';
 import { sqlConsole } from './views/console.js';
 import { followers } from './views/followers.js';
 import { queues, timers } from './views/jobs.js';
 import { key } from './views/key.js';
 import { keyspace } from './views/keyspace.js';
 import { leaderboards } from './views/leaderboards.js';
+import { locks } from './views/locks.js';
 import { memory } from './views/memory.js';
 import { overview } from './views/overview.js';
 import { rows } from './views/rows.js';
@@ -31,6 +34,7 @@ const groups = [
     { name: 'memory', title: 'Memory', key: 'm', show: memory },
     { name: 'sql', title: 'SQL console', key: 's', show: sqlConsole },
     { name: 'keyspace', title: 'Keyspace', key: 'k', show: keyspace },
+    { name: 'locks', title: 'Locks', key: 'o', show: locks },
     { name: 'followers', title: 'Followers', key: 'f', show: followers },
   ]],
   ['Patterns', [
@@ -41,7 +45,7 @@ const groups = [
   ]],
 ];
 const listed = groups.flatMap(([, views]) => views);
-const views = [...listed, { name: 'rows', show: rows }, { name: 'structure', show: structure }, { name: 'key', show: key }];
+const views = [...listed, { name: 'rows', show: rows }, { name: 'structure', show: structure }, { name: 'changes', show: changes }, { name: 'key', show: key }];
 
 const main = document.getElementById('main');
 const nextSignal = latest();
@@ -57,12 +61,13 @@ function restoreFocus() {
   focusId = null;
 }
 
-function askForToken() {
+function askForToken(refused) {
   const submit = token => {
     setToken(token);
     show();
   };
   return empty('This page needs its token', 'Open the address that relkey ui printed when it started, or paste it here.',
+    refused && notice('error', 'That token is not the one of this relkey ui. Each start makes a new one.'),
     search('Open', '', 'Address or token', submit));
 }
 
@@ -75,7 +80,7 @@ function redraw(box, children) {
 
 async function readDatabase(page, address) {
   page.db = await call('schema', {}, page.signal);
-  updateSidebar(page.db, address);
+  updateSidebar(page.db, page.db.views.some(view => view.name === page.params.table) ? href('structure', { table: page.params.table }) : address);
 }
 
 async function content(view, page) {
@@ -85,7 +90,7 @@ async function content(view, page) {
   try {
     await page.reread();
   } catch (error) {
-    return error instanceof Unauthorized ? askForToken() : notice('error', error.message, button('Try again', show));
+    return error instanceof Unauthorized ? askForToken(true) : notice('error', error.message, button('Try again', show));
   }
   return view ? view.show(page) : empty('There is no such view', '', h('a', { href: href('') }, 'Go to the diagram'));
 }
@@ -100,14 +105,15 @@ async function show() {
   const page = { params, signal: nextSignal(), redraw };
   focusId = (name === shown?.name || !main.contains(document.activeElement)) && document.activeElement.id || null;
   shown = { name, page };
+  keepScroll();
   main.setAttribute('aria-busy', 'true');
   const made = await content(view, page);
   if (page.signal.aborted) return;
   put(main, made).removeAttribute('aria-busy');
-  main.scrollTop = 0;
+  resumeScroll(amended({ row: '' }));
   document.title = [main.querySelector('h1')?.textContent, 'relkey'].filter(Boolean).join(' · ');
   restoreFocus();
-  main.querySelector('textarea')?.focus();
+  main.querySelector('.editor textarea')?.focus();
 }
 
 drawSidebar(groups);
@@ -115,6 +121,8 @@ listenForShortcuts(listed);
 document.getElementById('skip').addEventListener('click', () => main.focus());
 addEventListener('filled', restoreFocus);
 addEventListener('refresh', show);
+// Another tab has opened the address of a new start.
+addEventListener('storage', event => event.key === 'token' && show());
 addEventListener('hashchange', () => {
   const { view, params } = current();
   if (view !== shown.name || !shown.page.follow?.(params)) show();

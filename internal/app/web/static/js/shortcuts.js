@@ -29,6 +29,7 @@ function describe(views) {
   return fields([
     ['/', 'Go to the filter or the SQL'], ['t', 'Find a table'], ['↑ ↓ Enter', 'Choose a row'], ['Esc', 'Close the row, or leave a field'],
     ['n p', 'Next and previous page'], ['r', 'Read again'], ['Ctrl Enter', 'Run the SQL'],
+    ['Ctrl Space', 'Complete a name; Tab takes it'],
     ...views.map(view => [`g ${view.key}`, view.title]),
   ].map(([text, meaning]) => [keys(text), meaning]));
 }
@@ -39,7 +40,7 @@ export function listenForShortcuts(views) {
   document.body.append(dialog);
   let before;
   addEventListener('keydown', event => {
-    if (event.ctrlKey || event.metaKey || event.altKey || dialog.open) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector('dialog[open]')) return;
     const typing = event.target.matches('input, textarea, select');
     if (event.key === 'Escape') (typing ? byId('main').focus() : byId('close')?.click());
     const row = !event.target.matches('select, #find-table') && rowToEnter(event);

@@ -41,6 +41,9 @@ function describeServer(db) {
   return [h('div', {}, db.address), h('div', {}, engine, db.namespace && ` · namespace ${db.namespace}`)];
 }
 
+// A long name takes several lines, and breaks best after an underscore.
+const breakable = name => name.split(/(?<=_)/).map(part => [part, h('wbr')]);
+
 const mode = h('span.push');
 const server = h('div.server');
 
@@ -60,7 +63,8 @@ export function updateSidebar(db, address) {
   put(mode, db.write ? badge('writes allowed', 'warning') : badge('read-only'));
   put(server, describeServer(db));
   put(tableList, db.tables.map(table => h('a', { id: `table-${table.name}`, href: href('rows', { table: table.name }), title: table.name },
-    h('span', {}, table.name), muted(table.problem ? '?' : compact(table.rows)))));
+    h('span', {}, breakable(table.name)), muted(table.problem ? '?' : compact(table.rows)))),
+  db.views.map(view => h('a', { href: href('structure', { table: view.name }), title: view.name }, h('span', {}, breakable(view.name)), muted('view'))));
   narrow();
   const links = [...sidebar.querySelectorAll('a')];
   markCurrent(links, links.find(link => link.getAttribute('href') === address));

@@ -11,7 +11,7 @@ export const button = (label, onclick, attributes) => h('button', { type: 'butto
 
 // Replaces content by a newer one like it, and keeps the reader's place.
 function renew(box, content) {
-  const links = () => [...box.querySelectorAll('a')], grid = () => box.querySelector('.scroll');
+  const links = () => [...box.querySelectorAll('a, button')], grid = () => box.querySelector('.scroll');
   const focused = links().indexOf(document.activeElement), left = grid()?.scrollLeft;
   put(box, content);
   links()[focused]?.focus({ preventScroll: true });
@@ -22,9 +22,10 @@ function renew(box, content) {
 /**
  * Fills box with what render makes of a route's answer, and returns box. Meanwhile it
  * offers to cancel. With options.every, it asks again after that many milliseconds.
+ * options.stop is called in place of hanging up, and options.failed may give other content for an error.
  */
 export function load(box, signal, route, request, render, options = {}) {
-  const { label = 'Loading…', cancelled = 'Cancelled.', retry = true, every } = options;
+  const { label = 'Loading…', cancelled = 'Cancelled.', retry = true, every, stop, failed } = options;
   const own = new AbortController();
   const either = AbortSignal.any([signal, own.signal]);
   const again = retry && button('Try again', () => load(box, signal, route, request, render, options));
@@ -35,7 +36,7 @@ export function load(box, signal, route, request, render, options = {}) {
       const data = await call(route, request, either);
       content = either.aborted ? null : render(data);
     } catch (error) {
-      content = own.signal.aborted ? notice('warning', cancelled, again) : notice('error', error.message, !every && again);
+      content = own.signal.aborted ? notice('warning', cancelled, again) : failed?.() ?? notice('error', error.message, !every && again);
     }
     if (signal.aborted) return;
     (every ? renew : put)(box, content).removeAttribute('aria-busy');
@@ -52,7 +53,7 @@ export function load(box, signal, route, request, render, options = {}) {
   }
 
   box.setAttribute('aria-busy', 'true');
-  put(box, h('div.loading', {}, label, button('Cancel', () => own.abort())));
+  put(box, h('div.loading', {}, label, stop ? button('Stop', stop) : button('Cancel', () => own.abort())));
   ask();
   return box;
 }

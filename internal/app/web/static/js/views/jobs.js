@@ -1,10 +1,13 @@
 // The views of queues and of timers.
+import { action, attempt } from '../actions.js';
+import { amended, go } from '../address.js';
 import { figures } from '../charts.js';
 import { h } from '../dom.js';
 import { count, duration, relative } from '../format.js';
 import { grid, value } from '../grid.js';
-import { empty, load } from '../states.js';
-import { badge, card, muted } from '../widgets.js';
+import { pager } from '../pager.js';
+import { empty, load, notice } from '../states.js';
+import { badge, card, muted, tabs } from '../widgets.js';
 import { patternView } from './patterns.js';
 
 const states = { ready: 'Ready', waiting: 'Waiting', taken: 'With a worker', dead: 'Dead letters' };
@@ -13,19 +16,38 @@ function when({ state, at }, now) {
   return at > 0 && h('span', { title: new Date(at).toString() }, state === 'taken' ? 'lease ends ' : 'due ', relative(at - now));
 }
 
-function list(report) {
-  const total = report.ready + report.waiting + report.taken + report.dead;
-  if (!total) return h('div.card', {}, empty('It is empty'));
-  return card('Items', muted(report.jobs.length < total && `the first of each state, ${count(report.jobs.length)} of ${count(total)}`),
-    grid(['State', 'Id', 'When', { name: 'Attempts', number: true }, 'Payload', 'Last error'], report.jobs.map(job => [
-      badge(job.state), h('code', {}, value(job.id)), [when(job, report.now), job.interval > 0 && muted(` · every ${duration(job.interval)}`)],
-      job.attempts, h('code', { title: job.payload.text }, value(job.payload)), job.failure && h('span', { title: job.failure.text }, value(job.failure)),
-    ])));
+function mending(job, steer) {
+  const discard = () => confirm('Discard this dead letter for good?') && steer('discard', job.name);
+  return job.state === 'dead' && [action('Revive', () => steer('revive', job.name), { class: 'revive' }), action('Discard', discard, { class: 'discard' })];
 }
 
-const show = ({ kind, name }, _, signal) => load(h('div.stack'), signal, 'jobs', { kind, name }, report => [
-  figures(Object.entries(states).map(([state, caption]) => [caption, count(report[state]), state])), list(report),
-], { every: 2000 });
+function list(report, { kind, name, list: chosen }, steer) {
+  const total = report.ready + report.waiting + report.taken + report.dead;
+  if (!total) return h('div.card', {}, empty('It is empty'));
+  const lists = [['', 'All'], ['taken', 'With a worker'], ['due', 'By due time'], kind === 'queue' && ['ready', 'Never taken'], ['dead', 'Dead letters']];
+  const choice = tabs('List', lists.filter(Boolean).map(([key, label]) => [label, amended({ name, list: key, cursor: '' }), key === chosen]));
+  return card('Items', [choice, pager(report, { turn: cursor => go(amended({ name, cursor })) })],
+    grid(['State', 'Id', 'When', { name: 'Attempts', number: true }, 'Payload', 'Last error'], report.jobs.map(job => [
+      h('span.line.unbroken', {}, badge(job.state), steer && mending(job, steer)),
+      h('code', {}, value(job.id)), [when(job, report.now), job.interval > 0 && muted(` · every ${duration(job.interval)}`)],
+      job.attempts, h('code', {}, value(job.payload)), job.failure && value(job.failure),
+    ])),
+    !report.jobs.length && empty('No item is here'));
+}
+
+function pausing({ paused }, steer) {
+  if (paused) return notice('warning', 'The queue is paused: it takes new items, and hands out none.', steer && action('Resume', () => steer('resume'), { id: 'resume' }));
+  return steer && h('div.line', {}, action('Pause the queue', () => steer('pause'), { id: 'pause' }));
+}
+
+function show({ kind, name }, params, signal, db) {
+  const request = { kind, name, list: params.list ?? '', cursor: params.cursor ?? '' }, problems = h('div');
+  const steer = db.write && (async (verb, id) => await attempt(problems, 'steer', { kind, name, action: verb, id }) && !signal.aborted && go(amended({ name })));
+  return h('div.stack.parts', {}, problems, load(h('div.stack'), signal, 'jobs', request, report => [
+    figures(Object.entries(states).map(([state, caption]) => [caption, count(report[state]), state])),
+    kind === 'queue' && pausing(report, steer), list(report, request, steer),
+  ], { every: 2000 }));
+}
 
 const about = 'Read every two seconds, without taking any item.';
 export const queues = patternView({ title: 'Queues', kinds: ['queue'], about, show });

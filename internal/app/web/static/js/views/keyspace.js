@@ -4,12 +4,15 @@ import { bar, figures } from '../charts.js';
 import { h, put } from '../dom.js';
 import { bytes, count, counted, sum } from '../format.js';
 import { grid } from '../grid.js';
+import { pager } from '../pager.js';
 import { button, empty, load, notice } from '../states.js';
 import { badge, card, header, keyLink, muted, search, select, step, template } from '../widgets.js';
 
 const types = ['string', 'hash', 'list', 'set', 'zset', 'stream'];
 // A tree of up to this many patterns starts open.
 const fewPatterns = 24;
+
+const memoryOf = items => (items.some(item => item.estimated) ? '≈ ' : '') + bytes(sum(items, item => item.bytes));
 
 // A hash tag stays whole, whatever colons it holds.
 const segments = pattern => pattern.split(/:(?![^{}]*\})/);
@@ -58,7 +61,7 @@ function tree(branches, sized) {
     const byType = types.map(type => ({ tone: type, title: type, amount: sum(own.filter(branch => branch.type === type), weight) }));
     return [
       name(entry, i), leaf ? badge(leaf.type) : muted(counted(own.length, 'pattern')), count(keys),
-      sized ? bytes(sum(own, weight)) : '–', bar(byType, most), expiring ? `${Math.ceil((100 * expiring) / keys)}%` : '',
+      sized ? memoryOf(own) : '–', bar(byType, most), expiring ? `${Math.ceil((100 * expiring) / keys)}%` : '',
     ];
   }
 
@@ -67,27 +70,33 @@ function tree(branches, sized) {
   return draw();
 }
 
-function render(params, { branches, keys, seen, total, complete }) {
+function render(params, found) {
+  const { branches, keys, seen, onServer: total, complete, exact } = found;
   const filtered = params.match || params.type, size = sum(branches, branch => branch.bytes);
   return [
+    exact.map(name => notice('info', ['A key has just this name: ', keyLink(name)])),
     !complete && notice('warning', `The scan stopped early, after ${counted(seen, filtered ? 'matching key' : 'key')}. The server has ${count(total)} in all.`,
       !params.thorough && step('thorough', 'Scan every key', amended({ thorough: 1 }))),
-    !seen ? complete && h('div.card', {}, empty(filtered ? 'No key matches' : 'The server has no keys')) : [
-      figures([['Keys on the server', count(total)], ['Keys folded here', count(seen)], ['Patterns', count(branches.length)], size > 0 && ['Their memory', bytes(size)]]),
+    !seen ? complete && h('div.card', {}, empty(filtered ? 'No key matches' : 'The server has no keys',
+      params.match && !params.literal && 'The text was read as a glob, which must match a whole name, and in which * ? [ and \\ have a meaning.',
+      params.match && !params.literal && step('literal', 'Find names that contain it', amended({ literal: 1 })))) : [
+      figures([['Keys on the server', count(total)], ['Keys folded here', count(seen)], ['Patterns', count(branches.length)], size > 0 && ['Their memory', memoryOf(branches)]]),
       h('div.card', {}, tree(branches, size > 0)),
-      filtered && card('Keys', keys.length < seen && muted(`${count(keys.length)} of ${count(seen)}`),
-        grid([{ name: 'Key', wrap: true }, 'Type', { name: 'Memory', number: true }], keys.map(key => [keyLink(key.name), badge(key.type), size ? bytes(key.bytes) : '–']))),
+      filtered && card('Keys', [found.total < seen && muted(`of ${count(seen)} found`), pager(found)],
+        grid([{ name: 'Key', wrap: true }, 'Type', { name: 'Memory', number: true }], keys.map(key => [keyLink(key.name), badge(key.type), size ? memoryOf([key]) : '–']))),
     ],
   ];
 }
 
 export function keyspace({ params, signal }) {
-  const { match = '', type = '' } = params, thorough = Boolean(params.thorough);
+  const { match = '', type = '', literal = '', cursor = '' } = params, thorough = Boolean(params.thorough);
   return [
     header('Keyspace', muted('Every key of the server, whoever wrote it.')),
-    search('Match', match, 'A glob, such as user:*', text => go(href('keyspace', { match: text, type })),
-      select('type', 'Type', [['', 'Any type'], ...types.map(name => [name, name])], type, chosen => go(href('keyspace', { match, type: chosen }))),
+    search('Match', match, literal ? 'Any part of a name' : 'A name, or a glob such as user:*', text => go(href('keyspace', { match: text, type, literal })),
+      select('reading', 'How the text is read', [['', 'As a glob'], ['1', 'As plain text']], literal,
+        chosen => go(href('keyspace', { match: document.getElementById('search').value, type, literal: chosen }))),
+      select('type', 'Type', [['', 'Any type'], ...types.map(name => [name, name])], type, chosen => go(href('keyspace', { match, type: chosen, literal }))),
       (match || type) && step('clear', 'Clear', href('keyspace'))),
-    load(h('div.stack'), signal, 'keyspace', { match, type, thorough }, data => render(params, data), { label: thorough ? 'Scanning every key…' : 'Scanning…' }),
+    load(h('div.stack'), signal, 'keyspace', { match, type, thorough, cursor, literal: Boolean(literal) }, data => render(params, data), { label: thorough ? 'Scanning every key…' : 'Scanning…' }),
   ];
 }

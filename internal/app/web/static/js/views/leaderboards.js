@@ -4,19 +4,18 @@ import { bar } from '../charts.js';
 import { h } from '../dom.js';
 import { count, counted } from '../format.js';
 import { grid, value } from '../grid.js';
+import { pager } from '../pager.js';
 import { empty, load } from '../states.js';
-import { card, muted, search, select, step, tabs } from '../widgets.js';
+import { card, muted, search, select, tabs } from '../widgets.js';
 import { patternView } from './patterns.js';
 
 const tieRules = { shared: 'ties share a rank', dense: 'ties share a rank, and none is skipped', earliest: 'the earliest wins a tie' };
 
-function ranking({ ties, order, members, size, entries }, { offset, member }, orderTabs) {
+function ranking(page, { member }, orderTabs) {
+  const { ties, order, members, entries } = page;
   if (!members) return h('div.card', {}, empty('The board is empty'));
   const most = Math.max(...entries.map(entry => Math.abs(entry.score)));
-  const pager = !member && h('div.line.push', {},
-    step('previous', 'Previous', offset > 0 && amended({ offset: Math.max(0, offset - size) })),
-    step('next', 'Next', offset + size < members && amended({ offset: offset + size })));
-  return card(counted(members, 'member'), [muted(tieRules[ties]), order ? muted(`${order} first`) : orderTabs, pager],
+  return card(counted(members, 'member'), [muted(tieRules[ties]), order ? muted(`${order} first`) : orderTabs, pager(page)],
     grid([{ name: 'Rank', number: true, narrow: true }, 'Member', { name: 'Score', number: true }, { name: 'Compared', wide: true }], entries.map(entry => [
       count(entry.rank), entry.member.text === member ? h('b', {}, value(entry.member)) : value(entry.member), entry.score,
       bar([{ tone: entry.score < 0 ? 'error' : 'info', amount: Math.abs(entry.score) }], most),
@@ -25,8 +24,8 @@ function ranking({ ties, order, members, size, entries }, { offset, member }, or
 
 function show({ name, periods }, params, signal) {
   const period = params.period === 'all' ? '' : params.period ?? periods?.[0] ?? '';
-  const request = { name, period, lowestFirst: Boolean(params.lowest), offset: Number(params.offset) || 0, member: params.member ?? '' };
-  const changed = changes => amended({ name, offset: '', ...changes });
+  const request = { name, period, lowestFirst: Boolean(params.lowest), cursor: params.cursor ?? '', member: params.member ?? '' };
+  const changed = changes => amended({ name, cursor: '', ...changes });
   const orderTabs = tabs('Order', [
     ['Highest first', changed({ lowest: '' }), !request.lowestFirst],
     ['Lowest first', changed({ lowest: 1 }), request.lowestFirst],

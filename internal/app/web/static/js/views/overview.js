@@ -14,14 +14,15 @@ const readableScale = 0.75;
 function noTables(db) {
   return empty('No tables yet', `This ${db.namespace ? 'namespace' : 'database'} has no tables. Import some, or create one.`,
     db.address.startsWith('file:') && h('p', {}, 'Stop relkey ui first: only one program can have the file open.'),
-    !db.address.startsWith('mem:') && h('pre', {}, 'relkey import dump.sql\nrelkey sql "CREATE TABLE login (id INT PRIMARY KEY, name VARCHAR(40))"'),
+    !db.address.startsWith('mem:') && h('pre', {}, `${db.command} import dump.sql\n${db.command} sql "CREATE TABLE login (id INT PRIMARY KEY, name VARCHAR(40))"`),
+    db.command.includes('PASSWORD') && h('p', {}, 'Put the password in the place of PASSWORD.'),
     db.write ? h('a.button', { href: href('sql') }, 'Open the SQL console') : h('a.button', { href: href('keyspace') }, 'See the keys of the server'));
 }
 
 export function overview({ db, params, signal }) {
-  if (!db.tables.length) return [header('Diagram'), h('div.card', {}, noTables(db))];
+  if (!db.tables.length && !db.views.length) return [header('Diagram'), h('div.card', {}, noTables(db))];
   const allColumns = params.columns ? params.columns === 'all' : db.tables.length <= fewTables;
-  const { picture, width, height } = draw(db.tables, allColumns);
+  const { picture, width, height } = draw(db.tables, db.views, allColumns);
   const canvas = h('div.card.canvas.fill', {}, picture);
 
   let scale, zoomed = false;
@@ -41,11 +42,11 @@ export function overview({ db, params, signal }) {
   signal.addEventListener('abort', () => observer.disconnect());
 
   const totals = [
-    counted(db.tables.length, 'table'), counted(sum(db.tables, table => table.references.length), 'foreign key'),
+    counted(db.tables.length, 'table'), db.views.length > 0 && counted(db.views.length, 'view'), counted(sum(db.tables, table => table.references.length), 'foreign key'),
     counted(sum(db.tables, table => table.rows), 'row'),
   ];
   return [
-    header('Diagram', muted(totals.join(' · ')), h('div.line.push', {},
+    header('Diagram', muted(totals.filter(Boolean).join(' · ')), h('div.line.push', {},
       tabs('Columns', [['Keys', amended({ columns: 'keys' }), !allColumns], ['All columns', amended({ columns: 'all' }), allColumns]]),
       button('−', zoom(() => scale / 1.25), { 'aria-label': 'Zoom out' }), button('+', zoom(() => scale * 1.25), { 'aria-label': 'Zoom in' }),
       button('Fit', zoom(fitting)))),

@@ -14,7 +14,7 @@ export function withTable({ db, params }, view, render) {
     header(table.name, muted(counted(table.rows, 'row')), badge(`${table.layout} layout`, 'info'),
       table.partitions > 0 && badge(counted(table.partitions, 'partition')), table.expires && badge('rows expire', 'warning'),
       table.follower && h('a', { href: href('followers') }, badge(`follows ${table.follower}`, 'good')),
-      h('div.push', {}, tabs('Table', [tab('Rows', 'rows'), tab('Structure and keys', 'structure')]))),
+      h('div.push', {}, tabs('Table', [tab('Rows', 'rows'), tab('Structure and keys', 'structure'), tab('Changes', 'changes')]))),
     table.problem && notice('error', table.problem),
     render(table),
   ];
