@@ -29,7 +29,7 @@ func Open(ctx context.Context, url string, options ...Option) (*DB, error) {
 			option.apply(&o)
 		}
 	}
-	if o.CacheBytes < 0 || o.MemoryLimit < 0 || o.DialTimeout < 0 || o.IOTimeout < 0 {
+	if o.CacheBytes < 0 || o.MemoryLimit < 0 || o.Resident.Memory < 0 || o.DialTimeout < 0 || o.IOTimeout < 0 {
 		return nil, fault.New(ErrInvalid, "a size or a time-out is negative")
 	}
 	db, err := core.Open(ctx, url, o)

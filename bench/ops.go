@@ -68,11 +68,12 @@ var (
 func shopOp(name string, target float64) op { return op{name, shopTable, targets{"mariadb": target}} }
 
 func shopOps() []op {
-	var mixed []op
+	var reads, mixed []op
 	for _, read := range shopReads {
+		reads = append(reads, op{read.name, shopTable, targets{"mariadb": read.targets["mariadb"], noResident: 0}})
 		mixed = append(mixed, shopOp(read.name+amidWrites, 0))
 	}
-	return slices.Concat(shopReads, mixed, shopWrites)
+	return slices.Concat(reads, mixed, shopWrites)
 }
 
 // grown names the peer that is relkey with more rows. Against it the ratio is how
@@ -91,6 +92,7 @@ var rivals = []struct {
 	{"baredriver", startBareDriver},
 	{"handwritten", startHandwritten},
 	{"mariadb", startSQL},
+	{noResident, startWithoutResidentRows},
 	{"redsync", startRedsync},
 	{"redis_rate", startRedisRate},
 	{"asynq", startAsynq},

@@ -26,6 +26,8 @@ type peer struct {
 	// cpu and memory read what the server has used. Only Redis gives its memory.
 	cpu    func() time.Duration
 	memory func() float64
+	// resident, if set, gives the bytes of the rows that the client keeps.
+	resident func() int64
 
 	// next is the lowest number that no call has had.
 	next int64

@@ -25,10 +25,8 @@ func startRelkey(t testing.TB, w workload) *peer {
 	hot = hot.Cached()
 	p.add("cached", func(n int64, out *answer) error { return getUser(hot, w.hotID(n), out) })
 
-	pool := sql.OpenDB(sqldriver.NewConnector(db))
-	t.Cleanup(func() { _ = pool.Close() })
-	pool.SetMaxIdleConns(maxCallers)
-	p.sql = pool
+	pool := openPool(t, db)
+	p.sql, p.resident = pool, db.ResidentMemory
 	byID := prepare(t, pool, selectUser+"WHERE id = ?")
 	p.add("sqlget", func(n int64, out *answer) error { return queryUser(byID, w.id(n), out) })
 
@@ -37,6 +35,27 @@ func startRelkey(t testing.TB, w workload) *peer {
 	addRateLimit(t, p, db)
 	addQueue(t, p, db)
 	return p
+}
+
+// noResident names the peer that is relkey with every row read from Redis.
+const noResident = "noresident"
+
+// startWithoutResidentRows serves only the shop.
+func startWithoutResidentRows(t testing.TB, _ workload) *peer {
+	server := startRedis(t)
+	db, err := relkey.Open(ctx, server.URL, relkey.WithResidentMemory(0))
+	ok(t, err)
+	t.Cleanup(func() { _ = db.Close() })
+	p := server.peer(noResident)
+	p.sql = openPool(t, db)
+	return p
+}
+
+func openPool(t testing.TB, db *relkey.DB) *sql.DB {
+	pool := sql.OpenDB(sqldriver.NewConnector(db))
+	t.Cleanup(func() { _ = pool.Close() })
+	pool.SetMaxIdleConns(maxCallers)
+	return pool
 }
 
 func addUsers(t testing.TB, p *peer, db *relkey.DB, w workload) {

@@ -55,6 +55,11 @@ func run(t testing.TB, c config) (contests []contest) {
 			ok(t, checkAnswers([]op{o}, peers))
 		}
 	}
+	for _, p := range peers {
+		if p.resident != nil && p.resident() > 0 {
+			fmt.Fprintf(os.Stderr, "%s keeps %.1f MiB of resident rows\n", p.name, float64(p.resident())/(1<<20))
+		}
+	}
 	return append(contests, loaded...)
 }
 

@@ -155,22 +155,27 @@ func cutOff(t *testing.T, primary, replica *servertest.Server) {
 	replica.Do(t, "CLIENT", "KILL", "TYPE", "master")
 }
 
+// lossySwitch promotes a replica that has been cut off.
+func lossySwitch(t *testing.T, w *servertest.Watched) amnesia {
+	return amnesia{
+		mark: func() { cutOff(t, w.Primary, w.Replica) },
+		lose: func() {
+			w.Sentinel.Await(t, "OK", "SENTINEL", "FAILOVER", servertest.MasterSet)
+			w.Replica.Await(t, "role:master", "INFO", "replication")
+			w.Replica.Do(t, "CONFIG", "SET", "masterauth", "")
+			w.Primary.Follow(t, w.Replica)
+			w.AwaitSwitch(t)
+		},
+	}
+}
+
 func TestJobsThroughASentinelFailover(t *testing.T) {
 	t.Parallel()
 	w := servertest.StartSentinel(t)
 	site{url: w.URL, fault: func(t *testing.T, db *core.DB) amnesia {
 		w.Primary.Do(t, "EVAL", dropOthers, "0", db.Space().Prefix())
-		return amnesia{
-			mark: func() { cutOff(t, w.Primary, w.Replica) },
-			lose: func() {
-				w.Sentinel.Await(t, "OK", "SENTINEL", "FAILOVER", servertest.MasterSet)
-				w.Replica.Await(t, "role:master", "INFO", "replication")
-				w.Replica.Do(t, "CONFIG", "SET", "masterauth", "")
-				w.Primary.Follow(t, w.Replica)
-				w.AwaitSwitch(t)
-				reconnect(t, db, "")
-			},
-		}
+		fault := lossySwitch(t, w)
+		return amnesia{mark: fault.mark, lose: func() { fault.lose(); reconnect(t, db, "") }}
 	}}.atRandomSteps(t, longJobs, repeats)
 }
 

@@ -16,6 +16,7 @@ import (
 
 	_ "github.com/relkey/relkey/embedded" // The default URL is a file.
 	"github.com/relkey/relkey/internal/core"
+	"github.com/relkey/relkey/internal/storage/resident"
 )
 
 const defaultURL = "file:relkey.resp"
@@ -29,6 +30,10 @@ const (
 
 // app is one run of the command.
 type app struct {
+	// resident is from a flag. lasting is set by a command that goes on answering queries.
+	resident resident.Options
+	lasting  bool
+
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	url, namespace string
@@ -113,7 +118,7 @@ Exit status: 0 done, 1 failed or damage found, 2 wrong usage.`,
 // open connects to the database that the flags and the environment name.
 func (a *app) open(ctx context.Context, cmd *cobra.Command) (*core.DB, error) {
 	url, namespace := a.locate(cmd)
-	return core.Open(ctx, url, core.Options{Namespace: namespace})
+	return core.Open(ctx, url, core.Options{Namespace: namespace, Resident: a.resident, OneShot: !a.lasting})
 }
 
 func (a *app) locate(cmd *cobra.Command) (url, namespace string) {

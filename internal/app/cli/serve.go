@@ -46,9 +46,11 @@ SIGTERM or Ctrl-C lets running statements and transactions finish first.`,
 				return err
 			}
 			defer listener.Close()
+			a.lasting = true
 			return a.withDB(cmd, func(ctx context.Context, db *core.DB) error { return a.serve(ctx, db, listener, &f) })
 		},
 	}
+	a.addResidentFlag(cmd)
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:3306", "listen at `ADDR`")

@@ -45,6 +45,7 @@ type shell struct {
 
 func (a *app) shell(cmd *cobra.Command, p *printer) error {
 	ctx := cmd.Context()
+	a.lasting = true
 	db, err := a.open(ctx, cmd)
 	if err != nil {
 		return err

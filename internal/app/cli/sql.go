@@ -53,6 +53,7 @@ stay done, unless they were inside BEGIN.`,
 			return a.withDB(cmd, func(ctx context.Context, db *core.DB) error { return p.runSources(ctx, db, sources) })
 		},
 	}
+	a.addResidentFlag(cmd)
 	cmd.Flags().StringArrayVarP(&files, "file", "f", nil, "run the statements in `FILE`, or - for standard input; repeat for more")
 	cmd.Flags().StringVar(&encoding, "encoding", "",
 		"`ENCODING` of the files and standard input, such as windows-1252 or gbk (default: UTF-8)")

@@ -34,9 +34,11 @@ Whoever has that address can read every key on the server.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			options := web.Options{Token: rand.Text(), Write: write, Command: a.commandLine(cmd)}
+			a.lasting = true
 			return a.withDB(cmd, func(ctx context.Context, db *core.DB) error { return a.serveUI(ctx, db, port, options) })
 		},
 	}
+	a.addResidentFlag(cmd)
 	cmd.Flags().Uint16Var(&port, "port", 0, "listen on this `PORT` (default: a free one)")
 	cmd.Flags().BoolVar(&write, "write", false, "let the page change rows, tables and queues")
 	return cmd

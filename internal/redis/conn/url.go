@@ -142,8 +142,8 @@ func checkURL(rawURL string) (*url.URL, error) {
 	u.RawQuery = query.Encode()
 	for name := range query {
 		if !slices.Contains(urlParameters, name) {
-			return nil, badURL("it has a parameter other than namespace, time_zone, " + strings.Join(urlParameters, ", ") +
-				" and the common ones of go-redis")
+			return nil, badURL("it has a parameter other than namespace, time_zone, resident, resident_adopted, resident_memory, " +
+				strings.Join(urlParameters, ", ") + " and the common ones of go-redis")
 		}
 	}
 	return u, nil

@@ -36,11 +36,13 @@ func TestEveryKindOfChangeIsSeen(t *testing.T) {
 	c, writer := pair(t, "resident=always")
 	writer.create("t", 1200, "")
 	const all = "SELECT * FROM t WHERE id % 100 = 7 ORDER BY note, id"
+	// This large write fails at its last row.
+	const undone = "UPDATE t SET n = IF(id = 1200, -1, -id)"
 	for _, change := range []string{
 		"UPDATE t SET n = 2 WHERE id = 7",
 		"UPDATE t SET n = id",
-		// This large write fails at its last row, and is undone.
-		"ALTER TABLE t ADD UNIQUE (n); UPDATE t SET n = IF(id = 1200, -1, -id)",
+		"ALTER TABLE t ADD UNIQUE (n)",
+		undone,
 		"ALTER TABLE t ADD c DECIMAL(5,1) NOT NULL DEFAULT 1.5",
 		"DELETE FROM t WHERE id > 300",
 		"ALTER TABLE t MODIFY c DECIMAL(7,2) NOT NULL",
@@ -53,8 +55,8 @@ func TestEveryKindOfChangeIsSeen(t *testing.T) {
 		"INSERT t VALUES (7, 7, 'again', 7)",
 	} {
 		c.expectResident(all, true)
-		if _, err := sqlrun.Try(t.Context(), frontend.NewEngine(writer.db), change); err != nil {
-			t.Logf("%s: %v", change, err)
+		if _, err := sqlrun.Try(t.Context(), frontend.NewEngine(writer.db), change); (err != nil) != (change == undone) {
+			t.Fatalf("%s: %v", change, err)
 		}
 		c.expect(all, writer.run(all))
 	}
