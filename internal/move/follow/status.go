@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
 )
@@ -46,7 +47,9 @@ func (s *status) applied(batch []piece) {
 			committed = p.at
 		}
 	}
-	s.lag.applied(committed, time.Now())
+	if slices.ContainsFunc(batch, func(p piece) bool { return len(p.changes) > 0 }) {
+		s.lag.applied(committed, time.Now())
+	}
 }
 
 // Handler serves /metrics in Prometheus's text format, and /healthz, which answers
