@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -235,4 +236,30 @@ func TestColumnsNamedAsNewerOptions(t *testing.T) {
 	table := define[row](t, open(t, "mem:"), "t")
 	ok(t, table.Insert(ctx, &row{1, 2, "x"}))
 	finds(t, table.Where(relkey.Eq("count", 2), relkey.Eq("fulltext", "x")), 1)
+}
+
+// An export and an import keep only the text of expressions.
+func TestDeclarationsSurviveTheirSQL(t *testing.T) {
+	type row struct {
+		ID    string `relkey:"id,pk,auto"`
+		Title string `relkey:",fulltext"`
+		Count uint
+		Ratio float64
+		Done  bool
+		Due   time.Time `relkey:",nullzero"`
+		Tags  []string
+		Specs specs
+	}
+	options := []relkey.TableOption{
+		relkey.WithUniqueWhere(relkey.And(relkey.Eq("done", false), relkey.IsNull("due")), "title", "specs.brand"),
+		relkey.WithIndex("specs.made", "specs.cost", "specs.the rating", "specs.stock", "specs.Box.Sealed"),
+		relkey.WithCheck("numbers", relkey.And(relkey.Between("count", uint(1), 9), relkey.Gt("ratio", -0.5), relkey.Ne("count", -3))),
+		relkey.WithCheck("others", relkey.Or(relkey.Lt("due", january(1)), relkey.HasAny("tags", "a", `b'\`), relkey.Contains("title", "%"))),
+	}
+	db := open(t, "mem:")
+	define[row](t, db, "t", options...)
+	text := createText(t, db)
+	runSQL(t, db, "DROP TABLE t", strings.TrimPrefix(text, "t|"))
+	define[row](t, db, "t", options...)
+	equal(t, createText(t, db), text)
 }
