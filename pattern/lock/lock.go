@@ -51,7 +51,9 @@ func (l *Lock) Context() context.Context { return leaseContext{l.ctx, l.cancel, 
 // the background. If the server cannot be told, the lock ends with its lease. Release
 // returns ErrLost if the lock had ended already, and never frees a later holder's lock.
 // After it has returned nil, further calls do nothing.
-func (l *Lock) Release(ctx context.Context) error {
+func (l *Lock) Release(ctx context.Context) (err error) {
+	ctx, call := l.locker.h.Begin(ctx, "Release")
+	defer call.End(&err)
 	l.checkLease()
 	l.cancel(nil)
 	deadline, limited := ctx.Deadline()
@@ -143,7 +145,7 @@ func (l *Lock) keep() {
 	for ctx := l.Context(); ctx.Err() == nil; {
 		askedAt, pause := time.Since(l.sent), l.locker.lease/3
 		keys := []string{l.key, l.leases}
-		reply, err := l.locker.h.RunInt(ctx, renewScript, keys, l.owner, base.Millis(l.locker.lease))
+		reply, err := l.locker.h.RunInt(ctx, l.locker.renew, keys, l.owner, base.Millis(l.locker.lease))
 		switch {
 		case err != nil:
 			pause /= 5

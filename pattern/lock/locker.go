@@ -10,6 +10,9 @@
 // do harm, pass [Lock.Fence] to the resource, and have it refuse any number below
 // the highest that it has seen.
 //
+// [Locker.AcquireAll] takes several subjects. [NewRW] and [NewSemaphore] give locks that
+// several may hold at once.
+//
 // Locks are not re-entrant, and waiters in different processes have no order.
 package lock
 
@@ -24,6 +27,7 @@ import (
 	"github.com/relkey/relkey"
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/redis/conn"
+	"github.com/relkey/relkey/internal/storage/keys"
 	"github.com/relkey/relkey/pattern/internal/base"
 	"github.com/relkey/relkey/pattern/internal/check"
 )
@@ -55,29 +59,40 @@ type Options struct {
 // Locker is a family of locks, one for each subject.
 type Locker struct {
 	h     *base.Handle
+	kind  string
 	lease time.Duration
+	// role starts the owners of locks that may have several holders; see shared.go.
+	role  string
+	renew *conn.Script
 	// try and await acquire, for callers who will not and who will wait.
 	try, await, release *conn.KeyBatcher
 }
 
 // New returns the family of locks with the given name.
 func New(db *relkey.DB, name string, opts Options) (*Locker, error) {
-	lease := cmp.Or(opts.Lease, 10*time.Second)
-	h, err := base.New(db, "lock", name, check.Lease(lease))
+	l, err := newLocker(db, "lock", name, opts)
 	if err != nil {
 		return nil, err
 	}
-	return &Locker{
-		h: h, lease: lease,
-		try:     h.Conn.KeyBatcher(acquireScript, base.Millis(lease), base.Flag(false)),
-		await:   h.Conn.KeyBatcher(acquireScript, base.Millis(lease), base.Flag(true)),
-		release: h.Conn.KeyBatcher(releaseScript, h.Channel()),
-	}, nil
+	c, lease := l.h.Conn, base.Millis(l.lease)
+	l.try = c.KeyBatcher(acquireScript, lease, base.Flag(false))
+	l.await = c.KeyBatcher(acquireScript, lease, base.Flag(true))
+	l.renew, l.release = renewScript, c.KeyBatcher(releaseScript, l.h.Channel())
+	return l, nil
+}
+
+// newLocker returns a locker that lacks its scripts.
+func newLocker(db *relkey.DB, kind, name string, opts Options, checks ...error) (*Locker, error) {
+	lease := cmp.Or(opts.Lease, 10*time.Second)
+	h, err := base.New(db, kind, name, append(checks, check.Lease(lease))...)
+	return &Locker{h: h, kind: kind, lease: lease}, err
 }
 
 // TryAcquire takes the subject's lock, or returns ErrHeld at once. The lock
 // outlives ctx: it is renewed until it is released.
-func (l *Locker) TryAcquire(ctx context.Context, subject string) (*Lock, error) {
+func (l *Locker) TryAcquire(ctx context.Context, subject string) (_ *Lock, err error) {
+	ctx, call := l.h.Begin(ctx, "TryAcquire")
+	defer call.End(&err)
 	if err := l.h.Check(check.NotEmpty("subject", subject)); err != nil {
 		return nil, err
 	}
@@ -91,18 +106,23 @@ func (l *Locker) TryAcquire(ctx context.Context, subject string) (*Lock, error) 
 // Acquire takes the subject's lock, and waits for it as long as ctx lasts. If that
 // ends the wait, the error matches both ErrHeld and ctx's error. The lock outlives
 // ctx: it is renewed until it is released.
-func (l *Locker) Acquire(ctx context.Context, subject string) (*Lock, error) {
+func (l *Locker) Acquire(ctx context.Context, subject string) (_ *Lock, err error) {
+	ctx, call := l.h.Begin(ctx, "Acquire")
+	defer call.End(&err)
 	if err := l.h.Check(check.NotEmpty("subject", subject), ctx.Err(), l.h.CheckWrite(ctx)); err != nil {
 		return nil, err
 	}
 	var lock *Lock
 	var refused, failed bool
-	err := l.h.AwaitTurn(ctx, subject, func() (done bool, left time.Duration, err error) {
+	err = l.h.AwaitTurn(ctx, subject, func() (done bool, left time.Duration, err error) {
 		lock, left, err = l.attempt(ctx, subject, l.await)
 		failed = err != nil
 		refused = refused || lock == nil && !failed
 		return lock != nil, left, err
 	})
+	if err != nil && l.role == writer {
+		go l.stopWaiting(ctx, subject)
+	}
 	// A caller that made no try has waited behind others of this process.
 	waited := refused || !failed
 	if waited && ctx.Err() != nil && errors.Is(err, ctx.Err()) {
@@ -116,6 +136,8 @@ func (l *Locker) Acquire(ctx context.Context, subject string) (*Lock, error) {
 // error joined with that of Release, so ErrLost tells that fn did not have the
 // lock throughout.
 func (l *Locker) Do(ctx context.Context, subject string, fn func(ctx context.Context, fence int64) error) (err error) {
+	ctx, call := l.h.Begin(ctx, "Do")
+	defer call.End(&err)
 	if fn == nil {
 		return l.h.Errorf(fault.ErrInvalid, "fn must not be nil")
 	}
@@ -128,10 +150,17 @@ func (l *Locker) Do(ctx context.Context, subject string, fn func(ctx context.Con
 			err = errors.Join(err, releaseErr)
 		}
 	}()
-	work, cancel := context.WithCancelCause(ctx)
+	work, cancel := context.WithCancelCause(base.ForCaller(ctx))
 	defer cancel(nil)
 	defer context.AfterFunc(lock.ctx, func() { cancel(context.Cause(lock.ctx)) })()
 	return fn(leaseContext{work, cancel, lock}, lock.fence)
+}
+
+func (l *Locker) newLock(subject string, tag keys.Tag) *Lock {
+	return &Lock{
+		locker: l, subject: subject, owner: l.role + base.NewID(), sent: time.Now(),
+		key: tag.Key(), leases: l.h.Shared(l.kind, tag).Key("leases"),
+	}
 }
 
 // attempt returns the lock, or else how much of the holder's lease is left.
@@ -140,10 +169,7 @@ func (l *Locker) attempt(ctx context.Context, subject string, script *conn.KeyBa
 		return nil, 0, err
 	}
 	tag := l.h.Tag(subject)
-	lock := &Lock{
-		locker: l, subject: subject, owner: base.NewID(), sent: time.Now(),
-		key: tag.Key(), leases: l.h.Shared("lock", tag).Key("leases"),
-	}
+	lock := l.newLock(subject, tag)
 	numbers, err := l.h.RunBatched(ctx, script, []string{lock.key, tag.Key("fence"), lock.leases}, lock.owner)
 	reply := numbers[0]
 	switch {
