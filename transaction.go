@@ -10,8 +10,8 @@ import (
 // Transact runs fn in a transaction, which every call on a table, query or
 // relation joins if it is given fn's context. Their writes take effect together
 // when fn returns nil, and not at all if it fails or panics. They read their own
-// writes. SQL through sqldriver joins too. A call that cannot join, such as Define or
-// a pattern's write, is refused.
+// writes. SQL through sqldriver joins too, and so do pushes to a queue and changes of
+// a timer. A call that cannot join, such as Define or another pattern's write, is refused.
 //
 // The ids, versions and times that writes give to structs show at once, and are taken
 // back with the writes: when an attempt or a savepoint fails, and before a retry.

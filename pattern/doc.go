@@ -7,8 +7,9 @@
 //     the server. What it returns is safe for concurrent use and needs no Close.
 //   - Options that decide what the data means are stored with it. A call with
 //     others follows them or fails with ErrSchema.
-//   - A write fails with ErrUnsupported if its context carries a transaction, or
-//     if the server's maxmemory-policy can evict what it would store. Caches and
+//   - A write fails with ErrUnsupported if its context carries a transaction,
+//     except that pushes and changes of timers join it.
+//   - So does one whose data the server's maxmemory-policy can evict. Caches and
 //     tokens work under any policy.
 //   - A call is atomic and takes one round trip, unless its comment says that it
 //     waits or pages.

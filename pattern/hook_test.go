@@ -47,7 +47,7 @@ func TestTheHookSeesEachCallOnce(t *testing.T) {
 func TestEveryMethodReportsToTheHook(t *testing.T) {
 	methods := 0
 	for _, name := range pt.Must(filepath.Glob("*/*.go")) {
-		if regexp.MustCompile(`_test\.go$|^(queue|timer|lock)`).MatchString(name) {
+		if strings.HasSuffix(name, "_test.go") {
 			continue
 		}
 		source := string(pt.Must(os.ReadFile(name)))

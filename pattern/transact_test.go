@@ -157,23 +157,27 @@ func TestWritesInATransactionAreRefused(t *testing.T) {
 	h := open(db, 0)
 	allOK(t, h.store(t.Context()))
 	before := pt.Snapshot(t, db)
-	pt.OK(t, db.Transact(t.Context(), func(ctx context.Context) error {
+	pt.Is(t, db.Transact(t.Context(), func(ctx context.Context) error {
 		pt.Equal(t, h.read(ctx), nil)
 		brief, cancel := context.WithTimeout(ctx, 2*time.Second)
 		defer cancel()
 		others := map[string]error{
 			"take":        pt.Err(h.jobs.TryTake(ctx)),
 			"redeem":      pt.Err(h.tokens.Redeem(ctx, "p", "v")),
+			"queue.Clear": h.jobs.Clear(ctx),
 			"timer.Clear": h.timers.Clear(ctx),
 			"work":        h.jobs.Work(brief, 1, func(context.Context, queue.Item[string]) error { return nil }),
 		}
 		for _, errs := range []map[string]error{h.store(ctx), h.remove(ctx), others} {
 			for name, err := range errs {
+				if name == "timer" || name == "queue" {
+					continue // See enqueue_test.go.
+				}
 				refused(t, name, err, "Transact")
 			}
 		}
-		return nil
-	}))
+		return errRollback
+	}), errRollback)
 	pt.Equal(t, pt.Snapshot(t, db), before)
 }
 

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/storage/outbox"
 	"github.com/relkey/relkey/internal/storage/txn"
 )
 
@@ -19,6 +20,9 @@ type Transaction struct {
 	ended bool
 	// raced says that a call has met another writer, which a new attempt may not.
 	raced bool
+	// letters are for courier to deliver once it has committed.
+	letters outbox.Draft
+	courier Courier
 }
 
 type transactionKey struct{}
@@ -44,7 +48,11 @@ func (db *DB) Transact(ctx context.Context, fn func(context.Context) error) erro
 		return outer.nest(ctx, db, fn)
 	}
 	err := txn.Run(ctx, db.catalog, func(tx *txn.Tx) error {
-		return (&Transaction{db: db, tx: tx}).run(ctx, fn)
+		t := &Transaction{db: db, tx: tx}
+		if err := t.run(ctx, fn); err != nil {
+			return err
+		}
+		return t.post(ctx)
 	})
 	if final, ok := errors.AsType[*finalError](err); ok {
 		return final.cause

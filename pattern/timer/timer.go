@@ -7,6 +7,9 @@
 // So a handler must be safe to run twice for one [Task.ID] and [Task.Due]. Tasks
 // that fell due while nobody worked run as soon as somebody does. A restart or
 // failover that loses recent writes loses those changes.
+//
+// With the context of [relkey.DB.Transact], setting, rescheduling or cancelling a timer takes
+// effect if and only if the transaction commits, also if the process dies just after.
 package timer
 
 import (
@@ -16,6 +19,7 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
+	"github.com/relkey/relkey/pattern/internal/base"
 	"github.com/relkey/relkey/pattern/internal/check"
 	"github.com/relkey/relkey/pattern/internal/jobs"
 )
@@ -51,8 +55,9 @@ type Task[T any] struct {
 	Value T
 	// Due is when the timer or its current tick is due. Retries do not change it.
 	Due time.Time
-	// Interval is zero unless the timer repeats.
+	// Interval is zero unless the timer repeats by Every or EveryFrom, and Cron is empty unless it does by Cron.
 	Interval time.Duration
+	Cron     string
 	// Attempt counts the tries for Due. In a handler it starts at 1.
 	Attempt int
 	// Failure is the text of the last error. Only Get and Dead set it.
@@ -60,7 +65,10 @@ type Task[T any] struct {
 }
 
 func taskOf[T any](job jobs.Job[T]) Task[T] {
-	return Task[T]{ID: job.ID, Value: job.Value, Due: job.Due, Interval: job.Interval, Attempt: job.Attempt, Failure: job.Reason}
+	return Task[T]{
+		ID: job.ID, Value: job.Value, Due: job.Due, Interval: job.Interval, Cron: job.Cron,
+		Attempt: job.Attempt, Failure: job.Reason,
+	}
 }
 
 // Stats counts timers.
@@ -92,12 +100,16 @@ func New[T any](db *relkey.DB, name string, opts Options) (*Timers[T], error) {
 }
 
 // At sets a timer that fires once, at the given time or at once if that has passed.
-func (t *Timers[T]) At(ctx context.Context, id string, at time.Time, value T) error {
+func (t *Timers[T]) At(ctx context.Context, id string, at time.Time, value T) (err error) {
+	ctx, call := t.store.Begin(ctx, "At")
+	defer call.End(&err)
 	return t.set(ctx, id, jobs.Schedule{At: at}, value, check.Time("at", at))
 }
 
 // After sets a timer that fires once, after delay.
-func (t *Timers[T]) After(ctx context.Context, id string, delay time.Duration, value T) error {
+func (t *Timers[T]) After(ctx context.Context, id string, delay time.Duration, value T) (err error) {
+	ctx, call := t.store.Begin(ctx, "After")
+	defer call.End(&err)
 	return t.set(ctx, id, jobs.Schedule{Delay: delay}, value, check.NotNegative("delay", delay))
 }
 
@@ -106,16 +118,32 @@ func (t *Timers[T]) After(ctx context.Context, id string, delay time.Duration, v
 //
 // If the id repeats at this interval already, only its value changes. So every
 // process may call Every when it starts.
-func (t *Timers[T]) Every(ctx context.Context, id string, interval time.Duration, value T) error {
+func (t *Timers[T]) Every(ctx context.Context, id string, interval time.Duration, value T) (err error) {
+	ctx, call := t.store.Begin(ctx, "Every")
+	defer call.End(&err)
 	return t.set(ctx, id, jobs.Schedule{Delay: interval, Interval: interval}, value, check.Positive("interval", interval))
 }
 
 // EveryFrom is Every with ticks at start and at whole intervals after it. Those
 // that have passed are skipped. If the id has these ticks already, only its value
 // changes.
-func (t *Timers[T]) EveryFrom(ctx context.Context, id string, start time.Time, interval time.Duration, value T) error {
+func (t *Timers[T]) EveryFrom(ctx context.Context, id string, start time.Time, interval time.Duration, value T) (err error) {
+	ctx, call := t.store.Begin(ctx, "EveryFrom")
+	defer call.End(&err)
 	return t.set(ctx, id, jobs.Schedule{At: start, Interval: interval}, value,
 		check.Time("start", start), check.Positive("interval", interval))
+}
+
+// Cron is Every with ticks at the times that cron text names, such as "30 9 * * MON-FRI" or
+// "@daily". A sixth field in front gives seconds. The zone comes from [time.LoadLocation], and
+// nil is UTC. If the id has this text and zone already, only its value changes.
+//
+// A time that the clocks skip fires as they change, and one that they repeat fires once.
+// Text for every hour goes by the time that passes. Cron takes two round trips.
+func (t *Timers[T]) Cron(ctx context.Context, id, text string, zone *time.Location, value T) (err error) {
+	ctx, call := t.store.Begin(ctx, "Cron")
+	defer call.End(&err)
+	return t.store.PutCron(ctx, id, text, zone, value)
 }
 
 func (t *Timers[T]) set(ctx context.Context, id string, when jobs.Schedule, value T, checks ...error) error {
@@ -128,7 +156,9 @@ func (t *Timers[T]) set(ctx context.Context, id string, when jobs.Schedule, valu
 // Reschedule moves a timer, or the ticks of a repeating one, to the given time and
 // gives it all its attempts. That also revives a dead letter. It reports false if
 // the id is not set.
-func (t *Timers[T]) Reschedule(ctx context.Context, id string, at time.Time) (bool, error) {
+func (t *Timers[T]) Reschedule(ctx context.Context, id string, at time.Time) (_ bool, err error) {
+	ctx, call := t.store.Begin(ctx, "Reschedule")
+	defer call.End(&err)
 	if err := t.store.Check(check.Time("at", at)); err != nil {
 		return false, err
 	}
@@ -137,12 +167,16 @@ func (t *Timers[T]) Reschedule(ctx context.Context, id string, at time.Time) (bo
 
 // Cancel removes a timer or a dead letter, and reports whether it was set. If its
 // task is running, the handler's context is cancelled within a third of the lease.
-func (t *Timers[T]) Cancel(ctx context.Context, id string) (bool, error) {
+func (t *Timers[T]) Cancel(ctx context.Context, id string) (_ bool, err error) {
+	ctx, call := t.store.Begin(ctx, "Cancel")
+	defer call.End(&err)
 	return t.store.Remove(ctx, id, jobs.AnyTimer)
 }
 
 // Get returns a timer, or relkey.ErrNotFound if it is done, cancelled or unknown.
-func (t *Timers[T]) Get(ctx context.Context, id string) (Task[T], error) {
+func (t *Timers[T]) Get(ctx context.Context, id string) (_ Task[T], err error) {
+	ctx, call := t.store.Begin(ctx, "Get")
+	defer call.End(&err)
 	job, err := t.store.Get(ctx, id)
 	return taskOf(job), err
 }
@@ -156,7 +190,9 @@ func (t *Timers[T]) Get(ctx context.Context, id string) (Task[T], error) {
 // whose handler then fails goes back without using an attempt; a handler that
 // should finish anyway uses [context.WithoutCancel]. Work outlives a lost
 // connection, and returns an error if the database is closed or a key is damaged.
-func (t *Timers[T]) Work(ctx context.Context, workers int, handle func(context.Context, Task[T]) error) error {
+func (t *Timers[T]) Work(ctx context.Context, workers int, handle func(context.Context, Task[T]) error) (err error) {
+	ctx, call := t.store.Begin(ctx, "Work")
+	defer call.End(&err)
 	return jobs.Work(ctx, t.store, workers, taskOf[T], handle)
 }
 
@@ -164,15 +200,23 @@ func (t *Timers[T]) Work(ctx context.Context, workers int, handle func(context.C
 // is not a T has the zero Value. They stay until they are rescheduled or
 // cancelled, which may be done during the loop.
 func (t *Timers[T]) Dead(ctx context.Context) iter.Seq2[Task[T], error] {
-	return jobs.Dead(ctx, t.store, taskOf[T])
+	return base.Observe(ctx, t.store.Handle, "Dead", func(ctx context.Context) iter.Seq2[Task[T], error] {
+		return jobs.Dead(ctx, t.store, taskOf[T])
+	})
 }
 
 // Stats counts the timers. Each shard is counted at one instant.
-func (t *Timers[T]) Stats(ctx context.Context) (Stats, error) {
+func (t *Timers[T]) Stats(ctx context.Context) (_ Stats, err error) {
+	ctx, call := t.store.Begin(ctx, "Stats")
+	defer call.End(&err)
 	stats, err := t.store.Stats(ctx)
 	return Stats(stats), err
 }
 
 // Clear cancels every timer, about 500 in a round trip. As after Cancel, one that is
 // set again waits for a handler that still runs.
-func (t *Timers[T]) Clear(ctx context.Context) error { return t.store.Clear(ctx) }
+func (t *Timers[T]) Clear(ctx context.Context) (err error) {
+	ctx, call := t.store.Begin(ctx, "Clear")
+	defer call.End(&err)
+	return t.store.Clear(ctx)
+}

@@ -47,6 +47,9 @@ func (s Space) Clock() string { return s.prefix + "##clock" }
 // Waits names the hash in which the owners of locks say whom they wait for.
 func (s Space) Waits() string { return s.prefix + "##waits" }
 
+// Outbox names the sorted set of the jobs that transactions have committed and not yet delivered.
+func (s Space) Outbox() string { return s.prefix + "##outbox" }
+
 // Databases names the hash that lists the namespaces which CREATE DATABASE has made.
 func (s Space) Databases() string { return s.prefix + "##databases" }
 

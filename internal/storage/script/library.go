@@ -14,12 +14,13 @@ import (
 	"github.com/relkey/relkey/internal/storage/changelog"
 	"github.com/relkey/relkey/internal/storage/index"
 	"github.com/relkey/relkey/internal/storage/lock"
+	"github.com/relkey/relkey/internal/storage/outbox"
 )
 
 //go:embed lua/*.lua
 var luaFiles embed.FS
 
-// library is the lua directory and what packages index, changelog and lock add to it, without comments
+// library is the lua directory and what packages index, changelog, lock and outbox add to it, without comments
 // and with its constants inlined.
 type library struct {
 	// definitions are the top-level locals of the plain files, by name.
@@ -41,7 +42,7 @@ var loadLibrary = sync.OnceValues(func() (*library, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, source := range []string{upkeep, changelog.Library, lock.Library} {
+	for _, source := range []string{upkeep, changelog.Library, lock.Library, outbox.Library} {
 		lib.define(preprocess(source))
 	}
 	return lib, lib.read(luaFiles, "lua/*.lua")

@@ -174,7 +174,7 @@ func TestTheCheckFindsUndefinedNames(t *testing.T) {
 func TestLinkedScriptsHaveNoUndefinedNames(t *testing.T) {
 	const adders = AddExact | AddSingle | AddDouble
 	routines := []Routine{OpInsert | OpAdvance, OpUpdate | OpAdvance, OpUpdate | adders | Formulas, OpMerge | adders}
-	routines = append(routines, OpClock|OpRead|OpCount, OpOwn|OpVerify|OpUpdate, OpLarge, OpLarge|OpDelete)
+	routines = append(routines, OpClock|OpRead|OpCount, OpOwn|OpVerify|OpUpdate, OpLarge, OpLarge|OpDelete, OpPost, OpPost|OpInsert)
 	for r := OpInsert; r < AddExact; r <<= 1 {
 		routines = append(routines, r)
 	}

@@ -39,6 +39,7 @@ const (
 	OpVerify
 	OpOwn
 	OpLarge
+	OpPost
 	// These are no entry points. ExpressRow puts express_row.lua in front. Formulas brings in
 	// formula.lua, and SortFields what that needs to compare other values than numbers.
 	ExpressRow
@@ -55,6 +56,7 @@ var routineNames = [...]string{
 	"op_insert", "op_update", "op_delete", "op_read", "op_check", "op_merge", "op_reserve", "op_sweep",
 	"op_index", "op_unindex", "op_purge", "op_unlink", "op_raise", "op_fill_pending", "op_advance", "op_pad",
 	"add_exact", "add_single", "add_double", "op_clock", "op_count", "op_verify", "op_own", "op_large",
+	"op_post",
 }
 
 // Code returns the letter that stands for a single routine in the arguments.

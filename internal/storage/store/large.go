@@ -76,7 +76,9 @@ func (w *largeWrite) run(ctx context.Context, checks, ops []Op) ([]Result, error
 	if _, err := w.step(ctx, "", checks, "close", ""); err != nil {
 		return nil, Shift(err, -len(checks))
 	}
-	results := make([]Result, 0, len(ops))
+	// No undo would take back a parcel, so it goes with the commit.
+	ops, post := cutPost(ops)
+	results := make([]Result, 0, len(ops)+len(post))
 	for len(results) < len(ops) {
 		rest := ops[len(results):]
 		more, err := w.step(ctx, strconv.Itoa(w.steps), rest[:w.stepSize(rest)], "save", strconv.Itoa(w.steps+1))
@@ -86,8 +88,8 @@ func (w *largeWrite) run(ctx context.Context, checks, ops []Op) ([]Result, error
 		results = append(results, more...)
 		w.steps++
 	}
-	_, err := w.applyChecked(ctx, slices.Concat(w.each("check", strconv.Itoa(w.steps)), w.each("open", "")))
-	return results, Shift(err, -2*len(w.written))
+	_, err := w.applyChecked(ctx, slices.Concat(w.each("check", strconv.Itoa(w.steps)), post, w.each("open", "")))
+	return append(results, make([]Result, len(post))...), Shift(err, -2*len(w.written)-len(post))
 }
 
 // each returns a task of large.lua for each table.

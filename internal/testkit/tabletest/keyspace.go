@@ -41,8 +41,8 @@ func Dump(t Reporter, db *core.DB) Keyspace {
 	return space
 }
 
-// ignored matches the patterns' keys, and the change logs, whose content depends on the time.
-var ignored = regexp.MustCompile(`^#[^#]|(^|:)##(log|clock)$`)
+// ignored matches the patterns' keys, the change logs and the outboxes' last stamps, whose content depends on the time.
+var ignored = regexp.MustCompile(`^#[^#]|(^|:)##(log|clock|outbox:last)$`)
 
 // lineage matches what the catalog has of a table's log, which is as random as that is.
 var lineage = regexp.MustCompile(`,"lineage":\{.*`)

@@ -23,14 +23,15 @@ func (w withIncludes) Open(name string) (fs.File, error) {
 	return includes.Open(name)
 }
 
-// Script loads lua/NAME.lua from embedded files. It panics if a file is missing.
-func Script(files fs.FS, name string) *conn.Script {
-	return conn.NewScript(conn.MustLua(withIncludes{files}, "lua/"+name))
-}
+// Source returns lua/NAME.lua from embedded files, with its includes. It panics if a file is missing.
+func Source(files fs.FS, name string) string { return conn.MustLua(withIncludes{files}, "lua/"+name) }
+
+// Script returns a Source as a script.
+func Script(files fs.FS, name string) *conn.Script { return conn.NewScript(Source(files, name)) }
 
 // ReadScript is Script for one that writes nothing, and so may be retried.
 func ReadScript(files fs.FS, name string) *conn.Script {
-	return conn.NewReadScript(conn.MustLua(withIncludes{files}, "lua/"+name))
+	return conn.NewReadScript(Source(files, name))
 }
 
 // Run runs a script. A nil reply is not an error.

@@ -20,6 +20,8 @@ type Job[T any] struct {
 	Attempt  int
 	Due      time.Time
 	Interval time.Duration
+	// Cron is the text by which a timer repeats, if it has any.
+	Cron string
 	// Reason is the last failure. Only Get and Dead read it.
 	Reason string
 	// Receipt proves the lease of a taken job.
@@ -27,6 +29,8 @@ type Job[T any] struct {
 
 	// shard is where a taken job lies.
 	shard int
+	// zone names that of Cron.
+	zone string
 	// damage is why Value could not be decoded.
 	damage error
 }
@@ -51,9 +55,11 @@ func parse[T any](fields []rueidis.RedisMessage, width int) []Job[T] {
 	number := func(m rueidis.RedisMessage) int64 { n, _ := m.ToInt64(); return n }
 	jobs := make([]Job[T], 0, len(fields)/width)
 	for f := range slices.Chunk(fields, width) {
-		job := Job[T]{
-			ID: text(f[0]), Attempt: int(number(f[1])),
-			Due: time.UnixMilli(number(f[2])), Interval: time.Duration(number(f[3])) * time.Millisecond,
+		job := Job[T]{ID: text(f[0]), Attempt: int(number(f[1])), Due: time.UnixMilli(number(f[2]))}
+		if f[3].IsString() {
+			job.zone, job.Cron = readCron(text(f[3]))
+		} else {
+			job.Interval = time.Duration(number(f[3])) * time.Millisecond
 		}
 		job.Value, job.damage = base.Decode[T](text(f[4]))
 		if f[4].IsNil() {

@@ -38,6 +38,9 @@ var errReplaced = fault.New(fault.ErrConflict, "the timer was set again or cance
 func (s *Store[T]) Take(ctx context.Context, waiting bool) (Job[T], error) {
 	var taken []Job[T]
 	err := s.Await(ctx, "", func() (done bool, retryIn time.Duration, err error) {
+		if s.relayIsDue() {
+			s.relay(ctx)
+		}
 		// No job and no wait: the script only made a dead letter, and more may follow.
 		for len(taken) == 0 && retryIn <= 0 && err == nil {
 			taken, retryIn, err = s.take(ctx, 0, 1)
@@ -71,7 +74,7 @@ func (s *Store[T]) take(ctx context.Context, shard, n int) ([]Job[T], time.Durat
 		pop = "RPOP"
 	}
 	reply, err := s.Run(patient, takeScript, s.keysOf(shard), s.Channel(), base.Int(min(n, batchSize)),
-		base.Millis(s.config.Lease), receipt, base.Int(s.config.MaxAttempts), pop)
+		base.Millis(s.config.Lease), receipt, base.Int(s.config.MaxAttempts), pop, base.Int(s.config.MaxDead))
 	if err != nil {
 		if patient.Err() != nil {
 			err = s.Wrap(ctx.Err())
@@ -93,7 +96,11 @@ func (s *Store[T]) take(ctx context.Context, shard, n int) ([]Job[T], time.Durat
 
 // Finish records that a taken job was done.
 func (s *Store[T]) Finish(ctx context.Context, job Job[T]) error {
-	return s.report(ctx, finishScript, job)
+	next, err := s.nextTick(ctx, job)
+	if err != nil {
+		return err
+	}
+	return s.report(ctx, finishScript, job, next...)
 }
 
 // Extend starts a taken job's lease afresh.
@@ -114,7 +121,12 @@ func (s *Store[T]) Fail(ctx context.Context, job Job[T], cause error) error {
 	// Unlike Error, Sprint survives a nil pointer inside the interface.
 	reason := fmt.Sprint(cause)
 	reason = strings.ToValidUTF8(reason[:min(len(reason), maxReason)], "")
-	return s.report(ctx, failScript, job, action, base.Millis(pause), reason)
+	next, err := s.nextTick(ctx, job)
+	if err != nil {
+		return err
+	}
+	args := append([]string{action, base.Millis(pause), reason, base.Int(s.config.MaxDead)}, next...)
+	return s.report(ctx, failScript, job, args...)
 }
 
 // giveBack makes a taken job ready again, and does not count the attempt.

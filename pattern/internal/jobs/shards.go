@@ -49,6 +49,9 @@ func (s *Store[T]) keysOf(shard int) []string {
 	return []string{tag.Key("due"), tag.Key("taken"), tag.Key("dead"), tag.Key("data"), tag.Key("state"), tag.Key(last)}
 }
 
+// pushKeys returns the keys of push.lua.
+func (s *Store[T]) pushKeys() []string { return []string{s.queueKeys[dataKey], s.queueKeys[lastKey]} }
+
 // shardOf is part of the stored format: other programs find a timer the same way.
 func shardOf(id string, shards int) int {
 	return int(int64(crc32.ChecksumIEEE([]byte(id))) % int64(shards))
@@ -57,12 +60,18 @@ func shardOf(id string, shards int) int {
 // runOnJob runs a script that includes shards.lua on the shard of an id.
 func (s *Store[T]) runOnJob(
 	ctx context.Context, script *conn.Script, id string, args ...string,
+) (rueidis.RedisMessage, error) {
+	return s.onShardOf(ctx, id, script == putScript, func(shard int, assumed string) (rueidis.RedisMessage, error) {
+		return s.Run(ctx, script, s.keysOf(shard), append(slices.Clip(args), assumed)...)
+	})
+}
+
+// onShardOf calls run until it has the shard of an id. adds says that the id may be a new one.
+func (s *Store[T]) onShardOf(
+	ctx context.Context, id string, adds bool, run func(shard int, assumed string) (rueidis.RedisMessage, error),
 ) (reply rueidis.RedisMessage, err error) {
 	if err := s.Check(check.NotEmpty("id", id)); err != nil {
 		return reply, err
-	}
-	run := func(shard int, assumed string) (rueidis.RedisMessage, error) {
-		return s.Run(ctx, script, s.keysOf(shard), append(slices.Clip(args), assumed)...)
 	}
 	if s.isQueue() {
 		return run(0, "")
@@ -87,7 +96,7 @@ func (s *Store[T]) runOnJob(
 			continue
 		}
 		// Only a new timer needs the number stored. A full server, for one, refuses that.
-		if err != nil && script == putScript {
+		if err != nil && adds {
 			return reply, err
 		}
 		holders, err := s.shardsWhere(ctx, func(keys []string) rueidis.Completed {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
+	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/redis/conn"
 	"github.com/relkey/relkey/pattern/internal/base"
 	"github.com/relkey/relkey/pattern/internal/check"
@@ -25,6 +26,7 @@ var lua embed.FS
 
 var (
 	pushScript    = base.Script(lua, "push")
+	offerScript   = base.Script(lua, "offer")
 	putScript     = base.Script(lua, "put")
 	moveScript    = base.Script(lua, "move")
 	clearScript   = base.Script(lua, "clear")
@@ -44,7 +46,7 @@ var (
 // Config has the options of a queue or of timers. Those packages document them.
 type Config struct {
 	Lease, Backoff, MaxBackoff time.Duration
-	MaxAttempts                int
+	MaxAttempts, MaxDead       int
 	OnError                    func(error)
 	// Shards is zero for a queue, which has one shard and a list.
 	Shards int
@@ -55,9 +57,14 @@ type Config struct {
 type Store[T any] struct {
 	*base.Handle
 
-	config Config
+	db         *core.DB
+	kind, name string
+	config     Config
 	// queueKeys are the keys of a queue's one shard.
 	queueKeys []string
+
+	// relayed is when the outboxes were last looked at, as the time since started.
+	relayed atomic.Int64
 
 	// shards is the number of shards that timers were last seen to have.
 	shards atomic.Int64
@@ -76,12 +83,12 @@ func New[T any](db *relkey.DB, kind, name string, c Config, checks ...error) (*S
 		c.OnError = func(err error) { slog.Warn("relkey: " + err.Error()) }
 	}
 	h, err := base.New(db, kind, name, cmp.Or(checks...), check.Lease(c.Lease),
-		check.Positive("MaxAttempts", c.MaxAttempts), check.Positive("Backoff", c.Backoff),
+		check.Positive("MaxAttempts", c.MaxAttempts), check.NotNegative("MaxDead", c.MaxDead), check.Positive("Backoff", c.Backoff),
 		check.That(c.MaxBackoff >= c.Backoff, "MaxBackoff must be at least Backoff, got %v", c.MaxBackoff))
 	if err != nil {
 		return nil, err
 	}
-	s := &Store[T]{Handle: h, config: c, agreeing: make(chan struct{}, 1)}
+	s := &Store[T]{Handle: h, db: (*core.DB)(db), kind: kind, name: name, config: c, agreeing: make(chan struct{}, 1)}
 	s.shards.Store(int64(c.Shards))
 	if s.isQueue() {
 		s.queueKeys = s.keysOf(0)
@@ -113,7 +120,13 @@ func (s *Store[T]) Push(ctx context.Context, values []T) ([]string, error) {
 		ids[i] = base.NewID()
 		args = append(args, ids[i], payload)
 	}
-	if _, err := s.Run(ctx, pushScript, []string{s.queueKeys[dataKey], s.queueKeys[lastKey]}, args...); err != nil {
+	var err error
+	if inTransaction(ctx) {
+		err = s.post(ctx, pushVerb, args[1:])
+	} else {
+		_, err = s.Run(ctx, pushScript, s.pushKeys(), args...)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return ids, nil
@@ -124,19 +137,25 @@ func (s *Store[T]) Push(ctx context.Context, values []T) ([]string, error) {
 type Schedule struct {
 	At              time.Time
 	Delay, Interval time.Duration
+	// extras are as in job.lua.
+	extras string
 }
 
 // Put sets a timer.
 func (s *Store[T]) Put(ctx context.Context, id string, when Schedule, value T) error {
 	payload, err := base.Encode(value)
-	if err := s.CheckStore(ctx, err); err != nil {
+	if err := s.CheckStore(ctx, err, check.NotEmpty("id", id)); err != nil {
 		return err
 	}
 	at := ""
 	if !when.At.IsZero() {
 		at = base.UnixMillis(when.At)
 	}
-	_, err = s.change(ctx, putScript, id, payload, at, base.Millis(when.Delay), base.Millis(when.Interval))
+	args := []string{payload, at, base.Millis(when.Delay), base.Millis(when.Interval), when.extras}
+	if inTransaction(ctx) {
+		return s.post(ctx, putVerb, append([]string{id}, args...))
+	}
+	_, err = s.change(ctx, putScript, id, args...)
 	return err
 }
 
@@ -152,12 +171,24 @@ const (
 // Move makes a job due at the given time, with all its attempts, and reports
 // whether the job exists.
 func (s *Store[T]) Move(ctx context.Context, id string, scope Scope, at time.Time) (bool, error) {
-	return s.change(ctx, moveScript, id, base.Flag(bool(scope)), base.UnixMillis(at))
+	return s.move(ctx, id, scope, base.UnixMillis(at))
 }
 
 // Remove deletes a job, and reports whether it existed.
 func (s *Store[T]) Remove(ctx context.Context, id string, scope Scope) (bool, error) {
-	return s.change(ctx, moveScript, id, base.Flag(bool(scope)), "")
+	return s.move(ctx, id, scope, "")
+}
+
+// move runs move.lua. For AnyTimer in a transaction it does so at the commit, and reports whether the timer is set now.
+func (s *Store[T]) move(ctx context.Context, id string, scope Scope, at string) (bool, error) {
+	if scope == DeadOnly || !inTransaction(ctx) {
+		return s.change(ctx, moveScript, id, base.Flag(bool(scope)), at)
+	}
+	found, err := s.described(s.runOnJob(ctx, readScript, id, id))
+	if err == nil {
+		err = s.post(ctx, moveVerb, []string{id, base.Flag(bool(scope)), at})
+	}
+	return err == nil && len(found) > 0, err
 }
 
 // Pause stops or starts the taking of a queue's jobs.

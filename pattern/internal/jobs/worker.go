@@ -25,11 +25,16 @@ func Work[T, V any](ctx context.Context, s *Store[T], workers int, view func(Job
 	}
 	w := &worker[T]{
 		Store: s, shards: sweep[T]{store: s}, slots: make(chan struct{}, workers),
-		handle: func(ctx context.Context, job Job[T]) error { return handle(ctx, view(job)) },
+		handle: func(ctx context.Context, job Job[T]) error { return handle(base.ForCaller(ctx), view(job)) },
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer w.running.Wait()
 	defer stop()
+	w.running.Go(func() {
+		for pause := time.Duration(0); wait.Sleep(ctx, pause) == nil; pause = base.PollInterval {
+			s.relay(ctx)
+		}
+	})
 	for failures := 0; ctx.Err() == nil; {
 		switch err := w.dispatch(ctx); {
 		case err == nil || ctx.Err() != nil:
@@ -87,7 +92,7 @@ func (w *worker[T]) run(ctx context.Context, job Job[T]) error {
 	if ctx.Err() != nil {
 		return w.giveBack(lasting, job)
 	}
-	failure := job.damage
+	failure := w.obstacle(job)
 	if failure == nil {
 		failure = w.call(ctx, lasting, job)
 	}

@@ -1,8 +1,8 @@
 -- Ends the lease of a job that was not done.
 --
 -- KEYS   see job.lua
--- ARGV   channel; id; receipt; "retry", "bury" or "return"; pause in ms; reason.
---        A returned job gets its attempt back.
+-- ARGV   channel; id; receipt; "retry", "bury" or "return"; pause in ms; reason; most dead
+--        letters; the next tick of cron text. A returned job gets its attempt back.
 -- Reply  1, or 0 if the receipt is no longer the job's
 -- Retry  harmless, but a second run replies 0
 -- include: replace
@@ -24,10 +24,11 @@ if action == 'return' then
 end
 
 job.reason = ARGV[6]
+if has_cron(job) then job.next = tonumber(ARGV[8]) end
 local at = now + ARGV[5] + 1
 -- A retry never holds up the next tick.
-if action == 'bury' or job.interval > 0 and at >= next_tick(job, now) then
-  give_up(id, job, now, channel)
+if action == 'bury' or repeats(job) and at >= next_tick(job, now) then
+  give_up(id, job, now, channel, tonumber(ARGV[7]))
 else
   schedule(id, job, at, now, channel)
 end

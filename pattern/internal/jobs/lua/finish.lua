@@ -1,7 +1,7 @@
 -- Removes a job that was done, or moves a repeating one to its next tick.
 --
 -- KEYS   see job.lua
--- ARGV   channel; id; receipt
+-- ARGV   channel; id; receipt; the next tick of cron text
 -- Reply  1, or 0 if the receipt is no longer the job's
 -- Retry  harmless, but a second run replies 0
 -- include: replace
@@ -13,7 +13,8 @@ if job.receipt ~= ARGV[3] then
   return 0
 end
 
-if job.interval > 0 then
+if repeats(job) then
+  if has_cron(job) then job.next = tonumber(ARGV[4]) end
   expect(DUE, 'zset')
   redis.call('ZREM', TAKEN, id)
   schedule_next_tick(id, job, now_ms(), ARGV[1])
@@ -22,5 +23,6 @@ else
   redis.call('ZREM', TAKEN, id)
   redis.call('HDEL', DATA, id)
   redis.call('HDEL', STATE, id)
+  free_unique(id, job)
 end
 return 1

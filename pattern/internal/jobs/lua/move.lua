@@ -19,5 +19,5 @@ if ARGV[3] == '1' and not redis.call('ZSCORE', DEAD, id) then return 0 end
 
 local receipt, lease_end = lease_of(id, old, now)
 if not at then redis.call('HDEL', DATA, id) end
-place(id, at and new_job(at, old.interval) or new_job(0, 0), now, ARGV[1], receipt, lease_end)
+place(id, at and new_job(at, old.interval, old.extra) or new_job(0, 0), now, ARGV[1], receipt, lease_end)
 return 1

@@ -3,7 +3,7 @@
 --
 -- KEYS   see job.lua
 -- ARGV   channel; id; payload; Unix ms or empty; else ms from now; interval in ms or 0;
---        see shards.lua
+--        extras (see job.lua); see shards.lua
 -- Reply  1, or the refusal of shards.lua
 -- Retry  not safe: the timer may have fired in between
 -- include: shards
@@ -16,6 +16,7 @@ local channel, id, at, interval = ARGV[1], ARGV[2], tonumber(ARGV[4]), tonumber(
 local now = now_ms()
 
 local function has_these_ticks(job)
+  if ARGV[7] ~= '' then return job.extra == ARGV[7] end
   if interval == 0 or job.interval ~= interval then return false end
   if not at then return true end
   if at > now then return job.due == at end
@@ -30,9 +31,7 @@ redis.call('HSET', DATA, id, ARGV[3])
 
 if old and has_these_ticks(parse(old)) then return 1 end
 
--- The present millisecond has begun, so a delay counts from its end.
-local delay = tonumber(ARGV[5])
-local job = new_job(at or now + delay + math.min(delay, 1), interval)
+local job = new_job(at or after_delay(now, tonumber(ARGV[5])), interval, ARGV[7])
 if interval > 0 and job.due < now then job.due = next_tick(job, now) end
 if old then
   place(id, job, now, channel, lease_of(id, parse(old), now))

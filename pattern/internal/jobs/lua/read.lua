@@ -15,7 +15,8 @@ local reply = {}
 for _, id in ipairs(ids) do
   local payload, job = redis.call('HGET', DATA, id), load_job(id)
   if payload or ARGV[2] then
-    for _, field in ipairs({id, job.attempts, job.due, job.interval, payload or '', job.reason}) do
+    local interval = has_cron(job) and job.extra or job.interval
+    for _, field in ipairs({id, job.attempts, job.due, interval, payload or '', job.reason}) do
       reply[#reply + 1] = field
     end
   end

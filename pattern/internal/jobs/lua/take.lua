@@ -1,12 +1,12 @@
--- Leases jobs: first those whose lease has ended, then those that are due, then
--- those that are ready.
+-- Leases jobs: first those whose lease has ended, then those that are due, by their
+-- priorities, then those that are ready.
 --
 -- KEYS   see job.lua
--- ARGV   channel; most jobs; lease in ms; receipt; most attempts; LPOP or RPOP
+-- ARGV   channel; most jobs; lease in ms; receipt; most attempts; LPOP or RPOP; most dead letters
 -- Reply  {ms until there may be more, then id, attempt, due, interval, payload for each job}.
---        A payload that is lost is nil.
+--        A payload that is lost is nil. A job with cron text has its extras for an interval.
 -- Retry  harmless: the jobs of a lost reply come back when their lease ends
--- include: job
+-- include: rank
 
 -- This also checks the type of STATE. Resuming wakes those who wait.
 if redis.call('HEXISTS', STATE, PAUSED) == 1 then return {3600000} end
@@ -20,12 +20,19 @@ local function gather(found)
 end
 
 local function reached(key)
-  return gather(redis.call('ZRANGEBYSCORE', key, '-inf', int(now), 'LIMIT', 0, math.max(room, 0)))
+  return redis.call('ZRANGEBYSCORE', key, '-inf', int(now), 'LIMIT', 0, math.max(room, 0))
 end
 
-local lapsed, due = reached(TAKEN), reached(DUE)
+local lapsed = gather(reached(TAKEN))
+local due = reached(DUE)
 if #lapsed > 0 then expect(DEAD, 'zset') end
 expect(DATA, 'hash')
+-- Priorities matter only if some that are due must stay.
+if READY and room > 0 and #due == room then
+  expect(READY, 'list')
+  if rank_due(now) then due = reached(DUE) end
+end
+gather(due)
 if READY and room > 0 then
   gather(redis.call(ARGV[6], READY, room) or {})
 elseif READY then
@@ -42,15 +49,16 @@ for i, id in ipairs(ids) do
   if not payloads[i] and former_lease(job) then
     -- The timer was cancelled, and its last handler has died.
     redis.call('HDEL', STATE, id)
-  elseif i <= #lapsed and job.attempts >= tonumber(ARGV[5]) then
+  elseif i <= #lapsed and job.attempts >= tonumber(ARGV[5]) and not has_cron(job) then
     job.reason = 'the lease ended without a word from the worker'
-    give_up(id, job, now, ARGV[1])
+    give_up(id, job, now, ARGV[1], tonumber(ARGV[7]))
   else
     job.attempts, job.receipt = job.attempts + 1, ARGV[4]
     local n, r = #leases, #reply
     leases[n + 1], leases[n + 2] = deadline, id
     changes[n + 1], changes[n + 2] = id, encode_job(job)
     reply[r + 1], reply[r + 2], reply[r + 3], reply[r + 4], reply[r + 5] = id, job.attempts, job.due, job.interval, payloads[i]
+    if has_cron(job) then reply[r + 4] = job.extra end
   end
 end
 if #leases > 0 then
