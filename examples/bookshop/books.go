@@ -16,6 +16,7 @@ type book struct {
 	Author string `json:"author"`
 	Cents  int64  `json:"cents"`
 	Stock  int64  `json:"stock"`
+	Sold   int64  `json:"sold"`
 }
 
 type tag struct {
@@ -58,7 +59,7 @@ type bestSeller struct {
 	Sold  int64  `json:"sold"`
 }
 
-// bestSellers joins this week's leaderboard to the table, in two round trips.
+// bestSellers joins the leaderboard to the table, in two round trips.
 func (s *shop) bestSellers(r *http.Request) (any, error) {
 	top, err := s.sales.Top(r.Context(), 10)
 	if err != nil {

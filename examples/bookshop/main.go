@@ -26,7 +26,8 @@ func main() {
 	listen := flag.String("listen", "127.0.0.1:8080", "the address to serve on")
 	payWithin := flag.Duration("pay-within", 15*time.Minute, "how long an unpaid order holds its books")
 	flag.Parse()
-	if err := run(*url, *listen, config{payWithin: *payWithin, hashRounds: 600_000}); err != nil {
+	cfg := config{payWithin: *payWithin, hashRounds: 600_000, sendMail: logMail}
+	if err := run(*url, *listen, cfg); err != nil {
 		fmt.Fprintln(os.Stderr, "bookshop:", err)
 		os.Exit(1)
 	}
@@ -52,12 +53,14 @@ func run(url, address string, cfg config) error {
 	return s.serve(ctx, listener)
 }
 
-// serve answers requests and expires orders until ctx ends. Any number of
-// processes may serve one database.
+// serve answers requests, sends mail, expires orders and ranks the books until ctx ends.
+// Any number of processes may serve one database.
 func (s *shop) serve(ctx context.Context, listener net.Listener) error {
 	server := &http.Server{Handler: s.routes(), ReadTimeout: 10 * time.Second}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.deadlines.Work(ctx, 4, s.expireOrder) })
+	group.Go(func() error { return s.mail.Work(ctx, 4, s.confirmOrder) })
+	group.Go(func() error { return s.keepRanking(ctx) })
 	group.Go(func() error {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			return err

@@ -76,18 +76,15 @@ func (s *shop) checkOut(r *http.Request, userID int64) (any, error) {
 		return nil, refuse(http.StatusConflict, "the cart is empty")
 	}
 	o := order{ID: rand.Text(), UserID: userID, Status: unpaid, Lines: lines}
-	// Patterns are not part of a transaction. The timer comes first, so that no
-	// crash leaves books held for ever.
-	if err = s.deadlines.After(ctx, o.ID, s.payWithin, struct{}{}); err == nil {
-		err = s.place(ctx, &o)
-	}
+	err = s.place(ctx, &o)
 	if err != nil && !errors.Is(err, relkey.ErrOutcomeUnknown) {
 		return nil, errors.Join(err, s.abandon(ctx, o))
 	}
 	return o, err
 }
 
-// place takes the books out of stock and stores the order, or does neither.
+// place takes the books out of stock, stores the order, sets its deadline and enqueues its
+// mail. All of that happens or none, wherever the process dies.
 func (s *shop) place(ctx context.Context, o *order) error {
 	return s.db.Transact(ctx, func(ctx context.Context) error {
 		o.Cents = 0 // A transaction that meets another runs again.
@@ -101,13 +98,19 @@ func (s *shop) place(ctx context.Context, o *order) error {
 			}
 			o.Cents += b.Cents * l.Quantity
 		}
-		return s.orders.Insert(ctx, o)
+		if err := s.orders.Insert(ctx, o); err != nil {
+			return err
+		}
+		if err := s.deadlines.After(ctx, o.ID, s.payWithin, struct{}{}); err != nil {
+			return err
+		}
+		_, err := s.mail.Push(ctx, o.ID)
+		return err
 	})
 }
 
 // abandon gives back the cart of an order that was not placed.
-func (s *shop) abandon(ctx context.Context, o order) error {
-	_, err := s.deadlines.Cancel(ctx, o.ID)
+func (s *shop) abandon(ctx context.Context, o order) (err error) {
 	for _, l := range o.Lines {
 		err = errors.Join(err, s.carts.Set(ctx, subject(o.UserID), subject(l.Book), l.Quantity))
 	}
@@ -121,27 +124,33 @@ func (s *shop) listOrders(r *http.Request, userID int64) (any, error) {
 
 // pay stands for the callback of a payment provider.
 func (s *shop) pay(r *http.Request, userID int64) (any, error) {
-	ctx := context.WithoutCancel(r.Context())
-	// The conditions decide between a payment, a second one and the deadline.
-	o, err := s.orders.Patch(ctx, r.PathValue("id"),
-		relkey.If(relkey.Eq("user_id", userID)), relkey.If(relkey.Eq("status", unpaid)), relkey.Set("status", paid))
-	if errors.Is(err, relkey.ErrConflict) {
-		return nil, refuse(http.StatusConflict, "that is not an unpaid order of yours")
-	} else if err != nil {
-		return nil, err
-	}
-	for _, l := range o.Lines {
-		if _, err := s.sales.Add(ctx, subject(l.Book), float64(l.Quantity)); err != nil {
-			return nil, err
+	return s.settle(r.Context(), r.PathValue("id"), userID)
+}
+
+// settle marks an order as paid, counts its books as sold and cancels its deadline, or does none of these.
+func (s *shop) settle(ctx context.Context, id string, userID int64) (o order, err error) {
+	err = s.db.Transact(ctx, func(ctx context.Context) error {
+		// The conditions decide between a payment, a second one and the deadline.
+		o, err = s.orders.Patch(ctx, id,
+			relkey.If(relkey.Eq("user_id", userID)), relkey.If(relkey.Eq("status", unpaid)), relkey.Set("status", paid))
+		if errors.Is(err, relkey.ErrUnmet) {
+			return refuse(http.StatusConflict, "that is not an unpaid order of yours")
+		} else if err != nil {
+			return err
 		}
-	}
-	_, err = s.deadlines.Cancel(ctx, o.ID)
+		for _, l := range o.Lines {
+			if _, err := s.books.Patch(ctx, l.Book, relkey.Add("sold", l.Quantity)); err != nil {
+				return err
+			}
+		}
+		_, err = s.deadlines.Cancel(ctx, o.ID)
+		return err
+	})
 	return o, err
 }
 
 // expireOrder puts the books of an unpaid order back. A timer fires at least
-// once, and the status makes a repeat harmless. If the order is not stored
-// yet, the error has the timer try again.
+// once, and the status makes a repeat harmless.
 func (s *shop) expireOrder(ctx context.Context, deadline timer.Task[struct{}]) error {
 	return s.db.Transact(ctx, func(ctx context.Context) error {
 		o, err := s.orders.Get(ctx, deadline.ID)

@@ -6,12 +6,12 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
-	"github.com/relkey/relkey/pattern"
 	"github.com/relkey/relkey/pattern/activity"
 	"github.com/relkey/relkey/pattern/cart"
 	"github.com/relkey/relkey/pattern/feed"
 	"github.com/relkey/relkey/pattern/geo"
 	"github.com/relkey/relkey/pattern/leaderboard"
+	"github.com/relkey/relkey/pattern/queue"
 	"github.com/relkey/relkey/pattern/ratelimit"
 	"github.com/relkey/relkey/pattern/timer"
 	"github.com/relkey/relkey/pattern/token"
@@ -26,6 +26,8 @@ type config struct {
 	hashRounds int
 	// zone is where days and weeks begin; nil is UTC.
 	zone *time.Location
+	// sendMail confirms an order to its buyer.
+	sendMail func(context.Context, order) error
 }
 
 // shop is the whole state of the service. None of it lives in the process.
@@ -45,6 +47,7 @@ type shop struct {
 	viewed               *feed.Feed[int64]
 	carts                *cart.Carts
 	deadlines            *timer.Timers[struct{}]
+	mail                 *queue.Queue[string]
 	sales                *leaderboard.Board
 	branches             *geo.Index
 }
@@ -62,7 +65,7 @@ func (s *shop) defineTables(ctx context.Context) (err error) {
 	if s.users, err = relkey.Define[user](ctx, s.db, "user"); err != nil {
 		return err
 	}
-	if s.books, err = relkey.Define[book](ctx, s.db, "book"); err != nil {
+	if s.books, err = relkey.Define[book](ctx, s.db, "book", relkey.WithMigration()); err != nil {
 		return err
 	}
 	if s.tags, err = relkey.Define[tag](ctx, s.db, "tag"); err != nil {
@@ -77,7 +80,7 @@ func (s *shop) defineTables(ctx context.Context) (err error) {
 
 // namePatterns sends nothing to the server; only wrong options can fail it.
 func (s *shop) namePatterns() error {
-	var errs [9]error
+	var errs [10]error
 	s.byAddress, errs[0] = ratelimit.New(s.db, "address", ratelimit.Options{Limit: 60, Window: time.Minute})
 	s.byAccount, errs[1] = ratelimit.New(s.db, "account", ratelimit.Options{Limit: 5, Window: 15 * time.Minute})
 	s.sessions, errs[2] = token.New[int64](s.db, "sessions", token.Options{TTL: 7 * day, Sliding: true})
@@ -85,7 +88,8 @@ func (s *shop) namePatterns() error {
 	s.viewed, errs[4] = feed.New[int64](s.db, "viewed", feed.Options{MaxItems: 10, Unique: true, TTL: 30 * day})
 	s.carts, errs[5] = cart.New(s.db, "books", cart.Options{TTL: 30 * day, MaxItems: 50, MaxQuantity: 20})
 	s.deadlines, errs[6] = timer.New[struct{}](s.db, "unpaid", timer.Options{})
-	s.sales, errs[7] = leaderboard.New(s.db, "sales", leaderboard.Options{Period: pattern.Week, Location: s.zone, Keep: 90 * day})
+	s.sales, errs[7] = leaderboard.New(s.db, "sales", leaderboard.Options{})
 	s.branches, errs[8] = geo.New(s.db, "branches", geo.Options{})
+	s.mail, errs[9] = queue.New[string](s.db, "confirmations", queue.Options{MaxDead: 1000})
 	return errors.Join(errs[:]...)
 }

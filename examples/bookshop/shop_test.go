@@ -17,13 +17,13 @@ import (
 	"github.com/relkey/relkey/pattern/timer"
 )
 
-func TestMain(m *testing.M) { servertest.Main(m) }
-
 // client is a visitor of a shop that is served on loopback.
 type client struct {
 	t           *testing.T
 	shop        *shop
 	base, token string
+	// mailed has the orders that the shop has confirmed.
+	mailed chan order
 }
 
 // each runs test against a fresh shop on every kind of server.
@@ -34,7 +34,13 @@ func each(t *testing.T, payWithin time.Duration, test func(t *testing.T, c clien
 		t.Cleanup(func() { check(t, db.Close()) })
 		// It is about noon there, so no day or week ends during the test.
 		zone := time.FixedZone("", (12-time.Now().UTC().Hour())*3600)
-		test(t, start(t, db, config{payWithin: payWithin, hashRounds: 1, zone: zone}))
+		mailed := make(chan order, 100)
+		c := start(t, db, config{payWithin: payWithin, hashRounds: 1, zone: zone, sendMail: func(_ context.Context, o order) error {
+			mailed <- o
+			return nil
+		}})
+		c.mailed = mailed
+		test(t, c)
 	}
 	servertest.Each(t, run)
 	t.Run("cluster", func(t *testing.T) { run(t, servertest.Cluster(t)) })
@@ -223,6 +229,10 @@ func TestBuying(t *testing.T) {
 		bob.expect("GET /orders", 200, "[]")
 
 		o := get[[]order](ann, "GET /orders")[0]
+		servertest.Eventually(t, "the order is confirmed", func() bool { return len(c.mailed) > 0 })
+		if mailed := <-c.mailed; mailed.ID != o.ID {
+			t.Errorf("order %s is confirmed, and not %s", mailed.ID, o.ID)
+		}
 		bob.expect("POST /orders/"+o.ID+"/pay", 409, "")
 		race(t, 4, map[int]int{200: 1, 409: 3}, func(int) response { return ann.send("POST /orders/" + o.ID + "/pay") })
 		// A deadline that fires after the payment changes nothing.
@@ -235,11 +245,12 @@ func TestBuying(t *testing.T) {
 			return stats == timer.Stats{}
 		})
 
+		ann.await("GET /bestsellers", `[{"rank":1,"title":"Frankenstein","sold":2},{"rank":2,"title":"红楼梦","sold":1}]`)
+
 		// A second process shares everything, and does not stock the shelves again.
 		ann.base = start(t, c.shop.db, c.shop.config).base
 		ann.expect("GET /orders", 200, `"status":"paid"`)
 		ann.expect("GET /books/1", 200, `"stock":3`)
-		ann.expect("GET /bestsellers", 200, `[{"rank":1,"title":"Frankenstein","sold":2},{"rank":2,"title":"红楼梦","sold":1}]`)
 	})
 }
 
