@@ -57,3 +57,31 @@ func (p *pair) compareWarnings(statement string) {
 		p.Errorf("%s\nwarns %v, want %v", statement, got, want)
 	}
 }
+
+func TestGeneratedColumnsFollowTheModeAsInMariaDB(t *testing.T) {
+	p := newPair(t, servertest.Redis(t))
+	p.mustWrite(`CREATE TABLE g (id INT PRIMARY KEY, a INT, s VARCHAR(9), tiny TINYINT AS (a) STORED, q INT AS (8 / a) STORED,
+		head VARCHAR(2) AS (s) STORED, CHECK (s + 0 < 5))`)
+	for _, mode := range []string{"''", "DEFAULT", "'STRICT_ALL_TABLES'"} {
+		p.mustWrite("SET sql_mode = " + mode)
+		for _, ignore := range []string{"", "IGNORE"} {
+			for _, statement := range []string{
+				"INSERT %s g (id, a, s) VALUES (1, 300, '1'), (2, 1, '1')", "INSERT %s g (id, a, s) VALUES (3, 0, '1')",
+				"INSERT %s g (id, a, s) VALUES (4, 1, '1x')", "UPDATE %s g SET s = '001' WHERE id = 9",
+				"UPDATE %s g SET a = -400 WHERE id = 9", "INSERT %s g (id) VALUES (9) ON DUPLICATE KEY UPDATE a = 500",
+			} {
+				p.mustWrite("DELETE FROM g", "INSERT g (id, a, s) VALUES (9, 1, '1')")
+				statement = fmt.Sprintf(statement, ignore)
+				if p.write(statement) == nil {
+					p.compareWarnings(statement)
+				}
+				p.readOrdered("SELECT * FROM g ORDER BY id")
+			}
+		}
+	}
+	// The key serves queries on the expression, which a clipped value would answer wrongly.
+	p.mustWrite("UPDATE IGNORE g SET a = 300")
+	if _, err := p.ask("ALTER TABLE g ADD KEY (tiny)", false); !errors.Is(err, fault.ErrInvalid) {
+		t.Errorf("a key on a clipped value: %v", err)
+	}
+}

@@ -81,7 +81,7 @@ func TestAnInsertFailsAtItsFirstBadRow(t *testing.T) {
 		p.mustWrite(start)
 		for _, rows := range []string{
 			"(1, 1), (2, 300)", "(3, 9), (2, NULL)", "(4, 1), (4, 1), (5, 'x')", "(6, 1), (7, 300)",
-			"(1, 1), (7, 300) ON DUPLICATE KEY UPDATE v = 2",
+			"(1, 1), (8, 9)", "(1, 1), (8, 9) ON DUPLICATE KEY UPDATE v = 300", "(1, 1), (7, 300) ON DUPLICATE KEY UPDATE v = 2",
 		} {
 			if p.write("INSERT t VALUES "+rows) == nil {
 				t.Errorf("%s was not refused", rows)

@@ -129,24 +129,28 @@ func TestSchemaChangesInATimeZoneMatchMariaDB(t *testing.T) {
 	p.readOrdered("SELECT at, d, ROUND(TIMESTAMPDIFF(MINUTE, NOW(), made), -1) FROM a WHERE at > '2026-01-01'")
 }
 
-// A writer in another zone gets the same verdicts and values, which in MariaDB it would not.
-func TestRulesKeepTheZoneOfTheirDefinition(t *testing.T) {
+// Each writer's zone decides, also where it changes only another column.
+func TestRulesFollowTheZoneOfTheWriter(t *testing.T) {
 	p := newPair(t, servertest.Redis(t))
-	p.mustWrite("SET time_zone = '+08:00'",
-		`CREATE TABLE r (at TIMESTAMP NULL CHECK (HOUR(at) < 12), day DATE AS (DATE(at)) VIRTUAL, d DATETIME AS (at) VIRTUAL,
-			due TIMESTAMP NULL DEFAULT (at + INTERVAL 1 HOUR), u DATETIME DEFAULT UTC_TIMESTAMP())`,
-		"INSERT r (at) VALUES ('2026-01-01 07:00:00')")
-	if p.write("UPDATE r SET at = '2026-01-01 13:00:00'") == nil {
-		t.Error("the CHECK was not applied")
-	}
-	p.readOrdered("SELECT at, day, d, due, ROUND(TIMESTAMPDIFF(MINUTE, u, NOW()), -1) FROM r")
-	p.mustWrite("SET time_zone = '+00:00'")
-	if _, err := p.ask("UPDATE r SET at = '2026-01-01 23:00:00'", false); err != nil {
-		t.Fatal(err)
-	}
-	p.mustWrite("SET time_zone = '+08:00'")
-	if got, err := p.ask("SELECT day FROM r", false); err != nil || got[0][0] != `"2026-01-02"` {
-		t.Errorf("got %v, %v", got, err)
+	p.mustWrite("SET time_zone = '-03:30'",
+		`CREATE TABLE r (id INT PRIMARY KEY, n INT, at TIMESTAMP NULL CHECK (HOUR(at) <> 23), day DATE AS (DATE(at)) STORED,
+			h INT AS (HOUR(at)) VIRTUAL, late INT AS (h > 12) STORED, y INT AS (YEAR(day)) STORED, KEY (day),
+			first DATE DEFAULT (DATE(at)), due TIMESTAMP NULL DEFAULT (at + INTERVAL 1 HOUR))`,
+		"SET time_zone = '+08:00'", "INSERT r (id, at) VALUES (1, '2026-01-01 07:00'), (2, '2026-01-01 06:00'), (3, '2026-01-01 05:00')")
+	for _, zone := range []string{"+00:00", "+08:00"} {
+		p.mustWrite("SET time_zone = '" + zone + "'")
+		for _, statement := range []string{
+			"UPDATE r SET n = 1 WHERE id = 1", "UPDATE r SET n = COALESCE(n, 0) + 1 WHERE id = 2", "UPDATE r SET at = at WHERE id = 3",
+			"BEGIN", "INSERT r (id, at) VALUES (4, '2025-12-31 22:00') ON DUPLICATE KEY UPDATE n = 4", "COMMIT",
+			"INSERT r (id, at) VALUES (5, '2025-12-31 23:00')",
+		} {
+			_ = p.write(statement) // Both sides refuse some.
+			p.readOrdered("SELECT * FROM r ORDER BY id", "SELECT id FROM r WHERE day = '2026-01-01' ORDER BY id")
+		}
+		for _, change := range []string{"ADD COLUMN IF NOT EXISTS twice INT DEFAULT (2 * 2)", "ADD CHECK (HOUR(at) < 9)"} {
+			p.alter("ALTER TABLE r "+change, "ALTER TABLE r "+change)
+			p.readOrdered("SELECT id, day, late, y FROM r WHERE id <> 4 ORDER BY id")
+		}
 	}
 }
 

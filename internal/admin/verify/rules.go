@@ -2,10 +2,9 @@ package verify
 
 import (
 	"errors"
-	"slices"
-	"time"
 
 	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/storage/store"
 )
 
@@ -16,9 +15,9 @@ func (c *checker) brokenRules(s *store.Specimen) []Problem {
 		return nil
 	}
 	var problems []Problem
-	key, row := c.view.Upkeep().RowKey(t, s.Row), slices.Clone(s.Row)
+	key := c.view.Upkeep().RowKey(t, s.Row)
 	for _, d := range rules.Generated {
-		if s.Knows(d.Inputs) && (t.Derive(d, row, time.Time{}) != nil || row[d.Column] != s.Row[d.Column]) {
+		if s.Knows(d.Inputs) && !t.Follows(d, s.Row) {
 			p := newProblem(Outdated, t, nil, key, "it does not follow from the row; UPDATE a column that it is made of")
 			p.Column = t.Columns[d.Column].Name
 			problems = append(problems, p)
@@ -28,7 +27,8 @@ func (c *checker) brokenRules(s *store.Specimen) []Problem {
 		if !s.Knows(test.Inputs) {
 			continue
 		}
-		if failure, broken := errors.AsType[*fault.Error](test.Apply(t, s.Row)); broken {
+		err := test.Apply(t, s.Row, schema.Writing{Author: schema.Copier})
+		if failure, broken := errors.AsType[*fault.Error](err); broken {
 			p := newProblem(BrokenCheck, t, nil, key, "%s", failure.Message)
 			p.Index = test.Name
 			problems = append(problems, p)

@@ -65,7 +65,11 @@ several tables --output names a folder. An xlsx workbook has a sheet for each.`,
 
 func (a *app) export(ctx context.Context, source *export.Source, f exportFlags) error {
 	if f.format == "" || f.format == "sql" {
-		return a.writeOutput(f.output, func(out io.Writer) error { return source.SQL(ctx, out) })
+		err := a.writeOutput(f.output, func(out io.Writer) error { return source.SQL(ctx, out) })
+		for _, notice := range source.Notices {
+			a.notice("%s", notice)
+		}
+		return err
 	}
 	if f.format == "xlsx" {
 		if f.output == "" && isTerminal(a.stdout) {

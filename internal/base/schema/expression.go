@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
@@ -15,7 +14,7 @@ import (
 type Expression struct {
 	Text string `json:"text"`
 	Tree Node   `json:"tree"`
-	// Zone is that of the session that defined it, or empty for UTC; see pinZone.
+	// Zone is that of the session that defined it, or empty for UTC. Writers without a session use it.
 	Zone string `json:"zone,omitempty"`
 }
 
@@ -102,17 +101,25 @@ type Formula struct {
 	Type value.Type
 	// Volatile is set if the value depends on the time or on chance.
 	Volatile bool
-	Eval     func(row Row, now time.Time) (value.Value, error)
+	Eval     func(row Row, w Writing) (value.Value, error)
 
 	// Inputs are the columns that it reads.
 	Inputs []int
-	tree   Node
-	// zone, unless it is UTC, takes the place of the writer's.
-	zone value.Zone
+	// Zoned is set if the value depends on the zone of the session that writes the row.
+	Zoned bool
+
+	tree Node
+	// zone is that of the definition, if readsZone is set.
+	zone      value.Zone
+	readsZone bool
+	// pinned is set for a VIRTUAL column, which all writers store for that zone.
+	pinned bool
+	// virtuals are those of the Inputs that are pinned, and to which the zone matters.
+	virtuals []Derivation
 }
 
 // Compiler gives a tree's type, volatility and evaluator. With strict set, that fails
-// where a query would warn.
+// where a query would warn, unless the writer is lax.
 type Compiler func(t *Table, tree Node, strict bool) (*Formula, error)
 
 var compiler Compiler = func(*Table, Node, bool) (*Formula, error) {

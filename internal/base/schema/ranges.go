@@ -2,7 +2,6 @@ package schema
 
 import (
 	"math"
-	"time"
 
 	"github.com/relkey/relkey/internal/base/value"
 )
@@ -88,7 +87,7 @@ func (t *Table) endOf(b bound, typ value.Type) value.Value {
 	if err != nil || len(f.Inputs) > 0 || len(b.constant.Args) > 1 {
 		return value.Value{}
 	}
-	constant, err := f.Eval(nil, time.Time{})
+	constant, err := f.Eval(nil, Writing{})
 	if err != nil || !constant.Kind().IsNumber() {
 		return value.Value{}
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/relkey/relkey/internal/base/fault"
 )
@@ -34,12 +33,17 @@ type Rules struct {
 	Ranges map[int]Range
 	// Concerned marks the columns that are generated, or that a generated one or a test reads.
 	Concerned []bool
+	// Zoned is set if a generated column or a test is.
+	Zoned bool
 }
 
 // Derivation gives a column its value.
 type Derivation struct {
 	Column int
 	*Formula
+	// exact is set for a column in a key. That also serves queries on the expression, so even
+	// a lax writer may not store another value.
+	exact bool
 }
 
 // Test is a condition that must not be false.
@@ -121,12 +125,14 @@ func (t *Table) compileColumn(r *Rules, column int) error {
 		// MariaDB computes a virtual column as a query would, so a division by zero is NULL there.
 		f, err := t.compileInvariant(c.Generated.Tree, "a generated column or a key", !c.Virtual)
 		if err == nil {
-			err = t.pinZone(f, c.Generated.Zone, c.Type)
+			f.pinned = c.Virtual
+			err = t.bindZone(r, f, c.Generated.Zone, c.Type)
 		}
 		if err != nil {
 			return err
 		}
-		r.Generated = append(r.Generated, Derivation{column, f})
+		r.Generated = append(r.Generated, Derivation{column, f, t.isInKey(column)})
+		r.Zoned = r.Zoned || f.Zoned
 		r.concern(column)
 		r.concern(f.Inputs...)
 		return t.checkOrder(f, func(i int) bool { return i >= column && t.Columns[i].Generated != nil })
@@ -134,15 +140,22 @@ func (t *Table) compileColumn(r *Rules, column int) error {
 		return fault.New(fault.ErrInvalid, "it has two defaults").Numbered(fault.BadDefault)
 	case c.DefaultExpression != nil:
 		f, err := t.compileRule(c.DefaultExpression.Tree, "a default", true)
+		if err == nil {
+			err = t.bindZone(r, f, c.DefaultExpression.Zone, c.Type)
+		}
 		if err != nil {
 			return err
 		}
-		r.Defaults = append(r.Defaults, Derivation{column, f})
+		r.Defaults = append(r.Defaults, Derivation{Column: column, Formula: f})
 		return t.checkOrder(f, func(i int) bool {
 			return t.Columns[i].Generated != nil || i >= column && t.Columns[i].DefaultExpression != nil
 		})
 	}
 	return nil
+}
+
+func (t *Table) isInKey(column int) bool {
+	return slices.ContainsFunc(t.Indexes, func(ix *Index) bool { return slices.Contains(ix.Columns, column) })
 }
 
 func (t *Table) checkOrder(f *Formula, later func(column int) bool) error {
@@ -203,12 +216,13 @@ func (t *Table) compileCheck(r *Rules, check Check) error {
 	for _, part := range check.Condition.Tree.Conjuncts() {
 		f, err := t.compileInvariant(Node{Op: OpIs, Text: "FALSE", Args: []Node{part}}, "CHECK", true)
 		if err == nil {
-			err = t.pinZone(f, check.Condition.Zone, f.Type)
+			err = t.bindZone(r, f, check.Condition.Zone, f.Type)
 		}
 		if err != nil {
 			return err
 		}
 		r.concern(f.Inputs...)
+		r.Zoned = r.Zoned || f.Zoned
 		r.Tests = append(r.Tests, Test{check.Name, f, t.narrowRange(r.Ranges, part, check.Name)})
 	}
 	return nil
@@ -224,89 +238,6 @@ func (n *Node) Conjuncts() []Node {
 		all = append(all, n.Args[i].Conjuncts()...)
 	}
 	return all
-}
-
-// Derive computes one column of a row, whose inputs have their columns' types.
-func (t *Table) Derive(d Derivation, row Row, now time.Time) error {
-	c := &t.Columns[d.Column]
-	v, err := d.valueFor(c.Type, row, now)
-	if err == nil && v.IsNull() && c.NotNull {
-		err = fault.New(fault.ErrConstraint, "cannot be NULL").Numbered(fault.NullValue)
-	}
-	row[d.Column] = v
-	if err != nil {
-		return PlaceError(err, t.Name(), c.Name)
-	}
-	return t.coerce(row, d.Column)
-}
-
-func (t *Table) coerce(row Row, columns ...int) error {
-	for _, column := range columns {
-		if row[column].IsNull() {
-			continue
-		}
-		v, err := t.Columns[column].Type.Coerce(row[column])
-		if err != nil {
-			return PlaceError(err, t.Name(), t.Columns[column].Name)
-		}
-		row[column] = v
-	}
-	return nil
-}
-
-// Generate computes the generated columns of a row whose values have their columns' types.
-func (t *Table) Generate(row Row) error {
-	if t.rules == nil {
-		return nil
-	}
-	for _, d := range t.rules.Generated {
-		if err := t.Derive(d, row, time.Time{}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Complete gives a new row's absent columns their default expressions, and computes its
-// declared generated columns. It converts the values that these read.
-func (t *Table) Complete(row Row, absent func(column int) bool, now time.Time) error {
-	if t.rules == nil {
-		return nil
-	}
-	for _, d := range slices.Concat(t.rules.Defaults, t.rules.Generated) {
-		if d.Column >= t.Visible() || t.Columns[d.Column].Generated == nil && !absent(d.Column) {
-			continue
-		}
-		if err := t.coerce(row, d.Inputs...); err != nil {
-			return err
-		}
-		if err := t.Derive(d, row, now); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Apply fails if a row breaks the test.
-func (test *Test) Apply(t *Table, row Row) error {
-	broken, err := test.valueFor(test.Type, row, time.Time{})
-	if err != nil {
-		return PlaceError(err, t.Name(), "")
-	}
-	if broken.Sign() != 0 {
-		return t.CheckError(test.Name)
-	}
-	return nil
-}
-
-// CheckRow fails if a complete row breaks a CHECK constraint.
-func (t *Table) CheckRow(row Row) error {
-	for i := 0; t.rules != nil && i < len(t.rules.Tests); i++ {
-		if err := t.rules.Tests[i].Apply(t, row); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // CheckError says that a row breaks the CHECK constraint of that name.
@@ -333,11 +264,24 @@ func (t *Table) invariants() []string {
 	}
 	var all []string
 	for _, d := range t.rules.Generated {
-		c := &t.Columns[d.Column]
-		all = append(all, fmt.Sprint(c.Stored, " ", widest(c.Type), " ", t.signature(d.tree), " ", d.zone))
+		all = append(all, t.derivationText(d))
+		if d.exact {
+			all = append(all, "exactly "+t.derivationText(d))
+		}
 	}
 	for _, test := range t.rules.Tests {
-		all = append(all, t.signature(test.tree)+" "+test.zone.String())
+		all = append(all, t.testText(test))
 	}
 	return all
 }
+
+func (t *Table) derivationText(d Derivation) string {
+	c := &t.Columns[d.Column]
+	text := fmt.Sprint(c.Stored, " ", widest(c.Type), " ", t.signature(d.tree))
+	if d.pinned && (d.readsZone || len(d.virtuals) > 0) {
+		text += " in " + d.zone.String()
+	}
+	return text
+}
+
+func (t *Table) testText(test Test) string { return t.signature(test.tree) }

@@ -50,7 +50,7 @@ func (c *Condition) place(err error) error {
 
 // Holds reports whether a row meets the condition.
 func (c *Condition) Holds(row schema.Row) (bool, error) {
-	v, err := c.Eval(row, c.now)
+	v, err := c.Eval(row, schema.Writing{Now: c.now})
 	return err == nil && v.Sign() != 0, c.place(err)
 }
 

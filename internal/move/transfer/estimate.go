@@ -110,7 +110,7 @@ func (e *estimate) add(row schema.Row) {
 			row[i] = value.Int(1)
 		}
 	}
-	_ = e.table.Generate(row) // The import itself reports such a row.
+	_ = e.table.Generate(row, schema.Writing{Author: schema.Copier}) // The import itself reports such a row.
 	for _, entry := range e.names.Entries(row) {
 		switch {
 		case entry.Index == nil:

@@ -37,7 +37,9 @@ type rowSum uint64
 
 // stageRows adds all rows of a table to a staged one with the same columns.
 func stageRows(ctx context.Context, v *store.View, t *schema.Table, to *stage.Table) (sum rowSum, err error) {
-	shape := to.NewShape(stage.Shape{Source: "table " + t.Name(), Numbered: true, Columns: to.ColumnNames(), Decode: stage.Stored})
+	shape := to.NewShape(stage.Shape{
+		Source: "table " + t.Name(), Numbered: true, Columns: to.ColumnNames(), Decode: stage.Stored, Author: schema.Copier,
+	})
 	cells := make([]stage.Cell, t.Visible())
 	for rows, err := range v.Reader().Walk(ctx, t) {
 		if err != nil {

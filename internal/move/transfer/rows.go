@@ -101,14 +101,17 @@ func (c *converter) fill(it item) error {
 	shape := it.record.Shape
 	for i, position := range c.positions[shape][:len(it.record.Cells)] {
 		cell := it.record.Cells[i]
-		if position < 0 || cell.Kind == stage.Absent || c.table.Columns[position].Generated != nil {
+		if position < 0 || cell.Kind == stage.Absent {
 			continue
 		}
 		column := &c.table.Columns[position]
 		var v value.Value
 		if cell.Kind != stage.Null {
 			var err error
-			if v, err = shape.Decode(i, cell, column); err != nil {
+			v, err = shape.Decode(i, cell, column)
+			if err != nil && column.Generated != nil {
+				continue
+			} else if err != nil {
 				return schema.PlaceError(err, c.table.Name(), column.Name)
 			}
 		}
@@ -117,8 +120,7 @@ func (c *converter) fill(it item) error {
 			it.row[position] = v
 		}
 	}
-	absent := func(column int) bool { return !c.gives(it, column) }
-	if err := c.table.Complete(it.row, absent, time.Now()); err != nil {
+	if err := c.complete(it); err != nil {
 		return err
 	}
 	for i := range c.table.Visible() {
@@ -127,6 +129,26 @@ func (c *converter) fill(it item) error {
 		}
 	}
 	return nil
+}
+
+// complete computes what a record leaves to the table's expressions. The generated values
+// that it has stand, if they may be right.
+func (c *converter) complete(it item) error {
+	if c.table.Rules() == nil {
+		return nil
+	}
+	shape := it.record.Shape
+	absent := func(column int) bool {
+		// People write NULL for a generated column to have it computed.
+		asked := c.table.Columns[column].Generated != nil && it.row[column].IsNull() && !shape.Author.Copies
+		return asked || !c.gives(it, column)
+	}
+	w := schema.Writing{Author: shape.Author, Now: shape.Zone.Now()}
+	w.Lax = w.Lax || w.Copies
+	if err := c.table.Complete(it.row, absent, w); err != nil || w.Copies {
+		return err
+	}
+	return c.table.CheckRow(it.row, w)
 }
 
 // badRow gives an error about a row its place in the source.

@@ -1,10 +1,13 @@
 package transfer_test
 
 import (
+	"io"
 	"strings"
 	"testing"
 
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/move/transfer"
+	"github.com/relkey/relkey/internal/move/transfer/export"
 	"github.com/relkey/relkey/internal/sql/frontend"
 	"github.com/relkey/relkey/internal/testkit/tabletest/sqlrun"
 )
@@ -50,6 +53,60 @@ func TestRulesOfMariaDB(t *testing.T) {
 		f.survivesExport()
 		newMariaDB(t, strings.NewReader(f.export()))
 	}
+}
+
+func TestStoredValuesOfOtherZonesAndModesAreKept(t *testing.T) {
+	const rows = `
+		CREATE TABLE sale (id INT PRIMARY KEY, at TIMESTAMP NULL CHECK (HOUR(at) < 12), n INT, day DATE AS (DATE(at)) STORED,
+			tiny TINYINT AS (n) STORED, first DATE DEFAULT (DATE(at)), KEY (day));
+		SET time_zone = '+08:00';
+		INSERT sale (id, at, n) VALUES (1, '2026-01-01 07:00:00', 1), (2, '2026-01-01 09:00:00', 2);
+		SET time_zone = '-05:00', sql_mode = '';
+		INSERT sale (id, at, n) VALUES (3, '2026-01-01 11:00:00', 300);`
+	const days = "SELECT id, day, tiny, first FROM sale WHERE day = '2026-01-01' ORDER BY id"
+	const want = "1,2026-01-01,1,2026-01-01 2,2026-01-01,2,2026-01-01 3,2026-01-01,127,2026-01-01"
+	source := newMariaDB(t, strings.NewReader(rows))
+	for _, from := range []func(*fixture) string{
+		func(*fixture) string { return source.URL },
+		func(f *fixture) string { return f.file("dump.sql", source.dump()) },
+		func(f *fixture) string { return f.file("script.sql", rows) },
+	} {
+		f := newFixture(t)
+		f.load(transfer.Options{}, from(f))
+		equal(t, sqlrun.Must(t, f.db, days), want)
+		f.obeys("UPDATE sale SET n = 5 WHERE id = 1", "CHECK")
+		f.load(transfer.Options{Existing: transfer.Upsert}, f.file("again.sql", source.dump("--no-create-info")))
+		equal(t, sqlrun.Must(t, f.db, days), want)
+		f.survivesExport()
+
+		back := newFixture(t)
+		back.load(transfer.Options{}, newMariaDB(t, strings.NewReader(f.export())).URL)
+		equal(t, sqlrun.Must(t, back.db, days), want)
+	}
+}
+
+// MySQL's mysqldump leaves generated values out, and writes all times in UTC.
+func TestADumpWithoutGeneratedValuesTakesTheZoneOfTheImport(t *testing.T) {
+	f := newFixture(t)
+	zone, _ := value.ParseZone("+08:00")
+	f.load(transfer.Options{Zone: &zone}, f.file("dump.sql", `/*!40103 SET @OLD_TIME_ZONE=@@TIME_ZONE */;
+		/*!40103 SET TIME_ZONE='+00:00' */;
+		CREATE TABLE sale (id INT PRIMARY KEY, at TIMESTAMP NULL, day DATE AS (DATE(at)) STORED);
+		INSERT INTO sale (id, at) VALUES (1, '2025-12-31 23:00:00');
+		/*!40103 SET TIME_ZONE=@OLD_TIME_ZONE */;`))
+	// Like a Go program, a CSV file has no session.
+	f.load(transfer.Options{Existing: transfer.Append}, f.file("sale.csv", "id,at\n2,2025-12-31 22:00:00\n"))
+	equal(t, sqlrun.Must(t, f.db, "SELECT day FROM sale"), "2026-01-01 2026-01-01")
+}
+
+func TestExportNamesTheKeysThatMariaDBLoses(t *testing.T) {
+	f := newFixture(t)
+	sqlrun.Must(t, f.db, "CREATE TABLE t (a VARCHAR(9), b INT, UNIQUE one ((LOWER(a))), UNIQUE two (a) WHERE b > 0, KEY ((b + 1)))")
+	source := must(export.Open(t.Context(), f.db.Catalog(), nil))
+	defer source.Close()
+	check(t, source.SQL(t.Context(), io.Discard))
+	equal(t, len(source.Notices), 2)
+	contains(t, strings.Join(source.Notices, "\n"), "t.one, so there its values are no longer unique", "t.two")
 }
 
 func TestRulesOfPostgres(t *testing.T) {

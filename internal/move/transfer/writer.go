@@ -120,7 +120,7 @@ func (w *writer) duplicate(ctx context.Context, row schema.Row) error {
 }
 
 func (w *writer) operation(it item) store.Op {
-	op := store.Op{Kind: store.Insert, Table: w.table, Row: it.row}
+	op := store.Op{Kind: store.Insert, Table: w.table, Row: it.row, Author: schema.Copier}
 	if cells := it.record.Cells; it.record.Shape.Expiring && cells[len(cells)-1].Kind != stage.Absent {
 		millis, _ := strconv.ParseInt(cells[len(cells)-1].Text, 10, 64)
 		op.ExpireAt(store.Deadline(millis))
@@ -128,6 +128,12 @@ func (w *writer) operation(it item) store.Op {
 	switch duplicates := it.record.Shape.Duplicates; {
 	case w.upsert || duplicates == stage.Overwrite:
 		op.OnDuplicate = store.Merge
+		if rules := w.table.Rules(); rules != nil && len(rules.Generated) > 0 {
+			// An update computes the generated columns, so it is made as the row's own writer would.
+			if writing, found := w.table.Retrace(it.row, it.record.Shape.Zone); found && (rules.Zoned || writing.Lax) {
+				op.Author, op.Now = writing.Author, writing.Now
+			}
+		}
 		for _, column := range w.given(it) {
 			op.Set = append(op.Set, store.Assignment{Column: column, Value: it.row[column]})
 		}

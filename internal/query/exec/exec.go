@@ -57,8 +57,9 @@ type Env struct {
 	Finished func(Outcome)
 	// Client, if set, is the character set from which the statement and its arguments were converted.
 	Client *charset.Client
-	// Zone is the session's time zone.
-	Zone value.Zone
+	// Session is set for a statement of a SQL session, and Zone is the time zone of that.
+	Session bool
+	Zone    value.Zone
 	// ownTx is set if Tx serves only this statement, which may therefore commit it.
 	ownTx bool
 	// TTL is given to each row that is inserted or updated; see store.Op.

@@ -167,6 +167,9 @@ func (w *writer) newRows() (frames []schema.Row, err error) {
 			} else if !passes {
 				continue
 			}
+			if err := w.checkLaterRow(frame, len(frames)); err != nil {
+				return err
+			}
 			if len(w.Set) > 0 {
 				copy(frame[w.Values:], frame[:len(w.Table.Columns)])
 			} else {
@@ -251,7 +254,10 @@ func (w *writer) derive(frame schema.Row, given []int) error {
 			return err
 		}
 	}
-	return w.Table.Generate(frame)
+	if w.warnsOfRules(w.Table) {
+		w.obeyAloud(w.Table, frame)
+	}
+	return w.Table.Generate(frame, w.writing())
 }
 
 // uniqueKeys returns the indexes in which a new row can meet an old one, in the order in which it does.
@@ -357,7 +363,7 @@ func (w *writer) mergeOp(tx *txn.Tx, indexes []*schema.Index, row schema.Row, he
 		}
 	}
 	// A new row that breaks a check fails as an insert, also where it meets an old one.
-	if old == nil || w.Table.CheckRow(row) != nil {
+	if old == nil || w.Table.CheckRow(row, w.writing()) != nil {
 		return w.insertOp(w.row-1, row), nil //nolint:nilerr // The insert reports it.
 	}
 	op = w.op(store.Update)

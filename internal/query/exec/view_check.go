@@ -15,7 +15,7 @@ func (w *writer) passesView(t *plan.Target, found schema.Row, set []store.Assign
 	if t.Check == nil {
 		return true, nil
 	}
-	row, err := withNewRow(t, found, set)
+	row, err := w.withNewRow(t, found, set)
 	if err != nil {
 		return false, err
 	}
@@ -37,16 +37,13 @@ func (w *writer) passesView(t *plan.Target, found schema.Row, set []store.Assign
 }
 
 // withNewRow returns a copy of a frame that has the target's row as it would be stored.
-func withNewRow(t *plan.Target, frame schema.Row, set []store.Assignment) (schema.Row, error) {
-	row := schema.Pick(frame, t.Slots)
-	for _, a := range set {
-		row[a.Column] = a.Value
-	}
+func (w *writer) withNewRow(t *plan.Target, frame schema.Row, set []store.Assignment) (schema.Row, error) {
+	row := newRow(t, frame, set)
 	if auto := t.Table.Auto(); auto >= 0 && row[auto].IsNull() {
 		// As in MariaDB, an id that is yet to be generated counts as 0.
 		row[auto] = t.Table.Columns[auto].Type.Zero()
 	}
-	err := t.Table.Generate(row)
+	err := t.Table.Generate(row, w.writing())
 	frame = slices.Clone(frame)
 	for column, slot := range t.Slots {
 		frame[slot] = row[column]

@@ -62,6 +62,7 @@ func (r *run) write(p *prepared, env Env) (*Result, error) {
 
 func (w *writer) op(kind store.Kind) store.Op {
 	op := store.Op{Kind: kind, Table: w.Table, Now: w.env.Now, Unchecked: w.options.NoForeignKeys}
+	op.Author = w.writing().Author
 	if kind != store.Delete {
 		op.TTL = w.options.TTL
 	}
@@ -126,6 +127,7 @@ func (w *writer) assign(t *plan.Target, frame schema.Row, held *hold) (set []sto
 	if passes, err := w.passesView(t, frame, set); !passes {
 		return nil, err
 	}
+	w.warnOfRules(t, frame, set)
 	return set, nil
 }
 
@@ -152,6 +154,9 @@ func countNew(held *hold, e *plan.Expr, v value.Value) error {
 // blindSet returns Set for the server to apply. It reports false if the row must be
 // read after all, which includes a bad value: that is an error only if there is a row.
 func (w *writer) blindSet(row schema.Row, held *hold) ([]store.Assignment, bool) {
+	if len(w.Set) > 0 && w.warnsOfRules(w.Table) && slices.ContainsFunc(w.Table.Def.Columns, isStored) {
+		return nil, false
+	}
 	// A warning, too, is raised only if there is a row.
 	defer w.setStrict(w.setStrict(true))
 	set := make([]store.Assignment, len(w.Set))

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/fulltext"
@@ -34,7 +33,7 @@ func needsSession(e expr.Expr) bool {
 	return ok && slices.Contains(sessionFunctions, call.Name)
 }
 
-// compile is a schema.Compiler. Its formulas work in the zone of the time that they are given.
+// compile is a schema.Compiler. Its formulas work in the zone of the write's time.
 func compile(t *schema.Table, tree schema.Node, strict bool) (*schema.Formula, error) {
 	if tree.Op == schema.OpWords {
 		return compileWords(t, tree)
@@ -57,9 +56,13 @@ func compile(t *schema.Table, tree schema.Node, strict bool) (*schema.Formula, e
 	f := &schema.Formula{Type: compiled.Type, Volatile: expr.Volatile(e) || expr.Contains(e, readsClock)}
 	// An Env keeps what follows from constants, such as compiled patterns.
 	envs := &sync.Pool{New: func() any { return &expr.Env{Strict: strict} }}
-	f.Eval = func(row schema.Row, now time.Time) (value.Value, error) {
-		if f.Volatile || !value.ZoneOf(now).IsUTC() {
-			return compiled.Eval(&expr.Env{Now: now, Strict: strict}, row)
+	f.Eval = func(row schema.Row, w schema.Writing) (value.Value, error) {
+		if f.Volatile || !value.ZoneOf(w.Now).IsUTC() || strict && (w.Lax || w.QuietDivision) {
+			env := &expr.Env{Now: w.Now, Strict: strict && !w.Lax, Mode: expr.Mode{QuietDivision: w.QuietDivision}}
+			if strict {
+				env.Warnings = w.Warnings
+			}
+			return compiled.Eval(env, row)
 		}
 		env, _ := envs.Get().(*expr.Env)
 		v, err := compiled.Eval(env, row)
@@ -86,7 +89,7 @@ func compileWords(t *schema.Table, tree schema.Node) (*schema.Formula, error) {
 	if analyzer.Parser != fulltext.Words && analyzer.Parser != fulltext.NGram {
 		return nil, fault.New(fault.ErrUnsupported, "unknown full-text parser %q; the only one is ngram", tree.Text)
 	}
-	entries := func(row schema.Row, _ time.Time) (value.Value, error) {
+	entries := func(row schema.Row, _ schema.Writing) (value.Value, error) {
 		var texts []string
 		for _, column := range columns {
 			if !row[column].IsNull() {

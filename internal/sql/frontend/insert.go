@@ -52,6 +52,12 @@ func (d *Dump) newInsert(st script.Statement, head *query.Insert) *Insert {
 	}
 }
 
+// Author returns the session that writes the rows, and its zone.
+func (in *Insert) Author() (schema.Author, value.Zone) {
+	rules := in.settings.rules
+	return schema.Author{Session: true, Lax: rules.Lax || in.Ignore, QuietDivision: rules.QuietDivision}, in.settings.mode.Zone
+}
+
 // RowError is a fault of one row. The rows after it can still be read.
 type RowError struct {
 	// Line is where the row starts, and Row its number in its statement, from 1.

@@ -215,7 +215,7 @@ func (s *Session) env() exec.Env {
 		MaxConcat: s.settings.maxConcat, MaxRounds: s.settings.maxRounds, Finished: s.finished,
 		Temporary:     s.temporaries().names,
 		NoForeignKeys: s.settings.noForeignKeys, KeepZeroID: s.settings.keepZeroID, Zone: s.Zone(),
-		Mode: s.settings.rules, Warnings: s.diagnostics.latest,
+		Session: true, Mode: s.settings.rules, Warnings: s.diagnostics.latest,
 	}
 }
 

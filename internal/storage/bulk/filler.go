@@ -85,7 +85,7 @@ func (f *Filler) Insert(ctx context.Context, rows []schema.Row) error {
 	}
 	ops := make([]store.Op, len(rows))
 	for i, row := range rows {
-		ops[i] = store.Op{Kind: store.Insert, Table: f.table, Row: row}
+		ops[i] = store.Op{Kind: store.Insert, Table: f.table, Row: row, Author: schema.Copier}
 	}
 	_, err := f.view.Writer().Scatter(ctx, ops...)
 	return err

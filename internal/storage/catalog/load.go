@@ -139,7 +139,7 @@ func (l *Load) Insert(ctx context.Context, rows []schema.Row) error {
 	}
 	ops := make([]store.Op, len(rows))
 	for i, row := range rows {
-		ops[i] = store.Op{Kind: store.Insert, Table: l.table, Row: row}
+		ops[i] = store.Op{Kind: store.Insert, Table: l.table, Row: row, Author: schema.Copier}
 	}
 	_, err := l.Apply(ctx, ops...)
 	return err

@@ -73,13 +73,13 @@ func (l *Load) copyRows(ctx context.Context, o Options) error {
 	if err := l.SetNextID(ctx, o.NextID); err != nil {
 		return err
 	}
-	isNew := func(column int) bool { return old.Position(l.table.Columns[column].Stored) < 0 }
+	carry := l.table.Carrier(old, schema.Writing{Author: schema.Author{Session: true}, Now: o.Zone.Now()})
 	return inBatches(ctx, s.view, old, func(rows []schema.Row, ttls []time.Duration) error {
 		ops := make([]store.Op, len(rows))
 		for i, row := range rows {
-			ops[i] = store.Op{Kind: store.Insert, Table: l.table, Row: convert(row), TTL: store.Forever}
-			if err := l.table.Complete(ops[i].Row, isNew, o.Zone.Now()); err != nil {
-				return err
+			ops[i] = store.Op{Kind: store.Insert, Table: l.table, Row: convert(row), TTL: store.Forever, Author: schema.Copier}
+			if err := carry(ops[i].Row); err != nil {
+				return renumbered(err)
 			}
 			if l.table.Def.Options.Expires {
 				ops[i].TTL = ttls[i]

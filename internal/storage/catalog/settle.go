@@ -223,7 +223,7 @@ func moveOps(source, target *schema.Table, rows []schema.Row, ttls []time.Durati
 		ops = append(ops,
 			store.Op{Kind: store.Check, Table: source, Key: key, Row: row},
 			store.Op{Kind: store.Delete, Table: source, Key: key},
-			store.Op{Kind: store.Insert, Table: target, Row: row, TTL: ttls[i]})
+			store.Op{Kind: store.Insert, Table: target, Row: row, TTL: ttls[i], Author: schema.Copier})
 	}
 	return ops
 }

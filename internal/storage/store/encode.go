@@ -125,7 +125,7 @@ func (b *batch) putTTL(flags byte, ttl time.Duration, deadline Deadline) {
 }
 
 func (b *batch) addInsert(t *table, op *Op) error {
-	row, err := b.view.admitRow(op.Table, op.Row, op.Kind == Reserve)
+	row, err := b.view.Writer().AdmitInsert(op)
 	if err == nil {
 		err = b.checkNew(t, row)
 	}

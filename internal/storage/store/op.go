@@ -80,6 +80,8 @@ type Op struct {
 	Deadline Deadline
 	// Now is the statement's time; zero means the present.
 	Now time.Time
+	// Author says how the table's expressions treat the row.
+	Author schema.Author
 	// Return asks for Result.Row.
 	Return bool
 	// Unchecked skips foreign keys and their actions.

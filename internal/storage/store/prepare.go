@@ -68,21 +68,27 @@ func checkPoint(t *schema.Table, column int, v value.Value) error {
 	return index.CheckPoint(t, column, v)
 }
 
-// AdmitRow is Admit for a new row. The columns that count up may be NULL.
-// It computes the generated columns, whatever they hold, and applies the checks.
+// AdmitRow is Admit for a row that has been completed. The columns that count up may be NULL.
+// It computes the generated columns and applies the checks, as one who copies the row does.
 func (v Writer) AdmitRow(t *schema.Table, row schema.Row) (schema.Row, error) {
-	return v.admitRow(t, row, false)
+	return v.AdmitInsert(&Op{Kind: Insert, Table: t, Row: row, Author: schema.Copier})
 }
 
-// admitRow leaves out all but the columns that count up if idsOnly is set.
-func (v *View) admitRow(t *schema.Table, row schema.Row, idsOnly bool) (schema.Row, error) {
+// AdmitInsert is AdmitRow for the row and the author of an Insert. Of a Reserve, it leaves
+// out all but the columns that count up.
+func (v Writer) AdmitInsert(op *Op) (schema.Row, error) {
+	t, row, idsOnly := op.Table, op.Row, op.Kind == Reserve
 	if len(row) > len(t.Columns) || len(row) < t.Visible() {
 		return nil, fault.New(fault.ErrInvalid, "a row has %d values for %d columns", len(row), t.Visible()).InTable(t.Name())
 	}
 	out := make(schema.Row, len(t.Columns))
 	for i, cell := range row {
 		counts := t.Columns[i].Auto || t.Columns[i].Hidden
-		if counts && cell.IsNull() || !counts && idsOnly || t.Columns[i].Generated != nil {
+		if counts && cell.IsNull() || !counts && idsOnly {
+			continue
+		}
+		if t.Columns[i].Generated != nil {
+			out[i] = cell
 			continue
 		}
 		var err error
@@ -92,7 +98,7 @@ func (v *View) admitRow(t *schema.Table, row schema.Row, idsOnly bool) (schema.R
 		}
 	}
 	if t.Rules() != nil && !idsOnly {
-		if err := obeyNew(t, out); err != nil {
+		if err := t.Obey(out, op.writing()); err != nil {
 			return nil, err
 		}
 	}

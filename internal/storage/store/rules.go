@@ -2,7 +2,6 @@ package store
 
 import (
 	"slices"
-	"time"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
@@ -34,13 +33,11 @@ func refuseGenerated(t *schema.Table, column int, v value.Value) error {
 		Worded("The value specified for generated column '%s' in table '%s' has been ignored", t.Columns[column].Name, t.Name())
 }
 
-// obeyNew completes and checks a new row.
-func obeyNew(t *schema.Table, row schema.Row) error {
-	if err := t.Generate(row); err != nil {
-		return err
-	}
-	return t.CheckRow(row)
-}
+func (op *Op) writing() schema.Writing { return schema.Writing{Author: op.Author, Now: op.Now} }
+
+// redoesZoned reports whether op, if it changes its row at all, has the table's expressions
+// that depend on the zone work again. MariaDB's updates do.
+func (op *Op) redoesZoned() bool { return op.Author.Session && op.Table.Rules().Zoned }
 
 // NeedsRules reports whether op changes a column that its table's rules read or compute, and they have yet to see that.
 func (op *Op) NeedsRules() bool {
@@ -49,7 +46,7 @@ func (op *Op) NeedsRules() bool {
 		return false
 	}
 	concerns := func(a Assignment) bool { return rules.Concerned[a.Column] }
-	return slices.ContainsFunc(op.Set, concerns) || slices.ContainsFunc(op.Touched(), concerns)
+	return op.redoesZoned() || slices.ContainsFunc(op.Set, concerns) || slices.ContainsFunc(op.Touched(), concerns)
 }
 
 // knowledge is what an update does to one column.
@@ -64,6 +61,8 @@ type update struct {
 	op      *Op
 	row     schema.Row
 	columns []knowledge
+	// differs is set if the row is known to change.
+	differs bool
 }
 
 // blindly returns a copy of op that obeys its table's rules, if that takes no stored row.
@@ -72,7 +71,10 @@ func (op *Op) blindly() (*Op, error) {
 		return op, nil
 	}
 	t := op.Table
-	u := &update{new(*op), make(schema.Row, len(t.Columns)), make([]knowledge, len(t.Columns))}
+	if op.redoesZoned() {
+		return nil, &RowNeededError{fault.New(fault.ErrUnsupported, "an expression needs the whole row").InTable(t.Name())}
+	}
+	u := &update{op: new(*op), row: make(schema.Row, len(t.Columns)), columns: make([]knowledge, len(t.Columns))}
 	for _, a := range op.Touched() {
 		u.columns[a.Column].changed = true
 	}
@@ -99,7 +101,7 @@ func (op *Op) Obey(old, row schema.Row) error {
 	if !op.NeedsRules() {
 		return nil
 	}
-	u := &update{op, row, make([]knowledge, len(row))}
+	u := &update{op: op, row: row, columns: make([]knowledge, len(row)), differs: !slices.Equal(old, row)}
 	for column := range row {
 		u.columns[column] = knowledge{changed: row[column] != old[column], known: true}
 	}
@@ -115,13 +117,13 @@ func (u *update) obey() error {
 	set := slices.DeleteFunc(slices.Clone(u.op.Set), func(a Assignment) bool { return t.Columns[a.Column].Generated != nil })
 	generated := make(schema.Row, len(u.row))
 	for _, d := range rules.Generated {
-		if !u.columns[d.Column].changed && !u.changes(d.Formula) {
+		if !u.outdates(d) {
 			continue
 		}
 		if err := u.require(d.Formula); err != nil {
 			return err
 		}
-		if err := t.Derive(d, u.row, time.Time{}); err != nil {
+		if err := t.Derive(d, u.row, u.op.writing()); err != nil {
 			return err
 		}
 		u.columns[d.Column] = knowledge{changed: true, known: true}
@@ -129,18 +131,30 @@ func (u *update) obey() error {
 		set = append(set, Assignment{Column: d.Column, Value: u.row[d.Column]})
 	}
 	for _, test := range rules.Tests {
-		if !u.changes(test.Formula) || test.Bounded && u.columns[test.Inputs[0]].added {
+		due := u.changes(test.Formula)
+		if test.Zoned && u.op.Author.Session {
+			due = u.differs
+		}
+		if !due || test.Bounded && u.columns[test.Inputs[0]].added {
 			continue
 		}
 		if err := u.require(test.Formula); err != nil {
 			return err
 		}
-		if err := test.Apply(t, u.row); err != nil {
+		if err := test.Apply(t, u.row, u.op.writing()); err != nil {
 			return err
 		}
 	}
 	u.op.Set, u.op.derived = set, true
 	return checkSize(t, generated)
+}
+
+// outdates reports whether a generated column is to be computed again.
+func (u *update) outdates(d schema.Derivation) bool {
+	if author := u.op.Author; d.Zoned && author.Session {
+		return u.differs && (!author.Upserts || u.changes(d.Formula))
+	}
+	return u.columns[d.Column].changed || u.changes(d.Formula)
 }
 
 func (u *update) changes(f *schema.Formula) bool {

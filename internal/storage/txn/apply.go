@@ -81,7 +81,7 @@ func (tx *Tx) number(ctx context.Context, ops []store.Op, results []store.Result
 		op := &ops[i]
 		err := op.CheckTTL()
 		if err == nil && op.Kind == store.Insert {
-			op.Row, err = tx.view.Writer().AdmitRow(op.Table, op.Row)
+			op.Row, err = tx.view.Writer().AdmitInsert(op)
 		}
 		if err != nil {
 			return &store.OpError{Op: i, Err: err}
@@ -165,6 +165,7 @@ func (tx *Tx) insert(ctx context.Context, op *store.Op) (store.Result, error) {
 	row, err := tx.write(ctx, t, nil, op.Row, cause{unchecked: op.Unchecked})
 	tx.log = append(tx.log, store.Op{
 		Kind: store.Insert, Table: t, Row: row, TTL: op.TTL, Deadline: op.Deadline, Unchecked: op.Unchecked,
+		Author: schema.Copier,
 	})
 	return store.Result{Outcome: store.Inserted, Row: row}, err
 }
@@ -215,7 +216,7 @@ func (tx *Tx) update(ctx context.Context, op *store.Op, old schema.Row) (store.R
 		return store.Result{}, err
 	}
 	logged := store.Op{Kind: store.Update, Table: t, Key: t.KeyOf(old), Set: set, TTL: op.TTL, Now: op.Now,
-		Deadline: op.Deadline, Unchecked: op.Unchecked, Required: true}
+		Deadline: op.Deadline, Unchecked: op.Unchecked, Required: true, Author: op.Author}
 	if err := logged.Obey(old, row); err != nil {
 		return store.Result{}, err
 	}

@@ -24,8 +24,15 @@ type Source struct {
 	Tables []*schema.Table
 	// Views are by name. Only SQL holds them.
 	Views map[string]*schema.View
-	view  store.Reader
-	rows  *read.Tables
+	// Notices say what the SQL that has been written will lose when it is loaded.
+	Notices []string
+
+	view store.Reader
+	rows *read.Tables
+}
+
+func (s *Source) note(format string, args ...any) {
+	s.Notices = append(s.Notices, fmt.Sprintf(format, args...))
 }
 
 // Open finds the named tables and views, or with no names all. The caller must Close the source.

@@ -1,9 +1,7 @@
 package export
 
 import (
-	"bytes"
 	"context"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -12,7 +10,6 @@ import (
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/sql/sqltext"
 	"github.com/relkey/relkey/internal/sql/views"
-	"github.com/relkey/relkey/internal/storage/store"
 )
 
 // The comments tell import whether the file is whole. The strict mode makes a
@@ -30,13 +27,6 @@ SET time_zone = @relkey_zone, sql_mode = @relkey_mode, foreign_key_checks = @rel
 `
 )
 
-// An INSERT stays within the smallest usual max_allowed_packet, and within one
-// atomic write of relkey.
-const (
-	statementBytes = 512 << 10
-	statementRows  = 1000
-)
-
 // SQL writes the tables with their definitions, and then the views.
 func (s *Source) SQL(ctx context.Context, out io.Writer) error {
 	if _, err := io.WriteString(out, opening); err != nil {
@@ -50,7 +40,7 @@ func (s *Source) SQL(ctx context.Context, out io.Writer) error {
 			nextID, err = s.view.NextID(ctx, t)
 		}
 		if err == nil {
-			_, err = io.WriteString(out, "\nDROP TABLE IF EXISTS "+sqltext.Name(t.Name())+";\n"+define(s.portable(t, constraints), nextID))
+			_, err = io.WriteString(out, "\nDROP TABLE IF EXISTS "+sqltext.Name(t.Name())+";\n"+s.define(s.portable(t, constraints), nextID))
 		}
 		if err == nil {
 			err = s.inserts(ctx, out, t)
@@ -75,12 +65,13 @@ func (s *Source) createViews() string {
 }
 
 // define returns the statements that make a table. Keys that MariaDB lacks are added in comments that only relkey runs.
-func define(def schema.Definition, nextID uint64) string {
+func (s *Source) define(def schema.Definition, nextID uint64) string {
 	var later string
 	def.Indexes = slices.DeleteFunc(def.Indexes, func(ix schema.IndexDef) bool {
 		add := sqltext.AddIndex(&def, &ix)
 		ours := (ix.HasExpression() || ix.Parser != "") && !strings.Contains(add, "*/") && !strings.Contains(add, "/*")
 		if ours {
+			s.noteLostKey(def.Name, &ix)
 			later += "/*M!999998 " + add + " */;\n"
 		}
 		return ours
@@ -88,19 +79,13 @@ func define(def schema.Definition, nextID uint64) string {
 	return createTable(def, nextID) + ";\n" + later
 }
 
-// insertHead starts an INSERT. It names the columns if some are generated, which take no value.
-func insertHead(t *schema.Table) string {
-	var names []string
-	for _, c := range t.Def.Columns {
-		if c.Generated == nil {
-			names = append(names, sqltext.Name(c.Name))
-		}
+func (s *Source) noteLostKey(table string, ix *schema.IndexDef) {
+	switch {
+	case ix.Kind == schema.Unique:
+		s.note("MariaDB cannot have the key %s.%s, so there its values are no longer unique", table, ix.Name)
+	case ix.Kind == schema.FullText:
+		s.note("MariaDB cannot have the key %s.%s, so there MATCH cannot search its columns", table, ix.Name)
 	}
-	head := "INSERT INTO " + sqltext.Name(t.Name())
-	if len(names) < t.Visible() {
-		head += " (" + strings.Join(names, ",") + ")"
-	}
-	return head + " VALUES\n("
 }
 
 // createTable puts the partitioning in a comment that only relkey runs: MariaDB
@@ -113,44 +98,6 @@ func createTable(def schema.Definition, nextID uint64) string {
 	}
 	def.Partitioning = nil
 	return sqltext.CreateTable(def, nextID) + "\n/*M!999998 " + clause + " */"
-}
-
-func (s *Source) inserts(ctx context.Context, out io.Writer, t *schema.Table) error {
-	var statement []byte
-	var deadlines []store.Deadline
-	flush := func() error {
-		if len(deadlines) == 0 {
-			return nil
-		}
-		if t.Def.Options.Expires {
-			statement = fmt.Appendf(nil, "%s;\n%s;\n%s", sqltext.SetDeadlines(deadlines), statement, sqltext.SetDeadlines(nil))
-		}
-		_, err := out.Write(append(statement, ";\n"...))
-		statement, deadlines = statement[:0], deadlines[:0]
-		return err
-	}
-	err := s.walk(ctx, t, func(row schema.Row, deadline store.Deadline) error {
-		deadlines = append(deadlines, deadline)
-		if len(deadlines) == 1 {
-			statement = append(statement, insertHead(t)...)
-		} else {
-			statement = append(statement, ",\n("...)
-		}
-		for i, v := range row {
-			if t.Columns[i].Generated == nil {
-				statement = append(sqltext.AppendLiteral(statement, t.Columns[i].Type, v), ',')
-			}
-		}
-		statement = append(bytes.TrimSuffix(statement, []byte(",")), ')')
-		if len(deadlines) < statementRows && len(statement) < statementBytes {
-			return nil
-		}
-		return flush()
-	})
-	if err != nil {
-		return err
-	}
-	return flush()
 }
 
 // MariaDB's limits, in characters of four bytes.

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/move/transfer/input"
 	"github.com/relkey/relkey/internal/move/transfer/stage"
@@ -299,12 +300,20 @@ func (r *Reader) Finish() {
 			r.set.Note("%s is empty: the dump has no rows for it, and the trigger %s that would fill it is skipped", t.Def.Name, trigger)
 		}
 		t.SettleRules()
+		if !t.Borrowed && !r.set.Zone.IsUTC() {
+			t.Def.EditExpressions(r.inOwnZone)
+		}
 		for i, fk := range t.Def.ForeignKeys {
 			if parent := r.set.Find(stage.Name{Schema: t.Name.Schema, Table: fk.Parent}); parent != nil && !t.Borrowed {
 				t.Def.ForeignKeys[i].Parent = parent.Def.Name
 			}
 		}
 	}
+}
+
+// inOwnZone gives an expression the zone of the import, if the source has defined it in UTC as dumps do.
+func (r *Reader) inOwnZone(e *schema.Expression) *schema.Expression {
+	return &schema.Expression{Text: e.Text, Tree: e.Tree, Zone: cmp.Or(e.Zone, r.set.Zone.String())}
 }
 
 // ParseType reads a column type as CREATE TABLE takes it. Text is binary

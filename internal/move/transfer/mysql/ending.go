@@ -52,11 +52,13 @@ func (e *ending) Read(p []byte) (int, error) {
 	return n, err
 }
 
+const restoresZone = "/*!40103 SET TIME_ZONE=@OLD"
+
 // brackets are statements that come in pairs, as the tools write them.
 var brackets = []struct{ opening, closing string }{
 	{"LOCK TABLES", "UNLOCK TABLES"},
 	{"START TRANSACTION", "COMMIT"},
-	{"/*!40103 SET @OLD_TIME_ZONE", "/*!40103 SET TIME_ZONE=@OLD"},
+	{"/*!40103 SET @OLD_TIME_ZONE", restoresZone},
 	{"SET FOREIGN_KEY_CHECKS = 0", "SET FOREIGN_KEY_CHECKS = 1"},
 }
 
@@ -79,3 +81,6 @@ func (e *ending) observe(st script.Statement) {
 func (e *ending) unfinished() bool {
 	return e.commented || len(e.open) > 0 || e.cut && !bytes.HasSuffix(e.window, []byte("\n"))
 }
+
+// borrowsZone reports whether mysqldump has switched to UTC, which is not the zone in which its rows were written.
+func (e *ending) borrowsZone() bool { return e.open[restoresZone] }

@@ -27,6 +27,8 @@ type shapeKey struct {
 	source, columns string
 	duplicates      stage.Duplicates
 	expiring        bool
+	author          schema.Author
+	zone            value.Zone
 }
 
 func (r *Reader) target(ctx context.Context, t *stage.Table) (*target, error) {
@@ -52,6 +54,10 @@ func (r *Reader) target(ctx context.Context, t *stage.Table) (*target, error) {
 // shape returns the shape of a statement's rows.
 func (r *Reader) shape(t *stage.Table, into *target, insert *frontend.Insert, expiring bool) *stage.Shape {
 	key := shapeKey{source: r.source, columns: strings.Join(insert.Columns, "\x00"), expiring: expiring}
+	key.author, key.zone = insert.Author()
+	if r.ending.borrowsZone() {
+		key.author = schema.Copier
+	}
 	if insert.Replace {
 		key.duplicates = stage.Overwrite
 	} else if insert.Ignore {
@@ -72,8 +78,8 @@ func (r *Reader) shape(t *stage.Table, into *target, insert *frontend.Insert, ex
 			names = append(names, "")
 		}
 		into.shapes[key] = t.NewShape(stage.Shape{
-			Expiring: expiring,
-			Source:   r.source, Columns: names, Decode: stage.Stored, Duplicates: key.duplicates, Format: insertFormatter(into.resolved),
+			Expiring: expiring, Author: key.author, Zone: key.zone,
+			Source: r.source, Columns: names, Decode: stage.Stored, Duplicates: key.duplicates, Format: insertFormatter(into.resolved),
 		})
 	}
 	return into.shapes[key]

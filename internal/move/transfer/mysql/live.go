@@ -191,7 +191,7 @@ func (r *Reader) readTable(ctx context.Context, conn *sql.Conn, name string, tic
 			selected = append(selected, sqltext.Name(c.Name))
 		}
 	}
-	shape := t.NewShape(stage.Shape{Source: r.source, Numbered: true, Columns: t.ColumnNames(), Decode: Decode})
+	shape := t.NewShape(stage.Shape{Source: r.source, Numbered: true, Columns: t.ColumnNames(), Decode: Decode, Author: schema.Copier})
 	fields := make([]sql.RawBytes, len(selected))
 	cells := make([]stage.Cell, len(selected))
 	return stage.Query(ctx, conn, "SELECT "+strings.Join(selected, ", ")+" FROM "+sqltext.Name(name), fields, func() error {

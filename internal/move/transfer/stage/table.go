@@ -56,6 +56,9 @@ type Shape struct {
 	Columns    []string
 	Decode     Decoder
 	Duplicates Duplicates
+	// Author writes the rows, and Zone is its zone if it is a session.
+	Author schema.Author
+	Zone   value.Zone
 	// Expiring says that the last cell, which has no column, is the row's deadline in Unix
 	// milliseconds, 0 if it has none, or Absent.
 	Expiring bool
