@@ -69,7 +69,7 @@ func (p path) link(c call, all pairs) error {
 		}
 		absent := func(column int) bool { return column != all.child && column != all.parent }
 		for i, row := range all.rows {
-			if err := c.Table.Complete(row, absent, schema.Writing{Now: time.Now()}); err != nil {
+			if err := c.Table.Complete(row, absent, time.Now()); err != nil {
 				return err
 			}
 			ops[i] = store.Op{Kind: store.Insert, Table: c.Table, Row: row, OnDuplicate: store.Once}

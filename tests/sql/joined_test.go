@@ -51,14 +51,14 @@ func (p *pair) writeInForm(g *generator) {
 	case n < 68:
 		_ = p.write("DELETE IGNORE FROM " + t.name + g.victims(t))
 	case n < 76:
-		p.writeReturning("DELETE FROM " + t.name + g.victims(t) + g.returning(t))
+		p.askBoth("DELETE FROM " + t.name + g.victims(t) + g.returning(t))
 	default:
 		rows := g.several(1, 4, ", ", func() string { return g.row(t, 1+g.IntN(t.size+20)) })
 		verb, tail := pick(g, "INSERT ", "INSERT IGNORE ", "REPLACE "), ""
 		if verb == "INSERT " && g.chance(60) {
 			tail = " ON DUPLICATE KEY UPDATE " + g.assignment(t)
 		}
-		p.writeReturning(verb + t.name + " VALUES " + rows + tail + g.returning(t))
+		p.askBoth(verb + t.name + " VALUES " + rows + tail + g.returning(t))
 	}
 }
 
@@ -76,24 +76,6 @@ func (g *generator) ignoringUpdate(t *table) string {
 func (g *generator) returning(t *table) string {
 	s := t.scope(t.name)
 	return " RETURNING " + pick(g, "*", pick(g, s...).name, g.within(s, "@int, @str"))
-}
-
-// writeReturning runs a write that has a result on both sides.
-func (p *pair) writeReturning(statement string) {
-	p.history = append(p.history, statement)
-	got, err := p.ask(statement, false)
-	want, wantErr := sqltest.Ask(p.Context(), p.mariadb, unmarked.Replace(statement))
-	if (err == nil) != (wantErr == nil) {
-		p.Fatalf("%s\nerror %v, want %v", statement, err, wantErr)
-	}
-	if err == nil {
-		err = difference(query{}.canonical(got), query{}.canonical(want))
-	} else {
-		err = sqltest.SameNumber(err, wantErr)
-	}
-	if err != nil && !breaksTwoKeys(err) {
-		p.Errorf("%s\n%v", statement, err)
-	}
 }
 
 // join returns a join of t, as w, with another table or a derived one, as o, and the conditions for WHERE.

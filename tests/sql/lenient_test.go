@@ -85,3 +85,15 @@ func TestGeneratedColumnsFollowTheModeAsInMariaDB(t *testing.T) {
 		t.Errorf("a key on a clipped value: %v", err)
 	}
 }
+
+func TestConstantConditionsOnlyWarnAnUpdate(t *testing.T) {
+	p := newPair(t, servertest.Redis(t))
+	p.mustWrite("CREATE TABLE t (id INT PRIMARY KEY, n INT)", "INSERT t VALUES (1, 1), (2, 0)")
+	for _, condition := range []string{"1 / 0", "'1x'", "id = 1 AND '1x'", "n > 1 OR 1 / 0", "NOT 'x'", "n = 1 / 0", "IF(n, '1x', 0)"} {
+		statement := "UPDATE t SET n = n + 1 WHERE " + condition
+		if p.write(statement) == nil {
+			p.compareWarnings(statement)
+		}
+		p.readOrdered("SELECT * FROM t ORDER BY id")
+	}
+}

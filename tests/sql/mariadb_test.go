@@ -101,6 +101,8 @@ func TestRareCasesMatchMariaDB(t *testing.T) {
 		"CREATE TABLE u (a INT, b INT NOT NULL, n INT, s VARCHAR(9), exact VARCHAR(9) COLLATE utf8mb4_bin, UNIQUE (a), UNIQUE (b))",
 		"INSERT u VALUES (1, 1, 0, 'a', 'x'), (2, 2, 0, 'A', 'x')",
 		"INSERT u (a, b) VALUES (1, 2) ON DUPLICATE KEY UPDATE n = 9",
+		"CREATE TABLE p (a INT, s VARCHAR(9), n INT, UNIQUE (s(2), a), UNIQUE (s(3)))", "INSERT p VALUES (5, 'abd', 0), (2, 'ab', 1)",
+		"INSERT p VALUES (5, 'ab', 0) ON DUPLICATE KEY UPDATE n = a",
 		"INSERT u (a, b) VALUES (1, 2) ON DUPLICATE KEY UPDATE n = n * 2",
 	} {
 		if err := p.write(statement); err != nil {
@@ -108,6 +110,7 @@ func TestRareCasesMatchMariaDB(t *testing.T) {
 		}
 	}
 	p.read(query{sql: "SELECT * FROM u"}, false)
+	p.read(query{sql: "SELECT * FROM p"}, false)
 	p.read(query{sql: "SELECT s FROM u UNION SELECT s FROM u EXCEPT SELECT exact FROM u"}, false)
 	p.read(query{sql: "SELECT s FROM u UNION SELECT s FROM u UNION ALL SELECT exact FROM u"}, false)
 	for _, quotient := range []string{
@@ -169,6 +172,9 @@ type pair struct {
 	scattered bool
 	// applied counts the writes that have changed rows.
 	applied int
+	// asked, written and rechecked count the queries and the writes that were compared, and the
+	// queries on which MariaDB has agreed only at a second opinion.
+	asked, written, rechecked int
 }
 
 func (p *pair) exec(statement string) {
@@ -177,8 +183,9 @@ func (p *pair) exec(statement string) {
 	}
 }
 
-func newPair(t *testing.T, url string) *pair {
-	database := servertest.MariaDB(t)
+func newPair(t *testing.T, url string) *pair { return pairWith(t, url, servertest.MariaDB(t)) }
+
+func pairWith(t *testing.T, url string, database servertest.Database) *pair {
 	conn, err := database.Open(t).Conn(t.Context())
 	if err != nil {
 		t.Fatal(err)
@@ -186,6 +193,7 @@ func newPair(t *testing.T, url string) *pair {
 	db := tabletest.Open(t, url)
 	p := &pair{T: t, db: db, mariadb: conn, relkey: frontend.NewEngine(db).Session()}
 	t.Cleanup(func() {
+		t.Logf("compared %d queries and %d writes; %d needed a second opinion", p.asked, p.written, p.rechecked)
 		p.relkey.Close()
 		_, err := conn.ExecContext(context.Background(), "DROP DATABASE "+database.Name)
 		if t.Failed() {
@@ -217,8 +225,12 @@ func (p *pair) change(g *generator) {
 }
 
 // write runs a statement on both sides, and returns the error if both refuse it.
-func (p *pair) write(statement string) error {
+func (p *pair) write(statement string) error { return p.writeAs(statement, statement) }
+
+// writeAs is write for a statement that MariaDB spells differently.
+func (p *pair) writeAs(statement, theirs string) error {
 	p.history = append(p.history, statement)
+	p.written++
 	got, err := p.relkey.Run(p.Context(), script.Text(statement))
 	if p.scattered && errors.Is(err, fault.ErrUnsupported) && strings.Contains(err.Error(), "one hash slot") {
 		if statement == "COMMIT" {
@@ -226,7 +238,7 @@ func (p *pair) write(statement string) error {
 		}
 		return err
 	}
-	result, wantErr := p.mariadb.ExecContext(p.Context(), unmarked.Replace(statement))
+	result, wantErr := p.mariadb.ExecContext(p.Context(), unmarked.Replace(theirs))
 	if (err == nil) != (wantErr == nil) {
 		p.Fatalf("%s\nerror %v, want %v", statement, err, wantErr)
 	}
@@ -259,11 +271,13 @@ func (p *pair) compareTables(g *generator) {
 		if !p.read(query{sql: "SELECT * FROM " + t.name}, false) {
 			p.Fatalf("the tables differ after %s", last)
 		}
+		p.asked-- // Nobody has generated it.
 	}
 }
 
 // read reports whether both sides give the same answer.
 func (p *pair) read(q query, placeholders bool) bool {
+	p.asked++
 	want, wantErr := sqltest.Ask(p.Context(), p.mariadb, q.sql)
 	got, err := p.ask(q.sql, placeholders)
 	if refusal, ok := errors.AsType[*mysql.MySQLError](wantErr); ok && refusal.Number == notSupportedYet {
@@ -275,6 +289,7 @@ func (p *pair) read(q query, placeholders bool) bool {
 			return true
 		}
 		if difference(q.canonical(got), q.canonical(p.secondOpinion(q.sql))) == nil {
+			p.rechecked++
 			p.Logf("MariaDB agrees only without its indexes and rewrites: %s", q.sql)
 			return true
 		}
@@ -282,6 +297,25 @@ func (p *pair) read(q query, placeholders bool) bool {
 	p.history = append(p.history, "-- "+q.sql+"\nDO 0")
 	p.Errorf("%s\nwith placeholders: %t; %v; MariaDB's error: %v", q.sql, placeholders, err, wantErr)
 	return false
+}
+
+// askBoth compares the rows or the errors of a statement that cannot have a second opinion.
+func (p *pair) askBoth(statement string) {
+	p.history = append(p.history, statement)
+	p.asked++
+	got, err := p.ask(statement, false)
+	want, wantErr := sqltest.Ask(p.Context(), p.mariadb, unmarked.Replace(statement))
+	if (err == nil) != (wantErr == nil) {
+		p.Fatalf("%s\nerror %v, want %v", statement, err, wantErr)
+	}
+	if err == nil {
+		err = difference(query{}.canonical(got), query{}.canonical(want))
+	} else {
+		err = sqltest.SameNumber(err, wantErr)
+	}
+	if err != nil && !breaksTwoKeys(err) {
+		p.Errorf("%s\n%v\nafter %s", statement, err, p.history[max(0, len(p.history)-2)])
+	}
 }
 
 // secondOpinion asks MariaDB again, on copies of the tables that have no indexes
@@ -302,19 +336,28 @@ func (p *pair) secondOpinion(text string) [][]string {
 
 var comparedConstant = regexp.MustCompile(`[=<>] (-?\d{1,18}|'[^'\\]*')( |\)|$)`)
 
+// withPlaceholders takes some constants out of a query.
+func withPlaceholders(text string) (_ string, constants []string) {
+	text = comparedConstant.ReplaceAllStringFunc(text, func(match string) string {
+		constant := comparedConstant.FindStringSubmatch(match)[1]
+		constants = append(constants, constant)
+		return strings.Replace(match, constant, "?", 1)
+	})
+	return text, constants
+}
+
 // ask runs a query on relkey, if asked with arguments in place of some constants.
 func (p *pair) ask(text string, placeholders bool) ([][]string, error) {
-	var args []value.Value
+	var constants []string
 	if placeholders {
-		text = comparedConstant.ReplaceAllStringFunc(text, func(match string) string {
-			constant := comparedConstant.FindStringSubmatch(match)[1]
-			arg := value.Text(strings.Trim(constant, "'"))
-			if constant[0] != '\'' {
-				arg = value.Int(arg.Int64())
-			}
-			args = append(args, arg)
-			return strings.Replace(match, constant, "?", 1)
-		})
+		text, constants = withPlaceholders(text)
+	}
+	args := make([]value.Value, len(constants))
+	for i, constant := range constants {
+		args[i] = value.Text(strings.Trim(constant, "'"))
+		if constant[0] != '\'' {
+			args[i] = value.Int(args[i].Int64())
+		}
 	}
 	result, err := p.relkey.Run(p.Context(), script.Text(text), args...)
 	if err != nil {

@@ -45,8 +45,38 @@ func TestDerivedColumnsKeepWhatMariaDBKeeps(t *testing.T) {
 	}
 	p.readOrdered(`SELECT JSON_ARRAY(EXISTS (SELECT 1 FROM t), id IN (SELECT z FROM t), id NOT IN (SELECT z FROM t),
 			id >= ALL (SELECT id FROM t), (SELECT id > 0 FROM t LIMIT 1), (SELECT COUNT(*) > 0 FROM t)) FROM t ORDER BY id`,
+		"SELECT JSON_ARRAY(MAX(z > 2), MIN(z > 2), SUM(z > 2)) FROM t", "SELECT JSON_ARRAY(MAX(z > 2)) FROM t GROUP BY z ORDER BY z",
+		"SELECT JSON_ARRAY(MAX(z > 2) OVER (), LAG(z > 2) OVER (ORDER BY id)) FROM t ORDER BY id",
 		"SELECT CONCAT(z), CONCAT(a), CONCAT(b) FROM (SELECT z, LAG(z) OVER (ORDER BY id) a, COALESCE(z) b FROM t) d ORDER BY 1",
 		"SELECT CONCAT(a), CONCAT(b) FROM (SELECT MAX(z) a, (SELECT MIN(z) FROM t) b FROM t) d")
+}
+
+func TestRecursiveTextKeepsTheWidthOfItsAnchor(t *testing.T) {
+	p := newPair(t, servertest.Redis(t))
+	p.mustWrite("CREATE TABLE t (id INT PRIMARY KEY, s VARCHAR(5))", "INSERT t VALUES (1, 'a')")
+	for _, mode := range []string{"DEFAULT", "''"} {
+		p.mustWrite("SET sql_mode = " + mode)
+		for _, anchor := range []string{"'a'", "s", "CAST(id AS CHAR(9))", "CONCAT(id)", "CONCAT(s, '/')", "CAST(s AS CHAR(600))"} {
+			for _, rounds := range []string{"2", "3", "5"} {
+				p.askBoth("WITH RECURSIVE r (s, n) AS (SELECT " + anchor + ", 1 FROM t UNION ALL " +
+					"SELECT CONCAT(s, 'bcd'), n + 1 FROM r WHERE n < " + rounds + ") SELECT * FROM r")
+			}
+		}
+	}
+}
+
+func TestSearchesPassOverUncommittedWordsAsInInnoDB(t *testing.T) {
+	p := newPair(t, servertest.Redis(t))
+	p.mustWrite("CREATE TABLE t (id INT PRIMARY KEY, a TEXT, n INT, FULLTEXT (a))",
+		"INSERT t VALUES (1, 'apple', 0), (2, 'apple', 0), (3, 'apple', 0)")
+	for _, statement := range []string{
+		"BEGIN", "INSERT t VALUES (4, 'apple', 0)", "UPDATE t SET n = 1, id = id + 10 WHERE id IN (1, 4)", "SAVEPOINT s",
+		"UPDATE t SET a = 'apple pear' WHERE id = 2", "ROLLBACK TO s", "UPDATE t SET a = 'pear' WHERE id = 3", "COMMIT",
+	} {
+		p.mustWrite(statement)
+		p.askBoth("SELECT id FROM t WHERE MATCH (a) AGAINST ('apple pear')")
+		p.askBoth("SELECT id, MATCH (a) AGAINST ('apple' IN BOOLEAN MODE) > 0 FROM t")
+	}
 }
 
 func TestViewsNameRepeatedExpressionsAsMariaDBDoes(t *testing.T) {

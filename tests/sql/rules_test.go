@@ -76,10 +76,24 @@ func TestRulesMatchMariaDB(t *testing.T) {
 	})
 }
 
+// Writers in several zones and modes take turns at one table.
+func TestWritersOfRulesMatchMariaDB(t *testing.T) {
+	eachRound(t, func(p *pair, g *generator) {
+		p.mustWrite(g.expand("SET time_zone = @zone"), g.expand("@shared"))
+		for range queriesPerSchema / 4 {
+			if g.chance(30) {
+				p.mustWrite(g.expand("SET time_zone = @zone, sql_mode = @mode"))
+			}
+			p.writeSome(g, "@sharedwrite")
+			p.read(query{sql: g.expand("SELECT id FROM t WHERE @sharedtest")}, g.chance(30))
+		}
+	})
+}
+
 func TestFullTextMatchesMariaDB(t *testing.T) {
 	eachRound(t, func(p *pair, g *generator) {
 		p.mustWrite(g.expand("@searched"))
-		// InnoDB shows a transaction's words only after its commit, and counts deleted rows for a time.
+		// InnoDB counts deleted rows for a time, so relevance is compared before any is.
 		p.mustWrite("INSERT t VALUES " + g.several(30, 30, ", ", func() string {
 			g.aliases++
 			return g.expand(fmt.Sprintf("(%d, @text, @text, @digit)", g.aliases))
@@ -93,19 +107,13 @@ func TestFullTextMatchesMariaDB(t *testing.T) {
 				p.mustWrite(g.expand("@retext"))
 			}
 			g.grammar["term"] = []string{pick(g, "@stem", "@phrase")}
-			p.search(g.expand("SELECT id FROM t WHERE @search"))
+			search := g.expand("SELECT id FROM t WHERE @search")
+			if g.chance(15) {
+				p.mustWrite("BEGIN", g.expand("@retext"), g.expand("@retext"))
+				p.askBoth(search)
+				p.mustWrite("COMMIT")
+			}
+			p.askBoth(search)
 		}
 	})
-}
-
-// search needs no second opinion, which a table without its FULLTEXT key could not give.
-func (p *pair) search(text string) {
-	q := query{sql: text}
-	want, wantErr := sqltest.Ask(p.Context(), p.mariadb, text)
-	got, err := p.ask(text, false)
-	if (err == nil) != (wantErr == nil) {
-		p.Errorf("%s\nerror %v, want %v", text, err, wantErr)
-	} else if err := difference(q.canonical(got), q.canonical(want)); err != nil {
-		p.Errorf("%s\n%v", text, err)
-	}
 }

@@ -53,7 +53,8 @@ func newGenerator(grammar sqltest.Grammar, seed, round uint64) *generator {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, round)), grammar: maps.Clone(grammar)}
 	g.variants, g.indexed = g.chance(40), g.chance(80)
 	g.grammar["collation"] = []string{pick(g, "utf8mb4_bin", "utf8mb4_bin", "utf8mb4_nopad_bin")}
-	g.collation = []string{"utf8mb4_general_ci", "utf8mb4_unicode_ci", "utf8mb4_general_ci", "utf8mb4_uca1400_ai_ci"}[round%4]
+	g.collation = []string{"utf8mb4_general_ci", "utf8mb4_unicode_ci", "utf8mb4_general_ci", "utf8mb4_uca1400_ai_ci",
+		"utf8mb4_general_ci", "utf8mb4_unicode_520_ci", "utf8mb4_general_ci"}[round%7]
 	g.zone = []string{"+00:00", "+00:00", "+08:00", "-03:30", "+00:00"}[round%5]
 	if g.variants {
 		g.grammar["strval"] = slices.Concat(grammar["strval"], grammar["variant"])

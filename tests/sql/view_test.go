@@ -62,6 +62,7 @@ func (p *pair) readThroughViews(g *generator, q query) {
 	if !q.ordered && g.chance(50) && p.createView("whole", text) {
 		text = "SELECT * FROM whole"
 	}
+	p.asked++
 	want, wantErr := sqltest.Ask(p.Context(), p.mariadb, text)
 	got, err := p.ask(text, g.chance(30))
 	if err == nil && wantErr == nil && difference(q.canonical(got), q.canonical(want)) == nil || !p.read(q, false) {

@@ -193,7 +193,7 @@ func (t *Table) planPrefixes(*Table) error {
 // Precedence orders unique keys as MariaDB does, the lowest first: those without NULL before
 // the others, and within each group those on whole values before those on a prefix.
 func (t *Table) Precedence(ix *Index) int {
-	const onPrefix, withNull = 1, 2
+	const onPrefix, withNull, last = 1, 2, 4
 	rank := 0
 	for _, column := range ix.Columns {
 		if c := &t.Columns[column]; column >= t.Visible() && strings.HasPrefix(c.Stored, "_prefix_") {
@@ -203,6 +203,11 @@ func (t *Table) Precedence(ix *Index) int {
 		if !t.Columns[column].NotNull {
 			rank |= withNull
 		}
+	}
+	// The whole values of a key on a prefix only find rows.
+	namesake := func(other *Index) bool { return other != ix && other.Name == ix.Name }
+	if rank&onPrefix == 0 && slices.ContainsFunc(t.Indexes, namesake) {
+		return last
 	}
 	return rank
 }
@@ -232,4 +237,17 @@ func (t *Table) compute(purpose string, tree Node) (int, error) {
 func (d *Definition) HasGenerated() bool {
 	return slices.ContainsFunc(d.Columns, func(c Column) bool { return c.Generated != nil }) ||
 		slices.ContainsFunc(d.Indexes, func(ix IndexDef) bool { return ix.IsComputed() })
+}
+
+// Searched returns the columns of the table's FULLTEXT keys, with repeats.
+func (t *Table) Searched() (columns []int) {
+	if t.rules == nil {
+		return nil
+	}
+	for _, d := range t.rules.Generated {
+		if d.tree.Op == OpWords {
+			columns = append(columns, d.Inputs...)
+		}
+	}
+	return columns
 }

@@ -18,8 +18,10 @@ type Author struct {
 	Session bool
 	// Lax stores the nearest value that fits, and QuietDivision makes a division by zero NULL.
 	Lax, QuietDivision bool
-	// Upserts is set for an insert, whose update computes only the columns that it affects.
-	Upserts bool
+	// An update that changes a row computes again all that depends on the zone. As in MariaDB, one that
+	// Upserts computes only the columns whose inputs it sets, and one that Overwrites a column unread
+	// computes all even if that held the value before.
+	Upserts, Overwrites bool
 	// Copies is set for one who only moves a row that another has written. Whatever that
 	// other may have made of the row stands.
 	Copies bool
@@ -95,10 +97,15 @@ func (t *Table) Generate(row Row, w Writing) error {
 	return nil
 }
 
-// Complete gives a new row's absent columns their default expressions, and computes its
+// Complete is CompleteAs for a Go program.
+func (t *Table) Complete(row Row, absent func(column int) bool, now time.Time) error {
+	return t.CompleteAs(Writing{Now: now}, row, absent)
+}
+
+// CompleteAs gives a new row's absent columns their default expressions, and computes its
 // declared generated columns. One of those that is not absent keeps its value, if some
-// author may have given it that. Complete converts the values that the expressions read.
-func (t *Table) Complete(row Row, absent func(column int) bool, w Writing) error {
+// author may have given it that. It converts the values that the expressions read.
+func (t *Table) CompleteAs(w Writing, row Row, absent func(column int) bool) error {
 	if t.rules == nil {
 		return nil
 	}
@@ -182,7 +189,7 @@ func (t *Table) Carrier(old *Table, w Writing) func(Row) error {
 		return slices.Contains(kept, t.testText(test))
 	})
 	return func(row Row) error {
-		if err := t.Complete(row, func(column int) bool { return isNew[column] }, w); err != nil {
+		if err := t.CompleteAs(w, row, func(column int) bool { return isNew[column] }); err != nil {
 			return err
 		}
 		return t.applyTests(tests, row, w)

@@ -145,7 +145,7 @@ func (c *converter) complete(it item) error {
 	}
 	w := schema.Writing{Author: shape.Author, Now: shape.Zone.Now()}
 	w.Lax = w.Lax || w.Copies
-	if err := c.table.Complete(it.row, absent, w); err != nil || w.Copies {
+	if err := c.table.CompleteAs(w, it.row, absent); err != nil || w.Copies {
 		return err
 	}
 	return c.table.CheckRow(it.row, w)

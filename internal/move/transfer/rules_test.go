@@ -160,6 +160,45 @@ func TestRulesOfSQLite(t *testing.T) {
 	f.survivesExport()
 }
 
+func TestMembersOfJSONInRules(t *testing.T) {
+	const rows = `INSERT INTO doc (id, j) VALUES (1, '{"code": "a", "size": {"n": 3}, "kind": "x"}'),
+		(2, '{"code": null}'), (3, '{"code": null}')`
+	postgres := newPostgres(t, `
+		CREATE TABLE doc (id int PRIMARY KEY, j jsonb CHECK ((j -> 'size' ->> 'n')::int > 0),
+			n text GENERATED ALWAYS AS (j #>> '{size,n}') STORED, CONSTRAINT sized CHECK (j -> 'size' <> '1'));
+		CREATE UNIQUE INDEX by_code ON doc ((j ->> 'code'));
+		CREATE INDEX by_kind ON doc ((j ->> 'kind'));`+rows)
+	for _, from := range []func(*fixture) string{
+		func(*fixture) string { return postgres.URL },
+		func(f *fixture) string { return f.file("dump.sql", run(t, tool(t, "pg_dump", postgres.URL))) },
+		func(*fixture) string {
+			return newSQLite(t, `
+				CREATE TABLE doc (id INTEGER PRIMARY KEY, j TEXT CHECK (json_extract(j, '$.size.n') > 0),
+					n TEXT AS (j -> 'size' ->> '$.n'), CONSTRAINT sized CHECK (j -> 'size' <> '1'));
+				CREATE UNIQUE INDEX by_code ON doc (json_extract(j, '$.code'));
+				CREATE INDEX by_kind ON doc (j ->> 'kind');`+rows)
+		},
+	} {
+		f := newFixture(t)
+		summary := f.load(transfer.Options{}, from(f))
+		equal(t, len(summary.Skipped), 1)
+		contains(t, remarks(summary), "[doc.sized (", "so new rows may break it)]")
+		f.obeys(`INSERT doc (id, j) VALUES (4, '{"code": "a"}')`, "by_code", `INSERT doc (id, j) VALUES (4, '{"size": {"n": 0}}')`, "CHECK",
+			`INSERT doc (id, j) VALUES (4, '{"code": "A", "size": {"n": 12}}'), (5, '{"code": null}')`, "")
+		equal(t, sqlrun.Must(t, f.db, "SELECT id, n FROM doc WHERE n IS NOT NULL ORDER BY id"), "1,3 4,12")
+		contains(t, sqlrun.Must(t, f.db, "EXPLAIN SELECT id FROM doc WHERE j ->> '$.kind' = 'x'"), "by_kind")
+		f.survivesExport()
+	}
+}
+
+func TestAViewThatNamesItsOwnDatabaseIsImported(t *testing.T) {
+	source := newMariaDB(t, strings.NewReader(`CREATE TABLE t (doc JSON); INSERT t VALUES ('[3, 4]');
+		CREATE VIEW v AS SELECT x FROM t, JSON_TABLE(doc, '$[*]' COLUMNS (x INT PATH '$')) j`))
+	f := newFixture(t)
+	f.load(transfer.Options{}, f.file("dump.sql", source.dump()))
+	equal(t, sqlrun.Must(t, f.db, "SELECT * FROM v"), "3 4")
+}
+
 func TestImportedRowsObeyALiveTable(t *testing.T) {
 	f := newFixture(t)
 	sqlrun.Must(t, f.db, "CREATE TABLE t (id INT PRIMARY KEY, a INT, b INT DEFAULT (a + 1), sum INT AS (a + b), CHECK (a < b))")

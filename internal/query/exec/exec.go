@@ -230,6 +230,9 @@ func (env *Env) begin(ctx context.Context, r *run, v *store.View, args []value.V
 	r.reader.Begin(ctx, v, env.Tx, &r.arena, &r.memory)
 	r.env = expr.Env{Context: ctx, Args: args, Now: env.Zone.Now(), MaxConcat: env.MaxConcat, Mode: env.Mode}
 	r.env.LastInsertID, r.env.Locker = env.LastInsertID, env.Locker
+	if env.Tx != nil {
+		r.env.Uncommitted = env.Tx
+	}
 	r.maxRounds, r.finished = cmp.Or(env.MaxRounds, defaultMaxRounds), env.Finished
 	if r.memory.limit <= 0 {
 		r.memory.limit = DefaultMemoryLimit

@@ -84,7 +84,7 @@ func (r *run) conform(n *plan.Recursion, frame schema.Row) (row schema.Row, err 
 	row = make(schema.Row, len(n.Columns))
 	for i, slot := range n.Columns {
 		switch v := frame[slot.Index]; {
-		case slot.Type.Kind().IsString():
+		case slot.Type.Kind().IsString() && slot.Type.Length == 0:
 			row[i] = expr.Info{Type: slot.Type}.Convert(v)
 		case r.env.Mode.Lax:
 			row[i], err = r.env.Fit(slot.Type, v)

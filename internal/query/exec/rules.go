@@ -4,9 +4,12 @@ package exec
 // statement that collects warnings goes through the expressions once more.
 
 import (
+	"slices"
+
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/plan"
 	"github.com/relkey/relkey/internal/storage/store"
 )
@@ -16,7 +19,16 @@ func (w *writer) writing() schema.Writing {
 	mode := &w.options.Mode
 	author := schema.Author{Session: w.options.Session, Lax: mode.Lax || w.Ignore, QuietDivision: mode.QuietDivision}
 	author.Upserts = w.Verb == plan.Insert
+	author.Overwrites = w.Table.Rules() != nil && slices.ContainsFunc(w.Set, w.overwrites)
 	return schema.Writing{Author: author, Now: w.env.Now}
+}
+
+// overwrites reports whether an assignment does not read its own column.
+func (w *writer) overwrites(a plan.Assignment) bool {
+	return !expr.Contains(a.Value.Source, func(node expr.Expr) bool {
+		slot, ok := node.(*expr.Slot)
+		return ok && slot.Index == w.Slots[a.Column]
+	})
 }
 
 func isStored(c schema.Column) bool { return c.Generated != nil && !c.Virtual }

@@ -29,6 +29,9 @@ type writer struct {
 
 func (r *run) write(p *prepared, env Env) (*Result, error) {
 	w := &writer{run: r, Write: p.Write, root: p.Root, options: &env, row: 1}
+	for _, condition := range p.Settled {
+		_, _ = condition.Eval(&r.env, nil) // The planner has seen that it only warns.
+	}
 	// What a DELETE warns of never fails it.
 	r.env.Strict, r.env.Ignore = !env.Mode.Lax && !w.Ignore && w.Verb != plan.Delete, w.Ignore
 	r.reader.BeginWrite(w.Table)

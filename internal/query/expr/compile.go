@@ -24,6 +24,8 @@ type Env struct {
 	Mode      Mode
 	// Locker, if set, lets GET_LOCK and its family work.
 	Locker Locker
+	// Uncommitted is set within a transaction.
+	Uncommitted Uncommitted
 	// Warnings, if set, collects what the statement raises.
 	Warnings *fault.Warnings
 	// Strict makes an error of each warning, such as that of a division by zero. It is for writes.
@@ -297,7 +299,7 @@ func (c *compilation) param(e *Param) (*Compiled, error) {
 	if e.Model != nil {
 		info = e.Model.info()
 	}
-	return Computed(info, func(env *Env, _ []value.Value) (value.Value, error) {
+	read := func(env *Env, _ []value.Value) (value.Value, error) {
 		switch {
 		case index < len(env.Args):
 			return env.Args[index], nil
@@ -305,7 +307,13 @@ func (c *compilation) param(e *Param) (*Compiled, error) {
 			return env.peek(index), nil
 		}
 		return value.Value{}, missing()
-	}), nil
+	}
+	if e.User && info.kind() == value.KindDecimal {
+		// As in MariaDB, it shows its own digits, and what is computed from it all that a DECIMAL can have.
+		info.Type.Scale = value.MaxScale
+		return &Compiled{Info: info, Eval: read}, nil
+	}
+	return Computed(info, read), nil
 }
 
 // known returns the value of a constant while compiling, for a type that depends on it.

@@ -50,6 +50,8 @@ type Param struct {
 	Index int
 	// Model, if set, is a literal of the kind that it stands for, whose type and traits it has.
 	Model *Literal
+	// User is set if it stands for a user variable.
+	User bool
 }
 
 // Op is an operator, as SQL writes it.

@@ -3,6 +3,7 @@ package expr
 import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/fulltext"
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 )
 
@@ -17,6 +18,14 @@ type Match struct {
 	Query   *fulltext.Query
 	Weighed []string
 	Counts  []Expr
+	// It also sets the table of the columns, and the row's primary key there.
+	Table *schema.Table
+	Key   []Expr
+}
+
+// Uncommitted knows the rows whose words are not in their FULLTEXT keys yet.
+type Uncommitted interface {
+	Unindexed(t *schema.Table, key schema.Row) bool
 }
 
 func (e *Match) String() string {
@@ -24,7 +33,7 @@ func (e *Match) String() string {
 }
 
 func (e *Match) mapOperands(f func(Expr) Expr) Expr {
-	return &Match{mapAll(e.Columns, f), f(e.Against), e.Boolean, e.Query, e.Weighed, mapAll(e.Counts, f)}
+	return &Match{mapAll(e.Columns, f), f(e.Against), e.Boolean, e.Query, e.Weighed, mapAll(e.Counts, f), e.Table, mapAll(e.Key, f)}
 }
 
 // wordWork is what searching a byte of text costs, as Env.Spend counts.
@@ -42,6 +51,13 @@ func (c *compilation) match(e *Match) (*Compiled, error) {
 	if err != nil {
 		return nil, err
 	}
+	key, err := c.compileAll(e.Key...)
+	if err != nil {
+		return nil, err
+	}
+	for i, x := range key {
+		key[i] = x.timestamp()
+	}
 	weigh := remembered(true, func(env *Env, row []value.Value) (map[string]float64, error) {
 		weights := map[string]float64{}
 		numbers, err := evalEach(counts, env, row)
@@ -54,6 +70,12 @@ func (c *compilation) match(e *Match) (*Compiled, error) {
 		texts, err := searchedTexts(columns, env, row)
 		if err != nil || len(texts) == 0 {
 			return value.Float(0), err
+		}
+		if env.Uncommitted != nil {
+			values, err := evalEach(key, env, row)
+			if err != nil || env.Uncommitted.Unindexed(e.Table, values) {
+				return value.Float(0), err
+			}
 		}
 		weights, err := weigh(env, row)
 		return value.Float(e.Query.Rank(texts, weights)), err

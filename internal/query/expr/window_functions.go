@@ -144,7 +144,7 @@ func pickedInfo(x *Compiled) Info {
 	if x.hasMembers() {
 		return x.stringInfo()
 	}
-	return Info{Type: x.Type, Derivation: x.Derivation}
+	return Info{Type: x.Type, Derivation: x.Derivation, boolean: x.boolean}
 }
 
 // picks makes f a function that gives its first argument.

@@ -194,7 +194,7 @@ func (b *Binding) NewRow(src reflect.Value) (row schema.Row, err error) {
 	if b.Table.Rules() == nil {
 		return row, nil
 	}
-	return row, b.Table.Complete(row, func(column int) bool { return b.Unset(src, column) }, schema.Writing{Now: time.Now()})
+	return row, b.Table.Complete(row, func(column int) bool { return b.Unset(src, column) }, time.Now())
 }
 
 // Merges reports whether a column may hold JSON members that its field does not have.

@@ -102,7 +102,9 @@ func (p *planner) ownerOf(call *expr.Aggregate, s *scope) *scope {
 func (p *planner) aggregateSlot(call *expr.Aggregate, b *block) (expr.Expr, error) {
 	for _, a := range b.aggregates {
 		if expr.Equal(a.call, call) && !expr.Volatile(call) {
-			return &expr.Slot{Index: a.Slot, Type: a.Type, NotNull: a.NotNull, Derivation: a.Derivation, Name: a.Name}, nil
+			slot := a.Info.Slot(a.Slot, a.Name)
+			slot.Bool = a.IsBool() && !b.hasGroups
+			return slot, nil
 		}
 	}
 	aggregator, err := p.compiler.CompileAggregate(call)
@@ -110,6 +112,8 @@ func (p *planner) aggregateSlot(call *expr.Aggregate, b *block) (expr.Expr, erro
 		return nil, err
 	}
 	slot := p.newSlot(origin{block: b, aggregate: true}, aggregator.Info, call.String())
+	// MariaDB keeps groups in a table, where a truth value becomes a number.
+	slot.Bool = aggregator.IsBool() && !b.hasGroups
 	b.aggregates = append(b.aggregates, &aggregate{call, Function{Aggregator: aggregator, Name: slot.Name, Slot: slot.Index}})
 	return slot, nil
 }

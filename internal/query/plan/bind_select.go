@@ -57,6 +57,7 @@ func (p *planner) enter(with []query.With, outer *scope) (*scope, error) {
 func (p *planner) bindCore(q *query.Select, s *scope) (err error) {
 	b := s.block
 	b.distinct, b.groupDesc, b.totals = q.Distinct, q.GroupDesc, q.Rollup
+	b.hasGroups = len(q.GroupBy) > 0
 	if b.from, s.names, err = p.bindSource(q.From, s, false); err != nil {
 		return err
 	}

@@ -12,6 +12,8 @@ import (
 
 // block is one SELECT with its names resolved to slots.
 type block struct {
+	// hasGroups is set for a GROUP BY, before that is bound.
+	hasGroups  bool
 	relations  []*relation
 	from       region
 	groupBy    []expr.Expr

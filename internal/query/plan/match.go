@@ -36,7 +36,10 @@ func (p *planner) bindMatch(m *expr.Match, s *scope) (expr.Expr, error) {
 		return nil, err
 	}
 	analyzer, _ := stored.Search(r.table, r.table.Columns[words].Generated.Tree)
-	bound := &expr.Match{Columns: columns, Against: m.Against, Boolean: m.Boolean}
+	bound := &expr.Match{Columns: columns, Against: m.Against, Boolean: m.Boolean, Table: r.table}
+	for _, column := range r.table.Key {
+		bound.Key = append(bound.Key, p.slotOf(r, column))
+	}
 	bound.Query, err = analyzer.Parse(text, m.Boolean)
 	if err != nil {
 		return nil, err
@@ -137,7 +140,7 @@ func (p *planner) throughWords(e expr.Expr) expr.Expr {
 		return nil
 	}
 	if alone {
-		e = &expr.Match{Columns: m.Columns, Against: m.Against, Boolean: m.Boolean, Query: m.Query}
+		e = &expr.Match{Columns: m.Columns, Against: m.Against, Boolean: m.Boolean, Query: m.Query, Table: m.Table, Key: m.Key}
 	}
 	r, words := p.wordsOf(m.Columns)
 	return expr.AllOf(meeting(m.Query.Candidates(), p.slotOf(r, words)), e)

@@ -58,6 +58,8 @@ type Plan struct {
 	Exhaustive bool
 	// Write is nil for a query.
 	Write *Write
+	// Settled are the conditions of an UPDATE that were worked out in planning. They only warn.
+	Settled []*Expr
 	// Guards are the keys that an index can take with some arguments only.
 	Guards []*Key
 	// Narrow is set if the plan serves only the sample arguments.
@@ -135,7 +137,7 @@ func Build(statement query.Statement, c Context) (*Plan, error) {
 	case *query.Insert:
 		err = p.insert(s)
 	case *query.Update:
-		err = p.update(s)
+		err = p.update(p.settled(s))
 	case *query.Delete:
 		err = p.delete(s)
 	default:

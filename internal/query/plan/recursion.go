@@ -109,7 +109,7 @@ func (p *planner) bindRecursion(use query.With, self *named, s *scope) (*relatio
 		if err != nil {
 			return nil, err
 		}
-		if err := rec.add(b, use); err != nil {
+		if err := rec.add(p, b, use); err != nil {
 			return nil, err
 		}
 	}
@@ -118,7 +118,7 @@ func (p *planner) bindRecursion(use query.With, self *named, s *scope) (*relatio
 }
 
 // add takes in the next of the combined queries.
-func (rec *recursion) add(b *block, use query.With) error {
+func (rec *recursion) add(p *planner, b *block, use query.With) error {
 	uses := rec.uses
 	rec.uses = 0
 	switch {
@@ -138,17 +138,18 @@ func (rec *recursion) add(b *block, use query.With) error {
 	if len(rec.steps) > 0 {
 		return nil
 	}
-	return rec.takeTypes(use)
+	return rec.takeTypes(p, use)
 }
 
 // takeTypes gives the columns the types of the anchors, to which MariaDB converts all later rows.
-func (rec *recursion) takeTypes(use query.With) error {
+func (rec *recursion) takeTypes(p *planner, use query.With) error {
 	merged := &relation{compound: &compound{inputs: rec.anchors}}
 	if err := mergeColumns(merged); err != nil {
 		return err
 	}
 	var outputs []output
-	for _, c := range merged.columns {
+	for i, c := range merged.columns {
+		p.boundText(&c.info.Type, rec.anchors, i)
 		c.info.NotNull = false
 		if c.info.Type.Base == value.TypeNull {
 			c.info.Type = expr.TypeOf(value.Text(""))

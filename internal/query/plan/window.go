@@ -54,6 +54,7 @@ func (p *planner) bindWindow(call *expr.Window, s *scope) (_ expr.Expr, err erro
 		return nil, err
 	}
 	slot := p.newSlot(origin{block: s.block, aggregate: true, window: true}, info, call.String())
+	slot.Bool = info.IsBool()
 	s.block.windows = append(s.block.windows, &window{call: &bound, slot: slot})
 	return slot, nil
 }

@@ -149,5 +149,5 @@ func (l *Lowering) variable(v Variable) expr.Expr {
 	if i < 0 {
 		i, l.Variables = len(l.Variables), append(l.Variables, v)
 	}
-	return &expr.Param{Index: len(l.tree.Params) + i}
+	return &expr.Param{Index: len(l.tree.Params) + i, User: !v.System}
 }

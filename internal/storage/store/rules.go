@@ -35,8 +35,8 @@ func refuseGenerated(t *schema.Table, column int, v value.Value) error {
 
 func (op *Op) writing() schema.Writing { return schema.Writing{Author: op.Author, Now: op.Now} }
 
-// redoesZoned reports whether op, if it changes its row at all, has the table's expressions
-// that depend on the zone work again. MariaDB's updates do.
+// redoesZoned reports whether op has the table's expressions that depend on the zone work
+// again, whichever columns it sets. MariaDB's updates do.
 func (op *Op) redoesZoned() bool { return op.Author.Session && op.Table.Rules().Zoned }
 
 // NeedsRules reports whether op changes a column that its table's rules read or compute, and they have yet to see that.
@@ -61,9 +61,11 @@ type update struct {
 	op      *Op
 	row     schema.Row
 	columns []knowledge
-	// differs is set if the row is known to change.
-	differs bool
+	// old is the stored row, if that is known.
+	old schema.Row
 }
+
+func (u *update) differs() bool { return !slices.Equal(u.old, u.row) }
 
 // blindly returns a copy of op that obeys its table's rules, if that takes no stored row.
 func (op *Op) blindly() (*Op, error) {
@@ -101,7 +103,7 @@ func (op *Op) Obey(old, row schema.Row) error {
 	if !op.NeedsRules() {
 		return nil
 	}
-	u := &update{op: op, row: row, columns: make([]knowledge, len(row)), differs: !slices.Equal(old, row)}
+	u := &update{op: op, row: row, columns: make([]knowledge, len(row)), old: old}
 	for column := range row {
 		u.columns[column] = knowledge{changed: row[column] != old[column], known: true}
 	}
@@ -133,7 +135,7 @@ func (u *update) obey() error {
 	for _, test := range rules.Tests {
 		due := u.changes(test.Formula)
 		if test.Zoned && u.op.Author.Session {
-			due = u.differs
+			due = u.differs()
 		}
 		if !due || test.Bounded && u.columns[test.Inputs[0]].added {
 			continue
@@ -151,10 +153,14 @@ func (u *update) obey() error {
 
 // outdates reports whether a generated column is to be computed again.
 func (u *update) outdates(d schema.Derivation) bool {
-	if author := u.op.Author; d.Zoned && author.Session {
-		return u.differs && (!author.Upserts || u.changes(d.Formula))
+	author := u.op.Author
+	switch {
+	case !d.Zoned || !author.Session:
+		return u.columns[d.Column].changed || u.changes(d.Formula)
+	case author.Upserts:
+		return u.differs() && u.changes(d.Formula)
 	}
-	return u.columns[d.Column].changed || u.changes(d.Formula)
+	return author.Overwrites || u.differs()
 }
 
 func (u *update) changes(f *schema.Formula) bool {

@@ -70,6 +70,8 @@ type Tx struct {
 	written map[*schema.Table][]slot
 	// versions has every row that was put in own, for pendingLike.
 	versions map[*schema.Table]*versions
+	// unindexed marks the rows in own that no search finds; see words.go.
+	unindexed map[slot]bool
 	// unread has the stored rows that were only added to; see addBlindly.
 	unread map[slot]schema.Row
 	log    []store.Op

@@ -49,6 +49,8 @@ func (p *parser) function(name string, args []expr.Expr) expr.Expr {
 		return &expr.Call{Name: own, Args: args}
 	case sqliteClocks[name] != "" && len(args) == 1 && strings.EqualFold(args[0].String(), "'now'"):
 		return &expr.Call{Name: sqliteClocks[name]}
+	case name == "json_extract" && len(args) == 2 && p.dialect == SQLite:
+		return p.sqliteExtract(args[0], args[1])
 	case name == "coalesce":
 		return &expr.Call{Name: "COALESCE", Args: args}
 	case name == "current_timestamp" && p.dialect == SQLite:
@@ -105,6 +107,8 @@ func (p *parser) cast(e expr.Expr) expr.Expr {
 	case to == value.KindNull || typ.Base == value.TypeJSON:
 	case array, from == to:
 		return e
+	case p.extracted[e] && to.IsNumber() && p.dialect == PostgreSQL:
+		return castExtracted(e, to)
 	case from.IsInteger() && to != value.KindInt && !to.IsTemporal(),
 		from == value.KindDecimal && to == value.KindFloat,
 		from.IsTemporal() && to.IsTemporal() && p.dialect == PostgreSQL:

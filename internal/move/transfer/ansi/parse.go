@@ -23,6 +23,27 @@ type parser struct {
 	table   *schema.Table
 	depth   int
 	err     error
+	// onlyFinds is set for a key that is not unique, which need not mean just what it did.
+	onlyFinds bool
+	// links are the results of -> that no ->> has followed yet, and extracted those of ->>.
+	links     map[*expr.Call]bool
+	extracted map[expr.Expr]bool
+}
+
+// parse reads a whole expression.
+func (p *parser) parse() (*schema.Expression, error) {
+	p.links, p.extracted = map[*expr.Call]bool{}, map[expr.Expr]bool{}
+	e := p.expression(0)
+	if len(p.tokens) > 0 {
+		p.refuse(p.tokens[0])
+	}
+	if len(p.links) > 0 {
+		p.refuse("-> without ->>")
+	}
+	if p.err != nil {
+		return nil, p.err
+	}
+	return stored.New(e)
 }
 
 func (p *parser) refuse(what string) expr.Expr {
@@ -73,6 +94,7 @@ var levels = map[string]int{
 	"not": levelPattern, "in": levelPattern, "between": levelPattern, "like": levelPattern, "ilike": levelPattern,
 	"~~": levelOther, "~~*": levelOther, "!~~": levelOther, "!~~*": levelOther,
 	"~": levelOther, "~*": levelOther, "!~": levelOther, "!~*": levelOther, "||": levelOther,
+	"->": levelOther, "->>": levelOther, "#>": levelOther, "#>>": levelOther,
 	"+": levelSum, "-": levelSum, "*": levelProduct, "/": levelProduct, "%": levelProduct,
 }
 
@@ -84,7 +106,7 @@ func (p *parser) expression(above int) expr.Expr {
 	for len(p.tokens) > 0 {
 		op := strings.ToLower(p.tokens[0])
 		level := levels[op]
-		if op == "||" && p.dialect == SQLite {
+		if (op == "||" || strings.HasPrefix(op, "->")) && p.dialect == SQLite {
 			level = levelSign
 		}
 		if level <= above {
@@ -106,6 +128,8 @@ func (p *parser) operation(left expr.Expr, op string, level int) expr.Expr {
 		return p.is(left)
 	case op == "||":
 		return &expr.Call{Name: "CONCAT", Args: []expr.Expr{left, p.expression(level)}}
+	case strings.HasPrefix(op, "->"), strings.HasPrefix(op, "#>"):
+		return p.member(left, op)
 	case level == levelComparison:
 		return p.comparison(left, op)
 	case op == "not":
@@ -162,9 +186,11 @@ func (p *parser) comparison(left expr.Expr, symbol string) expr.Expr {
 	return &expr.Binary{Op: op, Left: left, Right: right}
 }
 
-// checkOrdered refuses to order text as PostgreSQL does, which goes by the server's locale.
+// checkOrdered refuses to order text as PostgreSQL does, which goes by the server's locale, and
+// members of JSON as SQLite does, which goes by their types.
 func (p *parser) checkOrdered(left, right expr.Expr) {
-	if p.dialect == PostgreSQL && p.typeOf(left).Kind() == value.KindText && p.typeOf(right).Kind() == value.KindText {
+	unsure := p.dialect == PostgreSQL || p.extracted[left] && p.extracted[right]
+	if unsure && p.typeOf(left).Kind() == value.KindText && p.typeOf(right).Kind() == value.KindText {
 		p.refuse("the order of text")
 	}
 }

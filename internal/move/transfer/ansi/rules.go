@@ -8,7 +8,6 @@ import (
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/move/transfer/stage"
-	"github.com/relkey/relkey/internal/query/stored"
 )
 
 // Dialect is the source of an expression.
@@ -56,20 +55,16 @@ type Key struct {
 // AddTo gives a table the rules that relkey can keep.
 func (r *Rules) AddTo(t *stage.Table, dialect Dialect) {
 	columns, broken := t.Columns()
-	translate := func(sql string) (*schema.Expression, error) {
-		if broken != nil {
-			return nil, broken
+	newTranslator := func(onlyFinds bool) translator {
+		return func(sql string) (*schema.Expression, error) {
+			if broken != nil {
+				return nil, broken
+			}
+			p := &parser{tokens: dialect.Split(sql), dialect: dialect, table: columns, onlyFinds: onlyFinds}
+			return p.parse()
 		}
-		p := &parser{tokens: dialect.Split(sql), dialect: dialect, table: columns}
-		e := p.expression(0)
-		if len(p.tokens) > 0 {
-			p.refuse(p.tokens[0])
-		}
-		if p.err != nil {
-			return nil, p.err
-		}
-		return stored.New(e)
 	}
+	translate := newTranslator(false)
 	r.addToColumns(t, translate)
 	for _, check := range r.Checks {
 		condition, err := translate(check.Condition)
@@ -80,7 +75,7 @@ func (r *Rules) AddTo(t *stage.Table, dialect Dialect) {
 		t.Def.Checks = append(t.Def.Checks, schema.Check{Name: freeName(&t.Def, check.Name), Condition: condition})
 	}
 	for _, key := range r.Keys {
-		if err := key.translate(translate); err != nil {
+		if err := key.translate(newTranslator(key.Kind != schema.Unique)); err != nil {
 			t.LoseIndex(&key.IndexDef, strings.Join(key.Items, ", "), err)
 			continue
 		}

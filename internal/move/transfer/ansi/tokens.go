@@ -6,7 +6,7 @@ import (
 )
 
 const commonTokens = `'(?:[^']|'')*'|"(?:[^"]|"")*"|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[\w$[:^ascii:]]+|` +
-	`::|\|\||[<>!=]=|<>|!?~~?\*?|\S`
+	`::|[-#]>>?|\|\||[<>!=]=|<>|!?~~?\*?|\S`
 
 var tokenPatterns = map[Dialect]*regexp.Regexp{
 	PostgreSQL: regexp.MustCompile(commonTokens),

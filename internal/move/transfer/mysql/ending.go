@@ -3,6 +3,7 @@ package mysql
 import (
 	"bytes"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +18,8 @@ type ending struct {
 	window []byte
 	// commented says that a comment announced a dump and none has closed it.
 	commented, navicat bool
+	// database is the one that the dump's heading names, if any.
+	database string
 	// open holds what statements have begun, by the start of the one that closes it.
 	open map[string]bool
 	// cut says that the last statement is an INSERT with no delimiter.
@@ -29,12 +32,20 @@ var (
 	closingComments = []string{"\n-- Dump completed", "\n-- Dump end time"}
 )
 
-const longestComment = 40
+var heading = regexp.MustCompile(`\n-- Host: \S* +Database: ([^\r\n]+)`)
+
+const (
+	longestComment = 40
+	headingBytes   = 1000
+)
 
 func (e *ending) Read(p []byte) (int, error) {
 	n, err := e.reader.Read(p)
 	if e.window == nil {
 		e.window, e.navicat = []byte("\n"), bytes.Contains(p[:min(n, 200)], []byte("Navicat"))
+		if found := heading.FindSubmatch(p[:min(n, headingBytes)]); found != nil {
+			e.database = string(found[1])
+		}
 	}
 	e.window = append(e.window, p[:n]...)
 	for rest := e.window; ; rest = rest[1:] {

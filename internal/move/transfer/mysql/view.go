@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"slices"
@@ -14,7 +15,9 @@ import (
 // createView stages a view. A dump first has a table or a simpler view stand in for it, and drops that.
 func (r *Reader) createView(step *views.Create) {
 	name := r.name(step.View.Name)
-	foreign := slices.IndexFunc(step.Databases, func(database string) bool { return database != name.Schema })
+	// MariaDB names a view's own database in some definitions, such as those with JSON_TABLE.
+	own := cmp.Or(name.Schema, r.ending.database)
+	foreign := slices.IndexFunc(step.Databases, func(database string) bool { return database != own })
 	switch {
 	case !r.set.Wants(name):
 	case foreign >= 0:
