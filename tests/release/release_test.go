@@ -78,8 +78,9 @@ func TestFromGit(t *testing.T) {
 		if got := command(t, dir, filepath.Join(dir, "program")); got != "1 ada 2\n2 bob 1" {
 			t.Errorf("it printed %q", got)
 		}
-		if linked := command(t, dir, "go", "version", "-m", "program"); !strings.Contains(linked, "dep\t"+module) || strings.Contains(linked, "pingcap") {
-			t.Errorf("it should link relkey and no SQL parser:\n%s", linked)
+		linked := command(t, dir, "go", "version", "-m", "program")
+		if !strings.Contains(linked, "dep\t"+module) || strings.Contains(linked, "pingcap") || strings.Contains(linked, "opentelemetry") {
+			t.Errorf("it should link relkey, and no SQL parser or OpenTelemetry:\n%s", linked)
 		}
 	})
 }
