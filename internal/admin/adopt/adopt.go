@@ -39,6 +39,8 @@ type Table struct {
 	Fields map[string]int64
 	// Empty lists the columns for which none of the rows has a value.
 	Empty []string
+
+	habits habits
 }
 
 // Run adopts the tables, all or none. With obstacles it returns what it found
@@ -50,11 +52,19 @@ func Run(ctx context.Context, cat *catalog.Catalog, defs []schema.Definition, o 
 		}
 	}
 	a, err := cat.Adopt(ctx, defs)
+	if err == nil {
+		a, err = cat.Adopt(ctx, revise(defs, a, allowHabits))
+	}
 	if err != nil {
 		return nil, err
 	}
 	s := &survey{Options: o, tables: map[string]*Table{}, disputed: map[indexName]int{}}
 	tables, err := s.run(ctx, a)
+	if err == nil && !o.DryRun {
+		a, err = cat.Adopt(ctx, revise(defs, a, func(def schema.Definition, t *schema.Table) schema.Definition {
+			return s.tables[t.Name()].habits.keep(def, t)
+		}))
+	}
 	if err == nil && !o.DryRun {
 		err = s.build(ctx, a)
 		if err != nil {
@@ -66,6 +76,17 @@ func Run(ctx context.Context, cat *catalog.Catalog, defs []schema.Definition, o 
 		err = fault.New(fault.ErrConflict, "another process has created or changed one of the tables meanwhile")
 	}
 	return tables, err
+}
+
+// revise changes each definition, given the table that an adoption has made of it.
+func revise(
+	defs []schema.Definition, a *catalog.Adoption, change func(schema.Definition, *schema.Table) schema.Definition,
+) []schema.Definition {
+	revised := make([]schema.Definition, len(defs))
+	for i, t := range a.Tables() {
+		revised[i] = change(defs[i], t)
+	}
+	return revised
 }
 
 type indexName struct{ table, index string }
@@ -143,7 +164,7 @@ func (s *survey) doubt(v *store.View, t *schema.Table, summary verify.Summary) e
 			continue
 		}
 		advice := "check the templates and the column"
-		if ix.Traits().Order == schema.ByScore {
+		if ix.Traits().Order == schema.ByScore || ix.IsMirror() {
 			advice += " (members that are key names need member=TEMPLATE)"
 		}
 		s.tables[t.Name()].Obstacles++

@@ -18,18 +18,19 @@ const Misnamed = "misspelled column"
 const mostFields = 100
 
 func newTable(t *schema.Table) *Table {
-	found := &Table{Name: t.Name(), Fields: map[string]int64{}}
+	found := &Table{Name: t.Name(), Fields: map[string]int64{}, habits: habits{spelled: map[int]map[string]int64{}}}
 	for _, c := range t.Def.Columns {
 		found.Empty = append(found.Empty, c.Name)
 	}
 	return found
 }
 
-func (s *survey) noteRow(t *schema.Table, row schema.Row, undescribed []string) {
+func (s *survey) noteRow(t *schema.Table, row *store.Specimen, undescribed []string) {
 	found := s.tables[t.Name()]
+	found.habits.note(row)
 	found.Empty = slices.DeleteFunc(found.Empty, func(name string) bool {
 		column, _ := t.Column(name)
-		return !row[column].IsNull()
+		return !row.Row[column].IsNull()
 	})
 	for _, field := range undescribed {
 		if found.Fields[field] > 0 || len(found.Fields) < mostFields {

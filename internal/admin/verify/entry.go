@@ -37,7 +37,7 @@ func (c *checker) held(ix *schema.Index, key string, tuple schema.Row, member st
 func (c *checker) owed(e store.Entry, row schema.Row) (store.Entry, bool) {
 	if row != nil {
 		for _, own := range c.view.Upkeep().Entries(c.table, e.Index, row) {
-			if own.Key == e.Key && own.Member == e.Member {
+			if own.Key == e.Key && own.Field == e.Field && own.Member == e.Member {
 				return own, true
 			}
 		}
@@ -64,6 +64,8 @@ func (c *checker) entry(e store.Entry, probe schema.Row) *question {
 		case owed || !e.Found(seen[0]), e.Index.Traits().Chunked && e.Type == "zset":
 			// A chunk is listed for all its rows, so one of them cannot show that it should not be.
 			return verdict{}
+		case s.Row == nil && c.Adopt && c.table.HoldsRows(e.Index):
+			return c.adoptMember(e, probe, seen[0])
 		case keys.Entry(e).IsBit():
 			return c.strayBit(e, s.Row, seen[0])
 		case s.Row == nil && probe != nil && c.table.Layout == schema.Link && e.Index.Kind == schema.Set:
@@ -73,14 +75,22 @@ func (c *checker) entry(e store.Entry, probe schema.Row) *question {
 	}, append([]store.Command{e.Read()}, c.reads(probe)...)...)
 }
 
+// describe words an entry that was seen.
+func describe(e store.Entry, seen store.Reading) string {
+	switch {
+	case keys.Entry(e).IsBit():
+		return "bit " + e.Member
+	case e.Type == "hash":
+		return fmt.Sprintf("%.200q under %.200q", e.Member, e.Field)
+	case e.Index.Traits().Scored(), e.Index.HasScore():
+		return fmt.Sprintf("%.200q with score %s", e.Member, seen.First().Text)
+	}
+	return fmt.Sprintf("%.200q", e.Member)
+}
+
 // stray is the verdict on an entry that its row, if there is one, does not call for.
 func (c *checker) stray(e store.Entry, row schema.Row, seen store.Reading) verdict {
-	what := fmt.Sprintf("%.200q", e.Member)
-	if keys.Entry(e).IsBit() {
-		what = "bit " + e.Member
-	} else if e.Index.Traits().Scored() {
-		what += " with score " + seen.First().Text
-	}
+	what := describe(e, seen)
 	if row == nil {
 		p := newProblem(Dangling, c.table, e.Index, e.Key, "it holds %s, and there is no such row", what)
 		return found(p, e.Remove())

@@ -138,16 +138,21 @@ func count(v *store.View) string {
 
 // members asks a question about each member of a set or sorted set, of about the given size.
 func (c *checker) members(command, key, cursor string, size int, each func(member string) *question) *question {
+	return c.scan(command, key, cursor, size, func(member, _ string) *question { return each(member) })
+}
+
+// scan is members for a hash too, with the score or the value of each.
+func (c *checker) scan(command, key, cursor string, size int, each func(member, content string) *question) *question {
 	q := ask(func(seen []store.Reading) (v verdict) {
 		cells, step := seen[0].Cells, 1
-		if command == "ZSCAN" {
+		if command != "SSCAN" {
 			step = 2
 		}
 		if len(cells) > 0 && cells[0].Text != "0" {
-			v.next = append(v.next, c.members(command, key, cells[0].Text, size, each))
+			v.next = append(v.next, c.scan(command, key, cells[0].Text, size, each))
 		}
 		for i := 1; i < len(cells); i += step {
-			v.next = append(v.next, each(cells[i].Text))
+			v.next = append(v.next, each(cells[i].Text, cells[i+step-1].Text))
 		}
 		return v
 	}, store.Command{command, key, cursor, "COUNT", count(c.view)})

@@ -53,10 +53,15 @@ func (c *checker) row(probe schema.Row, absent func() *question) *question {
 			}
 			v.problems = append(v.problems, p)
 		}
+		if s.Retime != nil {
+			p := newProblem(Missing, c.table, nil, c.view.Upkeep().RowKey(c.table, probe), "its deadline or its copy does not follow its key")
+			p.Repairable = true
+			v.problems, v.fix = append(v.problems, p), slices.Concat(v.fix, s.Retime)
+		}
 		if s.Row != nil {
 			if !counted {
 				c.summary.Rows, counted = c.summary.Rows+1, true
-				c.tell(s.Row, seen[own:])
+				c.tell(s, seen[own:])
 			}
 			c.noteIDs(s.Row)
 			v.problems = slices.Concat(v.problems, c.misplaced(s.Row), c.brokenRules(s))
@@ -71,7 +76,7 @@ func (c *checker) row(probe schema.Row, absent func() *question) *question {
 }
 
 // tell passes a row to Options.Row. fields is the reading of FieldReads, or empty.
-func (c *checker) tell(row schema.Row, fields []store.Reading) {
+func (c *checker) tell(row *store.Specimen, fields []store.Reading) {
 	if c.Row == nil {
 		return
 	}
@@ -164,6 +169,9 @@ func (c *checker) deadline(member string) *question {
 			return verdict{}
 		}
 		p := newProblem(Dangling, c.table, nil, e.Key, "there is a deadline for %.200q, and no such row", member)
+		if c.table.Def.Options.RedisExpiry {
+			return found(p, e.Remove(), store.Command{"HDEL", c.keys.Copies(), member})
+		}
 		return found(p, e.Remove())
 	}, append(reads, c.reads(probe)...)...)
 }

@@ -154,6 +154,8 @@ func (c *checker) matched(key string, s keys.Match) *question {
 			return badName(key, s)
 		case s.Row && !seen[2].First().Present:
 			v = then(c.unlistedRow(key, s))
+		case s.Index != nil && s.Index.IsMirror() && s.Index.NamedColumns() != nil && s.Values != nil:
+			v = then(c.mirror(s.Index, key, schema.Pick(s.Values, s.Index.NamedColumns())))
 		case s.Index != nil && s.Index.Traits().Chunked:
 			v = then(c.bitmapKey(key, s))
 		case s.Index != nil && s.Index.Traits().PerValue:
@@ -219,14 +221,14 @@ func (c *checker) indexKey(key string, s keys.Match, content store.Reading) *que
 
 // expiring reports a Redis TTL, if PTTL has shown one. A row's may be meant, so that one is left to its owner.
 func (c *checker) expiring(key string, s keys.Match, ttl store.Reading) *question {
-	if strings.HasPrefix(ttl.First().Text, "-") {
+	if strings.HasPrefix(ttl.First().Text, "-") || s.Row && c.table.Def.Options.RedisExpiry {
 		return nil
 	}
 	return ask(func([]store.Reading) verdict {
 		if s.Row {
 			return found(newProblem(Expiring, c.table, nil, key,
 				"its Redis TTL would leave the row's index entries behind; "+
-					"PERSIST it, and use the table's ttl option"))
+					"adopt the table with ttl=rows or a duration, which keeps it up in a row of one key, or PERSIST it"))
 		}
 		return found(newProblem(Expiring, c.table, s.Index, key, "it has a Redis TTL"), store.Command{"PERSIST", key})
 	})

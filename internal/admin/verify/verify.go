@@ -37,7 +37,7 @@ type Options struct {
 	// Foreign, if set, is told of keys under the tables' prefixes that are not theirs.
 	Foreign func(Foreign)
 	// Row, if set, is told of each row, with its fields that are no columns.
-	Row func(t *schema.Table, row schema.Row, undescribed []string)
+	Row func(t *schema.Table, row *store.Specimen, undescribed []string)
 }
 
 // Foreign is a key that belongs to no table.
@@ -188,8 +188,11 @@ func (c *checker) checkListed(ctx context.Context) error {
 	c.sound.seal()
 	var steps []*question
 	for _, ix := range c.indexes[1:] {
-		if ix.NamedColumns() == nil {
-			key := c.keys.Index(ix, nil)
+		switch key := c.keys.Index(ix, nil); {
+		case ix.NamedColumns() != nil:
+		case ix.IsMirror():
+			steps = append(steps, c.mirror(ix, key, nil))
+		default:
 			each := func(member string) *question { return c.held(ix, key, nil, member) }
 			steps = append(steps, c.sortedSet(ix, key, each))
 		}

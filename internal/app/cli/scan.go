@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	_ "github.com/relkey/relkey/embedded" // The default URL is a file.
+	"github.com/relkey/relkey/internal/admin/draft"
 	"github.com/relkey/relkey/internal/admin/keyspace"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/core"
@@ -18,17 +20,21 @@ import (
 func (a *app) scanCommand() *cobra.Command {
 	p := &printer{app: a}
 	var filter keyspace.Filter
-	var tree bool
+	var tree, drafts bool
 	cmd := &cobra.Command{
 		Use:   "scan [PATTERN]",
-		Short: "List any keys of the server, or fold them into patterns",
+		Short: "List any keys of the server, fold them into patterns, or draft tables for them",
 		Long: `Lists the keys that match a glob, one to a line, by SCAN on every primary. It
 sees all keys, whoever wrote them and whatever --namespace says.
 
 --tree folds the names into patterns such as user:<n>:name, each with its type,
-number of keys, memory in bytes, and the percentage of keys that have a TTL.`,
+number of keys, memory in bytes, and the percentage of keys that have a TTL.
+
+--draft prints CREATE TABLE statements for the hand-made keys, or for those in
+--namespace, to correct and give to relkey adopt. It reads a sample of them.`,
 		Example: `  relkey scan 'user:*' --type hash
-  relkey scan --tree`,
+  relkey scan --tree
+  relkey scan --draft > schema.sql`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
@@ -37,6 +43,9 @@ number of keys, memory in bytes, and the percentage of keys that have a TTL.`,
 				}
 			}
 			return a.withDB(cmd, func(ctx context.Context, db *core.DB) error {
+				if drafts {
+					return a.printDraft(ctx, db, filter)
+				}
 				if tree {
 					return p.printTree(ctx, db, filter)
 				}
@@ -46,8 +55,28 @@ number of keys, memory in bytes, and the percentage of keys that have a TTL.`,
 	}
 	cmd.Flags().StringVar(&filter.Type, "type", "", "list only the keys of this Redis `TYPE`: "+either(keyspace.Types))
 	cmd.Flags().BoolVar(&tree, "tree", false, "fold the keys into patterns, with counts, memory and TTL share")
+	cmd.Flags().BoolVar(&drafts, "draft", false, "print CREATE TABLE statements that describe the keys, for relkey adopt")
 	p.addFlags(cmd)
+	cmd.MarkFlagsMutuallyExclusive("draft", "tree")
+	cmd.MarkFlagsMutuallyExclusive("draft", "format")
 	return cmd
+}
+
+func (a *app) printDraft(ctx context.Context, db *core.DB, filter keyspace.Filter) error {
+	view, err := db.Catalog().Refresh(ctx)
+	if err != nil {
+		return err
+	}
+	drafted, err := draft.Run(ctx, view, db.Space().Prefix(), filter)
+	if err != nil {
+		return err
+	}
+	for line := range strings.Lines(drafted.String()) {
+		if err := a.printLine("%s", strings.TrimSuffix(line, "\n")); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (p *printer) printKeys(ctx context.Context, db *core.DB, filter keyspace.Filter, formatted bool) error {

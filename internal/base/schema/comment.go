@@ -44,6 +44,11 @@ func (o *Options) set(name, setting string) *fault.Error {
 		o.Seq = setting
 	case "group":
 		o.Group = setting
+	case "expiry":
+		o.RedisExpiry = true
+		if setting != "redis" {
+			return fault.New(fault.ErrInvalid, "expiry=%s is not expiry=redis", setting)
+		}
 	case "ttl":
 		o.Expires = true
 		if setting != "rows" {
@@ -58,7 +63,7 @@ func (o *Options) set(name, setting string) *fault.Error {
 		return o.setRetention(name, setting)
 	default:
 		return fault.New(fault.ErrInvalid,
-			"unknown option %q; a table takes layout, keys, row, seq, group, ttl, retention and retention_mb", name)
+			"unknown option %q; a table takes layout, keys, row, seq, group, ttl, expiry, retention and retention_mb", name)
 	}
 	return nil
 }
@@ -101,7 +106,10 @@ func (d *Definition) FullComment() string {
 	} else if o.Expires {
 		ttl = "rows"
 	}
-	var age, size string
+	var expiry, age, size string
+	if o.RedisExpiry {
+		expiry = "redis"
+	}
 	if o.Retention > 0 {
 		age = o.Retention.String()
 	}
@@ -110,7 +118,7 @@ func (d *Definition) FullComment() string {
 	}
 	return joinComment(d.Comment, [][2]string{
 		{"layout", string(o.Layout)}, {"keys", named}, {"row", o.Row}, {"seq", o.Seq}, {"group", o.Group}, {"ttl", ttl},
-		{"retention", age}, {"retention_mb", size},
+		{"expiry", expiry}, {"retention", age}, {"retention_mb", size},
 	})
 }
 
@@ -139,10 +147,15 @@ func (ix *IndexDef) set(name, setting string) *fault.Error {
 		ix.Kind = kind
 	case "key":
 		ix.Template = setting
+	case "hash", "set", "zset":
+		if ix.Mirror != "" {
+			return fault.New(fault.ErrInvalid, "an index takes one of hash=, set= and zset=; declare a second key for another")
+		}
+		ix.Mirror, ix.MirrorKey = Kind("mirror "+name), setting
 	case "member":
 		ix.Member = setting
 	default:
-		return fault.New(fault.ErrInvalid, "unknown option %q; an index takes kind, key and member", name)
+		return fault.New(fault.ErrInvalid, "unknown option %q; an index takes kind, key, member, hash, set and zset", name)
 	}
 	return nil
 }
@@ -154,7 +167,9 @@ func (ix *IndexDef) FullComment() string {
 	if ix.Kind.Traits().inComment {
 		kind = string(ix.Kind)
 	}
-	return joinComment(ix.Comment, [][2]string{{"kind", kind}, {"key", ix.Template}, {"member", ix.Member}})
+	return joinComment(ix.Comment, [][2]string{
+		{"kind", kind}, {"key", ix.Template}, {ix.Mirror.Traits().RedisType, ix.MirrorKey}, {"member", ix.Member},
+	})
 }
 
 func splitComment(comment string, set func(name, setting string) *fault.Error) (string, *fault.Error) {

@@ -37,6 +37,8 @@ type Definition struct {
 	Partitioning *Partitioning `json:"partitioning,omitempty"`
 	// Adopted says that other programs wrote some rows, whose values may be in another format than relkey's.
 	Adopted bool `json:"adopted,omitempty"`
+	// Spellings are by the stored names of columns. An adoption finds them, and they are never changed in place.
+	Spellings map[string]Spelling `json:"spellings,omitempty"`
 	// Collation is what SQL gives a text column that is added without one; nil is its usual default.
 	Collation *value.Collation `json:"collation,omitempty"`
 	// Owner is set in a temporary table: the token of the lease that keeps it alive.
@@ -112,7 +114,10 @@ type IndexDef struct {
 	Parser fulltext.Parser `json:"parser,omitempty"`
 	// Template overrides the default key name.
 	Template string `json:"template,omitempty"`
-	// Member is a template for the members of a score index, in place of the bare primary key.
+	// Mirror, if set, is the kind of a second structure, and MirrorKey the template of its keys.
+	Mirror    Kind   `json:"mirror,omitempty"`
+	MirrorKey string `json:"mirror_key,omitempty"`
+	// Member is a template for the members of the mirror or of a score index, in place of the bare primary key.
 	Member  string `json:"member,omitempty"`
 	Comment string `json:"comment,omitempty"`
 }
@@ -163,6 +168,8 @@ type Options struct {
 	// Expires lets rows have a deadline. TTL, which implies it, gives each new row one.
 	Expires bool          `json:"expires,omitempty"`
 	TTL     time.Duration `json:"ttl_ns,omitempty"`
+	// RedisExpiry, which also implies it, gives the key of a row that has a deadline a Redis TTL.
+	RedisExpiry bool `json:"redis_expiry,omitempty"`
 	// Retention and RetentionBytes raise the age and the size up to which the change log keeps entries.
 	Retention      time.Duration `json:"retention_ns,omitempty"`
 	RetentionBytes int64         `json:"retention_bytes,omitempty"`

@@ -17,6 +17,7 @@ var features = []string{
 	"index building", "index dropping", "index on hidden columns",
 	"foreign keys", "action cascade", "action set null",
 	"expiry", "groups", "partitions", "follow", "retention",
+	"index mirror hash", "index mirror set", "index mirror zset", "spellings", "redis expiry", "single value",
 	"temporary", "blank enum",
 	"checks", "default expressions", "generated columns", "computed keys", "index fulltext",
 }
@@ -80,6 +81,9 @@ func (t *Table) Features() []string {
 	need("computed keys", slices.ContainsFunc(t.Def.Indexes, func(ix IndexDef) bool { return ix.IsComputed() }))
 	need("index on hidden columns", len(t.PendingIndexes) > 0)
 	need("expiry", t.Def.Options.Expires)
+	need("redis expiry", t.Def.Options.RedisExpiry)
+	need("spellings", len(t.Def.Spellings) > 0)
+	need("single value", t.SingleValued())
 	need("groups", t.Def.Options.Group != "")
 	need("partitions", t.Def.Partitioning != nil)
 	need("blank enum", slices.ContainsFunc(t.Columns, func(c Column) bool { return c.Type.Blank }))

@@ -90,7 +90,7 @@ func (t *Table) planIndexes(old *Table) error {
 			t.Indexes = append(t.Indexes, ix)
 		}
 	}
-	return t.checkTemplates()
+	return nil
 }
 
 // rankOf puts the unique indexes that hold no NULL before the other unique ones, as
@@ -113,10 +113,13 @@ func (t *Table) planDeclared(def *IndexDef, old *Table, stored names) error {
 	}
 	ix := &Index{
 		Name: def.Name, Stored: def.Stored, Kind: kind, Columns: columns,
-		Template: def.Template, Member: def.Member,
+		Template: def.Template,
 	}
-	if def.Member != "" && ix.Traits().Order != ByScore {
-		return fault.New(fault.ErrInvalid, "only kind=score takes a member template").InIndex("", def.Name)
+	if def.Mirror == "" {
+		ix.Member = def.Member
+	}
+	if ix.Member != "" && ix.Traits().Order != ByScore {
+		return fault.New(fault.ErrInvalid, "only kind=score takes a member template, and a key with hash=, set= or zset=").InIndex("", def.Name)
 	}
 	if ix.Traits().Chunked {
 		if err := t.checkBitmap(ix); err != nil {
@@ -129,7 +132,7 @@ func (t *Table) planDeclared(def *IndexDef, old *Table, stored names) error {
 		ix.Kind, ix.Columns = Sorted, t.Key[:2]
 	}
 	if shared := t.sharedBy(ix); shared != nil {
-		if def.Template != "" && def.Template != shared.Template || def.Member != "" && def.Member != shared.Member {
+		if def.Template != "" && def.Template != shared.Template || ix.Member != "" && ix.Member != shared.Member {
 			return fault.New(fault.ErrInvalid, "it shares the keys of index %s, so it cannot have a template of its own",
 				shared.Name).InIndex("", def.Name)
 		}

@@ -41,6 +41,8 @@ const (
 	ByScore
 	// ByLocation entries have a geohash as the score. They serve searches by distance.
 	ByLocation
+	// Unsearched entries are those of a mirror, which serves no condition.
+	Unsearched
 )
 
 // Traits are the facts about a kind of index that every layer may go by.
@@ -125,6 +127,11 @@ func (k Kind) Traits() *Traits {
 	for i := range kinds {
 		if kinds[i].Kind == k {
 			return &kinds[i]
+		}
+	}
+	for i := range mirrorKinds {
+		if mirrorKinds[i].Kind == k {
+			return &mirrorKinds[i]
 		}
 	}
 	if k == FullText {

@@ -53,6 +53,9 @@ func (t *Table) linkObstacle() string {
 		}
 	}
 	for _, ix := range d.Indexes {
+		if ix.Mirror != "" {
+			return "a link table's sets are named by key=, and it takes no hash=, set= or zset="
+		}
 		if ix.Kind.Traits().Order == ByScore || ix.Kind == Unique && len(ix.Columns) == 1 {
 			return "a link table's columns have neither score nor unique indexes"
 		}

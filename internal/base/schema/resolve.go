@@ -24,8 +24,8 @@ func Resolve(def Definition) (*Table, error) { return Revise(&Table{}, def) }
 func Revise(old *Table, def Definition) (*Table, error) {
 	t := &Table{Def: def.Clone()}
 	steps := []func(*Table) error{
-		t.checkOptions, t.checkColumns, t.checkKeys, t.nameIndexes, t.chooseLayout, t.planIndexes, t.planPrefixes,
-		t.checkPartitioning, t.nameChecks, t.compileRules,
+		t.checkOptions, t.checkColumns, t.checkKeys, t.nameIndexes, t.chooseLayout, t.planIndexes, t.planMirrors,
+		t.checkTemplates, t.planPrefixes, t.checkHandMade, t.checkPartitioning, t.nameChecks, t.compileRules,
 	}
 	for _, step := range steps {
 		if err := step(old); err != nil {
@@ -87,7 +87,7 @@ func (t *Table) checkOptions(*Table) error {
 	if ttl := d.Options.TTL; ttl != 0 && ttl < time.Millisecond {
 		return fault.New(fault.ErrInvalid, "the time to live must be at least 1ms, not %v", ttl)
 	}
-	d.Options.Expires = d.Options.Expires || d.Options.TTL > 0
+	d.Options.Expires = d.Options.Expires || d.Options.TTL > 0 || d.Options.RedisExpiry
 	return nil
 }
 

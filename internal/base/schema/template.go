@@ -94,7 +94,7 @@ func (t *Table) templateProblem(parts []Part, columns []int, field bool) string 
 		separated = false
 	}
 	if field && fields != 1 {
-		return "must hold <column> once, since the layout is columns"
+		return "must hold <column> once, since the layout is columns, unless a row is one NOT NULL value beside its key"
 	}
 	if len(columns) == 0 && len(held) > 0 {
 		return "names one key, so it takes no placeholder"
@@ -139,6 +139,7 @@ func (d *Definition) Shown() Definition {
 	out.Options.Row = shown(d.Options.Row)
 	for i, ix := range d.Indexes {
 		out.Indexes[i].Template, out.Indexes[i].Member = shown(ix.Template), shown(ix.Member)
+		out.Indexes[i].MirrorKey = shown(ix.MirrorKey)
 	}
 	return out
 }
@@ -148,32 +149,38 @@ func (ix *Index) NamedColumns() []int {
 	if ix.Traits().PerValue {
 		return ix.Columns
 	}
-	return nil
+	return ix.mirrorNames()
 }
 
 // checkTemplates parses every template. A column that appears raw is not folded
 // in keys, so its collation becomes binary: else answers would depend on the index.
-func (t *Table) checkTemplates() error {
+func (t *Table) checkTemplates(*Table) error {
 	check := func(text string, columns []int, field bool) error {
 		if text == "" {
 			return nil
 		}
 		parts, err := t.ParseTemplate(text, columns, field)
 		for _, p := range parts {
-			if p.Raw && !t.Columns[p.Column].Hidden {
-				t.Def.Columns[p.Column].Type.Collation = value.Binary
-				t.Columns[p.Column].Type.Collation = value.Binary
+			if p.Raw {
+				t.makeBinary(p.Column)
 			}
 		}
 		return err
 	}
-	if err := check(t.Def.Options.Row, t.Key, t.Layout == Columns); err != nil {
+	if err := check(t.Def.Options.Row, t.Key, t.Layout == Columns && !t.SingleValued()); err != nil {
 		return err
 	}
 	for _, ix := range t.Indexes {
-		if err := cmp.Or(check(ix.Template, ix.NamedColumns(), false), check(ix.Member, t.Key, false)); err != nil {
+		if err := cmp.Or(check(ix.Template, ix.NamedColumns(), false), check(ix.Member, t.MemberColumns(ix), false)); err != nil {
 			return err
 		}
 	}
 	return check(t.Def.Options.Seq, nil, false)
+}
+
+func (t *Table) makeBinary(column int) {
+	if !t.Columns[column].Hidden {
+		t.Def.Columns[column].Type.Collation = value.Binary
+		t.Columns[column].Type.Collation = value.Binary
+	}
 }

@@ -115,7 +115,7 @@ func (p *planner) accessBy(t *schema.Table, ix *schema.Index, terms []*term) *ac
 	a := &access{paths: []*Path{path}}
 	traits := ix.Traits()
 	switch {
-	case traits.Order == schema.ByLocation:
+	case traits.Order == schema.ByLocation, traits.Order == schema.Unsearched:
 		return nil
 	case traits.Chunked && t.Layout == schema.Link:
 		// A link table has a set beside each bitmap, which serves a scan in fewer steps.

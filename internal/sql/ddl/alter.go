@@ -287,7 +287,8 @@ func dropColumn(def *schema.Definition, name string, ifExists bool) error {
 			ix.Parts = slices.Delete(ix.Parts, at, at+1)
 		}
 		// What is left is another structure, with keys of its own.
-		ix.Columns, ix.Stored, ix.Template = slices.DeleteFunc(ix.Columns, named(name)), "", ""
+		ix.Columns = slices.DeleteFunc(ix.Columns, named(name))
+		ix.ForgetKeys()
 	}
 	def.Indexes = slices.DeleteFunc(def.Indexes, func(ix schema.IndexDef) bool { return len(ix.Columns) == 0 })
 	// Any other expression that reads the column keeps it from being dropped.

@@ -224,7 +224,7 @@ func Copy(original *schema.Definition, name string) schema.Definition {
 		def.Columns[i].Stored = ""
 	}
 	for i := range def.Indexes {
-		def.Indexes[i].Stored, def.Indexes[i].Template, def.Indexes[i].Member = "", "", ""
+		def.Indexes[i].ForgetKeys()
 	}
 	return def
 }

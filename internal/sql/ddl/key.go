@@ -127,6 +127,7 @@ func (t *translator) index(p *plan, n *ast.Constraint, kind schema.Kind) {
 			added := ix
 			added.Columns, added.Parts = slices.Clone(ix.Columns), slices.Clone(ix.Parts)
 			added.Template, added.Member = def.StoredTemplate(ix.Template), def.StoredTemplate(ix.Member)
+			added.MirrorKey = def.StoredTemplate(ix.MirrorKey)
 			def.Indexes = append(def.Indexes, added)
 		}
 		return nil

@@ -73,7 +73,7 @@ func (a *Adoption) add(s *snapshot, es entries, def schema.Definition) error {
 	}
 	def.Adopted = old == nil || old.Def.Adopted
 	if old != nil {
-		def.Retired = old.Def.Retired
+		def.Retired, def.Spellings, def.Options.RedisExpiry = old.Def.Retired, old.Def.Spellings, old.Def.Options.RedisExpiry
 	}
 	t, err := a.catalog.resolve(es, def)
 	if err != nil {
@@ -122,6 +122,9 @@ func (a *Adoption) Begin(ctx context.Context) error {
 			} else if !exists && ix.Template == "" {
 				mark.Lists = append(mark.Lists, key)
 			}
+		}
+		if t.Def.Options.RedisExpiry {
+			mark.Lists = append(mark.Lists, a.view.Keys(t).Expiry(), a.view.Keys(t).Copies())
 		}
 		slices.Sort(mark.Lists)
 		mark.Lists = slices.Compact(mark.Lists)

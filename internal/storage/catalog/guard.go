@@ -98,8 +98,8 @@ func (c *Catalog) checkUnused(ctx context.Context, s *snapshot, claim keys.Claim
 	case claim.Index == nil || claim.Index.NamedColumns() == nil:
 		key = claim.Pattern.Key(nil)
 		found, err = c.exists(ctx, key)
-	case claim.Index.Traits().RedisType == "set" && newTable:
-		key, found, err = c.findSet(ctx, s, claim.Pattern)
+	case claim.Index.Traits().RedisType == "set" && newTable, claim.Index.IsMirror():
+		key, found, err = c.findSet(ctx, s, claim)
 	}
 	if err != nil || !found {
 		return err
@@ -117,15 +117,15 @@ func (c *Catalog) checkUnused(ctx context.Context, s *snapshot, claim keys.Claim
 	return refusal.InTable(claim.Table.Name())
 }
 
-// findSet looks for a set that fits a pattern and belongs to no table.
-func (c *Catalog) findSet(ctx context.Context, s *snapshot, pattern keys.Pattern) (key string, found bool, err error) {
+// findSet looks for a set or sorted set that fits a claim and belongs to no table.
+func (c *Catalog) findSet(ctx context.Context, s *snapshot, claim keys.Claim) (key string, found bool, err error) {
 	nodes, err := c.conn.Primaries(ctx)
 	if err != nil {
 		return "", false, err
 	}
-	fits, parser := pattern.Regexp(), s.view.Parser()
+	fits, parser := claim.Pattern.Regexp(), s.view.Parser()
 	for _, node := range nodes {
-		for page, err := range node.Scan(ctx, pattern.Glob(), "set", scanStep) {
+		for page, err := range node.Scan(ctx, claim.Pattern.Glob(), claim.Type(), scanStep) {
 			if err != nil {
 				return "", false, err
 			}

@@ -16,8 +16,12 @@ func fitsInPlace(old, next *schema.Table) bool {
 		!slices.Equal(old.StoredNames(old.Key), next.StoredNames(next.Key)) || autoColumn(old) != autoColumn(next) {
 		return false
 	}
+	if was.RedisExpiry != is.RedisExpiry {
+		return false
+	}
 	for _, c := range old.Columns {
-		if i := next.Position(c.Stored); i >= 0 && !widens(old, next, c, i) {
+		// A single value that is dropped has the key of the one that takes its place.
+		if i := next.Position(c.Stored); i >= 0 && !widens(old, next, c, i) || i < 0 && old.SingleValued() {
 			return false
 		}
 	}

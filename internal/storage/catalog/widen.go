@@ -33,7 +33,7 @@ func widens(old, next *schema.Table, was schema.Column, i int) bool {
 
 func isScored(t *schema.Table, column int) bool {
 	return slices.ContainsFunc(t.Indexes, func(ix *schema.Index) bool {
-		return ix.Traits().Order == schema.ByScore && ix.Columns[0] == column
+		return ix.HasScore() && ix.Columns[0] == column
 	})
 }
 

@@ -12,6 +12,9 @@
 //	geo      the same, scored by the point's geohash
 //	bitmap   per value, strings with a bit per id, and a sorted set that lists those chunks
 //
+// Any declared index can also have a mirror: a hash, a set or sorted sets in the shape that
+// another program reads. It is kept, built and verified like the others, and never read.
+//
 // # Traits and maintainers
 //
 // A kind has two halves. Its facts are its [schema.Traits]: the tag and SQL words that declare

@@ -36,7 +36,7 @@ func NewHistory(k *keys.Table) *History { return &History{keys: k, byKey: map[st
 func (h *History) Record(before, after schema.Row) (grown int) {
 	t := h.keys.Table()
 	for _, ix := range slices.Concat([]*schema.Index{t.Primary}, t.Indexes) {
-		if !ix.Ready() || keepsPlace(ix, before, after) {
+		if !ix.Ready() || ix.IsMirror() || keepsPlace(ix, before, after) {
 			continue
 		}
 		for _, a := range addressesOf(h.keys, ix, before) {

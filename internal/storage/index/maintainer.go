@@ -32,6 +32,11 @@ func maintainerOf(ix *schema.Index) *maintainer {
 			return m
 		}
 	}
+	for _, m := range mirrorKinds {
+		if m.kind == ix.Kind {
+			return m
+		}
+	}
 	// A table with an unknown kind is refused when it is declared or loaded.
 	panic("index: no maintainer for kind " + ix.Kind)
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // Each file is a template named after its kind. Its body is Lua functions, and it
-// defines "move", the statement that calls them.
+// defines "move", the statement that calls them. mirror.lua defines one under the name of each kind of mirror.
 //
 //go:embed lua/upkeep/*.lua
 var upkeepFiles embed.FS
@@ -24,6 +24,10 @@ var upkeepTemplates = sync.OnceValue(func() map[schema.Kind]*template.Template {
 	return out
 })
 
+var mirrorTemplate = sync.OnceValue(func() *template.Template {
+	return template.Must(template.ParseFS(upkeepFiles, "lua/upkeep/mirror.lua"))
+})
+
 // Change is what a "move" template knows of its index. Its strings are Lua expressions.
 // In scope are the rows `old` and `new`, their primary key `id`, and the entries `was` and `is`:
 // the key where each value has one, else the member where that gives the order, and else the
@@ -33,6 +37,8 @@ type Change struct {
 	Slot, Number int
 	// Key names an index that has one key, and Member stands for the row in it.
 	Key, Member string
+	// Value is the first column of `new`, as stored.
+	Value string
 	// Class is that of the first column.
 	Class keys.Class
 	// ElementKey is set for a list column. It names the key of the variable `element`.
@@ -43,10 +49,14 @@ type Change struct {
 	Dropping bool
 }
 
-// Move returns the Lua statement that moves a row's entry in an index of a declared kind.
+// Move returns the Lua statement that moves a row's entry in an index of a declared kind, or in a mirror.
 func Move(kind schema.Kind, change Change) (string, error) {
 	var code strings.Builder
-	err := upkeepTemplates()[kind].ExecuteTemplate(&code, "move", change)
+	file, name := upkeepTemplates()[kind], "move"
+	if file == nil {
+		file, name = mirrorTemplate(), string(kind)
+	}
+	err := file.ExecuteTemplate(&code, name, change)
 	// A checkout on Windows may have other line ends.
 	return strings.ReplaceAll(code.String(), "\r", ""), err
 }
@@ -59,5 +69,6 @@ func Library() (string, error) {
 			return "", err
 		}
 	}
-	return code.String(), nil
+	err := mirrorTemplate().Execute(&code, nil)
+	return code.String(), err
 }

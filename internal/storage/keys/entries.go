@@ -19,6 +19,8 @@ type Entry struct {
 	// Member is the member of a set or sorted set, or the value of a unique key. In
 	// a template it describes the content.
 	Member string
+	// Field is where a hash has the member.
+	Field string
 	// Score is the member's score in a score index or a list of chunks.
 	Score string
 	// Index is nil for a row's own keys and for bookkeeping.
@@ -29,6 +31,8 @@ func indexEntry(ix *schema.Index, key, member string) Entry {
 	what := string(ix.Kind) + " index " + ix.Name
 	if ix.Kind == schema.Primary {
 		what = "all rows"
+	} else if ix.IsMirror() {
+		what = "mirror " + ix.Name
 	}
 	return Entry{What: what, Type: ix.Traits().RedisType, Key: key, Member: member, Index: ix}
 }
@@ -64,7 +68,9 @@ func (k *Table) Templates() []Entry {
 			continue
 		case traits.Order == schema.ByMember:
 			content += " in order"
-		case traits.Scored():
+		case ix.Kind == schema.MirrorHash:
+			content = t.Columns[ix.Columns[0]].Stored + " to " + content
+		case traits.Scored(), ix.HasScore():
 			content += " scored by " + t.Columns[ix.Columns[0]].Stored
 		}
 		out = append(out, indexEntry(ix, k.Pattern(ix).String(), content))
@@ -89,6 +95,9 @@ func (k *Table) Bookkeeping() []Entry {
 		out = append(out, Entry{
 			What: "deadlines", Type: "zset", Key: k.Expiry(), Member: "primary key scored by deadline",
 		})
+	}
+	if t.Def.Options.RedisExpiry && k.parts == nil {
+		out = append(out, Entry{What: "copies", Type: "hash", Key: k.Copies(), Member: "primary key to an expiring row"})
 	}
 	return out
 }
@@ -135,7 +144,10 @@ func (k *Table) IndexEntries(ix *schema.Index, row schema.Row) []Entry {
 		return nil
 	}
 	entries := k.entriesIn(ix, k.Pattern(ix).Key(row), row)
-	if ix.Traits().Order == schema.ByScore {
+	if ix.Kind == schema.MirrorHash {
+		entries[0].Field = k.Verbatim(ix.Columns[0]).Key(row)
+	}
+	if ix.HasScore() {
 		score, _ := Score(first, tuple[0])
 		entries[0].Score = strconv.FormatFloat(score, 'f', -1, 64)
 	}

@@ -134,6 +134,8 @@ func (c Claim) Type() string {
 		return "hash"
 	case !c.Row && strings.HasSuffix(c.Pattern.parts[0].Literal, ":##expiry"):
 		return "zset"
+	case !c.Row && strings.HasSuffix(c.Pattern.parts[0].Literal, ":##copies"):
+		return "hash"
 	default:
 		return "string"
 	}

@@ -55,7 +55,7 @@ func (p Pattern) WithField(text string) Pattern {
 
 // Key fills the pattern from a row.
 func (p Pattern) Key(row schema.Row) string {
-	if len(p.parts) == 1 {
+	if len(p.parts) == 1 && !p.parts[0].IsValue() {
 		return p.parts[0].Literal
 	}
 	return string(p.AppendKey(make([]byte, 0, 96), row))

@@ -38,6 +38,23 @@ func Score(t value.Type, v value.Value) (float64, bool) {
 	}
 }
 
+// ParseScore returns the value that a score stands for in a column of the type, or NULL. Score tells whether it is exact.
+func ParseScore(t value.Type, text string) value.Value {
+	score, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsInf(score, 0) {
+		return value.Value{}
+	}
+	micros := int64(math.Round(score * 1e6))
+	switch ClassOf(t) {
+	case ClassDate:
+		return value.DateTime(time.UnixMicro(micros).UTC(), value.MaxDigits)
+	case ClassTime:
+		return value.TimeOf(micros, value.MaxDigits)
+	default:
+		return value.Text(strconv.FormatFloat(score, 'f', -1, 64))
+	}
+}
+
 func dateScore(text string) (float64, bool) {
 	text, fraction, _ := strings.Cut(text, ".")
 	at, err := time.Parse(time.DateTime[:min(len(text), len(time.DateTime))], text)

@@ -66,10 +66,11 @@ func (s Space) Table(t *schema.Table) (*Table, error) {
 		return Pattern{t, parts}
 	}
 	k.seq = choose(t.Def.Options.Seq, nil, false, k.start("##seq")).Key(nil)
-	k.row = choose(t.Def.Options.Row, t.Key, t.Layout == schema.Columns, k.usualRow())
+	k.row = choose(t.Def.Options.Row, t.Key, t.Layout == schema.Columns && !t.SingleValued(), k.usualRow())
 	for i := range t.Columns {
 		// An integer in the key name needs no key of its own; any other value may have been normalized there.
-		if t.Layout == schema.Columns && (!slices.Contains(t.Key, i) || ClassOf(t.Columns[i].Type) != ClassInteger) {
+		inName := slices.Contains(t.Key, i) && (ClassOf(t.Columns[i].Type) == ClassInteger || t.SingleValued())
+		if t.Layout == schema.Columns && !inName {
 			k.cells = append(k.cells, Cell{i, k.row.WithField(Escape(t.Columns[i].Stored))})
 		}
 	}
@@ -77,7 +78,7 @@ func (s Space) Table(t *schema.Table) (*Table, error) {
 		own := &index{named: ix.NamedColumns(), order: ix.Traits().Order, member: memberColumns(t, ix)}
 		own.sorted = slices.Concat(ix.Columns, t.Rest(ix))
 		own.pattern = choose(ix.Template, own.named, false, k.usualIndex(ix))
-		own.label = choose(ix.Member, t.Key, false, Pattern{})
+		own.label = choose(ix.Member, t.MemberColumns(ix), false, k.usualLabel(ix))
 		if own.label.parts != nil {
 			own.unlabel = own.label.Regexp()
 		}
@@ -120,6 +121,8 @@ func (k *Table) usualIndex(ix *schema.Index) Pattern {
 	traits := ix.Traits()
 	name := traits.KeyPrefix + k.names(ix.Columns)
 	switch {
+	case ix.IsMirror():
+		return k.start(traits.KeyPrefix + Escape(ix.Name) + ":").values(ix.NamedColumns())
 	case traits.Order == schema.ByMember:
 		return k.start(traits.KeyPrefix + Escape(ix.Stored))
 	case !traits.PerValue:
@@ -131,6 +134,19 @@ func (k *Table) usualIndex(ix *schema.Index) Pattern {
 	}
 }
 
+// usualLabel has no parts, except for a mirror's member of one column, which is not escaped.
+func (k *Table) usualLabel(ix *schema.Index) Pattern {
+	if columns := k.table.MemberColumns(ix); ix.IsMirror() && len(columns) == 1 {
+		return k.Verbatim(columns[0])
+	}
+	return Pattern{}
+}
+
+// Verbatim returns the pattern that is a column's value as it is.
+func (k *Table) Verbatim(column int) Pattern {
+	return Pattern{k.table, []schema.Part{{Column: column, Raw: true}}}
+}
+
 func memberColumns(t *schema.Table, ix *schema.Index) []int {
 	switch {
 	case ix.Traits().Order == schema.ByMember:
@@ -138,7 +154,7 @@ func memberColumns(t *schema.Table, ix *schema.Index) []int {
 	case ix.Groups():
 		return t.Rest(ix)
 	default:
-		return t.Key
+		return t.MemberColumns(ix)
 	}
 }
 
@@ -150,6 +166,9 @@ func (k *Table) RowIDs() string { return k.base + ":##rowid" }
 
 // Expiry names the sorted set of deadlines: primary key to Unix milliseconds.
 func (k *Table) Expiry() string { return k.base + ":##expiry" }
+
+// Copies names the hash with the values of rows whose keys have a Redis TTL.
+func (k *Table) Copies() string { return k.base + ":##copies" }
 
 // Lease names the key that a process keeps alive while it changes the table.
 func (k *Table) Lease() string { return k.base + ":##lease" }
@@ -297,7 +316,7 @@ func (k *Table) LocateIn(arena *schema.Arena, ix *schema.Index, tuple schema.Row
 	case own.order == schema.ByMember:
 		err = k.readFields(ix, member, row)
 	case own.unlabel != nil:
-		row, err = own.readLabel(member)
+		err = own.readLabel(member, row)
 	default:
 		err = k.readSegments(own.member, member, row)
 	}
@@ -307,13 +326,18 @@ func (k *Table) LocateIn(arena *schema.Arena, ix *schema.Index, tuple schema.Row
 	return row, nil
 }
 
-func (ix *index) readLabel(member string) (schema.Row, error) {
+func (ix *index) readLabel(member string, row schema.Row) error {
+	var read schema.Row
 	if texts := ix.unlabel.FindStringSubmatch(member); texts != nil {
-		if row := ix.label.read(texts[1:]); row != nil {
-			return row, nil
-		}
+		read = ix.label.read(texts[1:])
 	}
-	return nil, fault.New(fault.ErrDamaged, "%.60q in an index does not fit %s", member, ix.label)
+	if read == nil {
+		return fault.New(fault.ErrDamaged, "%.60q in an index does not fit %s", member, ix.label)
+	}
+	for _, column := range ix.member {
+		row[column] = read[column]
+	}
+	return nil
 }
 
 func (k *Table) readFields(ix *schema.Index, member string, row schema.Row) (err error) {

@@ -29,7 +29,9 @@ type Index struct {
 }
 
 // Keeps reports whether a copy of a table has one of its indexes.
-func Keeps(ix *schema.Index) bool { return ix.Ready() && ix.Traits().Order != schema.ByLocation }
+func Keeps(ix *schema.Index) bool {
+	return ix.Ready() && ix.Traits().Order != schema.ByLocation && !ix.IsMirror()
+}
 
 // Index returns one that is kept. The table may be of any view that has the same revision.
 func (r *Rows) Index(t *schema.Table, ix *schema.Index) Index {

@@ -172,6 +172,8 @@ func (d indexDescription) Key() string { return quote(d.table.Keys.Index(d.index
 func (d indexDescription) Entry(row string) string {
 	get, k := d.table.in(row), d.table.Keys
 	switch traits := d.index.Traits(); {
+	case d.index.IsMirror():
+		return d.mirrorEntry(row)
 	case traits.PerValue && !traits.HoldsNull:
 		return get.given(d.index.Columns) + " and " + get.known().key(k.Pattern(d.index))
 	case traits.PerValue && !d.List:
@@ -186,6 +188,7 @@ func (d indexDescription) Entry(row string) string {
 // Move returns the statement that moves a row's entry in one of the table's indexes.
 func (d *description) Move(ix indexDescription) (string, error) {
 	change := index.Change{Slot: d.Slot, Number: ix.Number, Member: ix.Member(), Class: ix.class(), Dropping: ix.Dropping}
+	change.Value = ix.table.in("new")(ix.index.Columns[0]).stored
 	if !ix.index.Traits().PerValue {
 		change.Key = ix.Key()
 	}

@@ -32,6 +32,11 @@ func (t *table) parse(column int, text string) (value.Value, error) {
 			return v, nil
 		}
 	}
+	if plain, spelled := t.Table.Unspell(column, text); spelled && plain == "" {
+		return value.Value{}, nil
+	} else if spelled {
+		return c.Type.Parse(plain)
+	}
 	return value.Value{}, fault.New(fault.ErrDamaged, "the stored text %s is not a %s", value.Text(stored).Brief(),
 		c.Type).
 		InColumn(t.Table.Name(), c.Name)

@@ -45,6 +45,12 @@ type Specimen struct {
 	Flaws  []Flaw
 	// Reformat rewrites the values that have a FlawFormat.
 	Reformat []Command
+	// Spelled has, by column, the texts such as True that stand for numbers.
+	Spelled map[int]string
+	// Expiring says that the row's key has a Redis TTL, in a table that keeps those. Retime
+	// makes the deadline and the copy of such a row agree with it.
+	Expiring bool
+	Retime   []Command
 	// cells are the stored texts.
 	cells []Cell
 }
@@ -60,23 +66,39 @@ func (s *Specimen) Knows(columns []int) bool {
 // a link table, a NULL copy number stands for any copy.
 func (v Upkeep) RowReads(t *schema.Table, probe schema.Row) []Command {
 	own := v.tables[t]
-	k := own.keys
-	rows := k.Index(t.Primary, nil)
+	return append(own.contentReads(probe), own.lifetimeReads(probe)...)
+}
+
+// NewHash returns the command that stores a row of the hash layout.
+func (v Upkeep) NewHash(t *schema.Table, row schema.Row) Command {
+	own := v.tables[t]
+	words := Command{"HSET", own.keys.Row().Key(row)}
+	for column, field := range own.fields {
+		if !row[column].IsNull() {
+			words = append(words, field, own.wire(column, row[column]))
+		}
+	}
+	return words
+}
+
+func (t *table) contentReads(probe schema.Row) []Command {
+	def, k := t.Table, t.keys
+	rows := k.Index(def.Primary, nil)
 	var reads []Command
 	switch {
-	case t.Layout == schema.Hash:
-		return []Command{append(Command{"HMGET", k.Row().Key(probe)}, own.fields...)}
-	case t.Layout == schema.JSON:
+	case def.Layout == schema.Hash:
+		return []Command{append(Command{"HMGET", k.Row().Key(probe)}, t.fields...)}
+	case def.Layout == schema.JSON:
 		return []Command{{"GET", k.Row().Key(probe)}}
-	case t.Layout == schema.Columns:
-		for _, key := range own.cellKeys(probe) {
+	case def.Layout == schema.Columns:
+		for _, key := range t.cellKeys(probe) {
 			reads = append(reads, Command{"GET", key})
 		}
-	case own.Table.RepeatsPairs() || len(k.ExactTextColumns()) > 0:
-		prefix := k.Prefix(t.Primary, slices.DeleteFunc(t.KeyOf(probe), value.Value.IsNull))
+	case def.RepeatsPairs() || len(k.ExactTextColumns()) > 0:
+		prefix := k.Prefix(def.Primary, slices.DeleteFunc(def.KeyOf(probe), value.Value.IsNull))
 		return []Command{{"ZRANGEBYLEX", rows, "[" + prefix, "(" + keys.After(prefix), "LIMIT", "0", "1"}}
 	}
-	return append(reads, Command{"ZSCORE", rows, k.Member(t.Primary, probe)})
+	return append(reads, Command{"ZSCORE", rows, k.Member(def.Primary, probe)})
 }
 
 // RowKey names the key that holds a row, with * for the column in the columns layout.
@@ -92,6 +114,7 @@ func (v Upkeep) RowKey(t *schema.Table, probe schema.Row) string {
 func (v Upkeep) Examine(t *schema.Table, probe schema.Row, seen []Reading) *Specimen {
 	e := &examiner{view: v.View, table: v.tables[t], probe: probe}
 	e.cells = make([]Cell, len(t.Columns))
+	seen, life := e.table.cutLifetime(seen)
 	var exists bool
 	switch t.Layout {
 	case schema.Link:
@@ -101,12 +124,20 @@ func (v Upkeep) Examine(t *schema.Table, probe schema.Row, seen []Reading) *Spec
 	default:
 		exists = e.readWhole(seen[0])
 	}
-	if exists {
+	vanished := !exists && !e.Opaque && life.standsIn()
+	if vanished {
+		e.cells = e.table.unpackCopy(life.copy.Text)
+	}
+	if exists || vanished {
 		e.Row = make(schema.Row, len(t.Columns))
 		for column := range t.Columns {
+			e.unspell(column)
 			e.judge(column)
 		}
 		e.judgeRow()
+	}
+	if exists {
+		e.judgeLifetime(life)
 	}
 	return &e.Specimen
 }
@@ -171,7 +202,7 @@ func (e *examiner) readWhole(r Reading) bool {
 	case r.WrongType:
 		e.flaw(FlawType, -1, "the key is not a string")
 	case hash:
-		e.cells = r.Cells
+		e.cells = slices.Clone(r.Cells)
 		return slices.ContainsFunc(r.Cells, func(c Cell) bool { return c.Present })
 	case !r.First().Present:
 	case !json.Valid([]byte(r.First().Text)) || !strings.HasPrefix(strings.TrimLeft(r.First().Text, jsonSpace), "{"):
@@ -207,6 +238,18 @@ func eachMember(document string, visit func(name, token string, offset int)) {
 	}
 }
 
+func (e *examiner) unspell(column int) {
+	cell := e.cells[column]
+	plain, spelled := e.table.Table.Unspell(column, cell.Text)
+	if !spelled || !cell.Present {
+		return
+	}
+	if e.Spelled == nil {
+		e.Spelled = map[int]string{}
+	}
+	e.Spelled[column], e.cells[column] = cell.Text, Cell{plain, plain != ""}
+}
+
 func (e *examiner) judge(column int) {
 	t, cell := e.table.Table, e.cells[column]
 	c, inKey := &t.Columns[column], slices.Contains(t.Key, column)
@@ -237,6 +280,7 @@ func (e *examiner) judge(column int) {
 	if e.Row[column] = v; !fit {
 		e.flaw(FlawFormat, column, "%s must be spelled %s", value.Text(cell.Text).Brief(), value.Text(proper).Brief())
 		e.reformat(column, proper)
+		e.cells[column].Text = proper
 	}
 }
 

@@ -237,6 +237,8 @@ func (e Entry) Read() Command {
 		return Command{"GETBIT", e.Key, e.Member}
 	case "string":
 		return Command{"GET", e.Key}
+	case "hash":
+		return Command{"HGET", e.Key, e.Field}
 	case "set":
 		return Command{"SISMEMBER", e.Key, e.Member}
 	default:
@@ -247,7 +249,7 @@ func (e Entry) Read() Command {
 // Found reports whether the entry's key has its member.
 func (e Entry) Found(r Reading) bool {
 	switch cell := r.First(); e.form() {
-	case "string":
+	case "string", "hash":
 		return cell.Present && cell.Text == e.Member
 	case "set", "bit":
 		return cell.Text == "1"
@@ -273,6 +275,8 @@ func (e Entry) Add() Command {
 		return Command{"SETBIT", e.Key, e.Member, "1"}
 	case "string":
 		return Command{"SET", e.Key, e.Member}
+	case "hash":
+		return Command{"HSET", e.Key, e.Field, e.Member}
 	case "set":
 		return Command{"SADD", e.Key, e.Member}
 	default:
@@ -287,6 +291,8 @@ func (e Entry) Remove() Command {
 		return Command{"SETBIT", e.Key, e.Member, "0"}
 	case "string":
 		return Command{"UNLINK", e.Key}
+	case "hash":
+		return Command{"HDEL", e.Key, e.Field}
 	case "set":
 		return Command{"SREM", e.Key, e.Member}
 	default:

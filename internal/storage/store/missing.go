@@ -157,7 +157,7 @@ func (s suspect) gone(seen []Reading) bool {
 	for i, entry := range s.listings {
 		listed = listed || entry.Found(seen[i])
 	}
-	own := seen[len(s.listings):]
+	own, life := s.part.cutLifetime(seen[len(s.listings):])
 	// The last reading of the columns layout is that of ##rows, which is all that a row of NULLs has.
 	if s.part.Table.Layout == schema.Columns && s.part.hasNotNullCell() {
 		own = own[:len(own)-1]
@@ -165,7 +165,7 @@ func (s suspect) gone(seen []Reading) bool {
 	present := func(r Reading) bool {
 		return slices.ContainsFunc(r.Cells, func(c Cell) bool { return c.Present })
 	}
-	return listed && !slices.ContainsFunc(own, present)
+	return listed && !life.standsIn() && !slices.ContainsFunc(own, present)
 }
 
 // SizeCheck compares the size of ##rows with that of an index that has one entry for
@@ -196,7 +196,7 @@ func (v Reader) SizeCheckFor(t *schema.Table, ix *schema.Index) (SizeCheck, bool
 // listsAll reports whether an index is one sorted set with an entry for every row.
 func (t *table) listsAll(ix *schema.Index) bool {
 	traits := ix.Traits()
-	if ix.Kind == schema.Primary || traits.PerValue || !ix.Ready() {
+	if ix.Kind == schema.Primary || traits.PerValue || ix.IsMirror() || !ix.Ready() {
 		return false
 	}
 	return traits.HoldsNull || t.Table.Columns[ix.Columns[0]].NotNull

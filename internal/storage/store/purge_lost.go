@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/storage/keys"
@@ -66,8 +67,10 @@ func (v *View) removeLostFrom(ctx context.Context, t *table, key string, seen ke
 	case traits.Chunked:
 		// No template names a bitmap, so all its keys are the table's.
 		return v.unlink(ctx, t, key)
-	case traits.RedisType == "set":
-		return v.scan(ctx, t, Command{"SSCAN", key}, "*", func(members []string) error {
+	case traits.RedisType == "set", seen.Index.Kind == schema.MirrorZSet:
+		// ZSCAN's scores pass for members that the key does not have.
+		scan := strings.ToUpper(traits.RedisType[:1]) + "SCAN"
+		return v.scan(ctx, t, Command{scan, key}, "*", func(members []string) error {
 			return v.removeListed(ctx, t, key, seen, members)
 		})
 	case traits.RedisType == "string":
@@ -86,7 +89,7 @@ func (v *View) removeLostFrom(ctx context.Context, t *table, key string, seen ke
 func (v *View) removeListed(ctx context.Context, t *table, key string, seen keys.Match, members []string) error {
 	var looks []*Inspection
 	for _, member := range members {
-		probe, err := t.physical.keys.Locate(seen.Index, seen.Index.Tuple(seen.Values), member)
+		probe, err := t.physical.keys.Locate(seen.Index, schema.Pick(seen.Values, seen.Index.NamedColumns()), member)
 		if err != nil {
 			continue
 		}

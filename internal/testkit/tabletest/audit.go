@@ -65,7 +65,9 @@ func (want Keyspace) add(t Reporter, entry keys.Entry, row schema.Row) {
 			t.Fatalf("two rows share %q", entry.Key)
 		}
 		content[""] = entry.Member
-	case schema.Set, schema.Score, schema.Bitmap:
+	case schema.MirrorHash:
+		content[entry.Field] = entry.Member
+	case schema.Set, schema.Score, schema.Bitmap, schema.MirrorSet, schema.MirrorZSet:
 		content[entry.Member] = entry.Score
 	case schema.Geo:
 		p := must(row[entry.Index.Columns[0]].Point())(t)

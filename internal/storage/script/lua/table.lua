@@ -16,7 +16,10 @@
 {{define "rowids"}}{{.RowIDs}}{{end}}
 {{define "rowid"}}{{if .RowIDs}}{{.RowID}}{{end}}{{end}}
 {{define "expiry"}}{{.Expiry}}{{end}}
-{{define "read"}}read_{{.Layout}}{{end}}
+{{define "read"}}{{.Reader}}{{end}}
+{{define "spellings"}}{{.Spellings}}{{end}}
+{{define "copies"}}{{.Copies}}{{end}}
+{{define "stored"}}{{.StoredNames}}{{end}}
 {{define "taken"}}{{if ne .Layout "link"}}taken_{{.Layout}}{{end}}{{end}}
 {{define "due"}}{{if .Expiry}}is_due{{end}}{{end}}
 {{define "evict"}}{{if .Expiry}}find_rival{{end}}{{end}}
@@ -90,7 +93,7 @@ end{{end}}{{end}}
   end
   {{end}}
   {{if ne .Layout "link"}}
-  write_{{.Layout}}(t, {{.RowKey "r"}}, old, new)
+  {{.Writer}}(t, {{.RowKey "r"}}, old, new)
   {{end}}
   {{end}}
 end{{end}}
