@@ -220,6 +220,12 @@ func TestLinkedScriptsHaveNoUndefinedNames(t *testing.T) {
 			check(all, Request{Tables: named, Uses: OpUpdate | Formulas | SortFields | ExpressRow})
 		}
 	}
+	handMade := users()
+	handMade.Options.RedisExpiry, handMade.Spellings = true, map[string]schema.Spelling{"logins": {Empty: true}}
+	handMade.Indexes[0].Mirror, handMade.Indexes[0].MirrorKey = schema.MirrorHash, "names"
+	handMade.Indexes[1].Mirror, handMade.Indexes[1].MirrorKey = schema.MirrorZSet, "logins"
+	adopted := bind(handMade)
+	check(adopted, Request{Tables: adopted, Uses: OpRead | OpUpdate})
 	if len(unreached) > 0 {
 		t.Errorf("no script here has %q", slices.Sorted(maps.Keys(unreached)))
 	}
