@@ -35,6 +35,9 @@ type Catalog struct {
 	current atomic.Pointer[snapshot]
 	// loading is held by the one caller that reads the catalog for all.
 	loading chan struct{}
+	// loads numbers those readings as they start. loaded, which loading guards, is the latest that the primary has answered.
+	loads  atomic.Uint64
+	loaded uint64
 	// resident is nil if no rows are kept in the process.
 	resident *resident.Tables
 }
@@ -176,8 +179,10 @@ func (c *Catalog) Tidy(ctx context.Context) error {
 func (c *Catalog) fresh(ctx context.Context) (*snapshot, error) { return c.reload(ctx, nil, false) }
 
 // reload asks the server for the catalog, whole or only if its version has moved.
-// A caller that found seen stale is content with what another has loaded since.
+// A caller that found seen stale is content with what another has loaded since, and any other
+// with a reading that has started while it waited.
 func (c *Catalog) reload(ctx context.Context, seen *snapshot, whole bool) (*snapshot, error) {
+	before := c.loads.Load()
 	select {
 	case c.loading <- struct{}{}:
 		defer func() { <-c.loading }()
@@ -185,11 +190,21 @@ func (c *Catalog) reload(ctx context.Context, seen *snapshot, whole bool) (*snap
 		return nil, ctx.Err()
 	}
 	s, known := c.current.Load(), "?"
-	if whole && s != seen {
+	if whole && s != seen || !whole && c.loaded > before {
 		return s, nil
 	} else if !whole && s != nil {
 		known = s.version
 	}
+	number := c.loads.Add(1)
+	s, err := c.load(ctx, s, known)
+	if err == nil && !c.conn.MayLag(ctx) {
+		c.loaded = number
+	}
+	return s, err
+}
+
+// load reads the catalog unless its version is the known one, and then returns s.
+func (c *Catalog) load(ctx context.Context, s *snapshot, known string) (*snapshot, error) {
 	reply, err := c.conn.Run(ctx, loadScript, c.scriptKeys(), []string{known})
 	if conn.Code(err) == "WRONGTYPE" {
 		return nil, fault.New(fault.ErrDamaged, "key %q or %q is not a hash", c.space.Catalog(), c.space.Version())
