@@ -53,12 +53,15 @@ type statement interface {
 	driver.StmtQueryContext
 }
 
-func (c *conn) prepare(ctx context.Context, query string) (statement, error) {
+// preparer prepares a statement for many executions, or for one.
+type preparer func(*frontend.Session, script.Statement) (*frontend.Prepared, error)
+
+func (c *conn) prepare(ctx context.Context, query string, how preparer) (statement, error) {
 	statements := script.Split(query)
 	if len(statements) > 1 {
 		return &several{conn: c, statements: statements}, nil
 	}
-	s, err := c.parse(ctx, statements[0])
+	s, err := c.parse(ctx, statements[0], how)
 	if err != nil {
 		return nil, err
 	}
@@ -66,15 +69,15 @@ func (c *conn) prepare(ctx context.Context, query string) (statement, error) {
 }
 
 func (c *conn) Prepare(query string) (driver.Stmt, error) {
-	return c.prepare(context.Background(), query)
+	return c.PrepareContext(context.Background(), query)
 }
 
 func (c *conn) PrepareContext(ctx context.Context, query string) (driver.Stmt, error) {
-	return c.prepare(ctx, query)
+	return c.prepare(ctx, query, (*frontend.Session).Prepare)
 }
 
 func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
-	s, err := c.prepare(ctx, query)
+	s, err := c.prepare(ctx, query, (*frontend.Session).PrepareOnce)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +85,7 @@ func (c *conn) ExecContext(ctx context.Context, query string, args []driver.Name
 }
 
 func (c *conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
-	s, err := c.prepare(ctx, query)
+	s, err := c.prepare(ctx, query, (*frontend.Session).PrepareOnce)
 	if err != nil {
 		return nil, err
 	}

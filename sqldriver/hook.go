@@ -22,8 +22,8 @@ func (c *conn) begin(ctx context.Context, text string) (context.Context, *core.C
 
 // parse prepares a statement. If that fails the hook is told, but of no word of the
 // text, in which data cannot be told from names.
-func (c *conn) parse(ctx context.Context, st script.Statement) (*stmt, error) {
-	p, err := c.session.Prepare(st)
+func (c *conn) parse(ctx context.Context, st script.Statement, how preparer) (*stmt, error) {
+	p, err := how(c.session, st)
 	if err != nil {
 		_, call := c.db.Begin(ctx, core.Event{Operation: "PREPARE", SQL: "?"})
 		call.End(err)

@@ -43,7 +43,7 @@ func (r rows) Next(dest []driver.Value) error {
 		r.result.call.End(err)
 	}
 	for i, v := range row {
-		dest[i] = goValue(r.result.Columns[i].Type, v, r.zone)
+		dest[i] = goValue(&r.result.Columns[i].Type, v, r.zone)
 	}
 	return err
 }

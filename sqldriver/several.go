@@ -93,7 +93,7 @@ func (r *resultSets) advance() error {
 
 func (r *resultSets) runNext() error {
 	r.result.end(nil)
-	s, err := r.rest.conn.parse(r.ctx, r.rest.statements[0])
+	s, err := r.rest.conn.parse(r.ctx, r.rest.statements[0], (*frontend.Session).PrepareOnce)
 	if err != nil {
 		return err
 	}

@@ -87,7 +87,7 @@ func timeArgument(t time.Time, zone value.Zone) (value.Value, bool) {
 }
 
 // goValue converts a value of a column of type t for database/sql.
-func goValue(t value.Type, v value.Value, zone value.Zone) driver.Value {
+func goValue(t *value.Type, v value.Value, zone value.Zone) driver.Value {
 	switch v.Kind() {
 	case value.KindNull:
 		return nil

@@ -74,25 +74,42 @@ func (c *conn) closeIfIdle() {
 	}
 }
 
-// watch closes the connection if the client leaves during a long command, which may hold
-// locks or wait for them. The function that it returns ends the watch.
-func (c *conn) watch() (stop func()) {
-	done := make(chan struct{})
-	timer := time.AfterFunc(watchAfter, func() {
-		defer close(done)
+// watch closes a connection if its client leaves during a long command, which may hold locks or wait for them.
+type watch struct {
+	timer *time.Timer
+	// ended gets a value each time that the timer's function ends.
+	ended chan struct{}
+	on    bool
+}
+
+func (c *conn) startWatching() {
+	w := &c.watch
+	w.on = true
+	if w.timer != nil {
+		w.timer.Reset(watchAfter)
+		return
+	}
+	w.ended = make(chan struct{}, 1)
+	w.timer = time.AfterFunc(watchAfter, func() {
 		if _, err := c.wire.in.Peek(1); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
 			c.close()
 		}
+		w.ended <- struct{}{}
 	})
-	return sync.OnceFunc(func() {
-		if timer.Stop() {
-			return
-		}
-		// These fail only on a closed socket, whose read has ended too.
-		_ = c.socket.SetReadDeadline(time.Now())
-		<-done
-		_ = c.socket.SetReadDeadline(time.Time{})
-	})
+}
+
+// stopWatching must be called before a command reads from the wire.
+func (c *conn) stopWatching() {
+	w := &c.watch
+	fired := w.on && !w.timer.Stop()
+	w.on = false
+	if !fired {
+		return
+	}
+	// These fail only on a closed socket, whose read has ended too.
+	_ = c.socket.SetReadDeadline(time.Now())
+	<-w.ended
+	_ = c.socket.SetReadDeadline(time.Time{})
 }
 
 func (s *Server) processes() []frontend.Process {

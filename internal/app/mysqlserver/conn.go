@@ -40,8 +40,10 @@ type conn struct {
 	statements statements
 	activity   activity
 	tracker    tracker
-	// stopWatching must be called before a command reads from the wire.
-	stopWatching func()
+	watch      watch
+	headings   headings
+	// packet and cell are buffers for a result's row, and for one of its values.
+	packet, cell [512]byte
 }
 
 func newConn(ctx context.Context, s *Server, id uint32, socket net.Conn) *conn {
@@ -117,7 +119,7 @@ func (c *conn) serveCommand() error {
 	if !c.activity.begin(packet[0], cancel) {
 		return net.ErrClosed
 	}
-	c.stopWatching = c.watch()
+	c.startWatching()
 	defer c.stopWatching()
 	err = c.dispatch(ctx, packet[0], &payload{rest: packet[1:]})
 	if err == nil || endsConnection(err) {

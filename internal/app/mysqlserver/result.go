@@ -28,14 +28,14 @@ func (c *conn) writeResult(result *frontend.Result, how reply) error {
 	if result.Columns == nil {
 		return c.writeOK(result, how.status)
 	}
-	packet := mysql.AppendLengthEncodedInteger(make([]byte, 0, 256), uint64(len(result.Columns)))
+	packet := mysql.AppendLengthEncodedInteger(c.packet[:0], uint64(len(result.Columns)))
 	if err := c.write(packet); err != nil {
 		return err
 	}
 	if err := c.writeColumns(result.Columns, result.Database, how.status); err != nil {
 		return err
 	}
-	format := rowFormat{columns: result.Columns, charset: c.resultCharset()}
+	format := rowFormat{columns: result.Columns, charset: c.resultCharset(), scratch: c.cell[:0]}
 	for {
 		row, err := result.Borrow()
 		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a lost connection, not the end.
@@ -56,10 +56,8 @@ func (c *conn) writeColumns(columns []frontend.Column, database string, status u
 	if len(columns) == 0 {
 		return nil
 	}
-	to := c.resultCharset()
-	for _, column := range columns {
-		definition := describe(column, database, to)
-		if err := c.write(definition.Dump()); err != nil {
+	for _, definition := range c.headings.of(columns, database, c.resultCharset()) {
+		if err := c.write(definition); err != nil {
 			return err
 		}
 	}
@@ -76,7 +74,7 @@ func (c *conn) writeOK(result *frontend.Result, status uint16) error {
 		changes = c.tracker.changes(c.session)
 	}
 	status |= flagIf(changes != nil, mysql.SERVER_SESSION_STATE_CHANGED)
-	b := mysql.AppendLengthEncodedInteger([]byte{mysql.OK_HEADER}, uint64(affected))
+	b := mysql.AppendLengthEncodedInteger(append(c.packet[:0], mysql.OK_HEADER), uint64(affected))
 	b = mysql.AppendLengthEncodedInteger(b, result.InsertID)
 	b = binary.LittleEndian.AppendUint16(b, status|c.status())
 	b = binary.LittleEndian.AppendUint16(b, warningCount(result.Warnings))
@@ -91,7 +89,7 @@ func (c *conn) writeOK(result *frontend.Result, status uint16) error {
 }
 
 func (c *conn) writeEOF(status uint16, warnings *fault.Warnings) error {
-	b := binary.LittleEndian.AppendUint16([]byte{mysql.EOF_HEADER}, warningCount(warnings))
+	b := binary.LittleEndian.AppendUint16(append(c.cell[:0], mysql.EOF_HEADER), warningCount(warnings))
 	return c.write(binary.LittleEndian.AppendUint16(b, status|c.status()))
 }
 

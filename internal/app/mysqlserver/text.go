@@ -17,9 +17,9 @@ func charsetOf(collation uint16) *charset.Client {
 	return cmp.Or(charset.ClientByCollation(collation), utf8mb4)
 }
 
-func (c *conn) clientCharset() *charset.Client { return c.session.Charset("character_set_client") }
+func (c *conn) clientCharset() *charset.Client { return c.session.ClientCharset() }
 
-func (c *conn) resultCharset() *charset.Client { return c.session.Charset("character_set_results") }
+func (c *conn) resultCharset() *charset.Client { return c.session.ResultCharset() }
 
 // clientText is SQL as a client sent it. Its statements are converted one at a time,
 // since one of them may change the character set.

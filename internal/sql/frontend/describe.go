@@ -69,11 +69,14 @@ func (s *Session) Tracked() map[string]string {
 	return tracked
 }
 
-// Charset returns the character set that a variable such as character_set_results names.
-// For NULL that is utf8mb4, which needs no conversion.
-func (s *Session) Charset(variable string) *charset.Client {
-	return cmp.Or(charset.ClientByName(s.settings.text(variable)), charset.ClientByName("utf8mb4"))
-}
+// utf8mb4 needs no conversion. It also stands for NULL.
+var utf8mb4 = charset.ClientByName("utf8mb4")
+
+// ClientCharset returns the character set that character_set_client names.
+func (s *Session) ClientCharset() *charset.Client { return cmp.Or(s.settings.clientCharset, utf8mb4) }
+
+// ResultCharset returns the one that character_set_results names.
+func (s *Session) ResultCharset() *charset.Client { return cmp.Or(s.settings.resultCharset, utf8mb4) }
 
 // checkCharset judges a value for a variable, if that names the client's character set.
 // Only a server converts text.

@@ -2,6 +2,7 @@ package frontend
 
 import (
 	"math"
+	"time"
 
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
@@ -32,4 +33,6 @@ func (s *settings) deriveLimits() {
 	}
 	rounds, _ := s.get(systemVariable("max_recursive_iterations"))
 	s.maxRounds = 1 + int(min(rounds.Uint64(), math.MaxInt32-1))
+	const year = 365 * 24 * 60 * 60
+	s.timeLimit = time.Duration(min(s.values[maxStatementTime].Float64(), year) * float64(time.Second))
 }

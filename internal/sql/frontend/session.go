@@ -3,7 +3,6 @@ package frontend
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -69,19 +68,16 @@ type Prepared struct {
 	settings *Prepared
 	// database was selected when it was prepared.
 	database string
+	// literals is set if what is compiled is the statement's shape.
+	literals []value.Value
 }
 
 // Params returns the number of placeholders.
-func (p *Prepared) Params() int { return p.params }
+func (p *Prepared) Params() int { return p.params - len(p.literals) }
 
 // Run prepares and executes a statement.
 func (s *Session) Run(ctx context.Context, st script.Statement, args ...value.Value) (*Result, error) {
-	if len(args) == 0 {
-		if result, err := s.runByShape(ctx, st); !errors.Is(err, exec.ErrUnshared) {
-			return result, err
-		}
-	}
-	p, err := s.Prepare(st)
+	p, err := s.PrepareOnce(st)
 	if err != nil {
 		return nil, err
 	}
@@ -111,6 +107,9 @@ func (s *Session) Prepare(st script.Statement) (*Prepared, error) {
 // Exec executes a statement with one argument for each placeholder. Rows are
 // read under ctx too. An error names the statement's line.
 func (s *Session) Exec(ctx context.Context, p *Prepared, args ...value.Value) (*Result, error) {
+	if p.literals != nil {
+		return s.execShape(ctx, p, args)
+	}
 	if s.hasLeft(p) {
 		return s.execWherePrepared(ctx, p, args)
 	}
@@ -223,7 +222,7 @@ func (s *Session) env() exec.Env {
 func (s *Session) query(ctx context.Context, p *exec.Prepared, args []value.Value) (*Result, error) {
 	env := s.env()
 	if s.host != nil {
-		env.Client = s.Charset("character_set_client")
+		env.Client = s.ClientCharset()
 	}
 	var err error
 	if _, inserts := p.Statement().(*query.Insert); inserts {

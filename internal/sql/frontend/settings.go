@@ -9,6 +9,7 @@ import (
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
+	"github.com/relkey/relkey/internal/base/charset"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/sql/lower"
@@ -38,6 +39,10 @@ type settings struct {
 	maxConcat, maxRounds int
 	// selectLimit is the LIMIT of a query that has none, or nil.
 	selectLimit expr.Expr
+	// timeLimit is max_statement_time, or 0.
+	timeLimit time.Duration
+	// Nil stands for utf8mb4.
+	clientCharset, resultCharset *charset.Client
 }
 
 func newSettings() settings {
@@ -95,6 +100,8 @@ func (s *settings) derive() error {
 		s.selectLimit = &expr.Literal{Value: value.Int(max(limit.Int64(), 0))}
 	}
 	s.deriveLimits()
+	s.clientCharset = charset.ClientByName(s.text("character_set_client"))
+	s.resultCharset = charset.ClientByName(s.text("character_set_results"))
 	if patience := s.seconds("innodb_lock_wait_timeout"); patience != lock.DefaultPatience {
 		s.patience = &patience
 	}

@@ -19,30 +19,46 @@ import (
 	"github.com/relkey/relkey/internal/sql/syntax"
 )
 
-// runByShape runs a statement that has no arguments. If it fails with exec.ErrUnshared, it has done nothing.
-func (s *Session) runByShape(ctx context.Context, st script.Statement) (*Result, error) {
+// PrepareOnce is Prepare for a statement that is executed at once, and then dropped.
+func (s *Session) PrepareOnce(st script.Statement) (*Prepared, error) {
 	mode := s.settings.mode
-	if len(st.Text) > longestCached || s.settings.selectLimit != nil || s.engine.cached(cacheKey{text: st.Text, mode: mode}) != nil {
-		return nil, exec.ErrUnshared
+	if len(st.Text) > longestCached || s.settings.selectLimit != nil {
+		return s.Prepare(st)
+	}
+	if c := s.engine.cached(cacheKey{text: st.Text, mode: mode}); c != nil {
+		return &Prepared{st: st, mode: mode, compiled: c, database: s.database}, nil
 	}
 	shape, ok := lower.ShapeOf(st.Text, mode)
 	if !ok {
-		return nil, exec.ErrUnshared
+		return s.Prepare(st)
 	}
 	c := s.engine.compiledShape(shape, mode)
 	if c.run == nil || slices.ContainsFunc(c.reach, s.isElsewhere) {
-		return nil, exec.ErrUnshared
+		return s.Prepare(st)
 	}
-	args := make([]value.Value, len(shape.Literals))
-	for i := range args {
-		args[i] = shape.Literals[i].Value
+	literals := make([]value.Value, len(shape.Literals))
+	for i := range literals {
+		literals[i] = shape.Literals[i].Value
 	}
-	diagnostics, rowCount := s.diagnostics, s.rowCount
-	result, err := s.Exec(ctx, &Prepared{st: st, mode: mode, compiled: c, database: s.database}, args...)
-	if errors.Is(err, exec.ErrUnshared) {
+	return &Prepared{st: st, mode: mode, compiled: c, database: s.database, literals: literals}, nil
+}
+
+// execShape runs a statement by its shape, or if that proves to have no plan, as it was written.
+func (s *Session) execShape(ctx context.Context, p *Prepared, args []value.Value) (*Result, error) {
+	// Any arguments are too many, which the statement as it was written will say.
+	if len(args) == 0 {
+		diagnostics, rowCount := s.diagnostics, s.rowCount
+		result, err := s.execInTime(ctx, p, p.literals)
+		if !errors.Is(err, exec.ErrUnshared) {
+			return result, err
+		}
 		s.diagnostics, s.rowCount = diagnostics, rowCount
 	}
-	return result, err
+	written, err := s.Prepare(p.st)
+	if err != nil {
+		return nil, err
+	}
+	return s.Exec(ctx, written, args...)
 }
 
 // isElsewhere reports whether a table's qualifier names any but the selected database of stored tables.

@@ -2,7 +2,6 @@ package frontend
 
 import (
 	"context"
-	"time"
 
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/sql/script"
@@ -13,13 +12,11 @@ var maxStatementTime = systemVariable("max_statement_time")
 
 // execInTime is exec under max_statement_time, which also covers the reading of rows.
 func (s *Session) execInTime(ctx context.Context, p *Prepared, args []value.Value) (*Result, error) {
-	const year = 365 * 24 * 60 * 60
-	seconds := min(s.settings.values[maxStatementTime].Float64(), year)
 	// As in MariaDB, the limit spares the statements that could lift it or end a transaction.
-	if seconds <= 0 || !p.usesTables && p.logical == nil {
+	if s.settings.timeLimit <= 0 || !p.usesTables && p.logical == nil {
 		return s.exec(ctx, p, args)
 	}
-	ctx, cancel := context.WithTimeout(ctx, time.Duration(seconds*float64(time.Second)))
+	ctx, cancel := context.WithTimeout(ctx, s.settings.timeLimit)
 	result, err := s.exec(ctx, p, args)
 	if err != nil {
 		cancel()
