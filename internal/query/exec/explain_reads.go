@@ -9,6 +9,7 @@ import (
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/query/plan"
 	"github.com/relkey/relkey/internal/storage/index"
+	"github.com/relkey/relkey/internal/storage/store"
 )
 
 // shownCommands is how many commands of one kind a plan lists.
@@ -118,7 +119,8 @@ func (p *printer) scan(n *plan.Scan, depth, want int) {
 		p.commands(depth, p.indexCommands(z, want))
 	}
 	if !resident && !n.Covered && !lookupsOnly(n) {
-		p.commands(depth, p.reader.Handle(n.Table, n.Table.Primary).ExplainRow(nil))
+		columns := store.FetchedColumns(n.Table, n.Needed)
+		p.commands(depth, p.reader.Handle(n.Table, n.Table.Primary).ExplainColumns(columns))
 	}
 	if full && n.Advice != "" {
 		p.line(depth+2, "to avoid the full scan: %s", n.Advice)

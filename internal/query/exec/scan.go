@@ -52,7 +52,7 @@ type part struct {
 func (r *run) newScanner(n *plan.Scan, want int) (*scanner, error) {
 	order, err := r.order(n.Order)
 	z := &scanner{run: r, node: n, held: r.hold("scan an index"), budget: min(firstRound, r.batchRows())}
-	z.source = r.reader.Scan(index.Query{Table: n.Table, Order: order, Want: want, Budget: z.held})
+	z.source = r.reader.Scan(index.Query{Table: n.Table, Order: order, Want: want, Columns: n.Needed, Budget: z.held})
 	return z, err
 }
 

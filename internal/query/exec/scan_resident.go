@@ -5,12 +5,15 @@ import (
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/query/plan"
+	"github.com/relkey/relkey/internal/storage/txn"
 )
 
 // expect names the tables of a query that resident rows may serve. A query that gets one
 // row by key names none: it asks Redis, and so sees even a key that another program has changed.
+// Under REPEATABLE READ it is to see the transaction's moment, and no later change of any kind.
 func (r *run) expect(p *prepared) {
-	if p.Write == nil && !getsOneRow(p.Root) {
+	repeatable := r.tx != nil && r.tx.Options().Isolation == txn.RepeatableRead
+	if p.Write == nil && (repeatable || !getsOneRow(p.Root)) {
 		r.reader.Expect(p.tables)
 	}
 }
@@ -50,12 +53,22 @@ type walker struct {
 	due, given int
 	fetched    int
 	err        error
+	// ahead has rows that wait to be taken, and touched is only there so that reading them is not optimised away.
+	ahead   []schema.Row
+	touched byte
 }
+
+// aheadRows is how many rows a walk to the end brings into the processor's cache together.
+const aheadRows = 32
 
 func (z *scanner) scanResident(emit sink) error {
 	w := &walker{scanner: z, emit: emit}
-	w.batch = z.frames.Take(min(max(z.seeds.want, len(z.seeds.rows)), z.batchRows()))[:0]
-	if len(z.node.Paths) == 1 && z.node.Paths[0].Single() {
+	single, likely := len(z.node.Paths) == 1 && z.node.Paths[0].Single(), len(z.seeds.rows)
+	if !single {
+		likely = max(likely, cmp.Or(z.seeds.want, 4*aheadRows))
+	}
+	w.batch = z.frames.Take(min(likely, z.batchRows()))[:0]
+	if single {
 		w.getEach(z.node.Paths[0])
 	} else {
 		w.walkEach()
@@ -94,6 +107,9 @@ func (w *walker) walkEach() {
 	skip, w.err = w.amount(w.node.Skip, 0)
 	// Short batches cost little, unless a later step goes to Redis for each.
 	shortBatches, take := w.reader.AllResident(), w.take
+	if w.seeds.want == 0 {
+		w.ahead, take = w.arena.Rows(aheadRows)[:0], w.gather
+	}
 	for ; w.seed < len(w.seeds.rows) && w.err == nil; w.seed++ {
 		if w.seeds.closed(w.seed) {
 			continue
@@ -107,8 +123,37 @@ func (w *walker) walkEach() {
 			return
 		}
 		err := w.source.Walk(w.ranges, skip, take)
+		if err == nil && w.err == nil {
+			w.takeAhead()
+		}
 		w.err = cmp.Or(w.err, err, w.ctx.Err())
 	}
+}
+
+// gather is take for rows that go a few at a time.
+func (w *walker) gather(row schema.Row) bool {
+	w.ahead = append(w.ahead, row)
+	return len(w.ahead) < aheadRows || w.takeAhead()
+}
+
+// takeAhead first touches what it needs of all its rows. They lie scattered, and to wait for their
+// memory one by one would take longer than all the rest.
+func (w *walker) takeAhead() bool {
+	rows := w.ahead
+	w.ahead = rows[:0]
+	for _, m := range w.node.Columns {
+		for _, row := range rows {
+			if v := &row[m.Column]; v.Kind().IsString() && v.String() != "" {
+				w.touched |= v.String()[0]
+			}
+		}
+	}
+	for _, row := range rows {
+		if !w.take(row) {
+			return false
+		}
+	}
+	return true
 }
 
 // take makes a frame of a row that passes the filter. It reports whether the seed needs more.

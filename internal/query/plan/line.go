@@ -216,12 +216,23 @@ func (l *line) read(s *step, conds []*cond) []*cond {
 	ready, later := l.split(conds)
 	s.scan = &Scan{Table: r.table, Alias: r.alias, Paths: s.access.paths, Filter: l.p.compile(ready), Order: s.order}
 	s.scan.Columns = movesOf(r)
-	s.scan.Covered = l.p.Dirty == nil && !r.written && covered(s.scan)
+	if !r.written && !l.p.Locks {
+		s.scan.Needed = columnsOf(s.scan.Columns)
+		s.scan.Covered = !l.p.dirty(r.table) && covered(s.scan)
+	}
 	for _, path := range s.access.paths {
 		l.p.guard(path.Equal, path.Bounds)
 	}
 	l.join(s.scan)
 	return later
+}
+
+func columnsOf(moves []Move) []int {
+	columns := make([]int, len(moves))
+	for i, m := range moves {
+		columns[i] = m.Column
+	}
+	return columns
 }
 
 // covered reports whether a scan's index entries hold all that it must yield.

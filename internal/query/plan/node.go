@@ -20,6 +20,8 @@ type Scan struct {
 	// Paths has several entries for an OR. A row is yielded once.
 	Paths   []*Path
 	Columns []Move
+	// Needed lists the table's side of Columns. It is nil if the rows are changed or locked, which takes them whole.
+	Needed []int
 	// Filter holds every condition on the table, also those that the paths serve.
 	Filter *Expr
 	// Order is set if the plan relies on the order of the one index that the paths read.

@@ -66,6 +66,8 @@ type Query struct {
 	Order Order
 	// Want is the number of entries that will probably do, or 0 for all.
 	Want int
+	// Columns, unless it is nil, are all that is needed of the rows.
+	Columns []int
 	// Budget counts the entries that must be gathered and sorted.
 	Budget Budget
 	// Events and Filter say which changes among the entries that are read would alter the outcome.

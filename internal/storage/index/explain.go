@@ -102,6 +102,18 @@ func (x Handle) ExplainRow(key schema.Row) []Request {
 	}
 }
 
+// ExplainColumns returns what reads some columns of any row, or with nil all of it.
+func (x Handle) ExplainColumns(columns []int) []Request {
+	requests := x.ExplainRow(nil)
+	if columns != nil {
+		requests[0].args = x.table.StoredNames(columns)
+	}
+	if len(columns) == 1 {
+		requests[0].name = "HGET"
+	}
+	return requests
+}
+
 // ExplainSet returns how a scan would read a set at its present size, and whether it would list bitmaps.
 func (r *Session) ExplainSet(scan SetScan) (steps []Step, byBitmaps bool, err error) {
 	z := &setScanner{Session: r, SetScan: scan}

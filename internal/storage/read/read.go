@@ -237,7 +237,7 @@ func (s *Scan) Load(located []schema.Row, via []*schema.Index, covered bool) (gr
 			groups[i] = located[i : i+1]
 		}
 	} else {
-		groups, err = r.stored.LoadLeading(r.Ctx, r.Arena, t, located, via)
+		groups, err = r.stored.LoadLeading(r.Ctx, r.Arena, t, located, via, s.Columns)
 	}
 	if err != nil || !s.dirty {
 		return groups, err

@@ -49,24 +49,26 @@ var fetchSource string
 var fetchScript = conn.NewReadScript(fetchSource)
 
 // widestRow returns the most bytes that a table's types allow a row.
-func widestRow(t *schema.Table) int {
-	const widestScalar = 72
-	total := 0
+func widestRow(t *schema.Table) (total int) {
 	for _, c := range t.Columns {
-		switch typ := c.Type; {
-		case !typ.Kind().IsString() || typ.Base == value.TypeUUID || typ.Base == value.TypePoint:
-			total += widestScalar
-		case len(typ.Members) > 0:
-			total += len(strings.Join(typ.Members, ","))
-		case typ.Length == 0:
-			total += value.MaxSize
-		case typ.Base == value.TypeChar || typ.Base == value.TypeVarChar:
-			total += utf8.UTFMax * typ.Length
-		default:
-			total += min(typ.Length, value.MaxSize)
-		}
+		total += widestValue(c.Type)
 	}
 	return total
+}
+
+func widestValue(typ value.Type) int {
+	const widestScalar = 72
+	switch {
+	case !typ.Kind().IsString() || typ.Base == value.TypeUUID || typ.Base == value.TypePoint:
+		return widestScalar
+	case len(typ.Members) > 0:
+		return len(strings.Join(typ.Members, ","))
+	case typ.Length == 0:
+		return value.MaxSize
+	case typ.Base == value.TypeChar || typ.Base == value.TypeVarChar:
+		return utf8.UTFMax * typ.Length
+	}
+	return min(typ.Length, value.MaxSize)
 }
 
 // mayBeLarge reports whether n rows could be too much for a pipeline.
@@ -225,25 +227,27 @@ func (v *View) readPipelined(
 	}
 	var cmds []rueidis.Completed
 	var rowKeys []string
-	if t.Table.Layout != schema.Columns {
+	if t.Table.Layout == schema.Columns {
+		cmds = mapped(probes, func(probe schema.Row) rueidis.Completed { return v.cellsCommand(t.partOf(probe), probe) })
+	} else {
 		rowKeys = t.rowKeys(probes)
 	}
-	owners := make([]*table, 0, 4)
-	for _, probe := range probes {
-		part := t.partOf(probe)
-		if rowKeys == nil {
-			cmds = append(cmds, v.cellsCommand(part, probe))
-		}
-		if !slices.Contains(owners, part) {
-			owners = append(owners, part)
-		}
-	}
-	replies, err := v.readWithRows(ctx, owners, cmds, rowKeys)
+	replies, err := v.readWithRows(ctx, t.ownersOf(probes), cmds, rowKeys)
 	rows := arena.Rows(len(probes))
 	for i := 0; err == nil && i < len(rows); i++ {
 		rows[i], err = t.partOf(probes[i]).decodeRow(arena, &replies[i], probes[i])
 	}
 	return rows, err
+}
+
+// ownersOf returns the table, or those of its partitions that have some rows.
+func (t *table) ownersOf(probes []schema.Row) (owners []*table) {
+	for _, probe := range probes {
+		if part := t.partOf(probe); !slices.Contains(owners, part) {
+			owners = append(owners, part)
+		}
+	}
+	return owners
 }
 
 // rowKeys returns the keys of rows that are one key each, as parts of one string.

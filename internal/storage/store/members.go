@@ -44,28 +44,34 @@ func (v *View) resolveLeading(
 	if t.Layout == schema.Link && ix.Kind == schema.Primary {
 		return singles(located), nil
 	}
-	return v.load(ctx, nil, own, located, []*schema.Index{ix}, certain)
+	return v.load(ctx, nil, own, located, []*schema.Index{ix}, nil, certain)
 }
 
 // LoadLeading is Resolve for members that keys.Table.Locate has read from the indexes via.
 // It reads as many leading ones as have a few megabytes of rows, and at least one. The
-// rows may be taken from the arena.
+// rows may be taken from the arena. Unless needed is nil, columns beyond those and the primary key may be left NULL.
 func (v Reader) LoadLeading(
-	ctx context.Context, arena *schema.Arena, t *schema.Table, located []schema.Row, via []*schema.Index,
+	ctx context.Context, arena *schema.Arena, t *schema.Table, located []schema.Row, via []*schema.Index, needed []int,
 ) ([][]schema.Row, error) {
 	own, err := v.bound(t)
 	if err != nil {
 		return nil, err
 	}
-	return v.load(ctx, arena, own, located, via, likely)
+	return v.load(ctx, arena, own, located, via, needed, likely)
 }
 
 func (v *View) load(
-	ctx context.Context, arena *schema.Arena, t *table, located []schema.Row, via []*schema.Index, small assurance,
+	ctx context.Context, arena *schema.Arena, t *table, located []schema.Row, via []*schema.Index,
+	needed []int, small assurance,
 ) (groups [][]schema.Row, err error) {
-	if t.Table.Layout == schema.Link {
+	switch columns := FetchedColumns(t.Table, needed); {
+	case t.Table.Layout == schema.Link:
 		groups, err = v.loadLinks(ctx, t, located)
-	} else {
+	case columns != nil && t.fitsPipeline(columns, len(located)):
+		var rows []schema.Row
+		rows, err = v.readColumns(ctx, arena, t, located, columns)
+		groups = singles(rows)
+	default:
 		groups, err = v.loadRows(ctx, arena, t, located[:t.affordable(len(located))], small)
 	}
 	if err != nil {

@@ -122,7 +122,7 @@ func (r SnapshotReader) rewindRow(
 
 // LoadLeading is Reader.LoadLeading.
 func (r SnapshotReader) LoadLeading(
-	ctx context.Context, arena *schema.Arena, t *schema.Table, located []schema.Row, via []*schema.Index,
+	ctx context.Context, arena *schema.Arena, t *schema.Table, located []schema.Row, via []*schema.Index, needed []int,
 ) (groups [][]schema.Row, _ error) {
 	own, err := r.view.bound(t)
 	if err != nil {
@@ -130,7 +130,7 @@ func (r SnapshotReader) LoadLeading(
 	}
 	partAt := func(i int) *table { return own.partOf(located[i]) }
 	err = r.observe(ctx, own, len(located), partAt, func(ctx context.Context) (err error) {
-		groups, err = r.view.Reader().LoadLeading(ctx, arena, t, located, via)
+		groups, err = r.view.Reader().LoadLeading(ctx, arena, t, located, via, needed)
 		return err
 	})
 	if err != nil || r.unchanged(own) {

@@ -21,7 +21,7 @@ PLAN SELECT name FROM item WHERE id > 2 ORDER BY id LIMIT 2;
       Scan item by primary key (id > 2), in order: 3 entries
           check item.id > 2
           > ZRANGE item:##rows "[a2\n" + BYLEX LIMIT 0 2
-          > HMGET item:<id> id shop name colour size price weight
+          > HMGET item:<id> name id
     ----
     Bell
     NULL
@@ -29,7 +29,7 @@ PLAN SELECT name FROM item ORDER BY id DESC LIMIT 2 OFFSET 1;
     Limit 2
       Scan item by primary key, in order backwards: 5 entries
           > EVAL_RO page.lua 1 item:##rows BYLEX - + 1 1 2
-          > HMGET item:<id> id shop name colour size price weight
+          > HMGET item:<id> name id
     ----
     NULL
     Bell
@@ -37,7 +37,7 @@ PLAN SELECT name FROM item WHERE name LIKE 'a%' ORDER BY name;
     Scan item by sorted index name (name LIKE 'a%'), in order: 2 entries
         check item.name LIKE 'a%'
         > ZRANGE item:#by:name [A (B BYLEX LIMIT 0 256
-        > HMGET item:<id> id shop name colour size price weight
+        > HMGET item:<id> name id
     ----
     Anvil
     apron
@@ -73,7 +73,7 @@ PLAN SELECT id FROM item WHERE name = 'bell' OR id = 1 OR colour = 'yellow' ORDE
           check item.name = 'bell' OR item.id = 1 OR item.colour = 'yellow'
           > ZRANGE item:#by:name "[BELL\t" "(BELL\n" BYLEX LIMIT 0 128
           > SSCAN item:colour:yellow:id 0 COUNT 128
-          > HMGET item:<id> id shop name colour size price weight
+          > HMGET item:<id> name colour id
     ----
     1
     2
@@ -117,7 +117,7 @@ PLAN SELECT id FROM item WHERE weight > 1 AND name <> 'x';
     Full scan of item by primary key: 5 entries
         check item.weight > 1 AND item.name <> 'x'
         > ZRANGE item:##rows - + BYLEX LIMIT 0 256
-        > HMGET item:<id> id shop name colour size price weight
+        > HMGET item:<id> name weight id
         to avoid the full scan: CREATE INDEX `by_weight` ON `item` (`weight`)
     ----
     1
@@ -127,7 +127,7 @@ PLAN SELECT id FROM item ORDER BY weight DESC LIMIT 1;
       Sort by item.weight DESC, keeping the top
         Full scan of item by primary key: 5 entries
             > ZRANGE item:##rows - + BYLEX LIMIT 0 256
-            > HMGET item:<id> id shop name colour size price weight
+            > HMGET item:<id> weight id
             to avoid the full scan: CREATE INDEX `by_weight` ON `item` (`weight`)
     ----
     1
@@ -136,7 +136,7 @@ PLAN SELECT COUNT(*) FROM item WHERE name = 0;
       Full scan of item by primary key: 5 entries
           check item.name = 0
           > ZRANGE item:##rows - + BYLEX LIMIT 0 256
-          > HMGET item:<id> id shop name colour size price weight
+          > HMGET item:<id> name id
     ----
     4
 
@@ -149,7 +149,7 @@ PLAN SELECT i.name FROM item i JOIN shop s ON s.id = i.shop WHERE s.id = 1 ORDER
         Scan item AS i by sorted index by_shop (shop = s.id), in order
             check s.id = i.shop
             > ZRANGE item:#by:by_shop <min> <max> BYLEX LIMIT 0 <n>
-            > HMGET item:<id> id shop name colour size price weight
+            > HMGET item:<id> shop name price
     ----
     bolt
     apron
@@ -178,7 +178,7 @@ PLAN SELECT s.city, i.id FROM shop s JOIN item i ON i.weight + 1 = s.id + 1 ORDE
           Hash join on i.weight + 1 = s.id + 1, read once
             Full scan of item AS i by primary key: 5 entries
                 > ZRANGE item:##rows - + BYLEX LIMIT 0 256
-                > HMGET item:<id> id shop name colour size price weight
+                > HMGET item:<id> weight id
     ----
     Oslo | 2
     Pune | 3
@@ -223,7 +223,7 @@ PLAN SELECT name FROM item WHERE shop IN (SELECT id FROM shop WHERE id >= 2) ORD
         Scan item by sorted index by_shop (shop = member)
             check item.shop = member
             > ZRANGE item:#by:by_shop <min> <max> BYLEX LIMIT 0 <n>
-            > HMGET item:<id> id shop name colour size price weight
+            > HMGET item:<id> shop name
     ----
     Bell
     NULL
@@ -236,7 +236,7 @@ PLAN WITH totals AS (SELECT shop, SUM(price) AS total FROM item GROUP BY shop)
             Aggregate SUM(item.price) by item.shop
               Full scan of item by primary key: 5 entries
                   > ZRANGE item:##rows - + BYLEX LIMIT 0 256
-                  > HMGET item:<id> id shop name colour size price weight
+                  > HMGET item:<id> shop price
         Look up shop by primary key (id = totals.shop)
             check totals.shop = shop.id
             > GET shop:<id>
@@ -279,7 +279,7 @@ PLAN SELECT city FROM shop s WHERE EXISTS (SELECT * FROM item WHERE shop = s.id 
         Scan item by sorted index name (name = 'bell'): 1 entry
             check item.name = 'bell'
             > ZRANGE item:#by:name "[BELL\t" "(BELL\n" BYLEX LIMIT 0 256
-            > HMGET item:<id> id shop name colour size price weight
+            > HMGET item:<id> shop name
       Look up shop AS s by primary key (id = member)
           check s.id = member
           > GET shop:<id>
@@ -296,7 +296,7 @@ PLAN SELECT n FROM (SELECT name, COUNT(*) AS n FROM item GROUP BY name) counts W
           Scan item by sorted index name (name = 'BELL'): 1 entry
               check item.name = 'BELL'
               > ZRANGE item:#by:name "[BELL\t" "(BELL\n" BYLEX LIMIT 0 256
-              > HMGET item:<id> id shop name colour size price weight
+              > HMGET item:<id> name id
     ----
     1
 
@@ -306,7 +306,7 @@ PLAN SELECT s.city FROM shop s LEFT JOIN item i ON i.shop = s.id WHERE i.name LI
       Scan item AS i by sorted index name (name LIKE 'bel%'): 1 entry
           check i.name LIKE 'bel%'
           > ZRANGE item:#by:name [BEL (BEM BYLEX LIMIT 0 256
-          > HMGET item:<id> id shop name colour size price weight
+          > HMGET item:<id> shop name
       Look up shop AS s by primary key (id = i.shop)
           check i.shop = s.id
           > GET shop:<id>

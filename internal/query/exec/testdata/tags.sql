@@ -172,7 +172,7 @@ PLAN SELECT b.name FROM label l JOIN label_book lb USING (label_id) JOIN book b 
       Scan label AS l by sorted index title (title = 'php'): 1 entry
           check l.title = 'php'
           > ZRANGE label:#by:title "[PHP\t" "(PHP\n" BYLEX LIMIT 0 256
-          > HMGET label:<label_id> label_id title
+          > HMGET label:<label_id> title label_id
       Scan label_book AS lb by primary key (label_id = l.label_id), index only
           check l.label_id = lb.label_id
           > ZRANGE label_book:##rows <min> <max> BYLEX LIMIT 0 <n>
@@ -204,21 +204,21 @@ PLAN SELECT x.book_id FROM label l, label m, label_book x, label_book y
         Scan label AS l by sorted index title (title = 'database'): 1 entry
             check l.title = 'database'
             > ZRANGE label:#by:title "[DATABASE\t" "(DATABASE\n" BYLEX LIMIT 0 256
-            > HMGET label:<label_id> label_id title
+            > HMGET label:<label_id> title label_id
         Scan label AS m by sorted index title (title = 'mysql'): 1 entry
             check m.title = 'mysql'
             > ZRANGE label:#by:title "[MYSQL\t" "(MYSQL\n" BYLEX LIMIT 0 256
-            > HMGET label:<label_id> label_id title
+            > HMGET label:<label_id> title label_id
       Cross join, read once
         Scan label AS l by sorted index title (title = 'database'): 1 entry
             check l.title = 'database'
             > ZRANGE label:#by:title "[DATABASE\t" "(DATABASE\n" BYLEX LIMIT 0 256
-            > HMGET label:<label_id> label_id title
+            > HMGET label:<label_id> title label_id
       Cross join, read once
         Scan label AS m by sorted index title (title = 'mysql'): 1 entry
             check m.title = 'mysql'
             > ZRANGE label:#by:title "[MYSQL\t" "(MYSQL\n" BYLEX LIMIT 0 256
-            > HMGET label:<label_id> label_id title
+            > HMGET label:<label_id> title label_id
       Look up label_book AS x by primary key (label_id = l.label_id AND book_id = member)
           check x.label_id = l.label_id AND x.book_id = member
           > ZRANGE label_book:##rows <min> <max> BYLEX LIMIT 0 <n>
@@ -237,13 +237,13 @@ PLAN SELECT id FROM book WHERE id IN (SELECT book_id FROM label_book JOIN label 
         Scan label by sorted index title (title = 'database'): 1 entry
             check label.title = 'database'
             > ZRANGE label:#by:title "[DATABASE\t" "(DATABASE\n" BYLEX LIMIT 0 256
-            > HMGET label:<label_id> label_id title
+            > HMGET label:<label_id> title label_id
         With subquery 3 (its value), run once
           Subquery 3:
             Scan label by sorted index title (title = 'mysql'): 1 entry
                 check label.title = 'mysql'
                 > ZRANGE label:#by:title "[MYSQL\t" "(MYSQL\n" BYLEX LIMIT 0 2
-                > HMGET label:<label_id> label_id title
+                > HMGET label:<label_id> title label_id
       Look up book by primary key (id = member)
           check book.id = member
           > HMGET book:<id> id name author
