@@ -38,7 +38,7 @@ const (
 // Each schema is a subtest that can be run alone; the first is on the embedded
 // engine. Every other is on a Cluster, and at its end its tables are partitioned,
 // asked half of the queries again, and changed. One that fails leaves a script of its writes
-// among the test's artifacts (go test -artifacts).
+// among the test's artifacts (go test -artifacts). Two in five have their tables resident.
 func TestStatementsMatchMariaDB(t *testing.T) {
 	grammar := sqltest.ReadGrammar(t, "testdata/statements.txt")
 	seed := sqltest.Setting(t, "RELKEY_TEST_SEED", 1)
@@ -49,6 +49,9 @@ func TestStatementsMatchMariaDB(t *testing.T) {
 				url = "mem:"
 			} else if round%2 == 1 {
 				url = servertest.Cluster(t)
+			}
+			if round%5 >= 3 {
+				url = servertest.Resident(url)
 			}
 			g, p := newGenerator(grammar, uint64(seed), uint64(round)), newPair(t, url)
 			p.tables = tableNames[:]

@@ -72,16 +72,28 @@ func (p *printer) setSteps(n *plan.SetScan, want int) (steps []index.Step, byBit
 	if err != nil {
 		return nil, false, err
 	}
+	if p.isResident(set) {
+		return []index.Step{{Remark: "from resident rows"}}, false, nil
+	}
 	return p.reader.ExplainSet(scan)
+}
+
+func (p *printer) isResident(s *index.Set) bool {
+	resident, err := p.reader.SetIsResident(s)
+	p.check(err)
+	return resident
 }
 
 func (p *printer) setFilter(n *plan.SetFilter, depth, want int) {
 	var sources []plan.Node
 	p.heading(n, depth, "Set filter: %s in %s", brief(n.Member), setText(n.Set, &sources))
-	if s, err := p.resolve(n.Set); err == nil {
-		p.steps(depth, s.ExplainContains())
-	} else {
+	switch s, err := p.resolve(n.Set); {
+	case err != nil:
 		p.check(err)
+	case p.isResident(s):
+		p.residence(depth, nil, true)
+	default:
+		p.steps(depth, s.ExplainContains())
 	}
 	for _, input := range append([]plan.Node{n.Input}, sources...) {
 		p.node(input, depth+1, want)

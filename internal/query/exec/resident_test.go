@@ -143,3 +143,28 @@ func TestResidentReadsAreCheckedAtCommit(t *testing.T) {
 		}
 	}
 }
+
+// The sets are longer than a leaf reads ahead, and their keys and members have many lengths.
+func TestSetAlgebraOnResidentRows(t *testing.T) {
+	t.Parallel()
+	resident, plain := residentPair(t)
+	plain.run("CREATE TABLE book (id BIGINT PRIMARY KEY, x INT, y VARCHAR(20), KEY (x) USING HASH, KEY (y) USING HASH)")
+	plain.run("CREATE TABLE tag (tag INT, book BIGINT, PRIMARY KEY (tag, book))")
+	plain.fill("book", 600, func(i int) string {
+		return fmt.Sprintf("%d, %d, REPEAT('y', %d)", (i-40)*(i-40)*(i-40)*97, min(i%150, 1), i%2*12)
+	})
+	plain.run("INSERT tag SELECT 1, id FROM book WHERE id % 3 = 0 UNION SELECT 2, id FROM book WHERE id % 5 = 0")
+	const in = "id IN (SELECT book FROM tag WHERE tag = %d)"
+	one, two := fmt.Sprintf(in, 1), fmt.Sprintf(in, 2)
+	for _, where := range []string{
+		"x = 1 AND y = ''", "x = 0 AND y = ''", "x = 1 AND y = 'YYYYYYYYYYYY' AND id > 9000 AND id <= 900000000",
+		one + " AND " + two, one + " AND NOT " + two, "(" + one + " OR " + two + ") AND x = 1",
+		"(" + one + " AND y = '') OR (" + two + " AND x = 0)",
+	} {
+		sql := "SELECT id FROM book WHERE " + where
+		checkSetQuery(resident, sql, plain.run(sql+" ORDER BY id"))
+		if plan := resident.explain(sql); strings.Contains(plan, " > S") || !strings.Contains(plan, "from resident rows") {
+			t.Errorf("Redis is read:\n%s", plan)
+		}
+	}
+}

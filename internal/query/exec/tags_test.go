@@ -125,11 +125,16 @@ var tagShapes = sqltest.Grammar{
 func TestLinkTablesAnswerLikeOthers(t *testing.T) {
 	for name, keys := range map[string]string{
 		"keyed": "PRIMARY KEY (tag, book)", "reversed": "PRIMARY KEY (book, tag)", "keyless": "KEY (tag), KEY (book)",
-		"bitmap": "PRIMARY KEY (book, tag), KEY (tag) " + bitmap, "keyless bitmap": "KEY (tag) " + bitmap + ", KEY (book)",
+		"resident": "PRIMARY KEY (book, tag)",
+		"bitmap":   "PRIMARY KEY (book, tag), KEY (tag) " + bitmap, "keyless bitmap": "KEY (tag) " + bitmap + ", KEY (book)",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c, r := open(t, servertest.Redis(t)), rand.New(rand.NewPCG(uint64(sqltest.Setting(t, "RELKEY_TEST_SEED", 1)), uint64(len(name))))
+			url := servertest.Redis(t)
+			if name == "resident" {
+				url = servertest.Resident(url)
+			}
+			c, r := open(t, url), rand.New(rand.NewPCG(uint64(sqltest.Setting(t, "RELKEY_TEST_SEED", 1)), uint64(len(name))))
 			c.run("CREATE TABLE book (id INT PRIMARY KEY, x INT, KEY (x) USING HASH)")
 			c.run("CREATE TABLE label (tag VARCHAR(9) PRIMARY KEY, kind INT, KEY (kind))")
 			c.run("CREATE TABLE link (tag VARCHAR(9) NOT NULL, book INT NOT NULL, " + keys + ")")

@@ -19,7 +19,7 @@ func (bitmapAccess) open(_ *Query, x Handle, ranges []Range) (streams []stream, 
 	route := x.router(ranges[0])
 	for _, tuple := range x.distinctTuples(ranges[0]) {
 		b := newBitReader(&Set{op: setOr, args: x.leavesOf(route.reach(tuple), tuple)}, false, true)
-		b.set.noteLeaves()
+		b.set.NoteLeaves()
 		b.unsigned = x.table.Columns[x.keys.Order(x.Index)[0]].Type.Unsigned
 		streams = append(streams, stream{&bitCursor{Handle: x, tuple: tuple, reader: b}})
 	}
@@ -96,7 +96,7 @@ func (r *Session) countBits(sets []*Set) ([]int64, error) {
 	for first := 0; first < len(sets); first += together {
 		var readers []*bitReader
 		for _, s := range sets[first:min(first+together, len(sets))] {
-			s.noteLeaves()
+			s.NoteLeaves()
 			readers = append(readers, newBitReader(s, false, false))
 		}
 		for slices.ContainsFunc(readers, func(b *bitReader) bool { return !b.over() }) {

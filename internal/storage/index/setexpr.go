@@ -112,7 +112,7 @@ func (r *Session) Contains(s *Set, typ value.Type, values []value.Value) ([]bool
 	for i, v := range values {
 		members[i] = keys.Segment(typ, v)
 	}
-	s.noteLeaves()
+	s.NoteLeaves()
 	return r.contains(s, members, nil)
 }
 

@@ -5,8 +5,8 @@ import "slices"
 // edits returns those of a leaf.
 func (s *Set) edits() *edits { return s.editsOf(s.key) }
 
-// noteLeaves adds the set's keys to the transaction's footprint.
-func (s *Set) noteLeaves() {
+// NoteLeaves adds the set's keys to the transaction's footprint.
+func (s *Set) NoteLeaves() {
 	for _, leaf := range s.leaves() {
 		leaf.noteRead(leaf.key, everywhere)
 	}

@@ -36,13 +36,18 @@ type setScanner struct {
 	yielded int
 }
 
-// ScanSet hands each member of a set to visit once, in batches, until that returns false.
-func (r *Session) ScanSet(scan SetScan, visit func([]value.Value) (more bool, err error)) error {
+func (r *Session) newSetScanner(scan SetScan, visit func([]value.Value) (more bool, err error)) *setScanner {
 	z := &setScanner{Session: r, SetScan: scan, visit: visit, size: PageSize}
 	if z.Want > 0 {
 		z.size = min(z.Want, PageSize)
 	}
-	z.Set.noteLeaves()
+	z.Set.NoteLeaves()
+	return z
+}
+
+// ScanSet hands each member of a set to visit once, in batches, until that returns false.
+func (r *Session) ScanSet(scan SetScan, visit func([]value.Value) (more bool, err error)) error {
+	z := r.newSetScanner(scan, visit)
 	start := z.Order.Start
 	bitmaps, rest, err := z.byBitmaps(z.Set)
 	switch {
