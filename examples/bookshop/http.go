@@ -27,6 +27,7 @@ func (s *shop) routes() http.Handler {
 		"PUT /cart/{id}":        s.loggedIn(s.putInCart),
 		"POST /orders":          s.loggedIn(s.checkOut),
 		"GET /orders":           s.loggedIn(s.listOrders),
+		"GET /orders/totals":    s.loggedIn(s.orderTotals),
 		"POST /orders/{id}/pay": s.loggedIn(s.pay),
 		"GET /actives":          s.countActives,
 		"GET /branches":         s.nearbyBranches,

@@ -89,7 +89,7 @@ func (s *shop) place(ctx context.Context, o *order) error {
 	return s.db.Transact(ctx, func(ctx context.Context) error {
 		o.Cents = 0 // A transaction that meets another runs again.
 		for _, l := range o.Lines {
-			b, err := s.books.Patch(ctx, l.Book, relkey.Add("stock", -l.Quantity))
+			b, err := s.books.Patch(ctx, l.Book, bookColumns.Stock.Add(-l.Quantity))
 			if err != nil {
 				return err
 			}
@@ -117,9 +117,25 @@ func (s *shop) abandon(ctx context.Context, o order) (err error) {
 	return err
 }
 
+func (s *shop) ordersOf(userID int64) relkey.Query[order] {
+	return s.orders.Where(orderColumns.UserID.Eq(userID))
+}
+
 func (s *shop) listOrders(r *http.Request, userID int64) (any, error) {
-	orders, err := s.orders.Where(relkey.Eq("user_id", userID)).OrderByDesc("created").Limit(pageSize).All(r.Context())
+	orders, err := s.ordersOf(userID).OrderByDesc(orderColumns.Created.Name()).Limit(pageSize).All(r.Context())
 	return list(orders), err
+}
+
+type total struct {
+	Status string `json:"status"`
+	Orders int64  `json:"orders" relkey:",count"`
+	Cents  int64  `json:"cents" relkey:",sum=cents"`
+}
+
+// orderTotals sums up a user's orders for each status.
+func (s *shop) orderTotals(r *http.Request, userID int64) (any, error) {
+	totals, err := relkey.GroupBy[total](s.ordersOf(userID), orderColumns.Status.Name()).All(r.Context())
+	return list(totals), err
 }
 
 // pay stands for the callback of a payment provider.
@@ -131,15 +147,15 @@ func (s *shop) pay(r *http.Request, userID int64) (any, error) {
 func (s *shop) settle(ctx context.Context, id string, userID int64) (o order, err error) {
 	err = s.db.Transact(ctx, func(ctx context.Context) error {
 		// The conditions decide between a payment, a second one and the deadline.
-		o, err = s.orders.Patch(ctx, id,
-			relkey.If(relkey.Eq("user_id", userID)), relkey.If(relkey.Eq("status", unpaid)), relkey.Set("status", paid))
+		payable := relkey.And(orderColumns.UserID.Eq(userID), orderColumns.Status.Eq(unpaid))
+		o, err = s.orders.Patch(ctx, id, relkey.If(payable), orderColumns.Status.Set(paid))
 		if errors.Is(err, relkey.ErrUnmet) {
 			return refuse(http.StatusConflict, "that is not an unpaid order of yours")
 		} else if err != nil {
 			return err
 		}
 		for _, l := range o.Lines {
-			if _, err := s.books.Patch(ctx, l.Book, relkey.Add("sold", l.Quantity)); err != nil {
+			if _, err := s.books.Patch(ctx, l.Book, bookColumns.Sold.Add(l.Quantity)); err != nil {
 				return err
 			}
 		}
@@ -158,11 +174,11 @@ func (s *shop) expireOrder(ctx context.Context, deadline timer.Task[struct{}]) e
 			return err
 		}
 		for _, l := range o.Lines {
-			if _, err := s.books.Patch(ctx, l.Book, relkey.Add("stock", l.Quantity)); err != nil {
+			if _, err := s.books.Patch(ctx, l.Book, bookColumns.Stock.Add(l.Quantity)); err != nil {
 				return err
 			}
 		}
-		_, err = s.orders.Patch(ctx, o.ID, relkey.Set("status", expired))
+		_, err = s.orders.Patch(ctx, o.ID, orderColumns.Status.Set(expired))
 		return err
 	})
 }

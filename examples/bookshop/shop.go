@@ -17,6 +17,8 @@ import (
 	"github.com/relkey/relkey/pattern/token"
 )
 
+//go:generate go run github.com/relkey/relkey/cmd/relkeygen -type book,order
+
 const day = 24 * time.Hour
 
 type config struct {

@@ -250,6 +250,8 @@ func TestBuying(t *testing.T) {
 		// A second process shares everything, and does not stock the shelves again.
 		ann.base = start(t, c.shop.db, c.shop.config).base
 		ann.expect("GET /orders", 200, `"status":"paid"`)
+		ann.expect("GET /orders/totals", 200, `[{"status":"paid","orders":1,"cents":3998}]`)
+		bob.expect("GET /orders/totals", 200, "[]")
 		ann.expect("GET /books/1", 200, `"stock":3`)
 	})
 }
