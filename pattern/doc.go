@@ -18,6 +18,7 @@
 //   - A payload of a string or []byte type is stored as it is, any other as JSON.
 //     There a string must be UTF-8, and a number that is decoded into an
 //     interface arrives as a json.Number.
+//   - The hook of relkey.WithHook is told of each call.
 //   - Errors match the kinds in package relkey: ErrInvalid for a wrong argument,
 //     ErrNotFound for an absent item, ErrLimit for a request that is too large,
 //     ErrDamaged for a key that holds something else, and ErrOutcomeUnknown for a

@@ -57,7 +57,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	r.tables = flags.Args()
 	if (r.types == "") == (r.url == "") || r.types != "" && (len(r.tables) > 0 || r.pkg != "") {
-		fmt.Fprintln(stderr, "usage: relkeygen [-o FILE] -type NAMES\n       relkeygen [-o FILE] [-package NAME] -url URL [TABLE]...")
+		fmt.Fprintln(stderr, "usage: relkeygen [-o FILE] -type NAMES")
+		fmt.Fprintln(stderr, "       relkeygen [-o FILE] [-package NAME] -url URL [TABLE]...")
 		return exitUsage
 	}
 	if err := r.serve(ctx, stdout); err != nil {

@@ -18,8 +18,8 @@ import (
 // fromStructs returns the columns of some structs of the package in the current directory.
 // That need not compile, since it may use columns that have yet to be written.
 func fromStructs(ctx context.Context, rows []string) (*file, error) {
-	config := &packages.Config{Context: ctx, Mode: packages.NeedName | packages.NeedImports | packages.NeedTypes | packages.NeedSyntax}
-	loaded, err := packages.Load(config, ".")
+	const mode = packages.NeedName | packages.NeedImports | packages.NeedTypes | packages.NeedSyntax
+	loaded, err := packages.Load(&packages.Config{Context: ctx, Mode: mode}, ".")
 	if err != nil {
 		return nil, err
 	}

@@ -188,7 +188,8 @@ func (f *field) compute(from *Binding) (expr.Expr, value.Type, error) {
 	case function == "min", function == "max":
 		return of(in.value()), typ, nil
 	case !typ.Kind().IsNumber():
-		return nil, typ, f.errorf(fault.ErrInvalid, "%s takes numbers, and the type of %s is %s", function, in.column.Name, typ)
+		return nil, typ, f.errorf(fault.ErrInvalid, "%s takes numbers, and the type of %s is %s",
+			function, in.column.Name, typ)
 	case function == "sum" && typ.Kind() == value.KindFloat:
 		return call("COALESCE", of(in.source), integerLiteral(0)), doubleType, nil
 	case function == "sum":

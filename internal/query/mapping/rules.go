@@ -116,7 +116,8 @@ func (b *Binding) index(kind schema.Kind, names []string, where Condition) (ix s
 func addIndex(def *schema.Definition, ix schema.IndexDef) {
 	if ix.Name != "" {
 		ix.Name = schema.FreeName(ix.Name, func(name string) bool {
-			return slices.ContainsFunc(def.Indexes, func(other schema.IndexDef) bool { return strings.EqualFold(other.Name, name) })
+			named := func(other schema.IndexDef) bool { return strings.EqualFold(other.Name, name) }
+			return slices.ContainsFunc(def.Indexes, named)
 		})
 	}
 	def.Indexes = append(def.Indexes, ix)
@@ -183,7 +184,8 @@ func hasComputedIndex(t *schema.Table, ix *schema.IndexDef) bool {
 	return slices.ContainsFunc(t.Def.Indexes, func(own schema.IndexDef) bool {
 		if ix.Kind == schema.FullText {
 			// The table's key keeps its parser, as it does its collation.
-			return own.Kind == ix.Kind && sameNames(slices.Sorted(slices.Values(own.Columns)), slices.Sorted(slices.Values(ix.Columns)))
+			lacks := func(column string) bool { return !own.Reads(column) }
+			return own.Kind == ix.Kind && len(own.Columns) == len(ix.Columns) && !slices.ContainsFunc(ix.Columns, lacks)
 		}
 		return describeIndex(&own) == describeIndex(ix)
 	})
