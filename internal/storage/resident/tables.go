@@ -95,7 +95,7 @@ func (all *Tables) beginLoad(t *Table) bool {
 func (all *Tables) forget(t *Table) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if !t.loading.Load() && t.current.Load() == nil {
+	if all.known[t.name()] == t && !t.loading.Load() && t.current.Load() == nil {
 		delete(all.known, t.name())
 	}
 }
