@@ -97,3 +97,12 @@ func TestConstantConditionsOnlyWarnAnUpdate(t *testing.T) {
 		p.readOrdered("SELECT * FROM t ORDER BY id")
 	}
 }
+
+func TestWarningsComeInTheOrderOfTheirRows(t *testing.T) {
+	p := newPair(t, servertest.Redis(t))
+	p.mustWrite("CREATE TABLE t (id INT PRIMARY KEY, n TINYINT CHECK (n <> 9))", "INSERT t VALUES (1, 1)")
+	for _, rows := range []string{"(1, 1), (2, 300)", "(3, 300), (1, 1)", "(4, 9), (5, 300)"} {
+		p.mustWrite("INSERT IGNORE t VALUES " + rows)
+		p.compareWarnings(rows)
+	}
+}

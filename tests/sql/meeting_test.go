@@ -120,3 +120,14 @@ func TestAnInsertFailsAtItsFirstBadRow(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUpdateFailsAtItsFirstBadRow(t *testing.T) {
+	p := newPair(t, servertest.Redis(t))
+	p.mustWrite("CREATE TABLE t (id INT PRIMARY KEY, n INT)", "INSERT t VALUES (1, 3), (2, NULL), (3, 9)")
+	for _, order := range []string{"id", "id DESC"} {
+		if p.write("UPDATE t SET id = n ORDER BY "+order) == nil {
+			t.Errorf("the order %s was not refused", order)
+		}
+		p.readOrdered("SELECT * FROM t ORDER BY id")
+	}
+}

@@ -68,6 +68,8 @@ func TestRulesMatchMariaDB(t *testing.T) {
 			p.read(query{sql: g.expand("SELECT id FROM t ORDER BY @sorted LIMIT 4"), ordered: true}, false)
 			if change := g.expand("ALTER TABLE t @alter"); g.chance(6) {
 				p.alter(change, change)
+				// The queries need it, and nothing may have stood in the way of dropping it.
+				p.alter("ALTER TABLE t ADD COLUMN IF NOT EXISTS a INT", "ALTER TABLE t ADD COLUMN IF NOT EXISTS a INT")
 			}
 		}
 		if p.applied < 10 {

@@ -1,5 +1,7 @@
 package fault
 
+import "slices"
+
 // Level is how grave a Warning is. Its text is that of SHOW WARNINGS.
 type Level string
 
@@ -31,5 +33,12 @@ func (w *Warnings) Add(level Level, err error) {
 	w.Count++
 	if len(w.List) < MaxWarnings {
 		w.List = append(w.List, Warning{level, err})
+	}
+}
+
+// MoveLast gives the latest warning an earlier place.
+func (w *Warnings) MoveLast(to int) {
+	if last := len(w.List) - 1; w.Count == len(w.List) && to < last {
+		w.List = slices.Insert(w.List[:last], to, w.List[last])
 	}
 }

@@ -180,6 +180,10 @@ func (p *booleanParser) quoted(token string) ([]term, bool) {
 	if token == `""` {
 		return nil, true
 	}
+	if p.Parser == NGram && p.hasLoneCharacter(token) {
+		// MySQL looks for it as a word, which no row has.
+		t.words = nil
+	}
 	return []term{t}, true
 }
 

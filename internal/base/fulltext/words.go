@@ -113,6 +113,13 @@ func (a Analyzer) pairs(run string, yield func(word) bool) bool {
 	}
 }
 
+// hasLoneCharacter reports whether a text has a run that is too short for an n-gram, and no stopword.
+func (a Analyzer) hasLoneCharacter(text string) bool {
+	return slices.ContainsFunc(strings.FieldsFunc(text, a.separates), func(run string) bool {
+		return utf8.RuneCountInString(run) == 1 && !isStopword(run)
+	})
+}
+
 // stem returns the entry that all words have which start with a prefix, or "" if it is too short for one.
 func (a Analyzer) stem(prefix string) string {
 	length := shortest

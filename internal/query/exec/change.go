@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -39,6 +40,11 @@ func (w *writer) applyChanges(tx *txn.Tx) ([]store.Result, error) {
 		return w.applyIgnoring(tx)
 	}
 	ops, err := w.collectChanges(tx, everything, w.hold(changing))
+	if isWorthOrdering(err, len(ops)) {
+		// MariaDB changes row by row, so a key or a check that an earlier row breaks is its error.
+		_, earlier := tx.Apply(w.ctx, ops...)
+		err = cmp.Or(earlier, err)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +133,9 @@ func (w *writer) addChange(tx *txn.Tx, c *changes, frame schema.Row, held *hold)
 		return err
 	}
 	op.Set, err = w.assign(c.Target, frame, held)
-	c.ops = append(c.ops, op)
+	if err == nil {
+		c.ops = append(c.ops, op)
+	}
 	return err
 }
 

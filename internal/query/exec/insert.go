@@ -48,7 +48,7 @@ func (w *writer) insert() error {
 		if len(w.Set) == 0 {
 			continue
 		}
-		ok := w.Blind
+		ok := w.Blind && !ranksKeysApart(w.Table)
 		ops[i].Return = w.Table.Auto() >= 0 || w.Returning != nil
 		ops[i].OnDuplicate = store.Merge
 		if ok {
@@ -78,16 +78,20 @@ func (w *writer) insert() error {
 // firstFailure is given the rows before one that does not fit. MariaDB inserts row by row,
 // so a key or a check that one of them breaks is its error. The statement fails either way.
 func (w *writer) firstFailure(frames []schema.Row, misfit error) error {
-	// Trying more rows than these would make a large statement slow to fail.
-	const mostTried = 1000
-	bad := errors.Is(misfit, fault.ErrInvalid) || errors.Is(misfit, fault.ErrConstraint)
-	if !bad || len(frames) == 0 || len(frames) > mostTried || w.Verb == plan.Replace {
+	if !isWorthOrdering(misfit, len(frames)) || w.Verb == plan.Replace {
 		return misfit
 	}
 	return w.atomically(func(tx *txn.Tx) error {
 		defer w.markWarnings()()
 		return cmp.Or(w.merge(tx, frames), misfit)
 	})
+}
+
+// isWorthOrdering reports whether a row has failed by its values, after so few others that those can be tried first.
+func isWorthOrdering(err error, before int) bool {
+	// Trying more rows than these would make a large statement slow to fail.
+	const mostTried = 1000
+	return before > 0 && before <= mostTried && (errors.Is(err, fault.ErrInvalid) || errors.Is(err, fault.ErrConstraint))
 }
 
 func (w *writer) insertOp(place int, frame schema.Row) store.Op {
@@ -107,6 +111,9 @@ func (w *writer) tallyInserts(ops []store.Op, results []store.Result) {
 			row = result.Row
 		}
 		if op.OnDuplicate == store.Skip && result.Outcome == store.Unchanged {
+			if len(ops) > 1 {
+				w.row = i + 1
+			}
 			w.warnOfDuplicate(op.Row, row)
 		} else if w.Returning != nil && op.Kind != store.Delete {
 			w.result.rows = append(w.result.rows, row)
@@ -136,9 +143,18 @@ func (w *writer) warnOfDuplicate(row, rival schema.Row) {
 			return row[column].IsNull() || value.Compare(row[column], rival[column], w.Table.Columns[column].Type.Collation) != 0
 		})
 		if !differs {
-			w.env.Report(fault.LevelWarning, store.DuplicateError(w.Table, ix, row))
+			w.warnOfSkipped(store.DuplicateError(w.Table, ix, row))
 			return
 		}
+	}
+}
+
+// warnOfSkipped says why the current row was skipped, before what later rows raised when they were made.
+func (w *writer) warnOfSkipped(why error) {
+	w.env.Report(fault.LevelWarning, why)
+	if w.row <= len(w.warned) {
+		w.env.Warnings.MoveLast(w.warned[w.row-1] + w.skipped)
+		w.skipped++
 	}
 }
 
@@ -176,6 +192,9 @@ func (w *writer) newRows() (frames []schema.Row, err error) {
 				frame = frame[:len(w.Table.Columns)]
 			}
 			frames = append(frames, frame)
+			if w.Ignore && w.env.Warnings != nil {
+				w.warned = append(w.warned, w.env.Warnings.Count)
+			}
 			if err := holdRow(held, index.RowSize(frame)); err != nil {
 				return err
 			}
@@ -274,6 +293,19 @@ func uniqueKeys(t *schema.Table) (list []*schema.Index) {
 	return list
 }
 
+// ranksKeysApart reports whether the script may try a table's unique keys in another order than
+// uniqueKeys, and so meet another row. It knows nothing of prefixes.
+func ranksKeysApart(t *schema.Table) bool {
+	unique, onPrefix := 0, false
+	for _, ix := range t.Def.Indexes {
+		if ix.Kind == schema.Unique {
+			unique++
+			onPrefix = onPrefix || slices.ContainsFunc(ix.Parts, func(part schema.KeyPart) bool { return part.Prefix > 0 })
+		}
+	}
+	return unique > 1 && onPrefix
+}
+
 // tupleOf returns a row's values in an index, or nil if one is NULL.
 func tupleOf(ix *schema.Index, row schema.Row) schema.Row {
 	if tuple := ix.Tuple(row); !slices.ContainsFunc(tuple, value.Value.IsNull) {
@@ -339,7 +371,7 @@ func (w *writer) merge(tx *txn.Tx, frames []schema.Row) error {
 		if err == nil {
 			results, err = tx.Apply(w.ctx, op)
 			if w.ignores(err) {
-				w.env.Report(fault.LevelWarning, err)
+				w.warnOfSkipped(err)
 				continue
 			}
 		}

@@ -23,9 +23,9 @@ func (w *writer) writing() schema.Writing {
 	return schema.Writing{Author: author, Now: w.env.Now}
 }
 
-// overwrites reports whether an assignment does not read its own column.
+// overwrites reports whether neither an assignment nor the table's expressions read its column.
 func (w *writer) overwrites(a plan.Assignment) bool {
-	return !expr.Contains(a.Value.Source, func(node expr.Expr) bool {
+	return !w.Table.Rules().Concerned[a.Column] && !expr.Contains(a.Value.Source, func(node expr.Expr) bool {
 		slot, ok := node.(*expr.Slot)
 		return ok && slot.Index == w.Slots[a.Column]
 	})

@@ -25,6 +25,9 @@ type writer struct {
 	result  Result
 	// row counts from 1 to the row that is being made.
 	row int
+	// warned has the number of warnings after each new row was made, and skipped counts those put between them.
+	warned  []int
+	skipped int
 }
 
 func (r *run) write(p *prepared, env Env) (*Result, error) {

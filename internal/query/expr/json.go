@@ -155,6 +155,9 @@ func jsonExtract(c *call) (*Compiled, error) {
 		case len(matches.items) == 0:
 			return null
 		case several:
+			if a.has(2) {
+				d.sortParts(matches.items)
+			}
 			return matches.value()
 		}
 		return matches.items[0].value()

@@ -3,6 +3,7 @@ package expr
 import (
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -175,4 +176,25 @@ func (d *document) find(path []step) []*document {
 		}
 	}
 	return found
+}
+
+// sortParts puts some values that lie within d into the order in which d has them.
+func (d *document) sortParts(parts []*document) {
+	places := map[*document]int{}
+	for _, part := range parts {
+		places[part] = 0
+	}
+	place := 0
+	var visit func(*document)
+	visit = func(node *document) {
+		if _, wanted := places[node]; wanted {
+			place++
+			places[node] = place
+		}
+		for _, item := range node.items {
+			visit(item)
+		}
+	}
+	visit(d)
+	slices.SortFunc(parts, func(a, b *document) int { return places[a] - places[b] })
 }

@@ -171,6 +171,10 @@ func rowOperands(comparers []Comparer, row []*Compiled) []*Compiled {
 	checked := make([]*Compiled, len(row))
 	for i, x := range row {
 		checked[i] = comparers[i].Operand(x)
+		if comparers[i].class == classDouble {
+			// As outside a row, a quotient meets a double before it is rounded.
+			checked[i] = &Compiled{Info: x.Info, Eval: checked[i].exact(), plain: x.plain}
+		}
 	}
 	return checked
 }
