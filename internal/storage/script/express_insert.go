@@ -58,13 +58,37 @@ func (d *description) Cells(row string) string {
 	return d.eachCell(row, ", ", func(cell string) string { return cell })
 }
 
-// FieldPairs lists the arguments of HSET for a row without NULL, whose texts follow a place in ARGV.
-func (d *description) FieldPairs(start string) string {
-	pairs := make([]string, d.Width)
-	for i := range pairs {
-		pairs[i] = quote(d.table.Def.Columns[i].Stored) + ", ARGV[" + start + " + " + d.Ordinal(i) + "]"
+type fieldDescription struct {
+	Column int
+	// Text is for a row whose texts follow the place `start` in ARGV, and whose generated id is in `ids`.
+	Name, Text string
+	// Nullable is set if the stored cell may be NULL, and Counts if the script fills it.
+	Nullable, Counts bool
+}
+
+// Fields describes the cells of a new row.
+func (d *description) Fields() []fieldDescription {
+	fields, counter := make([]fieldDescription, d.Width), d.Counter()
+	for i := range fields {
+		c := &d.table.Def.Columns[i]
+		f := fieldDescription{Column: i + 1, Name: quote(c.Stored), Text: "ARGV[start + " + d.Ordinal(i) + "]"}
+		f.Counts = counter != nil && counter.Column == f.Column
+		f.Nullable = !f.Counts && (!c.NotNull || c.Generated != nil || c.Hidden)
+		if f.Counts {
+			f.Text = "ids[start] or " + f.Text
+		}
+		fields[i] = f
 	}
-	return strings.Join(pairs, ", ")
+	return fields
+}
+
+// NoneNull renders whether a row with a mask has all its cells, once it has its id.
+func (d *description) NoneNull(mask string) string {
+	test := mask + " == ''"
+	if counter := d.Counter(); counter != nil {
+		test += " or " + mask + " == " + quote(strings.Repeat("1", counter.Column-1)+"0")
+	}
+	return test
 }
 
 type bodyDescription struct{ Key, Text string }

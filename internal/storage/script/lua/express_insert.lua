@@ -17,11 +17,11 @@ local function express()
   local function load(start)
     {{.Cells "r"}} = unpack(ARGV, start + 1, start + {{.Width}})
     local mask = ARGV[start]
-    for column = 1, #mask do
-      if byte(mask, column) == BYTE_ZERO then
-        r[column] = false
-      end
+    {{range .Fields}}{{if or .Nullable .Counts}}
+    if #mask >= {{.Column}} and byte(mask, {{.Column}}) == BYTE_ZERO then
+      r[{{.Column}}] = false
     end
+    {{end}}{{end}}
   end
 
   -- plan returns a row's reply, and where the next operation starts.
@@ -139,23 +139,20 @@ local function express()
     end
     each_part(call, texts, 'MSET')
     {{if eq .Layout "hash"}}
-    local fields, words = {{.FieldNames}}, {}
+    local words = {}
     for n = 1, rows do
       local start = starts[n]
-      if ARGV[start] == '' then
-        call('HSET', hashes[n], {{.FieldPairs "start"}})
+      local mask, count = ARGV[start], 0
+      if {{.NoneNull "mask"}} then
+        call('HSET', hashes[n]{{range .Fields}}, {{.Name}}, {{.Text}}{{end}})
       else
-        local count = 0
-        load(start)
-        {{with .Counter}}
-        r[{{.Column}}] = ids[start] or r[{{.Column}}]
-        {{end}}
-        for column = 1, {{.Width}} do
-          if r[column] then
-            count = count + 2
-            words[count - 1], words[count] = fields[column], r[column]
-          end
+        {{range .Fields}}
+        if {{if .Nullable}}byte(mask, {{.Column}}) ~= BYTE_ZERO{{else}}true{{end}} then
+          count = count + 2
+          words[count - 1] = {{.Name}}
+          words[count] = {{.Text}}
         end
+        {{end}}
         call('HSET', hashes[n], unpack(words, 1, count))
       end
     end
