@@ -11,14 +11,20 @@ import (
 //go:embed lua/*.lua
 var luaFiles embed.FS
 
-// Library is the Lua with which a table's script sees whether a lock is in its way.
-//
-//go:embed lua/queue.lua
-var Library string
+var (
+	//go:embed lua/queue.lua
+	queueSource string
+	//go:embed lua/edit.lua
+	editSource string
+)
+
+// Library is the Lua with which a table's script looks at locks, takes them and frees them.
+var Library = queueSource + editSource
 
 var (
 	acquireScript    = conn.NewScript(conn.MustLua(luaFiles, "lua/acquire"))
 	releaseScript    = conn.NewScript(conn.MustLua(luaFiles, "lua/release"))
+	leaveScript      = conn.NewScript(conn.MustLua(luaFiles, "lua/leave"))
 	sweepScript      = conn.NewScript(conn.MustLua(luaFiles, "lua/sweep"))
 	waitScript       = conn.NewScript(conn.MustLua(luaFiles, "lua/wait"))
 	sweepWaitsScript = conn.NewScript(conn.MustLua(luaFiles, "lua/sweep_waits"))
@@ -53,8 +59,6 @@ func Row(id string, mode Mode) Request { return Request{"row " + id, mode} }
 
 // Value requests the lock of a value in a unique index, by the name of its key.
 func Value(key string, mode Mode) Request { return Request{"key " + key, mode} }
-
-func (r Request) String() string { return string(r.Mode) + r.Name }
 
 // intention returns what must be held of Whole before r.
 func (r Request) intention() Request {

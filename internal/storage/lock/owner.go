@@ -4,9 +4,9 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -46,6 +46,7 @@ type Owner struct {
 	timer  *time.Timer
 	// released is closed, and replaced, whenever the owner lets go of anything.
 	released chan struct{}
+	legacy   Legacy
 }
 
 // holding is what an owner has in one hash.
@@ -156,12 +157,7 @@ func (o *Owner) request(
 		token, _ := part.ToString()
 		blockers = append(blockers, token)
 	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	h.leased = h.leased || granted > 0
-	for _, r := range sent[:granted] {
-		h.requests[r] = true
-	}
+	o.Granted(key, sent[:granted]...)
 	return requests[granted:], blockers, nil
 }
 
@@ -187,9 +183,15 @@ func (o *Owner) expect(key string, requests []Request) *holding {
 	return h
 }
 
+// appendRequests appends the modes of some requests as one word, and then their names.
 func appendRequests(args []string, requests []Request) []string {
+	var modes strings.Builder
 	for _, r := range requests {
-		args = append(args, r.String())
+		modes.WriteString(string(r.Mode))
+	}
+	args = append(args, modes.String())
+	for _, r := range requests {
+		args = append(args, r.Name)
 	}
 	return args
 }
@@ -216,7 +218,7 @@ func (o *Owner) renew() {
 	o.mu.Lock()
 	for key, h := range o.hashes {
 		if h.leased {
-			args := []string{o.token, leaseText, "true", "false", ""}
+			args := []string{o.token, leaseText, "true", "false", "", ""}
 			calls = append(calls, conn.Call{Script: acquireScript, Keys: []string{key}, Args: args})
 		}
 	}
@@ -246,7 +248,7 @@ func (o *Owner) Release(ctx context.Context, key string, requests ...Request) er
 	o.fickle = true
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), Lease)
 	defer cancel()
-	if _, err := o.run(ctx, releaseScript, key, appendRequests([]string{o.token, "false"}, requests)); err != nil {
+	if _, err := o.run(ctx, releaseScript, key, appendRequests([]string{o.token}, requests)); err != nil {
 		return err
 	}
 	o.mu.Lock()
@@ -266,12 +268,17 @@ func (o *Owner) Close(ctx context.Context) {
 	}
 	var calls []conn.Call
 	for key, h := range o.hashes {
-		args := appendRequests([]string{o.token, "true"}, slices.Collect(maps.Keys(h.requests)))
-		calls = append(calls, conn.Call{Script: releaseScript, Keys: []string{key}, Args: args})
+		names := h.names()
+		for first := 0; first == 0 || first < len(names); first += requestsPerCall {
+			args := append([]string{o.token}, names[first:min(first+requestsPerCall, len(names))]...)
+			calls = append(calls, conn.Call{Script: leaveScript, Keys: []string{key}, Args: args})
+		}
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), Lease)
-	defer cancel()
-	o.conn.RunMany(ctx, calls...)
+	if len(calls) > 0 {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), Lease)
+		defer cancel()
+		o.conn.RunMany(ctx, calls...)
+	}
 
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -107,9 +107,8 @@ func (w *waiter) pause(ctx context.Context, blockers []string) error {
 
 // releaseOf returns what signals that an owner of this process lets go, or nil for another process's.
 func releaseOf(token string) <-chan struct{} {
-	found, _ := local.Load(token)
-	o, ok := found.(*Owner)
-	if !ok {
+	o := Local(token)
+	if o == nil {
 		return nil
 	}
 	o.mu.Lock()

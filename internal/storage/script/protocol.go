@@ -39,6 +39,9 @@ const (
 	OpVerify
 	OpOwn
 	OpLarge
+	OpLock
+	OpLockFound
+	OpUnlock
 	OpPost
 	// These are no entry points. ExpressRow puts express_row.lua in front. Formulas brings in
 	// formula.lua, and SortFields what that needs to compare other values than numbers.
@@ -56,6 +59,7 @@ var routineNames = [...]string{
 	"op_insert", "op_update", "op_delete", "op_read", "op_check", "op_merge", "op_reserve", "op_sweep",
 	"op_index", "op_unindex", "op_purge", "op_unlink", "op_raise", "op_fill_pending", "op_advance", "op_pad",
 	"add_exact", "add_single", "add_double", "op_clock", "op_count", "op_verify", "op_own", "op_large",
+	"op_lock", "op_lock_found", "op_unlock",
 	"op_post",
 }
 
@@ -74,6 +78,7 @@ const (
 	FlagRaise     = 8  // an insert raises the id counter to the row's id
 	FlagAllCopies = 8  // a delete removes every copy of a link table's pair
 	FlagExpress   = 8  // a lone read or update is for express_row.lua
+	FlagReserved  = 8  // the row to lock is one whose id has just been reserved
 	FlagRequired  = 16 // an update that finds no row is a conflict
 )
 
@@ -163,7 +168,7 @@ func Shape(table *schema.Table, t value.Type) byte {
 // constants are the numbers that the Lua files use by name.
 var constants = map[string]int{
 	"FLAG_UNCHECKED": FlagUnchecked, "FLAG_RETURN": FlagReturn, "FLAG_TTL": FlagTTL, "FLAG_BOUNDED": FlagBounded,
-	"FLAG_RAISE": FlagRaise, "FLAG_ALL_COPIES": FlagAllCopies, "FLAG_REQUIRED": FlagRequired,
+	"FLAG_RAISE": FlagRaise, "FLAG_ALL_COPIES": FlagAllCopies, "FLAG_REQUIRED": FlagRequired, "FLAG_RESERVED": FlagReserved,
 
 	"SIGN_VALUE": SignValue, "SIGN_NULL": SignNull, "SIGN_TOUCH": SignTouch, "SIGN_OVERSIZED": SignOversized,
 	"SIGN_FORBIDDEN": SignForbidden, "SIGN_FORMULA": SignFormula,

@@ -347,22 +347,28 @@ func (v *View) readScripted(
 	}
 	rows := make([]schema.Row, 0, len(tuples))
 	for i := range replies {
-		switch statusOf(&replies[i]) {
-		case script.ReplyUnread:
+		if statusOf(&replies[i]) == script.ReplyUnread {
 			return rows, nil
-		case script.ReplyGone:
-			return nil, t.goneError(ix, tuples[i])
 		}
-		row, err := t.decodeRead(&replies[i])
-		if err == nil {
-			err = t.checkCells(row)
-		}
+		row, err := t.decodeLookup(&replies[i], ix, tuples[i])
 		if err != nil {
 			return nil, err
 		}
 		rows = append(rows, row)
 	}
 	return rows, nil
+}
+
+// decodeLookup reads what script.OpRead has found for a key, and refuses a row that has lost any of its own.
+func (t *table) decodeLookup(reply *rueidis.RedisMessage, ix *schema.Index, key schema.Row) (schema.Row, error) {
+	if statusOf(reply) == script.ReplyGone {
+		return nil, t.goneError(ix, key)
+	}
+	row, err := t.decodeRead(reply)
+	if err != nil {
+		return nil, err
+	}
+	return row, t.checkCells(row)
 }
 
 // statusOf returns a reply that is a number, or else 0.

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/relkey/relkey/internal/base/schema"
@@ -24,7 +25,8 @@ var errLocks = errors.New("the table has locks")
 type lockedError struct {
 	key     string
 	request lock.Request
-	ranger  string
+	// blockers are set if the request has been made already, and for a range, which has no request.
+	blockers []string
 }
 
 func (*lockedError) Error() string { return "a row is locked" }
@@ -63,6 +65,13 @@ func (v Writer) As(owner *lock.Owner) Writer {
 	return v
 }
 
+// ApplyLast is Apply for the last call of the writer's owner, which is to be closed next.
+// If the batch succeeds, it also frees the locks that lie in its hash slot.
+func (v Writer) ApplyLast(ctx context.Context, ops ...Op) ([]Result, error) {
+	v.last = true
+	return v.Apply(ctx, ops...)
+}
+
 // applyInTurn is applyChecked that waits for the locks of others.
 func (v Writer) applyInTurn(ctx context.Context, ops []Op) ([]Result, error) {
 	if len(ops) == 0 {
@@ -78,12 +87,12 @@ func (v Writer) applyInTurn(ctx context.Context, ops []Op) ([]Result, error) {
 		first.lockedAt.Store(int64(time.Since(started)))
 	}
 	if v.owner != nil {
-		return v.applyOwned(ctx, v.owner, ops)
+		return v.applyOwned(ctx, ops)
 	}
 	for {
-		owner := v.NewOwner()
-		results, err := v.applyOwned(ctx, owner, ops)
-		owner.Close(ctx)
+		v.owner, v.last = v.NewOwner(), true
+		results, err := v.applyOwned(ctx, ops)
+		v.owner.Close(ctx)
 		// A batch that has read nothing loses nothing by starting again.
 		if !errors.Is(err, lock.ErrDeadlock) && !errors.Is(err, lock.ErrLost) {
 			return results, err
@@ -91,26 +100,24 @@ func (v Writer) applyInTurn(ctx context.Context, ops []Op) ([]Result, error) {
 	}
 }
 
-func (v Writer) applyOwned(ctx context.Context, owner *lock.Owner, ops []Op) (results []Result, _ error) {
+func (v Writer) applyOwned(ctx context.Context, ops []Op) (results []Result, _ error) {
 	parts, err := v.PartsOf(ops)
 	if err != nil || len(parts) == 0 {
 		return v.applyChecked(ctx, ops)
 	}
-	owned := slices.Concat([]Op{controlOp(parts[0], script.OpOwn, owner.Token())}, ops)
+	owner := v.owner
 	for {
 		err := owner.Await(ctx, func() (_ []string, err error) {
-			results, err = v.applyChecked(ctx, owned)
-			if locked, ok := errors.AsType[*lockedError](err); ok && locked.ranger != "" {
-				return []string{locked.ranger}, nil
+			results, err = v.applyAsOwner(ctx, parts[0], ops)
+			if locked, ok := errors.AsType[*lockedError](err); ok && len(locked.blockers) > 0 {
+				return locked.blockers, nil
 			}
 			return nil, err
 		})
 		locked, ok := errors.AsType[*lockedError](err)
 		switch {
-		case err == nil:
-			return results[1:], nil
 		case !ok:
-			return nil, Shift(err, -1)
+			return results, err
 		case owner.Holds(locked.key, locked.request):
 			return nil, lock.ErrLost
 		}
@@ -120,11 +127,33 @@ func (v Writer) applyOwned(ctx context.Context, owner *lock.Owner, ops []Op) (re
 	}
 }
 
-// lockedError explains the refusals "locked" and "ranged".
+// applyAsOwner makes one attempt at operations in the hash slot of a table or partition.
+func (v Writer) applyAsOwner(ctx context.Context, part *schema.Table, ops []Op) ([]Result, error) {
+	var freed []lock.Holding
+	if v.last {
+		freed = v.owner.Holdings(v.Keys(part).Space().Prefix())
+	}
+	owned := append(make([]Op, 0, 1+len(ops)+len(freed)), controlOp(part, script.OpOwn, v.owner.Token()))
+	owned = append(owned, ops...)
+	for _, h := range freed {
+		words := append([]string{h.Key, strconv.Itoa(len(h.Names))}, h.Names...)
+		owned = append(owned, controlOp(part, script.OpUnlock, words...))
+	}
+	results, err := v.applyChecked(ctx, owned)
+	if failed, ok := errors.AsType[*OpError](err); ok && failed.Op > len(ops) {
+		return nil, failed.Err
+	} else if err != nil {
+		return nil, Shift(err, -1)
+	}
+	v.owner.Left(freed)
+	return results[1 : 1+len(ops)], nil
+}
+
+// lockedError explains the refusals "locked", "waiting" and "ranged".
 func (r *refusal) lockedError() error {
 	words, _ := r.detail.AsStrSlice()
 	if r.cause == "ranged" {
-		return &lockedError{ranger: words[0]}
+		return &lockedError{blockers: words}
 	}
-	return &lockedError{key: words[2], request: lock.Request{Name: words[0], Mode: lock.Mode(words[1])}}
+	return &lockedError{key: words[2], request: lock.Request{Name: words[0], Mode: lock.Mode(words[1])}, blockers: words[3:]}
 }

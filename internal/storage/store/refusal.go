@@ -13,6 +13,7 @@ import (
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/storage/index"
 	"github.com/relkey/relkey/internal/storage/keys"
+	"github.com/relkey/relkey/internal/storage/lock"
 	"github.com/relkey/relkey/internal/storage/script"
 )
 
@@ -57,7 +58,7 @@ func (r *refusal) explain(op *Op) error {
 	if r.cause == "server" {
 		return serverError(op.Table, &r.detail)
 	}
-	if r.cause == "locked" || r.cause == "ranged" {
+	if r.cause == "locked" || r.cause == "ranged" || r.cause == "waiting" {
 		return r.lockedError()
 	}
 	if r.cause == "undecided" {
@@ -76,6 +77,8 @@ func (r *refusal) explain(op *Op) error {
 	switch r.cause {
 	case "locks":
 		return errLocks
+	case "lapsed":
+		return lock.ErrLost
 	case "moved":
 		return ErrMoved
 	case "interrupted":

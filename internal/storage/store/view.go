@@ -92,6 +92,8 @@ type Writer struct {
 	*View
 	// owner, if set, holds the locks of the transaction that writes.
 	owner *lock.Owner
+	// last is set if the owner needs its locks no longer once the write has succeeded.
+	last bool
 }
 
 // Upkeep is the part of a View that builds, checks, mends and removes the keys of whole tables.

@@ -86,11 +86,11 @@ func (tx *Tx) number(ctx context.Context, ops []store.Op, results []store.Result
 		if err != nil {
 			return &store.OpError{Op: i, Err: err}
 		}
-		if t := op.Table; op.Kind == store.Insert && (t.Auto() >= 0 || t.Keyless() && t.Layout != schema.Link) {
-			reserve, places = append(reserve, store.Op{Kind: store.Reserve, Table: t, Row: op.Row}), append(places, i)
+		if op.Kind == store.Insert && tx.counts(op.Table, op.Row) {
+			reserve, places = append(reserve, store.Op{Kind: store.Reserve, Table: op.Table, Row: op.Row}), append(places, i)
 		}
 	}
-	ids, err := tx.view.Writer().Scatter(ctx, reserve...)
+	ids, err := tx.reserve(ctx, ops, reserve)
 	for i := 0; err == nil && i < len(ids); i++ {
 		results[places[i]].ID = ids[i].ID
 		for column, id := range ids[i].Row {
@@ -102,16 +102,46 @@ func (tx *Tx) number(ctx context.Context, ops []store.Op, results []store.Result
 	return err
 }
 
+// counts reports whether a new row needs an id from a counter, or may raise one.
+func (tx *Tx) counts(t *schema.Table, row schema.Row) bool {
+	if auto := t.Auto(); auto >= 0 && slices.Contains(t.Key, auto) && !row[auto].IsNull() {
+		// The counter has passed the id of a row that the transaction has deleted.
+		return !tx.Touched(t, row)
+	}
+	return t.Auto() >= 0 || t.Keyless() && t.Layout != schema.Link
+}
+
+// reserve applies some Reserve operations. If it can, it does the work of prefetch for ops in the same call.
+func (tx *Tx) reserve(ctx context.Context, ops, reserve []store.Op) ([]store.Result, error) {
+	if tx.readsPresent(ctx) {
+		if ids, done, err := tx.fetchPresent(ctx, tx.needsOf(ops), reserve); done {
+			return ids, err
+		}
+	}
+	return tx.view.Writer().Scatter(ctx, reserve...)
+}
+
 // prefetch reads what the operations will most likely look at, a round trip per index.
 func (tx *Tx) prefetch(ctx context.Context, ops []store.Op) error {
-	type needed struct {
-		table  *schema.Table
-		probes []schema.Row
+	var firsts []need
+	probes := map[*schema.Index][]schema.Row{}
+	for _, n := range tx.needsOf(ops) {
+		if probes[n.index] == nil {
+			firsts = append(firsts, n)
+		}
+		probes[n.index] = append(probes[n.index], n.probe)
 	}
-	all := map[*schema.Index]needed{}
-	want := func(t *schema.Table, ix *schema.Index, probe schema.Row) {
-		all[ix] = needed{t, append(all[ix].probes, probe)}
+	for _, n := range firsts {
+		if err := tx.fetch(ctx, n.table, n.index, probes[n.index]); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+// needsOf returns the rows that operations name, the keys that new rows take, and their parents.
+func (tx *Tx) needsOf(ops []store.Op) (needs []need) {
+	want := func(t *schema.Table, ix *schema.Index, probe schema.Row) { needs = append(needs, need{t, ix, probe}) }
 	for i := range ops {
 		op, t := &ops[i], ops[i].Table
 		tx.Target(t)
@@ -130,12 +160,7 @@ func (tx *Tx) prefetch(ctx context.Context, ops []store.Op) error {
 			}
 		}
 	}
-	for ix, w := range all {
-		if err := tx.fetch(ctx, w.table, ix, w.probes); err != nil {
-			return err
-		}
-	}
-	return nil
+	return needs
 }
 
 // identifying returns the indexes in which a value belongs to one row, the primary first.

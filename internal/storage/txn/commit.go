@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -40,11 +41,8 @@ func (tx *Tx) send(ctx context.Context, last []store.Op) ([]store.Result, error)
 	case tx.hasNested():
 		return nil, fault.New(fault.ErrInvalid,
 			"a transaction that was begun inside this one is still open, or its context has ended; nothing was changed")
-	case len(tx.log)+len(last) == 0 && tx.current.Moments() > 1:
-		// Each hash slot has had a moment of its own.
-		return nil, tx.validate(ctx)
 	case len(tx.log)+len(last) == 0:
-		return nil, nil
+		return nil, tx.checkReads(ctx)
 	case max(tx.changed, len(tx.log))+len(last) > store.CallRows:
 		return tx.sendLarge(ctx, last)
 	}
@@ -53,6 +51,15 @@ func (tx *Tx) send(ctx context.Context, last []store.Op) ([]store.Result, error)
 		return tx.sendLarge(ctx, last)
 	}
 	return results, err
+}
+
+// checkReads is all that a commit without writes has to do.
+func (tx *Tx) checkReads(ctx context.Context) error {
+	if err := tx.checkPresent(ctx); err != nil || tx.current.Moments() <= 1 {
+		return err
+	}
+	// Each hash slot has had a moment of its own.
+	return tx.validate(ctx)
 }
 
 func isTooLarge(err error) bool {
@@ -89,7 +96,7 @@ func (tx *Tx) sendSmall(ctx context.Context, last []store.Op) ([]store.Result, e
 			return nil, err
 		}
 		checks := tx.checks(written)
-		results, err := tx.view.Writer().As(tx.owner).Apply(ctx, slices.Concat(checks, ops)...)
+		results, err := tx.applyLast(ctx, slices.Concat(checks, ops), last)
 		before := len(checks) + len(tx.log)
 		switch {
 		case err == nil:
@@ -111,6 +118,23 @@ func (tx *Tx) sendSmall(ctx context.Context, last []store.Op) ([]store.Result, e
 	}
 }
 
+// applyLast sends the commit's batch, which also frees the locks that end with the transaction.
+// The batch ends with last, whose writes the transaction has not foreseen.
+func (tx *Tx) applyLast(ctx context.Context, ops, last []store.Op) ([]store.Result, error) {
+	writer := tx.view.Writer().As(tx.owner)
+	if tx.owner == tx.options.Owner {
+		return writer.Apply(ctx, ops...)
+	}
+	results, err := writer.ApplyLast(ctx, ops...)
+	if err == nil && len(last) == 0 {
+		tx.owner.HandOn(tx.left)
+	}
+	return results, err
+}
+
+// byTable gives alike transactions the same script, so that they can share a call.
+func byTable(a, b store.Op) int { return cmp.Compare(a.Table.Stored, b.Table.Stored) }
+
 // near reports whether a script that writes some tables or partitions can also check another.
 func (tx *Tx) near(written []*schema.Table, part *schema.Table) bool {
 	return len(written) == 0 || tx.view.Keys(part).Space() == tx.view.Keys(written[0]).Space()
@@ -118,7 +142,7 @@ func (tx *Tx) near(written []*schema.Table, part *schema.Table) bool {
 
 // checks returns the operations that fail unless what was read still holds.
 func (tx *Tx) checks(written []*schema.Table) []store.Op {
-	checks := slices.Collect(maps.Values(tx.pins))
+	checks := slices.SortedFunc(maps.Values(tx.pins), byTable)
 	for _, part := range tx.view.InLockOrder(maps.Keys(tx.reads)) {
 		if footprint := tx.reads[part]; !footprint.Empty() && tx.near(written, part) {
 			checks = append(checks, store.Verify(part, tx.view.At(tx.current).Past(part).Head(), footprint))

@@ -19,6 +19,8 @@
 // With Options.Locks, a statement that writes, or that asks for it, also locks what it has read
 // (statement.go). It runs first, and then takes its locks. If anything has changed meanwhile it runs
 // again, now with nobody in its way. Others then wait, and the commit's checks pass.
+// But as long as all its reads are locking reads by key, a transaction locks and reads in one call,
+// and has no snapshot (present.go). The commit's call frees the locks.
 //
 // Below Serializable, plain reads are not remembered. They have a snapshot apart: one for the whole
 // transaction under RepeatableRead, and one each under ReadCommitted.

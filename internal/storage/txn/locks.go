@@ -111,11 +111,15 @@ func (tx *Tx) take(ctx context.Context, part *schema.Table, w *wanted) error {
 	if err := tx.owner.Acquire(ctx, key, w.requests...); err != nil {
 		return err
 	}
+	st.noteTaken(key, w.requests)
+	return nil
+}
+
+func (st *statement) noteTaken(key string, requests []lock.Request) {
 	if st.taken == nil {
 		st.taken = map[string][]lock.Request{}
 	}
-	st.taken[key] = append(st.taken[key], w.requests...)
-	return nil
+	st.taken[key] = append(st.taken[key], requests...)
 }
 
 // lockWhole locks tables or partitions in place of their rows. Two transactions that do so wait for
@@ -136,6 +140,9 @@ func (tx *Tx) lockWhole(ctx context.Context, modes map[*schema.Table]lock.Mode) 
 func (tx *Tx) unlockRows(ctx context.Context) error {
 	if tx.options.Isolation != Serializable {
 		tx.forgetPins()
+	} else if err := tx.Reader().Start(ctx, tx.partsRead()...); err != nil {
+		// The pins outlast their locks, so from here on only the snapshot can vouch for them.
+		return err
 	}
 	for key, requests := range tx.statement.taken {
 		if err := tx.owner.Release(ctx, key, requests...); err != nil {

@@ -59,7 +59,7 @@ func (tx *Tx) pin(t *schema.Table, s slot, probe, row schema.Row) {
 		return
 	}
 	key := s.index.Tuple(probe)
-	if tx.pinsFull() {
+	if tx.pinsFull() && !tx.present[s] {
 		st.reads.of(part).AddPrefix(tx.view.Keys(part), s.index, key, index.AnyChange)
 		return
 	}
@@ -109,6 +109,9 @@ func (tx *Tx) partsRead() (parts []*schema.Table) {
 
 // outdated fails with a conflict if a change that the snapshot knows of affects what was read.
 func (tx *Tx) outdated() error {
+	if !tx.current.Started() {
+		return nil
+	}
 	for _, part := range tx.partsRead() {
 		past := tx.view.At(tx.current).Past(part)
 		if tx.affects(past) {

@@ -83,17 +83,21 @@ func (tx *Tx) fetch(ctx context.Context, t *schema.Table, ix *schema.Index, prob
 
 // fetchLeading is one round trip of fetch. It returns how many leading probes are known then.
 func (tx *Tx) fetchLeading(ctx context.Context, t *schema.Table, ix *schema.Index, probes []schema.Row) (int, error) {
+	if tx.readsPresent(ctx) {
+		needs := make([]need, len(probes))
+		for i, probe := range probes {
+			needs[i] = need{t, ix, probe}
+		}
+		if _, done, err := tx.fetchPresent(ctx, needs, nil); done {
+			return len(probes), err
+		}
+	}
 	st := tx.statement
 	var tuples []schema.Row
 	var slots []slot
 	var places []int
 	for place, probe := range probes {
-		if probe == nil || anyCopy(t, probe) {
-			continue
-		}
-		s, ok := tx.slotOf(t, ix, probe)
-		_, own := tx.own[s]
-		if _, seen := tx.seen(s); ok && !own && !seen {
+		if s, unknown := tx.unknown(need{t, ix, probe}); unknown {
 			if !st.SkipLocked {
 				tx.want(t, s, probe)
 			}

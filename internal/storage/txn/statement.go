@@ -230,7 +230,7 @@ func (tx *Tx) secure(ctx context.Context) error {
 	if err := tx.lockRanges(ctx, st.reads); err != nil {
 		return err
 	}
-	if st.raced {
+	if st.raced && (tx.current.Started() || len(st.reads) > 0) {
 		if err := tx.Reader().Sync(ctx, append(tx.partsRead(), locked...)...); err != nil {
 			return err
 		}

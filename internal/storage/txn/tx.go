@@ -58,6 +58,9 @@ type Tx struct {
 	pins        map[slot]store.Op
 	pinnedBytes int
 	reads       footprints
+	// present has the slots that were read under their locks, apart from the snapshot, in presentReads calls.
+	present      map[slot]bool
+	presentReads int
 
 	// owner is nil until a lock is needed. ranges is the part of reads that is locked, by the notes.
 	owner  *lock.Owner

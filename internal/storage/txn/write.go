@@ -62,10 +62,11 @@ func (tx *Tx) occupy(t *schema.Table, row, holder schema.Row) {
 		if !ok {
 			continue
 		}
-		if ix.Kind == schema.Primary || holder != nil {
+		before, had := tx.own[s]
+		// Whoever wants a unique value that a stored row has, waits for that row.
+		if ix.Kind == schema.Primary || holder != nil && !had {
 			tx.wantIn(lock.Exclusive, t, s, row)
 		}
-		before, had := tx.own[s]
 		listed := len(tx.written[t])
 		tx.own[s] = holder
 		if !had && ix.Kind == schema.Primary {

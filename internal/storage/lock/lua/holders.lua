@@ -7,4 +7,8 @@
 -- include: queue
 -- include: time
 
-return (blockers_of(KEYS[1], ARGV[1], '', 'X', time))
+local owners = {}
+for _, owner in requests_in(queue_of(KEYS[1], ARGV[1])) do
+  owners[#owners + 1] = owner
+end
+return (living(KEYS[1], owners, time))

@@ -5,8 +5,13 @@
 -- Retry   safe
 
 -- include: edit
+-- include: time
 
-drop_dead('ranges')
-drop_dead('table')
-unlink_if_unused()
+local key = KEYS[1]
+
+allow_writes(key)
+drop_dead(key, 'ranges', queue_of(key, 'ranges'), time)
+if drop_dead(key, 'table', queue_of(key, 'table'), time) == '' then
+  redis.call('UNLINK', key)
+end
 return 1

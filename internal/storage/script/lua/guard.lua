@@ -12,8 +12,9 @@ local function op_own()
   return UNCHANGED
 end
 
-local function check_lock(slot, locks, name, mode)
-  if blockers_of(locks, name, batch.owner, mode, now())[1] then
+-- check_lock reads the lock's queue unless it is given.
+local function check_lock(slot, locks, name, mode, queue)
+  if blockers_in(locks, queue or queue_of(locks, name), batch.owner, mode, now()) then
     fail('locked', slot, 0, {name, mode, locks})
   end
 end
@@ -41,15 +42,17 @@ end
 
 local function check_locks(t, old, new)
   at = t.locks
-  check_lock(t.slot, t.locks, 'table', 'w')
-  check_lock(t.slot, t.locks, 'row ' .. t.identify(new or old), 'X')
+  local row = 'row ' .. t.identify(new or old)
+  local queues = call('HMGET', at, 'table', row, 'ranges')
+  check_lock(t.slot, t.locks, 'table', 'w', queues[1] or '')
+  check_lock(t.slot, t.locks, row, 'X', queues[2] or '')
   for _, key_of in ipairs(new and t.uniques or {}) do
     local key = key_of(new)
     if key and not (old and key_of(old) == key) then
       check_lock(t.slot, t.locks, 'key ' .. key, 'X')
     end
   end
-  for _, owner in requests_in(t.locks, 'ranges') do
+  for _, owner in requests_in(queues[3] or '') do
     if owner ~= batch.owner and disturbs(t, extents_of(t, owner), old, new) then
       fail('ranged', t.slot, 0, {owner})
     end
