@@ -62,6 +62,9 @@ func (d *description) FieldList() string {
 	return strings.Join(each(d.table.Def.Columns, storedName), ", ")
 }
 
+// PacksShort reports whether PackShort gives all that the log needs of a row, within Lua's limits.
+func (d *description) PacksShort() bool { return d.Expiry == "" && d.Width <= laneColumns }
+
 // PackShort renders a packed row in one expression, which is false if any of its cells is long.
 func (d *description) PackShort(row string) string {
 	short := d.eachCell(row, " and ", func(cell string) string {

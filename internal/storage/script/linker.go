@@ -74,7 +74,7 @@ func Link(r Request) (source string, tables []*Table, err error) {
 		return "", nil, err
 	}
 	r.Tables = slices.Clone(r.Tables)
-	l := &linker{Request: r, lib: lib, linked: map[string]bool{}, fields: []string{"revision"}}
+	l := &linker{Request: r, lib: lib, linked: map[string]*linked{}, fields: []string{"revision"}}
 	source = l.link()
 	return source, l.Tables, l.err
 }
@@ -83,9 +83,10 @@ func Link(r Request) (source string, tables []*Table, err error) {
 type linker struct {
 	Request
 	lib *library
-	// text has the definitions that are linked, and fields the descriptor's fields that they mention.
-	text   strings.Builder
-	linked map[string]bool
+	// linked has the definitions by name, and order has each after those that it needs.
+	linked map[string]*linked
+	order  []*linked
+	// fields are the descriptor's fields that they mention.
 	fields []string
 	err    error
 }
@@ -111,18 +112,17 @@ func (l *linker) link() string {
 	f := frame{Operations: l.entryPoints("op_", 'a'-1), Resumes: l.Uses&ExpressRow != 0}
 	lane := l.lane()
 	if lane != "" {
-		code := l.render(lane, l.describe(0))
-		l.need(code)
-		f.Express = l.text.String() + code
-		l.text.Reset()
+		f.Express = l.render(lane, l.describe(0))
+		l.need(nil, f.Express)
 	}
-	l.need(f.Operations)
+	inLane := len(l.order)
+	l.need(nil, f.Operations)
 	f.Logs, f.Large = l.describe(0).Log() != "", l.Uses&OpLarge != 0
 	if f.Logs {
-		l.need("each_change(note_change) append_logs() t.blocked")
+		l.need(nil, "each_change(note_change) append_logs() t.blocked")
 	}
 	f.Tables = l.describeTables()
-	f.Library = l.text.String()
+	f.Express, f.Library = scoped(l.order[:inLane])+f.Express, scoped(l.order[inLane:])
 	return unindented(l.render("main.lua", f))
 }
 
@@ -146,7 +146,8 @@ func (l *linker) entryPoints(prefix string, base byte) string {
 }
 
 // need adds the definitions that code mentions, each after those that it needs itself.
-func (l *linker) need(code string) {
+// user is the definition that the code belongs to, if any.
+func (l *linker) need(user *linked, code string) {
 	for name, field := range mentions(code) {
 		if field {
 			if !slices.Contains(l.fields, name) {
@@ -154,17 +155,24 @@ func (l *linker) need(code string) {
 			}
 			continue
 		}
+		if known := l.linked[name]; known != nil {
+			if known != user && known.user != user {
+				known.user = nil
+			}
+			continue
+		}
 		definition := l.lib.definitions[name]
-		if definition == "" && !l.linked[name] {
+		if definition == "" {
 			definition = l.collation(name)
 		}
 		if name == "ADDERS" {
 			definition = "local ADDERS = {" + l.entryPoints("add_", 0) + "}\n"
 		}
-		if definition != "" && !l.linked[name] {
-			l.linked[name] = true
-			l.need(definition)
-			l.text.WriteString(definition)
+		if definition != "" {
+			d := &linked{name: name, text: definition, user: user}
+			l.linked[name] = d
+			l.need(d, definition)
+			l.order = append(l.order, d)
 		}
 	}
 }
@@ -185,7 +193,7 @@ func (l *linker) describeTables() []linkedTable {
 				code := l.render(field, l.describe(i))
 				if code != "" {
 					t.Fields = append(t.Fields, field+" = "+code)
-					l.need(code)
+					l.need(nil, code)
 				}
 			}
 		}

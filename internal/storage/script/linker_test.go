@@ -174,7 +174,9 @@ func TestTheCheckFindsUndefinedNames(t *testing.T) {
 func TestLinkedScriptsHaveNoUndefinedNames(t *testing.T) {
 	const adders = AddExact | AddSingle | AddDouble
 	routines := []Routine{OpInsert | OpAdvance, OpUpdate | OpAdvance, OpUpdate | adders | Formulas, OpMerge | adders}
-	routines = append(routines, OpClock|OpRead|OpCount, OpOwn|OpVerify|OpUpdate, OpLarge, OpLarge|OpDelete, OpPost, OpPost|OpInsert)
+	routines = append(routines, OpClock|OpRead|OpCount, OpOwn|OpVerify|OpUpdate,
+		OpLock|OpRead|OpReserve|OpLockFound, OpOwn|OpVerify|OpCheck|changing|adders|OpUnlock,
+		OpLarge, OpLarge|OpDelete, OpPost, OpPost|OpInsert)
 	for r := OpInsert; r < AddExact; r <<= 1 {
 		routines = append(routines, r)
 	}

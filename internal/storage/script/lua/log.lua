@@ -10,7 +10,7 @@ local function pack_logged(t, row, old)
     row = {unpack(row, 1, t.width)}
     row[t.width + 1] = deadline
   end
-  return pack_cells(row, logged_width(t), old)
+  return t.pack and t.pack(row) or pack_cells(row, logged_width(t), old)
 end
 
 -- each_change visits the rows that the batch has changed, in order.

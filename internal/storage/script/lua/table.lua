@@ -37,6 +37,9 @@
 -- Past its `width` columns, up to `span`, a stored row has the table's pending columns.
 {{define "fill_pending"}}{{with .FillPending "r"}}function(r) {{.}} end{{end}}{{end}}
 
+-- A faster pack_cells for the log, which gives false for a row with a long cell.
+{{define "pack"}}{{if .PacksShort}}function(r) return {{.PackShort "r"}} end{{end}}{{end}}
+
 -- The row's key, or in the columns layout its keys.
 {{define "name"}}{{if .RowKey "r"}}function(r) return {{.RowKey "r"}} end{{end}}{{end}}
 -- In the columns layout, whether a row has the values that it cannot be without.
