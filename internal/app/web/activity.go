@@ -37,7 +37,7 @@ type activityRequest struct {
 // activityReport has a page of bitmaps, and figures of all. The pages of days go back in
 // time, and take in those on which nobody was active.
 type activityReport struct {
-	turns
+	pageInfo
 	Bitmaps []*bitmap `json:"bitmaps"`
 	// Used counts the bitmaps that have a key, and Sum their bits.
 	Used int   `json:"used"`
@@ -90,16 +90,16 @@ func (s *server) activity(ctx context.Context, in activityRequest) (activityRepo
 	first, firstErr := time.Parse(time.DateOnly, used[0].Label)
 	last, lastErr := time.Parse(time.DateOnly, out.Latest.Label)
 	if in.Kind == "activity" && firstErr == nil && lastErr == nil {
-		out.Bitmaps, out.turns, err = pageOfDays(bitmaps, first, last, in.Cursor)
+		out.Bitmaps, out.pageInfo, err = pageOfDays(bitmaps, first, last, in.Cursor)
 	} else {
-		out.Bitmaps, out.turns, err = pageOf(used, in.Cursor, listedBitmaps)
+		out.Bitmaps, out.pageInfo, err = pageOf(used, in.Cursor, listedBitmaps)
 	}
 	return out, err
 }
 
-func pageOfDays(bitmaps map[string]*bitmap, first, last time.Time, cursor string) ([]*bitmap, turns, error) {
+func pageOfDays(bitmaps map[string]*bitmap, first, last time.Time, cursor string) ([]*bitmap, pageInfo, error) {
 	offset, err := offsetOf(cursor)
-	page, t := []*bitmap{}, turnsAt(offset, listedBitmaps, (last.Unix()-first.Unix())/secondsPerDay+1)
+	page, t := []*bitmap{}, pageInfoAt(offset, listedBitmaps, (last.Unix()-first.Unix())/secondsPerDay+1)
 	for back := t.To - 1; back >= offset; back-- {
 		label := last.AddDate(0, 0, -int(back)).Format(time.DateOnly)
 		page = append(page, cmp.Or(bitmaps[label], &bitmap{Label: label, Keys: []string{}}))
@@ -139,13 +139,13 @@ type idsRequest struct {
 }
 
 type idsPage struct {
-	turns
+	pageInfo
 	IDs []int64 `json:"ids"`
 }
 
 // ids lists the ids in a bitmap, in order.
 func (s *server) ids(ctx context.Context, in idsRequest) (idsPage, error) {
-	at, err := trailOf[int64](in.Cursor)
+	at, err := cursorStackOf[int64](in.Cursor)
 	if err != nil {
 		return idsPage{}, err
 	}
@@ -175,5 +175,5 @@ func (s *server) ids(ctx context.Context, in idsRequest) (idsPage, error) {
 	if len(ids) > listedBits {
 		ids, next = ids[:listedBits], &ids[listedBits]
 	}
-	return idsPage{at.turns(len(ids), next, 0), ids}, nil
+	return idsPage{at.pageInfo(len(ids), next, 0), ids}, nil
 }

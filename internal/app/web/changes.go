@@ -78,7 +78,7 @@ func (s *server) awaitChanges(ctx context.Context, t *schema.Table, out *changeL
 			patience.Reset(moreChangesWait)
 		}
 		out.Position = c.Position
-		out.Changes = append(out.Changes, change{c.Time.UnixMilli(), s.shelf.row(t, c.Old, inGrid), s.shelf.row(t, c.New, inGrid)})
+		out.Changes = append(out.Changes, change{c.Time.UnixMilli(), s.values.row(t, c.Old, inGrid), s.values.row(t, c.New, inGrid)})
 	}
 	return t, nil
 }

@@ -34,9 +34,9 @@ type sqlRequest struct {
 type transcript struct {
 	Outcomes []*outcome `json:"outcomes"`
 	// Statements counts those of the script.
-	Statements int    `json:"statements"`
-	Error      string `json:"error"`
-	Spot       *spot  `json:"spot"`
+	Statements int            `json:"statements"`
+	Error      string         `json:"error"`
+	Position   *errorPosition `json:"position"`
 	// LeftOpen says that the script ended inside a transaction. Lost counts the writes that were rolled back for that, or for the error.
 	LeftOpen bool `json:"leftOpen"`
 	Lost     int  `json:"lost"`
@@ -83,7 +83,7 @@ func (s *server) runScript(ctx context.Context, sql string, write bool) (transcr
 		session.RefuseWrites(errReadOnly)
 	}
 	out := transcript{Outcomes: []*outcome{}, Statements: len(statements)}
-	var writes ledger
+	var writes rollbackTracker
 	for _, statement := range statements {
 		if ctx.Err() != nil {
 			out.Error, out.Lost = fmt.Sprintf("stopped before the statement on line %d", statement.Line), writes.undo(0)
@@ -91,7 +91,7 @@ func (s *server) runScript(ctx context.Context, sql string, write bool) (transcr
 		}
 		done, err := s.runStatement(ctx, session, statement, write)
 		if err != nil {
-			out.Error, out.Spot = locate(statement, err)
+			out.Error, out.Position = locate(statement, err)
 			if errors.Is(err, context.Canceled) {
 				out.Error = strings.ReplaceAll(out.Error, context.Canceled.Error(), "stopped")
 			}
@@ -124,7 +124,7 @@ func (s *server) runStatement(ctx context.Context, session *frontend.Session, st
 	if err != nil {
 		return nil, err
 	}
-	out := &outcome{SQL: s.shelf.text(statement.Text, inGrid), ParseMillis: millisSince(began)}
+	out := &outcome{SQL: s.values.text(statement.Text, inGrid), ParseMillis: millisSince(began)}
 	// A change of a table has no plan, and takes as long as it needs.
 	var limit time.Duration
 	// A statement that cannot be planned fails below, with its line.
@@ -141,7 +141,7 @@ func (s *server) runStatement(ctx context.Context, session *frontend.Session, st
 		if err != nil {
 			return err
 		}
-		return out.fill(s.shelf, result)
+		return out.fill(s.values, result)
 	})
 	out.RunMillis, out.Sent, out.RoundTrips, out.Commands = millisSince(began), trace.Commands(), trace.RoundTrips(), [][]string{}
 	for _, words := range trace.Recorded() {
@@ -150,7 +150,7 @@ func (s *server) runStatement(ctx context.Context, session *frontend.Session, st
 	return out, s.explain(err)
 }
 
-func (o *outcome) fill(cut *shelf, result *frontend.Result) error {
+func (o *outcome) fill(values *valueCache, result *frontend.Result) error {
 	o.Affected, o.Wrote = result.Affected, result.WroteRows()
 	for _, c := range result.Columns {
 		o.Columns = append(o.Columns, headingOf(c.Name, c.Type))
@@ -158,7 +158,7 @@ func (o *outcome) fill(cut *shelf, result *frontend.Result) error {
 	shown := func(row []value.Value, most int) []*cell {
 		cells := make([]*cell, len(row))
 		for i, v := range row {
-			cells[i] = cut.value(result.Columns[i].Type, v, most)
+			cells[i] = values.value(result.Columns[i].Type, v, most)
 		}
 		return cells
 	}

@@ -91,8 +91,8 @@ func TestAnErrorNamesItsPlace(t *testing.T) {
 		"SELECT 1;\n DELETE FROM author":                               "2 2 DELETE",
 	} {
 		run := ask[transcript](t, s, "sql", sqlRequest{SQL: sql})
-		if run.Spot == nil || fmt.Sprint(run.Spot.Line, run.Spot.Column, " ", run.Spot.Word) != want {
-			t.Errorf("%q: got %+v for %s, want %s", sql, run.Spot, run.Error, want)
+		if run.Position == nil || fmt.Sprint(run.Position.Line, run.Position.Column, " ", run.Position.Word) != want {
+			t.Errorf("%q: got %+v for %s, want %s", sql, run.Position, run.Error, want)
 		}
 	}
 }

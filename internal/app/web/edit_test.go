@@ -58,7 +58,7 @@ func TestAnEditChangesJustTheKeysOfItsPreview(t *testing.T) {
 	}
 	refuses(t, s, "edit", editRequest{Table: "cells", Values: map[string]*string{"id": new("1"), "raw": new("abc")}}, "hexadecimal")
 	refuses(t, s, "edit", editRequest{Table: "cells", Values: map[string]*string{"id": new("1x")}}, "1x")
-	for _, route := range []string{"edit", "steer"} {
+	for _, route := range []string{"edit", "job-action"} {
 		refuses(t, newSite(db, false, generous), route, editRequest{Table: "keyless", Commit: true}, "--write")
 	}
 	refuses(t, s, "download", downloadRequest{SQL: "DELETE FROM cells RETURNING id", Format: "csv"}, "does not run a statement that writes")

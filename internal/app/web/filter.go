@@ -27,9 +27,9 @@ func (s *server) condition(text string) (expr.Expr, error) {
 	return session.Condition(text)
 }
 
-// misfits words each constant that a filter compares with a column which cannot hold it.
+// mismatches words each constant that a filter compares with a column which cannot hold it.
 // SQL converts those, and warns only if it happens to evaluate the comparison on a row.
-func (s *server) misfits(ctx context.Context, t *schema.Table, where expr.Expr) (warnings []string) {
+func (s *server) mismatches(ctx context.Context, t *schema.Table, where expr.Expr) (warnings []string) {
 	check := func(subject expr.Expr, others ...expr.Expr) {
 		c, isColumn := subject.(*expr.Column)
 		if !isColumn {
@@ -38,7 +38,7 @@ func (s *server) misfits(ctx context.Context, t *schema.Table, where expr.Expr) 
 		position, known := t.Column(c.Name)
 		for _, other := range others {
 			if known && len(warnings) < mostWarnings && expr.Constant(other) {
-				if text := misfit(&t.Columns[position], other, s.evaluate(ctx, other)); text != "" {
+				if text := mismatch(&t.Columns[position], other, s.evaluate(ctx, other)); text != "" {
 					warnings = append(warnings, text)
 				}
 			}
@@ -73,8 +73,8 @@ func (s *server) evaluate(ctx context.Context, constant expr.Expr) value.Value {
 	return rows[0][0]
 }
 
-// misfit says what is wrong with comparing a column with v, the value of e, or returns "".
-func misfit(c *schema.Column, e expr.Expr, v value.Value) string {
+// mismatch says what is wrong with comparing a column with v, the value of e, or returns "".
+func mismatch(c *schema.Column, e expr.Expr, v value.Value) string {
 	kind, isText := c.Type.Kind(), v.Kind() == value.KindText
 	_, isDate := v.ToDateBound()
 	_, isTime := v.ToTime()

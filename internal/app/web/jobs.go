@@ -35,11 +35,11 @@ type jobsRequest struct {
 // jobLists are the keys that hold ids, in the order in which they are shown.
 var jobLists = []string{"taken", "due", "ready", "dead"}
 
-// passed counts the jobs on earlier pages, by their source.
-type passed map[string]int64
+// jobOffsets counts the jobs on earlier pages, by their source.
+type jobOffsets map[string]int64
 
 type jobsReport struct {
-	turns
+	pageInfo
 	Ready   int64 `json:"ready"`
 	Waiting int64 `json:"waiting"`
 	Taken   int64 `json:"taken"`
@@ -75,7 +75,7 @@ func (s *server) jobs(ctx context.Context, in jobsRequest) (jobsReport, error) {
 	if err != nil {
 		return jobsReport{}, err
 	}
-	at, err := trailOf[passed](in.Cursor)
+	at, err := cursorStackOf[jobOffsets](in.Cursor)
 	if err != nil {
 		return jobsReport{}, err
 	}
@@ -100,16 +100,16 @@ func (s *server) jobs(ctx context.Context, in jobsRequest) (jobsReport, error) {
 		}
 		out.Jobs = append(out.Jobs, jobs...)
 	}
-	var next *passed
+	var next *jobOffsets
 	if len(out.Jobs) > listedJobs {
-		out.Jobs, next = out.Jobs[:listedJobs], &passed{}
+		out.Jobs, next = out.Jobs[:listedJobs], &jobOffsets{}
 		maps.Copy(*next, at.here().Place)
 		for _, j := range out.Jobs {
 			(*next)[j.source]++
 		}
 	}
 	totals := map[string]int64{"": stats.Ready + stats.Waiting + stats.Taken + stats.Dead, "dead": stats.Dead}
-	out.turns = at.turns(len(out.Jobs), next, totals[in.List])
+	out.pageInfo = at.pageInfo(len(out.Jobs), next, totals[in.List])
 	return out, s.describeJobs(ctx, out.Jobs)
 }
 
@@ -165,7 +165,7 @@ func (s *server) countTimers(ctx context.Context, name string) (shards []keys.Ta
 }
 
 // listJobs returns the next jobs of the named key in all shards: enough for a page and one more.
-func (s *server) listJobs(ctx context.Context, shards []keys.Tag, list string, before passed, now int64) (jobs []job, err error) {
+func (s *server) listJobs(ctx context.Context, shards []keys.Tag, list string, before jobOffsets, now int64) (jobs []job, err error) {
 	c := s.db.Conn()
 	cmds := make([]rueidis.Completed, len(shards))
 	for i, shard := range shards {
@@ -219,14 +219,14 @@ func (s *server) describeJobs(ctx context.Context, jobs []job) error {
 	for i := 0; err == nil && i < len(jobs); i++ {
 		j := &jobs[i]
 		payload, _ := replies[2*i].ToString()
-		j.ID, j.Name, j.Payload = s.shelf.text(j.id, inGrid), escape(j.id), s.shelf.text(payload, inGrid)
+		j.ID, j.Name, j.Payload = s.values.text(j.id, inGrid), escape(j.id), s.values.text(payload, inGrid)
 		// ATTEMPTS[,OPTIONS] RECEIPT DUE INTERVAL ERROR; a job that was never taken may have none.
 		state, _ := replies[2*i+1].ToString()
 		if fields := strings.SplitN(state, " ", 5); len(fields) == 5 {
 			attempts, _, _ := strings.Cut(fields[0], ",")
 			j.Attempts, _ = strconv.ParseInt(attempts, 10, 64)
 			if j.Interval, _ = strconv.ParseInt(fields[3], 10, 64); fields[4] != "" {
-				j.Failure = s.shelf.text(fields[4], inGrid)
+				j.Failure = s.values.text(fields[4], inGrid)
 			}
 		}
 	}

@@ -28,7 +28,7 @@ type keyRequest struct {
 }
 
 type keyDetail struct {
-	turns
+	pageInfo
 	Type string `json:"type"`
 	// ExpiresIn is in milliseconds, and negative for a key with no TTL.
 	ExpiresIn int64 `json:"expiresIn"`
@@ -46,7 +46,7 @@ type keyDetail struct {
 type keyPage struct {
 	*keyDetail
 	conn         *conn.Conn
-	shelf        *shelf
+	values       *valueCache
 	name, cursor string
 }
 
@@ -94,7 +94,7 @@ func (s *server) key(ctx context.Context, in keyRequest) (keyDetail, error) {
 	} else if bitmap && out.Type == "string" {
 		kind = keyKinds["bitmap"]
 	}
-	page := keyPage{&out, c, s.shelf, name, in.Cursor}
+	page := keyPage{&out, c, s.values, name, in.Cursor}
 	length, err := page.ask(ctx, kind.length)
 	if err != nil {
 		return out, err
@@ -123,7 +123,7 @@ func (p keyPage) add(texts []string) {
 	for row := range slices.Chunk(texts, len(p.Columns)) {
 		cells := make([]*cell, len(row))
 		for i, text := range row {
-			cells[i] = p.shelf.text(text, inGrid)
+			cells[i] = p.values.text(text, inGrid)
 		}
 		p.Rows = append(p.Rows, cells)
 	}
@@ -136,13 +136,13 @@ func (p keyPage) readString(ctx context.Context) error {
 	}
 	texts, err := p.askRange(ctx, "GETRANGE", offset, inDetail+utf8.UTFMax)
 	if err == nil {
-		p.Rows, p.turns = [][]*cell{{pieceOf(texts[0], offset, false)}}, turnsAt(offset, inDetail, p.Length)
+		p.Rows, p.pageInfo = [][]*cell{{pieceOf(texts[0], offset, false)}}, pageInfoAt(offset, inDetail, p.Length)
 	}
 	return err
 }
 
 func (p keyPage) readBits(ctx context.Context) error {
-	at, err := trailOf[uint32](p.cursor)
+	at, err := cursorStackOf[uint32](p.cursor)
 	if err != nil {
 		return err
 	}
@@ -158,7 +158,7 @@ func (p keyPage) readBits(ctx context.Context) error {
 	} else if end < p.Length {
 		next = new(uint32(8 * end))
 	}
-	p.turns = at.turns(len(p.Bits), next, 0)
+	p.pageInfo = at.pageInfo(len(p.Bits), next, 0)
 	return nil
 }
 
@@ -184,7 +184,7 @@ func (p keyPage) readRange(ctx context.Context) error {
 		texts, err = p.askRange(ctx, "ZRANGE", offset, listedMembers, "WITHSCORES")
 	}
 	p.add(texts)
-	p.turns = turnsAt(offset, listedMembers, p.Length)
+	p.pageInfo = pageInfoAt(offset, listedMembers, p.Length)
 	return err
 }
 
@@ -195,7 +195,7 @@ type scanPlace struct {
 }
 
 func (p keyPage) readScan(ctx context.Context) error {
-	at, err := trailOf[scanPlace](p.cursor)
+	at, err := cursorStackOf[scanPlace](p.cursor)
 	if err != nil {
 		return err
 	}
@@ -214,12 +214,12 @@ func (p keyPage) readScan(ctx context.Context) error {
 		next = &scanPlace{Cursor: cursor}
 	}
 	p.add(members)
-	p.turns = at.turns(len(p.Rows), next, p.Length)
+	p.pageInfo = at.pageInfo(len(p.Rows), next, p.Length)
 	return nil
 }
 
 func (p keyPage) readStream(ctx context.Context) error {
-	at, err := trailOf[string](p.cursor)
+	at, err := cursorStackOf[string](p.cursor)
 	if err != nil {
 		return err
 	}
@@ -237,7 +237,7 @@ func (p keyPage) readStream(ctx context.Context) error {
 			p.add([]string{entry.ID, field.Field, field.Value})
 		}
 	}
-	p.turns = at.turns(len(entries), next, p.Length)
+	p.pageInfo = at.pageInfo(len(entries), next, p.Length)
 	return err
 }
 

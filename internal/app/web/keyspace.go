@@ -21,7 +21,7 @@ type keyspaceRequest struct {
 }
 
 type foldedKeys struct {
-	turns
+	pageInfo
 	// Exact are the keys whose whole name is the text to match, read with escapes or without.
 	Exact    []string    `json:"exact"`
 	Branches []branch    `json:"branches"`
@@ -91,7 +91,7 @@ func (s *server) keyspace(ctx context.Context, in keyspaceRequest) (foldedKeys, 
 			Type: b.Type, Keys: b.Keys, Bytes: b.Bytes, Expiring: b.Expiring, Estimated: b.Estimated,
 		})
 	}
-	out.Keys, out.turns, err = pageOf(slices.Compact(out.Keys), in.Cursor, listedMembers)
+	out.Keys, out.pageInfo, err = pageOf(slices.Compact(out.Keys), in.Cursor, listedMembers)
 	return out, err
 }
 

@@ -24,7 +24,7 @@ type boardRequest struct {
 }
 
 type boardPage struct {
-	turns
+	pageInfo
 	Ties string `json:"ties"`
 	// Order is "highest" or "lowest" for what comes first, or empty if that is not stored.
 	Order   string       `json:"order"`
@@ -54,11 +54,11 @@ func (s *server) leaderboard(ctx context.Context, in boardRequest) (boardPage, e
 	if in.Member != "" {
 		entries, err = board.Around(ctx, in.Member, usualPage/10)
 	} else {
-		out.turns = turnsAt(offset, usualPage, out.Members)
+		out.pageInfo = pageInfoAt(offset, usualPage, out.Members)
 		entries, err = board.Page(ctx, int(offset), usualPage)
 	}
 	for _, e := range entries {
-		out.Entries = append(out.Entries, boardEntry{Rank: e.Rank, Member: s.shelf.text(e.Member, inGrid), Score: strconv.FormatFloat(e.Score, 'f', -1, 64)})
+		out.Entries = append(out.Entries, boardEntry{Rank: e.Rank, Member: s.values.text(e.Member, inGrid), Score: strconv.FormatFloat(e.Score, 'f', -1, 64)})
 	}
 	return out, err
 }

@@ -22,7 +22,7 @@ type leasesRequest struct {
 }
 
 type leaseList struct {
-	turns
+	pageInfo
 	Leases   []lease `json:"leases"`
 	Complete bool    `json:"complete"`
 }
@@ -51,7 +51,7 @@ func (s *server) leases(ctx context.Context, in leasesRequest) (leaseList, error
 	}
 	slices.SortFunc(found, func(a, b patternKey) int { return cmp.Compare(a.key, b.key) })
 	out := leaseList{Leases: []lease{}, Complete: complete}
-	found, out.turns, err = pageOf(slices.Compact(found), in.Cursor, listedMembers)
+	found, out.pageInfo, err = pageOf(slices.Compact(found), in.Cursor, listedMembers)
 	if err != nil || len(found) == 0 {
 		return out, err
 	}
@@ -71,7 +71,7 @@ func (s *server) leases(ctx context.Context, in leasesRequest) (leaseList, error
 	}
 	replies, err := c.ReadMany(ctx, cmds...)
 	for i := 0; err == nil && i < len(found); i++ {
-		l := lease{Kind: found[i].kind, Name: s.shelf.text(found[i].name, inGrid), Subject: s.shelf.text(found[i].subject, inGrid)}
+		l := lease{Kind: found[i].kind, Name: s.values.text(found[i].name, inGrid), Subject: s.values.text(found[i].subject, inGrid)}
 		l.Holders, _ = replies[2*i].AsInt64()
 		if l.Kind == "lock" {
 			holder, _ := replies[2*i+1].ToString()

@@ -21,7 +21,7 @@ type locksRequest struct {
 
 // lockReport lists first the locks that somebody waits for.
 type lockReport struct {
-	turns
+	pageInfo
 	Claims   []claim `json:"claims"`
 	Waiting  int     `json:"waiting"`
 	Complete bool    `json:"complete"`
@@ -75,7 +75,7 @@ func (s *server) locks(ctx context.Context, in locksRequest) (lockReport, error)
 	}
 	rank := map[bool]int{false: 1}
 	slices.SortStableFunc(all, func(a, b claim) int { return cmp.Compare(rank[a.contended], rank[b.contended]) })
-	out.Claims, out.turns, err = pageOf(all, in.Cursor, listedMembers)
+	out.Claims, out.pageInfo, err = pageOf(all, in.Cursor, listedMembers)
 	return out, err
 }
 
@@ -86,7 +86,7 @@ func (s *server) describeClaim(table string, c lock.Claim, contended bool) claim
 		subject = plain
 	}
 	if named {
-		out.Subject = s.shelf.text(subject, inGrid)
+		out.Subject = s.values.text(subject, inGrid)
 	}
 	return out
 }

@@ -104,7 +104,7 @@ func checkConsoleMessages(p *tab) {
 	p.click("#run")
 	p.mentions("[role=alert]", "line 3, column 3: table n: unknown column")
 	p.shows(".excerpt mark", "nope")
-	p.click("#spot")
+	p.click("#go-to-error")
 	same(p.T, p.eval("document.activeElement.value.slice(document.activeElement.selectionStart)"), "nope FROM n")
 
 	p.fill("textarea", "SELECT n.")

@@ -27,7 +27,7 @@ func checkWriting(t *testing.T, browser context.Context) { //nolint:revive // A 
 func checkEverythingWrites(p *tab, db *core.DB) {
 	sqlrun.Must(p.T, db, `CREATE TABLE member (id INT AUTO_INCREMENT PRIMARY KEY, name VARCHAR(20) NOT NULL UNIQUE, karma INT DEFAULT 3);
 		CREATE TABLE post (id INT PRIMARY KEY, member_id INT, FOREIGN KEY (member_id) REFERENCES member (id) ON DELETE CASCADE)`)
-	for _, check := range []func(*tab, *core.DB){checkEditing, checkDownloads, checkChanges, checkLocks, checkSteering} {
+	for _, check := range []func(*tab, *core.DB){checkEditing, checkDownloads, checkChanges, checkLocks, checkJobActions} {
 		check(p, db)
 	}
 }
@@ -115,7 +115,7 @@ func checkLocks(p *tab, db *core.DB) {
 	p.shows(".empty h2", "No lock is held")
 }
 
-func checkSteering(p *tab, db *core.DB) {
+func checkJobActions(p *tab, db *core.DB) {
 	ctx := p.Context()
 	q := must(queue.New[string]((*relkey.DB)(db), "mail", queue.Options{}))
 	for range 2 {

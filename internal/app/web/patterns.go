@@ -24,7 +24,7 @@ type patternsRequest struct {
 }
 
 type patternList struct {
-	turns
+	pageInfo
 	Patterns []patternUse `json:"patterns"`
 	// Complete is false if the search has stopped early.
 	Complete bool `json:"complete"`
@@ -126,7 +126,7 @@ func (s *server) patterns(ctx context.Context, in patternsRequest) (patternList,
 		out.Patterns = append(out.Patterns, patternUse{Kind: u.kind, Name: escape(u.name), Periods: newest})
 	}
 	slices.SortFunc(out.Patterns, func(a, b patternUse) int { return strings.Compare(a.Kind+" "+a.Name, b.Kind+" "+b.Name) })
-	out.Patterns, out.turns, err = pageOf(out.Patterns, in.Cursor, listedNames)
+	out.Patterns, out.pageInfo, err = pageOf(out.Patterns, in.Cursor, listedNames)
 	return out, err
 }
 

@@ -53,7 +53,7 @@ func (s *server) row(ctx context.Context, in rowRequest) (rowDetail, error) {
 			return out, err
 		}
 		out = rowDetail{
-			Columns: columnsOf(t), Cells: s.shelf.row(t, row, inDetail), Version: versionOf(t, row),
+			Columns: columnsOf(t), Cells: s.values.row(t, row, inDetail), Version: versionOf(t, row),
 			Places: placesOf(t, v.Keys(t).Entries(row)), Related: []relation{},
 		}
 		if t.Def.Options.Expires {

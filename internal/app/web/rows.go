@@ -35,7 +35,7 @@ type rowsRequest struct {
 }
 
 type rowsPage struct {
-	turns
+	pageInfo
 	// Columns are those of the rows, which a tab's own description may no longer be.
 	Columns  []column    `json:"columns"`
 	Rows     []listedRow `json:"rows"`
@@ -83,8 +83,8 @@ func (s *server) rows(ctx context.Context, in rowsRequest) (rowsPage, error) {
 		if out.Next != "" {
 			out.Last = p.order.Encode(paging.Place{Backward: true})
 		}
-		if misfits := s.misfits(ctx, t, where); misfits != nil {
-			out.Warnings = misfits
+		if mismatches := s.mismatches(ctx, t, where); mismatches != nil {
+			out.Warnings = mismatches
 		}
 		out.Rows = s.listRows(t, rows)
 		lines, err := s.run(ctx, &query.Explain{Statement: p.query}, exec.Env{})
@@ -169,7 +169,7 @@ func (s *server) read(ctx context.Context, q *query.Select, env exec.Env) ([][]v
 func (s *server) listRows(t *schema.Table, rows [][]value.Value) []listedRow {
 	out := make([]listedRow, len(rows))
 	for i, row := range rows {
-		out[i] = listedRow{ID: rowID(t, row), Cells: s.shelf.row(t, row, inGrid)}
+		out[i] = listedRow{ID: rowID(t, row), Cells: s.values.row(t, row, inGrid)}
 	}
 	return out
 }

@@ -63,7 +63,7 @@ type server struct {
 	db     *core.DB
 	engine *frontend.Engine
 	limits limits
-	shelf  *shelf
+	values *valueCache
 	runs   runs
 }
 
@@ -73,7 +73,7 @@ func Handler(db *core.DB, o Options) http.Handler {
 }
 
 func newServer(db *core.DB, o Options, l limits) *server {
-	return &server{Options: o, db: db, engine: frontend.NewEngine(db), limits: l, shelf: newShelf()}
+	return &server{Options: o, db: db, engine: frontend.NewEngine(db), limits: l, values: newValueCache()}
 }
 
 func (s *server) routes() map[string]http.Handler {
@@ -85,7 +85,7 @@ func (s *server) routes() map[string]http.Handler {
 		"count":       route(s, s.count, long),
 		"row":         route(s, s.row, long),
 		"edit":        route(s, writing(s, s.edit), long),
-		"value":       route(s, s.shelf.page, long),
+		"value":       route(s, s.values.page, long),
 		"sql":         route(s, s.sql, 0),
 		"outcome":     route(s, s.runs.outcome, 0),
 		"stop":        route(s, s.runs.stop, long),
@@ -98,7 +98,7 @@ func (s *server) routes() map[string]http.Handler {
 		"key":         route(s, s.key, long),
 		"patterns":    route(s, s.patterns, long),
 		"jobs":        route(s, s.jobs, long),
-		"steer":       route(s, writing(s, s.steer), long),
+		"job-action":  route(s, writing(s, s.jobAction), long),
 		"leaderboard": route(s, s.leaderboard, long),
 		"activity":    route(s, s.activity, long),
 		"ids":         route(s, s.ids, long),

@@ -26,7 +26,7 @@ type cell struct {
 	Hex bool `json:"hex,omitempty"`
 	// Size is the whole value's bytes, if Text has only its start.
 	Size int `json:"size,omitempty"`
-	// Ref then finds the whole value on the shelf.
+	// Ref then finds the whole value in the valueCache.
 	Ref string `json:"ref,omitempty"`
 }
 

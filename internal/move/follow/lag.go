@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	// usualGap is the longest time between two signs of a source that is well, and the lag that needs no reason.
+	// usualGap is the longest time between two heartbeats of a source that is well, and the lag that needs no reason.
 	usualGap = 3 * time.Second
 	// healthyLag is the most at which /healthz answers 200.
 	healthyLag = 10 * time.Second
@@ -19,15 +19,15 @@ const (
 	arrivingLate = "changes arrive late: the source has a backlog or a slow link, or its clock is behind"
 )
 
-// sign says that the source had nothing more for the copy at its time asOf, and when that was learnt.
-type sign struct{ asOf, learnt time.Time }
+// heartbeat says that the source had nothing more for the copy at its time asOf, and when that was learnt.
+type heartbeat struct{ asOf, learnt time.Time }
 
 // lagMeter works out how far the copy is behind. It is safe for concurrent use.
 type lagMeter struct {
 	mu sync.Mutex
-	// reached is the latest sign that holds of the copy. quiet is that of a source with no
+	// reached is the latest heartbeat that holds of the copy. quiet is that of a source with no
 	// rows to send, which holds once all that came before it is applied.
-	reached, quiet sign
+	reached, quiet heartbeat
 	// writing is set while Redis is awaited, and failure from an error until the stream is back.
 	writing bool
 	failure string
@@ -47,7 +47,7 @@ func (m *lagMeter) start(now time.Time) {
 func (m *lagMeter) reset() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.reached, m.quiet, m.failure = sign{}, sign{}, ""
+	m.reached, m.quiet, m.failure = heartbeat{}, heartbeat{}, ""
 }
 
 func (m *lagMeter) fail(cause error) {
@@ -75,7 +75,7 @@ func (m *lagMeter) applied(committed, now time.Time) {
 func (m *lagMeter) heard(asOf, now time.Time) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.quiet = sign{asOf, now}
+	m.quiet = heartbeat{asOf, now}
 }
 
 // drained notes that nothing waits to be applied.
@@ -87,7 +87,7 @@ func (m *lagMeter) drained() {
 	}
 }
 
-// read returns the lag, and its reason unless it is small. It grows with the clock once signs stay away.
+// read returns the lag, and its reason unless it is small. It grows with the clock once heartbeats stay away.
 func (m *lagMeter) read(now time.Time) (lag time.Duration, reason string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -24,14 +24,14 @@ func TestTheLagIsHowFarTheCopyIsBehind(t *testing.T) {
 	m.applied(at(0), at(1))
 	want(2, time.Second, "")
 
-	// A slow link delays the signs of an idle source too.
+	// A slow link delays the heartbeats of an idle source too.
 	m.applied(at(2), at(16))
 	want(17, 14*time.Second, arrivingLate)
 	m.heard(at(4), at(18))
 	m.drained()
 	want(19, 14*time.Second, arrivingLate)
 
-	// A sign does not count while changes wait.
+	// A heartbeat does not count while changes wait.
 	m.heard(at(20), at(20))
 	want(20, 14*time.Second, arrivingLate)
 	m.drained()

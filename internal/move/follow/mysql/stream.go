@@ -40,7 +40,7 @@ type stream struct {
 	session  *session
 	sink     feed.Sink
 	charsets *charsets
-	echo     echo
+	pinger   pinger
 	// tables finds a position in Tables by the name in the log.
 	tables   map[string]int
 	bindings map[uint64]*binding
@@ -93,7 +93,7 @@ func (s *Source) Stream(ctx context.Context, from feed.Start, sink feed.Sink) er
 	defer measuring.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	measuring.Go(func() { st.echo.run(ctx, s) })
+	measuring.Go(func() { st.pinger.run(ctx, s) })
 	events, err := syncer.StartSyncGTID(gtids)
 	for started := false; err == nil; started = true {
 		var event *replication.BinlogEvent
@@ -180,7 +180,7 @@ func (s *stream) find(table *replication.TableMapEvent) (int, bool) {
 
 func (s *stream) handle(ctx context.Context, event *replication.BinlogEvent) error {
 	if kind := event.Header.EventType; kind == replication.HEARTBEAT_EVENT || kind == replication.HEARTBEAT_LOG_EVENT_V2 {
-		s.sink.Quiet(time.Now().Add(-s.echo.delay()))
+		s.sink.Quiet(time.Now().Add(-s.pinger.delay()))
 		return nil
 	}
 	switch e := event.Event.(type) {

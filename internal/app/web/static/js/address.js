@@ -1,5 +1,5 @@
 // The state of the page lies in its address: #/VIEW?NAME=VALUE.
-import { expand, shorten } from './kept.js';
+import { expand, shorten } from './view_state.js';
 
 // These hold values of rows, and so may be of any length.
 const opaque = ['cursor', 'row', 'names', 'ids'];

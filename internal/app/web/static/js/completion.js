@@ -65,7 +65,7 @@ export function withCompletion(editor, signal) {
   }
 
   /** Deals with a key while the list is open, and reports whether it has. @param {string} key */
-  function steer(key) {
+  function handleKey(key) {
     const { length } = offer.choices;
     if (key === 'Tab') take(offer.choices[chosen]);
     else if (key === 'Escape') close();
@@ -78,7 +78,7 @@ export function withCompletion(editor, signal) {
 
   editor.addEventListener('keydown', event => {
     if (event.key === ' ' && event.ctrlKey) suggest(true);
-    else if (list.hidden || event.isComposing || !steer(event.key)) {
+    else if (list.hidden || event.isComposing || !handleKey(event.key)) {
       if (event.key !== 'Shift') close();
       return;
     }

@@ -1,7 +1,7 @@
 // Shows stored values, alone or in a grid.
 import { h, rove } from './dom.js';
 import { counted } from './format.js';
-import { opener } from './whole.js';
+import { opener } from './value_dialog.js';
 
 // Characters that would be invisible, or would reorder the text around them. What joins an emoji is part of it.
 const unseen = /((?!(?<=\p{Emoji}\ufe0f?)(?<![#*0-9])[\u200d\ufe0f]| )[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]|^ +|(?<! ) +$)/u;

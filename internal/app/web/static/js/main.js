@@ -9,7 +9,7 @@
 import { amended, current, go, href } from './address.js';
 import { call, hasToken, setToken, Unauthorized } from './api.js';
 import { h, put } from './dom.js';
-import { keepScroll, resumeScroll } from './kept.js';
+import { keepScroll, resumeScroll } from './view_state.js';
 import { listenForShortcuts } from './shortcuts.js';
 import { drawSidebar, updateSidebar } from './sidebar.js';
 import { button, empty, latest, notice } from './states.js';

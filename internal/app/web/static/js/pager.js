@@ -8,7 +8,7 @@ import { muted } from './widgets.js';
 
 /**
  * Returns a list's place and its buttons, or false if it has but one page.
- * @param {import('./types.js').Turns} turns
+ * @param {import('./types.js').PageInfo} pageInfo
  * @param {object} [options]
  * @param {(cursor: string) => void} [options.turn] shows a page; by default the address takes the cursor
  * @param {string} [options.name] tells the list from a view's main one, which the keys n and p turn

@@ -3,7 +3,7 @@
 
 /** @typedef {{text: string, hex?: boolean, size?: number, ref?: string} | null} Cell */
 
-/** @typedef {{prev: string, next: string, last: string, from: number, to: number, total: number}} Turns */
+/** @typedef {{prev: string, next: string, last: string, from: number, to: number, total: number}} PageInfo */
 
 /**
  * @typedef {object} Column

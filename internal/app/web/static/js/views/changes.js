@@ -53,13 +53,13 @@ function feed(table, signal) {
   /** @param {number} offset */
   function draw(offset) {
     const list = held ?? changes, to = Math.min(offset + pageSize, list.length), left = box.querySelector('.scroll')?.scrollLeft;
-    const turns = { from: offset + 1, to, total: list.length, prev: offset ? String(offset - pageSize) : '', next: to < list.length ? String(to) : '', last: '' };
+    const pageInfo = { from: offset + 1, to, total: list.length, prev: offset ? String(offset - pageSize) : '', next: to < list.length ? String(to) : '', last: '' };
     /** @type {(still: boolean, cursor: string) => void} */
     const show = (still, cursor) => {
       held = still ? list : null;
       draw(Number(cursor));
     };
-    put(box, card('Changes', [tally, button(held ? 'Go on' : 'Hold still', () => show(!held, ''), { id: 'hold' }), pager(turns, { turn: cursor => show(true, cursor) })],
+    put(box, card('Changes', [tally, button(held ? 'Go on' : 'Hold still', () => show(!held, ''), { id: 'hold' }), pager(pageInfo, { turn: cursor => show(true, cursor) })],
       list.length
         ? grid(['Time', 'Change', ...names], list.slice(offset, to).map(change => line(change, names)))
         : empty('Watching', 'Each insert, update and delete shows here once it is committed, whoever writes it.')));

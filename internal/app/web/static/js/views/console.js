@@ -6,7 +6,7 @@ import { withCompletion } from '../completion.js';
 import { h } from '../dom.js';
 import { count, counted, duration } from '../format.js';
 import { value, valueGrid } from '../grid.js';
-import { keep, recall } from '../kept.js';
+import { keep, recall } from '../view_state.js';
 import { button, empty, latest, load, notice } from '../states.js';
 import { badge, header, muted, plan, select } from '../widgets.js';
 
@@ -65,10 +65,10 @@ function rollback({ leftOpen, lost }) {
 }
 
 function transcript(answer, sql, point) {
-  const { outcomes, statements, error, spot } = answer;
-  const excerpt = spot && h('pre.excerpt', {}, spot.before, h('mark', {}, spot.word || ' '), spot.after);
+  const { outcomes, statements, error, position } = answer;
+  const excerpt = position && h('pre.excerpt', {}, position.before, h('mark', {}, position.word || ' '), position.after);
   return [
-    error && notice('error', [error, excerpt, progress(outcomes.length, statements)], spot && button('Go there', () => point(spot), { id: 'spot' })),
+    error && notice('error', [error, excerpt, progress(outcomes.length, statements)], position && button('Go there', () => point(position), { id: 'go-to-error' })),
     rollback(answer),
     outcomes.map((outcome, statement) => result(outcome, { sql, statement })),
     !error && !outcomes.length && empty('There is no statement to run'),

@@ -5,7 +5,7 @@ import { go, note } from '../address.js';
 import { h, put } from '../dom.js';
 import { counted } from '../format.js';
 import { value } from '../grid.js';
-import { keep, recall } from '../kept.js';
+import { keep, recall } from '../view_state.js';
 import { button } from '../states.js';
 import { badge, muted } from '../widgets.js';
 

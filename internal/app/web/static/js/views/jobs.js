@@ -16,36 +16,36 @@ function when({ state, at }, now) {
   return at > 0 && h('span', { title: new Date(at).toString() }, state === 'taken' ? 'lease ends ' : 'due ', relative(at - now));
 }
 
-function mending(job, steer) {
-  const discard = () => confirm('Discard this dead letter for good?') && steer('discard', job.name);
-  return job.state === 'dead' && [action('Revive', () => steer('revive', job.name), { class: 'revive' }), action('Discard', discard, { class: 'discard' })];
+function mending(job, act) {
+  const discard = () => confirm('Discard this dead letter for good?') && act('discard', job.name);
+  return job.state === 'dead' && [action('Revive', () => act('revive', job.name), { class: 'revive' }), action('Discard', discard, { class: 'discard' })];
 }
 
-function list(report, { kind, name, list: chosen }, steer) {
+function list(report, { kind, name, list: chosen }, act) {
   const total = report.ready + report.waiting + report.taken + report.dead;
   if (!total) return h('div.card', {}, empty('It is empty'));
   const lists = [['', 'All'], ['taken', 'With a worker'], ['due', 'By due time'], kind === 'queue' && ['ready', 'Never taken'], ['dead', 'Dead letters']];
   const choice = tabs('List', lists.filter(Boolean).map(([key, label]) => [label, amended({ name, list: key, cursor: '' }), key === chosen]));
   return card('Items', [choice, pager(report, { turn: cursor => go(amended({ name, cursor })) })],
     grid(['State', 'Id', 'When', { name: 'Attempts', number: true }, 'Payload', 'Last error'], report.jobs.map(job => [
-      h('span.line.unbroken', {}, badge(job.state), steer && mending(job, steer)),
+      h('span.line.unbroken', {}, badge(job.state), act && mending(job, act)),
       h('code', {}, value(job.id)), [when(job, report.now), job.interval > 0 && muted(` · every ${duration(job.interval)}`)],
       job.attempts, h('code', {}, value(job.payload)), job.failure && value(job.failure),
     ])),
     !report.jobs.length && empty('No item is here'));
 }
 
-function pausing({ paused }, steer) {
-  if (paused) return notice('warning', 'The queue is paused: it takes new items, and hands out none.', steer && action('Resume', () => steer('resume'), { id: 'resume' }));
-  return steer && h('div.line', {}, action('Pause the queue', () => steer('pause'), { id: 'pause' }));
+function pausing({ paused }, act) {
+  if (paused) return notice('warning', 'The queue is paused: it takes new items, and hands out none.', act && action('Resume', () => act('resume'), { id: 'resume' }));
+  return act && h('div.line', {}, action('Pause the queue', () => act('pause'), { id: 'pause' }));
 }
 
 function show({ kind, name }, params, signal, db) {
   const request = { kind, name, list: params.list ?? '', cursor: params.cursor ?? '' }, problems = h('div');
-  const steer = db.write && (async (verb, id) => await attempt(problems, 'steer', { kind, name, action: verb, id }) && !signal.aborted && go(amended({ name })));
+  const act = db.write && (async (verb, id) => await attempt(problems, 'job-action', { kind, name, action: verb, id }) && !signal.aborted && go(amended({ name })));
   return h('div.stack.parts', {}, problems, load(h('div.stack'), signal, 'jobs', request, report => [
     figures(Object.entries(states).map(([state, caption]) => [caption, count(report[state]), state])),
-    kind === 'queue' && pausing(report, steer), list(report, request, steer),
+    kind === 'queue' && pausing(report, act), list(report, request, act),
   ], { every: 2000 }));
 }
 

@@ -23,7 +23,7 @@ function line({ table, kind, subject, mode, owner, blockers }) {
   ];
 }
 
-/** @param {import('../types.js').Turns & {claims: Claim[], waiting: number, complete: boolean}} report */
+/** @param {import('../types.js').PageInfo & {claims: Claim[], waiting: number, complete: boolean}} report */
 function render(report) {
   if (!report.total) return card('SQL', '', empty('No lock is held', 'Transactions, LOCK TABLES and GET_LOCK take them.'));
   return [
@@ -36,7 +36,7 @@ function render(report) {
 /** @typedef {{kind: string, name: import('../types.js').Cell, subject: import('../types.js').Cell, holders: number, awaited: boolean}} Lease */
 
 /**
- * @param {import('../types.js').Turns & {leases: Lease[], complete: boolean}} found
+ * @param {import('../types.js').PageInfo & {leases: Lease[], complete: boolean}} found
  * @param {Record<string, string>} params
  */
 function renderLeases(found, params) {

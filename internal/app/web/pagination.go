@@ -10,9 +10,9 @@ import (
 
 var errCursor = fault.New(fault.ErrInvalid, "the cursor is damaged, or comes from another list")
 
-// turns is what every page of every list says of its place. A cursor is empty if there
+// pageInfo is what every page of every list says of its place. A cursor is empty if there
 // is no such page, or no way to it. As a request, the empty cursor is the first page.
-type turns struct {
+type pageInfo struct {
 	Prev string `json:"prev"`
 	Next string `json:"next"`
 	Last string `json:"last"`
@@ -35,9 +35,9 @@ func offsetOf(cursor string) (int64, error) {
 	return int64(offset), nil
 }
 
-// turnsAt returns the turns of such a list.
-func turnsAt(offset, size, total int64) turns {
-	t := turns{From: offset + 1, To: min(offset+size, total), Total: total}
+// pageInfoAt returns the pageInfo of such a list.
+func pageInfoAt(offset, size, total int64) pageInfo {
+	t := pageInfo{From: offset + 1, To: min(offset+size, total), Total: total}
 	last := max(0, total-1) / size * size
 	if offset > 0 {
 		t.Prev = strconv.FormatInt(max(0, min(offset-size, last)), 10)
@@ -49,25 +49,25 @@ func turnsAt(offset, size, total int64) turns {
 }
 
 // pageOf returns one page of a list that is in memory.
-func pageOf[T any](items []T, cursor string, size int64) ([]T, turns, error) {
+func pageOf[T any](items []T, cursor string, size int64) ([]T, pageInfo, error) {
 	offset, err := offsetOf(cursor)
-	t := turnsAt(offset, size, int64(len(items)))
+	t := pageInfoAt(offset, size, int64(len(items)))
 	return append([]T{}, items[min(offset, t.To):t.To]...), t, err
 }
 
-// longestTrail is how many pages one can go back before Previous leads to the first.
-const longestTrail = 40
+// deepestStack is how many pages one can go back before Previous leads to the first.
+const deepestStack = 40
 
-// trail is the cursor of a list that can only be read forwards: where each page after the first has started.
-type trail[P any] []landmark[P]
+// cursorStack is the cursor of a list that can only be read forwards: where each page after the first has started.
+type cursorStack[P any] []pageStart[P]
 
-type landmark[P any] struct {
+type pageStart[P any] struct {
 	Place P `json:"p"`
 	// Passed counts the items before it.
 	Passed int64 `json:"n"`
 }
 
-func trailOf[P any](cursor string) (t trail[P], err error) {
+func cursorStackOf[P any](cursor string) (t cursorStack[P], err error) {
 	data, err := base64.RawURLEncoding.DecodeString(cursor)
 	if err != nil || cursor != "" && json.Unmarshal(data, &t) != nil {
 		return nil, errCursor
@@ -75,28 +75,28 @@ func trailOf[P any](cursor string) (t trail[P], err error) {
 	return t, nil
 }
 
-func (t trail[P]) cursor() string {
-	data, _ := json.Marshal(t[max(0, len(t)-longestTrail):]) // Places are plain data.
+func (t cursorStack[P]) cursor() string {
+	data, _ := json.Marshal(t[max(0, len(t)-deepestStack):]) // Places are plain data.
 	return base64.RawURLEncoding.EncodeToString(data)
 }
 
 // here returns the start of the page, which is zero for the first.
-func (t trail[P]) here() (at landmark[P]) {
+func (t cursorStack[P]) here() (at pageStart[P]) {
 	if len(t) > 0 {
 		at = t[len(t)-1]
 	}
 	return at
 }
 
-// turns describes a page with so many items. The next starts at next, unless that is nil.
-func (t trail[P]) turns(items int, next *P, total int64) turns {
+// pageInfo describes a page with so many items. The next starts at next, unless that is nil.
+func (t cursorStack[P]) pageInfo(items int, next *P, total int64) pageInfo {
 	passed := t.here().Passed
-	out := turns{From: passed + 1, To: passed + int64(items), Total: total}
+	out := pageInfo{From: passed + 1, To: passed + int64(items), Total: total}
 	if len(t) > 0 {
 		out.Prev = t[:len(t)-1].cursor()
 	}
 	if next != nil {
-		out.Next = append(t, landmark[P]{*next, out.To}).cursor()
+		out.Next = append(t, pageStart[P]{*next, out.To}).cursor()
 	}
 	return out
 }

@@ -34,7 +34,7 @@ function open(cell) {
   const dialog = h('dialog.wide', { 'aria-label': 'The whole value', onclose }, h('div.stack', {},
     h('div.line', {}, h('h2', {}, counted(size, 'byte')), button('Close', () => dialog.close(), { class: 'push' })), content));
 
-  /** @param {import('./types.js').Turns & {piece: Cell}} page */
+  /** @param {import('./types.js').PageInfo & {piece: Cell}} page */
   const render = page => [h('code', { tabindex: 0 }, value(page.piece, true)), pager(page, { turn, name: 'value', unit: 'bytes' })];
   /** @param {string} cursor */
   function turn(cursor) {

@@ -14,29 +14,31 @@ import (
 	"github.com/relkey/relkey/internal/base/value"
 )
 
-// shelfBytes bounds each of a shelf's two halves.
-const shelfBytes = 64 << 20
+// valueCacheBytes bounds each of a valueCache's two halves.
+const valueCacheBytes = 64 << 20
 
-// shelf makes cells, and keeps the latest values that it had to cut, so that the page can
+// valueCache makes cells, and keeps the latest values that it had to cut, so that the page can
 // show any of them whole, wherever it came from. It is safe for concurrent use.
-type shelf struct {
+type valueCache struct {
 	seed maphash.Seed
 	mu   sync.Mutex
 	// Once newer is full, it takes the place of older.
-	newer, older map[string]shelved
+	newer, older map[string]cachedValue
 	bytes        int
 }
 
-type shelved struct {
+type cachedValue struct {
 	data   string
 	binary bool
 }
 
-func newShelf() *shelf { return &shelf{seed: maphash.MakeSeed(), newer: map[string]shelved{}} }
+func newValueCache() *valueCache {
+	return &valueCache{seed: maphash.MakeSeed(), newer: map[string]cachedValue{}}
+}
 
-func (s *shelf) text(text string, most int) *cell { return s.keep(textCell(text, most), text) }
+func (s *valueCache) text(text string, most int) *cell { return s.keep(textCell(text, most), text) }
 
-func (s *shelf) value(t value.Type, v value.Value, most int) *cell {
+func (s *valueCache) value(t value.Type, v value.Value, most int) *cell {
 	switch {
 	case v.IsNull():
 		return nil
@@ -49,14 +51,14 @@ func (s *shelf) value(t value.Type, v value.Value, most int) *cell {
 }
 
 // row returns the declared columns, or nil for no row.
-func (s *shelf) row(t *schema.Table, row schema.Row, most int) (cells []*cell) {
+func (s *valueCache) row(t *schema.Table, row schema.Row, most int) (cells []*cell) {
 	for i := range min(len(row), t.Visible()) {
 		cells = append(cells, s.value(t.Columns[i].Type, row[i], most))
 	}
 	return cells
 }
 
-func (s *shelf) keep(c *cell, data string) *cell {
+func (s *valueCache) keep(c *cell, data string) *cell {
 	if c.Size == 0 {
 		return c
 	}
@@ -64,11 +66,11 @@ func (s *shelf) keep(c *cell, data string) *cell {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if _, kept := s.newer[c.Ref]; !kept {
-		if s.bytes += len(data); s.bytes > shelfBytes {
-			s.newer, s.older, s.bytes = map[string]shelved{}, s.newer, len(data)
+		if s.bytes += len(data); s.bytes > valueCacheBytes {
+			s.newer, s.older, s.bytes = map[string]cachedValue{}, s.newer, len(data)
 		}
 		// The copy lets go of the reply that it was part of.
-		s.newer[c.Ref] = shelved{strings.Clone(data), c.Hex}
+		s.newer[c.Ref] = cachedValue{strings.Clone(data), c.Hex}
 	}
 	return c
 }
@@ -78,13 +80,13 @@ type valueRequest struct {
 	Cursor string `json:"cursor"`
 }
 
-// valuePage is a piece of a long value. Its turns count bytes.
+// valuePage is a piece of a long value. Its pageInfo counts bytes.
 type valuePage struct {
-	turns
+	pageInfo
 	Piece *cell `json:"piece"`
 }
 
-func (s *shelf) page(_ context.Context, in valueRequest) (valuePage, error) {
+func (s *valueCache) page(_ context.Context, in valueRequest) (valuePage, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	found, kept := s.newer[in.Ref]
@@ -96,7 +98,7 @@ func (s *shelf) page(_ context.Context, in valueRequest) (valuePage, error) {
 	}
 	offset, err := offsetOf(in.Cursor)
 	size := int64(len(found.data))
-	return valuePage{turnsAt(offset, inDetail, size), pieceOf(found.data[min(offset, size):], offset, found.binary)}, err
+	return valuePage{pageInfoAt(offset, inDetail, size), pieceOf(found.data[min(offset, size):], offset, found.binary)}, err
 }
 
 // pieceOf returns the piece of a value that starts at an offset, given the bytes from there on.

@@ -12,8 +12,8 @@ import (
 	"github.com/relkey/relkey/internal/sql/script"
 )
 
-// spot is the place of an error in a script.
-type spot struct {
+// errorPosition is the place of an error in a script.
+type errorPosition struct {
 	// Line and Column count from 1, in characters.
 	Line   int `json:"line"`
 	Column int `json:"column"`
@@ -30,7 +30,7 @@ var (
 )
 
 // locate words a statement's error, and finds its place. That is the statement's start if nothing points further.
-func locate(st script.Statement, err error) (string, *spot) {
+func locate(st script.Statement, err error) (string, *errorPosition) {
 	var tokens []script.Token
 	for lex := script.NewLexer(st.Text); lex.Peek().Kind != script.End; {
 		tokens = append(tokens, lex.Next())
@@ -42,9 +42,9 @@ func locate(st script.Statement, err error) (string, *spot) {
 		}
 	}
 	if offset < 0 {
-		offset = culprit(tokens, err)
+		offset = offendingOffset(tokens, err)
 	}
-	at := spotAt(st, tokens, max(offset, 0))
+	at := positionAt(st, tokens, max(offset, 0))
 	if offset < 0 {
 		return fmt.Sprintf("the statement that starts on line %d: %s", st.Line, message), at
 	}
@@ -66,8 +66,8 @@ func offsetAt(st script.Statement, lineText, columnText string) int {
 	return len(st.Text)
 }
 
-// culprit returns the offset of the name or value that an error is about, or -1.
-func culprit(tokens []script.Token, err error) int {
+// offendingOffset returns the offset of the name or value that an error is about, or -1.
+func offendingOffset(tokens []script.Token, err error) int {
 	failure, ok := errors.AsType[*fault.Error](err)
 	if !ok {
 		return -1
@@ -117,7 +117,7 @@ func inClause(tokens []script.Token, offsets []int, message string) []int {
 	return slices.DeleteFunc(offsets, func(offset int) bool { return start >= 0 && offset < tokens[start].Offset })
 }
 
-func spotAt(st script.Statement, tokens []script.Token, offset int) *spot {
+func positionAt(st script.Statement, tokens []script.Token, offset int) *errorPosition {
 	const around = 60
 	end := offset
 	if at := slices.IndexFunc(tokens, func(t script.Token) bool { return t.End() > offset }); at >= 0 {
@@ -128,7 +128,7 @@ func spotAt(st script.Statement, tokens []script.Token, offset int) *spot {
 		line, _, _ := strings.Cut(text, "\n")
 		return fmt.Sprintf("%.*s", around, line)
 	}
-	s := &spot{Before: string(before[max(0, len(before)-around):]), Word: start(st.Text[offset:end]), After: start(st.Text[end:])}
+	s := &errorPosition{Before: string(before[max(0, len(before)-around):]), Word: start(st.Text[offset:end]), After: start(st.Text[end:])}
 	s.Line, s.Column = st.Place(offset)
 	return s
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/relkey/relkey/internal/sql/script"
 )
 
-// ledger follows the transactions of a run, and marks the writes that they take back.
-type ledger struct {
+// rollbackTracker follows the transactions of a run, and marks the writes that they take back.
+type rollbackTracker struct {
 	// open says whether the last statement has left a transaction open, and pending are its writes.
 	open    bool
 	pending []*outcome
@@ -18,7 +18,7 @@ type ledger struct {
 }
 
 // note takes a statement that has run, and whether a transaction is open after it.
-func (l *ledger) note(sql string, o *outcome, open bool) {
+func (l *rollbackTracker) note(sql string, o *outcome, open bool) {
 	lex := script.NewLexer(sql)
 	verb := lex.Next().Keyword()
 	lex.Accept("WORK")
@@ -44,7 +44,7 @@ func (l *ledger) note(sql string, o *outcome, open bool) {
 }
 
 // fail takes the error of a statement, and returns how many writes are lost with it.
-func (l *ledger) fail(sql string, err error, open bool) int {
+func (l *rollbackTracker) fail(sql string, err error, open bool) int {
 	lex := script.NewLexer(sql)
 	// A change of a table commits before it can fail.
 	committed := !open && !lex.Accept("COMMIT") && !errors.Is(err, fault.ErrConflict)
@@ -55,7 +55,7 @@ func (l *ledger) fail(sql string, err error, open bool) int {
 }
 
 // undo marks the pending writes from one on, and returns their number.
-func (l *ledger) undo(from int) int {
+func (l *rollbackTracker) undo(from int) int {
 	undone := l.pending[from:]
 	for _, o := range undone {
 		o.Undone = true

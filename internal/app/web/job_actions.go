@@ -10,7 +10,7 @@ import (
 
 var errNotDead = fault.New(fault.ErrNotFound, "the item is no longer a dead letter, so nothing was changed")
 
-type steerRequest struct {
+type jobActionRequest struct {
 	// Kind is "queue" or "timer". Name and ID are as escape writes them.
 	Kind string `json:"kind"`
 	Name string `json:"name"`
@@ -19,8 +19,8 @@ type steerRequest struct {
 	ID     string `json:"id"`
 }
 
-// steer changes a queue or a set of timers.
-func (s *server) steer(ctx context.Context, in steerRequest) (struct{}, error) {
+// jobAction changes a queue or a set of timers.
+func (s *server) jobAction(ctx context.Context, in jobActionRequest) (struct{}, error) {
 	name, err := unescape(in.Name)
 	if err != nil {
 		return struct{}{}, err
@@ -29,18 +29,18 @@ func (s *server) steer(ctx context.Context, in steerRequest) (struct{}, error) {
 	if err != nil {
 		return struct{}{}, err
 	}
-	steer := s.steerQueue
+	act := s.queueAction
 	if in.Kind == "timer" {
-		steer = s.steerTimers
+		act = s.timerAction
 	}
-	done, err := steer(ctx, name, in.Action, id)
+	done, err := act(ctx, name, in.Action, id)
 	if err == nil && !done {
 		err = errNotDead
 	}
 	return struct{}{}, err
 }
 
-func (s *server) steerQueue(ctx context.Context, name, action, id string) (bool, error) {
+func (s *server) queueAction(ctx context.Context, name, action, id string) (bool, error) {
 	q, err := queue.New[string](s.public(), name, queue.Options{})
 	if err != nil {
 		return false, err
@@ -58,7 +58,7 @@ func (s *server) steerQueue(ctx context.Context, name, action, id string) (bool,
 	return false, fault.New(fault.ErrInvalid, "a queue cannot %q", action)
 }
 
-func (s *server) steerTimers(ctx context.Context, name, action, id string) (bool, error) {
+func (s *server) timerAction(ctx context.Context, name, action, id string) (bool, error) {
 	timers, err := timer.New[string](s.public(), name, timer.Options{})
 	if err != nil {
 		return false, err
