@@ -82,8 +82,7 @@ func (p *pair) partition(g *generator, count int, asked []query) {
 	if tabletest.Partition(p, p.db, count) == 0 {
 		p.Log("no table could be partitioned, so each has a group")
 	}
-	// The foreign keys have gone.
-	p.exec("SET foreign_key_checks = 0")
+	p.dropForeignKeys()
 	p.compareTables(g)
 	for _, q := range asked {
 		p.read(q, g.chance(30))
@@ -97,6 +96,18 @@ func (p *pair) partition(g *generator, count int, asked []query) {
 	}
 }
 
+// dropForeignKeys does in MariaDB what partitioning has done here.
+func (p *pair) dropForeignKeys() {
+	keys, err := sqltest.Ask(p.Context(), p.mariadb,
+		"SELECT table_name, constraint_name FROM information_schema.referential_constraints WHERE constraint_schema = DATABASE()")
+	if err != nil {
+		p.Fatal(err)
+	}
+	for _, key := range keys {
+		p.exec(strings.ReplaceAll("ALTER TABLE "+key[0]+" DROP FOREIGN KEY "+key[1], `"`, "`"))
+	}
+}
+
 // These are differences that long runs have found.
 func TestRareCasesMatchMariaDB(t *testing.T) {
 	p := newPair(t, servertest.Redis(t))
@@ -105,7 +116,7 @@ func TestRareCasesMatchMariaDB(t *testing.T) {
 		"INSERT u VALUES (1, 1, 0, 'a', 'x'), (2, 2, 0, 'A', 'x')",
 		"INSERT u (a, b) VALUES (1, 2) ON DUPLICATE KEY UPDATE n = 9",
 		"CREATE TABLE p (a INT, s VARCHAR(9), n INT, UNIQUE (s(2), a), UNIQUE (s(3)))", "INSERT p VALUES (5, 'abd', 0), (2, 'ab', 1)",
-		"INSERT p VALUES (5, 'ab', 0) ON DUPLICATE KEY UPDATE n = a",
+		"INSERT p VALUES (5, 'ab', 0) ON DUPLICATE KEY UPDATE n = a", "INSERT p VALUES (5, 'ab', 0) ON DUPLICATE KEY UPDATE n = n + 10",
 		"INSERT u (a, b) VALUES (1, 2) ON DUPLICATE KEY UPDATE n = n * 2",
 	} {
 		if err := p.write(statement); err != nil {

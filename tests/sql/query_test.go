@@ -68,6 +68,10 @@ func (g *generator) condition(s scope, depth int) string {
 	case n < 32:
 		g.negations++
 		defer func() { g.negations-- }()
+		if g.negations > 1 {
+			// Under two NOTs, MariaDB gets ANY and ALL wrong.
+			depth = 0
+		}
 		return "NOT (" + g.condition(s, depth) + ")"
 	case n < 50 && depth > 0:
 		return g.several(1, 2, pick(g, " AND ", " AND ", " OR "), func() string { return g.subqueryTest(s, depth-1) })

@@ -57,6 +57,7 @@ func (p *pair) countFound(g *generator) {
 // selectInto assigns no row, one, or too many.
 func (p *pair) selectInto(g *generator) {
 	from, s := g.first()
+	from = strings.Replace(from, "t1", "t1"+forMariaDB("USE INDEX ()"), 1)
 	items, into := g.within(s, "SELECT @int, "+pick(g, "@strcol", "@deccol", "@dblcol", "@datecol")), " INTO @A, @B"
 	rest := " FROM " + from + g.expand(" ORDER BY t1.id @direction"+pick(g, "", " LIMIT 1", " LIMIT 1", " LIMIT 2, 1"))
 	p.mustWrite("SET @A = 77, @B = 'unset'")
