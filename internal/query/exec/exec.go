@@ -53,8 +53,8 @@ type Env struct {
 	MaxConcat int
 	// MaxRounds is one more than max_recursive_iterations; 0 means MariaDB's default.
 	MaxRounds int
-	// Finished, if set, is called once when a write has succeeded, or a query has ended without an error.
-	Finished func(Outcome)
+	// Finisher, if set, is told of the outcome.
+	Finisher Finisher
 	// Client, if set, is the character set from which the statement and its arguments were converted.
 	Client *charset.Client
 	// Session is set for a statement of a SQL session, and Zone is the time zone of that.
@@ -169,8 +169,8 @@ func (p *Prepared) Run(ctx context.Context, env Env, args ...value.Value) (resul
 	if err != nil {
 		return nil, err
 	}
-	if result.ended && env.Finished != nil {
-		env.Finished(result.outcome)
+	if result.ended && env.Finisher != nil {
+		env.Finisher.Finished(result.outcome)
 	}
 	return result, nil
 }
@@ -233,7 +233,7 @@ func (env *Env) begin(ctx context.Context, r *run, v *store.View, args []value.V
 	if env.Tx != nil {
 		r.env.Uncommitted = env.Tx
 	}
-	r.maxRounds, r.finished = cmp.Or(env.MaxRounds, defaultMaxRounds), env.Finished
+	r.maxRounds, r.finisher = cmp.Or(env.MaxRounds, defaultMaxRounds), env.Finisher
 	if r.memory.limit <= 0 {
 		r.memory.limit = DefaultMemoryLimit
 	}

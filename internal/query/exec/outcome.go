@@ -14,6 +14,12 @@ type Outcome struct {
 	FoundRows int
 }
 
+// Finisher is where statements leave their outcomes.
+type Finisher interface {
+	// Finished is called once when a write has succeeded, or a query has ended without an error.
+	Finished(outcome Outcome)
+}
+
 // outcome is that of a query which has given so many rows.
 func (r *run) outcome(p *prepared, given int) Outcome {
 	found := r.found

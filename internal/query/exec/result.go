@@ -160,8 +160,8 @@ func (r *run) stream(p *prepared, res *Result) error {
 		failed := err != nil && !errors.Is(err, errStopped)
 		if failed && open {
 			yield(nil, err)
-		} else if !failed && r.finished != nil {
-			r.finished(r.outcome(p, given))
+		} else if !failed && r.finisher != nil {
+			r.finisher.Finished(r.outcome(p, given))
 		}
 	})
 	return res.refill()

@@ -33,7 +33,7 @@ type run struct {
 	// readsViews is set if the statement names a SQL view.
 	readsViews bool
 	maxRounds  int
-	finished   func(Outcome)
+	finisher   Finisher
 	// found is the count of a Tally.
 	found int
 	// kept holds what a node computes once for the statement.

@@ -38,7 +38,9 @@ type scanner struct {
 	// found counts the frames of this round.
 	found int
 	seen  index.Seen
-	// spares are rows of frames that have failed the filter, or that the sink has only borrowed.
+	// spare is the next frame. It holds its seed already if a row has failed the filter in it.
+	spare frame
+	// spares are rows of frames that the sink has only borrowed.
 	spares []schema.Row
 }
 
@@ -300,12 +302,10 @@ func (z *scanner) hasEnough() bool {
 
 // offer appends the frame for a row, if the row passes the filter.
 func (z *scanner) offer(frames *[]frame, seed int, row schema.Row, repeats bool) error {
-	if len(z.spares) == 0 {
-		z.spares = append(z.spares, z.arena.Row(z.width))
+	if z.spare.row == nil || z.spare.seed != seed {
+		z.seedSpare(seed)
 	}
-	last := len(z.spares) - 1
-	f := frame{row: z.spares[last], seed: seed}
-	copy(f.row, z.seeds.rows[seed])
+	f := z.spare
 	ok, err := z.admit(z.node, f.row, row)
 	if err == nil {
 		ok, err = z.reader.Meet(z.node.Table, row, ok)
@@ -322,9 +322,21 @@ func (z *scanner) offer(frames *[]frame, seed int, row schema.Row, repeats bool)
 			return err
 		}
 	}
-	*frames, z.spares = append(*frames, f), z.spares[:last]
+	*frames, z.spare.row = append(*frames, f), nil
 	z.found++
 	return nil
+}
+
+func (z *scanner) seedSpare(seed int) {
+	switch last := len(z.spares) - 1; {
+	case z.spare.row != nil:
+	case last >= 0:
+		z.spare.row, z.spares = z.spares[last], z.spares[:last]
+	default:
+		z.spare.row = z.arena.Row(z.width)
+	}
+	z.spare.seed = seed
+	copy(z.spare.row, z.seeds.rows[seed])
 }
 
 // admit copies a table's row into a frame, and reports whether that passes the scan's filter.

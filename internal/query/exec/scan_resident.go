@@ -48,7 +48,9 @@ type walker struct {
 	emit sink
 	// batch has the frames that have not been handed on.
 	batch []frame
-	seed  int
+	// full is the length at which it must be.
+	full int
+	seed int
 	// due is the number of frames after which to ask whether the seed needs more, and given how many it has had.
 	due, given int
 	fetched    int
@@ -62,12 +64,12 @@ type walker struct {
 const aheadRows = 32
 
 func (z *scanner) scanResident(emit sink) error {
-	w := &walker{scanner: z, emit: emit}
+	w := &walker{scanner: z, emit: emit, full: z.batchRows()}
 	single, likely := len(z.node.Paths) == 1 && z.node.Paths[0].Single(), len(z.seeds.rows)
 	if !single {
 		likely = max(likely, cmp.Or(z.seeds.want, 4*aheadRows))
 	}
-	w.batch = z.frames.Take(min(likely, z.batchRows()))[:0]
+	w.batch = z.frames.Take(min(likely, w.full))[:0]
 	if single {
 		w.getEach(z.node.Paths[0])
 	} else {
@@ -85,7 +87,7 @@ func (z *scanner) scanResident(emit sink) error {
 // getEach gets the one row that each seed names.
 func (w *walker) getEach(path *plan.Path) {
 	rows, buffer := w.source.Lookups(path.Index, len(w.seeds.rows)), w.arena.Row(len(path.Equal))
-	w.due = w.batchRows()
+	w.due = w.full
 	for ; w.seed < len(w.seeds.rows) && w.err == nil; w.seed++ {
 		if w.seeds.closed(w.seed) {
 			continue
@@ -165,7 +167,7 @@ func (w *walker) take(row schema.Row) bool {
 		return w.err == nil
 	}
 	w.given++
-	if w.given < w.due && len(w.batch) < w.batchRows() {
+	if w.given < w.due && len(w.batch) < w.full {
 		return true
 	}
 	w.given, w.due = 0, min(4*w.due, batchSize)

@@ -91,8 +91,8 @@ func (s *Session) evaluate(ctx context.Context, p *exec.Prepared, args []value.V
 	return r.stream.Next()
 }
 
-// finished takes over what a statement leaves behind.
-func (s *Session) finished(outcome exec.Outcome) {
+// Finished takes over what a statement leaves behind.
+func (s sessionObjects) Finished(outcome exec.Outcome) {
 	s.assign(outcome.Variables)
 	if outcome.SetsInsertID {
 		s.lastInsertID = outcome.LastInsertID

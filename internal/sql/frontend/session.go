@@ -211,7 +211,7 @@ func (s *Session) variable(v lower.Variable) (value.Value, bool) {
 func (s *Session) env() exec.Env {
 	return exec.Env{
 		Catalog: s.engine.db.Catalog(), Objects: sessionObjects{s}, LastInsertID: s.lastInsertID,
-		MaxConcat: s.settings.maxConcat, MaxRounds: s.settings.maxRounds, Finished: s.finished,
+		MaxConcat: s.settings.maxConcat, MaxRounds: s.settings.maxRounds, Finisher: sessionObjects{s},
 		Temporary:     s.temporaries().names,
 		NoForeignKeys: s.settings.noForeignKeys, KeepZeroID: s.settings.keepZeroID, Zone: s.Zone(),
 		Session: true, Mode: s.settings.rules, Warnings: s.diagnostics.latest,
