@@ -208,15 +208,17 @@ func (w *writer) newRows() (frames []schema.Row, err error) {
 func (w *writer) fillDefaults(frame schema.Row, cells []plan.Cell) (err error) {
 	t := w.Table
 	for column := range t.Columns {
-		frame[column], err = plan.DefaultOf(t, column, w.env.Now)
-		if err == nil {
+		var found bool
+		frame[column], found = plan.Default(&t.Columns[column], w.env.Now)
+		if found {
 			continue
 		}
 		// A column that is left out is warned of once, and DEFAULT each time.
 		at := slices.Index(w.Columns, column)
 		omitted := at < 0 || at >= len(cells)
 		if omitted || cells[at].Default {
-			frame[column], err = w.implicitDefault(column, err, !omitted || w.row == 1)
+			_, lack := plan.DefaultOf(t, column, w.env.Now)
+			frame[column], err = w.implicitDefault(column, lack, !omitted || w.row == 1)
 			if err != nil {
 				return err
 			}

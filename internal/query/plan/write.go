@@ -269,14 +269,23 @@ func (p *planner) defaultOf(r *relation, column int) (expr.Expr, error) {
 // counts up or that an expression fills, that is NULL.
 func DefaultOf(t *schema.Table, column int, now time.Time) (value.Value, error) {
 	c := &t.Columns[column]
-	v := c.DefaultValue(now)
-	switch {
-	case !v.IsNull() || !c.NotNull || c.Auto || c.Hidden || c.Generated != nil || c.DefaultExpression != nil:
-		return v, nil
-	case c.Type.Base == value.TypeEnum:
-		v, _ = c.Type.FromOrdinal(1)
+	v, ok := Default(c, now)
+	if ok {
 		return v, nil
 	}
 	return v, fault.New(fault.ErrConstraint, "needs a value: it is NOT NULL and has no default").InColumn(t.Name(), c.Name).
 		Numbered(fault.NoDefault).Worded("Field '%s' doesn't have a default value", c.Name)
+}
+
+// Default is DefaultOf that only reports whether the column has a default, which costs far less than the error.
+func Default(c *schema.Column, now time.Time) (value.Value, bool) {
+	v := c.DefaultValue(now)
+	switch {
+	case !v.IsNull() || !c.NotNull || c.Auto || c.Hidden || c.Generated != nil || c.DefaultExpression != nil:
+		return v, true
+	case c.Type.Base == value.TypeEnum:
+		v, _ = c.Type.FromOrdinal(1)
+		return v, true
+	}
+	return v, false
 }
