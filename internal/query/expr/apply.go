@@ -2,6 +2,7 @@ package expr
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/relkey/relkey/internal/base/fault"
@@ -49,6 +50,16 @@ type operation func(a args) value.Value
 // apply returns the expression that is NULL if an operand is, and else op's result.
 func apply(info Info, op operation, operands ...*Compiled) *Compiled {
 	return applyTo(info, op, operands, false)
+}
+
+// applyEagerly is apply that evaluates the operands after a NULL too, for their warnings and effects.
+func applyEagerly(info Info, op operation, operands ...*Compiled) *Compiled {
+	return applyTo(info, func(a args) value.Value {
+		if slices.ContainsFunc(a.v, value.Value.IsNull) {
+			return null
+		}
+		return op(a)
+	}, operands, true)
 }
 
 func applyTo(info Info, op operation, operands []*Compiled, takesNull bool) *Compiled {

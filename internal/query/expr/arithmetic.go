@@ -127,7 +127,11 @@ func bitwise(op Op, left, right *Compiled) (*Compiled, error) {
 	if !ok {
 		return nil, unknownOperator(op)
 	}
-	return apply(Info{Type: unsignedType, NotNull: noneNull(left, right)}, func(a args) value.Value {
+	applying := applyEagerly
+	if op == BitAnd || op == BitOr {
+		applying = apply
+	}
+	return applying(Info{Type: unsignedType, NotNull: noneNull(left, right)}, func(a args) value.Value {
 		return value.Uint(combine(bitsOf(a.v[0]), bitsOf(a.v[1])))
 	}, asNumber(left), asNumber(right)), nil
 }
@@ -156,7 +160,13 @@ func arithmetic(op Op, left, right *Compiled) *Compiled {
 	divides := op == Div || op == IntDiv || op == Mod
 	info := Info{Type: arithmeticType(op, left.Info, right.Info), NotNull: !divides && noneNull(left, right)}
 	kind := info.kind()
-	return apply(info, func(a args) value.Value {
+	whole := left.numberKind().IsInteger() && right.numberKind().IsInteger()
+	// MariaDB stops at a NULL only where it calculates in decimals.
+	applying := applyEagerly
+	if kind == value.KindDecimal || op == IntDiv && !whole {
+		applying = apply
+	}
+	return applying(info, func(a args) value.Value {
 		x, y := a.v[0], a.v[1]
 		switch {
 		case divides && y.Sign() == 0:
