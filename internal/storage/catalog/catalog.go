@@ -225,6 +225,7 @@ func (c *Catalog) load(ctx context.Context, s *snapshot, known string) (*snapsho
 	}
 	next.rewinds = rewindsTo(next, s)
 	c.current.Store(next)
+	c.resident.Follow(next.view)
 	return next, nil
 }
 

@@ -42,21 +42,22 @@ type loader struct {
 
 // load reads the table, which has about some number of rows, and makes it resident.
 func (t *Table) load(ctx context.Context, expected int64) error {
-	snapshot, err := t.all.open(ctx, t.view, t.def)
+	b := t.bound.Load()
+	snapshot, err := t.all.open(ctx, b.view, b.def)
 	if err != nil {
 		return err
 	}
 	defer snapshot.Close()
 	l := &loader{budget: t.all.budget, rows: &Rows{}, expected: expected}
 	defer func() { l.budget.used.Add(-l.reserved) }()
-	for _, ix := range slices.Concat([]*schema.Index{t.def.Primary}, t.def.Indexes) {
+	for _, ix := range slices.Concat([]*schema.Index{b.def.Primary}, b.def.Indexes) {
 		var x Index
 		if Keeps(ix) {
-			x.layout = layoutOf(t.view.Keys(t.def), ix)
+			x.layout = layoutOf(b.view.Keys(b.def), ix)
 		}
 		l.rows.indexes, l.entries = append(l.rows.indexes, x), append(l.entries, nil)
 	}
-	if err := snapshot.Walk(ctx, t.def, l.add); err != nil {
+	if err := snapshot.Walk(ctx, b.def, l.add); err != nil {
 		return err
 	}
 	for i, x := range l.rows.indexes {
@@ -64,7 +65,7 @@ func (t *Table) load(ctx context.Context, expected int64) error {
 			l.rows.indexes[i].tree, l.entries[i] = plant(l.entries[i]), nil
 		}
 	}
-	past, err := snapshot.Past(ctx, t.def)
+	past, err := snapshot.Past(ctx, b.def)
 	if err != nil || ctx.Err() != nil {
 		return errors.Join(err, ctx.Err())
 	}

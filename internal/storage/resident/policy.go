@@ -61,7 +61,7 @@ func (t *Table) Obstacle() string {
 
 // unfit says why a table can never be resident, or is empty.
 func (t *Table) unfit() obstacle {
-	switch def := t.def; {
+	switch def := t.bound.Load().def; {
 	case def.Def.Options.Expires:
 		return "its rows expire"
 	case def.Def.Adopted && !t.all.budget.options.Adopted:
@@ -129,8 +129,9 @@ func (t *Table) tryLoad(ctx context.Context) {
 
 // count returns the number of rows that the table has now.
 func (t *Table) count(ctx context.Context) (int64, error) {
-	size := t.view.Conn().B().Zcard().Key(t.view.Keys(t.def).Index(t.def.Primary, nil)).Build()
-	replies, err := t.view.Reader().Read(ctx, t.def, size)
+	b := t.bound.Load()
+	size := b.view.Conn().B().Zcard().Key(b.view.Keys(b.def).Index(b.def.Primary, nil)).Build()
+	replies, err := b.view.Reader().Read(ctx, b.def, size)
 	if err != nil {
 		return 0, err
 	}

@@ -30,6 +30,7 @@ type Reading struct {
 // mark is where one table stood.
 type mark struct {
 	table *Table
+	bound *binding
 	// from is the table's latest version from before the call, or nil if there is none to go on from.
 	from *Rows
 	head changelog.Position
@@ -71,17 +72,17 @@ func answer(ctx context.Context, readings []*Reading) {
 	for _, r := range readings {
 		for _, m := range r.marks {
 			if place(m.table) < 0 {
-				marks = append(marks, mark{table: m.table, from: m.table.current.Load()})
+				marks = append(marks, mark{table: m.table, bound: m.table.bound.Load(), from: m.table.current.Load()})
 			}
 		}
 	}
 	at, err := ask(ctx, marks)
 	for _, r := range readings {
-		r.Clock, r.At, r.Whole, r.err = marks[0].table.trail.Log.Clock, at, true, err
+		r.Clock, r.At, r.Whole, r.err = marks[0].bound.Log.Clock, at, true, err
 		for i := range r.marks {
 			m := marks[place(r.marks[i].table)]
 			r.marks[i], r.Whole = m, r.Whole && m.usable
-			r.Heads = append(r.Heads, changelog.LogHead{Log: m.table.trail.Log, At: m.head})
+			r.Heads = append(r.Heads, changelog.LogHead{Log: m.bound.Log, At: m.head})
 		}
 	}
 }
@@ -89,7 +90,7 @@ func answer(ctx context.Context, readings []*Reading) {
 // ask fills in some marks, and returns the position of their moment.
 func ask(ctx context.Context, marks []mark) (changelog.Position, error) {
 	cmds := commandsFor(marks)
-	replies, err := marks[0].table.view.Conn().ReadMany(ctx, cmds...)
+	replies, err := marks[0].bound.view.Conn().ReadMany(ctx, cmds...)
 	if conn.Code(err) == "NOPERM" || conn.Code(err) == "WRONGTYPE" {
 		// Reading from Redis will tell whom that concerns.
 		for _, m := range marks {
@@ -105,7 +106,7 @@ func ask(ctx context.Context, marks []mark) (changelog.Position, error) {
 	for i := range marks {
 		m := &marks[i]
 		head, committed := clock.Head(i)
-		same, open := m.table.trail.Check(&revisions[i])
+		same, open := m.bound.Check(&revisions[i])
 		m.head, m.usable = head, same && open && committed
 		if m.from == nil {
 			continue
@@ -123,15 +124,15 @@ func ask(ctx context.Context, marks []mark) (changelog.Position, error) {
 
 // commandsFor returns those that read the heads, then the tails of the logs that have grown lately, and last the revisions.
 func commandsFor(marks []mark) []rueidis.Completed {
-	first := marks[0].table
+	first := marks[0].bound
 	cmds, logs := make([]rueidis.Completed, 1, 4), make([]*changelog.Log, 0, 4)
-	revisions := first.view.Conn().B().Hmget().Key(first.trail.Guard).Field()
+	revisions := first.view.Conn().B().Hmget().Key(first.Guard).Field()
 	for i := range marks {
 		m, t := &marks[i], marks[i].table
-		logs, revisions = append(logs, t.trail.Log), revisions.Field(t.trail.Field)
+		logs, revisions = append(logs, m.bound.Log), revisions.Field(m.bound.Field)
 		if m.from != nil && t.quiet.Load() < quietAfter {
 			m.tail = len(cmds)
-			cmds = append(cmds, t.trail.Log.ReadTail(max(m.from.head, changelog.Position(t.fetched.Load()))))
+			cmds = append(cmds, m.bound.Log.ReadTail(max(m.from.head, changelog.Position(t.fetched.Load()))))
 		}
 	}
 	cmds[0] = changelog.ReadHeads(logs)
@@ -149,7 +150,7 @@ func (m *mark) takeTail(replies []rueidis.RedisMessage) {
 	if m.tail == 0 {
 		return
 	}
-	if last := t.trail.Log.TakeTail(&replies[m.tail]); last > 0 {
+	if last := m.bound.Log.TakeTail(&replies[m.tail]); last > 0 {
 		t.fetched.Store(int64(last))
 	}
 }

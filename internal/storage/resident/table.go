@@ -19,10 +19,8 @@ const keptVersions = 32
 // Table is one definition of a table: its copy, if it is resident, and what decides whether it should be.
 type Table struct {
 	all *Tables
-	// view and def are those of the first statement that has read it. Later views have the same definition.
-	view   *store.View
-	def    *schema.Table
-	trail  store.Trail
+	// bound follows the catalog, so that no old view stays in memory for the table's sake.
+	bound  atomic.Pointer[binding]
 	sharer *conn.Sharer[Reading]
 
 	// current is the latest version, or nil if the table is not resident.
@@ -38,7 +36,16 @@ type Table struct {
 	account
 }
 
-func (t *Table) name() name { return name{t.trail.Field, t.trail.Revision} }
+// binding is a table in one of the views that have its definition.
+type binding struct {
+	view *store.View
+	def  *schema.Table
+	store.Trail
+}
+
+func nameOf(trail store.Trail) name { return name{trail.Field, trail.Revision} }
+
+func (t *Table) name() name { return nameOf(t.bound.Load().Trail) }
 
 // Latest returns the latest version that the process has, or nil. It may be stale, so it serves only for estimates,
 // and as the argument of At.
@@ -100,7 +107,7 @@ func (t *Table) advance(ctx context.Context, from *Rows, head changelog.Position
 		return from
 	}
 	rows, changes := from.next(head), int64(0)
-	err := t.trail.Log.Replay(ctx, from.head, head, func(before, after schema.Row) {
+	err := t.bound.Load().Log.Replay(ctx, from.head, head, func(before, after schema.Row) {
 		rows.change(before, after)
 		changes++
 	})

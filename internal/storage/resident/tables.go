@@ -50,27 +50,49 @@ func (all *Tables) Of(v *store.View, t *schema.Table) *Table {
 		return nil
 	}
 	all.mu.RLock()
-	own := all.known[name{trail.Field, trail.Revision}]
+	own := all.known[nameOf(trail)]
 	all.mu.RUnlock()
 	if own != nil {
 		return own
 	}
-	return all.add(&Table{all: all, view: v, def: t, trail: trail, turn: make(chan struct{}, 1)})
+	return all.add(&binding{view: v, def: t, Trail: trail})
 }
 
-func (all *Tables) add(t *Table) *Table {
+func (all *Tables) add(b *binding) *Table {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if own := all.known[t.name()]; own != nil {
+	if own := all.known[nameOf(b.Trail)]; own != nil {
 		return own
 	}
-	if all.sharers[t.trail.Guard] == nil {
-		all.sharers[t.trail.Guard] = conn.NewSharer(t.view.Conn(), answer)
+	if all.sharers[b.Guard] == nil {
+		all.sharers[b.Guard] = conn.NewSharer(b.view.Conn(), answer)
 	}
-	t.sharer = all.sharers[t.trail.Guard]
+	t := &Table{all: all, sharer: all.sharers[b.Guard], turn: make(chan struct{}, 1)}
+	t.bound.Store(b)
 	t.price.Store(leastPrice)
 	all.known[t.name()] = t
 	return t
+}
+
+// Follow moves the tables to a new view of the catalog, and forgets the definitions that it lacks. all may be nil.
+func (all *Tables) Follow(v *store.View) {
+	if all == nil {
+		return
+	}
+	bindings := map[name]*binding{}
+	for _, def := range v.Tables() {
+		if trail, ok := v.Trail(def); ok {
+			bindings[nameOf(trail)] = &binding{view: v, def: def, Trail: trail}
+		}
+	}
+	for _, t := range all.list() {
+		if b := bindings[t.name()]; b != nil {
+			t.bound.Store(b)
+		} else {
+			t.drop(notRead)
+			all.forget(t)
+		}
+	}
 }
 
 func (all *Tables) list() []*Table {

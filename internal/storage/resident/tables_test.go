@@ -1,0 +1,45 @@
+package resident_test
+
+import (
+	"runtime"
+	"testing"
+	"weak"
+
+	"github.com/relkey/relkey/internal/storage/store"
+	"github.com/relkey/relkey/internal/testkit/servertest"
+)
+
+// view returns the catalog as the client has it, without keeping that in memory.
+func (c client) view() (view weak.Pointer[store.View]) {
+	c.Helper()
+	err := c.db.Catalog().Do(c.Context(), func(v *store.View) error {
+		view = weak.Make(v)
+		return nil
+	})
+	if err != nil {
+		c.Fatal(err)
+	}
+	return view
+}
+
+func TestNoTableKeepsAnOldCatalogInMemory(t *testing.T) {
+	t.Parallel()
+	c, writer := pair(t, "resident=always")
+	writer.create("t", 20, "")
+	writer.create("u", 20, "")
+	c.expect(sum, "20")
+	alone := c.used()
+	c.expect("SELECT SUM(n) FROM u", "20")
+	old := c.view()
+
+	c.run("TRUNCATE u")
+	if c.used() != alone {
+		t.Errorf("%d bytes are in use, and the table that has not changed takes %d", c.used(), alone)
+	}
+	writer.run("UPDATE t SET n = 2 WHERE id = 1")
+	c.expect(sum, "21")
+	servertest.Eventually(t, "the old catalog to be collected", func() bool {
+		runtime.GC()
+		return old.Value() == nil
+	})
+}
