@@ -80,7 +80,10 @@ func (p *prepared) serves(r *run, env *Env) bool {
 
 // usable reports whether a plan is fresh, and its indexes can take the arguments.
 func (p *prepared) usable(r *run) bool {
-	return (!p.Sized || r.env.Now.Sub(p.made) < planLife) && !slices.ContainsFunc(p.Guards, func(k *plan.Key) bool {
+	if p.Sized && r.env.Now.Sub(p.made) >= planLife || p.Settles(&r.env) {
+		return false
+	}
+	return !slices.ContainsFunc(p.Guards, func(k *plan.Key) bool {
 		_, ok, _ := k.Place(&r.env, nil)
 		return !ok
 	})

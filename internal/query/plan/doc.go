@@ -49,7 +49,7 @@
 //   - The indexes lack a transaction's own writes. For a table that has some ([Context.Dirty]),
 //     no plan relies on their order, their counts or set algebra.
 //   - A plan is cached and shared. It is right for all arguments of the same types that pass
-//     its [Plan.Guards], unless it is [Plan.Narrow].
+//     its [Plan.Guards], unless it is [Plan.Narrow] or [Plan.Settles] with them.
 //
 // The files in testdata show the plans of sample statements. After a change of the planner,
 // go test -update rewrites them, and their diff shows what it did.

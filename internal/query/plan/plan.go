@@ -60,6 +60,8 @@ type Plan struct {
 	Write *Write
 	// Settled are the conditions of an UPDATE that were worked out in planning. They only warn.
 	Settled []*Expr
+	// Unsettled are those that other arguments could make such; see Settles.
+	Unsettled []*Expr
 	// Guards are the keys that an index can take with some arguments only.
 	Guards []*Key
 	// Narrow is set if the plan serves only the sample arguments.

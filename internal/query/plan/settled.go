@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/expr"
 )
@@ -39,15 +41,31 @@ func (p *planner) settle(e expr.Expr) expr.Expr {
 	if err != nil {
 		return e
 	}
-	env := expr.Env{Context: p.Env.Context, Args: p.Env.Args, Now: p.Env.Now, Strict: true}
-	if _, err := truth.Eval(&env, nil); err == nil {
+	if !failsStrictly(truth, p.Env) {
+		if expr.Contains(e, isParam) {
+			p.plan.Unsettled = append(p.plan.Unsettled, truth)
+		}
 		return e
 	}
-	env.Strict = false
-	v, err := truth.Eval(&env, nil)
+	v, err := truth.Eval(&expr.Env{Context: p.Env.Context, Args: p.Env.Args, Now: p.Env.Now}, nil)
 	if err != nil {
 		return e
 	}
 	p.plan.Settled, p.plan.Narrow = append(p.plan.Settled, truth), true
 	return &expr.Literal{Value: v}
+}
+
+// Settles reports whether a run's arguments call for settling a condition that the plan has left as it is.
+func (p *Plan) Settles(env *expr.Env) bool {
+	return slices.ContainsFunc(p.Unsettled, func(condition *Expr) bool { return failsStrictly(condition, env) })
+}
+
+func failsStrictly(constant *Expr, env *expr.Env) bool {
+	_, err := constant.Eval(&expr.Env{Context: env.Context, Args: env.Args, Now: env.Now, Strict: true}, nil)
+	return err != nil
+}
+
+func isParam(e expr.Expr) bool {
+	_, ok := e.(*expr.Param)
+	return ok
 }

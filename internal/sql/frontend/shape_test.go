@@ -55,6 +55,10 @@ func TestLiteralsOfOneShapeKeepTheirOwnMeaning(t *testing.T) {
 		{"UPDATE t SET a = a - 5 WHERE id = 3", "affected: 1\n"},
 		{"UPDATE t SET a = a - -1 WHERE id = 3", "affected: 1\n"},
 		{"SELECT a FROM t WHERE id = 3", "a\n-1\n"},
+		// A constant condition only warns, also after one that has not.
+		{"UPDATE t SET a = 7 WHERE id = 3 AND 5 = '5'", "affected: 1\n"},
+		{"UPDATE t SET a = 8 WHERE id = 3 AND 5 = '5x'", "affected: 1\n"},
+		{"SELECT a FROM t WHERE id = 3", "a\n8\n"},
 		// The attempt to share it must not count as a statement.
 		{"SELECT ROW_COUNT() AS n FROM t WHERE IF(name = 'x', 1, 0) = 1", "n\n-1\n"},
 		{"DELETE FROM t WHERE id = 200", "affected: 1\n"},
