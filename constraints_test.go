@@ -27,7 +27,7 @@ func TestDeclaredChecks(t *testing.T) {
 		Tags  []string
 		Since *time.Time
 	}
-	each(t, func(t *testing.T, db *relkey.DB) {
+	everywhere(t, func(t *testing.T, db *relkey.DB) {
 		migrate, old := relkey.WithMigration(), relkey.WithCheck("stocked", relkey.Ge("stock", 0))
 		table := define[before](t, db, "t", old)
 		ok(t, table.Insert(ctx, &before{1, 5}))
@@ -65,7 +65,7 @@ func TestUniqueAmongSomeRows(t *testing.T) {
 		Deleted bool
 		Logins  int
 	}
-	each(t, func(t *testing.T, db *relkey.DB) {
+	everywhere(t, func(t *testing.T, db *relkey.DB) {
 		migrate, everywhere := relkey.WithMigration(), relkey.WithUnique("email")
 		living := relkey.WithUniqueWhere(relkey.Eq("deleted", false), "email")
 		ok(t, define[account](t, db, "t", everywhere).Insert(ctx, &account{Email: "a"}))
@@ -100,7 +100,7 @@ func TestGeneratedUUIDs(t *testing.T) {
 		ID    uuid.UUID `relkey:"id,pk,auto"`
 		Token string    `relkey:",auto,unique"`
 	}
-	each(t, func(t *testing.T, db *relkey.DB) {
+	everywhere(t, func(t *testing.T, db *relkey.DB) {
 		ok(t, define[manual](t, db, "t").Insert(ctx, &manual{uuid.UUID{15: 1}}))
 		fails(t, defineErr[generated](db, "t"), relkey.ErrSchema, "WithMigration")
 		table := define[generated](t, db, "t", relkey.WithMigration())
@@ -127,7 +127,7 @@ func TestAddingAndRemovingTags(t *testing.T) {
 		Readers []int    `relkey:",set,nullzero"`
 		Edits   int
 	}
-	each(t, func(t *testing.T, db *relkey.DB) {
+	everywhere(t, func(t *testing.T, db *relkey.DB) {
 		notes := define[note](t, db, "note")
 		ok(t, notes.InsertMany(ctx, []note{{ID: 1, Tags: []string{"a", "b", "a"}}, {ID: 2}}))
 		row := must(notes.Patch(ctx, 1, relkey.AddTags("tags", "c", "b", "c"), relkey.RemoveTags("tags", "a", "z"), relkey.RemoveTags("readers", 1)))
@@ -162,7 +162,7 @@ func TestARenameSurvivesARollingDeploy(t *testing.T) {
 		Login string `relkey:"login,unique,was=name"`
 		Score int    `relkey:"score,score,was=points"`
 	}
-	each(t, func(t *testing.T, db *relkey.DB) {
+	everywhere(t, func(t *testing.T, db *relkey.DB) {
 		old := define[previous](t, db, "t")
 		options := []relkey.TableOption{
 			relkey.WithMigration(), relkey.WithIndex("score", "login"), relkey.WithCheck("positive", relkey.Gt("score", 0)),
@@ -190,7 +190,7 @@ func TestRenewingATimeToLive(t *testing.T) {
 	type session struct {
 		Token string `relkey:"token,pk"`
 	}
-	each(t, func(t *testing.T, db *relkey.DB) {
+	everywhere(t, func(t *testing.T, db *relkey.DB) {
 		sessions := define[session](t, db, "session", relkey.WithTTL(time.Hour))
 		ok(t, sessions.Insert(ctx, &session{"a"}, relkey.ExpireIn(10*time.Minute)))
 		must(sessions.Upsert(ctx, &session{"a"}))

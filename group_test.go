@@ -35,7 +35,7 @@ func sales(t *testing.T, db *relkey.DB) *relkey.Table[sale] {
 }
 
 func TestAggregates(t *testing.T) {
-	each(t, func(t *testing.T, db *relkey.DB) {
+	everywhere(t, func(t *testing.T, db *relkey.DB) {
 		const cents, bonus relkey.Column[int64] = "cents", "bonus"
 		table := sales(t, db)
 		all, none := table.Query(), table.Where(cents.Gt(99))
@@ -77,7 +77,7 @@ func TestGroupBy(t *testing.T) {
 		Mean  string    `relkey:",avg=cents"`
 		Last  time.Time `relkey:",max=at"`
 	}
-	each(t, func(t *testing.T, db *relkey.DB) {
+	everywhere(t, func(t *testing.T, db *relkey.DB) {
 		table := sales(t, db)
 		shops := relkey.GroupBy[perShop](table.Query(), "shop")
 		want := []perShop{{nil, 1, 5, "5.0000", january(2)}, {new("a"), 1, 10, "10.0000", january(1)}, {new("b"), 3, 7, "2.3333", january(5)}}
@@ -122,7 +122,7 @@ func TestAggregatesUseIndexesAndRefuseFullScans(t *testing.T) {
 
 func TestSelect(t *testing.T) {
 	type brief struct{ Bonus, ID int }
-	each(t, func(t *testing.T, db *relkey.DB) {
+	everywhere(t, func(t *testing.T, db *relkey.DB) {
 		table := sales(t, db)
 		cheap := table.Where(relkey.Lt("cents", 5))
 		finds(t, cheap.OrderBy("at"), 1, 3, 5)

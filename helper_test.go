@@ -49,6 +49,12 @@ func each(t *testing.T, test func(*testing.T, *relkey.DB), options ...relkey.Opt
 	servertest.Each(t, func(t *testing.T, url string) { test(t, open(t, url, options...)) })
 }
 
+// everywhere is each that also runs the test on a Cluster.
+func everywhere(t *testing.T, test func(*testing.T, *relkey.DB), options ...relkey.Option) {
+	each(t, test, options...)
+	t.Run("cluster", func(t *testing.T) { test(t, open(t, servertest.Cluster(t), options...)) })
+}
+
 func define[T any](t testing.TB, db *relkey.DB, name string, options ...relkey.TableOption) *relkey.Table[T] {
 	t.Helper()
 	table, err := relkey.Define[T](ctx, db, name, options...)

@@ -16,7 +16,7 @@ func TestSearchingText(t *testing.T) {
 		Body  string
 		Code  string
 	}
-	each(t, func(t *testing.T, db *relkey.DB) {
+	everywhere(t, func(t *testing.T, db *relkey.DB) {
 		options := []relkey.TableOption{relkey.WithFullText("title", "body"), relkey.WithNGrams("body")}
 		define[post](t, db, "post", options...)
 		posts := define[post](t, db, "post", options...)
@@ -80,7 +80,7 @@ func gadgets(t *testing.T, db *relkey.DB, options ...relkey.TableOption) *relkey
 }
 
 func TestMembersOfJSON(t *testing.T) {
-	each(t, func(t *testing.T, db *relkey.DB) {
+	everywhere(t, func(t *testing.T, db *relkey.DB) {
 		table := gadgets(t, db)
 		for i, c := range []struct {
 			where relkey.Condition
@@ -136,7 +136,7 @@ func TestMembersOfJSON(t *testing.T) {
 
 func TestIndexesOnMembers(t *testing.T) {
 	indexes := []relkey.TableOption{relkey.WithUnique("specs.brand"), relkey.WithIndex("specs.grams"), relkey.WithIndex("specs.made")}
-	each(t, func(t *testing.T, db *relkey.DB) {
+	everywhere(t, func(t *testing.T, db *relkey.DB) {
 		gadgets(t, db, indexes[0])
 		fails(t, errOf(relkey.Define[gadget](ctx, db, "gadget", indexes...)), relkey.ErrSchema, "$.grams", "WithMigration")
 		define[gadget](t, db, "gadget", append(indexes, relkey.WithMigration())...)

@@ -61,7 +61,7 @@ func firstError[T any](ctx context.Context, table *relkey.Table[T], from string)
 }
 
 func TestWatchSeesEveryWriter(t *testing.T) {
-	each(t, func(t *testing.T, db *relkey.DB) {
+	everywhere(t, func(t *testing.T, db *relkey.DB) {
 		sqlrun.Must(t, (*core.DB)(db), `CREATE TABLE parent (id BIGINT PRIMARY KEY); INSERT parent VALUES (7), (8);
 			CREATE TABLE gauge (id BIGINT PRIMARY KEY, n BIGINT, FOREIGN KEY (n) REFERENCES parent (id) ON DELETE CASCADE)
 			COMMENT 'relkey: ttl=rows retention=1h'`)
