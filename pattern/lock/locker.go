@@ -114,8 +114,17 @@ func (l *Locker) Acquire(ctx context.Context, subject string) (_ *Lock, err erro
 	}
 	var lock *Lock
 	var refused, failed bool
+	script := l.await
+	if l.role == writer {
+		// It keeps readers out only from the head of this process's line. Otherwise
+		// a reader could get ahead of it there, and each would wait for the other.
+		script = l.try
+	}
 	err = l.h.AwaitTurn(ctx, subject, func() (done bool, left time.Duration, err error) {
-		lock, left, err = l.attempt(ctx, subject, l.await)
+		lock, left, err = l.attempt(ctx, subject, script)
+		if script != l.await {
+			script, left = l.await, 0
+		}
 		failed = err != nil
 		refused = refused || lock == nil && !failed
 		return lock != nil, left, err

@@ -125,3 +125,25 @@ func TestASetEndsWithAnyOfItsLocks(t *testing.T) {
 	pt.Is(t, set.Release(ctx), lock.ErrLost)
 	pt.Purge(t, db)
 }
+
+func TestAReaderAndAWriterOfOneProcessDoNotWaitForEachOther(t *testing.T) {
+	db, ctx := pt.Redis(t), t.Context()
+	rw := pt.Must(lock.NewRW(db, "prices", lock.Options{Lease: time.Minute}))
+	holders := "#rwlock:{" + pt.Namespace(db) + ":prices:a}"
+	for range 20 {
+		reading, done := pt.Must(rw.Read.Acquire(ctx, "a")), make(chan error)
+		// Those that try in one round trip then join the line in any order.
+		lockers := []*lock.Locker{rw.Read, rw.Write, rw.Read, rw.Read}
+		for _, locker := range lockers {
+			go func() { done <- locker.Do(ctx, "a", func(context.Context, int64) error { return nil }) }()
+		}
+		pt.Eventually(t, "the writer waits, and its mark will not run out", func() bool {
+			changed := pt.Do(t, db, "ZADD", holders, "XX", "CH", "4000000000000", "q")
+			return pt.Must(changed.AsInt64()) == 1
+		})
+		pt.OK(t, reading.Release(ctx))
+		for range lockers {
+			pt.OK(t, pt.Receive(t, done))
+		}
+	}
+}
