@@ -8,7 +8,7 @@ import (
 	"github.com/relkey/relkey/internal/core"
 )
 
-// Event describes a call that has ended.
+// Event describes a call.
 type Event struct {
 	// Operation is the name of the method or function, such as "Get" or "Transact", or a
 	// statement's first word, such as "SELECT". Table is empty for Transact, SQL and patterns.
@@ -34,14 +34,23 @@ func WithHook(hook func(context.Context, Event)) Option {
 	if hook == nil {
 		return Option{}
 	}
+	return WithTracer(func(ctx context.Context, _ Event) (context.Context, func(Event)) {
+		return ctx, func(e Event) { hook(ctx, e) }
+	})
+}
+
+// WithTracer is WithHook for a hook that also runs before the call, when the event has no Duration,
+// RoundTrips or Err yet. It returns ctx or a context derived from it, under which the call runs, and
+// with it a transaction's function. end is told of the call when that has ended. Neither may be nil.
+func WithTracer(start func(ctx context.Context, e Event) (_ context.Context, end func(Event))) Option {
+	if start == nil {
+		return Option{}
+	}
 	return Option{func(o *core.Options) {
-		earlier := o.Hook
-		o.Hook = func(ctx context.Context, e core.Event) {
-			if earlier != nil {
-				earlier(ctx, e)
-			}
-			hook(ctx, Event(e))
-		}
+		o.Hook = o.Hook.Then(func(ctx context.Context, e core.Event) (context.Context, func(core.Event)) {
+			ctx, end := start(ctx, Event(e))
+			return ctx, func(e core.Event) { end(Event(e)) }
+		})
 	}}
 }
 

@@ -32,8 +32,8 @@ type Options struct {
 }
 
 // WithTelemetry returns the option of [relkey.Open] that reports each call. Its span is a child
-// of the one in the call's context. The metrics are the histogram db.client.operation.duration
-// and the counter relkey.round_trips.
+// of the one in the call's context, which in a transaction is that of Transact. The metrics are
+// the histogram db.client.operation.duration and the counter relkey.round_trips.
 func WithTelemetry(o Options) relkey.Option {
 	if o.TracerProvider == nil {
 		o.TracerProvider = otel.GetTracerProvider()
@@ -51,7 +51,7 @@ func WithTelemetry(o Options) relkey.Option {
 		otel.Handle(err) // The instruments work all the same.
 	}
 	r := &reporter{o.TracerProvider.Tracer(scope), duration, trips}
-	return relkey.WithHook(r.report)
+	return relkey.WithTracer(r.start)
 }
 
 type reporter struct {
@@ -60,11 +60,20 @@ type reporter struct {
 	trips    metric.Int64Counter
 }
 
-func (r *reporter) report(ctx context.Context, e relkey.Event) {
-	attributes := attributesOf(e)
+func (r *reporter) start(ctx context.Context, e relkey.Event) (context.Context, func(relkey.Event)) {
 	name := strings.TrimSpace(e.Operation + " " + cmp.Or(e.Table, e.Name))
-	ctx, span := r.tracer.Start(ctx, name,
-		trace.WithSpanKind(trace.SpanKindClient), trace.WithTimestamp(e.Start), trace.WithAttributes(attributes...))
+	inSpan, span := r.tracer.Start(ctx, name,
+		trace.WithSpanKind(trace.SpanKindClient), trace.WithTimestamp(e.Start), trace.WithAttributes(attributesOf(e)...))
+	// No other span becomes a parent. That of Work, for one, lasts as long as its process.
+	if e.Operation == "Transact" {
+		ctx = inSpan
+	}
+	return ctx, func(e relkey.Event) { r.end(inSpan, span, e) }
+}
+
+func (r *reporter) end(ctx context.Context, span trace.Span, e relkey.Event) {
+	attributes := attributesOf(e)
+	span.SetAttributes(attributes...)
 	span.SetAttributes(attribute.Int("relkey.round_trips", e.RoundTrips))
 	if e.SQL != "" {
 		span.SetAttributes(attribute.String("db.query.text", e.SQL))
@@ -117,6 +126,7 @@ var kinds = []struct {
 	{relkey.ErrLimit, "ErrLimit"},
 	{relkey.ErrUnsupported, "ErrUnsupported"},
 	{relkey.ErrDamaged, "ErrDamaged"},
+	{relkey.ErrPositionLost, "ErrPositionLost"},
 	{context.Canceled, "Canceled"},
 	{context.DeadlineExceeded, "DeadlineExceeded"},
 }

@@ -114,3 +114,32 @@ func TestAllIsReportedButValues(t *testing.T) {
 		t.Errorf("the metrics have %d calls and %d round trips", calls, trips)
 	}
 }
+
+func TestATransactionsCallsLieUnderItsSpan(t *testing.T) {
+	spans := tracetest.NewSpanRecorder()
+	tracing := sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans))
+	db := must(relkey.Open(t.Context(), "mem:", otelrelkey.WithTelemetry(otelrelkey.Options{TracerProvider: tracing})))
+	defer db.Close()
+	sqlDB := sql.OpenDB(sqldriver.NewConnector(db))
+	defer sqlDB.Close()
+	users := must(relkey.Define[User](t.Context(), db, "user"))
+
+	err := db.Transact(t.Context(), func(ctx context.Context) error {
+		must(sqlDB.ExecContext(ctx, "INSERT INTO user VALUES ('ann')"))
+		return users.Insert(ctx, &User{"bob"})
+	})
+	must(users.Count(t.Context()))
+
+	names := map[string]string{}
+	for _, span := range spans.Ended() {
+		names[span.SpanContext().SpanID().String()] = span.Name()
+	}
+	var got []string
+	for _, span := range spans.Ended() {
+		got = append(got, names[span.Parent().SpanID().String()]+"/"+span.Name())
+	}
+	want := []string{"/Define user", "Transact/INSERT", "Transact/Insert user", "/Transact", "/Count user"}
+	if err != nil || !slices.Equal(got, want) {
+		t.Errorf("the spans are %q: %v", got, err)
+	}
+}

@@ -31,7 +31,7 @@ type Options struct {
 	// none, except on Cluster.
 	Namespace string
 	// Hook, if set, is told of each call of the typed API, of sqldriver and of the patterns.
-	Hook func(context.Context, Event)
+	Hook Hook
 	// NoFullScan and MemoryLimit bound the typed API's queries, as in exec.Env.
 	NoFullScan  bool
 	MemoryLimit int64

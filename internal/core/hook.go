@@ -18,10 +18,27 @@ type Event struct {
 	Pattern, Name    string
 }
 
+// Hook is told that a call starts. It returns the call's context, and what to tell of its end.
+type Hook func(context.Context, Event) (context.Context, func(Event))
+
+// Then returns a hook that runs h, unless that is nil, and next.
+func (h Hook) Then(next Hook) Hook {
+	if h == nil {
+		return next
+	}
+	return func(ctx context.Context, e Event) (context.Context, func(Event)) {
+		ctx, end := h(ctx, e)
+		ctx, endNext := next(ctx, e)
+		return ctx, func(e Event) {
+			end(e)
+			endNext(e)
+		}
+	}
+}
+
 // Call is a public call that the hook is to be told of.
 type Call struct {
-	hook  func(context.Context, Event)
-	ctx   context.Context
+	end   func(Event)
 	event Event
 	trace *conn.Trace
 }
@@ -36,17 +53,18 @@ func (db *DB) Begin(ctx context.Context, e Event) (context.Context, *Call) {
 		return ctx, nil
 	}
 	e.Start = time.Now()
-	traced, trace := conn.WithTrace(ctx)
-	return traced, &Call{db.options.Hook, ctx, e, trace}
+	ctx, end := db.options.Hook(ctx, e)
+	ctx, trace := conn.WithTrace(ctx)
+	return ctx, &Call{end, e, trace}
 }
 
 // End tells the hook of the call. It does nothing the second time, or if c is nil.
 func (c *Call) End(err error) {
-	if c == nil || c.hook == nil {
+	if c == nil || c.end == nil {
 		return
 	}
-	hook, e := c.hook, c.event
-	c.hook = nil
+	end, e := c.end, c.event
+	c.end = nil
 	e.Duration, e.RoundTrips, e.Err = time.Since(e.Start), c.trace.RoundTrips(), err
-	hook(c.ctx, e)
+	end(e)
 }
