@@ -54,20 +54,20 @@ func (s till) taken() (values []string) {
 	}
 }
 
-func (s till) parcels() (all []outbox.Parcel) {
+func (s till) batches() (all []outbox.Batch) {
 	db := (*core.DB)(s.db)
 	for _, key := range pt.Must(db.Outboxes(s.Context())) {
-		all = append(all, pt.Must(pt.Collect(outbox.Parcels(s.Context(), db.Conn(), key)))...)
+		all = append(all, pt.Must(pt.Collect(outbox.Batches(s.Context(), db.Conn(), key)))...)
 	}
 	return all
 }
 
-// commitAndDie commits a transaction, and leaves its letters in the outbox.
+// commitAndDie commits a transaction, and leaves its messages in the outbox.
 func (s till) commitAndDie(fn func(ctx context.Context) error) {
-	dead := func(context.Context, *core.DB, outbox.Parcel) {}
+	dead := func(context.Context, *core.DB, outbox.Batch) {}
 	pt.OK(s, s.db.Transact(s.Context(), func(ctx context.Context) error {
 		err := fn(ctx)
-		// This letter is taken back, and its courier stays.
+		// This message is taken back, and its relay stays.
 		pt.Is(s, s.db.Transact(ctx, func(ctx context.Context) error {
 			return errors.Join(core.TransactionOf(ctx).Post((*core.DB)(s.db), nil, dead), errRollback)
 		}), errRollback)
@@ -99,7 +99,7 @@ func TestJobsTakeEffectIfAndOnlyIfTheirTransactionCommits(t *testing.T) {
 				return outcome
 			}), outcome)
 		}
-		pt.Equal(t, len(s.parcels()), 0)
+		pt.Equal(t, len(s.batches()), 0)
 		item := pt.Must(s.mail.TryTake(outer))
 		pt.Equal(t, item.ID+item.Value, id+awkward)
 		pt.Equal(t, s.taken(), []string{"b", "c", "d"})
@@ -168,7 +168,7 @@ func TestWorkersDeliverForAProcessThatHasDied(t *testing.T) {
 		s.commitAndDie(func(ctx context.Context) error {
 			return errors.Join(s.sales.Insert(ctx, &sale{ID: 1}), s.push(ctx, "a"), s.timers.After(ctx, "1", 0, "b"))
 		})
-		stranded := s.parcels()[0]
+		stranded := s.batches()[0]
 		pt.Equal(t, pt.Must(s.mail.Stats(outer)), queue.Stats{})
 		fired := make(chan string, 2)
 		stop := pt.Background(t, func(ctx context.Context) error {
@@ -178,14 +178,14 @@ func TestWorkersDeliverForAProcessThatHasDied(t *testing.T) {
 			})
 		})
 		pt.Equal(t, pt.Receive(t, fired), "b")
-		pt.Eventually(t, "the outbox is empty", func() bool { return len(s.parcels()) == 0 })
+		pt.Eventually(t, "the outbox is empty", func() bool { return len(s.batches()) == 0 })
 		stop()
 		pt.Equal(t, s.taken(), []string{"a"})
 
-		// As if that worker had died before it removed the parcel.
+		// As if that worker had died before it removed the batch.
 		pt.Do(t, db, "ZADD", stranded.Outbox, strconv.FormatInt(stranded.Stamp, 10), stranded.Text)
 		pt.Equal(t, s.taken(), nil)
-		pt.Equal(t, len(s.parcels()), 0)
+		pt.Equal(t, len(s.batches()), 0)
 		pt.Equal(t, pt.Must(s.timers.Stats(outer)), timer.Stats{})
 	})
 }
@@ -198,10 +198,50 @@ func TestATimerEndsAsTheLastCommitLeftIt(t *testing.T) {
 		})
 		pt.OK(t, db.Transact(outer, func(ctx context.Context) error { return pt.Err(s.timers.Cancel(ctx, "cancelled")) }))
 		pt.OK(t, db.Transact(outer, func(ctx context.Context) error { return pt.Err(s.timers.Reschedule(ctx, "moved", later)) }))
-		pt.Equal(t, len(s.parcels()), 0)
+		pt.Equal(t, len(s.batches()), 0)
 		pt.Equal(t, pt.Must(s.timers.Stats(outer)), timer.Stats{Waiting: 1})
 		pt.Equal(t, pt.Must(s.timers.Get(outer, "moved")).Due, later)
 	})
+}
+
+// expireShortMarks does what a few minutes would.
+func (s till) expireShortMarks() {
+	for _, key := range pt.Keys(s, s.db) {
+		left := pt.Do(s, s.db, "PTTL", key)
+		if strings.Contains(key, ":sent:") && pt.Must(left.AsInt64()) < time.Hour.Milliseconds() {
+			pt.Do(s, s.db, "UNLINK", key)
+		}
+	}
+}
+
+func TestAWorkerThatStartsLateDoesNotUndoALaterCommit(t *testing.T) {
+	pt.Each(t, func(t *testing.T, db *relkey.DB) {
+		s, outer := newTill(t, db), t.Context()
+		s.commitAndDie(func(ctx context.Context) error {
+			return errors.Join(s.timers.After(ctx, "cancelled", time.Hour, "old"), s.timers.After(ctx, "set", time.Hour, "old"))
+		})
+		pt.OK(t, db.Transact(outer, func(ctx context.Context) error {
+			return errors.Join(pt.Err(s.timers.Cancel(ctx, "cancelled")), s.timers.After(ctx, "set", time.Hour, "new"))
+		}))
+		s.expireShortMarks()
+		pt.Equal(t, s.taken(), nil)
+		pt.Equal(t, pt.Must(s.timers.Stats(outer)), timer.Stats{Waiting: 1})
+		pt.Equal(t, pt.Must(s.timers.Get(outer, "set")).Value, "new")
+	})
+}
+
+func TestABatchThatWaitsForAQueueDoesNotUndoALaterCommit(t *testing.T) {
+	db := pt.Redis(t)
+	s, ready := newTill(t, db), "#queue:{"+pt.Namespace(db)+":mail}:ready"
+	pt.Do(t, db, "SADD", ready, "foreign")
+	pt.OK(t, db.Transact(t.Context(), func(ctx context.Context) error {
+		return errors.Join(s.push(ctx, "a"), s.timers.After(ctx, "1", time.Hour, "v"))
+	}))
+	pt.OK(t, db.Transact(t.Context(), func(ctx context.Context) error { return pt.Err(s.timers.Cancel(ctx, "1")) }))
+	s.expireShortMarks()
+	pt.Do(t, db, "UNLINK", ready)
+	pt.Equal(t, s.taken(), []string{"a"})
+	pt.Equal(t, pt.Must(s.timers.Stats(t.Context())), timer.Stats{})
 }
 
 func TestJobsWaitInTheOutboxForADamagedQueue(t *testing.T) {

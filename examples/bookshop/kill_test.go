@@ -141,7 +141,7 @@ func TestKillsLoseNoJobAndInventNone(t *testing.T) {
 			stranded := 0
 			for range kills {
 				reported = append(reported, killAfter(t, 1+random.IntN(25), url, namespace)...)
-				stranded += s.countParcels(t)
+				stranded += s.countBatches(t)
 			}
 			t.Logf("%d kills after %d orders have left %d commits undelivered", kills, len(reported), stranded)
 			if servertest.Long() && stranded == 0 {
@@ -152,9 +152,9 @@ func TestKillsLoseNoJobAndInventNone(t *testing.T) {
 	}
 }
 
-func (s *shop) countParcels(t *testing.T) (n int) {
+func (s *shop) countBatches(t *testing.T) (n int) {
 	db := (*core.DB)(s.db)
-	for _, err := range outbox.Parcels(t.Context(), db.Conn(), db.Space().Outbox()) {
+	for _, err := range outbox.Batches(t.Context(), db.Conn(), db.Space().Outbox()) {
 		check(t, err)
 		n++
 	}

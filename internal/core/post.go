@@ -7,29 +7,29 @@ import (
 	"github.com/relkey/relkey/internal/storage/txn"
 )
 
-// Courier delivers the letters of a transaction that has just committed. What it cannot
+// Relay delivers the messages of a transaction that has just committed. What it cannot
 // deliver stays in the outbox for others, so it has no error to report.
-type Courier func(context.Context, *DB, outbox.Parcel)
+type Relay func(context.Context, *DB, outbox.Batch)
 
-// Post adds a letter to the transaction on behalf of a call on db. See package outbox.
-func (t *Transaction) Post(db *DB, words []string, courier Courier) error {
+// Post adds a message to the transaction on behalf of a call on db. See package outbox.
+func (t *Transaction) Post(db *DB, words []string, relay Relay) error {
 	return t.Share(db, func(tx *txn.Tx) (err error) {
-		before := t.letters
-		tx.OnRollback(func() { t.letters = before })
-		t.courier = courier
-		t.letters, err = before.With(words)
+		before := t.messages
+		tx.OnRollback(func() { t.messages = before })
+		t.relay = relay
+		t.messages, err = before.With(words)
 		return err
 	})
 }
 
-// post commits an ended transaction if it has letters, and delivers them.
+// post commits an ended transaction if it has messages, and delivers them.
 func (t *Transaction) post(ctx context.Context) error {
-	if t.letters.Empty() {
+	if t.messages.Empty() {
 		return nil
 	}
-	parcel, err := t.tx.CommitPosting(ctx, t.letters)
+	batch, err := t.tx.CommitPosting(ctx, t.messages)
 	if err == nil {
-		t.courier(ctx, t.db, parcel)
+		t.relay(ctx, t.db, batch)
 	}
 	return err
 }

@@ -20,9 +20,9 @@ type Transaction struct {
 	ended bool
 	// raced says that a call has met another writer, which a new attempt may not.
 	raced bool
-	// letters are for courier to deliver once it has committed.
-	letters outbox.Draft
-	courier Courier
+	// messages are for relay to deliver once it has committed.
+	messages outbox.Draft
+	relay    Relay
 }
 
 type transactionKey struct{}

@@ -76,7 +76,7 @@ func (w *largeWrite) run(ctx context.Context, checks, ops []Op) ([]Result, error
 	if _, err := w.step(ctx, "", checks, "close", ""); err != nil {
 		return nil, Shift(err, -len(checks))
 	}
-	// No undo would take back a parcel, so it goes with the commit.
+	// No undo would take back the messages for the outbox, so it goes with the commit.
 	ops, post := cutPost(ops)
 	results := make([]Result, 0, len(ops)+len(post))
 	for len(results) < len(ops) {

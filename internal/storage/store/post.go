@@ -26,12 +26,12 @@ func (v *View) Outboxes() []string {
 	return slices.Compact(all)
 }
 
-// Post returns the operation that adds a parcel to the outbox of a table or partition.
-func Post(part *schema.Table, p outbox.Parcel) Op {
-	return controlOp(part, script.OpPost, p.Outbox, p.Text)
+// Post returns the operation that adds a batch to the outbox of a table or partition.
+func Post(part *schema.Table, b outbox.Batch) Op {
+	return controlOp(part, script.OpPost, b.Outbox, b.Text)
 }
 
-// cutPost parts a batch from the Post at its end, if it has one.
+// cutPost parts some operations from the Post at their end, if there is one.
 func cutPost(ops []Op) (rest, post []Op) {
 	last := len(ops) - 1
 	if last >= 0 && ops[last].Kind == control && ops[last].call.routine == script.OpPost {

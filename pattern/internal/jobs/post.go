@@ -1,19 +1,20 @@
 package jobs
 
-// In a transaction, a push or a change of a timer is a letter (see package outbox): the
+// In a transaction, a push or a change of a timer is a message (see package outbox): the
 // pattern's kind and name, its number of shards, a verb, and the arguments of that verb's script.
 //
-// A letter may be delivered twice, by its own process and by a worker. So once.lua leaves a mark
-// beside the job, and turns away a letter that is not later than the mark. The letters of a parcel
-// to one queue share a mark, and so do those of an outbox about one timer, which therefore ends
-// as the last commit has left it. A mark lasts long until its parcel is out of the outbox, and
-// then only as long as a delivery that has begun may take.
+// A message may be delivered twice, by its own process and by a worker. So once.lua leaves a mark
+// beside the job, and turns away a message that is not later than the mark. The messages of a batch
+// to one queue share a mark, and so do those of an outbox about one timer. Those are delivered in
+// the order of their commits, so a timer ends as the last has left it. A mark lasts long until its
+// batches are out of the outbox, and then only as long as a delivery that has begun may take.
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,8 +33,10 @@ import (
 const (
 	keepOpenMark = 7 * 24 * time.Hour
 	keepMark     = time.Minute
-	// longestRound bounds the time from reading a parcel to delivering it.
-	longestRound = keepMark / 2
+	// longestDelivery bounds the time from seeing a batch in its outbox to delivering one of its messages.
+	longestDelivery = keepMark / 2
+	// longestRound is how long a round goes on to further batches.
+	longestRound = 30 * time.Second
 )
 
 // The verbs, which are the names of their scripts.
@@ -60,61 +63,81 @@ func (s *Store[T]) post(ctx context.Context, verb string, args []string) error {
 	return s.Wrap(core.TransactionOf(ctx).Post(s.db, words, deliverOwn))
 }
 
-type letter struct {
+type message struct {
 	kind, name, verb string
 	shards           int
 	args             []string
 }
 
-func lettersOf(p outbox.Parcel) (letters []letter, _ error) {
-	lines, err := p.Letters()
+func messagesOf(b outbox.Batch) (messages []message, _ error) {
+	lines, err := b.Messages()
 	for _, words := range lines {
 		const head = 4
 		if len(words) <= head || onceScripts[words[3]] == nil {
-			return nil, fault.New(fault.ErrDamaged, "key %q has a letter that is not for a queue or a timer", p.Outbox)
+			return nil, fault.New(fault.ErrDamaged, "key %q has a message that is not for a queue or a timer", b.Outbox)
 		}
 		shards, _ := strconv.Atoi(words[2])
-		letters = append(letters, letter{words[0], words[1], words[3], min(max(shards, 0), MaxShards), words[head:]})
+		messages = append(messages, message{words[0], words[1], words[3], min(max(shards, 0), MaxShards), words[head:]})
 	}
-	return letters, err
+	return messages, err
 }
 
-// reschedules reports whether the letter does nothing unless an earlier one has set its timer.
-func (l letter) reschedules() bool { return l.verb == moveVerb && l.args[len(l.args)-1] != "" }
+// timersOf returns the name and the id of each timer that a batch changes.
+func timersOf(b outbox.Batch) map[[2]string]bool {
+	timers := map[[2]string]bool{}
+	messages, _ := messagesOf(b) // Delivering it reports the damage.
+	for _, m := range messages {
+		if m.shards > 0 {
+			timers[[2]string{m.name, m.args[0]}] = true
+		}
+	}
+	return timers
+}
 
-// round is one attempt to deliver some parcels of an outbox, in order.
+// round is one attempt to deliver some batches of an outbox, in order.
 type round struct {
 	db *core.DB
-	// blocked has the kinds and names for which a letter has failed. Later ones must not overtake it.
-	blocked  map[[2]string]bool
+	// began lies before any of its batches was read.
+	began time.Time
+	// blocked has the kinds and names for which a message has failed. Later ones must not overtake it.
+	blocked map[[2]string]bool
+	// open has the marks of the batches that stay in their outbox.
+	open     map[string]bool
 	failures []error
 }
 
-// deliverOwn is the core.Courier of queues and timers.
-func deliverOwn(ctx context.Context, db *core.DB, p outbox.Parcel) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), longestRound)
-	defer cancel()
-	r := &round{db: db, blocked: map[[2]string]bool{}}
-	if letters, _ := lettersOf(p); slices.ContainsFunc(letters, letter.reschedules) {
-		r.deliverAll(ctx, p.Outbox)
+func newRound(db *core.DB) *round {
+	return &round{db: db, began: time.Now(), blocked: map[[2]string]bool{}, open: map[string]bool{}}
+}
+
+// deliverOwn is the core.Relay of queues and timers.
+func deliverOwn(ctx context.Context, db *core.DB, own outbox.Batch) {
+	ctx = context.WithoutCancel(ctx)
+	r, timers := newRound(db), timersOf(own)
+	if len(timers) == 0 {
+		r.deliverIfThere(ctx, own)
 		return
 	}
-	p, err := p.Stamped(ctx, db.Conn())
-	if err == nil && p.Stamp > 0 {
-		r.deliver(ctx, p)
+	// An earlier commit may have left a message about one of these timers, which must go first.
+	for b := range r.batches(ctx, own.Outbox) {
+		if b.ID() == own.ID() {
+			r.deliver(ctx, b)
+			return
+		}
+		for timer := range timersOf(b) {
+			if timers[timer] {
+				r.deliverThrough(ctx, own)
+				return
+			}
+		}
 	}
 }
 
 // relay delivers what the processes that have committed it have not, to any queue or timer of the namespace.
 func (s *Store[T]) relay(ctx context.Context) {
 	s.relayed.Store(int64(time.Since(started)))
-	limited, cancel := context.WithTimeout(base.Outside(ctx), longestRound)
-	defer cancel()
-	outboxes, err := s.db.Outboxes(limited)
-	r := &round{db: s.db, blocked: map[[2]string]bool{}, failures: []error{err}}
-	for _, key := range outboxes {
-		r.deliverAll(limited, key)
-	}
+	r := newRound(s.db)
+	r.deliverAll(base.Outside(ctx))
 	for _, err := range r.failures {
 		// A user who has the patterns' keys alone has no part in transactions.
 		if err != nil && ctx.Err() == nil && !errors.Is(err, conn.ErrClosed) && conn.Code(err) != "NOPERM" {
@@ -131,69 +154,152 @@ func (s *Store[T]) relayIsDue() bool {
 	return time.Since(started)-time.Duration(s.relayed.Load()) >= base.PollInterval
 }
 
-func (r *round) deliverAll(ctx context.Context, key string) {
-	for p, err := range outbox.Parcels(ctx, r.db.Conn(), key) {
-		if err != nil {
-			r.failures = append(r.failures, err)
-			return
+// batches yields those in an outbox, oldest first, until the round's time is up.
+func (r *round) batches(ctx context.Context, key string) iter.Seq[outbox.Batch] {
+	return func(yield func(outbox.Batch) bool) {
+		deadline := r.began.Add(longestRound)
+		limited, cancel := context.WithDeadline(ctx, deadline)
+		defer cancel()
+		for b, err := range outbox.Batches(limited, r.db.Conn(), key) {
+			if time.Now().After(deadline) || r.failed(err) || !yield(b) {
+				return
+			}
 		}
-		r.deliver(ctx, p)
 	}
 }
 
-// deliver delivers the letters that it can, and removes the parcel if that is all of them.
-func (r *round) deliver(ctx context.Context, p outbox.Parcel) {
-	letters, err := lettersOf(p)
+// failed notes an error, and reports whether there is one.
+func (r *round) failed(err error) bool {
 	if err != nil {
 		r.failures = append(r.failures, err)
+	}
+	return err != nil
+}
+
+func (r *round) deliverAll(ctx context.Context) {
+	limited, cancel := context.WithTimeout(ctx, longestRound)
+	defer cancel()
+	outboxes, err := r.db.Outboxes(limited)
+	if r.failed(err) {
 		return
 	}
-	c := r.db.Conn()
-	var shorten []rueidis.Completed
-	for number, l := range letters {
-		recipient := [2]string{l.kind, l.name}
+	for _, key := range outboxes {
+		for b := range r.batches(ctx, key) {
+			r.deliver(ctx, b)
+		}
+	}
+}
+
+// deliverThrough delivers a batch and all before it.
+func (r *round) deliverThrough(ctx context.Context, last outbox.Batch) {
+	for b := range r.batches(ctx, last.Outbox) {
+		r.deliver(ctx, b)
+		if b.ID() == last.ID() {
+			return
+		}
+	}
+}
+
+func (r *round) deliverIfThere(ctx context.Context, b outbox.Batch) {
+	if stamped, there := r.find(ctx, b); there {
+		r.deliver(ctx, stamped)
+	}
+}
+
+// find returns a batch with its stamp, if it is in its outbox.
+func (r *round) find(ctx context.Context, b outbox.Batch) (_ outbox.Batch, there bool) {
+	ctx, cancel := context.WithTimeout(ctx, longestDelivery)
+	defer cancel()
+	b.Stamp = 0
+	b, err := b.Stamped(ctx, r.db.Conn())
+	return b, !r.failed(err) && b.Stamp > 0
+}
+
+// deliver delivers the messages that it can, and removes the batch if that is all of them.
+// It takes as long as that needs, or a large batch would never get past a slow link.
+func (r *round) deliver(ctx context.Context, b outbox.Batch) {
+	messages, err := messagesOf(b)
+	if r.failed(err) {
+		return
+	}
+	var marks []string
+	seen := r.began
+	for number, m := range messages {
+		recipient := [2]string{m.kind, m.name}
 		if r.blocked[recipient] {
 			continue
 		}
-		mark, err := r.hand(ctx, p, number, l)
-		if err != nil {
-			r.blocked[recipient], r.failures = true, append(r.failures, err)
+		if time.Since(seen) > longestDelivery/2 {
+			seen = time.Now()
+			if _, there := r.find(ctx, b); !there {
+				r.block(messages[number:])
+				break
+			}
+		}
+		limited, cancel := context.WithDeadline(ctx, seen.Add(longestDelivery))
+		mark, err := r.hand(limited, b, number, m)
+		cancel()
+		if r.failed(err) {
+			r.blocked[recipient] = true
 			continue
 		}
-		shorten = append(shorten, c.B().Pexpire().Key(mark).Milliseconds(keepMark.Milliseconds()).Build())
+		marks = append(marks, mark)
 	}
-	if len(shorten) < len(letters) {
-		return
-	}
-	err = p.Remove(ctx, c)
-	if err == nil {
-		_, err = c.WriteMany(ctx, shorten...)
-	}
-	if err != nil {
-		r.failures = append(r.failures, err)
+	if len(marks) < len(messages) || r.failed(r.remove(ctx, b, marks)) {
+		for _, mark := range marks {
+			r.open[mark] = true
+		}
 	}
 }
 
-// hand runs a letter's script once, and returns the key of its mark.
-func (r *round) hand(ctx context.Context, p outbox.Parcel, number int, l letter) (mark string, _ error) {
-	s, err := New[string]((*relkey.DB)(r.db), l.kind, l.name, Config{Shards: l.shards})
+// block keeps the round from overtaking some messages that it has not delivered.
+func (r *round) block(messages []message) {
+	for _, m := range messages {
+		r.blocked[[2]string{m.kind, m.name}] = true
+	}
+}
+
+// remove takes a batch out of its outbox, and shortens the marks that no earlier one needs.
+func (r *round) remove(ctx context.Context, b outbox.Batch, marks []string) error {
+	ctx, cancel := context.WithTimeout(ctx, longestDelivery)
+	defer cancel()
+	c := r.db.Conn()
+	if err := b.Remove(ctx, c); err != nil {
+		return err
+	}
+	var shorten []rueidis.Completed
+	for _, mark := range slices.Compact(slices.Sorted(slices.Values(marks))) {
+		if !r.open[mark] {
+			shorten = append(shorten, c.B().Pexpire().Key(mark).Milliseconds(keepMark.Milliseconds()).Build())
+		}
+	}
+	if len(shorten) == 0 {
+		return nil
+	}
+	_, err := c.WriteMany(ctx, shorten...)
+	return err
+}
+
+// hand runs a message's script once, and returns the key of its mark.
+func (r *round) hand(ctx context.Context, b outbox.Batch, number int, m message) (mark string, _ error) {
+	s, err := New[string]((*relkey.DB)(r.db), m.kind, m.name, Config{Shards: m.shards})
 	if err != nil {
 		return "", err
 	}
-	script := onceScripts[l.verb]
-	args := append([]string{base.Int(p.Stamp), base.Int(number), base.Millis(keepOpenMark), s.Channel()}, l.args...)
+	script := onceScripts[m.verb]
+	args := append([]string{base.Int(b.Stamp), base.Int(number), base.Millis(keepOpenMark), s.Channel()}, m.args...)
 	if s.isQueue() {
 		keys := s.queueKeys
-		if l.verb == pushVerb {
+		if m.verb == pushVerb {
 			keys = s.pushKeys()
 		}
-		mark = s.Tag().Key("sent", p.ID())
+		mark = s.Tag().Key("sent", b.ID())
 		_, err = s.Run(ctx, script, append(slices.Clip(keys), mark), args...)
 		return mark, err
 	}
 	// The stamps of two outboxes come from different clocks.
-	id, origin := l.args[0], base.Int(int64(crc32.ChecksumIEEE([]byte(p.Outbox))))
-	_, err = s.onShardOf(ctx, id, l.verb == putVerb, func(shard int, assumed string) (rueidis.RedisMessage, error) {
+	id, origin := m.args[0], base.Int(int64(crc32.ChecksumIEEE([]byte(b.Outbox))))
+	_, err = s.onShardOf(ctx, id, m.verb == putVerb, func(shard int, assumed string) (rueidis.RedisMessage, error) {
 		mark = s.Tag(base.Int(shard)).Key("sent", origin, id)
 		return s.Run(ctx, script, append(s.keysOf(shard), mark), append(slices.Clip(args), assumed)...)
 	})

@@ -1,11 +1,11 @@
--- Commits a transaction that has nothing but letters.
+-- Commits a transaction that has nothing but messages.
 --
 -- KEYS    the outbox
--- ARGV    the parcel
+-- ARGV    the batch
 -- Reply   1
--- Retry   not safe: the parcel may have been delivered in between
+-- Retry   not safe: the batch may have been delivered in between
 
--- include: add_parcel
+-- include: add_batch
 
-add_parcel(KEYS[1], ARGV[1])
+add_batch(KEYS[1], ARGV[1])
 return 1

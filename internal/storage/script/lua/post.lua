@@ -1,14 +1,14 @@
--- The letters of a transaction. See package outbox.
+-- The messages of a transaction. See package outbox.
 
-local function remove_parcel(outbox, text)
+local function remove_batch(outbox, text)
   call('ZREM', outbox, text)
 end
 
--- post: an outbox, a parcel.
+-- post: an outbox, a batch.
 local function op_post()
   at = take()
   local text = take()
-  record(remove_parcel, at, text, text)
-  add_parcel(at, text)
+  record(remove_batch, at, text, text)
+  add_batch(at, text)
   return UNCHANGED
 end

@@ -1,8 +1,8 @@
--- Runs another script for a letter of a transaction, unless that letter or a later one
+-- Runs another script for a message of a transaction, unless that message or a later one
 -- has arrived already. See post.go.
 --
--- KEYS   those of the script; then the mark, which has the last letter's stamp and number
--- ARGV   the letter's stamp; its number in the parcel; ms to keep the mark; then those of the script
+-- KEYS   those of the script; then the mark, which has the last message's stamp and number
+-- ARGV   the message's stamp; its number in the batch; ms to keep the mark; then those of the script
 -- Reply  that of the script, or 0
 -- Retry  safe
 
@@ -13,7 +13,11 @@ local keep = table.remove(ARGV, 1)
 
 local last_stamp, last_number = (redis.call('GET', mark) or ''):match('^(%d+) (%d+)$')
 local age = last_stamp and tonumber(last_stamp) - tonumber(stamp) or -1
-if age > 0 or age == 0 and tonumber(last_number) >= tonumber(number) then return 0 end
+if age > 0 or age == 0 and tonumber(last_number) >= tonumber(number) then
+  -- This batch may stay in its outbox, and another may have shortened the mark.
+  redis.call('PEXPIRE', mark, keep)
+  return 0
+end
 
 local function run()
   SCRIPT()
