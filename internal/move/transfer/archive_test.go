@@ -46,7 +46,22 @@ func TestDecompressingTakesBoundedMemory(t *testing.T) {
 	f := newFixture(t)
 	// The headers ask for windows of 1 GiB.
 	f.refuses(transfer.Options{}, f.file("t.zst", "\x28\xb5\x2f\xfd\x00\xa0\x01\x00\x00"), "128 MiB")
-	f.refuses(transfer.Options{}, f.file("t.xz", "\xfd7zXZ\x00\x00\x04\xe6\xd6\xb4\x46\x02\x00\x21\x01\x24\x00\x00\x00...."), "128 MiB")
+	const large = "\xfd7zXZ\x00\x00\x04\xe6\xd6\xb4\x46\x02\x00\x21\x01\x24\x00\x00\x00...."
+	f.refuses(transfer.Options{}, f.file("t.xz", large), "128 MiB")
+	f.refuses(transfer.Options{}, f.file("t.xz", packXZ("id\n1\n", xz.CRC64)+large), "128 MiB")
+}
+
+func packXZ(text string, check byte) string {
+	config := xz.WriterConfig{DictCap: 4096, CheckSum: check}
+	return compressed(text, func(w io.Writer) io.WriteCloser { return must(config.NewWriter(w)) })
+}
+
+func TestJoinedXZFiles(t *testing.T) {
+	f := newFixture(t)
+	const padding = "\x00\x00\x00\x00"
+	joined := packXZ("id\n1\n", xz.CRC32) + padding + packXZ(strings.Repeat("2\n", 200), xz.SHA256) + padding
+	f.load(transfer.Options{}, f.file("t.csv.xz", joined))
+	equal(t, f.counts(), map[string]int{"t": 201})
 }
 
 func TestZipHoldsSeveralFiles(t *testing.T) {

@@ -13,8 +13,6 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
-	"github.com/ulikunitz/xz"
-	"github.com/ulikunitz/xz/lzma"
 
 	"github.com/relkey/relkey/internal/base/fault"
 )
@@ -52,7 +50,7 @@ func decompress(r *bufio.Reader) (*bufio.Reader, error) {
 		// Without concurrency the decoder starts no goroutine, and needs no Close.
 		plain, err = zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 	case bytes.HasPrefix(head, []byte("\xfd7zXZ\x00")):
-		plain, err = newXZ(r, head)
+		plain, err = newXZ(r)
 	default:
 		return r, nil
 	}
@@ -77,65 +75,8 @@ func damagedArchive(err error) error {
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
 		return fault.New(fault.ErrInvalid, "the compressed file is truncated")
-	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
+	case errors.Is(err, errWindow), errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
 		return errWindow
 	}
 	return fmt.Errorf("decompressing: %w", err)
-}
-
-// xzReader insists on the stream's footer: the library takes a file that is cut
-// between two blocks for a whole one.
-type xzReader struct {
-	plain  io.Reader
-	packed *ending
-}
-
-func newXZ(r io.Reader, head []byte) (io.Reader, error) {
-	if xzWindow(head) > maxWindow {
-		return nil, errWindow
-	}
-	packed := &ending{Reader: r}
-	plain, err := xz.NewReader(bufio.NewReader(packed))
-	return xzReader{plain, packed}, err
-}
-
-func (x xzReader) Read(p []byte) (int, error) {
-	n, err := x.plain.Read(p)
-	if errors.Is(err, io.EOF) && string(x.packed.last[:]) != "YZ" {
-		err = io.ErrUnexpectedEOF
-	}
-	return n, err
-}
-
-// xzWindow returns the dictionary size that the first block asks for, which the
-// library allocates whatever it is. xz gives all blocks the same.
-func xzWindow(head []byte) int64 {
-	const streamHeader, checksum = 12, 4
-	if len(head) <= streamHeader {
-		return 0
-	}
-	block := head[streamHeader:]
-	block = block[:min(len(block), (int(block[0])+1)*4-checksum)]
-	// The last filter is LZMA2, with one byte of properties.
-	at := bytes.LastIndex(block, []byte{0x21, 0x01})
-	if at < 0 || at+2 >= len(block) {
-		return 0
-	}
-	size, _ := lzma.DecodeDictCap(block[at+2]) // The library reports an invalid one.
-	return size
-}
-
-// ending keeps the last two bytes that are not padding.
-type ending struct {
-	io.Reader
-	last [2]byte
-}
-
-func (e *ending) Read(p []byte) (int, error) {
-	n, err := e.Reader.Read(p)
-	read := bytes.TrimRight(p[:n], "\x00")
-	for _, b := range read[max(len(read)-len(e.last), 0):] {
-		e.last = [2]byte{e.last[1], b}
-	}
-	return n, err
 }
