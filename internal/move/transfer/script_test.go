@@ -35,6 +35,7 @@ var scripts = map[string]string{
 var definingScripts = map[string]string{
 	"emptied":  "DELETE FROM parent; INSERT INTO parent (name) VALUES ('next'); TRUNCATE child; INSERT INTO child (parent) VALUES (3);",
 	"migrated": "ALTER TABLE parent ADD twice INT NOT NULL; INSERT INTO parent VALUES (9, 'c', 3, 1); UPDATE parent SET twice = twice + 2 * n; ALTER TABLE parent DROP n;",
+	"replaced": "REPLACE INTO parent VALUES (1, 'a', 5); SET foreign_key_checks = 0; REPLACE INTO parent VALUES (2, 'b', 6);",
 	"copied":   "CREATE TABLE copy AS SELECT name FROM parent WHERE n > 1; INSERT INTO copy VALUES ('more'); DROP TABLE child;",
 	"zones": `SET time_zone = '+08:00'; CREATE TABLE z (at TIMESTAMP DEFAULT CURRENT_TIMESTAMP, given TIMESTAMP NULL, clock DATETIME, unix BIGINT, hours INT);
 		INSERT INTO z (given, clock, unix) VALUES (NOW(), NOW(), UNIX_TIMESTAMP('2025-01-01 08:00:00'));

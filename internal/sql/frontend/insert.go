@@ -45,6 +45,9 @@ type Insert struct {
 // IsStep implements Step.
 func (*Insert) IsStep() {}
 
+// Cascades reports whether foreign keys act on the rows that the statement deletes.
+func (in *Insert) Cascades() bool { return in.Replace && !in.settings.noForeignKeys }
+
 func (d *Dump) newInsert(st script.Statement, head *query.Insert) *Insert {
 	return &Insert{
 		Table: head.Table, Columns: head.Columns, Ignore: head.Ignore, Replace: head.Replace, st: st, rest: st,

@@ -90,7 +90,8 @@ func (r *Reader) insert(ctx context.Context, insert *frontend.Insert, st script.
 	if !r.set.Wants(name) {
 		return nil
 	}
-	if r.dump.IsTemporary(insert.Table) || r.set.Find(name) == nil && r.set.Live(name.Table) == nil {
+	unknown := r.set.Find(name) == nil && r.set.Live(name.Table) == nil
+	if unknown || r.dump.IsTemporary(insert.Table) || insert.Cascades() && r.hasDependents(name) {
 		st.Text = r.dump.Text()
 		return r.run(ctx, &frontend.Other{Statement: st})
 	}
@@ -122,6 +123,18 @@ func (r *Reader) insert(ctx context.Context, insert *frontend.Insert, st script.
 		r.foreseen = nil
 	}
 	return nil
+}
+
+// hasDependents reports whether deleting a row of the table may change rows that the script has
+// written. A staged REPLACE would not, since it only overwrites the row.
+func (r *Reader) hasDependents(name stage.Name) bool {
+	filled := func(t *stage.Table) bool { return t != nil && (t.Count() > 0 || r.work.Holds(t)) }
+	acts := func(fk schema.ForeignKey) bool {
+		return strings.EqualFold(fk.Parent, name.Table) && fk.OnDelete != schema.Restrict
+	}
+	return filled(r.set.Find(name)) && slices.ContainsFunc(r.set.Tables(), func(child *stage.Table) bool {
+		return filled(child) && slices.ContainsFunc(child.Def.ForeignKeys, acts)
+	})
 }
 
 // stageRows returns the first id that it has generated, or 0.
