@@ -47,6 +47,7 @@ func (im *importer) plan(ctx context.Context) ([]*job, error) {
 		if err := im.resolve(j); err != nil {
 			return nil, err
 		}
+		j.keepSpellings()
 		if err := KeepRows(j.source, j.Table, im.Filter); err != nil {
 			return nil, err
 		}
@@ -107,6 +108,28 @@ func (im *importer) resolve(j *job) (err error) {
 		return fault.New(fault.ErrSchema, "--upsert needs a primary or unique key to find rows by; declare one with --pk").InTable(j.def.Name)
 	}
 	return err
+}
+
+// keepSpellings has a table's replacement write words such as True where the table does,
+// since the programs that it was adopted from still read its keys.
+func (j *job) keepSpellings() {
+	if j.Action != Swap || len(j.live.Def.Spellings) == 0 {
+		return
+	}
+	j.def.Spellings = map[string]schema.Spelling{}
+	for _, c := range j.Table.Columns {
+		old, found := j.live.Column(c.Name)
+		if !found {
+			continue
+		}
+		spelling, spelled := j.live.Spelling(old)
+		if was := j.live.Columns[old].Type; c.Type.Base != was.Base || c.Type.Length != was.Length {
+			spelling.True, spelling.False = "", ""
+		}
+		if spelled {
+			j.def.Spellings[c.Stored] = spelling
+		}
+	}
 }
 
 // dropUnfitPartitioning leaves out a source's partitioning that cannot hold here, and says why.
