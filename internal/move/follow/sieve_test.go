@@ -54,6 +54,18 @@ func TestChosenColumnsAndRows(t *testing.T) {
 	})
 }
 
+func TestAColumnThatIsMadeOfAnExcludedOne(t *testing.T) {
+	each(t, kinds, func(t *testing.T, r *rig) {
+		r.exec("CREATE TABLE person (id INT PRIMARY KEY, hash VARCHAR(9), low VARCHAR(9) GENERATED ALWAYS AS (lower(hash)) STORED, age INT)",
+			"INSERT INTO person (id, hash, age) VALUES (1, 'secret', 30)")
+		r.start(follow.Options{Filter: stage.Filter{ExcludeColumns: []string{"hash"}}})
+		r.equal(1)
+		r.exec("INSERT INTO person (id, hash, age) VALUES (2, 'secret', 40)")
+		r.equal(1)
+		r.want("SELECT * FROM person", "1,30 2,40")
+	})
+}
+
 func TestChoicesThatCannotBeFollowed(t *testing.T) {
 	each(t, []string{"mariadb"}, func(t *testing.T, r *rig) {
 		r.exec("CREATE TABLE a (id INT PRIMARY KEY, at DATE)",

@@ -72,6 +72,12 @@ func (f *Follower) plan(ctx context.Context, set *stage.Set, point feed.Point) (
 	if err == nil && point.Cascades {
 		err = checkOmitted(set)
 	}
+	omitted := map[*stage.Table][]string{}
+	for _, staged := range set.Tables() {
+		if names := staged.Omitted(); len(names) > 0 {
+			omitted[staged] = names
+		}
+	}
 	err = cmp.Or(err, set.Narrow(), set.CheckChoice(), transfer.Fit(set))
 	if err != nil {
 		return m, err
@@ -90,7 +96,7 @@ func (f *Follower) plan(ctx context.Context, set *stage.Set, point feed.Point) (
 		default:
 			keepScales(&def, live)
 		}
-		m.Tables = append(m.Tables, feed.Table{Source: staged.Name, Def: def})
+		m.Tables = append(m.Tables, feed.Table{Source: staged.Name, Def: def, Omitted: omitted[staged]})
 	}
 	return m, f.keepRows(set, m.Tables)
 }

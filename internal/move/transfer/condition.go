@@ -2,9 +2,14 @@ package transfer
 
 import (
 	"fmt"
+	"hash/maphash"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/move/transfer/stage"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/stored"
@@ -65,12 +70,69 @@ func KeepRows(source *stage.Table, table *schema.Table, filter stage.Filter) err
 		return err
 	}
 	row := make(schema.Row, len(c.defaults))
+	holders := newKeyHolders(source, table)
 	return source.Keep(func(record stage.Record) (bool, error) {
 		copy(row, c.defaults)
-		if c.fill(item{row, record}) == nil {
-			return condition.Holds(row)
+		if good := c.fill(item{row, record}) == nil; !good {
+			return true, nil // It is rejected when its turn comes.
 		}
-		// A bad row is rejected when its turn comes.
-		return true, nil
+		keep, err := condition.Holds(row)
+		if err == nil && !holders.admit(row, record.Shape.Duplicates, keep) {
+			err = condition.place(stage.At(record.Shape.Source, stage.AtLine(record.Line, errTwoVersions)))
+		}
+		return keep, err
 	})
+}
+
+var errTwoVersions = fault.New(fault.ErrUnsupported, "the source has two rows with this key, and only the one that it "+
+	"discards meets the condition; import all rows, and then DELETE the others")
+
+// keyHolders remembers, by a hash of each unique value, whether the row that holds it meets
+// the condition. A row that REPLACE or INSERT IGNORE discards must not take its place.
+type keyHolders struct {
+	table *schema.Table
+	// keys is empty if the source discards no row.
+	keys []*schema.Index
+	kept map[uint64]bool
+}
+
+func newKeyHolders(source *stage.Table, table *schema.Table) *keyHolders {
+	h := &keyHolders{table: table, kept: map[uint64]bool{}}
+	if slices.ContainsFunc(source.Shapes(), func(shape *stage.Shape) bool { return shape.Duplicates != stage.Refuse }) {
+		h.keys = append([]*schema.Index{table.Primary}, table.Indexes...)
+		h.keys = slices.DeleteFunc(h.keys, func(ix *schema.Index) bool { return !ix.Traits().Unique })
+	}
+	return h
+}
+
+// admit takes the next row. It reports false if a discarded row would be imported.
+func (h *keyHolders) admit(row schema.Row, duplicates stage.Duplicates, keep bool) bool {
+	for _, ix := range h.keys {
+		if slices.ContainsFunc(ix.Tuple(row), value.Value.IsNull) {
+			continue
+		}
+		key := h.hash(ix, row)
+		holderKept, taken := h.kept[key]
+		switch {
+		case taken && duplicates == stage.Ignore && keep && !holderKept,
+			taken && duplicates == stage.Overwrite && !keep && holderKept:
+			return false
+		case !taken || duplicates != stage.Ignore:
+			h.kept[key] = keep
+		}
+	}
+	return true
+}
+
+func (h *keyHolders) hash(ix *schema.Index, row schema.Row) uint64 {
+	parts := []string{ix.Name}
+	for _, column := range ix.Columns {
+		typ := h.table.Columns[column].Type
+		text := string(typ.AppendFormat(nil, row[column]))
+		if typ.IsText() {
+			text = typ.Collation.Fold(text)
+		}
+		parts = append(parts, text)
+	}
+	return maphash.String(seed, strings.Join(parts, "\x00"))
 }

@@ -61,3 +61,54 @@ func TestOmittedValuesAreNeverStaged(t *testing.T) {
 		t.Fatalf("the row takes %d bytes", table.Size())
 	}
 }
+
+func TestColumnsThatAreMadeOfExcludedOnes(t *testing.T) {
+	// relkey can compute the first expression. The second is the source's own.
+	script := func(own string) string {
+		return `CREATE TABLE person (id INT PRIMARY KEY, hash VARCHAR(20), low VARCHAR(20) GENERATED ALWAYS AS (lower(hash)) STORED,
+			odd VARCHAR(99) GENERATED ALWAYS AS (` + own + `) STORED, twice INT GENERATED ALWAYS AS (id * 2) STORED);
+			INSERT INTO person (id, hash) VALUES (1, 'secret');`
+	}
+	dump := "SET NAMES utf8mb4;" + script("own_function(low)") + "INSERT INTO person VALUES (2, 'secret', 'secret', 'secret', 4);"
+	for name, c := range map[string]struct{ source, rows string }{
+		"mariadb":  {newMariaDB(t, strings.NewReader(script("hex(compress(low))"))).URL, "1,2"},
+		"postgres": {newPostgres(t, script("initcap(hash)")).URL, "1,2"},
+		"sqlite":   {newSQLite(t, script("quote(low)")), "1,2"},
+		"dump":     {newFixture(t).file("m.sql", dump), "1,2 2,4"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			summary := f.load(transfer.Options{Filter: stage.Filter{ExcludeColumns: []string{"hash"}}}, c.source)
+			equal(t, f.rows("person"), c.rows)
+			contains(t, remarks(summary), "excluded column [person.hash person.low")
+		})
+	}
+}
+
+func TestAnExcludedHeader(t *testing.T) {
+	f := newFixture(t)
+	options := transfer.Options{Filter: stage.Filter{ExcludeColumns: []string{"password"}}}
+	options.Sheet.PrimaryKey = []string{"id"}
+	f.load(options, f.file("person.csv", "id,Password,password,n\n1,secret,secret,5\n"))
+	equal(t, f.rows("person"), "1,5")
+
+	// The file has the table's columns but for those, so a replacement keeps the key.
+	options.Existing, options.Sheet.PrimaryKey = transfer.Replace, nil
+	f.refuses(options, f.file("person.csv", "id,password,n\n2,secret,6\n2,secret,7\n"), "uplicate")
+	f.load(options, f.file("person.csv", "id,password,n\n2,secret,6\n"))
+	equal(t, f.rows("person"), "2,6")
+}
+
+func TestAConditionBringsBackNoDiscardedRow(t *testing.T) {
+	const start = `CREATE TABLE t (id INT PRIMARY KEY, name VARCHAR(9) UNIQUE, n INT);
+		INSERT INTO t VALUES (1, 'a', 1), (2, 'b', 0);`
+	f := newFixture(t)
+	options := transfer.Options{Filter: stage.Filter{Where: []stage.Where{{Table: "t", Condition: "n > 0"}}}}
+	for _, statement := range []string{
+		"REPLACE INTO t VALUES (1, 'c', 0)", "REPLACE INTO t VALUES (3, 'A', 0)", "INSERT IGNORE INTO t VALUES (2, 'c', 1)",
+	} {
+		f.refuses(options, f.file("t.sql", start+statement+";"), "two rows with this key")
+	}
+	f.load(options, f.file("t.sql", start+"REPLACE INTO t VALUES (2, 'b', 2); INSERT IGNORE INTO t VALUES (1, 'a', 0), (3, NULL, 3);"))
+	equal(t, f.rows("t"), "1,'a',1 2,'b',2 3,NULL,3")
+}

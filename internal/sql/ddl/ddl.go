@@ -34,8 +34,8 @@ type CreateTable struct {
 	Like string
 	// NextID is the AUTO_INCREMENT option, or 0.
 	NextID uint64
-	// Generated names the columns whose expressions were left out.
-	Generated []string
+	// Generated has the columns whose expressions were left out.
+	Generated []GeneratedColumn
 	Notices   []string
 }
 
@@ -94,9 +94,10 @@ func (*Rename) IsStep() {}
 // translator holds the state of one statement. Errors go to its Lowering.
 type translator struct {
 	*lower.Lowering
-	tree               *syntax.Tree
-	lenient            bool
-	notices, generated []string
+	tree      *syntax.Tree
+	lenient   bool
+	notices   []string
+	generated []GeneratedColumn
 }
 
 // Translate returns the step of a statement that defines tables, and nil for

@@ -69,11 +69,31 @@ func (t *translator) check(p *plan, n *ast.Constraint) {
 func (t *translator) generate(c *column, option *ast.ColumnOption) {
 	c.Generated = t.expression(option.Expr, "the expression of generated column "+c.Name, "writes must give its value")
 	if c.Generated == nil {
-		t.generated = append(t.generated, c.Name)
+		var inputs columnNames
+		option.Expr.Accept(&inputs)
+		t.generated = append(t.generated, GeneratedColumn{Name: c.Name, Inputs: inputs})
 		return
 	}
 	c.Virtual = !option.Stored
 }
+
+// GeneratedColumn is a column with those that its expression reads.
+type GeneratedColumn struct {
+	Name   string
+	Inputs []string
+}
+
+// columnNames is an ast.Visitor that collects the columns which an expression reads.
+type columnNames []string
+
+func (names *columnNames) Enter(node ast.Node) (_ ast.Node, skipChildren bool) {
+	if column, ok := node.(*ast.ColumnNameExpr); ok {
+		*names = append(*names, column.Name.Name.O)
+	}
+	return node, false
+}
+
+func (*columnNames) Leave(node ast.Node) (_ ast.Node, ok bool) { return node, true }
 
 // dropCheck reports whether there was a CHECK constraint of that name.
 func dropCheck(def *schema.Definition, name string) bool {

@@ -43,6 +43,8 @@ type Point struct {
 type Table struct {
 	Source stage.Name        `json:"source"`
 	Def    schema.Definition `json:"definition"`
+	// Omitted names the source's columns that the filter left out at the snapshot.
+	Omitted []string `json:"omitted,omitempty"`
 }
 
 // Start says what to stream.

@@ -127,7 +127,14 @@ func (s *stream) definition(w words, e *replication.QueryEvent) error {
 
 // namesOmitted reports whether a statement may be about a column that the copy leaves out.
 func (s *stream) namesOmitted(w words, table int) bool {
-	return slices.ContainsFunc(w, func(one word) bool { return s.Filter.Omits(s.Tables[table].Source, one.text) })
+	return slices.ContainsFunc(w, func(one word) bool { return s.omits(table, one.text) })
+}
+
+// omits reports whether the copy leaves out a column, or would if the source had it.
+func (s *stream) omits(table int, column string) bool {
+	t := &s.Tables[table]
+	same := func(name string) bool { return strings.EqualFold(name, column) }
+	return s.Filter.Omits(t.Source, column) || slices.ContainsFunc(t.Omitted, same)
 }
 
 // reachesOthers reports whether a statement that starts with a table that is not

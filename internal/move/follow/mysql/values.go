@@ -60,7 +60,7 @@ func (s *stream) bind(e *replication.TableMapEvent, table int) (*binding, error)
 				json: e.ColumnType[i] == protocol.MYSQL_TYPE_JSON, oldTime: e.ColumnType[i] == protocol.MYSQL_TYPE_TIME,
 				passedOn: def.Columns[next].Type.Kind() == value.KindText && s.actsOnUpdate(def.Name, name),
 			})
-		case !hidden.MatchString(name) && !s.Filter.Omits(s.Tables[table].Source, name):
+		case !hidden.MatchString(name) && !s.omits(table, name):
 			return nil, feed.Resync("the binary log has the column %s of table %s, and the copy does not", name, def.Name)
 		}
 	}

@@ -41,6 +41,19 @@ func (r *Rules) CopyColumn(from *Rules, column string) {
 	}
 }
 
+// Derive tells a table what its generated columns are made of. That must come before its rows.
+func (r *Rules) Derive(t *stage.Table, dialect Dialect) {
+	for column, sql := range r.Generated {
+		var names []string
+		for _, token := range dialect.Split(sql) {
+			if !strings.HasPrefix(token, "'") {
+				names = append(names, Unquote(token))
+			}
+		}
+		t.Derive(column, names)
+	}
+}
+
 // Check is a CHECK constraint, whose name may be empty.
 type Check struct{ Name, Condition string }
 

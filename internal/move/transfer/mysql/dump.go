@@ -251,7 +251,8 @@ func (r *Reader) create(step *frontend.CreateTable) (*stage.Table, error) {
 		t.NextID, t.Dropped = step.NextID, r.wasDropped(name)
 		r.note(step.Notices)
 		for _, column := range step.Generated {
-			t.Ungenerate(column)
+			t.Derive(column.Name, column.Inputs)
+			t.Ungenerate(column.Name)
 		}
 		t.DropUnfit()
 	}

@@ -90,6 +90,7 @@ func (r *Reader) generated(t *table, col *column, c *cursor) {
 	c.acceptAny("always", "by default")
 	if c.accept("as"); !c.accept("identity") {
 		t.rules.Generated[col.name] = expressionText(c.skip())
+		t.rules.Derive(t.Table, ansi.PostgreSQL)
 		return
 	}
 	col.sequence = sequenceKey(t.Name.String() + "_" + col.name + "_seq")

@@ -193,6 +193,7 @@ func (t *table) copyColumns(from *table) {
 			t.rules.CopyColumn(from.rules, c.name)
 		}
 	}
+	t.rules.Derive(t.Table, ansi.PostgreSQL)
 }
 
 func (r *Reader) createPartition(name, parentName stage.Name) error {

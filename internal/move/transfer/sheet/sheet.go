@@ -121,6 +121,12 @@ func (r *Reader) open(name stage.Name, names []string, whole bool) (*sheet, erro
 		return r.sheets[i], nil
 	}
 	live := r.set.Live(name.Table)
+	if live != nil {
+		// An earlier import may have left out the same columns.
+		names = slices.DeleteFunc(slices.Clone(names), func(header string) bool {
+			return findColumn(live.Def.Columns, header) == "" && r.set.Filter.Omits(name, header)
+		})
+	}
 	s := &sheet{fixed: table != nil || live != nil && (r.reuse == Always || r.reuse == IfSame && !r.opts.Declares() && sameColumns(live, names, whole))}
 	var err error
 	if s.fixed {
@@ -216,6 +222,9 @@ func (l *layout) add(header string, unnamed bool) error {
 			name = schema.FreeName(header, func(name string) bool { return l.table.Column(name) != nil })
 			def.Columns = append(def.Columns, schema.Column{Name: name})
 		}
+	}
+	if name != "" && l.table.Omits(header) {
+		l.table.Exclude(name)
 	}
 	i := slices.IndexFunc(l.sheet.columns, func(c *column) bool { return c.name == name && name != "" })
 	if i < 0 {

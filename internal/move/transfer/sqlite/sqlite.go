@@ -108,6 +108,7 @@ func (r *reader) readTable(ctx context.Context, t *stage.Table, hasRowID bool, r
 			t.Def.PrimaryKey = append(t.Def.PrimaryKey, described[i][0])
 		}
 	}
+	rules.Derive(t, ansi.SQLite)
 	if err := r.readRows(ctx, t, columns); err != nil {
 		return err
 	}

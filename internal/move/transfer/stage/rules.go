@@ -50,6 +50,9 @@ func (t *Table) LoseGenerated(column string, why error) {
 // Ungenerate makes a generated column an ordinary one, whose values the source may lack.
 func (t *Table) Ungenerate(column string) {
 	c := t.Column(column)
+	if c.Generated != nil {
+		t.Derive(column, c.Generated.Tree.ColumnNames())
+	}
 	c.Generated, c.Virtual, c.NotNull = nil, false, false
 	t.ungenerated = append(t.ungenerated, c.Name)
 }

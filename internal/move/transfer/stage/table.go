@@ -30,6 +30,9 @@ type Table struct {
 	count  int64
 	// ungenerated names the columns whose expressions have been left out.
 	ungenerated []string
+	// derived and excluded hold what Derive and Exclude are given.
+	derived  map[string][]string
+	excluded []string
 }
 
 // Duplicates says what becomes of a row whose key is taken.
