@@ -84,12 +84,13 @@ func (s *server) runScript(ctx context.Context, sql string, write bool) (transcr
 	}
 	out := transcript{Outcomes: []*outcome{}, Statements: len(statements)}
 	var writes rollbackTracker
+	budget := &rowBudget{s.limits.bytes}
 	for _, statement := range statements {
 		if ctx.Err() != nil {
 			out.Error, out.Lost = fmt.Sprintf("stopped before the statement on line %d", statement.Line), writes.undo(0)
 			return out, nil
 		}
-		done, err := s.runStatement(ctx, session, statement, write)
+		done, err := s.runStatement(ctx, session, statement, write, budget)
 		if err != nil {
 			out.Error, out.Position = locate(statement, err)
 			if errors.Is(err, context.Canceled) {
@@ -118,7 +119,9 @@ func split(sql string) (statements []script.Statement, err error) {
 	return nil, fault.New(fault.ErrLimit, "the console runs up to %d statements at a time; run long scripts with relkey sql -f", mostStatements)
 }
 
-func (s *server) runStatement(ctx context.Context, session *frontend.Session, statement script.Statement, write bool) (*outcome, error) {
+func (s *server) runStatement(
+	ctx context.Context, session *frontend.Session, statement script.Statement, write bool, budget *rowBudget,
+) (*outcome, error) {
 	began := time.Now()
 	prepared, err := session.Prepare(statement)
 	if err != nil {
@@ -141,7 +144,7 @@ func (s *server) runStatement(ctx context.Context, session *frontend.Session, st
 		if err != nil {
 			return err
 		}
-		return out.fill(s.values, result)
+		return out.fill(s.values, result, budget)
 	})
 	out.RunMillis, out.Sent, out.RoundTrips, out.Commands = millisSince(began), trace.Commands(), trace.RoundTrips(), [][]string{}
 	for _, words := range trace.Recorded() {
@@ -150,7 +153,7 @@ func (s *server) runStatement(ctx context.Context, session *frontend.Session, st
 	return out, s.explain(err)
 }
 
-func (o *outcome) fill(values *valueCache, result *frontend.Result) error {
+func (o *outcome) fill(values *valueCache, result *frontend.Result, budget *rowBudget) error {
 	o.Affected, o.Wrote = result.Affected, result.WroteRows()
 	for _, c := range result.Columns {
 		o.Columns = append(o.Columns, headingOf(c.Name, c.Type))
@@ -164,15 +167,17 @@ func (o *outcome) fill(values *valueCache, result *frontend.Result) error {
 	}
 	// Rows are cut as they come, since a thousand whole ones may not fit in memory.
 	var last []value.Value
-	rows, err := take(result, largestPage+1, func(row []value.Value) []*cell {
+	source := &budgetedRows{rowSource: result, budget: budget, most: inGrid}
+	rows, err := take(source, largestPage+1, func(row []value.Value) []*cell {
 		last = row
 		return shown(row, inGrid)
 	})
 	// A lone row, such as that of SHOW CREATE TABLE, is there to be read whole.
-	if len(rows) == 1 {
+	if len(rows) == 1 && budget.left > 0 {
+		budget.spend(last, inDetail)
 		rows[0] = shown(last, inDetail)
 	}
-	o.Rows, o.More = append([][]*cell{}, rows[:min(len(rows), largestPage)]...), len(rows) > largestPage
+	o.Rows, o.More = append([][]*cell{}, rows[:min(len(rows), largestPage)]...), len(rows) > largestPage || source.cut
 	o.Warnings = warningTexts(result.Warnings)
 	return err
 }

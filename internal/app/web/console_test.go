@@ -126,3 +126,12 @@ func TestARunIsSentTwiceAndWritesOnce(t *testing.T) {
 	same(t, sqlrun.Must(t, db, "SELECT COUNT(*) FROM tag"), "5")
 	refuses(t, s, "outcome", runRequest{"b"}, "no longer known")
 }
+
+func TestTheStatementsOfARunShareALimitOnBytes(t *testing.T) {
+	l := generous
+	l.bytes = 5 * inGrid
+	s := newSite(openShop(t, "mem:"), false, l)
+	const wide = "SELECT REPEAT('x', 1000) FROM book;"
+	run := ask[transcript](t, s, "sql", sqlRequest{SQL: wide + wide + "SELECT 1 UNION SELECT 2"})
+	same(t, each(run.Outcomes, func(o *outcome) string { return fmt.Sprint(len(o.Rows), o.More) }), "5 true 2 true 2 false")
+}

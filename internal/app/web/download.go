@@ -6,11 +6,13 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"slices"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/move/rowtext"
 	"github.com/relkey/relkey/internal/sql/frontend"
+	"github.com/relkey/relkey/internal/sql/script"
 )
 
 type downloadRequest struct {
@@ -57,13 +59,17 @@ func (s *server) export(ctx context.Context, in downloadRequest, out io.Writer) 
 	errWrites := fault.New(fault.ErrInvalid, "a download does not run a statement that writes")
 	session.RefuseWrites(errWrites)
 	// They may set variables that the query reads.
-	for _, statement := range statements[:in.Statement] {
+	for i, statement := range statements[:in.Statement] {
 		result, err := session.Run(ctx, statement)
 		if err == nil {
 			_, err = take(result, largestPage, func([]value.Value) bool { return true })
 		}
 		if err != nil && !errors.Is(err, errWrites) {
 			return err
+		}
+		if err != nil && (changesSession(statement) || slices.ContainsFunc(statements[i+1:in.Statement+1], readsLastWrite)) {
+			return fault.New(fault.ErrInvalid,
+				"the query depends on the statement on line %d, which a download does not run again; run the query by itself", statement.Line)
 		}
 	}
 	result, err := session.Run(ctx, statements[in.Statement])
@@ -72,6 +78,25 @@ func (s *server) export(ctx context.Context, in downloadRequest, out io.Writer) 
 	}
 	defer result.Close()
 	return writeRows(result, in.Format, out)
+}
+
+// changesSession reports whether a statement assigns a variable, or makes a table that only its session has.
+func changesSession(statement script.Statement) bool {
+	return contains(statement, ":", "=") || contains(statement, "INTO", "@") || contains(statement, "TEMPORARY", "TABLE")
+}
+
+func readsLastWrite(statement script.Statement) bool {
+	return contains(statement, "LAST_INSERT_ID") || contains(statement, "ROW_COUNT")
+}
+
+// contains reports whether a statement has the keywords or symbols, one after the other.
+func contains(statement script.Statement, words ...string) bool {
+	for lex := script.NewLexer(statement.Text); lex.Peek().Kind != script.End; lex.Next() {
+		if lex.Accept(words...) {
+			return true
+		}
+	}
+	return false
 }
 
 func writeRows(result *frontend.Result, format rowtext.Format, out io.Writer) error {

@@ -73,11 +73,11 @@ func (s *server) edit(ctx context.Context, in editRequest) (editReport, error) {
 	return withTable(ctx, s, in.Table, func(v *store.View, t *schema.Table) (out editReport, err error) {
 		tx := txn.Begin(v, txn.Options{})
 		defer tx.Close(ctx)
-		statement, err := editStatement(ctx, tx, t, in)
+		statement, err := editStatement(ctx, tx, t, in, s.db.Zone())
 		if err != nil {
 			return out, err
 		}
-		result, err := s.run(ctx, statement, exec.Env{Tx: tx})
+		result, err := s.run(ctx, statement, exec.Env{Tx: tx, Zone: s.db.Zone()})
 		if err != nil {
 			return out, err
 		}
@@ -93,11 +93,16 @@ func (s *server) edit(ctx context.Context, in editRequest) (editReport, error) {
 	})
 }
 
-func editStatement(ctx context.Context, tx *txn.Tx, t *schema.Table, in editRequest) (query.Statement, error) {
+// editStatement returns a statement for the zone of SQL sessions, so that defaults such as NOW() are those of the console.
+func editStatement(ctx context.Context, tx *txn.Tx, t *schema.Table, in editRequest, zone value.Zone) (query.Statement, error) {
 	insert := &query.Insert{Table: t.Name(), Columns: []string{}, Rows: [][]expr.Expr{{}}}
 	update := &query.Update{}
 	for _, name := range slices.Sorted(maps.Keys(in.Values)) {
 		typed, err := typedValue(t, name, in.Values[name])
+		if err == nil {
+			position, _ := t.Column(name)
+			typed, err = inZone(zone, t.Columns[position].Type, typed)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -115,13 +120,35 @@ func editStatement(ctx context.Context, tx *txn.Tx, t *schema.Table, in editRequ
 		return nil, errChanged
 	}
 	update.Table = query.Table{Name: t.Name()}
-	update.Where = equalTo(t, t.Key, t.KeyOf(row))
+	key := slices.Clone(t.KeyOf(row))
+	for i, position := range t.Key {
+		if key[i], err = inZone(zone, t.Columns[position].Type, key[i]); err != nil {
+			return nil, err
+		}
+	}
+	update.Where = equalTo(t, t.Key, key)
 	if in.Delete {
 		return &query.Delete{Target: update.Target}, nil
 	} else if len(update.Set) == 0 {
 		return nil, fault.New(fault.ErrInvalid, "no value is changed")
 	}
 	return update, nil
+}
+
+// inZone converts a TIMESTAMP, which the page shows and takes in UTC. What is no time is left for its column to refuse.
+func inZone(zone value.Zone, t value.Type, v value.Value) (value.Value, error) {
+	if zone.IsUTC() || t.Base != value.TypeTimestamp || v.IsNull() {
+		return v, nil
+	}
+	moment, clean := t.Temporal(v)
+	if !clean {
+		return v, nil
+	}
+	local := zone.Local(moment)
+	if zone.UTC(local).Repeat > 0 {
+		return v, fault.New(fault.ErrUnsupported, "the clocks of %s show %s twice; use the console, after SET time_zone = '+00:00'", zone, local)
+	}
+	return local, nil
 }
 
 // typedValue reads what a user has typed for a column. The statement converts it further, as SQL does.

@@ -63,3 +63,18 @@ func TestAnEditChangesJustTheKeysOfItsPreview(t *testing.T) {
 	}
 	refuses(t, s, "download", downloadRequest{SQL: "DELETE FROM cells RETURNING id", Format: "csv"}, "does not run a statement that writes")
 }
+
+func TestAnEditTakesTimestampsInUTCAndDefaultsInTheZoneOfSessions(t *testing.T) {
+	db := tabletest.Open(t, servertest.Redis(t)+"?time_zone=Europe/Oslo")
+	s := newSite(db, true, generous)
+	sqlrun.Must(t, db, "CREATE TABLE t (paid TIMESTAMP PRIMARY KEY, made DATETIME DEFAULT NOW(), n INT)")
+	paidAt := func(text string) editRequest {
+		return editRequest{Table: "t", Values: map[string]*string{"paid": &text}, Commit: true}
+	}
+	id := ask[editReport](t, s, "edit", paidAt("2026-01-01 10:00:00")).ID
+	row := ask[rowDetail](t, s, "row", rowRequest{"t", id})
+	same(t, row.Cells[0].Text, "2026-01-01 10:00:00")
+	ask[editReport](t, s, "edit", editRequest{Table: "t", ID: id, Version: row.Version, Values: map[string]*string{"n": new("1")}, Commit: true})
+	same(t, sqlrun.Must(t, db, "SELECT paid, made > NOW() - INTERVAL 30 MINUTE, n FROM t"), "2026-01-01 11:00:00,1,1")
+	refuses(t, s, "edit", paidAt("2026-10-25 01:30:00"), "twice")
+}

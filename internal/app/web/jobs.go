@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -61,7 +62,11 @@ type job struct {
 	At       int64 `json:"at"`
 	Attempts int64 `json:"attempts"`
 	Interval int64 `json:"interval"`
+	Priority int64 `json:"priority"`
 	Failure  *cell `json:"failure"`
+	// Cron is the text by which a timer repeats, in the time zone Zone.
+	Cron string `json:"cron"`
+	Zone string `json:"zone"`
 
 	id    string
 	shard keys.Tag
@@ -220,15 +225,31 @@ func (s *server) describeJobs(ctx context.Context, jobs []job) error {
 		j := &jobs[i]
 		payload, _ := replies[2*i].ToString()
 		j.ID, j.Name, j.Payload = s.values.text(j.id, inGrid), escape(j.id), s.values.text(payload, inGrid)
-		// ATTEMPTS[,OPTIONS] RECEIPT DUE INTERVAL ERROR; a job that was never taken may have none.
 		state, _ := replies[2*i+1].ToString()
-		if fields := strings.SplitN(state, " ", 5); len(fields) == 5 {
-			attempts, _, _ := strings.Cut(fields[0], ",")
-			j.Attempts, _ = strconv.ParseInt(attempts, 10, 64)
-			if j.Interval, _ = strconv.ParseInt(fields[3], 10, 64); fields[4] != "" {
-				j.Failure = s.values.text(fields[4], inGrid)
-			}
+		if failure := j.readState(state); failure != "" {
+			j.Failure = s.values.text(failure, inGrid)
 		}
 	}
 	return err
+}
+
+// readState takes "ATTEMPTS[,OPTIONS] RECEIPT DUE INTERVAL ERROR", and returns the last of these.
+// A job that was never taken may have no state.
+func (j *job) readState(state string) (failure string) {
+	fields := strings.SplitN(state, " ", 5)
+	if len(fields) < 5 {
+		return ""
+	}
+	attempts, options, _ := strings.Cut(fields[0], ",")
+	j.Attempts, _ = strconv.ParseInt(attempts, 10, 64)
+	j.Interval, _ = strconv.ParseInt(fields[3], 10, 64)
+	for option := range strings.SplitSeq(options, ",") {
+		if priority, found := strings.CutPrefix(option, "p"); found {
+			j.Priority, _ = strconv.ParseInt(priority, 10, 64)
+		} else if encoded, found := strings.CutPrefix(option, "c"); found {
+			schedule, _ := url.QueryUnescape(encoded)
+			j.Zone, j.Cron, _ = strings.Cut(schedule, " ")
+		}
+	}
+	return fields[4]
 }

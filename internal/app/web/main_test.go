@@ -31,7 +31,7 @@ const (
 var shopSQL string
 
 // generous has limits that no test meets by chance.
-var generous = limits{brief: time.Minute, long: 5 * time.Minute, rows: 1000, keys: 1e6, folded: 1e6}
+var generous = limits{brief: time.Minute, long: 5 * time.Minute, rows: 1000, keys: 1e6, folded: 1e6, bytes: 1e9}
 
 // site is a handler with its database.
 type site struct {

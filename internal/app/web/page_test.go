@@ -43,7 +43,7 @@ func TestThePage(t *testing.T) {
 	})
 	for name, check := range map[string]func(*testing.T, context.Context){
 		"truth": checkTruth, "restart": checkRestart, "outage": checkOutage, "lists": checkLists, "work": checkKeptWork,
-		"reading": checkReading, "writing": checkWriting,
+		"reading": checkReading, "writing": checkWriting, "time zone": checkTimeZone,
 	} {
 		t.Run(name, func(t *testing.T) { check(t, browser) })
 	}

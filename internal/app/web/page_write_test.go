@@ -2,16 +2,20 @@ package web
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"net/url"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/chromedp/chromedp"
+	"github.com/xuri/excelize/v2"
 
 	"github.com/relkey/relkey"
 	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/testkit/servertest"
+	"github.com/relkey/relkey/internal/testkit/tabletest"
 	"github.com/relkey/relkey/internal/testkit/tabletest/sqlrun"
 	"github.com/relkey/relkey/pattern/lock"
 	"github.com/relkey/relkey/pattern/queue"
@@ -61,6 +65,8 @@ func checkEditing(p *tab, db *core.DB) {
 	p.click("#commit")
 	p.shows(".rows td", "1|Bob|NULL")
 
+	checkTypingAhead(p)
+
 	p.click("#delete")
 	p.mentions(previewed, prefix+"post:7|removed")
 	p.click("#commit")
@@ -68,9 +74,40 @@ func checkEditing(p *tab, db *core.DB) {
 	same(p.T, sqlrun.Must(p.T, db, "SELECT COUNT(*) FROM post"), "0")
 }
 
+// checkTypingAhead types while a review, and then a save, is on its way.
+func checkTypingAhead(p *tab) {
+	const clickAndType = `(e => (document.getElementById(%q).click(), e.value = %q, e.dispatchEvent(new Event('input'))))(
+		document.getElementById('field-1'))`
+	p.click("#edit")
+	p.fill("#field-1", "C")
+	p.eval(clickAndType, "review", "Cy")
+	p.shows("#commit", "")
+	p.click("#review")
+	p.shows("#commit", "Save")
+	p.eval(clickAndType, "commit", "Cyd")
+	p.shows(".rows td", "1|Cy|NULL")
+	p.holds("document.getElementById('field-1')?.value === 'Cyd'")
+	p.click("#cancel")
+}
+
+// checkTimeZone holds a table's download to the rows that are shown, though sessions start in another zone.
+func checkTimeZone(t *testing.T, browser context.Context) { //nolint:revive // A test's T comes first.
+	db := tabletest.Connect(t, servertest.Redis(t)+"?time_zone=Asia/Shanghai", servertest.Namespace(t))
+	sqlrun.Must(t, db, `CREATE TABLE sale (id INT PRIMARY KEY, paid TIMESTAMP NULL);
+		INSERT INTO sale VALUES (1, '2026-01-01 07:00:00'), (2, '2026-01-01 09:00:00')`)
+	p := visit(t, browser, newSite(db, false, generous).handler, withToken)
+	p.shows("h1", "Diagram")
+	p.open("#/rows?table=sale&where=" + url.QueryEscape("paid >= '2026-01-01'"))
+	p.shows(".rows td", "2|2026-01-01 01:00:00")
+	p.mentions(".rows th", "timestamp in UTC")
+	p.eval(catchFile)
+	p.click(".download-csv")
+	p.await("id,paid\n2,2026-01-01 01:00:00\n", equal, "saved")
+}
+
 // catchFile keeps the next download in the page, where the test can read it.
 const catchFile = `(window.saved = '', HTMLAnchorElement.prototype.click = function () { window.savedAs = this.download },
-	URL.createObjectURL = blob => (blob.text().then(text => { saved = text }), ''))`
+	URL.createObjectURL = blob => (blob.arrayBuffer().then(data => { saved = String.fromCharCode(...new Uint8Array(data)) }), ''))`
 
 func checkDownloads(p *tab, db *core.DB) {
 	sqlrun.Must(p.T, db, "INSERT INTO member VALUES (5, '=1+1', 1), (6, 'b', 2), (7, 'c', 0)")
@@ -84,8 +121,14 @@ func checkDownloads(p *tab, db *core.DB) {
 	runSQL(p, "UPDATE member SET karma = karma + 1; SET @id = 7; SELECT karma FROM member WHERE id = @id")
 	p.click(".download-csv")
 	p.await("karma\n1\n", equal, "saved")
+	runSQL(p, "SELECT name, karma FROM member WHERE id < 7")
+	p.shows(".result td", "=1+1|2|b|3")
 	p.click(".download-xlsx")
 	p.await("result.xlsx PK", equal, "savedAs + ' ' + saved.slice(0, 2)")
+	book := must(excelize.OpenReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(p.eval("btoa(saved)")))))
+	defer book.Close()
+	same(p.T, must(book.GetRows(book.GetSheetName(0))), "[[name karma] [=1+1 2] [b 3]]")
+	same(p.T, must(book.GetCellFormula(book.GetSheetName(0), "A2")), "")
 	same(p.T, sqlrun.Must(p.T, db, "SELECT karma FROM member WHERE id = 7"), "1")
 	p.do(chromedp.Reload())
 }
@@ -138,6 +181,12 @@ func checkJobActions(p *tab, db *core.DB) {
 	p.shows("#pause", "Pause the queue")
 	must(q.TryTake(ctx))
 
+	must(q.PushWith(ctx, "low", queue.PushOptions{Priority: 2, Unique: "p"}))
+	must(q.PushWith(ctx, "high", queue.PushOptions{Priority: 9}))
+	p.open("#/queues?list=due")
+	p.shows("td:is(:nth-child(1), :nth-child(3), :nth-child(5))", "ready|priority 9|high|ready|priority 2|low")
+	p.shows(".figure strong", "2|0|1|0")
+
 	timers := must(timer.New[string]((*relkey.DB)(db), "unpaid", timer.Options{MaxAttempts: 1, OnError: func(error) {}}))
 	must(0, timers.At(ctx, "a\tb", newYear, "x"))
 	must(0, timers.At(ctx, "c", newYear, "x"))
@@ -155,4 +204,8 @@ func checkJobActions(p *tab, db *core.DB) {
 	p.shows(".figure strong", "1|0|0|1")
 	p.click(".discard")
 	p.shows(".figure strong", "1|0|0|0")
+
+	must(0, timers.Cron(ctx, "report", "30 9 1,15 * *", must(time.LoadLocation("Europe/Oslo")), "x"))
+	p.open("#/timers?list=due")
+	p.mentions("td:nth-child(3)", " · cron 30 9 1,15 * * in Europe/Oslo")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"time"
 
 	"github.com/relkey/relkey/internal/base/fault"
@@ -51,6 +52,9 @@ type rowsPage struct {
 	Advice string   `json:"advice"`
 	Plan   []string `json:"plan"`
 	Millis float64  `json:"millis"`
+
+	// cut says that the rows were too large for a whole page to be read.
+	cut bool
 }
 
 type listedRow struct {
@@ -77,8 +81,12 @@ func (s *server) rows(ctx context.Context, in rowsRequest) (rowsPage, error) {
 		if err != nil {
 			return out, err
 		}
+		size := in.Size
+		if out.cut {
+			size = len(rows) - 1
+		}
 		if out.Millis = millisSince(began); !out.Refused && !out.Stopped {
-			rows, out.Next, out.Prev = p.order.Turn(p.place, rows, in.Size)
+			rows, out.Next, out.Prev = p.order.Turn(p.place, rows, size)
 		}
 		if out.Next != "" {
 			out.Last = p.order.Encode(paging.Place{Backward: true})
@@ -113,12 +121,14 @@ func (s *server) readPage(ctx context.Context, v *store.View, q *query.Select, a
 	}
 	env := exec.Env{Warnings: &fault.Warnings{}}
 	defer func() { out.Warnings = warningTexts(env.Warnings) }()
+	var rows [][]value.Value
 	if asked {
-		return s.read(ctx, q, env)
+		rows, out.cut, err = s.readLeading(ctx, q, env)
+		return rows, err
 	}
 	brief, cancel := s.limits.budget(ctx, false)
 	defer cancel()
-	rows, err := s.read(brief, q, env)
+	rows, out.cut, err = s.readLeading(brief, q, env)
 	if out.Stopped = outOfTime(brief, err); out.Stopped {
 		return nil, nil
 	}
@@ -163,8 +173,21 @@ func (s *server) read(ctx context.Context, q *query.Select, env exec.Env) ([][]v
 	if err != nil {
 		return nil, err
 	}
-	return take(result, largestPage+1, func(row []value.Value) []value.Value { return row })
+	return take(result, largestPage+1, wholeRow)
 }
+
+// readLeading is read for as many rows as fit the limit on bytes. It also reports whether there were more.
+func (s *server) readLeading(ctx context.Context, q *query.Select, env exec.Env) ([][]value.Value, bool, error) {
+	result, err := s.run(ctx, q, env)
+	if err != nil {
+		return nil, false, err
+	}
+	source := &budgetedRows{rowSource: result, budget: &rowBudget{s.limits.bytes}, most: math.MaxInt}
+	rows, err := take(source, largestPage+1, wholeRow)
+	return rows, source.cut, err
+}
+
+func wholeRow(row []value.Value) []value.Value { return row }
 
 func (s *server) listRows(t *schema.Table, rows [][]value.Value) []listedRow {
 	out := make([]listedRow, len(rows))

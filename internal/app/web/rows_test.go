@@ -165,3 +165,13 @@ func TestADamagedTableDoesNotHideTheOthers(t *testing.T) {
 	tables := ask[database](t, newSite(db, false, generous), "schema", struct{}{}).Tables
 	same(t, each(tables, func(t table) string { return fmt.Sprint(t.Name, t.Rows, t.Problem != "") }), "a0 true b1 false")
 }
+
+func TestLargeRowsMakeShorterPages(t *testing.T) {
+	l := generous
+	l.bytes = 1
+	s := newSite(openShop(t, "mem:"), false, l)
+	same(t, firstCells(ask[rowsPage](t, s, "rows", rowsRequest{Table: "book"}).Rows), "1")
+	for _, backward := range []bool{false, true} {
+		same(t, firstCells(walk(t, s, rowsRequest{Table: "book", Scan: backward}, backward)), "1 2 3 4 5 6 10 11 12")
+	}
+}

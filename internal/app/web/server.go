@@ -47,6 +47,8 @@ type limits struct {
 	// Without being asked, the page reads a table of so many rows whole, measures the
 	// tables on a server of so many keys, and folds so many keys.
 	rows, keys, folded int64
+	// bytes is for the rows of one page, or of one run of the console.
+	bytes int
 }
 
 // budget returns a context for a scan whose partial result is worth showing.
@@ -69,7 +71,8 @@ type server struct {
 
 // Handler serves the page for db. It answers only requests that name a loopback host.
 func Handler(db *core.DB, o Options) http.Handler {
-	return newServer(db, o, limits{brief: 3 * time.Second, long: 2 * time.Minute, rows: 20_000, keys: 20_000, folded: 100_000}).handler()
+	usual := limits{brief: 3 * time.Second, long: 2 * time.Minute, rows: 20_000, keys: 20_000, folded: 100_000, bytes: 32 << 20}
+	return newServer(db, o, usual).handler()
 }
 
 func newServer(db *core.DB, o Options, l limits) *server {

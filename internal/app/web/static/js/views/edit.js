@@ -58,11 +58,18 @@ async function review(box, row, edit) {
     showAfresh(row.id);
   }, { id: 'reread' });
   const preview = await attempt(box, 'edit', request, reread);
-  if (!preview) return;
+  // More may have been typed while the server answered.
+  const outdated = () => JSON.stringify({ ...edit.values }) !== JSON.stringify(request.values);
+  if (!preview || outdated()) return;
   const commit = async () => {
     const done = await attempt(problems, 'edit', { ...request, values: { ...request.values, ...preview.generated }, commit: true }, reread);
     if (!done) return;
+    // The button goes at once, so that it cannot add the row again.
+    put(box);
     keep(draftName(row), null);
+    // What was typed meanwhile stays, as an edit of the saved row.
+    const later = Object.entries(edit.values ?? {}).filter(([name, text]) => text !== request.values[name]);
+    if (later.length) keep(draftName({ ...row, id: done.id || row.id }), { version: '', values: Object.fromEntries(later) });
     if (box.isConnected) showAfresh(done.id || (edit.delete ? '' : row.id));
   };
   put(box, keyChanges(row, preview), problems,
@@ -89,7 +96,7 @@ function obstacle(column, cell) {
  */
 function field(column, cell, position, values, changed) {
   const { name } = column, id = `field-${position}`, stored = cell === null ? null : cell?.text;
-  const label = h('label', { for: id }, name, ' ', muted(column.type.toLowerCase())), fixed = obstacle(column, cell);
+  const label = h('label', { for: id }, name, ' ', muted(column.type.toLowerCase(), /^TIMESTAMP/.test(column.type) && ' in UTC')), fixed = obstacle(column, cell);
   if (fixed) return h('div.field', {}, label, cell !== undefined && value(cell), muted(fixed));
   const typed = Object.hasOwn(values, name) ? values[name] : stored;
   const unset = cell === undefined ? (column.auto ? 'the next id' : column.default || (column.notNull ? '' : 'NULL')) : '';

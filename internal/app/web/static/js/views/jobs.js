@@ -16,6 +16,11 @@ function when({ state, at }, now) {
   return at > 0 && h('span', { title: new Date(at).toString() }, state === 'taken' ? 'lease ends ' : 'due ', relative(at - now));
 }
 
+function schedule({ at, interval, cron, zone, priority }) {
+  const text = cron ? `cron ${cron} in ${zone}` : interval > 0 ? `every ${duration(interval)}` : priority > 0 && `priority ${priority}`;
+  return text && muted(at > 0 && ' · ', text);
+}
+
 function mending(job, act) {
   const discard = () => confirm('Discard this dead letter for good?') && act('discard', job.name);
   return job.state === 'dead' && [action('Revive', () => act('revive', job.name), { class: 'revive' }), action('Discard', discard, { class: 'discard' })];
@@ -24,12 +29,12 @@ function mending(job, act) {
 function list(report, { kind, name, list: chosen }, act) {
   const total = report.ready + report.waiting + report.taken + report.dead;
   if (!total) return h('div.card', {}, empty('It is empty'));
-  const lists = [['', 'All'], ['taken', 'With a worker'], ['due', 'By due time'], kind === 'queue' && ['ready', 'Never taken'], ['dead', 'Dead letters']];
+  const lists = [['', 'All'], ['taken', 'With a worker'], ['due', kind === 'queue' ? 'By priority or time' : 'By due time'], kind === 'queue' && ['ready', 'By arrival'], ['dead', 'Dead letters']];
   const choice = tabs('List', lists.filter(Boolean).map(([key, label]) => [label, amended({ name, list: key, cursor: '' }), key === chosen]));
   return card('Items', [choice, pager(report, { turn: cursor => go(amended({ name, cursor })) })],
     grid(['State', 'Id', 'When', { name: 'Attempts', number: true }, 'Payload', 'Last error'], report.jobs.map(job => [
       h('span.line.unbroken', {}, badge(job.state), act && mending(job, act)),
-      h('code', {}, value(job.id)), [when(job, report.now), job.interval > 0 && muted(` · every ${duration(job.interval)}`)],
+      h('code', {}, value(job.id)), [when(job, report.now), schedule(job)],
       job.attempts, h('code', {}, value(job.payload)), job.failure && value(job.failure),
     ])),
     !report.jobs.length && empty('No item is here'));

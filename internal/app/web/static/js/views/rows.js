@@ -24,7 +24,7 @@ const indexing = ({ finds, unique }) => (finds === 'range' ? ' · indexed' : uni
 function headings(columns, sort, params) {
   return columns.map((column, i) => {
     const sorted = sort === column.name, descending = sorted && Boolean(params.desc);
-    const text = [column.name, sorted && (descending ? ' ↓' : ' ↑'), h('small', {}, column.type.toLowerCase().replace(/\(.*| .*/, ''), indexing(column))];
+    const text = [column.name, sorted && (descending ? ' ↓' : ' ↑'), h('small', {}, column.type.toLowerCase().replace(/\(.*| .*/, ''), /^TIMESTAMP/.test(column.type) && ' in UTC', indexing(column))];
     const address = amended({ ...toStart, scan: '', sort: descending ? '' : column.name, desc: sorted && !descending && 1 });
     return { ...column, sort: sorted && (descending ? 'descending' : 'ascending'), label: column.sortable ? h('a', { id: `sort-${i}`, href: address }, text) : text };
   });
@@ -47,7 +47,7 @@ function footer(table, params, page, matches) {
   const problems = h('div');
   const to = changes => amended({ ...toStart, ...changes });
   return h('div.stack.parts', {}, problems, h('div.line', {},
-    downloads(table.name, { sql: query(table, params, page.sort), statement: 0 }, problems),
+    downloads(table.name, { sql: `SET time_zone = '+00:00'; ${query(table, params, page.sort)}`, statement: 1 }, problems),
     muted(`${counted(page.rows.length, 'row')} shown`, matches, ` · ${duration(page.millis)}`),
     (page.prev || page.next || params.size) && h('div.line.push', {},
       select('size', 'Rows on a page', pageSizes.map(size => [size, `${size} a page`]), params.size ?? '50', size => go(to({ size }))),
