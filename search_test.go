@@ -134,6 +134,25 @@ func TestMembersOfJSON(t *testing.T) {
 	})
 }
 
+func TestMembersThatJSONQuotes(t *testing.T) {
+	type quoted struct {
+		Text   string `json:"text,string"`
+		On     bool   `json:"on,string"`
+		Number *int64 `json:"number,string"`
+	}
+	type row struct {
+		ID  int64 `relkey:"id,pk"`
+		Doc quoted
+	}
+	table := define[row](t, open(t, "mem:"), "t", relkey.WithIndex("doc.text"))
+	ok(t, table.InsertMany(ctx, []row{{1, quoted{`a"b`, true, new(int64(10))}}, {2, quoted{Text: "c"}}}))
+	finds(t, table.Where(relkey.Eq("doc.text", `a"b`)), 1)
+	finds(t, table.Where(relkey.Eq("doc.on", true)), 1)
+	finds(t, table.Where(relkey.Eq("doc.on", false)), 2)
+	finds(t, table.Where(relkey.Gt("doc.number", 9)), 1)
+	finds(t, table.Where(relkey.IsNull("doc.number")), 2)
+}
+
 func TestIndexesOnMembers(t *testing.T) {
 	indexes := []relkey.TableOption{relkey.WithUnique("specs.brand"), relkey.WithIndex("specs.grams"), relkey.WithIndex("specs.made")}
 	everywhere(t, func(t *testing.T, db *relkey.DB) {

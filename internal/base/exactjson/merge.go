@@ -121,6 +121,8 @@ type field struct {
 	typ  reflect.Type
 	// optional says that it is left out when it is zero.
 	optional bool
+	// quoted says that its tag has the option string.
+	quoted bool
 }
 
 // findField finds a member's field as encoding/json does. A map knows every member.
@@ -150,7 +152,8 @@ func fieldsOf(t reflect.Type) (fields []field) {
 			switch {
 			case tag == "-" || !f.IsExported() && !embedsStruct:
 			case name != "" || !embedsStruct:
-				fields = append(fields, field{cmp.Or(name, f.Name), f.Type, optional})
+				quoted := slices.Contains(strings.Split(options, ","), "string")
+				fields = append(fields, field{cmp.Or(name, f.Name), f.Type, optional, quoted})
 			case !slices.Contains(structs, indirect(f.Type)):
 				structs = append(structs, indirect(f.Type))
 			}

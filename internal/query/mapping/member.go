@@ -62,6 +62,9 @@ func (b *Binding) member(column int, name string, keys []string, like reflect.Ty
 		path += "." + pathKey(declared.Name)
 	}
 	document := []expr.Expr{&expr.Column{Name: c.Name}, text(path)}
+	if declared.Quoted {
+		document = []expr.Expr{call("JSON_VALUE", document...), text("$")}
+	}
 	f := field{tag: tag{column: name, nullZero: declared.Optional}, name: name, typ: declared.Type}
 	source, typ := readMember(document, f.typ)
 	if source == nil {
