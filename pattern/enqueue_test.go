@@ -190,6 +190,17 @@ func TestWorkersDeliverForAProcessThatHasDied(t *testing.T) {
 	})
 }
 
+func TestJobsOutliveTheLastTableOfTheirHashSlot(t *testing.T) {
+	pt.Each(t, func(t *testing.T, db *relkey.DB) {
+		s := newTill(t, db)
+		s.commitAndDie(func(ctx context.Context) error {
+			return errors.Join(s.sales.Insert(ctx, &sale{ID: 1}), s.push(ctx, "a"))
+		})
+		pt.OK(t, s.sales.Drop(t.Context()))
+		pt.Equal(t, s.taken(), []string{"a"})
+	})
+}
+
 func TestATimerEndsAsTheLastCommitLeftIt(t *testing.T) {
 	pt.Each(t, func(t *testing.T, db *relkey.DB) {
 		s, outer, later := newTill(t, db), t.Context(), time.Unix(4e9, 0)

@@ -12,6 +12,7 @@ import (
 	"github.com/relkey/relkey/internal/redis/conn"
 	"github.com/relkey/relkey/internal/storage/catalog"
 	"github.com/relkey/relkey/internal/storage/keys"
+	"github.com/relkey/relkey/internal/storage/outbox"
 	"github.com/relkey/relkey/internal/storage/read"
 	"github.com/relkey/relkey/internal/storage/resident"
 )
@@ -50,9 +51,10 @@ type DB struct {
 	// guest is set if conn belongs to another DB.
 	guest bool
 
-	catalog *catalog.Catalog
-	stop    context.CancelFunc
-	stopped chan struct{}
+	catalog  *catalog.Catalog
+	outboxes *outbox.Registry
+	stop     context.CancelFunc
+	stopped  chan struct{}
 }
 
 // Open connects to the server at url.
@@ -86,6 +88,7 @@ func Open(ctx context.Context, url string, o Options) (*DB, error) {
 		}
 	}
 	db := &DB{url: url, conn: c, space: space, options: o, zone: zone}
+	db.outboxes = outbox.NewRegistry(c, space)
 	db.start(resident.NewBudget(o.Resident))
 	return db, nil
 }
@@ -93,6 +96,7 @@ func Open(ctx context.Context, url string, o Options) (*DB, error) {
 // In opens another namespace over db's connection. Closing it leaves the connection open.
 func (db *DB) In(space keys.Space) *DB {
 	other := &DB{url: db.url, conn: db.conn, space: space, options: db.options, zone: db.zone, guest: true}
+	other.outboxes = outbox.NewRegistry(db.conn, space)
 	other.options.Namespace = space.Namespace()
 	other.start(db.Resident().Budget())
 	return other

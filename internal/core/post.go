@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"slices"
 
 	"github.com/relkey/relkey/internal/storage/outbox"
 	"github.com/relkey/relkey/internal/storage/txn"
@@ -27,7 +28,7 @@ func (t *Transaction) post(ctx context.Context) error {
 	if t.messages.Empty() {
 		return nil
 	}
-	batch, err := t.tx.CommitPosting(ctx, t.messages)
+	batch, err := t.tx.CommitPosting(ctx, t.messages, t.db.outboxes)
 	if err == nil {
 		t.relay(ctx, t.db, batch)
 	}
@@ -43,5 +44,9 @@ func (db *DB) Outboxes(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return v.Outboxes(), nil
+	// The catalog covers an entry that a failover has taken from the registry.
+	listed, err := db.outboxes.List(ctx)
+	all := slices.Concat(v.Outboxes(), listed)
+	slices.Sort(all)
+	return slices.Compact(all), err
 }

@@ -50,6 +50,9 @@ func (s Space) Waits() string { return s.prefix + "##waits" }
 // Outbox names the sorted set of the jobs that transactions have committed and not yet delivered.
 func (s Space) Outbox() string { return s.prefix + "##outbox" }
 
+// Outboxes names the set of the outboxes that the namespace has used in other hash slots.
+func (s Space) Outboxes() string { return s.prefix + "##outbox:others" }
+
 // Databases names the hash that lists the namespaces which CREATE DATABASE has made.
 func (s Space) Databases() string { return s.prefix + "##databases" }
 

@@ -10,7 +10,7 @@ import (
 
 // CommitPosting is Commit that also puts messages into an outbox, and returns their batch.
 // Messages count as a write, so what the transaction has read must still hold.
-func (tx *Tx) CommitPosting(ctx context.Context, messages outbox.Draft) (outbox.Batch, error) {
+func (tx *Tx) CommitPosting(ctx context.Context, messages outbox.Draft, all *outbox.Registry) (outbox.Batch, error) {
 	parts, err := tx.view.PartsOf(tx.log)
 	if err != nil {
 		return outbox.Batch{}, store.Shift(err, -len(tx.log))
@@ -20,6 +20,9 @@ func (tx *Tx) CommitPosting(ctx context.Context, messages outbox.Draft) (outbox.
 	}
 	if len(parts) > 0 {
 		batch := messages.Seal(tx.view.Outbox(parts[0]))
+		if err := all.Add(ctx, batch.Outbox); err != nil {
+			return batch, err
+		}
 		_, err = tx.Commit(ctx, store.Post(parts[0], batch))
 		return batch, err
 	}
