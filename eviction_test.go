@@ -7,7 +7,10 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
+	"github.com/relkey/relkey/internal/core"
+	"github.com/relkey/relkey/internal/sql/frontend"
 	"github.com/relkey/relkey/internal/testkit/servertest"
+	"github.com/relkey/relkey/internal/testkit/tabletest/sqlrun"
 )
 
 func TestRowsCanBeRescuedFromAnEvictingServer(t *testing.T) {
@@ -23,6 +26,18 @@ func TestRowsCanBeRescuedFromAnEvictingServer(t *testing.T) {
 	fails(t, users.Insert(ctx, &User{Name: "bob"}), relkey.ErrUnsupported, "maxmemory-policy allkeys-lru")
 	equal(t, must(users.Get(ctx, 1)).Name, "ann")
 	equal(t, must(users.Query().EveryRow().Delete(ctx)), 1)
+}
+
+func TestRowsWithARedisTTLAreRefusedWhereSuchKeysAreEvicted(t *testing.T) {
+	const session = " (id INT PRIMARY KEY) COMMENT 'relkey: ttl=1h expiry=redis'"
+	server := servertest.StartRedis(t, "--maxmemory", "1gb")
+	sqlrun.Must(t, (*core.DB)(connect(t, server.URL)), "CREATE TABLE session"+session)
+	server.Do(t, "CONFIG", "SET", "maxmemory-policy", "volatile-lru")
+
+	engine := frontend.NewEngine((*core.DB)(connect(t, server.URL)))
+	for _, sql := range []string{"INSERT INTO session VALUES (1)", "CREATE TABLE other" + session} {
+		fails(t, errOf(sqlrun.Try(ctx, engine, sql)), relkey.ErrUnsupported, "volatile-lru", "expiry=redis")
+	}
 }
 
 func TestTablesStayWholeWhileKeysWithATTLAreEvicted(t *testing.T) {

@@ -113,9 +113,8 @@ func (s settings) eviction() Finding {
 		message := setting + " can drop rows and index keys, so new tables and rows are refused"
 		return Finding{Danger, "eviction", message, remedy + "; then relkey verify --repair"}
 	case conn.EvictsExpiring:
-		return Finding{
-			Warning, "eviction", setting + " spares tables, but can drop the patterns' keys that expire", remedy,
-		}
+		message := setting + " can drop the patterns' keys that expire, and rules out tables with expiry=redis"
+		return Finding{Warning, "eviction", message, remedy}
 	case conn.EvictsNothing:
 	}
 	if strings.HasPrefix(policy, "allkeys") {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
-	"github.com/relkey/relkey/internal/redis/conn"
 	"github.com/relkey/relkey/internal/storage/keys"
+	"github.com/relkey/relkey/internal/storage/store"
 )
 
 // scanStep is how many keys one SCAN looks at.
@@ -15,9 +15,9 @@ const scanStep = 1000
 
 // guard refuses a change that would put a table where its keys are not safe, or are not its own.
 func (c *Catalog) guard(ctx context.Context, d *draft) error {
-	if d.bringsRows() {
-		err := c.conn.RefuseEvictionNow(ctx, conn.EvictsAll, "tables")
-		if err != nil {
+	if tables, some := d.bringsRows(); some {
+		unsafe, what := store.UnsafeEviction(tables...)
+		if err := c.conn.RefuseEvictionNow(ctx, unsafe, what); err != nil {
 			return err
 		}
 	}
@@ -27,8 +27,9 @@ func (c *Catalog) guard(ctx context.Context, d *draft) error {
 	return c.checkNamedKeys(ctx, d)
 }
 
-// bringsRows reports whether the change makes a table, or begins or ends an import, a copy or an adoption.
-func (d *draft) bringsRows() bool {
+// bringsRows reports whether the change makes a table, or begins or ends an import, a copy or an adoption,
+// and returns the tables of the entries concerned.
+func (d *draft) bringsRows() (tables []*schema.Table, some bool) {
 	for stored, now := range d.entries {
 		was := d.base.entries[stored]
 		switch {
@@ -36,10 +37,10 @@ func (d *draft) bringsRows() bool {
 			now.Load != nil && now.Token != was.Token,
 			now.Source != nil && was.Source == nil,
 			now.Adoption != nil && now.Adoption != was.Adoption:
-			return true
+			tables, some = append(tables, now.all()...), true
 		}
 	}
-	return false
+	return tables, some
 }
 
 // checkNamedKeys refuses an index or a counter that key= or seq= puts in another program's

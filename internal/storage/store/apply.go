@@ -165,7 +165,21 @@ func (b *batch) checkEviction(ctx context.Context) error {
 	if b.uses&(script.OpInsert|script.OpMerge|script.OpReserve) == 0 || b.tables[0].Hidden {
 		return nil
 	}
-	return b.view.conn.RefuseEviction(ctx, conn.EvictsAll, "tables")
+	for _, t := range b.tables {
+		unsafe, what := UnsafeEviction(t.Table)
+		if err := b.view.conn.RefuseEviction(ctx, unsafe, what); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// UnsafeEviction returns the least scope of eviction that reaches keys of some tables, and what to call those.
+func UnsafeEviction(tables ...*schema.Table) (scope conn.EvictionScope, what string) {
+	if slices.ContainsFunc(tables, func(t *schema.Table) bool { return t.Def.Options.RedisExpiry }) {
+		return conn.EvictsExpiring, "tables with expiry=redis"
+	}
+	return conn.EvictsAll, "tables"
 }
 
 // send runs the batch's script: as a job's step, in a call that others may share, or alone.
