@@ -55,19 +55,16 @@ type walker struct {
 	due, given int
 	fetched    int
 	err        error
-	// ahead has rows that wait to be taken, and touched is only there so that reading them is not optimised away.
-	ahead   []schema.Row
-	touched byte
 }
 
-// aheadRows is how many rows a walk to the end brings into the processor's cache together.
-const aheadRows = 32
+// firstBatch is the room for frames with which a walk to the end starts.
+const firstBatch = 128
 
 func (z *scanner) scanResident(emit sink) error {
 	w := &walker{scanner: z, emit: emit, full: z.batchRows()}
 	single, likely := len(z.node.Paths) == 1 && z.node.Paths[0].Single(), len(z.seeds.rows)
 	if !single {
-		likely = max(likely, cmp.Or(z.seeds.want, 4*aheadRows))
+		likely = max(likely, cmp.Or(z.seeds.want, firstBatch))
 	}
 	w.batch = z.frames.Take(min(likely, w.full))[:0]
 	if single {
@@ -109,9 +106,6 @@ func (w *walker) walkEach() {
 	skip, w.err = w.amount(w.node.Skip, 0)
 	// Short batches cost little, unless a later step goes to Redis for each.
 	shortBatches, take := w.reader.AllResident(), w.take
-	if w.seeds.want == 0 {
-		w.ahead, take = w.arena.Rows(aheadRows)[:0], w.gather
-	}
 	for ; w.seed < len(w.seeds.rows) && w.err == nil; w.seed++ {
 		if w.seeds.closed(w.seed) {
 			continue
@@ -125,37 +119,8 @@ func (w *walker) walkEach() {
 			return
 		}
 		err := w.source.Walk(w.ranges, skip, take)
-		if err == nil && w.err == nil {
-			w.takeAhead()
-		}
 		w.err = cmp.Or(w.err, err, w.ctx.Err())
 	}
-}
-
-// gather is take for rows that go a few at a time.
-func (w *walker) gather(row schema.Row) bool {
-	w.ahead = append(w.ahead, row)
-	return len(w.ahead) < aheadRows || w.takeAhead()
-}
-
-// takeAhead first touches what it needs of all its rows. They lie scattered, and to wait for their
-// memory one by one would take longer than all the rest.
-func (w *walker) takeAhead() bool {
-	rows := w.ahead
-	w.ahead = rows[:0]
-	for _, m := range w.node.Columns {
-		for _, row := range rows {
-			if v := &row[m.Column]; v.Kind().IsString() && v.String() != "" {
-				w.touched |= v.String()[0]
-			}
-		}
-	}
-	for _, row := range rows {
-		if !w.take(row) {
-			return false
-		}
-	}
-	return true
 }
 
 // take makes a frame of a row that passes the filter. It reports whether the seed needs more.
