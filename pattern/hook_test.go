@@ -34,7 +34,8 @@ func TestTheHookSeesEachCallOnce(t *testing.T) {
 	pt.Must(stock.Get(ctx, "pen"))
 	news := pt.Must(feed.New[string](db, "news", feed.Options{MaxItems: 3}))
 	pt.OK(t, news.Add(ctx, "ann", "a", "b"))
-	for range news.All(ctx, "ann") {
+	for _, err := range news.All(ctx, "ann") {
+		pt.OK(t, err)
 		pt.Must(news.Count(ctx, "ann"))
 		break
 	}

@@ -34,7 +34,8 @@ func ExampleNewRW() {
 
 	prices := pt.Must(lock.NewRW(db, "prices", lock.Options{}))
 	for range 2 {
-		defer pt.Must(prices.Read.Acquire(ctx, "books")).Release(ctx)
+		held := pt.Must(prices.Read.Acquire(ctx, "books"))
+		defer func() { _ = held.Release(ctx) }()
 	}
 	_, err := prices.Write.TryAcquire(ctx, "books")
 	fmt.Println(errors.Is(err, lock.ErrHeld))
@@ -48,7 +49,8 @@ func ExampleNewSemaphore() {
 
 	uploads := pt.Must(lock.NewSemaphore(db, "uploads", 2, lock.Options{}))
 	for range 2 {
-		defer pt.Must(uploads.Acquire(ctx, "ann")).Release(ctx)
+		held := pt.Must(uploads.Acquire(ctx, "ann"))
+		defer func() { _ = held.Release(ctx) }()
 	}
 	_, err := uploads.TryAcquire(ctx, "ann")
 	fmt.Println(errors.Is(err, lock.ErrHeld))

@@ -2,6 +2,7 @@ package queue_test
 
 import (
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -62,7 +63,7 @@ func TestAUniqueKeyIsHeldUntilItsItemIsDoneOrDead(t *testing.T) {
 		ids := make([]string, 8)
 		pt.Race(len(ids), func(i int) { ids[i] = push(1) })
 		item := pt.Must(q.TryTake(ctx))
-		for _, id := range append(ids, push(2)) {
+		for _, id := range slices.Concat(ids, []string{push(2)}) {
 			pt.Equal(t, id, item.ID)
 		}
 		pt.OK(t, q.Ack(ctx, item))

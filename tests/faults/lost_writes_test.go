@@ -121,9 +121,9 @@ func (s site) atRandomSteps(t *testing.T, jobs []longJob, tries int) {
 }
 
 // reconnect lets a client find its server again, so that a job's next write is not just cut off.
-func reconnect(t *testing.T, db *core.DB, key string) {
+func reconnect(t *testing.T, db *core.DB) {
 	servertest.Eventually(t, "the client to reconnect", func() bool {
-		role, err := db.Conn().Read(t.Context(), db.Conn().B().Role().Build().SetSlot(key))
+		role, err := db.Conn().Read(t.Context(), db.Conn().B().Role().Build().SetSlot(""))
 		return err == nil && strings.Contains(role.String(), "master")
 	})
 }
@@ -135,7 +135,7 @@ func TestJobsThroughARestartFromASnapshot(t *testing.T) {
 		server.Do(t, "EVAL", dropOthers, "0", db.Space().Prefix())
 		return amnesia{
 			mark: func() { server.Do(t, "SAVE") },
-			lose: func() { server.Restart(); reconnect(t, db, "") },
+			lose: func() { server.Restart(); reconnect(t, db) },
 		}
 	}}.atRandomSteps(t, longJobs, 4*repeats)
 }
@@ -175,7 +175,7 @@ func TestJobsThroughASentinelFailover(t *testing.T) {
 	site{url: w.URL, fault: func(t *testing.T, db *core.DB) amnesia {
 		w.Primary.Do(t, "EVAL", dropOthers, "0", db.Space().Prefix())
 		fault := lossySwitch(t, w)
-		return amnesia{mark: fault.mark, lose: func() { fault.lose(); reconnect(t, db, "") }}
+		return amnesia{mark: fault.mark, lose: func() { fault.lose(); reconnect(t, db) }}
 	}}.atRandomSteps(t, longJobs, repeats)
 }
 

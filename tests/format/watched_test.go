@@ -36,6 +36,6 @@ func TestFormat1TablesAreWatchedOnceTheyAreUpgraded(t *testing.T) {
 		if got := must(change, err).New[0].String(); got != "second" {
 			t.Errorf("got %q", got)
 		}
-		break //nolint:staticcheck // One change is all there is.
+		break
 	}
 }

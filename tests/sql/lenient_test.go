@@ -111,7 +111,7 @@ func TestWhichOperatorsStopAtANull(t *testing.T) {
 	p := newPair(t, servertest.Redis(t))
 	p.mustWrite("CREATE TABLE t (i INT, d DECIMAL(5,2), f DOUBLE, zero INT, n INT)", "INSERT t (zero) VALUES (0)")
 	for _, null := range []string{"i", "d", "f"} {
-		for _, op := range strings.Fields("+ - * / DIV % & | ^ << >> XOR") {
+		for op := range strings.FieldsSeq("+ - * / DIV % & | ^ << >> XOR") {
 			for _, faulty := range []string{"8 DIV zero", "8.5 / zero", "8e0 / zero"} {
 				_ = p.write(fmt.Sprintf("UPDATE t SET n = %s %s (%s)", null, op, faulty)) // It compares the errors.
 			}

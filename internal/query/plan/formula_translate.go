@@ -173,7 +173,8 @@ func (x *translator) isNull(e expr.Expr) bool {
 	if column, ok := x.column(e); ok {
 		// In a NOT NULL column, the zero date passes for NULL.
 		c := &x.relation.table.Columns[column]
-		return !(c.NotNull && c.Type.Kind().IsTemporal()) && x.read(e) && x.do(store.IsNull)
+		zeroIsNull := c.NotNull && c.Type.Kind().IsTemporal()
+		return !zeroIsNull && x.read(e) && x.do(store.IsNull)
 	}
 	if expr.Constant(e) {
 		return x.number(&expr.Is{X: e, Test: expr.IsNull})

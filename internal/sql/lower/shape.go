@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -52,14 +53,7 @@ func isPlainInsert(text string, mode syntax.Mode) bool {
 	return ok && rows.Next(&first) && first.Plain && rows.Rest().Kind != script.Word
 }
 
-func isOneOf(token script.Token, words ...string) bool {
-	for _, word := range words {
-		if token.Is(word) {
-			return true
-		}
-	}
-	return false
-}
+func isOneOf(token script.Token, words ...string) bool { return slices.ContainsFunc(words, token.Is) }
 
 // clause is the part of a statement that a token is in.
 type clause uint8
@@ -180,7 +174,7 @@ func (s *shaper) literal(token script.Token, negative bool) (expr.Literal, bool)
 		return expr.Literal{}, false
 	}
 	// No index serves a pattern that starts with a wildcard, which the planner must see.
-	unbounded := s.previous[0].Is("LIKE") && strings.Contains("%_'", token.Text[1:2])
+	unbounded := s.previous[0].Is("LIKE") && strings.ContainsAny(token.Text[1:2], "%_'")
 	return expr.Literal{Value: value.Text(token.Value()), Collation: s.mode.Collation}, !unbounded
 }
 

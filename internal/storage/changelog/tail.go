@@ -97,12 +97,13 @@ func (t *Tail) Peek(ctx context.Context, l *Log, head Position, pageSize int64) 
 			return 0, nil
 		}
 		err := t.fetch(ctx, l, head, pageSize)
-		if errors.Is(err, errForked) && len(t.entries) > 0 {
+		switch {
+		case errors.Is(err, errForked) && len(t.entries) > 0:
 			// Perhaps the server has lost only steps that had not committed.
 			*t = Tail{After: t.After}
-		} else if errors.Is(err, errForked) {
+		case errors.Is(err, errForked):
 			return 0, l.Rewound()
-		} else if err != nil {
+		case err != nil:
 			return 0, err
 		}
 	}

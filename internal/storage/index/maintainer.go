@@ -11,7 +11,7 @@ import (
 // maintainer is the behavior of one kind of index. A kind leaves out what it does not need.
 type maintainer struct {
 	kind schema.Kind
-	// access opens the kind's cursors and counts its entries. Every kind has one.
+	// access opens the kind's cursors and counts its entries. A mirror, which is never read, has none.
 	access access
 	// score returns the score of a value's entry, where keys.Entry has none.
 	score func(v value.Value) string

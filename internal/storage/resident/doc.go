@@ -3,8 +3,8 @@
 //
 // # Versions
 //
-// [Rows] is one table at one head of its change log, and never changes. It has a B-tree for each index,
-// whatever the kind, whose entries lead straight to the rows. The next version copies the trees on write and
+// [Rows] is one table at one head of its change log, and never changes. It has a B-tree for each index
+// that it [Keeps], whose entries lead straight to the rows. The next version copies the trees on write and
 // applies the log's entries, so a statement keeps its moment for as long as it likes, with no lock.
 //
 // # Never stale

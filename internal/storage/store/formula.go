@@ -118,11 +118,12 @@ func (b *batch) putFormulaStep(t *table, s *Step) {
 	case Read:
 		column = s.Column
 	case Constant:
-		if s.Value.IsNull() {
+		switch {
+		case s.Value.IsNull():
 			sign = script.StepNull
-		} else if s.Column == Number {
+		case s.Column == Number:
 			first = s.Value.String()
-		} else {
+		default:
 			first = t.wire(s.Column, s.Value)
 		}
 	case Compare:

@@ -80,10 +80,10 @@ func (s *Source) define(def schema.Definition, nextID uint64) string {
 }
 
 func (s *Source) noteLostKey(table string, ix *schema.IndexDef) {
-	switch {
-	case ix.Kind == schema.Unique:
+	if ix.Kind == schema.Unique {
 		s.note("MariaDB cannot have the key %s.%s, so there its values are no longer unique", table, ix.Name)
-	case ix.Kind == schema.FullText:
+	}
+	if ix.Kind == schema.FullText {
 		s.note("MariaDB cannot have the key %s.%s, so there MATCH cannot search its columns", table, ix.Name)
 	}
 }
