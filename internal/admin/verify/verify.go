@@ -151,7 +151,7 @@ func (r *run) verify(ctx context.Context, v *store.View, tables []*schema.Table)
 	}
 	var summaries []Summary
 	for _, c := range checkers {
-		if err := c.settle(ctx, append(c.last, c.counters()...)...); err != nil {
+		if err := c.finish(ctx); err != nil {
 			return nil, err
 		}
 		if c.table.Part == 0 {
@@ -159,6 +159,14 @@ func (r *run) verify(ctx context.Context, v *store.View, tables []*schema.Table)
 		}
 	}
 	return summaries, nil
+}
+
+// finish asks the last questions. After a repair, resident rows show even those writes of other programs that did no damage.
+func (c *checker) finish(ctx context.Context) error {
+	if err := c.settle(ctx, append(c.last, c.counters()...)...); err != nil || !c.Repair {
+		return err
+	}
+	return c.view.Upkeep().ReloadCopies(ctx, c.table)
 }
 
 func (r *run) newChecker(v *store.View, t *schema.Table, wanted map[string]string) *checker {

@@ -5,6 +5,7 @@ package changelog
 import (
 	"context"
 	"iter"
+	"slices"
 
 	"github.com/redis/rueidis"
 
@@ -82,13 +83,14 @@ func (l *Log) TakeTail(reply *rueidis.RedisMessage) Position {
 }
 
 // Replay hands visit the changes that lead from one head to a later one, in order. Either row may be nil.
-// It fails with ErrOutrun if the log has a gap, or if the first head is not among those that led to the second.
+// It fails with ErrOutrun if the log has a gap or a Reload, or if the first head is not among those that led to the second.
 func (l *Log) Replay(ctx context.Context, from, to Position, visit func(before, after schema.Row)) error {
 	chain, err := l.between(ctx, from, to)
 	if err != nil {
 		return err
 	}
-	if len(chain) == 0 || chain[0].previous != from {
+	reloads := func(e entry) bool { return e.since == 0 && e.changes == "" }
+	if len(chain) == 0 || chain[0].previous != from || slices.ContainsFunc(chain, reloads) {
 		return ErrOutrun
 	}
 	for _, e := range chain {

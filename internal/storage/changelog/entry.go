@@ -13,6 +13,7 @@ import (
 // position, that of the table's entry before it, `since`, and the shape of its rows (see Lineage).
 // `since` is 0, unless the entry is one of the many of a large write. Then it is 1 more than the head
 // that the write has begun after. Whether that commits or is undone, its last entry has no changes.
+// Any other entry without changes tells copies of the table to load it anew; see Log.Reload.
 //
 // A change is one of these letters and packed rows.
 const (

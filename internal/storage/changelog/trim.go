@@ -55,6 +55,10 @@ func (l *Log) forgetAll() {
 // Break leaves a gap in the log, for a change that it cannot describe. Earlier snapshots are then outrun.
 func (l *Log) Break(ctx context.Context) error { return l.upkeep(ctx, "break") }
 
+// Reload makes Replay fail for all copies of the table, which may lack what other programs have written
+// to its keys. Snapshots and watchers go on.
+func (l *Log) Reload(ctx context.Context) error { return l.upkeep(ctx, "reload") }
+
 // Remove removes the log of a table that has been dropped or replaced.
 func (l *Log) Remove(ctx context.Context) error { return l.upkeep(ctx, "remove") }
 

@@ -5,8 +5,10 @@ import (
 	"testing"
 	"weak"
 
+	"github.com/relkey/relkey/internal/admin/verify"
 	"github.com/relkey/relkey/internal/storage/store"
 	"github.com/relkey/relkey/internal/testkit/servertest"
+	"github.com/relkey/relkey/internal/testkit/tabletest"
 )
 
 // view returns the catalog as the client has it, without keeping that in memory.
@@ -42,4 +44,22 @@ func TestNoTableKeepsAnOldCatalogInMemory(t *testing.T) {
 		runtime.GC()
 		return old.Value() == nil
 	})
+}
+
+func TestARepairShowsAChangeByHandThatDidNoDamage(t *testing.T) {
+	t.Parallel()
+	c, writer := pair(t, "resident=always")
+	writer.create("t", 20, "")
+	c.expect(sum, "20")
+	tabletest.Do(t, writer.db, "HSET", writer.db.Space().Prefix()+"t:7", "n", "101")
+	c.expect("SELECT n FROM t WHERE id = 7", "101")
+
+	summaries, err := verify.Tables(t.Context(), writer.db.Catalog(), nil, verify.Options{Repair: true})
+	if err != nil || summaries[0].Problems != 0 {
+		t.Fatal(summaries, err)
+	}
+	c.expect(sum, "120")
+	c.pass(5)
+	c.expectResident(sum, true)
+	c.expect(sum, "120")
 }

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"context"
+
 	"github.com/redis/rueidis"
 
 	"github.com/relkey/relkey/internal/base/schema"
@@ -21,6 +23,19 @@ func (v *View) Trail(t *schema.Table) (Trail, bool) {
 		return Trail{}, false
 	}
 	return Trail{Log: own.log, Guard: own.guards[0], Field: own.field, Revision: own.Revision}, true
+}
+
+// ReloadCopies has every process that keeps a table resident read it from Redis again.
+func (v Upkeep) ReloadCopies(ctx context.Context, t *schema.Table) error {
+	trail, ok := v.Trail(t)
+	if !ok || t.Partitioned() || t.Part > 0 {
+		return nil
+	}
+	// A table that has been dropped must get no log again.
+	if _, err := trail.Log.Read(ctx); err != nil {
+		return err
+	}
+	return trail.Log.Reload(ctx)
 }
 
 // Check reads the table's field of Guard. It says whether the definition is the same, and whether

@@ -1,7 +1,7 @@
 -- Looks after one table's change log.
 --
 -- KEYS    the ##version hash, and a key that never exists
--- ARGV    the task: 'trim', 'break' or 'remove'; then ##clock, the table's field there, its log,
+-- ARGV    the task: 'trim', 'break', 'reload' or 'remove'; then ##clock, the table's field there, its log,
 --         and the numbers that open_log takes
 -- Reply   1
 -- Retry   safe
@@ -15,6 +15,13 @@ if task == 'break' then
   empty_log(log)
   log.head = string.format('%d', position)
   save_log(log, log.head)
+elseif task == 'reload' then
+  -- An empty entry would end a large write, so one that is under way gets none.
+  if log.since == '0' then
+    -- This changes nothing. A full server allows it, and then the writes that follow.
+    redis.call('HDEL', log.clock, '')
+    append_log(log, position)
+  end
 elseif task == 'remove' then
   empty_log(log)
   redis.call('HDEL', log.clock, log.field)
