@@ -24,7 +24,10 @@ func TestTheRootPackageLinksNoParserEngineOrDriver(t *testing.T) {
 	if err != nil || len(modules) == 0 {
 		t.Fatalf("no modules are listed: %v", err)
 	}
-	allowed := []string{module, "github.com/redis/rueidis", "github.com/shopspring/decimal", "github.com/tidwall/btree"}
+	allowed := []string{
+		module, "github.com/redis/rueidis", "github.com/shopspring/decimal", "github.com/tidwall/btree",
+		"github.com/dustin/go-humanize", "github.com/google/uuid",
+	}
 	for _, path := range modules {
 		if !slices.Contains(allowed, path) && !strings.HasPrefix(path, "golang.org/x/") {
 			t.Errorf("it links %s", path)

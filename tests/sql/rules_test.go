@@ -13,7 +13,7 @@ var computedKeys = [][2]string{
 	{"UNIQUE KEY k1 ((a + b))", "x1 BIGINT AS (a + b) VIRTUAL INVISIBLE, ADD UNIQUE KEY k1 (x1)"},
 	{"UNIQUE KEY k2 (s) WHERE b IS NULL", "x2 INT AS (IF(b IS NULL, 1, NULL)) VIRTUAL INVISIBLE, ADD UNIQUE KEY k2 (s, x2)"},
 	{"KEY k3 ((UPPER(s)))", "KEY k3 (s)"},
-	{"KEY k4 ((a * 2), id)", "KEY k4 (a)"},
+	{"KEY k4 ((a * 2), id)", "x4 BIGINT AS (a * 2) VIRTUAL INVISIBLE, ADD KEY k4 (x4, id)"},
 }
 
 // eachRound runs a test on tables of its own, the first time on the embedded engine.

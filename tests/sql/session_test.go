@@ -48,6 +48,8 @@ func (p *pair) script(g *generator) {
 func (p *pair) countFound(g *generator) {
 	q := pick(g, g.page, g.report, g.listing, func() query { return g.query(1) })()
 	q.sql = strings.Replace(q.sql, "SELECT ", "SELECT SQL_CALC_FOUND_ROWS ", 1)
+	// MariaDB can keep the count before where it finds nothing.
+	p.askBoth("SELECT id FROM t1 WHERE id < id")
 	p.history = append(p.history, q.sql)
 	if p.read(q, g.chance(30)) {
 		p.askBoth("SELECT FOUND_ROWS()")
