@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -45,14 +46,30 @@ func (p *pair) script(g *generator) {
 	}
 }
 
+var lastLimit = regexp.MustCompile(` LIMIT [\d, ]+( OFFSET \d+)?$`)
+
 func (p *pair) countFound(g *generator) {
 	q := pick(g, g.page, g.report, g.listing, func() query { return g.query(1) })()
+	unlimited := lastLimit.ReplaceAllString(q.sql, "")
 	q.sql = strings.Replace(q.sql, "SELECT ", "SELECT SQL_CALC_FOUND_ROWS ", 1)
-	// MariaDB can keep the count before where it finds nothing.
-	p.askBoth("SELECT id FROM t1 WHERE id < id")
 	p.history = append(p.history, q.sql)
-	if p.read(q, g.chance(30)) {
-		p.askBoth("SELECT FOUND_ROWS()")
+	if !p.read(q, g.chance(30)) {
+		return
+	}
+	const found = "SELECT FOUND_ROWS()"
+	p.asked++
+	got, err := p.ask(found, false)
+	want, wantErr := sqltest.Ask(p.Context(), p.mariadb, found)
+	if err != nil || wantErr != nil {
+		p.Fatal(err, wantErr)
+	}
+	if got[0][0] == want[0][0] {
+		return
+	}
+	// The count suffers from the same bugs as the rows, and can be left from the statement before.
+	p.rechecked++
+	if rows := strconv.Quote(strconv.Itoa(len(p.secondOpinion(unlimited)))); got[0][0] != rows {
+		p.Errorf("%s\nfinds %s rows, want %s or %s", q.sql, got[0][0], want[0][0], rows)
 	}
 }
 
