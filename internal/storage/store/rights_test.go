@@ -50,7 +50,9 @@ func TestEveryCommandInTheSourcesIsListed(t *testing.T) {
 		`each_part\(\w+, [^,]+, '([A-Z]+)'|Command\{+"([A-Z]+)"|(?m:^\s*(?:tx\.expect\(.*|\})), "([A-Z]+)", |` +
 		`newCommand\([^,]+, "([A-Z]+)"`)
 	// CLUSTER belongs to the connection, and a Mover does without RENAMENX and DEL if it must.
-	names, seen := append(commandNames(), "arbitrary", "cluster", "renamenx", "del"), map[string]bool{}
+	// The manual names apart those that verify needs for expiry=redis.
+	names := append(commandNames(), "arbitrary", "cluster", "renamenx", "del", "pexpireat", "pexpiretime")
+	seen := map[string]bool{}
 	globs := []string{"*.go", "lua/*.lua", "lua/*/*.lua", "../catalog/*.go", "../catalog/lua/*", "../../admin/verify/*.go"}
 	globs = append(globs, "../index/lua/upkeep/*", "../script/*.go", "../script/lua/*", "../bulk/*.go", "../bulk/*.lua")
 	for _, glob := range globs {
