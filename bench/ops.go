@@ -65,15 +65,17 @@ var (
 	}
 )
 
-func shopOp(name string, target float64) op { return op{name, shopTable, targets{"mariadb": target}} }
+// shopOp has the same peers for reads and writes, so that their rows stay alike.
+func shopOp(name string, target float64) op {
+	return op{name, shopTable, targets{"mariadb": target, noResident: 0}}
+}
 
 func shopOps() []op {
-	var reads, mixed []op
+	var mixed []op
 	for _, read := range shopReads {
-		reads = append(reads, op{read.name, shopTable, targets{"mariadb": read.targets["mariadb"], noResident: 0}})
 		mixed = append(mixed, shopOp(read.name+amidWrites, 0))
 	}
-	return slices.Concat(reads, mixed, shopWrites)
+	return slices.Concat(shopReads, mixed, shopWrites)
 }
 
 // grown names the peer that is relkey with more rows. Against it the ratio is how
