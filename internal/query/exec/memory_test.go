@@ -115,7 +115,7 @@ func TestLargeRowsAfterSmallOnes(t *testing.T) {
 	const small, large = 400, 70
 	for name, options := range rowStorage {
 		t.Run(name, func(t *testing.T) {
-			if name != "hash" && name != "expiring" && !servertest.Long() {
+			if name != "hash" && !servertest.Long() {
 				t.Skip("it takes seconds, and hashes cover both scripts")
 			}
 			c := openLarge(t, servertest.StartRedis(t).URL)

@@ -22,7 +22,7 @@ import (
 // operations. On the second, the tables have a feature that turns every fast path off.
 func TestFastPathsLeaveTheSameKeysAsTheGeneralPath(t *testing.T) {
 	on, off := servertest.StartRedis(t), servertest.StartRedis(t)
-	checks := "15"
+	checks := "10"
 	if servertest.Long() {
 		checks = "400"
 	}

@@ -37,12 +37,12 @@ func seeded(t *testing.T, checks string) {
 // referring to the one before, both directly and through transactions.
 func TestRandomWritesMatchTheModel(t *testing.T) {
 	servertest.Each(t, func(t *testing.T, url string) {
-		checks := 45
+		checks := 25
 		if url == "mem:" {
-			checks = 3
+			checks = 2
 		}
 		if servertest.Long() {
-			checks *= 10
+			checks *= 18
 		}
 		seeded(t, strconv.Itoa(checks))
 		rapid.Check(t, func(rt *rapid.T) {
