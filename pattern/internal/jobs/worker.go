@@ -24,7 +24,7 @@ func Work[T, V any](ctx context.Context, s *Store[T], workers int, view func(Job
 		return err
 	}
 	w := &worker[T]{
-		Store: s, shards: sweep[T]{store: s}, slots: make(chan struct{}, workers),
+		Store: s, shards: sweep[T]{store: s}, slots: make(chan struct{}, workers), idle: make(chan Job[T]),
 		handle: func(ctx context.Context, job Job[T]) error { return handle(base.ForCaller(ctx), view(job)) },
 	}
 	ctx, stop := context.WithCancel(ctx)
@@ -56,6 +56,7 @@ type worker[T any] struct {
 	handle  func(context.Context, Job[T]) error
 	shards  sweep[T]
 	slots   chan struct{} // holds one element for each running job
+	idle    chan Job[T]   // hands a job to a goroutine that has finished its last
 	running sync.WaitGroup
 }
 
@@ -75,15 +76,33 @@ func (w *worker[T]) dispatch(ctx context.Context) error {
 	})
 	for _, job := range taken {
 		w.slots <- struct{}{}
-		w.running.Go(func() {
-			defer func() { <-w.slots }()
-			// A conflict means that the job is in other hands, or was cancelled.
-			if err := w.run(ctx, job); err != nil && !errors.Is(err, fault.ErrConflict) {
-				w.config.OnError(err)
-			}
-		})
+		select {
+		case w.idle <- job:
+		default:
+			w.running.Go(func() { w.serve(ctx, job) })
+		}
 	}
 	return err
+}
+
+// serve runs a job, and then those that it is handed. A new goroutine for each would have to grow its stack anew.
+func (w *worker[T]) serve(ctx context.Context, job Job[T]) {
+	for {
+		w.runInSlot(ctx, job)
+		select {
+		case job = <-w.idle:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (w *worker[T]) runInSlot(ctx context.Context, job Job[T]) {
+	defer func() { <-w.slots }()
+	// A conflict means that the job is in other hands, or was cancelled.
+	if err := w.run(ctx, job); err != nil && !errors.Is(err, fault.ErrConflict) {
+		w.config.OnError(err)
+	}
 }
 
 // run handles one job and records the outcome, also after ctx has ended.
