@@ -55,7 +55,7 @@ func TestChosenColumnsAndRows(t *testing.T) {
 }
 
 func TestAColumnThatIsMadeOfAnExcludedOne(t *testing.T) {
-	each(t, kinds, func(t *testing.T, r *rig) {
+	each(t, kinds, func(_ *testing.T, r *rig) {
 		r.exec("CREATE TABLE person (id INT PRIMARY KEY, hash VARCHAR(9), low VARCHAR(9) GENERATED ALWAYS AS (lower(hash)) STORED, age INT)",
 			"INSERT INTO person (id, hash, age) VALUES (1, 'secret', 30)")
 		r.start(follow.Options{Filter: stage.Filter{ExcludeColumns: []string{"hash"}}})
