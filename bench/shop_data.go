@@ -92,7 +92,7 @@ func insertRows(db *sql.DB, table string, count int64, row func(id int64) string
 		rows[i] = row(int64(i) + 1)
 	}
 	return inChunks(rows, func(chunk []string) error {
-		_, err := db.ExecContext(ctx, "INSERT INTO "+table+" VALUES "+strings.Join(chunk, ","))
+		_, err := db.ExecContext(ctx, "INSERT INTO "+table+" VALUES "+strings.Join(chunk, ",")) //nolint:gosec // The text is our own.
 		return err
 	})
 }
