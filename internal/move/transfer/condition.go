@@ -9,7 +9,6 @@ import (
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
-	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/move/transfer/stage"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/stored"
@@ -91,27 +90,25 @@ var errTwoVersions = fault.New(fault.ErrUnsupported, "the source has two rows wi
 // the condition. A row that REPLACE or INSERT IGNORE discards must not take its place.
 type keyHolders struct {
 	table *schema.Table
-	// keys is empty if the source discards no row.
-	keys []*schema.Index
+	// kept is nil if the source discards no row.
 	kept map[uint64]bool
 }
 
 func newKeyHolders(source *stage.Table, table *schema.Table) *keyHolders {
-	h := &keyHolders{table: table, kept: map[uint64]bool{}}
+	h := &keyHolders{table: table}
 	if slices.ContainsFunc(source.Shapes(), func(shape *stage.Shape) bool { return shape.Duplicates != stage.Refuse }) {
-		h.keys = append([]*schema.Index{table.Primary}, table.Indexes...)
-		h.keys = slices.DeleteFunc(h.keys, func(ix *schema.Index) bool { return !ix.Traits().Unique })
+		h.kept = map[uint64]bool{}
 	}
 	return h
 }
 
 // admit takes the next row. It reports false if a discarded row would be imported.
 func (h *keyHolders) admit(row schema.Row, duplicates stage.Duplicates, keep bool) bool {
-	for _, ix := range h.keys {
-		if slices.ContainsFunc(ix.Tuple(row), value.Value.IsNull) {
-			continue
-		}
-		key := h.hash(ix, row)
+	if h.kept == nil {
+		return true
+	}
+	for ix, tuple := range uniqueValues(h.table, row) {
+		key := h.hash(ix, tuple)
 		holderKept, taken := h.kept[key]
 		switch {
 		case taken && duplicates == stage.Ignore && keep && !holderKept,
@@ -124,11 +121,11 @@ func (h *keyHolders) admit(row schema.Row, duplicates stage.Duplicates, keep boo
 	return true
 }
 
-func (h *keyHolders) hash(ix *schema.Index, row schema.Row) uint64 {
+func (h *keyHolders) hash(ix *schema.Index, tuple schema.Row) uint64 {
 	parts := []string{ix.Name}
-	for _, column := range ix.Columns {
+	for i, column := range ix.Columns {
 		typ := h.table.Columns[column].Type
-		text := string(typ.AppendFormat(nil, row[column]))
+		text := string(typ.AppendFormat(nil, tuple[i]))
 		if typ.IsText() {
 			text = typ.Collation.Fold(text)
 		}

@@ -100,7 +100,7 @@ func TestAnExcludedHeader(t *testing.T) {
 }
 
 func TestAConditionBringsBackNoDiscardedRow(t *testing.T) {
-	const start = `CREATE TABLE t (id INT PRIMARY KEY, name VARCHAR(9) UNIQUE, n INT);
+	const start = restoring + `CREATE TABLE t (id INT PRIMARY KEY, name VARCHAR(9) UNIQUE, n INT);
 		INSERT INTO t VALUES (1, 'a', 1), (2, 'b', 0);`
 	f := newFixture(t)
 	options := transfer.Options{Filter: stage.Filter{Where: []stage.Where{{Table: "t", Condition: "n > 0"}}}}

@@ -29,6 +29,16 @@ var scripts = map[string]string{
 		INSERT INTO parent (name, n) VALUES ('z', 1); INSERT INTO parent (name) VALUES ('b') ON DUPLICATE KEY UPDATE n = n + 1;`,
 	"rows from tables": `INSERT INTO child (parent, note) VALUES (1, 'plain'), ((SELECT id FROM parent WHERE name = 'b'), 'found'), (1, parent + 1);
 		SET @first = LAST_INSERT_ID(); INSERT INTO parent (name, n) SELECT note, @first FROM child WHERE note IS NOT NULL;`,
+	"replaced twice": `REPLACE INTO parent VALUES (1, 'b', 5); INSERT INTO child (parent, note) VALUES (1, ROW_COUNT());
+		REPLACE INTO parent (name) VALUES ('c'), ('c');`,
+	"replaced unchecked": `SET foreign_key_checks = 0; INSERT INTO parent VALUES (7, 'g', 7), (8, 'h', 8);
+		REPLACE INTO parent VALUES (7, 'h', 9), (1, 'A', NULL); REPLACE INTO parent (name) VALUES ('h');`,
+	"ignored": `INSERT IGNORE INTO parent (name) VALUES ('a'); INSERT IGNORE INTO parent (name, n) VALUES ('b', 0), ('c', 1e10), (REPEAT('d', 30), '4x');
+		INSERT INTO child (parent, note) VALUES (LAST_INSERT_ID(), ROW_COUNT()); INSERT IGNORE INTO child VALUES (8, 404, 'orphan'), (9, 1, 'kept');
+		INSERT INTO parent (name) VALUES ('next');`,
+	"merged": `CREATE TABLE IF NOT EXISTS parent (id INT AUTO_INCREMENT PRIMARY KEY, name VARCHAR(20) UNIQUE, n INT);
+		INSERT INTO parent VALUES (NULL, 'a', 5), (NULL, 'b', 6) ON DUPLICATE KEY UPDATE n = n + VALUES(n); INSERT INTO parent (name) VALUES ('next');
+		INSERT INTO parent VALUES (1, 'b', 0) ON DUPLICATE KEY UPDATE n = n * 2;`,
 	"cascade": "DELETE FROM parent WHERE id > 0; INSERT INTO parent (name) VALUES ('next');",
 }
 
@@ -36,7 +46,11 @@ var definingScripts = map[string]string{
 	"emptied":  "DELETE FROM parent; INSERT INTO parent (name) VALUES ('next'); TRUNCATE child; INSERT INTO child (parent) VALUES (3);",
 	"migrated": "ALTER TABLE parent ADD twice INT NOT NULL; INSERT INTO parent VALUES (9, 'c', 3, 1); UPDATE parent SET twice = twice + 2 * n; ALTER TABLE parent DROP n;",
 	"replaced": "REPLACE INTO parent VALUES (1, 'a', 5); SET foreign_key_checks = 0; REPLACE INTO parent VALUES (2, 'b', 6);",
-	"copied":   "CREATE TABLE copy AS SELECT name FROM parent WHERE n > 1; INSERT INTO copy VALUES ('more'); DROP TABLE child;",
+	"replaced by keys": `CREATE TABLE k (a INT UNIQUE, b VARCHAR(9), c INT DEFAULT (a + 1), UNIQUE (b(2)));
+		INSERT INTO k VALUES (1, 'aa', 0), (2, 'bb', 0), (3, NULL, 0); REPLACE INTO k (a, b) VALUES (1, 'BBx'), (NULL, NULL), (3, NULL);
+		CREATE TABLE tree (id INT PRIMARY KEY, up INT, FOREIGN KEY (up) REFERENCES tree (id) ON DELETE SET NULL);
+		REPLACE INTO tree VALUES (1, NULL), (2, 1), (1, NULL);`,
+	"copied": "CREATE TABLE copy AS SELECT name FROM parent WHERE n > 1; INSERT INTO copy VALUES ('more'); DROP TABLE child;",
 	"zones": `SET time_zone = '+08:00'; CREATE TABLE z (at TIMESTAMP DEFAULT CURRENT_TIMESTAMP, given TIMESTAMP NULL, clock DATETIME, unix BIGINT, hours INT);
 		INSERT INTO z (given, clock, unix) VALUES (NOW(), NOW(), UNIX_TIMESTAMP('2025-01-01 08:00:00'));
 		UPDATE z SET hours = ROUND(TIMESTAMPDIFF(MINUTE, UTC_TIMESTAMP(), clock) / 60) + ROUND(TIMESTAMPDIFF(MINUTE, at, clock) / 60)
@@ -98,4 +112,22 @@ func TestScriptsChangeAllOrNothing(t *testing.T) {
 	f.load(add, f.file("a.sql", "CALL tidy();\n"+update))
 	equal(t, f.rows("parent"), "1,'theirs',0 2,'b',0")
 	equal(t, string(must(os.ReadFile(add.SkipBad))), "CALL tidy();\n")
+}
+
+const restoring = "SET NAMES utf8mb4, sql_mode = 'NO_AUTO_VALUE_ON_ZERO';\n"
+
+func TestDuplicatesAreCountedOrRefused(t *testing.T) {
+	f, add := newFixture(t), transfer.Options{Existing: transfer.Append}
+	summary := f.load(transfer.Options{}, f.file("a.sql", family+"INSERT IGNORE INTO parent VALUES (1, 'x', 0), (3, 'c', 1e10);"))
+	contains(t, remarks(summary), "warnings of the script's statements: 2", "a.sql: line 5", "uplicate")
+
+	summary = f.load(add, f.file("a.sql", restoring+`SET foreign_key_checks = 0;
+		REPLACE INTO parent VALUES (2, 'c', 0), (4, 'd', 0); INSERT IGNORE INTO parent VALUES (1, 'x', 0);`))
+	equal(t, []int64{summary.Tables[0].Rows, summary.Tables[0].Updated, summary.Tables[0].Ignored}, []int64{2, 1, 1})
+	equal(t, f.rows("parent"), "1,'a',1 2,'c',0 4,'d',0")
+	f.refuses(add, f.file("a.sql", restoring+"SET foreign_key_checks = 0; REPLACE INTO parent VALUES (1, 'c', 0);"), "--allow-orphans")
+	f.refuses(add, f.file("a.sql", restoring+"INSERT IGNORE INTO parent (name) VALUES ('a');\nSET @id = LAST_INSERT_ID();"), "line 3", "relkey sql -f")
+	f.refuses(add, f.file("a.sql", restoring+"REPLACE INTO child VALUES (1, 1, '');\nSET @n = ROW_COUNT();"), "line 3", "relkey sql -f")
+	f.refuses(transfer.Options{}, f.file("a.sql", restoring+`CREATE TABLE p (id INT PRIMARY KEY); CREATE TABLE c (p INT, FOREIGN KEY (p) REFERENCES p (id));
+		INSERT INTO p VALUES (1); INSERT INTO c VALUES (1); REPLACE INTO p VALUES (1);`), "line 3", "foreign key")
 }

@@ -5,7 +5,6 @@ import (
 	"net/url"
 	"reflect"
 	"slices"
-	"strings"
 
 	_ "github.com/relkey/relkey/embedded" // The workspace is a mem: database.
 	"github.com/relkey/relkey/internal/base/fault"
@@ -33,6 +32,9 @@ type workspace struct {
 	held   []*heldTable
 	// rows and bytes count what has been brought in.
 	rows, bytes int64
+	// chosen is how much of affordableRows is spent, and unaffordable has the tables that Affords has refused.
+	chosen       int64
+	unaffordable map[*stage.Table]bool
 }
 
 type heldTable struct {
@@ -50,7 +52,7 @@ func (im *importer) openWorkspace(ctx context.Context) (*workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &workspace{im: im, db: db, engine: frontend.NewEngine(db)}, nil
+	return &workspace{im: im, db: db, engine: frontend.NewEngine(db), unaffordable: map[*stage.Table]bool{}}, nil
 }
 
 func (w *workspace) Engine() *frontend.Engine { return w.engine }
@@ -70,6 +72,10 @@ func (w *workspace) Find(name stage.Name) *stage.Table {
 		t.OnlyRead = true
 	}
 	return t
+}
+
+func (w *workspace) Appends(name stage.Name) bool {
+	return (w.im.Existing == Append || w.im.Existing == Upsert) && w.im.live(name.Table) != nil
 }
 
 // continues reports whether the script's statements see the rows that a table has in Redis.
@@ -102,16 +108,30 @@ func awaitsInference(t *stage.Table) bool {
 	return slices.ContainsFunc(t.Shapes(), func(shape *stage.Shape) bool { return shape.Inferred })
 }
 
-func (w *workspace) Hold(ctx context.Context, t *stage.Table) error {
+func hasDeadlines(t *stage.Table) bool {
+	return slices.ContainsFunc(t.Shapes(), func(shape *stage.Shape) bool { return shape.Expiring })
+}
+
+// obstacle says why a table cannot be held, or is empty.
+func (w *workspace) obstacle(t *stage.Table) string {
+	namesake := func(other *stage.Table) bool { return other != t && other.Name.Table == t.Name.Table }
 	switch {
-	case w.Holds(t):
-		return nil
 	case awaitsInference(t):
-		return cannotRun(t, fault.ErrUnsupported, fromSheets)
+		return fromSheets
 	case len(t.Omitted()) > 0:
-		return cannotRun(t, fault.ErrUnsupported, "--exclude-columns leaves out some of its values")
-	case slices.ContainsFunc(w.im.set.Tables(), func(other *stage.Table) bool { return other != t && other.Name.Table == t.Name.Table }):
-		return cannotRun(t, fault.ErrUnsupported, "two databases have its name")
+		return "--exclude-columns leaves out some of its values"
+	case slices.ContainsFunc(w.im.set.Tables(), namesake):
+		return "two databases have its name"
+	}
+	return ""
+}
+
+func (w *workspace) Hold(ctx context.Context, t *stage.Table) error {
+	if w.Holds(t) {
+		return nil
+	}
+	if why := w.obstacle(t); why != "" {
+		return cannotRun(t, fault.ErrUnsupported, why)
 	}
 	def := t.Def.Clone()
 	def.Partitioning, def.Options.Follow = nil, ""
@@ -126,6 +146,7 @@ func (w *workspace) Hold(ctx context.Context, t *stage.Table) error {
 	if err != nil {
 		return err
 	}
+	t.NextID = max(t.NextID, next)
 	h := &heldTable{Table: t, own: own.Def}
 	w.held = append(w.held, h)
 	if !w.continues(t) {
@@ -239,7 +260,7 @@ func (w *workspace) Prepare(ctx context.Context, writes bool) error {
 
 // catchUp moves in the rows that have been read since the last statement.
 func (w *workspace) catchUp(ctx context.Context, h *heldTable) error {
-	if slices.ContainsFunc(h.Shapes(), func(shape *stage.Shape) bool { return shape.Expiring }) {
+	if hasDeadlines(h.Table) {
 		return cannotRun(h.Table, fault.ErrUnsupported, "its rows would lose their deadlines")
 	}
 	if err := w.spend(h.Table, h.Count(), h.Size()); err != nil {
@@ -260,38 +281,6 @@ func (w *workspace) catchUp(ctx context.Context, h *heldTable) error {
 		}
 		return v.Writer().RaiseNextID(ctx, own, h.NextID)
 	})
-}
-
-// holdRelatives brings in the tables that foreign keys tie to the held ones.
-func (w *workspace) holdRelatives(ctx context.Context) error {
-	for i := 0; i < len(w.held); i++ { //nolint:intrange // The list grows meanwhile.
-		for _, name := range w.relatives(w.held[i].Table) {
-			if t := w.Find(name); t != nil {
-				if err := w.Hold(ctx, t); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return nil
-}
-
-func (w *workspace) relatives(t *stage.Table) (names []stage.Name) {
-	for _, fk := range t.Def.ForeignKeys {
-		names = append(names, stage.Name{Schema: t.Name.Schema, Table: fk.Parent})
-	}
-	refers := func(fk schema.ForeignKey) bool { return strings.EqualFold(fk.Parent, t.Def.Name) }
-	for _, other := range w.im.set.Tables() {
-		if slices.ContainsFunc(other.Def.ForeignKeys, refers) {
-			names = append(names, other.Name)
-		}
-	}
-	for _, live := range w.im.view.Tables() {
-		if w.continues(t) && slices.ContainsFunc(live.Def.ForeignKeys, refers) {
-			names = append(names, stage.Name{Table: live.Name()})
-		}
-	}
-	return names
 }
 
 func (w *workspace) Observe(ctx context.Context, database string) (created []*stage.Table, err error) {
@@ -356,25 +345,15 @@ func (w *workspace) follow(v *store.View, h *heldTable, at int) error {
 // release stages the rows of the held tables again, once the script has ended.
 func (w *workspace) release(ctx context.Context) error {
 	for _, h := range w.held {
-		if err := w.catchUp(ctx, h); err != nil {
-			return err
+		// The rows that no statement has needed stay where they are. But those of a table
+		// that exists have no ids yet, and only the workspace knows the next.
+		if h.Borrowed && h.Count() <= affordableRows {
+			if err := w.catchUp(ctx, h); err != nil {
+				return err
+			}
 		}
-		var sum rowSum
-		err := w.db.Catalog().WithTable(ctx, h.Def.Name, func(v *store.View, own *schema.Table) (err error) {
-			h.Reset()
-			sum, err = stageRows(ctx, v, own, h.Table)
+		if err := h.Prepend(func() error { return w.restage(ctx, h) }); err != nil {
 			return err
-		})
-		switch {
-		case err != nil:
-			return err
-		case h.base == nil:
-		case sum == *h.base:
-			h.Reset()
-		case h.Def.Options.Expires:
-			return cannotRun(h.Table, fault.ErrUnsupported, "it exists, and its rows would lose their deadlines")
-		default:
-			h.OnlyRead, w.im.rewritten[h.Table] = false, h.base
 		}
 	}
 	for _, t := range slices.Clone(w.im.set.Tables()) {
@@ -383,4 +362,24 @@ func (w *workspace) release(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// restage adds the rows of a held table to the staged one, unless they are the live rows unchanged.
+func (w *workspace) restage(ctx context.Context, h *heldTable) error {
+	var sum rowSum
+	err := w.db.Catalog().WithTable(ctx, h.Def.Name, func(v *store.View, own *schema.Table) (err error) {
+		h.Clear()
+		sum, err = stageRows(ctx, v, own, h.Table)
+		return err
+	})
+	switch {
+	case err != nil, h.base == nil:
+	case sum == *h.base:
+		h.Clear()
+	case h.Def.Options.Expires:
+		return cannotRun(h.Table, fault.ErrUnsupported, "it exists, and its rows would lose their deadlines")
+	default:
+		h.OnlyRead, w.im.rewritten[h.Table] = false, h.base
+	}
+	return err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/move/transfer/stage"
 	"github.com/relkey/relkey/internal/storage/catalog"
 	"github.com/relkey/relkey/internal/storage/store"
 	"github.com/relkey/relkey/internal/storage/txn"
@@ -25,7 +26,7 @@ func (im *importer) write(ctx context.Context, jobs []*job) error {
 	if alone && jobs[0].addsNoRows() {
 		return im.alterLive(ctx, jobs[0])
 	}
-	if alone && fitsOneWrite(jobs[0]) {
+	if alone && fitsOneWrite(jobs[0]) && !im.replacesParents(jobs[0]) {
 		setAside := im.bad.count
 		err := im.addAtOnce(ctx, jobs[0])
 		// Rows that are too much work for one write are staged, unless that would set some aside twice.
@@ -70,6 +71,13 @@ func fitsOneWrite(j *job) bool {
 	return j.Action == Increase && j.base == nil && !j.source.Altered && j.def.Partitioning == nil &&
 		j.source.Count() <= store.MaxRows && j.source.Size() <= mostBytes &&
 		!slices.ContainsFunc(j.def.ForeignKeys, func(fk schema.ForeignKey) bool { return fk.Parent == j.def.Name })
+}
+
+// replacesParents reports whether the job may delete rows that others refer to. In the live
+// table that would run their foreign keys, which a staged REPLACE must not.
+func (im *importer) replacesParents(j *job) bool {
+	replaces := func(shape *stage.Shape) bool { return shape.Duplicates == stage.Overwrite }
+	return im.Existing != Upsert && slices.ContainsFunc(j.source.Shapes(), replaces) && len(im.view.Children(j.live)) > 0
 }
 
 func (im *importer) addAtOnce(ctx context.Context, j *job) error {

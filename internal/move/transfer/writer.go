@@ -3,6 +3,7 @@ package transfer
 import (
 	"context"
 	"errors"
+	"iter"
 	"slices"
 	"strconv"
 	"sync"
@@ -73,25 +74,56 @@ func (w *writer) try(ctx context.Context, items []item) error {
 		w.mu.Unlock()
 		return w.insert(ctx, rows)
 	}
-	ops := make([]store.Op, len(items))
-	for i := range items {
-		ops[i] = w.operation(items[i])
+	var ops []store.Op
+	// itemOf has the item of each operation.
+	var itemOf []int
+	for i, it := range items {
+		for _, op := range w.operations(it) {
+			ops, itemOf = append(ops, op), append(itemOf, i)
+		}
 	}
 	results, err := w.apply(ctx, ops...)
+	if failed, ok := errors.AsType[*store.OpError](err); ok {
+		return &store.OpError{Op: itemOf[failed.Op], Err: failed.Err}
+	}
+	replaced := -1
 	for i := 0; err == nil && i < len(results); i++ {
-		switch {
-		case results[i].Outcome == store.Inserted:
+		switch it := items[itemOf[i]]; {
+		case results[i].Outcome == store.Deleted:
+			replaced = itemOf[i]
+		case ops[i].Kind == store.Delete:
+		case results[i].Outcome == store.Inserted && replaced != itemOf[i]:
 			w.summary.Rows++
-		case ops[i].OnDuplicate == store.Merge:
+		case results[i].Outcome == store.Inserted, ops[i].OnDuplicate == store.Merge:
 			w.summary.Rows++
 			w.summary.Updated++
-		case items[i].record.Shape.Duplicates == stage.Ignore:
+		case it.record.Shape.Duplicates == stage.Ignore:
 			w.summary.Ignored++
 		default:
-			err = w.reject(w.badRow(items[i], w.duplicate(ctx, items[i].row)))
+			err = w.reject(w.badRow(it, w.duplicate(ctx, it.row)))
 		}
 	}
 	return err
+}
+
+// uniqueValues yields the primary and unique keys in which a row can meet another, with its values there.
+func uniqueValues(t *schema.Table, row schema.Row) iter.Seq2[*schema.Index, schema.Row] {
+	return func(yield func(*schema.Index, schema.Row) bool) {
+		if len(t.Computed) > 0 {
+			// Keys on prefixes and expressions are on hidden columns. The write reports what cannot be computed.
+			row = slices.Clone(row)
+			_ = t.Generate(row, schema.Writing{Author: schema.Copier})
+		}
+		for _, ix := range append([]*schema.Index{t.Primary}, t.Indexes...) {
+			if !ix.Traits().Unique {
+				continue
+			}
+			tuple := ix.Tuple(row)
+			if !slices.ContainsFunc(tuple, value.Value.IsNull) && !yield(ix, tuple) {
+				return
+			}
+		}
+	}
 }
 
 // duplicate names the key for which a row was passed over, as long as the summary will show it.
@@ -102,11 +134,8 @@ func (w *writer) duplicate(ctx context.Context, row schema.Row) error {
 	}
 	// The rows are written by now, so a failed look-up must not fail the import.
 	_ = w.view(ctx, func(v *store.View, t *schema.Table) error {
-		for _, ix := range append([]*schema.Index{t.Primary}, t.Indexes...) {
-			if !ix.Traits().Unique || slices.ContainsFunc(ix.Tuple(row), value.Value.IsNull) {
-				continue
-			}
-			holders, err := v.Reader().Get(ctx, t, ix, []schema.Row{ix.Tuple(row)})
+		for ix, tuple := range uniqueValues(t, row) {
+			holders, err := v.Reader().Get(ctx, t, ix, []schema.Row{tuple})
 			if err != nil {
 				return err
 			} else if holders[0] != nil {
@@ -119,14 +148,28 @@ func (w *writer) duplicate(ctx context.Context, row schema.Row) error {
 	return cause
 }
 
-func (w *writer) operation(it item) store.Op {
+// operations returns what writes a row. A REPLACE first deletes every row that has one of its keys.
+func (w *writer) operations(it item) (ops []store.Op) {
+	if it.record.Shape.Duplicates == stage.Overwrite && !w.upsert {
+		for ix, tuple := range uniqueValues(w.table, it.row) {
+			op := store.Op{Kind: store.Delete, Table: w.table, Key: tuple}
+			if ix != w.table.Primary {
+				op.By = ix
+			}
+			ops = append(ops, op)
+		}
+	}
+	return append(ops, w.insertion(it))
+}
+
+func (w *writer) insertion(it item) store.Op {
 	op := store.Op{Kind: store.Insert, Table: w.table, Row: it.row, Author: schema.Copier}
 	if cells := it.record.Cells; it.record.Shape.Expiring && cells[len(cells)-1].Kind != stage.Absent {
 		millis, _ := strconv.ParseInt(cells[len(cells)-1].Text, 10, 64)
 		op.ExpireAt(store.Deadline(millis))
 	}
-	switch duplicates := it.record.Shape.Duplicates; {
-	case w.upsert || duplicates == stage.Overwrite:
+	switch {
+	case w.upsert:
 		op.OnDuplicate = store.Merge
 		if rules := w.table.Rules(); rules != nil && len(rules.Generated) > 0 {
 			// An update computes the generated columns, so it is made as the row's own writer would.
@@ -137,7 +180,7 @@ func (w *writer) operation(it item) store.Op {
 		for _, column := range w.given(it) {
 			op.Set = append(op.Set, store.Assignment{Column: column, Value: it.row[column]})
 		}
-	case w.skipBad || duplicates == stage.Ignore:
+	case w.skipBad || it.record.Shape.Duplicates == stage.Ignore:
 		// A refusal would send the batch again for each duplicate.
 		op.OnDuplicate = store.Skip
 	}

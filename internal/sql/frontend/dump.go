@@ -5,6 +5,7 @@ import (
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
 
+	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/sql/ddl"
 	"github.com/relkey/relkey/internal/sql/lower"
@@ -46,6 +47,7 @@ type Dump struct {
 	encoding  dumpEncoding
 	databases []string
 	text      string
+	warnings  *fault.Warnings
 }
 
 // Database returns the database with which the last statement qualifies its

@@ -5,14 +5,18 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/relkey/relkey/internal/base/fault"
+	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/exec"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/sql/lower"
 	"github.com/relkey/relkey/internal/sql/script"
+	"github.com/relkey/relkey/internal/sql/syntax"
 )
 
 // Other is a statement that only Dump.Run can carry out, such as SET or UPDATE.
@@ -44,11 +48,13 @@ func (d *Dump) Run(ctx context.Context, other *Other) error {
 	if err := s.settings.checkForSession(); err != nil && other.Verb != "SET" {
 		return err
 	}
+	d.warnings = nil
 	result, err := s.Run(ctx, other.Statement)
 	for err == nil {
 		_, err = result.Borrow()
 	}
 	if result != nil {
+		d.warnings = result.Warnings
 		result.Close()
 	}
 	if !errors.Is(err, io.EOF) {
@@ -57,6 +63,64 @@ func (d *Dump) Run(ctx context.Context, other *Other) error {
 	}
 	d.encoding.declare(s.settings.text("character_set_client"))
 	return s.Commit(ctx)
+}
+
+// Warnings returns how many the statement that ran last has raised, notes aside, and the first.
+func (d *Dump) Warnings() (count int, first error) {
+	if d.warnings == nil {
+		return 0, nil
+	}
+	count = d.warnings.Count
+	for _, warning := range d.warnings.List {
+		if warning.Level == fault.LevelNote {
+			count--
+		} else if first == nil {
+			first = warning.Err
+		}
+	}
+	if first == nil {
+		return 0, nil
+	}
+	return count, first
+}
+
+// Restores reports whether the session is set up to store rows just as they were, with
+// NO_AUTO_VALUE_ON_ZERO. The tools that write dumps do that, and people do not.
+func (d *Dump) Restores() bool { return d.session.settings.keepZeroID }
+
+// IDsWanted returns the number of rows of an INSERT ... VALUES if all of them leave their id
+// to the table, and otherwise 0.
+func (d *Dump) IDsWanted(other *Other, def *schema.Definition) int {
+	auto := slices.IndexFunc(def.Columns, func(c schema.Column) bool { return c.Auto })
+	if auto < 0 {
+		return 0
+	}
+	tree, err := syntax.Parse(other.Statement, d.session.settings.mode)
+	if err != nil {
+		return 0
+	}
+	insert, ok := lower.New(tree).Statement(tree.Node).(*query.Insert)
+	if !ok || insert == nil || insert.Query != nil {
+		return 0
+	}
+	at := auto
+	if insert.Columns != nil {
+		at = slices.IndexFunc(insert.Columns, func(name string) bool { return strings.EqualFold(name, def.Columns[auto].Name) })
+	}
+	if slices.ContainsFunc(insert.Rows, func(row []expr.Expr) bool { return at >= 0 && at < len(row) && !d.asksForID(row[at]) }) {
+		return 0
+	}
+	return len(insert.Rows)
+}
+
+func (d *Dump) asksForID(e expr.Expr) bool {
+	switch e := e.(type) {
+	case *expr.Default:
+		return true
+	case *expr.Literal:
+		return e.Value.IsNull() || e.Value.Kind().IsNumber() && e.Value.Sign() == 0 && !d.session.settings.keepZeroID
+	}
+	return false
 }
 
 // compute returns the values of expressions that read no table. A warning is an error.

@@ -36,6 +36,11 @@ type Reader struct {
 	targets map[*stage.Table]*target
 	// foreseen is the table that exists whose new row LAST_INSERT_ID() would tell of, or nil.
 	foreseen *stage.Table
+	// unknownID and unknownCount say that LAST_INSERT_ID() and ROW_COUNT() depend on duplicates among staged rows.
+	unknownID, unknownCount bool
+	// warnings counts those of the statements that have written rows in the engine.
+	warnings     int
+	firstWarning error
 	// triggered holds, for a table that a trigger inserts into, that trigger.
 	triggered map[stage.Name]string
 	ending    ending
@@ -119,6 +124,9 @@ func (r *Reader) execute(ctx context.Context, st script.Statement) error {
 		r.skip(skipped, st)
 		return nil
 	}
+	if err := r.checkOutcome(st); err != nil {
+		return err
+	}
 	other, isOther := step.(*frontend.Other)
 	switch {
 	case isOther && other.Verb == "SET":
@@ -137,8 +145,7 @@ func (r *Reader) execute(ctx context.Context, st script.Statement) error {
 		return r.run(ctx, other)
 	}
 	if r.needsEngine(step) {
-		st.Text = r.dump.Text()
-		return r.run(ctx, &frontend.Other{Statement: st})
+		return r.runWhole(ctx, st, "")
 	}
 	return stage.AtLine(st.Line, r.define(ctx, step))
 }
@@ -239,6 +246,10 @@ func (r *Reader) create(step *frontend.CreateTable) (*stage.Table, error) {
 	if !r.set.Wants(name) || step.IfNotExists && r.set.Exact(name) != nil {
 		return nil, nil //nolint:nilnil // see above
 	}
+	if step.IfNotExists && !r.dump.Restores() && !r.wasDropped(name) && r.work.Appends(name) {
+		// The table that exists stays, so the script's statements see its rows.
+		return r.set.Target(name)
+	}
 	if step.Like != "" {
 		original := r.set.Find(r.nameAt(1, step.Like))
 		if original == nil {
@@ -296,6 +307,9 @@ func (r *Reader) Close() { r.dump.Close() }
 // Finish completes the definitions, once every file is read, and explains the
 // tables that only a trigger would fill.
 func (r *Reader) Finish() {
+	if r.warnings > 0 {
+		r.set.Note("warnings of the script's statements: %d; the first is %v", r.warnings, r.firstWarning)
+	}
 	for _, t := range r.set.Tables() {
 		if trigger := r.triggered[t.Name]; trigger != "" && t.Count() == 0 {
 			r.set.Note("%s is empty: the dump has no rows for it, and the trigger %s that would fill it is skipped", t.Def.Name, trigger)

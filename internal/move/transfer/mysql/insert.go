@@ -90,16 +90,21 @@ func (r *Reader) insert(ctx context.Context, insert *frontend.Insert, st script.
 	if !r.set.Wants(name) {
 		return nil
 	}
-	unknown := r.set.Find(name) == nil && r.set.Live(name.Table) == nil
-	if unknown || r.dump.IsTemporary(insert.Table) || insert.Cascades() && r.hasDependents(name) {
-		st.Text = r.dump.Text()
-		return r.run(ctx, &frontend.Other{Statement: st})
+	if r.set.Find(name) == nil && r.set.Live(name.Table) == nil || r.dump.IsTemporary(insert.Table) {
+		return r.runWhole(ctx, st, insert.Table)
 	}
 	t, err := r.set.Target(name)
-	if err == nil {
-		err = r.settleID(ctx, st.Text)
-	}
 	if err != nil {
+		return stage.AtLine(st.Line, err)
+	}
+	needsRows, err := r.needsRows(ctx, t, insert)
+	if err != nil {
+		return stage.AtLine(st.Line, err)
+	}
+	if needsRows {
+		return r.runWhole(ctx, st, insert.Table)
+	}
+	if err := r.settleID(ctx, st.Text); err != nil {
 		return stage.AtLine(st.Line, err)
 	}
 	into, err := r.target(ctx, t)
@@ -117,24 +122,33 @@ func (r *Reader) insert(ctx context.Context, insert *frontend.Insert, st script.
 		return err
 	}
 	r.dump.Inserted(rows, firstID)
+	r.unknownCount = insert.Ignore || insert.Replace
+	if firstID != 0 {
+		r.foreseen, r.unknownID = nil, insert.Ignore
+	}
 	if firstID != 0 && t.Borrowed {
 		r.foreseen = t
-	} else if firstID != 0 {
-		r.foreseen = nil
 	}
 	return nil
 }
 
-// hasDependents reports whether deleting a row of the table may change rows that the script has
-// written. A staged REPLACE would not, since it only overwrites the row.
-func (r *Reader) hasDependents(name stage.Name) bool {
-	filled := func(t *stage.Table) bool { return t != nil && (t.Count() > 0 || r.work.Holds(t)) }
-	acts := func(fk schema.ForeignKey) bool {
-		return strings.EqualFold(fk.Parent, name.Table) && fk.OnDelete != schema.Restrict
+// needsRows reports whether an INSERT is for the engine, since its effect depends on other rows.
+// The stage knows duplicates only once the script has ended, and foreign keys not at all.
+func (r *Reader) needsRows(ctx context.Context, t *stage.Table, insert *frontend.Insert) (bool, error) {
+	if insert.Ignore && !r.dump.Restores() {
+		return r.work.Affords(ctx, t, r.dump.Text())
 	}
-	return filled(r.set.Find(name)) && slices.ContainsFunc(r.set.Tables(), func(child *stage.Table) bool {
-		return filled(child) && slices.ContainsFunc(child.Def.ForeignKeys, acts)
-	})
+	if !insert.Cascades() {
+		return false, nil
+	}
+	actions, err := r.work.OnDelete(ctx, t)
+	if err != nil || len(actions) == 0 {
+		return false, err
+	}
+	if slices.ContainsFunc(actions, func(action schema.Action) bool { return action != schema.Restrict }) {
+		return true, nil
+	}
+	return r.work.Affords(ctx, t, r.dump.Text())
 }
 
 // stageRows returns the first id that it has generated, or 0.

@@ -12,6 +12,7 @@ import (
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/move/transfer/stage"
 	"github.com/relkey/relkey/internal/sql/frontend"
+	"github.com/relkey/relkey/internal/sql/script"
 )
 
 // Workspace is a private database in which the SQL engine runs whatever a script has
@@ -30,6 +31,12 @@ type Workspace interface {
 	Observe(ctx context.Context, database string) ([]*stage.Table, error)
 	// Find returns a table for a name that the engine has missed, or nil.
 	Find(name stage.Name) *stage.Table
+	// Appends reports whether the import adds to a table of that name which exists.
+	Appends(name stage.Name) bool
+	// OnDelete returns the actions of the foreign keys by which rows may refer to those of a table.
+	OnDelete(ctx context.Context, t *stage.Table) ([]schema.Action, error)
+	// Affords reports whether a statement on a table is cheap to run, and if so counts it.
+	Affords(ctx context.Context, t *stage.Table, statement string) (bool, error)
 	// NextID returns what a table that exists would give its next row.
 	NextID(ctx context.Context, t *stage.Table) (uint64, error)
 }
@@ -38,6 +45,33 @@ var (
 	asksForID     = regexp.MustCompile(`(?i)last_insert_id|@@identity`)
 	asksForTables = regexp.MustCompile(`(?i)information_schema`)
 )
+
+// runWhole has the engine carry out the statement that was translated last.
+func (r *Reader) runWhole(ctx context.Context, st script.Statement, table string) error {
+	st.Text = r.dump.Text()
+	return r.run(ctx, &frontend.Other{Verb: verb(st), Table: table, Statement: st})
+}
+
+// checkOutcome refuses a statement that asks what became of rows which are still only staged.
+func (r *Reader) checkOutcome(st script.Statement) error {
+	asks := r.unknownID && asksForID.MatchString(st.Text) || r.unknownCount && mentions(st.Text, "ROW_COUNT")
+	r.unknownCount = false
+	if !asks {
+		return nil
+	}
+	return stage.AtLine(st.Line, fault.New(fault.ErrUnsupported,
+		"import does not know yet which rows the INSERT IGNORE or REPLACE above has met; run this script with relkey sql -f"))
+}
+
+func mentions(text, word string) bool {
+	lexer := script.NewLexer(text)
+	for token := lexer.Next(); token.Kind != script.End && token.Kind != script.Unclosed; token = lexer.Next() {
+		if token.Is(word) {
+			return true
+		}
+	}
+	return false
+}
 
 // run has the engine carry out a statement. One that fails is a bad row.
 func (r *Reader) run(ctx context.Context, other *frontend.Other) error {
@@ -112,11 +146,36 @@ func (r *Reader) observe(ctx context.Context, other *frontend.Other) error {
 	if other.Reads {
 		return nil
 	}
+	r.noteWarnings(other)
+	target, nextID := r.idsUsed(other)
 	created, err := r.work.Observe(ctx, r.database)
 	for _, t := range created {
 		t.Dropped = r.wasDropped(t.Name)
 	}
-	return err
+	if err != nil || target == nil || nextID <= target.NextID {
+		return err
+	}
+	target.NextID = nextID
+	return r.work.Prepare(ctx, false)
+}
+
+// idsUsed returns the table of an INSERT and its next id after it. InnoDB uses up an id for each
+// row, also for a duplicate, and a script may count on the ids that follow. The engine does not.
+func (r *Reader) idsUsed(other *frontend.Other) (*stage.Table, uint64) {
+	t := r.set.Find(r.name(other.Table))
+	if other.Verb != "INSERT" || t == nil || r.dump.IsTemporary(other.Table) {
+		return nil, 0
+	}
+	return t, max(t.NextID, 1) + uint64(r.dump.IDsWanted(other, &t.Def))
+}
+
+// noteWarnings keeps count of the rows that statements have skipped, and of the values that they have changed.
+func (r *Reader) noteWarnings(other *frontend.Other) {
+	count, first := r.dump.Warnings()
+	if r.warnings == 0 && count > 0 {
+		r.firstWarning = stage.At(r.source, stage.AtLine(other.Statement.Line, first))
+	}
+	r.warnings += count
 }
 
 // needsEngine reports whether a change of definition is one that the stage cannot follow.

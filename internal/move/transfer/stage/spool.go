@@ -86,6 +86,21 @@ func (t *Table) Add(shape *Shape, line int, cells []Cell) error {
 	return nil
 }
 
+// Prepend calls add on the table without its records, which then follow those that it has added.
+func (t *Table) Prepend(add func() error) error {
+	if err := t.flush(); err != nil {
+		return err
+	}
+	blocks, count := t.blocks, t.count
+	t.Clear()
+	if err := add(); err != nil || count == 0 {
+		return err
+	}
+	err := t.flush()
+	t.blocks, t.count = append(t.blocks, blocks...), t.count+count
+	return err
+}
+
 func (t *Table) flush() error {
 	if len(t.buffer) == 0 {
 		return nil
