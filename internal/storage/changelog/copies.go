@@ -89,8 +89,7 @@ func (l *Log) Replay(ctx context.Context, from, to Position, visit func(before, 
 	if err != nil {
 		return err
 	}
-	reloads := func(e entry) bool { return e.since == 0 && e.changes == "" }
-	if len(chain) == 0 || chain[0].previous != from || slices.ContainsFunc(chain, reloads) {
+	if len(chain) == 0 || chain[0].previous != from || slices.ContainsFunc(chain, entry.isReload) {
 		return ErrOutrun
 	}
 	for _, e := range chain {
@@ -103,6 +102,14 @@ func (l *Log) Replay(ctx context.Context, from, to Position, visit func(before, 
 
 // Exact reports whether Base and Head are heads of the table. They are from its first read on.
 func (p *Past) Exact() bool { return p.exact }
+
+// Replayable returns ErrOutrun where Replay would: the changes do not lead from the snapshot to Head.
+func (p *Past) Replayable() error {
+	if p.reloaded {
+		return ErrOutrun
+	}
+	return p.err
+}
 
 // Base returns a head at which the table was as it is at the snapshot.
 func (p *Past) Base() Position {

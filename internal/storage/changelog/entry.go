@@ -57,6 +57,8 @@ type entry struct {
 	changes                   string
 }
 
+func (e entry) isReload() bool { return e.since == 0 && e.changes == "" }
+
 func parseEntry(text string) (e entry) {
 	e.position, text = cutPosition(text)
 	e.previous, text = cutPosition(text)

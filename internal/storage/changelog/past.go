@@ -22,6 +22,8 @@ type Past struct {
 	rows    map[string]versions
 	history *index.History
 	size    int
+	// reloaded is set once it has taken in a Reload.
+	reloaded bool
 	// err says why the table cannot be read at the snapshot any more.
 	err error
 }
@@ -104,6 +106,7 @@ func (p *Past) catchUp(ctx context.Context, head, since Position, expired int64)
 		p.base = chain[0].previous
 	}
 	for _, e := range chain {
+		p.reloaded = p.reloaded || e.isReload()
 		err := p.log.eachChange(e, func(c change) {
 			if c.after != nil || c.deadline == 0 || c.deadline > expired {
 				p.record(c)

@@ -6,6 +6,8 @@ import (
 	"math"
 	"strings"
 
+	"github.com/redis/rueidis"
+
 	"github.com/relkey/relkey/internal/redis/conn"
 )
 
@@ -56,15 +58,25 @@ func (l *Log) forgetAll() {
 func (l *Log) Break(ctx context.Context) error { return l.upkeep(ctx, "break") }
 
 // Reload makes Replay fail for all copies of the table, which may lack what other programs have written
-// to its keys. Snapshots and watchers go on.
-func (l *Log) Reload(ctx context.Context) error { return l.upkeep(ctx, "reload") }
+// to its keys. Snapshots and watchers go on. During a large write it does nothing, and reports false.
+func (l *Log) Reload(ctx context.Context) (done bool, _ error) {
+	reply, err := l.run(ctx, "reload")
+	if err != nil {
+		return false, err
+	}
+	return reply.AsBool()
+}
 
 // Remove removes the log of a table that has been dropped or replaced.
 func (l *Log) Remove(ctx context.Context) error { return l.upkeep(ctx, "remove") }
 
 func (l *Log) upkeep(ctx context.Context, task string) error {
+	_, err := l.run(ctx, task)
+	return err
+}
+
+func (l *Log) run(ctx context.Context, task string) (rueidis.RedisMessage, error) {
 	args := append([]string{task, l.Clock, l.Field, l.Keys.Log()}, l.Settings()...)
 	// Like a table's scripts, it declares a key that never exists; see keys.Space.Guards.
-	_, err := l.Conn.Run(ctx, upkeepScript, l.Keys.Space().Guards(), args)
-	return err
+	return l.Conn.Run(ctx, upkeepScript, l.Keys.Space().Guards(), args)
 }

@@ -69,6 +69,9 @@ func (t *Table) load(ctx context.Context, expected int64) error {
 	if err != nil || ctx.Err() != nil {
 		return errors.Join(err, ctx.Err())
 	}
+	if err := past.Replayable(); err != nil {
+		return err
+	}
 	l.rows.head = past.Head()
 	for was, is := range past.Rows() {
 		l.rows.change(was, is)

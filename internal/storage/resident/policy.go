@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
+
+	"github.com/relkey/relkey/internal/storage/changelog"
 )
 
 // Work is counted in rows that are read from Redis in bulk, and time in calls of Tend, which are seconds.
@@ -120,9 +122,12 @@ func (t *Table) tryLoad(ctx context.Context) {
 	if err == nil {
 		err = t.load(ctx, rows)
 	}
-	if errors.Is(err, errNoRoom) {
+	switch {
+	case errors.Is(err, errNoRoom):
 		t.settle(tooLarge)
-	} else if err != nil && ctx.Err() == nil {
+	case errors.Is(err, changelog.ErrOutrun):
+		t.settle(outrun)
+	case err != nil && ctx.Err() == nil:
 		t.settle(failed)
 	}
 }

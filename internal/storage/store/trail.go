@@ -5,6 +5,7 @@ import (
 
 	"github.com/redis/rueidis"
 
+	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/storage/changelog"
 )
@@ -31,11 +32,19 @@ func (v Upkeep) ReloadCopies(ctx context.Context, t *schema.Table) error {
 	if !ok || t.Partitioned() || t.Part > 0 {
 		return nil
 	}
-	// A table that has been dropped must get no log again.
-	if _, err := trail.Log.Read(ctx); err != nil {
-		return err
+	// Large writes may follow each other, but a damaged clock could show one for ever.
+	const attempts = 100
+	for range attempts {
+		// This waits for a large write. And a table that has been dropped must get no log again.
+		if err := v.confirmStale(ctx, v.tables[t]); err != nil {
+			return err
+		}
+		if done, err := trail.Log.Reload(ctx); done || err != nil {
+			return err
+		}
 	}
-	return trail.Log.Reload(ctx)
+	return fault.New(fault.ErrConflict, "large writes keep its resident rows from being loaded anew; try again").
+		InTable(t.Name())
 }
 
 // Check reads the table's field of Guard. It says whether the definition is the same, and whether

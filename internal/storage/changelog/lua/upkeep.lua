@@ -3,7 +3,7 @@
 -- KEYS    the ##version hash, and a key that never exists
 -- ARGV    the task: 'trim', 'break', 'reload' or 'remove'; then ##clock, the table's field there, its log,
 --         and the numbers that open_log takes
--- Reply   1
+-- Reply   1, or 0 if a large write is in the way of a reload
 -- Retry   safe
 
 -- include: append
@@ -17,11 +17,12 @@ if task == 'break' then
   save_log(log, log.head)
 elseif task == 'reload' then
   -- An empty entry would end a large write, so one that is under way gets none.
-  if log.since == '0' then
-    -- This changes nothing. A full server allows it, and then the writes that follow.
-    redis.call('HDEL', log.clock, '')
-    append_log(log, position)
+  if log.since ~= '0' then
+    return 0
   end
+  -- This changes nothing. A full server allows it, and then the writes that follow.
+  redis.call('HDEL', log.clock, '')
+  append_log(log, position)
 elseif task == 'remove' then
   empty_log(log)
   redis.call('HDEL', log.clock, log.field)
