@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/relkey/relkey/internal/admin/verify"
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/sql/frontend"
@@ -101,5 +102,26 @@ func TestChangeOfDefinitionMidway(t *testing.T) {
 	}
 	if err := <-altered; err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestAUniqueKeyThatIsPointedElsewhereMidway(t *testing.T) {
+	db := tabletest.Connect(t, servertest.Redis(t), servertest.Namespace(t))
+	sqlrun.Must(t, db, `CREATE TABLE a (id INT PRIMARY KEY, name CHAR(1) UNIQUE); INSERT a VALUES (1, 'x'), (2, 'y');
+		CREATE TABLE b (id INT PRIMARY KEY, n INT); INSERT b VALUES (1, 1)`)
+	// This problem is reported after the rows of a have been checked, and before its keys are.
+	send(t, db, "HSET b:1 n many")
+	var problems []verify.Problem
+	report := func(p verify.Problem) error {
+		if problems = append(problems, p); len(problems) == 1 {
+			send(t, db, "SET a:name:x:id 2")
+		}
+		return nil
+	}
+	if _, err := verify.Tables(t.Context(), db.Catalog(), []string{"a", "b"}, verify.Options{Report: report}); err != nil {
+		t.Fatal(err)
+	}
+	if len(problems) != 2 || problems[1].Kind != verify.Wrong {
+		t.Errorf("got %v", problems)
 	}
 }

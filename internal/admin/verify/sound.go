@@ -19,11 +19,7 @@ type soundEntries struct {
 }
 
 func hashOf(e store.Entry) uint64 {
-	// A unique key has one member, so its name alone can be looked up.
-	if e.Type == "string" && !e.Index.Traits().Chunked {
-		e.Member = ""
-	}
-	return maphash.Comparable(seed, [2]string{e.Key, e.Member})
+	return maphash.Comparable(seed, [3]string{e.Key, e.Field, e.Member})
 }
 
 // noteSound counts an entry that agrees with its row.

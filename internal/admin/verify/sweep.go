@@ -125,14 +125,33 @@ func badName(key string, s keys.Match) verdict {
 
 // matched checks a key that parses under one of the table's templates.
 func (c *checker) matched(key string, s keys.Match) *question {
-	if s.Index != nil && !s.Index.Ready() {
+	switch {
+	case s.Index != nil && !s.Index.Ready():
 		return nil
-	}
-	if c.isSound(key, s) {
+	case s.Values == nil || s.Wide() || s.Pattern.Key(s.Values) != key:
+	case s.Row && c.sound.has(c.view.Upkeep().Entries(c.table, c.table.Primary, s.Values)[0]):
 		return askPlainly(func(seen []store.Reading) verdict {
 			return then(c.expiring(key, s, seen[0]))
 		}, store.Command{"PTTL", key})
+	case s.Index != nil && s.Index.Kind == schema.Unique:
+		return c.uniqueKey(key, s)
 	}
+	return c.doubtful(key, s)
+}
+
+// uniqueKey spares a unique key further questions if it still names the row that has led to it.
+func (c *checker) uniqueKey(key string, s keys.Match) *question {
+	return askPlainly(func(seen []store.Reading) verdict {
+		holder := seen[0].First()
+		if holder.Present && c.sound.has(store.Entry{Key: key, Member: holder.Text}) {
+			return then(c.expiring(key, s, seen[1]))
+		}
+		return then(c.doubtful(key, s))
+	}, store.Command{"GET", key}, store.Command{"PTTL", key})
+}
+
+// doubtful checks a key that is not known to be sound.
+func (c *checker) doubtful(key string, s keys.Match) *question {
 	reads := []store.Command{{"TYPE", key}, {"PTTL", key}}
 	switch {
 	case s.Row && s.Values != nil:
@@ -164,18 +183,6 @@ func (c *checker) matched(key string, s keys.Match) *question {
 		v.next = append(v.next, c.expiring(key, s, seen[1]))
 		return v
 	}, reads...)
-}
-
-// isSound reports whether a key is that of a row, or a unique value, which has been checked already.
-func (c *checker) isSound(key string, s keys.Match) bool {
-	switch {
-	case s.Values == nil || s.Wide() || s.Pattern.Key(s.Values) != key:
-		return false
-	case s.Row:
-		return c.sound.has(c.view.Upkeep().Entries(c.table, c.table.Primary, s.Values)[0])
-	}
-	return s.Index != nil && s.Index.Kind == schema.Unique &&
-		c.sound.has(store.Entry{Index: s.Index, Type: s.Type(), Key: key})
 }
 
 // unlistedRow checks a row that only the SCAN has found, once for all its keys.
