@@ -3,6 +3,7 @@ package pattern_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -215,14 +216,53 @@ func TestATimerEndsAsTheLastCommitLeftIt(t *testing.T) {
 	})
 }
 
-// expireShortMarks does what a few minutes would.
-func (s till) expireShortMarks() {
+// shortMarks yields the key and the name of each mark that ends within a few minutes.
+func (s till) shortMarks(yield func(key, name string) bool) {
+	soon := strconv.FormatInt(time.Now().Add(time.Hour).UnixMilli(), 10)
 	for _, key := range pt.Keys(s, s.db) {
-		left := pt.Do(s, s.db, "PTTL", key)
-		if strings.Contains(key, ":sent:") && pt.Must(left.AsInt64()) < time.Hour.Milliseconds() {
-			pt.Do(s, s.db, "UNLINK", key)
+		if !strings.HasSuffix(key, ":sent") {
+			continue
+		}
+		short := pt.Do(s, s.db, "ZRANGEBYSCORE", key+":until", "0", soon)
+		for _, name := range pt.Must(short.AsStrSlice()) {
+			if !yield(key, name) {
+				return
+			}
 		}
 	}
+}
+
+// expireShortMarks does what a few minutes would.
+func (s till) expireShortMarks() {
+	for key, name := range s.shortMarks {
+		pt.Do(s, s.db, "HDEL", key, name)
+	}
+}
+
+func TestWorkersRemoveTheMarksThatHaveEnded(t *testing.T) {
+	pt.Each(t, func(t *testing.T, db *relkey.DB) {
+		s := newTill(t, db)
+		marked := func(kind string) bool {
+			return slices.ContainsFunc(pt.Keys(t, db), func(key string) bool {
+				return strings.HasPrefix(key, kind) && strings.Contains(key, ":sent")
+			})
+		}
+		pt.OK(t, db.Transact(t.Context(), func(ctx context.Context) error {
+			return errors.Join(s.push(ctx, "a"), s.timers.After(ctx, "1", time.Hour, "v"))
+		}))
+		pt.Equal(t, s.taken(), []string{"a"})
+		pt.Equal(t, marked("#queue") && marked("#timer"), true)
+		for key, name := range s.shortMarks {
+			pt.Do(t, db, "ZADD", key+":until", "1", name)
+		}
+		pt.Equal(t, s.taken(), nil)
+		pt.Equal(t, marked("#queue"), false)
+		stop := pt.Background(t, func(ctx context.Context) error {
+			return s.timers.Work(ctx, 1, func(context.Context, timer.Task[string]) error { return nil })
+		})
+		defer stop()
+		pt.Eventually(t, "the timer's mark is gone", func() bool { return !marked("#timer") })
+	})
 }
 
 func TestAWorkerThatStartsLateDoesNotUndoALaterCommit(t *testing.T) {

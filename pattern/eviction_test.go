@@ -1,7 +1,10 @@
 package pattern_test
 
 import (
+	"context"
+	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -85,6 +88,23 @@ func TestEvictionForgetsNoHitAndNoJob(t *testing.T) {
 	pt.Is(t, pt.Err(h.jobs.TryTake(ctx)), relkey.ErrNotFound)
 	pt.OK(t, h.jobs.Ack(ctx, item))
 	pt.Equal(t, pt.Must(h.timers.Get(ctx, "s")).Value, "v")
+}
+
+func TestEvictionMakesNoCallOfATransactionTwice(t *testing.T) {
+	server, db := evicting(t, "volatile-lru")
+	s := newTill(t, db)
+	s.commitAndDie(func(ctx context.Context) error {
+		return errors.Join(s.push(ctx, "a"), s.timers.After(ctx, "1", time.Hour, "v"))
+	})
+	stranded := s.batches()[0]
+	pt.Equal(t, s.taken(), []string{"a"})
+	pt.Equal(t, pt.Must(s.timers.Cancel(t.Context(), "1")), true)
+	evict(t, server)
+
+	// As if that worker had died before it removed the batch.
+	pt.Do(t, db, "ZADD", stranded.Outbox, strconv.FormatInt(stranded.Stamp, 10), stranded.Text)
+	pt.Equal(t, s.taken(), nil)
+	pt.Equal(t, pt.Must(s.timers.Stats(t.Context())).Waiting, 0)
 }
 
 func TestHitsWithoutATTLStillWearOffAndGo(t *testing.T) {

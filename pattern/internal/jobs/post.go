@@ -31,8 +31,6 @@ import (
 )
 
 const (
-	keepOpenMark = 7 * 24 * time.Hour
-	keepMark     = time.Minute
 	// longestDelivery bounds the time from seeing a batch in its outbox to delivering one of its messages.
 	longestDelivery = keepMark / 2
 	// longestRound is how long a round goes on to further batches.
@@ -102,12 +100,12 @@ type round struct {
 	// blocked has the kinds and names for which a message has failed. Later ones must not overtake it.
 	blocked map[[2]string]bool
 	// open has the marks of the batches that stay in their outbox.
-	open     map[string]bool
+	open     map[mark]bool
 	failures []error
 }
 
 func newRound(db *core.DB) *round {
-	return &round{db: db, began: time.Now(), blocked: map[[2]string]bool{}, open: map[string]bool{}}
+	return &round{db: db, began: time.Now(), blocked: map[[2]string]bool{}, open: map[mark]bool{}}
 }
 
 // deliverOwn is the core.Relay of queues and timers.
@@ -138,6 +136,7 @@ func (s *Store[T]) relay(ctx context.Context) {
 	s.relayed.Store(int64(time.Since(started)))
 	r := newRound(s.db)
 	r.deliverAll(base.Outside(ctx))
+	r.failed(s.dropMarks(base.Outside(ctx)))
 	for _, err := range r.failures {
 		// A user who has the patterns' keys alone has no part in transactions.
 		if err != nil && ctx.Err() == nil && !errors.Is(err, conn.ErrClosed) && conn.Code(err) != "NOPERM" {
@@ -222,7 +221,7 @@ func (r *round) deliver(ctx context.Context, b outbox.Batch) {
 	if r.failed(err) {
 		return
 	}
-	var marks []string
+	var marks []mark
 	seen := r.began
 	for number, m := range messages {
 		recipient := [2]string{m.kind, m.name}
@@ -237,17 +236,17 @@ func (r *round) deliver(ctx context.Context, b outbox.Batch) {
 			}
 		}
 		limited, cancel := context.WithDeadline(ctx, seen.Add(longestDelivery))
-		mark, err := r.hand(limited, b, number, m)
+		left, err := r.hand(limited, b, number, m)
 		cancel()
 		if r.failed(err) {
 			r.blocked[recipient] = true
 			continue
 		}
-		marks = append(marks, mark)
+		marks = append(marks, left)
 	}
 	if len(marks) < len(messages) || r.failed(r.remove(ctx, b, marks)) {
-		for _, mark := range marks {
-			r.open[mark] = true
+		for _, left := range marks {
+			r.open[left] = true
 		}
 	}
 }
@@ -260,48 +259,40 @@ func (r *round) block(messages []message) {
 }
 
 // remove takes a batch out of its outbox, and shortens the marks that no earlier one needs.
-func (r *round) remove(ctx context.Context, b outbox.Batch, marks []string) error {
+func (r *round) remove(ctx context.Context, b outbox.Batch, marks []mark) error {
 	ctx, cancel := context.WithTimeout(ctx, longestDelivery)
 	defer cancel()
 	c := r.db.Conn()
 	if err := b.Remove(ctx, c); err != nil {
 		return err
 	}
-	var shorten []rueidis.Completed
-	for _, mark := range slices.Compact(slices.Sorted(slices.Values(marks))) {
-		if !r.open[mark] {
-			shorten = append(shorten, c.B().Pexpire().Key(mark).Milliseconds(keepMark.Milliseconds()).Build())
-		}
-	}
-	if len(shorten) == 0 {
-		return nil
-	}
-	_, err := c.WriteMany(ctx, shorten...)
-	return err
+	return shorten(ctx, c, slices.DeleteFunc(slices.Clone(marks), func(m mark) bool { return r.open[m] }))
 }
 
-// hand runs a message's script once, and returns the key of its mark.
-func (r *round) hand(ctx context.Context, b outbox.Batch, number int, m message) (mark string, _ error) {
+// hand runs a message's script once, and returns its mark.
+func (r *round) hand(ctx context.Context, b outbox.Batch, number int, m message) (left mark, _ error) {
 	s, err := New[string]((*relkey.DB)(r.db), m.kind, m.name, Config{Shards: m.shards})
 	if err != nil {
-		return "", err
+		return left, err
 	}
-	script := onceScripts[m.verb]
-	args := append([]string{base.Int(b.Stamp), base.Int(number), base.Millis(keepOpenMark), s.Channel()}, m.args...)
+	run := func(keys []string, more ...string) (rueidis.RedisMessage, error) {
+		head := []string{left.name, base.Int(b.Stamp), base.Int(number), base.Millis(keepOpenMark), s.Channel()}
+		return s.Run(ctx, onceScripts[m.verb], slices.Concat(keys, left.keys[:]), slices.Concat(head, m.args, more)...)
+	}
 	if s.isQueue() {
 		keys := s.queueKeys
 		if m.verb == pushVerb {
 			keys = s.pushKeys()
 		}
-		mark = s.Tag().Key("sent", b.ID())
-		_, err = s.Run(ctx, script, append(slices.Clip(keys), mark), args...)
-		return mark, err
+		left = mark{s.markKeys(0), b.ID()}
+		_, err = run(keys)
+		return left, err
 	}
 	// The stamps of two outboxes come from different clocks.
 	id, origin := m.args[0], base.Int(int64(crc32.ChecksumIEEE([]byte(b.Outbox))))
 	_, err = s.onShardOf(ctx, id, m.verb == putVerb, func(shard int, assumed string) (rueidis.RedisMessage, error) {
-		mark = s.Tag(base.Int(shard)).Key("sent", origin, id)
-		return s.Run(ctx, script, append(s.keysOf(shard), mark), append(slices.Clip(args), assumed)...)
+		left = mark{s.markKeys(shard), origin + ":" + id}
+		return run(s.keysOf(shard), assumed)
 	})
-	return mark, err
+	return left, err
 }
