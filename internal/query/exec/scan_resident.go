@@ -105,7 +105,9 @@ func (w *walker) walkEach() {
 	var skip int
 	skip, w.err = w.amount(w.node.Skip, 0)
 	// Short batches cost little, unless a later step goes to Redis for each.
-	shortBatches, take := w.reader.AllResident(), w.take
+	shortBatches := w.reader.AllResident()
+	// The method value goes to the heap, so it is made once and not for each seed.
+	take := w.take
 	for ; w.seed < len(w.seeds.rows) && w.err == nil; w.seed++ {
 		if w.seeds.closed(w.seed) {
 			continue

@@ -165,13 +165,8 @@ func (b *batch) checkEviction(ctx context.Context) error {
 	if b.uses&(script.OpInsert|script.OpMerge|script.OpReserve) == 0 || b.tables[0].Hidden {
 		return nil
 	}
-	for _, t := range b.tables {
-		unsafe, what := UnsafeEviction(t.Table)
-		if err := b.view.conn.RefuseEviction(ctx, unsafe, what); err != nil {
-			return err
-		}
-	}
-	return nil
+	unsafe, what := UnsafeEviction(mapped(b.tables, func(t *table) *schema.Table { return t.Table })...)
+	return b.view.conn.RefuseEviction(ctx, unsafe, what)
 }
 
 // UnsafeEviction returns the least scope of eviction that reaches keys of some tables, and what to call those.

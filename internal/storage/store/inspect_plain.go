@@ -9,10 +9,16 @@ import (
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/redis/conn"
 )
 
 // HasSmallRows reports whether the types of a table keep n rows within what a pipeline may return.
 func (v Upkeep) HasSmallRows(t *schema.Table, n int) bool { return !v.tables[t].mayBeLarge(n) }
+
+// asRead builds a command that changes nothing, and whose first argument is its key.
+func (c Command) asRead(on *conn.Conn) rueidis.Completed {
+	return on.B().Arbitrary(c[0]).Keys(c[1]).Args(c[2:]...).ReadOnly()
+}
 
 // lookPlainly is Look by a pipeline of ordinary commands, which costs the server a quarter as
 // much. It reports false if a key has the wrong type, which only the script can tell more about.
@@ -20,7 +26,7 @@ func (v *View) lookPlainly(ctx context.Context, t *table, all []*Inspection) (do
 	var cmds []rueidis.Completed
 	for _, in := range all {
 		for _, words := range in.Reads {
-			cmds = append(cmds, v.conn.B().Arbitrary(words[0]).Keys(words[1]).Args(words[2:]...).ReadOnly())
+			cmds = append(cmds, words.asRead(v.conn))
 		}
 	}
 	replies, err := v.read(ctx, []*table{t}, cmds...)

@@ -101,8 +101,7 @@ func (v *View) stillListed(ctx context.Context, suspects []suspect) (listed []su
 	var owners []*table
 	for _, s := range suspects {
 		for _, entry := range s.listings {
-			words := entry.Read()
-			cmds = append(cmds, v.conn.B().Arbitrary(words[0]).Keys(words[1]).Args(words[2:]...).ReadOnly())
+			cmds = append(cmds, entry.Read().asRead(v.conn))
 		}
 		if !slices.Contains(owners, s.part) {
 			owners = append(owners, s.part)
