@@ -35,11 +35,11 @@ func (f *Follower) stream(parent context.Context) error {
 	})
 	sink := feed.Sink(q)
 	if len(f.Filter.Where) > 0 {
-		s, err := newSieve(f.Filter, from.Tables)
+		filter, err := newRowFilter(f.Filter, from.Tables)
 		if err != nil {
 			return err
 		}
-		s.Sink, sink = q, s
+		filter.Sink, sink = q, filter
 	}
 	var ended error
 	go func() {

@@ -55,19 +55,19 @@ func compare(ctx context.Context, v *store.View, t *schema.Table, staged *stage.
 			}
 		}
 	}
-	err := sift(v.Reader().Walk(ctx, t), extra, func(row schema.Row) bool {
+	err := reportUnmatched(v.Reader().Walk(ctx, t), extra, func(row schema.Row) bool {
 		return rows.take(transfer.Digest(t, row)) || !t.Keyless() && keys.take(keyDigest(row))
 	})
 	if err != nil {
 		return err
 	}
-	return sift(transfer.Rows(staged, t), lacking, func(row schema.Row) bool { return !rows.take(transfer.Digest(t, row)) })
+	return reportUnmatched(transfer.Rows(staged, t), lacking, func(row schema.Row) bool { return !rows.take(transfer.Digest(t, row)) })
 }
 
-// sift passes on the rows that are not fine.
-func sift(batches iter.Seq2[[]schema.Row, error], to func([]schema.Row) error, fine func(schema.Row) bool) error {
+// reportUnmatched passes on the rows that do not match.
+func reportUnmatched(batches iter.Seq2[[]schema.Row, error], to func([]schema.Row) error, matches func(schema.Row) bool) error {
 	for batch, err := range batches {
-		batch = slices.DeleteFunc(batch, fine)
+		batch = slices.DeleteFunc(batch, matches)
 		if err == nil && len(batch) > 0 {
 			err = to(batch)
 		}

@@ -103,9 +103,9 @@ func (f *Follower) plan(ctx context.Context, set *stage.Set, point feed.Point) (
 
 // keepRows forgets the staged rows that do not meet their table's condition.
 func (f *Follower) keepRows(set *stage.Set, tables []feed.Table) error {
-	s, err := newSieve(f.Filter, tables)
+	filter, err := newRowFilter(f.Filter, tables)
 	for i := 0; err == nil && i < len(tables); i++ {
-		err = transfer.KeepRows(set.Tables()[i], s.tables[i].table, f.Filter)
+		err = transfer.KeepRows(set.Tables()[i], filter.tables[i].table, f.Filter)
 	}
 	return err
 }

@@ -11,14 +11,14 @@ import (
 	"github.com/relkey/relkey/internal/move/transfer/stage"
 )
 
-// sieve is the feed.Sink that lets rows enter and leave the copy as they come to meet
+// rowFilter is the feed.Sink that lets rows enter and leave the copy as they come to meet
 // their table's condition, or cease to. It needs all values of a row, old and new.
-type sieve struct {
+type rowFilter struct {
 	feed.Sink
-	tables []sieved
+	tables []filteredTable
 }
 
-type sieved struct {
+type filteredTable struct {
 	table *schema.Table
 	// condition is nil if all rows are copied.
 	condition *transfer.Condition
@@ -26,9 +26,9 @@ type sieved struct {
 	referenced []int
 }
 
-// newSieve refuses a condition that rows could come to meet without a change in the stream.
-func newSieve(filter stage.Filter, tables []feed.Table) (*sieve, error) {
-	s := &sieve{tables: make([]sieved, len(tables))}
+// newRowFilter refuses a condition that rows could come to meet without a change in the stream.
+func newRowFilter(filter stage.Filter, tables []feed.Table) (*rowFilter, error) {
+	f := &rowFilter{tables: make([]filteredTable, len(tables))}
 	for i := range tables {
 		t, err := schema.Resolve(tables[i].Def)
 		if err != nil {
@@ -38,12 +38,12 @@ func newSieve(filter stage.Filter, tables []feed.Table) (*sieve, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.tables[i] = sieved{table: t, condition: condition, referenced: referencedColumns(t, tables)}
-		if problem := s.tables[i].problem(); problem != "" {
+		f.tables[i] = filteredTable{table: t, condition: condition, referenced: referencedColumns(t, tables)}
+		if problem := f.tables[i].problem(); problem != "" {
 			return nil, fault.New(fault.ErrUnsupported, "--where cannot be followed, since %s", problem).InTable(t.Name())
 		}
 	}
-	return s, nil
+	return f, nil
 }
 
 func referencedColumns(parent *schema.Table, tables []feed.Table) (columns []int) {
@@ -58,7 +58,7 @@ func referencedColumns(parent *schema.Table, tables []feed.Table) (columns []int
 	return columns
 }
 
-func (t *sieved) problem() string {
+func (t *filteredTable) problem() string {
 	if t.condition == nil {
 		return ""
 	}
@@ -78,14 +78,14 @@ func (t *sieved) problem() string {
 	return ""
 }
 
-func (s *sieve) Change(c feed.Change) error {
-	t := &s.tables[c.Table]
+func (f *rowFilter) Change(c feed.Change) error {
+	t := &f.tables[c.Table]
 	// A foreign key that need not act must not look for a parent either, which the copy may lack.
 	c.Cascades = c.Cascades && slices.ContainsFunc(t.referenced, func(column int) bool {
 		return c.Kind == feed.Delete || c.Kind == feed.Update && !c.Kept[column]
 	})
 	if t.condition == nil || c.Kind == feed.Truncate {
-		return s.Sink.Change(c)
+		return f.Sink.Change(c)
 	}
 	was, err := t.holds(c.Old)
 	if err != nil {
@@ -96,18 +96,18 @@ func (s *sieve) Change(c feed.Change) error {
 	case err != nil:
 		return err
 	case c.Cascades:
-		return s.cascade(c, was, is)
+		return f.cascade(c, was, is)
 	case was && is:
-		return s.Sink.Change(c)
+		return f.Sink.Change(c)
 	case was:
-		return s.leave(c.Table, c.Old)
+		return f.leave(c.Table, c.Old)
 	case is:
-		return s.enter(c.Table, c.New)
+		return f.enter(c.Table, c.New)
 	}
 	return nil
 }
 
-func (t *sieved) holds(row schema.Row) (bool, error) {
+func (t *filteredTable) holds(row schema.Row) (bool, error) {
 	if row == nil {
 		return false, nil
 	}
@@ -115,24 +115,24 @@ func (t *sieved) holds(row schema.Row) (bool, error) {
 }
 
 // cascade has a row in the copy for as long as it takes its change to reach its children.
-func (s *sieve) cascade(c feed.Change, was, is bool) error {
+func (f *rowFilter) cascade(c feed.Change, was, is bool) error {
 	if !was {
-		if err := s.enter(c.Table, c.Old); err != nil {
+		if err := f.enter(c.Table, c.Old); err != nil {
 			return err
 		}
 	}
-	if err := s.Sink.Change(c); err != nil || is || c.Kind == feed.Delete {
+	if err := f.Sink.Change(c); err != nil || is || c.Kind == feed.Delete {
 		return err
 	}
-	return s.leave(c.Table, c.New)
+	return f.leave(c.Table, c.New)
 }
 
-func (s *sieve) enter(table int, row schema.Row) error {
-	return s.Sink.Change(feed.Change{Kind: feed.Insert, Table: table, New: row})
+func (f *rowFilter) enter(table int, row schema.Row) error {
+	return f.Sink.Change(feed.Change{Kind: feed.Insert, Table: table, New: row})
 }
 
-func (s *sieve) leave(table int, row schema.Row) error {
-	return s.Sink.Change(feed.Change{Kind: feed.Delete, Table: table, Old: row})
+func (f *rowFilter) leave(table int, row schema.Row) error {
+	return f.Sink.Change(feed.Change{Kind: feed.Delete, Table: table, Old: row})
 }
 
 // checkOmitted refuses to leave out a column that the copy needs in order to repeat a cascade.
