@@ -40,7 +40,7 @@ type Table struct {
 	// Empty lists the columns for which none of the rows has a value.
 	Empty []string
 
-	habits habits
+	conventions conventions
 }
 
 // Run adopts the tables, all or none. With obstacles it returns what it found
@@ -53,7 +53,7 @@ func Run(ctx context.Context, cat *catalog.Catalog, defs []schema.Definition, o 
 	}
 	a, err := cat.Adopt(ctx, defs)
 	if err == nil {
-		a, err = cat.Adopt(ctx, revise(defs, a, allowHabits))
+		a, err = cat.Adopt(ctx, revise(defs, a, allowConventions))
 	}
 	if err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func Run(ctx context.Context, cat *catalog.Catalog, defs []schema.Definition, o 
 	tables, err := s.run(ctx, a)
 	if err == nil && !o.DryRun {
 		a, err = cat.Adopt(ctx, revise(defs, a, func(def schema.Definition, t *schema.Table) schema.Definition {
-			return s.tables[t.Name()].habits.keep(def, t)
+			return s.tables[t.Name()].conventions.keep(def, t)
 		}))
 	}
 	if err == nil && !o.DryRun {

@@ -99,8 +99,10 @@ func TestDryRunCountsTheSetsOfTheOtherSide(t *testing.T) {
 	onSites(t, "SADD tag:a 1 2; SADD tag:b 2", func(s site) {
 		defs := s.schema("CREATE TABLE tag (name VARCHAR(9) NOT NULL, id INT NOT NULL, KEY (name) COMMENT 'relkey: key=tag:<name>', KEY (id))")
 		tables, err := adopt.Run(s.Context(), s.db.Catalog(), defs, adopt.Options{DryRun: true})
-		if err != nil || fmt.Sprint(*tables[0]) != fmt.Sprint(adopt.Table{Name: "tag", Rows: 3, Missing: 3}) {
-			s.Fatal(*tables[0], err)
+		if err != nil {
+			s.Fatal(err)
 		}
+		found := tables[0]
+		s.equal(fmt.Sprint(found.Rows, found.Missing, found.Mendable, found.Left, found.Obstacles, found.Fields, found.Empty), "3 3 0 0 0 map[] []")
 	})
 }

@@ -18,7 +18,7 @@ const Misnamed = "misspelled column"
 const mostFields = 100
 
 func newTable(t *schema.Table) *Table {
-	found := &Table{Name: t.Name(), Fields: map[string]int64{}, habits: habits{spelled: map[int]map[string]int64{}}}
+	found := &Table{Name: t.Name(), Fields: map[string]int64{}, conventions: newConventions(t)}
 	for _, c := range t.Def.Columns {
 		found.Empty = append(found.Empty, c.Name)
 	}
@@ -27,7 +27,7 @@ func newTable(t *schema.Table) *Table {
 
 func (s *survey) noteRow(t *schema.Table, row *store.Specimen, undescribed []string) {
 	found := s.tables[t.Name()]
-	found.habits.note(row)
+	found.conventions.note(row)
 	found.Empty = slices.DeleteFunc(found.Empty, func(name string) bool {
 		column, _ := t.Column(name)
 		return !row.Row[column].IsNull()

@@ -96,6 +96,28 @@ func TestWordsAndEmptyTextsInNumbers(t *testing.T) {
 	})
 }
 
+func TestStringsInNumberMembers(t *testing.T) {
+	onSites(t, `MSET j:1 {"up":"True","n":"5","m":1,"ok":true} j:2 {"up":"true","n":"","m":"","ok":"false"};
+		MSET j:3 {"up":"False","n":"7","m":"3","ok":false} j:4 {"up":"","m":4}`, func(s site) {
+		const table = "CREATE TABLE j (id INT PRIMARY KEY, up BOOL, n INT, m INT, ok BOOL, KEY (up), UNIQUE (n)) COMMENT 'relkey: layout=json'"
+		s.adopt(table, "")
+		s.sql("SELECT * FROM j ORDER BY id", "1,1,5,1,1 2,1,NULL,NULL,0 3,0,7,3,0 4,NULL,NULL,4,NULL")
+		s.sql("SELECT id FROM j WHERE up = 1 ORDER BY id", "1 2")
+		s.sql(`UPDATE j SET up = NOT up, n = n + 1, m = NULL, ok = NOT ok WHERE id = 1; UPDATE j SET n = 9, m = 2, ok = 1 WHERE id = 2;
+			BEGIN; UPDATE j SET n = NULL, m = m + 1 WHERE n = 7; UPDATE j SET up = 1, ok = 1 WHERE up IS NULL; COMMIT;
+			INSERT INTO j VALUES (5, 0, 1, 1, 1), (6, NULL, NULL, NULL, NULL)`, "")
+		const written = `{"up":"False","n":"6","m":"","ok":false,"id":1}; {"up":"true","n":"9","m":2,"ok":"true","id":2}; ` +
+			`{"up":"False","n":"","m":"4","ok":false,"id":3}; {"up":"True","m":4,"n":"","id":4,"ok":true}; ` +
+			`{"up":"False","n":"1","id":5,"m":1,"ok":true}; {"up":"","n":"","m":"","id":6}`
+		const state = "GET j:1; GET j:2; GET j:3; GET j:4; GET j:5; GET j:6"
+		s.equal(s.do(state), written)
+		s.refuses("UPDATE j SET up = NOT up, n = 50", "uplicate")
+		s.equal(s.do(state), written)
+		s.clean()
+		s.adopt(table, "")
+	})
+}
+
 func TestSessionsWithARedisTTL(t *testing.T) {
 	for name, shape := range map[string]struct{ layout, keys string }{
 		"hash":   {"hash", "HSET session:aB user 1; HSET session:c user 2; HSET session:d user 3"},
@@ -158,7 +180,7 @@ func TestMirrorsAreDeclaredRightly(t *testing.T) {
 	})
 }
 
-func TestHabitsOutlastChangesOfTheTable(t *testing.T) {
+func TestConventionsOutlastChangesOfTheTable(t *testing.T) {
 	onSites(t, "HSET s:a on True n 1; HSET s:b on False n 2; EXPIRE s:a 5000; EXPIRE s:b 5000; HSET by_n 1 a 2 b", func(s site) {
 		s.adopt("CREATE TABLE s (id VARCHAR(9) PRIMARY KEY, `on` BOOL, n INT, UNIQUE (n) COMMENT 'relkey: hash=by_n')"+
 			" COMMENT='relkey: ttl=rows row=s:<id:raw>'", "")

@@ -8,7 +8,7 @@ import (
 	"github.com/relkey/relkey/internal/base/value"
 )
 
-// The habits of other programs that an adopted table keeps up.
+// The conventions of other programs that an adopted table keeps up.
 
 // Spelling is how another program writes a number column. Whatever it says, such a column
 // reads true and false in any case as 1 and 0, and the empty text as NULL.
@@ -18,6 +18,8 @@ type Spelling struct {
 	False string `json:"false,omitempty"`
 	// Empty says that NULL is written as the empty text.
 	Empty bool `json:"empty,omitempty"`
+	// Quoted says that a new member of a JSON object is a string. Only strings take True and False there.
+	Quoted bool `json:"quoted,omitempty"`
 }
 
 // MaySpell reports whether a column can have a Spelling.
@@ -38,7 +40,6 @@ func (t *Table) Unspell(column int, text string) (plain string, ok bool) {
 	switch {
 	case !spelled || text == "":
 		return "", spelled
-	case t.Layout == JSON: // It has true and false of its own.
 	case strings.ToLower(text) == "true":
 		return "1", true
 	case strings.ToLower(text) == "false":

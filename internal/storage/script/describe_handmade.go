@@ -8,7 +8,7 @@ import (
 	"github.com/relkey/relkey/internal/base/schema"
 )
 
-// What a table's script does to keep up the habits of other programs: see spelling.lua and lifetime.lua.
+// What a table's script does to keep up the conventions of other programs: see spelling.lua and lifetime.lua.
 
 // Reader renders the function that reads a row.
 func (d *description) Reader() string {
@@ -25,8 +25,11 @@ func (d *description) Reader() string {
 // Writer renders the function that replaces a row's own keys.
 func (d *description) Writer() string {
 	write := "write_" + string(d.Layout)
-	// A JSON member keeps its type by itself.
-	if d.Spellings() != "" && d.Layout != schema.JSON {
+	switch {
+	case d.Spellings() == "":
+	case d.Layout == schema.JSON:
+		write = "write_spelled_json(" + write + ")"
+	default:
 		write = "write_spelled(" + write + ")"
 	}
 	if d.Copies() != "" {
@@ -47,7 +50,9 @@ func (d *description) Spellings() string {
 		if s.Empty {
 			null = quote("")
 		}
-		items = append(items, luaList([]string{strconv.Itoa(column + 1), quote(cmp.Or(s.True, "1")), quote(cmp.Or(s.False, "0")), null}))
+		items = append(items, luaList([]string{
+			strconv.Itoa(column + 1), quote(cmp.Or(s.True, "1")), quote(cmp.Or(s.False, "0")), null, strconv.FormatBool(s.Quoted),
+		}))
 	}
 	if items == nil {
 		return ""

@@ -43,7 +43,9 @@ var loadLibrary = sync.OnceValues(func() (*library, error) {
 		return nil, err
 	}
 	for _, source := range []string{upkeep, changelog.Library, lock.Library, outbox.Library} {
-		lib.define(preprocess(source))
+		if err := lib.define(preprocess(source)); err != nil {
+			return nil, err
+		}
 	}
 	return lib, lib.read(luaFiles, "lua/*.lua")
 })
@@ -60,11 +62,11 @@ func (lib *library) read(files fs.FS, pattern string) error {
 			return err
 		}
 		source := preprocess(string(data))
-		if !templateName.MatchString(path.Base(name)) {
-			lib.define(source)
-			continue
+		if templateName.MatchString(path.Base(name)) {
+			_, err = lib.templates.New(path.Base(name)).Parse(source)
+		} else {
+			err = lib.define(source)
 		}
-		_, err = lib.templates.New(path.Base(name)).Parse(source)
 		if err != nil {
 			return err
 		}
@@ -78,16 +80,21 @@ func preprocess(source string) string {
 	return constantName.ReplaceAllStringFunc(source, inline)
 }
 
-// define cuts a file into its top-level definitions.
-func (lib *library) define(source string) {
+// define cuts a file into its top-level definitions. All files share one set of names.
+func (lib *library) define(source string) error {
 	starts := definitionStart.FindAllStringSubmatchIndex(source, -1)
 	for i, at := range starts {
 		end := len(source)
 		if i+1 < len(starts) {
 			end = starts[i+1][0]
 		}
-		lib.definitions[source[at[2]:at[3]]] = source[at[0]:end]
+		name := source[at[2]:at[3]]
+		if lib.definitions[name] != "" {
+			return fmt.Errorf("the Lua files define %s twice", name)
+		}
+		lib.definitions[name] = source[at[0]:end]
 	}
+	return nil
 }
 
 // foldDefinitions returns the collation's table of case folds, and a pattern for the characters in it.

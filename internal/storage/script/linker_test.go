@@ -228,6 +228,9 @@ func TestLinkedScriptsHaveNoUndefinedNames(t *testing.T) {
 	handMade.Indexes[1].Mirror, handMade.Indexes[1].MirrorKey = schema.MirrorZSet, "logins"
 	adopted := bind(handMade)
 	check(adopted, Request{Tables: adopted, Uses: OpRead | OpUpdate})
+	handMade.Options.Layout = schema.JSON
+	adopted = bind(handMade)
+	check(adopted, Request{Tables: adopted, Uses: OpRead | OpUpdate})
 	if len(unreached) > 0 {
 		t.Errorf("no script here has %q", slices.Sorted(maps.Keys(unreached)))
 	}

@@ -47,6 +47,8 @@ type Specimen struct {
 	Reformat []Command
 	// Spelled has, by column, the texts such as True that stand for numbers.
 	Spelled map[int]string
+	// Quoted lists the number columns whose values are JSON strings.
+	Quoted []int
 	// Expiring says that the row's key has a Redis TTL, in a table that keeps those. Retime
 	// makes the deadline and the copy of such a row agree with it.
 	Expiring bool
@@ -211,6 +213,9 @@ func (e *examiner) readWhole(r Reading) bool {
 		e.document = r.First().Text
 		e.eachMember(func(column int, token string, _ int) {
 			e.cells[column].Text, e.cells[column].Present, _ = e.table.tokenText(column, token)
+			if e.table.Table.MaySpell(column) && e.cells[column].Text != "" && strings.Contains(token, `"`) {
+				e.Quoted = append(e.Quoted, column)
+			}
 		})
 		return true
 	}

@@ -19,7 +19,9 @@ func (w *world) addFormulas(t *rapid.T, op *store.Op) {
 	n := slices.Index(w.model.tables, op.Table)
 	op.When = w.drawTest(t, n, 2)
 	for i, a := range op.Set {
-		if !a.Add && store.CanCompute(op.Table, a.Column) && rapid.Bool().Draw(t, "computed") {
+		// Beside a key template, such as a mirror's, the server computes only numbers.
+		allowed := script.IsExact(op.Table.Columns[a.Column].Type) || !w.view.Custom()
+		if !a.Add && allowed && store.CanCompute(op.Table, a.Column) && rapid.Bool().Draw(t, "computed") {
 			choice := slices.Concat(w.drawTest(t, n, 0), w.drawOperand(t, n, a.Column), w.drawOperand(t, n, a.Column))
 			op.Set[i] = store.Assignment{Column: a.Column, Formula: append(choice, store.Step{Operator: store.Choose})}
 		}

@@ -159,6 +159,34 @@ func (d *design) drawIndex(t *rapid.T) {
 		}
 	}
 	d.def.Indexes = append(d.def.Indexes, ix)
+	d.drawMirror(t)
+}
+
+// drawMirror may give the last index a mirror.
+func (d *design) drawMirror(t *rapid.T) {
+	with := d.def.Clone()
+	ix := &with.Indexes[len(with.Indexes)-1]
+	ix.Mirror = rapid.SampledFrom([]schema.Kind{schema.MirrorZSet, schema.MirrorHash, schema.MirrorSet, ""}).Draw(t, "mirror")
+	ix.MirrorKey = fmt.Sprintf("mirror-%c%d", d.def.Name[0], len(with.Indexes))
+	var named []string
+	switch {
+	case ix.Mirror == schema.MirrorZSet:
+		named = ix.Columns[:len(ix.Columns)-1]
+	case ix.Mirror == schema.MirrorSet && rapid.Bool().Draw(t, "a set for each value"):
+		named = ix.Columns
+	}
+	for _, column := range named {
+		ix.MirrorKey += ":<" + column + ">"
+	}
+	resolved, err := schema.Resolve(with)
+	if ix.Mirror == "" || err != nil {
+		return
+	}
+	// A mirror makes some columns binary, and those that refer to them must be alike.
+	d.def = with
+	for column := range d.domains {
+		d.domains[column].typ = resolved.Columns[column].Type
+	}
 }
 
 // drawChild generates a table that refers to parent's primary key, if it has one.

@@ -103,7 +103,9 @@ func (m *model) admit(t *schema.Table, row schema.Row) error {
 		return fault.ErrDuplicate
 	}
 	for _, ix := range t.Def.Indexes {
-		if column := positions(t, ix.Columns)[0]; ix.Kind == schema.Score && !row[column].IsNull() {
+		columns := positions(t, ix.Columns)
+		column := columns[len(columns)-1]
+		if (ix.Kind == schema.Score || ix.Mirror == schema.MirrorZSet) && !row[column].IsNull() {
 			if _, exact := keys.Score(t.Columns[column].Type, row[column]); !exact {
 				return fault.ErrInvalid
 			}
