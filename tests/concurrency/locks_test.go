@@ -227,9 +227,11 @@ var lockScripts = map[string]string{
 		B: SELECT * FROM v          => 1`,
 }
 
-func TestLocks(t *testing.T) {
+func TestLocks(t *testing.T) { playAll(t, lockScripts) }
+
+func playAll(t *testing.T, scripts map[string]string) {
 	t.Parallel()
-	for name, script := range lockScripts {
+	for name, script := range scripts {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			onEach(t, func(t *testing.T, d database) {

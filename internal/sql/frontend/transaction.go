@@ -189,7 +189,7 @@ func transactionAction(l *lower.Lowering, node ast.StmtNode) action {
 		run = func(ctx context.Context, s *Session) error { return s.Commit(ctx) }
 	case *ast.RollbackStmt:
 		l.RefuseIf(n.CompletionType != ast.CompletionTypeDefault, "ROLLBACK with AND CHAIN or RELEASE")
-		run = func(_ context.Context, s *Session) error { return s.rollbackTo(n.SavepointName) }
+		run = func(ctx context.Context, s *Session) error { return s.rollbackTo(ctx, n.SavepointName) }
 	case *ast.SavepointStmt:
 		l.RefuseIf(n.Name == "", "a savepoint with an empty name")
 		run = func(ctx context.Context, s *Session) error { return s.savepoint(ctx, n.Name) }
@@ -227,7 +227,7 @@ func (s *Session) atSavepoint(name string, do func(*txn.Tx, *txn.Savepoint)) err
 }
 
 // rollbackTo undoes what came after a savepoint, or everything if name is empty.
-func (s *Session) rollbackTo(name string) error {
+func (s *Session) rollbackTo(ctx context.Context, name string) error {
 	switch {
 	case name == "" && s.borrowing():
 		return errCannotJoin
@@ -235,5 +235,13 @@ func (s *Session) rollbackTo(name string) error {
 		s.Rollback()
 		return nil
 	}
-	return s.atSavepoint(name, (*txn.Tx).RollbackTo)
+	if err := s.atSavepoint(name, (*txn.Tx).RollbackTo); err != nil {
+		return err
+	}
+	for _, part := range s.tx.parts() {
+		if err := part.Announce(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }

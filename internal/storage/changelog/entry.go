@@ -76,17 +76,29 @@ type Cell struct {
 
 // Pack returns texts as a packed row.
 func Pack(texts []string) string {
-	var lengths, cells []byte
-	for _, text := range texts {
-		if len(text) < PackedSame {
-			lengths = append(lengths, byte(len(text)))
-		} else {
-			lengths = append(lengths, PackedLong)
-			cells = fmt.Appendf(cells, "%0*d", LongDigits, len(text))
-		}
-		cells = append(cells, text...)
+	cells := make([]Cell, len(texts))
+	for i, text := range texts {
+		cells[i] = Cell{text, true}
 	}
-	return string(lengths) + string(cells)
+	return PackCells(cells)
+}
+
+// PackCells is Pack for a row that may have NULLs.
+func PackCells(cells []Cell) string {
+	packed := make([]byte, len(cells), max(len(cells), 64))
+	for i, cell := range cells {
+		switch {
+		case !cell.Present:
+			packed[i] = PackedNull
+		case len(cell.Text) < PackedSame:
+			packed[i] = byte(len(cell.Text))
+		default:
+			packed[i] = PackedLong
+			packed = fmt.Appendf(packed, "%0*d", LongDigits, len(cell.Text))
+		}
+		packed = append(packed, cell.Text...) //nolint:makezero // The lengths come first.
+	}
+	return string(packed)
 }
 
 // unpack reads a packed row into cells, which hold the old row's. It returns what follows.

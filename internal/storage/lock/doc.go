@@ -10,6 +10,8 @@
 //	NAME          a queue of requests, each a mode, an owner's token and a space
 //	until TOKEN   when that owner's lease runs out, in Unix milliseconds
 //	note TOKEN    the index ranges that the owner has locked
+//	wish TOKEN    those that it waits to lock, and until when new writers give way to that
+//	rows TOKEN    the indexed values of the rows that it has inserted or moved, and not committed
 //
 // A request is granted once no live request before it conflicts with it. So waiters are served
 // in order, and releasing a lock hands it to the next. The name Whole stands for the table: each

@@ -63,7 +63,8 @@ func readQueues(ctx context.Context, c *conn.Conn, key string, most int) (map[st
 			return nil, false, err
 		}
 		for field := range slices.Chunk(page.Elements, 2) {
-			if !strings.HasPrefix(field[0], "until ") && !strings.HasPrefix(field[0], "note ") {
+			kind, _, _ := strings.Cut(field[0], " ")
+			if !slices.Contains(ownFields, kind) {
 				queues[field[0]] = strings.Fields(field[1])
 			}
 		}

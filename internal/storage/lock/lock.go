@@ -45,10 +45,13 @@ const (
 // Whole names the lock on all that a hash guards.
 const Whole = "table"
 
-// ranges names the queue that lists the owners who have a note.
-const ranges = "ranges"
+// Ranges lists an owner among those who have a note or a wish. It never waits.
+var Ranges = Request{"ranges", IntendShared}
 
-// Request is a lock in a mode. Its name must not start with "until " or "note ".
+// ownFields are the first words of the fields that belong to one owner.
+var ownFields = []string{"until", "note", "wish", "rows"}
+
+// Request is a lock in a mode. Its name must not start with one of ownFields.
 type Request struct {
 	Name string
 	Mode Mode

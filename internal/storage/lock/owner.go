@@ -37,7 +37,7 @@ type Owner struct {
 	conn  *conn.Conn
 	waits string
 	token string
-	// fickle is set once it has given up part of its requests; see Await.
+	// fickle is set once it has given up a request that others may have waited for; see Await.
 	fickle bool
 
 	// mu guards what the renewals and other owners look at.
@@ -99,7 +99,7 @@ func (o *Owner) Acquire(ctx context.Context, key string, requests ...Request) er
 func (o *Owner) AcquireWithNote(ctx context.Context, key, note string, requests ...Request) error {
 	rest := o.missing(key, requests)
 	if note != "" {
-		rest = append(rest, Request{Whole, IntendShared}, Request{ranges, IntendShared})
+		rest = append(rest, Request{Whole, IntendShared}, Ranges)
 	}
 	if len(rest) == 0 {
 		return nil
@@ -245,10 +245,12 @@ func (o *Owner) Release(ctx context.Context, key string, requests ...Request) er
 	if h == nil {
 		return nil
 	}
-	o.fickle = true
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), Lease)
 	defer cancel()
-	if _, err := o.run(ctx, releaseScript, key, appendRequests([]string{o.token}, requests)); err != nil {
+	reply, err := o.run(ctx, releaseScript, key, appendRequests([]string{o.token}, requests))
+	alone, _ := reply.AsBool()
+	o.fickle = o.fickle || !alone
+	if err != nil {
 		return err
 	}
 	o.mu.Lock()

@@ -176,7 +176,7 @@ func TestLinkedScriptsHaveNoUndefinedNames(t *testing.T) {
 	routines := []Routine{OpInsert | OpAdvance, OpUpdate | OpAdvance, OpUpdate | adders | Formulas, OpMerge | adders}
 	routines = append(routines, OpClock|OpRead|OpCount, OpOwn|OpVerify|OpUpdate,
 		OpLock|OpRead|OpReserve|OpLockFound, OpOwn|OpVerify|OpCheck|changing|adders|OpUnlock,
-		OpLarge, OpLarge|OpDelete, OpPost, OpPost|OpInsert)
+		OpLock|OpRanges, OpLock|OpArrive, OpLarge, OpLarge|OpDelete, OpPost, OpPost|OpInsert)
 	for r := OpInsert; r < AddExact; r <<= 1 {
 		routines = append(routines, r)
 	}

@@ -3,6 +3,7 @@ package script
 import (
 	"math/bits"
 	"strconv"
+	"time"
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
@@ -43,6 +44,8 @@ const (
 	OpLockFound
 	OpUnlock
 	OpPost
+	OpRanges
+	OpArrive
 	// These are no entry points. ExpressRow puts express_row.lua in front. Formulas brings in
 	// formula.lua, and SortFields what that needs to compare other values than numbers.
 	ExpressRow
@@ -51,6 +54,8 @@ const (
 
 	// Stepwise routines work on many rows for few arguments.
 	Stepwise = OpSweep | OpIndex | OpUnindex | OpPurge | OpFillPending | OpPad
+	// Scheduling routines change nothing but locks.
+	Scheduling = OpLock | OpRanges | OpArrive
 	// changing are those with which users change rows.
 	changing = OpInsert | OpUpdate | OpDelete | OpMerge
 )
@@ -60,7 +65,7 @@ var routineNames = [...]string{
 	"op_index", "op_unindex", "op_purge", "op_unlink", "op_raise", "op_fill_pending", "op_advance", "op_pad",
 	"add_exact", "add_single", "add_double", "op_clock", "op_count", "op_verify", "op_own", "op_large",
 	"op_lock", "op_lock_found", "op_unlock",
-	"op_post",
+	"op_post", "op_ranges", "op_arrive",
 }
 
 // Code returns the letter that stands for a single routine in the arguments.
@@ -126,6 +131,9 @@ const (
 	MaxSlots = 200
 )
 
+// WishLife is how long after a reader has asked for a range new writers give way to it.
+const WishLife = time.Second
+
 // columnBase is the base of the two digits that number a term's column.
 const columnBase = 64
 
@@ -185,7 +193,7 @@ var constants = map[string]int{
 	"REPLY_GONE": ReplyGone, "REPLY_UNREAD": ReplyUnread,
 
 	"MAX_ROWS": MaxRows, "MAX_DEPTH": MaxDepth, "FETCH_BYTES": FetchBytes, "COLUMN_BASE": columnBase,
-	"MAX_CASCADED": MaxCascaded, "MAX_VERIFIED": maxVerified,
+	"MAX_CASCADED": MaxCascaded, "MAX_VERIFIED": maxVerified, "WISH_MILLIS": int(WishLife.Milliseconds()),
 	"PACKED_SAME": changelog.PackedSame, "PACKED_LONG": changelog.PackedLong, "PACKED_NULL": changelog.PackedNull,
 	"LONG_DIGITS":  changelog.LongDigits,
 	"EVENT_ENTERS": int(index.Enters), "EVENT_LEAVES": int(index.Leaves), "EVENT_CHANGES": int(index.Changes),

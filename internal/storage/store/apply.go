@@ -116,7 +116,8 @@ func (b *batch) run(ctx context.Context, only *schema.Index) ([]rueidis.RedisMes
 	if err != nil {
 		return nil, err
 	}
-	err = cmp.Or(b.view.checkRights(s.tables, b.uses), b.checkEviction(ctx), b.view.checkFormat(b.uses))
+	onRows := b.uses &^ script.Scheduling
+	err = cmp.Or(b.view.checkRights(s.tables, onRows), b.checkEviction(ctx), b.view.checkFormat(onRows))
 	if err != nil {
 		return nil, err
 	}

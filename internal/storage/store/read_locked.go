@@ -34,6 +34,8 @@ type Locked struct {
 	Vacant []bool
 	// Taken has the locks of rows and values that are new, by their hashes.
 	Taken map[string][]lock.Request
+	// Announced is the result of Announce for the arrival, or 0 if that lies in a locked range.
+	Announced int
 }
 
 // CanReadLocked reports whether ReadLocked takes these reads and reservations.
@@ -73,9 +75,10 @@ func (v *View) lockedTables(reads []LockedRead, reserve []Op) (tables []*table) 
 }
 
 // ReadLocked takes locks for the writer's owner, reads the rows as they then are, and applies
-// some Reserve operations. That is one round trip, and mostly another after a wait.
-func (v Writer) ReadLocked(ctx context.Context, reads []LockedRead, reserve []Op) (*Locked, error) {
-	c := &lockedCall{Writer: v, reads: reads, reserve: reserve}
+// some Reserve operations. It also announces the arrival, if any, of the one insert that these are for.
+// That is one round trip, and mostly another after a wait.
+func (v Writer) ReadLocked(ctx context.Context, reads []LockedRead, reserve []Op, arrival *Arrivals) (*Locked, error) {
+	c := &lockedCall{Writer: v, reads: reads, reserve: reserve, arrival: arrival}
 	err := v.owner.Await(ctx, func() ([]string, error) { return c.try(ctx) })
 	if err == nil && c.inherited != nil {
 		return c.inherited, nil
@@ -94,6 +97,7 @@ type lockedCall struct {
 	Writer
 	reads   []LockedRead
 	reserve []Op
+	arrival *Arrivals
 	// asked has the requests of the latest attempt for each of its tables, and replies what it got behind those.
 	tables  []*table
 	asked   [][]lock.Request
@@ -115,17 +119,8 @@ func (c *lockedCall) try(ctx context.Context) (blockers []string, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	const attempts = 3
-	replies, err := b.runOwn(ctx, nil)
 	// Sending it again does no harm but to skip some ids.
-	for attempt := 1; errors.Is(err, fault.ErrOutcomeUnknown); attempt++ {
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		} else if attempt == attempts {
-			return nil, lock.ErrLost
-		}
-		replies, err = b.runOwn(ctx, nil)
-	}
+	replies, err := b.runRepeatably(ctx)
 	if waiting, ok := errors.AsType[*lockedError](err); ok {
 		c.waiting, c.before = waiting, lock.Local(waiting.blockers[len(waiting.blockers)-1])
 		c.owner.Queued(waiting.key, waiting.request)
@@ -135,6 +130,20 @@ func (c *lockedCall) try(ctx context.Context) (blockers []string, _ error) {
 	}
 	c.replies = replies[len(c.tables):]
 	return nil, nil
+}
+
+// runRepeatably is runOwn for a batch that takes locks, and may be sent again if its reply is lost.
+func (b *batch) runRepeatably(ctx context.Context) ([]rueidis.RedisMessage, error) {
+	const attempts = 3
+	for range attempts {
+		replies, err := b.runOwn(ctx, nil)
+		if !errors.Is(err, fault.ErrOutcomeUnknown) {
+			return replies, err
+		} else if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+	}
+	return nil, lock.ErrLost
 }
 
 // inherit saves a lone read by primary key its last round trip. Once the owner right before it has
@@ -175,15 +184,24 @@ func (c *lockedCall) encode() (*batch, error) {
 			b.put(string(r.Request.Mode))
 		}
 	}
+	reserved := 0
 	for i := range c.reserve {
 		op := &c.reserve[i]
 		if err := b.add(i, op); err != nil {
 			return nil, err
 		}
+		reserved = b.ops
 		if op.generatesKey() {
 			b.begin(script.OpLockFound, c.View.tables[op.Table], script.FlagReserved)
 			b.put(string(lock.Exclusive))
 		}
+	}
+	if c.arrival != nil && !slices.Contains(c.tables, c.View.tables[c.arrival.Part]) {
+		// The owner may have no lease in its table.
+		c.arrival = nil
+	}
+	if c.arrival != nil {
+		b.putArrivals(*c.arrival, reserved)
 	}
 	return b, nil
 }
@@ -243,6 +261,9 @@ func (c *lockedCall) result() (*Locked, error) {
 			grant(t, lock.Row(t.keys.ID(ids.Row), lock.Exclusive))
 		}
 		out.IDs, out.Vacant = append(out.IDs, ids), append(out.Vacant, vacant)
+	}
+	if c.arrival != nil {
+		out.Announced, _ = readTurn(c.next())
 	}
 	return out, nil
 }

@@ -114,7 +114,7 @@ func (tx *Tx) counts(t *schema.Table, row schema.Row) bool {
 // reserve applies some Reserve operations. If it can, it does the work of prefetch for ops in the same call.
 func (tx *Tx) reserve(ctx context.Context, ops, reserve []store.Op) ([]store.Result, error) {
 	if tx.readsPresent(ctx) {
-		if ids, done, err := tx.fetchPresent(ctx, tx.needsOf(ops), reserve); done {
+		if ids, done, err := tx.fetchPresent(ctx, tx.needsOf(ops), reserve, tx.loneArrival(ops)); done {
 			return ids, err
 		}
 	}

@@ -105,7 +105,7 @@ func (tx *Tx) sendSmall(ctx context.Context, last []store.Op) ([]store.Result, e
 			return nil, store.Shift(err, -before)
 		case attempt > 1:
 			// The script sees only outlines, and changes keep coming near them. So they must wait a moment.
-			err = tx.lockRanges(ctx, tx.reads)
+			err = tx.lockRanges(ctx, tx.reads, tx.atOnce)
 		default:
 			err = nil
 		}
@@ -163,7 +163,7 @@ func (tx *Tx) guardFarReads(ctx context.Context, written []*schema.Table) error 
 	if len(far) == 0 {
 		return nil
 	}
-	if err := tx.lockRanges(ctx, far); err != nil {
+	if err := tx.lockRanges(ctx, far, tx.atOnce); err != nil {
 		return err
 	}
 	return tx.validate(ctx)

@@ -21,6 +21,7 @@
 // again, now with nobody in its way. Others then wait, and the commit's checks pass.
 // But as long as all its reads are locking reads by key, a transaction locks and reads in one call,
 // and has no snapshot (present.go). The commit's call frees the locks.
+// Ranges and the rows that are on their way into them wait for each other (ranges.go).
 //
 // Below Serializable, plain reads are not remembered. They have a snapshot apart: one for the whole
 // transaction under RepeatableRead, and one each under ReadCommitted.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
-	"github.com/relkey/relkey/internal/storage/index"
 	"github.com/relkey/relkey/internal/storage/lock"
 	"github.com/relkey/relkey/internal/storage/store"
 )
@@ -131,7 +130,7 @@ func (tx *Tx) lockWhole(ctx context.Context, modes map[*schema.Table]lock.Mode) 
 		return err
 	}
 	tx.owner.Close(ctx)
-	tx.owner, tx.notes = nil, nil
+	tx.owner, tx.notes, tx.arrivals = nil, nil, nil
 	return tx.view.LockTables(ctx, tx.lockOwner(), modes)
 }
 
@@ -144,12 +143,7 @@ func (tx *Tx) unlockRows(ctx context.Context) error {
 		// The pins outlast their locks, so from here on only the snapshot can vouch for them.
 		return err
 	}
-	for key, requests := range tx.statement.taken {
-		if err := tx.owner.Release(ctx, key, requests...); err != nil {
-			return err
-		}
-	}
-	return nil
+	return tx.releaseTaken(ctx)
 }
 
 // lockFirst takes the wanted locks before a statement's first read, which then need not be repeated.
@@ -177,32 +171,6 @@ func (tx *Tx) tryLock(ctx context.Context, t *schema.Table, row schema.Row) (boo
 	}
 	tx.statement.raced = true
 	return err == nil, err
-}
-
-// lockRanges keeps others from disturbing some footprints, beside those that are locked already. It comes
-// after the rows' locks: a range that was locked during that wait would keep their holder from committing.
-func (tx *Tx) lockRanges(ctx context.Context, more footprints) error {
-	for part, footprint := range more {
-		key := tx.view.Keys(part).Locks()
-		if footprint.Empty() || tx.lockOwner().Holds(key, lock.Request{Name: lock.Whole, Mode: lock.Shared}) {
-			continue
-		}
-		var all index.Footprint
-		all.Merge(tx.ranges[part])
-		all.Merge(footprint)
-		note := tx.view.RangeNote(part, &all)
-		if note == tx.notes[part] {
-			continue
-		}
-		if err := tx.owner.AcquireWithNote(ctx, key, note); err != nil {
-			return err
-		}
-		if tx.notes == nil {
-			tx.notes = map[*schema.Table]string{}
-		}
-		tx.notes[part], tx.statement.raced = note, true
-	}
-	return nil
 }
 
 // checkTableLocks refuses, as MySQL does, a write under LOCK TABLES to a table that is not locked for that.

@@ -38,9 +38,11 @@ func (tx *Tx) readsPresent(ctx context.Context) bool {
 		!tx.options.wholeTables && !tx.pinsFull() && lock.Patience(ctx) > 0
 }
 
-// fetchPresent locks and loads the slots that are not known yet, and reserves ids, in one round trip.
-// If it cannot, it does nothing and reports false. It requires readsPresent.
-func (tx *Tx) fetchPresent(ctx context.Context, needs []need, reserve []store.Op) (_ []store.Result, done bool, _ error) {
+// fetchPresent locks and loads the slots that are not known yet, reserves ids and announces an arrival, in one
+// round trip. If it cannot, it does nothing and reports false. It requires readsPresent.
+func (tx *Tx) fetchPresent(
+	ctx context.Context, needs []need, reserve []store.Op, arrival *store.Arrivals,
+) (_ []store.Result, done bool, _ error) {
 	var reads []store.LockedRead
 	var slots []slot
 	for _, n := range needs {
@@ -57,11 +59,15 @@ func (tx *Tx) fetchPresent(ctx context.Context, needs []need, reserve []store.Op
 	if len(reads)+len(reserve) == 0 || len(tx.present) >= maxRowLocks || !tx.view.CanReadLocked(reads, reserve) {
 		return nil, false, nil
 	}
-	locked, err := tx.view.Writer().As(tx.lockOwner()).ReadLocked(ctx, reads, reserve)
+	locked, err := tx.view.Writer().As(tx.lockOwner()).ReadLocked(ctx, reads, reserve, arrival)
 	if err != nil {
 		return nil, true, err
 	}
 	tx.presentReads++
+	if locked.Announced > 0 {
+		tx.noteAnnounced(tx.arrivals[arrival.Part], locked.Announced)
+		tx.statement.announced = true
+	}
 	for key, requests := range locked.Taken {
 		tx.statement.noteTaken(key, requests)
 	}

@@ -88,7 +88,7 @@ func (tx *Tx) fetchLeading(ctx context.Context, t *schema.Table, ix *schema.Inde
 		for i, probe := range probes {
 			needs[i] = need{t, ix, probe}
 		}
-		if _, done, err := tx.fetchPresent(ctx, needs, nil); done {
+		if _, done, err := tx.fetchPresent(ctx, needs, nil, nil); done {
 			return len(probes), err
 		}
 	}

@@ -42,6 +42,10 @@ type statement struct {
 	// reads is the transaction's own, unless the statement locks. Then it and pinned can be taken back.
 	reads  footprints
 	pinned []slot
+	// unlocked are the ranges of a locking read under ReadCommitted, which only waits for their arrivals.
+	unlocked footprints
+	// announced is set while the server knows of an insert that is about to be foreseen.
+	announced bool
 	// wanted are the locks that it has still to take, and taken the row locks that its attempts have got.
 	wanted  map[*schema.Table]*wanted
 	taken   map[string][]lock.Request
@@ -191,10 +195,17 @@ func (tx *Tx) locksRanges() bool {
 func (tx *Tx) Footprint(part *schema.Table) *index.Footprint {
 	st := tx.statement
 	st.hasRead = true
-	if !st.checked || st.locks && !tx.locksRanges() {
+	switch {
+	case !st.checked:
 		return nil
+	case !st.locks || tx.locksRanges():
+		return st.reads.of(part)
+	case st.SkipLocked || st.writes:
+		return nil
+	case st.unlocked == nil:
+		st.unlocked = footprints{}
 	}
-	return st.reads.of(part)
+	return st.unlocked.of(part)
 }
 
 // Use notes that a scan has found a row that passes its filter. It reports false if the row must be skipped.
@@ -227,7 +238,7 @@ func (tx *Tx) secure(ctx context.Context) error {
 	if err := tx.lockRows(ctx); err != nil {
 		return err
 	}
-	if err := tx.lockRanges(ctx, st.reads); err != nil {
+	if err := tx.settleRanges(ctx); err != nil {
 		return err
 	}
 	if st.raced && (tx.current.Started() || len(st.reads) > 0) {

@@ -66,6 +66,8 @@ type Tx struct {
 	owner  *lock.Owner
 	ranges footprints
 	notes  map[*schema.Table]string
+	// arrivals are by table or partition; see ranges.go.
+	arrivals map[*schema.Table]*arrivals
 
 	// own is what the transaction has put in each slot; nil is no row.
 	own map[slot]schema.Row

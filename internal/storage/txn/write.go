@@ -36,6 +36,7 @@ func (tx *Tx) write(ctx context.Context, t *schema.Table, old, row schema.Row, w
 		}
 		tx.occupy(t, row, row)
 		tx.noteWords(t, old, row)
+		tx.noteArrival(t, old, row)
 	}
 	if !why.unchecked && row != nil {
 		err = tx.refer(ctx, t, old, row)

@@ -16,6 +16,10 @@ local function save_queue(key, name, queue)
   return queue
 end
 
+local function fields_of(owner)
+  return 'until ' .. owner, 'note ' .. owner, 'wish ' .. owner, 'rows ' .. owner
+end
+
 -- drop_dead returns what is left of a queue.
 local function drop_dead(key, name, queue, time)
   local kept = ''
@@ -23,7 +27,7 @@ local function drop_dead(key, name, queue, time)
     if is_alive(key, owner, time) then
       kept = kept .. mode .. owner .. ' '
     else
-      redis.call('HDEL', key, 'until ' .. owner, 'note ' .. owner)
+      redis.call('HDEL', key, fields_of(owner))
     end
   end
   return save_queue(key, name, kept)
@@ -85,7 +89,7 @@ local function leave_locks(key, owner, time, first, last)
     redis.call('UNLINK', key)
     return
   end
-  local words, gone = {'table', owners}, {'until ' .. owner, 'note ' .. owner}
+  local words, gone = {'table', owners}, {fields_of(owner)}
   for i = first, last do
     local queue = without(stored[i - first + 2] or '', owner, '')
     if queue == '' then

@@ -27,15 +27,20 @@ local function check_parent(slot, locks, id)
   end
 end
 
+-- of_this_revision returns what follows the revision in a text, or '' if that is another definition's.
+local function of_this_revision(t, text)
+  local revision = ARGV[t.slot] .. ' '
+  return sub(text, 1, #revision) == revision and sub(text, #revision + 1) or ''
+end
+
 local notes = {}
 
--- extents_of returns what an owner has locked, unless that was under another definition of the table.
+-- extents_of returns what an owner has locked.
 local function extents_of(t, owner)
   local name = t.slot .. ' ' .. owner
   if not notes[name] then
     local note = is_alive(t.locks, owner, now()) and call('HGET', t.locks, 'note ' .. owner) or ''
-    local revision = ARGV[t.slot] .. ' '
-    notes[name] = unpack_extents(sub(note, 1, #revision) == revision and sub(note, #revision + 1) or '')
+    notes[name] = unpack_extents(of_this_revision(t, note))
   end
   return notes[name]
 end
