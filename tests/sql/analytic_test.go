@@ -6,10 +6,11 @@ import (
 	"strings"
 )
 
-// analytic returns a query with a window, a rollup, a recursion, variables, JSON_TABLE or a list of a group's values.
+// analytic returns a query with a window, a rollup, a recursion, variables, JSON_TABLE, a list of a group's
+// values, VALUES or version comments.
 func (g *generator) analytic() query {
 	return pick(g, g.windowed, g.windowed, g.windowedInOrder, g.windowedInOrder, g.windowedGroups,
-		g.rolledUp, g.rolledUp, g.recursive, g.recursive, g.numbered, g.listed, g.fetched, g.unnested)()
+		g.rolledUp, g.rolledUp, g.recursive, g.recursive, g.numbered, g.listed, g.fetched, g.unnested, g.tabulated, g.versioned)()
 }
 
 // filtered returns a FROM of one or two tables with perhaps a WHERE, and its columns.
@@ -130,4 +131,22 @@ func (g *generator) unnested() query {
 func (g *generator) fetched() query {
 	from, s := g.filtered()
 	return query{sql: g.within(s, "SELECT @intcol AS c FROM ") + from + g.expand(" ORDER BY c @direction @fetch"), ordered: true}
+}
+
+// tabulated has VALUES in the place of a SELECT.
+func (g *generator) tabulated() query {
+	from, s := g.filtered()
+	family := pick(g, "int", "dec", "str")
+	rows := "VALUES " + g.several(1, 4, ", ", func() string { return g.expand("(@intval, @" + family + "val)") })
+	pair := g.within(s, "@intcol, @"+family+"col")
+	return query{merges: true, sql: pick(g,
+		"SELECT "+pair+" FROM "+from+g.expand(" @chained ")+rows,
+		rows+g.expand(" @chained SELECT ")+pair+" FROM "+from,
+		"SELECT ("+pair+") IN ("+rows+") FROM "+from,
+		"WITH v (n, x) AS ("+rows+g.expand(") SELECT t1.id, v.x FROM t1 @join v ON v.n = t1.i"))}
+}
+
+func (g *generator) versioned() query {
+	s := g.tables[0].scope("t1")
+	return query{sql: g.within(s, "SELECT id /*@version , @int */ FROM t1 WHERE id > 0 /*@version AND @intcol IN (1, @intval) */")}
 }

@@ -79,10 +79,39 @@ func TestGeneratedColumnsFollowTheModeAsInMariaDB(t *testing.T) {
 			}
 		}
 	}
-	// The key serves queries on the expression, which a clipped value would answer wrongly.
 	p.mustWrite("UPDATE IGNORE g SET a = 300")
-	if _, err := p.ask("ALTER TABLE g ADD KEY (tiny)", false); !errors.Is(err, fault.ErrInvalid) {
-		t.Errorf("a key on a clipped value: %v", err)
+	p.alter("ALTER TABLE g ADD KEY (tiny)", "ALTER TABLE g ADD KEY (tiny)")
+	p.mustWrite("SET sql_mode = ''", "INSERT g (id, a, s) VALUES (20, -300, '1')")
+	p.compareWarnings("a clipped value in a key")
+	p.readOrdered("SELECT id FROM g WHERE tiny = -128")
+}
+
+func TestAKeyOnAClippedColumnServesItsExpression(t *testing.T) {
+	p := newPair(t, servertest.Redis(t))
+	p.mustWrite("CREATE TABLE t (j JSON, brand VARCHAR(4) COLLATE utf8mb4_bin AS (JSON_VALUE(j, '$.b')), KEY by_brand (brand))",
+		`INSERT IGNORE t (j) VALUES ('{"b": "acme"}'), ('{"b": "acme ltd"}')`)
+	for _, brand := range []string{"acme", "acme ltd"} {
+		text := "SELECT j FROM t WHERE JSON_VALUE(j, '$.b') = '" + brand + "'"
+		p.read(query{sql: text}, false)
+		if plan, err := p.ask("EXPLAIN "+text, false); err != nil || !strings.Contains(fmt.Sprint(plan), "by_brand") {
+			t.Errorf("the plan is %v, %v", plan, err)
+		}
+	}
+}
+
+func TestWhichMisreadTextFailsAnUpdate(t *testing.T) {
+	p := newPair(t, servertest.Redis(t))
+	p.mustWrite("CREATE TABLE t (id INT PRIMARY KEY, n INT, plain INT, big BIGINT UNSIGNED, v INT, KEY (n))",
+		"INSERT t VALUES (1, 3, 3, 3, 0), (2, 4, 4, 4, 0), (3, 5, 5, 5, 0), (4, 6, 6, 6, 0)")
+	for condition, fails := range map[string]bool{
+		"id = 3 AND n = '5x'": true, "id = 3 AND n = '6x'": false, "id = 3 AND plain = '6x'": true,
+		"big = '5x'": false, "big = ''": false, "big BETWEEN '5x' AND 7": false, "big < '5.5x'": true, "big > '-5x'": true,
+		"plain IN ('5x', '6')": false, "plain IN ('5x', 6)": true, "plain IN ('5x')": true,
+	} {
+		if err := p.write("UPDATE t SET v = v + 1 WHERE " + condition); (err != nil) != fails {
+			t.Errorf("%s: %v", condition, err)
+		}
+		p.readOrdered("SELECT * FROM t ORDER BY id")
 	}
 }
 

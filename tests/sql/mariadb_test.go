@@ -400,7 +400,7 @@ func (q query) canonical(answer [][]string) []string {
 	for i, cells := range answer {
 		for j, cell := range cells {
 			if text, err := strconv.Unquote(cell); err == nil && q.merges && (q.families == nil || q.families[j] == "str") {
-				cells[j] = strconv.Quote(value.GeneralCI.Fold(text))
+				cells[j] = strconv.Quote(value.GeneralCI.Fold(strings.ReplaceAll(text, "ß", "ss")))
 			}
 		}
 		rows[i] = strings.Join(cells, ",")

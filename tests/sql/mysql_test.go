@@ -9,7 +9,7 @@ import (
 )
 
 // MariaDB has neither the ngram parser nor utf8mb4_0900_ai_ci.
-func TestNGramsAndTheCollationOfMySQL8MatchMySQL(t *testing.T) {
+func TestFullTextMatchesMySQLWithNGramsAndItsCollation(t *testing.T) {
 	mysql := servertest.StartSource(t, "mysql")
 	grammar := sqltest.ReadGrammar(t, "testdata/ngram.txt")
 	seed := sqltest.Setting(t, "RELKEY_TEST_SEED", 1)

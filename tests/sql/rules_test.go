@@ -92,6 +92,18 @@ func TestWritersOfRulesMatchMariaDB(t *testing.T) {
 	})
 }
 
+func TestRulesMatchMariaDBWhereValuesAreClipped(t *testing.T) {
+	eachRound(t, func(p *pair, g *generator) {
+		p.mustWrite(g.expand("@tight"))
+		for range queriesPerSchema / 5 {
+			p.mustWrite("SET sql_mode = " + pick(g, "''", "''", "DEFAULT"))
+			p.writeSome(g, "@tightwrite")
+			p.read(query{sql: g.expand("SELECT id FROM t WHERE @tighttest")}, g.chance(30))
+			p.read(query{sql: g.expand("SELECT id FROM t WHERE @tighttest ORDER BY a * 2, id LIMIT 4"), ordered: true}, false)
+		}
+	})
+}
+
 func TestFullTextMatchesMariaDB(t *testing.T) {
 	eachRound(t, func(p *pair, g *generator) {
 		p.mustWrite(g.expand("@searched"))

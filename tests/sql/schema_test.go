@@ -53,11 +53,16 @@ func newGenerator(grammar sqltest.Grammar, seed, round uint64) *generator {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, round)), grammar: maps.Clone(grammar)}
 	g.variants, g.indexed = g.chance(40), g.chance(80)
 	g.grammar["collation"] = []string{pick(g, "utf8mb4_bin", "utf8mb4_bin", "utf8mb4_nopad_bin")}
-	g.collation = []string{"utf8mb4_general_ci", "utf8mb4_unicode_ci", "utf8mb4_general_ci", "utf8mb4_uca1400_ai_ci",
-		"utf8mb4_general_ci", "utf8mb4_unicode_520_ci", "utf8mb4_general_ci"}[round%7]
-	g.zone = []string{"+00:00", "+00:00", "+08:00", "-03:30", "+00:00"}[round%5]
+	// Tests of few rounds come to each collation and zone through their seeds.
+	turn := seed - 1 + round
+	g.collation = []string{"utf8mb4_general_ci", "utf8mb4_unicode_ci", "gbk_chinese_ci", "utf8mb4_uca1400_ai_ci",
+		"utf8mb4_general_ci", "utf8mb4_unicode_520_ci", "utf8mb4_general_ci"}[turn%7]
+	g.zone = []string{"+00:00", "+00:00", "+08:00", "-03:30", "+00:00"}[turn%5]
+	if g.collation != "gbk_chinese_ci" {
+		g.grammar["variant"] = slices.Concat(grammar["variant"], grammar["beyondgbk"])
+	}
 	if g.variants {
-		g.grammar["strval"] = slices.Concat(grammar["strval"], grammar["variant"])
+		g.grammar["strval"] = slices.Concat(grammar["strval"], g.grammar["variant"])
 	}
 	return g
 }

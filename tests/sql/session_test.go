@@ -19,14 +19,16 @@ func TestSessionsMatchMariaDB(t *testing.T) {
 	seed := sqltest.Setting(t, "RELKEY_TEST_SEED", 1)
 	for round := range max(1, sqltest.Setting(t, "RELKEY_TEST_QUERIES", 500)/queriesPerSchema/3) {
 		t.Run(fmt.Sprint("schema", round), func(t *testing.T) {
-			g, p := newGenerator(grammar, uint64(seed), uint64(round)), newPair(t, servertest.Redis(t))
+			redis, database := servertest.Redis(t), servertest.MariaDB(t)
+			g, p := newGenerator(grammar, uint64(seed), uint64(round)), pairWith(t, redis, database)
 			p.tables = tableNames[:]
 			p.teachZone(1, "Europe/Berlin")
 			p.teachZone(2, "America/New_York")
 			p.mustWrite(append(g.setUp(), g.expand("@tally"))...)
+			d := p.openDrivers(redis, database, g.zone)
 			for range queriesPerSchema {
 				g.aliases, g.reading = 0, true
-				pick(g, p.script, p.script, p.script, p.script, p.script,
+				pick(g, p.script, p.script, p.script, p.script, p.script, p.script, p.script, p.script, d.several,
 					p.countFound, p.selectInto, p.prepare, p.prepare, p.upsertByAlias, p.copyQuery, p.rename)(g)
 			}
 		})
@@ -36,7 +38,7 @@ func TestSessionsMatchMariaDB(t *testing.T) {
 func (p *pair) script(g *generator) {
 	for statement := range strings.SplitSeq(g.within(g.tables[0].scope("t1"), "@script"), "; ") {
 		switch verb, _, _ := strings.Cut(statement, " "); verb {
-		case "SELECT", "WITH":
+		case "SELECT", "WITH", "SHOW":
 			p.askBoth(statement)
 		case "ALTER":
 			p.alter(statement, statement)

@@ -42,6 +42,7 @@ func TestViewsMatchMariaDB(t *testing.T) {
 var (
 	insertedTable = regexp.MustCompile(`^(INSERT|INSERT IGNORE) (t\d|link) VALUES`)
 	updatedTable  = regexp.MustCompile(`^UPDATE (t\d|link) SET`)
+	deletedTable  = regexp.MustCompile(`^DELETE FROM (t\d|link) `)
 	readTable     = regexp.MustCompile(`\b(t\d|link) a\d+\b`)
 	derivedTable  = regexp.MustCompile(`(FROM|JOIN) \(+SELECT `)
 	aliasAfter    = regexp.MustCompile(`^ a\d+\b`)
@@ -50,6 +51,10 @@ var (
 func throughView(write, prefix string) string {
 	if !strings.Contains(write, "ON DUPLICATE") {
 		write = insertedTable.ReplaceAllString(write, "$1 "+prefix+"$2 VALUES")
+	}
+	// MariaDB refuses a subquery on the table behind the view.
+	if found := deletedTable.FindStringSubmatch(write); found != nil && !strings.Contains(write, "SELECT") {
+		return strings.ReplaceAll(write, found[1], prefix+found[1])
 	}
 	return updatedTable.ReplaceAllString(write, "UPDATE "+prefix+"$1 $1 SET")
 }

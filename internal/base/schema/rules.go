@@ -41,9 +41,6 @@ type Rules struct {
 type Derivation struct {
 	Column int
 	*Formula
-	// exact is set for a column in a key. That also serves queries on the expression, so even
-	// a lax writer may not store another value.
-	exact bool
 }
 
 // Test is a condition that must not be false.
@@ -131,7 +128,7 @@ func (t *Table) compileColumn(r *Rules, column int) error {
 		if err != nil {
 			return err
 		}
-		r.Generated = append(r.Generated, Derivation{column, f, t.isInKey(column)})
+		r.Generated = append(r.Generated, Derivation{column, f})
 		r.Zoned = r.Zoned || f.Zoned
 		r.concern(column)
 		r.concern(f.Inputs...)
@@ -152,10 +149,6 @@ func (t *Table) compileColumn(r *Rules, column int) error {
 		})
 	}
 	return nil
-}
-
-func (t *Table) isInKey(column int) bool {
-	return slices.ContainsFunc(t.Indexes, func(ix *Index) bool { return slices.Contains(ix.Columns, column) })
 }
 
 func (t *Table) checkOrder(f *Formula, later func(column int) bool) error {
@@ -265,9 +258,6 @@ func (t *Table) invariants() []string {
 	var all []string
 	for _, d := range t.rules.Generated {
 		all = append(all, t.derivationText(d))
-		if d.exact {
-			all = append(all, "exactly "+t.derivationText(d))
-		}
 	}
 	for _, test := range t.rules.Tests {
 		all = append(all, t.testText(test))

@@ -36,7 +36,7 @@ type Writing struct {
 	Now time.Time
 	// Warnings, if set, receives those of the expressions.
 	Warnings *fault.Warnings
-	// Clipped, if set, is told of each value that a lax author's STORED column cannot hold.
+	// Clipped, if set, is told of each value that a lax author's STORED or indexed column cannot hold.
 	Clipped func(column int, v value.Value, why error)
 }
 
@@ -52,18 +52,23 @@ func (t *Table) Derive(d Derivation, row Row, w Writing) error {
 		return PlaceError(err, t.Name(), c.Name)
 	}
 	misfit := t.coerce(row, d.Column)
-	if misfit == nil || !w.Lax || d.exact {
+	// A key's hidden column stands for its expression in queries, so it is never clipped.
+	if misfit == nil || !w.Lax || d.Column >= t.Visible() {
 		return misfit
 	}
 	nearest, ok := c.Type.Nearest(v)
 	if !ok {
 		return misfit
 	}
-	if w.Clipped != nil && !c.Virtual {
+	if w.Clipped != nil && (!c.Virtual || t.isInKey(d.Column)) {
 		w.Clipped(d.Column, v, misfit)
 	}
 	row[d.Column] = nearest
 	return nil
+}
+
+func (t *Table) isInKey(column int) bool {
+	return slices.ContainsFunc(t.Indexes, func(ix *Index) bool { return slices.Contains(ix.Columns, column) })
 }
 
 func (t *Table) coerce(row Row, columns ...int) error {

@@ -48,7 +48,7 @@ func TestWorkAcrossRowsCountsItsMemory(t *testing.T) {
 		counting("a < 1000") + "SELECT LAG(" + large + ") OVER (ORDER BY a) FROM n":                                        "compute window functions",
 		counting("a < 1000") + "SELECT a, COUNT(*) FROM n GROUP BY a, " + large + " WITH ROLLUP":                           "group rows",
 		"WITH RECURSIVE n AS (SELECT 1 a UNION ALL SELECT a FROM n, (SELECT 1 UNION SELECT 2) two) SELECT COUNT(*) FROM n": "run a recursive query",
-		"WITH RECURSIVE n AS (SELECT 1 a, '' s UNION SELECT a + 1, " + large + " FROM n) SELECT COUNT(*) FROM n":           "run a recursive query",
+		"WITH RECURSIVE n AS (SELECT 1 a, SPACE(10000) s UNION SELECT a + 1, " + large + " FROM n) SELECT COUNT(*) FROM n": "run a recursive query",
 		"SELECT * FROM JSON_TABLE(CONCAT('[', REPEAT('0,', 20000), '0]'), '$[*]' COLUMNS (a INT PATH '$')) j":              "take a JSON document apart",
 	} {
 		_, err := c.query(t.Context(), c.compiled(sql), env)
@@ -58,7 +58,7 @@ func TestWorkAcrossRowsCountsItsMemory(t *testing.T) {
 	}
 	// One round, and one partition's results, are all that is held.
 	for _, sql := range []string{
-		"WITH RECURSIVE n AS (SELECT 1 a, '' s UNION ALL SELECT a + 1, " + large + " FROM n WHERE a < 1000) SELECT COUNT(s) FROM n",
+		"WITH RECURSIVE n AS (SELECT 1 a, SPACE(10000) s UNION ALL SELECT a + 1, " + large + " FROM n WHERE a < 1000) SELECT COUNT(s) FROM n",
 		counting("a < 1000") + "SELECT COUNT(x) FROM (SELECT MAX(" + large + ") OVER (PARTITION BY a) x FROM n) d",
 	} {
 		if rows, err := c.query(t.Context(), c.compiled(sql), env); err != nil || rows[0] != "1000" {

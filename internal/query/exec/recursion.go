@@ -84,6 +84,13 @@ func (r *run) conform(n *plan.Recursion, frame schema.Row) (row schema.Row, err 
 	row = make(schema.Row, len(n.Columns))
 	for i, slot := range n.Columns {
 		switch v := frame[slot.Index]; {
+		case n.Empty[i] && !v.IsNull() && strings.TrimRight(v.String(), " ") != "":
+			row[i] = slot.Type.Zero()
+			err = fault.New(fault.ErrInvalid, "%s is too long, since the first SELECT gives no text", v.Brief()).
+				Numbered(fault.DataTooLong)
+			if r.env.Mode.Lax {
+				err = r.env.Warn(err)
+			}
 		case slot.Type.Kind().IsString() && slot.Type.Length == 0:
 			row[i] = expr.Info{Type: slot.Type}.Convert(v)
 		case r.env.Mode.Lax:

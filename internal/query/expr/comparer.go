@@ -37,12 +37,17 @@ type Comparer struct {
 	shortYears bool
 	// unquote takes the quotes off JSON strings.
 	unquote bool
+	// prepared says that MariaDB converts the constants before a write turns strict, so that they only warn.
+	// With preparedFor, it converts those that a column of that type holds exactly.
+	prepared    bool
+	preparedFor *value.Type
 }
 
 // NewComparer returns the comparer for left = right and its kin.
 func NewComparer(left, right Info) (Comparer, error) {
 	c, err := newComparer(left, right)
 	c.unquote = left.extracted != right.extracted
+	c.prepareFor(left, right)
 	return c, err
 }
 

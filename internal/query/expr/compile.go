@@ -239,7 +239,7 @@ func (c *compilation) node(e Expr) (*Compiled, error) {
 
 // Info describes the slot's values.
 func (e *Slot) Info() Info {
-	return Info{Type: e.Type, NotNull: e.NotNull, Derivation: e.Derivation, boolean: e.Bool}
+	return Info{column: true, Type: e.Type, NotNull: e.NotNull, Derivation: e.Derivation, boolean: e.Bool}
 }
 
 func slot(e *Slot) *Compiled {
@@ -272,7 +272,7 @@ func (e *Literal) Type() value.Type {
 	switch {
 	case v.Kind() == value.KindInt && math.Abs(v.Float64()) < 1e9:
 		return intType
-	case v.Kind() == value.KindText && e.Collation.HasTable():
+	case v.Kind() == value.KindText && e.Collation != 0:
 		t.Collation = e.Collation
 	case v.Kind() == value.KindDecimal:
 		return decimalType(max(v.IntegerDigits(), 1), v.Scale())

@@ -41,7 +41,7 @@ type Literal struct {
 	Hex bool
 	// Bool marks TRUE and FALSE, which are 1 and 0 everywhere but in JSON.
 	Bool bool
-	// Collation, if it has a table, is that of text in the place of the usual one.
+	// Collation, unless it is 0, is that of text in the place of the usual one.
 	Collation value.Collation
 }
 

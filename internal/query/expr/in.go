@@ -121,6 +121,17 @@ func (all *candidates) hashable() bool {
 	return true
 }
 
+// prepareText marks the comparers of a list that is all constant text, which MariaDB converts beforehand.
+func (all *candidates) prepareText() {
+	other := func(row []*Compiled) bool {
+		return len(row) > 1 || !row[0].constant || classOf(row[0].Info) > classString
+	}
+	prepared := !slices.ContainsFunc(all.rows, other)
+	for _, comparers := range all.comparers {
+		comparers[0].prepared = prepared
+	}
+}
+
 // hashedList is the least number of items for which a set is worth building.
 const hashedList = 8
 
@@ -130,6 +141,7 @@ func (c *compilation) in(e *In) (*Compiled, error) {
 		if err != nil {
 			return nil, err
 		}
+		all.prepareText()
 		if all.hashable() {
 			return all.hashed(len(e.List), func(_ *Env, item, _ int) (value.Value, error) {
 				constant, _ := e.List[item].(*Literal)
@@ -140,6 +152,11 @@ func (c *compilation) in(e *In) (*Compiled, error) {
 	all, err := c.candidates(e.X, e.List)
 	if err != nil {
 		return nil, err
+	}
+	if len(e.List) > 1 {
+		all.prepareText()
+	} else if len(e.List) == 1 && len(all.left) == 1 {
+		all.comparers[0][0].prepareFor(all.left[0].Info)
 	}
 	if len(e.List) < hashedList || !all.hashable() {
 		return logic(Or, all.tests(len(e.List) == 1)), nil

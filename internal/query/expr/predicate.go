@@ -148,6 +148,9 @@ func (c *compilation) comparison(op Op, leftSide, rightSide Expr) (*Compiled, er
 		pair := asTimestamps(left[i], right[i])
 		left[i], right[i] = pair[0], pair[1]
 	}
+	if len(left) == 1 {
+		comparers[0].prepareFor(left[0].Info, right[0].Info)
+	}
 	return compareColumns(op, comparers, left, right, true), nil
 }
 
@@ -166,6 +169,7 @@ func between(x []*Compiled) (*Compiled, error) {
 	if err != nil {
 		return nil, err
 	}
+	comparer.prepareFor(x[0].Info)
 	evalX, evalLow, evalHigh := comparer.side(x[0], false), comparer.side(x[1], false), comparer.side(x[2], false)
 	info, collation := boolInfo(noneNull(x...) && comparer.class != classUUID), comparer.collation
 	return Computed(info, func(env *Env, row []value.Value) (value.Value, error) {

@@ -34,6 +34,8 @@ type Info struct {
 	Derivation Derivation
 	// constant marks a value that is the same for a whole statement.
 	constant bool
+	// column marks a bare column.
+	column bool
 	// hex marks bytes that are a number where one is needed.
 	hex bool
 	// boolean marks a truth value, which JSON writes as true or false.

@@ -139,14 +139,39 @@ func (c *Comparer) misreads(side Info, v value.Value) string {
 
 // check warns if the comparison cannot read all of v.
 func (c *Comparer) check(env *Env, side Info, v value.Value) error {
-	if typeName := c.misreads(side, v); typeName != "" {
-		return env.misread(v, typeName)
+	typeName := c.misreads(side, v)
+	switch {
+	case typeName == "":
+		return nil
+	case side.constant && c.prepares(v):
+		env.Report(fault.LevelWarning, truncation(v, typeName))
+		return nil
 	}
-	return nil
+	return env.misread(v, typeName)
+}
+
+// prepareFor notes a side that is a BIGINT column, to whose type MariaDB converts constants beforehand.
+func (c *Comparer) prepareFor(sides ...Info) {
+	for _, side := range sides {
+		if side.column && side.Type.Base == value.TypeBigInt {
+			c.preparedFor = new(side.Type)
+		}
+	}
+}
+
+func (c *Comparer) prepares(v value.Value) bool {
+	if c.preparedFor == nil {
+		return c.prepared
+	}
+	_, holds := c.preparedFor.Exact(c.normalize(v))
+	return holds
 }
 
 // Reads reports whether the comparison takes v, a value of the given side, without a warning.
 func (c Comparer) Reads(side Info, v value.Value) bool { return c.misreads(side, v) == "" }
+
+// Read returns what the comparison makes of v.
+func (c Comparer) Read(v value.Value) value.Value { return c.normalize(v) }
 
 // Operand returns one side of the comparison, made to warn of the values that it cannot read in full.
 func (c Comparer) Operand(x *Compiled) *Compiled {

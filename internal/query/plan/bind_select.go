@@ -92,10 +92,15 @@ func (p *planner) bindWhere(where expr.Expr, s *scope) error {
 	if err != nil {
 		return err
 	}
-	s.block.from.conds = append(s.block.from.conds, conjuncts(p.throughGenerated(s.block, bound))...)
-	p.tighten(s.block, &s.block.from)
-	p.pushDown(s.block, &s.block.from, s.block.from.conds)
+	p.restrict(s.block, bound)
 	return nil
+}
+
+// restrict gives a block its WHERE, which has been bound.
+func (p *planner) restrict(b *block, where expr.Expr) {
+	b.from.conds = append(b.from.conds, conjuncts(p.throughGenerated(b, where))...)
+	p.tighten(b, &b.from)
+	p.pushDown(b, &b.from, b.from.conds)
 }
 
 func (p *planner) bindItem(item query.Item, s *scope) error {

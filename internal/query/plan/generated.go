@@ -109,7 +109,8 @@ func (p *planner) throughGenerated(b *block, e expr.Expr) expr.Expr {
 		} else if search := p.throughWords(part); search != nil {
 			parts = append(parts, search)
 		} else {
-			parts = append(parts, p.compareColumns(b, part))
+			part = p.compareColumns(b, part)
+			parts = append(parts, p.clippedCondition(b, part), part)
 		}
 	}
 	return expr.AllOf(append(parts, p.partialKeyConditions(b, e)...)...)
@@ -132,7 +133,9 @@ func (p *planner) compareColumns(b *block, e expr.Expr) expr.Expr {
 	case *expr.Between:
 		return &expr.Between{X: p.columnFor(b, n.X, n.Low, n.High), Low: n.Low, High: n.High, Not: n.Not}
 	case *expr.Is:
-		return &expr.Is{X: p.columnFor(b, n.X), Test: n.Test, Not: n.Not}
+		if column, whole := p.generatedBy(b, n.X, nil); column != nil && (whole || n.Test == expr.IsNull) {
+			return &expr.Is{X: column, Test: n.Test, Not: n.Not}
+		}
 	case *expr.Like:
 		return &expr.Like{X: p.columnFor(b, n.X, n.Pattern), Pattern: n.Pattern, Escape: n.Escape, Not: n.Not}
 	}
@@ -142,8 +145,16 @@ func (p *planner) compareColumns(b *block, e expr.Expr) expr.Expr {
 // columnFor returns the indexed column that always holds the value of e, or else e.
 // others are what e is compared with.
 func (p *planner) columnFor(b *block, e expr.Expr, others ...expr.Expr) expr.Expr {
+	if column, whole := p.generatedBy(b, e, others); whole {
+		return column
+	}
+	return e
+}
+
+// generatedBy returns an indexed column that e generates, or nil. Unless it is whole, its values may be clipped.
+func (p *planner) generatedBy(b *block, e expr.Expr, others []expr.Expr) (column *expr.Slot, whole bool) {
 	if _, plain := e.(*expr.Slot); plain {
-		return e
+		return nil, false
 	}
 	for _, r := range b.relations {
 		// An outer join may leave the column NULL where the expression is not.
@@ -155,12 +166,16 @@ func (p *planner) columnFor(b *block, e expr.Expr, others ...expr.Expr) expr.Exp
 			indexed := slices.ContainsFunc(r.table.Indexes, func(ix *schema.Index) bool {
 				return slices.Contains(ix.Columns, d.Column)
 			})
-			if indexed && p.spells(e, inUse(r, c.Generated.Tree)) && p.holdsExactly(c.Type, e, others) {
-				return p.slotOf(r, d.Column)
+			if !indexed || !p.spells(e, inUse(r, c.Generated.Tree)) || !p.holdsExactly(c.Type, e, others) {
+				continue
+			}
+			column = p.slotOf(r, d.Column)
+			if d.Column >= r.table.Visible() || hasRoom(c.Type, p.compile(e).Type) {
+				return column, true
 			}
 		}
 	}
-	return e
+	return column, false
 }
 
 // holdsExactly reports whether a column of a type compares as the expression that fills it does.

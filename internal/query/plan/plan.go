@@ -139,7 +139,7 @@ func Build(statement query.Statement, c Context) (*Plan, error) {
 	case *query.Insert:
 		err = p.insert(s)
 	case *query.Update:
-		err = p.update(p.settled(s))
+		err = p.update(s)
 	case *query.Delete:
 		err = p.delete(s)
 	default:

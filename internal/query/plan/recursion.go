@@ -9,12 +9,17 @@ import (
 	"github.com/relkey/relkey/internal/query/expr"
 )
 
+// widestVarChar is the width above which MariaDB makes a column of a recursion a TEXT.
+const widestVarChar = 512
+
 // Recursion yields the rows of Anchors, and then in rounds those of Steps, until a round
 // adds none. Each of them fills the slots of Columns, and starts from an empty frame.
 type Recursion struct {
 	Name           string
 	Anchors, Steps []Node
 	Columns        []*expr.Slot
+	// Empty marks the text columns that have no room for a character, which their type cannot say.
+	Empty []bool
 	// Keys read the columns. They are set if a row that has come before is dropped.
 	Keys []*Expr
 }
@@ -46,6 +51,7 @@ type recursion struct {
 	union, distinct bool
 	// columns have the types that the anchors give. They are nil until the first is bound.
 	columns []column
+	empty   []bool
 	// depth is that of the scopes of its SELECTs, and uses counts how often the latest has named it.
 	depth, uses int
 	node        *Recursion
@@ -148,11 +154,18 @@ func (rec *recursion) takeTypes(p *planner, use query.With) error {
 		return err
 	}
 	var outputs []output
+	rec.empty = make([]bool, len(merged.columns))
 	for i, c := range merged.columns {
-		p.boundText(&c.info.Type, rec.anchors, i)
 		c.info.NotNull = false
 		if c.info.Type.Base == value.TypeNull {
 			c.info.Type = expr.TypeOf(value.Text(""))
+		}
+		if base := c.info.Type.Base; base == value.TypeVarChar || base == value.TypeVarBinary {
+			width := p.outputWidth(rec.anchors, i)
+			rec.empty[i] = width == 0
+			if width <= widestVarChar {
+				c.info.Type.Length = width
+			}
 		}
 		outputs = append(outputs, typedOutput(c.name, c.info))
 	}
@@ -191,7 +204,7 @@ func (rec *recursion) step(j *joiner, u *unit, r *route) *step {
 }
 
 func (rec *recursion) build(l *line, r *relation) Node {
-	node := &Recursion{Name: rec.name}
+	node := &Recursion{Name: rec.name, Empty: rec.empty}
 	rec.node = node
 	for i := range r.columns {
 		slot := l.p.slotOf(r, i)

@@ -1,5 +1,8 @@
 package plan
 
+// MariaDB gives each expression a width: the most characters that its text can have. It shows
+// in a recursive query, whose later rows must fit the columns of the first.
+
 import (
 	"strings"
 	"unicode/utf8"
@@ -8,67 +11,227 @@ import (
 	"github.com/relkey/relkey/internal/query/expr"
 )
 
-// widthOf returns how many characters MariaDB gives the text of an expression, or 0 if that is not known here.
+// unbounded is the width of text that may be of any length, or whose width is not known here.
+const unbounded = value.MaxSize
+
+// countWidth is that of COUNT and of the functions that rank rows.
+const countWidth = 21
+
+// fixedWidths are those of the functions whose arguments do not matter to it.
+var fixedWidths = map[string]int{
+	"MD5": 32, "SHA": 40, "SHA1": 40, "MONTHNAME": 9, "DAYNAME": 9,
+	"LENGTH": 10, "CHAR_LENGTH": 10, "CHARACTER_LENGTH": 10,
+	"COUNT": countWidth, "ROW_NUMBER": countWidth, "RANK": countWidth, "DENSE_RANK": countWidth,
+}
+
+// typeWidths are those of the types that have no length, without the digits after a time's seconds.
+var typeWidths = map[value.Base]int{
+	value.TypeFloat: 12, value.TypeDouble: 22, value.TypeYear: 4, value.TypeUUID: 36,
+	value.TypeDate: 10, value.TypeTime: 10, value.TypeDateTime: 19, value.TypeTimestamp: 19,
+}
+
+// outputWidth returns the width of a column of some blocks.
+func (p *planner) outputWidth(blocks []*block, column int) (width int) {
+	for _, b := range blocks {
+		width = max(width, p.widthOf(b.outputs[column].value.Source))
+	}
+	return width
+}
+
 func (p *planner) widthOf(e expr.Expr) int {
 	switch n := e.(type) {
+	case nil:
+		return 0
 	case *expr.Literal:
-		if n.Value.Kind() == value.KindText {
-			return utf8.RuneCountInString(n.Value.String())
-		}
-	case *expr.Cast:
-		return declaredWidth(n.Type)
+		return literalWidth(n.Value)
 	case *expr.Slot:
-		if r, _ := p.columnOf(n); r != nil && r.table != nil {
-			return max(declaredWidth(n.Type), integerWidth(n.Type))
+		return p.slotWidth(n)
+	case *expr.Collate:
+		return p.widthOf(n.X)
+	case *expr.Cast:
+		if n.Type.Kind().IsInteger() || n.Type.IsText() && n.Type.Length == 0 {
+			return p.widthOf(n.X)
 		}
+		return typeWidth(n.Type)
+	case *expr.Case:
+		results := []expr.Expr{n.Else}
+		for _, when := range n.Whens {
+			results = append(results, when.Then)
+		}
+		return p.widest(results)
 	case *expr.Call:
-		if strings.EqualFold(n.Name, "CONCAT") {
-			return p.totalWidth(n.Args)
-		}
+		return min(p.callWidth(n.Name, n.Args), unbounded)
+	case *expr.Binary:
+		return p.operationWidth(n)
 	}
-	return 0
+	return unbounded
 }
 
-func (p *planner) totalWidth(parts []expr.Expr) (total int) {
-	for _, part := range parts {
-		width := p.widthOf(part)
-		if width == 0 {
-			return 0
-		}
-		total += width
+func literalWidth(v value.Value) int {
+	switch v.Kind() {
+	case value.KindNull:
+		return 0
+	case value.KindBytes:
+		return len(v.String())
+	case value.KindDecimal:
+		// There is room for a sign.
+		return len(v.String()) + 1
+	case value.KindText, value.KindInt, value.KindUint:
+		return utf8.RuneCountInString(v.String())
 	}
-	return total
+	return typeWidth(expr.TypeOf(v))
 }
 
-func declaredWidth(t value.Type) int {
-	if t.Base == value.TypeChar || t.Base == value.TypeVarChar {
+func typeWidth(t value.Type) int {
+	sign, point := 1, min(t.Scale, 1)
+	if t.Unsigned {
+		sign = 0
+	}
+	switch kind := t.Kind(); {
+	case t.IsInteger() && t.Base != value.TypeBit:
+		_, greatest := t.Range()
+		width := value.Uint(greatest).IntegerDigits() + sign
+		if t.Base == value.TypeMediumInt {
+			width = 8 + sign
+		}
+		return max(width, int(t.Width))
+	case kind == value.KindDecimal:
+		return t.Length + point + sign
+	case t.Base == value.TypeSet:
+		return utf8.RuneCountInString(strings.Join(t.Members, ","))
+	case t.Base == value.TypeEnum:
+		width := 0
+		for _, member := range t.Members {
+			width = max(width, utf8.RuneCountInString(member))
+		}
+		return width
+	case typeWidths[t.Base] > 0 && t.Length == 0:
+		return typeWidths[t.Base] + point + t.Scale
+	case t.Length > 0 && kind.IsString() && t.Base != value.TypeText && t.Base != value.TypeBlob:
 		return t.Length
 	}
-	return 0
+	return unbounded
 }
 
-// integerWidth is that of the longest number of a type, with room for a sign.
-func integerWidth(t value.Type) int {
-	if !t.IsInteger() || t.Zerofill {
-		return 0
+func (p *planner) slotWidth(s *expr.Slot) int {
+	from := p.slots[s.Index]
+	switch r := from.relation; {
+	case from.lazy != nil && from.lazy.query != nil && from.lazy.kind == expr.SubqueryScalar:
+		return p.outputWidth([]*block{from.lazy.query}, 0)
+	case from.aggregate:
+		return p.summaryWidth(from.block, s)
+	case r == nil:
+		return unbounded
+	case r.derived != nil:
+		return p.outputWidth([]*block{r.derived}, from.column)
+	case r.compound != nil:
+		return p.outputWidth(r.compound.inputs, from.column)
 	}
-	_, greatest := t.Range()
-	return value.Uint(greatest).IntegerDigits() + 1
+	return typeWidth(s.Type)
 }
 
-// boundText gives a text column of a recursion the width of its widest anchor, which later rows must fit.
-func (p *planner) boundText(t *value.Type, anchors []*block, column int) {
-	// MariaDB makes a wider column a TEXT.
-	const widest = 512
-	width := 0
-	for _, b := range anchors {
-		own := p.widthOf(b.outputs[column].value.Source)
-		if own == 0 || own > widest {
-			return
+// summaryWidth is for the slot of an aggregate or a window function.
+func (p *planner) summaryWidth(b *block, s *expr.Slot) int {
+	for _, a := range b.aggregates {
+		if a.Slot == s.Index {
+			return p.callWidth(a.call.Name, a.call.Args)
 		}
-		width = max(width, own)
 	}
-	if t.Base == value.TypeVarChar {
-		t.Length = width
+	for _, w := range b.windows {
+		if w.slot.Index == s.Index {
+			return p.callWidth(w.call.Name, w.call.Args)
+		}
 	}
+	return unbounded
+}
+
+func (p *planner) widest(list []expr.Expr) (width int) {
+	for _, e := range list {
+		width = max(width, p.widthOf(e))
+	}
+	return width
+}
+
+func (p *planner) totalWidth(list []expr.Expr) (width int) {
+	for _, e := range list {
+		width += p.widthOf(e)
+	}
+	return width
+}
+
+// callWidth is for a call that has been compiled, and so has the right number of arguments.
+func (p *planner) callWidth(name string, args []expr.Expr) int {
+	switch name = strings.ToUpper(name); name {
+	case "CONCAT":
+		return p.totalWidth(args)
+	case "CONCAT_WS":
+		return p.totalWidth(args[1:]) + p.widthOf(args[0])*(len(args)-2)
+	case "UPPER", "UCASE", "LOWER", "LCASE", "TRIM", "LTRIM", "RTRIM", "REVERSE", "SUBSTRING_INDEX", "NULLIF",
+		"MIN", "MAX", "FIRST_VALUE", "LAG", "LEAD":
+		return p.widthOf(args[0])
+	case "COALESCE", "IFNULL", "GREATEST", "LEAST":
+		return p.widest(args)
+	case "IF", "ELT":
+		return p.widest(args[1:])
+	case "LEFT", "RIGHT":
+		return min(p.widthOf(args[0]), countOf(args[1]))
+	case "SUBSTRING", "SUBSTR", "MID":
+		// Without a length, MariaDB mixes up bytes and characters.
+		if len(args) == 3 && countOf(args[2]) <= p.widthOf(args[0]) {
+			return countOf(args[2])
+		}
+	case "LPAD", "RPAD":
+		return countOf(args[1])
+	case "SPACE":
+		return countOf(args[0])
+	case "REPEAT":
+		return int(min(int64(p.widthOf(args[0]))*int64(countOf(args[1])), unbounded))
+	case "REPLACE":
+		growth := max(0, p.widthOf(args[2])-1)
+		return int(min(int64(p.widthOf(args[0]))*int64(1+growth), unbounded))
+	case "INSERT":
+		return p.widthOf(args[0]) + p.widthOf(args[3])
+	case "QUOTE":
+		return max(2*p.widthOf(args[0])+2, len("NULL"))
+	}
+	if width, ok := fixedWidths[name]; ok {
+		return width
+	}
+	return unbounded
+}
+
+// countOf returns the number of characters or repeats that an argument asks for, if it is a literal.
+func countOf(e expr.Expr) int {
+	literal, ok := e.(*expr.Literal)
+	if !ok || !literal.Value.Kind().IsInteger() || literal.Value.Sign() < 0 {
+		return unbounded
+	}
+	return int(min(literal.Value.Uint64(), unbounded))
+}
+
+// operationWidth knows the sums and products of signed integers.
+func (p *planner) operationWidth(n *expr.Binary) int {
+	const sign, carry = 1, 1
+	if n.Op.IsComparison() {
+		return 1
+	}
+	left, right := p.digitsOf(n.Left), p.digitsOf(n.Right)
+	switch n.Op {
+	case expr.Add, expr.Sub:
+		return min(max(left, right)+carry+sign, unbounded)
+	case expr.Mul:
+		return min(left+right+sign, unbounded)
+	}
+	return unbounded
+}
+
+func (p *planner) digitsOf(e expr.Expr) int {
+	compiled, err := p.tryCompile(e)
+	if err != nil || compiled.Type.Kind() != value.KindInt {
+		return unbounded
+	}
+	if literal, ok := e.(*expr.Literal); ok {
+		return literal.Value.IntegerDigits()
+	}
+	return max(1, p.widthOf(e)-1)
 }

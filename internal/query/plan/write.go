@@ -107,9 +107,14 @@ func (p *planner) delete(q *query.Delete) error {
 
 // findRows plans the reading of the rows that an Update or a Delete works on.
 func (p *planner) findRows(w *Write, target *query.Target, s *scope, needed []expr.Expr) error {
-	if err := p.bindWhere(target.Where, s); err != nil {
+	where, err := p.bind(target.Where, s.in(inWhere))
+	if err != nil {
 		return err
 	}
+	if w.Verb == Update && !w.Joined {
+		where = p.settled(where)
+	}
+	p.restrict(s.block, where)
 	if err := p.bindTail(&query.Select{OrderBy: target.OrderBy, Limit: target.Limit}, s); err != nil {
 		return err
 	}

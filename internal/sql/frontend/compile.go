@@ -50,6 +50,9 @@ func compile(st script.Statement, mode syntax.Mode, place placement) (*compiled,
 	if len(st.Text) > script.MaxStatement {
 		return nil, syntax.AtLine(st, fault.New(fault.ErrLimit, "the statement is longer than %d MB", script.MaxStatement>>20))
 	}
+	if isComment(st.Text) {
+		return &compiled{run: func(context.Context, *Session, []value.Value) (*Result, error) { return nil, nil }}, nil
+	}
 	if rows, ok := lower.ScanInsert(st.Text, mode); ok && rows.Database == "" && place == nil {
 		if insert, plain := rows.PlainInsert(); plain {
 			return &compiled{run: queryAction(insert), logical: insert, usesTables: true, reach: []string{""}}, nil
@@ -105,6 +108,14 @@ func compile(st script.Statement, mode syntax.Mode, place placement) (*compiled,
 	}
 	c.variables, c.databases, c.usesTables = l.Variables, l.Databases, l.NamesTables
 	return c, syntax.AtLine(st, l.Err)
+}
+
+// isComment reports whether a statement is nothing else, as are those that a dump has for other servers.
+func isComment(text string) bool {
+	lex := script.NewLexer(text)
+	for lex.Accept(";") {
+	}
+	return lex.Next().Kind == script.End && strings.Contains(text, "/*")
 }
 
 // firstWords names a statement by up to three keywords.

@@ -81,6 +81,7 @@ func (d *Dump) Translate(st script.Statement) (Step, error) {
 	if err != nil {
 		return nil, err
 	}
+	text = script.WithoutVersions(text)
 	st.Text, d.text = text, text
 	if rows, ok := lower.ScanInsert(text, d.session.settings.mode); ok && !hasOnDuplicate(text, rows) {
 		insert := d.newInsert(st, &rows.Head)

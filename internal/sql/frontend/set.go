@@ -88,8 +88,8 @@ func (s *Session) set(ctx context.Context, list []assignment, values []value.Val
 
 // checkForSession refuses the settings under which MariaDB's answers would differ.
 func (s *settings) checkForSession() error {
-	if !value.CollationByName(s.text("collation_connection")).IgnoresCase() {
-		return syntax.Unsupported("a collation_connection that heeds case")
+	if name := s.text(connectionCollation.Name); !s.mode.Binary && value.CollationByName(name) == value.Binary {
+		return syntax.Unsupported("%s as the collation_connection", name)
 	}
 	return s.sqlMode.check()
 }

@@ -22,6 +22,11 @@ var systemAliases = map[string]string{
 	"transaction_isolation": "tx_isolation", "transaction_read_only": "tx_read_only",
 }
 
+var (
+	connectionCharset   = systemVariable("character_set_connection")
+	connectionCollation = systemVariable("collation_connection")
+)
+
 // settings are the variables of a session or a dump.
 type settings struct {
 	values map[lower.Variable]value.Value
@@ -89,6 +94,7 @@ func (s *settings) with(v lower.Variable, to value.Value) (settings, error) {
 	}
 	next := settings{values: maps.Clone(s.values)}
 	next.values[v] = heldValue(v, to)
+	next.pairConnection(v)
 	return next, next.derive()
 }
 
@@ -106,10 +112,32 @@ func (s *settings) derive() error {
 		s.patience = &patience
 	}
 	s.manualCommit, s.noForeignKeys = !s.on("autocommit"), !s.on("foreign_key_checks")
-	if c := value.CollationByName(s.text("collation_connection")); c.HasTable() && c.Charset() == "utf8mb4" {
+	s.deriveCollation()
+	return s.deriveZone()
+}
+
+func (s *settings) deriveCollation() {
+	name := s.text(connectionCollation.Name)
+	s.mode.Binary = strings.EqualFold(name, "binary")
+	if c := value.CollationByName(name); c != value.GeneralCI && c.Charset() == "utf8mb4" {
 		s.mode.Collation = c
 	}
-	return s.deriveZone()
+}
+
+// pairConnection keeps the connection's character set and collation in step, once v has been assigned.
+func (s *settings) pairConnection(v lower.Variable) {
+	name := strings.ToLower(s.values[v].String())
+	switch v {
+	case connectionCharset:
+		s.values[v] = value.Text(name)
+		s.values[connectionCollation] = systemVariables[connectionCollation.Name].initial
+		if name == "binary" {
+			s.values[connectionCollation] = value.Text(name)
+		}
+	case connectionCollation:
+		set, _, _ := strings.Cut(name, "_")
+		s.values[v], s.values[connectionCharset] = value.Text(name), value.Text(set)
+	}
 }
 
 // assignment is one part of a SET statement.

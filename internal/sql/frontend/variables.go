@@ -42,6 +42,7 @@ func switchVar(initial bool, a access) sysvar {
 var systemVariables = map[string]sysvar{
 	// Sessions follow these.
 	"autocommit":               switchVar(true, settable),
+	"character_set_connection": textVar("utf8mb4", settable),
 	"collation_connection":     textVar("utf8mb4_general_ci", settable),
 	"foreign_key_checks":       switchVar(true, settable),
 	"group_concat_max_len":     intVar(value.MaxSize, settable),
@@ -70,7 +71,6 @@ var systemVariables = map[string]sysvar{
 	"port":            intVar(0, readOnly),
 
 	// Dumps and drivers set these, to no effect.
-	"character_set_connection":   textVar("utf8mb4", settable),
 	"character_set_database":     textVar("utf8mb4", settable),
 	"default_storage_engine":     textVar("InnoDB", settable),
 	"default_tmp_storage_engine": textVar("InnoDB", settable),

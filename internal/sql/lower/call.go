@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"cmp"
 	"strings"
 	"unicode/utf8"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
+	"github.com/relkey/relkey/internal/sql/syntax"
 )
 
 // sessionFunctions take no argument, and give a value that the session holds.
@@ -127,7 +129,10 @@ func (l *Lowering) literal(n *driver.ValueExpr) expr.Expr {
 		v, err = value.ParseDecimal(x.String())
 		l.Fail(err)
 	case string:
-		return &expr.Literal{Value: l.introduced(x, n.Type.GetCharset()), Collation: l.tree.Mode.Collation}
+		if n.Type.GetFlag()&mysql.UnderScoreCharsetFlag == 0 {
+			return quoted(x, l.tree.Mode)
+		}
+		v = l.introduced(x, n.Type.GetCharset())
 	case driver.BinaryLiteral:
 		if n.Type.GetFlag()&mysql.UnderScoreCharsetFlag == 0 {
 			return &expr.Literal{Value: value.Bytes(string(x)), Hex: true}
@@ -135,6 +140,14 @@ func (l *Lowering) literal(n *driver.ValueExpr) expr.Expr {
 		v = l.introduced(string(x), n.Type.GetCharset())
 	}
 	return &expr.Literal{Value: v}
+}
+
+// quoted returns a string in the character set and the collation of the connection.
+func quoted(s string, mode syntax.Mode) *expr.Literal {
+	if mode.Binary {
+		return &expr.Literal{Value: value.Bytes(s)}
+	}
+	return &expr.Literal{Value: value.Text(s), Collation: mode.Collation}
 }
 
 // introduced returns a string in the character set that its introducer names.
@@ -157,7 +170,7 @@ func (l *Lowering) stringType(charset string) value.Type {
 	collation := value.DefaultCollation(charset)
 	switch {
 	case isUTF8(charset):
-		collation = max(collation, l.tree.Mode.Collation)
+		collation = cmp.Or(l.tree.Mode.Collation, collation)
 	case collation == value.GeneralCI:
 		l.Refuse("conversion to the character set %s", charset)
 	}

@@ -114,7 +114,11 @@ func (l *Lowering) operation(node ast.ExprNode) expr.Expr {
 	case *ast.FuncCallExpr:
 		return l.call(n)
 	case *ast.FuncCastExpr:
-		return &expr.Cast{X: l.Expr(n.Expr), Type: l.castType(n.Tp)}
+		to := l.castType(n.Tp)
+		if to.IsText() && l.tree.Mode.Binary && !n.ExplicitCharSet {
+			to = value.Type{Base: value.TypeVarBinary, Length: to.Length}
+		}
+		return &expr.Cast{X: l.Expr(n.Expr), Type: to}
 	case *ast.AggregateFuncExpr:
 		return l.aggregate(n)
 	case *ast.WindowFuncExpr:
@@ -189,7 +193,7 @@ func (l *Lowering) list(nodes []ast.ExprNode) (items []expr.Expr) {
 	lex := script.NewLexer(l.tree.Lists[marker.Offset])
 	for more := true; more; more = lex.Accept(",") {
 		if token := lex.Next(); token.Kind == script.String {
-			items = append(items, text(token.Value()))
+			items = append(items, quoted(token.Value(), l.tree.Mode))
 		} else {
 			literal, _ := number(token.Text)
 			items = append(items, &literal)

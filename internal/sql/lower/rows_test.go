@@ -17,7 +17,7 @@ var plainRows = []string{
 	`(1.50,-.5,5.,1e3,-2.5E-3,0.0),(NULL,null,TRUE,false)`,
 	`('','it''s',"a""b",'\0\b\n\r\t\Z\\\'\"\%\_\q','名')`,
 	`(0x41,X'41',x'',_binary'a',_binary 'b',N'c',_utf8mb4'd')`,
-	"( /* a */ 1 , /*!50705 2,*/ -- b\n 3 # c\n), ();",
+	"( /* a */ 1 , /*!50605 2,*/ /*!50705 4,*/ -- b\n 3 # c\n), ();",
 }
 
 func scan(rows string) (*query.Insert, bool) {

@@ -127,7 +127,7 @@ func (l *Lowering) simpleSelect(n *ast.SelectStmt) *query.Select {
 }
 
 func (l *Lowering) checkSelect(n *ast.SelectStmt) {
-	l.RefuseIf(n.Kind == ast.SelectStmtKindValues, "VALUES as a query")
+	l.RefuseIf(n.Kind == ast.SelectStmtKindValues, "VALUES after ON DUPLICATE KEY UPDATE as a query")
 	l.RefuseIf(n.SelectIntoOpt != nil, "SELECT ... INTO OUTFILE")
 	if n.LockInfo != nil {
 		l.noteLocking(n.LockInfo)

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/sql/script"
 	"github.com/relkey/relkey/internal/sql/syntax"
@@ -31,6 +30,7 @@ func ShapeOf(text string, mode syntax.Mode) (Shape, bool) {
 		if isPlainInsert(text, mode) {
 			return Shape{}, false
 		}
+		s.inserts = true
 	case !isOneOf(verb, "SELECT", "UPDATE", "DELETE", "WITH"):
 		return Shape{}, false
 	}
@@ -73,6 +73,8 @@ type shaper struct {
 	source string
 	mode   syntax.Mode
 	lex    script.Lexer
+	// inserts is set for an INSERT or a REPLACE. In other statements, VALUES is a query.
+	inserts bool
 	// previous are the latest two tokens, the last first.
 	previous [2]script.Token
 	clause   clause
@@ -118,7 +120,7 @@ func (s *shaper) innerClause() clause {
 // follow notes a word that may start a clause.
 func (s *shaper) follow(word script.Token) {
 	switch {
-	case isOneOf(word, "SELECT", "GROUP", "ORDER", "HAVING", "WINDOW", "RETURNING"):
+	case isOneOf(word, "SELECT", "GROUP", "ORDER", "HAVING", "WINDOW", "RETURNING"), word.Is("VALUES") && !s.inserts:
 		s.clause = inResult
 	case isOneOf(word, "FROM", "WHERE", "ON"):
 		s.clause = inCondition
@@ -175,7 +177,7 @@ func (s *shaper) literal(token script.Token, negative bool) (expr.Literal, bool)
 	}
 	// No index serves a pattern that starts with a wildcard, which the planner must see.
 	unbounded := s.previous[0].Is("LIKE") && strings.ContainsAny(token.Text[1:2], "%_'")
-	return expr.Literal{Value: value.Text(token.Value()), Collation: s.mode.Collation}, !unbounded
+	return *quoted(token.Value(), s.mode), !unbounded
 }
 
 func endsOperand(next script.Token) bool {

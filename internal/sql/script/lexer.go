@@ -82,14 +82,16 @@ func unescape(text string, quote byte) string {
 	return out.String()
 }
 
-// Lexer reads the tokens of one statement. It skips comments, and reads what a
-// version comment holds as code. A copy of a Lexer goes on independently.
+// Lexer reads the tokens of one statement. It skips comments, but for the version
+// comments that MariaDB runs. A copy of a Lexer goes on independently.
 type Lexer struct {
 	text      string
 	pos       int
 	inVersion bool
 	// asciiSpaces makes every byte beyond ASCII a part of a word.
 	asciiSpaces bool
+	// force, if set, makes code of the other version comments too, and is told where their versions are.
+	force func(start, end int)
 }
 
 // NewLexer returns a Lexer at the start of text.
@@ -192,17 +194,27 @@ func (l *Lexer) skipBlank() bool {
 			l.pos, l.inVersion = l.pos+2, false
 		case c != '/' || !strings.HasPrefix(rest, "/*"):
 			return true
-		case versionMarker(rest) > 0:
-			l.pos, l.inVersion = l.pos+versionMarker(rest), true
-		default:
-			end := strings.Index(rest[2:], "*/")
-			if end < 0 {
-				return false
-			}
-			l.pos += end + len("/**/")
+		case !l.passComment():
+			return false
 		}
 	}
 	return true
+}
+
+// passComment skips a comment, or enters one that holds code; false means that it is never closed.
+func (l *Lexer) passComment() bool {
+	rest := l.text[l.pos:]
+	m, versioned := readMarker(rest)
+	if versioned && l.force != nil {
+		l.force(l.pos+m.digits, l.pos+m.end)
+	}
+	if versioned && (m.runs() || l.force != nil) {
+		l.pos, l.inVersion = l.pos+m.end, true
+		return true
+	}
+	length := commentLength(rest)
+	l.pos += max(length, 0)
+	return length > 0
 }
 
 func (l *Lexer) quoted(kind Kind) Token {
@@ -241,27 +253,6 @@ func (l *Lexer) number() Token {
 		return l.emit(Word, l.wordEnd(end))
 	}
 	return l.emit(Number, end)
-}
-
-// versionMarker returns the length of the /*!50705 or /*M!100100 that text
-// starts with, or 0 if what follows is only a comment. Dumps use version 999999
-// for lines that are meant for the client alone.
-func versionMarker(text string) int {
-	rest, ok := strings.CutPrefix(text, "/*!")
-	if !ok {
-		rest, ok = strings.CutPrefix(text, "/*M!")
-	}
-	if !ok || strings.HasPrefix(rest, "999999") {
-		return 0
-	}
-	digits := 0
-	for digits < min(6, len(rest)) && isDigit(rest[digits]) {
-		digits++
-	}
-	if digits < 5 {
-		digits = 0
-	}
-	return len(text) - len(rest) + digits
 }
 
 func isDashComment(text string) bool {

@@ -140,13 +140,20 @@ func TestBuffer(t *testing.T) {
 }
 
 func TestLexer(t *testing.T) {
-	lex := script.NewLexer("a.`b``c` /* x */ /*!50705 1.5e-3,*/ 0x1F 1a .5 'd''\\n\\%' -- e\n\"f")
+	lex := script.NewLexer("a.`b``c` /* x */ /*!50605 1.5e-3,*/ /*!50705 y */ 0x1F 1a .5 'd''\\n\\%' -- e\n\"f")
 	var got []string
 	for tok := lex.Next(); tok.Kind != script.End; tok = lex.Next() {
 		got = append(got, fmt.Sprint(tok.Kind, " ", tok.Value()))
 	}
 	want := []string{"1 a", "5 .", "2 b`c", "4 1.5e-3", "5 ,", "1 0x1F", "1 1a", "4 .5", "3 d'\n\\%", `6 "f`}
 	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestWithoutVersionsKeepsOffsetsAndStrings(t *testing.T) {
+	got := script.WithoutVersions("a /*!80016 b '/*!80016' */ /*M!110400 c */ /*M!999999 d */")
+	if want := "a /*!      b '/*!80016' */ /*M!       c */ /*M!999999 d */"; got != want {
 		t.Errorf("got %q", got)
 	}
 }

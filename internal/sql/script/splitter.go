@@ -113,7 +113,7 @@ func (s *splitter) step() error {
 	case isSpace(c):
 	case c == '#', c == '-' && isDashComment(s.ahead()):
 		s.inside = inLineComment
-	case c == '/' && s.at("/*") && versionMarker(s.ahead()) == 0:
+	case c == '/' && s.at("/*") && !startsVersionComment(s.ahead()):
 		s.enter(inBlockComment)
 		s.pos++
 	case !s.open && s.at(byteOrderMark):

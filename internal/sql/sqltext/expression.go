@@ -22,8 +22,8 @@ func Storage(c *schema.Column) string {
 func generated(c *schema.Column) string {
 	text := " GENERATED ALWAYS AS (" + c.Generated.Text + ") " + Storage(c)
 	if c.NotNull {
-		// MySQL has this, and MariaDB passes over the comment.
-		text += " /*!50700 NOT NULL */"
+		// MySQL has this, and MariaDB does not. The second comment is for relkey.
+		text += " /*!50700 NOT NULL */ /*M!999998 NOT NULL */"
 	}
 	return text
 }

@@ -39,6 +39,9 @@ func (r *rewriter) bridge() error {
 		}
 	}
 	r.bridgeWrite()
+	if err := r.bridgeValues(); err != nil {
+		return err
+	}
 	if err := r.bridgeQueries(); err != nil {
 		return err
 	}
@@ -140,8 +143,11 @@ func (r *rewriter) bridgeNames() {
 		}
 		r.drop(i, name-i)
 		to := r.at(name).Text
-		r.edits[i] = "collation_connection = DEFAULT, character_set_results = " + to +
-			", character_set_connection = " + to + ", character_set_client ="
+		connection := "DEFAULT"
+		if r.match(i, "NAMES") {
+			connection = to
+		}
+		r.edits[i] = "character_set_results = " + to + ", character_set_connection = " + connection + ", character_set_client ="
 		if r.match(name+1, "COLLATE") {
 			r.edits[name+1] = ", collation_connection ="
 		}

@@ -22,6 +22,8 @@ var lackingTypes = map[string]value.Base{
 // notColumns are the reserved words that start a clause which defines no column.
 var notColumns = Words(`ADD ALTER CHECK CONSTRAINT DROP FOREIGN FULLTEXT INDEX KEY LIKE PRIMARY RENAME SPATIAL UNIQUE`)
 
+func (r *rewriter) startsQuery(i int) bool { return r.match(i, "SELECT") || r.match(i, "VALUES", "(") }
+
 // bridgeDefinition rewrites CREATE TABLE and ALTER TABLE.
 func (r *rewriter) bridgeDefinition() {
 	i := r.skip(1, "OR", "REPLACE")
@@ -36,10 +38,10 @@ func (r *rewriter) bridgeDefinition() {
 		r.drop(i+1, 2)
 	}
 	firstClause := r.afterName(r.skip(r.skip(r.skip(i, "TEMPORARY")+1, "IF", "EXISTS"), "IF", "NOT", "EXISTS"))
-	if !altering && r.match(firstClause, "(", "SELECT") {
+	if !altering && r.match(firstClause, "(") && r.startsQuery(firstClause+1) {
 		r.edits[firstClause] = " AS ("
 	}
-	for ; i < len(r.tokens) && !r.match(i, "SELECT"); i++ {
+	for ; i < len(r.tokens) && !r.startsQuery(i); i++ {
 		if r.match(i, "(") {
 			depth++
 		} else if r.match(i, ")") {

@@ -37,8 +37,9 @@ type Mode struct {
 	HighNot bool
 	// Zone is that of the times in a table's definition.
 	Zone value.Zone
-	// Collation is that of literals, if it has a table.
+	// Collation is that of literals, or 0 for the usual one. Under Binary they are bytes.
 	Collation value.Collation
+	Binary    bool
 }
 
 // Tree is a parsed statement, with what the grammar could not carry.

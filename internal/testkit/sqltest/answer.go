@@ -20,6 +20,30 @@ func Ask(ctx context.Context, db Querier, query string) ([][]string, error) {
 		return nil, err
 	}
 	defer rows.Close()
+	return readSet(rows)
+}
+
+// AskSeveral is Ask for a text of several statements. It returns the answers that came before an error too.
+func AskSeveral(ctx context.Context, db Querier, text string) (answers [][][]string, err error) {
+	rows, err := db.QueryContext(ctx, text)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for more := true; more; more = rows.NextResultSet() {
+		columns, _ := rows.Columns() // readSet reports the error.
+		answer, err := readSet(rows)
+		if len(columns) > 0 {
+			answers = append(answers, answer)
+		}
+		if err != nil {
+			return answers, err
+		}
+	}
+	return answers, rows.Err()
+}
+
+func readSet(rows *sql.Rows) ([][]string, error) {
 	columns, err := rows.ColumnTypes()
 	if err != nil {
 		return nil, err

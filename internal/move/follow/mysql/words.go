@@ -18,7 +18,7 @@ type word struct {
 }
 
 func split(statement string) (w words) {
-	lexer := script.NewServerLexer(statement)
+	lexer := script.NewServerLexer(script.WithoutVersions(statement))
 	for token := lexer.Next(); token.Kind != script.End; token = lexer.Next() {
 		switch {
 		case token.Kind == script.Name, token.Kind == script.String && token.Text[0] == '"':
