@@ -208,6 +208,47 @@ var lockScripts = map[string]string{
 		A: SELECT * FROM v          => 2
 		A: UNLOCK TABLES
 		B:                          => changed 1`,
+	"LOCK TABLES WRITE shares the parents": `
+		A: CREATE TABLE w (id INT PRIMARY KEY, u INT, FOREIGN KEY (u) REFERENCES u (id))
+		A: LOCK TABLES u READ, w WRITE
+		B: UPDATE t SET n = 0 WHERE id = 2 => changed 1
+		A: LOCK TABLES u WRITE
+		B: SELECT n FROM t WHERE id = 1 LOCK IN SHARE MODE => 10
+		B: DELETE FROM t WHERE id = 1      => waits
+		A: UPDATE t SET n = 0 WHERE id = 3 => error 1100
+		A: INSERT INTO u VALUES (1, 1)     => changed 1
+		A: UNLOCK TABLES
+		B:                                 => error 1451`,
+	"LOCK TABLES WRITE waits for a writer of both child and parent": `
+		A: BEGIN
+		A: INSERT INTO u VALUES (1, 1)     => changed 1
+		B: LOCK TABLES u WRITE             => waits
+		A: UPDATE t SET n = 0 WHERE id = 2 => changed 1
+		A: COMMIT
+		B:`,
+	"FOR UPDATE through a view": `
+		A: CREATE VIEW w AS SELECT id, n FROM t
+		A: BEGIN
+		A: SELECT n FROM w WHERE id = 1 FOR UPDATE                => 10
+		B: SELECT n FROM t WHERE id = 1 LOCK IN SHARE MODE NOWAIT => error 1205
+		B: SELECT n FROM t WHERE id = 2 FOR UPDATE NOWAIT         => 20`,
+	"FOR UPDATE in a view counts unless that is merged": `
+		A: CREATE VIEW merged AS SELECT n FROM t WHERE id = 1 FOR UPDATE
+		A: CREATE VIEW total AS SELECT SUM(n) n FROM t WHERE id = 2 FOR UPDATE
+		A: CREATE VIEW above AS SELECT n FROM total
+		A: CREATE ALGORITHM = TEMPTABLE VIEW copied AS SELECT n FROM t WHERE id = 3 LOCK IN SHARE MODE
+		A: BEGIN
+		A: SELECT n FROM merged                                   => 10
+		A: SELECT n FROM above WHERE n > 5                        => 20
+		A: SELECT n FROM copied                                   => 30
+		B: SELECT n FROM t WHERE id = 1 FOR UPDATE NOWAIT         => 10
+		B: SELECT n FROM t WHERE id = 2 LOCK IN SHARE MODE NOWAIT => error 1205
+		B: SELECT n FROM t WHERE id = 3 LOCK IN SHARE MODE NOWAIT => 30
+		B: SELECT n FROM t WHERE id = 3 FOR UPDATE NOWAIT         => error 1205
+		B: SELECT n FROM total                                    => waits
+		A: UPDATE t SET n = 21 WHERE id = 2                       => changed 1
+		A: COMMIT
+		B:                                                        => 21`,
 	"LOCK TABLES READ": `
 		A: LOCK TABLES v READ
 		B: LOCK TABLES v READ

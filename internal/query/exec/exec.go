@@ -78,8 +78,8 @@ type Prepared struct {
 	// shared is set if the arguments stand for literals.
 	shared bool
 	access txn.Access
-	// patience is that of its locking clause, or nil.
-	patience *time.Duration
+	// locking is its own clause, or that of a view.
+	locking query.Locking
 }
 
 // Prepare sends nothing and checks nothing: a statement is planned when it is first
@@ -91,9 +91,9 @@ func Prepare(statement query.Statement) *Prepared {
 	if p.explain != nil {
 		p.statement = p.explain.Statement
 	}
-	p.patience = lockingOf(p.statement).Patience
+	p.locking = lockingOf(p.statement)
 	if p.explain == nil || p.explain.Analyze {
-		p.access = accessOf(p.statement)
+		p.access = accessOf(p.statement, p.locking)
 	}
 	return p
 }
@@ -112,8 +112,7 @@ func lockingOf(statement query.Statement) query.Locking {
 	return query.Locking{}
 }
 
-func accessOf(statement query.Statement) txn.Access {
-	locking := lockingOf(statement)
+func accessOf(statement query.Statement, locking query.Locking) txn.Access {
 	// A write skips no row, or it would also miss those that it is to change.
 	access := txn.Writing
 	if _, selects := statement.(*query.Select); selects {
@@ -148,8 +147,8 @@ func (p *Prepared) Columns(ctx context.Context, env Env, args ...value.Value) (c
 // Run carries the statement out. A write is atomic, also within a transaction. The
 // rows of a query may be read as the result is, so ctx must last until it is closed.
 func (p *Prepared) Run(ctx context.Context, env Env, args ...value.Value) (result *Result, err error) {
-	if p.patience != nil {
-		ctx = lock.WithPatience(ctx, *p.patience)
+	if p.locking.Patience != nil {
+		ctx = lock.WithPatience(ctx, *p.locking.Patience)
 	}
 	err = env.do(ctx, func(v *store.View) (err error) {
 		// Outside a transaction, a plain query needs none, and nor does a write that reads nothing.
@@ -166,7 +165,9 @@ func (p *Prepared) Run(ctx context.Context, env Env, args ...value.Value) (resul
 			return err
 		})
 	})
-	if err != nil {
+	if view, ok := errors.AsType[*viewLocksError](err); ok {
+		return p.with(view.needs).Run(ctx, env, args...)
+	} else if err != nil {
 		return nil, err
 	}
 	if result.ended && env.Finisher != nil {
@@ -183,6 +184,7 @@ func (p *Prepared) attempt(ctx context.Context, env Env, v *store.View, args []v
 		return p.runExplain(r, env)
 	}
 	r := env.begin(ctx, p.runFor(&env), v, args)
+	r.locking = &p.locking
 	chosen, err := p.planFor(r, &env)
 	var result *Result
 	if err == nil {
@@ -226,7 +228,7 @@ func (p *Prepared) runFor(env *Env) *run {
 
 func (env *Env) begin(ctx context.Context, r *run, v *store.View, args []value.Value) *run {
 	r.ctx, r.view, r.tx, r.memory.limit = ctx, v, env.Tx, env.MemoryLimit
-	r.objects, r.readsViews = env.Objects, false
+	r.objects, r.readsViews, r.locking = env.Objects, false, nil
 	r.reader.Begin(ctx, v, env.Tx, &r.arena, &r.memory)
 	r.env = expr.Env{Context: ctx, Args: args, Now: env.Zone.Now(), MaxConcat: env.MaxConcat, Mode: env.Mode}
 	r.env.LastInsertID, r.env.Locker = env.LastInsertID, env.Locker

@@ -23,7 +23,11 @@ func (r *run) findView(name string) (*query.View, error) {
 		return nil, nil
 	}
 	r.readsViews = true
-	return r.objects.View(saved)
+	v, err := r.objects.View(saved)
+	if err != nil {
+		return nil, err
+	}
+	return v, r.checkLocking(v)
 }
 
 // confirmViews fails with store.ErrStale if the statement has read views from an old catalog.

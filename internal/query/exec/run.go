@@ -6,6 +6,7 @@ import (
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/plan"
 	"github.com/relkey/relkey/internal/storage/index"
@@ -32,8 +33,10 @@ type run struct {
 	objects Objects
 	// readsViews is set if the statement names a SQL view.
 	readsViews bool
-	maxRounds  int
-	finisher   Finisher
+	// locking is the statement's, or nil if that is only described.
+	locking   *query.Locking
+	maxRounds int
+	finisher  Finisher
 	// found is the count of a Tally.
 	found int
 	// kept holds what a node computes once for the statement.

@@ -97,6 +97,14 @@ func (p *planner) bindView(v *query.View, alias string, s *scope, nullable bool)
 	return r, from, err
 }
 
+// LockingOf returns how reading a view locks. As in MariaDB, one that can be merged loses its locking clause.
+func LockingOf(v *query.View) query.Locking {
+	if mergeable(v, false) {
+		return query.Locking{}
+	}
+	return v.Query.Locking
+}
+
 // mergeable reports whether each row of a view is one row of its FROM. On the optional
 // side of an outer join, its columns must also become NULL with those of its tables.
 func mergeable(v *query.View, nullable bool) bool {

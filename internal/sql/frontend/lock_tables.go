@@ -2,6 +2,7 @@ package frontend
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"time"
@@ -120,13 +121,38 @@ func (s *Session) lockTables(ctx context.Context, statement lockTables) error {
 	if err != nil {
 		return err
 	}
-	owner := view.NewOwner()
-	if err := view.LockTables(lock.WithPatience(ctx, patience), owner, modes); err != nil {
-		owner.Close(ctx)
-		return err
+	for {
+		s.tableLocks, err = takeTables(lock.WithPatience(ctx, patience), view, modes)
+		// It has done nothing yet, and so loses nothing by starting again.
+		if !errors.Is(err, lock.ErrDeadlock) {
+			return err
+		}
 	}
-	s.tableLocks = owner
-	return nil
+}
+
+// takeTables locks some tables. As MariaDB does, it then shares the parents of those that are to be written.
+func takeTables(ctx context.Context, view *store.View, modes map[*schema.Table]lock.Mode) (*lock.Owner, error) {
+	owner, parents := view.NewOwner(), map[*schema.Table]lock.Mode{}
+	for _, t := range view.Tables() {
+		if modes[t] != lock.Exclusive {
+			continue
+		}
+		for _, r := range view.Parents(t) {
+			if r.Owner != nil && modes[r.Owner] == "" {
+				parents[r.Owner] = lock.Shared
+				owner.Incidental = append(owner.Incidental, view.Keys(r.Owner).Locks())
+			}
+		}
+	}
+	err := view.LockTables(ctx, owner, modes)
+	if err == nil {
+		err = view.LockTables(ctx, owner, parents)
+	}
+	if err != nil {
+		owner.Close(ctx)
+		return nil, err
+	}
+	return owner, nil
 }
 
 // lockModes returns the mode for each table or partition that some items name.

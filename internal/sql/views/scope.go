@@ -53,7 +53,7 @@ func (s Scope) lower(saved *schema.View, marked bool) (*query.View, error) {
 		}
 		return s.Session(variable)
 	}
-	v.Query = l.Select(tree.Node)
+	v.Query = l.Locked(l.Select(tree.Node))
 	return v, l.Err
 }
 

@@ -39,6 +39,8 @@ type Owner struct {
 	token string
 	// fickle is set once it has given up a request that others may have waited for; see Await.
 	fickle bool
+	// Incidental has the hashes that LOCK TABLES has locked only for the sake of a foreign key.
+	Incidental []string
 
 	// mu guards what the renewals and other owners look at.
 	mu     sync.Mutex

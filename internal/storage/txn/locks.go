@@ -183,7 +183,7 @@ func checkTableLocks(v *store.View, owner *lock.Owner, ops []store.Op) error {
 		key := v.Keys(v.Parts(t)[0]).Locks()
 		switch {
 		case owner.Holds(key, lock.Request{Name: lock.Whole, Mode: lock.Exclusive}):
-		case owner.Holds(key, lock.Request{Name: lock.Whole, Mode: lock.Shared}):
+		case owner.Holds(key, lock.Request{Name: lock.Whole, Mode: lock.Shared}) && !slices.Contains(owner.Incidental, key):
 			return fault.New(fault.ErrInvalid, "LOCK TABLES has locked it only for reading").InTable(t.Name()).
 				Numbered(fault.TableLockedForRead)
 		default:
