@@ -55,17 +55,42 @@ func TestRandomHistoriesAreSerializable(t *testing.T) {
 	})
 }
 
-// READ COMMITTED leaves out the checks of what a transaction has read.
-func TestTheCheckerRejectsReadCommitted(t *testing.T) {
-	t.Parallel()
-	c, j := open(t, servertest.Redis(t)), new(history.Journal)
+// awaitAnomaly extends a history until the checker rejects it.
+func awaitAnomaly(t *testing.T, url string, level sql.IsolationLevel) {
+	c, j := open(t, url), new(history.Journal)
 	tables := must(history.Define(t.Context(), c.db, c.sql))(t)
 	first := 1
 	servertest.Eventually(t, "an anomaly", func() bool {
-		extend(t, tables, j, sql.LevelReadCommitted, first, 50)
+		extend(t, tables, j, level, first, 50)
 		first += historyWorkers
-		return checkHistory(t, tables, j) != nil
+		err := checkHistory(t, tables, j)
+		t.Logf("after %d commits: %.200v", j.Committed(), err)
+		return err != nil
 	})
+}
+
+// READ COMMITTED leaves out the checks of what a transaction has read.
+func TestTheCheckerRejectsReadCommitted(t *testing.T) {
+	t.Parallel()
+	awaitAnomaly(t, servertest.Redis(t), sql.LevelReadCommitted)
+}
+
+// The scripts are changed on their way to the server, so that one of a commit's checks fails nothing.
+func TestTheCheckerRejectsCommitsThatLackACheck(t *testing.T) {
+	t.Parallel()
+	refusals := map[string]string{"ranges": "('moved'"}
+	if servertest.Long() {
+		// The check of ranges catches most of what this one would, so an anomaly takes longer.
+		refusals["rows"] = "('conflict', t.slot, 0, row"
+	}
+	for name, refusal := range refusals {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			proxy := servertest.StartProxy(t, servertest.Redis(t))
+			proxy.Replace("fail"+refusal, "type"+refusal)
+			awaitAnomaly(t, proxy.URL, sql.LevelDefault)
+		})
+	}
 }
 
 func init() {

@@ -21,6 +21,7 @@ type Proxy struct {
 	trap   atomic.Pointer[[]byte]
 	tear   atomic.Bool
 	watch  atomic.Pointer[func()]
+	swap   atomic.Pointer[[2][]byte]
 	// frozen is held while no reply may pass.
 	frozen sync.RWMutex
 	delay  atomic.Int64
@@ -68,6 +69,9 @@ func (p *Proxy) Tear() { p.tear.Store(true) }
 
 // Watch calls fn before each piece of a request is passed on.
 func (p *Proxy) Watch(fn func()) { p.watch.Store(&fn) }
+
+// Replace puts one text in place of another, of the same length, wherever a piece of a request has it.
+func (p *Proxy) Replace(text, with string) { p.swap.Store(&[2][]byte{[]byte(text), []byte(with)}) }
 
 // Freeze holds back all that the server sends, until thaw is called or the test ends.
 func (p *Proxy) Freeze(t testing.TB) (thaw func()) {
@@ -123,6 +127,9 @@ func (p *Proxy) relay(ctx context.Context, client net.Conn) {
 			}
 			if watch := p.watch.Load(); watch != nil {
 				(*watch)()
+			}
+			if swap := p.swap.Load(); swap != nil {
+				request = bytes.ReplaceAll(request, swap[0], swap[1])
 			}
 			return server.Write(request)
 		}), client)
