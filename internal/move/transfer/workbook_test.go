@@ -95,6 +95,7 @@ func TestCellsKeepTheirMeaning(t *testing.T) {
 		{numberCell(2, "45688.999988425923"), "DATETIME", "'2025-01-31 23:59:59'"},
 		{numberCell(3, "0.35416666666666669"), "TIME", "'08:30:00'"},
 		{`<c t="d" s="1"><v>2025-01-31T00:00:00</v></c>`, "DATE", "'2025-01-31'"},
+		{`<c t="d" s="3"><v>08:30:00</v></c>`, "TIME", "'08:30:00'"},
 		{`<c t="b"><v>1</v></c>`, "TINYINT(1)", "1"},
 		{`<c><f>0.1+0.2</f><v>0.30000000000000004</v></c>`, "DECIMAL(38,1)", "0.3"},
 		{`<c t="str"><f>"0"&amp;1</f><v>01</v></c>`, "VARCHAR(255)", "'01'"},
@@ -154,11 +155,15 @@ func TestBadWorkbooks(t *testing.T) {
 		numberCell(1, "60"):                   "formatted as a date",
 		`<c t="s"><v>7</v></c>`:               "damaged",
 		`<c><v>1</c`:                          "damaged",
+		`<c><v>1</v></x>`:                     "damaged",
+		"<c/>" + strings.Repeat("<a>", 200):   "nested too deeply",
 		`<c r="ZZZZ2"><v>1</v></c>`:           "damaged",
 	} {
 		b := book{settings: `<calcPr fullCalcOnLoad="1"/>`, sheets: []string{"s", sheetRow("a") + sheetRow(cell)}}
 		f.refuses(transfer.Options{}, f.file("t.xlsx", b.String()), message)
 	}
+	long := book{sheets: []string{"s", sheetRow("a") + sheetRow(strings.Repeat("x", 5<<20))}}
+	f.refuses(transfer.Options{}, f.file("t.xlsx", long.String()), "a cell than 4 MB")
 	f.refuses(transfer.Options{}, f.file("t.xlsx", book{sheets: []string{"s", ""}}.String()), "empty")
 }
 

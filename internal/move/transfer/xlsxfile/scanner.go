@@ -1,7 +1,6 @@
 package xlsxfile
 
 import (
-	"encoding/xml"
 	"io"
 	"strconv"
 	"strings"
@@ -11,7 +10,7 @@ import (
 	"github.com/relkey/relkey/internal/base/fault"
 )
 
-// cell is a cell as the sheet's XML has it.
+// cell is what a sheet says of a cell, before its format is applied.
 type cell struct {
 	// column counts from 1.
 	column, style int
@@ -20,9 +19,19 @@ type cell struct {
 	valued, formula bool
 }
 
+// cellElement is the element c.
+type cellElement struct {
+	Name    string    `xml:"r,attr"`
+	Style   int       `xml:"s,attr"`
+	Kind    string    `xml:"t,attr"`
+	Value   *string   `xml:"v"`
+	Inline  *richText `xml:"is"`
+	Formula *struct{} `xml:"f"`
+}
+
 // scanner reads the rows of one sheet.
 type scanner struct {
-	*tokens
+	*part
 	// row is the number of the row that cells belong to.
 	row   int
 	cells []cell
@@ -31,64 +40,57 @@ type scanner struct {
 
 // nextRow reads the next row's cells that have a value or a formula, or returns io.EOF.
 func (s *scanner) nextRow() error {
-	for !s.ended {
-		element, err := s.child("sheetData")
-		switch {
-		case err != nil:
-			return err
-		case element == nil:
-			s.ended = true
-		case element.Name.Local == "row":
-			return s.readRow(element)
-		}
+	if s.ended {
+		return io.EOF
 	}
-	return io.EOF
-}
-
-func (s *scanner) readRow(start *xml.StartElement) error {
+	start, err := s.next("sheetData", "row")
+	if err != nil {
+		return err
+	}
+	if start == nil {
+		s.ended = true
+		return io.EOF
+	}
 	s.row++
 	if number, err := strconv.Atoi(attribute(start, "r")); err == nil {
 		s.row = number
 	}
-	if err := s.startItem(); err != nil {
+	if err := s.startRow(); err != nil {
 		return err
 	}
-	s.cells = s.cells[:0]
-	column := 0
-	return s.each("row", func(element *xml.StartElement) error {
-		if element.Name.Local != "c" {
-			return nil
-		}
-		c, err := s.readCell(element, column+1)
-		if c.valued || c.formula {
-			s.cells = append(s.cells, c)
-		}
-		column = c.column
-		return err
-	})
+	return s.readCells()
 }
 
-func (s *scanner) readCell(start *xml.StartElement, column int) (c cell, err error) {
-	c = cell{column: column, kind: attribute(start, "t")}
-	c.style, _ = strconv.Atoi(attribute(start, "s")) // With none, it is the first.
-	if name := strings.TrimRight(attribute(start, "r"), "0123456789"); name != "" {
-		c.column, err = excelize.ColumnNameToNumber(name)
-	}
-	if err != nil || c.column < 1 || c.column > excelize.MaxColumns {
-		return c, fault.New(fault.ErrInvalid, "the workbook is damaged: row %d has a cell in no column", s.row)
-	}
-	err = s.each("c", func(element *xml.StartElement) (err error) {
-		switch element.Name.Local {
-		case "f":
-			c.formula = true
-		case "v":
-			c.value, err = s.text()
-			c.valued = c.value != "" || c.kind == "str"
-		case "is":
-			c.value, err = s.richText("is")
-			c.kind, c.valued = "inlineStr", true
+func (s *scanner) readCells() error {
+	s.cells = s.cells[:0]
+	for column := 1; ; column++ {
+		start, err := s.next("row", "c")
+		if start == nil {
+			return err
 		}
-		return err
-	})
-	return c, err
+		var element cellElement
+		if err := s.decode(&element, start); err != nil {
+			return err
+		}
+		if letters := strings.TrimRight(element.Name, "0123456789"); letters != "" {
+			column, err = excelize.ColumnNameToNumber(letters)
+		}
+		if err != nil || column < 1 || column > excelize.MaxColumns || len(s.cells) == excelize.MaxColumns {
+			return fault.New(fault.ErrInvalid, "the workbook is damaged: row %d has a cell in no column", s.row)
+		}
+		if c := element.cell(column); c.valued || c.formula {
+			s.cells = append(s.cells, c)
+		}
+	}
+}
+
+func (e *cellElement) cell(column int) cell {
+	c := cell{column: column, style: e.Style, kind: e.Kind, formula: e.Formula != nil}
+	switch {
+	case e.Inline != nil:
+		c.kind, c.value, c.valued = "inlineStr", e.Inline.String(), true
+	case e.Value != nil:
+		c.value, c.valued = *e.Value, *e.Value != "" || e.Kind == "str"
+	}
+	return c
 }

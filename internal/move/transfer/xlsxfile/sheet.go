@@ -2,7 +2,6 @@ package xlsxfile
 
 import (
 	"cmp"
-	"encoding/xml"
 	"errors"
 	"io"
 	"slices"
@@ -40,12 +39,12 @@ type merge struct{ column, top, bottom int }
 // Survey reads the sheet once, for what its rows need and only its end says.
 // It reports whether the sheet has any value.
 func (s *Sheet) Survey() (bool, error) {
-	in, err := s.book.tokens(s.part)
+	in, err := s.book.stream(s.part)
 	if err != nil {
 		return false, err
 	}
 	defer in.close()
-	rows := scanner{tokens: in}
+	rows := scanner{part: in}
 	for err = rows.nextRow(); err == nil; err = rows.nextRow() {
 		for _, c := range rows.cells {
 			s.width = max(s.width, c.column)
@@ -55,18 +54,19 @@ func (s *Sheet) Survey() (bool, error) {
 	if !errors.Is(err, io.EOF) {
 		return false, err
 	}
-	if err := in.each("worksheet", func(element *xml.StartElement) error { return s.addMerge(in, element) }); err != nil {
+	if err := decodeAll(in, "worksheet", "mergeCell", s.addMerge); err != nil {
 		return false, err
 	}
 	slices.SortFunc(s.merges, func(a, b merge) int { return cmp.Compare(a.top, b.top) })
-	return s.width > 0, in.finish()
+	return s.width > 0, nil
 }
 
-func (s *Sheet) addMerge(in *tokens, element *xml.StartElement) error {
-	if err := in.startItem(); err != nil || element.Name.Local != "mergeCell" {
-		return err
-	}
-	first, last, _ := strings.Cut(attribute(element, "ref"), ":")
+type mergeElement struct {
+	Range string `xml:"ref,attr"`
+}
+
+func (s *Sheet) addMerge(element mergeElement) error {
+	first, last, _ := strings.Cut(element.Range, ":")
 	column, top, _ := excelize.CellNameToCoordinates(first) // A range that is invalid merges nothing.
 	_, bottom, _ := excelize.CellNameToCoordinates(last)
 	if top > 0 && bottom > top && column <= s.width {
@@ -97,8 +97,8 @@ type mergedValue struct {
 
 // Rows starts to read a sheet that has been surveyed. The caller must Close the result.
 func (s *Sheet) Rows() (*Rows, error) {
-	in, err := s.book.tokens(s.part)
-	return &Rows{sheet: s, scanner: scanner{tokens: in}, waiting: s.merges, merged: map[int]mergedValue{}}, err
+	in, err := s.book.stream(s.part)
+	return &Rows{sheet: s, scanner: scanner{part: in}, waiting: s.merges, merged: map[int]mergedValue{}}, err
 }
 
 // Close ends the reading.
@@ -126,8 +126,8 @@ func (r *Rows) Next(record *csvfile.Record) error {
 		if err != nil {
 			return err
 		}
-		if size += len(field.Text); size > maxItem {
-			return fault.New(fault.ErrLimit, "a row is longer than %d MB", maxItem>>20)
+		if size += len(field.Text); size > maxRow {
+			return fault.New(fault.ErrLimit, "a row is longer than %d MB", maxRow>>20)
 		}
 		fields[c.column-1] = field
 		if problem != "" && record.Problem == "" {

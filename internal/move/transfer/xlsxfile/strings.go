@@ -2,8 +2,10 @@ package xlsxfile
 
 import (
 	"bufio"
-	"encoding/xml"
+	"regexp"
 	"strconv"
+	"strings"
+	"unicode/utf16"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/move/transfer/scratch"
@@ -12,6 +14,14 @@ import (
 // maxStrings bounds the different texts of a workbook, each of which takes eight bytes of memory.
 const maxStrings = 30_000_000
 
+// richText is a shared or an inline string. The readings that Japanese text carries are no part of it.
+type richText struct {
+	Plain string   `xml:"t"`
+	Runs  []string `xml:"r>t"`
+}
+
+func (t *richText) String() string { return t.Plain + strings.Join(t.Runs, "") }
+
 // sharedStrings holds the texts that cells refer to by number, in a temporary file.
 type sharedStrings struct {
 	file *scratch.File
@@ -19,8 +29,8 @@ type sharedStrings struct {
 	bounds []int64
 }
 
-func (w *Workbook) loadStrings(part string) error {
-	in, err := w.tokens(part)
+func (w *Workbook) loadStrings(name string) error {
+	in, err := w.stream(name)
 	if err != nil {
 		return err
 	}
@@ -32,34 +42,19 @@ func (w *Workbook) loadStrings(part string) error {
 	}
 	s.bounds = []int64{0}
 	out := bufio.NewWriterSize(s.file, 64<<10)
-	err = in.each("sst", func(element *xml.StartElement) error {
-		if element.Name.Local != "si" {
-			return nil
-		}
-		return s.add(in, out)
-	})
-	if err == nil {
-		err = in.finish()
-	}
+	err = decodeAll(in, "sst", "si", func(item richText) error { return s.add(item.String(), out) })
 	if err != nil {
 		return err
 	}
 	return out.Flush()
 }
 
-func (s *sharedStrings) add(in *tokens, out *bufio.Writer) error {
+func (s *sharedStrings) add(text string, out *bufio.Writer) error {
 	if len(s.bounds) > maxStrings {
 		return fault.New(fault.ErrLimit, "the workbook has more than %d different texts; save its sheets as CSV", maxStrings)
 	}
-	if err := in.startItem(); err != nil {
-		return err
-	}
-	text, err := in.richText("si")
-	if err != nil {
-		return err
-	}
 	s.bounds = append(s.bounds, s.bounds[len(s.bounds)-1]+int64(len(text)))
-	_, err = out.WriteString(text)
+	_, err := out.WriteString(text)
 	return err
 }
 
@@ -78,4 +73,21 @@ func (s *sharedStrings) close() {
 	if s.file != nil {
 		_ = s.file.Close()
 	}
+}
+
+// escapes matches UTF-16 code units in the form in which a workbook holds what XML cannot.
+var escapes = regexp.MustCompile(`(_x[0-9A-Fa-f]{4}_)+`)
+
+func unescape(text string) string {
+	if !strings.Contains(text, "_x") {
+		return text
+	}
+	return escapes.ReplaceAllStringFunc(text, func(run string) string {
+		var units []uint16
+		for ; run != ""; run = run[len("_x0000_"):] {
+			unit, _ := strconv.ParseUint(run[2:6], 16, 16) // The pattern has matched.
+			units = append(units, uint16(unit))
+		}
+		return string(utf16.Decode(units))
+	})
 }

@@ -58,6 +58,8 @@ func (s *Sheet) text(c cell) csvfile.Field {
 func isoDate(text string, f format) csvfile.Field {
 	day, clock, _ := strings.Cut(strings.TrimSuffix(text, "Z"), "T")
 	switch {
+	case strings.Contains(day, ":"): // It is a time alone.
+		text = day
 	case day == "" || f.clock && !f.date && day < "1900":
 		text = clock
 	case !f.clock && strings.Trim(clock, "0:.") == "":

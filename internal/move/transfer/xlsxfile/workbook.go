@@ -1,8 +1,12 @@
 // Package xlsxfile reads the sheets of an Excel workbook row by row, in bounded memory.
 //
-// excelize reads what describes the workbook: its sheets, epoch and styles. The cells
-// are streamed here, because its row iterator gives only strings, which do not tell the
-// text 007 or a date from a number, and it ends without an error where a sheet is damaged.
+// excelize reads what describes the workbook: its sheets, epoch and styles. The cells are
+// decoded here, with encoding/xml, since neither of its two ways to read them will do:
+//
+//   - GetCellType, GetCellStyle, GetCellFormula and GetMergeCells hold the whole sheet in memory.
+//   - Rows streams, but gives only strings. Raw or formatted, the text 12 and the number 12 are the
+//     same there, and so are a formula without a result and an empty text. It also ends without
+//     an error where a sheet is damaged.
 package xlsxfile
 
 import (
