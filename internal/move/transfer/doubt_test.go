@@ -34,7 +34,7 @@ func TestRowsInDoubt(t *testing.T) {
 		{"name,mass,price\n,kg,$\nx,1,2\n", "", csvfile.Options{}, "line 2 holds units", "'x',1,2"},
 		{"name,mass\n,heavy\nx,1\n", "", csvfile.Options{}, "--skip-first-rows 1", "NULL,'heavy' 'x','1'"},
 		{"name,price\nx,１２．５\ny,－３\n", "", csvfile.Options{}, "", "'x',12.5 'y',-3.0"},
-		{"name,price\nx,$1.50\n", "", csvfile.Options{}, "a number with a unit", "'x','$1.50'"},
+		{"name,price\nx,1.5%\n", "", csvfile.Options{}, "a number with a unit", "'x','1.5%'"},
 		{"name,mass\ntext,kg\nx,1\n", "", csvfile.Options{SkipFirst: 1}, "", "'x',1"},
 	} {
 		t.Run(c.content, func(t *testing.T) {

@@ -111,7 +111,7 @@ func FuzzInference(f *testing.F) {
 		for i, cell := range cells {
 			profile.Observe("f", i+1, cell)
 		}
-		typ, _ := profile.Type(context)
+		typ, _ := profile.Type("c", context)
 		check(t, typ.Validate())
 		style, ambiguous := profile.Style("c", typ, context)
 		for i := 0; ambiguous == nil && i < len(cells); i++ {

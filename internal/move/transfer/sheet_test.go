@@ -50,6 +50,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"tabs":               strings.ReplaceAll(semicolons, ";", "\t"),
 		"decimal commas":     strings.NewReplacer("1234.50", "1.234,50", "20.25", "20,25").Replace(semicolons),
 		"thousands":          edited("1234.50", `"1,234.50"`, "-20.25", "(20.25)"),
+		"dollars":            edited("1234.50", `"$1,234.50"`, "-20.25", "($20.25)") + `Total,,,"$1,214.25",`,
+		"euros":              strings.NewReplacer("1234.50", "1.234,50 €", "20.25", "20,25\u00a0€").Replace(semicolons),
 		"exponents":          edited("1234.50", "1.2345E+03"),
 		"separator line":     "sep=;\n" + semicolons,
 		"title":              "Report,,,,\n,,,,\n" + cleanCSV,
@@ -110,6 +112,10 @@ func TestInferenceLosesNothing(t *testing.T) {
 		{`"1,234"|"1,234,567"`, "BIGINT", "1234 1234567"},
 		{`"101,102,103"|104`, text, "'101,102,103' '104'"},
 		{`"1,2"|"3,4"`, text, "'1,2' '3,4'"},
+		{"$1.50|-$2|$-3", "DECIMAL(38,2)", "1.50 -2.00 -3.00"},
+		{"$1|€1", text, "'$1' '€1'"},
+		{"$1|2", text, "'$1' '2'"},
+		{"50¢|5%", text, "'50¢' '5%'"},
 		{"TRUE|false", "TINYINT(1)", "1 0"},
 		{"NULL|x", text, "'NULL' 'x'"},
 		{"2025-01-31|2025-02-01T10:00:00.25Z|2/13/2025 1:05 PM", "DATETIME(2)", "'2025-01-31 00:00:00.00' '2025-02-01 10:00:00.25' '2025-02-13 13:05:00.00'"},
@@ -125,6 +131,26 @@ func TestInferenceLosesNothing(t *testing.T) {
 			f.load(transfer.Options{}, f.file("t.csv", "v\n"+strings.ReplaceAll(c.values, "|", "\n")))
 			equal(t, f.columns("t")+": "+f.rows("t"), "v "+c.typ+": "+c.rows)
 		})
+	}
+}
+
+func TestValuesThatMayMeanSomethingElseAreNoted(t *testing.T) {
+	for content, remark := range map[string]string{
+		"id,born\n1,32957\n2,37239.5":          "t.born has numbers that may be a spreadsheet's dates: line 2 has '32957', which would be 1990-03-25",
+		"id,paidAt\n1,45688":                   "2025-01-31",
+		"id,salary\n1,32957":                   "",
+		"id,day\n1,32957\n2,3":                 "",
+		"id,price\n1,£5":                       "t.price has amounts in £",
+		"id,price\n1,£5\n2,$5":                 "line 3 has '$5', in another currency",
+		"id,price\n1,7\n2,\"1,5\"":             "line 3 has '1,5' (--decimal-mark comma",
+		`{"id": "1"}` + "\n" + `{"id": "2"}`:   "t.id is text, as the file marks it, though it looks like numbers",
+		`{"id": "1"}` + "\n" + `{"id": "007"}`: "",
+	} {
+		f := newFixture(t)
+		notes := strings.Join(f.load(transfer.Options{}, f.file("t", content)).Notes, "\n")
+		if !strings.Contains(notes, remark) || remark == "" && notes != "" {
+			t.Errorf("%q: got %q, want %q", content, notes, remark)
+		}
 	}
 }
 
@@ -183,6 +209,7 @@ func TestBadFiles(t *testing.T) {
 		"id,price\n2,1\n3,1.234":             "line 3, column 2: table t, column price: 1.234 would be stored as 1.23",
 		"id,price\n2.5,1":                    "line 2, column 1: table t, column id: 2.5 would be stored as 3",
 		"id,day\n2,2025-01-31 10:00":         "would be stored as '2025-01-31'",
+		"id,price\n2,$1\n3,€1":               "line 3, column 2: table t, column price: '€1' is in another currency",
 		"id,day\n2,45000":                    "format the column as a date",
 		"price,id\n1,2\n1,1":                 "line 3, column 2: table t, index PRIMARY: duplicate entry 1",
 		"id,price\n,1":                       "column id: cannot be NULL",

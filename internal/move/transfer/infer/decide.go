@@ -16,6 +16,8 @@ type Style struct {
 	Order Order
 	// JSON says that the cells come from JSON, whose strings are never bare.
 	JSON bool
+	// currency is the sign that the numbers may have.
+	currency string
 }
 
 // Context is what is known about a whole file.
@@ -72,7 +74,7 @@ func (p *Profile) class() class {
 	if p.count[nested] > 0 {
 		return nested
 	}
-	if p.count[numbers] > 0 && p.count[numbers]+p.count[numerals] == p.seen {
+	if p.Typed && p.count[numbers] > 0 && p.count[numbers]+p.count[numerals] == p.seen {
 		return numbers
 	}
 	if found := slices.Index(p.count[:], p.seen); found >= 0 {
@@ -89,6 +91,8 @@ func (p *Profile) Style(name string, typ value.Type, c Context) (Style, error) {
 	style := Style{
 		Mark:  pick(p.mark, marks, c.Given.Mark, cmp.Or(c.shown.Mark, p.likelyMark(c.Likely))),
 		Order: pick(p.order, orders, c.Given.Order, c.shown.Order),
+
+		currency: p.currency.sign,
 	}
 	switch kind := typ.Kind(); {
 	case kind.IsNumber() && style.Mark == "":
@@ -101,7 +105,8 @@ func (p *Profile) Style(name string, typ value.Type, c Context) (Style, error) {
 
 // likelyMark trusts the separator for 1.234, which then stays as typed, but not for 1,234.
 func (p *Profile) likelyMark(likely Mark) Mark {
-	if n, _ := parseNumber(p.mark.either.text, Point); n.fraction != "" {
+	text, _ := cutCurrency(p.mark.either.text)
+	if n, _ := parseNumber(text, Point); n.fraction != "" {
 		return likely
 	}
 	return ""
@@ -118,7 +123,7 @@ func (e example) String() string {
 
 // Type returns the narrowest family of types that keeps every value, with room
 // for later rows. The remark, if any, says why a column is text or is reformatted.
-func (p *Profile) Type(c Context) (typ value.Type, remark string) {
+func (p *Profile) Type(name string, c Context) (typ value.Type, remark string) {
 	switch p.class() {
 	case nested:
 		return value.Type{Base: value.TypeJSON}, ""
@@ -127,16 +132,20 @@ func (p *Profile) Type(c Context) (typ value.Type, remark string) {
 	case times:
 		return value.Type{Base: value.TypeTime}, ""
 	case numbers:
-		return p.numberType(c)
+		if p.currency.sign != "" {
+			return p.amountType(c)
+		}
+		typ, remark = p.numberType(c)
+		return typ, cmp.Or(remark, p.doubtSerials(name))
 	case dates:
 		return p.dateType(c)
 	case numerals:
-		return p.TextType(), "is text, as its cells are, though they look like numbers (--type settles it)"
+		return p.TextType(), fmt.Sprintf("is text, as the file marks it, though it looks like numbers: %s (--type settles it)", p.first[numerals])
 	}
 	return p.TextType(), p.whyText()
 }
 
-var withUnit = regexp.MustCompile(`^-?(\p{Sc}\p{Z}?-?\d[\d.,]*|\d[\d.,]*\p{Z}?(\p{Sc}|%))$`)
+var withUnit = regexp.MustCompile(`^-?\d[\d.,]*\p{Z}?[%‰¢]$`)
 
 func (p *Profile) whyText() string {
 	sampled := 0
@@ -180,7 +189,7 @@ func (p *Profile) numberType(c Context) (typ value.Type, remark string) {
 	case p.mark.only[1-chosen] > 0:
 		return p.TextType(), "is text, because its numbers do not all have a decimal " + string(marks[chosen])
 	case style.Mark == Comma && c.Given.Mark == "" && c.Likely == Point && !p.looksLikeAmounts():
-		return p.TextType(), fmt.Sprintf("is text, because %s (--decimal-mark comma reads numbers so)", p.first[numbers])
+		return p.TextType(), fmt.Sprintf("is text, because %s (--decimal-mark comma reads numbers so)", cmp.Or(p.comma, p.first[numbers]))
 	case p.paddings.clash.line > 0 && chosen == 0:
 		return p.TextType(), fmt.Sprintf("is text, because %s and another line has that number with other zeros (--type settles it)", p.paddings.clash)
 	case room.rounded && room.scale == 0 && room.whole > longestID && !room.beyondDouble:
@@ -193,6 +202,21 @@ func (p *Profile) numberType(c Context) (typ value.Type, remark string) {
 		return value.Type{Base: value.TypeDouble}, ""
 	}
 	return p.TextType(), "is text, because no number type keeps all its digits"
+}
+
+// amountType drops a currency sign only if it is that of every value.
+func (p *Profile) amountType(c Context) (typ value.Type, remark string) {
+	switch found := p.currency; {
+	case found.other.line > 0:
+		return p.TextType(), fmt.Sprintf("is text, because %s and %s, in another currency", found.first, found.other)
+	case found.count < p.seen:
+		return p.TextType(), fmt.Sprintf("is text, because %s and other lines have no currency (--type settles it)", found.first)
+	}
+	typ, remark = p.numberType(c)
+	if typ.IsText() {
+		return typ, remark
+	}
+	return typ, fmt.Sprintf("has amounts in %s, which are read without that sign (--type NAME=text keeps it)", p.currency.sign)
 }
 
 // looksLikeAmounts reports whether every value has a comma and two digits after

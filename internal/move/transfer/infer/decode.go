@@ -72,7 +72,11 @@ func (s Style) decodeNumber(cell stage.Cell, typ value.Type) (value.Value, error
 	if cell.Kind == stage.Number {
 		s.Mark = Point
 	}
-	n, ok := parseNumber(strings.TrimSpace(text), s.Mark)
+	amount, sign := cutCurrency(strings.TrimSpace(text))
+	n, ok := parseNumber(amount, s.Mark)
+	if ok && sign != "" && s.currency != "" && sign != s.currency {
+		return value.Value{}, invalid(text, "is in another currency than the column's first amount, which is in "+s.currency)
+	}
 	if !ok {
 		if truth, known := truths[strings.ToLower(text)]; known && typ.IsInteger() && (typ.Length == 1 || len(text) > 3) {
 			return typ.Coerce(value.Bool(truth))

@@ -179,6 +179,7 @@ func (n number) written() string {
 
 // Amount returns roughly the number that s stands for, trying the likely mark first.
 func Amount(s string, likely Mark) (float64, bool) {
+	s, _ = cutCurrency(s)
 	for _, mark := range []Mark{cmp.Or(likely, Comma), Point, Comma} {
 		if n, ok := parseNumber(s, mark); ok {
 			f, err := strconv.ParseFloat(n.text(), 64)

@@ -21,7 +21,7 @@ const (
 	dates
 	times
 	nested
-	// numerals are numbers that a workbook holds as text.
+	// numerals are numbers that their file marks as text.
 	numerals
 	classes
 )
@@ -78,9 +78,14 @@ type Profile struct {
 	// longest is in bytes.
 	longest int
 	// nulls counts the word NULL, which is text in a text column only.
-	nulls   int
-	mark    choice
-	extents [2]extent
+	nulls    int
+	mark     choice
+	extents  [2]extent
+	currency currency
+	// comma is the first number that has a decimal comma for certain.
+	comma example
+	// serials counts the numbers that could be a spreadsheet's dates.
+	serials int
 	// shortFraction says that a value has one digit after a comma.
 	shortFraction bool
 	order         choice
@@ -108,6 +113,9 @@ func (p *Profile) Observe(source string, line int, cell stage.Cell) {
 	if p.count[found]++; p.count[found] == 1 {
 		p.first[found].keep(source, line, cell.Text)
 	}
+	if found == numbers && p.serials == p.seen-1 && isSerial(cell.Text) {
+		p.serials++
+	}
 }
 
 func (p *Profile) classify(at example, kind stage.Kind) class {
@@ -123,13 +131,10 @@ func (p *Profile) classify(at example, kind stage.Kind) class {
 		return dates
 	case p.observeNumber(at, kind == stage.Number):
 		// Its decimal mark counts even so, since the column may be given a number type.
-		switch {
-		case kind != stage.Quoted:
-			return numbers
-		case p.Typed:
+		if kind == stage.Quoted {
 			return numerals
 		}
-		return texts
+		return numbers
 	case kind != stage.Quoted && (strings.EqualFold(s, "true") || strings.EqualFold(s, "false")):
 		return booleans
 	case fits(s, "00:00:00") && s[3] < '6' && s[6] < '6':
@@ -150,8 +155,9 @@ func sqlOnly(s string, _ Order) (m moment, ordered, ok bool) {
 func (p *Profile) observeNumber(at example, json bool) bool {
 	var read [2]number
 	var ok [2]bool
+	text, sign := cutCurrency(at.text)
 	for i, mark := range marks {
-		read[i], ok[i] = parseNumber(at.text, mark)
+		read[i], ok[i] = parseNumber(text, mark)
 		if ok[i] = ok[i] && (!read[i].odd || p.Fixed); json {
 			read[i], ok[i] = parseNumber(at.text, Point)
 			read[i].rounded = false
@@ -167,9 +173,13 @@ func (p *Profile) observeNumber(at example, json bool) bool {
 		p.mark.only[0]++
 	case ok[1] && !ok[0]:
 		p.mark.only[1]++
+		p.comma.keep(at.source, at.line, at.text)
 		p.shortFraction = p.shortFraction || len(read[1].fraction) == 1
 	}
-	if ok[0] && !json {
+	switch {
+	case sign != "" && (ok[0] || ok[1]):
+		p.currency.add(at, sign)
+	case ok[0] && !json:
 		p.paddings.add(at, read[0])
 	}
 	return ok[0] || ok[1]

@@ -60,7 +60,7 @@ func (r *Reader) settleTypes(s *sheet) error {
 			column.Type = typ
 		} else if !s.fixed {
 			var remark string
-			if column.Type, remark = c.profile.Type(context); remark != "" {
+			if column.Type, remark = c.profile.Type(c.name, context); remark != "" {
 				r.set.Note("%s.%s %s", s.table.Def.Name, c.name, remark)
 			}
 		}
