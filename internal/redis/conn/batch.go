@@ -3,7 +3,6 @@ package conn
 import (
 	"context"
 	"slices"
-	"sync"
 )
 
 // maxBatch bounds the requests of one call, and so how long it keeps the server.
@@ -11,22 +10,31 @@ const maxBatch = 32
 
 // batcher lets concurrent callers share calls, which saves system calls on both
 // sides and whatever the server does once for each. Every caller brings one request.
-//
-// A request is held back only while others are in flight, and until a third of the recent
-// callers wait. So three callers never wait, and however far the server is, two thirds
-// are being served. There is no timer: a batch is sent when a request arrives or returns.
+// A pacer says when a call leaves.
 type batcher[R any] struct {
+	pacer *pacer
 	// send makes one call, and leaves each request's outcome in it.
 	send func(ctx context.Context, requests []*R)
+	// open is the call that the next request joins, or nil. The pacer's lock guards it.
+	open *sharedCall[R]
+}
 
-	mu sync.Mutex
-	// inFlight counts the requests that have been sent and not answered.
-	inFlight int
-	// peak is the most callers that were active at once, less one for each call since.
-	peak    int
-	waiting []*R
-	// answered is closed when the requests that are now waiting have their outcomes.
+// sharedCall is the requests of one call.
+type sharedCall[R any] struct {
+	batcher  *batcher[R]
+	requests []*R
+	// answered is closed when they have their outcomes.
 	answered chan struct{}
+}
+
+func (c *sharedCall[R]) size() int { return len(c.requests) }
+
+func (c *sharedCall[R]) seal() { c.batcher.open = nil }
+
+func (c *sharedCall[R]) send() {
+	// No one caller's context may end the others' call. The I/O time-out bounds it.
+	c.batcher.send(context.Background(), c.requests)
+	close(c.answered)
 }
 
 // delivery is what became of a request.
@@ -42,86 +50,49 @@ const (
 	abandoned
 )
 
-// dispatch counts n requests as in flight if they should wait no longer. The lock must be held.
-func (b *batcher[R]) dispatch(n int) bool {
-	b.peak = max(b.peak, b.inFlight+n)
-	if b.inFlight > 0 && 3*n < b.peak && n < maxBatch {
-		return false
-	}
-	b.inFlight, b.peak = b.inFlight+n, b.peak-1
-	return true
-}
-
 // submit returns once req has its outcome, or ctx has ended.
 func (b *batcher[R]) submit(ctx context.Context, req *R, alone func()) delivery {
-	b.mu.Lock()
-	if len(b.waiting) == 0 && b.dispatch(1) {
-		b.mu.Unlock()
-		defer b.finishAlone()
+	p := b.pacer
+	p.mu.Lock()
+	if p.admit() {
+		p.mu.Unlock()
+		defer p.finish(1)
 		alone()
 		return sentAlone
 	}
-	if b.waiting == nil {
-		b.waiting, b.answered = make([]*R, 0, maxBatch), make(chan struct{})
+	if b.open == nil {
+		b.open = &sharedCall[R]{batcher: b, requests: make([]*R, 0, p.usualSize()), answered: make(chan struct{})}
+		p.held = append(p.held, b.open)
 	}
-	b.waiting = append(b.waiting, req)
-	answered, requests := b.answered, b.take()
-	b.mu.Unlock()
-	if requests != nil {
-		go b.drain(requests, answered)
+	joined := b.open
+	joined.requests = append(joined.requests, req)
+	due := p.hold(joined)
+	p.mu.Unlock()
+	if due != nil {
+		go p.run(due)
 	}
-	return b.wait(ctx, req, answered)
+	return b.wait(ctx, req, joined)
 }
 
-func (b *batcher[R]) wait(ctx context.Context, req *R, answered <-chan struct{}) delivery {
+func (b *batcher[R]) wait(ctx context.Context, req *R, joined *sharedCall[R]) delivery {
 	// A select costs several times as much as a receive.
 	if ctx.Done() == nil {
-		<-answered
+		<-joined.answered
 		return sentInBatch
 	}
 	select {
-	case <-answered:
+	case <-joined.answered:
 		return sentInBatch
 	case <-ctx.Done():
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	i := slices.Index(b.waiting, req)
-	if i < 0 {
+	b.pacer.mu.Lock()
+	defer b.pacer.mu.Unlock()
+	if b.open != joined {
 		return abandoned
 	}
-	b.waiting = slices.Delete(b.waiting, i, i+1)
+	joined.requests = slices.DeleteFunc(joined.requests, func(other *R) bool { return other == req })
+	b.pacer.withdraw(joined)
 	return withdrawn
-}
-
-// take returns the waiting requests if they should be sent now. The lock must be held.
-func (b *batcher[R]) take() (requests []*R) {
-	if len(b.waiting) > 0 && b.dispatch(len(b.waiting)) {
-		requests, b.waiting = b.waiting, nil
-	}
-	return requests
-}
-
-// finish notes that n requests are back, and returns those to send in their place.
-func (b *batcher[R]) finish(n int) ([]*R, chan struct{}) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.inFlight -= n
-	return b.take(), b.answered
-}
-
-func (b *batcher[R]) finishAlone() {
-	if requests, answered := b.finish(1); requests != nil {
-		go b.drain(requests, answered)
-	}
-}
-
-func (b *batcher[R]) drain(requests []*R, answered chan struct{}) {
-	for ; requests != nil; requests, answered = b.finish(len(requests)) {
-		// No one caller's context may end the others' call. The I/O time-out bounds it.
-		b.send(context.Background(), requests)
-		close(answered)
-	}
 }
 
 // batchable reports whether a call can do without its caller's context, which says

@@ -38,10 +38,10 @@ type readRequest struct {
 
 func (req *readRequest) size() int { return len(req.cmds) + len(req.keys) + len(req.after) }
 
-// Reader returns a Reader. The functions build its check, and its usual read of a key.
-func (c *Conn) Reader(check func() rueidis.Completed, fetch func(key string) rueidis.Completed) *Reader {
+// Reader returns a Reader for the hash slot of a key. The functions build its check, and its usual read of a key.
+func (c *Conn) Reader(route string, check func() rueidis.Completed, fetch func(key string) rueidis.Completed) *Reader {
 	r := &Reader{conn: c, check: check, fetch: fetch}
-	r.batcher.send = r.send
+	r.batcher.pacer, r.batcher.send = c.pacerFor(route), r.send
 	return r
 }
 

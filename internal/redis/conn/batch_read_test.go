@@ -26,7 +26,7 @@ func TestBatchedReadsKeepTheirOwnRepliesAndErrors(t *testing.T) {
 	); err != nil {
 		t.Fatal(err)
 	}
-	reader := c.Reader(func() rueidis.Completed { return c.B().Get().Key(key(0)).Build() },
+	reader := c.Reader(key(0), func() rueidis.Completed { return c.B().Get().Key(key(0)).Build() },
 		func(key string) rueidis.Completed { return c.B().Hget().Key(key).Field("0").Build() })
 	read := func(ctx context.Context, n, field int, commands bool) (string, error) {
 		if !commands {

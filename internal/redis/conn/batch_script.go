@@ -52,6 +52,11 @@ func (e *LateError) Wait() { e.request.inFlight.Wait() }
 // ScriptBatcher returns a ScriptBatcher for a script.
 func (c *Conn) ScriptBatcher(s *Script, keys, head []string) *ScriptBatcher {
 	b := &ScriptBatcher{conn: c, script: s, keys: keys, head: head}
+	route := ""
+	if len(keys) > 0 {
+		route = keys[0]
+	}
+	b.batcher.pacer = c.pacerFor(route)
 	b.batcher.send = func(ctx context.Context, requests []*scriptRequest) {
 		b.send(ctx, true, requests...)
 		for _, req := range requests {

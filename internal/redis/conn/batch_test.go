@@ -20,6 +20,7 @@ type heldBatcher struct {
 
 func newHeldBatcher() *heldBatcher {
 	h := &heldBatcher{release: make(chan struct{}), deliveries: map[int]delivery{}}
+	h.pacer = &pacer{}
 	h.send = func(_ context.Context, parts []*int) {
 		var call []int
 		for _, p := range parts {
@@ -67,7 +68,7 @@ func TestBatcherRemembersACrowdForAWhile(t *testing.T) {
 		if sizes := wave(64); len(sizes) > 5 {
 			t.Errorf("a second wave went in calls of %v parts", sizes)
 		}
-		for range 32 {
+		for range 64 {
 			wave(3)
 		}
 		if sizes := wave(3); len(sizes) != 3 {
@@ -80,13 +81,13 @@ func TestBatcherKeepsFewCallersWaiting(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := newHeldBatcher()
 		h.arrive(t.Context(), 1, 200)
-		if sizes, want := h.sizes(), []int{1, 1, 1, 2, 3, 4, 6, 9, 14, 21, 31, 32, 32, 32}; !slices.Equal(sizes, want) {
+		if sizes, want := h.sizes(), []int{1, 1, 1, 3, 6, 12, 24, 32, 32, 32, 32}; !slices.Equal(sizes, want) {
 			t.Errorf("while nothing was answered, calls had %v parts, want %v", sizes, want)
 		}
 		close(h.release)
 		synctest.Wait()
-		if sent := slices.Concat(h.sent...); len(sent) != 200 || !slices.IsSorted(sent) || len(h.deliveries) != 200 || h.inFlight != 0 {
-			t.Errorf("sent %v; %d callers returned, and %d parts are inFlight", sent, len(h.deliveries), h.inFlight)
+		if sent := slices.Concat(h.sent...); len(sent) != 200 || !slices.IsSorted(sent) || len(h.deliveries) != 200 || h.pacer.inFlight != 0 {
+			t.Errorf("sent %v; %d callers returned, and %d parts are inFlight", sent, len(h.deliveries), h.pacer.inFlight)
 		}
 	})
 }
@@ -95,20 +96,40 @@ func TestBatcherTellsWhetherACancelledPartWasSent(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := newHeldBatcher()
 		ctx, cancel := context.WithCancel(t.Context())
-		h.arrive(t.Context(), 1, 4)
-		h.arrive(ctx, 5, 6)
-		h.arrive(t.Context(), 7, 7)
+		h.arrive(t.Context(), 1, 5)
+		h.arrive(ctx, 6, 7)
+		h.arrive(t.Context(), 8, 8)
 		cancel()
 		synctest.Wait()
 		close(h.release)
 		synctest.Wait()
-		if sent := slices.Concat(h.sent...); !slices.Equal(sent, []int{1, 2, 3, 4, 5, 7}) {
+		if sent := slices.Concat(h.sent...); !slices.Equal(sent, []int{1, 2, 3, 4, 5, 6, 8}) {
 			t.Errorf("sent %v", sent)
 		}
-		for n, want := range map[int]delivery{3: sentAlone, 4: sentInBatch, 5: abandoned, 6: withdrawn, 7: sentInBatch} {
+		for n, want := range map[int]delivery{3: sentAlone, 4: sentInBatch, 6: abandoned, 7: withdrawn, 8: sentInBatch} {
 			if h.deliveries[n] != want {
 				t.Errorf("part %d had delivery %d, want %d", n, h.deliveries[n], want)
 			}
 		}
+	})
+}
+
+// Callers of different scripts count together, so a call fills up although its own script has few in flight.
+func TestBatchersOfOneServerWaitTogether(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		first, second := newHeldBatcher(), newHeldBatcher()
+		second.pacer = first.pacer
+		first.arrive(t.Context(), 1, 6)
+		first.arrive(t.Context(), 7, 8)
+		second.arrive(t.Context(), 1, 4)
+		if got := first.sizes(); !slices.Equal(got, []int{1, 1, 1, 3, 2}) || len(second.sent) > 0 {
+			t.Errorf("once half of the callers waited, calls had %v and %v parts; want only the oldest to have left", got, second.sizes())
+		}
+		close(first.release)
+		synctest.Wait()
+		if got := second.sizes(); !slices.Equal(got, []int{4}) {
+			t.Errorf("with nothing in flight, the other calls had %v parts", got)
+		}
+		close(second.release)
 	})
 }

@@ -65,7 +65,7 @@ func (all *Tables) add(b *binding) *Table {
 		return own
 	}
 	if all.sharers[b.Guard] == nil {
-		all.sharers[b.Guard] = conn.NewSharer(b.view.Conn(), answer)
+		all.sharers[b.Guard] = conn.NewSharer(b.view.Conn(), b.Guard, answer)
 	}
 	t := &Table{all: all, sharer: all.sharers[b.Guard], turn: make(chan struct{}, 1)}
 	t.bound.Store(b)

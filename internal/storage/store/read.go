@@ -195,6 +195,11 @@ func (v Reader) GetLeading(
 func (v *View) getExact(
 	ctx context.Context, arena *schema.Arena, t *table, ix *schema.Index, exact []schema.Row,
 ) ([]schema.Row, error) {
+	if len(exact) == 1 {
+		if hints := v.hintsFor(t, ix); hints != nil {
+			return v.readHinted(ctx, arena, hints, t, ix, exact[0])
+		}
+	}
 	if ix.Kind != schema.Primary || !t.plain() {
 		partOf := func(key schema.Row) *table { return t.partFor(ix, key) }
 		read := func(ctx context.Context, part *table, share []schema.Row) ([]schema.Row, error) {

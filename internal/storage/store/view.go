@@ -79,6 +79,9 @@ type View struct {
 	oldFormat bool
 	// job is set if the view's writes are the steps of one; see WriteAs.
 	job *Job
+	// hints is nil until there have been enough lookups by unique values.
+	hints   atomic.Pointer[hintTable]
+	lookups atomic.Int64
 
 	mu      sync.RWMutex
 	scripts map[scriptKey]func() (*linkedScript, error)
@@ -184,7 +187,7 @@ func (v *View) add(b Binding, k *keys.Table) *table {
 	t.features = featuresOf(k)
 	t.rowLane = t.features.HasRowLane()
 	t.widest = widestRow(b.Table)
-	t.reader = v.conn.Reader(func() rueidis.Completed { return v.revisionCommand(t) },
+	t.reader = v.conn.Reader(t.guards[0], func() rueidis.Completed { return v.revisionCommand(t) },
 		func(key string) rueidis.Completed { return v.keyCommand(t, key) })
 	for _, c := range b.Table.Columns {
 		t.fields = append(t.fields, c.Stored)
