@@ -65,13 +65,14 @@ func (l *layout) moves(old, row schema.Row) bool {
 
 // next returns a version to be changed, and then shared. Only one goroutine at a time may call it.
 func (r *Rows) next(head changelog.Position) *Rows {
-	next := &Rows{head: head, indexes: slices.Clone(r.indexes), bytes: r.bytes, added: r.added}
+	next := *r
+	next.head, next.indexes = head, slices.Clone(r.indexes)
 	for i, x := range next.indexes {
 		if x.tree != nil {
 			next.indexes[i].tree = x.tree.Copy()
 		}
 	}
-	return next
+	return &next
 }
 
 // change puts one row in place of another with the same primary key. Either may be nil.
@@ -87,6 +88,7 @@ func (r *Rows) change(before, after schema.Row) {
 	// The entries to remove are those of the row that is here, even if another program has changed the stored one.
 	old, _ := primary.tree.Get(entry{key: primary.key(named[primary.columns[0]], named)})
 	r.bytes += rowBytes(after) - rowBytes(old.row)
+	r.replaced += textBytes(old.row)
 	for _, x := range r.indexes {
 		if x.tree != nil {
 			r.move(x, old.row, after)

@@ -3,6 +3,7 @@ package resident
 import (
 	"cmp"
 	"encoding/binary"
+	"github.com/relkey/relkey/internal/base/value"
 	"math"
 	"strings"
 
@@ -77,6 +78,10 @@ func rowBytes(row schema.Row) int64 {
 	if len(row) > 8 {
 		size = allocated(len(row) * valueBytes)
 	}
+	return size + textBytes(row)
+}
+
+func textBytes(row schema.Row) (size int64) {
 	for _, v := range row {
 		size += allocated(v.Size() - valueBytes)
 	}
@@ -87,7 +92,9 @@ func rowBytes(row schema.Row) int64 {
 func detach(row schema.Row) schema.Row {
 	own := make(schema.Row, len(row))
 	for i, v := range row {
-		own[i] = v.Detached(math.MaxInt32)
+		own[i] = detachValue(v)
 	}
 	return own
 }
+
+func detachValue(v value.Value) value.Value { return v.Detached(math.MaxInt32) }

@@ -84,8 +84,9 @@ func (t *Table) load(ctx context.Context, expected int64) error {
 
 // add takes in some rows. It fails as soon as those so far show that all would not fit.
 func (l *loader) add(rows []schema.Row, _ []store.Deadline) error {
+	rows, packed := pack(rows)
+	l.rows.packed += packed
 	for _, row := range rows {
-		row = detach(row)
 		l.rows.bytes += rowBytes(row)
 		for i, x := range l.rows.indexes {
 			if x.layout == nil {

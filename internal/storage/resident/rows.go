@@ -19,6 +19,9 @@ type Rows struct {
 	indexes []Index
 	// bytes is what rows and packed entries take, and added counts the entries that have come since the load.
 	bytes, added int64
+	// packed is what the texts of the load take. They stay while any of their neighbours does,
+	// and replaced is the bytes of all texts that have gone since.
+	packed, replaced int64
 }
 
 // Index is one index of Rows.
@@ -52,7 +55,7 @@ func (r *Rows) size() int64 {
 			entries += x.tree.Len()
 		}
 	}
-	return r.bytes + slackBytes*min(r.added, int64(entries))
+	return r.bytes + slackBytes*min(r.added, int64(entries)) + min(r.replaced, r.packed)
 }
 
 // Row returns the one, or nil, that a tuple identifies in a primary or unique index.
