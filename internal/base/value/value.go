@@ -179,6 +179,10 @@ func (v Value) String() string {
 	if v.s != "" || v.kind.IsString() {
 		return v.s
 	}
+	// The buffer below escapes to the heap.
+	if v.kind == KindInt {
+		return strconv.FormatInt(int64(v.n), 10)
+	}
 	var buf [32]byte
 	return string(v.AppendText(buf[:0]))
 }

@@ -100,7 +100,11 @@ func (r *run) scan(n *plan.Scan, s *seeds, emit sink) error {
 		if err != nil || len(z.window) == 0 {
 			break
 		}
-		err = z.round()
+		var done bool
+		done, err = z.filteredRound()
+		if err == nil && !done {
+			err = z.round()
+		}
 		if err == nil {
 			err = z.deliver(emit)
 		}
@@ -220,6 +224,7 @@ func (z *scanner) fetch(parts []*part) error {
 		}
 	}
 	groups, err := z.load(located)
+	tested := len(groups)
 	z.found = 0
 	for i := 0; err == nil && i < len(parts); i++ {
 		p := parts[i]
@@ -231,6 +236,7 @@ func (z *scanner) fetch(parts []*part) error {
 		err = z.accept(p, groups[:n])
 		groups = groups[n:]
 	}
+	z.node.Pushdown.Note(tested, z.found)
 	return err
 }
 

@@ -220,6 +220,9 @@ func (l *line) read(s *step, conds []*cond) []*cond {
 		s.scan.Needed = columnsOf(s.scan.Columns)
 		s.scan.Covered = !l.p.dirty(r.table) && covered(s.scan)
 	}
+	if s.scan.Needed != nil && !s.scan.Covered && len(later) == 0 {
+		s.scan.Pushdown = l.p.pushdown(r, s.access, conds)
+	}
 	for _, path := range s.access.paths {
 		l.p.guard(path.Equal, path.Bounds)
 	}

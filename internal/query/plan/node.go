@@ -24,6 +24,8 @@ type Scan struct {
 	Needed []int
 	// Filter holds every condition on the table, also those that the paths serve.
 	Filter *Expr
+	// Pushdown is set if the server can test the rows before they are fetched.
+	Pushdown *Pushdown
 	// Order is set if the plan relies on the order of the one index that the paths read.
 	Order *Order
 	// Skip is an OFFSET that is taken by rank, without reading the rows.

@@ -16,6 +16,7 @@ type Table struct {
 	space   Space
 	base    string
 	seq     string
+	locks   string
 	row     Pattern
 	cells   []Cell
 	indexes map[*schema.Index]*index
@@ -52,6 +53,7 @@ func (s Space) Table(t *schema.Table) (*Table, error) {
 	if t.Stage != "" {
 		k.base = s.prefix + "##stage:" + t.Stage
 	}
+	k.locks = k.base + ":##locks"
 	var failure error
 	choose := func(template string, columns []int, field bool, usual Pattern) Pattern {
 		if template == "" || t.Stage != "" {
@@ -180,7 +182,7 @@ func (k *Table) Steps() string { return k.base + ":##steps" }
 func (k *Table) Log() string { return k.base + ":##log" }
 
 // Locks names the hash of the locks that transactions hold on the table.
-func (k *Table) Locks() string { return k.base + ":##locks" }
+func (k *Table) Locks() string { return k.locks }
 
 // Undo names the hash in which a large write keeps the old rows until it commits.
 func (k *Table) Undo() string { return k.base + ":##undo" }

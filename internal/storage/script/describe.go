@@ -110,6 +110,9 @@ func (d *description) ParsePlace(member string) string {
 	return d.table.probe(d.table.Def.Primary, member, nil)
 }
 
+// Locate is ParsePlace for a member of the index that the script works on.
+func (d *description) Locate(member string) string { return d.table.probe(d.linker.Only, member, nil) }
+
 // Pair renders the start of the members of a link table's pair, if they hold more than that.
 func (d *description) Pair(row string) string {
 	if !d.Repeats && len(d.table.Keys.ExactTextColumns()) == 0 {

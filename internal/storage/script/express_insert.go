@@ -22,6 +22,16 @@ func (d *description) Unordered() []indexDescription {
 	return slices.DeleteFunc(d.Indexes(), func(ix indexDescription) bool { return ix.index.NamedColumns() == nil })
 }
 
+// EntryAt is Entry for a row whose member of ##rows is known. A sorted index's members mostly end with that.
+func (d indexDescription) EntryAt(row, place string) string {
+	entry, key := d.Entry(row), d.table.in(row).fields(d.table.Def.Key)
+	start, found := strings.CutSuffix(entry, key)
+	if !found || len(d.table.Keys.ExactTextColumns()) > 0 {
+		return entry
+	}
+	return start + place
+}
+
 type counterDescription struct {
 	Column   int
 	Key      string

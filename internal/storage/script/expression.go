@@ -2,6 +2,7 @@ package script
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -164,8 +165,11 @@ func (t *Table) probe(ix *schema.Index, member string, named operands) string {
 	}
 	for i, column := range columns {
 		part, typ := fmt.Sprintf("part[%d]", i+1), t.Def.Columns[column].Type
-		if !ordered && len(columns) == 1 {
+		switch {
+		case !ordered && len(columns) == 1:
 			prelude, part = "", member
+		case ordered && slices.Equal(t.Def.Key, columns[i:]) && len(t.Def.Key) == 1 && len(t.Keys.ExactTextColumns()) == 0:
+			prelude, part = "", "last_field("+member+")"
 		}
 		switch {
 		case ordered:

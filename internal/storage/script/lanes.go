@@ -37,6 +37,8 @@ var (
 		"two counters", "checks", "default expressions",
 	}, schema.CollationFeatures...)
 	updateLane = slices.Concat(rowLane, Features{"composite key", "unescaped key"})
+	// filter.lua is no lane, but it too gives way to the general code.
+	filtering = slices.Concat(rowLane, Features{"composite key", "wide", "generated columns", "computed keys"})
 )
 
 // A lane has locals for each index and column, of which Lua allows 200 in a function.
@@ -71,6 +73,9 @@ func FeaturesOf(k *keys.Table) Features {
 
 // HasRowLane reports whether a table with these features may be linked with ExpressRow.
 func (f Features) HasRowLane() bool { return rowLane.Cover(f) }
+
+// CanFilter reports whether a table with these features may be linked with OpFilter.
+func (f Features) CanFilter() bool { return filtering.Cover(f) && !slices.Contains(f, "partitions") }
 
 // lane returns the file of the express lane that the script starts with, or "".
 func (l *linker) lane() string {

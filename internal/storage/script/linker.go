@@ -59,7 +59,7 @@ type Request struct {
 	// Tables are those that its operations name.
 	Tables []*Table
 	Uses   Routine
-	// Only is the index that OpIndex or OpUnindex works on.
+	// Only is the index that OpIndex, OpUnindex or OpFilter works on.
 	Only *schema.Index
 	// Weights asks for the whole tables of collations; see collation.go.
 	Weights bool

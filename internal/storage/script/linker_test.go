@@ -214,6 +214,9 @@ func TestLinkedScriptsHaveNoUndefinedNames(t *testing.T) {
 			check(all, Request{Tables: named, Uses: OpIndex, Only: ix})
 			ix.State = schema.Dropping
 			check(all, Request{Tables: named, Uses: OpUnindex, Only: ix})
+			if ix.Kind == schema.Sorted && named[0].Features.CanFilter() {
+				check(all, Request{Tables: named, Uses: OpClock | OpFilter | Formulas | SortFields, Only: ix})
+			}
 			ix.State = schema.Ready
 		}
 		if named[0].Features.HasRowLane() {

@@ -46,6 +46,7 @@ const (
 	OpPost
 	OpRanges
 	OpArrive
+	OpFilter
 	// These are no entry points. ExpressRow puts express_row.lua in front. Formulas brings in
 	// formula.lua, and SortFields what that needs to compare other values than numbers.
 	ExpressRow
@@ -65,14 +66,16 @@ var routineNames = [...]string{
 	"op_index", "op_unindex", "op_purge", "op_unlink", "op_raise", "op_fill_pending", "op_advance", "op_pad",
 	"add_exact", "add_single", "add_double", "op_clock", "op_count", "op_verify", "op_own", "op_large",
 	"op_lock", "op_lock_found", "op_unlock",
-	"op_post", "op_ranges", "op_arrive",
+	"op_post", "op_ranges", "op_arrive", "op_filter",
 }
 
 // Code returns the letter that stands for a single routine in the arguments.
 func (r Routine) Code() byte { return byte('a' + bits.TrailingZeros64(uint64(r))) }
 
 // Writes reports whether any of the routines may change a key.
-func (r Routine) Writes() bool { return r&^(OpRead|OpCheck|OpClock|OpCount|ExpressRow) != 0 }
+func (r Routine) Writes() bool {
+	return r&^(OpRead|OpCheck|OpClock|OpCount|OpFilter|ExpressRow|Formulas|SortFields) != 0
+}
 
 // The flags of an operation. Those that share a bit belong to different operations.
 const (

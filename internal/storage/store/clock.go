@@ -191,9 +191,7 @@ func (r SnapshotReader) CountAtOnce(ctx context.Context, part *schema.Table, com
 	b := r.view.newBatch(len(commands))
 	own.addTo(b, t)
 	for _, words := range commands {
-		b.begin(script.OpCount, t, 0)
-		b.put(strconv.Itoa(len(words)))
-		b.put(words...)
+		b.putCount(t, words)
 	}
 	replies, err := b.runOwn(ctx, nil)
 	if err == nil {
@@ -203,4 +201,9 @@ func (r SnapshotReader) CountAtOnce(ctx context.Context, part *schema.Table, com
 		return r.CountAtOnce(conn.FromPrimary(ctx), part, commands)
 	}
 	return mapped(replies, func(reply rueidis.RedisMessage) int { return int(statusOf(&reply)) }), err
+}
+
+func (b *batch) putCount(t *table, words Command) {
+	b.begin(script.OpCount, t, 0)
+	b.putList(words)
 }

@@ -54,7 +54,11 @@ func (v *View) readColumns(
 	cells := arena.Row(len(probes) * len(t.fields))
 	for i := range rows {
 		row := cells[i*len(t.fields):][:len(t.fields):len(t.fields)]
-		found, err := t.fillColumns(row, columns, replies[i:i+1], probes[i])
+		texts := replies[i : i+1]
+		if len(columns) > 1 {
+			texts, _ = replies[i].ToArray()
+		}
+		found, err := t.fillColumns(row, columns, texts, probes[i])
 		if err != nil {
 			return nil, err
 		}
@@ -72,11 +76,8 @@ func (v *View) fieldsCommand(key string, fields []string) rueidis.Completed {
 	return v.conn.B().Hmget().Key(key).Field(fields...).Build()
 }
 
-// fillColumns decodes the one reply to a fieldsCommand, and reports whether it has any value.
+// fillColumns decodes the texts of some columns, and reports whether there is any.
 func (t *table) fillColumns(row schema.Row, columns []int, texts []rueidis.RedisMessage, probe schema.Row) (found bool, _ error) {
-	if len(columns) > 1 {
-		texts, _ = texts[0].ToArray()
-	}
 	for _, column := range t.Table.Key {
 		row[column] = probe[column]
 	}

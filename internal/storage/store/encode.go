@@ -56,6 +56,12 @@ func (b *batch) put(texts ...string) {
 	b.args = append(b.args, texts...)
 }
 
+// putList sends a counted list.
+func (b *batch) putList(texts []string) {
+	b.put(strconv.Itoa(len(texts)))
+	b.put(texts...)
+}
+
 // wire returns a value as its layout stores it.
 func (t *table) wire(column int, v value.Value) string {
 	typ := &t.Table.Columns[column].Type

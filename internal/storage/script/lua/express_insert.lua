@@ -6,10 +6,10 @@
 local function express()
   -- `fresh` lists the keys that must not exist yet, and `known` those that two rows
   -- might share. `texts` and `members` hold pairs. `starts` has the place of each of the `hashes`.
-  local fresh, known, texts, members, hashes, starts, listed = {}, {}, {}, {}, {}, {}, {}
-  local places, log = {}, nil
-  local zsets = { {{range .Ordered}}{}, {{end}} }
-  local freshes, strings, links, rows, r = 0, 0, 0, 0, {}
+  local fresh, known, texts, members = new_list(), {}, {}, {}
+  local hashes, starts, listed, places, log = new_list(), new_list(), new_list(), new_list(), nil
+  local zsets = { {{range .Ordered}}new_list(), {{end}} }
+  local freshes, strings, links, rows, r = 0, 0, 0, 0, new_list()
   {{with .Counter}}
   local ids, before, last = {}, nil, nil
   {{end}}
@@ -77,7 +77,7 @@ local function express()
     {{end}}
     {{end}}
     {{range $i, $_ := .Ordered}}
-    local list, entry = zsets[{{$i}} + 1], {{.Entry "r"}}
+    local list, entry = zsets[{{$i}} + 1], {{.EntryAt "r" "place"}}
     if entry then
       n = #list + 2
       list[n - 1], list[n] =
@@ -92,7 +92,7 @@ local function express()
     return answer, start + {{.Width}} + (id and 2 or 1)
   end
 
-  local results, written = {}, false
+  local results, written = new_list(), false
   local ok = pcall(function()
     assert(call('HGET', KEYS[1], {{.Revision}}) == ARGV[1])
     {{if .Yields}}
@@ -105,6 +105,7 @@ local function express()
     {{end}}
     {{with .Log}}
     log = open_log({{.}})
+    log.changes = new_list()
     {{end}}
     {{with .Counter}}
     before = tonumber(call('GET', {{.Key}}) or '0') + 0
@@ -139,7 +140,7 @@ local function express()
     end
     each_part(call, texts, 'MSET')
     {{if eq .Layout "hash"}}
-    local words = {}
+    local words = new_list()
     for n = 1, rows do
       local start = starts[n]
       local mask, count = ARGV[start], 0

@@ -7,14 +7,14 @@
 
 local function express()
   -- `taken` is the last argument of the batches that have their `results`.
-  local results, taken = {}, REVISIONS
+  local results, taken = new_list(), REVISIONS
 
   local function pack_short(r)
     return {{.PackShort "r"}}
   end
 
   {{if .Updates}}
-  local fields, words, zsets, log = {{.FieldNames}}, {}, {}, nil
+  local fields, words, zsets, log = {{.FieldNames}}, new_list(), {}, nil
   {{if .Compute}}
   local compute = {{.Compute}}
   {{end}}
@@ -23,7 +23,7 @@ local function express()
   -- type, the ACL, a full server or a replica.
   local function open_zset(key)
     call('ZADD', key, 'XX', 'GT', '-inf', '')
-    zsets[key] = {}
+    zsets[key] = new_list()
     return zsets[key]
   end
 
@@ -102,7 +102,7 @@ local function express()
   -- A batch has its size, its header, an index's number and a key; an update then has
   -- its conditions and its assignments, as counted lists.
   local function run()
-    local stops, names, batches, named, last = {}, {}, 0, 0, taken
+    local stops, names, batches, named, last = new_list(), new_list(), 0, 0, taken
     while {{.Marked "ARGV[last + 2]"}} do
       if ARGV[last + 3] ~= '0' then
         named = named + 1
@@ -121,10 +121,11 @@ local function express()
     {{end}}
     {{with .Log}}
     log = open_log({{.}})
+    log.changes = new_list()
     {{end}}
-    local holders, ids, probe = named > 0 and call('MGET', unpack(names)), {}, {}
+    local holders, ids, probe = named > 0 and call('MGET', unpack(names)), new_list(), {}
     {{if .Updates}}
-    local places = {}
+    local places = new_list()
     {{end}}
     named, last = 0, taken
     for n = 1, batches do
@@ -146,6 +147,7 @@ local function express()
     {{if .Updates}}
     local listed = call('ZMSCORE', {{.Rows}}, unpack(places))
     {{end}}
+    local key, r
     for n = 1, batches do
       local number, name, id = ARGV[taken + 3], ARGV[taken + 4], ids[n]
       local answer = MISSING
@@ -155,8 +157,11 @@ local function express()
           return
         end
         {{end}}
-        local key = {{.KeyOfID "id"}}
-        local r = call('HMGET', key, {{.FieldList}})
+        -- A hot row is as the batch before has left it.
+        if id ~= ids[n - 1] then
+          key = {{.KeyOfID "id"}}
+          r = call('HMGET', key, {{.FieldList}})
+        end
         if not (r[{{.KeyColumn}}] and (number == '0'{{range $i, $_ := .Uniques}}
           or number == '{{$.Ordinal $i}}' and ({{.Entry "r"}}) == name{{end}})) then
           return

@@ -28,9 +28,14 @@ local REVISIONS = {{len .Tables}}
 -- The token of the large write that this call is a step of.
 local CLOSER = {{if .Large}}ARGV[REVISIONS + 3]{{else}}nil{{end}}
 
+-- new_list returns an empty list that has room. To grow one from nothing costs several times as much.
+local function new_list()
+  return {nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil}
+end
+
 {{.Express}}
 
-local define, opened, journal = {}, {}, {}
+local define, opened, journal = {}, {}, new_list()
 
 local function fail(cause, slot, number, detail)
   failure = {'!', cause, done - 1, slot, number or 0, detail}
@@ -83,8 +88,8 @@ end
 -- After an error the embedded engine parts a running function's locals from the
 -- closures that share them, so the shared ones are used only inside functions.
 local function main()
-  local results, last, full = {{if .Resumes}}expressed, taken{{else}}{}, REVISIONS{{end}}, nil
-  replies = {}
+  local results, last, full = {{if .Resumes}}expressed, taken{{else}}new_list(), REVISIONS{{end}}, nil
+  replies = new_list()
   while last < #ARGV do
     cursor = last + 2
     last = last + 1 + ARGV[last + 1]
@@ -114,7 +119,7 @@ local function main()
     results[#results + 1] = failure or done == 1 and replies[1] or replies
     meter.work, batch.read, batch.time = 0, 0, nil
     if done ~= 1 then
-      replies = {}
+      replies = new_list()
     end
   end
   {{if .Logs}}

@@ -52,6 +52,10 @@ local function order_padded(s)
   end)
 end
 
+local function last_field(member)
+  return match(member, '^.*\t(.*)\t$') or sub(member, 1, -2)
+end
+
 local function number_of(field)
   local head = byte(field)
   local digits = sub(field, (head == BYTE_LOWER_Z or head == BYTE_UPPER_A) and 4 or 2)

@@ -50,6 +50,8 @@
 -- The primary key as ##rows holds it, and back.
 {{define "place"}}function(r) return {{.Place "r"}} end{{end}}
 {{define "unplace"}}function(member) {{.ParsePlace "member"}} end{{end}}
+-- The primary key from a member of the index that the script works on.
+{{define "locate"}}function(member) {{.Locate "member"}} end{{end}}
 -- What all copies of a link table's pair start with, unless its members are just that.
 {{define "pair"}}{{if .Pair "r"}}function(r) return {{.Pair "r"}} end{{end}}{{end}}
 
