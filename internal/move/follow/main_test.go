@@ -95,8 +95,10 @@ func (b *logBuffer) String() string {
 	return b.text.String()
 }
 
-func newRig(t testing.TB, kind, redis string) *rig {
-	r := &rig{t: t, kind: kind, Database: source(t, kind).Database(t), db: tabletest.Connect(t, redis, servertest.Namespace(t))}
+func newRig(t testing.TB, kind, redis string) *rig { return rigOn(t, source(t, kind), kind, redis) }
+
+func rigOn(t testing.TB, server *servertest.Source, kind, redis string) *rig {
+	r := &rig{t: t, kind: kind, Database: server.Database(t), db: tabletest.Connect(t, redis, servertest.Namespace(t))}
 	if kind != "postgres" {
 		r.DSN += "?multiStatements=true"
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/relkey/relkey/internal/move/follow"
 	"github.com/relkey/relkey/internal/move/follow/feed"
+	"github.com/relkey/relkey/internal/testkit/servertest"
 )
 
 func TestColumnsThatShiftTheLogsMetadata(t *testing.T) {
@@ -119,9 +120,44 @@ func TestConstraintsOfPostgres18(t *testing.T) {
 		}
 		r.exec("CREATE TABLE room (id int4range, p daterange, PRIMARY KEY (id, p WITHOUT OVERLAPS))",
 			"CREATE TABLE stay (id INT PRIMARY KEY, t int4range, p daterange, FOREIGN KEY (t, PERIOD p) REFERENCES room (id, PERIOD p))",
-			"INSERT INTO stay VALUES (1)", "ALTER TABLE stay ADD CONSTRAINT given NOT NULL t NOT VALID")
+			"INSERT INTO stay VALUES (1)", "ALTER TABLE stay ADD CONSTRAINT given NOT NULL t NOT VALID",
+			"CREATE TABLE guest (id INT PRIMARY KEY, stay INT REFERENCES stay ON DELETE CASCADE NOT ENFORCED)", "INSERT INTO guest VALUES (1, 1), (2, 404)")
 		r.follow()
+		r.exec("DELETE FROM stay")
 		r.exec("INSERT INTO room VALUES ('[1,2)', '[2025-01-01,2026-01-01)')", "INSERT INTO stay VALUES (2, '[1,2)', '[2025-02-01,2025-03-01)')")
 		r.equal(1)
+		r.want("SELECT stay FROM guest ORDER BY id", "1 404")
 	})
+}
+
+// A new slot waits for the transactions that are open, for longer than these limits allow.
+func TestTimeLimitsOfPostgresAreLifted(t *testing.T) {
+	alone(t, []string{"postgres"}, func(t *testing.T, r *rig) {
+		open := must(r.pool.BeginTx(t.Context(), nil))
+		must(open.Exec("INSERT INTO mark VALUES (2, 0); DELETE FROM mark WHERE id = 2"))
+		limits := r.ask(`SELECT string_agg(format('ALTER DATABASE %I SET %s = 500', current_database(), name), ';')
+			FROM pg_settings WHERE name IN ('lock_timeout', 'statement_timeout', 'transaction_timeout')`)
+		r.exec(limits)
+		r.start(follow.Options{})
+		r.await("the follower to outwait the limits", func() bool {
+			return r.ask(`SELECT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database()
+				AND wait_event_type = 'Lock' AND query_start < clock_timestamp() - interval '700 ms')`) == "true"
+		})
+		r.exec("ALTER DATABASE " + r.Name + " RESET ALL")
+		if err := open.Commit(); err != nil {
+			t.Fatal(err)
+		}
+		r.equal(1)
+	})
+}
+
+func TestMoneyHasTheDecimalsOfItsLocale(t *testing.T) {
+	r := rigOn(t, servertest.StartPostgresWithCurrencies(t), "postgres", servertest.Redis(t))
+	const yen = "SET lc_monetary = yen"
+	r.exec("ALTER DATABASE "+r.Name+" "+yen, "CREATE TABLE item (id INT PRIMARY KEY, price money)")
+	r.session(yen, "INSERT INTO item VALUES (1, 1500)")
+	r.follow()
+	r.session(yen, "INSERT INTO item VALUES (2, -7)")
+	r.equal(1)
+	r.want("SELECT price FROM item ORDER BY id", "1500 -7")
 }

@@ -2,8 +2,6 @@ package transfer_test
 
 import (
 	"context"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -89,23 +87,7 @@ func TestPostgresTablesAreLockedFirst(t *testing.T) {
 }
 
 func TestPostgresMoney(t *testing.T) {
-	locales := must(os.MkdirTemp("", "relkey-locales-"))
-	defer os.RemoveAll(locales)
-	check(t, os.Chmod(locales, 0o755))
-	for name, decimals := range map[string]string{"yen": "0", "dinar": "3"} {
-		define := tool(t, "localedef", "-c", filepath.Join(locales, name))
-		define.Stdin = strings.NewReader("LC_MONETARY\nint_curr_symbol \"JPY \"\ncurrency_symbol \"k.\"\nmon_decimal_point \",\"\n" +
-			"mon_thousands_sep \".\"\nmon_grouping 3\npositive_sign \"\"\nnegative_sign \"-\"\nint_frac_digits " + decimals +
-			"\nfrac_digits " + decimals + "\np_cs_precedes 1\np_sep_by_space 0\nn_cs_precedes 1\nn_sep_by_space 0\n" +
-			"p_sign_posn 1\nn_sign_posn 0\nEND LC_MONETARY\n")
-		// It also fails for the categories that it fills in.
-		output, _ := define.CombinedOutput()
-		if _, err := os.Stat(filepath.Join(locales, name, "LC_MONETARY")); err != nil {
-			t.Fatalf("%v: %s", err, output)
-		}
-	}
-	t.Setenv("LOCPATH", locales)
-	server := servertest.StartSource(t, "postgres")
+	server := servertest.StartPostgresWithCurrencies(t)
 	for locale, want := range map[string]string{"yen": "1500 -2 7", "dinar": "1500.000 -2.000 7.000", "C": "1500.00 -2.00 7.00"} {
 		source, f := server.Database(t), newFixture(t)
 		must(source.Open(t).Exec("ALTER DATABASE " + source.Name + ` SET lc_monetary = "` + locale + `"`))

@@ -140,27 +140,44 @@ func redisCommand(table *schema.Table, row schema.Row, entry keys.Entry) []strin
 	return command
 }
 
-// BenchmarkWorkbook shows that the command's memory does not grow with a workbook's rows. As Excel
-// would, the workbook keeps its texts apart from its cells.
+func TestAWorkbookTakesBoundedMemory(t *testing.T) {
+	if !servertest.Long() {
+		t.Skip("it builds the command, and imports 100,000 rows")
+	}
+	// A reader that holds the sheet takes three times as much.
+	const mostMegabytes = 128
+	if peak, _ := importWorkbook(t, 100_000); peak > mostMegabytes {
+		t.Fatalf("the import took %.0f MB", peak)
+	}
+}
+
+// BenchmarkWorkbook shows that the command's memory does not grow with a workbook's rows.
 func BenchmarkWorkbook(b *testing.B) {
-	dir := b.TempDir()
+	for b.Loop() {
+		peak, cpu := importWorkbook(b, *benchmarkRows)
+		b.ReportMetric(peak, "peak-MB")
+		b.ReportMetric(cpu.Seconds(), "client-cpu-s")
+	}
+}
+
+// importWorkbook runs the command. As Excel would, the workbook keeps its texts apart from its cells.
+func importWorkbook(t testing.TB, count int) (megabytes float64, cpu time.Duration) {
+	dir := t.TempDir()
 	program, path := filepath.Join(dir, "relkey"), filepath.Join(dir, "login.xlsx")
-	run(b, exec.Command("go", "build", "-o", program, "github.com/relkey/relkey/cmd/relkey"))
+	run(t, exec.Command("go", "build", "-o", program, "github.com/relkey/relkey/cmd/relkey"))
 	var rows, texts strings.Builder
 	rows.WriteString(sheetRow("id", "name", "city", "logins", "balance", "seen"))
-	for i := range *benchmarkRows {
+	for i := range count {
 		fmt.Fprintf(&texts, "<si><t>user%d@example.com</t></si>", i)
 		rows.WriteString(sheetRow(numberCell(0, fmt.Sprint(i)), fmt.Sprintf(`<c t="s"><v>%d</v></c>`, i), fmt.Sprint("City ", i%500),
 			numberCell(0, fmt.Sprint(i%1000)), numberCell(5, fmt.Sprint(i, ".25")), numberCell(2, fmt.Sprint(40000+i%5000, ".5"))))
 	}
-	check(b, os.WriteFile(path, []byte(book{texts: texts.String(), sheets: []string{"login", rows.String()}}.String()), 0o600))
-	for b.Loop() {
-		load := exec.Command(program, "--url", servertest.StartRedis(b).URL, "import", path, "--pk", "id")
-		check(b, load.Start())
-		b.ReportMetric(peakMegabytes(load.Process.Pid), "peak-MB")
-		check(b, load.Wait())
-		b.ReportMetric((load.ProcessState.UserTime() + load.ProcessState.SystemTime()).Seconds(), "client-cpu-s")
-	}
+	check(t, os.WriteFile(path, []byte(book{texts: texts.String(), sheets: []string{"login", rows.String()}}.String()), 0o600))
+	load := exec.Command(program, "--url", servertest.StartRedis(t).URL, "import", path, "--pk", "id")
+	check(t, load.Start())
+	megabytes = peakMegabytes(load.Process.Pid)
+	check(t, load.Wait())
+	return megabytes, load.ProcessState.UserTime() + load.ProcessState.SystemTime()
 }
 
 var peakMemory = regexp.MustCompile(`VmHWM:\s*(\d+)`)
