@@ -39,6 +39,7 @@ func startBare(t testing.TB, w workload) *peer {
 	b.last.Store(int64(w))
 	p.loadUsers = func(users []user) error { return inChunks(users, b.load) }
 	p.find = b.find
+	p.loadShop = func() error { return addBareShop(p, b) }
 
 	get := func(n int64, out *answer) error { return noteReply(out, b.Do(ctx, b.read(itoa(w.id(n))))) }
 	p.add("get", get)
@@ -135,7 +136,7 @@ func (b *bare) appendInsert(cmds []rueidis.Completed, u user) []rueidis.Complete
 		b.B().Set().Key(nameKey(u.Name)).Value(id).Build(),
 		b.B().Hset().Key(userKey(id)).FieldValue().FieldValue("id", id).FieldValue("name", u.Name).FieldValue("city", u.City).
 			FieldValue("logins", itoa(u.Logins)).FieldValue("seen", u.Seen.Format(timeLayout)).Build(),
-		b.B().Zadd().Key(rowsKey).ScoreMember().ScoreMember(0, string(rune('a'+len(id)-1))+id+"\t").Build(),
+		b.B().Zadd().Key(rowsKey).ScoreMember().ScoreMember(0, ordered(u.ID)).Build(),
 		b.B().Sadd().Key(cityKey(u.City)).Member(id).Build(),
 		b.B().Zadd().Key(loginsKey).ScoreMember().ScoreMember(float64(u.Logins), id).Build(),
 		b.B().Zadd().Key(seenKey).ScoreMember().ScoreMember(timeScore(u.Seen), id).Build(),

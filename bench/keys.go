@@ -24,6 +24,12 @@ func cityKey(city string) string { return "user:city:" + city + ":id" }
 func bookKey(id int64) string    { return "book:" + itoa(id) }
 func tagKey(tag string) string   { return "book:tags:" + tag + ":id" }
 
+// ordered spells a positive integer as a field of a sorted index.
+func ordered(n int64) string {
+	digits := itoa(n)
+	return string(rune('a'+len(digits)-1)) + digits + "\t"
+}
+
 func timeScore(t time.Time) float64 { return float64(t.UnixMicro()) / 1e6 }
 
 // parseUser reads the values of userFields.

@@ -44,7 +44,7 @@ func loadBooksAndShop(chosen []op, p *peer) error {
 	if len(readers(chosen, p, shopTable)) == 0 {
 		return nil
 	}
-	return blame(p, "loading the shop", addShop(p))
+	return blame(p, "loading the shop", p.loadShop())
 }
 
 // readers names the operations for which a peer needs a table.

@@ -37,7 +37,8 @@ func startSQL(t testing.TB, w workload) *peer {
 		_, err := db.ExecContext(ctx, table)
 		ok(t, err)
 	}
-	p := &peer{name: "mariadb", sql: db, ways: map[string][]way{}, cpu: mariaDBCPU(t, db), memory: func() float64 { return 0 }}
+	p := &peer{name: "mariadb", ways: map[string][]way{}, cpu: mariaDBCPU(t, db), memory: func() float64 { return 0 }}
+	p.loadShop = func() error { return addShop(p, db) }
 	p.loadUsers = func(users []user) error { return loadSQLUsers(db, users) }
 	p.loadBooks = func(books []book, _ []string) error { return loadSQLBooks(db, books) }
 

@@ -61,13 +61,20 @@ var (
 		shopOp("sum", 2), shopOp("filter", 2), shopOp("like", 1.5), shopOp("group", 2),
 	}
 	shopWrites = []op{
-		shopOp("add", 2), shopOp("guarded", 3), shopOp("purchase", 1.2), shopOp("checkout", 1), shopOp("hotcheckout", 1),
+		shopWrite("add", 2), shopWrite("guarded", 3), shopWrite("purchase", 1.2), shopWrite("checkout", 1), shopWrite("hotcheckout", 1),
 	}
 )
 
 // shopOp has the same peers for reads and writes, so that their rows stay alike.
 func shopOp(name string, target float64) op {
 	return op{name, shopTable, targets{"mariadb": target, noResident: 0}}
+}
+
+// shopWrite also has the bare commands, which no read is compared with.
+func shopWrite(name string, target float64) op {
+	o := shopOp(name, target)
+	o.targets["bare"] = 0
+	return o
 }
 
 func shopOps() []op {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"database/sql"
 	"fmt"
 	"time"
 )
@@ -16,10 +15,8 @@ type peer struct {
 	// find reads a user by name, to show what a write has done.
 	find func(name string, out *answer) error
 
-	// sql is the way in for the shop.
-	sql *sql.DB
-
 	loadUsers func([]user) error
+	loadShop  func() error
 	// loadBooks is told the operations that will read them.
 	loadBooks func(books []book, ops []string) error
 

@@ -26,7 +26,8 @@ func startRelkey(t testing.TB, w workload) *peer {
 	p.add("cached", func(n int64, out *answer) error { return getUser(hot, w.hotID(n), out) })
 
 	pool := openPool(t, db)
-	p.sql, p.resident = pool, db.ResidentMemory
+	p.resident = db.ResidentMemory
+	p.loadShop = func() error { return addShop(p, pool) }
 	byID := prepare(t, pool, selectUser+"WHERE id = ?")
 	p.add("sqlget", func(n int64, out *answer) error { return queryUser(byID, w.id(n), out) })
 
@@ -47,7 +48,7 @@ func startWithoutResidentRows(t testing.TB, _ workload) *peer {
 	ok(t, err)
 	t.Cleanup(func() { _ = db.Close() })
 	p := server.peer(noResident)
-	p.sql = openPool(t, db)
+	p.loadShop = func() error { return addShop(p, openPool(t, db)) }
 	return p
 }
 

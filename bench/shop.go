@@ -23,11 +23,11 @@ type shop struct {
 }
 
 // addShop loads the shop's tables, and gives the peer its operations.
-func addShop(p *peer) error {
-	if err := loadShop(p.sql, p.rows); err != nil {
+func addShop(p *peer, db *sql.DB) error {
+	if err := loadShop(db, p.rows); err != nil {
 		return err
 	}
-	s := &shop{db: p.sql, rows: p.rows}
+	s := &shop{db: db, rows: p.rows}
 	write := s.everydayWrite()
 	for name, read := range s.reads() {
 		p.add(name, read)
