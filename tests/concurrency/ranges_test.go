@@ -5,10 +5,14 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 
+	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/testkit/servertest"
+	"github.com/relkey/relkey/internal/testkit/tabletest"
 )
 
 // In these, ranges and rows that are not committed yet meet.
@@ -129,6 +133,47 @@ func TestRangesWaitInEveryKindOfTableAndIndex(t *testing.T) {
 	}
 	servertest.Each(t, test)
 	t.Run("cluster", func(t *testing.T) { test(t, servertest.Cluster(t)) })
+}
+
+func TestANewWriterGivesWayToARangeThatWaits(t *testing.T) {
+	t.Parallel()
+	c := open(t, servertest.Redis(t))
+	execAll(t, c.sql, lockTables...)
+	d := database(func() *sql.DB { return c.sql })
+	first, reader, second := d.session(t), d.session(t), d.session(t)
+	execAll(t, first.conn, "BEGIN", "INSERT INTO t VALUES (4, 15, NULL)")
+	execAll(t, second.conn, "BEGIN")
+	reader.start(t.Context(), "SELECT id FROM t WHERE n = 15 FOR UPDATE")
+	servertest.Eventually(t, "the reader to wait", func() bool {
+		fields := tabletest.Do(t, (*core.DB)(c.db), "HKEYS", "{"+c.namespace+"}:t:##locks")
+		return slices.ContainsFunc(fields, func(field string) bool { return strings.HasPrefix(field, "wish ") })
+	})
+	second.start(t.Context(), "INSERT INTO t VALUES (5, 15, NULL)")
+	if got, ended := second.await(moment); ended {
+		t.Fatalf("it did not wait, and gave %q", got)
+	}
+	// It does not give way for long, since the first might be waiting for it.
+	inserted, _ := second.await(patience)
+	execAll(t, first.conn, "COMMIT")
+	execAll(t, second.conn, "COMMIT")
+	if read, _ := reader.await(patience); inserted != "changed 1" || read != "4 5" {
+		t.Errorf("got %q and %q", inserted, read)
+	}
+}
+
+func TestTheCommitWaitsForTheRangesOfVeryManyRows(t *testing.T) {
+	t.Parallel()
+	play(t, onRelkey(t, servertest.Redis(t)), `
+		A: CREATE TABLE w (id INT PRIMARY KEY, name VARCHAR(700), KEY (name))
+		A: BEGIN
+		B: BEGIN
+		A: INSERT INTO w WITH RECURSIVE s (i) AS (SELECT 1 UNION SELECT i + 1 FROM s WHERE i < 250) `+
+		`SELECT i, REPEAT('a', 700) FROM s               => changed 250
+		B: SELECT id FROM w WHERE id < 9 FOR UPDATE NOWAIT => error 1205
+		B: SELECT id FROM w WHERE id > 240 FOR UPDATE
+		A: COMMIT => waits
+		B: COMMIT
+		A:`)
 }
 
 func TestTwoInsertsIntoASharedGapAreADeadlock(t *testing.T) {
