@@ -96,7 +96,7 @@ func PackCells(cells []Cell) string {
 			packed[i] = PackedLong
 			packed = fmt.Appendf(packed, "%0*d", LongDigits, len(cell.Text))
 		}
-		packed = append(packed, cell.Text...) //nolint:makezero // The lengths come first.
+		packed = append(packed, cell.Text...)
 	}
 	return string(packed)
 }
