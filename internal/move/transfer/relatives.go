@@ -124,7 +124,7 @@ func (w *workspace) Affords(ctx context.Context, t *stage.Table, statement strin
 // family returns a table with its near and far relatives, or nil unless all are fit to be held.
 func (w *workspace) family(t *stage.Table) []*stage.Table {
 	family := []*stage.Table{t}
-	for i := 0; i < len(family); i++ { //nolint:intrange // The list grows meanwhile.
+	for i := 0; i < len(family); i++ { // The list grows meanwhile.
 		if !w.isFit(family[i]) {
 			return nil
 		}

@@ -174,6 +174,7 @@ func importWorkbook(t testing.TB, count int) (megabytes float64, cpu time.Durati
 	}
 	check(t, os.WriteFile(path, []byte(book{texts: texts.String(), sheets: []string{"login", rows.String()}}.String()), 0o600))
 	load := exec.Command(program, "--url", servertest.StartRedis(t).URL, "import", path, "--pk", "id")
+	load.Env = append(os.Environ(), "GOGC=") // The caller's setting would change the peak.
 	check(t, load.Start())
 	megabytes = peakMegabytes(load.Process.Pid)
 	check(t, load.Wait())
