@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"reflect"
 	"strings"
+	"testing"
 
 	"github.com/relkey/relkey/internal/testkit/servertest"
 	"github.com/relkey/relkey/internal/testkit/sqltest"
@@ -61,4 +62,27 @@ func (d drivers) lastCount(db *sql.DB, text string) (any, error) {
 		return nil, err
 	}
 	return result.RowsAffected()
+}
+
+// The second client would refuse each of these writes by the definition that it has read last.
+func TestAnotherClientSeesWhatAChangeAllows(t *testing.T) {
+	redis, database := servertest.Redis(t), servertest.MariaDB(t)
+	p := pairWith(t, redis, database)
+	p.mustWrite("CREATE TABLE t (s VARCHAR(2), n TINYINT NOT NULL, e ENUM('a'), CONSTRAINT low CHECK (n <> 9))")
+	other := p.openDrivers(redis, database, "+00:00").ours
+	for _, step := range [][2]string{
+		{"COMMENT 'first'", "INSERT t (n) VALUES (1)"},
+		{"MODIFY s VARCHAR(9)", "INSERT t (s, n) VALUES ('longer', 1)"},
+		{"MODIFY n INT NOT NULL", "UPDATE t SET n = 300"},
+		{"MODIFY n INT", "INSERT t (n) VALUES (NULL)"},
+		{"MODIFY e ENUM('a', 'b')", "INSERT t (e) VALUES ('b')"},
+		{"DROP CONSTRAINT low", "INSERT t (n) VALUES (9)"},
+		{"ADD extra INT", "INSERT t VALUES ('a', 1, 'a', 1)"},
+		{"ADD FULLTEXT (s)", "DELETE FROM t WHERE MATCH (s) AGAINST ('absent')"},
+	} {
+		p.alter("ALTER TABLE t "+step[0], "ALTER TABLE t "+step[0])
+		if _, err := other.ExecContext(t.Context(), step[1]); err != nil {
+			t.Errorf("after %s, %s: %v", step[0], step[1], err)
+		}
+	}
 }

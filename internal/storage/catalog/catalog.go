@@ -111,7 +111,7 @@ func (s *snapshot) mayExplain(err error) bool {
 			return true
 		}
 	}
-	return store.Retryable(err) || errors.Is(err, fault.ErrSchema) || s.refusedByBuild(err) != nil
+	return store.Retryable(err) || store.MayBeOutdated(err) || s.refusedByBuild(err) != nil
 }
 
 // recover returns a snapshot with which a call that failed may succeed.

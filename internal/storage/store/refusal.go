@@ -128,14 +128,14 @@ func (r *refusal) explain(op *Op) error {
 		_, err := Admit(t, r.number-1, value.Value{})
 		return err
 	case "forbidden":
-		return holeError(t, r.number-1, row)
+		return verdict{holeError(t, r.number-1, row)}
 	case "range":
 		if check := op.brokenCheck(t, r.number-1); check != "" {
-			return t.CheckError(check)
+			return verdict{t.CheckError(check)}
 		}
 		c := t.Columns[r.number-1]
-		return fault.New(fault.ErrInvalid, "the new value is out of range for %s", c.Type).InColumn(t.Name(), c.Name).
-			Numbered(fault.OutOfRange).Worded("Out of range value for column '%s' at row 1", c.Name)
+		return verdict{fault.New(fault.ErrInvalid, "the new value is out of range for %s", c.Type).InColumn(t.Name(), c.Name).
+			Numbered(fault.OutOfRange).Worded("Out of range value for column '%s' at row 1", c.Name)}
 	case "oversized":
 		return oversizedRowError(t, t.Indexes[r.number-1], row)
 	case "excess":
