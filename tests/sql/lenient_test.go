@@ -113,6 +113,8 @@ func TestWhichMisreadTextFailsAnUpdate(t *testing.T) {
 		}
 		p.readOrdered("SELECT * FROM t ORDER BY id")
 	}
+	p.mustWrite("UPDATE t SET n = 9 WHERE n = '5x'")
+	p.compareWarnings("a change of the indexed column")
 }
 
 func TestConstantConditionsOnlyWarnAnUpdate(t *testing.T) {

@@ -214,7 +214,7 @@ func (c *conn) startSession(database string) error {
 	if options.ReadOnly {
 		c.session.RefuseWrites(errReadOnly)
 	}
-	if name := charsetOf(c.collation).Name; name != utf8mb4.Name {
+	if name := namesOf(c.collation); name != utf8mb4.Name {
 		if _, err := c.session.Run(c.ctx, script.Text("SET NAMES "+name)); err != nil {
 			return fmt.Errorf("the client's character set: %w", err)
 		}

@@ -182,6 +182,13 @@ func TestCharacterSets(t *testing.T) {
 	}
 }
 
+func TestLiteralsHaveTheCollationOfTheLogin(t *testing.T) {
+	for _, collation := range []byte{45, 46, 63, 224} {
+		w := connectTwins(t, login{collation: collation})
+		w.run("CREATE TABLE t (cased INT, expands INT)", "INSERT INTO t VALUES ('a' = 'A', 'ß' = 'ss')", "SELECT * FROM t")
+	}
+}
+
 func TestLoadDataLocal(t *testing.T) {
 	w := connectTwins(t, login{capabilities: mysql.CLIENT_LOCAL_FILES})
 	w.run("CREATE TABLE t (id INT PRIMARY KEY, s VARCHAR(20), n INT DEFAULT 5)")

@@ -17,6 +17,20 @@ func charsetOf(collation uint16) *charset.Client {
 	return cmp.Or(charset.ClientByCollation(collation), utf8mb4)
 }
 
+// loginCollations are the served ones that a client can ask for, but for the defaults of their character sets.
+var loginCollations = map[uint16]string{
+	46: "utf8mb4_bin", 224: "utf8mb4_unicode_ci", 246: "utf8mb4_unicode_520_ci",
+	83: "utf8mb3_bin", 192: "utf8mb3_unicode_ci", 214: "utf8mb3_unicode_520_ci",
+}
+
+// namesOf returns what follows SET NAMES for the collation of a login.
+func namesOf(collation uint16) string {
+	if name, ok := loginCollations[collation]; ok {
+		return charsetOf(collation).Name + " COLLATE " + name
+	}
+	return charsetOf(collation).Name
+}
+
 func (c *conn) clientCharset() *charset.Client { return c.session.ClientCharset() }
 
 func (c *conn) resultCharset() *charset.Client { return c.session.ResultCharset() }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/query/plan"
 	"github.com/relkey/relkey/internal/storage/index"
@@ -83,27 +84,42 @@ func (r *run) addRows(n *plan.Recursion, input plan.Node, seen *counter, to *rou
 func (r *run) conform(n *plan.Recursion, frame schema.Row) (row schema.Row, err error) {
 	row = make(schema.Row, len(n.Columns))
 	for i, slot := range n.Columns {
-		switch v := frame[slot.Index]; {
-		case n.Empty[i] && !v.IsNull() && strings.TrimRight(v.String(), " ") != "":
-			row[i] = slot.Type.Zero()
-			err = fault.New(fault.ErrInvalid, "%s is too long, since the first SELECT gives no text", v.Brief()).
-				Numbered(fault.DataTooLong)
-			if r.env.Mode.Lax {
-				err = r.env.Warn(err)
-			}
-		case slot.Type.Kind().IsString() && slot.Type.Length == 0:
-			row[i] = expr.Info{Type: slot.Type}.Convert(v)
-		case r.env.Mode.Lax:
-			row[i], err = r.env.Fit(slot.Type, v)
-		default:
-			row[i], err = slot.Type.Coerce(v)
-		}
+		row[i], err = r.fitRecursive(slot.Type, n.Empty[i], frame[slot.Index])
 		if err != nil {
 			return nil, schema.PlaceError(err, n.Name, slot.Name[strings.LastIndexByte(slot.Name, '.')+1:])
 		}
 		frame[slot.Index] = row[i]
 	}
 	return row, r.env.Spend(index.RowSize(row))
+}
+
+// fitRecursive converts a value for a column of a recursion, which if it is empty holds no character.
+func (r *run) fitRecursive(t value.Type, empty bool, v value.Value) (value.Value, error) {
+	var err error
+	var nearest value.Value
+	exists := true
+	switch {
+	case v.IsNull():
+		return v, nil
+	case empty && strings.TrimRight(v.String(), " ") == "":
+		return t.Zero(), nil
+	case empty:
+		nearest = t.Zero()
+		err = fault.New(fault.ErrInvalid, "%s is too long, since the first SELECT gives no text", v.Brief()).
+			Numbered(fault.DataTooLong)
+	case t.Kind().IsString() && t.Length == 0:
+		return expr.Info{Type: t}.Convert(v), nil
+	default:
+		var fitted value.Value
+		if fitted, err = t.Coerce(v); err == nil {
+			return fitted, nil
+		}
+		nearest, exists = t.Nearest(v)
+	}
+	if !r.env.Mode.Lax || !exists {
+		return nearest, err
+	}
+	return nearest, r.env.Warn(fault.New(fault.ErrInvalid, "%v", err).Numbered(warningNumber(numberOf(err), t, v)))
 }
 
 func (r *run) lastRound(n *plan.LastRound, s *seeds, emit sink) error {

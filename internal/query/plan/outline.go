@@ -29,7 +29,7 @@ func Describe(q *query.Select, c Context) (*Outline, error) {
 	if p.fail(err); p.err != nil {
 		return nil, p.err
 	}
-	for _, out := range b.outputs {
+	for position, out := range b.outputs {
 		var column schema.Column
 		if r, i := p.columnOf(out.value.Source); r != nil && r.table != nil {
 			from := &r.table.Columns[i]
@@ -43,6 +43,7 @@ func Describe(q *query.Select, c Context) (*Outline, error) {
 			}
 		}
 		column.Name, column.Type, column.NotNull = out.name, storable(out.value.Type), out.value.NotNull
+		column.Type = bounded(column.Type, p.outputWidth([]*block{b}, position), widestDefined)
 		p.outline.Columns = append(p.outline.Columns, column)
 		p.outline.Unnamed = append(p.outline.Unnamed, p.isUnnamed(out))
 	}

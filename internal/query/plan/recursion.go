@@ -9,9 +9,6 @@ import (
 	"github.com/relkey/relkey/internal/query/expr"
 )
 
-// widestVarChar is the width above which MariaDB makes a column of a recursion a TEXT.
-const widestVarChar = 512
-
 // Recursion yields the rows of Anchors, and then in rounds those of Steps, until a round
 // adds none. Each of them fills the slots of Columns, and starts from an empty frame.
 type Recursion struct {
@@ -160,13 +157,8 @@ func (rec *recursion) takeTypes(p *planner, use query.With) error {
 		if c.info.Type.Base == value.TypeNull {
 			c.info.Type = expr.TypeOf(value.Text(""))
 		}
-		if base := c.info.Type.Base; base == value.TypeVarChar || base == value.TypeVarBinary {
-			width := p.outputWidth(rec.anchors, i)
-			rec.empty[i] = width == 0
-			if width <= widestVarChar {
-				c.info.Type.Length = width
-			}
-		}
+		width := p.outputWidth(rec.anchors, i)
+		c.info.Type, rec.empty[i] = bounded(c.info.Type, width, widestRecursive), width == 0 && isVariable(c.info.Type)
 		outputs = append(outputs, typedOutput(c.name, c.info))
 	}
 	r := &relation{alias: rec.name}

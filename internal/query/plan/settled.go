@@ -12,10 +12,10 @@ import (
 )
 
 // settled returns the WHERE of an UPDATE of one table, with values in the place of the constants that only warn.
-func (p *planner) settled(where expr.Expr) expr.Expr {
+func (p *planner) settled(t *Target, where expr.Expr) expr.Expr {
 	var parts []expr.Expr
 	for _, part := range expr.Split(expr.And, where) {
-		parts = append(parts, p.afterIndex(p.settle(part)))
+		parts = append(parts, p.afterIndex(t, p.settle(part)))
 	}
 	return expr.AllOf(parts...)
 }
@@ -53,7 +53,7 @@ func (p *planner) settle(e expr.Expr) expr.Expr {
 
 // afterIndex lets an equality of an indexed column with text warn only of the rows that it
 // finds, since MariaDB mostly reads no others.
-func (p *planner) afterIndex(e expr.Expr) expr.Expr {
+func (p *planner) afterIndex(t *Target, e expr.Expr) expr.Expr {
 	n, ok := e.(*expr.Binary)
 	if !ok || n.Op != expr.Eq && n.Op != expr.NullSafeEq {
 		return e
@@ -70,6 +70,11 @@ func (p *planner) afterIndex(e expr.Expr) expr.Expr {
 		return e
 	}
 	found := &expr.Binary{Op: n.Op, Left: column, Right: &expr.Literal{Value: v}}
+	if _, position := p.columnOf(column); t.assignsAny([]int{position}) {
+		// MariaDB collects the rows before it changes the index that finds them.
+		p.plan.Settled = append(p.plan.Settled, p.compile(&expr.Binary{Op: n.Op, Left: found.Right, Right: text}))
+		return found
+	}
 	return expr.AllOf(found, &expr.Case{Whens: []expr.When{{Cond: found, Then: e}}})
 }
 

@@ -1,7 +1,7 @@
 package plan
 
 // MariaDB gives each expression a width: the most characters that its text can have. It shows
-// in a recursive query, whose later rows must fit the columns of the first.
+// in the columns that are made from a query, and in a recursive one, whose later rows must fit those of the first.
 
 import (
 	"strings"
@@ -30,10 +30,35 @@ var typeWidths = map[value.Base]int{
 	value.TypeDate: 10, value.TypeTime: 10, value.TypeDateTime: 19, value.TypeTimestamp: 19,
 }
 
+// The widths above which MariaDB makes a TEXT of a computed column: in a table or a view, and in a recursion.
+const widestDefined, widestRecursive = 512, 16383
+
+// bounded returns a string type with a width as its length, unless it has one or the width is above most.
+func bounded(t value.Type, width, most int) value.Type {
+	if isVariable(t) && t.Length == 0 && width <= most {
+		t.Length = width
+	}
+	return t
+}
+
+func isVariable(t value.Type) bool {
+	return t.Base == value.TypeVarChar || t.Base == value.TypeVarBinary
+}
+
 // outputWidth returns the width of a column of some blocks.
 func (p *planner) outputWidth(blocks []*block, column int) (width int) {
+	hasBytes, onlyBytes := false, true
 	for _, b := range blocks {
-		width = max(width, p.widthOf(b.outputs[column].value.Source))
+		out := b.outputs[column].value
+		width = max(width, p.widthOf(out.Source))
+		_, isSlot := out.Source.(*expr.Slot)
+		_, isLiteral := out.Source.(*expr.Literal)
+		isBytes := out.Type.Kind() == value.KindBytes
+		hasBytes, onlyBytes = hasBytes || isBytes, onlyBytes && isBytes && (isSlot || isLiteral)
+	}
+	if hasBytes && !onlyBytes {
+		// Text may be among them, whose characters are several bytes.
+		return unbounded
 	}
 	return width
 }
@@ -166,7 +191,9 @@ func (p *planner) callWidth(name string, args []expr.Expr) int {
 		return p.totalWidth(args)
 	case "CONCAT_WS":
 		return p.totalWidth(args[1:]) + p.widthOf(args[0])*(len(args)-2)
-	case "UPPER", "UCASE", "LOWER", "LCASE", "TRIM", "LTRIM", "RTRIM", "REVERSE", "SUBSTRING_INDEX", "NULLIF",
+	case "UPPER", "UCASE", "LOWER", "LCASE":
+		return p.widthOf(args[0]) * p.caseGrowth(args[0])
+	case "TRIM", "LTRIM", "RTRIM", "REVERSE", "SUBSTRING_INDEX", "NULLIF",
 		"MIN", "MAX", "FIRST_VALUE", "LAG", "LEAD":
 		return p.widthOf(args[0])
 	case "COALESCE", "IFNULL", "GREATEST", "LEAST":
@@ -198,6 +225,15 @@ func (p *planner) callWidth(name string, args []expr.Expr) int {
 		return width
 	}
 	return unbounded
+}
+
+// caseGrowth is 2 under the collations for which MariaDB lets a change of case lengthen a text.
+func (p *planner) caseGrowth(text expr.Expr) int {
+	compiled, err := p.tryCompile(text)
+	if err == nil && compiled.Type.Collation > value.UnicodeCI && compiled.Type.Collation != value.GBKChineseCI {
+		return 2
+	}
+	return 1
 }
 
 // countOf returns the number of characters or repeats that an argument asks for, if it is a literal.

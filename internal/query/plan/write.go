@@ -112,7 +112,7 @@ func (p *planner) findRows(w *Write, target *query.Target, s *scope, needed []ex
 		return err
 	}
 	if w.Verb == Update && !w.Joined {
-		where = p.settled(where)
+		where = p.settled(w.Targets[0], where)
 	}
 	p.restrict(s.block, where)
 	if err := p.bindTail(&query.Select{OrderBy: target.OrderBy, Limit: target.Limit}, s); err != nil {
