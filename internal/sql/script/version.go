@@ -86,7 +86,8 @@ func WithoutVersions(text string) string {
 	out := []byte(text)
 	lex := NewLexer(text)
 	lex.force = func(start, end int) { copy(out[start:end], "      ") }
-	for lex.Next().Kind != End {
+	for token := lex.Next(); token.Kind != End; {
+		token = lex.Next()
 	}
 	return string(out)
 }
