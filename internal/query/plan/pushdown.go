@@ -1,8 +1,9 @@
 package plan
 
 import (
-	"github.com/relkey/relkey/internal/base/schema"
 	"sync/atomic"
+
+	"github.com/relkey/relkey/internal/base/schema"
 
 	"github.com/relkey/relkey/internal/query/expr"
 )

@@ -3,9 +3,10 @@ package resident
 import (
 	"cmp"
 	"encoding/binary"
-	"github.com/relkey/relkey/internal/base/value"
 	"math"
 	"strings"
+
+	"github.com/relkey/relkey/internal/base/value"
 
 	"github.com/relkey/relkey/internal/base/schema"
 )

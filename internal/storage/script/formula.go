@@ -15,6 +15,7 @@ const (
 	StepConstant = 'k'
 	StepNull     = '!' // the constant NULL
 	StepCompare  = '='
+	StepBound    = '<' // StepColumn, a StepConstant that is a number, and StepCompare
 	StepAnd      = '&'
 	StepOr       = '|'
 	StepIsNull   = '?'

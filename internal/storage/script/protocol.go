@@ -187,7 +187,7 @@ var constants = map[string]int{
 
 	"STEP_COLUMN": StepColumn, "STEP_CONSTANT": StepConstant, "STEP_NULL": StepNull, "STEP_COMPARE": StepCompare,
 	"STEP_AND": StepAnd, "STEP_OR": StepOr, "STEP_IS_NULL": StepIsNull, "STEP_NOT_NULL": StepNotNull,
-	"STEP_CHOOSE": StepChoose, "STEP_SUBTRACT": StepSubtract, "STEP_MULTIPLY": StepMultiply,
+	"STEP_BOUND": StepBound, "STEP_CHOOSE": StepChoose, "STEP_SUBTRACT": StepSubtract, "STEP_MULTIPLY": StepMultiply,
 	"ORDER_LESS": OrderLess, "ORDER_EQUAL": OrderEqual, "ORDER_GREATER": OrderGreater,
 	"DOUBLE_DIGITS": doubleDigits, "MAX_COMPARED": maxCompared,
 

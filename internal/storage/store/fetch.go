@@ -346,11 +346,11 @@ func (v *View) readScripted(
 		return nil, err
 	}
 	rows := make([]schema.Row, 0, len(tuples))
-	for i := range replies {
+	for i, tuple := range tuples {
 		if statusOf(&replies[i]) == script.ReplyUnread {
 			return rows, nil
 		}
-		row, err := t.decodeLookup(&replies[i], ix, tuples[i])
+		row, err := t.decodeLookup(&replies[i], ix, tuple)
 		if err != nil {
 			return nil, err
 		}

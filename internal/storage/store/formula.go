@@ -105,10 +105,24 @@ func (op *Op) HasFormula() bool {
 // putFormula sends a term whose text is the number of its steps' arguments.
 func (b *batch) putFormula(t *table, column int, f Formula) {
 	b.uses |= script.Formulas
-	b.put(script.TermHead(script.SignFormula, column), strconv.Itoa(3*len(f)))
-	for i := range f {
-		b.putFormulaStep(t, &f[i])
+	b.put(script.TermHead(script.SignFormula, column), "")
+	first := len(b.args)
+	for len(f) > 0 {
+		if startsWithBound(f) {
+			b.put(script.TermHead(script.StepBound, f[0].Column), strconv.Itoa(int(f[2].Accepts)), f[1].Value.String())
+			f = f[3:]
+			continue
+		}
+		b.putFormulaStep(t, &f[0])
+		f = f[1:]
 	}
+	b.args[first-1] = strconv.Itoa(len(b.args) - first)
+}
+
+// startsWithBound reports whether the first steps compare a column with a number. That is so common that it is sent as one.
+func startsWithBound(f Formula) bool {
+	return len(f) >= 3 && f[0].Operator == Read && f[1].Operator == Constant && f[2].Operator == Compare &&
+		f[1].Column == Number && f[2].Column == Number && !f[1].Value.IsNull()
 }
 
 func (b *batch) putFormulaStep(t *table, s *Step) {

@@ -99,7 +99,7 @@ func (v *View) readHinted(
 // probeFor returns a row that has only its primary key, which is an integer with these bits.
 func (t *table) probeFor(arena *schema.Arena, id uint64) schema.Row {
 	column, probe := t.Table.Key[0], arena.Row(len(t.fields))
-	probe[column] = value.Int(int64(id)) //nolint:gosec // The bits came from a signed id.
+	probe[column] = value.Int(int64(id))
 	if t.Table.Columns[column].Type.Kind() == value.KindUint {
 		probe[column] = value.Uint(id)
 	}

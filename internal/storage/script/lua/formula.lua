@@ -74,7 +74,10 @@ local function evaluate(row, i, last, sort_field)
   for at_step = i, last, 3 do
     local step, high, low = byte(ARGV[at_step], 1, 3)
     local column = COLUMN_BASE * (high - BYTE_ZERO) + low - BYTE_ZERO
-    if step == STEP_COLUMN then
+    if step == STEP_BOUND then
+      n = n + 1
+      stack[n] = combine(STEP_COMPARE, row[column], ARGV[at_step + 2], at_step + 1, 0)
+    elseif step == STEP_COLUMN then
       n = n + 1
       stack[n] = row[column]
     elseif step == STEP_CONSTANT or step == STEP_NULL then
