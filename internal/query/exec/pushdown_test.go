@@ -3,6 +3,7 @@ package exec_test
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -74,6 +75,19 @@ func TestTheServerFiltersOnlyWhileFewRowsPass(t *testing.T) {
 		rows, scripts, fetches := c.scripted(sql, value.Text(step.state))
 		if len(rows) != 10 || scripts > 0 != step.scripts || fetches > 0 != step.fetches {
 			t.Errorf("run %d gave %d rows by %d scripts and %d fetches", i, len(rows), scripts, fetches)
+		}
+	}
+}
+
+// Programs ask for all rows by such limits, which must not overflow as the rounds grow.
+func TestAFilteredScanTakesAHugeLimit(t *testing.T) {
+	c := orders(t, "id", 4000)
+	const sql = "SELECT id FROM t WHERE state = 'paid'"
+	want, most, _ := c.scripted(sql)
+	for _, limit := range []uint64{1<<53 - 1, 1 << 59, 1e18 - 1, math.MaxUint64} {
+		got, scripts, _ := c.scripted(fmt.Sprintf("%s LIMIT %d", sql, limit))
+		if !slices.Equal(got, want) || scripts > most {
+			t.Errorf("LIMIT %d gave %d rows in %d scripts, want %d in %d", limit, len(got), scripts, len(want), most)
 		}
 	}
 }

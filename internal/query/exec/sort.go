@@ -245,6 +245,9 @@ func (r *run) seek(n *plan.Seek, s *seeds, emit sink) error {
 // everything stands for no limit. Sums of a few of it do not overflow.
 const everything = math.MaxInt / 8
 
+// mostWanted is the largest LIMIT that sizes the reads below it. They multiply it, which must not overflow.
+const mostWanted = math.MaxInt >> 16
+
 // amount evaluates a LIMIT or an OFFSET.
 func (r *run) amount(e *plan.Expr, otherwise int) (int, error) {
 	if e == nil {
@@ -279,7 +282,7 @@ func (r *run) limit(n *plan.Limit, s *seeds, emit sink) error {
 		return err
 	}
 	inner := s.passing(0)
-	if count < everything {
+	if count+offset <= mostWanted {
 		inner.want = count + offset
 	}
 	if n.Ties != nil {
