@@ -41,7 +41,7 @@ func (req *readRequest) size() int { return len(req.cmds) + len(req.keys) + len(
 // Reader returns a Reader for the hash slot of a key. The functions build its check, and its usual read of a key.
 func (c *Conn) Reader(route string, check func() rueidis.Completed, fetch func(key string) rueidis.Completed) *Reader {
 	r := &Reader{conn: c, check: check, fetch: fetch}
-	r.batcher.pacer, r.batcher.send = c.pacerFor(route), r.send
+	r.batcher.pacer, r.batcher.send = c.pacerFor(route, false), r.send
 	return r
 }
 

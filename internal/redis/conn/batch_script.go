@@ -56,7 +56,7 @@ func (c *Conn) ScriptBatcher(s *Script, keys, head []string) *ScriptBatcher {
 	if len(keys) > 0 {
 		route = keys[0]
 	}
-	b.batcher.pacer = c.pacerFor(route)
+	b.batcher.pacer = c.pacerFor(route, !s.readOnly)
 	b.batcher.send = func(ctx context.Context, requests []*scriptRequest) {
 		b.send(ctx, true, requests...)
 		for _, req := range requests {

@@ -10,7 +10,7 @@ type Sharer[R any] struct {
 
 // NewSharer returns a Sharer for the hash slot of a key. The function makes one call, and leaves each request's outcome in it.
 func NewSharer[R any](c *Conn, route string, send func(ctx context.Context, requests []*R)) *Sharer[R] {
-	return &Sharer[R]{conn: c, batcher: batcher[R]{pacer: c.pacerFor(route), send: send}}
+	return &Sharer[R]{conn: c, batcher: batcher[R]{pacer: c.pacerFor(route, false), send: send}}
 }
 
 // Ask returns once the request has its outcome. It fails if ctx ends first, and then the caller

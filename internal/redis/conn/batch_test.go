@@ -6,6 +6,9 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
+
+	"github.com/redis/rueidis"
 )
 
 // heldBatcher has calls that end only when the test lets them.
@@ -131,5 +134,59 @@ func TestBatchersOfOneServerWaitTogether(t *testing.T) {
 			t.Errorf("with nothing in flight, the other calls had %v parts", got)
 		}
 		close(second.release)
+	})
+}
+
+func TestAFullCallOvertakesNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		busy, rare := newHeldBatcher(), newHeldBatcher()
+		rare.pacer = busy.pacer
+		busy.arrive(t.Context(), 1, 200)
+		rare.arrive(t.Context(), 1, 1)
+		busy.arrive(t.Context(), 201, 200+2*maxBatch)
+		if len(rare.sent) == 0 {
+			t.Error("a request is still held, although a full call of later ones has left")
+		}
+		close(busy.release)
+		close(rare.release)
+	})
+}
+
+func TestAStuckCallHoldsUpOthersOnlyBriefly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		stuck, free := newHeldBatcher(), newHeldBatcher()
+		free.pacer = stuck.pacer
+		close(free.release)
+		stuck.arrive(t.Context(), 1, 6)
+		for n := 1; n <= 3; n++ {
+			free.arrive(t.Context(), n, n)
+			time.Sleep(50 * time.Millisecond)
+			synctest.Wait()
+			if len(free.deliveries) != n {
+				t.Errorf("request %d still waits for another script's calls", n)
+			}
+		}
+		close(stuck.release)
+	})
+}
+
+// oneServer is a client that only tells its mode.
+type oneServer struct{ rueidis.Client }
+
+func (oneServer) Mode() rueidis.ClientMode { return rueidis.ClientModeStandalone }
+
+func TestReadsDoNotWaitForConfirmedWrites(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := &Conn{client: oneServer{}, confirm: &confirmation{replicas: 1}, pacers: map[pacerKey]*pacer{}}
+		writes, reads := newHeldBatcher(), newHeldBatcher()
+		writes.pacer = c.ScriptBatcher(NewScript("return {1}"), []string{"k"}, nil).batcher.pacer
+		reads.pacer = c.Reader("k", nil, nil).batcher.pacer
+		writes.arrive(t.Context(), 1, 6)
+		reads.arrive(t.Context(), 1, 1)
+		if len(reads.sent) == 0 {
+			t.Error("a read is held behind writes that wait for a replica")
+		}
+		close(writes.release)
+		close(reads.release)
 	})
 }

@@ -67,9 +67,9 @@ type Conn struct {
 	replicas  *replicas     // nil unless reads may go to replicas
 	eviction  evictionCache
 
-	// pacing guards pacers, which are by hash slot. One server has only slot 0.
+	// pacing guards pacers.
 	pacing sync.Mutex
-	pacers map[uint16]*pacer
+	pacers map[pacerKey]*pacer
 
 	engine Engine
 	saving *saver // nil unless the engine is durable
@@ -140,7 +140,7 @@ func (c *Conn) connect(ctx context.Context, option *rueidis.ClientOption) error 
 		}
 		return c.describe(err)
 	}
-	c.client, c.done, c.pacers = client, make(chan struct{}), map[uint16]*pacer{}
+	c.client, c.done, c.pacers = client, make(chan struct{}), map[pacerKey]*pacer{}
 	c.failsOver = client.Mode() != rueidis.ClientModeStandalone
 	return nil
 }
