@@ -86,8 +86,7 @@ func TestDocumentedRightsCoverTheScripts(t *testing.T) {
 	tables, patterns := documentedRights(t, "shop")
 	module, calls, seen := os.DirFS("../.."), regexp.MustCompile(`call\('([A-Z_]+)'`), 0
 	for glob, rights := range map[string][]string{
-		"internal/storage/store/lua/*.lua": tables, "internal/storage/store/lua/*/*.lua": tables, "internal/storage/catalog/lua/*.lua": tables,
-		"internal/storage/index/lua/*.lua": tables, "internal/storage/geosearch/lua/*.lua": tables,
+		"internal/storage/*/lua/*.lua": tables, "internal/storage/*/lua/*/*.lua": tables,
 		"pattern/*/lua/*.lua": slices.Concat(tables, patterns), "pattern/internal/*/lua/*.lua": slices.Concat(tables, patterns),
 	} {
 		for _, path := range must(fs.Glob(module, glob))(t) {

@@ -6,9 +6,8 @@ import (
 	"math"
 	"strings"
 
-	"github.com/relkey/relkey/internal/base/value"
-
 	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
 )
 
 // key is a run of fields, as keys.AppendField encodes them. Its first bytes are kept as a number, so
