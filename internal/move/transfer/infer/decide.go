@@ -104,8 +104,12 @@ func (p *Profile) Style(name string, typ value.Type, c Context) (Style, error) {
 }
 
 // likelyMark trusts the separator for 1.234, which then stays as typed, but not for 1,234.
+// Nor does it take €1.234 for an amount with three places.
 func (p *Profile) likelyMark(likely Mark) Mark {
-	text, _ := cutCurrency(p.mark.either.text)
+	text, sign := cutCurrency(p.mark.either.text)
+	if sign != "" && likely == Point {
+		return ""
+	}
 	if n, _ := parseNumber(text, Point); n.fraction != "" {
 		return likely
 	}
@@ -211,6 +215,9 @@ func (p *Profile) amountType(c Context) (typ value.Type, remark string) {
 		return p.TextType(), fmt.Sprintf("is text, because %s and %s, in another currency", found.first, found.other)
 	case found.count < p.seen:
 		return p.TextType(), fmt.Sprintf("is text, because %s and other lines have no currency (--type settles it)", found.first)
+	}
+	if style, _ := p.Style("", value.Type{}, c); style.Mark == "" {
+		return p.TextType(), fmt.Sprintf("is text, because %s, which can be read in two ways (--decimal-mark settles it)", p.mark.either)
 	}
 	typ, remark = p.numberType(c)
 	if typ.IsText() {
