@@ -74,29 +74,25 @@ func (w *workspace) rowsToLoad(ctx context.Context, t *stage.Table) (int64, erro
 	return t.Count() + live, err
 }
 
-func (w *workspace) OnDelete(ctx context.Context, t *stage.Table) (actions []schema.Action, _ error) {
-	if w.im.Existing == Upsert && t.Borrowed {
-		return nil, nil
+func (w *workspace) HasChildren(ctx context.Context, t *stage.Table) (bool, error) {
+	if w.im.Existing == Upsert {
+		return false, nil
 	}
+	refers := func(fk schema.ForeignKey) bool { return strings.EqualFold(fk.Parent, t.Def.Name) }
 	for _, name := range w.relatives(t) {
 		child := w.peek(name)
-		if child == nil {
+		if child == nil || !slices.ContainsFunc(child.Def.ForeignKeys, refers) {
 			continue
 		}
-		for _, fk := range child.Def.ForeignKeys {
-			if !strings.EqualFold(fk.Parent, t.Def.Name) {
-				continue
-			}
-			rows, err := w.rowsToLoad(ctx, child)
-			if err != nil {
-				return nil, err
-			}
-			if rows > 0 || w.Holds(child) || child == t {
-				actions = append(actions, fk.OnDelete)
-			}
+		if w.Holds(child) || child == t {
+			return true, nil
+		}
+		rows, err := w.rowsToLoad(ctx, child)
+		if err != nil || rows > 0 {
+			return rows > 0, err
 		}
 	}
-	return actions, nil
+	return false, nil
 }
 
 func (w *workspace) Affords(ctx context.Context, t *stage.Table, statement string) (bool, error) {

@@ -131,3 +131,11 @@ func TestDuplicatesAreCountedOrRefused(t *testing.T) {
 	f.refuses(transfer.Options{}, f.file("a.sql", restoring+`CREATE TABLE p (id INT PRIMARY KEY); CREATE TABLE c (p INT, FOREIGN KEY (p) REFERENCES p (id));
 		INSERT INTO p VALUES (1); INSERT INTO c VALUES (1); REPLACE INTO p VALUES (1);`), "line 3", "foreign key")
 }
+
+func TestReplaceIsRestrictedAmongManyRows(t *testing.T) {
+	f := newFixture(t)
+	// The comment stands in for rows, since a statement's cost is judged by its length.
+	f.refuses(transfer.Options{}, f.file("a.sql", `CREATE TABLE p (id INT PRIMARY KEY); CREATE TABLE c (p INT, FOREIGN KEY (p) REFERENCES p (id));
+		INSERT INTO p VALUES (1); INSERT INTO c VALUES (1);
+		REPLACE INTO p VALUES /*`+strings.Repeat(" ", 400_000)+"*/ (1);"), "line 3", "foreign key")
+}

@@ -141,14 +141,7 @@ func (r *Reader) needsRows(ctx context.Context, t *stage.Table, insert *frontend
 	if !insert.Cascades() {
 		return false, nil
 	}
-	actions, err := r.work.OnDelete(ctx, t)
-	if err != nil || len(actions) == 0 {
-		return false, err
-	}
-	if slices.ContainsFunc(actions, func(action schema.Action) bool { return action != schema.Restrict }) {
-		return true, nil
-	}
-	return r.work.Affords(ctx, t, r.dump.Text())
+	return r.work.HasChildren(ctx, t)
 }
 
 // stageRows returns the first id that it has generated, or 0.

@@ -33,8 +33,8 @@ type Workspace interface {
 	Find(name stage.Name) *stage.Table
 	// Appends reports whether the import adds to a table of that name which exists.
 	Appends(name stage.Name) bool
-	// OnDelete returns the actions of the foreign keys by which rows may refer to those of a table.
-	OnDelete(ctx context.Context, t *stage.Table) ([]schema.Action, error)
+	// HasChildren reports whether a REPLACE in a table may delete rows that others refer to.
+	HasChildren(ctx context.Context, t *stage.Table) (bool, error)
 	// Affords reports whether a statement on a table is cheap to run, and if so counts it.
 	Affords(ctx context.Context, t *stage.Table, statement string) (bool, error)
 	// NextID returns what a table that exists would give its next row.
