@@ -155,7 +155,7 @@ func (c *checker) contest(e store.Entry, probe schema.Row, rival string) *questi
 			names := []string{c.name(s.Row), c.name(r.Row)}
 			slices.Sort(names)
 			return found(newProblem(Duplicate, c.table, e.Index, e.Key, "rows %s and %s both have %s",
-				names[0], names[1], formatValues(s.Row, e.Index.Columns)))
+				names[0], names[1], formatValues(s.Row, c.table.WithoutFlag(e.Index))))
 		case e.Found(seen[0]):
 			return verdict{}
 		case !holder.Present:

@@ -159,6 +159,17 @@ func (t *Table) Flags() iter.Seq2[int, Node] {
 	}
 }
 
+// WithoutFlag returns the columns of an index that a message shows: all but the flag of a partial unique key.
+func (t *Table) WithoutFlag(ix *Index) []int {
+	last := len(ix.Columns) - 1
+	for flag := range t.Flags() {
+		if flag == ix.Columns[last] {
+			return ix.Columns[:last]
+		}
+	}
+	return ix.Columns
+}
+
 func (t *Table) prefixOf(column, length int) (int, error) {
 	c := &t.Columns[column]
 	if !c.Type.IsText() && c.Type.Kind() != value.KindBytes && c.Type.Base != value.TypeJSON {

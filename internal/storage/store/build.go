@@ -63,7 +63,8 @@ func (b *builder) stepped(part *table, after string, reply []rueidis.RedisMessag
 			}
 		}
 		b.duplicates = append(b.duplicates, fmt.Sprintf("%s in rows (%s) and (%s)",
-			formatValues(rows[1], b.index.Columns), formatValues(rows[0], part.Table.Key), formatValues(rows[1], part.Table.Key)))
+			formatValues(rows[1], part.Table.WithoutFlag(b.index)),
+			formatValues(rows[0], part.Table.Key), formatValues(rows[1], part.Table.Key)))
 	}
 	switch {
 	case len(b.duplicates) > namedDuplicates:

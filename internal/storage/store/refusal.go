@@ -182,8 +182,9 @@ func formatValues(row schema.Row, columns []int) string {
 
 // DuplicateError says that another row has this row's values in an index.
 func DuplicateError(t *schema.Table, ix *schema.Index, row schema.Row) error {
-	entry := strings.Join(mapped(ix.Columns, func(column int) string { return row[column].String() }), "-")
-	return fault.New(fault.ErrDuplicate, "duplicate entry %s", formatValues(row, ix.Columns)).InIndex(t.Name(), ix.Name).
+	columns := t.WithoutFlag(ix)
+	entry := strings.Join(mapped(columns, func(column int) string { return row[column].String() }), "-")
+	return fault.New(fault.ErrDuplicate, "duplicate entry %s", formatValues(row, columns)).InIndex(t.Name(), ix.Name).
 		Worded("Duplicate entry '%.64s' for key '%s'", strings.ToValidUTF8(entry, "?"), ix.Name)
 }
 
