@@ -107,6 +107,8 @@ func TestWhichMisreadTextFailsAnUpdate(t *testing.T) {
 		"id = 3 AND n = '5x'": true, "id = 3 AND n = '6x'": false, "id = 3 AND plain = '6x'": true,
 		"big = '5x'": false, "big = ''": false, "big BETWEEN '5x' AND 7": false, "big < '5.5x'": true, "big > '-5x'": true,
 		"plain IN ('5x', '6')": false, "plain IN ('5x', 6)": true, "plain IN ('5x')": true,
+		"(big, id) = ('5x', 3)": true, "(big, id) = ('5x', 9)": true, "(id, big) = (9, '5x')": false, "(big, id) = ('5', 3)": false,
+		"('5x', 3) <=> (big, id)": true, "(big, id) IN (('5x', 3))": true, "(big, id) IN (('5x', 3), (4, 2))": false,
 	} {
 		if err := p.write("UPDATE t SET v = v + 1 WHERE " + condition); (err != nil) != fails {
 			t.Errorf("%s: %v", condition, err)
@@ -115,6 +117,32 @@ func TestWhichMisreadTextFailsAnUpdate(t *testing.T) {
 	}
 	p.mustWrite("UPDATE t SET n = 9 WHERE n = '5x'")
 	p.compareWarnings("a change of the indexed column")
+}
+
+func TestWhichMisreadTextFailsAnUpdateOfAJoin(t *testing.T) {
+	p := newPair(t, servertest.Redis(t))
+	p.mustWrite("CREATE TABLE t (id INT PRIMARY KEY, n INT, one INT UNIQUE, plain INT, big BIGINT, v INT, KEY (n))",
+		"INSERT t VALUES (1, 3, 3, 3, 3, 0), (2, 4, 4, 4, 4, 0), (3, 5, 5, 5, 5, 0), (4, 6, 6, 6, 6, 0)",
+		"CREATE TABLE u (id INT PRIMARY KEY, w INT)", "INSERT u VALUES (1, 0), (2, 0), (3, 0), (4, 0)")
+	for condition, fails := range map[string]bool{
+		"n = '5x'": false, "'5x' = n AND w = 0": false, "n = '9x'": false, "n = '5x' AND u.id = 3": true, "n > '5x'": true,
+		"n <=> '5x'": true, "one = '5x'": true, "plain = '5x'": true, "(big, t.id) = ('5x', 3)": true,
+	} {
+		if err := p.write("UPDATE t JOIN u ON u.id = t.id SET v = v + 1 WHERE " + condition); (err != nil) != fails {
+			t.Errorf("%s: %v", condition, err)
+		}
+		p.readOrdered("SELECT * FROM t ORDER BY id")
+	}
+}
+
+func TestValuesIsNoQueryInsideAnExpression(t *testing.T) {
+	p := newPair(t, servertest.Redis(t))
+	p.mustWrite("CREATE TABLE t (id INT PRIMARY KEY, n INT)", "INSERT t VALUES (1, 1)")
+	for _, value := range []string{"IFNULL(VALUES(n), 9)", "(VALUES(n) + 1)"} {
+		if _, err := p.ask("UPDATE t SET n = "+value, false); !errors.Is(err, fault.ErrInvalid) {
+			t.Errorf("%s: %v", value, err)
+		}
+	}
 }
 
 func TestConstantConditionsOnlyWarnAnUpdate(t *testing.T) {

@@ -11,13 +11,58 @@ import (
 	"github.com/relkey/relkey/internal/query/expr"
 )
 
-// settled returns the WHERE of an UPDATE of one table, with values in the place of the constants that only warn.
-func (p *planner) settled(t *Target, where expr.Expr) expr.Expr {
-	var parts []expr.Expr
-	for _, part := range expr.Split(expr.And, where) {
-		parts = append(parts, p.afterIndex(t, p.settle(part)))
+// settled returns the WHERE of an UPDATE, with values in the place of the constants that only warn.
+func (p *planner) settled(w *Write, where expr.Expr) expr.Expr {
+	parts := expr.Split(expr.And, where)
+	var indexed []int
+	for i, part := range parts {
+		parts[i] = p.strictRow(part)
+		if !w.Joined {
+			parts[i] = p.afterIndex(w.Targets[0], p.settle(parts[i]))
+		} else if p.readsIndexed(part) {
+			indexed = append(indexed, i)
+		}
+	}
+	if len(indexed) == 1 {
+		parts[indexed[0]] = p.startOfJoin(parts[indexed[0]])
 	}
 	return expr.AllOf(parts...)
+}
+
+// strictRow has an equality of two rows fail on text that is no number, also where it meets a BIGINT
+// column. MariaDB converts nothing in a row beforehand, and compares its items from the left.
+func (p *planner) strictRow(e expr.Expr) expr.Expr {
+	if in, ok := e.(*expr.In); ok && len(in.List) > 1 {
+		return e
+	}
+	pairs := expandCondition(e)
+	if pairs == e {
+		return e
+	}
+	items, misreads := expr.Split(expr.And, pairs), false
+	for i, item := range items {
+		pair, _ := item.(*expr.Binary) // Rows expand to nothing else.
+		column, text := pair.Left, pair.Right
+		if !isBigInt(column) {
+			column, text = text, column
+		}
+		if !isBigInt(column) {
+			continue
+		}
+		if _, warns := p.misread(&expr.Literal{Value: value.Int(0)}, text); warns {
+			computed := &expr.Call{Name: "COALESCE", Args: []expr.Expr{column}}
+			items[i], misreads = &expr.Binary{Op: pair.Op, Left: computed, Right: text}, true
+		}
+	}
+	if !misreads {
+		return e
+	}
+	return &expr.Case{Whens: []expr.When{{Cond: expr.AllOf(items...), Then: &expr.Literal{Value: value.Int(1)}}}}
+}
+
+func isBigInt(e expr.Expr) bool {
+	column, ok := e.(*expr.Slot)
+	return ok && column.Type.Base == value.TypeBigInt
 }
 
 // settle replaces the constant conditions that would fail a strict write, such as 1/0, with their values.
@@ -51,37 +96,78 @@ func (p *planner) settle(e expr.Expr) expr.Expr {
 	return &expr.Literal{Value: v}
 }
 
-// afterIndex lets an equality of an indexed column with text warn only of the rows that it
-// finds, since MariaDB mostly reads no others.
-func (p *planner) afterIndex(t *Target, e expr.Expr) expr.Expr {
+// lookUp is an equality of an indexed column with constant text that it cannot read in full.
+type lookUp struct {
+	// found compares the column with what is read of the text, and warning compares that with the text.
+	found, warning *expr.Binary
+}
+
+func (p *planner) misreadLookUp(e expr.Expr) (_ lookUp, ok bool) {
 	n, ok := e.(*expr.Binary)
 	if !ok || n.Op != expr.Eq && n.Op != expr.NullSafeEq {
-		return e
+		return lookUp{}, false
 	}
 	column, text := n.Left, n.Right
 	if !p.leadsIndex(column) {
 		column, text = text, column
 	}
 	if !p.leadsIndex(column) {
-		return e
+		return lookUp{}, false
 	}
 	v, warns := p.misread(column, text)
 	if !warns {
+		return lookUp{}, false
+	}
+	read := &expr.Literal{Value: v}
+	return lookUp{
+		found:   &expr.Binary{Op: n.Op, Left: column, Right: read},
+		warning: &expr.Binary{Op: n.Op, Left: read, Right: text},
+	}, true
+}
+
+// afterIndex lets an equality of an indexed column with text warn only of the rows that it
+// finds, since MariaDB mostly reads no others.
+func (p *planner) afterIndex(t *Target, e expr.Expr) expr.Expr {
+	l, ok := p.misreadLookUp(e)
+	if !ok {
 		return e
 	}
-	found := &expr.Binary{Op: n.Op, Left: column, Right: &expr.Literal{Value: v}}
-	if _, position := p.columnOf(column); t.assignsAny([]int{position}) {
+	if _, position := p.columnOf(l.found.Left); t.assignsAny([]int{position}) {
 		// MariaDB collects the rows before it changes the index that finds them.
-		p.plan.Settled = append(p.plan.Settled, p.compile(&expr.Binary{Op: n.Op, Left: found.Right, Right: text}))
-		return found
+		p.plan.Settled = append(p.plan.Settled, p.compile(l.warning))
+		return l.found
 	}
-	return expr.AllOf(found, &expr.Case{Whens: []expr.When{{Cond: found, Then: e}}})
+	return expr.AllOf(l.found, &expr.Case{Whens: []expr.When{{Cond: l.found, Then: e}}})
+}
+
+// startOfJoin lets the only condition that an index could serve just warn, if it looks for a number in one that
+// is not unique. MariaDB starts its join there, and does not test the rows again.
+func (p *planner) startOfJoin(e expr.Expr) expr.Expr {
+	l, ok := p.misreadLookUp(e)
+	if !ok || l.found.Op != expr.Eq || !p.compile(l.found.Left).Type.IsInteger() {
+		return e
+	}
+	r, column := p.columnOf(l.found.Left)
+	unique := func(ix *schema.Index) bool { return ix.Traits().Unique && slices.Equal(ix.Columns, []int{column}) }
+	if unique(r.table.Primary) || slices.ContainsFunc(r.table.Indexes, unique) {
+		return e
+	}
+	p.plan.Settled = append(p.plan.Settled, p.compile(l.warning))
+	return l.found
 }
 
 func (p *planner) leadsIndex(e expr.Expr) bool {
 	r, column := p.columnOf(e)
 	return r != nil && r.table != nil &&
 		slices.ContainsFunc(r.table.Indexes, func(ix *schema.Index) bool { return ix.Columns[0] == column })
+}
+
+// readsIndexed reports whether e reads the first column of an index or of a primary key.
+func (p *planner) readsIndexed(e expr.Expr) bool {
+	return expr.Contains(e, func(node expr.Expr) bool {
+		r, column := p.columnOf(node)
+		return p.leadsIndex(node) || r != nil && r.table != nil && r.table.Key[0] == column
+	})
 }
 
 // misread returns what a comparison with a column makes of constant text that it cannot read in full.

@@ -111,8 +111,8 @@ func (p *planner) findRows(w *Write, target *query.Target, s *scope, needed []ex
 	if err != nil {
 		return err
 	}
-	if w.Verb == Update && !w.Joined {
-		where = p.settled(w.Targets[0], where)
+	if w.Verb == Update {
+		where = p.settled(w, where)
 	}
 	p.restrict(s.block, where)
 	if err := p.bindTail(&query.Select{OrderBy: target.OrderBy, Limit: target.Limit}, s); err != nil {

@@ -38,7 +38,7 @@ func (r *rewriter) bridgeValues() error {
 			rows, end := r.valueRows(i)
 			inserted := inserts && depth == 0 && !setOperators[r.at(end).Keyword()]
 			inserts = inserts && depth > 0
-			if inserted || rows == nil || r.expectsOperand(i) {
+			if inserted || rows == nil || r.isOperand(i, end) {
 				continue
 			}
 			if err := r.unite(i, rows); err != nil {
@@ -49,10 +49,13 @@ func (r *rewriter) bridgeValues() error {
 	return nil
 }
 
-// expectsOperand reports whether token i follows SELECT, a comma or an operator, where no query can start.
-func (r *rewriter) expectsOperand(i int) bool {
-	before := r.at(i - 1)
-	return before.Is("SELECT") || before.Kind == script.Symbol && !before.Is("(") && !before.Is(")")
+// isOperand reports whether the tokens from start to end follow SELECT, or stand beside a comma or
+// an operator, where no query can be.
+func (r *rewriter) isOperand(start, end int) bool {
+	joins := func(token script.Token) bool {
+		return token.Kind == script.Symbol && !token.Is("(") && !token.Is(")") && !token.Is(";")
+	}
+	return r.match(start-1, "SELECT") || joins(r.at(start-1)) || joins(r.at(end))
 }
 
 // valueRows returns where the parentheses of the rows after a VALUES open, and the position after the last.
