@@ -48,6 +48,11 @@ func (c *checker) owed(e store.Entry, row schema.Row) (store.Entry, bool) {
 // entry reads an entry together with the row that it stands for, which is nil if
 // its member names none, and finds any disagreement between the two.
 func (c *checker) entry(e store.Entry, probe schema.Row) *question {
+	if probe != nil && c.table.RepeatsPairs() && e.Index.Groups() {
+		// The entry stands for any copy of its pair.
+		probe = slices.Clone(probe)
+		probe[c.table.Visible()] = value.Value{}
+	}
 	return ask(func(seen []store.Reading) verdict {
 		s := c.examine(probe, seen[1:])
 		if seen[0].WrongType {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -71,6 +72,33 @@ func TestWritersCauseNoAlarm(t *testing.T) {
 			tabletest.Audit(t, db)
 		}
 	})
+}
+
+// A set's member stands for all copies of a pair, so it stays right when the copy that led to it has gone.
+func TestCopiesOfAPairThatComeAndGoCauseNoAlarm(t *testing.T) {
+	url := servertest.Redis(t)
+	db := tabletest.Open(t, url)
+	sqlrun.Must(t, db, "CREATE TABLE visit (who INT NOT NULL, item INT NOT NULL, KEY (who), KEY (item))")
+	proxy := servertest.StartProxy(t, url)
+	checker := tabletest.Connect(t, proxy.URL, db.Space().Namespace())
+	engine, r := frontend.NewEngine(db), rand.New(rand.NewPCG(1, 1))
+	var changing sync.Mutex
+	// Before each request of the checker, each pair gets up to two copies.
+	proxy.Watch(func() {
+		changing.Lock()
+		defer changing.Unlock()
+		rows := "(0, 0)"
+		for item := 1; item <= 30; item++ {
+			rows += strings.Repeat(fmt.Sprintf(", (1, %d)", item), r.IntN(3))
+		}
+		if _, err := sqlrun.Try(t.Context(), engine, "DELETE FROM visit; INSERT visit VALUES "+rows); err != nil {
+			t.Error(err)
+		}
+	})
+	defer proxy.Watch(func() {})
+	for range 10 {
+		wantClean(t, checker)
+	}
 }
 
 func TestRepairBesideWriters(t *testing.T) {
