@@ -275,7 +275,7 @@ func TestLongListsAreLean(t *testing.T) {
 	}
 }
 
-func TestTransactionsKeepNoMoreThanTheyCanCheck(t *testing.T) {
+func TestTransactionsCheckMoreThanTheyKeep(t *testing.T) {
 	if !servertest.Long() {
 		t.Skip("it writes 400 MB")
 	}
@@ -290,7 +290,8 @@ func TestTransactionsKeepNoMoreThanTheyCanCheck(t *testing.T) {
 		t.Errorf("got %d rows and held %d MB", got, held/megabyte)
 	}
 	c.run("DELETE FROM t WHERE id = 1")
-	if _, err := c.try(t.Context(), "COMMIT"); !errors.Is(err, fault.ErrLimit) {
+	c.twin().run("UPDATE t SET s = 'b' WHERE id = 399")
+	if _, err := c.try(t.Context(), "COMMIT"); !errors.Is(err, fault.ErrConflict) {
 		t.Errorf("the commit gave %v", err)
 	}
 }
