@@ -67,7 +67,7 @@ func CheckPoint(t *schema.Table, column int, p value.Value) error {
 // Check refuses a row that the write script would refuse to enter in an index.
 func Check(t *schema.Table, ix *schema.Index, row schema.Row) error {
 	check, v := maintainerOf(ix).checkValue, row[ix.Columns[0]]
-	if check == nil || v.IsNull() || ix.State == schema.Dropping {
+	if check == nil || slices.ContainsFunc(ix.Tuple(row), value.Value.IsNull) || ix.State == schema.Dropping {
 		return nil
 	}
 	return check(t, ix, v)

@@ -105,7 +105,7 @@ func (m *model) admit(t *schema.Table, row schema.Row) error {
 	for _, ix := range t.Def.Indexes {
 		columns := positions(t, ix.Columns)
 		column := columns[len(columns)-1]
-		if (ix.Kind == schema.Score || ix.Mirror == schema.MirrorZSet) && !row[column].IsNull() {
+		if (ix.Kind == schema.Score || ix.Mirror == schema.MirrorZSet) && !slices.ContainsFunc(schema.Pick(row, columns), value.Value.IsNull) {
 			if _, exact := keys.Score(t.Columns[column].Type, row[column]); !exact {
 				return fault.ErrInvalid
 			}
