@@ -151,3 +151,16 @@ func TestTheWidestTablesThatTheLanesTake(t *testing.T) {
 		}
 	})
 }
+
+func TestSmallSumsInColumnsOfAnyRange(t *testing.T) {
+	servertest.Each(t, func(t *testing.T, url string) {
+		def := logins()
+		def.Columns = append(def.Columns,
+			schema.Column{Name: "unsigned", Type: value.Type{Base: value.TypeBigInt, Unsigned: true}},
+			schema.Column{Name: "wide", Type: value.Type{Base: value.TypeDecimal, Length: 65}})
+		f := create(t, tabletest.Open(t, url), def)
+		f.apply(f.insert("1", "a", "NULL", "NULL", "1", "1"))
+		f.apply(f.update(1, add(4, 1), add(5, -3)))
+		f.has("1 a NULL NULL 2 -2")
+	})
+}

@@ -39,7 +39,8 @@ local function add_exact(a, b, least, greatest)
   local point = find(b, '.', 1, true)
   local number = not point and #a < 16 and #b < 16 and tonumber(a) + b
   if number then
-    return number >= tonumber(least) and number <= tonumber(greatest) and format('%d', number)
+    -- The embedded engine's tonumber takes no integer beyond 64 bits, and its arithmetic does.
+    return number >= least + 0 and number <= greatest + 0 and format('%d', number)
   end
   local sum = add_digits(a, b, point and #b - point or 0)
   return not is_less(sum, least) and not is_less(greatest, sum) and sum
