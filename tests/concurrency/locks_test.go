@@ -286,7 +286,8 @@ func playAll(t *testing.T, scripts map[string]string) {
 // MariaDB makes the ALTER wait here, since its plain reads take metadata locks.
 func TestANewDefinitionIsAConflictForAReader(t *testing.T) {
 	t.Parallel()
-	d := onRelkey(t, servertest.Redis(t))
+	// Resident rows would still give the reader its snapshot.
+	d := onRelkey(t, servertest.Redis(t)+"?resident=off")
 	execAll(t, d(), lockTables...)
 	play(t, d, `
 		A: BEGIN

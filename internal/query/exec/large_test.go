@@ -73,7 +73,7 @@ func TestLargeWritesCascadeAndCommitWhole(t *testing.T) {
 
 // A snapshot that begins between two steps, on another table, must not show the later ones either.
 func TestNoSnapshotShowsPartOfALargeWrite(t *testing.T) {
-	url := servertest.Redis(t)
+	url := proxiable(t)
 	c, proxy := open(t, url), servertest.StartProxy(t, url)
 	c.fillLarge("")
 	c.run("CREATE TABLE other (id INT PRIMARY KEY)")
@@ -104,7 +104,7 @@ func TestNoSnapshotShowsPartOfALargeWrite(t *testing.T) {
 }
 
 func TestWhoeverFindsALargeWriteDeadUndoesIt(t *testing.T) {
-	url := servertest.Redis(t)
+	url := proxiable(t)
 	c := open(t, url)
 	c.fillLarge("")
 	prefix := c.db.Space().Prefix()

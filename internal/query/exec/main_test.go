@@ -35,6 +35,9 @@ type client struct {
 
 func open(t testing.TB, url string) *client { return clientOf(t, tabletest.Open(t, url)) }
 
+// proxiable returns a server that is never a Cluster, whose client would go past a proxy.
+func proxiable(t testing.TB) string { return servertest.StartRedis(t).URL }
+
 // openLarge is open without the audit of every key at the end.
 func openLarge(t testing.TB, url string) *client {
 	return connect(t, url, servertest.Namespace(t))

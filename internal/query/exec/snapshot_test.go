@@ -100,7 +100,7 @@ func TestEveryWayToReadGivesTheSnapshot(t *testing.T) {
 		"partitions": {"KEY (u),", "PARTITION BY KEY (id) PARTITIONS 3", "PRIMARY KEY (tag, item)"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			url := servertest.Redis(t)
+			url := proxiable(t)
 			m := mover{open(t, url), rand.New(rand.NewPCG(1, 7))}
 			m.run(fmt.Sprintf(movingTable, shape.unique, shape.options))
 			m.run("CREATE TABLE l (tag VARCHAR(9) NOT NULL, item INT NOT NULL, " + shape.link + ")")
