@@ -179,12 +179,15 @@ func (v Value) String() string {
 	if v.s != "" || v.kind.IsString() {
 		return v.s
 	}
-	// The buffer below escapes to the heap.
-	if v.kind == KindInt {
-		return strconv.FormatInt(int64(v.n), 10)
-	}
+	// A buffer that is passed to AppendText would escape to the heap.
 	var buf [32]byte
-	return string(v.AppendText(buf[:0]))
+	switch {
+	case v.kind == KindInt:
+		return strconv.FormatInt(int64(v.n), 10)
+	case v.kind == KindDecimal:
+		return string(v.appendDecimal(buf[:0]))
+	}
+	return string(v.AppendText(make([]byte, 0, len(buf))))
 }
 
 // AppendText appends what String returns.
