@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/relkey/relkey/internal/base/value"
@@ -89,6 +91,26 @@ func TestAFilteredScanTakesAHugeLimit(t *testing.T) {
 		if !slices.Equal(got, want) || scripts > most {
 			t.Errorf("LIMIT %d gave %d rows in %d scripts, want %d in %d", limit, len(got), scripts, len(want), most)
 		}
+	}
+}
+
+func TestTheServerDoesNotFilterForACrowd(t *testing.T) {
+	const sql, callers, rounds = "SELECT n FROM t WHERE state = 'paid' ORDER BY id LIMIT 10", 16, 10
+	c := orders(t, "id", 400)
+	var pipelined atomic.Int64
+	var crowd sync.WaitGroup
+	for range callers {
+		crowd.Go(func() {
+			for range rounds {
+				if _, _, fetches := c.twin().scripted(sql); fetches > 0 {
+					pipelined.Add(1)
+				}
+			}
+		})
+	}
+	crowd.Wait()
+	if pipelined.Load() == 0 {
+		t.Error("every query was left to the server")
 	}
 }
 

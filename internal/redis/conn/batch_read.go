@@ -45,6 +45,14 @@ func (c *Conn) Reader(route string, check func() rueidis.Completed, fetch func(k
 	return r
 }
 
+// Crowded reports whether so many callers have used the server lately that they wait for each other.
+func (r *Reader) Crowded() bool {
+	p := r.batcher.pacer
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.peak > fewCallers
+}
+
 // Checked is Conn.ReadMany for cmds, the usual read of each key, after, and the check, whose one
 // reply comes apart. Other callers may get the same replies, so they must not be changed.
 func (r *Reader) Checked(

@@ -182,7 +182,7 @@ func UnsafeEviction(tables ...*schema.Table) (scope conn.EvictionScope, what str
 func (b *batch) send(ctx context.Context, s *linkedScript) (rueidis.RedisMessage, error) {
 	// A Verify would not see the changes of earlier batches in its own call.
 	small := len(b.args) <= smallArgs && b.size <= smallBytes &&
-		b.uses&(script.Stepwise|script.OpFilter|script.OpVerify|script.OpLarge) == 0 && len(s.tables) == len(b.tables)
+		b.uses&(script.Stepwise|script.OpVerify|script.OpLarge) == 0 && len(s.tables) == len(b.tables)
 	switch job := b.view.job; {
 	case job != nil && b.uses.Writes():
 		return job.step(ctx, b.tables[0], s.Alone, b.args)

@@ -1,8 +1,9 @@
 package store
 
 // If few rows pass a scan's filter, most of its time goes into fetching the others. A script can then
-// walk the index, test each row and fetch those that pass, all in one call. It costs the server more for
-// a row than a pipeline does, so the executor gives it up where it sees many rows pass.
+// walk the index, test each row and fetch those that pass, all in one call. That spares the client and the
+// network, but costs the server more than pipelines do. So it is not used under load,
+// and the executor gives it up where it sees many rows pass.
 
 import (
 	"context"
@@ -13,7 +14,6 @@ import (
 	"github.com/redis/rueidis"
 
 	"github.com/relkey/relkey/internal/base/schema"
-	"github.com/relkey/relkey/internal/redis/conn"
 	"github.com/relkey/relkey/internal/storage/index"
 	"github.com/relkey/relkey/internal/storage/script"
 )
@@ -51,12 +51,12 @@ func (v *View) CanFilter(t *schema.Table) bool {
 
 // ReadFiltered sends a request for at most size members of a primary or sorted index, and returns their rows
 // that may pass a filter. The script sees only the present. So the page is nil if the table has changed since
-// the snapshot, and also if anything is amiss; the caller then reads it the usual way.
+// the snapshot, under load, and if anything is amiss; the caller then reads it the usual way.
 func (r SnapshotReader) ReadFiltered(
 	ctx context.Context, arena *schema.Arena, request index.Request, size int, f Filter,
 ) (*index.FilteredPage, error) {
 	t, tested := r.view.tables[request.Table], f.tested()
-	if !r.unchanged(t) || len(tested) == 0 {
+	if !r.unchanged(t) || len(tested) == 0 || t.reader.Crowded() {
 		return nil, nil
 	}
 	fetched := FetchedColumns(t.Table, f.Needed)
@@ -87,7 +87,7 @@ func (r SnapshotReader) ReadFiltered(
 	}
 	switch {
 	case errors.Is(err, errBehind):
-		return r.ReadFiltered(conn.FromPrimary(ctx), arena, request, size, f)
+		return nil, nil
 	case err != nil || !r.unchanged(t):
 		return nil, err
 	case checked && !check.passes(statusOf(&replies[1]), statusOf(&replies[2])):
