@@ -181,13 +181,14 @@ func (v Value) String() string {
 	}
 	// A buffer that is passed to AppendText would escape to the heap.
 	var buf [32]byte
-	switch {
-	case v.kind == KindInt:
+	switch v.kind {
+	case KindInt:
 		return strconv.FormatInt(int64(v.n), 10)
-	case v.kind == KindDecimal:
+	case KindDecimal:
 		return string(v.appendDecimal(buf[:0]))
+	default:
+		return string(v.AppendText(make([]byte, 0, len(buf))))
 	}
-	return string(v.AppendText(make([]byte, 0, len(buf))))
 }
 
 // AppendText appends what String returns.
