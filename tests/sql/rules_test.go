@@ -28,7 +28,9 @@ func eachRound(t *testing.T, test func(*pair, *generator)) {
 			}
 			g := newGenerator(grammar, uint64(seed), uint64(round))
 			g.tables = []*table{{name: "t"}}
-			test(newPair(t, url), g)
+			p := newPair(t, url)
+			p.tables = []string{"t"}
+			test(p, g)
 		})
 	}
 }
@@ -90,6 +92,20 @@ func TestWritersOfRulesMatchMariaDB(t *testing.T) {
 			p.read(query{sql: g.expand("SELECT id FROM t WHERE @sharedtest")}, g.chance(30))
 		}
 	})
+}
+
+func TestUpdateThatChangesNothingFailsWithItsGeneratedColumn(t *testing.T) {
+	p := newPair(t, servertest.Redis(t))
+	p.mustWrite("CREATE TABLE t (id INT PRIMARY KEY, at TIMESTAMP NULL, n INT, z INT AS (DAY(at) + 8 DIV n) STORED)",
+		"INSERT IGNORE t (id, at, n) VALUES (1, NULL, 0)")
+	for _, statement := range []string{
+		"UPDATE t SET at = at + INTERVAL 5 HOUR", "UPDATE t SET id = id",
+		"INSERT t (id, n) VALUES (1, 1) ON DUPLICATE KEY UPDATE n = n",
+	} {
+		if p.write(statement) == nil {
+			t.Errorf("%s has divided by zero", statement)
+		}
+	}
 }
 
 func TestRulesMatchMariaDBWhereValuesAreClipped(t *testing.T) {

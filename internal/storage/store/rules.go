@@ -117,7 +117,7 @@ func (op *Op) Obey(old, row schema.Row) error {
 func (u *update) obey() error {
 	t, rules := u.op.Table, u.op.Table.Rules()
 	set := slices.DeleteFunc(slices.Clone(u.op.Set), func(a Assignment) bool { return t.Columns[a.Column].Generated != nil })
-	generated := make(schema.Row, len(u.row))
+	generated, idle := make(schema.Row, len(u.row)), u.isIdle()
 	for _, d := range rules.Generated {
 		if !u.outdates(d) {
 			continue
@@ -127,6 +127,10 @@ func (u *update) obey() error {
 		}
 		if err := t.Derive(d, u.row, u.op.writing()); err != nil {
 			return err
+		}
+		if idle && d.Zoned {
+			u.row[d.Column] = u.old[d.Column]
+			continue
 		}
 		u.columns[d.Column] = knowledge{changed: true, known: true}
 		generated[d.Column] = u.row[d.Column]
@@ -153,14 +157,17 @@ func (u *update) obey() error {
 
 // outdates reports whether a generated column is to be computed again.
 func (u *update) outdates(d schema.Derivation) bool {
-	author := u.op.Author
-	switch {
-	case !d.Zoned || !author.Session:
-		return u.columns[d.Column].changed || u.changes(d.Formula)
-	case author.Upserts:
-		return u.differs() && u.changes(d.Formula)
+	if author := u.op.Author; d.Zoned && author.Session && !author.Upserts {
+		return true
 	}
-	return author.Overwrites || u.differs()
+	return u.columns[d.Column].changed || u.changes(d.Formula)
+}
+
+// isIdle reports whether a session's update keeps the values that another zone has given the row.
+// It fails all the same if their expressions do.
+func (u *update) isIdle() bool {
+	author := u.op.Author
+	return author.Session && (author.Upserts || !author.Overwrites) && !u.differs()
 }
 
 func (u *update) changes(f *schema.Formula) bool {
