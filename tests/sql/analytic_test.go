@@ -137,8 +137,9 @@ func (g *generator) fetched() query {
 func (g *generator) tabulated() query {
 	from, s := g.filtered()
 	family := pick(g, "int", "dec", "str")
-	rows := "VALUES " + g.several(1, 4, ", ", func() string { return g.expand("(@intval, @" + family + "val)") })
-	pair := g.within(s, "@intcol, @"+family+"col")
+	// MariaDB names the columns by the first row's values, and refuses two of one name.
+	rows := "VALUES " + g.several(1, 4, ", ", func() string { return g.expand("(@intval + 0, @" + family + "val)") })
+	pair := g.within(s, "@intcol, @"+strings.Replace(family, "str", "unicode", 1)+"col")
 	return query{merges: true, sql: pick(g,
 		"SELECT "+pair+" FROM "+from+g.expand(" @chained ")+rows,
 		rows+g.expand(" @chained SELECT ")+pair+" FROM "+from,

@@ -125,6 +125,8 @@ func TestRareCasesMatchMariaDB(t *testing.T) {
 	}
 	p.read(query{sql: "SELECT * FROM u"}, false)
 	p.read(query{sql: "SELECT * FROM p"}, false)
+	p.mustWrite("CREATE TABLE y (y YEAR, KEY (y))", "INSERT y VALUES (2020), (1999)")
+	p.read(query{sql: "SELECT y FROM y WHERE y = 20"}, false)
 	p.read(query{sql: "SELECT s FROM u UNION SELECT s FROM u EXCEPT SELECT exact FROM u"}, false)
 	p.read(query{sql: "SELECT s FROM u UNION SELECT s FROM u UNION ALL SELECT exact FROM u"}, false)
 	for _, quotient := range []string{
@@ -151,6 +153,7 @@ func TestWhereMariaDBContradictsItself(t *testing.T) {
 	for text, want := range map[string]string{
 		"SELECT id FROM a WHERE d NOT BETWEEN '2020-02-29 12:30:00' AND '2020-03-01' ORDER BY id": `[["1"] ["2"]]`,
 		"SELECT id FROM a WHERE y > 2020 AND y <= 3000":                                           `[["1"]]`,
+		"SELECT b.id FROM a JOIN a b ON b.y <= a.y WHERE a.y = 20 ORDER BY 1":                     `[["2"] ["3"]]`,
 		"SELECT id FROM a WHERE id = 1.5":                                                         `[]`,
 		"SELECT id FROM a WHERE NOT (NOT (id < ANY (SELECT id FROM a) AND id > 0)) ORDER BY id":   `[["1"] ["2"]]`,
 		"SELECT DISTINCT 100 AS c FROM a ORDER BY c LIMIT 2, 5":                                   `[]`,

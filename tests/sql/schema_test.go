@@ -13,6 +13,8 @@ import (
 // families are the groups of column types in testdata/statements.txt.
 var families = []string{"int", "str", "dec", "date", "big", "dbl", "bin", "time", "enum", "year"}
 
+const gbk = "gbk_chinese_ci"
+
 var tableNames = [...]string{"t1", "t2", "t3", "link"}
 
 type column struct {
@@ -55,10 +57,13 @@ func newGenerator(grammar sqltest.Grammar, seed, round uint64) *generator {
 	g.grammar["collation"] = []string{pick(g, "utf8mb4_bin", "utf8mb4_bin", "utf8mb4_nopad_bin")}
 	// Tests of few rounds come to each collation and zone through their seeds.
 	turn := seed - 1 + round
-	g.collation = []string{"utf8mb4_general_ci", "utf8mb4_unicode_ci", "gbk_chinese_ci", "utf8mb4_uca1400_ai_ci",
+	g.collation = []string{"utf8mb4_general_ci", "utf8mb4_unicode_ci", gbk, "utf8mb4_uca1400_ai_ci",
 		"utf8mb4_general_ci", "utf8mb4_unicode_520_ci", "utf8mb4_general_ci"}[turn%7]
 	g.zone = []string{"+00:00", "+00:00", "+08:00", "-03:30", "+00:00"}[turn%5]
-	if g.collation != "gbk_chinese_ci" {
+	if g.collation == gbk {
+		// MariaDB's JSON_ARRAYAGG would return GBK bytes as UTF-8, and it would refuse a union with VALUES.
+		g.grammar["unicodecol"] = []string{"CONVERT(@strcol USING utf8mb4)"}
+	} else {
 		g.grammar["variant"] = slices.Concat(grammar["variant"], grammar["beyondgbk"])
 	}
 	if g.variants {

@@ -68,7 +68,8 @@ func (g *generator) victims(t *table) string {
 	if t.key == nil && g.variants {
 		limit = ""
 	}
-	return " WHERE " + opaque(g.condition(s, pick(g, 0, 0, 1))) + g.totalOrder(t) + limit
+	// A sort makes MariaDB choose all rows first. Else a subquery would see the statement's own cascades.
+	return " WHERE " + opaque(g.condition(s, pick(g, 0, 0, 1))) + g.totalOrder(t) + forMariaDB(", RAND()") + limit
 }
 
 func (g *generator) copyRows(t *table) string {
