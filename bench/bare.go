@@ -38,7 +38,7 @@ func startBare(t testing.TB, w workload) *peer {
 	p, b := server.peer("bare"), &bare{Client: server.rueidis()}
 	b.last.Store(int64(w))
 	p.loadUsers = func(users []user) error { return inChunks(users, b.load) }
-	p.find = b.find
+	p.traceUsers(b.find)
 	p.loadShop = func() error { return addBareShop(p, b) }
 
 	get := func(n int64, out *answer) error { return noteReply(out, b.Do(ctx, b.read(itoa(w.id(n))))) }

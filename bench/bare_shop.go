@@ -29,23 +29,34 @@ type bareShop struct {
 
 func addBareShop(p *peer, b *bare) error {
 	s := &bareShop{bare: b, rows: p.rows}
-	p.add("add", func(n int64, out *answer) error {
-		note(out, 1)
-		return b.send(b.B().Hincrby().Key("member:" + itoa(s.rows.member(n))).Field("points").Increment(1).Build())
+	p.add("add", func(n int64, _ *answer) error {
+		return b.send(b.B().Hincrby().Key(memberKey(s.rows.member(n))).Field("points").Increment(1).Build())
 	})
-	p.add("guarded", func(_ int64, out *answer) error {
-		changed, err := takeScript.Exec(ctx, b.Client, []string{productKey(hotProduct)}, nil).AsInt64()
-		note(out, changed)
-		return err
+	p.add("guarded", func(int64, *answer) error {
+		return takeScript.Exec(ctx, b.Client, []string{productKey(hotProduct)}, nil).Error()
 	})
-	p.add("purchase", func(n int64, out *answer) error {
-		note(out, 1)
+	p.add("purchase", func(n int64, _ *answer) error {
 		return b.send(append(s.record(s.purchases.Add(1), n, product(n), price(n)), s.nextID())...)
 	})
 	p.add("checkout", func(n int64, out *answer) error { return s.checkout(n, product(n), out) })
 	p.add("hotcheckout", func(n int64, out *answer) error { return s.checkout(n, hotProduct, out) })
+	p.traces["add"] = func(n int64, out *answer) error { return s.read(out, memberKey(s.rows.member(n)), "points") }
+	p.traces["guarded"] = func(_ int64, out *answer) error { return s.read(out, productKey(hotProduct), "stock") }
+	p.traces["purchase"] = func(_ int64, out *answer) error {
+		return s.read(out, purchaseKey(s.purchases.Load()), "member_id", "product_id", "amount")
+	}
 	return s.load()
 }
+
+func (s *bareShop) read(out *answer, key string, fields ...string) error {
+	values, err := s.Do(ctx, s.B().Hmget().Key(key).Field(fields...).Build()).AsStrSlice()
+	note(out, values...)
+	return err
+}
+
+func memberKey(id int64) string { return "member:" + itoa(id) }
+
+func purchaseKey(id int64) string { return "purchase:" + itoa(id) }
 
 func productKey(id int64) string { return "product:" + itoa(id) }
 
@@ -62,7 +73,7 @@ func (s *bareShop) record(id, n, product int64, amount string) []rueidis.Complet
 		return s.B().Zadd().Key(key).ScoreMember().ScoreMember(0, member).Build()
 	}
 	return append(make([]rueidis.Completed, 0, 8),
-		s.hash("purchase:"+itoa(id), "id", itoa(id), "member_id", itoa(member), "product_id", itoa(product),
+		s.hash(purchaseKey(id), "id", itoa(id), "member_id", itoa(member), "product_id", itoa(product),
 			"quantity", "1", "amount", amount, "status", "new", "created", created),
 		entry("purchase:##rows", place),
 		entry("purchase:#by:member_id", ordered(member)+created+"\t"+place),
@@ -100,7 +111,7 @@ func (s *bareShop) load() error {
 		cmds = append(cmds, s.hash(productKey(id), "id", itoa(id), "price", price(id), "stock", itoa(startingStock)))
 	}
 	for id := int64(1); id <= s.rows.members(); id++ {
-		cmds = append(cmds, s.hash("member:"+itoa(id), "id", itoa(id), "email", email(id), "points", "0"))
+		cmds = append(cmds, s.hash(memberKey(id), "id", itoa(id), "email", email(id), "points", "0"))
 	}
 	for id := int64(1); id <= rows; id++ {
 		cmds = append(cmds, s.record(id, id, product(3*id), price(id))...)

@@ -54,7 +54,7 @@ func TestTheTableMarksAMissedTarget(t *testing.T) {
 
 func TestAWrongAnswerEndsTheRun(t *testing.T) {
 	finding := func(name, row string) *peer {
-		p := &peer{name: name, ways: map[string][]way{}}
+		p := newPeer(name)
 		p.add("get", func(_ int64, out *answer) error {
 			note(out, row)
 			return nil

@@ -16,7 +16,10 @@ const (
 // alike, and fails unless all find what relkey finds.
 func checkAnswers(chosen []op, peers []*peer) error {
 	peers = slices.DeleteFunc(slices.Clone(peers), func(p *peer) bool { return p.name == grown })
-	for _, o := range chosen {
+	// The reads amid writes come last, since they change rows and not every peer has them.
+	alone := slices.DeleteFunc(slices.Clone(chosen), op.isAmidWrites)
+	mixed := slices.DeleteFunc(slices.Clone(chosen), func(o op) bool { return !o.isAmidWrites() })
+	for _, o := range slices.Concat(alone, mixed) {
 		var want answer
 		for i, p := range o.among(peers) {
 			got, err := p.answers(o)
@@ -48,13 +51,8 @@ func (p *peer) answers(o op) (answer, error) {
 		if err := ways[n%int64(len(ways))].callAndFinish(n, &got); err != nil {
 			return nil, err
 		}
-		// What a write has done shows in the row that it leaves.
-		if op == "login" || op == "insert" {
-			name := p.rows.name(n)
-			if op == "insert" {
-				name = newcomerName(n)
-			}
-			if err := p.find(name, &got); err != nil {
+		if trace := p.traces[op]; trace != nil {
+			if err := trace(n, &got); err != nil {
 				return nil, err
 			}
 		}

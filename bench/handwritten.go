@@ -28,7 +28,7 @@ func startHandwritten(t testing.TB, w workload) *peer {
 	p, h := server.peer("handwritten"), handwritten{client, client}
 	p.loadUsers = func(users []user) error { return inChunks(users, h.loadUsers) }
 	p.loadBooks = func(books []book, _ []string) error { return inChunks(books, h.loadBooks) }
-	p.find = h.find
+	p.traceUsers(h.find)
 	for way, reader := range server.goRedisWays() {
 		h := handwritten{client, reader}
 		p.addWay("get", way, func(n int64, out *answer) error { return h.get(itoa(w.id(n)), out) })

@@ -37,13 +37,14 @@ func startSQL(t testing.TB, w workload) *peer {
 		_, err := db.ExecContext(ctx, table)
 		ok(t, err)
 	}
-	p := &peer{name: "mariadb", ways: map[string][]way{}, cpu: mariaDBCPU(t, db), memory: func() float64 { return 0 }}
+	p := newPeer("mariadb")
+	p.cpu, p.memory = mariaDBCPU(t, db), func() float64 { return 0 }
 	p.loadShop = func() error { return addShop(p, db) }
 	p.loadUsers = func(users []user) error { return loadSQLUsers(db, users) }
 	p.loadBooks = func(books []book, _ []string) error { return loadSQLBooks(db, books) }
 
 	byID, byName := prepare(t, db, selectUser+"WHERE id = ?"), prepare(t, db, selectUser+"WHERE name = ?")
-	p.find = func(name string, out *answer) error { return queryUser(byName, name, out) }
+	p.traceUsers(func(name string, out *answer) error { return queryUser(byName, name, out) })
 	p.add("get", func(n int64, out *answer) error { return queryUser(byID, w.id(n), out) })
 	p.add("cached", func(n int64, out *answer) error { return queryUser(byID, w.hotID(n), out) })
 	p.add("unique", func(n int64, out *answer) error { return queryUser(byName, w.name(n), out) })

@@ -77,6 +77,8 @@ func shopWrite(name string, target float64) op {
 	return o
 }
 
+func (o op) isAmidWrites() bool { return strings.HasSuffix(o.name, amidWrites) }
+
 func shopOps() []op {
 	var mixed []op
 	for _, read := range shopReads {

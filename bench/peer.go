@@ -12,8 +12,8 @@ type peer struct {
 	// ways has the peer's ways of doing each operation. The fastest one counts.
 	ways map[string][]way
 
-	// find reads a user by name, to show what a write has done.
-	find func(name string, out *answer) error
+	// traces show what a write has done. Each reads the row that the call with the number n leaves.
+	traces map[string]call
 
 	loadUsers func([]user) error
 	loadShop  func() error
@@ -41,11 +41,21 @@ type way struct {
 // call does an operation once, with the arguments that belong to the number n.
 type call func(n int64, out *answer) error
 
+func newPeer(name string) *peer {
+	return &peer{name: name, ways: map[string][]way{}, traces: map[string]call{}}
+}
+
 // add gives the peer its only way of doing an operation.
 func (p *peer) add(op string, c call) { p.addWay(op, "", c) }
 
 func (p *peer) addWay(op, name string, c call) {
 	p.ways[op] = append(p.ways[op], way{name: name, call: c})
+}
+
+// traceUsers gives the writes of users their traces, from a function that reads one by name.
+func (p *peer) traceUsers(find func(name string, out *answer) error) {
+	p.traces["login"] = func(n int64, out *answer) error { return find(p.rows.name(n), out) }
+	p.traces["insert"] = func(n int64, out *answer) error { return find(newcomerName(n), out) }
 }
 
 // answer collects what calls have found, as text. It is nil in a timed call.

@@ -66,7 +66,7 @@ func addUsers(t testing.TB, p *peer, db *relkey.DB, w workload) {
 	p.loadUsers = func(rows []user) error {
 		return inChunks(rows, func(chunk []user) error { return users.InsertMany(ctx, chunk) })
 	}
-	p.find = func(name string, out *answer) error { return getUser(byName, name, out) }
+	p.traceUsers(func(name string, out *answer) error { return getUser(byName, name, out) })
 	p.add("get", func(n int64, out *answer) error { return getUser(users, w.id(n), out) })
 	p.add("unique", func(n int64, out *answer) error { return getUser(byName, w.name(n), out) })
 	p.add("top10", func(_ int64, out *answer) error {

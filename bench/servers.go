@@ -32,7 +32,9 @@ func startRedis(t testing.TB) redisServer {
 
 // peer returns a peer that has no calls yet.
 func (s redisServer) peer(name string) *peer {
-	return &peer{name: name, cpu: s.cpu, memory: s.memory, ways: map[string][]way{}}
+	p := newPeer(name)
+	p.cpu, p.memory = s.cpu, s.memory
+	return p
 }
 
 func (s redisServer) goRedis() *redis.Client {

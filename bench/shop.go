@@ -3,6 +3,7 @@ package main
 import (
 	"database/sql"
 	"errors"
+	"maps"
 	"time"
 )
 
@@ -41,11 +42,16 @@ func addShop(p *peer, db *sql.DB) error {
 	for name, c := range s.writes() {
 		p.add(name, c)
 	}
+	maps.Copy(p.traces, s.traces())
 	return s.err
 }
 
 // arguments gives a statement's parameters for the call with the number n.
 type arguments func(n int64) []any
+
+func (s *shop) oneMember(n int64) []any { return []any{s.rows.member(n)} }
+
+func hot(int64) []any { return []any{hotProduct} }
 
 func (s *shop) reads() map[string]call {
 	const (
@@ -57,17 +63,16 @@ func (s *shop) reads() map[string]call {
 	)
 	memberRow := func() []any { return []any{new(int64), new(string), new(string), new(int64), new(time.Time)} }
 	purchaseRow := func() []any { return []any{new(int64), new(int64), new(string), new(string), new(time.Time)} }
-	oneMember := func(n int64) []any { return []any{s.rows.member(n)} }
 	idRange := func(n int64) []any {
 		first := scatter(n, int64(s.rows)-rangeRows) + 1
 		return []any{first, first + rangeRows - 1}
 	}
 	return map[string]call{
-		"bykey": s.query(member+"WHERE id = ?", oneMember, memberRow),
+		"bykey": s.query(member+"WHERE id = ?", s.oneMember, memberRow),
 		"byunique": s.query(member+"WHERE email = ?",
 			func(n int64) []any { return []any{email(s.rows.member(n))} }, memberRow),
-		"newest": s.query(purchase+"WHERE member_id = ? ORDER BY created DESC LIMIT 10", oneMember, purchaseRow),
-		"join": s.query(join, oneMember,
+		"newest": s.query(purchase+"WHERE member_id = ? ORDER BY created DESC LIMIT 10", s.oneMember, purchaseRow),
+		"join": s.query(join, s.oneMember,
 			func() []any { return []any{new(int64), new(string), new(string), new(string)} }),
 		"range": s.query(purchase+"WHERE id BETWEEN ? AND ? ORDER BY id", idRange, purchaseRow),
 		"sum": s.query("SELECT SUM(amount) FROM purchase WHERE id BETWEEN ? AND ?", idRange,
@@ -85,13 +90,22 @@ func (s *shop) reads() map[string]call {
 
 func (s *shop) writes() map[string]call {
 	return map[string]call{
-		"add": s.exec("UPDATE member SET points = points + 1 WHERE id = ?",
-			func(n int64) []any { return []any{s.rows.member(n)} }),
-		"guarded": s.exec("UPDATE product SET stock = stock - 1 WHERE id = ? AND stock > 0",
-			func(int64) []any { return []any{hotProduct} }),
+		"add":         s.exec("UPDATE member SET points = points + 1 WHERE id = ?", s.oneMember),
+		"guarded":     s.exec("UPDATE product SET stock = stock - 1 WHERE id = ? AND stock > 0", hot),
 		"purchase":    s.exec(insertPurchase, func(n int64) []any { return s.newPurchase(n, product(n), price(n)) }),
 		"checkout":    s.checkout(product),
 		"hotcheckout": s.checkout(func(int64) int64 { return hotProduct }),
+	}
+}
+
+func (s *shop) traces() map[string]call {
+	text := func() []any { return []any{new(string)} }
+	return map[string]call{
+		"add":     s.query("SELECT points FROM member WHERE id = ?", s.oneMember, text),
+		"guarded": s.query("SELECT stock FROM product WHERE id = ?", hot, text),
+		"purchase": s.query("SELECT member_id, product_id, amount FROM purchase ORDER BY id DESC LIMIT 1",
+			func(int64) []any { return nil },
+			func() []any { return []any{new(string), new(string), new(string)} }),
 	}
 }
 
@@ -172,16 +186,11 @@ func (s *shop) query(query string, args arguments, newRow func() []any) call {
 	}
 }
 
-// exec fails unless the statement succeeds. Its answer is the number of changed rows.
+// exec fails unless the statement succeeds. Its trace shows what it has done.
 func (s *shop) exec(statement string, args arguments) call {
 	stmt := s.prepare(statement)
-	return func(n int64, out *answer) error {
-		result, err := stmt.ExecContext(ctx, args(n)...)
-		if err != nil {
-			return err
-		}
-		changed, err := result.RowsAffected()
-		note(out, changed)
+	return func(n int64, _ *answer) error {
+		_, err := stmt.ExecContext(ctx, args(n)...)
 		return err
 	}
 }
