@@ -12,18 +12,8 @@ func (w *writer) fill(f *plan.Formula, admit func(*plan.Expr) (value.Value, erro
 	if f == nil || w.tx != nil {
 		return nil, f == nil
 	}
-	// Whether a constant's warning is raised depends on the row.
 	defer w.setStrict(w.setStrict(true))
-	before := w.warningCount()
-	filled, ok := f.Fill(&w.env, admit)
-	return filled, ok && w.warningCount() == before
-}
-
-func (w *writer) warningCount() int {
-	if w.env.Warnings == nil {
-		return 0
-	}
-	return w.env.Warnings.Count
+	return f.Fill(&w.env, admit)
 }
 
 // computed returns the assignment of a value that the server works out from the row.

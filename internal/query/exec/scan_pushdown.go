@@ -1,18 +1,13 @@
 package exec
 
-import (
-	"cmp"
-
-	"github.com/relkey/relkey/internal/base/fault"
-	"github.com/relkey/relkey/internal/storage/store"
-)
+import "cmp"
 
 // filteredRound is a round in which the server tests the rows. It reports false if it has done nothing.
 func (z *scanner) filteredRound() (done bool, _ error) {
 	if !z.node.Pushdown.Pays() || len(z.window) > 1 || z.skip > 0 || !z.source.CanFilter() {
 		return false, nil
 	}
-	condition, ok := z.pushedCondition()
+	condition, ok := z.node.Pushdown.Fill(&z.env, nil)
 	if !ok {
 		return false, nil
 	}
@@ -35,13 +30,4 @@ func (z *scanner) filteredRound() (done bool, _ error) {
 		}
 	}
 	return true, nil
-}
-
-// pushedCondition fills in the constants of the scan's pushdown. It reports false if one
-// raises a warning, which is due for each row that is tested.
-func (z *scanner) pushedCondition() (store.Formula, bool) {
-	env := z.env
-	env.Warnings = &fault.Warnings{}
-	condition, ok := z.node.Pushdown.Fill(&env, nil)
-	return condition, ok && env.Warnings.Count == 0
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"github.com/relkey/relkey/internal/base/fault"
 	"slices"
 
 	"github.com/relkey/relkey/internal/base/schema"
@@ -27,8 +28,13 @@ type hole struct {
 }
 
 // Fill evaluates the constants. admit does that for one that the assigned column is to take, and
-// is nil for a condition. It reports false if the row must be read after all.
+// is nil for a condition. It reports false if the row must be read after all. That is so if a
+// constant raises a warning, which is due once for each row and is therefore not kept.
 func (f *Formula) Fill(env *expr.Env, admit func(*Expr) (value.Value, error)) (store.Formula, bool) {
+	statementWarnings := env.Warnings
+	env.Warnings = &fault.Warnings{}
+	defer func() { env.Warnings = statementWarnings }()
+
 	steps := slices.Clone(f.steps)
 	for _, h := range f.holes {
 		var err error
@@ -43,7 +49,7 @@ func (f *Formula) Fill(env *expr.Env, admit func(*Expr) (value.Value, error)) (s
 			exact := constant.Kind().IsInteger() || constant.Kind() == value.KindDecimal
 			fits = constant.IsNull() || exact && constant.Scale() <= h.value.Type.Scale
 		}
-		if err != nil || !fits {
+		if err != nil || !fits || env.Warnings.Count > 0 {
 			return nil, false
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"sync/atomic"
 
 	"github.com/relkey/relkey/internal/base/schema"
-
 	"github.com/relkey/relkey/internal/query/expr"
 )
 

@@ -129,7 +129,7 @@ func (r *readings) words() []string {
 		time = strconv.FormatInt(r.snapshot.Time, 10)
 	}
 	m := r.moments[0]
-	return append([]string{time, m.Clock, strconv.Itoa(len(m.Fields))}, m.Fields...)
+	return appendList([]string{time, m.Clock}, m.Fields)
 }
 
 // addTo begins a batch of reads with that reading.

@@ -56,7 +56,12 @@ func (b *batch) put(texts ...string) {
 	b.args = append(b.args, texts...)
 }
 
-// putList sends a counted list.
+// appendList adds a list to a script's arguments: its length, and then its texts.
+func appendList(args, texts []string) []string {
+	return append(append(args, strconv.Itoa(len(texts))), texts...)
+}
+
+// putList is appendList for a batch.
 func (b *batch) putList(texts []string) {
 	b.put(strconv.Itoa(len(texts)))
 	b.put(texts...)

@@ -43,20 +43,24 @@ func (f Filter) tested() (columns []int) {
 	return columns
 }
 
-// CanFilter reports whether ReadFiltered takes a table.
+// CanFilter reports whether ReadFiltered is worth a try on a table.
 func (v *View) CanFilter(t *schema.Table) bool {
+	stored := v.tables[t]
+	if !stored.features.CanFilter() || stored.Busy || t.Def.Adopted {
+		return false
+	}
 	// The embedded engine's Lua is slow.
-	return v.tables[t].features.CanFilter() && !v.tables[t].Busy && !t.Def.Adopted && !v.conn.Embedded()
+	return !v.conn.Embedded() && !stored.reader.Crowded()
 }
 
 // ReadFiltered sends a request for at most size members of a primary or sorted index, and returns their rows
 // that may pass a filter. The script sees only the present. So the page is nil if the table has changed since
-// the snapshot, under load, and if anything is amiss; the caller then reads it the usual way.
+// the snapshot, and if anything is amiss; the caller then reads it the usual way.
 func (r SnapshotReader) ReadFiltered(
 	ctx context.Context, arena *schema.Arena, request index.Request, size int, f Filter,
 ) (*index.FilteredPage, error) {
 	t, tested := r.view.tables[request.Table], f.tested()
-	if !r.unchanged(t) || len(tested) == 0 || t.reader.Crowded() {
+	if !r.unchanged(t) || len(tested) == 0 {
 		return nil, nil
 	}
 	fetched := FetchedColumns(t.Table, f.Needed)

@@ -179,7 +179,7 @@ func (in *Inspection) appendTo(args []string, mend bool) []string {
 	args = append(args, strconv.Itoa(len(in.Reads)), strconv.Itoa(len(writes)), expected)
 	for _, commands := range [][]Command{in.Reads, writes} {
 		for _, words := range commands {
-			args = append(append(args, strconv.Itoa(len(words))), words...)
+			args = appendList(args, words)
 		}
 	}
 	return args

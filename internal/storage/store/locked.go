@@ -7,7 +7,6 @@ import (
 	"iter"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/relkey/relkey/internal/base/schema"
@@ -136,7 +135,7 @@ func (v Writer) applyAsOwner(ctx context.Context, part *schema.Table, ops []Op) 
 	owned := append(make([]Op, 0, 1+len(ops)+len(freed)), controlOp(part, script.OpOwn, v.owner.Token()))
 	owned = append(owned, ops...)
 	for _, h := range freed {
-		words := append([]string{h.Key, strconv.Itoa(len(h.Names))}, h.Names...)
+		words := appendList([]string{h.Key}, h.Names)
 		owned = append(owned, controlOp(part, script.OpUnlock, words...))
 	}
 	results, err := v.applyChecked(ctx, owned)
