@@ -31,6 +31,8 @@ type engine struct {
 	// unsaved collects the same since the last save. It is nil without a file.
 	unsaved changes
 	queued  map[*server.Peer]changes // those of each open MULTI
+	// limit is nil unless memory is watched.
+	limit *limit
 }
 
 func newEngine() (*engine, error) {
@@ -77,6 +79,7 @@ func (e *engine) serve(peer *server.Peer, name string, args ...string) bool {
 	e.inner.Dispatch(peer, words)
 	e.followTransaction(peer, name)
 	e.settle()
+	e.checkLimit()
 	return true
 }
 
@@ -93,6 +96,7 @@ func (e *engine) observe(peer *server.Peer, name string, args ...string) bool {
 	}
 	if !e.inner.IsReadOnlyCommand(name) {
 		e.touched.note(name, args)
+		e.limit.noteWrite(args)
 	}
 	return false
 }

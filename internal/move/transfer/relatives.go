@@ -139,8 +139,7 @@ func (w *workspace) family(t *stage.Table) []*stage.Table {
 
 // isFit reports whether holding a table would neither be refused nor hide rows that it has in Redis.
 func (w *workspace) isFit(t *stage.Table) bool {
-	hidesRows := !t.Borrowed && w.Appends(t.Name)
-	if hidesRows || w.obstacle(t) != "" || hasDeadlines(t) || w.continues(t) && (t.Altered || t.Def.Options.Expires) {
+	if w.hidesRows(t) || w.obstacle(t) != "" || hasDeadlines(t) || w.continues(t) && (t.Altered || t.Def.Options.Expires) {
 		return false
 	}
 	child, err := schema.Resolve(t.Def)

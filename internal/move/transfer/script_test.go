@@ -126,7 +126,7 @@ func TestDuplicatesAreCountedOrRefused(t *testing.T) {
 	equal(t, []int64{summary.Tables[0].Rows, summary.Tables[0].Updated, summary.Tables[0].Ignored}, []int64{2, 1, 1})
 	equal(t, f.rows("parent"), "1,'a',1 2,'c',0 4,'d',0")
 	f.refuses(add, f.file("a.sql", restoring+"SET foreign_key_checks = 0; REPLACE INTO parent VALUES (1, 'c', 0);"), "--allow-orphans")
-	f.refuses(add, f.file("a.sql", restoring+"INSERT IGNORE INTO parent (name) VALUES ('a');\nSET @id = LAST_INSERT_ID();"), "line 3", "relkey sql -f")
+	f.refuses(add, f.file("a.sql", restoring+"INSERT IGNORE INTO parent VALUES (1, 'a', 0);\nSET @n = ROW_COUNT();"), "line 3", "relkey sql -f")
 	f.refuses(add, f.file("a.sql", restoring+"REPLACE INTO child VALUES (1, 1, '');\nSET @n = ROW_COUNT();"), "line 3", "relkey sql -f")
 	f.refuses(transfer.Options{}, f.file("a.sql", restoring+`CREATE TABLE p (id INT PRIMARY KEY); CREATE TABLE c (p INT, FOREIGN KEY (p) REFERENCES p (id));
 		INSERT INTO p VALUES (1); INSERT INTO c VALUES (1); REPLACE INTO p VALUES (1);`), "line 3", "foreign key")

@@ -78,7 +78,11 @@ func (im *importer) readMySQL(ctx context.Context, r *readers, file *input.File)
 		}
 		r.mysql = mysql.NewReader(im.set, r.work)
 	}
-	return r.mysql.Read(ctx, file)
+	err = r.work.bounded(ctx, func(ctx context.Context) (err error) {
+		unfinished, err = r.mysql.Read(ctx, file)
+		return err
+	})
+	return unfinished, err
 }
 
 var address = regexp.MustCompile(`(?s)^([a-zA-Z][a-zA-Z0-9+]+)://(?:.*@)?([^?]*)`)

@@ -22,6 +22,9 @@ const (
 	workspaceBytes = 64 << 20
 )
 
+// workspaceMemory bounds those with their indexes, and with all that statements add.
+var workspaceMemory int64 = 512 << 20
+
 // workspace is the mysql.Workspace of an import. Nothing in it reaches Redis before the
 // script has ended, when its rows go back to the stage. Until then a staged table that it
 // holds has only the rows that were read since the last statement.
@@ -35,6 +38,10 @@ type workspace struct {
 	// chosen is how much of affordableRows is spent, and unaffordable has the tables that Affords has refused.
 	chosen       int64
 	unaffordable map[*stage.Table]bool
+	// ledgers has the keys of the tables that an INSERT IGNORE has needed.
+	ledgers map[*stage.Table]*ledger
+	// outgrown ends when the workspace has passed workspaceMemory.
+	outgrown context.Context
 }
 
 type heldTable struct {
@@ -52,7 +59,25 @@ func (im *importer) openWorkspace(ctx context.Context) (*workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &workspace{im: im, db: db, engine: frontend.NewEngine(db), unaffordable: map[*stage.Table]bool{}}, nil
+	outgrown, exceeded := context.WithCancel(context.Background())
+	db.Conn().Engine().Limit(workspaceMemory, exceeded)
+	return &workspace{
+		im: im, db: db, engine: frontend.NewEngine(db), outgrown: outgrown,
+		unaffordable: map[*stage.Table]bool{}, ledgers: map[*stage.Table]*ledger{},
+	}, nil
+}
+
+// bounded calls run with a context that ends if the workspace outgrows its memory, even within a statement.
+func (w *workspace) bounded(ctx context.Context, run func(context.Context) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(w.outgrown, cancel)()
+	err := run(ctx)
+	if w.outgrown.Err() != nil {
+		return fault.New(fault.ErrLimit, "import runs a script's statements in memory, and their tables have grown beyond %d MiB; "+
+			"run the whole script with relkey sql -f", workspaceMemory>>20)
+	}
+	return err
 }
 
 func (w *workspace) Engine() *frontend.Engine { return w.engine }
@@ -77,6 +102,11 @@ func (w *workspace) Find(name stage.Name) *stage.Table {
 func (w *workspace) Appends(name stage.Name) bool {
 	return (w.im.Existing == Append || w.im.Existing == Upsert) && w.im.live(name.Table) != nil
 }
+
+func (w *workspace) Upserts() bool { return w.im.Existing == Upsert }
+
+// hidesRows reports whether the import adds to a table whose rows the script's statements do not see.
+func (w *workspace) hidesRows(t *stage.Table) bool { return !t.Borrowed && w.Appends(t.Name) }
 
 // continues reports whether the script's statements see the rows that a table has in Redis.
 func (w *workspace) continues(t *stage.Table) bool {
@@ -233,6 +263,7 @@ func (w *workspace) write(ctx context.Context, t *stage.Table, mode Mode) error 
 }
 
 func (w *workspace) Forget(ctx context.Context, t *stage.Table) error {
+	delete(w.ledgers, t)
 	at := w.position(t)
 	if at < 0 {
 		return nil
@@ -266,6 +297,7 @@ func (w *workspace) catchUp(ctx context.Context, h *heldTable) error {
 	if err := w.spend(h.Table, h.Count(), h.Size()); err != nil {
 		return err
 	}
+	delete(w.ledgers, h.Table)
 	mode := Append
 	if h.base != nil && w.im.Existing == Upsert {
 		mode = Upsert

@@ -17,6 +17,8 @@ import (
 type Engine interface {
 	// Dial returns a new connection to it.
 	Dial() (net.Conn, error)
+	// Limit has it call exceeded, once, when its keys take more than about so many bytes of memory.
+	Limit(bytes int64, exceeded func())
 	// Close stops it.
 	Close() error
 }
@@ -27,6 +29,9 @@ type DurableEngine interface {
 	// Save makes every change so far durable. If it cannot, it undoes them all.
 	Save() error
 }
+
+// Engine returns the embedded engine, or nil on a server.
+func (c *Conn) Engine() Engine { return c.engine }
 
 // Starter starts an engine for the part of a URL after the scheme's colon.
 type Starter func(ctx context.Context, rest string) (Engine, error)

@@ -66,12 +66,14 @@ func (d *Dump) Run(ctx context.Context, other *Other) error {
 }
 
 // Warnings returns how many the statement that ran last has raised, notes aside, and the first.
-func (d *Dump) Warnings() (count int, first error) {
-	if d.warnings == nil {
+func (d *Dump) Warnings() (count int, first error) { return countWarnings(d.warnings) }
+
+func countWarnings(warnings *fault.Warnings) (count int, first error) {
+	if warnings == nil {
 		return 0, nil
 	}
-	count = d.warnings.Count
-	for _, warning := range d.warnings.List {
+	count = warnings.Count
+	for _, warning := range warnings.List {
 		if warning.Level == fault.LevelNote {
 			count--
 		} else if first == nil {
@@ -123,10 +125,12 @@ func (d *Dump) asksForID(e expr.Expr) bool {
 	return false
 }
 
-// compute returns the values of expressions that read no table. A warning is an error.
-func (s *Session) compute(ctx context.Context, list []expr.Expr, variables []lower.Variable) ([]value.Value, error) {
+// compute returns the values of expressions that read no table, and their warnings.
+func (s *Session) compute(
+	ctx context.Context, list []expr.Expr, variables []lower.Variable,
+) ([]value.Value, *fault.Warnings, error) {
 	if len(list) == 0 {
-		return nil, nil
+		return nil, nil, nil
 	}
 	q := &query.Select{}
 	for _, e := range list {
@@ -137,23 +141,18 @@ func (s *Session) compute(ctx context.Context, list []expr.Expr, variables []low
 	}
 	result, err := s.Exec(ctx, &Prepared{compiled: &compiled{run: run, variables: variables}})
 	if err != nil {
-		return nil, errors.Unwrap(err)
+		return nil, nil, errors.Unwrap(err)
 	}
 	defer result.Close()
 	row, err := result.Next()
 	if err != nil {
-		return nil, errors.Unwrap(err)
+		return nil, nil, errors.Unwrap(err)
 	}
 	// Assignments take effect at the end of the rows.
 	if _, err := result.Borrow(); !errors.Is(err, io.EOF) {
-		return nil, errors.Unwrap(err)
+		return nil, nil, errors.Unwrap(err)
 	}
-	for _, warning := range result.Warnings.List {
-		if warning.Level != fault.LevelNote {
-			return nil, warning.Err
-		}
-	}
-	return row, nil
+	return row, result.Warnings, nil
 }
 
 // setAny takes any variable: a dump sets many that mean nothing to its rows.

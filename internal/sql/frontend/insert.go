@@ -13,6 +13,7 @@ import (
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"
+	"github.com/relkey/relkey/internal/query/exec"
 	"github.com/relkey/relkey/internal/query/expr"
 	"github.com/relkey/relkey/internal/sql/lower"
 	"github.com/relkey/relkey/internal/sql/script"
@@ -35,6 +36,9 @@ type Insert struct {
 	rows      *lower.Rows
 	parsed    [][]expr.Expr
 	variables []lower.Variable
+	// count and warnings are those of the rows that have been read.
+	count    int
+	warnings fault.Warnings
 
 	// rowAt is the offset of the row that is being read. rest is the statement
 	// from restAt on, with its place, so that lines are counted only once.
@@ -45,8 +49,24 @@ type Insert struct {
 // IsStep implements Step.
 func (*Insert) IsStep() {}
 
-// Cascades reports whether foreign keys act on the rows that the statement deletes.
-func (in *Insert) Cascades() bool { return in.Replace && !in.settings.noForeignKeys }
+// ChecksForeignKeys reports whether foreign keys refuse the statement's rows, and act on those that it deletes.
+func (in *Insert) ChecksForeignKeys() bool { return !in.settings.noForeignKeys }
+
+// IsOneRow reports whether the statement has just one row.
+func (in *Insert) IsOneRow() bool {
+	if in.rows == nil {
+		return len(in.parsed) == 1
+	}
+	rows := *in.rows
+	var row lower.Row
+	return rows.Next(&row) && !rows.Next(&row)
+}
+
+// Count returns how many rows have been read, bad ones too.
+func (in *Insert) Count() int { return in.count }
+
+// Warnings returns how many the rows so far have raised under IGNORE, notes aside, and the first.
+func (in *Insert) Warnings() (count int, first error) { return countWarnings(&in.warnings) }
 
 func (d *Dump) newInsert(st script.Statement, head *query.Insert) *Insert {
 	return &Insert{
@@ -169,6 +189,8 @@ type rowBuilder struct {
 	positions []int
 	defaults  schema.Row
 	now       time.Time
+	// fitter is nil without IGNORE.
+	fitter *exec.Fitter
 	// unreadable is set by a syntax error.
 	unreadable bool
 }
@@ -179,6 +201,11 @@ func (in *Insert) builder(t *schema.Table) (b *rowBuilder, err error) {
 	}
 	b = &rowBuilder{Insert: in, table: t, now: in.settings.mode.Zone.Now()}
 	b.defaults = t.NewRow(b.now)
+	if in.Ignore {
+		mode := in.settings.rules
+		mode.NoNotes = true
+		b.fitter = exec.NewFitter(t, mode, b.now, &in.warnings)
+	}
 	for i, c := range t.Columns {
 		if c.NotNull && c.Type.Base == value.TypeEnum && b.defaults[i].IsNull() {
 			b.defaults[i] = c.Type.Zero()
@@ -230,9 +257,15 @@ func (b *rowBuilder) evaluate(ctx context.Context, values []expr.Expr, variables
 			computed, places = append(computed, e), append(places, i)
 		}
 	}
-	results, err := b.session.compute(ctx, computed, variables)
+	results, warnings, err := b.session.compute(ctx, computed, variables)
 	if err != nil {
 		return nil, err
+	}
+	if count, first := countWarnings(warnings); count > 0 && !b.Ignore {
+		return nil, first
+	} else if count > 0 {
+		b.warnings.Add(fault.LevelWarning, first)
+		b.warnings.Count += count - 1
 	}
 	for i, v := range results {
 		literals[places[i]].Value = v
@@ -272,10 +305,14 @@ func (b *rowBuilder) build(values []expr.Literal) (schema.Row, error) {
 	if len(values) != len(b.positions) && (len(values) > 0 || b.Columns != nil) {
 		return nil, fault.New(fault.ErrInvalid, "%d values for %d columns", len(values), len(b.positions)).InTable(b.table.Name())
 	}
+	b.count++
+	if b.fitter != nil {
+		b.fitter.NextRow()
+	}
 	row := append(schema.Row(nil), b.defaults...)
 	for i := range values {
 		column := b.positions[i]
-		v, err := b.convert(&b.table.Columns[column], &values[i])
+		v, err := b.convert(column, &values[i])
 		if err != nil {
 			return nil, b.inColumn(column, err)
 		}
@@ -283,34 +320,62 @@ func (b *rowBuilder) build(values []expr.Literal) (schema.Row, error) {
 	}
 	for i := range b.table.Visible() {
 		c := &b.table.Columns[i]
-		if row[i].IsNull() && c.NotNull && !c.Auto && c.Generated == nil && c.DefaultExpression == nil {
-			return nil, b.inColumn(i, fault.New(fault.ErrConstraint, "cannot be NULL"))
+		if !row[i].IsNull() || !c.NotNull || c.Auto || c.Generated != nil || c.DefaultExpression != nil {
+			continue
 		}
+		v, err := b.implicitDefault(i)
+		if err != nil {
+			return nil, b.inColumn(i, err)
+		}
+		row[i] = v
 	}
 	return row, nil
 }
 
-func (b *rowBuilder) convert(c *schema.Column, literal *expr.Literal) (value.Value, error) {
+// implicitDefault returns what a NOT NULL column gets for want of a value.
+func (b *rowBuilder) implicitDefault(column int) (value.Value, error) {
+	if b.fitter == nil {
+		return value.Value{}, fault.New(fault.ErrConstraint, "cannot be NULL")
+	}
+	return b.fitter.Default(column)
+}
+
+func (b *rowBuilder) convert(column int, literal *expr.Literal) (v value.Value, err error) {
+	c := &b.table.Columns[column]
 	if b.source.Encoding != nil && literal.Value.Kind().IsString() && !literal.Hex {
 		if err := checkConverted(b.source, c.Type, literal.Value); err != nil {
 			return value.Value{}, err
 		}
 	}
+	v = lower.ValueFor(c.Type, literal)
 	if c.Type.Base == value.TypeTimestamp {
-		return b.timestamp(c, literal.Value)
+		// As in MariaDB, NULL in a NOT NULL column means now.
+		if v.IsNull() && c.NotNull {
+			return value.DateTime(b.now, c.Type.Scale), nil
+		}
+		v = b.settings.mode.Zone.Stored(c.Type, v)
 	}
-	v, err := lower.Assign(c.Type, literal)
+	if b.fitter == nil || c.Generated != nil || c.Auto && v.IsNull() {
+		v, err = c.Type.Coerce(v)
+	} else {
+		v, err = b.fit(column, v)
+	}
 	if c.Auto && err == nil && !b.settings.keepZeroID && v.Sign() == 0 {
 		return value.Value{}, nil
 	}
 	return v, err
 }
 
-// timestamp converts from the dump's time zone to UTC. As in MariaDB, NULL in a
-// NOT NULL column means now.
-func (b *rowBuilder) timestamp(c *schema.Column, v value.Value) (value.Value, error) {
-	if v.IsNull() && c.NotNull {
-		return value.DateTime(b.now, c.Type.Scale), nil
+// fit also serves an ENUM that has the blank value, which it gets for what it does not list.
+func (b *rowBuilder) fit(column int, v value.Value) (value.Value, error) {
+	typ := b.table.Columns[column].Type
+	fitted, err := b.fitter.Fit(column, v)
+	if err == nil || !typ.Blank {
+		return fitted, err
 	}
-	return c.Type.Coerce(b.settings.mode.Zone.Stored(c.Type, v))
+	b.warnings.Add(fault.LevelWarning, err)
+	if v.IsNull() {
+		return typ.Zero(), nil
+	}
+	return typ.Coerce(value.Text(""))
 }

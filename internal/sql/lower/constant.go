@@ -18,10 +18,15 @@ func Constant(e expr.Expr, args []value.Value) (expr.Literal, error) {
 
 // Assign converts a literal for a column of type t.
 func Assign(t value.Type, literal *expr.Literal) (value.Value, error) {
+	return t.Coerce(ValueFor(t, literal))
+}
+
+// ValueFor returns what a literal means to a column of type t, before it is converted.
+func ValueFor(t value.Type, literal *expr.Literal) value.Value {
 	if literal.Hex && t.Kind().IsNumber() {
 		if n, fits := literal.Value.BigEndian(); fits {
-			return t.Coerce(value.Uint(n))
+			return value.Uint(n)
 		}
 	}
-	return t.Coerce(literal.Value)
+	return literal.Value
 }

@@ -38,7 +38,7 @@ type Reader struct {
 	foreseen *stage.Table
 	// unknownID and unknownCount say that LAST_INSERT_ID() and ROW_COUNT() depend on duplicates among staged rows.
 	unknownID, unknownCount bool
-	// warnings counts those of the statements that have written rows in the engine.
+	// warnings counts those of the statements that have written rows.
 	warnings     int
 	firstWarning error
 	// triggered holds, for a table that a trigger inserts into, that trigger.

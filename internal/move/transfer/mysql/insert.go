@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -31,13 +32,9 @@ type shapeKey struct {
 	zone            value.Zone
 }
 
-func (r *Reader) target(ctx context.Context, t *stage.Table) (*target, error) {
+// resolve returns a table's definition as it stands.
+func (r *Reader) resolve(t *stage.Table) (*schema.Table, error) {
 	if r.targets[t] == nil {
-		next, err := r.work.NextID(ctx, t)
-		if err != nil {
-			return nil, err
-		}
-		t.NextID = max(t.NextID, next)
 		def := t.Def.Clone()
 		for i := 0; i < len(def.Columns) && !t.Borrowed; i++ {
 			addEmptyMember(&def.Columns[i].Type)
@@ -48,7 +45,17 @@ func (r *Reader) target(ctx context.Context, t *stage.Table) (*target, error) {
 		}
 		r.targets[t] = &target{resolved, map[shapeKey]*stage.Shape{}}
 	}
-	return r.targets[t], nil
+	return r.targets[t].resolved, nil
+}
+
+// prepare makes a table a target.
+func (r *Reader) prepare(ctx context.Context, t *stage.Table) error {
+	if _, err := r.resolve(t); err != nil || len(r.targets[t].shapes) > 0 {
+		return err
+	}
+	next, err := r.work.NextID(ctx, t)
+	t.NextID = max(t.NextID, next)
+	return err
 }
 
 // shape returns the shape of a statement's rows.
@@ -65,12 +72,13 @@ func (r *Reader) shape(t *stage.Table, into *target, insert *frontend.Insert, ex
 	}
 	if into.shapes[key] == nil {
 		names := t.ColumnNames()
+		keepsDefaults := insert.Replace || insert.Ignore && !r.work.Upserts()
 		for i, name := range names {
 			if insert.Columns == nil || slices.ContainsFunc(insert.Columns, func(given string) bool { return strings.EqualFold(given, name) }) {
 				continue
 			}
 			// An upsert must leave the column alone.
-			if t.Computes(name) || t.Borrowed && !insert.Replace {
+			if t.Computes(name) || t.Borrowed && !keepsDefaults {
 				names[i] = ""
 			}
 		}
@@ -107,12 +115,11 @@ func (r *Reader) insert(ctx context.Context, insert *frontend.Insert, st script.
 	if err := r.settleID(ctx, st.Text); err != nil {
 		return stage.AtLine(st.Line, err)
 	}
-	into, err := r.target(ctx, t)
-	if err != nil {
+	if err := r.prepare(ctx, t); err != nil {
 		return stage.AtLine(st.Line, err)
 	}
 	before := t.Count()
-	firstID, err := r.stageRows(ctx, t, into, insert)
+	staged, err := r.stageRows(ctx, t, insert)
 	rows := t.Count() - before
 	if rest, ok := errors.AsType[*frontend.RestError](err); ok {
 		if err := r.run(ctx, rest.Rest); err != nil || rows == 0 {
@@ -121,70 +128,113 @@ func (r *Reader) insert(ctx context.Context, insert *frontend.Insert, st script.
 	} else if err != nil {
 		return err
 	}
-	r.dump.Inserted(rows, firstID)
-	r.unknownCount = insert.Ignore || insert.Replace
-	if firstID != 0 {
-		r.foreseen, r.unknownID = nil, insert.Ignore
+	r.dump.Inserted(rows, staged.firstID)
+	r.unknownCount = staged.unsure || insert.Replace
+	if staged.firstID != 0 {
+		r.foreseen, r.unknownID = nil, staged.unsure
 	}
-	if firstID != 0 && t.Borrowed {
+	if staged.firstID != 0 && t.Borrowed {
 		r.foreseen = t
 	}
 	return nil
 }
 
-// needsRows reports whether an INSERT is for the engine, since its effect depends on other rows.
-// The stage knows duplicates only once the script has ended, and foreign keys not at all.
+// needsRows reports whether an INSERT is for the engine. The stage runs no action of a foreign key,
+// and cannot leave the gaps of skipped rows in the ids of a table that exists.
 func (r *Reader) needsRows(ctx context.Context, t *stage.Table, insert *frontend.Insert) (bool, error) {
-	if insert.Ignore && !r.dump.Restores() {
+	if insert.Ignore && t.Borrowed && !r.dump.Restores() {
 		return r.work.Affords(ctx, t, r.dump.Text())
 	}
-	if !insert.Cascades() {
+	if !insert.Replace || !insert.ChecksForeignKeys() {
 		return false, nil
 	}
 	return r.work.HasChildren(ctx, t)
 }
 
-// stageRows returns the first id that it has generated, or 0.
-func (r *Reader) stageRows(ctx context.Context, t *stage.Table, into *target, insert *frontend.Insert) (firstID uint64, _ error) {
-	deadlines, err := insert.Deadlines()
-	if err != nil {
-		return 0, stage.AtLine(insert.Line(), err)
+// outcome is what staging has made of a statement's rows.
+type outcome struct {
+	// firstID is the first id that it has generated, or 0.
+	firstID uint64
+	// unsure says that some may yet be skipped as duplicates.
+	unsure bool
+}
+
+func (r *Reader) stageRows(ctx context.Context, t *stage.Table, insert *frontend.Insert) (staged outcome, _ error) {
+	if insert.Ignore {
+		return r.stageIgnoring(ctx, t, insert)
 	}
-	shape, table := r.shape(t, into, insert, len(deadlines) > 0), into.resolved
-	cells := make([]stage.Cell, len(shape.Columns))
-	for row, err := range insert.Rows(ctx, table) {
-		if shape.Expiring {
-			cells[len(cells)-1], deadlines = nextDeadline(deadlines)
+	for record, err := range r.records(ctx, t, insert) {
+		if err != nil {
+			return staged, err
 		}
-		if bad, ok := errors.AsType[*frontend.RowError](err); ok {
-			err = r.set.Reject(&stage.RowError{Shape: shape, Line: bad.Line, Text: asStatement(insert, bad.Text), Err: fmt.Errorf("row %d of the statement: %w", bad.Row, bad.Err)})
-		} else if err == nil {
-			firstID = cmp.Or(firstID, number(t, row, table.Auto()))
+		id, err := r.addNumbered(t, record)
+		if err != nil {
+			return staged, err
+		}
+		staged.firstID = cmp.Or(staged.firstID, id)
+	}
+	return staged, nil
+}
+
+// records yields the good rows of a statement, and rejects the others. It reuses the cells.
+func (r *Reader) records(ctx context.Context, t *stage.Table, insert *frontend.Insert) iter.Seq2[stage.Record, error] {
+	return func(yield func(stage.Record, error) bool) {
+		deadlines, err := insert.Deadlines()
+		if err != nil {
+			yield(stage.Record{}, stage.AtLine(insert.Line(), err))
+			return
+		}
+		shape, table := r.shape(t, r.targets[t], insert, len(deadlines) > 0), r.targets[t].resolved
+		cells := make([]stage.Cell, len(shape.Columns))
+		for row, err := range insert.Rows(ctx, table) {
+			if shape.Expiring {
+				cells[len(cells)-1], deadlines = nextDeadline(deadlines)
+			}
+			if err != nil {
+				if err := r.reject(shape, insert, err); err != nil {
+					yield(stage.Record{}, err)
+					return
+				}
+				continue
+			}
 			for i := range table.Visible() {
 				cells[i] = stage.StoredCell(table.Columns[i].Type, row[i])
 			}
-			err = r.add(t, shape, insert.Line(), cells)
-		}
-		if err != nil {
-			return firstID, err
+			if !yield(stage.Record{Shape: shape, Line: insert.Line(), Cells: cells}, nil) {
+				return
+			}
 		}
 	}
-	return firstID, nil
+}
+
+// reject returns an error, unless it is that of one row which can be set aside.
+func (r *Reader) reject(shape *stage.Shape, insert *frontend.Insert, err error) error {
+	bad, ok := errors.AsType[*frontend.RowError](err)
+	if !ok {
+		return err
+	}
+	// To MariaDB, text that is not JSON breaks a check.
+	if insert.Ignore && BreaksCheck(bad.Err) && !insert.IsOneRow() {
+		r.warn(bad.Line, 1, bad.Err)
+		return nil
+	}
+	return r.set.Reject(&stage.RowError{
+		Shape: shape, Line: bad.Line, Text: asStatement(insert, bad.Text),
+		Err: fmt.Errorf("row %d of the statement: %w", bad.Row, bad.Err),
+	})
 }
 
 // number returns the id that a row gets, or 0 if it needs none. For a table that exists that is
 // only a forecast: its own counter gives the id, when the row gets there.
-func number(t *stage.Table, row schema.Row, auto int) uint64 {
-	if auto < 0 {
-		return 0
-	}
-	if !row[auto].IsNull() {
-		t.Observe(row[auto])
+func number(t *stage.Table, column *schema.Column, cell *stage.Cell) uint64 {
+	if cell.Kind != stage.Null {
+		given, _ := column.Type.Parse(cell.Text) // It has just been formatted.
+		t.Observe(given)
 		return 0
 	}
 	id := t.Generate()
 	if !t.Borrowed {
-		row[auto] = value.Uint(id)
+		*cell = stage.StoredCell(column.Type, value.Uint(id))
 	}
 	return id
 }
@@ -194,6 +244,15 @@ func nextDeadline(deadlines []store.Deadline) (_ stage.Cell, rest []store.Deadli
 		return stage.Cell{Kind: stage.Absent}, nil
 	}
 	return stage.Cell{Kind: stage.Text, Text: fmt.Sprint(deadlines[0])}, deadlines[1:]
+}
+
+// addNumbered stages a row, and returns the id that it generates, or 0.
+func (r *Reader) addNumbered(t *stage.Table, record stage.Record) (id uint64, _ error) {
+	table := r.targets[t].resolved
+	if auto := table.Auto(); auto >= 0 {
+		id = number(t, &table.Columns[auto], &record.Cells[auto])
+	}
+	return id, r.add(t, record.Shape, record.Line, record.Cells)
 }
 
 // add stages a row. Outside strict mode MySQL stores a value that an ENUM does

@@ -33,10 +33,14 @@ type Workspace interface {
 	Find(name stage.Name) *stage.Table
 	// Appends reports whether the import adds to a table of that name which exists.
 	Appends(name stage.Name) bool
+	// Upserts reports whether the import updates the rows that have a new one's key.
+	Upserts() bool
 	// HasChildren reports whether a REPLACE in a table may delete rows that others refer to.
 	HasChildren(ctx context.Context, t *stage.Table) (bool, error)
 	// Affords reports whether a statement on a table is cheap to run, and if so counts it.
 	Affords(ctx context.Context, t *stage.Table, statement string) (bool, error)
+	// Sift has each of some rows of an INSERT IGNORE kept or skipped, in order.
+	Sift(ctx context.Context, in *Ignoring, records []stage.Record) error
 	// NextID returns what a table that exists would give its next row.
 	NextID(ctx context.Context, t *stage.Table) (uint64, error)
 }
@@ -146,7 +150,8 @@ func (r *Reader) observe(ctx context.Context, other *frontend.Other) error {
 	if other.Reads {
 		return nil
 	}
-	r.noteWarnings(other)
+	count, first := r.dump.Warnings()
+	r.warn(other.Statement.Line, count, first)
 	target, nextID := r.idsUsed(other)
 	created, err := r.work.Observe(ctx, r.database)
 	for _, t := range created {
@@ -169,11 +174,10 @@ func (r *Reader) idsUsed(other *frontend.Other) (*stage.Table, uint64) {
 	return t, max(t.NextID, 1) + uint64(r.dump.IDsWanted(other, &t.Def))
 }
 
-// noteWarnings keeps count of the rows that statements have skipped, and of the values that they have changed.
-func (r *Reader) noteWarnings(other *frontend.Other) {
-	count, first := r.dump.Warnings()
+// warn keeps count of the rows that statements have skipped, and of the values that they have changed.
+func (r *Reader) warn(line, count int, first error) {
 	if r.warnings == 0 && count > 0 {
-		r.firstWarning = stage.At(r.source, stage.AtLine(other.Statement.Line, first))
+		r.firstWarning = stage.At(r.source, stage.AtLine(line, first))
 	}
 	r.warnings += count
 }

@@ -171,6 +171,26 @@ func (t *Table) yieldBlock(block []byte, yield func(Record, error) bool) bool {
 	return true
 }
 
+// Mark is a place among a table's records. It holds until they are cleared.
+type Mark struct{ count, size int64 }
+
+// Mark returns the place after the last record.
+func (t *Table) Mark() Mark { return Mark{t.count, t.Size()} }
+
+// Since returns a table for reading the records that follow a mark.
+func (t *Table) Since(m Mark) *Table {
+	rest := &Table{Def: t.Def, set: t.set, shapes: t.shapes, count: t.count - m.count}
+	skip := m.size
+	for _, block := range t.blocks {
+		if skip < block.length {
+			rest.blocks = append(rest.blocks, extent{block.offset + skip, block.length - skip})
+		}
+		skip = max(skip-block.length, 0)
+	}
+	rest.buffer = t.buffer[skip:]
+	return rest
+}
+
 // Size returns about how many bytes the records hold.
 func (t *Table) Size() int64 {
 	size := int64(len(t.buffer))
