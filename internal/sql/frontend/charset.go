@@ -28,6 +28,7 @@ type dumpEncoding struct {
 // the user has named one, and decoded says that in has been converted from it.
 func (d *Dump) Statements(in io.Reader, given charset.Charset, decoded bool) *script.Reader {
 	d.encoding = dumpEncoding{given: given, decoded: decoded, reader: script.NewReader(in)}
+	d.encoding.reader.RunAllVersions()
 	d.encoding.declare(d.session.settings.text("character_set_client"))
 	return d.encoding.reader
 }

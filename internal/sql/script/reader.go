@@ -38,6 +38,9 @@ func (r *Reader) SetCharset(given charset.Charset) { r.charset = given }
 // to come. It is nil unless the second may be taken for a backslash or a backquote.
 func (r *Reader) SetLeadBytes(isLead func(byte) bool) { r.split.isLead = isLead }
 
+// RunAllVersions takes every version comment for code, as WithoutVersions does. It must come before Next.
+func (r *Reader) RunAllVersions() { r.split.allVersions = true }
+
 // Next returns the next statement, or io.EOF after the last. An error is final.
 func (r *Reader) Next() (Statement, error) {
 	for r.err == nil {

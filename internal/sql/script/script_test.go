@@ -48,6 +48,8 @@ var splitCases = []struct {
 	{"/*/ ; */ a;", []string{"1:10 a"}},
 	{"名字; b;", []string{"1:1 名字", "1:5 b"}},
 	{"/*M!999999\\- enable the sandbox mode */\n/*!40101 SET a='*/;' */;", []string{"2:1 /*!40101 SET a='*/;' */"}},
+	{"a /*!99999 it's; */; /*M!999990 \" /* ' */ ; */ b;", []string{"1:1 a /*!99999 it's; */", "1:22 /*M!999990 \" /* ' */ ; */ b"}},
+	{"a /*!99999 /* b */;", []string{"line 1: the input ends inside a comment"}},
 	{"DELIMITER ;;\na; b;;\ndelimiter $$\nc$$\nDELIMITER ;\nd;", []string{"2:1 a; b", "4:1 c", "6:1 d"}},
 	{"DELIMITER //\na /* // */ //\n", []string{"2:1 a /* // */"}},
 	{"a (\ndelimiter int);", []string{"1:1 a (\ndelimiter int)"}},
@@ -64,6 +66,15 @@ func TestReader(t *testing.T) {
 		if got := split(strings.NewReader(c.in)); !slices.Equal(got, c.want) {
 			t.Errorf("%q:\n got %q\nwant %q", c.in, got, c.want)
 		}
+	}
+}
+
+func TestReaderOfADumpSeesQuotesInAllVersionComments(t *testing.T) {
+	const text = "a /*!80016 '*/;' */"
+	reader := script.NewReader(strings.NewReader(text + ";"))
+	reader.RunAllVersions()
+	if st, err := reader.Next(); err != nil || st.Text != text {
+		t.Fatalf("got %q, %v", st.Text, err)
 	}
 }
 

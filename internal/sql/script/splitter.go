@@ -16,6 +16,9 @@ const (
 	inCode         = 0
 	inLineComment  = '#'
 	inBlockComment = '*'
+	// A version comment that is not run can hold a comment.
+	inSkippedComment = '!'
+	inNestedComment  = '/'
 )
 
 // splitter finds statements in text that arrives in pieces.
@@ -28,6 +31,8 @@ type splitter struct {
 	insideAt  int // line on which the open quote or comment starts
 	delimiter string
 	isLead    func(byte) bool // see Reader.SetLeadBytes
+	// allVersions makes code of every version comment.
+	allVersions bool
 
 	// line and column are the place of buf[counted].
 	line, column, counted int
@@ -75,6 +80,10 @@ func (s *splitter) next(final bool) (Statement, bool, error) {
 		limit -= lookahead
 	}
 	for s.pos < limit {
+		if s.inComment() {
+			s.skipComment(limit)
+			continue
+		}
 		if s.inside != inCode {
 			s.skipInside(limit)
 			continue
@@ -90,7 +99,7 @@ func (s *splitter) next(final bool) (Statement, bool, error) {
 		}
 	}
 	switch {
-	case final && s.inside == inBlockComment:
+	case final && s.inComment():
 		return Statement{}, false, fault.New(fault.ErrInvalid, "line %d: the input ends inside a comment", s.insideAt).
 			Numbered(fault.Syntax)
 	case final && s.inside != inCode && s.inside != inLineComment:
@@ -128,9 +137,13 @@ func (s *splitter) step() error {
 			s.count(s.pos)
 			s.open, s.start, s.startLine, s.startCol = true, s.pos, s.line, s.column
 		}
-		if c == '\'' || c == '"' || c == '`' {
+		switch {
+		case c == '\'', c == '"', c == '`':
 			s.enter(c)
-		} else if s.startsPair(s.pos) {
+		case c == '/' && !s.allVersions && startsSkippedComment(s.ahead()):
+			s.enter(inSkippedComment)
+			s.pos++
+		case s.startsPair(s.pos):
 			s.pos++
 		}
 	}
@@ -154,7 +167,29 @@ func (s *splitter) enter(what byte) {
 	s.inside, s.insideAt = what, s.line
 }
 
-// skipInside passes the rest of a quote or comment, as far as limit.
+// inComment reports whether the splitter is between /* and */.
+func (s *splitter) inComment() bool {
+	return s.inside == inBlockComment || s.inside == inSkippedComment || s.inside == inNestedComment
+}
+
+// skipComment passes the rest of such a comment, as far as limit.
+func (s *splitter) skipComment(limit int) {
+	for ; s.pos < limit && s.inside != inCode; s.pos++ {
+		switch closes := s.at("*/"); {
+		case closes && s.inside == inNestedComment:
+			s.inside = inSkippedComment
+		case closes:
+			s.inside = inCode
+		case s.inside == inSkippedComment && s.at("/*"):
+			s.inside = inNestedComment
+		default:
+			continue
+		}
+		s.pos++
+	}
+}
+
+// skipInside passes the rest of a quote or of a line's comment, as far as limit.
 func (s *splitter) skipInside(limit int) {
 	quote := s.inside
 	for s.pos < limit {
@@ -168,12 +203,7 @@ func (s *splitter) skipInside(limit int) {
 			}
 		case c == '\\' && (quote == '\'' || quote == '"'), s.startsPair(s.pos - 1):
 			s.pos = min(s.pos+1, len(s.buf))
-		case c != quote:
-		case quote != inBlockComment:
-			s.inside = inCode
-			return
-		case s.at("/"):
-			s.pos++
+		case c == quote:
 			s.inside = inCode
 			return
 		}

@@ -55,6 +55,11 @@ func startsVersionComment(text string) bool {
 	return ok
 }
 
+func startsSkippedComment(text string) bool {
+	m, ok := readMarker(text)
+	return ok && !m.runs()
+}
+
 // runs reports whether a session takes the comment for code.
 func (m marker) runs() bool {
 	mySQLOnly := !m.mariaDB && m.version >= firstMySQLOnly && m.version <= lastMySQLOnly
