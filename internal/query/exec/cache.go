@@ -160,7 +160,7 @@ func (p *Prepared) build(r *run, env *Env, z *sizes) (*prepared, error) {
 	out := &prepared{view: r.view, inTx: r.tx != nil, noFullScan: env.NoFullScan, zone: env.Zone, made: r.env.Now}
 	// Planning evaluates constants, which must not disturb the run's own state.
 	sample := env.newRun(r.ctx, r.view, r.env.Args)
-	c := plan.Context{Table: out.table, Size: z.of, Env: &sample.env, NoFullScan: env.NoFullScan}
+	c := plan.Context{Table: out.table, Size: z.of, Env: &sample.env, NoFullScan: env.NoFullScan, Session: env.Session}
 	c.View, c.Temporary = r.findView, env.Temporary
 	if out.inTx {
 		out.locks = r.reader.Locks()

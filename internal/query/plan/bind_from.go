@@ -150,6 +150,9 @@ func (p *planner) bindJoin(j *query.Join, s *scope, nullable bool) (region, name
 	if err != nil {
 		return region{}, names{}, err
 	}
+	if j.Kind == query.Inner && !nullable {
+		cond = p.findingZeroDates(cond)
+	}
 	other.conds = append(other.conds, conjuncts(p.throughGenerated(s.block, cond))...)
 	if j.Kind != query.Inner {
 		other = region{units: []*unit{{optional: new(other), bits: other.bits()}}}

@@ -84,6 +84,9 @@ func (p *planner) bindCore(q *query.Select, s *scope) (err error) {
 		b.groupBy = append(b.groupBy, bound)
 	}
 	b.having, err = p.bind(q.Having, s.in(inHaving))
+	if !q.Rollup {
+		b.having = p.findingZeroDates(b.having)
+	}
 	return err
 }
 
@@ -98,7 +101,7 @@ func (p *planner) bindWhere(where expr.Expr, s *scope) error {
 
 // restrict gives a block its WHERE, which has been bound.
 func (p *planner) restrict(b *block, where expr.Expr) {
-	b.from.conds = append(b.from.conds, conjuncts(p.throughGenerated(b, where))...)
+	b.from.conds = append(b.from.conds, conjuncts(p.throughGenerated(b, p.findingZeroDates(where)))...)
 	p.tighten(b, &b.from)
 	p.pushDown(b, &b.from, b.from.conds)
 }

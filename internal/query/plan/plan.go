@@ -41,6 +41,8 @@ type Context struct {
 	Env *expr.Env
 	// NoFullScan refuses a statement that would read a whole table.
 	NoFullScan bool
+	// Session is set for a statement of a SQL session.
+	Session bool
 }
 
 // Plan is a statement ready to run. It is immutable.

@@ -198,6 +198,9 @@ func (p *planner) bindMerged(m *merger, s *scope, nullable bool) (from region, e
 		}
 	}
 	m.where, err = p.bind(m.Query.Where, s.in(inWhere))
+	if !nullable {
+		m.where = p.findingZeroDates(m.where)
+	}
 	from.conds = append(from.conds, conjuncts(m.where)...)
 	m.conds = slices.Clone(from.conds)
 	return from, err
