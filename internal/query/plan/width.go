@@ -147,7 +147,7 @@ func (p *planner) slotWidth(s *expr.Slot) int {
 		return p.summaryWidth(from.block, s)
 	case r == nil:
 		return unbounded
-	case r.derived != nil:
+	case r.derived != nil && r.derived.list == nil:
 		return p.outputWidth([]*block{r.derived}, from.column)
 	case r.compound != nil:
 		return p.outputWidth(r.compound.inputs, from.column)

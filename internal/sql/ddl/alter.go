@@ -62,7 +62,7 @@ func (t *translator) alterKeys(p *plan, spec *ast.AlterTableSpec) bool {
 	case ast.AlterTableDropPrimaryKey:
 		p.add(dropKeys, func(def *schema.Definition) error { return dropIndex(def, "PRIMARY", false) })
 	case ast.AlterTableDropIndex:
-		p.add(dropKeys, func(def *schema.Definition) error { return dropIndex(def, spec.Name, spec.IfExists) })
+		p.dropKey(spec.Name, spec.IfExists)
 	case ast.AlterTableDropForeignKey:
 		optional := t.tree.Optional[strings.ToLower(spec.Name)]
 		p.add(dropForeignKeys, func(def *schema.Definition) error { return dropForeignKey(def, spec.Name, optional) })
@@ -264,7 +264,6 @@ func dropColumn(def *schema.Definition, name string, ifExists bool) error {
 	}
 	for _, fk := range def.ForeignKeys {
 		if slices.ContainsFunc(fk.Columns, named(name)) {
-			const neededByForeignKey = 1553
 			return needed("foreign key " + fk.Name).Numbered(neededByForeignKey)
 		}
 	}

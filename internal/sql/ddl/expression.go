@@ -61,6 +61,11 @@ func (t *translator) check(p *plan, n *ast.Constraint) {
 		return
 	}
 	p.add(addKeys, func(def *schema.Definition) error {
+		taken := slices.ContainsFunc(def.Checks, func(check schema.Check) bool { return strings.EqualFold(check.Name, n.Name) })
+		if taken && t.unlessPresent(n, n.Name) {
+			const duplicateCheck = 1826
+			return present("CHECK constraint", n.Name, duplicateCheck)
+		}
 		def.Checks = append(def.Checks, schema.Check{Name: n.Name, Condition: condition})
 		return nil
 	})

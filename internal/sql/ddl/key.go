@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -12,6 +13,9 @@ import (
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/sql/sqltext"
 )
+
+// neededByForeignKey is MariaDB's number for a column or an index that cannot be dropped.
+const neededByForeignKey = 1553
 
 // columnKey adds the key that a column's attribute declares, if it declares one.
 func (t *translator) columnKey(p *plan, column string, option *ast.ColumnOption) bool {
@@ -64,6 +68,11 @@ func (t *translator) constraint(p *plan, n *ast.Constraint) {
 	}
 }
 
+// unlessPresent reports whether the key or check of that name is added IF NOT EXISTS.
+func (t *translator) unlessPresent(n *ast.Constraint, name string) bool {
+	return n.IfNotExists || t.tree.UnlessPresent[strings.ToLower(name)]
+}
+
 func label(kind, name string) string { return strings.TrimSpace("the " + kind + " " + name) }
 
 // keyColumns returns the columns of a primary or foreign key.
@@ -89,6 +98,9 @@ func (t *translator) primaryKey(p *plan, n *ast.Constraint) {
 		t.index(p, &ast.Constraint{Keys: n.Keys}, schema.Unique)
 	}
 	p.add(addKeys, func(def *schema.Definition) error {
+		if len(def.PrimaryKey) > 0 && t.unlessPresent(n, "PRIMARY") {
+			return present("key", "PRIMARY", fault.TwoPrimaryKeys)
+		}
 		if len(def.PrimaryKey) > 0 {
 			return fault.New(fault.ErrInvalid, "there is already a primary key").InTable(def.Name).
 				Numbered(fault.TwoPrimaryKeys)
@@ -120,8 +132,8 @@ func (t *translator) index(p *plan, n *ast.Constraint, kind schema.Kind) {
 	p.add(addKeys, func(def *schema.Definition) error {
 		column := findColumn(def, ix.Columns[0])
 		unusable := t.lenient && ix.Kind == schema.Geo && column >= 0 && def.Columns[column].Type.Base == value.TypeGeometry
-		if n.IfNotExists && findIndex(def, ix.Name) >= 0 {
-			return present("key", ix.Name, fault.DuplicateKeyName)
+		if name := cmp.Or(ix.Name, ix.Columns[0]); t.unlessPresent(n, name) && findIndex(def, name) >= 0 {
+			return present("key", name, fault.DuplicateKeyName)
 		}
 		if !unusable {
 			added := ix
@@ -177,26 +189,49 @@ func dropIndex(def *schema.Definition, name string, ifExists bool) error {
 	return nil
 }
 
-// dropForeignKey keeps the index that the key had to itself under the key's
-// name, as MySQL does; migrations go on to drop it by that name.
+// dropKey drops an index. One that a foreign key has added goes only if the statement gives that another.
+func (p *plan) dropKey(name string, ifExists bool) {
+	var added bool
+	isAdded := func(def *schema.Definition) bool {
+		return slices.ContainsFunc(sqltext.AddedIndexes(def), func(ix schema.IndexDef) bool { return strings.EqualFold(ix.Name, name) })
+	}
+	p.add(dropKeys, func(def *schema.Definition) error {
+		added = isAdded(def)
+		if added {
+			return nil
+		}
+		return dropIndex(def, name, ifExists)
+	})
+	p.add(finishTable, func(def *schema.Definition) error {
+		if added && isAdded(def) {
+			return fault.New(fault.ErrInvalid, "a foreign key needs it; drop that first").InIndex(def.Name, name).
+				Numbered(neededByForeignKey)
+		}
+		return nil
+	})
+}
+
+// declareAdded makes a declared index of the one, if any, that a foreign key has added and that is wanted.
+func declareAdded(def *schema.Definition, wanted func(schema.IndexDef) bool) {
+	added := sqltext.AddedIndexes(def)
+	if i := slices.IndexFunc(added, wanted); i >= 0 {
+		def.Indexes = append(def.Indexes, added[i])
+	}
+}
+
+// dropForeignKey keeps the index that the key has added, as MySQL does; migrations go on to drop it by name.
 func dropForeignKey(def *schema.Definition, name string, ifExists bool) error {
 	i := findForeignKey(def, name)
 	if i < 0 {
 		return cannotDrop(def, "foreign key", name, ifExists)
 	}
-	fk := def.ForeignKeys[i]
+	declareAdded(def, func(ix schema.IndexDef) bool { return slices.Equal(ix.Columns, def.ForeignKeys[i].Columns) })
 	def.ForeignKeys = slices.Delete(def.ForeignKeys, i, i+1)
-	serves := func(columns []string) bool {
-		return len(columns) >= len(fk.Columns) && slices.EqualFunc(columns[:len(fk.Columns)], fk.Columns, strings.EqualFold)
-	}
-	if !serves(def.PrimaryKey) && !slices.ContainsFunc(def.Indexes, func(ix schema.IndexDef) bool { return serves(ix.Columns) && !ix.IsComputed() }) &&
-		findIndex(def, fk.Name) < 0 {
-		def.Indexes = append(def.Indexes, schema.IndexDef{Name: fk.Name, Kind: schema.Sorted, Columns: fk.Columns})
-	}
 	return nil
 }
 
 func renameIndex(def *schema.Definition, from, to string) error {
+	declareAdded(def, func(ix schema.IndexDef) bool { return strings.EqualFold(ix.Name, from) })
 	i := findIndex(def, from)
 	if i < 0 {
 		return unknown(def, "index", from).Numbered(fault.UnknownKey)

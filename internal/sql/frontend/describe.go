@@ -84,8 +84,8 @@ func (s *Session) checkCharset(variable lower.Variable, to value.Value, result *
 	const unknownCharset = 1115
 	sends := variable == systemVariable("character_set_client")
 	receives := variable == systemVariable("character_set_results") && !to.IsNull()
-	switch {
-	case s.host == nil && sends && !strings.HasPrefix(strings.ToLower(to.String()), "utf8"):
+	switch name := strings.ToLower(to.String()); {
+	case s.host == nil && sends && !strings.HasPrefix(name, "utf8") && name != "binary":
 		result.Notices = append(result.Notices, "the character set "+to.Brief()+" is ignored: statements and results are UTF-8")
 	case s.host != nil && (sends || receives) && charset.ClientByName(to.String()) == nil:
 		return fault.New(fault.ErrUnsupported, "Unknown character set: %s", to.Brief()).Numbered(unknownCharset)

@@ -188,6 +188,8 @@ func (s *Session) variable(v lower.Variable) (value.Value, bool) {
 		return value.Int(int64(s.foundRows)), true
 	case v.Name == "row_count()":
 		return value.Int(s.rowCount), true
+	case v.Name == "last_insert_id", v.Name == "identity":
+		return value.Uint(s.lastInsertID), true
 	case v.Name == "warning_count":
 		return value.Int(int64(s.diagnostics.shown.Count)), true
 	case v.Name == "error_count":

@@ -130,7 +130,7 @@ func shownDefault(c *schema.Column) value.Value {
 		return value.Text(sqltext.Default(c))
 	case c.Default == nil && !c.DefaultNow:
 		return value.Value{}
-	case c.DefaultNow, c.Type.Zerofill, c.Type.Base == value.TypeBit, c.Type.Base == value.TypeText, c.Type.Kind() == value.KindBytes:
+	case c.DefaultNow, c.Type.Kind().IsNumber(), c.Type.Base == value.TypeText, c.Type.Kind() == value.KindBytes:
 		return value.Text(sqltext.Default(c))
 	}
 	return value.Text(*c.Default)

@@ -18,13 +18,7 @@ func listedKeys(t *schema.Table) []schema.IndexDef {
 		keys = append(keys, schema.IndexDef{Name: "PRIMARY", Kind: schema.Primary, Columns: t.Def.PrimaryKey})
 	}
 	keys = append(keys, sqltext.UniqueFirst(t.Def.Shown().Indexes)...)
-	for _, fk := range t.Def.ForeignKeys {
-		added := slices.ContainsFunc(t.Indexes, func(ix *schema.Index) bool { return ix.Name == fk.Name })
-		if added && !slices.ContainsFunc(keys, func(ix schema.IndexDef) bool { return strings.EqualFold(ix.Name, fk.Name) }) {
-			keys = append(keys, schema.IndexDef{Name: fk.Name, Kind: schema.Sorted, Columns: fk.Columns})
-		}
-	}
-	return keys
+	return append(keys, sqltext.AddedIndexes(&t.Def)...)
 }
 
 func uniqueKeys(t *schema.Table) []schema.IndexDef {

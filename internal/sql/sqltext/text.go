@@ -92,6 +92,8 @@ func Default(c *schema.Column) string {
 		return quote(*c.Default)
 	case c.Type.Zerofill:
 		return c.Type.Filled(v).String()
+	case c.Type.Kind() == value.KindFloat && c.Type.Length > 0:
+		return v.String()
 	case c.Type.Base == value.TypeBit:
 		return "b'" + strconv.FormatUint(v.Uint64(), 2) + "'"
 	}

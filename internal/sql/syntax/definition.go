@@ -159,10 +159,15 @@ func (r *rewriter) bridgeClause(i int) {
 		r.bridgeVersioning(i)
 	case "CONSTRAINT":
 		// Of two names, a unique key takes the second.
-		name := r.skip(r.skip(i+3, "KEY"), "INDEX")
+		name := r.skip(r.skip(r.skip(i+3, "KEY"), "INDEX"), "IF", "NOT", "EXISTS")
 		if r.match(i+2, "UNIQUE") && !r.match(name, "(") && !r.match(name, "USING") {
 			r.drop(i, 2)
 		}
+		if r.match(i+5, "CHECK") {
+			r.bridgeUnlessPresent(i+1, r.at(i+4).Value())
+		}
+	case "UNIQUE", "FULLTEXT", "PRIMARY":
+		r.bridgeKey(i)
 	case "DROP":
 		r.bridgeDrop(i)
 	case "IGNORED":
@@ -176,6 +181,32 @@ func (r *rewriter) bridgeClause(i int) {
 			r.edits[i] = "DEFAULT"
 		}
 	}
+}
+
+// bridgeKey takes IF NOT EXISTS out of the key that starts at i.
+func (r *rewriter) bridgeKey(i int) {
+	at := r.skip(r.skip(i+1, "KEY"), "INDEX")
+	after := r.skip(at, "IF", "NOT", "EXISTS")
+	// A key without a name of its own has its constraint's, or else its first column's.
+	name := r.skip(after, "(")
+	if r.match(i, "PRIMARY") {
+		name = i
+	} else if name > after && r.match(i-2, "CONSTRAINT") {
+		name = i - 1
+	}
+	r.bridgeUnlessPresent(at, r.at(name).Value())
+}
+
+// bridgeUnlessPresent takes out IF NOT EXISTS, if that starts at i, and notes the name that it is for.
+func (r *rewriter) bridgeUnlessPresent(i int, name string) {
+	if !r.match(i, "IF", "NOT", "EXISTS") {
+		return
+	}
+	if r.tree.UnlessPresent == nil {
+		r.tree.UnlessPresent = map[string]bool{}
+	}
+	r.tree.UnlessPresent[strings.ToLower(name)] = true
+	r.drop(i, 3)
 }
 
 // bridgeDrop takes IF EXISTS out of the DROP of a constraint that starts at i.

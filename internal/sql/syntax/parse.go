@@ -63,6 +63,8 @@ type Tree struct {
 	IfExists bool
 	// Optional holds the lower-case names of the constraints that are dropped IF EXISTS.
 	Optional map[string]bool
+	// UnlessPresent holds those of the keys and checks that are added IF NOT EXISTS, where the grammar lacks that.
+	UnlessPresent map[string]bool
 	// RedisKeys marks SHOW REDIS KEYS FROM, which is parsed as SELECT * FROM.
 	RedisKeys bool
 	// Types gives, by lower-case name, the columns that were parsed as BLOB in

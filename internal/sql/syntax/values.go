@@ -17,6 +17,7 @@ const rowsPerUnion = 500
 var setOperators = Words("UNION INTERSECT EXCEPT")
 
 // bridgeValues turns each VALUES (a, b), (c, d) that is a query into (SELECT a, b UNION ALL SELECT c, d).
+// After the rows of an INSERT it takes out ORDER BY and LIMIT, which MariaDB ignores there.
 func (r *rewriter) bridgeValues() error {
 	verb := r.at(r.skip(r.skip(0, "EXPLAIN"), "ANALYZE"))
 	// The first VALUES of these that is outside parentheses has their rows.
@@ -38,6 +39,9 @@ func (r *rewriter) bridgeValues() error {
 			rows, end := r.valueRows(i)
 			inserted := inserts && depth == 0 && !setOperators[r.at(end).Keyword()]
 			inserts = inserts && depth > 0
+			if inserted && rows != nil {
+				r.drop(end, r.afterLimit(r.afterOrder(end))-end)
+			}
 			if inserted || rows == nil || r.isOperand(i, end) {
 				continue
 			}
@@ -47,6 +51,27 @@ func (r *rewriter) bridgeValues() error {
 		}
 	}
 	return nil
+}
+
+// afterOrder returns the position after an ORDER BY of names and positions, if one starts at i, and else i.
+func (r *rewriter) afterOrder(i int) int {
+	term := r.skip(i, "ORDER", "BY")
+	for term > i && (r.isName(term) || r.at(term).Kind == script.Number) {
+		i = max(r.skip(term+1, "ASC"), r.skip(term+1, "DESC"))
+		term = r.skip(i, ",")
+	}
+	return i
+}
+
+// afterLimit returns the position after a LIMIT of numbers, if one starts at i, and else i.
+func (r *rewriter) afterLimit(i int) int {
+	switch {
+	case !r.match(i, "LIMIT") || r.at(i+1).Kind != script.Number:
+		return i
+	case (r.match(i+2, ",") || r.match(i+2, "OFFSET")) && r.at(i+3).Kind == script.Number:
+		return i + 4
+	}
+	return i + 2
 }
 
 // isOperand reports whether the tokens from start to end follow SELECT, or stand beside a comma or
