@@ -70,7 +70,7 @@ func (w *writer) substitute(c *schema.Column, v value.Value) (value.Value, bool)
 
 // hasImplicitDefault reports whether the zero of a type is what MariaDB stores for want of a value.
 func hasImplicitDefault(t value.Type) bool {
-	return t.Base < value.TypeEnum || t.Base == value.TypeSet || t.Base == value.TypeUUID
+	return t.Base <= value.TypeSet || t.Base == value.TypeUUID
 }
 
 // implicitDefault returns what a column gets for want of a default, or the error that says so.

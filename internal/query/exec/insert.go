@@ -175,7 +175,11 @@ func (w *writer) newRows() (frames []schema.Row, err error) {
 			}
 			frame := slices.Clone(f.row)
 			w.row = len(frames) + 1
-			if err := w.fillRow(frame, cells); err != nil {
+			if err := w.fillRow(frame, cells); w.ignores(err) {
+				// Text that is no JSON breaks a check, so the row is skipped.
+				w.env.Report(fault.LevelWarning, err)
+				continue
+			} else if err != nil {
 				return atRow(err, len(frames), len(w.Rows) > 1 || len(frames) > 0)
 			}
 			if passes, err := w.passesView(w.Target, frame, nil); err != nil {

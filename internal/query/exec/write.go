@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query/expr"
@@ -122,6 +123,10 @@ func (w *writer) tally(results []store.Result) {
 func (w *writer) assign(t *plan.Target, frame schema.Row, held *hold) (set []store.Assignment, err error) {
 	for _, a := range t.Set {
 		v, err := w.newValue(t.Table, a, frame, held)
+		if w.ignores(err) {
+			w.env.Report(fault.LevelWarning, err)
+			return nil, nil
+		}
 		if err != nil {
 			return nil, err
 		}
