@@ -1,6 +1,9 @@
 package query
 
-import "github.com/relkey/relkey/internal/base/value"
+import (
+	"github.com/relkey/relkey/internal/base/schema"
+	"github.com/relkey/relkey/internal/base/value"
+)
 
 // Listing reads a relation that is made in memory each time, such as one of
 // information_schema. Whoever runs the statement supplies its rows.
@@ -13,8 +16,11 @@ type Listing struct {
 
 // ListedColumn is a column of a Listing.
 type ListedColumn struct {
-	Name string
-	Type value.Type
+	Name    string
+	Type    value.Type
+	NotNull bool
+	// Stored is the column of another database's table that it shows, or nil.
+	Stored *schema.Column
 }
 
 // ListRequest says which part of a Listing a statement needs. More may be supplied.

@@ -120,6 +120,21 @@ func TestAJoinWritesInTheDatabaseOfItsTarget(t *testing.T) {
 		"SELECT * FROM "+u, "SELECT * FROM t ORDER BY id", "DROP DATABASE "+w.database+"_target")
 }
 
+func TestATableOfAnotherDatabaseKeepsItsDeclarations(t *testing.T) {
+	w := connectTwins(t, login{})
+	w.loosely()
+	u := w.database + "_source.u"
+	w.run("CREATE DATABASE "+w.database+"_source",
+		"CREATE TABLE "+u+" (id INT PRIMARY KEY, s VARCHAR(9) NOT NULL DEFAULT 'x', day DATE NOT NULL)",
+		"INSERT INTO "+u+" VALUES (1, 'a', 0), (2, 'b', '2026-01-01')")
+	w.compare("the copy", func(c *client) string {
+		c.expect("CREATE TABLE t SELECT * FROM "+u, "affected=2")
+		return c.query("SHOW CREATE TABLE t")
+	})
+	w.run("SELECT t.id, u.s FROM t LEFT JOIN "+u+" ON u.id = t.id + 1 ORDER BY 1",
+		"SELECT t.id FROM t JOIN "+u+" USING (id) WHERE u.day IS NULL", "DROP DATABASE "+w.database+"_source")
+}
+
 func TestTheTablesOfAnAbsentDatabase(t *testing.T) {
 	w := connectTwins(t, login{})
 	w.loosely()

@@ -22,7 +22,7 @@ func (*List) node() {}
 func listRelation(listing *query.Listing) *relation {
 	r := &relation{alias: listing.Alias, derived: &block{list: &List{Listing: listing, Equal: map[string]*Expr{}}}}
 	for _, c := range listing.Columns {
-		r.columns = append(r.columns, column{name: c.Name, info: expr.Info{Type: c.Type}})
+		r.columns = append(r.columns, column{name: c.Name, info: expr.Info{Type: c.Type, NotNull: c.NotNull}})
 	}
 	return r
 }

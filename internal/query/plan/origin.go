@@ -15,6 +15,17 @@ type Origin struct {
 	Column int
 }
 
+// declaration returns the column of a stored table, in any database, that e is a bare reference to, or nil.
+func (p *planner) declaration(e expr.Expr) *schema.Column {
+	switch r, i := p.columnOf(e); {
+	case r != nil && r.table != nil:
+		return &r.table.Columns[i]
+	case r != nil && r.derived != nil && r.derived.list != nil:
+		return r.derived.list.Listing.Columns[i].Stored
+	}
+	return nil
+}
+
 func (p *planner) originOf(e expr.Expr) Origin {
 	r, i := p.columnOf(e)
 	if r == nil {

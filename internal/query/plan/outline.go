@@ -31,8 +31,7 @@ func Describe(q *query.Select, c Context) (*Outline, error) {
 	}
 	for position, out := range b.outputs {
 		var column schema.Column
-		if r, i := p.columnOf(out.value.Source); r != nil && r.table != nil {
-			from := &r.table.Columns[i]
+		if from := p.declaration(out.value.Source); from != nil {
 			column = schema.Column{Default: from.Default, DefaultNow: from.DefaultNow, OnUpdateNow: from.OnUpdateNow}
 			column.Comment = from.Comment
 			if e := from.DefaultExpression; e != nil && len(e.Tree.ColumnNames()) == 0 {

@@ -46,11 +46,12 @@ func askedIfNull(e expr.Expr) expr.Expr {
 
 // declaredNotNull reports whether e shows a NOT NULL column, whatever joins lie between.
 func (p *planner) declaredNotNull(e expr.Expr) bool {
+	if declared := p.declaration(e); declared != nil {
+		return declared.NotNull
+	}
 	switch r, i := p.columnOf(e); {
 	case r == nil:
 		return false
-	case r.table != nil:
-		return r.table.Columns[i].NotNull
 	case r.derived != nil && i < len(r.derived.outputs):
 		return p.declaredNotNull(r.derived.outputs[i].value.Source)
 	default:

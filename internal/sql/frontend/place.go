@@ -83,7 +83,11 @@ func (s *Session) listingOf(ctx context.Context, database, table string) (*query
 	columns, err := other.describe(ctx, selectAll(table), nil)
 	listing := &query.Listing{Database: database, Name: table, Alias: table}
 	for _, c := range columns {
-		listing.Columns = append(listing.Columns, query.ListedColumn{Name: c.Name, Type: c.Type})
+		listed := query.ListedColumn{Name: c.Name, Type: c.Type, NotNull: !c.Nullable}
+		if from := c.Origin.Table; from != nil {
+			listed.Stored = &from.Columns[c.Origin.Column]
+		}
+		listing.Columns = append(listing.Columns, listed)
 	}
 	return listing, err
 }
