@@ -3,6 +3,8 @@ package format_test
 import (
 	"flag"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,10 +29,23 @@ const (
 	unfinishedFixture = "testdata/format1-unfinished.txt"
 )
 
-// unreleased names the fixture of the same kind that this version writes. Those of format 1 never change.
-func unreleased(fixture string) string { return strings.Replace(fixture, "format1", "format2", 1) }
+var write = flag.Bool("write", false, "record the fixtures that are missing")
 
-var write = flag.Bool("write", false, "write the fixtures of the unreleased format anew")
+// recorded returns the path of a fixture of format 2. One that exists is never written again.
+func recorded(name string, keys func() string) string {
+	path := "testdata/format2" + name + ".txt"
+	if _, err := os.Stat(path); *write && err != nil {
+		must(0, os.WriteFile(path, []byte(keys()), 0o644))
+	}
+	return path
+}
+
+// newServer returns a client of an empty server, on which it has run a script.
+func newServer(t *testing.T, namespace, script string) *core.DB {
+	db := tabletest.Connect(t, servertest.StartRedis(t).URL, namespace)
+	sqlrun.Must(t, db, script)
+	return db
+}
 
 func TestMain(m *testing.M) { servertest.Main(m) }
 
@@ -41,32 +56,36 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func TestWriteFixture(t *testing.T) {
-	if !*write {
-		t.Skip("needs -write")
+func filled(t *testing.T, namespace, script string, samples sampler) *core.DB {
+	db := newServer(t, namespace, string(must(os.ReadFile(script))))
+	writeSamples(t, db, samples)
+	return db
+}
+
+// plainFixtures returns plainFixture, and the same in each later format.
+func plainFixtures(t *testing.T) []string {
+	return []string{plainFixture, recorded("", func() string { return record(t, filled(t, "", "testdata/tables.sql", patterns)) })}
+}
+
+// shopFixtures returns shopFixture, and the same in each later format.
+func shopFixtures(t *testing.T) []string {
+	return []string{shopFixture, recorded("-shop", func() string {
+		db := filled(t, "shop", "testdata/shop.sql", variants)
+		must(0, db.Catalog().Alter(t.Context(), "old", catalog.Options{}, func(def *schema.Definition) error {
+			def.Adopted = true
+			return nil
+		}))
+		return record(t, db)
+	})}
+}
+
+// eachFixture runs a test for each fixture, on each kind of server.
+func eachFixture(t *testing.T, fixtures []string, namespace string, test func(*testing.T, *core.DB)) {
+	for _, fixture := range fixtures {
+		t.Run(filepath.Base(fixture), func(t *testing.T) {
+			servertest.Each(t, func(t *testing.T, url string) { test(t, open(t, url, fixture, namespace)) })
+		})
 	}
-	fill := func(namespace, script string, samples sampler) *core.DB {
-		db := tabletest.Connect(t, servertest.StartRedis(t).URL, namespace)
-		sqlrun.Must(t, db, string(must(os.ReadFile(script))))
-		for _, p := range samples(t.Context(), (*relkey.DB)(db)) {
-			must(0, p.write())
-		}
-		return db
-	}
-	plain, shop := fill("", "testdata/tables.sql", patterns), fill("shop", "testdata/shop.sql", variants)
-	must(0, shop.Catalog().Alter(t.Context(), "old", catalog.Options{}, func(def *schema.Definition) error {
-		def.Adopted = true
-		return nil
-	}))
-	var unfinished strings.Builder
-	for _, c := range slices.Concat(crashes, laterCrashes) {
-		unfinished.WriteString(c.record(t))
-	}
-	for path, text := range map[string]string{plainFixture: record(t, plain), shopFixture: record(t, shop), unfinishedFixture: unfinished.String()} {
-		must(0, os.WriteFile(unreleased(path), []byte(text), 0o644))
-	}
-	must(0, os.WriteFile(retiredFixture, []byte(recordRetired(t)), 0o644))
-	must(0, os.WriteFile(rulesFixture, []byte(recordRules(t)), 0o644))
 }
 
 // record returns all keys of a server as a fixture. A table's lease is left out, as if it had run out.
@@ -81,6 +100,7 @@ func record(t *testing.T, db *core.DB) string {
 	var out strings.Builder
 	for _, name := range names {
 		for _, words := range restore(t, db, name) {
+			outlastClock(words)
 			for i := range words {
 				words[i] = strconv.Quote(words[i])
 			}
@@ -88,6 +108,23 @@ func record(t *testing.T, db *core.DB) string {
 		}
 	}
 	return out.String()
+}
+
+var (
+	leasesKey  = regexp.MustCompile(`:leases$|:sent:until$|^#(rwlock|semaphore):.*}$`)
+	unixMillis = regexp.MustCompile(`\b\d{13}\b`)
+)
+
+// outlastClock makes a command mean the same whenever it is run: the patterns' locks
+// and marks stay, and the locks of a transaction have run out.
+func outlastClock(words []string) {
+	const in2001, in2200 = "1000000000000", "7258118400000"
+	switch {
+	case words[0] == "ZADD" && leasesKey.MatchString(words[1]):
+		words[2] = in2200
+	case strings.HasSuffix(words[1], "##locks") && len(words) == 4:
+		words[3] = unixMillis.ReplaceAllString(words[3], in2001)
+	}
 }
 
 // restore returns the commands that make a key again.

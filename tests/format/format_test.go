@@ -1,27 +1,20 @@
 package format_test
 
 import (
-	"encoding/json"
 	"errors"
-	"os"
-	"path/filepath"
-	"reflect"
 	"strings"
 	"testing"
 
 	"github.com/relkey/relkey"
-	"github.com/relkey/relkey/internal/base/schema"
-	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/internal/sql/frontend"
-	"github.com/relkey/relkey/internal/testkit/servertest"
 	"github.com/relkey/relkey/internal/testkit/tabletest"
 	"github.com/relkey/relkey/internal/testkit/tabletest/sqlrun"
 )
 
-// checkTables verifies a fixture's tables, and runs statements against their answers.
-func checkTables(t *testing.T, fixture, namespace string, cases [][2]string) {
-	servertest.Each(t, func(t *testing.T, url string) {
-		db := open(t, url, fixture, namespace)
+// checkTables verifies the tables of fixtures, and runs statements against their answers.
+func checkTables(t *testing.T, fixtures []string, namespace string, cases [][2]string) {
+	eachFixture(t, fixtures, namespace, func(t *testing.T, db *core.DB) {
 		if problems := must((*relkey.DB)(db).Verify(t.Context())); len(problems) > 0 {
 			t.Fatal(problems)
 		}
@@ -34,8 +27,8 @@ func checkTables(t *testing.T, fixture, namespace string, cases [][2]string) {
 	})
 }
 
-func TestFormat1Tables(t *testing.T) {
-	checkTables(t, plainFixture, "", [][2]string{
+func TestTables(t *testing.T) {
+	checkTables(t, plainFixtures(t), "", [][2]string{
 		{"SELECT id, name, colour, price, weight, sold, opens, HEX(code), ST_X(place), tags FROM item WHERE name = 'CAFE: #1'",
 			`1,Café: #1,Red,-12.50,0.0000001,2013-09-26 10:00:00.250,-01:02:03,00FF09,116.4,["a","b,c"]`},
 		{"SELECT id FROM item WHERE colour IS NULL", "9007199254740993"},
@@ -57,8 +50,8 @@ func TestFormat1Tables(t *testing.T) {
 	})
 }
 
-func TestFormat1TablesInANamespace(t *testing.T) {
-	checkTables(t, shopFixture, "shop", [][2]string{
+func TestTablesInANamespace(t *testing.T) {
+	checkTables(t, shopFixtures(t), "shop", [][2]string{
 		{"SELECT id, yes, small, medium, bits + 0, ratio, huge, HEX(pair), stamp, born, toppings, ST_X(shape), tag, HEX(exact), HEX(folded) FROM kinds WHERE yes = 1",
 			"18446744073709551615,1,-3,70000,257,-0.5,-123456789012345678901234567890,FF00,2020-02-29 12:00:00,1999,a,c,1," +
 				"123e4567-e89b-12d3-a456-426614174000,610920,61200162"},
@@ -71,42 +64,6 @@ func TestFormat1TablesInANamespace(t *testing.T) {
 		{"INSERT INTO orders (who) VALUES ('Ann'); SELECT id FROM orders WHERE who = 'ANN' ORDER BY id", "1 3"},
 		{"SELECT * FROM renamed", "1"},
 	})
-}
-
-// The next field or type that a definition gains must come with a fixture.
-func TestTheFixturesHaveEveryPartOfADefinition(t *testing.T) {
-	var all string
-	for _, path := range must(filepath.Glob("testdata/fo*")) {
-		all += strings.ReplaceAll(string(must(os.ReadFile(path))), `\`, "")
-	}
-	var wanted []string
-	for _, name := range fieldNames(reflect.TypeFor[schema.Table]()) {
-		wanted = append(wanted, `"`+name+`":`)
-	}
-	for base := value.TypeTinyInt; base.String() != "UNKNOWN"; base++ {
-		wanted = append(wanted, `"base":`+string(must(json.Marshal(base))))
-	}
-	for _, text := range wanted {
-		if !strings.Contains(all, text) {
-			t.Errorf("no fixture has %s", text)
-		}
-	}
-}
-
-// fieldNames lists the JSON names of a type's fields, at any depth.
-func fieldNames(t reflect.Type) (names []string) {
-	if t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
-		return fieldNames(t.Elem())
-	}
-	for i := 0; t.Kind() == reflect.Struct && i < t.NumField(); i++ {
-		if name, _, _ := strings.Cut(t.Field(i).Tag.Get("json"), ","); name != "" && name != "-" {
-			names = append(names, name)
-			if t.Field(i).Type != reflect.SliceOf(t) {
-				names = append(names, fieldNames(t.Field(i).Type)...)
-			}
-		}
-	}
-	return names
 }
 
 func TestNewerFormatIsRefused(t *testing.T) {

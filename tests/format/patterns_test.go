@@ -11,7 +11,6 @@ import (
 
 	"github.com/relkey/relkey"
 	"github.com/relkey/relkey/internal/core"
-	"github.com/relkey/relkey/internal/testkit/servertest"
 	"github.com/relkey/relkey/pattern/activity"
 	"github.com/relkey/relkey/pattern/cache"
 	"github.com/relkey/relkey/pattern/cart"
@@ -86,15 +85,21 @@ func patterns(ctx context.Context, db *relkey.DB) []sample {
 	}
 }
 
-func TestFormat1Patterns(t *testing.T) {
-	servertest.Each(t, func(t *testing.T, url string) {
-		covered := checkSamples(t, open(t, url, plainFixture, ""), patterns)
+func TestPatterns(t *testing.T) {
+	eachFixture(t, plainFixtures(t), "", func(t *testing.T, db *core.DB) {
+		covered := checkSamples(t, db, patterns)
 		for _, entry := range must(os.ReadDir("../../pattern")) {
 			if name := entry.Name(); entry.IsDir() && !covered[name] && name != "internal" && !strings.HasPrefix(name, ".") {
 				t.Errorf("pattern %s is not in the fixture", name)
 			}
 		}
 	})
+}
+
+func writeSamples(t *testing.T, db *core.DB, samples sampler) {
+	for _, p := range samples(t.Context(), (*relkey.DB)(db)) {
+		must(0, p.write())
+	}
 }
 
 // checkSamples reads the samples back, and returns their names.

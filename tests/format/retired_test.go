@@ -7,17 +7,12 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
-	"github.com/relkey/relkey/internal/testkit/servertest"
-	"github.com/relkey/relkey/internal/testkit/tabletest"
 	"github.com/relkey/relkey/internal/testkit/tabletest/sqlrun"
 )
 
-const retiredFixture = "testdata/format2-retired.txt"
-
 // recordRetired returns the keys of a table that has lost one thing of each kind.
 func recordRetired(t *testing.T) string {
-	db := tabletest.Connect(t, servertest.StartRedis(t).URL, "")
-	sqlrun.Must(t, db, `CREATE TABLE p (id INT PRIMARY KEY);
+	db := newServer(t, "", `CREATE TABLE p (id INT PRIMARY KEY);
 		CREATE TABLE t (id INT PRIMARY KEY, gone INT, old INT, narrow BIGINT, needed INT, n INT DEFAULT 1, parent INT,
 			KEY n (n), CONSTRAINT fk FOREIGN KEY (parent) REFERENCES p (id)) COMMENT 'relkey: ttl=1h';
 		ALTER TABLE t DROP gone, RENAME COLUMN old TO new, MODIFY narrow INT, MODIFY needed INT NOT NULL,
@@ -26,7 +21,7 @@ func recordRetired(t *testing.T) string {
 }
 
 func TestATableRemembersWhatItHasRetired(t *testing.T) {
-	db := open(t, servertest.StartRedis(t).URL, retiredFixture, "")
+	db := open(t, "redis:", recorded("-retired", func() string { return recordRetired(t) }), "")
 	before := sqlrun.Must(t, db, "SHOW CREATE TABLE t")
 	store := (*relkey.DB)(db)
 	for i, err := range []error{

@@ -41,34 +41,56 @@ var laterCrashes = []crash{
 }
 
 // isDue reports whether the change has come as far as the crash.
-func (c crash) isDue(t *testing.T, db *core.DB) bool {
-	return strings.Contains(tabletest.Do(t, db, "HGET", db.Space().Catalog(), "table:t")[0], `"`+c.word+`"`)
+func (c crash) isDue(t *testing.T, db *core.DB) bool { return entryHas(t, db, c.word) }
+
+// entryHas reports whether the catalog's entry of table t has a word.
+func entryHas(t *testing.T, db *core.DB, word string) bool {
+	entry := tabletest.Do(t, db, "HGET", db.Space().Catalog(), "table:t")
+	return len(entry) > 0 && strings.Contains(entry[0], `"`+word+`"`)
 }
 
 // record returns the keys as the crash leaves them.
 func (c crash) record(t *testing.T) string {
+	change := func(db *core.DB) { sqlrun.Must(t, db, c.change) }
+	return recordDuring(t, c.word, crashTable, change, func(db *core.DB) bool { return c.isDue(t, db) })
+}
+
+// recordDuring returns the keys at the first moment of some work that is due.
+func recordDuring(t *testing.T, namespace, setup string, work func(*core.DB), isDue func(*core.DB) bool) string {
 	url := servertest.StartRedis(t).URL
-	db, proxy := tabletest.Connect(t, url, c.word), servertest.StartProxy(t, url)
-	sqlrun.Must(t, db, crashTable)
-	keys := make(chan string, 1)
-	var once sync.Once
+	db, proxy := tabletest.Connect(t, url, namespace), servertest.StartProxy(t, url)
+	sqlrun.Must(t, db, setup)
+	var (
+		mu   sync.Mutex
+		keys string
+	)
 	proxy.Watch(func() {
-		if c.isDue(t, db) {
-			once.Do(func() { keys <- record(t, db) })
+		mu.Lock()
+		defer mu.Unlock()
+		if keys == "" && isDue(db) {
+			keys = record(t, db)
 		}
 	})
-	sqlrun.Must(t, tabletest.Connect(t, proxy.URL, c.word), c.change)
+	work(tabletest.Connect(t, proxy.URL, namespace))
 	proxy.Watch(func() {})
-	if len(keys) == 0 {
-		t.Fatalf("the catalog never had %q", c.word)
+	mu.Lock()
+	defer mu.Unlock()
+	if keys == "" {
+		t.Fatalf("the moment of %q never came", namespace)
 	}
-	return <-keys
+	return keys
 }
 
 func TestFormat1UnfinishedChanges(t *testing.T) { checkCrashes(t, unfinishedFixture, crashes) }
 
 func TestFormat2UnfinishedChanges(t *testing.T) {
-	checkCrashes(t, unreleased(unfinishedFixture), slices.Concat(crashes, laterCrashes))
+	all := slices.Concat(crashes, laterCrashes)
+	checkCrashes(t, recorded("-unfinished", func() (keys string) {
+		for _, c := range all {
+			keys += c.record(t)
+		}
+		return keys
+	}), all)
 }
 
 func checkCrashes(t *testing.T, fixture string, crashes []crash) {

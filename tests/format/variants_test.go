@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/relkey/relkey"
-	"github.com/relkey/relkey/internal/testkit/servertest"
+	"github.com/relkey/relkey/internal/core"
 	"github.com/relkey/relkey/pattern"
 	"github.com/relkey/relkey/pattern/activity"
 	"github.com/relkey/relkey/pattern/cache"
@@ -23,8 +23,8 @@ import (
 	"github.com/relkey/relkey/pattern/token"
 )
 
-func TestFormat1PatternVariants(t *testing.T) {
-	servertest.Each(t, func(t *testing.T, url string) { checkSamples(t, open(t, url, shopFixture, "shop"), variants) })
+func TestPatternVariants(t *testing.T) {
+	eachFixture(t, shopFixtures(t), "shop", func(t *testing.T, db *core.DB) { checkSamples(t, db, variants) })
 }
 
 // variants are the options and states in which a pattern has other keys, or other contents.

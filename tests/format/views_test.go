@@ -1,7 +1,6 @@
 package format_test
 
 import (
-	"os"
 	"testing"
 
 	"github.com/relkey/relkey/internal/sql/frontend"
@@ -11,11 +10,9 @@ import (
 	"github.com/relkey/relkey/internal/testkit/tabletest/sqlrun"
 )
 
-const viewsFixture = "testdata/format2-views.txt"
-
-// Two views, and the temporary table of a process that has died.
+// Two views, the temporary table of a process that has died, and the list of databases.
 func TestViewsAndTemporaryTables(t *testing.T) {
-	if *write {
+	fixture := recorded("-views", func() string {
 		db := tabletest.Connect(t, servertest.StartRedis(t).URL, "")
 		sqlrun.Must(t, db, `CREATE TABLE item (id INT PRIMARY KEY, stock INT); INSERT item VALUES (1, 0), (2, 5);
 			CREATE VIEW stocked (n, stock) AS SELECT * FROM item WHERE stock > 0 WITH CHECK OPTION;
@@ -25,11 +22,16 @@ func TestViewsAndTemporaryTables(t *testing.T) {
 		must(session.Run(t.Context(), script.Text("CREATE TEMPORARY TABLE scratch SELECT 1 n"))).Close()
 		owner := must(db.Catalog().Refresh(t.Context())).Tables()[1].Def.Owner
 		tabletest.Do(t, db, "SET", db.Space().Owner(owner), "token 1")
-		must(0, os.WriteFile(viewsFixture, []byte(record(t, db)), 0o644))
-	}
-	checkTables(t, viewsFixture, "", [][2]string{
+		must(0, db.Catalog().Registry().Set(t.Context(), "blog", "utf8mb4_bin"))
+		return record(t, db)
+	})
+	checkTables(t, []string{fixture}, "", [][2]string{
 		{"SELECT * FROM stocked", "2,5"},
 		{"INSERT IGNORE stocked VALUES (3, 2), (4, -1); SELECT * FROM total", "7"},
 		{"CREATE TEMPORARY TABLE scratch SELECT 2 n; SELECT n FROM scratch", "2"},
 	})
+	registry := open(t, "mem:", fixture, "").Catalog().Registry()
+	if collation, listed, err := registry.Get(t.Context(), "blog"); collation != "utf8mb4_bin" || !listed {
+		t.Errorf("the database has the collation %q: %v", collation, err)
+	}
 }

@@ -41,8 +41,9 @@ func Dump(t Reporter, db *core.DB) Keyspace {
 	return space
 }
 
-// ignored matches the patterns' keys, the change logs and the outboxes' bookkeeping, which no table's rows decide.
-var ignored = regexp.MustCompile(`^#[^#]|(^|:)##(log|clock|outbox:last|outbox:others)$`)
+// ignored matches the patterns' keys, the change logs, the outboxes' bookkeeping and the list of databases,
+// which no table's rows decide.
+var ignored = regexp.MustCompile(`^#[^#]|(^|:)##(log|clock|outbox:last|outbox:others|databases)$`)
 
 // lineage matches what the catalog has of a table's log, which is as random as that is.
 var lineage = regexp.MustCompile(`,"lineage":\{.*`)
