@@ -43,6 +43,9 @@ var (
 			INSERT IGNORE INTO p (name, n) VALUES ('a', 0); INSERT IGNORE INTO p (name, n) VALUES ('x', 13), ('y', 13);
 			INSERT IGNORE INTO p VALUES (90, 'a', 0); INSERT INTO p (name, n) VALUES ('e', 0);
 			INSERT IGNORE INTO c (p) VALUES (5), (4), (9); INSERT INTO c (p) VALUES (1);`,
+		"mixed ids": `INSERT IGNORE INTO p VALUES (NULL, 'f', 1), (20, 'g', 1), (NULL, 'f', 1), (NULL, 'h', 1); INSERT INTO p VALUES (NULL, 'i', 1);
+			INSERT IGNORE INTO p (name, n) VALUES ('a', 1), ('j', 2), ('k', (SELECT 5)), ('b', 3), ('l', 4);` + noteOutcome + `
+			INSERT INTO p VALUES (NULL, 'm', 1);`,
 		"blank": "CREATE TABLE e (e ENUM('a') NOT NULL); INSERT IGNORE INTO e VALUES ('z'), (NULL), ('a'), (DEFAULT);",
 	}
 )

@@ -103,7 +103,7 @@ func TestMariaDBInEveryForm(t *testing.T) {
 		f := newFixture(t)
 		summary := f.load(transfer.Options{Filter: stage.Filter{Include: []string{"ch*", "PAIRS"}}}, source.URL)
 		equal(t, f.counts(), map[string]int{"child": 2, "pairs": 3})
-		contains(t, remarks(summary), "child.child_ibfk_1 (there is no table parent)")
+		contains(t, remarks(summary), "child.child_ibfk_1 (there is no table parent, so rows may lack their parents)")
 		f.refuses(transfer.Options{Filter: stage.Filter{Include: []string{"typo"}}}, source.URL, `"typo"`)
 	})
 	t.Run("cut anywhere", func(t *testing.T) {

@@ -161,7 +161,7 @@ func (im *importer) dropUnbound(jobs []*job) (err error) {
 				parent = im.live(fk.Parent)
 			}
 			if obstacle := unbound(j.Table, fk, parent); obstacle != "" {
-				im.set.Skip("foreign key", j.def.Name+"."+fk.Name+" ("+obstacle+")")
+				im.set.Skip("foreign key", j.def.Name+"."+fk.Name+stage.Orphaning(obstacle))
 			} else {
 				kept = append(kept, j.def.ForeignKeys[i])
 			}

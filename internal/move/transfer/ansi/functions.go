@@ -105,6 +105,9 @@ func (p *parser) cast(e expr.Expr) expr.Expr {
 	typ, to := p.typeOf(e), castKinds[name]
 	switch from := typ.Kind(); {
 	case to == value.KindNull || typ.Base == value.TypeJSON:
+	case from == value.KindText && to == from && typ.Collation.IgnoresCase():
+		// A citext becomes text, which tells the cases apart.
+		return &expr.Collate{X: e, Collation: value.Binary}
 	case array, from == to:
 		return e
 	case p.extracted[e] && to.IsNumber() && p.dialect == PostgreSQL:

@@ -16,6 +16,9 @@ import (
 // maxDepth bounds the nesting of an expression.
 const maxDepth = 100
 
+// quotientPlaces is the least that PostgreSQL gives a quotient. Here it would have only four more than its dividend.
+const quotientPlaces = 16
+
 // parser reads one expression. It keeps its first error, and then has no more tokens.
 type parser struct {
 	tokens  Tokens
@@ -151,6 +154,8 @@ func (p *parser) operation(left expr.Expr, op string, level int) expr.Expr {
 		return p.refuse(op + " on anything but numbers")
 	case op == "/" && l.IsInteger() && r.IsInteger():
 		op = string(expr.IntDiv)
+	case op == "/" && l.Kind() != value.KindFloat && r.Kind() != value.KindFloat && l.Scale < quotientPlaces:
+		left = &expr.Cast{X: left, Type: value.Type{Base: value.TypeDecimal, Length: value.MaxPrecision, Scale: quotientPlaces}}
 	}
 	return &expr.Binary{Op: expr.Op(op), Left: left, Right: right}
 }
@@ -227,8 +232,14 @@ func (p *parser) predicate(left expr.Expr, op string, not bool) expr.Expr {
 	if _, err := regexp.Compile(pattern); err != nil || strings.Contains(strings.ToLower(pattern), `\b`) {
 		return p.refuse("the pattern " + pattern)
 	}
+	// There a dot also matches a line break.
+	if strings.Contains(escapes.ReplaceAllString(pattern, ""), ".") {
+		pattern = "(?s)" + pattern
+	}
 	return &expr.Regexp{X: left, Pattern: text(pattern), Not: not}
 }
+
+var escapes = regexp.MustCompile(`\\.|\[[^\]]+\]`)
 
 func (p *parser) list(end string) []expr.Expr {
 	items := []expr.Expr{p.expression(0)}

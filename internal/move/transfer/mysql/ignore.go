@@ -25,8 +25,12 @@ type Ignoring struct {
 
 	reader *Reader
 	insert *frontend.Insert
-	// firstID is the first id that a row has got, and firstDrawn the first that one has asked for.
-	firstID, firstDrawn uint64
+	// firstID is the first id that a row has got.
+	firstID uint64
+	// InnoDB sets aside an id for each row when the first asks for one, and again for the rows
+	// that are left if a given id leaps beyond those. setAside is where the statement's ids would
+	// then have begun, or 0, and tried counts the rows since the first that asked.
+	setAside, tried uint64
 }
 
 // BreaksCheck reports whether an error is that of a CHECK constraint.
@@ -59,7 +63,11 @@ func (in *Ignoring) Skip(record stage.Record, why error, tried bool) {
 
 func (in *Ignoring) draw(record stage.Record) {
 	if auto := in.reader.targets[in.Table].resolved.Auto(); auto >= 0 && record.Cells[auto].Kind == stage.Null {
-		in.firstDrawn = cmp.Or(in.firstDrawn, in.Table.NextID, 1)
+		next := max(in.Table.NextID, 1)
+		in.setAside = max(in.setAside, next-min(in.tried, next))
+	}
+	if in.setAside != 0 {
+		in.tried++
 	}
 }
 
@@ -90,9 +98,9 @@ func (r *Reader) stageIgnoring(ctx context.Context, t *stage.Table, insert *fron
 	if err := sift(); err != nil {
 		return outcome{}, err
 	}
-	// InnoDB sets aside an id for each row, and a script may count on the ids that follow.
-	if in.firstDrawn != 0 && !t.Borrowed {
-		t.NextID = max(t.NextID, in.firstDrawn+uint64(insert.Count()))
+	// A script may count on the ids that follow.
+	if in.setAside != 0 && !t.Borrowed {
+		t.NextID = max(t.NextID, in.setAside+uint64(insert.Count()))
 	}
 	warnings, first := insert.Warnings()
 	r.warn(insert.Line(), warnings, first)

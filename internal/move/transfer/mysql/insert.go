@@ -139,16 +139,19 @@ func (r *Reader) insert(ctx context.Context, insert *frontend.Insert, st script.
 	return nil
 }
 
-// needsRows reports whether an INSERT is for the engine. The stage runs no action of a foreign key,
-// and cannot leave the gaps of skipped rows in the ids of a table that exists.
+// needsRows reports whether an INSERT is for the engine. The stage runs no subquery and no action of
+// a foreign key, and cannot leave the gaps of skipped rows in the ids of a table that exists.
 func (r *Reader) needsRows(ctx context.Context, t *stage.Table, insert *frontend.Insert) (bool, error) {
-	if insert.Ignore && t.Borrowed && !r.dump.Restores() {
+	ignores := insert.Ignore && !r.dump.Restores()
+	switch {
+	case ignores && mentions(r.dump.Text(), "SELECT"):
+		return true, nil
+	case ignores && t.Borrowed:
 		return r.work.Affords(ctx, t, r.dump.Text())
+	case insert.Replace && insert.ChecksForeignKeys():
+		return r.work.HasChildren(ctx, t)
 	}
-	if !insert.Replace || !insert.ChecksForeignKeys() {
-		return false, nil
-	}
-	return r.work.HasChildren(ctx, t)
+	return false, nil
 }
 
 // outcome is what staging has made of a statement's rows.

@@ -7,6 +7,11 @@ WITH relations AS (
     AND NOT EXISTS (SELECT FROM pg_depend d WHERE d.classid = 'pg_class'::regclass AND d.objid = c.oid AND d.deptype = 'e')
 ), tables AS (
   SELECT * FROM relations WHERE relkind IN ('r', 'p')
+), collations AS (
+  -- These columns differ from version to version.
+  SELECT c.oid, format('%s.%I', c.collnamespace::regnamespace, c.collname) AS name,
+    coalesce(j ->> 'colllocale', j ->> 'colliculocale', j ->> 'collcollate') AS locale
+  FROM pg_collation c, to_jsonb(c) j WHERE j ->> 'collisdeterministic' = 'false'
 ), attributes AS (
   SELECT a.*, t.name, pg_get_expr(d.adbin, d.adrelid) AS expression,
     EXISTS (SELECT FROM pg_constraint c WHERE c.conrelid = a.attrelid AND c.contype = 'n' AND c.conkey[1] = a.attnum AND NOT c.convalidated) AS unproven
@@ -16,17 +21,21 @@ WITH relations AS (
 ), statements (step, position, statement) AS (
   SELECT 0, 0, format('SET relkey_money_scale = (%s)', scale(0::money::numeric))
 UNION ALL
+  SELECT 0, oid, format('CREATE COLLATION %s (deterministic = false, locale = %L)', name, locale) FROM collations
+UNION ALL
   SELECT 1, t.oid, format('CREATE TYPE %s AS ENUM (%s)', format_type(t.oid, NULL),
     (SELECT string_agg(quote_literal(enumlabel), ',' ORDER BY enumsortorder) FROM pg_enum WHERE enumtypid = t.oid))
   FROM pg_type t WHERE t.typtype = 'e'
 UNION ALL
   SELECT 2, t.oid, concat('CREATE DOMAIN ', format_type(t.oid, NULL), ' AS ', format_type(t.typbasetype, t.typtypmod),
+    (SELECT ' COLLATE ' || c.name FROM collations c WHERE c.oid = t.typcollation),
     ' DEFAULT ' || pg_get_expr(t.typdefaultbin, 0), CASE WHEN t.typnotnull THEN ' NOT NULL' END,
     (SELECT string_agg(format(' CONSTRAINT %I %s', conname, pg_get_constraintdef(oid)), '') FROM pg_constraint WHERE contypid = t.oid AND contype = 'c'))
   FROM pg_type t WHERE t.typtype = 'd'
 UNION ALL
   SELECT 3, t.oid, format('CREATE TABLE %s (%s)%s', t.name,
     (SELECT string_agg(concat(quote_ident(attname), ' ', format_type(atttypid, atttypmod),
+       (SELECT ' COLLATE ' || c.name FROM collations c WHERE c.oid = attcollation),
        CASE WHEN attidentity <> '' THEN format(' DEFAULT nextval(%L)', pg_get_serial_sequence(t.name, attname))
             WHEN attgenerated <> '' THEN ' GENERATED ALWAYS AS (' || expression || ')'
             ELSE ' DEFAULT (' || expression || ')' END,

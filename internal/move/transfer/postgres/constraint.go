@@ -7,6 +7,7 @@ import (
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/move/transfer/ansi"
+	"github.com/relkey/relkey/internal/move/transfer/stage"
 )
 
 // constraintWords start the constraints that may follow a default.
@@ -20,7 +21,8 @@ func (r *Reader) constraints(t *table, col *column, c *cursor) error {
 		}
 		return []string{col.name}
 	}
-	for name := ""; !c.done(); {
+	// name is that of the next constraint, and last that of the one before.
+	for name, last := "", ""; !c.done(); {
 		switch {
 		case c.accept("constraint"):
 			name = c.take().text
@@ -38,7 +40,7 @@ func (r *Reader) constraints(t *table, col *column, c *cursor) error {
 		case c.accept("check"):
 			t.check(col, name, c)
 		case col == nil && c.accept("exclude"):
-			r.skip(t, "exclusion constraint", t.place(cmp.Or(name, "unnamed")))
+			r.skip(t, "exclusion constraint", t.place(cmp.Or(name, "unnamed"))+" (so new rows may conflict)")
 			return nil
 		case c.accept("not null"):
 			r.notNull(t, col, c)
@@ -47,12 +49,24 @@ func (r *Reader) constraints(t *table, col *column, c *cursor) error {
 			r.setDefault(t, col, slices.Concat(first, c.until(constraintWords...).rest))
 		case col != nil && c.accept("generated"):
 			r.generated(t, col, c)
+		case col != nil && c.accept("collate"):
+			r.collate(t, col, c)
+		case c.accept("deferrable"):
+			r.undefer(t, cmp.Or(last, "unnamed"))
 		default:
-			c.skip() // Storage, collation and timing make no difference here.
+			c.accept("not")
+			c.skip() // Storage makes no difference here.
 		}
-		name = ""
+		name, last = "", cmp.Or(name, last)
 	}
 	return nil
+}
+
+// undefer lists a constraint that PostgreSQL may check at the end of a statement or a transaction.
+func (r *Reader) undefer(t *table, name string) {
+	if t.staged {
+		r.set.List("deferrable constraints, which are now checked at each row", t.place(name))
+	}
 }
 
 func (r *Reader) notNull(t *table, col *column, c *cursor) {
@@ -63,7 +77,7 @@ func (r *Reader) notNull(t *table, col *column, c *cursor) {
 	switch {
 	case col == nil:
 	case c.accept("not valid"):
-		r.skip(t, "NOT NULL constraint", t.place(col.name)+" (it is NOT VALID)")
+		r.skip(t, "NOT NULL constraint", t.place(col.name)+" (it is NOT VALID, so new rows may hold NULL)")
 	default:
 		t.Column(col.name).NotNull = true
 	}
@@ -71,7 +85,7 @@ func (r *Reader) notNull(t *table, col *column, c *cursor) {
 
 func (r *Reader) nullsClause(t *table, index string, c *cursor) {
 	if c.acceptAny("nulls not distinct", "nulls distinct") == "nulls not distinct" {
-		r.skip(t, "NULLS NOT DISTINCT clause", t.place(index))
+		r.skip(t, "NULLS NOT DISTINCT clause", t.place(index)+" (so rows with a NULL in that key may repeat)")
 	}
 }
 
@@ -115,13 +129,21 @@ func (r *Reader) foreignKey(t *table, name string, columns []string, period bool
 	}
 	t.parents[name] = parent
 	fk := schema.ForeignKey{Name: name, Columns: columns, Parent: parent.Table, ParentColumns: c.names()}
+	clauses := *c
 	obstacle := readActions(&fk, c)
+	clauses.rest = clauses.rest[:len(clauses.rest)-len(c.rest)]
 	if period {
 		obstacle = "it has a PERIOD"
 	}
 	if obstacle != "" {
-		r.skip(t, "foreign key", t.place(name)+" ("+obstacle+")")
+		r.skip(t, "foreign key", t.place(name)+stage.Orphaning(obstacle))
 		return
+	}
+	if clauses.has("initially deferred") {
+		r.undefer(t, name)
+	}
+	if clauses.has("match full") && len(columns) > 1 {
+		r.skip(t, "MATCH FULL clause", t.place(name)+" (so some of its columns may be NULL while others are not)")
 	}
 	t.Def.ForeignKeys = append(t.Def.ForeignKeys, fk)
 }
@@ -177,7 +199,11 @@ func (r *Reader) createIndex(c *cursor, unique bool) error {
 	if c.accept("using") {
 		method = c.take().text
 	}
-	key, computed := indexKey(t, ix, c.group(), c)
+	items := c.group()
+	if unique {
+		r.checkCollations(t, name, items)
+	}
+	key, computed := indexKey(t, ix, items, c)
 	switch {
 	case method != "btree" && method != "hash":
 		r.skip(t, "index", t.place(name)+" ("+method+", so queries read more rows)")

@@ -19,6 +19,8 @@ type Reader struct {
 	tables map[stage.Name]*table
 	order  []*table
 	types  map[string]*userType
+	// ignoresCase has an entry for each nondeterministic collation.
+	ignoresCase map[stage.Name]bool
 	// sequences holds the next value of each sequence.
 	sequences map[string]uint64
 	// dropped lists the tables that were dropped, and with no Table the schemas.
@@ -42,7 +44,7 @@ func NewReader(set *stage.Set) *Reader {
 	zone := set.Zone.Location()
 	return &Reader{
 		set: set, zones: zones{initial: zone, session: zone},
-		tables: map[stage.Name]*table{}, types: map[string]*userType{},
+		tables: map[stage.Name]*table{}, types: map[string]*userType{}, ignoresCase: map[stage.Name]bool{},
 		sequences: map[string]uint64{}, dropped: map[stage.Name]bool{},
 	}
 }
@@ -224,6 +226,8 @@ func (r *Reader) create(c *cursor) error {
 		r.createType(c)
 	case c.accept("domain"):
 		r.createDomain(c)
+	case c.accept("collation"):
+		r.createCollation(c)
 	case c.accept("sequence"):
 		r.sequence(c)
 	default:

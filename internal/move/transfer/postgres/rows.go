@@ -110,6 +110,8 @@ func (s *rowShape) put(line int, rowText func() string) error {
 		case s.dependsOnZone(col, *cell) && s.table.Borrowed:
 			return s.reject(line, rowText(), fault.New(fault.ErrUnsupported,
 				"only its CREATE TABLE tells whether the time zone applies to column %s; name that file first", col.name))
+		case s.table.Borrowed && cell.Kind == stage.Text:
+			s.table.addPlaces(col, &s.table.Def.Columns[s.positions[i]].Type, cell.Text)
 		case s.table.Borrowed:
 		case cell.Kind == stage.Text:
 			if s.dependsOnZone(col, *cell) {

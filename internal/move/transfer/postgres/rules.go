@@ -9,13 +9,20 @@ import (
 	"github.com/relkey/relkey/internal/move/transfer/ansi"
 )
 
-// expressionText returns an expression for package ansi. A function loses its schema, which
-// is wherever its extension lives.
+// expressionText returns an expression for package ansi. A function or an operator loses its
+// schema, which is wherever its extension lives.
 func expressionText(tokens []token) string {
 	var kept []token
 	for i := 0; i < len(tokens); i++ {
 		if i+3 < len(tokens) && tokens[i+1].is(".") && tokens[i+3].is("(") {
 			i += 2
+		}
+		if rest := (&cursor{tokens[i:]}); rest.accept("operator") && rest.peek().is("(") {
+			// It is OPERATOR(schema.symbols).
+			inner := rest.skip()
+			kept = append(kept, inner[min(3, len(inner)-1):len(inner)-1]...)
+			i += len(inner)
+			continue
 		}
 		kept = append(kept, tokens[i])
 	}

@@ -297,6 +297,9 @@ func (r *Reader) finishTable(t *table) {
 		if _, mapped := col.typ.Mapped(); !mapped && !t.Borrowed {
 			r.set.List("columns kept as the text that PostgreSQL prints", t.place(col.name)+" ("+col.typ.Name+")")
 		}
+		if col.initial.Kind == stage.Text {
+			t.addPlaces(col, &def.Type, col.initial.Text)
+		}
 		switch {
 		case col.sequence != "" && def.Type.IsInteger() && (def.Auto || !slices.ContainsFunc(t.Def.Columns, func(c schema.Column) bool { return c.Auto })):
 			def.Auto, t.NextID = true, max(t.NextID, r.sequences[col.sequence])
@@ -307,6 +310,7 @@ func (r *Reader) finishTable(t *table) {
 		}
 	}
 	t.rules.AddTo(t.Table, ansi.PostgreSQL)
+	r.settleScales(t)
 	for i := range t.Def.ForeignKeys {
 		// The parent's name is the source's until here, since it may be defined later.
 		if fk := &t.Def.ForeignKeys[i]; r.tables[t.parents[fk.Name]] != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/move/transfer/stage"
 )
 
 // Type is a PostgreSQL type, with domains resolved. It maps the type and its
@@ -158,6 +159,9 @@ func (t Type) Value(s string, typ value.Type) (value.Value, error) {
 	}
 	if err != nil {
 		return v, err
+	}
+	if t.Name == "numeric" && len(t.Modifiers) == 0 {
+		return stage.Lossless(typ, v)
 	}
 	return typ.Coerce(v)
 }

@@ -203,7 +203,7 @@ func (r *reader) readForeignKeys(ctx context.Context, t *stage.Table) error {
 			}
 		}
 		if first[4] == "SET DEFAULT" || first[5] == "SET DEFAULT" {
-			r.set.Skip("foreign key", t.Def.Name+"."+first[2]+" (it sets defaults)")
+			r.set.Skip("foreign key", t.Def.Name+"."+first[2]+stage.Orphaning("it sets defaults"))
 		} else {
 			t.Def.ForeignKeys = append(t.Def.ForeignKeys, fk)
 		}

@@ -19,6 +19,9 @@ func (t *Table) lose(kind, name string, why error, consequence string) {
 	t.set.Skip(kind, t.Def.Name+"."+name+" ("+reason+", so "+consequence+")")
 }
 
+// Orphaning returns what follows the name of a foreign key that is left out.
+func Orphaning(reason string) string { return " (" + reason + ", so rows may lack their parents)" }
+
 // LoseCheck lists a CHECK constraint that is left out.
 func (t *Table) LoseCheck(name string, why error) {
 	t.lose("CHECK constraint", cmp.Or(name, "unnamed"), why, "new rows may break it")
