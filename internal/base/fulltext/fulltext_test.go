@@ -43,7 +43,6 @@ func search(t *testing.T, a Analyzer, against string, boolean bool, texts ...str
 	return found
 }
 
-// MariaDB has no ngram parser, so the differential tests cannot cover it.
 func TestNGrams(t *testing.T) {
 	a := Analyzer{NGram, value.GeneralCI}
 	texts := []string{"关系数据库管理", "数据 结构", "据库", "库", "SQL数据"}
@@ -52,6 +51,8 @@ func TestNGrams(t *testing.T) {
 		"数据":       {"014", "014"},
 		"库":        {"", ""},
 		"库*":       {"", "0"},
+		"结构 库*":    {"1", "01"},
+		"库* 结构":    {"1", "01"},
 		"数据库*":     {"0124", "0"},
 		"+数据 -管理":  {"014", "14"},
 		`"数据 结构"`:  {"1", "1"},
