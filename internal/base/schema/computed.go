@@ -25,10 +25,12 @@ const (
 	badFullText = 1283
 )
 
-// KeyPart says what an index takes in one of its places, if that is not a whole column.
+// KeyPart says what an index takes in one of its places, if that is not a whole column in ascending order.
 type KeyPart struct {
-	// Prefix is the number of leading characters that must be unique.
+	// Prefix is the number of leading characters that must be unique. Any other index holds the whole value.
 	Prefix int `json:"prefix,omitempty"`
+	// Descending is only shown, since an index is read in either direction.
+	Descending bool `json:"descending,omitempty"`
 	// Expression stands in the place of the column, whose name is then empty.
 	Expression *Expression `json:"expression,omitempty"`
 }
@@ -46,9 +48,14 @@ func (ix *IndexDef) HasExpression() bool {
 	return ix.Where != nil || slices.ContainsFunc(ix.Parts, func(part KeyPart) bool { return part.Expression != nil })
 }
 
+// HasUniquePrefix reports whether the index keeps the prefix of a column unique.
+func (ix *IndexDef) HasUniquePrefix() bool {
+	return ix.Kind == Unique && slices.ContainsFunc(ix.Parts, func(part KeyPart) bool { return part.Prefix > 0 })
+}
+
 // IsComputed reports whether the index takes anything but whole columns of all rows.
 func (ix *IndexDef) IsComputed() bool {
-	return ix.Kind == FullText || ix.Parts != nil || ix.Where != nil
+	return ix.Kind == FullText || ix.HasExpression() || ix.HasUniquePrefix()
 }
 
 // Reads reports whether the index depends on a column.
@@ -170,12 +177,34 @@ func (t *Table) WithoutFlag(ix *Index) []int {
 	return ix.Columns
 }
 
+func hasPrefixes(t value.Type) bool {
+	return t.IsText() || t.Kind() == value.KindBytes || t.Base == value.TypeJSON
+}
+
+func isWhole(t value.Type, prefix int) bool { return t.Length > 0 && prefix >= t.Length }
+
+// trimParts forgets the prefixes that are only shown and no longer suit their columns, and Parts that say nothing.
+func (t *Table) trimParts(def *IndexDef) {
+	for i := range min(len(def.Parts), len(def.Columns)) {
+		column, found := t.Column(def.Columns[i])
+		if !found || def.Kind == Unique {
+			continue
+		}
+		if typ := t.Columns[column].Type; !hasPrefixes(typ) || isWhole(typ, def.Parts[i].Prefix) {
+			def.Parts[i].Prefix = 0
+		}
+	}
+	if !slices.ContainsFunc(def.Parts, func(part KeyPart) bool { return part != KeyPart{} }) {
+		def.Parts = nil
+	}
+}
+
 func (t *Table) prefixOf(column, length int) (int, error) {
 	c := &t.Columns[column]
-	if !c.Type.IsText() && c.Type.Kind() != value.KindBytes && c.Type.Base != value.TypeJSON {
+	if !hasPrefixes(c.Type) {
 		return 0, fault.New(fault.ErrInvalid, "only text and bytes have a prefix").InColumn("", c.Name).Numbered(badPrefix)
 	}
-	if c.Type.Length > 0 && length >= c.Type.Length {
+	if isWhole(c.Type, length) {
 		return column, nil
 	}
 	args := []Node{{Op: OpColumn, Text: c.Name}, {Op: OpInteger, Text: strconv.Itoa(length)}}
@@ -186,7 +215,7 @@ func (t *Table) prefixOf(column, length int) (int, error) {
 func (t *Table) planPrefixes(*Table) error {
 	for i := range t.Def.Indexes {
 		def := &t.Def.Indexes[i]
-		if def.Kind != Unique || def.Parts == nil {
+		if !def.HasUniquePrefix() {
 			continue
 		}
 		columns, err := t.partColumns(def, true)

@@ -122,27 +122,6 @@ type IndexDef struct {
 	Comment string `json:"comment,omitempty"`
 }
 
-// Action is what happens to child rows when their parent goes or changes its key.
-type Action string
-
-// The actions. Restrict is the zero value, and also stands for NO ACTION.
-const (
-	Restrict Action = ""
-	Cascade  Action = "cascade"
-	SetNull  Action = "set null"
-)
-
-// ForeignKey refers to the primary key or a unique key of a parent table. Empty
-// ParentColumns mean the parent's primary key.
-type ForeignKey struct {
-	Name          string   `json:"name"`
-	Columns       []string `json:"columns"`
-	Parent        string   `json:"parent"`
-	ParentColumns []string `json:"parent_columns,omitempty"`
-	OnDelete      Action   `json:"on_delete,omitempty"`
-	OnUpdate      Action   `json:"on_update,omitempty"`
-}
-
 // Layout is how a row is kept.
 type Layout string
 

@@ -28,6 +28,7 @@ func (t *Table) nameIndexes(*Table) error {
 		if err != nil {
 			return err
 		}
+		t.trimParts(def)
 		if def.Name == "" {
 			def.Name = seen.claim(cmp.Or(def.Columns[0], "functional_index"))
 		}
@@ -168,7 +169,8 @@ func (t *Table) nameStructure(ix *Index, old *Table, stored names) {
 		return
 	}
 	for _, earlier := range old.Indexes {
-		if ix.Stored == "" && earlier.Name == ix.Name && t.sameStructure(ix, old, earlier) {
+		sameName := earlier.Name == ix.Name || nameAfterRename(earlier.Name, old.Name(), t.Name()) == ix.Name
+		if ix.Stored == "" && sameName && t.sameStructure(ix, old, earlier) {
 			ix.Stored = earlier.Stored
 		}
 	}

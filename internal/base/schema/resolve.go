@@ -215,7 +215,7 @@ func (t *Table) checkKeys(*Table) error {
 	for i := range d.ForeignKeys {
 		fk := &d.ForeignKeys[i]
 		for n := 1; fk.Name == ""; n++ {
-			if name := fmt.Sprintf("%s_ibfk_%d", d.Name, n); !seen.has(name) {
+			if name := fmt.Sprint(d.Name, madeUpInfix, n); !seen.has(name) {
 				fk.Name = seen.claim(name)
 			}
 		}

@@ -12,6 +12,8 @@ func (t Type) Nearest(v Value) (Value, bool) {
 	switch kind := t.Kind(); {
 	case t.Base == TypeSet:
 		v = t.knownMembers(v)
+	case t.Blank:
+		v = Text("")
 	case t.Base == TypeBit:
 		_, greatest := t.Range()
 		v = Uint(greatest)

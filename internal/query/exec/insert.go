@@ -306,7 +306,7 @@ func ranksKeysApart(t *schema.Table) bool {
 	for _, ix := range t.Def.Indexes {
 		if ix.Kind == schema.Unique {
 			unique++
-			onPrefix = onPrefix || slices.ContainsFunc(ix.Parts, func(part schema.KeyPart) bool { return part.Prefix > 0 })
+			onPrefix = onPrefix || ix.HasUniquePrefix()
 		}
 	}
 	return unique > 1 && onPrefix

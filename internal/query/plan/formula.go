@@ -1,8 +1,9 @@
 package plan
 
 import (
-	"github.com/relkey/relkey/internal/base/fault"
 	"slices"
+
+	"github.com/relkey/relkey/internal/base/fault"
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"

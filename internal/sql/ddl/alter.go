@@ -36,7 +36,7 @@ func (t *translator) alterWhole(p *plan, spec *ast.AlterTableSpec) {
 					fk.Parent = name
 				}
 			}
-			def.Name = name
+			def.Rename(name)
 			return nil
 		})
 	case ast.AlterTablePartition:

@@ -117,9 +117,10 @@ func (t *translator) keyParts(ix *schema.IndexDef, n *ast.Constraint) bool {
 	parts := make([]schema.KeyPart, len(n.Keys))
 	ix.Columns = make([]string, len(n.Keys))
 	for i, key := range n.Keys {
+		parts[i].Descending = key.Desc
 		if key.Column != nil {
 			ix.Columns[i] = key.Column.Name.O
-			if ix.Kind == schema.Unique {
+			if ix.Kind != schema.FullText {
 				parts[i].Prefix = max(key.Length, 0)
 			}
 			continue

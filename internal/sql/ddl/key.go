@@ -152,6 +152,8 @@ func (t *translator) foreignKey(p *plan, n *ast.Constraint) {
 		Name: n.Name, Columns: t.keyColumns(n.Keys),
 		Parent: t.TableName(n.Refer.Table), ParentColumns: t.keyColumns(n.Refer.IndexPartSpecifications),
 		OnDelete: t.action(n.Refer.OnDelete.ReferOpt), OnUpdate: t.action(n.Refer.OnUpdate.ReferOpt),
+		NoActionOnDelete: n.Refer.OnDelete.ReferOpt == ast.ReferOptionNoAction,
+		NoActionOnUpdate: n.Refer.OnUpdate.ReferOpt == ast.ReferOptionNoAction,
 	}
 	p.add(addKeys, func(def *schema.Definition) error {
 		if n.IfNotExists && findForeignKey(def, fk.Name) >= 0 {

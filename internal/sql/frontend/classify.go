@@ -15,6 +15,8 @@ type heading struct {
 	// object is what CREATE, ALTER or DROP works on, such as TABLE or VIEW.
 	object string
 	name   string
+	// ifExists is set if IF EXISTS precedes the name.
+	ifExists bool
 }
 
 var objects = syntax.Words(`TABLE TABLES INDEX VIEW TRIGGER PROCEDURE FUNCTION EVENT DATABASE SCHEMA SEQUENCE USER ROLE
@@ -36,7 +38,8 @@ func readHeading(text string) heading {
 		token := lex.Next()
 		if word := token.Keyword(); objects[word] && !previous.Is("=") && !previous.Is("@") {
 			h.object = cmp.Or(map[string]string{"SCHEMA": "DATABASE", "TABLES": "TABLE"}[word], word)
-			_ = lex.Accept("IF", "EXISTS") || lex.Accept("IF", "NOT", "EXISTS")
+			h.ifExists = lex.Accept("IF", "EXISTS")
+			lex.Accept("IF", "NOT", "EXISTS")
 			if h.name = lex.Next().Value(); lex.Accept(".") {
 				h.name = lex.Next().Value()
 			}

@@ -77,6 +77,9 @@ func compile(st script.Statement, mode syntax.Mode, place placement) (*compiled,
 	if h.verb == "KILL" {
 		return compileKill(st, mode)
 	}
+	if h.dropsRoutineIfExists() {
+		return &compiled{run: dropAbsentAction(h)}, nil
+	}
 	if h.isForeign() && !sessionVerbs[h.verb] {
 		if c := compileMaintenance(st, h.verb); c != nil {
 			return c, nil

@@ -358,24 +358,10 @@ func (b *rowBuilder) convert(column int, literal *expr.Literal) (v value.Value, 
 	if b.fitter == nil || c.Generated != nil || c.Auto && v.IsNull() {
 		v, err = c.Type.Coerce(v)
 	} else {
-		v, err = b.fit(column, v)
+		v, err = b.fitter.Fit(column, v)
 	}
 	if c.Auto && err == nil && !b.settings.keepZeroID && v.Sign() == 0 {
 		return value.Value{}, nil
 	}
 	return v, err
-}
-
-// fit also serves an ENUM that has the blank value, which it gets for what it does not list.
-func (b *rowBuilder) fit(column int, v value.Value) (value.Value, error) {
-	typ := b.table.Columns[column].Type
-	fitted, err := b.fitter.Fit(column, v)
-	if err == nil || !typ.Blank {
-		return fitted, err
-	}
-	b.warnings.Add(fault.LevelWarning, err)
-	if v.IsNull() {
-		return typ.Zero(), nil
-	}
-	return typ.Coerce(value.Text(""))
 }

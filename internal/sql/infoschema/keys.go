@@ -1,9 +1,7 @@
 package infoschema
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
@@ -32,7 +30,7 @@ func (m *maker) statistics(o object) {
 		for i, name := range ix.Columns {
 			var order, prefix value.Value
 			if ix.Kind != schema.FullText {
-				order = value.Text("A")
+				order = value.Text(choose(ix.Part(i).Descending, "D", "A"))
 			}
 			if length := ix.Part(i).Prefix; length > 0 {
 				prefix = number(length)
@@ -86,14 +84,13 @@ func (m *maker) keyColumns(o object) {
 }
 
 func (m *maker) references(o object) {
-	rule := func(action schema.Action) string { return cmp.Or(strings.ToUpper(string(action)), "RESTRICT") }
 	for _, r := range o.catalog.Parents(o.table) {
 		var key value.Value
 		if r.Target != nil {
 			key = value.Text(r.Target.Name)
 		}
 		m.add(catalogName, o.database, r.Name, catalogName, o.database, key, "NONE",
-			rule(r.OnUpdate), rule(r.OnDelete), o.name, r.Parent)
+			r.UpdateRule(), r.DeleteRule(), o.name, r.Parent)
 	}
 }
 

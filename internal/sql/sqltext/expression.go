@@ -1,9 +1,6 @@
 package sqltext
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/relkey/relkey/internal/base/schema"
 )
 
@@ -48,32 +45,6 @@ func check(condition *schema.Expression) string {
 		return ""
 	}
 	return " CHECK (" + condition.Text + ")"
-}
-
-// computedKey returns the parts and the options of a key that is not on whole columns.
-func computedKey(ix *schema.IndexDef) string {
-	parts := make([]string, len(ix.Columns))
-	for i, name := range ix.Columns {
-		switch part := ix.Part(i); {
-		case part.Expression != nil:
-			parts[i] = "(" + part.Expression.Text + ")"
-		case part.Prefix > 0:
-			parts[i] = fmt.Sprintf("%s(%d)", Name(name), part.Prefix)
-		default:
-			parts[i] = Name(name)
-		}
-	}
-	text := "(" + strings.Join(parts, ",") + ")"
-	if ix.Kind == schema.Set {
-		text += " USING HASH"
-	}
-	if ix.Parser != "" {
-		text += " WITH PARSER " + Name(string(ix.Parser))
-	}
-	if ix.Where != nil {
-		text += " WHERE " + ix.Where.Text
-	}
-	return text
 }
 
 // AddIndex returns the statement that adds an index to a table, without a delimiter.

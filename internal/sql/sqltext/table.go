@@ -1,6 +1,7 @@
 package sqltext
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,7 +29,7 @@ func CreateTable(def schema.Definition, nextID uint64) string {
 		lines = append(lines, column(&def.Columns[i], collation))
 	}
 	if len(def.PrimaryKey) > 0 {
-		lines = append(lines, "PRIMARY KEY "+keyParts(&def, def.PrimaryKey))
+		lines = append(lines, "PRIMARY KEY "+keyParts(&def, &schema.IndexDef{Kind: schema.Primary, Columns: def.PrimaryKey}))
 	}
 	for _, ix := range UniqueFirst(def.Indexes) {
 		lines = append(lines, index(&def, &ix))
@@ -119,41 +120,64 @@ func column(c *schema.Column, tableCollation value.Collation) string {
 }
 
 func index(def *schema.Definition, ix *schema.IndexDef) string {
-	text := "KEY "
+	traits := ix.Kind.Traits()
+	text := strings.TrimLeft(traits.Keyword+" KEY ", " ")
 	if ix.Name != "" {
 		text += Name(ix.Name) + " "
 	}
-	switch traits := ix.Kind.Traits(); {
-	case ix.IsComputed():
-		text = strings.TrimSpace(traits.Keyword+" "+text) + " " + computedKey(ix)
-	case traits.Keyword != "":
-		text = traits.Keyword + " " + text + names(ix.Columns, ",")
-	case traits.Method == "HASH":
-		text += keyParts(def, ix.Columns) + " USING HASH"
-	default:
-		text += keyParts(def, ix.Columns)
+	text += keyParts(def, ix)
+	if traits.Keyword == "" && traits.Method == "HASH" {
+		text += " USING HASH"
+	}
+	if ix.Parser != "" {
+		text += " WITH PARSER " + Name(string(ix.Parser))
+	}
+	if ix.Where != nil {
+		text += " WHERE " + ix.Where.Text
 	}
 	return text + comment(" COMMENT ", ix.FullComment())
 }
 
-// keyParts lists a key's columns, with the prefix lengths without which MariaDB
-// takes no key on long text.
-func keyParts(def *schema.Definition, columns []string) string {
-	sizes, total := make([]int, len(columns)), 0
-	for i, name := range columns {
-		at := slices.IndexFunc(def.Columns, func(c schema.Column) bool { return strings.EqualFold(c.Name, name) })
-		if at >= 0 {
-			sizes[i] = keySize(portable(def.Columns[at].Type))
+func keyParts(def *schema.Definition, ix *schema.IndexDef) string {
+	parts := make([]string, len(ix.Columns))
+	for i, prefix := range prefixes(def, ix) {
+		part := ix.Part(i)
+		switch {
+		case part.Expression != nil:
+			parts[i] = "(" + part.Expression.Text + ")"
+		case prefix > 0:
+			parts[i] = fmt.Sprintf("%s(%d)", Name(ix.Columns[i]), prefix)
+		default:
+			parts[i] = Name(ix.Columns[i])
 		}
-		total += sizes[i]
-	}
-	parts, share := make([]string, len(columns)), KeyShare(len(columns))
-	for i, name := range columns {
-		if parts[i] = Name(name); total > keyCharacters && sizes[i] > share {
-			parts[i] += fmt.Sprintf("(%d)", share)
+		if part.Descending {
+			parts[i] += " DESC"
 		}
 	}
 	return "(" + strings.Join(parts, ",") + ")"
+}
+
+// prefixes returns the lengths that a key declares, and those without which MariaDB takes no plain key on long text.
+func prefixes(def *schema.Definition, ix *schema.IndexDef) []int {
+	lengths, sizes, total := make([]int, len(ix.Columns)), make([]int, len(ix.Columns)), 0
+	for i, name := range ix.Columns {
+		lengths[i] = ix.Part(i).Prefix
+		at := slices.IndexFunc(def.Columns, func(c schema.Column) bool { return strings.EqualFold(c.Name, name) })
+		if at >= 0 {
+			sizes[i] = cmp.Or(lengths[i], keySize(portable(def.Columns[at].Type)))
+		}
+		total += sizes[i]
+	}
+	plain := ix.Kind == schema.Primary || ix.Kind.Traits().Keyword == ""
+	if total <= keyCharacters || !plain {
+		return lengths
+	}
+	for i, size := range sizes {
+		if share := KeyShare(len(sizes)); size > share {
+			lengths[i] = share
+		}
+	}
+	return lengths
 }
 
 // keySize returns about how many characters of a key a column takes.
@@ -184,11 +208,5 @@ func foreignKey(fk schema.ForeignKey) string {
 	if len(fk.ParentColumns) > 0 {
 		text += " " + names(fk.ParentColumns, ", ")
 	}
-	if fk.OnDelete != schema.Restrict {
-		text += " ON DELETE " + strings.ToUpper(string(fk.OnDelete))
-	}
-	if fk.OnUpdate != schema.Restrict {
-		text += " ON UPDATE " + strings.ToUpper(string(fk.OnUpdate))
-	}
-	return text
+	return text + fk.Clauses()
 }

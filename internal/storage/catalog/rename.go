@@ -47,12 +47,11 @@ func (d *draft) rename(r Renaming) error {
 	if e.Frozen || e.busy() {
 		return &store.BusyError{Stored: old.Stored}
 	}
-	renamed := *old
-	renamed.Def.Name = r.To
+	renamed := old.Renamed(r.To)
 	// An import that is filling its replacement would bring the old name back.
 	e = e.cancelLoad()
-	e.Table = &renamed
+	e.Table = renamed
 	es[old.Stored] = e
-	es.followRename(old, &renamed)
+	es.followRename(old, renamed)
 	return guardFollowed(old, nil, Options{})
 }

@@ -211,13 +211,7 @@ func constraintText(r *schema.Reference) string {
 	}
 	text := fmt.Sprintf("`%s`, CONSTRAINT `%s` FOREIGN KEY (`%s`) REFERENCES `%s` (`%s`)",
 		r.Child.Name(), r.Name, strings.Join(r.Columns, "`, `"), r.Parent, strings.Join(parentColumns, "`, `"))
-	if r.OnDelete != schema.Restrict {
-		text += " ON DELETE " + strings.ToUpper(string(r.OnDelete))
-	}
-	if r.OnUpdate != schema.Restrict {
-		text += " ON UPDATE " + strings.ToUpper(string(r.OnUpdate))
-	}
-	return text
+	return text + r.Clauses()
 }
 
 // DepthError says that a cascade went beyond MaxDepth.
