@@ -72,18 +72,26 @@ func sumAggregate(average bool) func(*Aggregator, *Aggregate) error {
 }
 
 type best struct {
-	v         value.Value
-	sign      int
-	collation value.Collation
+	v    value.Value
+	sign int
+	// of is the type of the values.
+	of *Info
 }
 
 func (s *best) add(v []value.Value) int {
-	if !s.v.IsNull() && value.Compare(v[0], s.v, s.collation) != s.sign {
+	if !s.v.IsNull() && s.compare(v[0], s.v) != s.sign {
 		return 0
 	}
 	grown := v[0].Size() - s.v.Size()
 	s.v = v[0]
 	return grown
+}
+
+func (s *best) compare(a, b value.Value) int {
+	if s.of.byContent() {
+		a, b = jsonKey(a), jsonKey(b)
+	}
+	return value.Compare(a, b, s.of.Type.Collation)
 }
 
 func (s *best) result() value.Value { return s.v }
@@ -93,7 +101,7 @@ func extremeAggregate(sign int) func(*Aggregator, *Aggregate) error {
 		x := g.operands[0].timestamp()
 		g.Info, g.distinct = pickedInfo(x), nil
 		g.operands[0] = &Compiled{Eval: x.exact()}
-		g.start = func() state { return &best{sign: sign, collation: g.Type.Collation} }
+		g.start = func() state { return &best{sign: sign, of: &g.Info} }
 		return nil
 	}
 }

@@ -31,6 +31,8 @@ type call struct {
 	args []*Compiled
 	// unit is that of the second argument, if it was written as an INTERVAL.
 	unit string
+	// arrow is as in Call.
+	arrow bool
 }
 
 var functionTables = []map[string]function{
@@ -49,7 +51,7 @@ func findFunction(name string) (function, bool) {
 }
 
 func (c *compilation) call(e *Call) (*Compiled, error) {
-	site := &call{compilation: c, name: strings.ToUpper(e.Name)}
+	site := &call{compilation: c, name: strings.ToUpper(e.Name), arrow: e.Arrow}
 	f, ok := findFunction(strings.ToLower(e.Name))
 	if !ok {
 		return nil, fault.New(fault.ErrUnsupported, "the function %s is not supported", site.name).

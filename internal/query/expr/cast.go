@@ -28,7 +28,9 @@ func cast(x *Compiled, to value.Type) (*Compiled, error) {
 	}
 	info := Info{Type: to, NotNull: x.NotNull}
 	switch kind := to.Kind(); {
-	case to.Base == value.TypeUUID, to.Base == value.TypeJSON:
+	case to.Base == value.TypeJSON:
+		return castToJSON(x), nil
+	case to.Base == value.TypeUUID:
 		return apply(Info{Type: to}, func(a args) value.Value {
 			v, err := to.Coerce(a.v[0])
 			if err != nil {

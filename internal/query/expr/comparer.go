@@ -22,6 +22,8 @@ const (
 	classDouble
 	classDateTime
 	classTime
+	// classJSON is for documents that compare by their content.
+	classJSON
 )
 
 // Comparer compares the values of two expressions as SQL's operators do.
@@ -76,6 +78,9 @@ func newComparer(sides ...Info) (Comparer, error) {
 		c.class = classDouble
 	}
 	c.shortYears = hasYear && others && (c.class == classExact || c.class == classDouble)
+	if comparedByContent(sides) {
+		c.class, c.collation = classJSON, value.Binary
+	}
 	if c.class != classString {
 		return c, nil
 	}
@@ -122,6 +127,8 @@ func (c *Comparer) normalize(v value.Value) value.Value {
 		if v.Kind() != value.KindText {
 			return value.Text(v.String())
 		}
+	case classJSON:
+		return jsonKey(v)
 	case classUUID:
 		v, _ = value.Type{Base: value.TypeUUID}.Coerce(v)
 	case classExact, classDouble:

@@ -239,7 +239,10 @@ func (c *compilation) node(e Expr) (*Compiled, error) {
 
 // Info describes the slot's values.
 func (e *Slot) Info() Info {
-	return Info{column: true, Type: e.Type, NotNull: e.NotNull, Derivation: e.Derivation, boolean: e.Bool}
+	return Info{
+		column: true, Type: e.Type, NotNull: e.NotNull, Derivation: e.Derivation,
+		boolean: e.Bool, extracted: e.typedJSON, typedJSON: e.typedJSON,
+	}
 }
 
 func slot(e *Slot) *Compiled {

@@ -32,6 +32,8 @@ type Slot struct {
 	Bool bool
 	// Name is what String prints.
 	Name string
+	// typedJSON is as in Info.
+	typedJSON bool
 }
 
 // Literal is a constant.
@@ -188,6 +190,8 @@ type Has struct{ List, Element Expr }
 type Call struct {
 	Name string
 	Args []Expr
+	// Arrow marks a JSON_EXTRACT that was written as ->. Equal ignores it, and no definition stores it.
+	Arrow bool
 }
 
 // Case is CASE [Operand] WHEN ... [ELSE Else] END.

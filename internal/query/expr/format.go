@@ -130,6 +130,9 @@ func (e *Cast) String() string {
 	case value.KindBytes:
 		target = "BINARY" + size
 	}
+	if e.Type.Base == value.TypeJSON {
+		target = "JSON"
+	}
 	return fmt.Sprintf("CAST(%s AS %s)", e.X, target)
 }
 

@@ -162,7 +162,7 @@ func jsonExtract(c *call) (*Compiled, error) {
 		}
 		return matches.items[0].value()
 	}))(c)
-	x.extracted = true
+	x.extracted, x.typedJSON = true, c.arrow
 	return x, err
 }
 

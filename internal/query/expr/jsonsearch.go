@@ -22,6 +22,7 @@ var jsonSearchFunctions = map[string]function{
 	"json_pretty":    {1, 2, ofDocument(jsonType, jsonDetailed)},
 	"json_equals":    {2, 2, ofTwoDocuments(func(a, b *document) bool { return a.compact(true) == b.compact(true) })},
 	"json_overlaps":  {2, 2, ofTwoDocuments(overlaps)},
+	"json_memberof":  {2, 2, jsonMemberOf},
 }
 
 func ofDocument(result value.Type, op func(*document, args) value.Value) builder {

@@ -88,7 +88,8 @@ func (c *Comparer) side(x *Compiled, round bool) Evaluator {
 // compare applies a comparison operator. MariaDB's operators round decimals to
 // their type's scale, and its IN, BETWEEN and CASE do not.
 func (c *Comparer) compare(op Op, left, right *Compiled, round bool) *Compiled {
-	if c.class == classString && (op == Eq || op == Ne || op == NullSafeEq) && left.extracted != right.extracted {
+	unquotes := op == Eq || op == Ne || op == NullSafeEq || left.byContent() || right.byContent()
+	if c.class == classString && unquotes && left.extracted != right.extracted {
 		left, right = unquoted(left), unquoted(right)
 	}
 	evalLeft, evalRight := c.side(left, round), c.side(right, round)
@@ -170,6 +171,9 @@ func between(x []*Compiled) (*Compiled, error) {
 		return nil, err
 	}
 	comparer.prepareFor(x[0].Info)
+	if comparer.class == classString && x[0].byContent() {
+		x = []*Compiled{unquoted(x[0]), unquoted(x[1]), unquoted(x[2])}
+	}
 	evalX, evalLow, evalHigh := comparer.side(x[0], false), comparer.side(x[1], false), comparer.side(x[2], false)
 	info, collation := boolInfo(noneNull(x...) && comparer.class != classUUID), comparer.collation
 	return Computed(info, func(env *Env, row []value.Value) (value.Value, error) {

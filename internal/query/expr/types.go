@@ -42,13 +42,15 @@ type Info struct {
 	boolean bool
 	// extracted marks the result of JSON_EXTRACT, whose strings compare without their quotes.
 	extracted bool
+	// typedJSON marks the result of -> or of a CAST to JSON; see jsonorder.go.
+	typedJSON bool
 	// dated marks text that holds a date with Type.Scale digits after the seconds.
 	dated bool
 }
 
 // LikeColumn reports whether the values compare with others as they would in a column of their type.
 func (i Info) LikeColumn(others ...Info) bool {
-	if i.hex || i.extracted || i.dated {
+	if i.hex || i.extracted || i.typedJSON || i.dated {
 		return false
 	}
 	if i.kind() != value.KindText || i.Derivation == DerivationColumn {
@@ -69,11 +71,11 @@ func (i Info) IsBool() bool { return i.boolean }
 // Same reports whether two expressions have one type, and the same traits.
 func (i Info) Same(other Info) bool {
 	type traits struct {
-		derivation                                        Derivation
-		notNull, constant, hex, boolean, extracted, dated bool
+		derivation                                                   Derivation
+		notNull, constant, hex, boolean, extracted, typedJSON, dated bool
 	}
 	of := func(x Info) traits {
-		return traits{x.Derivation, x.NotNull, x.constant, x.hex, x.boolean, x.extracted, x.dated}
+		return traits{x.Derivation, x.NotNull, x.constant, x.hex, x.boolean, x.extracted, x.typedJSON, x.dated}
 	}
 	return of(i) == of(other) && i.Type.Equal(other.Type)
 }
@@ -153,7 +155,7 @@ func TypeOf(v value.Value) value.Type {
 
 // Slot returns a node that reads a value of this kind from row[index].
 func (i Info) Slot(index int, name string) *Slot {
-	return &Slot{Index: index, Type: i.Type, NotNull: i.NotNull, Derivation: i.Derivation, Name: name}
+	return &Slot{Index: index, Type: i.Type, NotNull: i.NotNull, Derivation: i.Derivation, Name: name, typedJSON: i.byContent()}
 }
 
 func (i Info) kind() value.Kind { return i.Type.Kind() }
@@ -201,8 +203,11 @@ func (i Info) number(v value.Value) value.Value {
 // SortKey returns what stands for v in ORDER BY, to be ordered by value.Compare
 // under the type's collation. ENUM and SET values sort by their numbers.
 func (i Info) SortKey(v value.Value) value.Value {
-	if i.hasMembers() {
+	switch {
+	case i.hasMembers():
 		return i.number(v)
+	case i.byContent():
+		return jsonKey(v)
 	}
 	return v
 }

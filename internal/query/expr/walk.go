@@ -79,7 +79,7 @@ func dissect(e Expr) (node Expr, operands []Expr) {
 	case *Column:
 		node = &Column{Table: strings.ToLower(n.Table), Name: strings.ToLower(n.Name)}
 	case *Call:
-		n.Name = strings.ToLower(n.Name)
+		n.Name, n.Arrow = strings.ToLower(n.Name), false
 	case *Aggregate:
 		n.Name = strings.ToLower(n.Name)
 	}
@@ -135,7 +135,7 @@ func (e *Is) mapOperands(f func(Expr) Expr) Expr       { return &Is{f(e.X), e.Te
 func (e *In) mapOperands(f func(Expr) Expr) Expr       { return &In{f(e.X), mapAll(e.List, f), e.Not} }
 func (e *Regexp) mapOperands(f func(Expr) Expr) Expr   { return &Regexp{f(e.X), f(e.Pattern), e.Not} }
 func (e *Has) mapOperands(f func(Expr) Expr) Expr      { return &Has{f(e.List), f(e.Element)} }
-func (e *Call) mapOperands(f func(Expr) Expr) Expr     { return &Call{e.Name, mapAll(e.Args, f)} }
+func (e *Call) mapOperands(f func(Expr) Expr) Expr     { return &Call{e.Name, mapAll(e.Args, f), e.Arrow} }
 func (e *Cast) mapOperands(f func(Expr) Expr) Expr     { return &Cast{f(e.X), e.Type, e.Column} }
 func (e *Collate) mapOperands(f func(Expr) Expr) Expr  { return &Collate{f(e.X), e.Collation} }
 func (e *Interval) mapOperands(f func(Expr) Expr) Expr { return &Interval{f(e.X), e.Unit} }

@@ -25,7 +25,7 @@ type Frame struct {
 // Edge is one end of a Frame.
 type Edge struct {
 	Side Side
-	// Distance is a literal or a placeholder, or nil for UNBOUNDED and CURRENT ROW.
+	// Distance is a literal, a placeholder or an Interval, or nil for UNBOUNDED and CURRENT ROW.
 	Distance Expr
 }
 

@@ -37,6 +37,8 @@ type frame struct {
 	Frame
 	// distances are those of Start and End, or nil.
 	distances [2]*Compiled
+	// units are those of the distances that are intervals.
+	units [2]unit
 }
 
 // byValue reports whether an edge lies at a distance in the value of ORDER BY.
@@ -53,15 +55,40 @@ func (c *Compiler) compileFrame(e *Window, order *Compiled) (f frame, err error)
 	case !f.byValue():
 	case len(e.OrderBy) != 1:
 		return f, fault.New(fault.ErrInvalid, "RANGE with a distance needs one term in ORDER BY").Numbered(4019)
-	case !order.kind().IsNumber():
-		return f, fault.New(fault.ErrInvalid, "RANGE with a distance needs a number in ORDER BY").Numbered(4021)
 	}
 	for i, edge := range []Edge{f.Start, f.End} {
 		if edge.Distance != nil && err == nil {
-			f.distances[i], err = c.Compile(edge.Distance)
+			f.distances[i], f.units[i], err = c.compileDistance(edge.Distance, f.Range, order)
 		}
 	}
 	return f, err
+}
+
+// compileDistance returns the amount of a distance, and its unit if it is an interval.
+func (c *Compiler) compileDistance(e Expr, ranges bool, order *Compiled) (amount *Compiled, u unit, err error) {
+	interval, timed := e.(*Interval)
+	switch {
+	case timed && !ranges:
+		err = fault.New(fault.ErrInvalid, "ROWS takes a whole number, not %s", e).Numbered(4020)
+	case timed && (!order.kind().IsTemporal() || order.kind() == value.KindTime):
+		err = fault.New(fault.ErrInvalid, "RANGE with an INTERVAL needs a date in ORDER BY").Numbered(4021)
+	case timed:
+		e = interval.X
+		u, err = parseUnit(interval.Unit)
+	case ranges && !order.kind().IsNumber():
+		err = fault.New(fault.ErrInvalid, "RANGE with a distance needs a number in ORDER BY").Numbered(4021)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	amount, err = c.Compile(e)
+	return amount, u, err
+}
+
+// distance is how far an edge lies from the current row: a number, or if that is NULL a period.
+type distance struct {
+	number value.Value
+	period period
 }
 
 // pass is the work of one function on one partition.
@@ -69,7 +96,7 @@ type pass struct {
 	*Partition
 	env       *Env
 	function  *WindowFunction
-	distances [2]value.Value
+	distances [2]distance
 	// keys are the values of ORDER BY, for a frame that is measured in them.
 	keys []value.Value
 }
@@ -107,20 +134,34 @@ func (p *pass) measure() (err error) {
 			continue
 		}
 		v, err := x.Eval(p.env, nil)
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case !v.Kind().IsNumber() || v.Sign() < 0:
-			return fault.New(fault.ErrInvalid, "%s is no distance for a frame", v.Brief()).Numbered(4021)
-		case !f.Range && !v.Kind().IsInteger():
-			return fault.New(fault.ErrInvalid, "ROWS takes a whole number, not %s", v.Brief()).Numbered(4020)
 		}
-		p.distances[i] = v
+		p.distances[i], err = f.distanceOf(v, f.units[i])
+		if err != nil {
+			return err
+		}
 	}
 	if f.byValue() {
-		p.keys, err = p.values(p.function.order)
+		p.keys, err = p.values(p.function.order.Local())
 	}
 	return err
+}
+
+// distanceOf checks an amount, whose unit is nil unless it is that of an interval.
+func (f *frame) distanceOf(v value.Value, u unit) (distance, error) {
+	d, valid := distance{number: v}, v.Kind().IsNumber() && v.Sign() >= 0
+	if u != nil && !v.IsNull() {
+		length, ok := u.period(v)
+		d, valid = distance{period: length}, ok && length.months >= 0 && length.micros >= 0
+	}
+	switch {
+	case !valid:
+		return d, fault.New(fault.ErrInvalid, "%s is no distance for a frame", v.Brief()).Numbered(4021)
+	case !f.Range && !v.Kind().IsInteger():
+		return d, fault.New(fault.ErrInvalid, "ROWS takes a whole number, not %s", v.Brief()).Numbered(4020)
+	}
+	return d, nil
 }
 
 // values returns the result of x for each row.
@@ -144,7 +185,8 @@ func (p *pass) count(n, i, absent int) (int, error) {
 	return args{v: []value.Value{v}}.int(0), err
 }
 
-// frameOf returns the rows that the function sees for row i. Neither end ever moves back.
+// frameOf returns the rows that the function sees for row i. An end moves back only where the
+// calendar does: a month after January 31 at 01:00 is earlier than a month after January 30 at 23:00.
 func (p *pass) frameOf(i int) span {
 	f := &p.function.frame
 	start := p.rowsAt(f.Start, p.distances[0], i).start
@@ -153,13 +195,13 @@ func (p *pass) frameOf(i int) span {
 }
 
 // rowsAt returns the rows that lie on an edge of row i's frame. If there are none, it is empty at that place.
-func (p *pass) rowsAt(edge Edge, distance value.Value, i int) span {
+func (p *pass) rowsAt(edge Edge, d distance, i int) span {
 	n := len(p.Rows)
 	switch {
 	case edge.unbounded():
 		return span{0, n}
 	case !p.function.frame.Range:
-		at := i + int(edge.Side)*int(min(distance.Uint64(), math.MaxInt32))
+		at := i + int(edge.Side)*int(min(d.number.Uint64(), math.MaxInt32))
 		return span{min(max(at, 0), n), min(max(at+1, 0), n)}
 	case edge.Side == CurrentRow || p.keys[i].IsNull():
 		return p.peers(i)
@@ -168,17 +210,30 @@ func (p *pass) rowsAt(edge Edge, distance value.Value, i int) span {
 	if p.function.desc {
 		direction = -1
 	}
-	target := displaced(p.keys[i], distance, direction*int(edge.Side))
+	target := displaced(p.keys[i], d, direction*int(edge.Side))
+	if target.IsNull() {
+		// The edge is beyond the calendar, and so beyond all rows that have a date.
+		target = calendarEnds[direction*int(edge.Side)]
+	}
 	firstBeyond := func(order int) int {
 		return sort.Search(n, func(j int) bool { return direction*value.Compare(p.keys[j], target, value.Binary) > order })
 	}
 	return span{firstBeyond(-1), firstBeyond(0)}
 }
 
-// displaced returns v + sign * distance.
-func displaced(v, distance value.Value, sign int) value.Value {
-	if v.Kind() == value.KindFloat || distance.Kind() == value.KindFloat {
-		return value.Float(v.Float64() + float64(sign)*distance.Float64())
+// calendarEnds has, by direction, a time that comes before all others or after them.
+var calendarEnds = map[int]value.Value{-1: dateType.Zero(), 1: value.Civil{Year: 10000, Month: 1, Day: 1}.Date()}
+
+// displaced returns v + sign * d.
+func displaced(v value.Value, d distance, sign int) value.Value {
+	switch {
+	case d.number.IsNull() && (Mode{NoZeroDate: true, NoZeroInDate: true}).Forbids(v):
+		// Nothing is at any distance from what is no whole date.
+		return v
+	case d.number.IsNull():
+		return shifted(v, period{int64(sign) * d.period.months, int64(sign) * d.period.micros})
+	case v.Kind() == value.KindFloat || d.number.Kind() == value.KindFloat:
+		return value.Float(v.Float64() + float64(sign)*d.number.Float64())
 	}
-	return v.Add(distance.Mul(integer(sign)))
+	return v.Add(d.number.Mul(integer(sign)))
 }

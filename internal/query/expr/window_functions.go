@@ -144,7 +144,7 @@ func pickedInfo(x *Compiled) Info {
 	if x.hasMembers() {
 		return x.stringInfo()
 	}
-	return Info{Type: x.Type, Derivation: x.Derivation, boolean: x.boolean}
+	return Info{Type: x.Type, Derivation: x.Derivation, boolean: x.boolean, typedJSON: x.typedJSON}
 }
 
 // picks makes f a function that gives its first argument.

@@ -49,7 +49,8 @@ const stateSize = 80
 
 func (s *slider) result(i int) (value.Value, error) {
 	rows := s.frameOf(i)
-	if rows.start > s.middle {
+	movedBack := rows.start < s.middle-len(s.tails) || rows.end < s.end
+	if rows.start > s.middle || movedBack {
 		if err := s.cutAfter(rows); err != nil {
 			return null, err
 		}

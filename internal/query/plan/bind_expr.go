@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/relkey/relkey/internal/base/fault"
 	"github.com/relkey/relkey/internal/base/value"
@@ -26,6 +27,10 @@ func (p *planner) bind(e expr.Expr, s *scope) (expr.Expr, error) {
 			return p.bindColumn(n, s)
 		case *expr.Aggregate:
 			return p.bindAggregate(n, s)
+		case *expr.Call:
+			if strings.EqualFold(n.Name, "GROUPING") {
+				return p.bindGrouping(n, s)
+			}
 		case *expr.Window:
 			return p.bindWindow(n, s)
 		case *expr.Variable, *expr.Assign:

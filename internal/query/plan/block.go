@@ -19,6 +19,7 @@ type block struct {
 	groupBy    []expr.Expr
 	groupDesc  []bool
 	rollup     *rollup
+	groupings  []grouping
 	aggregates []*aggregate
 	having     expr.Expr
 	windows    []*window
@@ -238,7 +239,7 @@ func (r *region) bits() (all tables) {
 
 func (p *planner) newSlot(from origin, info expr.Info, name string) *expr.Slot {
 	p.slots = append(p.slots, from)
-	return &expr.Slot{Index: len(p.slots) - 1, Type: info.Type, NotNull: info.NotNull, Derivation: info.Derivation, Name: name}
+	return info.Slot(len(p.slots)-1, name)
 }
 
 // slotOf returns the slot of a relation's column.

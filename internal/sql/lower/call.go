@@ -52,7 +52,8 @@ func (l *Lowering) call(n *ast.FuncCallExpr) expr.Expr {
 			args = []expr.Expr{args[0], &expr.Interval{X: args[1], Unit: unit.Unit.String()}}
 		}
 	}
-	return &expr.Call{Name: strings.ToUpper(name), Args: args}
+	// The grammar spells -> in lower case, and package syntax the function in upper case.
+	return &expr.Call{Name: strings.ToUpper(name), Args: args, Arrow: n.FnName.O == ast.JSONExtract}
 }
 
 func (l *Lowering) char(codes []expr.Expr, charset string) expr.Expr {
@@ -196,6 +197,8 @@ func (l *Lowering) castType(tp *types.FieldType) value.Type {
 			}
 		}
 		return t
+	case tp.GetType() == mysql.TypeJSON:
+		return JSONType
 	case t.Base == value.TypeNull:
 		l.Refuse("CAST to %s", strings.ToUpper(types.TypeStr(tp.GetType())))
 	case t.Base == value.TypeDecimal:

@@ -115,7 +115,7 @@ func (l *Lowering) operation(node ast.ExprNode) expr.Expr {
 		return l.call(n)
 	case *ast.FuncCastExpr:
 		to := l.castType(n.Tp)
-		if to.IsText() && l.tree.Mode.Binary && !n.ExplicitCharSet {
+		if to.IsText() && to.Base != value.TypeJSON && l.tree.Mode.Binary && !n.ExplicitCharSet {
 			to = value.Type{Base: value.TypeVarBinary, Length: to.Length}
 		}
 		return &expr.Cast{X: l.Expr(n.Expr), Type: to}

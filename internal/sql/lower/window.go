@@ -99,8 +99,10 @@ func (l *Lowering) withinGroup(e *expr.Window) {
 var sides = map[ast.BoundType]expr.Side{ast.Preceding: expr.Preceding, ast.Following: expr.Following}
 
 func (l *Lowering) edge(bound ast.FrameBound) expr.Edge {
-	l.RefuseIf(bound.Unit != ast.TimeUnitInvalid, "an INTERVAL in a frame")
 	edge := expr.Edge{Side: sides[bound.Type], Distance: l.Expr(bound.Expr)}
+	if bound.Unit != ast.TimeUnitInvalid {
+		edge.Distance = &expr.Interval{X: edge.Distance, Unit: bound.Unit.String()}
+	}
 	if p, ok := edge.Distance.(*expr.Param); ok {
 		// The grammar gives this placeholder the offset of the word after it.
 		p.Index--

@@ -88,6 +88,9 @@ func (r *rewriter) bridgeWord(i int) {
 		}
 	case r.match(i, "CAST", "("), r.match(i, "CONVERT", "("):
 		r.bridgeCast(r.closing(i))
+	case r.match(i, "JSON_EXTRACT", "("):
+		// This tells it from ->, of which the grammar makes json_extract.
+		r.edits[i] = "JSON_EXTRACT"
 	case r.match(i, "INTERVAL", "(") && r.find(i+1, ",") < 0:
 		// The grammar would take this for the function INTERVAL(n, ...).
 		r.edits[i] = token.Text + " +"

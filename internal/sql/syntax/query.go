@@ -1,6 +1,8 @@
 package syntax
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/relkey/relkey/internal/base/fault"
@@ -27,6 +29,7 @@ func (r *rewriter) bridgeQueries() error {
 		switch {
 		case token.Is("("):
 			depth++
+			r.bridgeDerivedColumns(i)
 		case token.Is(")"):
 			depth--
 		case token.Is("@") && !r.match(i-1, "@") && (depth > 0 || !r.match(0, "SET") || i > 1 && !r.match(i-1, ",")):
@@ -48,6 +51,31 @@ func (r *rewriter) bridgeQueries() error {
 		}
 	}
 	return nil
+}
+
+// bridgeDerivedColumns turns MySQL's (query) alias (a, b), if that opens at i, into a WITH that names the columns.
+func (r *rewriter) bridgeDerivedColumns(i int) {
+	source := r.match(i-1, "FROM") || r.match(i-1, "JOIN") || r.match(i-1, ",")
+	if !source || !r.match(i+1, "SELECT") && !r.match(i+1, "VALUES") && !r.match(i+1, "WITH") {
+		return
+	}
+	end := r.closing(i)
+	alias := r.skip(end+1, "AS")
+	if !r.isName(alias) || !r.match(alias+1, "(") || slices.Contains(Keywords(), r.at(alias).Keyword()) {
+		return
+	}
+	var names []string
+	next := alias + 1
+	for separator := "("; r.match(next, separator) && r.isName(next+1); separator = "," {
+		names, next = append(names, r.text(next+1)), next+2
+	}
+	if names == nil || !r.match(next, ")") {
+		return
+	}
+	list := strings.Join(names, ", ")
+	r.edits[i] = fmt.Sprintf("(WITH %s (%s) AS (", r.text(alias), list)
+	r.edits[end] = fmt.Sprintf(") SELECT %s FROM %s)", list, r.text(alias))
+	r.drop(alias+1, next-alias)
 }
 
 // bridgeMatch puts MATCH ... AGAINST in parentheses, since the grammar takes no operator behind it.

@@ -41,6 +41,7 @@ func (r *rewriter) bridgeValues() error {
 			inserts = inserts && depth > 0
 			if inserted && rows != nil {
 				r.drop(end, r.afterLimit(r.afterOrder(end))-end)
+				r.dropRowWords(rows)
 			}
 			if inserted || rows == nil || r.isOperand(i, end) {
 				continue
@@ -51,6 +52,15 @@ func (r *rewriter) bridgeValues() error {
 		}
 	}
 	return nil
+}
+
+// dropRowWords takes out the ROW that MySQL allows before each row of an INSERT.
+func (r *rewriter) dropRowWords(rows []int) {
+	for _, open := range rows {
+		if r.match(open-1, "ROW") {
+			r.drop(open-1, 1)
+		}
+	}
 }
 
 // afterOrder returns the position after an ORDER BY of names and positions, if one starts at i, and else i.
