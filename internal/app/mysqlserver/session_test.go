@@ -256,6 +256,9 @@ func TestTimeLimits(t *testing.T) {
 	c.expect(endless, "ERROR 1969 70100")
 	c.expect("SET max_statement_time = DEFAULT", "OK")
 	c.expect("SELECT COUNT(*) FROM digits", `row "\x0210"`)
+	c.expect("SET max_execution_time = 1", "OK")
+	c.expect(endless, "ERROR 1969 70100")
+	c.expect("DELETE FROM digits WHERE n = 0 AND SLEEP(0.02) = 0", "affected=1")
 }
 
 func TestVariablesDescribeTheServer(t *testing.T) {

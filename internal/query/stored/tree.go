@@ -97,7 +97,7 @@ func (enc *encoder) encode(e expr.Expr) schema.Node {
 	case *expr.Unary:
 		return enc.with(schema.Node{Op: string(e.Op)}, e.X)
 	case *expr.Binary:
-		return enc.with(schema.Node{Op: string(e.Op)}, e.Left, e.Right)
+		return enc.with(schema.Node{Op: string(e.Op)}, keepingJSONOrder(e.Op, e.Left, e.Right)...)
 	case *expr.Logic:
 		return enc.with(schema.Node{Op: string(e.Op)}, e.Args...)
 	case *expr.Is:
@@ -105,7 +105,7 @@ func (enc *encoder) encode(e expr.Expr) schema.Node {
 	case *expr.In:
 		return enc.with(enc.with(schema.Node{Op: opIn, Not: e.Not}, e.X), e.List...)
 	case *expr.Between:
-		return enc.with(schema.Node{Op: schema.OpBetween, Not: e.Not}, e.X, e.Low, e.High)
+		return enc.with(schema.Node{Op: schema.OpBetween, Not: e.Not}, keepingJSONOrder(expr.Le, e.X, e.Low, e.High)...)
 	case *expr.Like:
 		n := schema.Node{Op: opLike, Not: e.Not}
 		if e.Escape > 0 {
@@ -133,6 +133,25 @@ func (enc *encoder) encode(e expr.Expr) schema.Node {
 		return schema.Node{}
 	}
 	return enc.refuse(e.String())
+}
+
+// keepingJSONOrder returns the operands of op with a CAST around each ->, which is stored as JSON_EXTRACT,
+// if that alone would compare in another way.
+func keepingJSONOrder(op expr.Op, operands ...expr.Expr) []expr.Expr {
+	equality := op == expr.Eq || op == expr.Ne || op == expr.NullSafeEq
+	comparesAlike := func(e expr.Expr) bool {
+		literal, ok := e.(*expr.Literal)
+		return ok && (equality || literal.Value.Kind().IsNumber())
+	}
+	if !op.IsComparison() || slices.ContainsFunc(operands, comparesAlike) {
+		return operands
+	}
+	for i, e := range operands {
+		if call, ok := e.(*expr.Call); ok && call.Arrow {
+			operands[i] = &expr.Cast{X: e, Type: value.Type{Base: value.TypeJSON, Collation: value.PadBinary}}
+		}
+	}
+	return operands
 }
 
 func (enc *encoder) caseOf(e *expr.Case) schema.Node {

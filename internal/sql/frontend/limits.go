@@ -35,4 +35,5 @@ func (s *settings) deriveLimits() {
 	s.maxRounds = 1 + int(min(rounds.Uint64(), math.MaxInt32-1))
 	const year = 365 * 24 * 60 * 60
 	s.timeLimit = time.Duration(min(s.values[maxStatementTime].Float64(), year) * float64(time.Second))
+	s.selectTimeLimit = time.Duration(min(s.values[maxExecutionTime].Float64(), year*1000) * float64(time.Millisecond))
 }

@@ -20,6 +20,7 @@ import (
 // systemAliases are other names of variables.
 var systemAliases = map[string]string{
 	"transaction_isolation": "tx_isolation", "transaction_read_only": "tx_read_only",
+	"cte_max_recursion_depth": "max_recursive_iterations",
 }
 
 var (
@@ -46,6 +47,8 @@ type settings struct {
 	selectLimit expr.Expr
 	// timeLimit is max_statement_time, or 0.
 	timeLimit time.Duration
+	// selectTimeLimit is MySQL's max_execution_time, or 0.
+	selectTimeLimit time.Duration
 	// Nil stands for utf8mb4.
 	clientCharset, resultCharset *charset.Client
 }

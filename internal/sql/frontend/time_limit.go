@@ -2,21 +2,36 @@ package frontend
 
 import (
 	"context"
+	"time"
 
 	"github.com/relkey/relkey/internal/base/value"
+	"github.com/relkey/relkey/internal/query"
 	"github.com/relkey/relkey/internal/sql/script"
 	"github.com/relkey/relkey/internal/sql/syntax"
 )
 
-var maxStatementTime = systemVariable("max_statement_time")
+var (
+	maxStatementTime = systemVariable("max_statement_time")
+	maxExecutionTime = systemVariable("max_execution_time")
+)
 
-// execInTime is exec under max_statement_time, which also covers the reading of rows.
+// timeLimitOf returns the shorter of the limits that hold for a statement, or 0.
+func (s *settings) timeLimitOf(p *Prepared) time.Duration {
+	_, selects := p.logical.(*query.Select)
+	if selects && s.selectTimeLimit > 0 && (s.timeLimit <= 0 || s.selectTimeLimit < s.timeLimit) {
+		return s.selectTimeLimit
+	}
+	return s.timeLimit
+}
+
+// execInTime is exec under its time limit, which also covers the reading of rows.
 func (s *Session) execInTime(ctx context.Context, p *Prepared, args []value.Value) (*Result, error) {
+	limit := s.settings.timeLimitOf(p)
 	// As in MariaDB, the limit spares the statements that could lift it or end a transaction.
-	if s.settings.timeLimit <= 0 || !p.usesTables && p.logical == nil {
+	if limit <= 0 || !p.usesTables && p.logical == nil {
 		return s.exec(ctx, p, args)
 	}
-	ctx, cancel := context.WithTimeout(ctx, s.settings.timeLimit)
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	result, err := s.exec(ctx, p, args)
 	if err != nil {
 		cancel()

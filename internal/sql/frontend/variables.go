@@ -46,6 +46,7 @@ var systemVariables = map[string]sysvar{
 	"collation_connection":     textVar("utf8mb4_general_ci", settable),
 	"foreign_key_checks":       switchVar(true, settable),
 	"group_concat_max_len":     intVar(value.MaxSize, settable),
+	"max_execution_time":       intVar(0, settable),
 	"max_recursive_iterations": intVar(1000, settable),
 	"max_statement_time":       {initial: value.FixedFloat(0, 6)},
 	"sql_mode":                 textVar("STRICT_TRANS_TABLES,ERROR_FOR_DIVISION_BY_ZERO,NO_AUTO_CREATE_USER,NO_ENGINE_SUBSTITUTION", settable),
