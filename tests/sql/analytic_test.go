@@ -35,13 +35,19 @@ func (g *generator) partitionBy(s scope) string {
 // windowed uses the functions and frames whose results do not depend on the order of ties.
 func (g *generator) windowed() query {
 	from, s := g.filtered()
-	// With a third window, MariaDB can leave out a sort that one of them needs.
-	calls := g.several(1, 2, ", ", func() string {
+	// With a third window, or beside one that has no order, MariaDB can leave out a sort that one of them needs.
+	count := pick(g, 1, 2)
+	calls := g.several(count, count, ", ", func() string {
 		order := " ORDER BY " + pick(g, s...).name + " @direction"
+		orders := []string{order, order + " @peerframe", ""}
+		if count > 1 {
+			orders = orders[:2]
+		}
+		number := pick(g, slices.Concat(s.of("int"), s.of("dec"))...).name
 		return pick(g,
 			"@ranking OVER ("+g.partitionBy(s)+order+")",
-			"@windowaggregate OVER ("+g.partitionBy(s)+pick(g, "", order, order+" @peerframe")+")",
-			"@windowaggregate OVER ("+g.partitionBy(s)+" ORDER BY "+pick(g, "@intcol", "@deccol")+" @direction RANGE @frame)") +
+			"@windowaggregate OVER ("+g.partitionBy(s)+pick(g, orders...)+")",
+			"@windowaggregate OVER ("+g.partitionBy(s)+" ORDER BY "+number+" @direction RANGE @frame)") +
 			" AS " + g.alias()
 	})
 	// Beside other windows, MariaDB can take a percentile of rows that it has not sorted.
