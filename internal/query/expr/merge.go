@@ -13,6 +13,7 @@ func Merge(infos ...Info) (Info, error) {
 	for _, info := range infos {
 		merged.Type = mergeTypes(merged.Type, info.Type)
 		merged.NotNull = merged.NotNull && info.NotNull
+		merged.typedJSON = merged.typedJSON || info.byContent()
 	}
 	if !merged.kind().IsString() {
 		return merged, nil

@@ -89,7 +89,8 @@ func (p *planner) bindRollup(b *block) error {
 		if err != nil {
 			return err
 		}
-		info := expr.Info{Type: key.Type, Derivation: key.Derivation}
+		info := key.Info
+		info.NotNull = false
 		b.rollup.keys = append(b.rollup.keys, p.newSlot(from, info, e.String()))
 	}
 	rolled := func(e expr.Expr) expr.Expr {
