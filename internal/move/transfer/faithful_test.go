@@ -109,7 +109,7 @@ func TestPostgres18(t *testing.T) {
 		INSERT INTO child VALUES (1, 404, NULL, NULL), (404, 1, 1, NULL);
 		ALTER TABLE child ADD CONSTRAINT given NOT NULL c NOT VALID;`
 	verify := func(t *testing.T, f *fixture, source string) {
-		contains(t, remarks(f.load(transfer.Options{}, source)), "PERIOD", "child.later (it is NOT ENFORCED)", "child.c (it is NOT VALID, so")
+		contains(t, remarks(f.load(transfer.Options{}, source)), "PERIOD", "child.later (it is NOT ENFORCED, so rows may lack their parents)", "child.c (it is NOT VALID, so")
 		equal(t, f.sql("DELETE FROM parent; SELECT a, c FROM child"), "1,NULL 404,1")
 		equal(t, len(f.table("child").Def.ForeignKeys), 1)
 	}
