@@ -272,7 +272,7 @@ func (r *Reader) alter(t *table, c *cursor) error {
 		name := c.take().text
 		if c.has("not enforced") {
 			t.dropConstraint(name)
-			r.skip(t, "foreign key", t.place(name)+" (it is NOT ENFORCED)")
+			r.skip(t, "foreign key", t.place(name)+stage.Orphaning("it is NOT ENFORCED"))
 		}
 		return nil
 	case c.accept("drop constraint"):
