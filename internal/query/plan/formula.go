@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/relkey/relkey/internal/base/fault"
-
 	"github.com/relkey/relkey/internal/base/schema"
 	"github.com/relkey/relkey/internal/base/value"
 	"github.com/relkey/relkey/internal/query"

@@ -1,7 +1,6 @@
 package sqltext
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,11 +23,9 @@ func AddedIndexes(def *schema.Definition) (added []schema.IndexDef) {
 		if wanted == "" || madeUpName.MatchString(wanted) {
 			wanted = fk.Columns[0]
 		}
-		name := wanted
-		taken := func(ix schema.IndexDef) bool { return strings.EqualFold(ix.Name, name) }
-		for n := 2; slices.ContainsFunc(keys, taken); n++ {
-			name = fmt.Sprintf("%s_%d", wanted, n)
-		}
+		name := schema.FreeName(wanted, func(name string) bool {
+			return slices.ContainsFunc(keys, func(ix schema.IndexDef) bool { return strings.EqualFold(ix.Name, name) })
+		})
 		added = append(added, schema.IndexDef{Name: name, Kind: schema.Sorted, Columns: slices.Clone(fk.Columns)})
 	}
 	return added
